@@ -1,0 +1,30 @@
+# whittle_core holds everything below the command line.
+
+add_library(whittle_flags INTERFACE)
+target_include_directories(whittle_flags INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/src
+                                                   ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(whittle_flags INTERFACE _GNU_SOURCE)
+# Contraction would make the output depend on the compiler and the processor.
+target_compile_options(whittle_flags INTERFACE -ffp-contract=off -fno-math-errno -Wall -Wextra -Wconversion
+                                               -Wno-psabi)
+
+foreach(folder src/mesh src/measure src/qem src/team src/io partition merge hierarchy pipeline)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)
+  list(APPEND core_sources ${found})
+endforeach()
+
+add_library(whittle_core STATIC ${core_sources})
+target_include_directories(whittle_core SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
+target_link_libraries(whittle_core PUBLIC whittle_flags MPI::MPI_C PkgConfig::JANSSON ${METIS_LIBRARY} m)
+
+# Vector code is compiled a second time for AVX2; see src/mesh/dispatch.h.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(FILTER core_sources INCLUDE REGEX "\\.lanes\\.c$")
+  if(core_sources)
+    add_library(whittle_avx2 OBJECT ${core_sources})
+    target_compile_definitions(whittle_avx2 PRIVATE LANES_AVX2)
+    target_compile_options(whittle_avx2 PRIVATE -mavx2 -mfma -mbmi)
+    target_link_libraries(whittle_avx2 PRIVATE whittle_flags MPI::MPI_C)
+    target_sources(whittle_core PRIVATE $<TARGET_OBJECTS:whittle_avx2>)
+  endif()
+endif()

@@ -1,0 +1,16 @@
+#ifndef WHITTLE_FILES_H
+#define WHITTLE_FILES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The files of one operation. Formats follow the extensions. */
+typedef struct whittle_files {
+    const char *const *inputs; /* together, one mesh */
+    size_t input_count;
+    const char *output;
+    const char *points_dataset, *faces_dataset; /* in a foreign HDF5 input; NULL otherwise */
+    bool recenter;                              /* move the mesh to the origin, and report the offset */
+} whittle_files;
+
+#endif

@@ -1,0 +1,42 @@
+/* What every operation shares: where it runs, what it may use, and how it tells of itself. */
+#ifndef WHITTLE_JOB_H
+#define WHITTLE_JOB_H
+
+#include "status.h"
+#include <stdbool.h>
+#include <stdint.h>
+
+/* `fraction` estimates how much of the whole operation is done. Return false to cancel it. */
+typedef bool whittle_progress_callback(void *context, const char *stage, double fraction);
+typedef void whittle_warning_callback(void *context, const char *message);
+
+/* All zeroes is one process that never touches MPI, with a default for everything. */
+typedef struct whittle_job {
+    const void *communicator;            /* points to an MPI_Comm, whose ranks all make the call; or NULL */
+    uint64_t memory;                     /* resident bytes over all ranks; 0 for the default */
+    const char *scratch;                 /* the folder for what does not fit; NULL for the default */
+    whittle_progress_callback *progress; /* called on every rank; may be NULL */
+    whittle_warning_callback *warning;   /* called on rank 0; may be NULL */
+    void *context;                       /* handed to both callbacks */
+} whittle_job;
+
+enum { WHITTLE_MAX_STAGES = 16 };
+
+typedef struct whittle_stage_report {
+    const char *name;             /* static text; a stage that recurs is summed under one name */
+    double seconds;               /* wall time on the slowest rank */
+    double least_busy, most_busy; /* over the ranks, the seconds not spent waiting for others */
+} whittle_stage_report;
+
+/* How an operation went. It is the same on every rank. */
+typedef struct whittle_outcome {
+    char message[WHITTLE_MESSAGE_SIZE]; /* after a failure, the file and the cause */
+    int ranks;
+    double seconds;
+    uint64_t peak_bytes, largest_rank_peak_bytes; /* resident size: the ranks' sum, and the largest */
+    uint64_t exchanged_bytes, spilled_bytes;
+    int stage_count;
+    whittle_stage_report stages[WHITTLE_MAX_STAGES];
+} whittle_outcome;
+
+#endif

@@ -1,0 +1,41 @@
+/* Stack-ordered scratch memory. Restoring a mark reuses the same, cache-warm, addresses. */
+#pragma once
+#include "mesh/fault.h"
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef struct arena_block arena_block;
+
+/* Start as (arena){.fault = ...}. */
+typedef struct arena {
+    fault *fault; /* borrowed; running out of memory is recorded there */
+    arena_block *first, *current;
+    size_t used; /* of the current block */
+} arena;
+
+typedef struct arena_mark {
+    arena_block *block;
+    size_t used;
+} arena_mark;
+
+/* Room for `count` items, aligned to 64 bytes. Vector loads may read up to ARENA_SLACK bytes past it.
+ * Gives NULL on failure, so allocate a group and then ask arena_failed once. */
+void *arena_take(arena *arena, size_t count, size_t size);
+void *arena_take_zeroed(arena *arena, size_t count, size_t size);
+
+enum { ARENA_SLACK = 64 };
+#define ARENA_NEW(arena, type, count) ((type *)arena_take(arena, count, sizeof(type)))
+#define ARENA_ZEROED(arena, type, count) ((type *)arena_take_zeroed(arena, count, sizeof(type)))
+
+/* Also true after any other failure in the same fault: either way the work should stop. */
+static inline bool arena_failed(const arena *arena)
+{
+    return arena->fault->status != WHITTLE_OK;
+}
+
+arena_mark arena_save(const arena *arena);
+void arena_restore(arena *arena, arena_mark mark);
+
+/* Returns the pages above the current mark to the system. */
+void arena_trim(arena *arena);
+void arena_destroy(arena *arena);

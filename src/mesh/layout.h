@@ -1,0 +1,52 @@
+/* What a vertex carries beside its position: one row of 32-bit words. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum attribute_kind {
+    ATTRIBUTE_COLOR,    /* sRGB in 0..1: three floats, or four with alpha */
+    ATTRIBUTE_NORMAL,   /* three floats */
+    ATTRIBUTE_TEXCOORD, /* two floats; V points up, as in PLY and OBJ */
+    ATTRIBUTE_MATERIAL, /* one label: the material or texture page, equal at a face's three corners */
+    ATTRIBUTE_FIELD,    /* one float that is interpolated; a double is the sum of two */
+    ATTRIBUTE_LABEL     /* one label that is never blended */
+} attribute_kind;
+
+typedef enum scalar_type {
+    SCALAR_INT8,
+    SCALAR_UINT8,
+    SCALAR_INT16,
+    SCALAR_UINT16,
+    SCALAR_INT32,
+    SCALAR_UINT32,
+    SCALAR_FLOAT32,
+    SCALAR_FLOAT64
+} scalar_type;
+
+typedef union attribute_word {
+    float real;
+    uint32_t label; /* signed types in two's complement */
+} attribute_word;
+
+enum { MAX_ATTRIBUTES = 64, MAX_ATTRIBUTE_WORDS = 2 * MAX_ATTRIBUTES + 8, ATTRIBUTE_NAME_SIZE = 64 };
+
+typedef struct attribute {
+    attribute_kind kind;
+    scalar_type stored;     /* in the source, so that a writer can keep it */
+    uint32_t offset, width; /* in words */
+    char name[ATTRIBUTE_NAME_SIZE];
+} attribute;
+
+typedef struct layout {
+    bool doubles;   /* when false, every position is exactly a float */
+    uint32_t width; /* words in a row; 0 for a mesh of positions alone */
+    uint32_t count;
+    attribute attributes[MAX_ATTRIBUTES];
+} layout;
+
+/* Appends an attribute; NULL when the layout is full or the name too long. */
+const attribute *layout_add(layout *layout, attribute_kind kind, const char *name, scalar_type stored,
+                            uint32_t width);
+
+/* The first attribute of `kind` called `name` (any name if NULL); NULL when there is none. */
+const attribute *layout_find(const layout *layout, attribute_kind kind, const char *name);

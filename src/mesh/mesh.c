@@ -1,0 +1,100 @@
+#include "mesh/mesh.h"
+#include "mesh/hash.h"
+#include <string.h>
+
+global_id welded_id(const double position[3])
+{
+    uint64_t hash = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const double unsigned_zero = position[axis] + 0.0;
+        uint64_t bits;
+        memcpy(&bits, &unsigned_zero, sizeof bits);
+        hash = hash_mix(hash + bits);
+    }
+    return (hash & VERTEX_ID_MASK) | VERTEX_LOCKED >> 1;
+}
+
+bool mesh_allocate(mesh *mesh, const layout *layout, uint32_t vertex_count, uint32_t face_count, arena *arena)
+{
+    *mesh = (struct mesh){.layout = layout, .vertex_count = vertex_count, .face_count = face_count};
+    mesh->vertices = ARENA_NEW(arena, vertex, vertex_count);
+    mesh->attributes = ARENA_NEW(arena, attribute_word, (size_t)vertex_count * layout->width);
+    mesh->corners = ARENA_NEW(arena, local_index, 3 * (size_t)face_count);
+    return !arena_failed(arena);
+}
+
+bool mesh_copy(mesh *copy, const mesh *original, arena *arena)
+{
+    const size_t vertices = original->vertex_count;
+    if (!mesh_allocate(copy, original->layout, original->vertex_count, original->face_count, arena))
+        return false;
+    memcpy(copy->vertices, original->vertices, vertices * sizeof(vertex));
+    if (original->layout->width)
+        memcpy(copy->attributes, original->attributes,
+               vertices * original->layout->width * sizeof(attribute_word));
+    memcpy(copy->corners, original->corners, 3 * sizeof(local_index) * original->face_count);
+    copy->error = original->error;
+    return true;
+}
+
+bool mesh_drop_unused(mesh *mesh, arena *scratch)
+{
+    const arena_mark mark = arena_save(scratch);
+    local_index *renumbered = ARENA_ZEROED(scratch, local_index, mesh->vertex_count);
+    if (arena_failed(scratch))
+        return false;
+    const size_t corner_count = 3 * (size_t)mesh->face_count;
+    const size_t row_size = mesh->layout->width * sizeof(attribute_word);
+    for (size_t corner = 0; corner < corner_count; corner++)
+        renumbered[mesh->corners[corner]] = 1;
+    local_index kept = 0;
+    for (local_index v = 0; v < mesh->vertex_count; v++) {
+        const local_index used = renumbered[v];
+        mesh->vertices[kept] = mesh->vertices[v];
+        if (row_size)
+            memmove(mesh_row(mesh, kept), mesh_row(mesh, v), row_size);
+        renumbered[v] = kept;
+        kept += used;
+    }
+    mesh->vertex_count = kept;
+    for (size_t corner = 0; corner < corner_count; corner++)
+        mesh->corners[corner] = renumbered[mesh->corners[corner]];
+    arena_restore(scratch, mark);
+    return true;
+}
+
+local_index *mesh_points(const mesh *mesh, arena *arena)
+{
+    local_index *points = ARENA_NEW(arena, local_index, mesh->vertex_count);
+    size_t shared = 0;
+    for (local_index v = 0; v < mesh->vertex_count; v++)
+        shared += (mesh->vertices[v].tag & VERTEX_SHARED) != 0;
+    const arena_mark mark = arena_save(arena);
+    const size_t mask = hash_table_size(shared) - 1;
+    local_index *table = ARENA_NEW(arena, local_index, mask + 1);
+    if (arena_failed(arena))
+        return NULL;
+    memset(table, 0xff, (mask + 1) * sizeof *table);
+    for (local_index v = 0; v < mesh->vertex_count; v++) {
+        const vertex *at = &mesh->vertices[v];
+        points[v] = v;
+        if (!(at->tag & VERTEX_SHARED))
+            continue;
+        size_t slot = hash_mix(vertex_id(at)) & mask;
+        while (table[slot] != NO_INDEX && !same_point(&mesh->vertices[table[slot]], at))
+            slot = (slot + 1) & mask;
+        if (table[slot] == NO_INDEX)
+            table[slot] = v;
+        points[v] = table[slot];
+    }
+    arena_restore(arena, mark);
+    return points;
+}
+
+box mesh_bounds(const mesh *mesh)
+{
+    box bounds = box_empty();
+    for (local_index v = 0; v < mesh->vertex_count; v++)
+        box_include(&bounds, mesh->vertices[v].position);
+    return bounds;
+}

@@ -1,0 +1,65 @@
+/* A part of a mesh that one rank holds in memory: a piece of a file, a cluster, or all of a small mesh.
+ *
+ * A point of the surface may have several vertices: one in each part that touches it, and one for each
+ * side of an attribute seam. They are the same point when their ids and positions are both equal. */
+#pragma once
+#include "mesh/arena.h"
+#include "mesh/box.h"
+#include "mesh/layout.h"
+
+typedef uint32_t local_index; /* within one mesh */
+typedef uint64_t global_id;   /* over all ranks */
+
+#define NO_INDEX UINT32_MAX
+
+/* The point may have other vertices, here or in other parts. Only these are looked up when joining. */
+#define VERTEX_SHARED ((uint64_t)1 << 63)
+/* Another cluster may have faces at the point, so it must stay as it is. Implies VERTEX_SHARED. */
+#define VERTEX_LOCKED ((uint64_t)1 << 62)
+#define VERTEX_ID_MASK (VERTEX_LOCKED - 1)
+
+typedef struct vertex {
+    double position[3];
+    uint64_t tag; /* a global_id, and the flags above */
+} vertex;
+
+typedef struct mesh {
+    const layout *layout; /* borrowed */
+    uint32_t vertex_count, face_count;
+    vertex *vertices;
+    attribute_word *attributes; /* a row for each vertex */
+    local_index *corners;       /* three for each face, counter-clockwise */
+    double error;               /* where it is measured, a bound on the distance to the input; else 0 */
+} mesh;
+
+static inline global_id vertex_id(const vertex *vertex)
+{
+    return vertex->tag & VERTEX_ID_MASK;
+}
+
+static inline bool same_point(const vertex *a, const vertex *b)
+{
+    return vertex_id(a) == vertex_id(b) && a->position[0] == b->position[0] &&
+           a->position[1] == b->position[1] && a->position[2] == b->position[2];
+}
+
+static inline attribute_word *mesh_row(const mesh *mesh, local_index vertex)
+{
+    return mesh->attributes + (size_t)vertex * mesh->layout->width;
+}
+
+/* The id that welds: it follows from the position alone, and no file's index reaches its range.
+ * Two positions may get one id, which does no harm because same_point compares both. */
+global_id welded_id(const double position[3]);
+
+/* These three return false when `arena` has failed. Allocating leaves the arrays unset. */
+bool mesh_allocate(mesh *mesh, const layout *layout, uint32_t vertex_count, uint32_t face_count,
+                   arena *arena);
+bool mesh_copy(mesh *copy, const mesh *original, arena *arena);
+/* Drops the vertices that no face uses, keeping the order of the rest. */
+bool mesh_drop_unused(mesh *mesh, arena *scratch);
+
+/* For each vertex, the first vertex of the same point: connectivity without seams. NULL on failure. */
+local_index *mesh_points(const mesh *mesh, arena *arena);
+
+box mesh_bounds(const mesh *mesh);

@@ -1,0 +1,136 @@
+#include "mesh/packed.h"
+#include <string.h>
+
+/* After the header: the vertices, their rows, then the corners in 16 bits where they fit. */
+typedef struct header {
+    uint32_t vertex_count, notice_count, face_count, unused;
+    double error;
+} header;
+
+typedef struct __attribute__((packed, aligned(4))) float_vertex {
+    float position[3];
+    uint64_t tag;
+} float_vertex;
+
+static size_t rows_offset(const layout *layout, size_t vertex_count)
+{
+    return sizeof(header) + vertex_count * (layout->doubles ? sizeof(vertex) : sizeof(float_vertex));
+}
+
+static size_t corners_offset(const layout *layout, size_t vertex_count)
+{
+    return rows_offset(layout, vertex_count) + vertex_count * layout->width * sizeof(attribute_word);
+}
+
+static bool has_short_corners(uint32_t vertex_count)
+{
+    return vertex_count <= UINT16_MAX;
+}
+
+size_t packed_size(const excerpt *excerpt)
+{
+    const size_t corner_size = has_short_corners(excerpt->vertex_count) ? 2 : 4;
+    return corners_offset(excerpt->source->layout, excerpt->vertex_count) +
+           3 * corner_size * excerpt->face_count;
+}
+
+static void pack_vertices(const excerpt *excerpt, char *bytes)
+{
+    const mesh *source = excerpt->source;
+    const local_index *picked = excerpt->picked;
+    const size_t count = excerpt->vertex_count, width = source->layout->width;
+    if (source->layout->doubles) {
+        vertex *to = (vertex *)(bytes + sizeof(header));
+        for (size_t v = 0; v < count; v++)
+            to[v] = source->vertices[picked ? picked[v] : v];
+    } else {
+        float_vertex *to = (float_vertex *)(bytes + sizeof(header));
+        for (size_t v = 0; v < count; v++) {
+            const vertex *from = &source->vertices[picked ? picked[v] : v];
+            to[v] = (float_vertex){
+                {(float)from->position[0], (float)from->position[1], (float)from->position[2]}, from->tag};
+        }
+    }
+    attribute_word *rows = (attribute_word *)(bytes + rows_offset(source->layout, count));
+    for (size_t v = 0; width && v < count; v++)
+        memcpy(rows + v * width, source->attributes + (picked ? picked[v] : v) * width, width * sizeof *rows);
+}
+
+void mesh_pack(const excerpt *excerpt, void *bytes)
+{
+    *(header *)bytes = (header){excerpt->vertex_count, excerpt->notice_count, excerpt->face_count, 0,
+                                excerpt->source->error};
+    pack_vertices(excerpt, bytes);
+    void *corners = (char *)bytes + corners_offset(excerpt->source->layout, excerpt->vertex_count);
+    const size_t corner_count = 3 * (size_t)excerpt->face_count;
+    if (has_short_corners(excerpt->vertex_count))
+        for (size_t corner = 0; corner < corner_count; corner++)
+            ((uint16_t *)corners)[corner] = (uint16_t)excerpt->corners[corner];
+    else
+        memcpy(corners, excerpt->corners, corner_count * sizeof(local_index));
+}
+
+uint32_t packed_face_count(const void *bytes)
+{
+    return ((const header *)bytes)->face_count;
+}
+
+uint32_t packed_vertex_count(const void *bytes)
+{
+    return ((const header *)bytes)->vertex_count;
+}
+
+uint32_t packed_notice_count(const void *bytes)
+{
+    return ((const header *)bytes)->notice_count;
+}
+
+double packed_error(const void *bytes)
+{
+    return ((const header *)bytes)->error;
+}
+
+void unpack_vertices(const void *bytes, const layout *layout, uint32_t first, uint32_t count,
+                     vertex *vertices, attribute_word *rows)
+{
+    const void *start = (const char *)bytes + rows_offset(layout, first);
+    if (layout->doubles) {
+        memcpy(vertices, start, count * sizeof(vertex));
+    } else {
+        const float_vertex *from = start;
+        for (size_t v = 0; v < count; v++)
+            vertices[v] =
+                (vertex){{from[v].position[0], from[v].position[1], from[v].position[2]}, from[v].tag};
+    }
+    const size_t row_size = layout->width * sizeof *rows;
+    if (row_size)
+        memcpy(rows, (const char *)bytes + rows_offset(layout, packed_vertex_count(bytes)) + first * row_size,
+               count * row_size);
+}
+
+void unpack_corners(const void *bytes, const layout *layout, const local_index *renumbered,
+                    local_index *corners)
+{
+    const uint32_t vertex_count = packed_vertex_count(bytes);
+    const size_t count = 3 * (size_t)packed_face_count(bytes);
+    const void *start = (const char *)bytes + corners_offset(layout, vertex_count);
+    const uint16_t *shorts = start;
+    const local_index *longs = start;
+    if (has_short_corners(vertex_count))
+        for (size_t corner = 0; corner < count; corner++)
+            corners[corner] = renumbered ? renumbered[shorts[corner]] : shorts[corner];
+    else
+        for (size_t corner = 0; corner < count; corner++)
+            corners[corner] = renumbered ? renumbered[longs[corner]] : longs[corner];
+}
+
+bool mesh_unpack(mesh *mesh, const layout *layout, const void *bytes, arena *arena)
+{
+    const uint32_t vertex_count = packed_vertex_count(bytes) - packed_notice_count(bytes);
+    if (!mesh_allocate(mesh, layout, vertex_count, packed_face_count(bytes), arena))
+        return false;
+    unpack_vertices(bytes, layout, 0, vertex_count, mesh->vertices, mesh->attributes);
+    unpack_corners(bytes, layout, NULL, mesh->corners);
+    mesh->error = packed_error(bytes);
+    return true;
+}

@@ -1,0 +1,35 @@
+/* A mesh as compact bytes, for the store and for other ranks. It is no file format. */
+#pragma once
+#include "mesh/mesh.h"
+
+/* Part of a mesh: the vertices in `picked` (all, if NULL), and faces whose corners index that list.
+ * The last `notice_count` picked vertices belong to no face: each tells the join to lock its point. */
+typedef struct excerpt {
+    const mesh *source;
+    const local_index *picked, *corners;
+    uint32_t vertex_count, notice_count, face_count;
+} excerpt;
+
+static inline excerpt whole_mesh(const mesh *mesh)
+{
+    return (excerpt){mesh, NULL, mesh->corners, mesh->vertex_count, 0, mesh->face_count};
+}
+
+size_t packed_size(const excerpt *excerpt);
+/* `bytes` is aligned to 8 and has room for packed_size. */
+void mesh_pack(const excerpt *excerpt, void *bytes);
+
+uint32_t packed_face_count(const void *bytes);
+uint32_t packed_vertex_count(const void *bytes); /* notices included */
+uint32_t packed_notice_count(const void *bytes);
+double packed_error(const void *bytes);
+
+/* Vertices `first` to `first + count`, and their rows, to the given arrays. */
+void unpack_vertices(const void *bytes, const layout *layout, uint32_t first, uint32_t count,
+                     vertex *vertices, attribute_word *rows);
+/* The corners, through `renumbered` unless that is NULL. */
+void unpack_corners(const void *bytes, const layout *layout, const local_index *renumbered,
+                    local_index *corners);
+
+/* False when `arena` has failed. */
+bool mesh_unpack(mesh *mesh, const layout *layout, const void *bytes, arena *arena);

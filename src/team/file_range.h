@@ -1,0 +1,9 @@
+/* Whole reads and writes at an offset. Both return false with errno set; ENODATA is a file that ends early.
+ */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+bool read_range(int file, void *to, size_t size, uint64_t offset);
+bool write_range(int file, const void *from, size_t size, uint64_t offset);

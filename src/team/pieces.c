@@ -1,0 +1,99 @@
+#include "team/pieces.h"
+#include "mesh/hash.h"
+#include "mesh/packed.h"
+
+static const layout *sample_layout(const piece_set *set)
+{
+    static const layout bare[2] = {{.doubles = false}, {.doubles = true}};
+    return &bare[set->layout.doubles];
+}
+
+void pieces_open(piece_set *set, team *team, const layout *layout)
+{
+    *set = (piece_set){.team = team, .layout = *layout, .bounds = box_empty()};
+    set->meshes = store_create(team);
+    set->samples = store_create(team);
+}
+
+void pieces_close(piece_set *set)
+{
+    store_destroy(set->meshes);
+    store_destroy(set->samples);
+    set->meshes = set->samples = NULL;
+}
+
+static bool put_mesh(store *store, int rank, uint64_t order, const mesh *mesh)
+{
+    const excerpt whole = whole_mesh(mesh);
+    void *room = store_put(store, rank, order, 0, packed_size(&whole));
+    if (room)
+        mesh_pack(&whole, room);
+    return room != NULL;
+}
+
+/* One face from each run of face numbers, at a hashed place: a fixed stride would alias with grids. */
+static bool add_sample(piece_set *set, uint64_t order, const mesh *piece)
+{
+    arena *scratch = &set->team->scratch;
+    const arena_mark mark = arena_save(scratch);
+    const uint32_t most = piece->face_count / FACES_PER_SAMPLE + 2;
+    mesh sample;
+    if (!mesh_allocate(&sample, sample_layout(set), 3 * most, most, scratch))
+        return false;
+    local_index count = 0;
+    for (uint64_t run = order / FACES_PER_SAMPLE; run * FACES_PER_SAMPLE < order + piece->face_count; run++) {
+        const uint64_t face = run * FACES_PER_SAMPLE + hash_mix(run) % FACES_PER_SAMPLE - order;
+        for (size_t corner = 0; corner < 3 && face < piece->face_count; corner++, count++) {
+            sample.vertices[count] = piece->vertices[piece->corners[3 * face + corner]];
+            sample.corners[count] = count;
+        }
+    }
+    sample.vertex_count = count;
+    sample.face_count = count / 3;
+    const bool added = put_mesh(set->samples, set->team->rank, order, &sample);
+    arena_restore(scratch, mark);
+    return added;
+}
+
+bool pieces_add(piece_set *set, uint64_t order, const mesh *piece)
+{
+    if (!piece->face_count)
+        return !team_failed(set->team);
+    const box bounds = mesh_bounds(piece);
+    box_include(&set->bounds, bounds.lower);
+    box_include(&set->bounds, bounds.upper);
+    set->triangles += piece->face_count;
+    set->error = fmax(set->error, piece->error);
+    return put_mesh(set->meshes, set->team->rank, order, piece) && add_sample(set, order, piece);
+}
+
+whittle_status pieces_seal(piece_set *set)
+{
+    team_sum(set->team, &set->triangles, 1);
+    team_max_real(set->team, &set->error, 1);
+    team_bounds(set->team, &set->bounds);
+    store_deliver(set->team, set->meshes);
+    return store_deliver(set->team, set->samples);
+}
+
+size_t pieces_count(const piece_set *set)
+{
+    return store_bin_count(set->meshes);
+}
+
+uint64_t pieces_order(const piece_set *set, size_t index)
+{
+    return store_bin(set->meshes, index);
+}
+
+bool pieces_read(piece_set *set, size_t index, store_access access, arena *arena, mesh *piece)
+{
+    const parcels found = store_read(set->meshes, pieces_order(set, index), access, arena);
+    return found.count && mesh_unpack(piece, &set->layout, found.items[0].bytes, arena);
+}
+
+bool pieces_read_sample(piece_set *set, size_t index, arena *arena, mesh *sample)
+{
+    const parcels found = store_read(set->samples, pieces_order(set, index), STORE_KEEP, arena);
+    return found.count && mesh_unpack(sample, sample_layout(set), found.items[0].bytes, arena);
+}

@@ -1,0 +1,26 @@
+/* Stages, their times, and the caller's progress callback. */
+#pragma once
+#include <whittle/job.h>
+
+struct team;
+
+typedef struct progress {
+    double opened, stage_began, waited_before_stage;
+    double from, to; /* the part of the whole operation that the stage covers */
+    int stage, stage_count;
+    const char *names[WHITTLE_MAX_STAGES];
+    double seconds[WHITTLE_MAX_STAGES], busy[WHITTLE_MAX_STAGES];
+} progress;
+
+double progress_clock(void);
+void progress_open(progress *progress);
+/* Collective. Fills in the times. */
+void progress_close(struct team *team, whittle_outcome *outcome);
+
+/* Every rank begins the same stages in the same order. `name` is static text, such as "read", and may
+ * recur. `until` estimates the part of the whole operation that is done when the stage ends. */
+void progress_stage(struct team *team, const char *name, double until);
+
+/* Tells how far this rank is through the stage. False once the team has failed or been cancelled here,
+ * so it serves as a work loop's condition. */
+bool progress_step(struct team *team, uint64_t done, uint64_t total);
