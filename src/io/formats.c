@@ -1,0 +1,47 @@
+#include "io/formats.h"
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+static const format formats[] = {
+    {".ply", NULL, NULL, NULL},
+};
+
+enum { FORMAT_COUNT = sizeof formats / sizeof *formats };
+
+static bool ends_with(const char *path, size_t length, const char *ending)
+{
+    const size_t ending_length = strlen(ending);
+    return length >= ending_length && !strncasecmp(path + length - ending_length, ending, ending_length);
+}
+
+bool path_has_extension(const char *path, const char *extension)
+{
+    return ends_with(path, strlen(path), extension);
+}
+
+static const format *find_format(const char *path, size_t length, bool writing, fault *fault)
+{
+    char known[256] = "";
+    for (const format *at = formats; at < formats + FORMAT_COUNT; at++) {
+        if (writing && !at->write)
+            continue;
+        if (ends_with(path, length, at->extension))
+            return at;
+        const size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, " %s", at->extension);
+    }
+    fail(fault, WHITTLE_BAD_INPUT, "%s: unknown format; the extensions that whittle %s are%s", path,
+         writing ? "writes" : "reads", known);
+    return NULL;
+}
+
+const format *format_of_input(const char *path, fault *fault)
+{
+    return find_format(path, strlen(path) - (path_has_extension(path, ".gz") ? 3 : 0), false, fault);
+}
+
+const format *format_of_output(const char *path, fault *fault)
+{
+    return find_format(path, strlen(path), true, fault);
+}

@@ -1,0 +1,28 @@
+/* The table of formats. A format's functions are collective: every rank calls them, even after a local
+ * failure, which they record in the team's fault. The caller agrees afterwards. */
+#pragma once
+#include "io/extras.h"
+#include "team/pieces.h"
+
+struct source; /* io/source.h */
+struct output; /* io/output.h */
+
+/* Gives this rank's share of one file to the loader. */
+typedef void format_reader(team *team, struct source *source);
+/* Fills an open output, and may consume the pieces. `extras` is never NULL. */
+typedef void format_writer(team *team, struct output *output, piece_set *mesh, const extras *extras);
+/* Fails if the format could not hold `mesh` once reduced to about `triangles`. It also runs before writing. */
+typedef void format_check(team *team, const char *path, const piece_set *mesh, uint64_t triangles);
+
+typedef struct format {
+    const char *extension; /* in lower case, with its dot */
+    format_reader *read;
+    format_writer *write;    /* NULL where the format is only read */
+    format_check *check_fit; /* NULL where anything fits */
+} format;
+
+/* By extension, in any case; an input may end in ".gz" as well. NULL, with the fault set, if unknown. */
+const format *format_of_input(const char *path, fault *fault);
+const format *format_of_output(const char *path, fault *fault);
+
+bool path_has_extension(const char *path, const char *extension);

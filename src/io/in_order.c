@@ -1,0 +1,35 @@
+#include "io/in_order.h"
+
+static uint64_t value_at(const keyed *sorted, size_t count, uint64_t key)
+{
+    size_t low = 0, high = count;
+    while (high - low > 1) {
+        const size_t middle = (low + high) / 2;
+        if (sorted[middle].key <= key)
+            low = middle;
+        else
+            high = middle;
+    }
+    return sorted[low].value;
+}
+
+uint64_t sum_in_order(team *team, keyed *items, size_t count)
+{
+    const arena_mark mark = arena_save(&team->scratch);
+    size_t all_count = 0;
+    uint64_t sum = 0;
+    keyed *all = team_gather(team, items, items ? count : 0, sizeof *items, &team->scratch, &all_count);
+    keyed *spare = ARENA_NEW(&team->scratch, keyed, all_count);
+    if (team_agree(team) == WHITTLE_OK) {
+        sort_keyed(all, spare, all_count);
+        for (size_t i = 0; i < all_count; i++) {
+            const uint64_t value = all[i].value;
+            all[i].value = sum;
+            sum += value;
+        }
+        for (size_t i = 0; items && i < count; i++)
+            items[i].value = value_at(all, all_count, items[i].key);
+    }
+    arena_restore(&team->scratch, mark);
+    return sum;
+}

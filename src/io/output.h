@@ -1,0 +1,34 @@
+/* Outputs that are whole or absent. Ranks write their shares to a temporary file, which takes the output's
+ * name only once all agree. io_write opens and closes the main output; a writer adds its side files. */
+#pragma once
+#include "team/store.h"
+#include <limits.h>
+
+typedef struct output {
+    team *team;
+    char path[PATH_MAX];      /* the final name */
+    char temporary[PATH_MAX]; /* for a library that opens files itself; it must not unlink or rename it */
+    int file;                 /* open for reading and writing on every rank */
+    bool nameless;
+    struct output *next; /* side files */
+} output;
+
+/* Collective; agrees inside. NULL after a failure. */
+output *output_open(team *team, const char *path);
+
+/* Collective; agrees inside. Opens a side file in the folder of `main`, to be closed with it. `name` is a
+ * plain file name: one with a slash is refused. NULL after a failure. */
+output *output_beside(output *main, const char *name);
+
+/* Collective; agrees inside. Gives the files their names, the main one last, or after any failure on any
+ * rank removes them. Accepts NULL. */
+whittle_status output_close(team *team, output *main);
+
+/* Local. False once the team has failed. */
+bool output_write(output *output, const void *bytes, size_t size, uint64_t offset);
+
+/* Collective; agrees inside. For text, whose sizes are known only once it is made: each rank has put its
+ * chunks in `chunks`, to itself, one parcel a bin, with bin numbers that are unique over all ranks (a piece's
+ * order). Delivers them, writes them in bin order from `*offset`, and moves that past them on every rank.
+ * The caller still destroys the store. */
+whittle_status output_write_chunks(output *output, store *chunks, uint64_t *offset);

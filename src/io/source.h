@@ -1,0 +1,80 @@
+/* One input file, as its reader sees the loader.
+ *
+ * The reader describes the file in `source`, then hands over table entries and runs of faces, in any
+ * sequence and from any rank. The loader copies what it is given, checks indices and positions, joins faces
+ * to their entries, triangulates, welds, and takes the union of the files' attributes. */
+#pragma once
+#include "io/extras.h"
+#include "mesh/layout.h"
+#include "team/team.h"
+#include <whittle/files.h>
+
+/* Table 0 holds the positions. The others serve formats that index attributes apart, as OBJ does. */
+enum { SOURCE_TABLES = 3, MAX_POLYGON_CORNERS = 65535 };
+
+#define NO_ENTRY UINT64_MAX    /* a corner's index into table 1 or 2, for "has none" */
+#define NO_MATERIAL UINT32_MAX /* the label of a face without one */
+
+typedef struct source_table {
+    uint64_t count; /* set on every rank before the first entries or faces are given */
+    layout layout;  /* set on a rank before it gives rows, and equal on all by the time the reader returns */
+} source_table;
+
+typedef struct source {
+    /* Set by the loader. */
+    team *team;
+    const whittle_files *files;
+    const char *path; /* as the user wrote it: for messages, and to find the files that this one names */
+    int file;         /* open on every rank, and already inflated if it was gzip; use read_range */
+    uint64_t size;
+    struct loader *loader;
+
+    /* Set by the reader; all zeroes at first. */
+    source_table tables[SOURCE_TABLES];
+    layout corner_layout, face_layout; /* of the rows that runs carry; the rule for tables' layouts holds */
+    extras extras;                     /* equal on all ranks; material labels index its materials */
+
+    /* Binary positions stay exact without these. A text reader sets `decimal` on every rank, and
+     * `needs_doubles` on any rank that meets a coordinate whose digits a float would lose. If no input needs
+     * doubles, all positions are rounded to floats. */
+    bool decimal, needs_doubles;
+} source;
+
+/* Neighbouring entries of a table. Each entry is given once; a batch may have any size. */
+typedef struct entry_batch {
+    uint64_t first;
+    size_t count;
+    const float *floats; /* table 0 takes x, y, z for each entry in one of these two */
+    const double *doubles;
+    const attribute_word *rows; /* NULL for the defaults */
+} entry_batch;
+
+/* Neighbouring faces. Where runs begin and end must not depend on the number of ranks. The loader cuts long
+ * ones; since each becomes at least one piece, short ones are slow. RUN_TRIANGLES or a multiple is best. */
+typedef struct face_run {
+    uint64_t key; /* unique in the file and rising with the faces: a byte offset, or a face number */
+    size_t face_count;
+    const uint32_t *sizes; /* corners of each face, 3 to MAX_POLYGON_CORNERS; NULL for all triangles */
+
+    /* For each corner, exactly one of: its index into table 0 (from 0), or in soup its position. */
+    const uint32_t *indices;
+    const uint64_t *long_indices;
+    const float *soup_floats;
+    const double *soup_doubles;
+
+    /* Each may be NULL, which gives the defaults. */
+    const uint64_t *entries[SOURCE_TABLES - 1]; /* for each corner, its index into tables 1 and 2 */
+    const attribute_word *corner_rows, *face_rows;
+} face_run;
+
+enum { RUN_TRIANGLES = MAX_POLYGON_CORNERS / 3 };
+
+/* Both are local, use the team's scratch arena above its mark, and are false once the team has failed. */
+bool source_put_entries(source *source, int table, const entry_batch *batch);
+bool source_put_faces(source *source, const face_run *run);
+
+/* Records WHITTLE_BAD_INPUT as "path: message". Always false. */
+bool source_fail(const source *source, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Opaque white, NO_MATERIAL, and zeroes. The loader replaces a zero normal by that of the faces around. */
+void default_row(const layout *layout, attribute_word *row);
