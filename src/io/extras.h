@@ -1,12 +1,58 @@
-/* What a mesh file holds beside geometry, and an output passes on. It is the same on every rank. */
+/* What a mesh file holds beside geometry, and an output passes on. It is the same on every rank.
+ *
+ * Materials are kept as glTF's JSON, which the other formats' materials fit into. A face's
+ * ATTRIBUTE_MATERIAL label indexes them; a label past their end means no material. Images stay where they
+ * are, in their own files or inside an input, until an output needs their bytes. */
 #pragma once
+#include "team/team.h"
 #include <jansson.h>
+
+#define NO_MATERIAL UINT32_MAX
 
 /* Starts as all zeroes. */
 typedef struct extras {
     json_t *comments;  /* an array of header lines, which often hold the coordinate system; or NULL */
     json_t *materials; /* glTF's materials, textures, samplers and images, in one object; or NULL */
+    json_t *known;     /* the index of each of those by its text, to find repeats */
     double offset[3];  /* what recentring subtracted from every position */
 } extras;
 
 void extras_close(extras *extras);
+
+/* Adding. Every rank makes the same calls; none communicates. What is already there is not added again,
+ * so all inputs add to one `extras`, and tiles that share a material share its label. */
+
+/* A JSON string of bytes from a file: UTF-8 where they are valid, otherwise taken as Latin-1. */
+json_t *extras_text(const char *bytes, size_t size);
+
+/* The index of a texture, for {"index": ...} in a material. `name` is as the file at `named_in` spells it,
+ * backslashes and stale folders included. A missing image is a warning, and keeps its name. */
+uint32_t extras_add_texture(team *team, extras *extras, const char *named_in, const char *name);
+/* Takes over a glTF material and gives its label. */
+uint32_t extras_add_material(extras *extras, json_t *material);
+/* The label of a plain material that shows one image: a texture page. */
+uint32_t extras_add_page(team *team, extras *extras, const char *named_in, const char *name);
+
+/* Listing. `extras` may be NULL from here on. */
+
+uint32_t extras_material_count(const extras *extras);
+const json_t *extras_material(const extras *extras, uint32_t label); /* NULL past the end */
+/* A material's base colour texture, as the object that holds its "index"; NULL if it has none. */
+const json_t *extras_base_texture(const json_t *material);
+
+/* Collective; agrees inside. For outputs that name their images: a new array with, for each texture, a
+ * path from the folder of `output` (null for a texture with no image). Images that lie elsewhere are copied
+ * into that folder, and no file there is ever replaced. NULL after a failure. */
+json_t *extras_place_textures(team *team, const extras *extras, const char *output);
+
+/* For outputs that hold their images: a description, and the images' bytes end to end. */
+
+/* A new object with "comments", "offset" and glTF's four arrays. Each image has "name", and, unless it is
+ * missing, "mimeType", and "byteOffset" and "byteLength" within the `*image_bytes` bytes. */
+json_t *extras_describe(const extras *extras, uint64_t *image_bytes);
+/* Any range of those bytes. False on failure. */
+bool extras_read_images(const extras *extras, uint64_t offset, size_t size, void *to, fault *fault);
+/* Adds a description whose image bytes lie in `path` from `offset`. Gives the label of each of its
+ * materials, in `arena`; NULL on failure. */
+uint32_t *extras_restore(team *team, extras *extras, const json_t *description, const char *path,
+                         uint64_t offset, uint64_t image_bytes, arena *arena);
