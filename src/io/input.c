@@ -1,0 +1,181 @@
+#include "io/input.h"
+#include "team/file_range.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum { INFLATE_STEP = 256 << 10 };
+
+bool input_fail(const input *input, const char *format, ...)
+{
+    char cause[WHITTLE_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    fail(input->fault, WHITTLE_BAD_INPUT, "%s: %s", input->path, cause);
+    return false;
+}
+
+bool input_read(const input *input, void *to, size_t size, uint64_t offset)
+{
+    if (offset > input->size || size > input->size - offset)
+        return input_fail(input, "the file is truncated: it ends after %" PRIu64 " bytes", input->size);
+    return read_range(input->file, to, size, offset) || input_fail(input, "cannot read: %s", strerror(errno));
+}
+
+void input_close(input *input)
+{
+    if (input->path && input->file >= 0)
+        close(input->file);
+    input->file = -1;
+}
+
+static bool measure(input *input)
+{
+    struct stat status;
+    if (input->file < 0 || fstat(input->file, &status) != 0)
+        return input_fail(input, "cannot open: %s", strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return input_fail(input, S_ISDIR(status.st_mode) ? "is a folder" : "is not a regular file");
+    input->size = (uint64_t)status.st_size;
+    return input->size > 0 || input_fail(input, "the file is empty");
+}
+
+/* Opens the file as it lies on the disk, and notes whether it needs inflating. */
+static bool open_stored(team *team, const char *path, input *input)
+{
+    /* Without O_NONBLOCK, a named pipe would hang here before it could be refused. */
+    *input = (struct input){path, &team->fault, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), 0, false};
+    char magic[3] = {0};
+    if (!measure(input) || (input->size >= sizeof magic && !input_read(input, magic, sizeof magic, 0)))
+        return false;
+    input->inflated = memcmp(magic, "\x1f\x8b\x08", sizeof magic) == 0;
+    return true;
+}
+
+static bool scratch_failed(team *team, const input *input)
+{
+    fail(&team->fault, WHITTLE_IO_FAILED, "%s: cannot inflate it into the scratch folder %s: %s", input->path,
+         team->depot.folder, strerror(errno));
+    return false;
+}
+
+static int create_scratch(team *team, const input *input, char name[PATH_MAX])
+{
+    snprintf(name, PATH_MAX, "%s/whittle-XXXXXX", team->depot.folder);
+    const int file = mkostemp(name, O_CLOEXEC);
+    if (file < 0) {
+        scratch_failed(team, input);
+        name[0] = '\0';
+    }
+    return file;
+}
+
+static bool copy_stream(team *team, const input *input, gzFile stream, char *buffer, int copy)
+{
+    const uint64_t limit = GZIP_ALLOWANCE + GZIP_MAX_RATIO * input->size;
+    uint64_t size = 0;
+    for (int step; (step = gzread(stream, buffer, INFLATE_STEP)) > 0; size += (uint64_t)step) {
+        if (size + (uint64_t)step > limit)
+            return input_fail(input, "the gzip data inflates past the limit of %d times its size",
+                              GZIP_MAX_RATIO);
+        if (!write_range(copy, buffer, (size_t)step, size))
+            return scratch_failed(team, input);
+        if (!progress_step(team, 0, 1))
+            return false;
+    }
+    int error = Z_OK; /* to gzread, a truncated stream looks like a clean end */
+    gzerror(stream, &error);
+    return error == Z_OK ||
+           input_fail(input, "the gzip data is %s", error == Z_BUF_ERROR ? "truncated" : "damaged");
+}
+
+static void inflate_into(team *team, input *input, int copy)
+{
+    const arena_mark mark = arena_save(&team->scratch);
+    char *buffer = ARENA_NEW(&team->scratch, char, INFLATE_STEP);
+    gzFile stream = buffer ? gzdopen(input->file, "rb") : NULL;
+    if (stream) {
+        input->file = -1; /* the stream closes it */
+        gzbuffer(stream, INFLATE_STEP / 4);
+        copy_stream(team, input, stream, buffer, copy);
+        gzclose(stream);
+    } else {
+        fail(&team->fault, WHITTLE_NO_MEMORY, "%s: out of memory for inflating", input->path);
+    }
+    arena_restore(&team->scratch, mark);
+}
+
+static bool adopt(team *team, input *input, int copy)
+{
+    input_close(input);
+    input->file = copy;
+    return !team_failed(team) && measure(input);
+}
+
+bool input_open_alone(team *team, const char *path, input *input)
+{
+    if (!open_stored(team, path, input))
+        return false;
+    if (!input->inflated)
+        return true;
+    char name[PATH_MAX];
+    const int copy = create_scratch(team, input, name);
+    if (copy < 0)
+        return false;
+    unlink(name);
+    inflate_into(team, input, copy);
+    return adopt(team, input, copy);
+}
+
+/* Collective. The ranks of a host share one copy, which loses its name as soon as all have it open. */
+static void inflate_for_host(team *team, input *input)
+{
+    MPI_Comm host;
+    int place = 0, copy = -1;
+    char name[PATH_MAX] = "";
+    MPI_Comm_split_type(team->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_rank(host, &place);
+    if (place == 0)
+        copy = create_scratch(team, input, name);
+    MPI_Bcast(name, PATH_MAX, MPI_CHAR, 0, host);
+    MPI_Comm_free(&host);
+    if (place != 0 && name[0] && (copy = open(name, O_RDONLY | O_CLOEXEC)) < 0)
+        scratch_failed(team, input);
+    team_agree(team);
+    if (place == 0 && copy >= 0) {
+        unlink(name);
+        if (!team_failed(team))
+            inflate_into(team, input, copy);
+    }
+    team_agree(team);
+    adopt(team, input, copy);
+}
+
+whittle_status input_open(team *team, const char *path, input *input)
+{
+    if (team->size == 1) {
+        input_open_alone(team, path, input);
+        return team->fault.status;
+    }
+    open_stored(team, path, input);
+    /* Ranks that saw different files would part ways in the collectives to come. */
+    const uint64_t own = 2 * input->size + input->inflated;
+    uint64_t largest = own;
+    team_max(team, &largest, 1);
+    if (own != largest)
+        input_fail(input, "the ranks do not all see the same file");
+    if (team_agree(team) != WHITTLE_OK || !input->inflated)
+        return team->fault.status;
+    inflate_for_host(team, input);
+    return team_agree(team);
+}
