@@ -14,8 +14,8 @@ foreach(folder src/mesh src/measure src/qem src/team src/io partition merge hier
 endforeach()
 
 add_library(whittle_core STATIC ${core_sources})
-target_include_directories(whittle_core SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
-target_link_libraries(whittle_core PUBLIC whittle_flags MPI::MPI_C PkgConfig::JANSSON ${METIS_LIBRARY} m)
+target_include_directories(whittle_core SYSTEM PRIVATE ${METIS_INCLUDE_DIR} ${FAST_FLOAT_INCLUDE_DIR})
+target_link_libraries(whittle_core PUBLIC whittle_flags MPI::MPI_C PkgConfig::JANSSON ZLIB::ZLIB ${METIS_LIBRARY} m)
 
 # Vector code is compiled a second time for AVX2; see src/mesh/dispatch.h.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
