@@ -5,15 +5,15 @@
  * to their entries, triangulates, welds, and takes the union of the files' attributes. */
 #pragma once
 #include "io/extras.h"
+#include "io/input.h"
 #include "mesh/layout.h"
 #include "team/team.h"
 #include <whittle/files.h>
 
 /* Table 0 holds the positions. The others serve formats that index attributes apart, as OBJ does. */
-enum { SOURCE_TABLES = 3, MAX_POLYGON_CORNERS = 65535 };
+enum { SOURCE_TABLES = 3 };
 
-#define NO_ENTRY UINT64_MAX    /* a corner's index into table 1 or 2, for "has none" */
-#define NO_MATERIAL UINT32_MAX /* the label of a face without one */
+#define NO_ENTRY UINT64_MAX /* a corner's index into table 1 or 2, for "has none" */
 
 typedef struct source_table {
     uint64_t count; /* set on every rank before the first entries or faces are given */
@@ -24,20 +24,23 @@ typedef struct source {
     /* Set by the loader. */
     team *team;
     const whittle_files *files;
-    const char *path; /* as the user wrote it: for messages, and to find the files that this one names */
-    int file;         /* open on every rank, and already inflated if it was gzip; use read_range */
-    uint64_t size;
+    input input;    /* open on every rank */
+    extras *extras; /* of all the inputs; material labels index its materials */
+    bool may_guess;
     struct loader *loader;
 
     /* Set by the reader; all zeroes at first. */
     source_table tables[SOURCE_TABLES];
     layout corner_layout, face_layout; /* of the rows that runs carry; the rule for tables' layouts holds */
-    extras extras;                     /* equal on all ranks; material labels index its materials */
 
     /* Binary positions stay exact without these. A text reader sets `decimal` on every rank, and
      * `needs_doubles` on any rank that meets a coordinate whose digits a float would lose. If no input needs
      * doubles, all positions are rounded to floats. */
     bool decimal, needs_doubles;
+
+    /* With `may_guess`, a reader may act on what is nearly always true. Setting this on any rank makes the
+     * loader start again without. */
+    bool guessed_wrong;
 } source;
 
 /* Neighbouring entries of a table. Each entry is given once; a batch may have any size. */
@@ -54,7 +57,7 @@ typedef struct entry_batch {
 typedef struct face_run {
     uint64_t key; /* unique in the file and rising with the faces: a byte offset, or a face number */
     size_t face_count;
-    const uint32_t *sizes; /* corners of each face, 3 to MAX_POLYGON_CORNERS; NULL for all triangles */
+    const uint32_t *sizes; /* corners of each face, 3 to POLYGON_MAX_CORNERS; NULL for all triangles */
 
     /* For each corner, exactly one of: its index into table 0 (from 0), or in soup its position. */
     const uint32_t *indices;
@@ -67,14 +70,11 @@ typedef struct face_run {
     const attribute_word *corner_rows, *face_rows;
 } face_run;
 
-enum { RUN_TRIANGLES = MAX_POLYGON_CORNERS / 3 };
+enum { RUN_CORNERS = 65535, RUN_TRIANGLES = RUN_CORNERS / 3 };
 
 /* Both are local, use the team's scratch arena above its mark, and are false once the team has failed. */
 bool source_put_entries(source *source, int table, const entry_batch *batch);
 bool source_put_faces(source *source, const face_run *run);
-
-/* Records WHITTLE_BAD_INPUT as "path: message". Always false. */
-bool source_fail(const source *source, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Opaque white, NO_MATERIAL, and zeroes. The loader replaces a zero normal by that of the faces around. */
 void default_row(const layout *layout, attribute_word *row);
