@@ -8,5 +8,12 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+option(WHITTLE_TESTS "Build the tests, which need cmocka, pytest and numpy" OFF)
+option(WHITTLE_WERROR "Treat compiler warnings as errors" OFF)
+
 include(cmake/dependencies.cmake)
 include(cmake/core.cmake)
+include(cmake/app.cmake)
+if(WHITTLE_TESTS)
+  include(cmake/tests.cmake)
+endif()

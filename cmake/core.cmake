@@ -6,7 +6,7 @@ target_include_directories(whittle_flags INTERFACE ${PROJECT_SOURCE_DIR} ${PROJE
 target_compile_definitions(whittle_flags INTERFACE _GNU_SOURCE)
 # Contraction would make the output depend on the compiler and the processor.
 target_compile_options(whittle_flags INTERFACE -ffp-contract=off -fno-math-errno -Wall -Wextra -Wconversion
-                                               -Wno-psabi)
+                                               -Wno-psabi $<$<BOOL:${WHITTLE_WERROR}>:-Werror>)
 
 foreach(folder src/mesh src/measure src/qem src/team src/io partition merge hierarchy pipeline)
   file(GLOB_RECURSE found CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)

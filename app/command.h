@@ -1,0 +1,31 @@
+/* A subcommand of the program. Each has a file of its own and a line in commands.inc. */
+#pragma once
+#include <argp.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct session;
+
+enum { EXIT_USAGE = 2 };
+
+/* The shared options that a command takes beside its own and --quiet. */
+enum {
+    OPTIONS_JOB = 1,      /* --memory, --scratch, --jobs */
+    OPTIONS_REPORT = 2,   /* --report */
+    OPTIONS_DATASETS = 4, /* --points, --faces */
+    OPTIONS_RECENTER = 8  /* --recenter */
+};
+
+/* Options without a short form number their keys from here. */
+enum { FIRST_LONG_KEY = 0x100 };
+
+typedef struct command {
+    const char *name;
+    const char *summary; /* one line for `whittle --help` */
+    struct argp parser;  /* its own options and help; the session takes the paths */
+    unsigned shared_options;
+    size_t least_inputs, most_inputs; /* 0 for no upper limit */
+    bool writes;                      /* a last path, after the inputs, is the output */
+    /* Calls session_parse, then one library function, then session_finish. Returns the exit status. */
+    int (*run)(struct session *session);
+} command;

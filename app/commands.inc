@@ -1,0 +1,1 @@
+/* Every command, in the order of --help. COMMAND(name) needs a `const command name_command`. */

@@ -1,0 +1,62 @@
+#include "app/options.h"
+#include "app/ranks.h"
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define COMMAND(name) extern const command name##_command;
+#include "app/commands.inc"
+#undef COMMAND
+
+static const command *const commands[] = {
+#define COMMAND(name) &name##_command,
+#include "app/commands.inc"
+    NULL};
+enum { COMMAND_COUNT = sizeof commands / sizeof(const command *) - 1 };
+
+const char *argp_program_version = "whittle " WHITTLE_VERSION;
+
+static const char help[] = "Simplifies huge triangle meshes, on one machine or across MPI ranks.\v"
+                           "Examples:\n"
+                           "  whittle simplify scan.ply small.ply --ratio 1%\n"
+                           "  mpirun -n 64 whittle simplify scan.ply small.glb --triangles 2M\n"
+                           "  whittle simplify --help\n\n"
+                           "Exit status: 0 done, 1 bad input or a failed run, 2 bad usage.";
+
+static error_t refuse_words(int key, char *text, struct argp_state *state)
+{
+    if (key == ARGP_KEY_ARG)
+        argp_error(state, "unknown command '%s'", text);
+    if (key == ARGP_KEY_NO_ARGS)
+        argp_state_help(state, stderr, ARGP_HELP_STD_HELP ^ ARGP_HELP_EXIT_OK ^ ARGP_HELP_EXIT_ERR);
+    return ARGP_ERR_UNKNOWN;
+}
+
+/* Answers --help and --version, and refuses anything else. */
+static int run_without_command(const session *session)
+{
+    struct argp_option lines[COMMAND_COUNT + 3] = {{.doc = "Commands:"}};
+    for (int i = 0; commands[i]; i++)
+        lines[i + 1] = (struct argp_option){commands[i]->name,    0,    NULL, OPTION_DOC | OPTION_NO_USAGE,
+                                            commands[i]->summary, i + 2};
+    lines[COMMAND_COUNT + 1] = (struct argp_option){.doc = "Options:", .group = -1};
+    const struct argp parser = {
+        .options = lines, .parser = refuse_words, .args_doc = "COMMAND [ARGUMENT...]", .doc = help};
+    options_parse_once(&parser, session->rank, session->argc, session->argv, ARGP_IN_ORDER, NULL);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    session session = {.argc = argc, .argv = argv};
+    session.job.communicator = ranks_join(&session.rank);
+    for (int i = 0; commands[i] && argc > 1; i++)
+        if (strcmp(argv[1], commands[i]->name) == 0)
+            session.command = commands[i];
+    const int status = session.command ? session.command->run(&session) : run_without_command(&session);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fprintf(stderr, "whittle: standard output: %s\n", strerror(errno));
+        return EXIT_FAILURE;
+    }
+    return status;
+}

@@ -1,0 +1,89 @@
+#include "app/meter.h"
+#include "app/values.h"
+#include "team/progress.h"
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define BAR_SECONDS 0.1
+/* Log lines come after this long, and then further apart, so that a day's job logs a few hundred. */
+#define LOG_SECONDS 5.0
+#define LOG_GROWTH 0.02
+
+enum { BAR_CELLS = 30, USUAL_COLUMNS = 80 };
+
+static int columns_of(int file)
+{
+    struct winsize size;
+    if (ioctl(file, TIOCGWINSZ, &size) != 0)
+        return 0;
+    return size.ws_col ? size.ws_col : USUAL_COLUMNS;
+}
+
+/* mpirun relays a rank's errors through a pipe, so what counts is where its own errors go. */
+static int launcher_columns(void)
+{
+    char link[64], target[64] = "";
+    snprintf(link, sizeof link, "/proc/%d/fd/2", (int)getppid());
+    if (readlink(link, target, sizeof target - 1) < 0 ||
+        (strncmp(target, "/dev/pts/", 9) != 0 && strncmp(target, "/dev/tty", 8) != 0))
+        return 0;
+    const int terminal = open(target, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (terminal < 0)
+        return USUAL_COLUMNS;
+    const int columns = columns_of(terminal);
+    close(terminal);
+    return columns;
+}
+
+static bool relayed_by_mpirun(void)
+{
+    char link[64], target[256] = "";
+    snprintf(link, sizeof link, "/proc/%d/exe", (int)getppid());
+    if (readlink(link, target, sizeof target - 1) < 0)
+        return false;
+    return strstr(target, "/orterun") || strstr(target, "/prte") || strstr(target, "/mpiexec");
+}
+
+void meter_open(meter *meter)
+{
+    const char *terminal = getenv("TERM");
+    const bool dumb = terminal && strcmp(terminal, "dumb") == 0;
+    *meter = (struct meter){.open = true, .opened = progress_clock()};
+    meter->columns = dumb ? 0 : relayed_by_mpirun() ? launcher_columns() : columns_of(STDERR_FILENO);
+    meter->next_update = meter->columns ? BAR_SECONDS : LOG_SECONDS;
+}
+
+void meter_show(meter *meter, const char *stage, double fraction)
+{
+    const double elapsed = meter->open ? progress_clock() - meter->opened : 0;
+    if (!meter->open || elapsed < meter->next_update)
+        return;
+    char left[48] = "";
+    if (fraction >= 0.01 && fraction < 1)
+        snprintf(left, sizeof left, ", %s left", show_seconds(ceil(elapsed / fraction - elapsed)).text);
+    if (!meter->columns) {
+        fprintf(stderr, "whittle: %s, %.0f%% after %s%s\n", stage, floor(100 * fraction),
+                show_seconds(round(elapsed)).text, left);
+        meter->next_update = elapsed + fmax(LOG_SECONDS, LOG_GROWTH * elapsed);
+        return;
+    }
+    char bar[BAR_CELLS + 1] = "", line[160];
+    for (int cell = 0; cell < BAR_CELLS; cell++)
+        bar[cell] = cell < fraction * BAR_CELLS - 0.5 ? '#' : '-';
+    snprintf(line, sizeof line, "%-10s [%s] %3.0f%%%s", stage, bar, floor(100 * fraction), left);
+    fprintf(stderr, "\r%.*s\033[K", meter->columns - 1, line);
+    meter->drawn = true;
+    meter->next_update = elapsed + BAR_SECONDS;
+}
+
+void meter_clear(meter *meter)
+{
+    if (meter->drawn)
+        fputs("\r\033[K", stderr);
+    meter->drawn = false;
+}

@@ -1,0 +1,128 @@
+#include "app/options.h"
+#include "app/values.h"
+#include <stdlib.h>
+#include <string.h>
+
+enum { KEY_MEMORY = 0x1000, KEY_SCRATCH, KEY_REPORT, KEY_POINTS, KEY_FACES, KEY_RECENTER };
+enum { MOST_JOBS = 4096 };
+
+/* Each option, with the bit of command.shared_options that offers it; 0 for always. */
+static const struct {
+    unsigned group;
+    struct argp_option option;
+} shared[] = {
+    {OPTIONS_JOB,
+     {"memory", KEY_MEMORY, "SIZE", 0, "Use at most this much memory over all ranks, such as 512M or 8G", 0}},
+    {OPTIONS_JOB, {"scratch", KEY_SCRATCH, "DIR", 0, "Keep what does not fit in memory in this folder", 0}},
+    {OPTIONS_JOB,
+     {"jobs", 'j', "N", 0, "Without a launcher, start N ranks (default: one a core for a large job)", 0}},
+    {OPTIONS_REPORT, {"report", KEY_REPORT, "FILE.json", 0, "Write counts, times and peak memory", 0}},
+    {OPTIONS_DATASETS, {"points", KEY_POINTS, "PATH", 0, "The positions' dataset in a foreign HDF5 file", 0}},
+    {OPTIONS_DATASETS, {"faces", KEY_FACES, "PATH", 0, "The faces' dataset in a foreign HDF5 file", 0}},
+    {OPTIONS_RECENTER,
+     {"recenter", KEY_RECENTER, NULL, 0, "Move the mesh to the origin, and print the offset", 0}},
+    {0, {"quiet", 'q', NULL, 0, "Print no progress and no summary", 0}},
+};
+
+enum { SHARED_COUNT = sizeof shared / sizeof *shared };
+
+typedef struct inputs {
+    session *session;
+    void *arguments;
+} inputs;
+
+static void take_paths(session *session, struct argp_state *state, char **paths, size_t count)
+{
+    const command *command = session->command;
+    if (count < command->least_inputs + command->writes)
+        argp_error(state, "too few arguments: expected %s", command->parser.args_doc);
+    const size_t input_count = count - command->writes;
+    if (command->most_inputs && input_count > command->most_inputs)
+        argp_error(state, "too many arguments: expected %s", command->parser.args_doc);
+    session->files.inputs = (const char *const *)paths;
+    session->files.input_count = input_count;
+    session->files.output = command->writes ? paths[input_count] : NULL;
+}
+
+static error_t parse_shared(int key, char *text, struct argp_state *state)
+{
+    session *session = state->input;
+    switch (key) {
+    case KEY_MEMORY:
+        session->job.memory = parse_size(state, "--memory", text);
+        return 0;
+    case KEY_SCRATCH:
+        session->job.scratch = text;
+        return 0;
+    case 'j':
+        session->jobs = (unsigned)parse_integer(state, "--jobs", text, 1, MOST_JOBS);
+        return 0;
+    case KEY_REPORT:
+        session->report_path = text;
+        return 0;
+    case KEY_POINTS:
+        session->files.points_dataset = text;
+        return 0;
+    case KEY_FACES:
+        session->files.faces_dataset = text;
+        return 0;
+    case KEY_RECENTER:
+        session->files.recenter = true;
+        return 0;
+    case 'q':
+        session->quiet = true;
+        return 0;
+    case ARGP_KEY_ARGS:
+    case ARGP_KEY_NO_ARGS:
+        take_paths(session, state, state->argv + state->next, (size_t)(state->argc - state->next));
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): the type is argp's */
+static error_t hand_out_inputs(int key, char *text, struct argp_state *state)
+{
+    (void)text;
+    if (key != ARGP_KEY_INIT)
+        return ARGP_ERR_UNKNOWN;
+    const inputs *inputs = state->input;
+    state->child_inputs[0] = inputs->arguments;
+    state->child_inputs[1] = inputs->session;
+    return 0;
+}
+
+void options_parse_once(const struct argp *parser, int rank, int argc, char **argv, unsigned flags,
+                        void *input)
+{
+    FILE *const errors = stderr;
+    if (rank != 0)
+        stderr = stdout; /* which leads nowhere */
+    argp_err_exit_status = EXIT_USAGE;
+    if (argp_parse(parser, argc, argv, flags, NULL, input) != 0)
+        exit(EXIT_USAGE);
+    stderr = errors;
+}
+
+void options_parse(session *session, void *arguments)
+{
+    const command *command = session->command;
+    struct argp_option offered[SHARED_COUNT + 1] = {{0}};
+    for (size_t i = 0, count = 0; i < SHARED_COUNT; i++)
+        if (!shared[i].group || shared[i].group & command->shared_options)
+            offered[count++] = shared[i].option;
+    const struct argp shared_parser = {.options = offered, .parser = parse_shared};
+    const struct argp_child children[] = {{&command->parser, 0, NULL, 1}, {&shared_parser, 0, "", 2}, {0}};
+    const struct argp parser = {.parser = hand_out_inputs, .children = children};
+
+    /* argp reorders the words, and the paths point into them, so they get a copy that lasts. */
+    static char name[64], **words;
+    snprintf(name, sizeof name, "whittle %s", command->name);
+    words = calloc((size_t)session->argc, sizeof *words);
+    if (!words)
+        exit(EXIT_FAILURE);
+    memcpy(words, session->argv + 1, (size_t)(session->argc - 1) * sizeof *words);
+    words[0] = name;
+    options_parse_once(&parser, session->rank, session->argc - 1, words, 0, &(inputs){session, arguments});
+}

@@ -1,0 +1,11 @@
+/* The program's place among MPI ranks. MPI starts only under a launcher, since it costs more than a small
+ * job. */
+#pragma once
+#include <stdbool.h>
+
+/* Returns the communicator for whittle_job, or NULL without a launcher. MPI ends when the program exits.
+ * From here on, the standard output of every rank but 0 leads nowhere. */
+const void *ranks_join(int *rank);
+
+/* Collective. Whether `holds` on every rank. */
+bool ranks_agree(bool holds);

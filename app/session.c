@@ -1,0 +1,106 @@
+#include "app/session.h"
+#include "app/options.h"
+#include "app/ranks.h"
+#include "app/report.h"
+#include "app/values.h"
+#include <signal.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
+static volatile sig_atomic_t stop_signal;
+
+static void note_stop(int signal)
+{
+    stop_signal = signal;
+}
+
+/* The first signal cancels the job, so that it removes its unfinished files. A second one kills. */
+static void handle_stop_signals(void (*handler)(int))
+{
+    const struct sigaction action = {.sa_handler = handler, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
+    for (size_t i = 0; i < sizeof stop_signals / sizeof *stop_signals; i++) {
+        struct sigaction before;
+        if (sigaction(stop_signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN) /* as by nohup */
+            sigaction(stop_signals[i], &action, NULL);
+    }
+}
+
+static bool show_progress(void *context, const char *stage, double fraction)
+{
+    session *session = context;
+    meter_show(&session->meter, stage, fraction);
+    return !stop_signal;
+}
+
+static void show_warning(void *context, const char *message)
+{
+    session *session = context;
+    meter_clear(&session->meter);
+    fprintf(stderr, "whittle: warning: %s\n", message);
+}
+
+static void show_error(session *session, const char *message)
+{
+    if (session->rank == 0)
+        fprintf(stderr, "whittle: %s\n", message);
+}
+
+void session_parse(session *session, void *arguments)
+{
+    options_parse(session, arguments);
+    char message[WHITTLE_MESSAGE_SIZE];
+    if (session->report_path && !ranks_agree(session->rank != 0 || report_check(session, message))) {
+        show_error(session, message);
+        exit(EXIT_FAILURE);
+    }
+    if (session->rank == 0 && !session->quiet)
+        meter_open(&session->meter);
+    session->job.progress = show_progress;
+    session->job.warning = show_warning;
+    session->job.context = session;
+    handle_stop_signals(note_stop);
+    signal(SIGXFSZ, SIG_IGN); /* a file size limit is then a failed write, with a message */
+}
+
+void session_say(session *session, const char *format, ...)
+{
+    if (session->rank != 0 || session->quiet)
+        return;
+    meter_clear(&session->meter);
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fputc('\n', stderr);
+}
+
+void session_summarize(session *session, const whittle_outcome *outcome, const char *format, ...)
+{
+    char result[WHITTLE_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result, sizeof result, format, arguments);
+    va_end(arguments);
+    session_say(session, "%s (%s, %d rank%s, %s of memory)", result, show_seconds(outcome->seconds).text,
+                outcome->ranks, outcome->ranks == 1 ? "" : "s", show_size(outcome->peak_bytes).text);
+}
+
+int session_finish(session *session, whittle_status status, const whittle_outcome *outcome, json_t *figures)
+{
+    meter_clear(&session->meter);
+    handle_stop_signals(SIG_DFL);
+    char message[WHITTLE_MESSAGE_SIZE];
+    if (status != WHITTLE_OK) {
+        show_error(session, outcome->message);
+    } else if (session->report_path &&
+               !ranks_agree(session->rank != 0 || report_write(session, outcome, figures, message))) {
+        show_error(session, message);
+        status = WHITTLE_IO_FAILED;
+    }
+    json_decref(figures);
+    /* A shell stops its loop only if the program dies of the signal. */
+    if (stop_signal && !session->job.communicator)
+        raise(stop_signal);
+    return status == WHITTLE_OK ? EXIT_SUCCESS : status == WHITTLE_BAD_OPTIONS ? EXIT_USAGE : EXIT_FAILURE;
+}

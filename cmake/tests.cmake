@@ -1,0 +1,32 @@
+# Each tests/unit/test_NAME.c is the test unit.NAME, and each tests/e2e/test_NAME.py the test e2e.NAME.
+
+enable_testing()
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+# The system's interpreter comes first, since it has the distribution's pytest and numpy.
+find_program(WHITTLE_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/test_*.c)
+file(GLOB unit_helpers CONFIGURE_DEPENDS tests/unit/*.c)
+list(FILTER unit_helpers EXCLUDE REGEX "/test_[^/]*$")
+set(unit_libraries whittle_core PkgConfig::CMOCKA)
+if(unit_helpers)
+  add_library(whittle_unit_helpers STATIC ${unit_helpers})
+  target_link_libraries(whittle_unit_helpers PUBLIC ${unit_libraries})
+  set(unit_libraries whittle_unit_helpers)
+endif()
+
+foreach(source ${unit_tests})
+  string(REGEX REPLACE ".*/test_(.*)\\.c$" "\\1" name ${source})
+  add_executable(test_${name} ${source})
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+  target_link_libraries(test_${name} PRIVATE ${unit_libraries})
+  add_test(NAME unit.${name} COMMAND test_${name})
+  set_tests_properties(unit.${name} PROPERTIES TIMEOUT 600)
+endforeach()
+
+file(GLOB e2e_tests CONFIGURE_DEPENDS tests/e2e/test_*.py)
+foreach(source ${e2e_tests})
+  string(REGEX REPLACE ".*/test_(.*)\\.py$" "\\1" name ${source})
+  add_test(NAME e2e.${name} COMMAND ${WHITTLE_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${source})
+  set_tests_properties(e2e.${name} PROPERTIES TIMEOUT 900 ENVIRONMENT WHITTLE=$<TARGET_FILE:whittle_app>)
+endforeach()

@@ -1,0 +1,63 @@
+"""Running the built program, with or without mpirun."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+WHITTLE = Path(os.environ.get("WHITTLE", ROOT / "build/whittle")).resolve()
+BUILD = WHITTLE.parent
+MPIRUN = (
+    "mpirun -q --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
+    "--mca mpi_yield_when_idle 1 --mca odls_base_sigkill_timeout 0"
+).split()
+
+
+def launcher(ranks):
+    """Zero ranks means no launcher."""
+    return [*MPIRUN, "-n", str(ranks)] if ranks else []
+
+
+def run(words, status=0, env=None, timeout=120, **options):
+    """Runs a command and checks its exit status, unless that is None. `env` adds to the environment."""
+    words = [str(word) for word in words]
+    with subprocess.Popen(
+        words,
+        env={**os.environ, **(env or {})},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        errors="replace",
+        start_new_session=True,
+        **options,
+    ) as process:
+        try:
+            stdout, stderr = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGTERM)  # mpirun then ends its ranks
+            try:
+                process.wait(5)
+            finally:
+                process.kill()
+            raise
+    told = f"{' '.join(words)} gave {process.returncode}:\n{stdout[-4000:]}\n{stderr[-8000:]}"
+    assert status is None or process.returncode == status, told
+    assert "Sanitizer" not in stderr and "runtime error:" not in stderr, told
+    return subprocess.CompletedProcess(words, process.returncode, stdout, stderr)
+
+
+def whittle(*words, ranks=0, **options):
+    """Runs the program; see `run`. The result has `stdout`, `stderr` and `returncode`."""
+    return run([*launcher(ranks), WHITTLE, *words], **options)
+
+
+def refusal(*words, status=1, **options):
+    """Runs a command that must fail with one message and leave no file behind. Returns the message."""
+    before = set(Path().rglob("*"))
+    lines = whittle(*words, status=status, **options).stderr.splitlines()
+    messages = [line for line in lines if line.startswith("whittle") and "warning:" not in line]
+    assert len(messages) == 1, lines
+    assert set(Path().rglob("*")) == before
+    return messages[0]
