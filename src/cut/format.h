@@ -1,0 +1,83 @@
+/* The records of a hierarchy's stream, as docs/hierarchy-format.md specifies them. */
+#pragma once
+#include <whittle/cut.h>
+
+#define HIERARCHY_MAGIC "WHITTLEH"
+#define HIERARCHY_DATASET "hierarchy"
+
+enum { NO_SOURCE = UINT16_MAX, NO_CONE = UINT8_MAX, MAX_LEVELS = 200, PAGE_PADDING = 8, ORDER_BITS = 5 };
+
+/* Lengths are in grid steps. */
+typedef struct group_record {
+    uint64_t offset;
+    uint32_t size, page;
+    int32_t lower[3], upper[3], center[3];
+    float radius, error;
+    uint16_t made, held;
+} group_record;
+
+typedef struct cluster_record {
+    int32_t lower[3], upper[3];
+    float radius;
+    int8_t axis[3];
+    uint8_t sine;
+    uint32_t geometry;
+    uint16_t source;
+    uint8_t last_vertex, last_triangle;
+} cluster_record;
+
+typedef struct page_record {
+    uint64_t checksum;
+    group_record group;
+    uint32_t level;
+    uint16_t source_count, cluster_count;
+    group_record sources[];
+} page_record;
+
+typedef struct asset_record {
+    uint64_t offset, size, checksum;
+} asset_record;
+
+typedef struct head_record {
+    char magic[8];
+    uint32_t version, head_size;
+    uint64_t checksum, size;
+    double origin[3], grid, finest_error;
+    uint64_t asset_table, asset_table_checksum;
+    uint32_t page_count, level_count, attribute_count, asset_count;
+    uint32_t max_triangles, max_vertices;
+    group_record root;
+    whittle_cut_level levels[];
+} head_record;
+
+_Static_assert(sizeof(group_record) == 64 && sizeof(cluster_record) == 40 && sizeof(page_record) == 80 &&
+                   sizeof(head_record) == 176 && sizeof(whittle_cut_attribute) == 88,
+               "records have no padding");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are read in place");
+
+/* An edge to continue from, and the third vertex of its triangle. */
+typedef struct gate {
+    uint8_t from, to, behind, unused;
+} gate;
+
+static inline const cluster_record *page_clusters(const page_record *page)
+{
+    return (const cluster_record *)(page->sources + page->source_count);
+}
+
+static inline unsigned bit_length(uint32_t value)
+{
+    return 63 - (unsigned)__builtin_clzll(2 * (uint64_t)value + 1);
+}
+
+uint64_t stream_checksum(const void *bytes, size_t size);
+
+static inline uint64_t head_checksum(const head_record *head)
+{
+    return stream_checksum(&head->size, head->head_size - offsetof(head_record, size));
+}
+
+static inline uint64_t page_checksum(const page_record *page)
+{
+    return stream_checksum(&page->group, page->group.size - offsetof(page_record, group));
+}
