@@ -1,0 +1,119 @@
+"""What benchmark topics share: inputs, timed runs and tables."""
+
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / "build"
+WHITTLE = BUILD / "whittle"
+DATA = Path(os.environ.get("WHITTLE_BENCH_DATA", BUILD / "bench-data"))
+MPIRUN = "mpirun -q --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1".split()
+LONG_RUN_SECONDS = 10  # a run this long is not repeated
+
+
+@dataclass(frozen=True)
+class Run:
+    """A whole process, or all of a job's ranks."""
+
+    seconds: float  # wall time, with the launcher's
+    cpu_seconds: float  # user and system, without the launcher's
+    peak_bytes: int  # the sum of the ranks' peak resident sizes
+    stdout: str
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Handed to each topic's `run`, which starts in an empty folder for its outputs."""
+
+    scale: float  # of every input's size, for a quick look
+    repeats: int
+    rows: str  # a regular expression, for topics that let rows be chosen
+    pictures: Path  # the folder for plots
+
+    def size(self, triangles: float) -> int:
+        return max(1000, int(triangles * self.scale))
+
+    def measure(self, *words: object, ranks: int = 0) -> Run:
+        """The run of median time. Zero ranks means no launcher."""
+        runs = [measure_once(words, ranks)]
+        while len(runs) < self.repeats and runs[0].seconds < LONG_RUN_SECONDS:
+            runs.append(measure_once(words, ranks))
+        return sorted(runs, key=lambda run: run.seconds)[(len(runs) - 1) // 2]
+
+    def whittle(self, *words: object, ranks: int = 2) -> Run:
+        return self.measure(WHITTLE, *words, ranks=ranks)
+
+
+def measure_once(words: Sequence[object], ranks: int) -> Run:
+    with tempfile.NamedTemporaryFile("r") as usage:
+        launcher = [*MPIRUN, "-n", str(ranks)] if ranks else []
+        command = [*launcher, "/usr/bin/time", "-f", "%U %S %M", "-a", "-o", usage.name, *map(str, words)]
+        start = time.perf_counter()
+        done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+        seconds = time.perf_counter() - start
+        if done.returncode:
+            raise RuntimeError(f"{' '.join(command)} gave {done.returncode}:\n{done.stderr}")
+        user, system, kibibytes = map(sum, zip(*(map(float, line.split()) for line in usage)))
+    return Run(seconds, user + system, int(kibibytes) * 1024, done.stdout)
+
+
+def cached(name: str, make: Callable[[Path], object]) -> Path:
+    """An input that is kept between runs, and brought into the page cache unless it is huge."""
+    path = DATA / name
+    if not path.exists():
+        DATA.mkdir(parents=True, exist_ok=True)
+        try:
+            make(path)
+        except BaseException:
+            path.unlink(missing_ok=True)
+            raise
+    if path.stat().st_size < 4 << 30:
+        with path.open("rb") as file:
+            while file.read(1 << 24):
+                pass
+    return path
+
+
+def generated(kind: str, triangles: int, extension: str = ".ply") -> Path:
+    """A mesh from `whittle generate`: a "body" or a "terrain"."""
+    words = (WHITTLE, "generate", kind)
+    return cached(f"{kind}-{triangles}{extension}", lambda path: measure_once((*words, path, "-t", triangles), 0))
+
+
+def program(name: str) -> Path:
+    """Builds bench/programs/NAME.c or NAME.cpp; see cmake/bench.cmake."""
+    done = subprocess.run(["cmake", "--build", BUILD, "--target", f"bench_{name}"], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"cannot build {name}:\n{done.stdout}{done.stderr}")
+    return BUILD / "bench" / name
+
+
+def triangles_in(ply: Path) -> int:
+    with ply.open("rb") as file:
+        return next(int(line.split()[2]) for line in file if line.startswith(b"element face"))
+
+
+def short_count(count: float) -> str:
+    for step, suffix in ((1e9, " G"), (1e6, " M"), (1e3, " k")):
+        if count >= 0.9995 * step:
+            return f"{count / step:.3g}{suffix}"
+    return f"{count:.0f}"
+
+
+def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Prints Markdown, each row as it arrives. Floats get three significant digits."""
+
+    def show(cells: Sequence[object]) -> None:
+        texts = (f"{float(f'{cell:.3g}'):g}" if isinstance(cell, float) else str(cell) for cell in cells)
+        print("|", " | ".join(texts), "|", flush=True)
+
+    print(f"\n### {title}\n")
+    show(header)
+    print("|" + "---|" * len(header))
+    for row in rows:
+        show(row)

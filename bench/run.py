@@ -1,0 +1,57 @@
+"""Runs benchmark topics and prints their tables as Markdown.
+
+A topic is a file in bench/topics/ with a one-line docstring and `run(bench: Bench) -> None`.
+"""
+
+import argparse
+import ast
+import importlib
+import os
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+from measuring import BUILD, DATA, ROOT, Bench
+
+
+def topics() -> dict[str, str]:
+    files = sorted((ROOT / "bench/topics").glob("*.py"))
+    return {file.stem: (ast.get_docstring(ast.parse(file.read_text())) or "").split("\n")[0] for file in files}
+
+
+def parse_arguments() -> argparse.Namespace:
+    known = topics()
+    parser = argparse.ArgumentParser(
+        prog="./dev bench",
+        description="Inputs are kept in build/bench-data, or in $WHITTLE_BENCH_DATA.",
+        epilog="topics:\n" + "\n".join(f"  {name:12}{summary}" for name, summary in known.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("topics", nargs="*", metavar="TOPIC", default=["simplify"], help="default: simplify")
+    parser.add_argument("--scale", type=float, default=1.0, help="multiply every input's size")
+    parser.add_argument("--repeats", type=int, default=3, help="take the median of this many runs (default: 3)")
+    parser.add_argument("--rows", default="", metavar="REGEX", help="only the rows whose names match")
+    parser.add_argument("--pictures", type=Path, default=BUILD, metavar="DIR", help="for plots (default: build)")
+    arguments = parser.parse_args()
+    for name in set(arguments.topics) - set(known):
+        parser.error(f"no topic '{name}'; there are {', '.join(known)}")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    bench = Bench(arguments.scale, arguments.repeats, arguments.rows, arguments.pictures.resolve())
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(f"{model[1] if model else os.uname().machine}, {len(os.sched_getaffinity(0))} cores")
+    sys.path.append(str(ROOT / "tests/e2e"))  # for its `meshes`
+    DATA.mkdir(parents=True, exist_ok=True)
+    for name in arguments.topics:
+        with tempfile.TemporaryDirectory(dir=DATA) as folder:
+            os.chdir(folder)
+            importlib.import_module(f"topics.{name}").run(bench)
+            os.chdir(ROOT)
+
+
+if __name__ == "__main__":
+    main()
