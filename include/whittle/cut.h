@@ -203,7 +203,8 @@ typedef struct whittle_cut {
     uint32_t *used;               /* the pages that this cut rests on, drawn or not, for eviction by age */
     uint32_t cluster_capacity, wanted_capacity, used_capacity;
     uint32_t cluster_count, wanted_count, used_count;
-    double error; /* the largest that shows, in the units of max_error; infinite without the root page */
+    double
+        error; /* the largest of a simplified cluster, in the units of max_error; infinite without the root */
     whittle_cut_counts counts;
 } whittle_cut;
 

@@ -60,9 +60,32 @@ typedef struct gate {
     uint8_t from, to, behind, unused;
 } gate;
 
+/* The parallelogram rule. */
+static inline uint32_t predict(const uint32_t *values, gate made_at)
+{
+    return values[made_at.from] + values[made_at.to] - values[made_at.behind];
+}
+
+/* A gate that predicts the value of `vertex`. */
+static inline gate gate_after(uint32_t vertex)
+{
+    return (gate){(uint8_t)vertex, (uint8_t)vertex, (uint8_t)vertex, 0};
+}
+
 static inline const cluster_record *page_clusters(const page_record *page)
 {
     return (const cluster_record *)(page->sources + page->source_count);
+}
+
+static inline double cluster_middle(const cluster_record *cluster, int axis)
+{
+    return ((double)cluster->lower[axis] + cluster->upper[axis]) / 2;
+}
+
+static inline double cone_axis_squared(const cluster_record *cluster)
+{
+    const int8_t *axis = cluster->axis;
+    return axis[0] * axis[0] + axis[1] * axis[1] + axis[2] * axis[2];
 }
 
 static inline unsigned bit_length(uint32_t value)

@@ -1,0 +1,160 @@
+/* Opening a hierarchy, and finding its assets. */
+#include "hierarchy.h"
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+uint64_t stream_checksum(const void *bytes, size_t size)
+{
+    return XXH3_64bits(bytes, size);
+}
+
+const char *whittle_cut_message(whittle_cut_status status)
+{
+    switch (status) {
+    case WHITTLE_CUT_OK:
+        return "no error";
+    case WHITTLE_CUT_FOREIGN:
+        return "not a hierarchy; make one with `whittle hierarchy`";
+    case WHITTLE_CUT_NEWER:
+        return "the hierarchy was written by a newer version of whittle";
+    case WHITTLE_CUT_DAMAGED:
+        return "the hierarchy is damaged: it is cut short or fails a checksum";
+    case WHITTLE_CUT_NO_MEMORY:
+        return "out of memory";
+    default:
+        return "misaligned bytes, an absent page or cluster, or a singular transform";
+    }
+}
+
+static const whittle_cut_attribute *head_attributes(const head_record *head)
+{
+    return (const whittle_cut_attribute *)(head->levels + head->level_count);
+}
+
+static bool has_sound_sizes(const head_record *head)
+{
+    const uint64_t tables = (uint64_t)head->level_count * sizeof(whittle_cut_level) +
+                            (uint64_t)head->attribute_count * sizeof(whittle_cut_attribute);
+    return head->head_size == sizeof *head + tables && head->level_count && head->level_count <= MAX_LEVELS &&
+           head->max_triangles <= WHITTLE_CUT_CLUSTER_LIMIT &&
+           head->max_vertices <= WHITTLE_CUT_CLUSTER_LIMIT && head->asset_table <= head->size &&
+           head->asset_count <= (head->size - head->asset_table) / sizeof(asset_record) && head->page_count &&
+           head->page_count <= head->asset_table / sizeof(page_record) && head->root.page == 0 &&
+           head->root.size <= head->size && head->grid > 0 && isfinite(head->grid);
+}
+
+static bool measure_row(const head_record *head, uint32_t *row_width)
+{
+    *row_width = 0;
+    for (uint32_t i = 0; i < head->attribute_count; i++) {
+        const whittle_cut_attribute *attribute = &head_attributes(head)[i];
+        if (attribute->kind > WHITTLE_CUT_LABEL || attribute->source_type > 7 ||
+            attribute->offset != *row_width || !attribute->width || attribute->width > 4 ||
+            attribute->name[sizeof attribute->name - 1])
+            return false;
+        *row_width += attribute->width;
+    }
+    return true;
+}
+
+static whittle_cut_status adopt_head(whittle_hierarchy *hierarchy)
+{
+    const head_record *head = hierarchy->head;
+    uint32_t row_width = 0;
+    if (head->checksum != head_checksum(head) || !has_sound_sizes(head) || !measure_row(head, &row_width))
+        return WHITTLE_CUT_DAMAGED;
+    hierarchy->info = (whittle_cut_info){
+        .size = head->size,
+        .origin = {head->origin[0], head->origin[1], head->origin[2]},
+        .grid = head->grid,
+        .finest_error = head->finest_error,
+        .page_count = head->page_count,
+        .level_count = head->level_count,
+        .attribute_count = head->attribute_count,
+        .row_width = row_width,
+        .max_triangles = head->max_triangles,
+        .max_vertices = head->max_vertices,
+        .asset_count = head->asset_count,
+        .asset_table = {head->asset_table, (uint64_t)head->asset_count * sizeof(asset_record)},
+        .levels = head->levels,
+        .attributes = head_attributes(head)};
+    model_position(&hierarchy->info, head->root.lower, hierarchy->info.lower);
+    model_position(&hierarchy->info, head->root.upper, hierarchy->info.upper);
+    hierarchy->slots = calloc(head->page_count, sizeof(page_slot));
+    if (!hierarchy->slots)
+        return WHITTLE_CUT_NO_MEMORY;
+    hierarchy->slots[0] = (page_slot){.link = &head->root, .parent_level = MAX_LEVELS};
+    return WHITTLE_CUT_OK;
+}
+
+whittle_cut_status whittle_cut_open(const void *bytes, size_t size, whittle_hierarchy **hierarchy)
+{
+    *hierarchy = NULL;
+    head_record head;
+    if (size < sizeof head.magic || memcmp(bytes, HIERARCHY_MAGIC, sizeof head.magic) != 0)
+        return WHITTLE_CUT_FOREIGN;
+    if (size < sizeof head)
+        return WHITTLE_CUT_DAMAGED;
+    memcpy(&head, bytes, sizeof head);
+    if (head.version > WHITTLE_CUT_VERSION)
+        return WHITTLE_CUT_NEWER;
+    if (!head.version || head.head_size < sizeof head || head.head_size > size)
+        return WHITTLE_CUT_DAMAGED;
+
+    whittle_hierarchy *opened = calloc(1, sizeof *opened + head.head_size);
+    if (!opened)
+        return WHITTLE_CUT_NO_MEMORY;
+    opened->head = memcpy(opened + 1, bytes, head.head_size);
+    const whittle_cut_status status = adopt_head(opened);
+    if (status == WHITTLE_CUT_OK)
+        *hierarchy = opened;
+    else
+        whittle_cut_close(opened);
+    return status;
+}
+
+void whittle_cut_close(whittle_hierarchy *hierarchy)
+{
+    if (hierarchy)
+        free(hierarchy->slots);
+    free(hierarchy);
+}
+
+const whittle_cut_info *whittle_cut_describe(const whittle_hierarchy *hierarchy)
+{
+    return &hierarchy->info;
+}
+
+static asset_record read_asset(const void *table, uint32_t asset)
+{
+    asset_record record;
+    memcpy(&record, (const char *)table + asset * sizeof record, sizeof record);
+    return record;
+}
+
+whittle_cut_status whittle_cut_find_asset(const whittle_hierarchy *hierarchy, const void *table,
+                                          uint32_t asset, whittle_cut_range *range)
+{
+    const whittle_cut_info *info = &hierarchy->info;
+    if (asset >= info->asset_count)
+        return WHITTLE_CUT_MISUSE;
+    const asset_record record = read_asset(table, asset);
+    if (stream_checksum(table, (size_t)info->asset_table.size) != hierarchy->head->asset_table_checksum ||
+        record.offset > info->size || record.size > info->size - record.offset)
+        return WHITTLE_CUT_DAMAGED;
+    *range = (whittle_cut_range){record.offset, record.size};
+    return WHITTLE_CUT_OK;
+}
+
+whittle_cut_status whittle_cut_check_asset(const whittle_hierarchy *hierarchy, const void *table,
+                                           uint32_t asset, const void *bytes)
+{
+    if (asset >= hierarchy->info.asset_count)
+        return WHITTLE_CUT_MISUSE;
+    const asset_record record = read_asset(table, asset);
+    return stream_checksum(bytes, (size_t)record.size) == record.checksum ? WHITTLE_CUT_OK
+                                                                          : WHITTLE_CUT_DAMAGED;
+}

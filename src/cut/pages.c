@@ -1,0 +1,153 @@
+/* Which pages are resident, and which of those a cut may use. */
+#include "hierarchy.h"
+#include <math.h>
+
+static bool lies_in_stream(const head_record *head, const group_record *group)
+{
+    return group->page < head->page_count && group->offset <= head->asset_table &&
+           group->size <= head->asset_table - group->offset;
+}
+
+static bool has_sound_records(const head_record *head, const page_record *page)
+{
+    const size_t geometry = sizeof *page + page->source_count * sizeof(group_record) +
+                            page->cluster_count * sizeof(cluster_record);
+    if (!lies_in_stream(head, &page->group) || page->level >= head->level_count ||
+        geometry + PAGE_PADDING > page->group.size)
+        return false;
+    for (const group_record *source = page->sources; source < page->sources + page->source_count; source++)
+        if (!lies_in_stream(head, source) || source->page <= page->group.page || !source->held)
+            return false;
+    const cluster_record *clusters = page_clusters(page);
+    for (const cluster_record *cluster = clusters; cluster < clusters + page->cluster_count; cluster++)
+        if ((cluster->source != NO_SOURCE && cluster->source >= page->source_count) ||
+            cluster->geometry > page->group.size - PAGE_PADDING ||
+            cluster->last_vertex >= head->max_vertices || cluster->last_triangle >= head->max_triangles)
+            return false;
+    return true;
+}
+
+/* Demanding that levels fall bounds every recursion, whatever the file. */
+static bool is_ready(const page_slot *slot)
+{
+    return slot->page && slot->link && slot->page->level < slot->parent_level;
+}
+
+static void take_into_use(whittle_hierarchy *hierarchy, page_slot *slot)
+{
+    if (slot->usable || !is_ready(slot))
+        return;
+    slot->usable = true;
+    const page_record *page = slot->page;
+    for (const group_record *source = page->sources; source < page->sources + page->source_count; source++) {
+        page_slot *finer = &hierarchy->slots[source->page];
+        if (!finer->held || page->level < finer->parent_level)
+            finer->parent_level = (uint16_t)page->level;
+        finer->held += source->held;
+        if (finer->held == source->made && !finer->link) {
+            finer->link = source;
+            take_into_use(hierarchy, finer);
+        }
+    }
+}
+
+static void take_out_of_use(whittle_hierarchy *hierarchy, page_slot *slot)
+{
+    if (!slot->usable)
+        return;
+    slot->usable = false;
+    const page_record *page = slot->page;
+    for (const group_record *source = page->sources; source < page->sources + page->source_count; source++) {
+        page_slot *finer = &hierarchy->slots[source->page];
+        finer->held -= source->held;
+        if (finer->link == source || (finer->link && finer->held < finer->link->made)) {
+            finer->link = NULL;
+            take_out_of_use(hierarchy, finer);
+        }
+    }
+}
+
+whittle_cut_status whittle_cut_add_page(whittle_hierarchy *hierarchy, const void *bytes, size_t size,
+                                        whittle_cut_page *added)
+{
+    if ((uintptr_t)bytes % 8)
+        return WHITTLE_CUT_MISUSE;
+    const page_record *page = bytes;
+    if (size < sizeof *page || page->group.size < sizeof *page || page->group.size > size ||
+        page->checksum != page_checksum(page) || !has_sound_records(hierarchy->head, page))
+        return WHITTLE_CUT_DAMAGED;
+    whittle_cut_remove_page(hierarchy, page->group.page);
+    page_slot *slot = &hierarchy->slots[page->group.page];
+    slot->page = page;
+    take_into_use(hierarchy, slot);
+    if (added)
+        whittle_cut_describe_page(hierarchy, page->group.page, added);
+    return WHITTLE_CUT_OK;
+}
+
+void whittle_cut_remove_page(whittle_hierarchy *hierarchy, uint32_t page)
+{
+    if (!resident_page(hierarchy, page))
+        return;
+    take_out_of_use(hierarchy, &hierarchy->slots[page]);
+    hierarchy->slots[page].page = NULL;
+}
+
+bool whittle_cut_describe_page(const whittle_hierarchy *hierarchy, uint32_t page, whittle_cut_page *described)
+{
+    const page_record *record = resident_page(hierarchy, page);
+    if (!record)
+        return false;
+    *described = (whittle_cut_page){.range = {record->group.offset, record->group.size},
+                                    .number = page,
+                                    .level = record->level,
+                                    .cluster_count = record->cluster_count,
+                                    .usable = hierarchy->slots[page].usable};
+    for (uint32_t i = 0; i < record->cluster_count; i++) {
+        described->vertex_count += page_clusters(record)[i].last_vertex + 1u;
+        described->triangle_count += page_clusters(record)[i].last_triangle + 1u;
+    }
+    for (uint32_t i = 0; i < record->source_count; i++)
+        described->needed |= hierarchy->slots[record->sources[i].page].usable;
+    model_position(&hierarchy->info, record->group.lower, described->lower);
+    model_position(&hierarchy->info, record->group.upper, described->upper);
+    return true;
+}
+
+static whittle_cut_bounds group_bounds(const whittle_cut_info *info, const group_record *group)
+{
+    whittle_cut_bounds bounds = {.radius = info->grid * group->radius, .error = info->grid * group->error};
+    model_position(info, group->center, bounds.center);
+    return bounds;
+}
+
+bool whittle_cut_describe_cluster(const whittle_hierarchy *hierarchy, uint32_t page, uint32_t cluster,
+                                  whittle_cut_cluster *described)
+{
+    const whittle_cut_info *info = &hierarchy->info;
+    const page_record *holder = resident_page(hierarchy, page);
+    if (!holder || cluster >= holder->cluster_count)
+        return false;
+    const cluster_record *record = &page_clusters(holder)[cluster];
+    *described =
+        (whittle_cut_cluster){.vertex_count = record->last_vertex + 1u,
+                              .triangle_count = record->last_triangle + 1u,
+                              .finer_page = WHITTLE_CUT_NO_PAGE,
+                              .radius = info->grid * record->radius,
+                              .cone_sine = record->sine / (double)NO_CONE,
+                              .own = {.radius = info->grid * record->radius, .error = info->finest_error},
+                              .parent = group_bounds(info, &holder->group)};
+    const double axis_length = sqrt(cone_axis_squared(record));
+    for (int axis = 0; axis < 3; axis++) {
+        described->lower[axis] = record->lower[axis];
+        described->upper[axis] = record->upper[axis];
+        described->center[axis] = info->origin[axis] + info->grid * cluster_middle(record, axis);
+        described->own.center[axis] = described->center[axis];
+        described->cone_axis[axis] = axis_length > 0 ? record->axis[axis] / axis_length : 0;
+    }
+    if (record->source != NO_SOURCE) {
+        described->finer_page = holder->sources[record->source].page;
+        described->own = group_bounds(info, &holder->sources[record->source]);
+    }
+    return true;
+}

@@ -1,0 +1,98 @@
+/* A query brought into grid coordinates, and its tests on one group or cluster. */
+#pragma once
+#include "format.h"
+#include "frustum.h"
+#include <math.h>
+
+typedef struct view {
+    whittle_frustum frustum;
+    double eye[3];
+    double columns[3][3]; /* from a grid offset to a world offset */
+    double step;          /* at least the longest that a grid step is in the world */
+    double projection_scale;
+    uint32_t planes; /* those to test */
+    bool cull_backfaces;
+} view;
+
+/* False for a singular transform. */
+bool view_prepare(view *view, const whittle_cut_info *info, const whittle_cut_query *query);
+
+/* Never smaller for a group than for its sources, since its error exceeds theirs and its sphere holds
+ * theirs with a step to spare. */
+static inline double shown_error(const view *view, const double center[3], double radius, double error)
+{
+    if (!(view->projection_scale > 0))
+        return error * view->step;
+    double offset[3];
+    for (int row = 0; row < 3; row++)
+        offset[row] = view->columns[0][row] * (center[0] - view->eye[0]) +
+                      view->columns[1][row] * (center[1] - view->eye[1]) +
+                      view->columns[2][row] * (center[2] - view->eye[2]);
+    const double distance = sqrt(dot(offset, offset)) - radius * view->step;
+    return error * view->step * view->projection_scale / (distance > view->step ? distance : view->step);
+}
+
+typedef struct point {
+    double at[3];
+} point;
+
+static inline point grid_point(const int32_t coordinates[3])
+{
+    return (point){{coordinates[0], coordinates[1], coordinates[2]}};
+}
+
+static inline point cluster_center(const cluster_record *cluster)
+{
+    return (point){{cluster_middle(cluster, 0), cluster_middle(cluster, 1), cluster_middle(cluster, 2)}};
+}
+
+static inline double group_error(const view *view, const group_record *group)
+{
+    return shown_error(view, grid_point(group->center).at, group->radius, group->error);
+}
+
+static inline bool group_shows(const view *view, const group_record *group, uint32_t *planes,
+                               whittle_cut_counts *counts)
+{
+    counts->tested_groups++;
+    if (!frustum_meets_sphere(&view->frustum, grid_point(group->center).at, group->radius, planes)) {
+        counts->groups_culled_by_sphere++;
+        return false;
+    }
+    if (!frustum_meets_box(&view->frustum, grid_point(group->lower).at, grid_point(group->upper).at,
+                           planes)) {
+        counts->groups_culled_by_box++;
+        return false;
+    }
+    return true;
+}
+
+/* Facing away does not change under an affine map, so the test is exact in grid coordinates. */
+static inline bool faces_away(const view *view, const cluster_record *cluster, const double center[3])
+{
+    const double sight[3] = {center[0] - view->eye[0], center[1] - view->eye[1], center[2] - view->eye[2]};
+    const double along = dot(sight, (double[3]){cluster->axis[0], cluster->axis[1], cluster->axis[2]});
+    const double needed = cluster->sine * (1.0 / NO_CONE) * sqrt(dot(sight, sight)) + cluster->radius;
+    return along > 0 && along * along > needed * needed * cone_axis_squared(cluster);
+}
+
+static inline bool cluster_shows(const view *view, const cluster_record *cluster, uint32_t planes,
+                                 whittle_cut_counts *counts)
+{
+    counts->tested_clusters++;
+    const point center = cluster_center(cluster);
+    if (!frustum_meets_sphere(&view->frustum, center.at, cluster->radius, &planes)) {
+        counts->culled_by_sphere++;
+        return false;
+    }
+    if (!frustum_meets_box(&view->frustum, grid_point(cluster->lower).at, grid_point(cluster->upper).at,
+                           &planes)) {
+        counts->culled_by_box++;
+        return false;
+    }
+    if (view->cull_backfaces && cluster->sine != NO_CONE && faces_away(view, cluster, center.at)) {
+        counts->culled_by_cone++;
+        return false;
+    }
+    return true;
+}
