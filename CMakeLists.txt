@@ -13,6 +13,7 @@ option(WHITTLE_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/dependencies.cmake)
 include(cmake/core.cmake)
+include(cmake/formats.cmake)
 include(cmake/app.cmake)
 if(WHITTLE_TESTS)
   include(cmake/tests.cmake)

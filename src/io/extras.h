@@ -4,7 +4,7 @@
  * ATTRIBUTE_MATERIAL label indexes them; a label past their end means no material. Images stay where they
  * are, in their own files or inside an input, until an output needs their bytes. */
 #pragma once
-#include "team/team.h"
+#include "io/input.h"
 #include <jansson.h>
 
 #define NO_MATERIAL UINT32_MAX
@@ -32,6 +32,17 @@ uint32_t extras_add_texture(team *team, extras *extras, const char *named_in, co
 uint32_t extras_add_material(extras *extras, json_t *material);
 /* The label of a plain material that shows one image: a texture page. */
 uint32_t extras_add_page(team *team, extras *extras, const char *named_in, const char *name);
+/* Adds an array of header lines, leaving out those that an earlier input gave. */
+void extras_add_comments(extras *extras, const json_t *lines);
+/* Adds the four arrays of a glTF document, whose images `records` has found (see images.h). Gives the label
+ * of each of its materials, in `arena`; NULL on failure. */
+uint32_t *extras_import(extras *extras, const json_t *document, const json_t *records, const input *input,
+                        arena *arena);
+
+/* Calls `visit` on every object by which a material, or an extension of it, names a texture. It returns
+ * false to have that object removed. */
+typedef bool texture_visitor(json_t *reference, void *context);
+void material_visit_textures(json_t *material, texture_visitor *visit, void *context);
 
 /* Listing. `extras` may be NULL from here on. */
 
@@ -47,8 +58,8 @@ json_t *extras_place_textures(team *team, const extras *extras, const char *outp
 
 /* For outputs that hold their images: a description, and the images' bytes end to end. */
 
-/* A new object with "comments", "offset" and glTF's four arrays. Each image has "name", and, unless it is
- * missing, "mimeType", and "byteOffset" and "byteLength" within the `*image_bytes` bytes. */
+/* A new object with "comments", "offset" and glTF's four arrays. An image has "uri" if it had a file name
+ * and, unless it is missing, "mimeType", and "byteOffset" and "byteLength" within the `*image_bytes`. */
 json_t *extras_describe(const extras *extras, uint64_t *image_bytes);
 /* Any range of those bytes. False on failure. */
 bool extras_read_images(const extras *extras, uint64_t offset, size_t size, void *to, fault *fault);

@@ -24,6 +24,7 @@ typedef struct h5_array {
     uint64_t rows;
     uint64_t columns; /* 0 for one dimension */
     uint64_t offset;  /* of its little-endian bytes in the file; H5_SCATTERED if only h5_read gets at them */
+    int64_t id;       /* set by h5_find, for h5_read */
 } h5_array;
 
 size_t h5_type_size(int type);

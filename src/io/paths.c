@@ -1,0 +1,64 @@
+#include "io/paths.h"
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+const char *path_base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool path_beside(char path[PATH_MAX], const char *file, const char *name)
+{
+    const int kept = name[0] == '/' ? 0 : (int)(path_base_name(file) - file);
+    return snprintf(path, PATH_MAX, "%.*s%s", kept, file, name) < PATH_MAX;
+}
+
+bool path_with_extension(char path[PATH_MAX], const char *file, const char *extension)
+{
+    const char *dot = strrchr(path_base_name(file), '.');
+    return snprintf(path, PATH_MAX, "%.*s%s", dot ? (int)(dot - file) : PATH_MAX, file, extension) < PATH_MAX;
+}
+
+bool path_leaves_folder(const char *name)
+{
+    return name[0] == '/' || !strncmp(name, "../", 3) || strstr(name, "/../");
+}
+
+bool path_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+json_t *uri_from_path(const char *path)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._~/";
+    char uri[3 * PATH_MAX + 1];
+    size_t length = 0;
+    for (const char *at = path; *at && at < path + PATH_MAX; at++) {
+        if (strchr(plain, *at))
+            uri[length++] = *at;
+        else
+            length += (size_t)snprintf(uri + length, 4, "%%%02X", (unsigned char)*at);
+    }
+    return json_stringn(uri, length);
+}
+
+bool uri_to_path(char path[PATH_MAX], const char *uri)
+{
+    for (size_t length = 0; length < PATH_MAX; length++) {
+        const bool escaped =
+            uri[0] == '%' && isxdigit((unsigned char)uri[1]) && isxdigit((unsigned char)uri[2]);
+        path[length] = escaped ? (char)strtol((const char[]){uri[1], uri[2], 0}, NULL, 16) : uri[0];
+        if (!path[length])
+            return true;
+        uri += escaped ? 3 : 1;
+    }
+    path[0] = '\0';
+    return false;
+}

@@ -1,0 +1,19 @@
+/* The paths and URIs by which one file names another. Those that give a path are false if it is too long. */
+#pragma once
+#include <jansson.h>
+#include <limits.h>
+#include <stdbool.h>
+
+const char *path_base_name(const char *path);
+/* `name` as found from the folder that holds `file`; an absolute one stays as it is. */
+bool path_beside(char path[PATH_MAX], const char *file, const char *name);
+/* `file` with another extension. */
+bool path_with_extension(char path[PATH_MAX], const char *file, const char *extension);
+/* Whether `name` is absolute or has a ".." in it. */
+bool path_leaves_folder(const char *name);
+/* False if either does not exist. */
+bool path_same_file(const char *a, const char *b);
+
+/* A new string. It is ASCII, so it is valid JSON whatever bytes the path has. */
+json_t *uri_from_path(const char *path);
+bool uri_to_path(char path[PATH_MAX], const char *uri);
