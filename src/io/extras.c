@@ -110,8 +110,9 @@ void material_visit_textures(json_t *material, texture_visitor *visit, void *con
         if (strstr(key, "Texture") && json_object_get(value, "index")) {
             if (!visit(value, context))
                 json_object_del(material, key);
-        } else if (strcmp(key, "extras") != 0) {
-            material_visit_textures(value, visit, context);
+        } else { /* of "extras", only the part that holds MTL's own maps is ours to interpret */
+            material_visit_textures(strcmp(key, "extras") ? value : json_object_get(value, "mtl"), visit,
+                                    context);
         }
     }
 }

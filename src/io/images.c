@@ -84,13 +84,9 @@ json_t *image_embedded(team *team, const span *bytes, bool lasting)
 json_t *image_named(team *team, const char *named_in, const char *name)
 {
     char spelt[PATH_MAX], path[PATH_MAX];
-    snprintf(spelt, sizeof spelt, "%s", name);
-    for (char *at = spelt; *at; at++)
-        *at = *at == '\\' ? '/' : *at;
-    /* Exporters often write the folder that the image had on their own machine. */
+    path_with_slashes(spelt, name);
     span bytes;
-    const bool found = (path_beside(path, named_in, spelt) && span_of_file(&bytes, path)) ||
-                       (path_beside(path, named_in, path_base_name(spelt)) && span_of_file(&bytes, path));
+    const bool found = path_find_named(path, named_in, name) && span_of_file(&bytes, path);
     const image_type *type = found ? recognise(&bytes) : NULL;
     if (type)
         return json_pack("{so ss so}", "uri", uri_from_path(path_base_name(spelt)), "mimeType", type->mime,

@@ -17,6 +17,26 @@ bool path_beside(char path[PATH_MAX], const char *file, const char *name)
     return snprintf(path, PATH_MAX, "%.*s%s", kept, file, name) < PATH_MAX;
 }
 
+void path_with_slashes(char path[PATH_MAX], const char *name)
+{
+    snprintf(path, PATH_MAX, "%s", name);
+    for (char *at = strchr(path, '\\'); at; at = strchr(at, '\\'))
+        *at = '/';
+}
+
+static bool is_file_beside(char path[PATH_MAX], const char *file, const char *name)
+{
+    struct stat status;
+    return path_beside(path, file, name) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool path_find_named(char path[PATH_MAX], const char *named_in, const char *name)
+{
+    char spelt[PATH_MAX];
+    path_with_slashes(spelt, name);
+    return is_file_beside(path, named_in, spelt) || is_file_beside(path, named_in, path_base_name(spelt));
+}
+
 bool path_with_extension(char path[PATH_MAX], const char *file, const char *extension)
 {
     const char *dot = strrchr(path_base_name(file), '.');
