@@ -31,6 +31,12 @@ const char *past_blanks(const char *at)
     return at;
 }
 
+// A comment may follow at once, but "1.#IND" is how Windows once printed NaN.
+bool ends_number(const char *after)
+{
+    return static_cast<unsigned char>(*after) <= ' ' || (*after == '#' && after[-1] != '.');
+}
+
 const char *before_digits(const char *begin, const char *at)
 {
     while (at > begin && at[-1] >= '0' && at[-1] <= '9')
@@ -70,8 +76,7 @@ inline size_t read_row(const char **at, const char *end, double *values, size_t 
     for (; count < most && *word != '\n'; count++) {
         const char *number = word + (word[0] == '+' && word[1] != '-');
         const auto [after, error] = fast_float::from_chars(number, end, values[count]);
-        if (error == std::errc::invalid_argument ||
-            (static_cast<unsigned char>(*after) > ' ' && *after != '#'))
+        if (error == std::errc::invalid_argument || !ends_number(after))
             break;
         each(values[count], number, after);
         word = past_blanks(after);

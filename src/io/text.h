@@ -64,3 +64,26 @@ static inline const char *next_line(const text_block *block, const char *at)
 {
     return *at == '\n' ? at + 1 : (const char *)memchr(at, '\n', (size_t)(block->end - at)) + 1;
 }
+
+static inline int lower_case(char c)
+{
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+/* Whether the word at `at` is `keyword`, in any case and any locale. */
+static inline bool word_is(const char *at, const char *keyword)
+{
+    for (; *keyword; at++, keyword++)
+        if (lower_case(*at) != lower_case(*keyword))
+            return false;
+    return ends_word(*at);
+}
+
+/* The size of the rest of the line from `at`, less the blanks at its end. */
+static inline size_t rest_of_line(const text_block *block, const char *at)
+{
+    const char *end = next_line(block, at);
+    while (end > at && ends_word(end[-1]))
+        end--;
+    return (size_t)(end - at);
+}
