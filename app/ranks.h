@@ -9,3 +9,7 @@ const void *ranks_join(int *rank);
 
 /* Collective. Whether `holds` on every rank. */
 bool ranks_agree(bool holds);
+
+/* For ranks on one machine: keeps Open MPI from searching for network cards, which can take longer than a
+ * job of a million triangles. What the user has set in the environment stays. */
+void ranks_skip_network_probes(void);

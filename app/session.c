@@ -1,4 +1,5 @@
 #include "app/session.h"
+#include "app/launch.h"
 #include "app/options.h"
 #include "app/ranks.h"
 #include "app/report.h"
@@ -7,7 +8,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, LAUNCH_STOP_SIGNAL};
 static volatile sig_atomic_t stop_signal;
 
 static void note_stop(int signal)
@@ -49,6 +50,9 @@ static void show_error(session *session, const char *message)
 void session_parse(session *session, void *arguments)
 {
     options_parse(session, arguments);
+    handle_stop_signals(note_stop);
+    if (session->command->shared_options & OPTIONS_JOB)
+        launch_if_worthwhile(session);
     char message[WHITTLE_MESSAGE_SIZE];
     if (session->report_path && !ranks_agree(session->rank != 0 || report_check(session, message))) {
         show_error(session, message);
@@ -59,7 +63,6 @@ void session_parse(session *session, void *arguments)
     session->job.progress = show_progress;
     session->job.warning = show_warning;
     session->job.context = session;
-    handle_stop_signals(note_stop);
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is then a failed write, with a message */
 }
 

@@ -15,6 +15,7 @@ typedef struct session {
     int rank;
     bool quiet;
     unsigned jobs;           /* 0 to choose by the input's size */
+    uint64_t work_bytes;     /* a parser may add work that the inputs do not show, as bytes of mesh to read */
     const char *report_path; /* or NULL */
     const command *command;
     int argc;

@@ -3,7 +3,8 @@
 file(GLOB app_sources CONFIGURE_DEPENDS app/*.c)
 add_executable(whittle_app ${app_sources})
 set_target_properties(whittle_app PROPERTIES OUTPUT_NAME whittle)
-target_compile_definitions(whittle_app PRIVATE WHITTLE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(whittle_app PRIVATE WHITTLE_VERSION="${PROJECT_VERSION}"
+                                               WHITTLE_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 target_link_libraries(whittle_app PRIVATE whittle_core)
 target_compile_options(whittle_app PRIVATE -ffunction-sections -fdata-sections)
 target_link_options(whittle_app PRIVATE LINKER:--gc-sections LINKER:--as-needed)
