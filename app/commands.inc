@@ -1,1 +1,2 @@
 /* Every command, in the order of --help. COMMAND(name) needs a `const command name_command`. */
+COMMAND(convert)

@@ -1,10 +1,11 @@
 #include "io/formats.h"
+#include "io/ply/ply.h"
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 static const format formats[] = {
-    {".ply", NULL, NULL, NULL},
+    {".ply", ply_read, ply_write, ply_check_fit},
 };
 
 enum { FORMAT_COUNT = sizeof formats / sizeof *formats };

@@ -11,7 +11,8 @@ struct output; /* io/output.h */
 typedef void format_reader(team *team, struct source *source);
 /* Fills an open output, and may consume the pieces. `extras` is never NULL. */
 typedef void format_writer(team *team, struct output *output, piece_set *mesh, const extras *extras);
-/* Fails if the format could not hold `mesh` once reduced to about `triangles`. It also runs before writing. */
+/* Fails if the format could not hold `mesh` once reduced to about `triangles`. It also runs before writing.
+ */
 typedef void format_check(team *team, const char *path, const piece_set *mesh, uint64_t triangles);
 
 typedef struct format {

@@ -24,6 +24,9 @@ output *output_beside(output *main, const char *name);
  * rank removes them. Accepts NULL. */
 whittle_status output_close(team *team, output *main);
 
+/* Removes the files, as after a failure. Every rank calls it, but none waits. Accepts NULL. */
+void output_abandon(output *main);
+
 /* Local. False once the team has failed. */
 bool output_write(output *output, const void *bytes, size_t size, uint64_t offset);
 

@@ -76,5 +76,8 @@ enum { RUN_CORNERS = 65535, RUN_TRIANGLES = RUN_CORNERS / 3 };
 bool source_put_entries(source *source, int table, const entry_batch *batch);
 bool source_put_faces(source *source, const face_run *run);
 
+/* Tells how far this rank is through the file. False once the team has failed or been cancelled. */
+bool source_progress(const source *source, uint64_t done, uint64_t total);
+
 /* Opaque white, NO_MATERIAL, and zeroes. The loader replaces a zero normal by that of the faces around. */
 void default_row(const layout *layout, attribute_word *row);

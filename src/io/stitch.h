@@ -13,7 +13,7 @@ typedef struct stitch {
     piece_set *set;
     uint64_t vertex_count, face_count; /* over all ranks */
     struct stitch_start *starts;       /* for each of this rank's pieces */
-    store *owners, *numbers;
+    store *numbers;
 } stitch;
 
 typedef struct stitched_piece {

@@ -63,6 +63,8 @@ bool pieces_add(piece_set *set, uint64_t order, const mesh *piece)
     box_include(&set->bounds, bounds.lower);
     box_include(&set->bounds, bounds.upper);
     set->triangles += piece->face_count;
+    for (local_index v = 0; v < piece->vertex_count; v++)
+        set->shared_vertices += (piece->vertices[v].tag & VERTEX_SHARED) != 0;
     set->error = fmax(set->error, piece->error);
     return put_mesh(set->meshes, set->team->rank, order, piece) && add_sample(set, order, piece);
 }
@@ -70,6 +72,7 @@ bool pieces_add(piece_set *set, uint64_t order, const mesh *piece)
 whittle_status pieces_seal(piece_set *set)
 {
     team_sum(set->team, &set->triangles, 1);
+    team_sum(set->team, &set->shared_vertices, 1);
     team_max_real(set->team, &set->error, 1);
     team_bounds(set->team, &set->bounds);
     store_deliver(set->team, set->meshes);

@@ -14,7 +14,8 @@ typedef struct piece_set {
     team *team;
     layout layout;
     store *meshes, *samples; /* one bin for each piece, numbered by its order; both hold packed meshes */
-    uint64_t triangles;      /* these three are over all ranks, once sealed */
+    uint64_t triangles;      /* these four are over all ranks, once sealed */
+    uint64_t shared_vertices;
     box bounds;
     double error;
 } piece_set;

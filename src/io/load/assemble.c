@@ -1,0 +1,289 @@
+#include "io/load/rows.h"
+#include "io/polygon.h"
+#include "mesh/hash.h"
+#include <string.h>
+
+/* One run on its way to a piece. */
+typedef struct assembly {
+    const loader *loader;
+    arena *scratch;
+    row_map maps[PLACE_COUNT];
+    attribute_word defaults[MAX_ATTRIBUTE_WORDS];
+
+    const run_header *header;
+    const void *parts[RUN_PART_COUNT];
+    const attribute_word **entry_rows[SOURCE_TABLES]; /* of tables 1 and 2, by local number; or NULL */
+    mesh points;                                      /* the vertices as the file has them, and no faces */
+    bool has_open;
+} assembly;
+
+static void place_vertices(assembly *assembly, uint64_t block, const entries_view *entries)
+{
+    vertex *vertices = assembly->points.vertices;
+    uint8_t states = 0;
+    for (size_t i = 0; i < entries->header.count; i++) {
+        const request_key key = entries->keys[i];
+        const uint8_t state = entries->states[i];
+        entry_position(entries, i, vertices[key.local].position);
+        vertices[key.local].tag = (block << BLOCK_BITS | key.entry) |
+                                  (state == ENTRY_PRIVATE ? 0 : VERTEX_SHARED) |
+                                  (state == ENTRY_OPEN ? VERTEX_LOCKED : 0); /* a mark until it is welded */
+        states |= state;
+    }
+    assembly->has_open |= (states & ENTRY_OPEN) != 0;
+    for (size_t i = 0; entries->header.width && i < entries->header.count; i++)
+        map_row(&assembly->maps[0], entries->rows + i * entries->header.width,
+                mesh_row(&assembly->points, entries->keys[i].local));
+}
+
+static void place_soup(assembly *assembly)
+{
+    const entries_view entries = view_entries((void *)assembly->parts[RUN_SOUP]);
+    for (size_t i = 0; i < entries.header.count; i++) {
+        entry_position(&entries, i, assembly->points.vertices[i].position);
+        assembly->points.vertices[i].tag = VERTEX_LOCKED;
+    }
+    assembly->has_open = true;
+}
+
+/* Open vertices get their ids only here, since those must follow from the positions as they are kept. */
+static void settle_positions(assembly *assembly, bool may_need_rounding)
+{
+    const loader *loader = assembly->loader;
+    vertex *const begin = assembly->points.vertices, *const end = begin + assembly->points.vertex_count;
+    for (vertex *at = begin; (loader->recenter || may_need_rounding) && at < end; at++)
+        for (size_t axis = 0; axis < 3; axis++) {
+            const double moved = at->position[axis] - loader->offset[axis];
+            at->position[axis] = loader->layout.doubles ? moved : (float)moved;
+        }
+    for (vertex *at = begin; assembly->has_open && at < end; at++)
+        if (at->tag & VERTEX_LOCKED)
+            at->tag = welded_id(at->position) | VERTEX_SHARED;
+}
+
+static bool gather_points(assembly *assembly, parcels answers)
+{
+    const layout *layout = &assembly->loader->layout;
+    const uint32_t *distinct = assembly->header->distinct;
+    mesh_allocate(&assembly->points, layout, distinct[0], 0, assembly->scratch);
+    for (int table = 1; table < SOURCE_TABLES; table++)
+        assembly->entry_rows[table] =
+            ARENA_ZEROED(assembly->scratch, const attribute_word *, distinct[table]);
+    if (arena_failed(assembly->scratch))
+        return false;
+    for (local_index v = 0; assembly->maps[0].width < layout->width && v < distinct[0]; v++)
+        memcpy(mesh_row(&assembly->points, v), assembly->defaults, layout->width * sizeof(attribute_word));
+
+    assembly->has_open = false;
+    if (assembly->parts[RUN_SOUP])
+        place_soup(assembly);
+    for (const parcel *answer = answers.items; answer < answers.items + answers.count; answer++) {
+        const entries_view entries = view_entries(answer->bytes);
+        const uint64_t table = answer->order % SOURCE_TABLES;
+        if (table == 0)
+            place_vertices(assembly, answer->order / SOURCE_TABLES, &entries);
+        for (size_t i = 0; table && i < entries.header.count; i++)
+            assembly->entry_rows[table][entries.keys[i].local] = entries.rows + i * entries.header.width;
+    }
+    settle_positions(assembly, !layout->doubles && assembly->loader->files[assembly->header->file].decimal);
+    return true;
+}
+
+/* Makes a piece triangle by triangle, with one vertex for each distinct row at a point. */
+typedef struct builder {
+    const assembly *assembly;
+    const local_index *welded; /* for each of the file's vertices, the first at its point */
+    mesh *piece;
+    local_index *first_vertex; /* of each point */
+    local_index *further;      /* a table of the other vertices, by point and row */
+    local_index *point_of;
+    size_t mask;
+} builder;
+
+static void corner_row(const assembly *assembly, size_t face, size_t corner, attribute_word *row)
+{
+    const uint16_t *vertices = assembly->parts[RUN_LOCALS];
+    const row_map *maps = assembly->maps;
+    const attribute_word *own = mesh_row(&assembly->points, vertices[corner]);
+    for (uint32_t word = 0; word < assembly->points.layout->width; word++)
+        row[word] = own[word];
+    for (int table = 1; table < SOURCE_TABLES; table++) {
+        const uint16_t *locals = assembly->parts[RUN_LOCALS + table];
+        if (locals && assembly->entry_rows[table][locals[corner]])
+            map_row(&maps[table], assembly->entry_rows[table][locals[corner]], row);
+    }
+    const attribute_word *face_rows = assembly->parts[RUN_FACE_ROWS];
+    const attribute_word *corner_rows = assembly->parts[RUN_CORNER_ROWS];
+    if (face_rows)
+        map_row(&maps[PLACE_FACE], face_rows + face * maps[PLACE_FACE].width, row);
+    if (corner_rows)
+        map_row(&maps[PLACE_CORNER], corner_rows + corner * maps[PLACE_CORNER].width, row);
+}
+
+static bool has_row(const mesh *piece, local_index v, const attribute_word *row)
+{
+    uint32_t differences = 0;
+    for (uint32_t word = 0; word < piece->layout->width; word++)
+        differences |= mesh_row(piece, v)[word].label ^ row[word].label;
+    return !differences;
+}
+
+static local_index *further_slot(const builder *builder, local_index point, const attribute_word *row)
+{
+    uint64_t hash = hash_mix(point);
+    for (uint32_t word = 0; word < builder->piece->layout->width; word++)
+        hash = hash_mix(hash + row[word].label);
+    local_index *table = builder->further;
+    size_t slot = hash & builder->mask;
+    while (table[slot] != NO_INDEX &&
+           !(builder->point_of[table[slot]] == point && has_row(builder->piece, table[slot], row)))
+        slot = (slot + 1) & builder->mask;
+    return &table[slot];
+}
+
+static local_index corner_vertex(builder *builder, local_index point, size_t face, size_t corner)
+{
+    mesh *piece = builder->piece;
+    attribute_word *row = mesh_row(piece, piece->vertex_count);
+    if (piece->layout->width)
+        corner_row(builder->assembly, face, corner, row);
+    local_index *slot = &builder->first_vertex[point];
+    const local_index first = *slot;
+    if (first != NO_INDEX && !has_row(piece, first, row)) {
+        piece->vertices[first].tag |= VERTEX_SHARED;
+        slot = further_slot(builder, point, row);
+    }
+    if (*slot == NO_INDEX) {
+        *slot = piece->vertex_count++;
+        piece->vertices[*slot] =
+            first == NO_INDEX ? builder->assembly->points.vertices[point] : piece->vertices[first];
+        builder->point_of[*slot] = point;
+    }
+    return *slot;
+}
+
+/* `picked` are three of the corners of the face that begins at corner `base`. */
+static void add_triangle(builder *builder, size_t face, size_t base, const uint32_t picked[3])
+{
+    const uint16_t *vertices = builder->assembly->parts[RUN_LOCALS];
+    local_index points[3];
+    for (int i = 0; i < 3; i++)
+        points[i] = builder->welded[vertices[base + picked[i]]];
+    if (points[0] == points[1] || points[1] == points[2] || points[2] == points[0])
+        return;
+    local_index *corners = builder->piece->corners + 3 * (size_t)builder->piece->face_count++;
+    for (int i = 0; i < 3; i++)
+        corners[i] = corner_vertex(builder, points[i], face, base + picked[i]);
+}
+
+static void add_polygon(builder *builder, size_t face, size_t base, uint32_t size)
+{
+    const assembly *assembly = builder->assembly;
+    const uint16_t *vertices = assembly->parts[RUN_LOCALS];
+    const arena_mark mark = arena_save(assembly->scratch);
+    double(*outline)[3] = arena_take(assembly->scratch, size, sizeof *outline);
+    uint32_t *triangles = ARENA_NEW(assembly->scratch, uint32_t, 3 * (size_t)size);
+    if (arena_failed(assembly->scratch))
+        return;
+    for (uint32_t i = 0; i < size; i++)
+        memcpy(outline[i], assembly->points.vertices[vertices[base + i]].position, sizeof *outline);
+    if (polygon_triangulate((const double(*)[3])outline, size, triangles, assembly->scratch))
+        for (size_t i = 0; i < size - 2; i++)
+            add_triangle(builder, face, base, triangles + 3 * i);
+    arena_restore(assembly->scratch, mark);
+}
+
+static bool build_piece(const assembly *assembly, mesh *piece)
+{
+    arena *scratch = assembly->scratch;
+    const run_header *header = assembly->header;
+    const layout *layout = assembly->points.layout;
+    const uint32_t most = layout->width ? header->corner_count : header->distinct[0];
+    builder builder = {assembly, mesh_points(&assembly->points, scratch), piece,
+                       .mask = hash_table_size(layout->width ? most : 0) - 1};
+    mesh_allocate(piece, layout, most + 1, header->corner_count - 2 * header->face_count, scratch);
+    builder.first_vertex = ARENA_NEW(scratch, local_index, header->distinct[0]);
+    builder.further = ARENA_NEW(scratch, local_index, builder.mask + 1);
+    builder.point_of = ARENA_NEW(scratch, local_index, most);
+    if (arena_failed(scratch))
+        return false;
+    memset(builder.first_vertex, 0xff, header->distinct[0] * sizeof(local_index));
+    memset(builder.further, 0xff, (builder.mask + 1) * sizeof(local_index));
+    piece->vertex_count = piece->face_count = 0;
+
+    const uint32_t *sizes = assembly->parts[RUN_SIZES];
+    for (size_t face = 0, base = 0; face < header->face_count; face++) {
+        const uint32_t size = sizes ? sizes[face] : 3;
+        if (size == 3)
+            add_triangle(&builder, face, base, (const uint32_t[]){0, 1, 2});
+        else
+            add_polygon(&builder, face, base, size);
+        base += size;
+    }
+    return !arena_failed(scratch);
+}
+
+static bool has_twins(const mesh *points, arena *scratch)
+{
+    const local_index *welded = mesh_points(points, scratch);
+    local_index moved = 0;
+    for (local_index v = 0; welded && v < points->vertex_count; v++)
+        moved |= welded[v] ^ v;
+    return moved != 0;
+}
+
+/* Most runs are sound triangles over vertices that need no splitting or welding, and are a piece already. */
+static bool take_as_it_is(const assembly *assembly, mesh *piece)
+{
+    for (int part = RUN_LOCALS + 1; part < RUN_SOUP; part++)
+        if (assembly->parts[part])
+            return false;
+    *piece = assembly->points;
+    piece->face_count = assembly->header->face_count;
+    piece->corners = ARENA_NEW(assembly->scratch, local_index, assembly->header->corner_count);
+    if (!piece->corners || (assembly->has_open && has_twins(piece, assembly->scratch)))
+        return false;
+    const uint16_t *from = assembly->parts[RUN_LOCALS];
+    local_index *to = piece->corners;
+    const size_t count = assembly->header->corner_count;
+    for (size_t corner = 0; corner < count; corner++)
+        to[corner] = from[corner];
+    int collapsed = 0;
+    for (size_t at = 0; at < count; at += 3)
+        collapsed |= (to[at] == to[at + 1]) | (to[at + 1] == to[at + 2]) | (to[at + 2] == to[at]);
+    return !collapsed;
+}
+
+static void assemble_run(assembly *assembly, uint32_t run, piece_set *set)
+{
+    const loader *loader = assembly->loader;
+    const parcels parts = store_read(loader->runs, run, STORE_CONSUME, assembly->scratch);
+    const parcels answers = store_read(loader->answers, run, STORE_CONSUME, assembly->scratch);
+    if (arena_failed(assembly->scratch))
+        return;
+    memset(assembly->parts, 0, sizeof assembly->parts);
+    for (size_t i = 0; i < parts.count; i++)
+        assembly->parts[parts.items[i].order] = parts.items[i].bytes;
+    const run_header *header = assembly->header = parts.items[0].bytes;
+    for (int place = 0; place < PLACE_COUNT; place++)
+        map_layout(&loader->files[header->file].layouts->places[place], &loader->layout,
+                   &assembly->maps[place]);
+    mesh piece;
+    if (gather_points(assembly, answers) &&
+        (take_as_it_is(assembly, &piece) || build_piece(assembly, &piece)) &&
+        fill_missing_normals(&piece, assembly->scratch))
+        pieces_add(set, loader->given[header->given].value + header->first_triangle, &piece);
+}
+
+void assemble_pieces(loader *loader, piece_set *set)
+{
+    team *team = loader->team;
+    assembly assembly = {.loader = loader, .scratch = &team->scratch};
+    default_row(&loader->layout, assembly.defaults);
+    const uint64_t count = loader->run_count;
+    for (uint32_t run = 0; run < count && progress_step(team, 4 * count + run, 5 * count); run++) {
+        const arena_mark mark = arena_save(&team->scratch);
+        assemble_run(&assembly, run, set);
+        arena_restore(&team->scratch, mark);
+    }
+}

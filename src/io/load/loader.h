@@ -1,0 +1,133 @@
+/* Joining faces to their vertices, in linear time and bounded memory, whatever the order of the file.
+ *
+ * 1. intake.c:   entries go to the owners of their blocks. A run of faces gets 16-bit corners, stays on its
+ *                rank, and sends a request for each distinct index.
+ * 2. answer.c:   a block's owner replies with the entries, and tells which are shared or on an open edge.
+ * 3. assemble.c: each run and its answers become a piece. */
+#pragma once
+#include "io/source.h"
+#include "mesh/sort.h"
+#include "team/pieces.h"
+
+enum { BLOCK_BITS = 15, BLOCK_ENTRIES = 1 << BLOCK_BITS };
+
+/* The places where a file has rows: its tables, then these. A later place overrides an earlier one. */
+enum { PLACE_FACE = SOURCE_TABLES, PLACE_CORNER, PLACE_COUNT };
+
+/* Tiles mostly have the same layouts, so neighbouring files share one of these. */
+typedef struct file_layouts {
+    layout places[PLACE_COUNT];
+} file_layouts;
+
+typedef struct loaded_file {
+    const char *path;
+    file_layouts *layouts;
+    uint64_t first_block;
+    bool decimal;
+} loaded_file;
+
+typedef struct loader {
+    team *team;
+    store *entries, *requests; /* a bin for each block */
+    store *runs, *answers;     /* a bin for each of this rank's runs */
+    loaded_file *files;
+    uint32_t file_count;  /* while a file is read, its index */
+    uint64_t block_count; /* of the files that are done */
+
+    /* For each run that a reader gave this rank: its key and triangles; later, its first face's number. */
+    keyed *given;
+    size_t given_count, given_capacity;
+    uint32_t run_count;
+    uint16_t *slots; /* for localize; all empty between calls */
+
+    layout layout; /* the union */
+    bool recenter;
+    box bounds; /* of the positions in use, when recentring */
+    double offset[3];
+} loader;
+
+/* Entries as a parcel: this header, then positions, then rows. Answers add a word and a byte for each. */
+typedef struct entries_header {
+    uint32_t count;
+    uint16_t position_size; /* bytes: three floats, three doubles, or none */
+    uint16_t width;         /* 0 stands for default rows */
+} entries_header;
+
+typedef struct entries_view {
+    entries_header header;
+    char *positions;
+    attribute_word *rows;
+    struct request_key *keys;
+    uint8_t *states;
+} entries_view;
+
+typedef struct request_key {
+    uint16_t entry, local; /* in the block, and in the run */
+} request_key;
+
+typedef struct request {
+    request_key key;
+    /* The XOR of hashes of the vertex's neighbours, over its faces in the run. Over all runs each edge with
+     * two faces cancels, so what is left tells an open edge. */
+    uint32_t neighbours;
+} request;
+
+typedef struct request_list {
+    uint32_t file, table, run;
+    int32_t rank;
+    request requests[];
+} request_list;
+
+typedef enum entry_state { ENTRY_PRIVATE, ENTRY_SHARED, ENTRY_OPEN } entry_state;
+
+/* The parcels of a run's bin, by order. Only the first two are always there. */
+typedef enum run_part {
+    RUN_HEADER,
+    RUN_LOCALS, /* 16 bits for each corner; one part for each table */
+    RUN_SIZES = RUN_LOCALS + SOURCE_TABLES,
+    RUN_FACE_ROWS,
+    RUN_CORNER_ROWS,
+    RUN_SOUP, /* the distinct positions, as entries */
+    RUN_PART_COUNT
+} run_part;
+
+typedef struct run_header {
+    uint64_t given, first_triangle; /* the reader's run that this was cut from, and where */
+    uint32_t file, face_count, corner_count;
+    uint32_t distinct[SOURCE_TABLES];
+} run_header;
+
+static inline size_t entries_size(entries_header header)
+{
+    return sizeof header + header.count * (header.position_size + header.width * sizeof(attribute_word));
+}
+
+static inline entries_view view_entries(void *bytes)
+{
+    const entries_header header = *(entries_header *)bytes;
+    char *positions = (char *)bytes + sizeof header;
+    request_key *keys = (request_key *)((char *)bytes + entries_size(header));
+    return (entries_view){header, positions,
+                          (attribute_word *)(positions + (size_t)header.count * header.position_size), keys,
+                          (uint8_t *)(keys + header.count)};
+}
+
+static inline void entry_position(const entries_view *entries, size_t index, double position[3])
+{
+    if (entries->header.position_size == 3 * sizeof(float))
+        for (size_t axis = 0; axis < 3; axis++)
+            position[axis] = ((const float *)entries->positions)[3 * index + axis];
+    else
+        for (size_t axis = 0; axis < 3; axis++)
+            position[axis] = ((const double *)entries->positions)[3 * index + axis];
+}
+
+uint64_t table_first_block(const source *source, int table);
+
+/* Checks the positions that faces use (all, if `uses` is NULL), and notes their bounds and precision.
+ * `first` is the first entry's index in its file, or NO_ENTRY in soup. False on failure. */
+bool note_positions(loader *loader, const loaded_file *file, uint64_t first, const entries_view *entries,
+                    const uint8_t *uses);
+
+void answer_requests(loader *loader);
+void assemble_pieces(loader *loader, piece_set *set);

@@ -1,0 +1,175 @@
+#include "io/formats.h"
+#include "io/in_order.h"
+#include "io/io.h"
+#include "io/load/localize.h"
+#include "io/load/rows.h"
+#include <stdlib.h>
+#include <string.h>
+
+static void loader_open(loader *loader, team *team, const whittle_files *files)
+{
+    *loader = (struct loader){.team = team, .recenter = files->recenter, .bounds = box_empty()};
+    loader->entries = store_create(team);
+    loader->requests = store_create(team);
+    loader->runs = store_create(team);
+    loader->answers = store_create(team);
+    loader->files = ARENA_ZEROED(&team->scratch, loaded_file, files->input_count);
+    loader->slots = ARENA_ZEROED(&team->scratch, uint16_t, LOCALIZE_SLOTS);
+}
+
+static void drop_tables(loader *loader)
+{
+    store_destroy(loader->entries);
+    store_destroy(loader->requests);
+    loader->entries = loader->requests = NULL;
+}
+
+static void loader_close(loader *loader)
+{
+    drop_tables(loader);
+    store_destroy(loader->runs);
+    store_destroy(loader->answers);
+    free(loader->given);
+}
+
+/* Reading is the first three fifths of the loader's work, and answering and assembling one each. */
+bool source_progress(const source *source, uint64_t done, uint64_t total)
+{
+    total = total ? total : 1;
+    return progress_step(source->team, 3 * (source->loader->file_count * total + done),
+                         5 * source->files->input_count * total);
+}
+
+static bool same_layout(const layout *a, const layout *b)
+{
+    return a->count == b->count && !memcmp(a->attributes, b->attributes, a->count * sizeof *a->attributes);
+}
+
+static void record_file(loader *loader, const source *source)
+{
+    const layout *places[PLACE_COUNT] = {
+        [PLACE_FACE] = &source->face_layout, [PLACE_CORNER] = &source->corner_layout};
+    for (int table = 0; table < SOURCE_TABLES; table++)
+        places[table] = &source->tables[table].layout;
+    file_layouts *layouts = loader->file_count ? loader->files[loader->file_count - 1].layouts : NULL;
+    for (int place = 0; layouts && place < PLACE_COUNT; place++)
+        if (!same_layout(&layouts->places[place], places[place]))
+            layouts = NULL;
+    if (!layouts) {
+        layouts = ARENA_NEW(&loader->team->scratch, file_layouts, 1);
+        for (int place = 0; layouts && place < PLACE_COUNT; place++)
+            layouts->places[place] = *places[place];
+    }
+    loader->files[loader->file_count++] =
+        (loaded_file){source->input.path, layouts, loader->block_count, source->decimal};
+    loader->block_count = table_first_block(source, SOURCE_TABLES);
+    loader->layout.doubles |= source->needs_doubles;
+}
+
+/* Returns the file's triangles, and numbers its runs' faces from `first_face`. */
+static uint64_t read_file(loader *loader, source *source, const char *path, uint64_t first_face)
+{
+    team *team = loader->team;
+    const size_t first_given = loader->given_count;
+    if (input_open(team, path, &source->input) == WHITTLE_OK) {
+        const arena_mark mark = arena_save(&team->scratch);
+        format_of_input(path, &team->fault)->read(team, source);
+        arena_restore(&team->scratch, mark);
+        record_file(loader, source);
+    }
+    input_close(&source->input);
+    const uint64_t triangles = sum_in_order(team, loader->given ? loader->given + first_given : NULL,
+                                            loader->given_count - first_given);
+    for (size_t i = first_given; loader->given && i < loader->given_count; i++)
+        loader->given[i].value += first_face;
+    return triangles;
+}
+
+/* False when a reader has guessed wrong. Whatever it then took for bad input may not be. */
+static bool read_files(loader *loader, const whittle_files *files, extras *extras, bool may_guess)
+{
+    team *team = loader->team;
+    uint64_t triangles = 0;
+    for (size_t i = 0; i < files->input_count && team_agree(team) == WHITTLE_OK; i++) {
+        source source = {team, files, .extras = extras, .may_guess = may_guess, .loader = loader};
+        triangles += read_file(loader, &source, files->inputs[i], triangles);
+        uint64_t guessed_wrong = source.guessed_wrong;
+        team_max(team, &guessed_wrong, 1);
+        if (guessed_wrong && (!team_failed(team) || team->fault.status == WHITTLE_BAD_INPUT)) {
+            team->fault = (fault){0};
+            return false;
+        }
+    }
+    if (!triangles)
+        fail(&team->fault, WHITTLE_BAD_INPUT, "%s: there are no faces; a point cloud must be meshed first",
+             files->inputs[0]);
+    return true;
+}
+
+/* The box's centre, rounded to a power of ten below its size so that people can read and type it. */
+static void choose_offset(loader *loader)
+{
+    team_bounds(loader->team, &loader->bounds);
+    double step = 1;
+    while (100 * step <= box_diagonal(&loader->bounds))
+        step *= 10;
+    for (int axis = 0; axis < 3; axis++) {
+        const double centre = (loader->bounds.lower[axis] + loader->bounds.upper[axis]) / 2;
+        loader->offset[axis] = step * round(centre / step) + 0.0;
+        loader->layout.doubles |= loader->offset[axis] != 0;
+    }
+    team_warn(loader->team, "recentred: add the offset %.0f %.0f %.0f to get the inputs' coordinates",
+              loader->offset[0], loader->offset[1], loader->offset[2]);
+}
+
+static whittle_status join_runs(loader *loader, piece_set *mesh)
+{
+    team *team = loader->team;
+    store_deliver(team, loader->entries);
+    store_deliver(team, loader->requests);
+    if (store_deliver(team, loader->runs) != WHITTLE_OK ||
+        !unite_layouts(loader->files, loader->file_count, &loader->layout, &team->fault))
+        return team->fault.status;
+    answer_requests(loader);
+    drop_tables(loader);
+    if (store_deliver(team, loader->answers) != WHITTLE_OK)
+        return team->fault.status;
+
+    if (loader->recenter)
+        choose_offset(loader);
+    uint64_t doubles = loader->layout.doubles;
+    team_max(team, &doubles, 1);
+    loader->layout.doubles = doubles;
+    pieces_open(mesh, team, &loader->layout);
+    assemble_pieces(loader, mesh);
+    return pieces_seal(mesh);
+}
+
+whittle_status io_read(team *team, const whittle_files *files, piece_set *mesh, extras *extras)
+{
+    *mesh = (piece_set){0};
+    *extras = (struct extras){0};
+    if (!files->input_count)
+        fail(&team->fault, WHITTLE_BAD_OPTIONS, "there is no input file");
+    for (size_t i = 0; i < files->input_count; i++)
+        format_of_input(files->inputs[i], &team->fault);
+    if (team_agree(team) != WHITTLE_OK)
+        return team->fault.status;
+
+    const arena_mark mark = arena_save(&team->scratch);
+    loader loader;
+    loader_open(&loader, team, files);
+    if (!read_files(&loader, files, extras, true)) {
+        loader_close(&loader);
+        extras_close(extras);
+        loader_open(&loader, team, files);
+        read_files(&loader, files, extras, false);
+    }
+    if (join_runs(&loader, mesh) == WHITTLE_OK && !mesh->triangles)
+        fail(&team->fault, WHITTLE_BAD_INPUT, "%s: no face has three different corners", files->inputs[0]);
+    for (int axis = 0; axis < 3; axis++)
+        extras->offset[axis] += loader.offset[axis];
+    loader_close(&loader);
+    arena_restore(&team->scratch, mark);
+    return team->fault.status;
+}

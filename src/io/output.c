@@ -1,0 +1,252 @@
+#include "io/output.h"
+#include "io/in_order.h"
+#include "mesh/hash.h"
+#include "team/file_range.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool cannot(const output *output, const char *action)
+{
+    fail(&output->team->fault, WHITTLE_IO_FAILED, "%s: cannot %s the file: %s", output->path, action,
+         strerror(errno));
+    return false;
+}
+
+/* With its last slash. */
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
+/* A hidden name beside the output that no other run, on this host or another, will pick. */
+static void hidden_name(const output *output, char name[PATH_MAX])
+{
+    const uint64_t unique = hash_mix((uint64_t)(progress_clock() * 1e9)) ^ hash_mix((uint64_t)getpid());
+    snprintf(name, PATH_MAX, "%.*s.whittle-%016" PRIx64, folder_length(output->path), output->path, unique);
+}
+
+static void name_by_descriptor(output *output)
+{
+    snprintf(output->temporary, PATH_MAX, "/proc/%d/fd/%d", getpid(), output->file);
+}
+
+static bool on_one_host(team *team)
+{
+    char host[HOST_NAME_MAX + 1] = "", first[sizeof host];
+    gethostname(host, sizeof host - 1);
+    memcpy(first, host, sizeof first);
+    team_broadcast(team, 0, first, sizeof first);
+    uint64_t elsewhere = strcmp(host, first) != 0;
+    team_max(team, &elsewhere, 1);
+    return !elsewhere;
+}
+
+static bool is_file(const char *path, const struct stat *wanted)
+{
+    struct stat found;
+    return stat(path, &found) == 0 && found.st_dev == wanted->st_dev && found.st_ino == wanted->st_ino;
+}
+
+/* A file without a name vanishes however the ranks end, even by SIGKILL. They reach it through rank 0's
+ * descriptor, which needs one host and a file system that has such files. */
+static bool open_nameless(output *output)
+{
+    team *team = output->team;
+    struct stat made = {0};
+    if (!on_one_host(team))
+        return false;
+    if (team->rank == 0) {
+        char folder[PATH_MAX];
+        snprintf(folder, sizeof folder, "%.*s.", folder_length(output->path), output->path);
+        output->file = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+        if (output->file >= 0 && fstat(output->file, &made) == 0)
+            name_by_descriptor(output);
+    }
+    team_broadcast(team, 0, output->temporary, sizeof output->temporary);
+    team_broadcast(team, 0, &made, sizeof made);
+    const bool reached = is_file(output->temporary, &made);
+    if (team->rank != 0 && reached)
+        output->file = open(output->temporary, O_RDWR | O_CLOEXEC);
+    uint64_t missed = !reached || output->file < 0;
+    team_max(team, &missed, 1);
+    if (missed && output->file >= 0) {
+        close(output->file);
+        output->file = -1;
+    }
+    return !missed;
+}
+
+static void open_named(output *output)
+{
+    team *team = output->team;
+    if (team->rank == 0) {
+        hidden_name(output, output->temporary);
+        output->file = open(output->temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+        if (output->file < 0) {
+            cannot(output, "create");
+            output->temporary[0] = '\0';
+        }
+    }
+    team_broadcast(team, 0, output->temporary, sizeof output->temporary);
+    if (team->rank != 0 && output->temporary[0]) {
+        output->file = open(output->temporary, O_RDWR | O_CLOEXEC);
+        if (output->file < 0)
+            fail(&team->fault, WHITTLE_IO_FAILED,
+                 "%s: rank %d cannot open the file: %s; all ranks must share its folder", output->path,
+                 team->rank, strerror(errno));
+    }
+}
+
+/* Renaming would replace anything, so what a plain write would refuse or go through is looked at first. */
+static void check_older_file(const output *output)
+{
+    struct stat older;
+    if (stat(output->path, &older) != 0) {
+        if (errno != ENOENT)
+            cannot(output, "create");
+    } else if (!S_ISREG(older.st_mode)) {
+        fail(&output->team->fault, WHITTLE_IO_FAILED, "%s: cannot write the file: it is a %s", output->path,
+             S_ISDIR(older.st_mode) ? "directory" : "device or pipe");
+    } else if (access(output->path, W_OK) != 0) {
+        cannot(output, "replace");
+    }
+}
+
+output *output_open(team *team, const char *path)
+{
+    enum { HIDDEN_NAME_SIZE = 32 };
+    output *output = calloc(1, sizeof *output);
+    if (!output) {
+        fail(&team->fault, WHITTLE_NO_MEMORY, "out of memory");
+    } else {
+        *output = (struct output){.team = team, .file = -1};
+        if (snprintf(output->path, PATH_MAX, "%s", path) >= PATH_MAX - HIDDEN_NAME_SIZE)
+            fail(&team->fault, WHITTLE_IO_FAILED, "%.200s...: the path is too long", path);
+        if (team->rank == 0)
+            check_older_file(output);
+    }
+    if (team_agree(team) != WHITTLE_OK || !output) {
+        free(output);
+        return NULL;
+    }
+    output->nameless = open_nameless(output);
+    if (!output->nameless)
+        open_named(output);
+    if (team_agree(team) == WHITTLE_OK)
+        return output;
+    output_abandon(output);
+    return NULL;
+}
+
+output *output_beside(output *main, const char *name)
+{
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%.*s%s", folder_length(main->path), main->path, name);
+    if (strchr(name, '/') || !strcmp(path, main->path))
+        fail(&main->team->fault, WHITTLE_BAD_INPUT, "%s: '%s' cannot be the name of a file beside it",
+             main->path, name);
+    output *side = output_open(main->team, path);
+    if (side) {
+        side->next = main->next;
+        main->next = side;
+    }
+    return side;
+}
+
+void output_abandon(output *main)
+{
+    while (main) {
+        output *next = main->next;
+        if (main->file >= 0)
+            close(main->file);
+        if (main->team->rank == 0 && !main->nameless && main->temporary[0])
+            unlink(main->temporary);
+        free(main);
+        main = next;
+    }
+}
+
+/* Does all that may fail before any older file is replaced. A link cannot replace a file, so a nameless one
+ * takes a hidden name first. A network file system may report a full disk only on closing. */
+static void finish_file(output *output)
+{
+    struct stat older;
+    if (output->team->rank == 0 && stat(output->path, &older) == 0)
+        fchmod(output->file, older.st_mode & 0777);
+    if (output->team->rank == 0 && output->nameless) {
+        char hidden[PATH_MAX];
+        hidden_name(output, hidden);
+        if (linkat(AT_FDCWD, output->temporary, AT_FDCWD, hidden, AT_SYMLINK_FOLLOW) != 0) {
+            cannot(output, "create");
+            return;
+        }
+        memcpy(output->temporary, hidden, sizeof hidden);
+        output->nameless = false;
+    }
+    if (close(output->file) != 0)
+        cannot(output, "write");
+    output->file = -1;
+}
+
+static void take_name(output *output)
+{
+    if (output->team->rank != 0 || team_failed(output->team))
+        return;
+    if (rename(output->temporary, output->path) == 0)
+        output->temporary[0] = '\0';
+    else
+        cannot(output, "replace");
+}
+
+whittle_status output_close(team *team, output *main)
+{
+    if (team_agree(team) == WHITTLE_OK && main) {
+        for (output *at = main; at; at = at->next)
+            finish_file(at);
+        team_agree(team);
+        for (output *side = main->next; side; side = side->next)
+            take_name(side);
+        take_name(main);
+    }
+    output_abandon(main);
+    return team_agree(team);
+}
+
+bool output_write(output *output, const void *bytes, size_t size, uint64_t offset)
+{
+    return output && !team_failed(output->team) &&
+           (write_range(output->file, bytes, size, offset) || cannot(output, "write"));
+}
+
+whittle_status output_write_chunks(output *output, store *chunks, uint64_t *offset)
+{
+    team *team = output->team;
+    if (store_deliver(team, chunks) != WHITTLE_OK)
+        return team->fault.status;
+    const arena_mark start = arena_save(&team->scratch);
+    const size_t count = store_bin_count(chunks);
+    keyed *places = ARENA_NEW(&team->scratch, keyed, count);
+    const arena_mark mark = arena_save(&team->scratch);
+    for (size_t i = 0; places && i < count; i++) {
+        const parcels found = store_read(chunks, store_bin(chunks, i), STORE_KEEP, &team->scratch);
+        places[i] = (keyed){store_bin(chunks, i), found.count ? found.items[0].size : 0};
+        arena_restore(&team->scratch, mark);
+    }
+    const uint64_t size = sum_in_order(team, places, count);
+    for (size_t i = 0; places && i < count && !team_failed(team); i++) {
+        const parcels found = store_read(chunks, places[i].key, STORE_CONSUME, &team->scratch);
+        if (found.count)
+            output_write(output, found.items[0].bytes, found.items[0].size, *offset + places[i].value);
+        arena_restore(&team->scratch, mark);
+    }
+    *offset += size;
+    arena_restore(&team->scratch, start);
+    return team_agree(team);
+}

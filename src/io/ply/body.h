@@ -1,0 +1,65 @@
+/* The rows of a PLY file, cut into chunks that any rank can read alone, as columns of values. */
+#pragma once
+#include "io/ply/header.h"
+#include "io/source.h"
+#include "io/text.h"
+
+/* Where chunks begin and end follows from the file alone. */
+typedef struct ply_chunk {
+    uint64_t first_row;
+    uint64_t offset;    /* binary: in bytes; text: the number of a block */
+    uint32_t size;      /* binary: in bytes; text: the block's rows before the first */
+    uint32_t row_count; /* never 0 */
+} ply_chunk;
+
+typedef struct ply_chunks {
+    const ply_element *element;
+    ply_chunk *items;
+    size_t count;
+    uint32_t *lengths; /* where all rows are taken to be alike, the values of each property; else NULL */
+    uint64_t list_offset, list_length; /* a binary element that is one list of any length has these instead */
+} ply_chunks;
+
+typedef struct ply_body {
+    source *source;
+    const ply_header *header;
+    text text;
+} ply_body;
+
+/* Collective; agrees inside. Fills `chunks[i]` for element i, in the team's scratch arena. */
+whittle_status ply_find_chunks(ply_body *body, ply_chunks *chunks);
+
+/* `count` groups of `length` values, `stride` bytes apart, in this machine's byte order but unaligned. */
+typedef struct ply_column {
+    char *values;
+    size_t count, stride;
+    uint32_t length;
+    ply_type type;
+    uint32_t *lengths; /* for a list whose rows may differ, theirs; its groups are then single values */
+} ply_column;
+
+/* A column for each property, of which only the wanted ones are filled. NULL on failure. */
+ply_column *ply_read_chunk(const ply_body *body, const ply_chunks *chunks, size_t index, arena *arena);
+
+/* Each converts all of a column's values, to places `step` items apart. Integers keep their low bits. */
+void column_to_floats(const ply_column *column, float divisor, float *to, size_t step);
+void column_to_doubles(const ply_column *column, double *to, size_t step);
+void column_to_words(const ply_column *column, uint32_t *to, size_t step);
+void column_to_longs(const ply_column *column, uint64_t *to);
+void column_swap_bytes(const ply_column *column);
+
+/* One value of a file, such as a list's length. */
+double ply_value(const char *at, ply_type type, bool swapped);
+
+/* The end of the binary row at `at`, and the length of each property unless `lengths` is NULL.
+ * NULL if it passes `end`, or a length is negative. */
+const char *ply_skip_row(const ply_element *element, bool swapped, const char *at, const char *end,
+                         uint32_t *lengths);
+
+/* The start of the first line from `at` on that holds a word; the block's end if none does. */
+static inline const char *ply_next_row(const text_block *block, const char *at)
+{
+    while (at < block->end && ends_word(*at))
+        at++;
+    return at;
+}

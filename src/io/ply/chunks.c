@@ -1,0 +1,301 @@
+/* Finding where the rows of each element lie, with every rank searching a part of the file. */
+#include "io/ply/body.h"
+#include <inttypes.h>
+#include <strings.h>
+
+enum {
+    CHUNK_SIZE = 512 << 10,
+    TRAILING_BYTES = 2, /* some writers end a binary file with a line end */
+    TRIAL_STARTS = 1024,
+    TRIAL_ROWS = 32
+};
+
+static bool has_lists(const ply_element *element)
+{
+    for (uint32_t i = 0; i < element->property_count; i++)
+        if (element->properties[i].is_list)
+            return true;
+    return false;
+}
+
+static bool is_wanted(const ply_element *element)
+{
+    for (uint32_t i = 0; i < element->property_count; i++)
+        if (element->properties[i].wanted)
+            return true;
+    return false;
+}
+
+static uint64_t row_size(const ply_element *element, const uint32_t *lengths)
+{
+    uint64_t size = 0;
+    for (uint32_t i = 0; i < element->property_count; i++) {
+        const ply_property *property = &element->properties[i];
+        size += (property->is_list ? ply_type_size(property->length_type) : 0) +
+                (lengths ? lengths[i] : 1) * ply_type_size(property->type);
+    }
+    return size;
+}
+
+/* The rows that start in one stretch of CHUNK_SIZE bytes. */
+typedef struct span {
+    uint64_t begin, end, row_count;
+} span;
+
+#define UNKNOWN UINT64_MAX
+
+typedef struct surveyor {
+    const input *input;
+    const ply_element *element;
+    bool swapped;
+    char *bytes; /* CHUNK_SIZE + PLY_MAX_ROW */
+} surveyor;
+
+/* Reads what fits of `size` bytes, and gives their end. */
+static const char *load(const surveyor *surveyor, uint64_t offset, uint64_t size)
+{
+    size = size < surveyor->input->size - offset ? size : surveyor->input->size - offset;
+    return surveyor->bytes + (input_read(surveyor->input, surveyor->bytes, size, offset) ? size : 0);
+}
+
+/* Up to `most` rows from `begin` that start before `limit`. It stops short at one that cannot be. */
+static span walk_rows(const surveyor *surveyor, uint64_t begin, uint64_t limit, uint64_t most)
+{
+    span span = {begin, begin, 0};
+    for (uint64_t tail = 4096; span.end < limit && span.row_count < most && tail <= PLY_MAX_ROW;
+         tail *= 256) {
+        const char *at = surveyor->bytes, *end = load(surveyor, span.end, limit - span.end + tail);
+        for (const char *next; span.end < limit && span.row_count < most &&
+                               (next = ply_skip_row(surveyor->element, surveyor->swapped, at, end, NULL));
+             at = next, span.row_count++)
+            span.end += (uint64_t)(next - at);
+    }
+    return span;
+}
+
+/* The first place from which a number of rows have lists that faces usually have. */
+static uint64_t guess_row_start(const surveyor *surveyor, uint64_t offset)
+{
+    const ply_element *element = surveyor->element;
+    const char *end = load(surveyor, offset, CHUNK_SIZE / 8);
+    uint32_t lengths[PLY_MAX_PROPERTIES];
+    for (const char *start = surveyor->bytes; start < surveyor->bytes + TRIAL_STARTS && start < end;
+         start++) {
+        const char *at = start;
+        for (int row = 0; at && row < TRIAL_ROWS; row++) {
+            at = ply_skip_row(element, surveyor->swapped, at, end, lengths);
+            for (uint32_t i = 0; at && i < element->property_count; i++)
+                if (element->properties[i].is_list &&
+                    (lengths[i] > 64 || (element->properties[i].wanted && lengths[i] < 3)))
+                    at = NULL;
+        }
+        if (at)
+            return offset + (uint64_t)(start - surveyor->bytes);
+    }
+    return UNKNOWN;
+}
+
+/* Collective. Each rank walks its share of the stretches from a guessed start. NULL after a failure. */
+static const span *guess_spans(team *team, const surveyor *surveyor, uint64_t offset, uint64_t stretches)
+{
+    const share own = team_share(team, stretches);
+    span *spans = ARENA_NEW(&team->scratch, span, own.end - own.begin);
+    uint64_t begin = own.begin ? UNKNOWN : offset;
+    for (uint64_t i = own.begin; i < own.end && !team_failed(team); i++) {
+        const uint64_t limit = offset + (i + 1) * CHUNK_SIZE;
+        begin = begin == UNKNOWN ? guess_row_start(surveyor, limit - CHUNK_SIZE) : begin;
+        const span found =
+            begin == UNKNOWN ? (span){.begin = UNKNOWN} : walk_rows(surveyor, begin, limit, UINT64_MAX);
+        spans[i - own.begin] = found;
+        begin = found.end >= limit ? found.end : UNKNOWN;
+    }
+    size_t count = 0;
+    return team_gather(team, spans, spans ? own.end - own.begin : 0, sizeof *spans, &team->scratch, &count);
+}
+
+/* Rows of varying size. A guess counts only if it starts where the rows before it end; else it is redone. */
+static void survey_rows(team *team, const surveyor *surveyor, uint64_t *offset, ply_chunks *chunks)
+{
+    const ply_element *element = surveyor->element;
+    const uint64_t start = *offset, stretches = (surveyor->input->size - start) / CHUNK_SIZE + 1;
+    const bool together = team->size > 1 && element->count > RUN_TRIANGLES;
+    const span *guesses = together ? guess_spans(team, surveyor, start, stretches) : NULL;
+    chunks->items = ARENA_NEW(&team->scratch, ply_chunk, stretches);
+    for (uint64_t row = 0; row < element->count && !team_failed(team);) {
+        const uint64_t i = (*offset - start) / CHUNK_SIZE, limit = start + (i + 1) * CHUNK_SIZE;
+        const uint64_t left = element->count - row;
+        const span found = guesses && guesses[i].begin == *offset && guesses[i].row_count <= left
+                               ? guesses[i]
+                               : walk_rows(surveyor, *offset, limit, left);
+        if (found.end < limit && found.row_count < left) {
+            if (surveyor->input->size - found.end <= PLY_MAX_ROW)
+                ply_fail_truncated(surveyor->input, element);
+            input_fail(surveyor->input,
+                       "row %" PRIu64 " of '%.40s' is damaged, or longer than the limit of %d bytes",
+                       row + found.row_count, element->name, PLY_MAX_ROW);
+            return;
+        }
+        chunks->items[chunks->count++] =
+            (ply_chunk){row, *offset, (uint32_t)(found.end - *offset), (uint32_t)found.row_count};
+        row += found.row_count;
+        *offset = found.end;
+    }
+}
+
+static void cut_alike_rows(team *team, const input *input, uint64_t *offset, ply_chunks *chunks)
+{
+    const ply_element *element = chunks->element;
+    const uint64_t size = row_size(element, chunks->lengths), begin = *offset;
+    if (element->count > (input->size - begin) / size) {
+        ply_fail_truncated(input, element);
+        return;
+    }
+    *offset += element->count * size;
+    uint64_t step = has_lists(element) ? RUN_TRIANGLES : 32768;
+    while (step > 1 && step * size > 2 * (uint64_t)CHUNK_SIZE)
+        step /= 2;
+    if (is_wanted(element))
+        chunks->items = ARENA_NEW(&team->scratch, ply_chunk, element->count / step + 1);
+    for (uint64_t row = 0; chunks->items && row < element->count; row += step) {
+        const uint64_t rows = element->count - row < step ? element->count - row : step;
+        chunks->items[chunks->count++] =
+            (ply_chunk){row, begin + row * size, (uint32_t)(rows * size), (uint32_t)rows};
+    }
+}
+
+/* Whether the file's size is what it would be if every row were like the first. Reading checks each row. */
+static bool seem_alike(const ply_body *body, const surveyor *surveyor, uint64_t offset, uint32_t *lengths)
+{
+    const ply_element *element = surveyor->element;
+    if (!body->source->may_guess || !is_wanted(element) ||
+        !ply_skip_row(element, surveyor->swapped, surveyor->bytes, load(surveyor, offset, 4096), lengths))
+        return false;
+    uint64_t left = surveyor->input->size - offset;
+    for (const ply_element *at = element; at < body->header->elements + body->header->element_count; at++) {
+        const uint64_t size = row_size(at, at == element ? lengths : NULL);
+        if ((at != element && at->count && has_lists(at)) || (size && at->count > left / size))
+            return false;
+        left -= at->count * size;
+    }
+    return left <= TRAILING_BYTES;
+}
+
+/* Strips are usually written as one row, which is most of the file. */
+static void find_one_list(const surveyor *surveyor, uint64_t *offset, ply_chunks *chunks)
+{
+    const ply_property *list = surveyor->element->properties;
+    const size_t length_size = ply_type_size(list->length_type), size = ply_type_size(list->type);
+    const bool has_length = load(surveyor, *offset, length_size) == surveyor->bytes + length_size;
+    const double length = has_length ? ply_value(surveyor->bytes, list->length_type, surveyor->swapped) : -1;
+    chunks->list_offset = *offset + length_size;
+    if (!(length >= 0 && length * (double)size <= (double)(surveyor->input->size - chunks->list_offset))) {
+        ply_fail_truncated(surveyor->input, surveyor->element);
+        return;
+    }
+    chunks->list_length = (uint64_t)length;
+    *offset = chunks->list_offset + chunks->list_length * size;
+}
+
+static void find_binary_chunks(const ply_body *body, ply_chunks *all)
+{
+    team *team = body->source->team;
+    surveyor surveyor = {&body->source->input, .swapped = body->header->swapped,
+                         .bytes = ARENA_NEW(&team->scratch, char, CHUNK_SIZE + PLY_MAX_ROW)};
+    uint64_t offset = body->header->size;
+    for (ply_chunks *chunks = all; chunks < all + body->header->element_count; chunks++) {
+        const ply_element *element = surveyor.element = chunks->element;
+        if (!element->count || !element->property_count)
+            continue;
+        uint32_t *lengths = ARENA_NEW(&team->scratch, uint32_t, element->property_count);
+        if (team_agree(team) != WHITTLE_OK)
+            return;
+        for (uint32_t i = 0; i < element->property_count; i++)
+            lengths[i] = 1;
+        if (element->count == 1 && element->property_count == 1 && has_lists(element) &&
+            strcasecmp(element->name, "face") != 0) {
+            find_one_list(&surveyor, &offset, chunks);
+            continue;
+        }
+        const bool alike = !has_lists(element) || seem_alike(body, &surveyor, offset, lengths);
+        if (team_agree(team) != WHITTLE_OK)
+            return;
+        chunks->lengths = alike ? lengths : NULL;
+        if (alike)
+            cut_alike_rows(team, surveyor.input, &offset, chunks);
+        else
+            survey_rows(team, &surveyor, &offset, chunks);
+    }
+    if (!team_failed(team) && surveyor.input->size - offset > TRAILING_BYTES)
+        team_warn(team, "%s: %" PRIu64 " bytes follow the last row that the header counts",
+                  surveyor.input->path, surveyor.input->size - offset);
+}
+
+/* Collective. The number of lines that hold a word, in each block. NULL after a failure. */
+static const uint32_t *count_text_rows(const ply_body *body, size_t *block_count)
+{
+    team *team = body->source->team;
+    const share own = team_share(team, text_block_count(&body->text));
+    uint32_t *counts = ARENA_ZEROED(&team->scratch, uint32_t, own.end - own.begin);
+    const arena_mark mark = arena_save(&team->scratch);
+    text_block block;
+    for (uint64_t i = own.begin; i < own.end && source_progress(body->source, 0, 1) &&
+                                 text_read_block(&body->text, i, &team->scratch, &block);
+         i++) {
+        uint32_t rows = 0;
+        for (const char *at = block.begin; (at = ply_next_row(&block, at)) < block.end;
+             at = next_line(&block, at))
+            rows++;
+        counts[i - own.begin] = rows;
+        arena_restore(&team->scratch, mark);
+    }
+    return team_gather(team, counts, counts ? own.end - own.begin : 0, sizeof *counts, &team->scratch,
+                       block_count);
+}
+
+static void find_text_chunks(const ply_body *body, ply_chunks *all)
+{
+    team *team = body->source->team;
+    size_t block_count = 0, block = 0;
+    const uint32_t *counts = count_text_rows(body, &block_count);
+    ply_chunk *next = ARENA_NEW(&team->scratch, ply_chunk, block_count + PLY_MAX_ELEMENTS);
+    if (team_failed(team))
+        return;
+    uint32_t taken = 0; /* of the block's rows */
+    for (ply_chunks *chunks = all; chunks < all + body->header->element_count; chunks++) {
+        const uint64_t count = chunks->element->property_count ? chunks->element->count : 0;
+        chunks->items = next;
+        for (uint64_t row = 0; row < count;) {
+            for (; block < block_count && taken == counts[block]; taken = 0)
+                block++;
+            if (block == block_count) {
+                ply_fail_truncated(body->text.input, chunks->element);
+                return;
+            }
+            const uint32_t rows =
+                count - row < counts[block] - taken ? (uint32_t)(count - row) : counts[block] - taken;
+            *next++ = (ply_chunk){row, block, taken, rows};
+            chunks->count++;
+            row += rows;
+            taken += rows;
+        }
+    }
+    uint64_t left = 0;
+    for (; block < block_count; block++, taken = 0)
+        left += counts[block] - taken;
+    if (left)
+        team_warn(team, "%s: %" PRIu64 " lines follow the last row that the header counts",
+                  body->text.input->path, left);
+}
+
+whittle_status ply_find_chunks(ply_body *body, ply_chunks *chunks)
+{
+    for (uint32_t i = 0; i < body->header->element_count; i++)
+        chunks[i] = (ply_chunks){.element = &body->header->elements[i]};
+    if (body->header->ascii) {
+        text_open(&body->text, &body->source->input, body->header->size, false);
+        find_text_chunks(body, chunks);
+    } else {
+        find_binary_chunks(body, chunks);
+    }
+    return team_agree(body->source->team);
+}

@@ -1,0 +1,51 @@
+/* A PLY header, and the types of its values. */
+#pragma once
+#include "io/input.h"
+#include "mesh/layout.h"
+
+enum { PLY_MAX_HEADER = 1 << 20, PLY_MAX_ELEMENTS = 64, PLY_MAX_PROPERTIES = 1024, PLY_MAX_ROW = 1 << 20 };
+
+/* A scalar_type, or one of these two, which the format lacks but numerical libraries write. */
+typedef uint8_t ply_type;
+enum { PLY_INT64 = SCALAR_FLOAT64 + 1, PLY_UINT64, PLY_TYPE_COUNT };
+
+typedef struct ply_property {
+    const char *name;
+    ply_type type, length_type;
+    bool is_list;
+    bool wanted, is_position; /* set by the reader: the rest is passed over */
+} ply_property;
+
+typedef struct ply_element {
+    const char *name;
+    uint64_t count;
+    ply_property *properties;
+    uint32_t property_count;
+} ply_element;
+
+typedef struct ply_header {
+    bool ascii, swapped; /* swapped: in the other byte order than this machine's */
+    uint64_t size;
+    ply_element elements[PLY_MAX_ELEMENTS];
+    uint32_t element_count;
+    const char **comments; /* without the word "comment", but with "obj_info" */
+    size_t comment_count;
+} ply_header;
+
+/* Also refuses a header that promises more than the file can hold. Its parts lie in `arena`. */
+bool ply_read_header(const input *input, arena *arena, ply_header *header);
+
+const char *ply_type_name(ply_type type);
+
+static inline size_t ply_type_size(ply_type type)
+{
+    return (const uint8_t[PLY_TYPE_COUNT]){1, 1, 2, 2, 4, 4, 4, 8, 8, 8}[type];
+}
+
+static inline bool ply_is_real(ply_type type)
+{
+    return type == SCALAR_FLOAT32 || type == SCALAR_FLOAT64;
+}
+
+/* Records that the file ends within `element`, and returns false. */
+bool ply_fail_truncated(const input *input, const ply_element *element);

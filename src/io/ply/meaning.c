@@ -1,0 +1,199 @@
+#include "io/ply/meaning.h"
+#include "io/text.h"
+#include "mesh/mesh.h"
+#include <stdio.h>
+#include <strings.h>
+
+typedef struct spelling {
+    attribute_kind kind;
+    const char *name;
+    uint32_t least_width;
+    const char *properties[5];
+} spelling;
+
+static const spelling spellings[] = {
+    {ATTRIBUTE_COLOR, "color", 3, {"red", "green", "blue", "alpha"}},
+    {ATTRIBUTE_COLOR, "color", 3, {"diffuse_red", "diffuse_green", "diffuse_blue", "diffuse_alpha"}},
+    {ATTRIBUTE_COLOR, "color", 3, {"r", "g", "b", "a"}},
+    {ATTRIBUTE_NORMAL, "normal", 3, {"nx", "ny", "nz"}},
+    {ATTRIBUTE_NORMAL, "normal", 3, {"normal_x", "normal_y", "normal_z"}},
+    {ATTRIBUTE_TEXCOORD, "texcoord", 2, {"s", "t"}},
+    {ATTRIBUTE_TEXCOORD, "texcoord", 2, {"texture_u", "texture_v"}},
+    {ATTRIBUTE_TEXCOORD, "texcoord", 2, {"texture_s", "texture_t"}},
+    {ATTRIBUTE_TEXCOORD, "texcoord", 2, {"u", "v"}},
+};
+
+static ply_element *find_element(ply_header *header, const char *name)
+{
+    for (ply_element *at = header->elements; at < header->elements + header->element_count; at++)
+        if (at->count && !strcasecmp(at->name, name))
+            return at;
+    return NULL;
+}
+
+/* Among the properties that have no meaning yet. NO_INDEX if there is none. */
+static uint32_t find_property(const ply_element *element, const char *name, bool is_list)
+{
+    for (uint32_t i = 0; element && name && i < element->property_count; i++) {
+        const ply_property *at = &element->properties[i];
+        if (!at->wanted && at->is_list == is_list && !strcasecmp(at->name, name))
+            return i;
+    }
+    return NO_INDEX;
+}
+
+static void bind(ply_element *element, uint32_t property, const attribute *attribute, uint32_t word,
+                 ply_bindings *bindings)
+{
+    element->properties[property].wanted = true;
+    bindings->items[bindings->count++] = (ply_binding){property, attribute->offset + word, attribute};
+}
+
+static scalar_type kept_type(ply_type type)
+{
+    return type > SCALAR_FLOAT64 ? SCALAR_FLOAT64 : (scalar_type)type;
+}
+
+static void bind_spelled(ply_element *element, attribute_kind kind, layout *layout, ply_bindings *bindings)
+{
+    for (const spelling *at = spellings; at < spellings + sizeof spellings / sizeof *spellings; at++) {
+        uint32_t found[5], width = 0;
+        while ((found[width] = find_property(element, at->properties[width], false)) != NO_INDEX)
+            width++;
+        if (at->kind != kind || width < at->least_width)
+            continue;
+        const attribute *added =
+            layout_add(layout, kind, at->name, kept_type(element->properties[found[0]].type), width);
+        for (uint32_t word = 0; word < width; word++)
+            bind(element, found[word], added, word, bindings);
+        return;
+    }
+}
+
+/* What has no known name becomes a field or a label, as long as there is room. */
+static void bind_rest(ply_element *element, layout *layout, ply_bindings *bindings)
+{
+    enum { KEPT_FOR_FACES = 8 };
+    for (uint32_t i = 0; i < element->property_count && layout->count < MAX_ATTRIBUTES - KEPT_FOR_FACES;
+         i++) {
+        const ply_property *at = &element->properties[i];
+        if (at->wanted || at->is_list)
+            continue;
+        char name[ATTRIBUTE_NAME_SIZE];
+        snprintf(name, sizeof name, "%s", at->name);
+        const scalar_type type = kept_type(at->type);
+        const attribute *added = layout_add(layout, ply_is_real(type) ? ATTRIBUTE_FIELD : ATTRIBUTE_LABEL,
+                                            name, type, type == SCALAR_FLOAT64 ? 2 : 1);
+        if (added)
+            bind(element, i, added, 0, bindings);
+    }
+}
+
+static bool find_positions(const source *source, ply_meaning *meaning)
+{
+    static const char *const names[3] = {"x", "y", "z"};
+    for (int axis = 0; axis < 3; axis++) {
+        const uint32_t found = meaning->axes[axis] = find_property(meaning->vertices, names[axis], false);
+        if (found == NO_INDEX)
+            return input_fail(&source->input, "there are no vertices with the property %s", names[axis]);
+        meaning->vertices->properties[found].wanted = meaning->vertices->properties[found].is_position = true;
+    }
+    return true;
+}
+
+static bool find_indices(const source *source, ply_element *element, uint32_t *found)
+{
+    if (!element)
+        return true;
+    *found = find_property(element, "vertex_indices", true);
+    if (*found == NO_INDEX)
+        *found = find_property(element, "vertex_index", true);
+    if (*found == NO_INDEX)
+        return input_fail(&source->input, "'%s' has no list called vertex_indices or vertex_index",
+                          element->name);
+    element->properties[*found].wanted = true;
+    return true;
+}
+
+static void bind_texcoord_lists(source *source, ply_meaning *meaning)
+{
+    enum { MOST_SETS = 4 };
+    char name[16] = "texcoord";
+    for (uint32_t set = 1, found;
+         set <= MOST_SETS && (found = find_property(meaning->faces, name, true)) != NO_INDEX; set++) {
+        bind(meaning->faces, found,
+             layout_add(&source->corner_layout, ATTRIBUTE_TEXCOORD, name, SCALAR_FLOAT32, 2), 0,
+             &meaning->of_corner);
+        snprintf(name, sizeof name, "texcoord%u", set);
+    }
+}
+
+/* MeshLab's convention, which photogrammetry tools follow: "comment TextureFile NAME" for each page. */
+static bool take_comments(source *source, const ply_header *header, ply_meaning *meaning)
+{
+    static const char keyword[] = "TextureFile";
+    json_t *comments = json_array();
+    meaning->pages = ARENA_NEW(&source->team->scratch, uint32_t, header->comment_count);
+    for (size_t i = 0; i < header->comment_count && !team_failed(source->team); i++) {
+        const char *line = header->comments[i];
+        if (!strncasecmp(line, keyword, sizeof keyword - 1) && is_blank(line[sizeof keyword - 1]))
+            meaning->pages[meaning->page_count++] = extras_add_page(
+                source->team, source->extras, source->input.path, skip_blanks(line + sizeof keyword));
+        else
+            json_array_append_new(comments, extras_text(line, strlen(line)));
+    }
+    extras_add_comments(source->extras, comments);
+    json_decref(comments);
+    return !team_failed(source->team);
+}
+
+/* Without a page for each face, the vertices carry the first, so that none needs splitting. */
+static void bind_pages(source *source, ply_meaning *meaning)
+{
+    const uint32_t found = find_property(meaning->faces, "texnumber", false);
+    if (!meaning->page_count)
+        return;
+    const attribute *added = layout_add(found == NO_INDEX ? &source->tables[0].layout : &source->face_layout,
+                                        ATTRIBUTE_MATERIAL, "material", SCALAR_UINT32, 1);
+    if (found != NO_INDEX)
+        bind(meaning->faces, found, added, 0, &meaning->of_face);
+}
+
+static void warn_of_rest(const source *source, const ply_element *element)
+{
+    char names[256] = "";
+    for (uint32_t i = 0; element && i < element->property_count; i++) {
+        const size_t used = strlen(names);
+        if (!element->properties[i].wanted)
+            snprintf(names + used, sizeof names - used, " %s", element->properties[i].name);
+    }
+    if (*names)
+        team_warn(source->team, "%s: these %s properties are not kept:%s", source->input.path, element->name,
+                  names);
+}
+
+bool ply_interpret(source *source, ply_header *header, ply_meaning *meaning)
+{
+    *meaning = (ply_meaning){.vertices = find_element(header, "vertex"),
+                             .faces = find_element(header, "face"),
+                             .strips = find_element(header, "tristrips")};
+    if (!meaning->faces && !meaning->strips)
+        return true; /* an empty tile; the loader refuses a mesh of nothing else */
+    if (!find_positions(source, meaning) || !find_indices(source, meaning->faces, &meaning->face_indices) ||
+        !find_indices(source, meaning->strips, &meaning->strip_indices) ||
+        !take_comments(source, header, meaning))
+        return false;
+    layout *of_vertex = &source->tables[0].layout;
+    source->tables[0].count = meaning->vertices->count;
+    source->decimal = header->ascii;
+    for (attribute_kind kind = ATTRIBUTE_COLOR; kind <= ATTRIBUTE_TEXCOORD; kind++)
+        bind_spelled(meaning->vertices, kind, of_vertex, &meaning->of_vertex);
+    if (!layout_find(of_vertex, ATTRIBUTE_COLOR, NULL))
+        bind_spelled(meaning->faces, ATTRIBUTE_COLOR, &source->face_layout, &meaning->of_face);
+    bind_texcoord_lists(source, meaning);
+    bind_pages(source, meaning);
+    bind_rest(meaning->vertices, of_vertex, &meaning->of_vertex);
+    warn_of_rest(source, meaning->vertices);
+    warn_of_rest(source, meaning->faces);
+    return true;
+}

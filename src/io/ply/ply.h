@@ -1,0 +1,7 @@
+/* The Stanford polygon format, as the table of formats uses it. */
+#pragma once
+#include "io/formats.h"
+
+format_reader ply_read;
+format_writer ply_write;
+format_check ply_check_fit;

@@ -1,0 +1,275 @@
+#include "io/ply/meaning.h"
+#include "io/ply/ply.h"
+#include "io/ply/strips.h"
+#include <inttypes.h>
+
+typedef struct reader {
+    ply_body body;
+    ply_meaning meaning;
+    const ply_element *element; /* the one being read, and what its chunks need */
+    const ply_bindings *bindings;
+    double brightest; /* of colours that are reals */
+} reader;
+
+typedef bool chunk_visitor(reader *reader, const ply_chunk *chunk, const ply_column *columns);
+
+/* Strips follow the faces. */
+#define FIRST_STRIP_KEY ((uint64_t)1 << 63)
+
+/* Visits this rank's share of an element, while the progress goes from `from` to `to` tenths. */
+static void visit_chunks(reader *reader, const ply_chunks *chunks, chunk_visitor *visit, uint64_t from,
+                         uint64_t to)
+{
+    team *team = reader->body.source->team;
+    const share own = team_share(team, chunks->count);
+    const uint64_t count = own.end - own.begin;
+    const arena_mark mark = arena_save(&team->scratch);
+    for (uint64_t i = 0;
+         i < count && source_progress(reader->body.source, from * count + (to - from) * i, 10 * count); i++) {
+        const ply_column *columns = ply_read_chunk(&reader->body, chunks, own.begin + i, &team->scratch);
+        if (columns)
+            visit(reader, &chunks->items[own.begin + i], columns);
+        arena_restore(&team->scratch, mark);
+    }
+}
+
+static bool is_real_color(const reader *reader, const ply_binding *binding)
+{
+    return binding->attribute->kind == ATTRIBUTE_COLOR && binding->word < binding->attribute->offset + 3 &&
+           ply_is_real(reader->element->properties[binding->property].type);
+}
+
+static bool note_brightest(reader *reader, const ply_chunk *chunk, const ply_column *columns)
+{
+    double *values = ARENA_NEW(&reader->body.source->team->scratch, double, chunk->row_count);
+    const ply_bindings *bindings = reader->bindings;
+    for (const ply_binding *at = bindings->items; values && at < bindings->items + bindings->count; at++) {
+        if (!is_real_color(reader, at))
+            continue;
+        column_to_doubles(&columns[at->property], values, 1);
+        for (size_t row = 0; row < chunk->row_count; row++)
+            reader->brightest = values[row] > reader->brightest ? values[row] : reader->brightest;
+    }
+    return values != NULL;
+}
+
+/* Collective. Colours that are reals run to 1 in some files and to 255 in others. */
+static void begin_element(reader *reader, const ply_chunks *chunks, const ply_bindings *bindings)
+{
+    reader->element = chunks->element;
+    reader->bindings = bindings;
+    reader->brightest = 0;
+    if (bindings->count && is_real_color(reader, bindings->items)) {
+        visit_chunks(reader, chunks, note_brightest, 0, 0);
+        team_max_real(reader->body.source->team, &reader->brightest, 1);
+    }
+}
+
+static float full_brightness(const reader *reader, const ply_binding *binding)
+{
+    const ply_type type = reader->element->properties[binding->property].type;
+    return ply_is_real(type) ? (reader->brightest > 2 ? 255 : 1) : type == SCALAR_UINT16 ? 65535 : 255;
+}
+
+static void split_doubles(const ply_column *column, attribute_word *to, size_t width, arena *scratch)
+{
+    double *values = ARENA_NEW(scratch, double, column->count);
+    if (values)
+        column_to_doubles(column, values, 1);
+    for (size_t row = 0; values && row < column->count; row++, to += width) {
+        to[0].real = (float)values[row];
+        to[1].real = isfinite(to[0].real) ? (float)(values[row] - to[0].real) : 0;
+    }
+}
+
+/* The rows of the element's scalar properties; NULL if it has none, or on failure. */
+static attribute_word *make_rows(const reader *reader, const layout *layout, const ply_column *columns,
+                                 size_t count)
+{
+    arena *scratch = &reader->body.source->team->scratch;
+    const size_t width = layout->width;
+    attribute_word *rows = width ? ARENA_ZEROED(scratch, attribute_word, count * width) : NULL;
+    const ply_bindings *bindings = reader->bindings;
+    for (const ply_binding *at = bindings->items; rows && at < bindings->items + bindings->count; at++) {
+        const ply_column *column = &columns[at->property];
+        const attribute_kind kind = at->attribute->kind;
+        if (kind == ATTRIBUTE_LABEL || kind == ATTRIBUTE_MATERIAL)
+            column_to_words(column, &rows[at->word].label, width);
+        else if (kind == ATTRIBUTE_FIELD && at->attribute->width == 2)
+            split_doubles(column, &rows[at->word], width, scratch);
+        else
+            column_to_floats(column, kind == ATTRIBUTE_COLOR ? full_brightness(reader, at) : 1,
+                             &rows[at->word].real, width);
+    }
+    const attribute *page = layout_find(layout, ATTRIBUTE_MATERIAL, NULL);
+    for (size_t row = 0; rows && page && row < count; row++) {
+        uint32_t *label = &rows[row * width + page->offset].label;
+        *label = *label < reader->meaning.page_count ? reader->meaning.pages[*label] : NO_MATERIAL;
+    }
+    return rows;
+}
+
+static bool put_vertices(reader *reader, const ply_chunk *chunk, const ply_column *columns)
+{
+    source *source = reader->body.source;
+    const uint32_t *axes = reader->meaning.axes;
+    bool narrow = true;
+    for (size_t axis = 0; axis < 3; axis++)
+        narrow &= columns[axes[axis]].type == SCALAR_FLOAT32;
+    void *positions =
+        arena_take(&source->team->scratch, chunk->row_count, narrow ? sizeof(float[3]) : sizeof(double[3]));
+    const entry_batch batch = {chunk->first_row, chunk->row_count, narrow ? positions : NULL,
+                               narrow ? NULL : positions,
+                               make_rows(reader, &source->tables[0].layout, columns, chunk->row_count)};
+    if (team_failed(source->team))
+        return false;
+    for (size_t axis = 0; axis < 3; axis++)
+        if (narrow)
+            column_to_floats(&columns[axes[axis]], 1, (float *)positions + axis, 3);
+        else
+            column_to_doubles(&columns[axes[axis]], (double *)positions + axis, 3);
+    return source_put_entries(source, 0, &batch);
+}
+
+static uint32_t row_length(const ply_column *column, size_t row)
+{
+    return column->lengths ? column->lengths[row] : column->length;
+}
+
+/* A face without texture has an empty list. NULL if there are no lists, or on failure. */
+static attribute_word *make_corner_rows(const reader *reader, const ply_chunk *chunk,
+                                        const ply_column *columns)
+{
+    const source *source = reader->body.source;
+    const ply_column *indices = &columns[reader->meaning.face_indices];
+    const size_t width = source->corner_layout.width, corner_count = indices->count * indices->length;
+    attribute_word *rows =
+        width ? ARENA_ZEROED(&source->team->scratch, attribute_word, corner_count * width) : NULL;
+    const ply_bindings *bindings = &reader->meaning.of_corner;
+    for (const ply_binding *at = bindings->items; rows && at < bindings->items + bindings->count; at++) {
+        const ply_column *column = &columns[at->property];
+        float *values = ARENA_NEW(&source->team->scratch, float, column->count * column->length);
+        if (!values)
+            return NULL;
+        column_to_floats(column, 1, values, 1);
+        attribute_word *to = rows + at->word;
+        for (size_t face = 0; face < chunk->row_count; face++) {
+            const size_t size = row_length(indices, face), length = row_length(column, face);
+            if (length && length != 2 * size) {
+                input_fail(&source->input, "face %" PRIu64 " has %zu corners but %zu texcoord values",
+                           chunk->first_row + face, size, length);
+                return NULL;
+            }
+            for (size_t corner = 0; 2 * corner < length; corner++)
+                memcpy(to + corner * width, values + 2 * corner, sizeof(float[2]));
+            values += length;
+            to += size * width;
+        }
+    }
+    return rows;
+}
+
+/* Moves the items of each face that has three corners or more to the front. `sizes` counts corners. */
+static void close_gaps(const void *items, size_t item_size, bool per_corner, const uint32_t *sizes,
+                       size_t face_count)
+{
+    char *to = (char *)items;
+    const char *from = items;
+    for (size_t face = 0; items && face < face_count; face++) {
+        const size_t size = item_size * (per_corner ? sizes[face] : 1);
+        if (sizes[face] >= 3)
+            to = (char *)memmove(to, from, size) + size;
+        from += size;
+    }
+}
+
+/* Some writers store points and lines as faces. */
+static void drop_short_faces(const source *source, face_run *run, uint32_t *sizes)
+{
+    size_t kept = 0;
+    for (size_t face = 0; face < run->face_count; face++)
+        kept += sizes[face] >= 3;
+    if (kept == run->face_count)
+        return;
+    close_gaps(run->indices, sizeof *run->indices, true, sizes, run->face_count);
+    close_gaps(run->long_indices, sizeof *run->long_indices, true, sizes, run->face_count);
+    close_gaps(run->corner_rows, source->corner_layout.width * sizeof(attribute_word), true, sizes,
+               run->face_count);
+    close_gaps(run->face_rows, source->face_layout.width * sizeof(attribute_word), false, sizes,
+               run->face_count);
+    close_gaps(sizes, sizeof *sizes, false, sizes, run->face_count);
+    run->face_count = kept;
+}
+
+static bool are_triangles(const ply_column *indices, size_t face_count)
+{
+    uint32_t differences = indices->lengths ? 0 : indices->length ^ 3;
+    for (size_t face = 0; indices->lengths && face < face_count; face++)
+        differences |= indices->lengths[face] ^ 3;
+    return !differences;
+}
+
+static bool put_faces(reader *reader, const ply_chunk *chunk, const ply_column *columns)
+{
+    source *source = reader->body.source;
+    arena *scratch = &source->team->scratch;
+    const ply_column *column = &columns[reader->meaning.face_indices];
+    const bool narrow = column->type <= SCALAR_UINT32;
+    void *indices =
+        arena_take(scratch, column->count * column->length, narrow ? sizeof(uint32_t) : sizeof(uint64_t));
+    uint32_t *sizes =
+        are_triangles(column, chunk->row_count) ? NULL : ARENA_NEW(scratch, uint32_t, chunk->row_count);
+    face_run run = {chunk->first_row,
+                    chunk->row_count,
+                    sizes,
+                    narrow ? indices : NULL,
+                    narrow ? NULL : indices,
+                    .corner_rows = make_corner_rows(reader, chunk, columns),
+                    .face_rows = make_rows(reader, &source->face_layout, columns, chunk->row_count)};
+    if (team_failed(source->team))
+        return false;
+    if (narrow)
+        column_to_words(column, indices, 1);
+    else
+        column_to_longs(column, indices);
+    if (sizes) {
+        for (size_t face = 0; face < chunk->row_count; face++)
+            sizes[face] = row_length(column, face);
+        drop_short_faces(source, &run, sizes);
+    }
+    return source_put_faces(source, &run);
+}
+
+static bool put_strips(reader *reader, const ply_chunk *chunk, const ply_column *columns)
+{
+    return put_strip_rows(reader->body.source, &columns[reader->meaning.strip_indices], chunk->row_count,
+                          FIRST_STRIP_KEY + chunk->first_row);
+}
+
+void ply_read(team *team, source *source)
+{
+    ply_header header;
+    reader reader = {.body = {source, &header}};
+    const ply_meaning *meaning = &reader.meaning;
+    ply_chunks chunks[PLY_MAX_ELEMENTS];
+    if (ply_read_header(&source->input, &team->scratch, &header))
+        ply_interpret(source, &header, &reader.meaning);
+    if (team_agree(team) != WHITTLE_OK || (!meaning->faces && !meaning->strips) ||
+        ply_find_chunks(&reader.body, chunks) != WHITTLE_OK)
+        return;
+
+    const ply_chunks *vertices = &chunks[meaning->vertices - header.elements];
+    begin_element(&reader, vertices, &meaning->of_vertex);
+    visit_chunks(&reader, vertices, put_vertices, 0, 3);
+    if (meaning->faces) {
+        const ply_chunks *faces = &chunks[meaning->faces - header.elements];
+        begin_element(&reader, faces, &meaning->of_face);
+        visit_chunks(&reader, faces, put_faces, 3, 10);
+    }
+    if (meaning->strips) {
+        const ply_chunks *strips = &chunks[meaning->strips - header.elements];
+        if (strips->list_length)
+            put_strip_list(&reader.body, strips, FIRST_STRIP_KEY);
+        visit_chunks(&reader, strips, put_strips, 3, 10);
+    }
+}

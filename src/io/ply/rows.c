@@ -1,0 +1,196 @@
+/* One chunk's rows as columns: views of its bytes where all rows are alike, and copies otherwise. */
+#include "io/numbers.h"
+#include "io/ply/body.h"
+#include <inttypes.h>
+
+/* Past any row's limit where the file's is negative or absurd. */
+static inline uint32_t list_length(const char *at, ply_type type, bool swapped)
+{
+    if (type == SCALAR_UINT8)
+        return (uint8_t)*at;
+    const double length = ply_value(at, type, swapped);
+    return length >= 0 && length < UINT32_MAX ? (uint32_t)length : UINT32_MAX;
+}
+
+const char *ply_skip_row(const ply_element *element, bool swapped, const char *at, const char *end,
+                         uint32_t *lengths)
+{
+    for (uint32_t i = 0; i < element->property_count; i++) {
+        const ply_property *property = &element->properties[i];
+        uint32_t length = 1;
+        if (property->is_list) {
+            if ((size_t)(end - at) < ply_type_size(property->length_type))
+                return NULL;
+            length = list_length(at, property->length_type, swapped);
+            at += ply_type_size(property->length_type);
+        }
+        if ((size_t)(end - at) < length * ply_type_size(property->type))
+            return NULL;
+        at += length * ply_type_size(property->type);
+        if (lengths)
+            lengths[i] = length;
+    }
+    return at;
+}
+
+static bool view_alike_rows(const ply_body *body, const ply_chunks *chunks, const ply_chunk *chunk,
+                            char *bytes, ply_column *columns)
+{
+    const size_t stride = chunk->size / chunk->row_count;
+    for (uint32_t i = 0; i < chunks->element->property_count; i++) {
+        const ply_property *property = &chunks->element->properties[i];
+        uint32_t differences = 0;
+        for (size_t row = 0; property->is_list && row < chunk->row_count; row++)
+            differences |= chunks->lengths[i] ^
+                           list_length(bytes + row * stride, property->length_type, body->header->swapped);
+        if (differences) {
+            body->source->guessed_wrong = true;
+            return input_fail(&body->source->input, "the lists differ in length");
+        }
+        bytes += property->is_list ? ply_type_size(property->length_type) : 0;
+        columns[i] = (ply_column){bytes, chunk->row_count, stride, chunks->lengths[i], property->type, NULL};
+        bytes += chunks->lengths[i] * ply_type_size(property->type);
+    }
+    return true;
+}
+
+/* Empty columns with room for all that `size` bytes of the file can hold. */
+static bool start_columns(const ply_body *body, const ply_element *element, size_t rows, size_t size,
+                          arena *arena, ply_column *columns)
+{
+    for (uint32_t i = 0; i < element->property_count; i++) {
+        const ply_property *property = &element->properties[i];
+        const ply_type type = body->header->ascii ? SCALAR_FLOAT64 : property->type;
+        const size_t most =
+            !property->is_list ? rows : size / (body->header->ascii ? 2 : ply_type_size(type));
+        if (property->wanted)
+            columns[i] = (ply_column){arena_take(arena, most, ply_type_size(type)),
+                                      0,
+                                      ply_type_size(type),
+                                      1,
+                                      type,
+                                      property->is_list ? ARENA_NEW(arena, uint32_t, rows) : NULL};
+    }
+    return !arena_failed(arena);
+}
+
+static bool copy_varying_rows(const ply_body *body, const ply_element *element, const ply_chunk *chunk,
+                              const char *at, ply_column *columns)
+{
+    const char *end = at + chunk->size;
+    uint32_t lengths[PLY_MAX_PROPERTIES];
+    for (size_t row = 0; row < chunk->row_count; row++) {
+        if (!ply_skip_row(element, body->header->swapped, at, end, lengths))
+            return input_fail(&body->source->input, "the file changed while it was read");
+        for (uint32_t i = 0; i < element->property_count; i++) {
+            const ply_property *property = &element->properties[i];
+            const size_t size = lengths[i] * ply_type_size(property->type);
+            ply_column *column = &columns[i];
+            at += property->is_list ? ply_type_size(property->length_type) : 0;
+            if (column->lengths)
+                column->lengths[row] = lengths[i];
+            if (property->wanted)
+                memcpy(column->values + column->count * column->stride, at, size);
+            column->count += property->wanted ? lengths[i] : 0;
+            at += size;
+        }
+    }
+    return true;
+}
+
+static bool read_binary(const ply_body *body, const ply_chunks *chunks, const ply_chunk *chunk, arena *arena,
+                        ply_column *columns)
+{
+    const ply_element *element = chunks->element;
+    char *bytes = ARENA_NEW(arena, char, chunk->size);
+    if (!bytes || !input_read(&body->source->input, bytes, chunk->size, chunk->offset))
+        return false;
+    if (chunks->lengths ? !view_alike_rows(body, chunks, chunk, bytes, columns)
+                        : !start_columns(body, element, chunk->row_count, chunk->size, arena, columns) ||
+                              !copy_varying_rows(body, element, chunk, bytes, columns))
+        return false;
+    for (uint32_t i = 0; body->header->swapped && i < element->property_count; i++)
+        if (element->properties[i].wanted)
+            column_swap_bytes(&columns[i]);
+    return true;
+}
+
+typedef struct scanner {
+    text_block block;
+    const char *at; /* on a word, or the line's end */
+    bool *needs_doubles;
+} scanner;
+
+/* Whole numbers are tried first where they are declared, but some writers print them as reals. */
+static inline bool scan_value(scanner *scanner, ply_type type, bool is_position, double *value)
+{
+    const char *at = scanner->at;
+    int64_t whole = 0;
+    if (!is_position && !ply_is_real(type) && read_integer(&at, &whole) && ends_word(*at)) {
+        *value = (double)whole;
+        scanner->at = skip_blanks(at);
+        return true;
+    }
+    at = scanner->at;
+    if (!(is_position ? read_coordinates(&at, scanner->block.end, value, 1, scanner->needs_doubles)
+                      : read_reals(&at, scanner->block.end, value, 1)) ||
+        (!is_position && !ply_is_real(type) && *value != floor(*value)))
+        return text_fail_number(&scanner->block, scanner->at,
+                                ply_is_real(type) ? "a number" : "a whole number");
+    scanner->at = at;
+    return true;
+}
+
+static bool scan_property(scanner *scanner, const ply_property *property, size_t row, ply_column *column)
+{
+    double length = 1;
+    if (property->is_list && !scan_value(scanner, SCALAR_UINT32, false, &length))
+        return false;
+    if (length < 0 || length > PLY_MAX_ROW)
+        return text_fail(&scanner->block, scanner->at, "a list has the impossible length %.0f", length);
+    if (column->lengths)
+        column->lengths[row] = (uint32_t)length;
+    for (uint32_t left = (uint32_t)length; left; left--) {
+        double value = 0;
+        if (!scan_value(scanner, property->type, property->is_position, &value))
+            return false;
+        if (property->wanted)
+            ((double *)column->values)[column->count++] = value;
+    }
+    return true;
+}
+
+static bool read_text(const ply_body *body, const ply_element *element, const ply_chunk *chunk, arena *arena,
+                      ply_column *columns)
+{
+    scanner scanner = {.needs_doubles = &body->source->needs_doubles};
+    const text_block *block = &scanner.block;
+    if (!text_read_block(&body->text, chunk->offset, arena, &scanner.block) ||
+        !start_columns(body, element, chunk->row_count, (size_t)(block->end - block->begin), arena, columns))
+        return false;
+    scanner.at = ply_next_row(block, block->begin);
+    for (uint32_t skipped = 0; skipped < chunk->size && scanner.at < block->end; skipped++)
+        scanner.at = ply_next_row(block, next_line(block, scanner.at));
+    for (size_t row = 0; row < chunk->row_count; row++) {
+        if (scanner.at == block->end)
+            return input_fail(block->input, "the file changed while it was read");
+        for (uint32_t i = 0; i < element->property_count; i++)
+            if (!scan_property(&scanner, &element->properties[i], row, &columns[i]))
+                return false;
+        if (!ends_word(*scanner.at))
+            return text_fail(block, scanner.at, "there are more values than the header gives '%.40s'",
+                             element->name);
+        scanner.at = ply_next_row(block, next_line(block, scanner.at));
+    }
+    return true;
+}
+
+ply_column *ply_read_chunk(const ply_body *body, const ply_chunks *chunks, size_t index, arena *arena)
+{
+    ply_column *columns = ARENA_ZEROED(arena, ply_column, chunks->element->property_count);
+    const ply_chunk *chunk = &chunks->items[index];
+    return columns && (body->header->ascii ? read_text(body, chunks->element, chunk, arena, columns)
+                                           : read_binary(body, chunks, chunk, arena, columns))
+               ? columns
+               : NULL;
+}

@@ -1,0 +1,298 @@
+#include "io/output.h"
+#include "io/ply/header.h"
+#include "io/ply/ply.h"
+#include "io/stitch.h"
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "values are written as they lie in memory");
+
+#define FACE_KINDS (KIND_BIT(ATTRIBUTE_TEXCOORD) | KIND_BIT(ATTRIBUTE_MATERIAL))
+
+/* A scalar property, or for texture coordinates a list. */
+typedef struct column {
+    const attribute *attribute;
+    uint32_t word; /* in a row */
+    scalar_type type;
+    size_t offset; /* in the file's row */
+    char name[ATTRIBUTE_NAME_SIZE + 8];
+} column;
+
+typedef struct table {
+    column columns[MAX_ATTRIBUTE_WORDS];
+    uint32_t count;
+    size_t row_size;
+    uint64_t offset; /* in the file */
+} table;
+
+typedef struct writer {
+    output *output;
+    table vertices, faces;
+    json_t *page_names;
+    int32_t *pages; /* for each material; -1 if it has no texture */
+    uint32_t material_count;
+} writer;
+
+static bool has_name(const table *table, const char *name)
+{
+    for (const column *at = table->columns; at < table->columns + table->count; at++)
+        if (!strcasecmp(at->name, name))
+            return true;
+    return strlen(name) == 1 && strchr("xyzXYZ", *name);
+}
+
+/* Names from other formats may repeat, or hold what would break the header. */
+static void add_column(table *table, const attribute *attribute, uint32_t word, scalar_type type,
+                       const char *name)
+{
+    column added = {attribute, attribute->offset + word, type, table->row_size, ""};
+    const size_t length = (size_t)snprintf(added.name, ATTRIBUTE_NAME_SIZE, "%s", *name ? name : "field");
+    for (size_t i = 0; i < length; i++)
+        added.name[i] = (char)((unsigned char)added.name[i] <= ' ' ? '_' : added.name[i]);
+    for (uint8_t turn = 1; has_name(table, added.name); turn++)
+        snprintf(added.name + length, sizeof added.name - length, "%d", turn);
+    table->columns[table->count++] = added;
+    table->row_size += attribute->kind == ATTRIBUTE_TEXCOORD ? 1 + sizeof(float[6]) : ply_type_size(type);
+}
+
+static void add_attribute(writer *writer, const attribute *at)
+{
+    static const char *const colors[] = {"red", "green", "blue", "alpha"}, *const normals[] = {"nx", "ny",
+                                                                                               "nz"};
+    switch (at->kind) {
+    case ATTRIBUTE_COLOR: /* many readers take any type to run to 255 */
+        for (uint32_t word = 0; word < at->width; word++)
+            add_column(&writer->vertices, at, word,
+                       at->stored == SCALAR_UINT16 ? SCALAR_UINT16 : SCALAR_UINT8, colors[word]);
+        break;
+    case ATTRIBUTE_NORMAL:
+        for (uint32_t word = 0; word < 3; word++)
+            add_column(&writer->vertices, at, word, SCALAR_FLOAT32, normals[word]);
+        break;
+    case ATTRIBUTE_TEXCOORD:
+        add_column(&writer->faces, at, 0, SCALAR_FLOAT32, "texcoord");
+        break;
+    case ATTRIBUTE_MATERIAL:
+        if (json_array_size(writer->page_names))
+            add_column(&writer->faces, at, 0, SCALAR_INT32, "texnumber");
+        break;
+    case ATTRIBUTE_FIELD:
+        add_column(&writer->vertices, at, 0, at->width == 2 ? SCALAR_FLOAT64 : SCALAR_FLOAT32, at->name);
+        break;
+    case ATTRIBUTE_LABEL:
+        add_column(&writer->vertices, at, 0, ply_is_real(at->stored) ? SCALAR_INT32 : at->stored, at->name);
+    }
+}
+
+static void plan_tables(writer *writer, const layout *layout)
+{
+    static const attribute_kind sequence[] = {ATTRIBUTE_NORMAL,   ATTRIBUTE_COLOR, ATTRIBUTE_TEXCOORD,
+                                              ATTRIBUTE_MATERIAL, ATTRIBUTE_FIELD, ATTRIBUTE_LABEL};
+    writer->vertices.row_size = layout->doubles ? sizeof(double[3]) : sizeof(float[3]);
+    writer->faces.row_size = 1 + sizeof(uint32_t[3]);
+    for (size_t i = 0; i < sizeof sequence / sizeof *sequence; i++)
+        for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
+            if (at->kind == sequence[i])
+                add_attribute(writer, at);
+}
+
+/* Collective. Of a material, PLY can hold the colour texture alone. */
+static void plan_pages(team *team, writer *writer, const extras *extras)
+{
+    writer->material_count = extras_material_count(extras);
+    if (!writer->material_count)
+        return;
+    json_t *paths = extras_place_textures(team, extras, writer->output->path);
+    writer->page_names = json_array();
+    writer->pages = ARENA_NEW(&team->scratch, int32_t, writer->material_count);
+    for (uint32_t label = 0; label < writer->material_count && !team_failed(team); label++) {
+        const json_t *index = json_object_get(extras_base_texture(extras_material(extras, label)), "index");
+        json_t *path = index ? json_array_get(paths, (size_t)json_integer_value(index)) : NULL;
+        writer->pages[label] = json_is_string(path) ? (int32_t)json_array_size(writer->page_names) : -1;
+        if (json_is_string(path))
+            json_array_append(writer->page_names, path);
+    }
+    if (json_array_size(writer->page_names) < writer->material_count && !team_failed(team))
+        team_warn(team, "%s: PLY cannot hold materials that have no texture; OBJ and GLB can",
+                  writer->output->path);
+    json_decref(paths);
+}
+
+static void print_comments(FILE *to, const char *keyword, const json_t *lines)
+{
+    for (size_t i = 0; i < json_array_size(lines); i++) {
+        const char *text = json_string_value(json_array_get(lines, i));
+        if (!text)
+            continue;
+        fputs(strncmp(text, "obj_info ", strlen("obj_info ")) != 0 || strcmp(keyword, "comment ") != 0
+                  ? keyword
+                  : "",
+              to);
+        for (; *text; text++)
+            fputc(*text == '\n' || *text == '\r' ? ' ' : *text, to);
+        fputc('\n', to);
+    }
+}
+
+static void print_columns(FILE *to, const table *table)
+{
+    for (const column *at = table->columns; at < table->columns + table->count; at++)
+        fprintf(to, "property %s%s %s\n", at->attribute->kind == ATTRIBUTE_TEXCOORD ? "list uchar " : "",
+                ply_type_name(at->type), at->name);
+}
+
+static void print_header(FILE *to, const writer *writer, const stitch *stitch, const extras *extras)
+{
+    const char *real = stitch->set->layout.doubles ? "double" : "float";
+    fputs("ply\nformat binary_little_endian 1.0\n", to);
+    print_comments(to, "comment ", extras->comments);
+    print_comments(to, "comment TextureFile ", writer->page_names);
+    if (extras->offset[0] != 0 || extras->offset[1] != 0 || extras->offset[2] != 0)
+        fprintf(to, "comment recentred by subtracting %.0f %.0f %.0f\n", extras->offset[0], extras->offset[1],
+                extras->offset[2]);
+    fprintf(to, "element vertex %" PRIu64 "\nproperty %s x\nproperty %s y\nproperty %s z\n",
+            stitch->vertex_count, real, real, real);
+    print_columns(to, &writer->vertices);
+    fprintf(to, "element face %" PRIu64 "\nproperty list uchar %s vertex_indices\n", stitch->face_count,
+            stitch->vertex_count > (uint64_t)INT32_MAX + 1 ? "uint" : "int");
+    print_columns(to, &writer->faces);
+    fputs("end_header\n", to);
+}
+
+static void write_header(team *team, writer *writer, const stitch *stitch, const extras *extras)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&text, &size);
+    if (stream)
+        print_header(stream, writer, stitch, extras);
+    if (!stream || fclose(stream) != 0)
+        fail(&team->fault, WHITTLE_NO_MEMORY, "out of memory");
+    if (team->rank == 0)
+        output_write(writer->output, text, size, 0);
+    free(text);
+    writer->vertices.offset = size;
+    writer->faces.offset = size + stitch->vertex_count * writer->vertices.row_size;
+}
+
+static inline void put_value(const writer *writer, const column *column, const attribute_word *from, char *to)
+{
+    const attribute_kind kind = column->attribute->kind;
+    uint32_t bits = from->label;
+    if (column->type == SCALAR_FLOAT64) {
+        memcpy(to, &(double){(double)from[0].real + from[1].real}, sizeof(double));
+        return;
+    }
+    if (kind == ATTRIBUTE_COLOR) {
+        const float level = from->real > 0 ? (from->real < 1 ? from->real : 1) : 0;
+        bits = (uint32_t)(level * (column->type == SCALAR_UINT8 ? 255.0f : 65535.0f) + 0.5f);
+    } else if (kind == ATTRIBUTE_MATERIAL) {
+        bits = (uint32_t)(bits < writer->material_count ? writer->pages[bits] : -1);
+    }
+    if (column->type >= SCALAR_INT32)
+        memcpy(to, &bits, sizeof(uint32_t));
+    else if (column->type >= SCALAR_INT16)
+        memcpy(to, &bits, sizeof(uint16_t));
+    else
+        *to = (char)bits;
+}
+
+static void fill_vertices(const writer *writer, const stitched_piece *piece, char *restrict bytes)
+{
+    const mesh *mesh = &piece->mesh;
+    const table *table = &writer->vertices;
+    const size_t stride = table->row_size, count = piece->owned_count;
+    for (size_t i = 0; i < count; i++) {
+        const double *position = mesh->vertices[piece->owned[i]].position;
+        if (mesh->layout->doubles)
+            memcpy(bytes + i * stride, position, sizeof(double[3]));
+        else
+            for (size_t axis = 0; axis < 3; axis++)
+                memcpy(bytes + i * stride + axis * sizeof(float), &(float){(float)position[axis]},
+                       sizeof(float));
+    }
+    for (const column *at = table->columns; at < table->columns + table->count; at++)
+        for (size_t i = 0; i < count; i++)
+            put_value(writer, at, mesh_row(mesh, piece->owned[i]) + at->word,
+                      bytes + i * stride + at->offset);
+}
+
+static void fill_faces(const writer *writer, const stitched_piece *piece, char *restrict bytes)
+{
+    const mesh *mesh = &piece->mesh;
+    const table *table = &writer->faces;
+    const size_t stride = table->row_size, count = mesh->face_count;
+    for (size_t face = 0; face < count; face++) {
+        bytes[face * stride] = 3;
+        for (size_t corner = 0; corner < 3; corner++)
+            memcpy(bytes + face * stride + 1 + corner * sizeof(uint32_t),
+                   &piece->numbers[mesh->corners[3 * face + corner]], sizeof(uint32_t));
+    }
+    for (const column *at = table->columns; at < table->columns + table->count; at++)
+        for (size_t face = 0; face < count; face++) {
+            const local_index *corners = mesh->corners + 3 * face;
+            char *to = bytes + face * stride + at->offset;
+            if (at->attribute->kind != ATTRIBUTE_TEXCOORD) {
+                put_value(writer, at, mesh_row(mesh, corners[0]) + at->word, to);
+                continue;
+            }
+            *to = 6;
+            for (size_t corner = 0; corner < 3; corner++)
+                memcpy(to + 1 + corner * sizeof(float[2]), mesh_row(mesh, corners[corner]) + at->word,
+                       sizeof(float[2]));
+        }
+}
+
+static void write_piece(const writer *writer, const stitched_piece *piece, arena *scratch)
+{
+    const table *vertices = &writer->vertices, *faces = &writer->faces;
+    const size_t vertex_bytes = piece->owned_count * vertices->row_size;
+    const size_t face_bytes = piece->mesh.face_count * faces->row_size;
+    char *bytes = ARENA_NEW(scratch, char, vertex_bytes > face_bytes ? vertex_bytes : face_bytes);
+    if (!bytes)
+        return;
+    fill_vertices(writer, piece, bytes);
+    output_write(writer->output, bytes, vertex_bytes,
+                 vertices->offset + piece->first_vertex * vertices->row_size);
+    fill_faces(writer, piece, bytes);
+    output_write(writer->output, bytes, face_bytes, faces->offset + piece->first_face * faces->row_size);
+}
+
+static bool check_vertex_count(team *team, const char *path, uint64_t count)
+{
+    if (count > (uint64_t)UINT32_MAX + 1)
+        fail(&team->fault, WHITTLE_BAD_INPUT, "%s: PLY cannot index %" PRIu64 " vertices; write an .h5 file",
+             path, count);
+    return !team_failed(team);
+}
+
+void ply_check_fit(team *team, const char *path, const piece_set *mesh, uint64_t triangles)
+{
+    (void)mesh;
+    check_vertex_count(team, path, triangles / 2);
+}
+
+void ply_write(team *team, output *output, piece_set *mesh, const extras *extras)
+{
+    writer writer = {.output = output};
+    stitch stitch;
+    if (stitch_open(&stitch, mesh, ~FACE_KINDS) == WHITTLE_OK &&
+        check_vertex_count(team, output->path, stitch.vertex_count)) {
+        plan_pages(team, &writer, extras);
+        plan_tables(&writer, &mesh->layout);
+        write_header(team, &writer, &stitch, extras);
+    }
+    const arena_mark mark = arena_save(&team->scratch);
+    stitched_piece piece;
+    for (size_t i = 0; i < pieces_count(mesh) && progress_step(team, i, pieces_count(mesh)) &&
+                       stitch_read(&stitch, i, STORE_CONSUME, &team->scratch, &piece);
+         i++) {
+        write_piece(&writer, &piece, &team->scratch);
+        arena_restore(&team->scratch, mark);
+    }
+    json_decref(writer.page_names);
+    stitch_close(&stitch);
+}
