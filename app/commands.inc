@@ -1,2 +1,3 @@
 /* Every command, in the order of --help. COMMAND(name) needs a `const command name_command`. */
 COMMAND(convert)
+COMMAND(generate)

@@ -1,0 +1,72 @@
+#include "app/session.h"
+#include "app/values.h"
+#include <whittle/generate.h>
+
+static const char *const shapes[] = {
+    [WHITTLE_SHAPE_BODY] = "body", [WHITTLE_SHAPE_TERRAIN] = "terrain", NULL};
+
+static const struct argp_option options[] = {
+    {"triangles", 't', "N", 0, "Make about N triangles, such as 200k or 1G", 0},
+    {"seed", 's', "S", 0, "Choose another shape of the same kind (default: 0)", 0},
+    {0}};
+
+typedef struct arguments {
+    session *session;
+    whittle_generate_options options;
+} arguments;
+
+static error_t parse(int key, char *text, struct argp_state *state)
+{
+    arguments *arguments = state->input;
+    switch (key) {
+    case 't':
+        arguments->options.triangles = parse_count(state, "--triangles", text);
+        arguments->session->work_bytes = 4 * arguments->options.triangles;
+        return 0;
+    case 's':
+        arguments->options.seed = parse_integer(state, "--seed", text, 0, UINT64_MAX);
+        return 0;
+    case ARGP_KEY_END:
+        arguments->options.shape =
+            (whittle_shape)parse_choice(state, "KIND", arguments->session->files.inputs[0], shapes);
+        if (!arguments->options.triangles)
+            argp_error(state, "say how many triangles to make, with --triangles");
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static int run(session *session)
+{
+    arguments arguments = {.session = session};
+    session_parse(session, &arguments);
+    whittle_generate_report report = {0};
+    const char *output = session->files.output;
+    const whittle_status status = whittle_generate_file(&session->job, output, &arguments.options, &report);
+    if (status == WHITTLE_OK)
+        session_summarize(session, &report.outcome, "%s: %s triangles", output,
+                          show_count(report.triangles).text);
+    return session_finish(session, status, &report.outcome,
+                          json_pack("{sI sI}", "output_triangles", (json_int_t)report.triangles,
+                                    "output_vertices", (json_int_t)report.vertices));
+}
+
+const command generate_command = {
+    .name = "generate",
+    .summary = "Make a scan-like mesh of any size",
+    .parser = {.options = options,
+               .parser = parse,
+               .args_doc = "KIND OUT",
+               .doc =
+                   "Makes a scan-like mesh for trials and benchmarks. KIND is 'body' (closed and rough, with "
+                   "uneven detail) or 'terrain' (open, with flats and cliffs).\v"
+                   "Examples:\n"
+                   "  whittle generate body rock.ply --triangles 4M\n"
+                   "  mpirun -n 16 whittle generate terrain land.ply --triangles 1G --seed 7"},
+    .shared_options = OPTIONS_JOB | OPTIONS_REPORT,
+    .least_inputs = 1,
+    .most_inputs = 1,
+    .writes = true,
+    .run = run,
+};

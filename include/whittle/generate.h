@@ -1,0 +1,29 @@
+#ifndef WHITTLE_GENERATE_H
+#define WHITTLE_GENERATE_H
+
+#include "job.h"
+
+typedef enum whittle_shape {
+    WHITTLE_SHAPE_BODY,   /* closed, connected and rough, with uneven detail; about 3 units across */
+    WHITTLE_SHAPE_TERRAIN /* open, with flats and cliffs; 2 units across, Z up */
+} whittle_shape;
+
+typedef struct whittle_generate_options {
+    whittle_shape shape;
+    uint64_t triangles; /* up to 10^11; from 10^5 on, the result is within 0.1% */
+    uint64_t seed;      /* more triangles give the same seed's shape in finer detail */
+} whittle_generate_options;
+
+typedef struct whittle_generate_report {
+    whittle_outcome outcome;
+    uint64_t triangles, vertices;
+} whittle_generate_report;
+
+/* Writes a scan-like mesh. PLY goes straight to the file, so its size costs no memory and no scratch.
+ *
+ * Collective: all ranks pass equal arguments and get the same status and report. */
+WHITTLE_API whittle_status whittle_generate_file(const whittle_job *job, const char *output,
+                                                 const whittle_generate_options *options,
+                                                 whittle_generate_report *report);
+
+#endif
