@@ -1,7 +1,6 @@
 /* Mesh files to pieces and back. Everything here is collective and agrees inside. */
 #pragma once
-#include "io/extras.h"
-#include "team/pieces.h"
+#include "io/formats.h"
 #include <whittle/files.h>
 
 /* Opens `mesh` and fills it from all the inputs; the caller closes it and `extras`, after a failure too.
@@ -10,6 +9,10 @@
  * face uses, are dropped. Faces keep the files' order, a piece's order is the number of its first face,
  * and its vertices are in order of first use. */
 whittle_status io_read(team *team, const whittle_files *files, piece_set *mesh, extras *extras);
+
+/* The same from a reader that needs no file, such as one of arrays in memory. Messages call it `name`. */
+whittle_status io_read_from(team *team, const char *name, format_reader *reader, void *context,
+                            piece_set *mesh, extras *extras);
 
 /* Refuses, before any work, an output that has no known format, cannot be created, or is also an input. */
 whittle_status io_check_output(team *team, const whittle_files *files);

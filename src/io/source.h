@@ -26,6 +26,7 @@ typedef struct source {
     const whittle_files *files;
     input input;    /* open on every rank */
     extras *extras; /* of all the inputs; material labels index its materials */
+    void *context;  /* from io_read_from */
     bool may_guess;
     struct loader *loader;
 

@@ -66,18 +66,29 @@ static void record_file(loader *loader, const source *source)
     loader->layout.doubles |= source->needs_doubles;
 }
 
+/* What to read: files, or with `reader` something that only has a name. */
+typedef struct reading {
+    const whittle_files *files;
+    format_reader *reader;
+    void *context;
+    extras *extras;
+} reading;
+
 /* Returns the file's triangles, and numbers its runs' faces from `first_face`. */
-static uint64_t read_file(loader *loader, source *source, const char *path, uint64_t first_face)
+static uint64_t read_file(loader *loader, source *source, format_reader *reader, uint64_t first_face)
 {
     team *team = loader->team;
+    const char *path = source->files->inputs[loader->file_count];
     const size_t first_given = loader->given_count;
-    if (input_open(team, path, &source->input) == WHITTLE_OK) {
+    source->input = (input){path, &team->fault, .file = -1};
+    if (reader || input_open(team, path, &source->input) == WHITTLE_OK) {
         const arena_mark mark = arena_save(&team->scratch);
-        format_of_input(path, &team->fault)->read(team, source);
+        (reader ? reader : format_of_input(path, &team->fault)->read)(team, source);
         arena_restore(&team->scratch, mark);
         record_file(loader, source);
     }
-    input_close(&source->input);
+    if (!reader)
+        input_close(&source->input);
     const uint64_t triangles = sum_in_order(team, loader->given ? loader->given + first_given : NULL,
                                             loader->given_count - first_given);
     for (size_t i = first_given; loader->given && i < loader->given_count; i++)
@@ -86,13 +97,19 @@ static uint64_t read_file(loader *loader, source *source, const char *path, uint
 }
 
 /* False when a reader has guessed wrong. Whatever it then took for bad input may not be. */
-static bool read_files(loader *loader, const whittle_files *files, extras *extras, bool may_guess)
+static bool read_files(loader *loader, const reading *reading, bool may_guess)
 {
+    const whittle_files *files = reading->files;
     team *team = loader->team;
     uint64_t triangles = 0;
     for (size_t i = 0; i < files->input_count && team_agree(team) == WHITTLE_OK; i++) {
-        source source = {team, files, .extras = extras, .may_guess = may_guess, .loader = loader};
-        triangles += read_file(loader, &source, files->inputs[i], triangles);
+        source source = {team,
+                         files,
+                         .extras = reading->extras,
+                         .context = reading->context,
+                         .may_guess = may_guess,
+                         .loader = loader};
+        triangles += read_file(loader, &source, reading->reader, triangles);
         uint64_t guessed_wrong = source.guessed_wrong;
         team_max(team, &guessed_wrong, 1);
         if (guessed_wrong && (!team_failed(team) || team->fault.status == WHITTLE_BAD_INPUT)) {
@@ -145,31 +162,43 @@ static whittle_status join_runs(loader *loader, piece_set *mesh)
     return pieces_seal(mesh);
 }
 
-whittle_status io_read(team *team, const whittle_files *files, piece_set *mesh, extras *extras)
+static whittle_status load(team *team, const reading *reading, piece_set *mesh)
 {
+    const whittle_files *files = reading->files;
     *mesh = (piece_set){0};
-    *extras = (struct extras){0};
-    if (!files->input_count)
-        fail(&team->fault, WHITTLE_BAD_OPTIONS, "there is no input file");
-    for (size_t i = 0; i < files->input_count; i++)
-        format_of_input(files->inputs[i], &team->fault);
+    *reading->extras = (extras){0};
     if (team_agree(team) != WHITTLE_OK)
         return team->fault.status;
-
     const arena_mark mark = arena_save(&team->scratch);
     loader loader;
     loader_open(&loader, team, files);
-    if (!read_files(&loader, files, extras, true)) {
+    if (!read_files(&loader, reading, true)) {
         loader_close(&loader);
-        extras_close(extras);
+        extras_close(reading->extras);
         loader_open(&loader, team, files);
-        read_files(&loader, files, extras, false);
+        read_files(&loader, reading, false);
     }
     if (join_runs(&loader, mesh) == WHITTLE_OK && !mesh->triangles)
         fail(&team->fault, WHITTLE_BAD_INPUT, "%s: no face has three different corners", files->inputs[0]);
     for (int axis = 0; axis < 3; axis++)
-        extras->offset[axis] += loader.offset[axis];
+        reading->extras->offset[axis] += loader.offset[axis];
     loader_close(&loader);
     arena_restore(&team->scratch, mark);
     return team->fault.status;
+}
+
+whittle_status io_read(team *team, const whittle_files *files, piece_set *mesh, extras *extras)
+{
+    if (!files->input_count)
+        fail(&team->fault, WHITTLE_BAD_OPTIONS, "there is no input file");
+    for (size_t i = 0; i < files->input_count; i++)
+        format_of_input(files->inputs[i], &team->fault);
+    return load(team, &(reading){files, .extras = extras}, mesh);
+}
+
+whittle_status io_read_from(team *team, const char *name, format_reader *reader, void *context,
+                            piece_set *mesh, extras *extras)
+{
+    const whittle_files files = {.inputs = &name, .input_count = 1};
+    return load(team, &(reading){&files, reader, context, extras}, mesh);
 }
