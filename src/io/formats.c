@@ -1,11 +1,15 @@
 #include "io/formats.h"
+#include "io/obj/obj.h"
 #include "io/ply/ply.h"
+#include "io/stl/stl.h"
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 static const format formats[] = {
     {".ply", ply_read, ply_write, ply_check_fit},
+    {".obj", obj_read, obj_write, NULL},
+    {".stl", stl_read, stl_write, stl_check_fit},
 };
 
 enum { FORMAT_COUNT = sizeof formats / sizeof *formats };

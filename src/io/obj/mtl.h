@@ -1,0 +1,52 @@
+/* MTL material libraries, to and from glTF's materials.
+ *
+ * What glTF has no place for is kept in the material's extras, under "mtl", so that OBJ to OBJ loses nothing.
+ */
+#pragma once
+#include "io/extras.h"
+#include "io/output.h"
+
+enum { MTL_NAME_SIZE = 1024, MTL_MAX_MATERIALS = 16384, MTL_MAX_BYTES = 32 << 20 };
+
+/* The name that stands for no material, as in Blender's files. */
+#define MTL_NO_MATERIAL "(null)"
+
+/* All that one OBJ file's mtllib lines define. Every rank makes the same calls; none communicates. */
+typedef struct mtl_library {
+    team *team;
+    extras *extras;
+    const char *obj_path;
+    json_t *definitions; /* by name, each one's statements by keyword */
+    uint64_t bytes;
+    bool warned;
+} mtl_library;
+
+mtl_library mtl_library_open(team *team, extras *extras, const char *obj_path);
+void mtl_library_close(mtl_library *library);
+
+/* `names` is the rest of an mtllib line: one name, perhaps with spaces, or several. A missing file is a
+ * warning. */
+void mtl_read_files(mtl_library *library, const char *names);
+/* Adds a material to the extras, and gives its label. One that is not defined keeps its name. */
+uint32_t mtl_use(mtl_library *library, const char *name);
+
+/* Collective. Writes a library beside `main`, and gives its file name. Returns a new array of the materials'
+ * names, which are distinct and fit on a line; NULL after a failure. */
+json_t *mtl_write(team *team, output *main, const extras *extras, char file_name[PATH_MAX]);
+
+/* Makes users' text safe at the end of a line: it can neither start another nor continue into the next. */
+void obj_plain_line(char *line);
+
+/* A statement, and the glTF property that holds it. */
+typedef enum mtl_kind { MTL_PLAIN, MTL_COLOR, MTL_FACTOR, MTL_MAP } mtl_kind;
+typedef enum mtl_home { MTL_IN_EXTRAS, MTL_IN_MATERIAL, MTL_IN_PBR } mtl_home;
+
+typedef struct mtl_statement {
+    const char *keyword;
+    mtl_kind kind;
+    mtl_home home;
+    const char *property;
+} mtl_statement;
+
+/* Ends with a NULL keyword. Opacity (d and Tr) is not here: it is part of the base colour. */
+extern const mtl_statement MTL_STATEMENTS[];

@@ -1,0 +1,183 @@
+/* Each piece becomes a stretch of the file: the positions that it owns, its own texture coordinates and
+ * normals, and then its faces by material. Faces refer only to lines above them. */
+#include "io/numbers.h"
+#include "io/obj/mtl.h"
+#include "io/obj/obj.h"
+#include "io/piece_starts.h"
+#include "io/stitch.h"
+#include <stdio.h>
+#include <string.h>
+
+enum { CHUNK_SIZE = 1 << 20, LONGEST_STEP = 2 * MTL_NAME_SIZE };
+
+typedef struct writer {
+    team *team;
+    const attribute *color, *texcoord, *normal, *material;
+    json_t *names; /* of the materials */
+    store *chunks;
+    uint64_t bin; /* counts on from a piece's first face, since no face makes a chunk's worth of text */
+    char *text, *at;
+} writer;
+
+static void flush(writer *writer)
+{
+    store_put_copy(writer->chunks, writer->team->rank, writer->bin++, 0, writer->text,
+                   (size_t)(writer->at - writer->text));
+    writer->at = writer->text;
+}
+
+static void end_line(writer *writer, char *at)
+{
+    *at = '\n';
+    writer->at = at + 1;
+    if (writer->at - writer->text >= CHUNK_SIZE)
+        flush(writer);
+}
+
+/* Four digits tell the 256 levels of a byte apart, in half the text. */
+static char *put_color(char *at, const attribute *color, const attribute_word *row)
+{
+    float values[3];
+    for (uint32_t i = 0; i < 3; i++) {
+        const float value = row[color->offset + i].real;
+        values[i] = color->stored == SCALAR_UINT8 ? rintf(value * 1e4f) / 1e4f : value;
+    }
+    return write_floats(at, values, 3);
+}
+
+static void put_positions(writer *writer, const stitched_piece *piece)
+{
+    const mesh *mesh = &piece->mesh;
+    for (uint32_t i = 0; i < piece->owned_count; i++) {
+        const local_index vertex = piece->owned[i];
+        char *at = write_coordinates(stpcpy(writer->at, "v"), mesh->vertices[vertex].position, 3,
+                                     mesh->layout->doubles);
+        end_line(writer, writer->color ? put_color(at, writer->color, mesh_row(mesh, vertex)) : at);
+    }
+}
+
+static void put_rows(writer *writer, const mesh *mesh, const char *keyword, const attribute *attribute)
+{
+    for (local_index vertex = 0; attribute && vertex < mesh->vertex_count; vertex++)
+        end_line(writer, write_floats(stpcpy(writer->at, keyword),
+                                      &mesh_row(mesh, vertex)[attribute->offset].real, attribute->width));
+}
+
+static void put_face(writer *writer, const stitched_piece *piece, uint64_t face, uint64_t first_row)
+{
+    char *at = stpcpy(writer->at, "f");
+    for (size_t i = 0; i < 3; i++) {
+        const local_index vertex = piece->mesh.corners[3 * face + i];
+        at = write_integer(stpcpy(at, " "), piece->numbers[vertex] + 1);
+        if (writer->texcoord)
+            at = write_integer(stpcpy(at, "/"), first_row + vertex + 1);
+        if (writer->normal)
+            at = write_integer(stpcpy(at, writer->texcoord ? "/" : "//"), first_row + vertex + 1);
+    }
+    end_line(writer, at);
+}
+
+static void put_faces_by_material(writer *writer, const stitched_piece *piece, uint64_t first_row,
+                                  arena *arena)
+{
+    const mesh *mesh = &piece->mesh;
+    keyed *faces = ARENA_NEW(arena, keyed, mesh->face_count),
+          *spare = ARENA_NEW(arena, keyed, mesh->face_count);
+    if (arena_failed(arena))
+        return;
+    for (size_t face = 0; face < mesh->face_count; face++)
+        faces[face] = (keyed){mesh_row(mesh, mesh->corners[3 * face])[writer->material->offset].label, face};
+    sort_keyed(faces, spare, mesh->face_count);
+    for (size_t i = 0; i < mesh->face_count; i++) {
+        if (i == 0 || faces[i].key != faces[i - 1].key) {
+            const char *name = json_string_value(json_array_get(writer->names, faces[i].key));
+            end_line(writer, stpcpy(stpcpy(writer->at, "usemtl "), name ? name : MTL_NO_MATERIAL));
+        }
+        put_face(writer, piece, faces[i].value, first_row);
+    }
+}
+
+static void put_piece(writer *writer, const stitched_piece *piece, uint64_t first_row, arena *arena)
+{
+    writer->bin = piece->first_face;
+    writer->at = writer->text = ARENA_NEW(arena, char, CHUNK_SIZE + LONGEST_STEP);
+    if (!writer->text)
+        return;
+    put_positions(writer, piece);
+    put_rows(writer, &piece->mesh, "vt", writer->texcoord);
+    put_rows(writer, &piece->mesh, "vn", writer->normal);
+    if (writer->names)
+        put_faces_by_material(writer, piece, first_row, arena);
+    else
+        for (uint32_t face = 0; face < piece->mesh.face_count; face++)
+            put_face(writer, piece, face, first_row);
+    if (writer->at > writer->text)
+        flush(writer);
+}
+
+static void put_pieces(writer *writer, piece_set *set, stitch *stitch, const keyed *first_rows)
+{
+    arena *scratch = &writer->team->scratch;
+    const arena_mark mark = arena_save(scratch);
+    const size_t count = pieces_count(set);
+    for (size_t index = 0; index < count && progress_step(writer->team, index, count); index++) {
+        stitched_piece piece;
+        if (stitch_read(stitch, index, STORE_CONSUME, scratch, &piece))
+            put_piece(writer, &piece, first_rows ? first_rows[index].value : 0, scratch);
+        arena_restore(scratch, mark);
+    }
+}
+
+static void write_header_line(output *output, const char *start, const char *text, uint64_t *offset)
+{
+    char line[2 * PATH_MAX];
+    snprintf(line, sizeof line - 1, "%s %s", start, text);
+    obj_plain_line(line);
+    const size_t size = (size_t)(stpcpy(strchr(line, '\0'), "\n") - line);
+    if (output->team->rank == 0)
+        output_write(output, line, size, *offset);
+    *offset += size;
+}
+
+static void warn_of_losses(team *team, const char *path, const layout *layout)
+{
+    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++) {
+        if (at->kind == ATTRIBUTE_FIELD || at->kind == ATTRIBUTE_LABEL ||
+            at != layout_find(layout, at->kind, NULL))
+            team_warn(team, "%s: OBJ has no place for '%s', which is left out", path, at->name);
+    }
+}
+
+void obj_write(team *team, output *output, piece_set *set, const extras *extras)
+{
+    const layout *layout = &set->layout;
+    writer writer = {.team = team,
+                     .color = layout_find(layout, ATTRIBUTE_COLOR, NULL),
+                     .texcoord = layout_find(layout, ATTRIBUTE_TEXCOORD, NULL),
+                     .normal = layout_find(layout, ATTRIBUTE_NORMAL, NULL),
+                     .material = layout_find(layout, ATTRIBUTE_MATERIAL, NULL),
+                     .chunks = store_create(team)};
+    warn_of_losses(team, output->path, layout);
+    uint64_t offset = 0;
+    for (size_t i = 0; i < json_array_size(extras->comments); i++)
+        write_header_line(output, "#", json_string_value(json_array_get(extras->comments, i)), &offset);
+    const double *moved = extras->offset;
+    char note[PATH_MAX], library[PATH_MAX];
+    snprintf(note, sizeof note, "recentred by subtracting %.0f %.0f %.0f", moved[0], moved[1], moved[2]);
+    if (moved[0] != 0 || moved[1] != 0 || moved[2] != 0)
+        write_header_line(output, "#", note, &offset);
+    if (writer.material && extras_material_count(extras) &&
+        (writer.names = mtl_write(team, output, extras, library)))
+        write_header_line(output, "mtllib", library, &offset);
+
+    const arena_mark mark = arena_save(&team->scratch);
+    const keyed *first_rows = writer.texcoord || writer.normal ? piece_starts(set, COUNT_VERTICES) : NULL;
+    stitch stitch;
+    if (stitch_open(&stitch, set, KIND_BIT(ATTRIBUTE_COLOR)) == WHITTLE_OK)
+        put_pieces(&writer, set, &stitch, first_rows);
+    stitch_close(&stitch);
+    arena_restore(&team->scratch, mark);
+    output_write_chunks(output, writer.chunks, &offset);
+    store_destroy(writer.chunks);
+    json_decref(writer.names);
+}

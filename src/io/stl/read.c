@@ -1,0 +1,84 @@
+#include "io/source.h"
+#include "io/stl/stl.h"
+#include "io/text.h"
+#include <inttypes.h>
+
+enum { HEAD_SIZE = 1024, FACETS_A_READ = 2048 };
+
+/* Binary titles often start with "solid" too, but no run of binary facets is free of control bytes. */
+static bool looks_like_text(const char *head, size_t size)
+{
+    if (size >= 2 && (!memcmp(head, "\xff\xfes", 3) || !memcmp(head, "\xfe\xff\0s", 4)))
+        return true; /* UTF-16, which the text reader refuses by name */
+    for (size_t i = 0; i < size; i++)
+        if ((unsigned char)head[i] < '\t')
+            return false;
+    return true;
+}
+
+static void read_run(source *source, uint64_t first, size_t count, arena *arena)
+{
+    float *soup = ARENA_NEW(arena, float, 9 * count);
+    char *facets = ARENA_NEW(arena, char, (size_t)FACETS_A_READ *STL_FACET_SIZE);
+    if (arena_failed(arena))
+        return;
+    for (size_t done = 0; done < count; done += FACETS_A_READ) {
+        const size_t step = count - done < FACETS_A_READ ? count - done : FACETS_A_READ;
+        if (!input_read(&source->input, facets, step * STL_FACET_SIZE,
+                        STL_HEADER_SIZE + (first + done) * STL_FACET_SIZE))
+            return;
+        for (size_t i = 0; i < step; i++)
+            memcpy(soup + 9 * (done + i), facets + i * STL_FACET_SIZE + STL_CORNERS_OFFSET, STL_CORNERS_SIZE);
+    }
+    source_put_faces(source, &(face_run){.key = first, .face_count = count, .soup_floats = soup});
+}
+
+static void read_binary(team *team, source *source, uint64_t count)
+{
+    const share runs = team_share(team, (count + RUN_TRIANGLES - 1) / RUN_TRIANGLES);
+    const arena_mark mark = arena_save(&team->scratch);
+    for (uint64_t run = runs.begin;
+         run < runs.end && source_progress(source, run - runs.begin, runs.end - runs.begin); run++) {
+        const uint64_t first = run * RUN_TRIANGLES;
+        read_run(source, first, count - first < RUN_TRIANGLES ? count - first : RUN_TRIANGLES,
+                 &team->scratch);
+        arena_restore(&team->scratch, mark);
+    }
+}
+
+/* The count may be off only where it is plain what was meant. */
+static uint64_t facet_count(team *team, const input *input, uint32_t promised)
+{
+    const uint64_t body = input->size - STL_HEADER_SIZE, held = body / STL_FACET_SIZE;
+    if (promised == 0 && body % STL_FACET_SIZE == 0) /* a writer that could not seek back */
+        return held;
+    if (held < promised)
+        input_fail(input,
+                   "the file is truncated or no STL: its header promises %" PRIu32
+                   " triangles, and it has room for %" PRIu64,
+                   promised, held);
+    else if (held > promised && body % STL_FACET_SIZE == 0)
+        input_fail(input, "its header counts %" PRIu32 " triangles, but it holds %" PRIu64, promised, held);
+    else if (held > promised)
+        team_warn(team, "%s: %" PRIu64 " bytes after the last triangle are ignored", input->path,
+                  body - (uint64_t)promised * STL_FACET_SIZE);
+    return promised;
+}
+
+void stl_read(team *team, source *source)
+{
+    const input *input = &source->input;
+    char head[HEAD_SIZE] = "";
+    const size_t size = input->size < HEAD_SIZE ? input->size : HEAD_SIZE;
+    input_read(input, head, size, 0);
+    if (team_agree(team) != WHITTLE_OK)
+        return;
+    uint32_t promised = 0;
+    memcpy(&promised, head + STL_TITLE_SIZE, sizeof promised);
+    if (input->size != STL_HEADER_SIZE + (uint64_t)promised * STL_FACET_SIZE && looks_like_text(head, size))
+        stl_read_text(team, source);
+    else if (input->size < STL_HEADER_SIZE)
+        input_fail(input, "the file is truncated: it is shorter than an STL header");
+    else
+        read_binary(team, source, facet_count(team, input, promised));
+}

@@ -1,0 +1,100 @@
+#include "io/output.h"
+#include "io/piece_starts.h"
+#include "io/stl/stl.h"
+#include <float.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { FACETS_A_WRITE = 8192 };
+
+/* Rounding to float may move a vertex by this part of the diagonal. Past a millimetre, in the usual unit,
+ * it is also refused wherever recentring would gain much. */
+#define LARGEST_RELATIVE_ROUNDING 1e-5
+#define LARGEST_AVOIDABLE_ROUNDING 1e-3
+
+void stl_check_fit(team *team, const char *path, const piece_set *mesh, uint64_t triangles)
+{
+    if (triangles > UINT32_MAX)
+        fail(&team->fault, WHITTLE_BAD_INPUT, "%s: STL cannot count %" PRIu64 " triangles; write .ply or .h5",
+             path, triangles);
+    if (!mesh->layout.doubles || mesh->triangles == 0)
+        return;
+    double farthest = 0;
+    for (int axis = 0; axis < 3; axis++)
+        farthest = fmax(farthest, fmax(-mesh->bounds.lower[axis], mesh->bounds.upper[axis]));
+    const double rounding = ldexp(FLT_EPSILON / 2, ilogb(fmax(farthest, FLT_MIN))),
+                 diagonal = box_diagonal(&mesh->bounds);
+    if (farthest > FLT_MAX || (farthest <= diagonal && diagonal < FLT_MIN / FLT_EPSILON))
+        fail(&team->fault, WHITTLE_BAD_INPUT,
+             "%s: coordinates of %g are outside the range of STL's floats; write .ply or .h5", path,
+             farthest);
+    else if (rounding > LARGEST_RELATIVE_ROUNDING * diagonal ||
+             (rounding > LARGEST_AVOIDABLE_ROUNDING && farthest > 2 * diagonal))
+        fail(&team->fault, WHITTLE_BAD_INPUT,
+             "%s: STL holds floats, which would move vertices by up to %.2g at coordinates of %.7g; "
+             "add --recenter, or write .ply, .obj, .glb or .h5",
+             path, rounding, farthest);
+}
+
+static void encode_facet(const mesh *piece, size_t face, char *to)
+{
+    const double *corners[3];
+    float values[4][3];
+    for (size_t i = 0; i < 3; i++) {
+        corners[i] = piece->vertices[piece->corners[3 * face + i]].position;
+        for (int axis = 0; axis < 3; axis++)
+            values[1 + i][axis] = (float)corners[i][axis];
+    }
+    const double *a = corners[0], *b = corners[1], *c = corners[2];
+    double normal[3];
+    for (int axis = 0, u = 1, v = 2; axis < 3; u = v, v = axis++)
+        normal[axis] = (b[u] - a[u]) * (c[v] - a[v]) - (b[v] - a[v]) * (c[u] - a[u]);
+    const double length = sqrt(normal[0] * normal[0] + normal[1] * normal[1] + normal[2] * normal[2]);
+    const double scale = length > 0 ? 1 / length : 0;
+    for (int axis = 0; axis < 3; axis++)
+        values[0][axis] = (float)(normal[axis] * scale);
+    memcpy(to, values, sizeof values);
+    memset(to + sizeof values, 0, STL_FACET_SIZE - sizeof values);
+}
+
+static void write_piece(output *output, const mesh *piece, uint64_t first_face, arena *arena)
+{
+    char *bytes = ARENA_NEW(arena, char, (size_t)FACETS_A_WRITE *STL_FACET_SIZE);
+    for (size_t done = 0; done < piece->face_count && !arena_failed(arena); done += FACETS_A_WRITE) {
+        const size_t step =
+            piece->face_count - done < FACETS_A_WRITE ? piece->face_count - done : FACETS_A_WRITE;
+        for (size_t i = 0; i < step; i++)
+            encode_facet(piece, done + i, bytes + i * STL_FACET_SIZE);
+        output_write(output, bytes, step * STL_FACET_SIZE,
+                     STL_HEADER_SIZE + (first_face + done) * STL_FACET_SIZE);
+    }
+}
+
+void stl_write(team *team, output *output, piece_set *set, const extras *extras)
+{
+
+    const arena_mark before = arena_save(&team->scratch);
+    const keyed *starts = piece_starts(set, COUNT_FACES);
+    const arena_mark mark = arena_save(&team->scratch);
+    for (size_t index = 0; index < pieces_count(set) && progress_step(team, index, pieces_count(set));
+         index++) {
+        mesh piece;
+        if (pieces_read(set, index, STORE_CONSUME, &team->scratch, &piece))
+            write_piece(output, &piece, starts[index].value, &team->scratch);
+        arena_restore(&team->scratch, mark);
+    }
+    /* A title that began with "solid" would make readers take the file for text. */
+    char header[STL_HEADER_SIZE] = "Binary STL from whittle";
+    const double *moved = extras->offset;
+    char note[STL_TITLE_SIZE];
+    const int size =
+        snprintf(note, sizeof note, "recentred by subtracting %.0f %.0f %.0f", moved[0], moved[1], moved[2]);
+    if ((moved[0] != 0 || moved[1] != 0 || moved[2] != 0) && size < STL_TITLE_SIZE)
+        memcpy(header, note, (size_t)size + 1);
+    const uint32_t count = (uint32_t)set->triangles;
+    memcpy(header + STL_TITLE_SIZE, &count, sizeof count);
+    if (team->rank == 0)
+        output_write(output, header, sizeof header, 0);
+    arena_restore(&team->scratch, before);
+}
