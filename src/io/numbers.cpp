@@ -1,5 +1,6 @@
 // A C interface to fast_float and std::to_chars.
 #include "io/numbers.h"
+#include "mesh/rounding.h"
 #include <charconv>
 #include <cmath>
 #include <fast_float/fast_float.h>
@@ -60,7 +61,7 @@ int64_t decimals(const char *begin, const char *end)
 
 bool float_keeps_digits(double value, const char *begin, const char *end)
 {
-    const double rounding = std::fabs(value - static_cast<float>(value));
+    const double rounding = std::fabs(value - round_to_float(value));
     if (!(rounding > 0))
         return true;
     const int64_t place = decimals(begin, end) - half_units::FIRST;

@@ -1,6 +1,7 @@
 #include "io/load/rows.h"
 #include "io/polygon.h"
 #include "mesh/hash.h"
+#include "mesh/rounding.h"
 #include <string.h>
 
 /* One run on its way to a piece. */
@@ -54,7 +55,7 @@ static void settle_positions(assembly *assembly, bool may_need_rounding)
     for (vertex *at = begin; (loader->recenter || may_need_rounding) && at < end; at++)
         for (size_t axis = 0; axis < 3; axis++) {
             const double moved = at->position[axis] - loader->offset[axis];
-            at->position[axis] = loader->layout.doubles ? moved : (float)moved;
+            at->position[axis] = loader->layout.doubles ? moved : round_to_float(moved);
         }
     for (vertex *at = begin; assembly->has_open && at < end; at++)
         if (at->tag & VERTEX_LOCKED)

@@ -1,0 +1,9 @@
+#pragma once
+
+/* The nearest float, as a double. Use this, never a bare cast: where GCC 12 vectorises a conversion from
+ * double to float and back, it drops both, and the value is not rounded at all. */
+static inline double round_to_float(double value)
+{
+    const volatile float rounded = (float)value;
+    return rounded;
+}
