@@ -1,0 +1,180 @@
+import type { Material, WebGLRenderer } from 'three';
+import { disposeWithTextures } from '../chain/model.js';
+import { PermanentError, RemoteFile } from '../download.js';
+import { type Runtime, startRuntime } from '../runtime.js';
+import { Fetcher, type Wanted } from './fetcher.js';
+import { type Head, openHead, STREAM_OFFSET } from './head.js';
+import { loadMaterials } from './materials.js';
+import { type Page, Pool } from './pool.js';
+
+/** What one object's cut rests on, and what it lacks. */
+export interface Demand {
+  readonly used: Page[];
+  usedCount: number;
+  readonly wanted: Map<number, Wanted>;
+  /** The error that it was chosen for, in pixels. */
+  threshold: number;
+}
+
+/** The head and the coarsest pages come in one request. */
+const FIRST_READ = 128 << 10;
+const ERROR_STEP = 1.25;
+const LEAST_FLOOR = 0.05;
+/** One step finer takes about 1.6 times the memory. */
+const ROOMY = 0.55;
+
+/** One hierarchy file on the GPU, shared by all the objects that show it. */
+export class HierarchyAsset {
+  readonly head: Head;
+  readonly pool: Pool;
+  readonly demands = new Set<Demand>();
+  /** By label. It is empty until their textures have arrived. */
+  materials: readonly Material[] = [];
+  /** Changes whenever a cut might. */
+  version = 0;
+  /** The least pixel error whose cuts fit the budget; 0 while they all do. */
+  errorFloor = 0;
+
+  private readonly fetcher: Fetcher;
+  private loadingMaterials = false;
+  private materialsError: Error | undefined;
+  private mayRefine = false;
+  private overflowed = false;
+  private admittedBytes = 0;
+  private admittedBlocks = 0;
+  private disposed = false;
+
+  private constructor(
+    readonly file: RemoteFile,
+    readonly runtime: Runtime,
+    private readonly renderer: WebGLRenderer,
+    start: Uint8Array,
+    budget: number,
+  ) {
+    const address = runtime.copyIn(start);
+    this.head = openHead(runtime, address, start.length);
+    this.pool = new Pool(renderer, runtime, this.head, budget);
+    this.fetcher = new Fetcher(file, (page, bytes) => this.receive(page, bytes), () => this.version++);
+    this.admitCoarsest(address, start.length);
+    renderer.domElement.addEventListener('webglcontextrestored', this.restore);
+    if (this.head.info.hasMaterials) void this.fetchMaterials();
+  }
+
+  static async load(url: string, renderer: WebGLRenderer, budget: number): Promise<HierarchyAsset> {
+    const file = new RemoteFile(url);
+    const [runtime, start] = await Promise.all([startRuntime(), file.read(STREAM_OFFSET, FIRST_READ)]);
+    return new HierarchyAsset(file, runtime, renderer, start, budget);
+  }
+
+  get idle(): boolean {
+    return this.fetcher.idle && !this.loadingMaterials;
+  }
+
+  get error(): Error | undefined {
+    return this.fetcher.error ?? this.materialsError;
+  }
+
+  /** Call after a demand has changed. Keeps its pages, and asks for as many more as fit. */
+  plan(viewChanged: boolean): void {
+    this.pool.tick();
+    this.fetcher.clear();
+    let wanting = false;
+    let threshold = Infinity;
+    for (const demand of this.demands) {
+      for (let i = 0; i < demand.usedCount; i++) this.pool.hold(demand.used[i]);
+      wanting ||= demand.wanted.size > 0;
+      threshold = Math.min(threshold, demand.threshold);
+    }
+    this.mayRefine ||= viewChanged;
+    const starved = wanting && (this.overflowed || !this.requestWanted());
+    this.overflowed = false;
+    if (starved) this.coarsen(threshold);
+    else if (!wanting) this.refine();
+  }
+
+  dispose(): void {
+    this.disposed = true;
+    this.renderer.domElement.removeEventListener('webglcontextrestored', this.restore);
+    this.fetcher.close();
+    this.pool.texels.dispose();
+    this.materials.forEach(disposeWithTextures);
+  }
+
+  /** False if the budget has no room for even the most urgent page. */
+  private requestWanted(): boolean {
+    const { pool, fetcher } = this;
+    const all = [...this.demands].flatMap((demand) => [...demand.wanted.values()]);
+    const wanted = [...new Map(all.map((page) => [page.page, page])).values()]
+      .filter(({ page }) => fetcher.accepts(page) && !pool.pages.has(page))
+      .sort((a, b) => b.priority - a.priority);
+
+    const bytesPerBlock = this.admittedBytes / this.admittedBlocks;
+    let room = pool.holdsAll ? Infinity : (pool.blockCount - pool.heldBlocks) * bytesPerBlock - fetcher.bytesUnderWay;
+    const fitting = wanted.filter(({ size }) => (room -= size) >= 0);
+    fetcher.request(fitting);
+    return wanted.length === 0 || !fetcher.idle;
+  }
+
+  /** A coarser cut everywhere, rather than a fine one here and a crude one there. */
+  private coarsen(threshold: number): void {
+    if (threshold < this.errorFloor || threshold === Infinity) return;
+    this.errorFloor = ERROR_STEP * Math.max(threshold, LEAST_FLOOR);
+    // Until the view changes, a finer cut would only overflow again.
+    this.mayRefine = false;
+    this.version++;
+  }
+
+  private refine(): void {
+    if (this.errorFloor === 0 || !this.mayRefine || this.pool.heldBlocks > ROOMY * this.pool.blockCount) return;
+    this.errorFloor = this.errorFloor > LEAST_FLOOR ? this.errorFloor / ERROR_STEP : 0;
+    this.version++;
+  }
+
+  private admitCoarsest(address: number, size: number): void {
+    const { runtime, pool, head } = this;
+    for (let offset = head.firstPage; pool.heldBlocks < pool.blockCount / 2; ) {
+      const status = runtime.call.add_page(address + offset, Math.max(size - offset, 0));
+      // Past the root, a failure is the end of what was read. A damaged page is reported when it is wanted.
+      if (status !== 0 && offset > head.firstPage) return;
+      runtime.check(status);
+      const [number, pageSize] = runtime.numbers;
+      if (!this.admit(number, pageSize, 0)) return;
+      offset += pageSize;
+    }
+  }
+
+  private receive(wanted: Wanted, bytes: Uint8Array): void {
+    const { runtime } = this;
+    const address = runtime.copyIn(bytes);
+    const status = runtime.call.add_page(address, bytes.length);
+    if (status !== 0) runtime.call.release(address);
+    runtime.check(status);
+    if (runtime.numbers[0] !== wanted.page) throw new PermanentError('the file has changed since it was opened');
+    this.overflowed = !this.admit(wanted.page, wanted.size, address) || this.overflowed;
+  }
+
+  private admit(number: number, size: number, allocation: number): boolean {
+    const page = this.pool.admit(number, allocation);
+    if (!page) return false;
+    this.admittedBytes += size;
+    this.admittedBlocks += page.blocks.length;
+    return true;
+  }
+
+  private async fetchMaterials(): Promise<void> {
+    this.loadingMaterials = true;
+    try {
+      this.materials = await loadMaterials(this.file, this.runtime, this.head, this.renderer);
+      if (this.disposed) this.materials.forEach(disposeWithTextures);
+    } catch (error) {
+      this.materialsError = error as Error;
+    }
+    this.loadingMaterials = false;
+    this.version++;
+  }
+
+  private readonly restore = (): void => {
+    this.pool.uploadAgain();
+    this.version++;
+  };
+}

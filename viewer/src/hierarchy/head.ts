@@ -1,0 +1,56 @@
+import { Box3, Vector3 } from 'three';
+import type { Runtime } from '../runtime.js';
+
+export interface HierarchyInfo {
+  /** At the finest level. */
+  readonly triangles: number;
+  readonly clusters: number;
+  readonly levels: number;
+  readonly hasColors: boolean;
+  readonly hasNormals: boolean;
+  readonly hasTexcoords: boolean;
+  readonly hasMaterials: boolean;
+}
+
+/** The head of a hierarchy's stream; include/whittle/cut.h explains the fields. */
+export interface Head {
+  readonly info: HierarchyInfo;
+  readonly origin: Vector3;
+  readonly box: Box3;
+  readonly grid: number;
+  readonly pageCount: number;
+  readonly firstPage: number;
+  readonly pageBytes: number;
+  readonly maxTriangles: number;
+  readonly maxVertices: number;
+  readonly assetCount: number;
+  readonly assetTable: Range;
+}
+
+export interface Range {
+  readonly offset: number;
+  readonly size: number;
+}
+
+/** Where the stream starts in an .h5 file. */
+export const STREAM_OFFSET = 4096;
+
+/** The box whose corners are six of the runtime's numbers. */
+export function boxAt(numbers: Float64Array, first: number): Box3 {
+  return new Box3(new Vector3().fromArray(numbers, first), new Vector3().fromArray(numbers, first + 3));
+}
+
+export function openHead(runtime: Runtime, address: number, size: number): Head {
+  runtime.check(runtime.call.open_head(address, size));
+  const { numbers } = runtime;
+  const [grid, triangles, clusters, levels, pageCount, pageBytes, maxTriangles, maxVertices, assetCount, tableOffset, tableSize] = numbers.subarray(9);
+  const [hasColors, hasNormals, hasTexcoords, hasMaterials] = Array.from(numbers.subarray(20), Boolean);
+  return {
+    info: { triangles, clusters, levels, hasColors, hasNormals, hasTexcoords, hasMaterials },
+    origin: new Vector3().fromArray(numbers),
+    box: boxAt(numbers, 3),
+    firstPage: tableOffset - pageBytes,
+    assetTable: { offset: tableOffset, size: tableSize },
+    grid, pageCount, pageBytes, maxTriangles, maxVertices, assetCount,
+  };
+}

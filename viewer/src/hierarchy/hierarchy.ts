@@ -1,0 +1,194 @@
+import { Box3, type Camera, type Material, Matrix4, type WebGLRenderer } from 'three';
+import { Placed, type PlacedOptions } from '../placed.js';
+import type { Runtime } from '../runtime.js';
+import type { Lease } from '../shared.js';
+import type { HierarchyAsset } from './asset.js';
+import { DrawList } from './draw-list.js';
+import type { HierarchyInfo } from './head.js';
+import { Occlusion } from './occlusion.js';
+import { Selection } from './selection.js';
+import { COLOR_BY, type ColorBy, type Uniforms } from './shading.js';
+import { Surface } from './surface.js';
+
+export interface HierarchyOptions extends PlacedOptions {
+  /** For the object and its messages. The default is the file's name. */
+  name?: string;
+}
+
+const modelToObject = new Matrix4();
+const bounds = new Box3();
+
+/** A cluster hierarchy that streams in as the camera needs it. */
+export class Hierarchy extends Placed {
+  /** Applies while all materials show only front faces, and the camera has perspective. */
+  coneCulling = true;
+  occlusionCulling = true;
+  /** Draws both sides, whatever the materials say. */
+  backFaces = false;
+  colorBy: ColorBy = 'material';
+  /** Draws the edges over the surface. */
+  wireframe = false;
+  readonly info: HierarchyInfo;
+
+  private readonly asset: HierarchyAsset;
+  private readonly list: DrawList;
+  private readonly occlusion: Occlusion;
+  private readonly selection: Selection;
+  private readonly surface: Surface;
+  private readonly uniforms: Uniforms;
+  private version = -1;
+  private arrangement = -1;
+
+  /** Use WhittleLoader. */
+  constructor(
+    renderer: WebGLRenderer,
+    runtime: Runtime,
+    private readonly lease: Lease<HierarchyAsset>,
+    name: string,
+    options: HierarchyOptions,
+  ) {
+    const { asset } = lease;
+    super(renderer, runtime, name, asset.head.box, options);
+    this.asset = asset;
+    this.info = asset.head.info;
+    this.list = new DrawList(renderer, asset.head);
+    this.occlusion = new Occlusion(renderer, this.viewpoint);
+    this.selection = new Selection(asset, this.viewpoint, this.list, this.occlusion, this.counts);
+    this.uniforms = {
+      whittlePool: { value: asset.pool.texels.texture },
+      whittleDraws: this.list.draws.uniform,
+      whittleInstances: this.list.instances.uniform,
+      whittleColorBy: { value: 0 },
+      whittleWireframe: { value: false },
+      whittleErrorScale: { value: 0 },
+    };
+    this.surface = new Surface(asset.head, this.uniforms);
+    this.add(this.surface, this.occlusion.probes);
+    asset.demands.add(this.selection);
+    renderer.domElement.addEventListener('webglcontextrestored', this.restore);
+  }
+
+  /** This object's own copies, by label, and last the one for triangles without any. The file's arrive with their textures. */
+  get materials(): readonly Material[] {
+    return this.surface.material;
+  }
+
+  /** Whether the picture would change though the camera has not. A page that draws on demand asks in every frame. */
+  get needsUpdate(): boolean {
+    if (this.disposed) return false;
+    const { occlusion } = this;
+    occlusion.collect();
+    const mayAsk = !this.frozen && !occlusion.probes.asked;
+    return this.version !== this.asset.version || (mayAsk && (occlusion.changed || occlusion.unfinished));
+  }
+
+  /** Whether the last update's picture is final. */
+  get settled(): boolean {
+    return !this.needsUpdate && this.asset.idle && (this.frozen || !this.occlusion.probes.asked);
+  }
+
+  /** Why some detail is missing, if a download has failed. */
+  get error(): Error | undefined {
+    return this.asset.error;
+  }
+
+  /** Above `pixelError` where that would not fit the memory budget. */
+  get pixelErrorInUse(): number {
+    return Math.max(this.pixelError, this.asset.errorFloor);
+  }
+
+  get residentBytes(): number {
+    return this.asset.pool.residentBytes;
+  }
+
+  /** Less than the loader's budget where the whole file takes less. */
+  get budgetBytes(): number {
+    return this.asset.pool.budgetBytes;
+  }
+
+  get downloadedBytes(): number {
+    return this.asset.file.downloadedBytes;
+  }
+
+  protected castsShadows(): boolean {
+    return this.castShadow;
+  }
+
+  protected select(camera: Camera, viewChanged: boolean): void {
+    const { asset, occlusion, surface } = this;
+    surface.dress(asset.materials, this.backFaces);
+    const changed = this.chooseTests() || viewChanged;
+    const newPicture = changed || this.version !== asset.version;
+    if (this.arrangement !== this.placements.arrangement) occlusion.forget();
+    this.arrangement = this.placements.arrangement;
+    occlusion.collect();
+    if (newPicture || occlusion.changed) {
+      this.version = asset.version;
+      this.chooseCut(newPicture);
+      asset.plan(changed);
+    }
+    this.counts.occlusionQueries = this.frozen ? 0 : occlusion.ask(camera);
+
+    this.uniforms.whittleColorBy.value = COLOR_BY.indexOf(this.colorBy);
+    this.uniforms.whittleWireframe.value = this.wireframe;
+    surface.castShadow = this.castShadow;
+    surface.receiveShadow = this.receiveShadow;
+    surface.layers.mask = occlusion.probes.layers.mask = this.layers.mask;
+  }
+
+  protected free(): void {
+    this.renderer.domElement.removeEventListener('webglcontextrestored', this.restore);
+    this.asset.demands.delete(this.selection);
+    // The other users may now have room for more.
+    this.asset.plan(true);
+    this.surface.dispose();
+    this.occlusion.probes.dispose();
+    this.list.dispose();
+    this.lease.release();
+  }
+
+  /** Returns whether they have changed. */
+  private chooseTests(): boolean {
+    const { selection, culling } = this;
+    const byFrustum = culling && this.frustumCulling;
+    const byCone = culling && this.coneCulling && this.surface.frontOnly;
+    const byOcclusion = culling && this.occlusionCulling;
+    const same = byFrustum === selection.byFrustum && byCone === selection.byCone && byOcclusion === selection.byOcclusion;
+    selection.byFrustum = byFrustum;
+    selection.byCone = byCone;
+    selection.byOcclusion = byOcclusion;
+    return !same;
+  }
+
+  private chooseCut(newPicture: boolean): void {
+    const { placements, selection, counts, list, surface, viewpoint } = this;
+    counts.clear();
+    selection.threshold = this.pixelErrorInUse;
+    selection.begin();
+    list.begin(surface.material.length, placements.visibleCount);
+    this.occlusion.begin(newPicture);
+    const { runs, runCount } = placements;
+    for (let run = 0; run < runCount; run++)
+      for (let slot = runs[2 * run]; slot < runs[2 * run + 1]; slot++) {
+        // Scaling to nothing is the usual way to hide an instance.
+        if (placements.matrixInSlot(slot, modelToObject).determinant() === 0) continue;
+        selection.addInstance(slot, modelToObject.multiply(this.normalization));
+      }
+    this.occlusion.end();
+    list.finish(surface.geometry.groups);
+
+    // Vertices come out relative to the eye, and three.js adds it back in double precision.
+    surface.position.copy(viewpoint.eye);
+    this.getBounds(bounds).getBoundingSphere(surface.sphere).center.sub(viewpoint.eye);
+    this.uniforms.whittleErrorScale.value = ((viewpoint.perspective ? 1 : -1) * viewpoint.pixelsPerUnit) / this.pixelError;
+    counts.instances = placements.visibleCount;
+    counts.instancesCulled = placements.count - placements.visibleCount;
+    counts.triangles = list.triangles;
+    counts.drawCalls = surface.geometry.groups.length;
+  }
+
+  private readonly restore = (): void => {
+    this.occlusion.forget();
+    this.occlusion.probes.forgetQueries();
+  };
+}

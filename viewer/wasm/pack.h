@@ -1,0 +1,28 @@
+/* Decodes a page into blocks of texels, as src/hierarchy/shading.ts fetches them. A texel is four words.
+ *
+ * A cluster lies within one block: its vertices, its triangles (a word each, a byte a corner), and then a
+ * header for each piece, which is the cluster's triangles of one material.
+ *   vertex: x, y, z on the grid, RGBA; then, with normals or texture coordinates: u, v, normal x and y, normal z
+ *   header: texels back to the vertices, words back to the triangles, triangles | level << 16, error in steps
+ */
+#pragma once
+#include <whittle/cut.h>
+
+enum { BLOCK_TEXELS = 1024 };
+
+typedef struct piece {
+    uint32_t cluster, texel, material, triangles;
+} piece;
+
+/* Starts as all zeroes. Its arrays are reused from page to page. */
+typedef struct packed_page {
+    uint32_t *words;
+    piece *pieces;
+    uint32_t texel_count, piece_count, block_capacity, piece_capacity;
+} packed_page;
+
+/* The first attribute of a kind, or NULL. */
+const whittle_cut_attribute *find_attribute(const whittle_cut_info *info, whittle_cut_attribute_kind kind);
+
+whittle_cut_status pack_page(const whittle_hierarchy *hierarchy, const whittle_cut_page *page,
+                             packed_page *packed);
