@@ -128,9 +128,9 @@ static bool answer_list(loader *loader, uint64_t bin, const parcel *parcel, cons
     const request_list *list = parcel->bytes;
     const uint32_t count = request_count(parcel);
     const entries_header header = {count, block->header.position_size, block->header.width};
-    entries_header *room =
-        store_put(loader->answers, list->rank, list->run, bin * SOURCE_TABLES + list->table,
-                  entries_size(header) + count * (sizeof(request_key) + 1));
+    entries_header *room = store_put(loader->answers[list->run / loader->runs_per_store], list->rank,
+                                     list->run, bin * SOURCE_TABLES + list->table,
+                                     entries_size(header) + count * (sizeof(request_key) + 1));
     if (!room)
         return false;
     *room = header;

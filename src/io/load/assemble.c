@@ -236,6 +236,8 @@ static bool has_twins(const mesh *points, arena *scratch)
 /* Most runs are sound triangles over vertices that need no splitting or welding, and are a piece already. */
 static bool take_as_it_is(const assembly *assembly, mesh *piece)
 {
+    if (!assembly->header->sound)
+        return false;
     for (int part = RUN_LOCALS + 1; part < RUN_SOUP; part++)
         if (assembly->parts[part])
             return false;
@@ -249,17 +251,15 @@ static bool take_as_it_is(const assembly *assembly, mesh *piece)
     const size_t count = assembly->header->corner_count;
     for (size_t corner = 0; corner < count; corner++)
         to[corner] = from[corner];
-    int collapsed = 0;
-    for (size_t at = 0; at < count; at += 3)
-        collapsed |= (to[at] == to[at + 1]) | (to[at + 1] == to[at + 2]) | (to[at + 2] == to[at]);
-    return !collapsed;
+    return true;
 }
 
 static void assemble_run(assembly *assembly, uint32_t run, piece_set *set)
 {
     const loader *loader = assembly->loader;
     const parcels parts = store_read(loader->runs, run, STORE_CONSUME, assembly->scratch);
-    const parcels answers = store_read(loader->answers, run, STORE_CONSUME, assembly->scratch);
+    const parcels answers =
+        store_read(loader->answers[run / loader->runs_per_store], run, STORE_CONSUME, assembly->scratch);
     if (arena_failed(assembly->scratch))
         return;
     memset(assembly->parts, 0, sizeof assembly->parts);

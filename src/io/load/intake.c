@@ -96,17 +96,22 @@ typedef struct neighbourhood {
 } neighbourhood;
 
 /* A polygon's diagonals would cancel, so its outline is enough. */
-static void mix_neighbours(const stretch *stretch, const uint16_t *corners, neighbourhood *around)
+static void mix_neighbours(stretch *stretch, const uint16_t *corners, neighbourhood *around)
 {
     const uint32_t *sizes = stretch->run->sizes;
-    for (size_t face = 0; !sizes && face < stretch->header.face_count; face++, corners += 3) {
+    const size_t face_count = stretch->header.face_count;
+    bool sound = !sizes;
+    for (size_t face = 0; !sizes && face < face_count; face++, corners += 3) {
         neighbourhood *a = &around[corners[0]], *b = &around[corners[1]], *c = &around[corners[2]];
         const uint32_t a_hash = a->hash, b_hash = b->hash, c_hash = c->hash;
         a->neighbours ^= b_hash ^ c_hash;
         b->neighbours ^= c_hash ^ a_hash;
         c->neighbours ^= a_hash ^ b_hash;
+        if (__builtin_expect(a == b || b == c || c == a, 0))
+            sound = false;
     }
-    for (size_t face = 0; sizes && face < stretch->header.face_count; face++) {
+    stretch->header.sound = sound;
+    for (size_t face = 0; sizes && face < face_count; face++) {
         const uint32_t size = sizes[stretch->first_face + face];
         for (uint32_t from = size - 1, to = 0; to < size; from = to++) {
             around[corners[from]].neighbours ^= around[corners[to]].hash;
@@ -135,7 +140,7 @@ static bool send_requests(const stretch *stretch, int table, const uint64_t *ind
     const uint32_t count = stretch->header.distinct[table];
     uint64_t *blocks = ARENA_NEW(scratch, uint64_t, count);
     uint16_t *groups = ARENA_NEW(scratch, uint16_t, count);
-    uint64_t *group_blocks = ARENA_NEW(scratch, uint64_t, count + 1);
+    uint64_t *group_blocks = ARENA_NEW(scratch, uint64_t, count);
     request *requests = ARENA_NEW(scratch, request, count);
     if (arena_failed(scratch))
         return false;
@@ -144,9 +149,9 @@ static bool send_requests(const stretch *stretch, int table, const uint64_t *ind
             return fail_index(source, table, indices[i]);
         blocks[i] = indices[i] >> BLOCK_BITS;
     }
-    const uint32_t group_count = localize_indices(loader->slots, NULL, blocks, count, groups, group_blocks);
+    const uint32_t group_count = localize_indices(NULL, blocks, count, groups, group_blocks, scratch);
     uint32_t *ends = ARENA_ZEROED(scratch, uint32_t, group_count + 1);
-    if (!ends)
+    if (arena_failed(scratch))
         return false;
     for (uint32_t i = 0; i < count; i++)
         ends[groups[i] + 1]++;
@@ -176,15 +181,15 @@ static bool put_indices(stretch *stretch, int table, const uint32_t *narrow, con
     arena *scratch = &stretch->source->team->scratch;
     const uint32_t corner_count = stretch->header.corner_count;
     uint16_t *locals = ARENA_NEW(scratch, uint16_t, corner_count);
-    uint64_t *distinct = ARENA_NEW(scratch, uint64_t, corner_count + 1);
+    uint64_t *distinct = ARENA_NEW(scratch, uint64_t, corner_count);
     if (arena_failed(scratch))
         return false;
     const uint32_t count =
-        localize_indices(stretch->source->loader->slots, narrow ? narrow + stretch->first_corner : NULL,
-                         wide ? wide + stretch->first_corner : NULL, corner_count, locals, distinct);
+        localize_indices(narrow ? narrow + stretch->first_corner : NULL,
+                         wide ? wide + stretch->first_corner : NULL, corner_count, locals, distinct, scratch);
     stretch->header.distinct[table] = count;
     neighbourhood *around = ARENA_NEW(scratch, neighbourhood, count);
-    if (!around)
+    if (arena_failed(scratch))
         return false;
     for (uint32_t i = 0; i < count; i++)
         around[i] = (neighbourhood){(uint32_t)hash_mix(distinct[i]), 0};
@@ -207,9 +212,8 @@ static bool put_soup(stretch *stretch)
     entries_header *points = arena_take(scratch, entries_size((entries_header){corner_count, size, 0}), 1);
     if (arena_failed(scratch))
         return false;
-    stretch->header.distinct[0] =
-        localize_positions(source->loader->slots, positions + stretch->first_corner * size, size,
-                           corner_count, locals, points + 1);
+    stretch->header.distinct[0] = localize_positions(positions + stretch->first_corner * size, size,
+                                                     corner_count, locals, points + 1, scratch);
     *points = (entries_header){stretch->header.distinct[0], size, 0};
     const entries_view view = view_entries(points);
     const loaded_file file = {.path = source->input.path, .decimal = source->decimal};

@@ -9,7 +9,7 @@
 #include "mesh/sort.h"
 #include "team/pieces.h"
 
-enum { BLOCK_BITS = 15, BLOCK_ENTRIES = 1 << BLOCK_BITS };
+enum { BLOCK_BITS = 15, BLOCK_ENTRIES = 1 << BLOCK_BITS, ANSWER_STORES = 8 };
 
 /* The places where a file has rows: its tables, then these. A later place overrides an earlier one. */
 enum { PLACE_FACE = SOURCE_TABLES, PLACE_CORNER, PLACE_COUNT };
@@ -29,7 +29,12 @@ typedef struct loaded_file {
 typedef struct loader {
     team *team;
     store *entries, *requests; /* a bin for each block */
-    store *runs, *answers;     /* a bin for each of this rank's runs */
+    store *runs;               /* a bin for each of this rank's runs */
+
+    /* The same bins, with neighbouring runs in one store. Answers are made by block and used by run, so in
+     * a single store no memory would come free until the last run was done. */
+    store *answers[ANSWER_STORES];
+    uint64_t runs_per_store;
     loaded_file *files;
     uint32_t file_count;  /* while a file is read, its index */
     uint64_t block_count; /* of the files that are done */
@@ -38,7 +43,6 @@ typedef struct loader {
     keyed *given;
     size_t given_count, given_capacity;
     uint32_t run_count;
-    uint16_t *slots; /* for localize; all empty between calls */
 
     layout layout; /* the union */
     bool recenter;
@@ -95,6 +99,7 @@ typedef struct run_header {
     uint64_t given, first_triangle; /* the reader's run that this was cut from, and where */
     uint32_t file, face_count, corner_count;
     uint32_t distinct[SOURCE_TABLES];
+    uint32_t sound; /* whether all faces are known to be triangles with three different indices */
 } run_header;
 
 static inline size_t entries_size(entries_header header)

@@ -1,72 +1,98 @@
+/* A hash table that is probed and filled in one loop stalls on its own stores and mispredicts on every
+ * clash. Here one pass only writes and the next only reads: going backwards, each value leaves its place in
+ * its slot, so the earliest stays. Values that find another there try again with a new hash. */
 #include "io/load/localize.h"
 #include "mesh/hash.h"
 #include <string.h>
 
-/* A slot holds one more than a local number, so that zero is empty and wraps to the largest number. */
-
 #define INLINE static inline __attribute__((always_inline))
 
-/* Clearing the table is a fixed cost, so short runs use a part of it. */
-static size_t slot_mask(uint32_t count)
+typedef struct values {
+    const char *bytes;
+    size_t size; /* a constant once inlined */
+    uint32_t count;
+} values;
+
+/* In round 0 an index is its own hash, which keeps a file's locality and rarely clashes. */
+INLINE uint64_t hash_of(values values, size_t place, uint64_t round)
 {
-    return hash_table_size(count) - 1;
+    uint64_t words[3] = {0};
+    if (values.size == sizeof(uint32_t))
+        words[0] = ((const uint32_t *)values.bytes)[place];
+    else
+        memcpy(words, values.bytes + place * values.size, values.size);
+    if (values.size <= sizeof(uint64_t))
+        return round ? hash_mix(words[0] + (round << 48)) : words[0];
+    const uint64_t start = values.size > sizeof(uint64_t[2]) ? hash_mix(words[2] + round) : round << 32;
+    return hash_mix(words[0] + hash_mix(words[1] + start));
 }
 
-/* Indices go to the slot of their low bits, which keeps a file's locality. Only a clash is hashed. */
-INLINE uint32_t number_indices(uint16_t *restrict slots, const uint32_t *narrow, const uint64_t *wide,
-                               uint32_t count, uint16_t *restrict locals, uint64_t *restrict distinct)
+/* Settles what it can of the `count` places in `open` (in round 0, of all), and leaves the rest there. */
+INLINE size_t find_firsts(values values, uint64_t round, uint16_t *restrict slots, uint16_t *restrict open,
+                          size_t count, uint16_t *restrict firsts)
 {
-    const size_t mask = slot_mask(count);
-    uint32_t found = 0;
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t index = narrow ? narrow[i] : wide[i];
-        distinct[found] = index; /* a new index then matches too, and needs no branch */
-        for (size_t slot = index & mask;; slot = (slot + (hash_mix(index) | 1)) & mask) {
-            const uint32_t held = slots[slot], local = held - 1 < found ? held - 1 : found;
-            if (__builtin_expect(distinct[local] == index, 1)) {
-                slots[slot] = (uint16_t)(local + 1);
-                locals[i] = (uint16_t)local;
-                found += !held;
-                break;
-            }
-        }
+    const size_t mask = hash_table_size(count) - 1;
+#pragma GCC unroll 8
+    for (size_t i = count; i-- > 0;) {
+        const size_t place = round ? open[i] : i;
+        const size_t slot = hash_of(values, place, round) & mask;
+        slots[slot] = (uint16_t)place;
     }
-    memset(slots, 0, (mask + 1) * sizeof *slots);
-    return found;
-}
-
-uint32_t localize_indices(uint16_t *slots, const uint32_t *narrow, const uint64_t *wide, uint32_t count,
-                          uint16_t *locals, uint64_t *distinct)
-{
-    return narrow ? number_indices(slots, narrow, NULL, count, locals, distinct)
-                  : number_indices(slots, NULL, wide, count, locals, distinct);
-}
-
-INLINE uint32_t number_positions(uint16_t *restrict slots, const char *positions, size_t size, uint32_t count,
-                                 uint16_t *restrict locals, char *restrict distinct)
-{
-    const size_t mask = slot_mask(count);
-    uint32_t found = 0;
+    size_t left = 0;
+#pragma GCC unroll 8
     for (size_t i = 0; i < count; i++) {
-        uint64_t words[3] = {0};
-        memcpy(words, positions + i * size, size);
-        size_t slot = hash_mix(words[0] + hash_mix(words[1] + hash_mix(words[2]))) & mask;
-        while (slots[slot] && memcmp(distinct + (slots[slot] - 1u) * size, words, size) != 0)
-            slot = (slot + 1) & mask;
-        if (!slots[slot]) {
-            memcpy(distinct + found * size, words, size);
-            slots[slot] = (uint16_t)++found;
-        }
-        locals[i] = (uint16_t)(slots[slot] - 1);
+        const size_t place = round ? open[i] : i, first = slots[hash_of(values, place, round) & mask];
+        firsts[place] = (uint16_t)first;
+        open[left] = (uint16_t)place;
+        left +=
+            memcmp(values.bytes + first * values.size, values.bytes + place * values.size, values.size) != 0;
     }
-    memset(slots, 0, (mask + 1) * sizeof *slots);
-    return found;
+    return left;
 }
 
-uint32_t localize_positions(uint16_t *slots, const void *positions, size_t size, uint32_t count,
-                            uint16_t *locals, void *distinct)
+INLINE uint32_t localize(values values, uint16_t *restrict locals, char *restrict distinct, arena *scratch)
+{
+    const arena_mark mark = arena_save(scratch);
+    uint16_t *restrict slots = ARENA_NEW(scratch, uint16_t, hash_table_size(values.count));
+    uint16_t *restrict open = ARENA_NEW(scratch, uint16_t, values.count);
+    if (arena_failed(scratch))
+        return 0;
+    size_t left = find_firsts(values, 0, slots, open, values.count, locals);
+    for (uint64_t round = 1; left; round++)
+        left = find_firsts(values, round, slots, open, left, locals);
+
+    size_t found = 0;
+#pragma GCC unroll 8
+    for (size_t place = 0; place < values.count; place++) {
+        open[found] = (uint16_t)place;
+        found += locals[place] == place;
+    }
+    for (size_t local = 0; local < found; local++) {
+        slots[open[local]] = (uint16_t)local;
+        if (values.size == sizeof(uint32_t))
+            ((uint64_t *)distinct)[local] = ((const uint32_t *)values.bytes)[open[local]];
+        else
+            memcpy(distinct + local * values.size, values.bytes + open[local] * values.size, values.size);
+    }
+    for (size_t place = 0; place < values.count; place++)
+        locals[place] = slots[locals[place]];
+    arena_restore(scratch, mark);
+    return (uint32_t)found;
+}
+
+uint32_t localize_indices(const uint32_t *narrow, const uint64_t *wide, uint32_t count, uint16_t *locals,
+                          uint64_t *distinct, arena *scratch)
+{
+    return narrow ? localize((values){(const char *)narrow, sizeof *narrow, count}, locals, (char *)distinct,
+                             scratch)
+                  : localize((values){(const char *)wide, sizeof *wide, count}, locals, (char *)distinct,
+                             scratch);
+}
+
+uint32_t localize_positions(const void *positions, size_t size, uint32_t count, uint16_t *locals,
+                            void *distinct, arena *scratch)
 {
     return size == sizeof(float[3])
-               ? number_positions(slots, positions, sizeof(float[3]), count, locals, distinct)
-               : number_positions(slots, positions, sizeof(double[3]), count, locals, distinct);
+               ? localize((values){positions, sizeof(float[3]), count}, locals, distinct, scratch)
+               : localize((values){positions, sizeof(double[3]), count}, locals, distinct, scratch);
 }

@@ -1,7 +1,6 @@
 #include "io/formats.h"
 #include "io/in_order.h"
 #include "io/io.h"
-#include "io/load/localize.h"
 #include "io/load/rows.h"
 #include <stdlib.h>
 #include <string.h>
@@ -12,9 +11,9 @@ static void loader_open(loader *loader, team *team, const whittle_files *files)
     loader->entries = store_create(team);
     loader->requests = store_create(team);
     loader->runs = store_create(team);
-    loader->answers = store_create(team);
+    for (int i = 0; i < ANSWER_STORES; i++)
+        loader->answers[i] = store_create(team);
     loader->files = ARENA_ZEROED(&team->scratch, loaded_file, files->input_count);
-    loader->slots = ARENA_ZEROED(&team->scratch, uint16_t, LOCALIZE_SLOTS);
 }
 
 static void drop_tables(loader *loader)
@@ -28,7 +27,8 @@ static void loader_close(loader *loader)
 {
     drop_tables(loader);
     store_destroy(loader->runs);
-    store_destroy(loader->answers);
+    for (int i = 0; i < ANSWER_STORES; i++)
+        store_destroy(loader->answers[i]);
     free(loader->given);
 }
 
@@ -139,6 +139,24 @@ static void choose_offset(loader *loader)
               loader->offset[0], loader->offset[1], loader->offset[2]);
 }
 
+static whittle_status exchange_answers(loader *loader)
+{
+    enum { LEAST_RUNS_PER_STORE = 32 };
+    team *team = loader->team;
+    uint64_t most_runs = loader->run_count;
+    team_max(team, &most_runs, 1);
+    /* Under a memory limit, each store's open block would take from the little that there is. */
+    const uint64_t stores = team->depot.limit >> 20 >= (size_t)32 * ANSWER_STORES ? ANSWER_STORES : 1;
+    uint64_t runs_per_store = most_runs / stores + 1;
+    team_max(team, &runs_per_store, 1);
+    loader->runs_per_store = runs_per_store > LEAST_RUNS_PER_STORE ? runs_per_store : LEAST_RUNS_PER_STORE;
+    answer_requests(loader);
+    drop_tables(loader);
+    for (uint64_t i = 0; i * loader->runs_per_store < most_runs; i++)
+        store_deliver(team, loader->answers[i]);
+    return team->fault.status;
+}
+
 static whittle_status join_runs(loader *loader, piece_set *mesh)
 {
     team *team = loader->team;
@@ -147,9 +165,7 @@ static whittle_status join_runs(loader *loader, piece_set *mesh)
     if (store_deliver(team, loader->runs) != WHITTLE_OK ||
         !unite_layouts(loader->files, loader->file_count, &loader->layout, &team->fault))
         return team->fault.status;
-    answer_requests(loader);
-    drop_tables(loader);
-    if (store_deliver(team, loader->answers) != WHITTLE_OK)
+    if (exchange_answers(loader) != WHITTLE_OK)
         return team->fault.status;
 
     if (loader->recenter)
