@@ -14,7 +14,8 @@ static const command *const commands[] = {
     NULL};
 enum { COMMAND_COUNT = sizeof commands / sizeof(const command *) - 1 };
 
-const char *argp_program_version = "whittle " WHITTLE_VERSION;
+/* The C library looks this up. */
+__attribute__((visibility("default"))) const char *argp_program_version = "whittle " WHITTLE_VERSION;
 
 static const char help[] = "Simplifies huge triangle meshes, on one machine or across MPI ranks.\v"
                            "Examples:\n"

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Runs ./dev commands on this checkout in a newly made, minimal Debian, to find what the package lists lack.
+# It needs root. SUITE and MIRROR choose the release and where it comes from.
+set -euo pipefail
+
+(($#)) || set -- demo test
+root=$(mktemp -d /var/tmp/whittle-root.XXXXXX)
+trap 'rm -rf --one-file-system "$root"' EXIT
+chmod 755 "$root"
+debootstrap --variant=minbase "${SUITE:-bookworm}" "$root" "${MIRROR:-http://deb.debian.org/debian}" >/dev/null
+cp /etc/hosts "$root/etc/hosts"
+mkdir "$root/whittle"
+git -c safe.directory="$PWD" ls-files -z --cached --others --exclude-standard |
+    tar -c --null -T - | tar -x -C "$root/whittle"
+
+# The mounts belong to a namespace of their own, and go with it.
+# shellcheck disable=SC2016 # the inner shell expands these
+unshare --mount --propagation private bash -ec '
+    mount -t proc proc "$0/proc"
+    mount --rbind /sys "$0/sys"
+    mount --rbind /dev "$0/dev"
+    for command; do
+        chroot "$0" env HOME=/root LC_ALL=C.UTF-8 PATH=/usr/sbin:/usr/bin /whittle/dev "$command"
+    done' "$root" "$@"
