@@ -8,6 +8,7 @@
 void extras_close(extras *extras)
 {
     json_decref(extras->comments);
+    json_decref(extras->inputs);
     json_decref(extras->materials);
     json_decref(extras->known);
     *extras = (struct extras){0};

@@ -54,6 +54,16 @@ static bool is_file(const char *path, const struct stat *wanted)
     return stat(path, &found) == 0 && found.st_dev == wanted->st_dev && found.st_ino == wanted->st_ino;
 }
 
+void output_spare_inputs(team *team, const char *path, const json_t *inputs)
+{
+    struct stat older;
+    const bool exists = team->rank == 0 && stat(path, &older) == 0;
+    for (size_t i = 0; exists && i < json_array_size(inputs); i++)
+        if (is_file(json_string_value(json_array_get(inputs, i)), &older))
+            fail(&team->fault, WHITTLE_BAD_INPUT, "%s: this output is also an input; choose another name",
+                 path);
+}
+
 /* A file without a name vanishes however the ranks end, even by SIGKILL. They reach it through rank 0's
  * descriptor, which needs one host and a file system that has such files. */
 static bool open_nameless(output *output)
@@ -152,6 +162,7 @@ output *output_beside(output *main, const char *name)
     if (strchr(name, '/') || !strcmp(path, main->path))
         fail(&main->team->fault, WHITTLE_BAD_INPUT, "%s: '%s' cannot be the name of a file beside it",
              main->path, name);
+    output_spare_inputs(main->team, path, main->inputs);
     output *side = output_open(main->team, path);
     if (side) {
         side->next = main->next;

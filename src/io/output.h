@@ -2,6 +2,7 @@
  * name only once all agree. io_write opens and closes the main output; a writer adds its side files. */
 #pragma once
 #include "team/store.h"
+#include <jansson.h>
 #include <limits.h>
 
 typedef struct output {
@@ -10,8 +11,12 @@ typedef struct output {
     char temporary[PATH_MAX]; /* for a library that opens files itself; it must not unlink or rename it */
     int file;                 /* open for reading and writing on every rank */
     bool nameless;
-    struct output *next; /* side files */
+    const json_t *inputs; /* borrowed; paths that side files may not replace */
+    struct output *next;  /* side files */
 } output;
+
+/* Local. Fails if `path` is one of `inputs`, an array of paths, under any name. */
+void output_spare_inputs(team *team, const char *path, const json_t *inputs);
 
 /* Collective; agrees inside. NULL after a failure. */
 output *output_open(team *team, const char *path);

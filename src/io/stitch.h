@@ -5,7 +5,8 @@
 #pragma once
 #include "team/pieces.h"
 
-/* The attributes that a format stores with its vertices: a point is repeated only where these differ. */
+/* The attributes that a format stores with its vertices: a point is repeated only where these differ.
+ * Labels of faces go as materials do. */
 #define KIND_BIT(kind) (1u << (kind))
 #define ALL_KINDS (~0u)
 

@@ -35,6 +35,7 @@ typedef struct attribute {
     scalar_type stored;     /* in the source, so that a writer can keep it */
     uint32_t offset, width; /* in words */
     char name[ATTRIBUTE_NAME_SIZE];
+    bool per_face; /* a label that the source gave to faces, so it is equal at their three corners */
 } attribute;
 
 typedef struct layout {

@@ -42,7 +42,7 @@ bool note_positions(loader *loader, const loaded_file *file, uint64_t first, con
         }
         box_include(&loader->bounds, position);
     }
-    loader->layout.doubles |= inexact && !file->decimal;
+    loader->needs_doubles |= inexact && !file->decimal;
     return true;
 }
 

@@ -48,15 +48,15 @@ static void place_soup(assembly *assembly)
 }
 
 /* Open vertices get their ids only here, since those must follow from the positions as they are kept. */
-static void settle_positions(assembly *assembly, bool may_need_rounding)
+static void settle_positions(assembly *assembly)
 {
     const loader *loader = assembly->loader;
+    const bool rounds = !loader->needs_doubles && loader->files[assembly->header->file].decimal;
     vertex *const begin = assembly->points.vertices, *const end = begin + assembly->points.vertex_count;
-    for (vertex *at = begin; (loader->recenter || may_need_rounding) && at < end; at++)
-        for (size_t axis = 0; axis < 3; axis++) {
-            const double moved = at->position[axis] - loader->offset[axis];
-            at->position[axis] = loader->layout.doubles ? moved : round_to_float(moved);
-        }
+    for (vertex *at = begin; (loader->recenter || rounds) && at < end; at++)
+        for (size_t axis = 0; axis < 3; axis++)
+            at->position[axis] =
+                (rounds ? round_to_float(at->position[axis]) : at->position[axis]) - loader->offset[axis];
     for (vertex *at = begin; assembly->has_open && at < end; at++)
         if (at->tag & VERTEX_LOCKED)
             at->tag = welded_id(at->position) | VERTEX_SHARED;
@@ -86,7 +86,7 @@ static bool gather_points(assembly *assembly, parcels answers)
         for (size_t i = 0; table && i < entries.header.count; i++)
             assembly->entry_rows[table][entries.keys[i].local] = entries.rows + i * entries.header.width;
     }
-    settle_positions(assembly, !layout->doubles && assembly->loader->files[assembly->header->file].decimal);
+    settle_positions(assembly);
     return true;
 }
 

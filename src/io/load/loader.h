@@ -45,7 +45,7 @@ typedef struct loader {
     uint32_t run_count;
 
     layout layout; /* the union */
-    bool recenter;
+    bool needs_doubles, recenter;
     box bounds; /* of the positions in use, when recentring */
     double offset[3];
 } loader;

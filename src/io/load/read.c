@@ -40,6 +40,13 @@ bool source_progress(const source *source, uint64_t done, uint64_t total)
                          5 * source->files->input_count * total);
 }
 
+void source_protect(source *source, const char *path)
+{
+    if (!source->extras->inputs)
+        source->extras->inputs = json_array();
+    json_array_append_new(source->extras->inputs, json_string_nocheck(path));
+}
+
 static bool same_layout(const layout *a, const layout *b)
 {
     return a->count == b->count && !memcmp(a->attributes, b->attributes, a->count * sizeof *a->attributes);
@@ -63,7 +70,7 @@ static void record_file(loader *loader, const source *source)
     loader->files[loader->file_count++] =
         (loaded_file){source->input.path, layouts, loader->block_count, source->decimal};
     loader->block_count = table_first_block(source, SOURCE_TABLES);
-    loader->layout.doubles |= source->needs_doubles;
+    loader->needs_doubles |= source->needs_doubles;
 }
 
 /* What to read: files, or with `reader` something that only has a name. */
@@ -87,8 +94,10 @@ static uint64_t read_file(loader *loader, source *source, format_reader *reader,
         arena_restore(&team->scratch, mark);
         record_file(loader, source);
     }
-    if (!reader)
+    if (!reader) {
         input_close(&source->input);
+        source_protect(source, path);
+    }
     const uint64_t triangles = sum_in_order(team, loader->given ? loader->given + first_given : NULL,
                                             loader->given_count - first_given);
     for (size_t i = first_given; loader->given && i < loader->given_count; i++)
@@ -168,11 +177,11 @@ static whittle_status join_runs(loader *loader, piece_set *mesh)
     if (exchange_answers(loader) != WHITTLE_OK)
         return team->fault.status;
 
+    uint64_t doubles = loader->needs_doubles;
+    team_max(team, &doubles, 1);
+    loader->layout.doubles = loader->needs_doubles = doubles;
     if (loader->recenter)
         choose_offset(loader);
-    uint64_t doubles = loader->layout.doubles;
-    team_max(team, &doubles, 1);
-    loader->layout.doubles = doubles;
     pieces_open(mesh, team, &loader->layout);
     assemble_pieces(loader, mesh);
     return pieces_seal(mesh);

@@ -18,7 +18,8 @@ static bool is_named(attribute_kind kind)
 
 static bool are_alike(const attribute *a, const attribute *b)
 {
-    return a->kind == b->kind && (!is_named(a->kind) || !strcmp(a->name, b->name));
+    return a->kind == b->kind && a->per_face == b->per_face &&
+           (!is_named(a->kind) || !strcmp(a->name, b->name));
 }
 
 /* The index in `all` of an attribute of `from`; `all->count` if it has none. */
@@ -66,8 +67,11 @@ bool unite_layouts(const loaded_file *files, uint32_t file_count, layout *all, f
         for (int place = 0; fits && place < PLACE_COUNT; place++)
             fits = include_layout(&found, &file->layouts->places[place]);
     }
-    for (const attribute *at = found.attributes; fits && at < found.attributes + found.count; at++)
+    for (uint32_t i = 0; fits && i < found.count; i++) {
+        const attribute *at = &found.attributes[i];
         fits = layout_add(all, at->kind, at->name, at->stored, at->width) != NULL;
+        all->attributes[i].per_face = at->per_face;
+    }
     if (!fits)
         fail(fault, WHITTLE_BAD_INPUT, "%s: the inputs have more attributes than the limit of %d", file->path,
              MAX_ATTRIBUTES);

@@ -70,22 +70,33 @@ static void bind_spelled(ply_element *element, attribute_kind kind, layout *layo
     }
 }
 
-/* What has no known name becomes a field or a label, as long as there is room. */
-static void bind_rest(ply_element *element, layout *layout, ply_bindings *bindings)
+/* A face's label is a region's name. Values that differ from face to face would make every edge a seam. */
+static bool is_face_label(const ply_property *property)
 {
-    enum { KEPT_FOR_FACES = 8 };
-    for (uint32_t i = 0; i < element->property_count && layout->count < MAX_ATTRIBUTES - KEPT_FOR_FACES;
-         i++) {
+    static const char *const others[] = {"flags", "red", "green", "blue", "alpha", "texnumber"};
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        if (!strcasecmp(property->name, others[i]))
+            return false;
+    return !ply_is_real(kept_type(property->type));
+}
+
+/* What has no known name becomes a field or a label, as long as there is room. */
+static void bind_rest(source *source, ply_element *element, layout *layout, ply_bindings *bindings)
+{
+    const bool per_face = layout == &source->face_layout;
+    uint32_t count = source->tables[0].layout.count + source->face_layout.count + source->corner_layout.count;
+    for (uint32_t i = 0; element && i < element->property_count && count < MAX_ATTRIBUTES; i++) {
         const ply_property *at = &element->properties[i];
-        if (at->wanted || at->is_list)
+        if (at->wanted || at->is_list || (per_face && !is_face_label(at)))
             continue;
-        char name[ATTRIBUTE_NAME_SIZE];
-        snprintf(name, sizeof name, "%s", at->name);
         const scalar_type type = kept_type(at->type);
         const attribute *added = layout_add(layout, ply_is_real(type) ? ATTRIBUTE_FIELD : ATTRIBUTE_LABEL,
-                                            name, type, type == SCALAR_FLOAT64 ? 2 : 1);
-        if (added)
-            bind(element, i, added, 0, bindings);
+                                            at->name, type, type == SCALAR_FLOAT64 ? 2 : 1);
+        if (!added)
+            continue;
+        layout->attributes[layout->count - 1].per_face = per_face;
+        bind(element, i, added, 0, bindings);
+        count++;
     }
 }
 
@@ -192,7 +203,8 @@ bool ply_interpret(source *source, ply_header *header, ply_meaning *meaning)
         bind_spelled(meaning->faces, ATTRIBUTE_COLOR, &source->face_layout, &meaning->of_face);
     bind_texcoord_lists(source, meaning);
     bind_pages(source, meaning);
-    bind_rest(meaning->vertices, of_vertex, &meaning->of_vertex);
+    bind_rest(source, meaning->vertices, of_vertex, &meaning->of_vertex);
+    bind_rest(source, meaning->faces, &source->face_layout, &meaning->of_face);
     warn_of_rest(source, meaning->vertices);
     warn_of_rest(source, meaning->faces);
     return true;

@@ -1,6 +1,7 @@
 #include "io/ply/meaning.h"
 #include "io/ply/ply.h"
 #include "io/ply/strips.h"
+#include "mesh/rounding.h"
 #include <inttypes.h>
 
 typedef struct reader {
@@ -78,7 +79,7 @@ static void split_doubles(const ply_column *column, attribute_word *to, size_t w
         column_to_doubles(column, values, 1);
     for (size_t row = 0; values && row < column->count; row++, to += width) {
         to[0].real = (float)values[row];
-        to[1].real = isfinite(to[0].real) ? (float)(values[row] - to[0].real) : 0;
+        to[1].real = isfinite(to[0].real) ? (float)(values[row] - round_to_float(values[row])) : 0;
     }
 }
 

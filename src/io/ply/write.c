@@ -83,7 +83,8 @@ static void add_attribute(writer *writer, const attribute *at)
         add_column(&writer->vertices, at, 0, at->width == 2 ? SCALAR_FLOAT64 : SCALAR_FLOAT32, at->name);
         break;
     case ATTRIBUTE_LABEL:
-        add_column(&writer->vertices, at, 0, ply_is_real(at->stored) ? SCALAR_INT32 : at->stored, at->name);
+        add_column(at->per_face ? &writer->faces : &writer->vertices, at, 0,
+                   ply_is_real(at->stored) ? SCALAR_INT32 : at->stored, at->name);
     }
 }
 
