@@ -1,6 +1,7 @@
 # Each bench/programs/NAME.c or NAME.cpp is the target bench_NAME, which a topic builds when it needs it.
 # It links whittle_core, unless bench_NAME_libraries names others.
 
+set(bench_assimp_libraries assimp)
 set(bench_meshoptimizer_libraries whittle_flags meshoptimizer)
 
 file(GLOB bench_programs CONFIGURE_DEPENDS bench/programs/*.c bench/programs/*.cpp)
@@ -13,3 +14,4 @@ foreach(source ${bench_programs})
   set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY bench)
   target_link_libraries(bench_${name} PRIVATE ${bench_${name}_libraries})
 endforeach()
+target_sources(bench_read PRIVATE app/ranks.c)

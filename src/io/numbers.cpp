@@ -1,4 +1,4 @@
-// A C interface to fast_float and std::to_chars.
+// A C interface to fast_float and std::to_chars, a row of numbers at a time.
 #include "io/numbers.h"
 #include "mesh/rounding.h"
 #include <charconv>
@@ -59,31 +59,48 @@ int64_t decimals(const char *begin, const char *end)
     return (digits > begin && digits[-1] == '.' ? end - digits : 0) - exponent;
 }
 
-bool float_keeps_digits(double value, const char *begin, const char *end)
+bool float_keeps_digits(double value, int64_t decimals)
 {
     const double rounding = std::fabs(value - round_to_float(value));
-    if (!(rounding > 0))
-        return true;
-    const int64_t place = decimals(begin, end) - half_units::FIRST;
-    return place < 0 ? rounding <= LARGEST_ROUNDING
-                     : place < half_units::COUNT && rounding <= HALF_UNITS.of[place];
+    const int64_t place = decimals - half_units::FIRST;
+    return !(rounding > (place < 0                   ? LARGEST_ROUNDING
+                         : place < half_units::COUNT ? HALF_UNITS.of[place]
+                                                     : 0));
 }
 
-template <typename Each>
-inline size_t read_row(const char **at, const char *end, double *values, size_t most, Each each)
+// Nearly every number in a mesh is a few digits, a point and a few more. Up to 15 digits are an exact double,
+// as is the power of ten, so one division rounds correctly (Clinger 1990). Null for any other number.
+const char *read_plain(const char *at, const char *end, double *value, size_t *places)
 {
-    const char *word = past_blanks(*at);
-    size_t count = 0;
-    for (; count < most && *word != '\n'; count++) {
-        const char *number = word + (word[0] == '+' && word[1] != '-');
-        const auto [after, error] = fast_float::from_chars(number, end, values[count]);
-        if (error == std::errc::invalid_argument || !ends_number(after))
-            break;
-        each(values[count], number, after);
-        word = past_blanks(after);
-    }
-    *at = word;
-    return count;
+    static constexpr double powers[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}, signs[] = {1, -1};
+    const bool negative = *at == '-';
+    uint64_t whole = 0, fraction = 0;
+    if (end - at < 20)
+        return nullptr;
+    at += negative;
+    const size_t digits = read_short_digits(at, &whole);
+    if (digits == 0 || digits == 8 || at[digits] != '.')
+        return nullptr;
+    at += digits + 1;
+    *places = read_short_digits(at, &fraction);
+    at += *places;
+    const double scaled = static_cast<double>(static_cast<int64_t>(whole)) * powers[*places] +
+                          static_cast<double>(static_cast<int64_t>(fraction));
+    *value = scaled / powers[*places] * signs[negative];
+    return static_cast<unsigned char>(*at) <= ' ' ? at : nullptr;
+}
+
+// Null if the word is no number.
+[[gnu::noinline, gnu::flatten]] const char *read_any(const char *at, const char *end, double *value,
+                                                     bool *needs_double)
+{
+    at += at[0] == '+' && at[1] != '-';
+    const auto [after, error] = fast_float::from_chars(at, end, *value);
+    if (error == std::errc::invalid_argument || !ends_number(after))
+        return nullptr;
+    if (!*needs_double && std::isfinite(*value))
+        *needs_double = !float_keeps_digits(*value, decimals(at, after));
+    return after;
 }
 
 template <typename Real> char *write_real(char *to, Real value)
@@ -94,18 +111,29 @@ template <typename Real> char *write_real(char *to, Real value)
 
 } // namespace
 
-[[gnu::flatten]] size_t read_reals(const char **at, const char *end, double *values, size_t most)
+size_t read_coordinates(const char **at, const char *end, double *values, size_t most, bool *needs_double)
 {
-    return read_row(at, end, values, most, [](double, const char *, const char *) {});
+    const char *word = past_blanks(*at);
+    size_t count = 0;
+    for (; count < most && *word != '\n'; count++) {
+        size_t places = 0;
+        const char *after = read_plain(word, end, &values[count], &places);
+        if (!after)
+            after = read_any(word, end, &values[count], needs_double);
+        else if (!*needs_double && !float_keeps_digits(values[count], static_cast<int64_t>(places)))
+            *needs_double = true;
+        if (!after)
+            break;
+        word = past_blanks(after);
+    }
+    *at = word;
+    return count;
 }
 
-[[gnu::flatten]] size_t read_coordinates(const char **at, const char *end, double *values, size_t most,
-                                         bool *needs_double)
+size_t read_reals(const char **at, const char *end, double *values, size_t most)
 {
-    return read_row(at, end, values, most, [=](double value, const char *begin, const char *after) {
-        if (!*needs_double && !float_keeps_digits(value, begin, after))
-            *needs_double = true;
-    });
+    bool settled = true;
+    return read_coordinates(at, end, values, most, &settled);
 }
 
 char *write_floats(char *to, const float *values, size_t count)

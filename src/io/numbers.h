@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -39,6 +40,35 @@ static inline bool read_integer(const char **at, int64_t *value)
         return false;
     *value = negative ? -(int64_t)sum : (int64_t)sum;
     *at = next;
+    return true;
+}
+
+/* How many of the 8 bytes at `at` are digits before the first that is not, and their value. All eight are
+ * worked on at once in one word: pairs of digits are joined, then fours, then the halves. */
+static inline size_t read_short_digits(const char *at, uint64_t *value)
+{
+    const uint64_t ones = 0x0101010101010101;
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    word ^= '0' * ones;
+    const uint64_t others = (word | (word + (128 - 10) * ones)) & 128 * ones;
+    const size_t count = others ? (size_t)__builtin_ctzll(others) / 8 : 8;
+    word = count ? word << (64 - 8 * count) : 0;
+    word = (word * (10 * 256 + 1)) >> 8 & 0x00ff00ff00ff00ff;
+    word = (word * (100 * 65536 + 1)) >> 16 & 0x0000ffff0000ffff;
+    *value = (word * (((uint64_t)10000 << 32) + 1)) >> 32;
+    return count;
+}
+
+/* A faster read_integer, for text that may be read 8 bytes past its end, as a text block may. */
+static inline bool read_padded_integer(const char **at, int64_t *value)
+{
+    uint64_t digits = 0;
+    const size_t count = read_short_digits(*at, &digits);
+    if (__builtin_expect(count == 0 || (count == 8 && (*at)[8] >= '0'), 0))
+        return read_integer(at, value);
+    *value = (int64_t)digits;
+    *at += count;
     return true;
 }
 

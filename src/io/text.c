@@ -33,6 +33,34 @@ uint64_t text_block_count(const text *text)
     return size > text->begin ? (size - text->begin + TEXT_BLOCK_SIZE - 1) / TEXT_BLOCK_SIZE : 0;
 }
 
+uint32_t text_count_rows(const text_block *block)
+{
+    /* Counts of one byte let the compiler look at a whole vector of text in each step. */
+    const size_t size = (size_t)(block->end - block->begin), step = 224;
+    const char *bytes = block->begin;
+    uint32_t lines = 0;
+    uint8_t indented = size && ends_word(bytes[0]);
+    for (size_t done = 0; done + 1 < size; done += step) {
+        uint8_t ends = 0;
+        for (size_t i = done, end = done + step < size ? done + step : size - 1; i < end; i++) {
+            const uint8_t is_end = bytes[i] == '\n';
+            ends = (uint8_t)(ends + is_end);
+            indented |= (uint8_t)(is_end & ends_word(bytes[i + 1]));
+        }
+        lines += ends;
+    }
+    if (!indented)
+        return lines + (size > 0);
+    lines = 0;
+    for (const char *at = bytes; at < block->end; at++) {
+        if (!ends_word(*at)) {
+            lines++;
+            at = next_line(block, at) - 1;
+        }
+    }
+    return lines;
+}
+
 /* Only a failure pays for counting lines. */
 static uint64_t line_number(const input *input, uint64_t offset)
 {
@@ -125,7 +153,7 @@ static bool read_lines(const text *text, uint64_t first, size_t tail, arena *are
     const size_t back = first > text->begin ? LOOK_BACK : 0;
     const bool to_file_end = file_size - first <= TEXT_BLOCK_SIZE + tail;
     const size_t size = to_file_end ? file_size - first : TEXT_BLOCK_SIZE + tail;
-    char *bytes = ARENA_NEW(arena, char, back + size + 2);
+    char *bytes = ARENA_NEW(arena, char, back + size + 2 + TEXT_PADDING);
     if (!bytes || !input_read(text->input, bytes, back + size, first - back))
         return false;
 

@@ -6,7 +6,7 @@
 #include "io/input.h"
 #include <string.h>
 
-enum { TEXT_BLOCK_SIZE = 512 << 10, TEXT_MAX_LINE = 1 << 20 };
+enum { TEXT_BLOCK_SIZE = 512 << 10, TEXT_MAX_LINE = 1 << 20, TEXT_PADDING = 8 };
 
 typedef struct text {
     const input *input; /* borrowed */
@@ -15,7 +15,8 @@ typedef struct text {
 } text;
 
 /* Every line ends in '\n', the last too. Bytes keep their places: CR becomes '\n', CR LF becomes " \n",
- * and a continuation becomes spaces. A block inside a long line is empty. */
+ * and a continuation becomes spaces. A block inside a long line is empty. TEXT_PADDING bytes past the end
+ * may be read. */
 typedef struct text_block {
     const input *input;
     const char *begin, *end;
@@ -27,6 +28,9 @@ bool text_open(text *text, const input *input, uint64_t begin, bool continuation
 uint64_t text_block_count(const text *text);
 /* False on failure, which a line of more than TEXT_MAX_LINE bytes is too. */
 bool text_read_block(const text *text, uint64_t index, arena *arena, text_block *block);
+
+/* The lines that hold a word. */
+uint32_t text_count_rows(const text_block *block);
 
 /* Both record "PATH: line N: message" as bad input for the line that holds `at`, and return false.
  * The second says why the word at `at` is not the number that was `wanted`, and knows decimal commas. */

@@ -34,6 +34,36 @@ static void rows_stop_at_what_is_no_number(void **state)
     assert_false(read_integer(&(const char *){"18446744073709551617\n"}, &integer));
 }
 
+static void short_cuts_agree_with_the_c_library(void **state)
+{
+    (void)state;
+    for (uint64_t i = 0; i < 200000; i++) {
+        const uint64_t random = hash_mix(i);
+        char line[128] = "";
+        const double value = ((double)(random >> 20) - 0x1p43) / pow(10, (double)(random % 14));
+        const int size = snprintf(line, sizeof line, "%.*f%32s", (int)(i % 11), value, "\n");
+        double real = 0;
+        int64_t whole = 0;
+        assert_int_equal(read_reals(&(const char *){line}, line + size, &real, 1), 1);
+        assert_memory_equal(&real, &(double){strtod(line, NULL)}, sizeof real);
+        assert_true(read_padded_integer(&(const char *){line}, &whole));
+        assert_int_equal(whole, strtoll(line, NULL, 10));
+    }
+}
+
+static void rows_are_counted_with_and_without_blank_lines(void **state)
+{
+    (void)state;
+    char lines[1000];
+    for (size_t size = 0; size < sizeof lines; size += 2) {
+        assert_int_equal(text_count_rows(&(text_block){.begin = lines, .end = lines + size}), size / 2);
+        lines[size] = 'x';
+        lines[size + 1] = '\n';
+    }
+    lines[448] = ' ';
+    assert_int_equal(text_count_rows(&(text_block){.begin = lines, .end = lines + sizeof lines}), 499);
+}
+
 static void only_digits_that_a_float_loses_need_a_double(void **state)
 {
     (void)state;
@@ -132,6 +162,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_stop_at_what_is_no_number),
+        cmocka_unit_test(short_cuts_agree_with_the_c_library),
+        cmocka_unit_test(rows_are_counted_with_and_without_blank_lines),
         cmocka_unit_test(only_digits_that_a_float_loses_need_a_double),
         cmocka_unit_test(written_coordinates_read_back_the_same),
         cmocka_unit_test(every_line_is_read_once_wherever_a_block_ends),

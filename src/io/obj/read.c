@@ -107,7 +107,7 @@ static const char *parse_entry(parser *parser, const char *at, obj_statement tab
 static inline const char *parse_index(parser *parser, const char *at, obj_statement table, size_t corner)
 {
     int64_t index = 0;
-    if (!read_integer(&at, &index))
+    if (!read_padded_integer(&at, &index))
         return refuse_number(parser, at, "an index");
     if (table != OBJ_POSITION &&
         (index == 0 || !parser->survey->indexed[table])) /* 0 is written for "none" */

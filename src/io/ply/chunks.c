@@ -241,11 +241,7 @@ static const uint32_t *count_text_rows(const ply_body *body, size_t *block_count
     for (uint64_t i = own.begin; i < own.end && source_progress(body->source, 0, 1) &&
                                  text_read_block(&body->text, i, &team->scratch, &block);
          i++) {
-        uint32_t rows = 0;
-        for (const char *at = block.begin; (at = ply_next_row(&block, at)) < block.end;
-             at = next_line(&block, at))
-            rows++;
-        counts[i - own.begin] = rows;
+        counts[i - own.begin] = text_count_rows(&block);
         arena_restore(&team->scratch, mark);
     }
     return team_gather(team, counts, counts ? own.end - own.begin : 0, sizeof *counts, &team->scratch,

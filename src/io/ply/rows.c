@@ -126,7 +126,7 @@ static inline bool scan_value(scanner *scanner, ply_type type, bool is_position,
 {
     const char *at = scanner->at;
     int64_t whole = 0;
-    if (!is_position && !ply_is_real(type) && read_integer(&at, &whole) && ends_word(*at)) {
+    if (!is_position && !ply_is_real(type) && read_padded_integer(&at, &whole) && ends_word(*at)) {
         *value = (double)whole;
         scanner->at = skip_blanks(at);
         return true;
@@ -160,6 +160,54 @@ static bool scan_property(scanner *scanner, const ply_property *property, size_t
     return true;
 }
 
+/* The usual list: plain whole numbers. Anything else is left untouched, for scan_property to judge. */
+static inline bool scan_plain_list(scanner *scanner, size_t row, ply_column *column)
+{
+    const char *at = scanner->at;
+    double *values = (double *)column->values + column->count;
+    int64_t length = 0, value = 0;
+    if (!read_padded_integer(&at, &length) || length < 0)
+        return false;
+    for (int64_t i = 0; i < length; i++) {
+        if (*at++ != ' ' || !read_padded_integer(&at, &value))
+            return false;
+        values[i] = (double)value;
+    }
+    if (!ends_word(*at))
+        return false;
+    column->lengths[row] = (uint32_t)length;
+    column->count += (size_t)length;
+    scanner->at = skip_blanks(at);
+    return true;
+}
+
+static inline bool scan_position(scanner *scanner, ply_column *columns)
+{
+    double position[3];
+    if (read_coordinates(&scanner->at, scanner->block.end, position, 3, scanner->needs_doubles) < 3)
+        return text_fail_number(&scanner->block, scanner->at, "a number");
+    for (size_t axis = 0; axis < 3; axis++)
+        ((double *)columns[axis].values)[columns[axis].count++] = position[axis];
+    return true;
+}
+
+static inline bool scan_row(scanner *scanner, const ply_element *element, size_t row, ply_column *columns)
+{
+    for (uint32_t i = 0; i < element->property_count; i++) {
+        const ply_property *at = &element->properties[i];
+        if (at->is_position && i + 2 < element->property_count && at[1].is_position && at[2].is_position) {
+            if (!scan_position(scanner, &columns[i]))
+                return false;
+            i += 2;
+        } else if (!(columns[i].lengths && !ply_is_real(at->type) &&
+                     scan_plain_list(scanner, row, &columns[i])) &&
+                   !scan_property(scanner, at, row, &columns[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool read_text(const ply_body *body, const ply_element *element, const ply_chunk *chunk, arena *arena,
                       ply_column *columns)
 {
@@ -174,9 +222,8 @@ static bool read_text(const ply_body *body, const ply_element *element, const pl
     for (size_t row = 0; row < chunk->row_count; row++) {
         if (scanner.at == block->end)
             return input_fail(block->input, "the file changed while it was read");
-        for (uint32_t i = 0; i < element->property_count; i++)
-            if (!scan_property(&scanner, &element->properties[i], row, &columns[i]))
-                return false;
+        if (!scan_row(&scanner, element, row, columns))
+            return false;
         if (!ends_word(*scanner.at))
             return text_fail(block, scanner.at, "there are more values than the header gives '%.40s'",
                              element->name);

@@ -1,0 +1,75 @@
+"""Reading text beside Assimp, and what each input format adds to a simplification."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import meshes
+import numpy as np
+from measuring import Bench, cached, generated, program, short_count, table
+
+TRIANGLES = 4e6
+MOST_TIME = {".ply": 1.0, ".glb": 1.25, ".h5": 1.25, ".stl": 2.0}  # the targets, in binary PLY's time
+LEAST_SPEED = 4  # the target, in Assimp's speed
+
+
+def lines(form: str, values: np.ndarray) -> Iterator[str]:
+    for start in range(0, len(values), 65536):
+        part = values[start:start + 65536]
+        yield form * len(part) % tuple(part.ravel().tolist())
+
+
+def write_text(triangles: int, path: Path) -> None:
+    """With six decimals, as most exporters write."""
+    mesh = meshes.read_ply(generated("body", triangles))
+    points, faces = mesh.points, mesh.faces
+    if path.suffix == ".ply":
+        header = (
+            f"ply\nformat ascii 1.0\nelement vertex {len(points)}\nproperty float x\nproperty float y\n"
+            f"property float z\nelement face {len(faces)}\nproperty list uchar int vertex_indices\nend_header\n"
+        )
+        parts = [iter([header]), lines("%f %f %f\n", points), lines("3 %d %d %d\n", faces)]
+    elif "textured" in path.name:
+        corners = np.repeat(faces + 1, 2, axis=1)
+        parts = [lines("v %f %f %f\n", points), lines("vt %f %f\n", points[:, :2]), lines("f" + " %d/%d" * 3 + "\n", corners)]
+    else:
+        parts = [lines("v %f %f %f\n", points), lines("f %d %d %d\n", faces + 1)]
+    with path.open("w") as file:
+        file.writelines(itertools.chain(*parts))
+
+
+def reading(bench: Bench, triangles: int) -> Iterator[list[object]]:
+    for name, ending in (("OBJ", "text.obj"), ("OBJ with texture coordinates", "textured.obj"), ("ASCII PLY", "text.ply")):
+        if re.search(bench.rows, name):
+            source = cached(f"body-{triangles}-{ending}", partial(write_text, triangles))
+            peer = bench.measure(program("assimp"), source)
+            ours = bench.measure(program("read"), source, ranks=2)
+            assert ours.stdout.split() == peer.stdout.split(), "the two read different numbers of triangles"
+            speed = peer.seconds / ours.seconds
+            yield [name, peer.seconds, ours.seconds, speed, LEAST_SPEED, peer.cpu_seconds / ours.cpu_seconds]
+
+
+def simplifying(bench: Bench, triangles: int) -> Iterator[list[object]]:
+    runs = {}
+    for extension, target in MOST_TIME.items():
+        if extension == ".ply" or re.search(bench.rows, extension):
+            source = generated("body", triangles, extension)
+            run = runs[extension] = bench.whittle("simplify", source, "out.ply", "--ratio", 0.01)
+            ply = runs[".ply"]
+            yield [extension, run.seconds, run.seconds / ply.seconds, target, run.cpu_seconds / ply.cpu_seconds]
+
+
+def run(bench: Bench) -> None:
+    triangles = bench.size(TRIANGLES)
+    table(
+        f"Reading {short_count(triangles)} triangles: Assimp's bare import, and whittle on two ranks with mpirun",
+        ["Input", "Assimp, seconds", "whittle, seconds", "Speed", "Target", "Speed by CPU time"],
+        reading(bench, triangles),
+    )
+    table(
+        f"Simplifying {short_count(triangles)} triangles to 1% on two ranks, relative to binary PLY",
+        ["Input", "Seconds", "Time", "Target", "CPU time"],
+        simplifying(bench, triangles),
+    )
