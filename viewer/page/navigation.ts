@@ -33,9 +33,13 @@ export class Navigation {
     canvas.addEventListener('pointermove', (event) => {
       if (this.flying && event.buttons === 1) this.turn(event.movementX, event.movementY);
     });
-    canvas.addEventListener('wheel', (event) => {
-      if (this.flying) this.aimAhead(this.reach * (event.deltaY < 0 ? 1.25 : 0.8));
-    }, { passive: true });
+    canvas.addEventListener(
+      'wheel',
+      (event) => {
+        if (this.flying) this.aimAhead(this.reach * (event.deltaY < 0 ? 1.25 : 0.8));
+      },
+      { passive: true },
+    );
   }
 
   get flying(): boolean {
@@ -54,7 +58,10 @@ export class Navigation {
   frame(box: Box3): void {
     box.getBoundingSphere(sphere);
     const halfAngle = Math.atan(Math.tan(MathUtils.degToRad(this.camera.fov / 2)) * Math.min(this.camera.aspect, 1));
-    this.camera.position.set(0.45, 0.45, 1).setLength((0.9 * sphere.radius) / Math.sin(halfAngle)).add(sphere.center);
+    this.camera.position
+      .set(0.45, 0.45, 1)
+      .setLength((0.9 * sphere.radius) / Math.sin(halfAngle))
+      .add(sphere.center);
     this.focus(sphere.center);
   }
 
@@ -84,7 +91,11 @@ export class Navigation {
     const { camera } = this;
     box.getBoundingSphere(sphere);
     camera.far = 1.01 * (camera.position.distanceTo(sphere.center) + sphere.radius);
-    camera.near = Math.max(0.5 * box.distanceToPoint(camera.position), Math.min(this.reach, sphere.radius) / 200, camera.far / 1e7);
+    camera.near = Math.max(
+      0.5 * box.distanceToPoint(camera.position),
+      Math.min(this.reach, sphere.radius) / 200,
+      camera.far / 1e7,
+    );
     camera.updateProjectionMatrix();
   }
 

@@ -1,4 +1,15 @@
-import { type Box3, type Camera, CameraHelper, Color, DirectionalLight, HemisphereLight, type Matrix4, PerspectiveCamera, Scene, type WebGLRenderer } from 'three';
+import {
+  type Box3,
+  type Camera,
+  CameraHelper,
+  Color,
+  DirectionalLight,
+  HemisphereLight,
+  type Matrix4,
+  PerspectiveCamera,
+  Scene,
+  type WebGLRenderer,
+} from 'three';
 import type { Hierarchy } from '../src/index.js';
 import { byId, element, formatCount } from './dom.js';
 import type { Settings } from './settings.js';

@@ -1,5 +1,15 @@
 import {
-  type Camera, DepthTexture, Mesh, NoBlending, PlaneGeometry, type Scene, ShaderMaterial, Vector3, type WebGLRenderer, WebGLRenderTarget, Matrix4,
+  type Camera,
+  DepthTexture,
+  Mesh,
+  NoBlending,
+  PlaneGeometry,
+  type Scene,
+  ShaderMaterial,
+  Vector3,
+  type WebGLRenderer,
+  WebGLRenderTarget,
+  Matrix4,
 } from 'three';
 
 const depthTexture = new DepthTexture(1, 1);

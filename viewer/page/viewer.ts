@@ -86,7 +86,13 @@ export class Viewer {
     const { clientWidth, clientHeight } = this.renderer.domElement;
     const across = (event.offsetX / clientWidth) * this.panes.length;
     const { scene } = this.panes[Math.min(Math.floor(across), this.panes.length - 1)];
-    const point = pick(this.renderer, scene, this.navigation.camera, 2 * (across % 1) - 1, 1 - (2 * event.offsetY) / clientHeight);
+    const point = pick(
+      this.renderer,
+      scene,
+      this.navigation.camera,
+      2 * (across % 1) - 1,
+      1 - (2 * event.offsetY) / clientHeight,
+    );
     if (point) this.navigation.focus(point);
   }
 

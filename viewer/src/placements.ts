@@ -56,7 +56,8 @@ export class Placements {
   }
 
   set(index: number, placement: Matrix4): void {
-    if (!Number.isInteger(index) || index < 0 || index >= this.count) throw new RangeError(`there is no placement ${index}`);
+    if (!Number.isInteger(index) || index < 0 || index >= this.count)
+      throw new RangeError(`there is no placement ${index}`);
     check(placement, index);
     placement.toArray(this.matrices, 16 * index);
     this.built = false;
@@ -69,7 +70,9 @@ export class Placements {
   boundsOfSlots(first: number, end: number, target: Box3): Box3 {
     target.makeEmpty();
     for (let at = ITEM_SIZE * first; at < ITEM_SIZE * end; at += ITEM_SIZE)
-      target.expandByPoint(point.fromArray(this.items, at + LOWER)).expandByPoint(point.fromArray(this.items, at + UPPER));
+      target
+        .expandByPoint(point.fromArray(this.items, at + LOWER))
+        .expandByPoint(point.fromArray(this.items, at + UPPER));
     return target;
   }
 
@@ -101,7 +104,10 @@ export class Placements {
     for (let index = 0, at = 0; index < count; index++, at += ITEM_SIZE) {
       matrix.fromArray(this.matrices, 16 * index);
       box.copy(modelBox).applyMatrix4(matrix);
-      modelBox.getBoundingSphere(sphere).center.applyMatrix4(matrix).toArray(items, at + CENTER);
+      modelBox
+        .getBoundingSphere(sphere)
+        .center.applyMatrix4(matrix)
+        .toArray(items, at + CENTER);
       items[at + RADIUS] = sphere.radius * greatestStretch(matrix);
       box.min.toArray(items, at + LOWER);
       box.max.toArray(items, at + UPPER);

@@ -27,7 +27,8 @@ export class Viewpoint {
     this.height = height;
 
     this.perspective = projection.elements[15] === 0;
-    this.pixelsPerUnit = 0.5 * height * Math.abs(projection.elements[5]) * (this.perspective ? 1 : toView.getMaxScaleOnAxis());
+    this.pixelsPerUnit =
+      0.5 * height * Math.abs(projection.elements[5]) * (this.perspective ? 1 : toView.getMaxScaleOnAxis());
     this.eye.setFromMatrixPosition(scratch.invert());
     this.eyeRelativeToClip.copy(toView).setPosition(0, 0, 0).premultiply(projection);
     if (!camera.reversedDepth) this.eyeRelativeToClip.premultiply(REVERSE_DEPTH);

@@ -88,7 +88,8 @@ static bool make_room(void)
 }
 
 /* Takes the transform. */
-whittle_cut_status EXPORT(select_cut)(double projection_scale, double max_error, bool by_frustum, bool by_cone)
+whittle_cut_status EXPORT(select_cut)(double projection_scale, double max_error, bool by_frustum,
+                                      bool by_cone)
 {
     whittle_cut_query query = {.eye = {XYZ(bridge_eye)},
                                .projection_scale = projection_scale,
@@ -97,7 +98,8 @@ whittle_cut_status EXPORT(select_cut)(double projection_scale, double max_error,
                                .cull_backfaces = by_cone};
     memcpy(query.transform, bridge_numbers, sizeof query.transform);
     whittle_cut_status status = whittle_cut_select(hierarchy, &query, &cut);
-    if (status == WHITTLE_CUT_OK && (cut.cluster_count > cut.cluster_capacity || cut.used_count > cut.used_capacity))
+    if (status == WHITTLE_CUT_OK &&
+        (cut.cluster_count > cut.cluster_capacity || cut.used_count > cut.used_capacity))
         status = make_room() ? whittle_cut_select(hierarchy, &query, &cut) : WHITTLE_CUT_NO_MEMORY;
     GIVE(ADDRESS(cut.clusters), cut.cluster_count, ADDRESS(cut.used), cut.used_count,
          cut.wanted_count < WANTED_CAPACITY ? cut.wanted_count : WANTED_CAPACITY, cut.counts.culled_by_sphere,

@@ -113,7 +113,8 @@ static bool reserve(packed_page *packed)
 
 static void write_cluster(const decoded *source, packed_page *packed)
 {
-    const uint32_t vertex_texels = source->cluster.vertex_count * (source->normal || source->texcoord ? 2 : 1);
+    const uint32_t vertex_texels =
+        source->cluster.vertex_count * (source->normal || source->texcoord ? 2 : 1);
     const uint32_t body_texels = vertex_texels + (source->cluster.triangle_count + 3) / 4;
     const uint32_t room = BLOCK_TEXELS - packed->texel_count % BLOCK_TEXELS;
     const uint32_t start = packed->texel_count + (body_texels + source->material_count > room ? room : 0);
@@ -130,7 +131,8 @@ static void write_cluster(const decoded *source, packed_page *packed)
         header[1] = (uint32_t)(header - first);
         header[2] = triangles | source->level << 16;
         header[3] = bits_of(source->error);
-        packed->pieces[packed->piece_count++] = (piece){source->number, texel, source->materials[i], triangles};
+        packed->pieces[packed->piece_count++] =
+            (piece){source->number, texel, source->materials[i], triangles};
     }
     packed->texel_count = start + body_texels + source->material_count;
 }
@@ -149,9 +151,10 @@ whittle_cut_status pack_page(const whittle_hierarchy *hierarchy, const whittle_c
     whittle_cut_status status = WHITTLE_CUT_OK;
     packed->texel_count = packed->piece_count = 0;
     for (; source.number < page->cluster_count; source.number++) {
-        status = source.rows && reserve(packed) ? whittle_cut_decode(hierarchy, page->number, source.number,
-                                                                     source.positions, source.rows, source.corners)
-                                                : WHITTLE_CUT_NO_MEMORY;
+        status = source.rows && reserve(packed)
+                     ? whittle_cut_decode(hierarchy, page->number, source.number, source.positions,
+                                          source.rows, source.corners)
+                     : WHITTLE_CUT_NO_MEMORY;
         if (status != WHITTLE_CUT_OK)
             break;
         whittle_cut_describe_cluster(hierarchy, page->number, source.number, &source.cluster);

@@ -2,8 +2,9 @@
  *
  * A cluster lies within one block: its vertices, its triangles (a word each, a byte a corner), and then a
  * header for each piece, which is the cluster's triangles of one material.
- *   vertex: x, y, z on the grid, RGBA; then, with normals or texture coordinates: u, v, normal x and y, normal z
- *   header: texels back to the vertices, words back to the triangles, triangles | level << 16, error in steps
+ *   vertex: x, y, z on the grid, RGBA; then, with normals or texture coordinates: u, v, normal x and y,
+ * normal z header: texels back to the vertices, words back to the triangles, triangles | level << 16, error
+ * in steps
  */
 #pragma once
 #include <whittle/cut.h>

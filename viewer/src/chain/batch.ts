@@ -1,4 +1,13 @@
-import { type Box3, type BufferGeometry, DynamicDrawUsage, InstancedMesh, type Material, Matrix4, Sphere, type Vector3 } from 'three';
+import {
+  type Box3,
+  type BufferGeometry,
+  DynamicDrawUsage,
+  InstancedMesh,
+  type Material,
+  Matrix4,
+  Sphere,
+  type Vector3,
+} from 'three';
 import type { Part } from './model.js';
 
 const product = new Matrix4();

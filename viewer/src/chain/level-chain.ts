@@ -157,12 +157,18 @@ export class LevelChain extends Placed {
     const capacity = Math.min(count, REGION_INSTANCES);
     if (regionCount !== this.regions.length || capacity !== this.capacity) {
       this.dropBatches();
-      this.regions = Array.from({ length: regionCount }, () => ({ box: new Box3(), center: new Vector3(), batches: [] }));
+      this.regions = Array.from({ length: regionCount }, () => ({
+        box: new Box3(),
+        center: new Vector3(),
+        batches: [],
+      }));
       this.capacity = capacity;
     }
     this.regions.forEach((region, index) => {
       const first = index * REGION_INSTANCES;
-      this.placements.boundsOfSlots(first, Math.min(first + REGION_INSTANCES, count), region.box).getCenter(region.center);
+      this.placements
+        .boundsOfSlots(first, Math.min(first + REGION_INSTANCES, count), region.box)
+        .getCenter(region.center);
     });
     this.arrangement = this.placements.arrangement;
   }

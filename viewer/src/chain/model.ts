@@ -1,4 +1,14 @@
-import { Box3, type BufferGeometry, InstancedMesh, type Material, Matrix4, Mesh, type Object3D, Texture, Vector3 } from 'three';
+import {
+  Box3,
+  type BufferGeometry,
+  InstancedMesh,
+  type Material,
+  Matrix4,
+  Mesh,
+  type Object3D,
+  Texture,
+  Vector3,
+} from 'three';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 import { request, retried } from '../download.js';
 
@@ -21,7 +31,9 @@ function cornerCount(geometry: BufferGeometry): number {
 
 /** Computed on the side, as updateWorldMatrix would change the caller's model. */
 function worldMatrixOf(node: Object3D): Matrix4 {
-  const local = node.matrixAutoUpdate ? new Matrix4().compose(node.position, node.quaternion, node.scale) : node.matrix.clone();
+  const local = node.matrixAutoUpdate
+    ? new Matrix4().compose(node.position, node.quaternion, node.scale)
+    : node.matrix.clone();
   return node.parent ? local.premultiply(worldMatrixOf(node.parent)) : local;
 }
 
@@ -29,7 +41,9 @@ function worldMatrixOf(node: Object3D): Matrix4 {
 function matricesOf(mesh: AnyMesh): Matrix4[] {
   const world = worldMatrixOf(mesh);
   if (!(mesh instanceof InstancedMesh)) return [world];
-  return Array.from({ length: mesh.count }, (_, i) => new Matrix4().fromArray(mesh.instanceMatrix.array, 16 * i).premultiply(world));
+  return Array.from({ length: mesh.count }, (_, i) =>
+    new Matrix4().fromArray(mesh.instanceMatrix.array, 16 * i).premultiply(world),
+  );
 }
 
 export function partsOf(model: Object3D): Part[] {
@@ -48,7 +62,8 @@ export function boundsOf(parts: readonly Part[]): Box3 {
   const point = new Vector3();
   for (const { mesh, matrix } of parts) {
     const positions = mesh.geometry.getAttribute('position');
-    for (let i = 0; i < positions.count; i++) box.expandByPoint(point.fromBufferAttribute(positions, i).applyMatrix4(matrix));
+    for (let i = 0; i < positions.count; i++)
+      box.expandByPoint(point.fromBufferAttribute(positions, i).applyMatrix4(matrix));
   }
   return box;
 }

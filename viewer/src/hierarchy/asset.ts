@@ -54,7 +54,11 @@ export class HierarchyAsset {
     const address = runtime.copyIn(start);
     this.head = openHead(runtime, address, start.length);
     this.pool = new Pool(renderer, runtime, this.head, budget);
-    this.fetcher = new Fetcher(file, (page, bytes) => this.receive(page, bytes), () => this.version++);
+    this.fetcher = new Fetcher(
+      file,
+      (page, bytes) => this.receive(page, bytes),
+      () => this.version++,
+    );
     this.admitCoarsest(address, start.length);
     renderer.domElement.addEventListener('webglcontextrestored', this.restore);
     if (this.head.info.hasMaterials) void this.fetchMaterials();
@@ -132,7 +136,7 @@ export class HierarchyAsset {
 
   private admitCoarsest(address: number, size: number): void {
     const { runtime, pool, head } = this;
-    for (let offset = head.firstPage; pool.heldBlocks < pool.blockCount / 2; ) {
+    for (let offset = head.firstPage; pool.heldBlocks < pool.blockCount / 2;) {
       const status = runtime.call.add_page(address + offset, Math.max(size - offset, 0));
       // Past the root, a failure is the end of what was read. A damaged page is reported when it is wanted.
       if (status !== 0 && offset > head.firstPage) return;

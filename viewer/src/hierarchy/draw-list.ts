@@ -31,7 +31,11 @@ export class DrawList {
 
   begin(materialCount: number, mostInstances: number): void {
     if (this.groups.length !== materialCount)
-      this.groups = Array.from({ length: materialCount }, (_, materialIndex) => ({ start: 0, count: 0, materialIndex }));
+      this.groups = Array.from({ length: materialCount }, (_, materialIndex) => ({
+        start: 0,
+        count: 0,
+        materialIndex,
+      }));
     for (const group of this.groups) group.count = 0;
     this.instances.reserve(4 * mostInstances);
     this.entryCount = this.instanceCount = this.triangles = 0;
@@ -43,10 +47,15 @@ export class DrawList {
     const { words, floats } = this.instances;
     const at = 16 * this.instanceCount++;
     anchor.copy(eye).applyMatrix4(inverse.copy(modelToObject).invert()).clamp(box.min, box.max);
-    anchor.sub(origin).divideScalar(grid).round().toArray(words, at + 12);
+    anchor
+      .sub(origin)
+      .divideScalar(grid)
+      .round()
+      .toArray(words, at + 12);
     offset.copy(origin).addScaledVector(anchor, grid).applyMatrix4(modelToObject).sub(eye);
     for (let row = 0; row < 3; row++) {
-      for (let column = 0; column < 3; column++) floats[at + 4 * row + column] = grid * modelToObject.elements[4 * column + row];
+      for (let column = 0; column < 3; column++)
+        floats[at + 4 * row + column] = grid * modelToObject.elements[4 * column + row];
       floats[at + 4 * row + 3] = offset.getComponent(row);
     }
     words[at + 15] = modelToObject.determinant() < 0 ? 1 : 0;

@@ -43,7 +43,19 @@ export function boxAt(numbers: Float64Array, first: number): Box3 {
 export function openHead(runtime: Runtime, address: number, size: number): Head {
   runtime.check(runtime.call.open_head(address, size));
   const { numbers } = runtime;
-  const [grid, triangles, clusters, levels, pageCount, pageBytes, maxTriangles, maxVertices, assetCount, tableOffset, tableSize] = numbers.subarray(9);
+  const [
+    grid,
+    triangles,
+    clusters,
+    levels,
+    pageCount,
+    pageBytes,
+    maxTriangles,
+    maxVertices,
+    assetCount,
+    tableOffset,
+    tableSize,
+  ] = numbers.subarray(9);
   const [hasColors, hasNormals, hasTexcoords, hasMaterials] = Array.from(numbers.subarray(20), Boolean);
   return {
     info: { triangles, clusters, levels, hasColors, hasNormals, hasTexcoords, hasMaterials },
@@ -51,6 +63,11 @@ export function openHead(runtime: Runtime, address: number, size: number): Head 
     box: boxAt(numbers, 3),
     firstPage: tableOffset - pageBytes,
     assetTable: { offset: tableOffset, size: tableSize },
-    grid, pageCount, pageBytes, maxTriangles, maxVertices, assetCount,
+    grid,
+    pageCount,
+    pageBytes,
+    maxTriangles,
+    maxVertices,
+    assetCount,
   };
 }

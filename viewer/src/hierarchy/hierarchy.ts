@@ -153,7 +153,8 @@ export class Hierarchy extends Placed {
     const byFrustum = culling && this.frustumCulling;
     const byCone = culling && this.coneCulling && this.surface.frontOnly;
     const byOcclusion = culling && this.occlusionCulling;
-    const same = byFrustum === selection.byFrustum && byCone === selection.byCone && byOcclusion === selection.byOcclusion;
+    const same =
+      byFrustum === selection.byFrustum && byCone === selection.byCone && byOcclusion === selection.byOcclusion;
     selection.byFrustum = byFrustum;
     selection.byCone = byCone;
     selection.byOcclusion = byOcclusion;
@@ -180,7 +181,8 @@ export class Hierarchy extends Placed {
     // Vertices come out relative to the eye, and three.js adds it back in double precision.
     surface.position.copy(viewpoint.eye);
     this.getBounds(bounds).getBoundingSphere(surface.sphere).center.sub(viewpoint.eye);
-    this.uniforms.whittleErrorScale.value = ((viewpoint.perspective ? 1 : -1) * viewpoint.pixelsPerUnit) / this.pixelError;
+    this.uniforms.whittleErrorScale.value =
+      ((viewpoint.perspective ? 1 : -1) * viewpoint.pixelsPerUnit) / this.pixelError;
     counts.instances = placements.visibleCount;
     counts.instancesCulled = placements.count - placements.visibleCount;
     counts.triangles = list.triangles;

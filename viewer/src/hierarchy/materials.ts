@@ -10,7 +10,11 @@ interface Description {
 }
 
 /** Returns the function that downloads and checks an asset. */
-async function openAssets(file: RemoteFile, runtime: Runtime, head: Head): Promise<(asset: number) => Promise<Uint8Array<ArrayBuffer>>> {
+async function openAssets(
+  file: RemoteFile,
+  runtime: Runtime,
+  head: Head,
+): Promise<(asset: number) => Promise<Uint8Array<ArrayBuffer>>> {
   const read = async ({ offset, size }: Range): Promise<Uint8Array<ArrayBuffer>> => {
     // Padded, so that the runtime's checksum of a file that ends early reads no further than the copy.
     const bytes = new Uint8Array(size);
@@ -41,10 +45,17 @@ function adapt(material: Material, renderer: WebGLRenderer): void {
 }
 
 /** The materials by label, with their textures. */
-export async function loadMaterials(file: RemoteFile, runtime: Runtime, head: Head, renderer: WebGLRenderer): Promise<Material[]> {
+export async function loadMaterials(
+  file: RemoteFile,
+  runtime: Runtime,
+  head: Head,
+  renderer: WebGLRenderer,
+): Promise<Material[]> {
   const readAsset = await openAssets(file, runtime, head);
   const gltf = JSON.parse(new TextDecoder().decode(await readAsset(0))) as Description;
-  const blobs = await Promise.all((gltf.images ?? []).map(async ({ mimeType }, i) => new Blob([await readAsset(1 + i)], { type: mimeType ?? '' })));
+  const blobs = await Promise.all(
+    (gltf.images ?? []).map(async ({ mimeType }, i) => new Blob([await readAsset(1 + i)], { type: mimeType ?? '' })),
+  );
   // Only these addresses reach the loader, so a file cannot make the page fetch from elsewhere.
   const images = blobs.map((blob) => ({ uri: URL.createObjectURL(blob) }));
   try {

@@ -72,7 +72,9 @@ export class Occlusion {
     const distance = this.place(unit, box, modelToObject);
     const testable = distance > 0;
     unit.hidden &&=
-      testable && this.hiddenCount < MOST_BOXES - SINGLE_QUERIES && unit.testedFrom.distanceTo(this.viewpoint.eye) < TRUSTED_MOVE * distance;
+      testable &&
+      this.hiddenCount < MOST_BOXES - SINGLE_QUERIES &&
+      unit.testedFrom.distanceTo(this.viewpoint.eye) < TRUSTED_MOVE * distance;
     unit.listedIn = this.listing;
     if (testable) this.listed[this.listedCount++] = unit;
     if (unit.hidden) this.hiddenCount++;
@@ -147,8 +149,15 @@ export class Occlusion {
     // By a pixel, or a thin box could slip between the samples that its contents cover.
     grown.copy(box).expandByScalar((perspective ? distance : 1) / pixelsPerUnit / modelToObject.getMaxScaleOnAxis());
     for (let i = 0; i < 8; i++) {
-      corner.set((i & 1 ? grown.max : grown.min).x, (i & 2 ? grown.max : grown.min).y, (i & 4 ? grown.max : grown.min).z);
-      corner.applyMatrix4(modelToObject).sub(eye).toArray(unit.corners, 3 * i);
+      corner.set(
+        (i & 1 ? grown.max : grown.min).x,
+        (i & 2 ? grown.max : grown.min).y,
+        (i & 4 ? grown.max : grown.min).z,
+      );
+      corner
+        .applyMatrix4(modelToObject)
+        .sub(eye)
+        .toArray(unit.corners, 3 * i);
       clip.set(corner.x, corner.y, corner.z, 1).applyMatrix4(eyeRelativeToClip);
       if (!(Math.abs(clip.x) < clip.w && Math.abs(clip.y) < clip.w && clip.z < clip.w && clip.z > 0)) return 0;
     }
@@ -156,7 +165,14 @@ export class Occlusion {
   }
 
   private newUnit(key: number): Unit {
-    const unit = this.spare.pop() ?? { key, corners: new Float32Array(BOX_FLOATS), hidden: false, testedIn: -1, testedFrom: new Vector3(), listedIn: -1 };
+    const unit = this.spare.pop() ?? {
+      key,
+      corners: new Float32Array(BOX_FLOATS),
+      hidden: false,
+      testedIn: -1,
+      testedFrom: new Vector3(),
+      listedIn: -1,
+    };
     unit.key = key;
     unit.hidden = false;
     unit.testedIn = -1;

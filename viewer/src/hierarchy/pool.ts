@@ -129,7 +129,11 @@ export class Pool {
   private upload(blocks: readonly number[]): void {
     const first = this.runtime.numbers[7] / 4;
     blocks.forEach((block, index) =>
-      this.texels.write(block * BLOCK_TEXELS, BLOCK_TEXELS, this.runtime.words.subarray(first + 4 * BLOCK_TEXELS * index)),
+      this.texels.write(
+        block * BLOCK_TEXELS,
+        BLOCK_TEXELS,
+        this.runtime.words.subarray(first + 4 * BLOCK_TEXELS * index),
+      ),
     );
   }
 

@@ -1,11 +1,23 @@
 import {
-  BufferAttribute, BufferGeometry, type Camera, DoubleSide, DynamicDrawUsage, type GeometryGroup, type Material, Mesh, MeshBasicMaterial, Sphere, type WebGLRenderer,
+  BufferAttribute,
+  BufferGeometry,
+  type Camera,
+  DoubleSide,
+  DynamicDrawUsage,
+  type GeometryGroup,
+  type Material,
+  Mesh,
+  MeshBasicMaterial,
+  Sphere,
+  type WebGLRenderer,
 } from 'three';
 
 export const MOST_BOXES = 2048;
 /** Corner `c` of a box is at its upper end along axis `a` if bit `a` of `c` is set. */
 export const BOX_FLOATS = 8 * 3;
-const FACES = [0, 1, 3, 0, 3, 2, 4, 5, 7, 4, 7, 6, 0, 1, 5, 0, 5, 4, 2, 3, 7, 2, 7, 6, 0, 2, 6, 0, 6, 4, 1, 3, 7, 1, 7, 5];
+const FACES = [
+  0, 1, 3, 0, 3, 2, 4, 5, 7, 4, 7, 6, 0, 1, 5, 0, 5, 4, 2, 3, 7, 2, 7, 6, 0, 2, 6, 0, 6, 4, 1, 3, 7, 1, 7, 5,
+];
 
 /** One query, over a run of boxes. */
 export interface Probe extends GeometryGroup {
@@ -28,12 +40,21 @@ export class Probes extends Mesh<BufferGeometry, Material[]> {
   private open = false;
 
   constructor(renderer: WebGLRenderer) {
-    const material = new MeshBasicMaterial({ colorWrite: false, depthWrite: false, side: DoubleSide, fog: false, allowOverride: false });
+    const material = new MeshBasicMaterial({
+      colorWrite: false,
+      depthWrite: false,
+      side: DoubleSide,
+      fog: false,
+      allowOverride: false,
+    });
     // Without the offset, rounding could hide a flat box behind its own contents.
     material.setValues({ polygonOffset: true, polygonOffsetUnits: renderer.capabilities.reversedDepthBuffer ? 8 : -8 });
     super(new BufferGeometry(), [material]);
     this.gl = renderer.getContext() as WebGL2RenderingContext;
-    const corners = Uint16Array.from({ length: FACES.length * MOST_BOXES }, (_, i) => 8 * Math.floor(i / FACES.length) + FACES[i % FACES.length]);
+    const corners = Uint16Array.from(
+      { length: FACES.length * MOST_BOXES },
+      (_, i) => 8 * Math.floor(i / FACES.length) + FACES[i % FACES.length],
+    );
     this.geometry.setIndex(new BufferAttribute(corners, 1)).setAttribute('position', this.positions);
     this.geometry.boundingSphere = new Sphere();
     this.renderOrder = Number.MAX_SAFE_INTEGER;
@@ -64,7 +85,15 @@ export class Probes extends Mesh<BufferGeometry, Material[]> {
   }
 
   addProbe(firstBox: number, endBox: number): void {
-    const probe = (this.probes[this.probeCount++] ??= { start: 0, count: 0, materialIndex: 0, firstBox, endBox, query: undefined, begun: false });
+    const probe = (this.probes[this.probeCount++] ??= {
+      start: 0,
+      count: 0,
+      materialIndex: 0,
+      firstBox,
+      endBox,
+      query: undefined,
+      begun: false,
+    });
     probe.firstBox = firstBox;
     probe.endBox = endBox;
     probe.start = FACES.length * firstBox;
@@ -84,7 +113,14 @@ export class Probes extends Mesh<BufferGeometry, Material[]> {
     this.positions.needsUpdate = true;
   }
 
-  override onBeforeRender(_renderer: unknown, _scene: unknown, camera: Camera, _geometry: unknown, _material: unknown, group: unknown): void {
+  override onBeforeRender(
+    _renderer: unknown,
+    _scene: unknown,
+    camera: Camera,
+    _geometry: unknown,
+    _material: unknown,
+    group: unknown,
+  ): void {
     const probe = group as Probe;
     this.open = camera === this.camera && !probe.begun;
     if (!this.open) return;

@@ -8,7 +8,9 @@ import type { Occlusion } from './occlusion.js';
 import type { Page } from './pool.js';
 
 // The results of select_cut in wasm/hierarchy.c.
-const [CHOICES, CHOICE_COUNT, USED, USED_COUNT, WANTED_COUNT, BY_SPHERE, BY_BOX, BY_CONE, NODES] = [0, 1, 2, 3, 4, 5, 6, 7, 8];
+const [CHOICES, CHOICE_COUNT, USED, USED_COUNT, WANTED_COUNT, BY_SPHERE, BY_BOX, BY_CONE, NODES] = [
+  0, 1, 2, 3, 4, 5, 6, 7, 8,
+];
 /** Fewer are drawn faster than they are asked about. */
 const CLUSTERS_WORTH_A_QUERY = 4;
 
@@ -69,7 +71,11 @@ export class Selection implements Demand {
       const page = pool.pages.get(words[first]) as Page;
       const clusters = (end - first) / 2;
       const key = slot * head.pageCount + page.number;
-      if (this.byOcclusion && clusters >= CLUSTERS_WORTH_A_QUERY && this.occlusion.hides(key, page.box, modelToObject)) {
+      if (
+        this.byOcclusion &&
+        clusters >= CLUSTERS_WORTH_A_QUERY &&
+        this.occlusion.hides(key, page.box, modelToObject)
+      ) {
         this.counts.culledByOcclusion += clusters;
         continue;
       }

@@ -116,7 +116,10 @@ export function drawFromPool<M extends Material>(material: M, { info, maxTriangl
   material.customProgramCacheKey = () => constants;
   material.onBeforeCompile = (shader) => {
     Object.assign(shader.uniforms, uniforms);
-    shader.vertexShader = shader.vertexShader.replace('void main() {', `${constants}${VARYINGS}${VERTEX_FUNCTIONS}$&${VERTEX_START}`);
+    shader.vertexShader = shader.vertexShader.replace(
+      'void main() {',
+      `${constants}${VARYINGS}${VERTEX_FUNCTIONS}$&${VERTEX_START}`,
+    );
     shader.fragmentShader = shader.fragmentShader
       .replace('void main() {', `${VARYINGS}uniform bool whittleWireframe;\n$&`)
       .replace('#include <color_fragment>', FRAGMENT_COLOR);

@@ -1,5 +1,14 @@
 import {
-  BufferAttribute, BufferGeometry, DoubleSide, FrontSide, type Material, Mesh, MeshDepthMaterial, MeshDistanceMaterial, MeshLambertMaterial, Sphere,
+  BufferAttribute,
+  BufferGeometry,
+  DoubleSide,
+  FrontSide,
+  type Material,
+  Mesh,
+  MeshDepthMaterial,
+  MeshDistanceMaterial,
+  MeshLambertMaterial,
+  Sphere,
 } from 'three';
 import type { Head } from './head.js';
 import { drawFromPool, type Uniforms } from './shading.js';
@@ -54,7 +63,8 @@ export class Surface extends Mesh<BufferGeometry, Material[]> {
   override raycast(): void {}
 
   override dispose(): void {
-    for (const material of [...this.material, this.customDepthMaterial, this.customDistanceMaterial]) material?.dispose();
+    for (const material of [...this.material, this.customDepthMaterial, this.customDistanceMaterial])
+      material?.dispose();
     this.geometry.dispose();
     super.dispose();
   }
