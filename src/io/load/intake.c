@@ -214,6 +214,10 @@ static bool put_soup(stretch *stretch)
         return false;
     stretch->header.distinct[0] = localize_positions(positions + stretch->first_corner * size, size,
                                                      corner_count, locals, points + 1, scratch);
+    stretch->header.sound = !run->sizes && stretch->header.distinct[0];
+    for (const uint16_t *face = locals; stretch->header.sound && face < locals + corner_count; face += 3)
+        if (face[0] == face[1] || face[1] == face[2] || face[2] == face[0])
+            stretch->header.sound = false;
     *points = (entries_header){stretch->header.distinct[0], size, 0};
     const entries_view view = view_entries(points);
     const loaded_file file = {.path = source->input.path, .decimal = source->decimal};

@@ -13,18 +13,40 @@ typedef struct values {
     uint32_t count;
 } values;
 
-/* In round 0 an index is its own hash, which keeps a file's locality and rarely clashes. */
+/* A value is one word or three, of 32 or 64 bits. */
+INLINE size_t word_count(values values)
+{
+    return values.size > sizeof(uint64_t) ? 3 : 1;
+}
+
+INLINE uint64_t word_of(values values, size_t place, size_t word)
+{
+    const size_t size = values.size / word_count(values);
+    uint32_t narrow;
+    uint64_t wide;
+    memcpy(size == sizeof narrow ? (void *)&narrow : &wide, values.bytes + place * values.size + word * size, size);
+    return size == sizeof narrow ? narrow : wide;
+}
+
+INLINE bool differ(values values, size_t a, size_t b)
+{
+    uint64_t bits = 0;
+    for (size_t word = 0; word < word_count(values); word++)
+        bits |= word_of(values, a, word) ^ word_of(values, b, word);
+    return bits != 0;
+}
+
+/* Round 0 is cheap. There an index is its own hash, which keeps a file's locality and rarely clashes. */
 INLINE uint64_t hash_of(values values, size_t place, uint64_t round)
 {
-    uint64_t words[3] = {0};
-    if (values.size == sizeof(uint32_t))
-        words[0] = ((const uint32_t *)values.bytes)[place];
-    else
-        memcpy(words, values.bytes + place * values.size, values.size);
-    if (values.size <= sizeof(uint64_t))
-        return round ? hash_mix(words[0] + (round << 48)) : words[0];
-    const uint64_t start = values.size > sizeof(uint64_t[2]) ? hash_mix(words[2] + round) : round << 32;
-    return hash_mix(words[0] + hash_mix(words[1] + start));
+    if (round == 0 && word_count(values) == 1)
+        return word_of(values, place, 0);
+    uint64_t hash = round << 48;
+    for (size_t word = 0; word < word_count(values); word++) {
+        hash += word_of(values, place, word);
+        hash = round ? hash_mix(hash) : hash * 0x9e3779b97f4a7c15u;
+    }
+    return round ? hash : hash >> 47;
 }
 
 /* Settles what it can of the `count` places in `open` (in round 0, of all), and leaves the rest there. */
@@ -45,7 +67,7 @@ INLINE size_t find_firsts(values values, uint64_t round, uint16_t *restrict slot
         firsts[place] = (uint16_t)first;
         open[left] = (uint16_t)place;
         left +=
-            memcmp(values.bytes + first * values.size, values.bytes + place * values.size, values.size) != 0;
+            differ(values, first, place);
     }
     return left;
 }
