@@ -251,7 +251,7 @@ whittle_status output_write_chunks(output *output, store *chunks, uint64_t *offs
         arena_restore(&team->scratch, mark);
     }
     const uint64_t size = sum_in_order(team, places, count);
-    for (size_t i = 0; places && i < count && !team_failed(team); i++) {
+    for (size_t i = 0; places && i < count && progress_step(team, 1, 1); i++) {
         const parcels found = store_read(chunks, places[i].key, STORE_CONSUME, &team->scratch);
         if (found.count)
             output_write(output, found.items[0].bytes, found.items[0].size, *offset + places[i].value);

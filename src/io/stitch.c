@@ -86,7 +86,8 @@ static whittle_status send_claims(stitch *stitch, store *claims, unsigned kinds,
     mailbag_open(&bag, team, claims, sizeof(claim));
     const arena_mark mark = arena_save(&team->scratch);
     mesh piece;
-    for (size_t i = 0; i < pieces_count(set) && pieces_read(set, i, STORE_KEEP, &team->scratch, &piece);
+    for (size_t i = 0; i < pieces_count(set) && progress_step(team, 0, 1) &&
+                       pieces_read(set, i, STORE_KEEP, &team->scratch, &piece);
          i++) {
         stitch->starts[i].vertex_count = piece.vertex_count;
         face_counts[i].value = piece.face_count;
@@ -139,7 +140,7 @@ static whittle_status send_verdicts(team *team, store *claims, store *verdicts)
     mailbag bag;
     mailbag_open(&bag, team, verdicts, sizeof(verdict));
     const arena_mark mark = arena_save(&team->scratch);
-    for (size_t i = 0; i < store_bin_count(claims) && !team_failed(team); i++) {
+    for (size_t i = 0; i < store_bin_count(claims) && progress_step(team, 0, 1); i++) {
         size_t count = 0;
         const claim *all = mailbag_read(claims, (uint32_t)store_bin(claims, i), sizeof *all, STORE_CONSUME,
                                         &team->scratch, &count);

@@ -24,7 +24,8 @@ INLINE uint64_t word_of(values values, size_t place, size_t word)
     const size_t size = values.size / word_count(values);
     uint32_t narrow;
     uint64_t wide;
-    memcpy(size == sizeof narrow ? (void *)&narrow : &wide, values.bytes + place * values.size + word * size, size);
+    memcpy(size == sizeof narrow ? (void *)&narrow : &wide, values.bytes + place * values.size + word * size,
+           size);
     return size == sizeof narrow ? narrow : wide;
 }
 
@@ -66,8 +67,7 @@ INLINE size_t find_firsts(values values, uint64_t round, uint16_t *restrict slot
         const size_t place = round ? open[i] : i, first = slots[hash_of(values, place, round) & mask];
         firsts[place] = (uint16_t)first;
         open[left] = (uint16_t)place;
-        left +=
-            differ(values, first, place);
+        left += differ(values, first, place);
     }
     return left;
 }
