@@ -80,6 +80,7 @@ def test_tiles_are_one_mesh(ranks):
     after = converted(nothing, *tiles_of(whole, 9), ranks=ranks)
     assert np.array_equal(after.corners, whole.corners)
     meshes.assert_sound(after, euler=2)
+    assert "in0.ply: there are no faces" in whittle("convert", "in0.ply", "in1.ply", "out.ply").stderr
 
 
 def test_tiles_with_different_attributes_give_their_union():

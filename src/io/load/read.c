@@ -118,7 +118,10 @@ static bool read_files(loader *loader, const reading *reading, bool may_guess)
                          .context = reading->context,
                          .may_guess = may_guess,
                          .loader = loader};
-        triangles += read_file(loader, &source, reading->reader, triangles);
+        const uint64_t in_file = read_file(loader, &source, reading->reader, triangles);
+        if (!in_file && files->input_count > 1 && !team_failed(team))
+            team_warn(team, "%s: there are no faces, so it adds nothing", files->inputs[i]);
+        triangles += in_file;
         uint64_t guessed_wrong = source.guessed_wrong;
         team_max(team, &guessed_wrong, 1);
         if (guessed_wrong && (!team_failed(team) || team->fault.status == WHITTLE_BAD_INPUT)) {

@@ -42,11 +42,11 @@ typedef struct ply_column {
 ply_column *ply_read_chunk(const ply_body *body, const ply_chunks *chunks, size_t index, arena *arena);
 
 /* Each converts all of a column's values, to places `step` items apart. Integers keep their low bits. */
-void column_to_floats(const ply_column *column, float divisor, float *to, size_t step);
-void column_to_doubles(const ply_column *column, double *to, size_t step);
-void column_to_words(const ply_column *column, uint32_t *to, size_t step);
-void column_to_longs(const ply_column *column, uint64_t *to);
-void column_swap_bytes(const ply_column *column);
+void column_to_floats(const ply_column *from, float divisor, float *to, size_t step);
+void column_to_doubles(const ply_column *from, double *to, size_t step);
+void column_to_words(const ply_column *from, uint32_t *to, size_t step);
+void column_to_longs(const ply_column *from, uint64_t *to);
+void column_swap_bytes(const ply_column *from);
 
 /* One value of a file, such as a list's length. */
 double ply_value(const char *at, ply_type type, bool swapped);

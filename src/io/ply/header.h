@@ -6,7 +6,7 @@
 enum { PLY_MAX_HEADER = 1 << 20, PLY_MAX_ELEMENTS = 64, PLY_MAX_PROPERTIES = 1024, PLY_MAX_ROW = 1 << 20 };
 
 /* A scalar_type, or one of these two, which the format lacks but numerical libraries write. */
-typedef uint8_t ply_type;
+typedef unsigned ply_type;
 enum { PLY_INT64 = SCALAR_FLOAT64 + 1, PLY_UINT64, PLY_TYPE_COUNT };
 
 typedef struct ply_property {

@@ -250,7 +250,7 @@ static bool put_strips(reader *reader, const ply_chunk *chunk, const ply_column 
 void ply_read(team *team, source *source)
 {
     ply_header header;
-    reader reader = {.body = {source, &header}};
+    reader reader = {.body = {.source = source, .header = &header}};
     const ply_meaning *meaning = &reader.meaning;
     ply_chunks chunks[PLY_MAX_ELEMENTS];
     if (ply_read_header(&source->input, &team->scratch, &header))
