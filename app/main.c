@@ -39,7 +39,7 @@ static int run_without_command(const session *session)
     struct argp_option lines[COMMAND_COUNT + 3] = {{.doc = "Commands:"}};
     for (int i = 0; commands[i]; i++)
         lines[i + 1] = (struct argp_option){commands[i]->name,    0,    NULL, OPTION_DOC | OPTION_NO_USAGE,
-                                            commands[i]->summary, i + 2};
+                                            commands[i]->summary, 1};
     lines[COMMAND_COUNT + 1] = (struct argp_option){.doc = "Options:", .group = -1};
     const struct argp parser = {
         .options = lines, .parser = refuse_words, .args_doc = "COMMAND [ARGUMENT...]", .doc = help};

@@ -10,8 +10,9 @@
 #include <unistd.h>
 
 #define BAR_SECONDS 0.1
-/* Log lines come after this long, and then further apart, so that a day's job logs a few hundred. */
-#define LOG_SECONDS 5.0
+/* Log lines come further and further apart, so that a day's job logs a few hundred. */
+#define FIRST_LOG_SECONDS 2.0
+#define LOG_SECONDS 10.0
 #define LOG_GROWTH 0.02
 
 enum { BAR_CELLS = 30, USUAL_COLUMNS = 80 };
@@ -55,7 +56,7 @@ void meter_open(meter *meter)
     const bool dumb = terminal && strcmp(terminal, "dumb") == 0;
     *meter = (struct meter){.open = true, .opened = progress_clock()};
     meter->columns = dumb ? 0 : relayed_by_mpirun() ? launcher_columns() : columns_of(STDERR_FILENO);
-    meter->next_update = meter->columns ? BAR_SECONDS : LOG_SECONDS;
+    meter->next_update = meter->columns ? BAR_SECONDS : FIRST_LOG_SECONDS;
 }
 
 void meter_show(meter *meter, const char *stage, double fraction)

@@ -1,5 +1,6 @@
 """What benchmark topics share: inputs, timed runs and tables."""
 
+import json
 import os
 import subprocess
 import tempfile
@@ -91,6 +92,11 @@ def program(name: str) -> Path:
     if done.returncode:
         raise RuntimeError(f"cannot build {name}:\n{done.stdout}{done.stderr}")
     return BUILD / "bench" / name
+
+
+def mean_error(source: Path, result: str) -> float:
+    """The two-sided mean distance, in model units."""
+    return float(json.loads(measure_once((WHITTLE, "compare", source, result, "--json"), 0).stdout)["mean"])
 
 
 def triangles_in(ply: Path) -> int:

@@ -3,6 +3,7 @@
 
 set(bench_assimp_libraries assimp)
 set(bench_meshoptimizer_libraries whittle_flags meshoptimizer)
+set(bench_cgal_libraries gmp mpfr) # CGAL itself is headers
 
 file(GLOB bench_programs CONFIGURE_DEPENDS bench/programs/*.c bench/programs/*.cpp)
 foreach(source ${bench_programs})

@@ -1,11 +1,9 @@
 """The main job beside meshoptimizer: time, memory and error, file to file."""
 
-import json
 import re
 from collections.abc import Iterator
-from pathlib import Path
 
-from measuring import WHITTLE, Bench, generated, measure_once, program, short_count, table, triangles_in
+from measuring import Bench, generated, mean_error, program, short_count, table, triangles_in
 
 JOBS = [
     ("body", 17e6, 0.01),
@@ -14,10 +12,6 @@ JOBS = [
     ("body", 4e6, 0.5),
     ("body", 7e4, 0.02),
 ]
-
-
-def mean_error(source: Path, result: str) -> float:
-    return float(json.loads(measure_once((WHITTLE, "compare", source, result, "--json"), 0).stdout)["mean"])
 
 
 def rows(bench: Bench) -> Iterator[list[object]]:

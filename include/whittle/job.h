@@ -10,7 +10,7 @@
 typedef bool whittle_progress_callback(void *context, const char *stage, double fraction);
 typedef void whittle_warning_callback(void *context, const char *message);
 
-/* All zeroes is one process that never touches MPI, with a default for everything. */
+/* All zeroes, or a NULL job, is one process that never touches MPI, with a default for everything. */
 typedef struct whittle_job {
     const void *communicator;            /* points to an MPI_Comm, whose ranks all make the call; or NULL */
     uint64_t memory;                     /* resident bytes over all ranks; 0 for the default */

@@ -152,8 +152,11 @@ static void read_block(team *team, source *source)
     put_triangles(source, block, before[0], before[1]);
 }
 
-whittle_status arrays_read(team *team, const whittle_mesh *block, piece_set *mesh, extras *extras)
+whittle_status files_or_arrays_read(team *team, const whittle_files *files, const whittle_mesh *block,
+                                    piece_set *mesh, extras *extras)
 {
+    if (!block)
+        return io_read(team, files, mesh, extras);
     whittle_mesh context = *block;
     return io_read_from(team, ARRAYS_NAME, read_block, &context, mesh, extras);
 }

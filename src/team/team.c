@@ -10,6 +10,8 @@
 
 void team_open(team *team, const whittle_job *job)
 {
+    static const whittle_job alone;
+    job = job ? job : &alone;
     *team = (struct team){.size = 1, .job = *job};
     team->scratch.fault = team->depot.fault = &team->fault;
     team->depot.limit = SIZE_MAX;
