@@ -1,5 +1,6 @@
-/* Reads a mesh in one process and, given a second path, writes it. Prints the triangles, the processor
+/* Reads a mesh and, given a second path, writes it. Prints the triangles and, for rank 0, the processor
  * seconds of reading and of writing, and the peak bytes while reading. */
+#include "app/ranks.h"
 #include "io/io.h"
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,7 +14,8 @@ int main(int argc, char **argv)
         return 2;
     }
     team team;
-    team_open(&team, &(whittle_job){0});
+    int rank = 0;
+    team_open(&team, &(whittle_job){.communicator = ranks_join(&rank)});
     const whittle_files files = {.inputs = (const char *const *)argv + 1, .input_count = 1};
     piece_set mesh;
     extras extras;

@@ -11,6 +11,12 @@ import numpy as np
 from measuring import Bench, cached, generated, program, short_count, table
 
 TRIANGLES = 4e6
+TEXTS = [
+    ("OBJ", "text.obj", 4e6),
+    ("OBJ with texture coordinates", "textured.obj", 4e6),
+    ("ASCII PLY", "text.ply", 4e6),
+    ("ASCII PLY", "text.ply", 17e6),
+]
 MOST_TIME = {".ply": 1.0, ".glb": 1.25, ".h5": 1.25, ".stl": 2.0}  # the targets, in binary PLY's time
 LEAST_SPEED = 4  # the target, in Assimp's speed
 
@@ -40,13 +46,15 @@ def write_text(triangles: int, path: Path) -> None:
         file.writelines(itertools.chain(*parts))
 
 
-def reading(bench: Bench, triangles: int) -> Iterator[list[object]]:
-    for name, ending in (("OBJ", "text.obj"), ("OBJ with texture coordinates", "textured.obj"), ("ASCII PLY", "text.ply")):
+def reading(bench: Bench) -> Iterator[list[object]]:
+    for kind, ending, size in TEXTS:
+        triangles = bench.size(size)
+        name = f"{kind}, {short_count(triangles)}"
         if re.search(bench.rows, name):
             source = cached(f"body-{triangles}-{ending}", partial(write_text, triangles))
             peer = bench.measure(program("assimp"), source)
-            ours = bench.measure(program("read"), source, ranks=2)
-            assert ours.stdout.split() == peer.stdout.split(), "the two read different numbers of triangles"
+            ours = bench.measure(program("read_write"), source, ranks=2)
+            assert ours.stdout.split()[0] == peer.stdout.strip(), "the two read different numbers of triangles"
             speed = peer.seconds / ours.seconds
             yield [name, peer.seconds, ours.seconds, speed, LEAST_SPEED, peer.cpu_seconds / ours.cpu_seconds]
 
@@ -64,9 +72,9 @@ def simplifying(bench: Bench, triangles: int) -> Iterator[list[object]]:
 def run(bench: Bench) -> None:
     triangles = bench.size(TRIANGLES)
     table(
-        f"Reading {short_count(triangles)} triangles: Assimp's bare import, and whittle on two ranks with mpirun",
+        "Reading text: Assimp's bare import, and whittle on two ranks with mpirun",
         ["Input", "Assimp, seconds", "whittle, seconds", "Speed", "Target", "Speed by CPU time"],
-        reading(bench, triangles),
+        reading(bench),
     )
     table(
         f"Simplifying {short_count(triangles)} triangles to 1% on two ranks, relative to binary PLY",

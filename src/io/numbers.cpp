@@ -61,11 +61,13 @@ int64_t decimals(const char *begin, const char *end)
 
 bool float_keeps_digits(double value, int64_t decimals)
 {
-    const double rounding = std::fabs(value - round_to_float(value));
+
     const int64_t place = decimals - half_units::FIRST;
-    return !(rounding > (place < 0                   ? LARGEST_ROUNDING
-                         : place < half_units::COUNT ? HALF_UNITS.of[place]
-                                                     : 0));
+    const double allowed = place < 0                   ? LARGEST_ROUNDING
+                           : place < half_units::COUNT ? HALF_UNITS.of[place]
+                                                       : 0;
+    return std::fabs(value) * 0x1p-24 + 0x1p-150 <= allowed ||
+           std::fabs(value - round_to_float(value)) <= allowed;
 }
 
 // Nearly every number in a mesh is a few digits, a point and a few more. Up to 15 digits are an exact double,

@@ -4,6 +4,7 @@
  * double to float and back, it drops both, and the value is not rounded at all. */
 static inline double round_to_float(double value)
 {
-    const volatile float rounded = (float)value;
+    float rounded = (float)value;
+    __asm__("" : "+r"(rounded)); /* hides where it came from, without a trip through memory */
     return rounded;
 }
