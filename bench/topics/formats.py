@@ -39,7 +39,8 @@ def write_text(triangles: int, path: Path) -> None:
         parts = [iter([header]), lines("%f %f %f\n", points), lines("3 %d %d %d\n", faces)]
     elif "textured" in path.name:
         corners = np.repeat(faces + 1, 2, axis=1)
-        parts = [lines("v %f %f %f\n", points), lines("vt %f %f\n", points[:, :2]), lines("f" + " %d/%d" * 3 + "\n", corners)]
+        parts = [lines("v %f %f %f\n", points), lines("vt %f %f\n", points[:, :2])]
+        parts.append(lines("f %d/%d %d/%d %d/%d\n", corners))
     else:
         parts = [lines("v %f %f %f\n", points), lines("f %d %d %d\n", faces + 1)]
     with path.open("w") as file:

@@ -85,6 +85,7 @@ def test_spellings_of_a_square(text):
     (SQUARE + "f 1 2 18446744073709551619\n", "expected an index"),
     ("v 0 0\n", "line 1: the line ends before a coordinate"),
     ("v\u00a00 0 0\n" + SQUARE + "f 1 2 3\n", "line 1: expected an OBJ statement"),
+    (SQUARE + "vn 0 0\nf 1//1 2//1 3//1\n", "line 5: the line ends before a number"),
     (SQUARE + "f 1 2 3\n4\n", "line 6: expected an OBJ statement"),
     (SQUARE + "f 1 2 3\nf 1 3", "truncated"),
     (SQUARE + "v nan 0 0\nf 1 2 5\n", "finite"),
@@ -105,7 +106,8 @@ def test_a_concave_polygon():
 
 
 def test_corners_index_their_own_tables():
-    mesh = read(SQUARE + "vt 0.25\nvt 0.5 0.75 0\nvn -1.#IND00 1.#QNAN0 -nan(ind)\nvn 0 1 0\nf 1/2/2 2/-2/-1 3/1/2\nf 1//1 3//1 4\n")
+    tables = SQUARE + "vt 0.25\nvt 0.5 0.75 0\nvn -1.#IND00 1.#QNAN0 -nan(ind)\nvn 0 1 0\nvn -nan(ind) nan 0\n"
+    mesh = read(tables + "f 1/2/2 2/-2/-2 3/1/2\nf 1//1 3//1 4\n")
     assert mesh.face_fields["texcoord"].tolist() == [[0.5, 0.75, 0.25, 0, 0.25, 0], [0] * 6]
     assert mesh.vertex_fields["ny"][mesh.faces].tolist() == [[1] * 3, [0] * 3]
     assert mesh.vertex_fields["nz"][mesh.faces].tolist() == [[0] * 3, [1] * 3]
@@ -221,7 +223,8 @@ def test_what_is_missing_is_one_warning(mtl, mtllib, warning):
 
 
 def test_decimal_commas_in_a_library():
-    assert "in.mtl: line 2: '0,8' has a decimal comma" in refusal("convert", textured("newmtl glass\nKd 0,8 0,8 0,8\n"), "out.obj")
+    source = textured("newmtl glass\nKd 0,8 0,8 0,8\n")
+    assert "in.mtl: line 2: '0,8' has a decimal comma" in refusal("convert", source, "out.obj")
 
 
 def test_another_programs_library_is_not_replaced():

@@ -16,8 +16,8 @@ BUILD = ROOT / "build/fuzz"
 SAMPLES = BUILD / "samples"
 LARGEST_INPUT = 16384
 STREAM_OFFSET = 4096  # of a hierarchy's pages in its HDF5 file
-SEED_TESTS = "ply|obj|stl|gltf|hdf5|xdmf"
-USES_A_LIBRARY = "mtllib in.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl glass\nf 1/1 2/1 3/1\nusemtl Straße 1\nf 3 2 1\n"
+SEED_TESTS = "convert|ply|obj|stl|gltf|hdf5|xdmf"
+USES_A_LIBRARY = "mtllib in.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl glass\nf 1 2 3\nusemtl Straße 1\nf 3 2 1\n"
 
 
 @dataclass(frozen=True)
@@ -41,11 +41,15 @@ PARSERS = {
 }
 
 
+def is_small(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size <= LARGEST_INPUT
+
+
 def make_samples() -> None:
     tests = [path for path in (ROOT / "tests/e2e").glob("test_*.py") if re.search(SEED_TESTS, path.name)]
     pytest = [sys.executable, "-B", "-m", "pytest", "-q", "--tb=no", "-p", "no:cacheprovider"]
     subprocess.run([*pytest, f"--basetemp={SAMPLES}", *map(str, tests)])
-    small = (path for path in sorted(SAMPLES.rglob("out.ply")) if path.is_file() and path.stat().st_size < LARGEST_INPUT)
+    small = (path for path in sorted(SAMPLES.rglob("out.ply")) if is_small(path))
     for mesh in {path.read_bytes().split(b"end_header")[0]: path for path in small}.values():
         built = SAMPLES / "hierarchy.h5"
         if subprocess.run([ROOT / "build/whittle", "hierarchy", mesh, built], capture_output=True).returncode == 0:
@@ -56,7 +60,7 @@ def prepare(parser: Parser, corpus: Path, folder: Path) -> None:
     corpus.mkdir(parents=True, exist_ok=True)
     (folder / "library.obj").write_text(USES_A_LIBRARY)
     for sample in sorted(SAMPLES.rglob(parser.seeds)):
-        if sample.is_file() and sample.stat().st_size <= LARGEST_INPUT:
+        if is_small(sample):
             data = sample.read_bytes()
             (corpus / hashlib.sha1(data).hexdigest()).write_bytes(data)
             for neighbour in sample.parent.glob(parser.neighbours) if parser.neighbours else ():
@@ -73,7 +77,8 @@ def fuzz(name: str, seconds: int) -> bool:
         clean = subprocess.run([*words, "-print_final_stats=1", str(corpus)], cwd=folder, stderr=output).returncode == 0
     told = log.read_text(errors="replace")
     runs, edges = (["0", *re.findall(pattern, told)][-1] for pattern in (r"executed_units: (\d+)", r"cov: (\d+)"))
-    print(f"{name}: {runs} runs, {edges} edges, " + (f"nothing found in {seconds} s" if clean else f"FAILED; see {log}"), flush=True)
+    verdict = f"nothing found in {seconds} s" if clean else f"FAILED; see {log}"
+    print(f"{name}: {runs} runs, {edges} edges, {verdict}", flush=True)
     return clean
 
 
