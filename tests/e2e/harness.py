@@ -1,6 +1,7 @@
 """Running the built program, with or without mpirun."""
 
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 WHITTLE = Path(os.environ.get("WHITTLE", ROOT / "build/whittle")).resolve()
 BUILD = WHITTLE.parent
+COMMANDS = re.findall(r"^COMMAND\((\w+)\)", (ROOT / "app/commands.inc").read_text(), re.MULTILINE)
 MPIRUN = (
     "mpirun -q --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
     "--mca mpi_yield_when_idle 1 --mca odls_base_sigkill_timeout 0"
