@@ -97,8 +97,9 @@ const char *read_plain(const char *at, const char *end, double *value, size_t *p
                                                      bool *needs_double)
 {
     at += at[0] == '+' && at[1] != '-';
-    const auto [after, error] = fast_float::from_chars(at, end, *value);
-    if (error == std::errc::invalid_argument || !ends_number(after))
+    const auto result = fast_float::from_chars(at, end, *value);
+ const char *after = result.ptr;
+ if (result.ec == std::errc::invalid_argument || !ends_number(after))
         return nullptr;
     if (!*needs_double && std::isfinite(*value))
         *needs_double = !float_keeps_digits(*value, decimals(at, after));

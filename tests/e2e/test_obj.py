@@ -45,11 +45,11 @@ def library(path):
     return {name: dict(line.split(" ", 1) for line in lines if line) for name, *lines in sections}
 
 
-def faces_by_material(path):
+def faces_by(keyword, path):
     counts, name = {}, None
     for line in Path(path).read_text().splitlines():
-        if line.startswith("usemtl "):
-            name = line[len("usemtl "):]
+        if line.startswith(f"{keyword} "):
+            name = line.split(" ", 1)[1]
         elif line.startswith("f "):
             counts[name] = counts.get(name, 0) + 1
     return counts
@@ -138,25 +138,42 @@ def test_soup_is_welded():
 
 
 def test_many_blocks_on_any_number_of_ranks():
-    """Relative indices and the material in force reach across blocks."""
+    """Relative indices and the material and group in force reach across blocks."""
     mesh = meshes.hills(150)
     corners = [" ".join(f"{i + 1}/{i - len(mesh.points)}" for i in face) for face in mesh.faces.tolist()]
     faces = [f"f {face}\n" for face in corners]
     faces[100] = "usemtl b\n" + faces[100]
     faces[44000] = "usemtl a\n" + faces[44000]
-    text = rows("v", mesh.points) + rows("vt", mesh.points[:, :2]) + "".join(faces)
+    faces[30000] = "g east\n" + faces[30000]
+    text = "o west\n" + rows("v", mesh.points) + rows("vt", mesh.points[:, :2]) + "".join(faces)
     save(text.replace("\n", "\r\n"))
     written = []
     for ranks in (0, 3):
         whittle("convert", "in.obj", "out.obj", ranks=ranks)
         written.append(Path("out.obj").read_bytes())
     assert written[0] == written[1]
-    assert faces_by_material("out.obj") == {"(null)": 100, "b": 43900, "a": 1000}
+    assert faces_by("usemtl", "out.obj") == {"(null)": 100, "b": 43900, "a": 1000}
+    assert faces_by("g", "out.obj") == {"west": 30000, "east": 15000}
     result = read(written[0], ranks=2)
     assert len(result.points) == len(mesh.points) and result.area == pytest.approx(mesh.area)
     assert (result.face_fields["texcoord"].reshape(-1, 3, 2) == result.corners[..., :2]).all()
     line = (text + "f").count("\n") + 1
     assert f"line {line}: vertex index 0" in refusal("convert", save(text + "f 0 1 2\n"), "bad.ply", ranks=3)
+
+
+def test_groups_pass_through_ply_and_join_by_name():
+    save(SQUARE + "f 1 2 3\no Dach süd\nf 1 3 4\n", "0.obj")
+    save(SQUARE.replace(" 0\n", " 1\n") + "g wall\nf 1 2 3\ng Dach süd\nf 1 3 4\n", "1.obj")
+    whittle("convert", "0.obj", "1.obj", "out.ply")
+    assert meshes.read_ply("out.ply").face_fields["group"].tolist() == [0, 1, 2, 1]
+    whittle("convert", "out.ply", "out.obj")
+    assert faces_by("g", "out.obj") == {"default": 1, "Dach süd": 2, "wall": 1}
+
+
+def test_too_many_groups_are_left_out():
+    source = save(SQUARE + "".join(f"g {i}\nf 1 2 3\n" for i in range(4097)))
+    assert "more than 4096" in whittle("convert", source, "out.ply").stderr
+    assert not meshes.read_ply("out.ply").face_fields
 
 
 def test_a_round_trip_keeps_every_bit():
@@ -199,7 +216,7 @@ def test_materials_and_textures_reach_the_output_folder():
     assert Path("result", street["map_Bump"].removeprefix("-bm 0.3 ")).read_bytes() == png(20)
     assert (street["Kd"], street["Ks"], "d" in street) == ("1 1 1", "0.5 0.5 0.5", False)
     assert glass == {"Kd": "0.25 0.5 1", "d": "0.5", "Ke": "1 0 0"}
-    assert faces_by_material("result/a b.obj") == {"Straße 1": 1, "glass": 1}
+    assert faces_by("usemtl", "result/a b.obj") == {"Straße 1": 1, "glass": 1}
 
     whittle("convert", "result/a b.obj", "between.glb")
     glb = Path("between.glb").read_bytes()
@@ -219,7 +236,7 @@ def test_materials_and_textures_reach_the_output_folder():
 def test_what_is_missing_is_one_warning(mtl, mtllib, warning):
     told = whittle("convert", textured(mtl, mtllib), "out.obj", ranks=2).stderr
     assert told.count("warning") == 1 and warning in told
-    assert faces_by_material("out.obj") == {"Straße 1": 1, "glass": 1}
+    assert faces_by("usemtl", "out.obj") == {"Straße 1": 1, "glass": 1}
 
 
 def test_decimal_commas_in_a_library():

@@ -1,5 +1,6 @@
 /* The second pass over an OBJ file: each block's entries and faces go to the loader. */
 #include "io/numbers.h"
+#include "io/obj/groups.h"
 #include "io/obj/obj.h"
 #include "io/obj/survey.h"
 #include "io/polygon.h"
@@ -17,7 +18,7 @@ typedef struct parser {
     text_block block;
     const obj_state *start, *finish; /* of the block */
     uint64_t entries[SOURCE_TABLES]; /* in the file so far */
-    uint32_t material;
+    uint32_t material, group;
 
     double *positions;
     attribute_word *rows[SOURCE_TABLES];
@@ -27,7 +28,7 @@ typedef struct parser {
     size_t face_count, corner_count;
     uint32_t *sizes;
     uint64_t *indices[SOURCE_TABLES];
-    attribute_word *materials;
+    attribute_word *labels; /* for each face, those of its material and group that the file has */
 } parser;
 
 static bool ends_statement(char c)
@@ -143,7 +144,7 @@ static bool flush_faces(parser *parser, const char *at)
                           .sizes = parser->corner_count == 3 * parser->face_count ? NULL : parser->sizes,
                           .long_indices = parser->indices[OBJ_POSITION],
                           .entries = {parser->indices[OBJ_TEXCOORD], parser->indices[OBJ_NORMAL]},
-                          .face_rows = parser->source->face_layout.count ? parser->materials : NULL};
+                          .face_rows = parser->source->face_layout.count ? parser->labels : NULL};
     parser->run_key = parser->block.offset + (uint64_t)(at - parser->block.begin);
     parser->face_count = parser->corner_count = 0;
     return run.face_count == 0 || source_put_faces(parser->source, &run);
@@ -166,8 +167,13 @@ static const char *parse_face(parser *parser, const char *at)
             return NULL;
     }
     if (size >= 3) {
-        parser->sizes[parser->face_count] = size;
-        parser->materials[parser->face_count++].label = parser->material;
+        const obj_names *names = &parser->survey->names;
+        attribute_word *labels = parser->labels + parser->face_count * parser->source->face_layout.width;
+        if (names->has_materials)
+            labels++->label = parser->material;
+        if (names->has_groups)
+            labels->label = parser->group;
+        parser->sizes[parser->face_count++] = size;
         parser->corner_count += size;
     } else if (block->offset + (uint64_t)(at - block->begin) >= block->input->size) {
         /* Elsewhere this is a loose edge, which some exporters write as a face. */
@@ -188,9 +194,12 @@ static const char *parse_other(parser *parser, const char *at)
         end++;
     if (end == at || !(is_blank(*end) || ends_statement(*end)))
         return refuse_number(parser, at, "an OBJ statement");
-    if (word_is(at, "usemtl"))
-        parser->material =
-            obj_material_label(parser->survey, obj_material_key(&parser->block, skip_blanks(end)));
+    uint64_t key = 0;
+    const obj_name_kind kind = obj_read_name(&parser->block, at, &key);
+    if (kind == OBJ_MATERIAL)
+        parser->material = obj_label(&parser->survey->names, key, NO_MATERIAL);
+    else if (kind == OBJ_GROUP)
+        parser->group = obj_label(&parser->survey->names, key, 0);
     return end;
 }
 
@@ -235,7 +244,7 @@ static bool allocate(parser *parser, arena *arena)
         }
     }
     parser->sizes = ARENA_NEW(arena, uint32_t, FACE_CAPACITY);
-    parser->materials = ARENA_NEW(arena, attribute_word, FACE_CAPACITY);
+    parser->labels = ARENA_NEW(arena, attribute_word, (size_t)FACE_CAPACITY * parser->source->face_layout.width);
     return !arena_failed(arena);
 }
 
@@ -247,7 +256,8 @@ static void parse_block(source *source, const obj_survey *survey, uint64_t index
                      .finish = &survey->starts[index + 1]};
     if (!text_read_block(&survey->text, index, arena, &parser.block) || !allocate(&parser, arena))
         return;
-    parser.material = obj_material_label(survey, parser.start->material);
+    parser.material = obj_label(&survey->names, parser.start->material, NO_MATERIAL);
+ parser.group = obj_label(&survey->names, parser.start->group, 0);
     parser.run_key = parser.block.offset;
     for (const char *at = parser.block.begin; at < parser.block.end; at = next_line(&parser.block, at)) {
         const obj_statement statement = obj_classify(&at);
@@ -272,9 +282,10 @@ static void describe(source *source, const obj_survey *survey, const obj_state *
         layout_add(&source->tables[OBJ_TEXCOORD].layout, ATTRIBUTE_TEXCOORD, "texcoord", SCALAR_FLOAT32, 2);
     if (survey->indexed[OBJ_NORMAL])
         layout_add(&source->tables[OBJ_NORMAL].layout, ATTRIBUTE_NORMAL, "normal", SCALAR_FLOAT32, 3);
-    for (size_t i = 0; i < survey->label_count && !source->face_layout.count; i++)
-        if (survey->labels[i].value != NO_MATERIAL)
-            layout_add(&source->face_layout, ATTRIBUTE_MATERIAL, "material", SCALAR_UINT32, 1);
+    if (survey->names.has_materials)
+        layout_add(&source->face_layout, ATTRIBUTE_MATERIAL, "material", SCALAR_UINT32, 1);
+    if (survey->names.has_groups)
+        layout_add(&source->face_layout, ATTRIBUTE_LABEL, GROUP_ATTRIBUTE, SCALAR_INT32, 1);
 }
 
 void obj_read(team *team, source *source)

@@ -1,16 +1,14 @@
 /* The first pass over an OBJ file. Indices and materials depend on all the lines before them, so this
  * finds the state at the start of each block, and the blocks can then be parsed in any order. */
 #pragma once
-#include "io/source.h"
-#include "io/text.h"
-#include "mesh/sort.h"
+#include "io/obj/names.h"
 
 /* The first three number the source's tables. */
 typedef enum obj_statement { OBJ_POSITION, OBJ_TEXCOORD, OBJ_NORMAL, OBJ_FACE, OBJ_OTHER } obj_statement;
 
 typedef struct obj_state {
     uint64_t entries[SOURCE_TABLES]; /* given so far */
-    uint64_t material;               /* the key of its name; 0 for none */
+    uint64_t material, group; /* the keys of their names; 0 for none */
 } obj_state;
 
 typedef struct obj_survey {
@@ -18,8 +16,7 @@ typedef struct obj_survey {
     obj_state *starts; /* of each block, and one more for the end of the file */
     bool indexed[SOURCE_TABLES];
     bool has_colors, has_byte_colors;
-    keyed *labels; /* by rising key */
-    size_t label_count;
+    obj_names names;
 } obj_survey;
 
 /* Colours run to 1, which bright ones overshoot, or else to 255. */
@@ -32,9 +29,7 @@ static inline bool is_byte_color(const double color[3])
  * Blocks are dealt in turn, because vertices and faces lie apart and cost unlike amounts. */
 whittle_status obj_survey_file(team *team, source *source, obj_survey *survey);
 
-/* The key of the name on the rest of the line, and the label that a key has. */
-uint64_t obj_material_key(const text_block *block, const char *name);
-uint32_t obj_material_label(const obj_survey *survey, uint64_t key);
+
 
 /* Moves `*at` from the start of a line to its keyword, and past it unless that gives OBJ_OTHER. */
 static inline obj_statement obj_classify(const char **at)

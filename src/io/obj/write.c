@@ -1,6 +1,7 @@
 /* Each piece becomes a stretch of the file: the positions that it owns, its own texture coordinates and
- * normals, and then its faces by material. Faces refer only to lines above them. */
+ * normals, and then its faces by group and material. Faces refer only to lines above them. */
 #include "io/numbers.h"
+#include "io/obj/groups.h"
 #include "io/obj/mtl.h"
 #include "io/obj/obj.h"
 #include "io/piece_starts.h"
@@ -12,8 +13,9 @@ enum { CHUNK_SIZE = 1 << 20, LONGEST_STEP = 2 * MTL_NAME_SIZE };
 
 typedef struct writer {
     team *team;
-    const attribute *color, *texcoord, *normal, *material;
-    json_t *names; /* of the materials */
+    const attribute *color, *texcoord, *normal, *material, *group;
+ json_t *names; /* of the materials */
+ json_t *groups; /* their names, by the bytes of their labels */
     store *chunks;
     uint64_t bin; /* counts on from a piece's first face, since no face makes a chunk's worth of text */
     char *text, *at;
@@ -77,20 +79,37 @@ static void put_face(writer *writer, const stitched_piece *piece, uint64_t face,
     end_line(writer, at);
 }
 
-static void put_faces_by_material(writer *writer, const stitched_piece *piece, uint64_t first_row,
-                                  arena *arena)
+static void put_group(writer *writer, uint32_t label)
+{
+    const char *name = json_string_value(json_object_getn(writer->groups, (const char *)&label, sizeof label));
+    if (name || !label)
+        snprintf(writer->at, MTL_NAME_SIZE, "g %s", name ? name : "default");
+    else
+        snprintf(writer->at, MTL_NAME_SIZE, "g group_%u", label);
+    obj_plain_line(writer->at);
+    end_line(writer, strchr(writer->at, '\0'));
+}
+
+static uint64_t face_label(const mesh *mesh, size_t face, const attribute *attribute)
+{
+    return attribute ? mesh_row(mesh, mesh->corners[3 * face])[attribute->offset].label : 0;
+}
+
+static void put_labelled_faces(writer *writer, const stitched_piece *piece, uint64_t first_row, arena *arena)
 {
     const mesh *mesh = &piece->mesh;
-    keyed *faces = ARENA_NEW(arena, keyed, mesh->face_count),
-          *spare = ARENA_NEW(arena, keyed, mesh->face_count);
+    keyed *faces = ARENA_NEW(arena, keyed, mesh->face_count), *spare = ARENA_NEW(arena, keyed, mesh->face_count);
     if (arena_failed(arena))
         return;
     for (size_t face = 0; face < mesh->face_count; face++)
-        faces[face] = (keyed){mesh_row(mesh, mesh->corners[3 * face])[writer->material->offset].label, face};
+        faces[face] = (keyed){face_label(mesh, face, writer->group) << 32 | face_label(mesh, face, writer->material), face};
     sort_keyed(faces, spare, mesh->face_count);
     for (size_t i = 0; i < mesh->face_count; i++) {
-        if (i == 0 || faces[i].key != faces[i - 1].key) {
-            const char *name = json_string_value(json_array_get(writer->names, faces[i].key));
+        const uint64_t changes = i ? faces[i].key ^ faces[i - 1].key : UINT64_MAX;
+        if (writer->group && changes >> 32)
+            put_group(writer, (uint32_t)(faces[i].key >> 32));
+        if (writer->names && changes) {
+            const char *name = json_string_value(json_array_get(writer->names, (uint32_t)faces[i].key));
             end_line(writer, stpcpy(stpcpy(writer->at, "usemtl "), name ? name : MTL_NO_MATERIAL));
         }
         put_face(writer, piece, faces[i].value, first_row);
@@ -106,8 +125,8 @@ static void put_piece(writer *writer, const stitched_piece *piece, uint64_t firs
     put_positions(writer, piece);
     put_rows(writer, &piece->mesh, "vt", writer->texcoord);
     put_rows(writer, &piece->mesh, "vn", writer->normal);
-    if (writer->names)
-        put_faces_by_material(writer, piece, first_row, arena);
+    if (writer->names || writer->group)
+ put_labelled_faces(writer, piece, first_row, arena);
     else
         for (uint32_t face = 0; face < piece->mesh.face_count; face++)
             put_face(writer, piece, face, first_row);
@@ -139,13 +158,30 @@ static void write_header_line(output *output, const char *start, const char *tex
     *offset += size;
 }
 
-static void warn_of_losses(team *team, const char *path, const layout *layout)
+/* Comments that name groups are taken for the "g" lines instead. */
+static void write_comments(writer *writer, output *output, const extras *extras, uint64_t *offset)
 {
-    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++) {
-        if (at->kind == ATTRIBUTE_FIELD || at->kind == ATTRIBUTE_LABEL ||
-            at != layout_find(layout, at->kind, NULL))
-            team_warn(team, "%s: OBJ has no place for '%s', which is left out", path, at->name);
+    for (size_t i = 0; i < json_array_size(extras->comments); i++) {
+        const json_t *comment = json_array_get(extras->comments, i);
+        uint32_t label = 0;
+        const char *name = group_in_comment(comment, &label);
+        if (name && writer->group)
+            json_object_setn_new_nocheck(writer->groups, (const char *)&label, sizeof label, json_string_nocheck(name));
+        else
+            write_header_line(output, "#", json_string_value(comment), offset);
     }
+    const double *moved = extras->offset;
+    char note[PATH_MAX];
+    snprintf(note, sizeof note, "recentred by subtracting %.0f %.0f %.0f", moved[0], moved[1], moved[2]);
+    if (moved[0] != 0 || moved[1] != 0 || moved[2] != 0)
+        write_header_line(output, "#", note, offset);
+}
+
+static void warn_of_losses(const writer *writer, const char *path, const layout *layout)
+{
+    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
+        if (at != writer->color && at != writer->texcoord && at != writer->normal && at != writer->material && at != writer->group)
+            team_warn(writer->team, "%s: OBJ has no place for '%s', which is left out", path, at->name);
 }
 
 void obj_write(team *team, output *output, piece_set *set, const extras *extras)
@@ -156,16 +192,13 @@ void obj_write(team *team, output *output, piece_set *set, const extras *extras)
                      .texcoord = layout_find(layout, ATTRIBUTE_TEXCOORD, NULL),
                      .normal = layout_find(layout, ATTRIBUTE_NORMAL, NULL),
                      .material = layout_find(layout, ATTRIBUTE_MATERIAL, NULL),
-                     .chunks = store_create(team)};
-    warn_of_losses(team, output->path, layout);
+                     .group = layout_find(layout, ATTRIBUTE_LABEL, GROUP_ATTRIBUTE),
+.groups = json_object(),
+.chunks = store_create(team)};
+    warn_of_losses(&writer, output->path, layout);
     uint64_t offset = 0;
-    for (size_t i = 0; i < json_array_size(extras->comments); i++)
-        write_header_line(output, "#", json_string_value(json_array_get(extras->comments, i)), &offset);
-    const double *moved = extras->offset;
-    char note[PATH_MAX], library[PATH_MAX];
-    snprintf(note, sizeof note, "recentred by subtracting %.0f %.0f %.0f", moved[0], moved[1], moved[2]);
-    if (moved[0] != 0 || moved[1] != 0 || moved[2] != 0)
-        write_header_line(output, "#", note, &offset);
+    write_comments(&writer, output, extras, &offset);
+    char library[PATH_MAX];
     if (writer.material && extras_material_count(extras) &&
         (writer.names = mtl_write(team, output, extras, library)))
         write_header_line(output, "mtllib", library, &offset);
@@ -180,4 +213,5 @@ void obj_write(team *team, output *output, piece_set *set, const extras *extras)
     output_write_chunks(output, writer.chunks, &offset);
     store_destroy(writer.chunks);
     json_decref(writer.names);
+ json_decref(writer.groups);
 }

@@ -1,0 +1,167 @@
+#include "io/obj/names.h"
+#include "io/obj/groups.h"
+#include "io/obj/mtl.h"
+#include "mesh/hash.h"
+#include <stdlib.h>
+
+/* Where a rank first met a name. */
+typedef struct mention {
+    uint64_t offset, key;
+    char name[MTL_NAME_SIZE];
+} mention;
+
+static obj_name_kind kind_of(uint64_t key)
+{
+    return (obj_name_kind)(key % OBJ_NAME_KINDS);
+}
+
+obj_name_kind obj_read_name(const text_block *block, const char *at, uint64_t *key)
+{
+    const obj_name_kind kind = word_is(at, "usemtl") ? OBJ_MATERIAL
+                               : word_is(at, "g") || word_is(at, "o") ? OBJ_GROUP
+                               : word_is(at, "mtllib") ? OBJ_LIBRARY : OBJ_NO_NAME;
+    if (kind == OBJ_NO_NAME)
+        return kind;
+    const char *name = skip_blanks(skip_word(at));
+    uint64_t hash = 1;
+    for (size_t i = 0, size = rest_of_line(block, name); i < size; i++)
+        hash = hash_mix(hash + (unsigned char)name[i]);
+    *key = hash * OBJ_NAME_KINDS + kind;
+    return kind;
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    const uint64_t first = ((const keyed *)a)->key, second = ((const keyed *)b)->key;
+    return (first > second) - (first < second);
+}
+
+uint32_t obj_label(const obj_names *names, uint64_t key, uint32_t otherwise)
+{
+    const keyed *found = bsearch(&(keyed){key, 0}, names->labels, names->label_count, sizeof *found, compare_keys);
+    return found ? (uint32_t)found->value : otherwise;
+}
+
+/* Counts a name that is not in the set yet, and adds it. */
+static bool is_new(obj_names *names, uint64_t key)
+{
+    if (!names->mentioned)
+        names->mentioned = json_object();
+    if (json_object_getn(names->mentioned, (const char *)&key, sizeof key))
+        return false;
+    json_object_setn_new_nocheck(names->mentioned, (const char *)&key, sizeof key, json_null());
+    names->kind_counts[kind_of(key)]++;
+    return true;
+}
+
+static bool is_within_limit(const obj_names *names, const input *input)
+{
+    return names->kind_counts[OBJ_LIBRARY] + names->kind_counts[OBJ_MATERIAL] <= MTL_MAX_MATERIALS ||
+           input_fail(input, "it names more than the limit of %d materials and libraries", MTL_MAX_MATERIALS);
+}
+
+bool obj_note_name(obj_names *names, const text_block *block, const char *at, uint64_t key)
+{
+    const bool is_group = kind_of(key) == OBJ_GROUP;
+    if ((is_group && names->kind_counts[OBJ_GROUP] > MAX_GROUPS) || !is_new(names, key))
+        return true;
+    const char *name = skip_blanks(skip_word(at));
+    size_t size = rest_of_line(block, name);
+    if (is_group && size > GROUP_NAME_SIZE)
+        for (size = GROUP_NAME_SIZE; size && (name[size] & 0xc0) == 0x80;) /* not inside a character */
+            size--;
+    if (size >= MTL_NAME_SIZE)
+        return text_fail(block, name, "the name is longer than the limit of %d bytes", MTL_NAME_SIZE - 1);
+    if (names->mention_count == names->capacity) {
+        names->capacity = 2 * names->capacity + 16;
+        mention *grown = realloc(names->mentions, names->capacity * sizeof *grown);
+        if (!grown)
+            return !fail(block->input->fault, WHITTLE_NO_MEMORY, "out of memory for the names of materials");
+        names->mentions = grown;
+    }
+    mention *added = &names->mentions[names->mention_count++];
+    *added = (mention){block->offset + (uint64_t)(name - block->begin), key, ""};
+    memcpy(added->name, name, size);
+    return is_within_limit(names, block->input);
+}
+
+static void forget(obj_names *names)
+{
+    free(names->mentions);
+    json_decref(names->mentioned);
+    *names = (obj_names){.labels = names->labels};
+}
+
+static void add_materials(obj_names *names, source *source, const mention *mentions, const keyed *order, size_t count)
+{
+    mtl_library library = mtl_library_open(source->team, source->extras, source->input.path);
+    for (size_t i = 0; i < count && !team_failed(source->team); i++) {
+        const mention *mention = &mentions[order[i].value];
+        if (kind_of(mention->key) == OBJ_LIBRARY) {
+            mtl_read_files(&library, mention->name);
+        } else if (kind_of(mention->key) == OBJ_MATERIAL) {
+            const uint32_t label = mtl_use(&library, mention->name);
+            names->labels[names->label_count++] = (keyed){mention->key, label};
+            names->has_materials |= label != NO_MATERIAL;
+        }
+    }
+    mtl_library_close(&library);
+}
+
+/* Groups of one name are one group, in all the inputs. */
+static void add_groups(obj_names *names, extras *extras, const mention *mentions, const keyed *order, size_t count)
+{
+    json_t *known = json_pack("{sisi}", "", 0, "default", 0), *comments = json_array();
+    uint32_t last = 0, label = 0;
+    for (size_t i = 0; i < json_array_size(extras->comments); i++) {
+        const char *name = group_in_comment(json_array_get(extras->comments, i), &label);
+        if (name && json_object_set_new_nocheck(known, name, json_integer(label)) == 0)
+            last = label > last ? label : last;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const mention *mention = &mentions[order[i].value];
+        if (kind_of(mention->key) != OBJ_GROUP)
+            continue;
+        json_t *name = extras_text(mention->name, strlen(mention->name));
+        const json_t *earlier = json_object_get(known, json_string_value(name));
+        if (!earlier)
+            json_array_append_new(comments, group_comment(++last, name));
+        names->labels[names->label_count++] = (keyed){mention->key, earlier ? (uint64_t)json_integer_value(earlier) : last};
+        json_decref(name);
+    }
+    extras_add_comments(extras, comments);
+    json_decref(comments);
+    json_decref(known);
+    names->has_groups = true;
+}
+
+whittle_status obj_settle_names(obj_names *names, source *source, bool groups_wanted)
+{
+    team *team = source->team;
+    size_t count = 0, distinct = 0;
+    const mention *mentions = team_gather(team, names->mentions, names->mention_count, sizeof *mentions, &team->scratch, &count);
+    keyed *order = ARENA_NEW(&team->scratch, keyed, count);
+    names->labels = ARENA_NEW(&team->scratch, keyed, count);
+    forget(names);
+    if (team_agree(team) != WHITTLE_OK)
+        return team->fault.status;
+
+    /* Libraries are read first, wherever their lines stand. Labels follow first use. */
+    for (size_t i = 0; i < count; i++)
+        order[i] = (keyed){(uint64_t)kind_of(mentions[i].key) << 62 | mentions[i].offset, i};
+    sort_keyed(order, names->labels, count);
+    for (size_t i = 0; i < count; i++)
+        if (is_new(names, mentions[order[i].value].key))
+            order[distinct++] = order[i];
+    const bool groups_fit = names->kind_counts[OBJ_GROUP] <= MAX_GROUPS;
+    is_within_limit(names, &source->input);
+    forget(names);
+
+    add_materials(names, source, mentions, order, distinct);
+    if (groups_wanted && groups_fit)
+        add_groups(names, source->extras, mentions, order, distinct);
+    else if (groups_wanted)
+        team_warn(team, "%s: its groups are left out, since there are more than %d", source->input.path, MAX_GROUPS);
+    sort_keyed(names->labels, order, names->label_count);
+    return team_agree(team);
+}
