@@ -98,8 +98,8 @@ const char *read_plain(const char *at, const char *end, double *value, size_t *p
 {
     at += at[0] == '+' && at[1] != '-';
     const auto result = fast_float::from_chars(at, end, *value);
- const char *after = result.ptr;
- if (result.ec == std::errc::invalid_argument || !ends_number(after))
+    const char *after = result.ptr;
+    if (result.ec == std::errc::invalid_argument || !ends_number(after))
         return nullptr;
     if (!*needs_double && std::isfinite(*value))
         *needs_double = !float_keeps_digits(*value, decimals(at, after));

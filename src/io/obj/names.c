@@ -17,9 +17,10 @@ static obj_name_kind kind_of(uint64_t key)
 
 obj_name_kind obj_read_name(const text_block *block, const char *at, uint64_t *key)
 {
-    const obj_name_kind kind = word_is(at, "usemtl") ? OBJ_MATERIAL
+    const obj_name_kind kind = word_is(at, "usemtl")                  ? OBJ_MATERIAL
                                : word_is(at, "g") || word_is(at, "o") ? OBJ_GROUP
-                               : word_is(at, "mtllib") ? OBJ_LIBRARY : OBJ_NO_NAME;
+                               : word_is(at, "mtllib")                ? OBJ_LIBRARY
+                                                                      : OBJ_NO_NAME;
     if (kind == OBJ_NO_NAME)
         return kind;
     const char *name = skip_blanks(skip_word(at));
@@ -38,7 +39,8 @@ static int compare_keys(const void *a, const void *b)
 
 uint32_t obj_label(const obj_names *names, uint64_t key, uint32_t otherwise)
 {
-    const keyed *found = bsearch(&(keyed){key, 0}, names->labels, names->label_count, sizeof *found, compare_keys);
+    const keyed *found =
+        bsearch(&(keyed){key, 0}, names->labels, names->label_count, sizeof *found, compare_keys);
     return found ? (uint32_t)found->value : otherwise;
 }
 
@@ -92,7 +94,8 @@ static void forget(obj_names *names)
     *names = (obj_names){.labels = names->labels};
 }
 
-static void add_materials(obj_names *names, source *source, const mention *mentions, const keyed *order, size_t count)
+static void add_materials(obj_names *names, source *source, const mention *mentions, const keyed *order,
+                          size_t count)
 {
     mtl_library library = mtl_library_open(source->team, source->extras, source->input.path);
     for (size_t i = 0; i < count && !team_failed(source->team); i++) {
@@ -109,7 +112,8 @@ static void add_materials(obj_names *names, source *source, const mention *menti
 }
 
 /* Groups of one name are one group, in all the inputs. */
-static void add_groups(obj_names *names, extras *extras, const mention *mentions, const keyed *order, size_t count)
+static void add_groups(obj_names *names, extras *extras, const mention *mentions, const keyed *order,
+                       size_t count)
 {
     json_t *known = json_pack("{sisi}", "", 0, "default", 0), *comments = json_array();
     uint32_t last = 0, label = 0;
@@ -126,7 +130,8 @@ static void add_groups(obj_names *names, extras *extras, const mention *mentions
         const json_t *earlier = json_object_get(known, json_string_value(name));
         if (!earlier)
             json_array_append_new(comments, group_comment(++last, name));
-        names->labels[names->label_count++] = (keyed){mention->key, earlier ? (uint64_t)json_integer_value(earlier) : last};
+        names->labels[names->label_count++] =
+            (keyed){mention->key, earlier ? (uint64_t)json_integer_value(earlier) : last};
         json_decref(name);
     }
     extras_add_comments(extras, comments);
@@ -139,7 +144,8 @@ whittle_status obj_settle_names(obj_names *names, source *source, bool groups_wa
 {
     team *team = source->team;
     size_t count = 0, distinct = 0;
-    const mention *mentions = team_gather(team, names->mentions, names->mention_count, sizeof *mentions, &team->scratch, &count);
+    const mention *mentions =
+        team_gather(team, names->mentions, names->mention_count, sizeof *mentions, &team->scratch, &count);
     keyed *order = ARENA_NEW(&team->scratch, keyed, count);
     names->labels = ARENA_NEW(&team->scratch, keyed, count);
     forget(names);
@@ -161,7 +167,8 @@ whittle_status obj_settle_names(obj_names *names, source *source, bool groups_wa
     if (groups_wanted && groups_fit)
         add_groups(names, source->extras, mentions, order, distinct);
     else if (groups_wanted)
-        team_warn(team, "%s: its groups are left out, since there are more than %d", source->input.path, MAX_GROUPS);
+        team_warn(team, "%s: its groups are left out, since there are more than %d", source->input.path,
+                  MAX_GROUPS);
     sort_keyed(names->labels, order, names->label_count);
     return team_agree(team);
 }

@@ -4,7 +4,13 @@
 #include "io/text.h"
 #include "mesh/sort.h"
 
-typedef enum obj_name_kind { OBJ_NO_NAME, OBJ_LIBRARY, OBJ_MATERIAL, OBJ_GROUP, OBJ_NAME_KINDS } obj_name_kind;
+typedef enum obj_name_kind {
+    OBJ_NO_NAME,
+    OBJ_LIBRARY,
+    OBJ_MATERIAL,
+    OBJ_GROUP,
+    OBJ_NAME_KINDS
+} obj_name_kind;
 
 /* Starts as all zeroes. A name is known by a key, which is never 0. */
 typedef struct obj_names {

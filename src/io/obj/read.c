@@ -244,7 +244,8 @@ static bool allocate(parser *parser, arena *arena)
         }
     }
     parser->sizes = ARENA_NEW(arena, uint32_t, FACE_CAPACITY);
-    parser->labels = ARENA_NEW(arena, attribute_word, (size_t)FACE_CAPACITY * parser->source->face_layout.width);
+    parser->labels =
+        ARENA_NEW(arena, attribute_word, (size_t)FACE_CAPACITY * parser->source->face_layout.width);
     return !arena_failed(arena);
 }
 
@@ -257,7 +258,7 @@ static void parse_block(source *source, const obj_survey *survey, uint64_t index
     if (!text_read_block(&survey->text, index, arena, &parser.block) || !allocate(&parser, arena))
         return;
     parser.material = obj_label(&survey->names, parser.start->material, NO_MATERIAL);
- parser.group = obj_label(&survey->names, parser.start->group, 0);
+    parser.group = obj_label(&survey->names, parser.start->group, 0);
     parser.run_key = parser.block.offset;
     for (const char *at = parser.block.begin; at < parser.block.end; at = next_line(&parser.block, at)) {
         const obj_statement statement = obj_classify(&at);
@@ -284,8 +285,9 @@ static void describe(source *source, const obj_survey *survey, const obj_state *
         layout_add(&source->tables[OBJ_NORMAL].layout, ATTRIBUTE_NORMAL, "normal", SCALAR_FLOAT32, 3);
     if (survey->names.has_materials)
         layout_add(&source->face_layout, ATTRIBUTE_MATERIAL, "material", SCALAR_UINT32, 1);
-    if (survey->names.has_groups)
-        layout_add(&source->face_layout, ATTRIBUTE_LABEL, GROUP_ATTRIBUTE, SCALAR_INT32, 1);
+    if (survey->names.has_groups &&
+        layout_add(&source->face_layout, ATTRIBUTE_LABEL, GROUP_ATTRIBUTE, SCALAR_INT32, 1))
+        source->face_layout.attributes[source->face_layout.count - 1].per_face = true;
 }
 
 void obj_read(team *team, source *source)

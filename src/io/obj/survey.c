@@ -22,7 +22,8 @@ typedef struct surveyor {
 
 static void note_group_in_use(surveyor *surveyor, uint64_t key)
 {
-    uint64_t *largest = &surveyor->findings[LARGEST_GROUP], *complement = &surveyor->findings[LARGEST_COMPLEMENT];
+    uint64_t *largest = &surveyor->findings[LARGEST_GROUP],
+             *complement = &surveyor->findings[LARGEST_COMPLEMENT];
     *largest = key > *largest ? key : *largest;
     *complement = ~key > *complement ? ~key : *complement;
 }
@@ -147,7 +148,8 @@ whittle_status obj_survey_file(team *team, source *source, obj_survey *survey)
     text_open(&survey->text, &source->input, 0, true);
     const uint64_t blocks = text_block_count(&survey->text);
     survey->starts = ARENA_ZEROED(&team->scratch, obj_state, blocks + 1);
-    surveyor surveyor = {.names = &survey->names, .inherits_group = ARENA_ZEROED(&team->scratch, bool, blocks)};
+    surveyor surveyor = {.names = &survey->names,
+                         .inherits_group = ARENA_ZEROED(&team->scratch, bool, blocks)};
     const arena_mark mark = arena_save(&team->scratch);
     for (uint64_t index = (uint64_t)team->rank; index < blocks && source_progress(source, 0, 1);
          index += (uint64_t)team->size) {

@@ -8,7 +8,7 @@ typedef enum obj_statement { OBJ_POSITION, OBJ_TEXCOORD, OBJ_NORMAL, OBJ_FACE, O
 
 typedef struct obj_state {
     uint64_t entries[SOURCE_TABLES]; /* given so far */
-    uint64_t material, group; /* the keys of their names; 0 for none */
+    uint64_t material, group;        /* the keys of their names; 0 for none */
 } obj_state;
 
 typedef struct obj_survey {
@@ -28,8 +28,6 @@ static inline bool is_byte_color(const double color[3])
 /* Collective; agrees inside. Adds the file's materials and first comments to the source's extras.
  * Blocks are dealt in turn, because vertices and faces lie apart and cost unlike amounts. */
 whittle_status obj_survey_file(team *team, source *source, obj_survey *survey);
-
-
 
 /* Moves `*at` from the start of a line to its keyword, and past it unless that gives OBJ_OTHER. */
 static inline obj_statement obj_classify(const char **at)

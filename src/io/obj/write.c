@@ -14,8 +14,8 @@ enum { CHUNK_SIZE = 1 << 20, LONGEST_STEP = 2 * MTL_NAME_SIZE };
 typedef struct writer {
     team *team;
     const attribute *color, *texcoord, *normal, *material, *group;
- json_t *names; /* of the materials */
- json_t *groups; /* their names, by the bytes of their labels */
+    json_t *names;  /* of the materials */
+    json_t *groups; /* their names, by the bytes of their labels */
     store *chunks;
     uint64_t bin; /* counts on from a piece's first face, since no face makes a chunk's worth of text */
     char *text, *at;
@@ -81,7 +81,8 @@ static void put_face(writer *writer, const stitched_piece *piece, uint64_t face,
 
 static void put_group(writer *writer, uint32_t label)
 {
-    const char *name = json_string_value(json_object_getn(writer->groups, (const char *)&label, sizeof label));
+    const char *name =
+        json_string_value(json_object_getn(writer->groups, (const char *)&label, sizeof label));
     if (name || !label)
         snprintf(writer->at, MTL_NAME_SIZE, "g %s", name ? name : "default");
     else
@@ -98,11 +99,13 @@ static uint64_t face_label(const mesh *mesh, size_t face, const attribute *attri
 static void put_labelled_faces(writer *writer, const stitched_piece *piece, uint64_t first_row, arena *arena)
 {
     const mesh *mesh = &piece->mesh;
-    keyed *faces = ARENA_NEW(arena, keyed, mesh->face_count), *spare = ARENA_NEW(arena, keyed, mesh->face_count);
+    keyed *faces = ARENA_NEW(arena, keyed, mesh->face_count),
+          *spare = ARENA_NEW(arena, keyed, mesh->face_count);
     if (arena_failed(arena))
         return;
     for (size_t face = 0; face < mesh->face_count; face++)
-        faces[face] = (keyed){face_label(mesh, face, writer->group) << 32 | face_label(mesh, face, writer->material), face};
+        faces[face] = (keyed){
+            face_label(mesh, face, writer->group) << 32 | face_label(mesh, face, writer->material), face};
     sort_keyed(faces, spare, mesh->face_count);
     for (size_t i = 0; i < mesh->face_count; i++) {
         const uint64_t changes = i ? faces[i].key ^ faces[i - 1].key : UINT64_MAX;
@@ -126,7 +129,7 @@ static void put_piece(writer *writer, const stitched_piece *piece, uint64_t firs
     put_rows(writer, &piece->mesh, "vt", writer->texcoord);
     put_rows(writer, &piece->mesh, "vn", writer->normal);
     if (writer->names || writer->group)
- put_labelled_faces(writer, piece, first_row, arena);
+        put_labelled_faces(writer, piece, first_row, arena);
     else
         for (uint32_t face = 0; face < piece->mesh.face_count; face++)
             put_face(writer, piece, face, first_row);
@@ -166,7 +169,8 @@ static void write_comments(writer *writer, output *output, const extras *extras,
         uint32_t label = 0;
         const char *name = group_in_comment(comment, &label);
         if (name && writer->group)
-            json_object_setn_new_nocheck(writer->groups, (const char *)&label, sizeof label, json_string_nocheck(name));
+            json_object_setn_new_nocheck(writer->groups, (const char *)&label, sizeof label,
+                                         json_string_nocheck(name));
         else
             write_header_line(output, "#", json_string_value(comment), offset);
     }
@@ -180,21 +184,23 @@ static void write_comments(writer *writer, output *output, const extras *extras,
 static void warn_of_losses(const writer *writer, const char *path, const layout *layout)
 {
     for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
-        if (at != writer->color && at != writer->texcoord && at != writer->normal && at != writer->material && at != writer->group)
+        if (at != writer->color && at != writer->texcoord && at != writer->normal && at != writer->material &&
+            at != writer->group)
             team_warn(writer->team, "%s: OBJ has no place for '%s', which is left out", path, at->name);
 }
 
 void obj_write(team *team, output *output, piece_set *set, const extras *extras)
 {
     const layout *layout = &set->layout;
+    const attribute *group = layout_find(layout, ATTRIBUTE_LABEL, GROUP_ATTRIBUTE);
     writer writer = {.team = team,
                      .color = layout_find(layout, ATTRIBUTE_COLOR, NULL),
                      .texcoord = layout_find(layout, ATTRIBUTE_TEXCOORD, NULL),
                      .normal = layout_find(layout, ATTRIBUTE_NORMAL, NULL),
                      .material = layout_find(layout, ATTRIBUTE_MATERIAL, NULL),
-                     .group = layout_find(layout, ATTRIBUTE_LABEL, GROUP_ATTRIBUTE),
-.groups = json_object(),
-.chunks = store_create(team)};
+                     .group = group && group->per_face ? group : NULL,
+                     .groups = json_object(),
+                     .chunks = store_create(team)};
     warn_of_losses(&writer, output->path, layout);
     uint64_t offset = 0;
     write_comments(&writer, output, extras, &offset);
@@ -213,5 +219,5 @@ void obj_write(team *team, output *output, piece_set *set, const extras *extras)
     output_write_chunks(output, writer.chunks, &offset);
     store_destroy(writer.chunks);
     json_decref(writer.names);
- json_decref(writer.groups);
+    json_decref(writer.groups);
 }
