@@ -280,6 +280,21 @@ bool extras_read_images(const extras *extras, uint64_t offset, size_t size, void
     return true;
 }
 
+void extras_stream_images(team *team, const extras *extras, uint64_t image_bytes, image_taker *take,
+                          void *context)
+{
+    enum { STEP = 1 << 20 };
+    const arena_mark mark = arena_save(&team->scratch);
+    const share own = team_share(team, image_bytes);
+    char *buffer = ARENA_NEW(&team->scratch, char, STEP);
+    for (uint64_t at = own.begin; at < own.end && !team_failed(team); at += STEP) {
+        const size_t size = own.end - at < STEP ? own.end - at : STEP;
+        if (extras_read_images(extras, at, size, buffer, &team->fault))
+            take(context, buffer, size, at);
+    }
+    arena_restore(&team->scratch, mark);
+}
+
 static json_t *restore_image(team *team, const json_t *image, const span *all)
 {
     char name[PATH_MAX];
@@ -293,7 +308,7 @@ static json_t *restore_image(team *team, const json_t *image, const span *all)
     }
     json_t *record = image_embedded(team, &bytes, true);
     image_file_name(image, name);
-    if (name[0])
+    if (name[0] && json_object_get(record, "held"))
         json_object_set_new(record, "uri", uri_from_path(name));
     return record;
 }

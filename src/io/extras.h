@@ -64,6 +64,10 @@ json_t *extras_place_textures(team *team, const extras *extras, const char *outp
 json_t *extras_describe(const extras *extras, uint64_t *image_bytes);
 /* Any range of those bytes. False on failure. */
 bool extras_read_images(const extras *extras, uint64_t offset, size_t size, void *to, fault *fault);
+/* Calls `take` on this rank's share of them, a part at a time. */
+typedef void image_taker(void *context, const void *bytes, size_t size, uint64_t offset);
+void extras_stream_images(team *team, const extras *extras, uint64_t image_bytes, image_taker *take,
+                          void *context);
 /* Adds a description whose image bytes lie in `path` from `offset`. Gives the label of each of its
  * materials, in `arena`; NULL on failure. */
 uint32_t *extras_restore(team *team, extras *extras, const json_t *description, const char *path,

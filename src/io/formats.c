@@ -1,4 +1,6 @@
 #include "io/formats.h"
+#include "io/gltf/gltf.h"
+#include "io/hdf5/mesh_file.h"
 #include "io/obj/obj.h"
 #include "io/ply/ply.h"
 #include "io/stl/stl.h"
@@ -10,6 +12,12 @@ static const format formats[] = {
     {".ply", ply_read, ply_write, ply_check_fit},
     {".obj", obj_read, obj_write, NULL},
     {".stl", stl_read, stl_write, stl_check_fit},
+    {".glb", gltf_read, glb_write, glb_check_fit},
+    {".gltf", gltf_read, gltf_write, gltf_check_fit},
+    {".h5", h5_mesh_read, h5_mesh_write, NULL},
+    {".hdf5", h5_mesh_read, h5_mesh_write, NULL},
+    {".xdmf", xdmf_read, xdmf_write, NULL},
+    {".xmf", xdmf_read, NULL, NULL},
 };
 
 enum { FORMAT_COUNT = sizeof formats / sizeof *formats };

@@ -1,4 +1,5 @@
 #include "io/images.h"
+#include "io/json.h"
 #include "io/output.h"
 #include "io/paths.h"
 #include <libdeflate.h>
@@ -48,11 +49,14 @@ static const image_type *recognise(const span *bytes)
     return NULL;
 }
 
+/* NULL for a file that has no name any more. */
 static json_t *held_in_file(const span *bytes)
 {
     char absolute[PATH_MAX];
-    return json_pack("{so sI sI}", "path", uri_from_path(realpath(bytes->path, absolute) ? absolute : ""),
-                     "offset", (json_int_t)bytes->offset, "size", (json_int_t)bytes->size);
+    if (!realpath(bytes->path, absolute))
+        return NULL;
+    return json_pack("{so sI sI}", "path", uri_from_path(absolute), "offset", (json_int_t)bytes->offset,
+                     "size", (json_int_t)bytes->size);
 }
 
 static json_t *held_in_memory(team *team, const span *bytes)
@@ -77,8 +81,8 @@ json_t *image_embedded(team *team, const span *bytes, bool lasting)
         team_warn(team, "%s: an embedded image is of no known type, and is left out", bytes->path);
         return json_object();
     }
-    return json_pack("{ss so*}", "mimeType", type->mime, "held",
-                     lasting && !bytes->base64 ? held_in_file(bytes) : held_in_memory(team, bytes));
+    json_t *held = lasting && !bytes->base64 ? held_in_file(bytes) : NULL;
+    return json_pack("{ss so*}", "mimeType", type->mime, "held", held ? held : held_in_memory(team, bytes));
 }
 
 json_t *image_named(team *team, const char *named_in, const char *name)
@@ -89,7 +93,7 @@ json_t *image_named(team *team, const char *named_in, const char *name)
     const bool found = path_find_named(path, named_in, name) && span_of_file(&bytes, path);
     const image_type *type = found ? recognise(&bytes) : NULL;
     if (type)
-        return json_pack("{so ss so}", "uri", uri_from_path(path_base_name(spelt)), "mimeType", type->mime,
+        return json_pack("{so ss so*}", "uri", uri_from_path(path_base_name(spelt)), "mimeType", type->mime,
                          "held", held_in_file(&bytes));
     team_warn(team, "%s: the texture %s is %s", named_in, name,
               found ? "not an image of a known type, so it is only named" : "missing");
@@ -115,7 +119,7 @@ bool image_span(const json_t *image, char path[PATH_MAX], span *bytes)
 static void image_path(const json_t *image, char path[PATH_MAX])
 {
     const char *uri = json_string_value(json_object_get(image, "uri"));
-    uri_to_path(path, uri ? uri : "");
+    uri_to_path(path, uri ? uri : json_object_get(image, "held") ? json_text(image, "name") : "");
     for (char *at = path; *at; at++)
         *at = (unsigned char)*at < ' ' ? '_' : *at;
 }

@@ -15,7 +15,7 @@ json_t *image_embedded(team *team, const span *bytes, bool lasting);
 
 /* False for an image that holds nothing. The span points into `path` and the record. */
 bool image_span(const json_t *image, char path[PATH_MAX], span *bytes);
-/* The file name that it was known by, without folders; empty if it had none. */
+/* The name that it was known by, without folders; empty if it had none. */
 void image_file_name(const json_t *image, char name[PATH_MAX]);
 
 /* Collective; agrees inside. A new array with a path from the folder of `output` for each image, as raw

@@ -1,4 +1,5 @@
 #include "io/paths.h"
+#include "io/formats.h"
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,11 +49,14 @@ bool path_leaves_folder(const char *name)
     return name[0] == '/' || !strncmp(name, "../", 3) || strstr(name, "/../");
 }
 
-bool path_same_file(const char *a, const char *b)
+bool path_of_companion(char path[PATH_MAX], const char *output)
 {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
+    static const char *const pairs[][2] = {
+        {".gltf", ".bin"}, {".h5", ".xdmf"}, {".hdf5", ".xdmf"}, {".xdmf", ".h5"}};
+    for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++)
+        if (path_has_extension(output, pairs[i][0]))
+            return path_with_extension(path, output, pairs[i][1]);
+    return false;
 }
 
 json_t *uri_from_path(const char *path)

@@ -15,8 +15,9 @@ void path_with_slashes(char path[PATH_MAX], const char *name);
 bool path_with_extension(char path[PATH_MAX], const char *file, const char *extension);
 /* Whether `name` is absolute or has a ".." in it. */
 bool path_leaves_folder(const char *name);
-/* False if either does not exist. */
-bool path_same_file(const char *a, const char *b);
+
+/* The file that is written beside a .gltf, .h5 or .xdmf output; false for other formats. */
+bool path_of_companion(char path[PATH_MAX], const char *output);
 
 /* A new string. It is ASCII, so it is valid JSON whatever bytes the path has. */
 json_t *uri_from_path(const char *path);

@@ -50,7 +50,7 @@ static void hush_end(const hush *before)
     H5Eset_auto2(H5E_DEFAULT, before->printer, before->context);
 }
 
-#define QUIETLY __attribute__((cleanup(hush_end))) const hush hushed = hush_begin()
+#define QUIETLY __attribute__((cleanup(hush_end), unused)) const hush hushed = hush_begin()
 
 static void release(const hid_t *id)
 {
@@ -61,13 +61,25 @@ static void release(const hid_t *id)
 /* An identifier that is released at the end of its scope. */
 #define HANDLE __attribute__((cleanup(release))) const hid_t
 
-/* Locks fail on many cluster file systems, and outputs are published by rename. */
+/* Locks fail on many cluster file systems, and outputs are published by rename. The default driver cannot
+ * open a file that has no name, as outputs and inflated inputs have none. */
 static hid_t access_list(void)
 {
     const hid_t list = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_fapl_stdio(list);
     H5Pset_file_locking(list, false, true);
     H5Pset_fclose_degree(list, H5F_CLOSE_STRONG);
+    return list;
+}
+
+/* The format of HDF5 1.8 has checksums on its metadata, which gets the first page. */
+static hid_t writing_list(void)
+{
+    const hid_t list = access_list();
+    H5Pset_libver_bounds(list, H5F_LIBVER_V18, H5F_LIBVER_V18);
     H5Pset_alignment(list, ARRAY_ALIGNMENT, ARRAY_ALIGNMENT);
+    H5Pset_meta_block_size(list, ARRAY_ALIGNMENT);
+    H5Pset_small_data_block_size(list, 1);
     return list;
 }
 
@@ -137,7 +149,7 @@ static bool create_file(const char *path, const json_t *attributes, h5_array *ar
 {
     QUIETLY;
     HANDLE creation = H5Pcreate(H5P_FILE_CREATE);
-    HANDLE access = access_list();
+    HANDLE access = writing_list();
     H5Pset_obj_track_times(creation, false);
     const hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, creation, access);
     bool made = write_attributes(file, "/", attributes);
@@ -187,7 +199,7 @@ whittle_status h5_lay_out(team *team, const char *path, const char *shown, const
 static bool annotate_file(const char *path, const json_t *objects)
 {
     QUIETLY;
-    HANDLE access = access_list();
+    HANDLE access = writing_list();
     const hid_t file = H5Fopen(path, H5F_ACC_RDWR, access);
     const char *name = NULL;
     json_t *attributes = NULL;

@@ -1,0 +1,38 @@
+/* An open glTF file: its JSON, and where the bytes of its buffer views are. Every rank opens it alike. */
+#pragma once
+#include "io/gltf/spec.h"
+#include "io/json.h"
+#include "io/source.h"
+
+typedef struct gltf_view {
+    span bytes;            /* only the size is known until a compressed view is decoded */
+    uint64_t stride;       /* 0 for tightly packed */
+    const json_t *meshopt; /* until it is decoded */
+    bool opened;
+} gltf_view;
+
+typedef struct gltf {
+    source *source;
+    const input *input;
+    arena *arena; /* the team's scratch */
+    json_t *root;
+    span *buffers;
+    gltf_view *views;
+    uint64_t stored_bytes; /* of all the buffers */
+    span decoded;          /* a scratch file for what was compressed, so that it need not stay in memory */
+} gltf;
+
+/* False on failure. It takes from the team's scratch arena. Close it after a failure too. */
+bool gltf_open(gltf *gltf, source *source);
+void gltf_close(gltf *gltf);
+
+json_t *gltf_extension(const json_t *object, const char *name);
+bool gltf_uses(const gltf *gltf, const char *extension);
+
+/* The view that `key` of `object` names; NULL on failure. */
+gltf_view *gltf_view_at(gltf *gltf, const json_t *object, const char *key);
+/* The range that "buffer", "byteOffset" and "byteLength" of `object` name. */
+bool gltf_buffer_range(gltf *gltf, const json_t *object, span *range);
+
+/* Adds materials, images and comments to the source's extras. Gives each material's label, or NULL. */
+uint32_t *gltf_import_extras(gltf *gltf);

@@ -1,0 +1,7 @@
+/* glTF 2.0 and GLB, for the table of formats. */
+#pragma once
+#include "io/formats.h"
+
+format_reader gltf_read; /* tells the two apart by their first bytes */
+format_writer gltf_write, glb_write;
+format_check gltf_check_fit, glb_check_fit;

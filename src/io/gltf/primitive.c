@@ -1,0 +1,283 @@
+#include "io/gltf/primitive.h"
+#include "io/gltf/compressed.h"
+#include "io/scalar_names.h"
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MAX_TEXCOORD_SETS = 8 };
+
+typedef struct transform_search {
+    json_t *transform;
+    bool common;
+} transform_search;
+
+static bool compare_transform(json_t *reference, void *context)
+{
+    transform_search *search = context;
+    json_t *transform = gltf_extension(reference, EXTENSION_TEXTURE_TRANSFORM);
+    search->transform = search->transform ? search->transform : transform;
+    search->common = search->common && json_equal(transform, search->transform) &&
+                     json_whole(reference, "texCoord", 0) == 0 && json_whole(transform, "texCoord", 0) == 0;
+    return true;
+}
+
+static bool remove_transform(json_t *reference, void *context)
+{
+    (void)context;
+    json_t *extensions = json_object_get(reference, "extensions");
+    json_object_del(extensions, EXTENSION_TEXTURE_TRANSFORM);
+    if (!json_object_size(extensions))
+        json_object_del(reference, "extensions");
+    return true;
+}
+
+/* Quantised texture coordinates mean nothing without the transform that their material gives all its
+ * textures, and PLY could not carry that. So it moves from the material into the coordinates. */
+static void take_transform(json_t *material, double map[6])
+{
+    transform_search search = {.common = true};
+    double offset[2] = {0, 0}, scale[2] = {1, 1}, turn = 0;
+    material_visit_textures(material, compare_transform, &search);
+    if (search.transform && search.common) {
+        json_reals(search.transform, "offset", offset, 2);
+        json_reals(search.transform, "scale", scale, 2);
+        turn = json_number_value(json_object_get(search.transform, "rotation"));
+        material_visit_textures(material, remove_transform, NULL);
+    }
+    const double rows[6] = {cos(turn) * scale[0],  sin(turn) * scale[1], offset[0],
+                            -sin(turn) * scale[0], cos(turn) * scale[1], offset[1]};
+    memcpy(map, rows, sizeof rows);
+}
+
+bool planner_open(mesh_planner *planner, gltf *gltf)
+{
+    *planner = (mesh_planner){.gltf = gltf, .dropped = json_object()};
+    const json_t *materials = json_object_get(gltf->root, "materials");
+    if (gltf_uses(gltf, EXTENSION_QUANTIZATION))
+        planner->texcoord_maps = arena_take(gltf->arena, json_array_size(materials), sizeof(double[6]));
+    for (size_t i = 0; planner->texcoord_maps && i < json_array_size(materials); i++)
+        take_transform(json_array_get(materials, i), planner->texcoord_maps[i]);
+    planner->labels = gltf_import_extras(gltf);
+    return planner->labels != NULL;
+}
+
+void planner_close(mesh_planner *planner)
+{
+    json_decref(planner->dropped);
+}
+
+static const attribute *find_or_add(layout *layout, attribute_kind kind, const char *name, scalar_type stored,
+                                    uint32_t width)
+{
+    const attribute *known = layout_find(layout, kind, name);
+    return known ? (known->width == width ? known : NULL) : layout_add(layout, kind, name, stored, width);
+}
+
+/* Sets are told apart by their order, so the lower ones come first even if nothing has them. */
+static const attribute *texcoord_set(layout *layout, int set)
+{
+    const attribute *found = find_or_add(layout, ATTRIBUTE_TEXCOORD, "texcoord", SCALAR_FLOAT32, 2);
+    for (int i = 1; i <= set; i++) {
+        char name[ATTRIBUTE_NAME_SIZE];
+        snprintf(name, sizeof name, "texcoord%d", i);
+        found = find_or_add(layout, ATTRIBUTE_TEXCOORD, name, SCALAR_FLOAT32, 2);
+    }
+    return found;
+}
+
+/* whittle's own files say in the accessor's extras what a scalar was. Feature and batch ids are labels
+ * though they are stored as floats. */
+static const attribute *custom_scalar(layout *layout, const char *semantic, const json_t *described,
+                                      const accessor *accessor)
+{
+    const json_t *noted = json_object_get(described, "extras");
+    char name[ATTRIBUTE_NAME_SIZE] = "";
+    for (size_t i = 0; i + 1 < sizeof name && semantic[i + 1]; i++)
+        name[i] = (char)(isalnum((unsigned char)semantic[i + 1]) ? tolower(semantic[i + 1]) : '_');
+    const bool is_id = !strcmp(name, "batchid") || !strncmp(name, "feature_id", strlen("feature_id"));
+    scalar_type stored = is_id ? SCALAR_UINT32 : accessor->normalized ? SCALAR_FLOAT32 : accessor->type;
+    const bool own = scalar_type_named(json_text(noted, "type"), &stored) && json_text(noted, "name")[0];
+    if (accessor->width > (own ? 2 : 1))
+        return NULL;
+    const bool label = own ? !strcmp(json_text(noted, "kind"), "label") : stored < SCALAR_FLOAT32;
+    const attribute *found =
+        find_or_add(layout, label ? ATTRIBUTE_LABEL : ATTRIBUTE_FIELD, own ? json_text(noted, "name") : name,
+                    stored, !label && stored == SCALAR_FLOAT64 ? 2 : 1);
+    if (found && label && json_is_true(json_object_get(noted, "per_face")))
+        layout->attributes[found - layout->attributes].per_face = true;
+    return found;
+}
+
+/* NULL for one that is not kept. */
+static const attribute *attribute_for(layout *layout, const char *semantic, const json_t *described,
+                                      const accessor *accessor)
+{
+    static const char texcoord[] = "TEXCOORD_";
+    if (!strcmp(semantic, "NORMAL") && accessor->width == 3)
+        return find_or_add(layout, ATTRIBUTE_NORMAL, "normal", SCALAR_FLOAT32, 3);
+    if (!strcmp(semantic, "COLOR_0") && accessor->width >= 3) {
+        const attribute *color = layout_find(layout, ATTRIBUTE_COLOR, NULL);
+        if (!color)
+            return layout_add(layout, ATTRIBUTE_COLOR, "color", SCALAR_UINT8, accessor->width);
+        if (color->width < accessor->width) { /* no row exists yet, so the rest can still move up */
+            for (uint32_t i = 0; i < layout->count; i++)
+                layout->attributes[i].offset += &layout->attributes[i] > color;
+            layout->attributes[color - layout->attributes].width++;
+            layout->width++;
+        }
+        return color;
+    }
+    if (!strncmp(semantic, texcoord, strlen(texcoord)) && accessor->width == 2) {
+        const int set = semantic[strlen(texcoord)] - '0';
+        return set >= 0 && set < MAX_TEXCOORD_SETS && strlen(semantic) == sizeof texcoord
+                   ? texcoord_set(layout, set)
+                   : NULL;
+    }
+    return semantic[0] == '_' ? custom_scalar(layout, semantic, described, accessor) : NULL;
+}
+
+static bool open_positions(gltf *gltf, const json_t *semantics, primitive *primitive, gltf_mesh *mesh)
+{
+    vertex_stream *positions = &primitive->streams[primitive->stream_count++];
+    *positions = (vertex_stream){.semantic = "POSITION"};
+    if (!accessor_open(gltf, semantics, "POSITION", &positions->accessor))
+        return false;
+    if (positions->accessor.width != 3 || positions->accessor.count > UINT32_MAX)
+        return input_fail(gltf->input, "the accessor for POSITION has a bad type or count");
+    if (!positions->accessor.dense.view && !positions->accessor.sparse_count && !primitive->draco)
+        return input_fail(gltf->input, "the accessor for POSITION has no data");
+    const json_t *described = json_item(gltf->root, "accessors", json_whole(semantics, "POSITION", 0));
+    double limits[6] = {0};
+    json_reals(described, "min", limits, 3);
+    json_reals(described, "max", limits + 3, 3);
+    for (int i = 0; i < 6; i++)
+        mesh->reach = fmax(mesh->reach, positions->accessor.normalized ? 1 : fabs(limits[i]));
+    return true;
+}
+
+static bool open_streams(mesh_planner *planner, json_t *semantics, primitive *primitive)
+{
+    gltf *gltf = planner->gltf;
+    const char *semantic = NULL;
+    json_t *index = NULL;
+    json_object_foreach (semantics, semantic, index) {
+        vertex_stream stream = {.semantic = semantic};
+        const json_t *described = json_item(gltf->root, "accessors", json_whole_value(index));
+        if (!strcmp(semantic, "POSITION"))
+            continue;
+        if (strncmp(json_text(described, "type"), "MAT", 3) != 0) {
+            if (!accessor_open(gltf, semantics, semantic, &stream.accessor))
+                return false;
+            if (stream.accessor.count != primitive->streams[0].accessor.count)
+                return input_fail(gltf->input, "a primitive's %s and POSITION differ in count", semantic);
+            stream.attribute =
+                attribute_for(&gltf->source->tables[0].layout, semantic, described, &stream.accessor);
+        }
+        if (stream.attribute) {
+            primitive->streams[primitive->stream_count++] = stream;
+        } else if (!json_object_get(planner->dropped, semantic)) {
+            team_warn(gltf->source->team, "%s: the attribute %s is left out", gltf->input->path, semantic);
+            json_object_set_new(planner->dropped, semantic, json_true());
+        }
+    }
+    return true;
+}
+
+static bool open_faces(gltf *gltf, const json_t *described, primitive *primitive)
+{
+    primitive->indexed = json_object_get(described, "indices") != NULL;
+    if (primitive->indexed && !accessor_open(gltf, described, "indices", &primitive->indices))
+        return false;
+    if (primitive->indexed && !primitive->indices.dense.view && !primitive->indices.sparse_count &&
+        !primitive->draco)
+        return input_fail(gltf->input, "the accessor for indices has no data");
+    const uint64_t corners =
+        primitive->indexed ? primitive->indices.count : primitive->streams[0].accessor.count;
+    if (primitive->mode == GL_TRIANGLES && corners % 3)
+        return input_fail(gltf->input, "the corners of a primitive's triangles are no multiple of three");
+    primitive->face_count = primitive->mode == GL_TRIANGLES ? corners / 3 : corners < 3 ? 0 : corners - 2;
+    return !primitive->draco || draco_check(gltf, primitive);
+}
+
+static bool open_material(mesh_planner *planner, const json_t *described, primitive *primitive)
+{
+    if (!json_object_get(described, "material"))
+        return true;
+    const uint64_t material = json_whole(described, "material", 0);
+    if (!json_item(planner->gltf->root, "materials", material))
+        return input_fail(planner->gltf->input, "a primitive names a material that does not exist");
+    primitive->label = planner->labels[material];
+    planner->has_materials = true;
+    if (planner->texcoord_maps)
+        memcpy(primitive->texcoord_map, planner->texcoord_maps[material], sizeof primitive->texcoord_map);
+    return true;
+}
+
+/* Many primitives often index one array of vertices, which must not be read again for each. */
+static void number_vertices(mesh_planner *planner, const json_t *described, json_t *seen, primitive *own,
+                            gltf_mesh *mesh)
+{
+    const double *map = own->texcoord_map;
+    json_t *identity = json_pack("[OO?[ffffff]]", json_object_get(described, "attributes"), own->draco,
+                                 map[0], map[1], map[2], map[3], map[4], map[5]);
+    char *key = json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS);
+    const primitive *first =
+        &mesh->primitives[key ? json_whole(seen, key, mesh->primitive_count) : mesh->primitive_count];
+    own->first_vertex = mesh->vertex_count;
+    own->base = first->first_vertex;
+    if (first == own) {
+        json_object_set_new(seen, key, json_integer((json_int_t)mesh->primitive_count));
+        own->added_vertices = own->streams[0].accessor.count;
+    }
+    planner->mixes_materials = planner->mixes_materials || first->label != own->label;
+    free(key);
+    json_decref(identity);
+}
+
+static bool plan_primitive(mesh_planner *planner, const json_t *described, json_t *seen, gltf_mesh *mesh)
+{
+    gltf *gltf = planner->gltf;
+    json_t *semantics = json_object_get(described, "attributes");
+    const uint64_t mode = json_whole(described, "mode", GL_TRIANGLES);
+    if (json_item(described, "targets", 0))
+        return input_fail(gltf->input, "it has morph targets, which whittle cannot simplify");
+    if (mode > GL_TRIANGLE_FAN)
+        return input_fail(gltf->input, "a primitive has an unknown mode");
+    if (mode < GL_TRIANGLES || !json_object_get(semantics, "POSITION")) {
+        if (!planner->warned_of_lines)
+            team_warn(gltf->source->team, "%s: its points and lines are left out", gltf->input->path);
+        planner->warned_of_lines = true;
+        return true;
+    }
+    primitive *own = &mesh->primitives[mesh->primitive_count];
+    *own = (primitive){.draco = gltf_extension(described, EXTENSION_DRACO),
+                       .mode = (uint32_t)mode,
+                       .label = NO_MATERIAL,
+                       .streams = ARENA_NEW(gltf->arena, vertex_stream, json_object_size(semantics)),
+                       .texcoord_map = {1, 0, 0, 0, 1, 0},
+                       .first_face = mesh->face_count};
+    if (!own->streams || !open_positions(gltf, semantics, own, mesh) ||
+        !open_streams(planner, semantics, own) || !open_faces(gltf, described, own) ||
+        !open_material(planner, described, own))
+        return false;
+    number_vertices(planner, described, seen, own, mesh);
+    mesh->vertex_count += own->added_vertices;
+    mesh->face_count += own->face_count;
+    mesh->primitive_count++;
+    return true;
+}
+
+bool plan_mesh(mesh_planner *planner, const json_t *described, gltf_mesh *mesh)
+{
+    const json_t *primitives = json_object_get(described, "primitives");
+    *mesh =
+        (gltf_mesh){.primitives = ARENA_NEW(planner->gltf->arena, primitive, json_array_size(primitives))};
+    json_t *seen = json_object();
+    bool planned = mesh->primitives != NULL;
+    for (size_t i = 0; planned && i < json_array_size(primitives); i++)
+        planned = plan_primitive(planner, json_array_get(primitives, i), seen, mesh);
+    json_decref(seen);
+    return planned;
+}

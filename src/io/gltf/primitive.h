@@ -1,0 +1,44 @@
+/* The meshes of a glTF file, as lists of primitives whose vertices and triangles are numbered end to end. */
+#pragma once
+#include "io/gltf/accessor.h"
+
+typedef struct vertex_stream {
+    accessor accessor;
+    const attribute *attribute; /* in the source's first table; NULL for positions */
+    const char *semantic;
+} vertex_stream;
+
+typedef struct primitive {
+    const json_t *draco; /* until it is decoded */
+    accessor indices;
+    bool indexed;
+    uint32_t mode, label;
+    uint32_t stream_count;
+    vertex_stream *streams; /* the positions come first */
+    double texcoord_map[6]; /* u = [0] u + [1] v + [2], and v likewise */
+    /* Within the mesh. One that shares an earlier primitive's vertices adds none, and has that one's base. */
+    uint64_t first_vertex, added_vertices, base, first_face, face_count;
+} primitive;
+
+typedef struct gltf_mesh {
+    primitive *primitives; /* NULL until it is planned */
+    size_t primitive_count;
+    uint64_t vertex_count, face_count;
+    double reach; /* the largest coordinate that its accessors declare */
+} gltf_mesh;
+
+typedef struct mesh_planner {
+    gltf *gltf;
+    const uint32_t *labels;
+    double (*texcoord_maps)[6]; /* for each material; NULL to leave coordinates as they are */
+    bool has_materials;
+    bool mixes_materials; /* a vertex has faces of several */
+    bool warned_of_lines;
+    json_t *dropped; /* the attributes that were warned of */
+} mesh_planner;
+
+/* Imports the extras too. Both are false on failure; close the planner then as well. */
+bool planner_open(mesh_planner *planner, gltf *gltf);
+void planner_close(mesh_planner *planner);
+/* Checks a mesh, and adds its attributes to the source's first table. */
+bool plan_mesh(mesh_planner *planner, const json_t *described, gltf_mesh *mesh);

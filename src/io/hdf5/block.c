@@ -1,0 +1,171 @@
+#include "io/hdf5/block.h"
+#include "io/json.h"
+#include "io/scalar_names.h"
+#include <inttypes.h>
+#include <stdio.h>
+#include <strings.h>
+
+enum { MAX_COMPONENTS = 9, MAX_CORNERS = 1024 };
+
+static h5_file *open_file(block *block, const json_t *dataset)
+{
+    const char *path = json_text(dataset, "file"), *shown = json_text(dataset, "shown");
+    for (uint32_t i = 0; i < block->file_count; i++)
+        if (!strcmp(block->paths[i], path))
+            return &block->files[i];
+    const input *input = &block->source->input;
+    if (block->file_count == MAX_COLUMNS) {
+        input_fail(input, "a grid names more than the limit of %d files", MAX_COLUMNS);
+        return NULL;
+    }
+    if (block->first_time && !shown[0])
+        source_protect(block->source, path);
+    block->paths[block->file_count] = path;
+    h5_file *file = &block->files[block->file_count++];
+    return h5_open(file, path, shown[0] ? shown : path, input->fault) ? file : NULL;
+}
+
+/* Fills the next column, but does not count it yet. NULL on failure. */
+static column *open_column(block *block, const json_t *dataset)
+{
+    column *next = &block->columns[block->column_count];
+    *next = (column){.file = open_file(block, dataset)};
+    if (!next->file || !h5_find(next->file, json_text(dataset, "dataset"), &next->array))
+        return NULL;
+    span_of_file(&next->bytes, json_text(dataset, "file"));
+    json_t *attributes = h5_attributes(next->file, next->array.name);
+    next->checksum = json_whole(attributes, "crc32", NOT_WHOLE);
+    json_decref(attributes);
+    return next;
+}
+
+static bool shape_as(column *column, uint64_t width)
+{
+    const h5_array *array = &column->array;
+    column->width = (uint32_t)width;
+    column->rows = array->columns ? array->rows : array->rows / width;
+    return array->columns ? array->columns == width : array->rows % width == 0;
+}
+
+static bool add_table(block *block, const json_t *dataset, uint64_t width, const char *advice)
+{
+    column *column = open_column(block, dataset);
+    if (!column)
+        return false;
+    block->column_count++;
+    return shape_as(column, width) ||
+           input_fail(&block->source->input,
+                      "%s has the shape (%" PRIu64 ", %" PRIu64 "), not rows of %" PRIu64 "%s",
+                      column->array.name, column->array.rows,
+                      column->array.columns ? column->array.columns : 1, width, advice);
+}
+
+static bool is_one_of(const char *name, const char *const *names)
+{
+    while (*names && strcasecmp(name, *names) != 0)
+        names++;
+    return *names != NULL;
+}
+
+static attribute_kind kind_of(const json_t *described, const column *column)
+{
+    static const char *const colors[] = {"color", "colors", "colour", "colours", "rgb", "rgba", NULL};
+    static const char *const normals[] = {"normal", "normals", NULL};
+    static const char *const texcoords[] = {"texcoord", "texcoords", "tcoords", "uv", NULL};
+    const char *kind = json_text(described, "kind"), *name = kind[0] ? kind : json_text(described, "name");
+    if (is_one_of(name, colors) && (column->width == 3 || column->width == 4))
+        return ATTRIBUTE_COLOR;
+    if (is_one_of(name, normals) && column->width == 3)
+        return ATTRIBUTE_NORMAL;
+    if (is_one_of(name, texcoords) && column->width == 2)
+        return ATTRIBUTE_TEXCOORD;
+    if (!strcmp(kind, attribute_kind_name(ATTRIBUTE_MATERIAL)) && column->width == 1)
+        return ATTRIBUTE_MATERIAL;
+    return column->array.type == SCALAR_FLOAT32 || column->array.type == SCALAR_FLOAT64 ? ATTRIBUTE_FIELD
+                                                                                        : ATTRIBUTE_LABEL;
+}
+
+/* A vector becomes one scalar for each component. NULL if they are not all there, side by side. */
+static const attribute *attributes_for(layout *layout, const json_t *described, const column *column)
+{
+    const attribute_kind kind = kind_of(described, column);
+    const bool scalars = kind >= ATTRIBUTE_FIELD, own = json_object_get(described, "kind") != NULL;
+    scalar_type stored = column->array.type >= H5_INT64 ? SCALAR_INT32 : (scalar_type)column->array.type;
+    scalar_type_named(json_text(described, "type"), &stored);
+    const uint32_t width = !scalars ? column->width : column->array.type == SCALAR_FLOAT64 ? 2 : 1;
+    const attribute *first = NULL;
+    for (uint32_t i = 0; i < (scalars ? column->width : 1); i++) {
+        char name[ATTRIBUTE_NAME_SIZE];
+        if (scalars && column->width > 1)
+            snprintf(name, sizeof name, "%.56s_%u", json_text(described, "name"), i % MAX_COMPONENTS);
+        else
+            snprintf(name, sizeof name, "%s",
+                     scalars || own ? json_text(described, "name") : attribute_kind_name(kind));
+        const attribute *found = own ? NULL : layout_find(layout, kind, name);
+        if (!found && (found = layout_add(layout, kind, name, stored, width)))
+            layout->attributes[layout->count - 1].per_face =
+                kind == ATTRIBUTE_LABEL &&
+                (column->of_faces || json_is_true(json_object_get(described, "per_face")));
+        first = i ? first : found;
+        if (!found || found != first + i || found->width != width)
+            return NULL;
+    }
+    return first;
+}
+
+static bool add_attribute(block *block, const json_t *described)
+{
+    source *source = block->source;
+    column *column = block->column_count < MAX_COLUMNS ? open_column(block, described) : NULL;
+    if (team_failed(source->team))
+        return false;
+    if (column) {
+        column->of_faces = json_is_true(json_object_get(described, "of_faces"));
+        const uint64_t rows = block->columns[column->of_faces ? FACE_COLUMN : FIRST_POINT_COLUMN].rows;
+        const uint64_t width = column->array.columns ? column->array.columns
+                               : rows                ? column->array.rows / rows
+                                                     : 1;
+        if (!width || !shape_as(column, width) || column->rows != rows)
+            return input_fail(&source->input, "%s does not have a row for each %s", column->array.name,
+                              column->of_faces ? "face" : "point");
+        /* Reals that differ from face to face would make every edge a seam. */
+        const attribute_kind kind = kind_of(described, column);
+        if (width <= MAX_COMPONENTS &&
+            (!column->of_faces || kind == ATTRIBUTE_LABEL || kind == ATTRIBUTE_COLOR))
+            column->attributes = attributes_for(
+                column->of_faces ? &source->face_layout : &source->tables[0].layout, described, column);
+    }
+    if (column && column->attributes)
+        block->column_count++;
+    else if (block->first_time)
+        team_warn(source->team, "%s: the attribute %s is left out", source->input.path,
+                  json_text(described, "name"));
+    return true;
+}
+
+bool block_open(block *block, source *source, const json_t *described, bool first_time)
+{
+    *block = (struct block){source, .base = json_whole(described, "base", 0), .first_time = first_time};
+    const uint64_t corners = json_whole(described, "corners", 3);
+    if (corners > MAX_CORNERS)
+        return input_fail(&source->input, "its polygons have more than the limit of %d corners", MAX_CORNERS);
+    bool opened = add_table(block, json_object_get(described, "faces"), corners,
+                            json_object_get(described, "corners")
+                                ? ""
+                                : "; quadrilaterals need an XDMF file, as they could be tetrahedra");
+    for (size_t i = 0; opened && json_item(described, "points", i); i++)
+        opened = add_table(block, json_item(described, "points", i), json_whole(described, "axes", 3), "") &&
+                 (block->columns[FIRST_POINT_COLUMN + i].rows == block->columns[FIRST_POINT_COLUMN].rows ||
+                  input_fail(&source->input, "the axes of its points differ in length"));
+    block->first_attribute = block->column_count;
+    for (size_t i = 0; opened && json_item(described, "attributes", i); i++)
+        opened = add_attribute(block, json_item(described, "attributes", i));
+    return opened;
+}
+
+void block_close(block *block)
+{
+    for (uint32_t i = 0; i < block->file_count; i++)
+        h5_close(&block->files[i]);
+    block->file_count = 0;
+}

@@ -1,0 +1,222 @@
+#include "io/hdf5/checksum.h"
+#include "io/hdf5/container.h"
+#include "io/hdf5/mesh_file.h"
+#include "io/hdf5/xdmf.h"
+#include "io/json.h"
+#include "io/output.h"
+#include "io/paths.h"
+#include "io/scalar_names.h"
+#include "io/stitch.h"
+#include "io/words.h"
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The description and the images follow the attributes. */
+enum { POINTS, FACES, FIRST_ATTRIBUTE, MAX_ARRAYS = FIRST_ATTRIBUTE + MAX_ATTRIBUTES + 2 };
+enum { NAME_SIZE = ATTRIBUTE_NAME_SIZE + 32 };
+
+typedef struct writer {
+    output *output;
+    stitch stitch;
+    const layout *layout;
+    size_t count;
+    h5_array arrays[MAX_ARRAYS];
+    uint32_t sums[MAX_ARRAYS];
+    char names[MAX_ATTRIBUTES][NAME_SIZE];
+} writer;
+
+static bool name_is_taken(const writer *writer, const char *name)
+{
+    for (size_t i = 0; i < writer->count; i++)
+        if (!strcmp(writer->arrays[i].name, name))
+            return true;
+    return false;
+}
+
+/* The description keeps the true name, so this one can be safe in a path and in XML. */
+static void name_dataset(const writer *writer, const attribute *attribute, char name[NAME_SIZE])
+{
+    char stem[ATTRIBUTE_NAME_SIZE + 8];
+    if (attribute->kind <= ATTRIBUTE_MATERIAL)
+        snprintf(stem, sizeof stem, "/%ss", attribute_kind_name(attribute->kind));
+    else
+        snprintf(stem, sizeof stem, "/fields/%s", attribute->name[0] ? attribute->name : "_");
+    for (char *at = stem + strlen("/fields/"); attribute->kind > ATTRIBUTE_MATERIAL && *at; at++)
+        *at = isascii(*at) && isalnum(*at) ? *at : '_';
+    snprintf(name, NAME_SIZE, "%s", stem);
+    for (int number = 1; name_is_taken(writer, name); number++)
+        snprintf(name, NAME_SIZE, "%s_%d", stem, number);
+}
+
+static h5_array array_for(const attribute *attribute, const char *name, uint64_t rows)
+{
+    h5_array array = {name, SCALAR_FLOAT32, rows,
+                      .columns = attribute->kind < ATTRIBUTE_MATERIAL ? attribute->width : 0};
+    if (attribute->kind == ATTRIBUTE_FIELD && attribute->width > 1)
+        array.type = SCALAR_FLOAT64;
+    else if (attribute->kind == ATTRIBUTE_MATERIAL || attribute->kind == ATTRIBUTE_LABEL)
+        array.type = attribute->kind == ATTRIBUTE_MATERIAL || label_is_signed(attribute) ? SCALAR_INT32
+                                                                                         : SCALAR_UINT32;
+    return array;
+}
+
+static void plan_mesh_arrays(writer *writer, json_t *description)
+{
+    const uint64_t vertices = writer->stitch.vertex_count;
+    writer->arrays[POINTS] = (h5_array){"/points", writer->layout->doubles ? SCALAR_FLOAT64 : SCALAR_FLOAT32,
+                                        vertices, .columns = 3};
+    writer->arrays[FACES] = (h5_array){"/faces", vertices <= INT32_MAX ? SCALAR_INT32 : H5_INT64,
+                                       writer->stitch.face_count, .columns = 3};
+    writer->count = FIRST_ATTRIBUTE;
+    for (uint32_t i = 0; i < writer->layout->count; i++) {
+        const attribute *attribute = &writer->layout->attributes[i];
+        name_dataset(writer, attribute, writer->names[i]);
+        writer->arrays[writer->count++] = array_for(attribute, writer->names[i], vertices);
+        json_t *note = attribute_note(attribute);
+        json_object_set_new(note, "dataset", json_string(writer->names[i]));
+        json_array_append_new(json_list(description, "attributes"), note);
+    }
+}
+
+static void write_rows(writer *writer, size_t index, const void *bytes, uint64_t first, size_t count)
+{
+    const h5_array *array = &writer->arrays[index];
+    const size_t row_size = (array->columns ? array->columns : 1) * h5_type_size(array->type);
+    if (count && output_write(writer->output, bytes, count * row_size, array->offset + first * row_size))
+        checksum_add(&writer->sums[index], bytes, count * row_size, first * row_size, h5_array_size(array));
+}
+
+static void encode_points(const stitched_piece *piece, bool doubles, void *to)
+{
+    for (size_t i = 0; i < piece->owned_count; i++) {
+        const double *position = piece->mesh.vertices[piece->owned[i]].position;
+        for (size_t axis = 0; axis < 3; axis++)
+            if (doubles)
+                ((double *)to)[3 * i + axis] = position[axis];
+            else
+                ((float *)to)[3 * i + axis] = (float)position[axis];
+    }
+}
+
+static void encode_faces(const stitched_piece *piece, bool wide, void *to)
+{
+    for (size_t i = 0; i < 3 * (size_t)piece->mesh.face_count; i++)
+        if (wide)
+            ((uint64_t *)to)[i] = piece->numbers[piece->mesh.corners[i]];
+        else
+            ((uint32_t *)to)[i] = (uint32_t)piece->numbers[piece->mesh.corners[i]];
+}
+
+static void encode_attribute(const stitched_piece *piece, const attribute *attribute, bool doubles, void *to)
+{
+    for (size_t i = 0; i < piece->owned_count; i++) {
+        const attribute_word *words = mesh_row(&piece->mesh, piece->owned[i]) + attribute->offset;
+        if (doubles)
+            ((double *)to)[i] = number_from_words(attribute, words);
+        for (size_t k = 0; !doubles && k < attribute->width; k++)
+            ((attribute_word *)to)[i * attribute->width + k] = words[k];
+    }
+}
+
+static void write_piece(writer *writer, const stitched_piece *piece, arena *scratch)
+{
+    const size_t most =
+        piece->owned_count > piece->mesh.face_count ? piece->owned_count : piece->mesh.face_count;
+    void *bytes = arena_take(scratch, most, sizeof(double[3]));
+    if (!bytes)
+        return;
+    encode_points(piece, writer->layout->doubles, bytes);
+    write_rows(writer, POINTS, bytes, piece->first_vertex, piece->owned_count);
+    encode_faces(piece, writer->arrays[FACES].type == H5_INT64, bytes);
+    write_rows(writer, FACES, bytes, piece->first_face, piece->mesh.face_count);
+    for (uint32_t i = 0; i < writer->layout->count; i++) {
+        encode_attribute(piece, &writer->layout->attributes[i],
+                         writer->arrays[FIRST_ATTRIBUTE + i].type == SCALAR_FLOAT64, bytes);
+        write_rows(writer, FIRST_ATTRIBUTE + i, bytes, piece->first_vertex, piece->owned_count);
+    }
+}
+
+static void write_image_part(void *context, const void *bytes, size_t size, uint64_t offset)
+{
+    writer *writer = context;
+    write_rows(writer, writer->count - 1, bytes, offset, size);
+}
+
+static void write_checksums(writer *writer)
+{
+    team *team = writer->output->team;
+    if (checksums_join(team, writer->sums, writer->count) != WHITTLE_OK)
+        return;
+    json_t *objects = json_object();
+    for (size_t i = 0; i < writer->count; i++)
+        json_object_set_new(objects, writer->arrays[i].name,
+                            json_pack("{sI}", "crc32", (json_int_t)writer->sums[i]));
+    h5_annotate(team, writer->output->temporary, writer->output->path, objects);
+    json_decref(objects);
+}
+
+static void write_arrays(writer *writer, const char *description, const extras *extras)
+{
+    team *team = writer->output->team;
+    const arena_mark mark = arena_save(&team->scratch);
+    const size_t count = pieces_count(writer->stitch.set);
+    stitched_piece piece;
+    if (team->rank == 0)
+        write_rows(writer, writer->count - 2, description, 0, strlen(description));
+    for (size_t i = 0; i < count && progress_step(team, i, count); i++) {
+        if (stitch_read(&writer->stitch, i, STORE_CONSUME, &team->scratch, &piece))
+            write_piece(writer, &piece, &team->scratch);
+        arena_restore(&team->scratch, mark);
+    }
+    extras_stream_images(team, extras, writer->arrays[writer->count - 1].rows, write_image_part, writer);
+    write_checksums(writer);
+}
+
+static void write_both(output *heavy, output *light, piece_set *mesh, const extras *extras)
+{
+    team *team = heavy->team;
+    writer writer = {heavy, .layout = &mesh->layout};
+    stitch_open(&writer.stitch, mesh, ALL_KINDS);
+    uint64_t image_bytes = 0;
+    json_t *description = extras_describe(extras, &image_bytes);
+    json_t *root = json_pack("{ss si}", "format", H5_MESH_FORMAT, "version", H5_MESH_VERSION);
+    plan_mesh_arrays(&writer, description);
+    if (team->rank == 0)
+        xdmf_describe(light, path_base_name(heavy->path), writer.arrays, writer.count);
+    char *text = json_dumps(description, JSON_COMPACT | JSON_SORT_KEYS);
+    if (!text)
+        fail(&team->fault, WHITTLE_NO_MEMORY, "%s: out of memory for the description", heavy->path);
+    writer.arrays[writer.count++] = (h5_array){"/description", SCALAR_UINT8, .rows = text ? strlen(text) : 0};
+    writer.arrays[writer.count++] = (h5_array){"/images", SCALAR_UINT8, .rows = image_bytes};
+    if (h5_lay_out(team, heavy->temporary, heavy->path, root, writer.arrays, writer.count) == WHITTLE_OK &&
+        text)
+        write_arrays(&writer, text, extras);
+    free(text);
+    json_decref(root);
+    json_decref(description);
+    stitch_close(&writer.stitch);
+}
+
+static output *open_companion(output *main)
+{
+    char path[PATH_MAX];
+    path_of_companion(path, main->path);
+    return output_beside(main, path_base_name(path));
+}
+
+void h5_mesh_write(team *team, output *heavy, piece_set *mesh, const extras *extras)
+{
+    (void)team;
+    output *light = open_companion(heavy);
+    if (light)
+        write_both(heavy, light, mesh, extras);
+}
+
+void xdmf_write(team *team, output *light, piece_set *mesh, const extras *extras)
+{
+    (void)team;
+    output *heavy = open_companion(light);
+    if (heavy)
+        write_both(heavy, light, mesh, extras);
+}

@@ -1,0 +1,13 @@
+/* XDMF: XML that says which HDF5 datasets make a mesh. */
+#pragma once
+#include "io/hdf5/container.h"
+#include "io/input.h"
+#include "io/output.h"
+
+enum { MAX_XDMF_BYTES = 256 << 20, MAX_XDMF_DEPTH = 64, MAX_XDMF_ELEMENTS = 1 << 21 };
+
+/* Local. `arrays` are the points, the faces, and then the attributes of the points. */
+void xdmf_describe(output *output, const char *heavy_name, const h5_array *arrays, size_t count);
+
+/* A new array of blocks, as blocks.h describes them; NULL on failure. */
+json_t *xdmf_blocks(team *team, const input *input);

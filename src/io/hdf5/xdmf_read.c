@@ -1,0 +1,212 @@
+#include "io/hdf5/xdmf.h"
+#include "io/json.h"
+#include "io/paths.h"
+#include <expat.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MAX_TEXT = 2 * PATH_MAX, PARSE_STEP = 64 << 10 };
+
+/* Elements become JSON objects of their XML attributes, with "#tag", "#children" and "#text". */
+typedef struct tree_builder {
+    const input *input;
+    XML_Parser parser;
+    json_t *open[MAX_XDMF_DEPTH + 1];
+    int depth, elements;
+    char text[MAX_TEXT];
+    size_t text_size;
+} tree_builder;
+
+static void begin_element(void *context, const char *tag, const char **attributes)
+{
+    tree_builder *builder = context;
+    if (builder->depth == MAX_XDMF_DEPTH || builder->elements++ == MAX_XDMF_ELEMENTS) {
+        input_fail(builder->input, "the XML is past the limit of %d levels or %d elements", MAX_XDMF_DEPTH,
+                   MAX_XDMF_ELEMENTS);
+        XML_StopParser(builder->parser, XML_FALSE);
+        return;
+    }
+    json_t *element = json_pack("{ss}", "#tag", tag);
+    for (; *attributes; attributes += 2)
+        json_object_set_new(element, attributes[0], json_string(attributes[1]));
+    json_array_append_new(json_list(builder->open[builder->depth], "#children"), element);
+    builder->open[++builder->depth] = element;
+    builder->text_size = 0;
+}
+
+static void add_text(void *context, const char *text, int size)
+{
+    tree_builder *builder = context;
+    for (int i = 0; i < size && builder->text_size < MAX_TEXT; i++)
+        if (builder->text_size || (unsigned char)text[i] > ' ')
+            builder->text[builder->text_size++] = text[i];
+}
+
+static void end_element(void *context, const char *tag)
+{
+    (void)tag;
+    tree_builder *builder = context;
+    if (builder->input->fault->status != WHITTLE_OK)
+        return;
+    while (builder->text_size && (unsigned char)builder->text[builder->text_size - 1] <= ' ')
+        builder->text_size--;
+    json_object_set_new(builder->open[builder->depth--], "#text",
+                        json_stringn(builder->text, builder->text_size));
+    builder->text_size = 0;
+}
+
+static json_t *parse_tree(const input *input)
+{
+    tree_builder builder = {input, XML_ParserCreate(NULL), .open = {json_object()}};
+    XML_SetUserData(builder.parser, &builder);
+    XML_SetElementHandler(builder.parser, begin_element, end_element);
+    XML_SetCharacterDataHandler(builder.parser, add_text);
+    bool parsed = input->size <= MAX_XDMF_BYTES ||
+                  input_fail(input, "the XML is larger than the limit of %d MiB", MAX_XDMF_BYTES >> 20);
+    for (uint64_t done = 0; parsed && done < input->size; done += PARSE_STEP) {
+        const size_t size = input->size - done < PARSE_STEP ? input->size - done : PARSE_STEP;
+        void *buffer = XML_GetBuffer(builder.parser, PARSE_STEP);
+        parsed = (buffer && input_read(input, buffer, size, done) &&
+                  XML_ParseBuffer(builder.parser, (int)size, done + size == input->size) == XML_STATUS_OK) ||
+                 input_fail(input, "bad XML on line %lu: %s", XML_GetCurrentLineNumber(builder.parser),
+                            XML_ErrorString(XML_GetErrorCode(builder.parser)));
+    }
+    XML_ParserFree(builder.parser);
+    return builder.open[0];
+}
+
+static bool is(const json_t *element, const char *key, const char *value)
+{
+    return !strcasecmp(json_text(element, key), value);
+}
+
+/* The child number `turn` among those called `tag`, or NULL. */
+static const json_t *child(const json_t *element, const char *tag, size_t turn)
+{
+    for (size_t i = 0; json_item(element, "#children", i); i++)
+        if (is(json_item(element, "#children", i), "#tag", tag) && !turn--)
+            return json_item(element, "#children", i);
+    return NULL;
+}
+
+/* XDMF 3 writers may shorten GeometryType and the like to Type. */
+static const char *type_of(const json_t *element, const char *key)
+{
+    return json_text(element, json_object_get(element, key) ? key : "Type");
+}
+
+static bool is_plain_hdf(const json_t *item)
+{
+    const char *type = type_of(item, "ItemType");
+    return is(item, "Format", "HDF") && (!type[0] || !strcasecmp(type, "Uniform")) &&
+           strchr(json_text(item, "#text"), ':');
+}
+
+/* A new {"file", "dataset"}; NULL on failure. */
+static json_t *dataset_of(const input *input, const json_t *item, const char *role)
+{
+    if (!is_plain_hdf(item)) {
+        input_fail(input,
+                   "its %s is not a whole HDF5 dataset; inline, binary, hyperslab, function and "
+                   "reference data items are not read",
+                   role);
+        return NULL;
+    }
+    const char *text = json_text(item, "#text"), *colon = strrchr(text, ':');
+    char name[PATH_MAX], path[PATH_MAX];
+    snprintf(name, sizeof name, "%.*s", (int)(colon - text), text);
+    if (!path_find_named(path, input->path, name)) {
+        input_fail(input, "cannot find its HDF5 file %s", name);
+        return NULL;
+    }
+    return json_pack("{so ss}", "file", json_string_nocheck(path), "dataset", colon + 1);
+}
+
+/* 0 for cells that are not polygons of one size. */
+static long corners_of(const json_t *topology)
+{
+    const char *type = type_of(topology, "TopologyType");
+    if (!strcasecmp(type, "Polygon"))
+        return strtol(json_text(topology, "NodesPerElement"), NULL, 10);
+    return !strcasecmp(type, "Triangle") ? 3 : !strcasecmp(type, "Quadrilateral") ? 4 : 0;
+}
+
+static void add_attributes(team *team, const input *input, const json_t *grid, json_t *block)
+{
+    for (size_t i = 0; json_item(grid, "#children", i); i++) {
+        const json_t *element = json_item(grid, "#children", i), *item = child(element, "DataItem", 0);
+        const bool of_faces = is(element, "Center", "Cell");
+        if (!is(element, "#tag", "Attribute"))
+            continue;
+        if (!is_plain_hdf(item) ||
+            !(of_faces || is(element, "Center", "Node") || is(element, "Center", ""))) {
+            team_warn(team, "%s: the attribute %s is left out", input->path, json_text(element, "Name"));
+            continue;
+        }
+        json_t *attribute = dataset_of(input, item, "attribute");
+        json_object_set_new(attribute, "name", json_string(json_text(element, "Name")));
+        json_object_set_new(attribute, "of_faces", json_boolean(of_faces));
+        json_array_append_new(json_list(block, "attributes"), attribute);
+    }
+}
+
+static void add_block(team *team, const input *input, const json_t *grid, json_t *blocks)
+{
+    const json_t *topology = child(grid, "Topology", 0), *geometry = child(grid, "Geometry", 0);
+    const char *form = type_of(geometry, "GeometryType");
+    const size_t parts =
+        !strcasecmp(form, "X_Y_Z") ? 3 : !form[0] || !strcasecmp(form, "XYZ") || !strcasecmp(form, "XY");
+    if (corners_of(topology) < 3 || !parts) {
+        input_fail(input,
+                   "a grid has %s cells with %s geometry; whittle reads surfaces of Triangle, "
+                   "Quadrilateral or Polygon cells",
+                   type_of(topology, "TopologyType"), form[0] ? form : "XYZ");
+        return;
+    }
+    json_t *block =
+        json_pack("{so* sI sI si}", "faces", dataset_of(input, child(topology, "DataItem", 0), "topology"),
+                  "corners", (json_int_t)corners_of(topology), "base",
+                  (json_int_t)strtol(json_text(topology, "BaseOffset"), NULL, 10), "axes",
+                  parts == 3                ? 1
+                  : !strcasecmp(form, "XY") ? 2
+                                            : 3);
+    for (size_t i = 0; i < parts; i++)
+        json_array_append_new(json_list(block, "points"),
+                              dataset_of(input, child(geometry, "DataItem", i), "geometry"));
+    add_attributes(team, input, grid, block);
+    json_array_append_new(blocks, block);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): MAX_XDMF_DEPTH bounds it */
+static void add_grids(team *team, const input *input, const json_t *element, json_t *blocks)
+{
+    if (is(element, "#tag", "Grid") && child(element, "Topology", 0)) {
+        add_block(team, input, element, blocks);
+        return;
+    }
+    const bool in_time = is(element, "CollectionType", "Temporal");
+    if (in_time && child(element, "Grid", 1))
+        team_warn(team, "%s: only the first time step is read", input->path);
+    for (size_t i = 0; json_item(element, "#children", i) && !team_failed(team); i++) {
+        const json_t *inner = json_item(element, "#children", i);
+        if (is(inner, "#tag", "xi:include") && json_object_get(inner, "href"))
+            input_fail(input, "it includes other XML files; give those as the inputs");
+        add_grids(team, input, inner, blocks);
+        if (in_time && is(inner, "#tag", "Grid"))
+            break;
+    }
+}
+
+json_t *xdmf_blocks(team *team, const input *input)
+{
+    json_t *tree = parse_tree(input), *blocks = json_array();
+    add_grids(team, input, tree, blocks);
+    json_decref(tree);
+    if (!json_array_size(blocks))
+        input_fail(input, "it has no grid with a topology");
+    if (!team_failed(team))
+        return blocks;
+    json_decref(blocks);
+    return NULL;
+}

@@ -1,0 +1,63 @@
+#include "io/hdf5/xdmf.h"
+#include "io/paths.h"
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void print_item(FILE *to, const char *heavy_name, const h5_array *array)
+{
+    const bool real = array->type == SCALAR_FLOAT32 || array->type == SCALAR_FLOAT64;
+    fprintf(to, "        <DataItem Format=\"HDF\" NumberType=\"%s\" Precision=\"%zu\" Dimensions=\"%" PRIu64,
+            real                           ? "Float"
+            : array->type == SCALAR_UINT32 ? "UInt"
+                                           : "Int",
+            h5_type_size(array->type), array->rows);
+    if (array->columns)
+        fprintf(to, " %" PRIu64, array->columns);
+    fputs("\">", to);
+    for (const char *at = heavy_name; *at; at++)
+        if (strchr("<>&", *at))
+            fprintf(to, "&#%d;", *at);
+        else
+            fputc(*at, to);
+    fprintf(to, ":%s</DataItem>\n", array->name);
+}
+
+static void print_grid(FILE *to, const char *heavy_name, const h5_array *arrays, size_t count)
+{
+    fputs("<?xml version=\"1.0\"?>\n<Xdmf Version=\"3.0\">\n  <Domain>\n"
+          "    <Grid Name=\"mesh\" GridType=\"Uniform\">\n      <Geometry GeometryType=\"XYZ\">\n",
+          to);
+    print_item(to, heavy_name, &arrays[0]);
+    fprintf(to,
+            "      </Geometry>\n      <Topology TopologyType=\"Triangle\" NumberOfElements=\"%" PRIu64
+            "\">\n",
+            arrays[1].rows);
+    print_item(to, heavy_name, &arrays[1]);
+    fputs("      </Topology>\n", to);
+    for (const h5_array *array = arrays + 2; array < arrays + count; array++) {
+        fprintf(to, "      <Attribute Name=\"%s\" AttributeType=\"%s\" Center=\"Node\">\n",
+                path_base_name(array->name),
+                !array->columns       ? "Scalar"
+                : array->columns <= 3 ? "Vector"
+                                      : "Matrix");
+        print_item(to, heavy_name, array);
+        fputs("      </Attribute>\n", to);
+    }
+    fputs("    </Grid>\n  </Domain>\n</Xdmf>\n", to);
+}
+
+void xdmf_describe(output *output, const char *heavy_name, const h5_array *arrays, size_t count)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *to = open_memstream(&text, &size);
+    if (to)
+        print_grid(to, heavy_name, arrays, count);
+    if (to && fclose(to) == 0)
+        output_write(output, text, size, 0);
+    else
+        fail(&output->team->fault, WHITTLE_NO_MEMORY, "%s: out of memory", output->path);
+    free(text);
+}

@@ -1,0 +1,37 @@
+/* Filling rows of attributes, and the numbers that fields and labels stand for. */
+#pragma once
+#include "mesh/layout.h"
+#include "mesh/rounding.h"
+#include <math.h>
+#include <string.h>
+
+/* Copies the first row over the next `count - 1`. */
+static inline void repeat_row(const layout *layout, attribute_word *rows, size_t count)
+{
+    for (size_t done = 1; done < count; done *= 2)
+        memcpy(rows + done * layout->width, rows,
+               (done < count - done ? done : count - done) * layout->width * sizeof *rows);
+}
+
+static inline bool label_is_signed(const attribute *label)
+{
+    return label->stored == SCALAR_INT8 || label->stored == SCALAR_INT16 || label->stored == SCALAR_INT32;
+}
+
+static inline double number_from_words(const attribute *scalar, const attribute_word *words)
+{
+    if (scalar->kind != ATTRIBUTE_FIELD)
+        return label_is_signed(scalar) ? (double)(int32_t)words->label : words->label;
+    return (double)words[0].real + (scalar->width > 1 ? words[1].real : 0);
+}
+
+static inline void words_from_number(const attribute *scalar, double number, attribute_word *words)
+{
+    if (scalar->kind != ATTRIBUTE_FIELD) {
+        words->label = fabs(number) < 0x1p62 ? (uint32_t)(int64_t)number : 0;
+        return;
+    }
+    words[0].real = (float)number;
+    if (scalar->width > 1)
+        words[1].real = isfinite(words[0].real) ? (float)(number - round_to_float(number)) : 0;
+}
