@@ -130,40 +130,69 @@ static bool fail_index(const source *source, int table, uint64_t index)
                       table ? "texture coordinates or normals" : "vertices");
 }
 
-/* Groups the distinct indices by block, and sends each group to the block's owner. */
+/* A run's requests, by block. */
+typedef struct request_groups {
+    request *requests;
+    uint32_t count;
+    uint64_t *blocks;
+    uint32_t *ends;
+} request_groups;
+
+/* Neighbouring indices mostly lie in one block, so this sorts spans of them. */
+static bool group_requests(const uint64_t *indices, const neighbourhood *around, uint32_t count,
+                           arena *scratch, request_groups *groups)
+{
+    uint32_t *starts = ARENA_NEW(scratch, uint32_t, count + 1), spans = 1;
+    if (!starts)
+        return false;
+    starts[0] = 0;
+    for (uint32_t i = 1; i < count; i++) {
+        starts[spans] = i;
+        spans += (indices[i] ^ indices[i - 1]) >= BLOCK_ENTRIES;
+    }
+    starts[spans] = count;
+    uint64_t *blocks = ARENA_NEW(scratch, uint64_t, spans);
+    uint16_t *group_of = ARENA_NEW(scratch, uint16_t, spans);
+    *groups = (request_groups){ARENA_NEW(scratch, request, count), 0, ARENA_NEW(scratch, uint64_t, spans),
+                               ARENA_ZEROED(scratch, uint32_t, spans + 1)};
+    if (arena_failed(scratch))
+        return false;
+    for (uint32_t span = 0; span < spans; span++)
+        blocks[span] = indices[starts[span]] >> BLOCK_BITS;
+    groups->count = localize_indices(NULL, blocks, spans, group_of, groups->blocks, scratch);
+    if (!groups->count)
+        return false;
+
+    uint32_t *ends = groups->ends;
+    for (uint32_t span = 0; span < spans; span++)
+        ends[group_of[span] + 1] += starts[span + 1] - starts[span];
+    for (uint32_t group = 1; group < groups->count; group++)
+        ends[group] += ends[group - 1];
+    for (uint32_t span = 0; span < spans; span++) {
+        request *to = groups->requests + ends[group_of[span]];
+        const uint32_t begin = starts[span], end = starts[span + 1];
+        ends[group_of[span]] += end - begin;
+        for (uint32_t i = begin; i < end; i++)
+            *to++ = (request){{indices[i] % BLOCK_ENTRIES, (uint16_t)i}, around[i].neighbours};
+    }
+    return true;
+}
+
 static bool send_requests(const stretch *stretch, int table, const uint64_t *indices,
                           const neighbourhood *around)
 {
     const source *source = stretch->source;
-    loader *loader = source->loader;
-    arena *scratch = &source->team->scratch;
+    const loader *loader = source->loader;
     const uint32_t count = stretch->header.distinct[table];
-    uint64_t *blocks = ARENA_NEW(scratch, uint64_t, count);
-    uint16_t *groups = ARENA_NEW(scratch, uint16_t, count);
-    uint64_t *group_blocks = ARENA_NEW(scratch, uint64_t, count);
-    request *requests = ARENA_NEW(scratch, request, count);
-    if (arena_failed(scratch))
-        return false;
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < count; i++)
         if (indices[i] >= source->tables[table].count && (table == 0 || indices[i] != NO_ENTRY))
             return fail_index(source, table, indices[i]);
-        blocks[i] = indices[i] >> BLOCK_BITS;
-    }
-    const uint32_t group_count = localize_indices(NULL, blocks, count, groups, group_blocks, scratch);
-    uint32_t *ends = ARENA_ZEROED(scratch, uint32_t, group_count + 1);
-    if (arena_failed(scratch))
+    request_groups groups;
+    if (!group_requests(indices, around, count, &source->team->scratch, &groups))
         return false;
-    for (uint32_t i = 0; i < count; i++)
-        ends[groups[i] + 1]++;
-    for (uint32_t group = 1; group < group_count; group++)
-        ends[group] += ends[group - 1];
-    for (uint32_t i = 0; i < count; i++)
-        requests[ends[groups[i]]++] =
-            (request){{indices[i] % BLOCK_ENTRIES, (uint16_t)i}, around[i].neighbours};
-
-    for (uint32_t group = 0, begin = 0; group < group_count; begin = ends[group++]) {
-        const uint64_t block = group_blocks[group];
-        const size_t size = (ends[group] - begin) * sizeof(request);
+    for (uint32_t group = 0, begin = 0; group < groups.count; begin = groups.ends[group++]) {
+        const uint64_t block = groups.blocks[group];
+        const size_t size = (groups.ends[group] - begin) * sizeof(request);
         if (block == NO_ENTRY >> BLOCK_BITS)
             continue;
         request_list *list = store_put(loader->requests, block_owner(source, table, block),
@@ -171,7 +200,7 @@ static bool send_requests(const stretch *stretch, int table, const uint64_t *ind
         if (!list)
             return false;
         *list = (request_list){loader->file_count, (uint32_t)table, loader->run_count, source->team->rank};
-        memcpy(list->requests, requests + begin, size);
+        memcpy(list->requests, groups.requests + begin, size);
     }
     return true;
 }
