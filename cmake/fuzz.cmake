@@ -1,9 +1,7 @@
-# Each tests/fuzz/NAME.c is the libFuzzer program fuzz_NAME. ./dev fuzz instruments the rest of the build.
+# The libFuzzer programs. ./dev fuzz instruments the rest of their build.
 
-file(GLOB harnesses CONFIGURE_DEPENDS tests/fuzz/*.c)
-foreach(source ${harnesses})
-  get_filename_component(name ${source} NAME_WE)
-  add_executable(fuzz_${name} EXCLUDE_FROM_ALL ${source})
-  target_link_libraries(fuzz_${name} PRIVATE whittle_core)
-  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
-endforeach()
+add_executable(fuzz_files EXCLUDE_FROM_ALL tests/fuzz/files.c)
+target_link_libraries(fuzz_files PRIVATE whittle_core -fsanitize=fuzzer)
+
+add_executable(fuzz_pages EXCLUDE_FROM_ALL tests/fuzz/pages.c ${cut_sources})
+target_link_libraries(fuzz_pages PRIVATE whittle_flags m -fsanitize=fuzzer)

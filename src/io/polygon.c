@@ -3,7 +3,11 @@
 #include "io/polygon.h"
 #include <math.h>
 
-enum { LEAF_CORNERS = 8, SMALL_POLYGON = 16, MOST_RESCANS = 8 };
+enum { LEAF_CORNERS = 8, SMALL_POLYGON = 16, MOST_SCANS = 8 };
+
+/* Rounding bends a straight side a little, and a triangle along it would be a sliver. So the first scan
+ * takes corners within this angle of a line to be on it. */
+#define STRAIGHT 1e-3
 
 typedef struct corner {
     double x, y;
@@ -22,6 +26,7 @@ typedef struct outline {
     uint32_t *queue; /* a ring of `count` */
     uint32_t *triangles;
     uint32_t count, remaining, leaves, queue_front, queue_size, survivor;
+    double slack; /* STRAIGHT, and later 0 */
 } outline;
 
 static double turn(const corner *a, const corner *b, double x, double y)
@@ -29,10 +34,18 @@ static double turn(const corner *a, const corner *b, double x, double y)
     return (b->x - a->x) * (y - a->y) - (b->y - a->y) * (x - a->x);
 }
 
-static bool is_convex(const corner *corners, uint32_t at)
+static double squared_distance(const corner *a, const corner *b)
 {
-    const corner *b = &corners[at], *c = &corners[b->next];
-    return turn(&corners[b->previous], b, c->x, c->y) > 0;
+    return (b->x - a->x) * (b->x - a->x) + (b->y - a->y) * (b->y - a->y);
+}
+
+static bool is_convex(const outline *outline, uint32_t at)
+{
+    const corner *b = &outline->corners[at], *a = &outline->corners[b->previous],
+                 *c = &outline->corners[b->next];
+    const double area = turn(a, b, c->x, c->y);
+    return area * fabs(area) >
+           outline->slack * outline->slack * squared_distance(a, b) * squared_distance(b, c);
 }
 
 /* Drops the axis that the polygon's area faces most, so that the outline runs counter-clockwise. */
@@ -59,7 +72,7 @@ static void flatten(const double (*points)[3], uint32_t count, corner *corners)
 static void update_blocking(outline *outline, uint32_t at)
 {
     corner *corner = &outline->corners[at];
-    const bool blocks = !corner->clipped && !is_convex(outline->corners, at);
+    const bool blocks = !corner->clipped && !is_convex(outline, at);
     if (blocks == corner->blocks)
         return;
     corner->blocks = blocks;
@@ -76,39 +89,52 @@ static void update_blocking(outline *outline, uint32_t at)
     }
 }
 
-static bool run_meets(const run *run, const corner *const ear[3])
+/* A triangle to be cut off, with a margin outside the cut: its side from the last corner to the first. */
+typedef struct ear {
+    const corner *corners[3];
+    double margin, least_turn;
+} ear;
+
+static bool is_outside(const ear *ear, int side, double x, double y)
+{
+    return turn(ear->corners[side], ear->corners[(side + 1) % 3], x, y) < (side == 2 ? ear->least_turn : 0);
+}
+
+static bool run_meets(const run *run, const ear *ear)
 {
     int left = 0, right = 0, below = 0, above = 0;
     for (int i = 0; i < 3; i++) {
-        const corner *a = ear[i], *b = ear[(i + 1) % 3];
-        if (turn(a, b, b->y > a->y ? run->left : run->right, b->x > a->x ? run->top : run->bottom) < 0)
+        const corner *a = ear->corners[i], *b = ear->corners[(i + 1) % 3];
+        if (is_outside(ear, i, b->y > a->y ? run->left : run->right, b->x > a->x ? run->top : run->bottom))
             return false;
-        left += a->x<run->left, right += a->x> run->right;
-        below += a->y<run->bottom, above += a->y> run->top;
+        left += a->x<run->left - ear->margin, right += a->x> run->right + ear->margin;
+        below += a->y<run->bottom - ear->margin, above += a->y> run->top + ear->margin;
     }
     return left < 3 && right < 3 && below < 3 && above < 3;
 }
 
 /* A corner on top of one of the ear's own is the other side of a bridge to a hole, and does not block. */
-static bool corner_blocks(const corner *other, const corner *const ear[3])
+static bool corner_blocks(const corner *other, const ear *ear)
 {
     for (int i = 0; i < 3; i++)
-        if ((other->x == ear[i]->x && other->y == ear[i]->y) ||
-            turn(ear[i], ear[(i + 1) % 3], other->x, other->y) < 0)
+        if ((other->x == ear->corners[i]->x && other->y == ear->corners[i]->y) ||
+            is_outside(ear, i, other->x, other->y))
             return false;
     return true;
 }
 
 static bool is_ear(const outline *outline, uint32_t at)
 {
-    const corner *corners = outline->corners;
-    const corner *const ear[3] = {&corners[corners[at].previous], &corners[at], &corners[corners[at].next]};
+    const corner *corners = outline->corners, *before = &corners[corners[at].previous],
+                 *after = &corners[corners[at].next];
     if (corners[at].blocks)
         return false;
+    const double cut = squared_distance(before, after);
+    const ear ear = {{before, &corners[at], after}, outline->slack * sqrt(cut), -outline->slack * cut};
     uint32_t pending[32] = {1};
     for (int depth = 1; depth;) {
         const uint32_t node = pending[--depth];
-        if (!outline->runs[node].blockers || !run_meets(&outline->runs[node], ear))
+        if (!outline->runs[node].blockers || !run_meets(&outline->runs[node], &ear))
             continue;
         if (node < outline->leaves) {
             pending[depth++] = 2 * node;
@@ -117,7 +143,7 @@ static bool is_ear(const outline *outline, uint32_t at)
         }
         const uint32_t first = (node - outline->leaves) * LEAF_CORNERS;
         for (uint32_t i = first; i < first + LEAF_CORNERS && i < outline->count; i++)
-            if (corners[i].blocks && corner_blocks(&corners[i], ear))
+            if (corners[i].blocks && corner_blocks(&corners[i], &ear))
                 return false;
     }
     return true;
@@ -168,10 +194,11 @@ static bool is_idle(const corner *corners, uint32_t at)
 
 static void clip_all(outline *outline)
 {
-    for (uint32_t i = 0; i < outline->count; i++)
-        update_blocking(outline, i);
-    /* A simple polygon is done in one scan; one that touches itself may take more. */
-    for (int scan = 0; scan < MOST_RESCANS && outline->remaining > 2; scan++) {
+    /* A simple polygon is done in two scans; one that touches itself may take more. */
+    for (int scan = 0; scan < MOST_SCANS && outline->remaining > 2; scan++) {
+        outline->slack = scan ? 0 : STRAIGHT;
+        for (uint32_t i = 0; i < outline->count; i++)
+            update_blocking(outline, i);
         for (uint32_t i = 0; i < outline->count && outline->remaining > 2; i++) {
             if (!outline->corners[i].clipped && is_idle(outline->corners, i))
                 clip(outline, i);
@@ -185,10 +212,12 @@ static void clip_all(outline *outline)
     }
 }
 
-static bool fan_if_convex(const corner *corners, uint32_t count, uint32_t *triangles)
+static bool fan_if_convex(const outline *outline)
 {
+    const uint32_t count = outline->count;
+    uint32_t *triangles = outline->triangles;
     for (uint32_t i = 0; i < count; i++)
-        if (!is_convex(corners, i))
+        if (!is_convex(outline, i))
             return false;
     for (uint32_t i = 1; i + 1 < count; i++) {
         *triangles++ = 0;
@@ -202,12 +231,13 @@ bool polygon_triangulate(const double (*points)[3], uint32_t count, uint32_t *tr
 {
     const arena_mark mark = arena_save(scratch);
     corner few[SMALL_POLYGON];
-    outline outline = {.triangles = triangles, .count = count, .remaining = count, .leaves = 1};
+    outline outline = {
+        .triangles = triangles, .count = count, .remaining = count, .leaves = 1, .slack = STRAIGHT};
     outline.corners = count <= SMALL_POLYGON ? few : ARENA_NEW(scratch, corner, count);
     if (!outline.corners)
         return false;
     flatten(points, count, outline.corners);
-    if (!fan_if_convex(outline.corners, count, triangles)) {
+    if (!fan_if_convex(&outline)) {
         while (outline.leaves * LEAF_CORNERS < count)
             outline.leaves *= 2;
         outline.runs = ARENA_ZEROED(scratch, run, 2 * (size_t)outline.leaves);

@@ -86,6 +86,22 @@ static void darts_straight_sides_holes_and_repeats(void **state)
     assert_covered_from_each_start((const double[][2]){{0, 0}, {2, 1}, {2, 1}, {4, 0}, {2, 4}, {0, 0}}, 6, 2);
 }
 
+static void sides_that_rounding_has_bent_leave_no_slivers(void **state)
+{
+    (void)state;
+    const double shape[][2] = {{0, 0}, {1, 0}, {2, 0}, {3, 0}, {3, 1}, {2, 1},
+                               {1, 1}, {1, 2}, {1, 3}, {0, 3}, {0, 2}, {0, 1}};
+    const uint32_t count = sizeof shape / sizeof *shape;
+    for (int angle = 0; angle < 100; angle++) {
+        for (uint32_t i = 0; i < count; i++)
+            set(i, (float)(shape[i][0] * cos(angle) - shape[i][1] * sin(angle)),
+                (float)(shape[i][0] * sin(angle) + shape[i][1] * cos(angle)));
+        triangulate(points, count);
+        for (const uint32_t *at = triangles; at < triangles + 3 * (size_t)(count - 2); at += 3)
+            assert_true(doubled_area(at[0], at[1], at[2]) > 0.99);
+    }
+}
+
 static void random_stars(void **state)
 {
     (void)state;
@@ -132,6 +148,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(convex_polygons_become_fans),
         cmocka_unit_test(darts_straight_sides_holes_and_repeats),
+        cmocka_unit_test(sides_that_rounding_has_bent_leave_no_slivers),
         cmocka_unit_test(random_stars),
         cmocka_unit_test(a_spiral_and_a_comb_at_the_limit),
         cmocka_unit_test(tangles_keep_their_border),
