@@ -1,4 +1,4 @@
-/* Each shared vertex sends a claim to a bin picked by its hash. There the first of equal claims becomes the
+/* Each shared vertex sends a claim to a bin picked by its id. There the first of equal claims becomes the
  * owner and the rest its followers. Once all pieces know how many vertices they own, owners send numbers. */
 #include "io/stitch.h"
 #include "io/in_order.h"
@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CLAIMS_PER_BIN = 32768 };
+/* Near ids mostly lie in the same few pieces, so binning them together makes for few, large parcels. */
+enum { CLAIMS_PER_BIN = 32768, IDS_TOGETHER = 1024 };
 
 typedef struct stitch_start {
     uint64_t vertex, face;
@@ -96,7 +97,8 @@ static whittle_status send_claims(stitch *stitch, store *claims, unsigned kinds,
                 continue;
             claim made = make_claim(&piece, v, kinds);
             made.from = (address){team->rank, stitch->starts[i].turn, v};
-            const uint32_t bin = (uint32_t)((made.hash >> 32) * bins >> 32);
+            const uint64_t hash = hash_mix(vertex_id(&piece.vertices[v]) / IDS_TOGETHER);
+            const uint32_t bin = (uint32_t)((hash >> 32) * bins >> 32);
             *(claim *)mailbag_post(&bag, (int)(bin % (uint32_t)team->size), bin) = made;
         }
         arena_restore(&team->scratch, mark);
