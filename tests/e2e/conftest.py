@@ -1,6 +1,6 @@
 import pytest
 
-pytest.register_assert_rewrite("harness", "meshes")
+pytest.register_assert_rewrite("harness", "meshes", "scenes")
 
 
 @pytest.fixture(autouse=True)
