@@ -149,7 +149,8 @@ static void write_through_store(generator *generator, const char *path)
     piece_set pieces;
     pieces_open(&pieces, team, &generator->layout);
     generator->pieces = &pieces;
-    make_tiles(generator, 0.5);
+    if (io_check_fit(team, path, &pieces, generator->lattice.face_count) == WHITTLE_OK)
+        make_tiles(generator, 0.5);
     if (pieces_seal(&pieces) == WHITTLE_OK) {
         progress_stage(team, "write", 1);
         io_write(team, path, &pieces, NULL);

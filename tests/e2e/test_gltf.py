@@ -27,7 +27,10 @@ def textured(image, mesh=meshes.grid(3), **document):
 
 
 def assert_valid(*paths):
-    for path, messages in json.loads(run(["node", ROOT / "tests/gltf-validator/validate.js", *paths]).stdout).items():
+    folder = ROOT / "tests/gltf-validator"
+    if not (folder / "node_modules").exists():
+        run(["npm", "ci", "--no-audit", "--no-fund"], cwd=folder)
+    for path, messages in json.loads(run(["node", folder / "validate.js", *paths]).stdout).items():
         assert not messages, path
 
 
@@ -365,7 +368,7 @@ def test_bad_files_are_refused_by_name(cause, path, value):
 
 
 def test_instancing_past_the_limit_is_refused():
-    assert "instances expand" in refusal("info", Gltf(meshes.grid(200), nodes=doubling(16)).save())
+    assert "instances expand" in refusal("convert", Gltf(meshes.grid(200), nodes=doubling(16)).save(), "out.ply")
 
 
 def test_damaged_containers():

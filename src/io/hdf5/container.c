@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <hdf5.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -158,15 +159,19 @@ static bool create_file(const char *path, const json_t *attributes, h5_array *ar
     return H5Fclose(file) >= 0 && made;
 }
 
-/* Only a lack of room counts: not every file system can reserve. */
-static bool reserve(const char *path, uint64_t size)
+/* Reserves the disk space under the file, and tries whether it could grow by `extra` bytes. Only a lack of
+ * room counts: not every file system can reserve. */
+static bool reserve(const char *path, uint64_t extra)
 {
     const int file = open(path, O_WRONLY | O_CLOEXEC);
-    const bool reserved = file >= 0 && (fallocate(file, FALLOC_FL_KEEP_SIZE, 0, (off_t)size) == 0 ||
-                                        (errno != ENOSPC && errno != EDQUOT && errno != EFBIG));
-    const int cause = errno;
-    if (file >= 0)
-        close(file);
+    if (file < 0)
+        return false;
+    const off_t size = lseek(file, 0, SEEK_END), wanted = size + (off_t)extra;
+    const bool reserved = ftruncate(file, wanted) == 0 &&
+                          (fallocate(file, 0, 0, wanted) == 0 || (errno != ENOSPC && errno != EDQUOT)) &&
+                          ftruncate(file, size) == 0;
+    const int cause = reserved ? 0 : errno;
+    close(file);
     errno = cause;
     return reserved;
 }
@@ -185,11 +190,10 @@ whittle_status h5_lay_out(team *team, const char *path, const char *shown, const
     uint64_t size = 0;
     for (size_t i = 0; i < count; i++)
         size += h5_array_size(&arrays[i]);
-    /* The library does not recover from a full disk, so it starts only once its own part is known to fit. */
+    /* The library does not recover from a full disk, so it starts only once all is known to fit. */
     errno = 0;
-    if (team->rank == 0 &&
-        !(reserve(path, METADATA_ALLOWANCE) && create_file(path, attributes, arrays, count) &&
-          reserve(path, size + (count + 2) * ARRAY_ALIGNMENT)))
+    if (team->rank == 0 && !(reserve(path, size + METADATA_ALLOWANCE + count * ARRAY_ALIGNMENT) &&
+                             create_file(path, attributes, arrays, count) && reserve(path, 0)))
         writing_failed(team, shown);
     for (size_t i = 0; i < count; i++)
         team_broadcast(team, 0, &arrays[i].offset, sizeof arrays[i].offset);
@@ -212,7 +216,8 @@ static bool annotate_file(const char *path, const json_t *objects)
 whittle_status h5_annotate(team *team, const char *path, const char *shown, const json_t *objects)
 {
     errno = 0;
-    if (team_agree(team) == WHITTLE_OK && team->rank == 0 && !annotate_file(path, objects))
+    if (team_agree(team) == WHITTLE_OK && team->rank == 0 &&
+        !(reserve(path, METADATA_ALLOWANCE) && annotate_file(path, objects)))
         writing_failed(team, shown);
     return team_agree(team);
 }
