@@ -197,14 +197,16 @@ def test_files_from_gltfpack(options, side):
 
 def draco_model():
     mesh = Mesh(RING.points.astype("f4"), RING.faces)
-    mesh.vertex_fields = {name: np.where(mesh.points[:, 0] > 0.1, 255, 0).astype("u1") for name in ("red", "green", "blue")}
+    shades = np.where(mesh.points[:, 0] > 0.1, 255, 0).astype("u1")
+    mesh.vertex_fields = dict.fromkeys(("red", "green", "blue"), shades)
     run(["draco_encoder", "-i", meshes.write_ply("in.ply", mesh), "-o", "in.drc", "-qp", 16])
     model = Gltf(extensionsRequired=["KHR_draco_mesh_compression"])
     stream = {"bufferView": model.view(Path("in.drc").read_bytes()), "attributes": {"POSITION": 0, "COLOR_0": 1}}
     attributes = {"POSITION": model.described(mesh.points),
                   "COLOR_0": model.described(np.zeros_like(mesh.points, "u1"), normalized=True)}
     indices = model.described(mesh.faces.astype("u2").ravel())
-    return model.mesh({"attributes": attributes, "indices": indices, "extensions": {"KHR_draco_mesh_compression": stream}})
+    extensions = {"KHR_draco_mesh_compression": stream}
+    return model.mesh({"attributes": attributes, "indices": indices, "extensions": extensions})
 
 
 def test_draco():

@@ -143,7 +143,8 @@ def test_a_changed_bit_is_found(name):
     data = bytearray(Path("in.h5").read_bytes())
     data[offset] ^= 1
     Path("in.h5").write_bytes(data)
-    assert f"/{name} does not match its checksum" in refusal("convert", "in.h5", "out.ply", ranks=2 * (name == "points"))
+    message = refusal("convert", "in.h5", "out.ply", ranks=2 * (name == "points"))
+    assert f"/{name} does not match its checksum" in message
 
 
 def test_an_edit_is_read_once_its_checksum_is_deleted():
