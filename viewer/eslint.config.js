@@ -4,6 +4,7 @@ export default typescript.config(
   { ignores: ['build', 'dist'] },
   {
     files: ['**/*.ts'],
+    ignores: ['tests'],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
@@ -12,5 +13,5 @@ export default typescript.config(
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
     },
   },
-  { files: ['**/*.js'], extends: [typescript.configs.recommended] },
+  { files: ['**/*.js', 'tests/**/*.ts'], extends: [typescript.configs.recommended] },
 );

@@ -1,19 +1,10 @@
-import {
-  type Box3,
-  type BufferGeometry,
-  DynamicDrawUsage,
-  InstancedMesh,
-  type Material,
-  Matrix4,
-  Sphere,
-  type Vector3,
-} from 'three';
+import { type Box3, DynamicDrawUsage, InstancedMesh, type Material, Matrix4, Sphere, type Vector3 } from 'three';
 import type { Part } from './model.js';
 
 const product = new Matrix4();
 
 /** The visible instances of one mesh, at one level, in one region. */
-export class Batch extends InstancedMesh<BufferGeometry, Material | Material[]> {
+export class Batch extends InstancedMesh {
   override boundingSphere = new Sphere();
   private readonly toBatch = new Matrix4();
 

@@ -26,7 +26,7 @@ function isMesh(object: Object3D): object is AnyMesh {
 }
 
 function cornerCount(geometry: BufferGeometry): number {
-  return geometry.index?.count ?? geometry.attributes.position?.count ?? 0;
+  return geometry.hasAttribute('position') ? (geometry.index ?? geometry.getAttribute('position')).count : 0;
 }
 
 /** Computed on the side, as updateWorldMatrix would change the caller's model. */
