@@ -5,6 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+void extras_protect(extras *extras, const char *path)
+{
+    if (!extras->inputs)
+        extras->inputs = json_array();
+    json_array_append_new(extras->inputs, json_string_nocheck(path));
+}
+
 void extras_close(extras *extras)
 {
     json_decref(extras->comments);

@@ -20,6 +20,9 @@ typedef struct extras {
 
 void extras_close(extras *extras);
 
+/* Keeps outputs from replacing a file that was read. */
+void extras_protect(extras *extras, const char *path);
+
 /* Adding. Every rank makes the same calls; none communicates. What is already there is not added again,
  * so all inputs add to one `extras`, and tiles that share a material share its label. */
 

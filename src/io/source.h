@@ -77,9 +77,6 @@ enum { RUN_CORNERS = 65535, RUN_TRIANGLES = RUN_CORNERS / 3 };
 bool source_put_entries(source *source, int table, const entry_batch *batch);
 bool source_put_faces(source *source, const face_run *run);
 
-/* Keeps outputs from replacing a further file that the reader takes data from. */
-void source_protect(source *source, const char *path);
-
 /* Tells how far this rank is through the file. False once the team has failed or been cancelled. */
 bool source_progress(const source *source, uint64_t done, uint64_t total);
 

@@ -107,3 +107,9 @@ def test_companion_files_of_an_input_are_never_replaced(made, source, output):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert "also an input" in refusal("convert", source, output)
     assert before == {path: path.read_bytes() for path in Path().iterdir()}
+
+
+def test_an_input_s_material_library_is_never_replaced():
+    whittle("convert", write_ply("in.ply", dressed()), "model.obj")
+    Path("model.obj").rename("scan.obj")
+    assert "model.mtl: this output is also an input" in refusal("convert", "scan.obj", "model.obj")

@@ -101,7 +101,7 @@ static bool open_buffer_file(gltf *gltf, const char *uri, span *bytes)
         return false;
     if (!span_of_file(bytes, memcpy(kept, path, strlen(path) + 1)))
         return input_fail(gltf->input, "cannot open its buffer %s: %s", path, strerror(errno));
-    source_protect(gltf->source, path);
+    extras_protect(gltf->source->extras, path);
     return true;
 }
 

@@ -19,7 +19,7 @@ static h5_file *open_file(block *block, const json_t *dataset)
         return NULL;
     }
     if (block->first_time && !shown[0])
-        source_protect(block->source, path);
+        extras_protect(block->source->extras, path);
     block->paths[block->file_count] = path;
     h5_file *file = &block->files[block->file_count++];
     return h5_open(file, path, shown[0] ? shown : path, input->fault) ? file : NULL;

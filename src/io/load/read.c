@@ -40,13 +40,6 @@ bool source_progress(const source *source, uint64_t done, uint64_t total)
                          5 * source->files->input_count * total);
 }
 
-void source_protect(source *source, const char *path)
-{
-    if (!source->extras->inputs)
-        source->extras->inputs = json_array();
-    json_array_append_new(source->extras->inputs, json_string_nocheck(path));
-}
-
 static bool same_layout(const layout *a, const layout *b)
 {
     return a->count == b->count && !memcmp(a->attributes, b->attributes, a->count * sizeof *a->attributes);
@@ -96,7 +89,7 @@ static uint64_t read_file(loader *loader, source *source, format_reader *reader,
     }
     if (!reader) {
         input_close(&source->input);
-        source_protect(source, path);
+        extras_protect(source->extras, path);
     }
     const uint64_t triangles = sum_in_order(team, loader->given ? loader->given + first_given : NULL,
                                             loader->given_count - first_given);

@@ -127,6 +127,7 @@ static bool read_file(mtl_library *library, const char *name)
     if (!path_find_named(path, library->obj_path, name) || stat(path, &status) != 0 ||
         access(path, R_OK) != 0)
         return false;
+    extras_protect(library->extras, path);
     input input = {0};
     if (status.st_size > 0 && input_open_alone(library->team, path, &input)) {
         library->bytes += input.size;
