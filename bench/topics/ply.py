@@ -7,6 +7,8 @@ import meshes
 import numpy as np
 from measuring import Bench, cached, generated, program, short_count, table
 
+Change = Callable[[meshes.Mesh], meshes.Mesh]
+
 
 def colored(mesh: meshes.Mesh) -> meshes.Mesh:
     levels = (mesh.points * 1000).astype(int).astype("u1")
@@ -18,7 +20,7 @@ def textured(mesh: meshes.Mesh) -> meshes.Mesh:
     return meshes.Mesh(mesh.points, mesh.faces, {}, {"texcoord": texcoords})
 
 
-def changed(change: Callable[[meshes.Mesh], meshes.Mesh], triangles: int) -> Path:
+def changed(change: Change, triangles: int) -> Path:
     def make(path: Path) -> None:
         meshes.write_ply(path, change(meshes.read_ply(generated("body", triangles))))
 
@@ -27,7 +29,8 @@ def changed(change: Callable[[meshes.Mesh], meshes.Mesh], triangles: int) -> Pat
 
 def rows(bench: Bench) -> Iterator[list[object]]:
     sources = [("plain", generated("body", bench.size(size))) for size in (7e4, 17e6)]
-    for change in (colored, textured, meshes.shuffled, meshes.soup):
+    changes: list[Change] = [colored, textured, meshes.shuffled, meshes.soup]
+    for change in changes:
         sources.append((change.__name__, changed(change, bench.size(4e6))))
     for name, source in sources:
         output = bench.measure(program("read_write"), source, "out.ply").stdout
