@@ -107,8 +107,10 @@ bool image_span(const json_t *image, char path[PATH_MAX], span *bytes)
     const char *text = NULL;
     size_t length = 0;
     json_int_t offset = 0, size = 0;
-    if (json_unpack(held, "{ss%}", "base64", &text, &length) == 0)
-        return span_of_base64(bytes, "an embedded image", text, length);
+    if (json_unpack(held, "{ss%}", "base64", &text, &length) == 0) {
+        const span encoded = span_of_memory("an embedded image", text, length);
+        return span_of_base64(bytes, &encoded);
+    }
     if (json_unpack(held, "{ss sI sI}", "path", &text, "offset", &offset, "size", &size) != 0)
         return false;
     *bytes = (span){.path = path, .file = -1, .offset = (uint64_t)offset, .size = (uint64_t)size};

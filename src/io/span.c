@@ -17,12 +17,15 @@ bool span_of_file(span *span, const char *path)
     return S_ISREG(status.st_mode);
 }
 
-bool span_of_base64(span *span, const char *path, const char *text, size_t length)
+bool span_of_base64(span *bytes, const span *text)
 {
-    if (length % 4)
+    char end[2] = "";
+    fault ignored = {0};
+    if (text->size % 4 ||
+        (text->size && !span_read(text, text->size - sizeof end, sizeof end, end, &ignored)))
         return false;
-    const size_t padding = length ? (size_t)(text[length - 1] == '=') + (text[length - 2] == '=') : 0;
-    *span = (struct span){.path = path, .file = -1, .base64 = text, .size = length / 4 * 3 - padding};
+    const uint64_t size = text->size / 4 * 3 - (end[0] == '=') - (end[1] == '=');
+    *bytes = (span){text->path, text->file, text->memory, true, text->offset, 0, size};
     return true;
 }
 
@@ -30,25 +33,39 @@ bool span_part(span *part, const span *whole, uint64_t offset, uint64_t size)
 {
     if (offset > whole->size || size > whole->size - offset)
         return false;
-    *part = (span){whole->path, whole->file, whole->base64, whole->offset + offset, size};
+    *part = *whole;
+    part->offset += offset;
+    part->size = size;
     return true;
 }
 
-static bool decode_range(const char *text, uint64_t offset, size_t size, char *to)
+static bool read_stored(const span *span, uint64_t offset, size_t size, void *to, const input *named)
 {
-    enum { STEP = 3072 };
+    if (span->memory)
+        return memcpy(to, span->memory + offset, size) != NULL;
+    const int file = span->file >= 0 ? span->file : open(span->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const bool done = (file >= 0 && read_range(file, to, size, offset)) ||
+                      input_fail(named, "cannot read: %s", strerror(errno));
+    if (span->file < 0 && file >= 0)
+        close(file);
+    return done;
+}
+
+static bool read_decoded(const span *span, uint64_t offset, size_t size, char *to, const input *named)
+{
+    enum { STEP = 12288 };
+    char text[STEP / 3 * 4 + 4];
     uint8_t bytes[STEP + 8];
-    for (size_t done = 0; done < size;) {
-        const size_t skipped = (offset + done) % 3, wanted = size - done < STEP ? size - done : STEP;
+    for (size_t done = 0; done < size; done += STEP) {
+        const size_t skipped = offset % 3, wanted = size - done < STEP ? size - done : STEP;
+        const size_t length = (skipped + wanted + 2) / 3 * 4;
         size_t decoded = 0;
         struct base64_decode_ctx decoder;
         base64_decode_init(&decoder);
-        if (!base64_decode_update(&decoder, &decoded, bytes, (skipped + wanted + 2) / 3 * 4,
-                                  text + (offset + done) / 3 * 4) ||
-            decoded < skipped + wanted)
-            return false;
+        if (!read_stored(span, span->text_offset + (offset + done) / 3 * 4, length, text, named) ||
+            !base64_decode_update(&decoder, &decoded, bytes, length, text) || decoded < skipped + wanted)
+            return input_fail(named, "a data URI is not valid base64");
         memcpy(to + done, bytes + skipped, wanted);
-        done += wanted;
     }
     return true;
 }
@@ -58,13 +75,6 @@ bool span_read(const span *span, uint64_t offset, size_t size, void *to, fault *
     const input named = {.path = span->path, .fault = fault};
     if (offset > span->size || size > span->size - offset)
         return input_fail(&named, "some data is shorter than the file says");
-    if (span->base64)
-        return decode_range(span->base64, span->offset + offset, size, to) ||
-               input_fail(&named, "a data URI is not valid base64");
-    const int file = span->file >= 0 ? span->file : open(span->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const bool done = (file >= 0 && read_range(file, to, size, span->offset + offset)) ||
-                      input_fail(&named, "cannot read: %s", strerror(errno));
-    if (span->file < 0 && file >= 0)
-        close(file);
-    return done;
+    return span->base64 ? read_decoded(span, span->offset + offset, size, to, &named)
+                        : read_stored(span, span->offset + offset, size, to, &named);
 }

@@ -165,8 +165,9 @@ def test_georeferenced_offsets_keep_their_precision(where):
     assert np.abs(as_ply("out.glb").corners - offset - RING.corners).max() < 3e-7
 
 
-def test_buffers_in_files_in_data_uris_and_under_gzip():
-    model = textured(png(9))
+@pytest.mark.parametrize("side", [2, 100])
+def test_buffers_in_files_in_data_uris_and_under_gzip(side):
+    model = textured(png(9), meshes.hills(side))
     wanted = as_ply(model.save()).corners
     Path("sub").mkdir()
     Path("sub/ä b.bin").write_bytes(model.blob)
@@ -174,7 +175,10 @@ def test_buffers_in_files_in_data_uris_and_under_gzip():
     uri = "data:application/octet-stream;base64," + base64.b64encode(model.blob).decode()
     Path("data.gltf").write_bytes(model.text(uri=uri))
     Path("in.glb.gz").write_bytes(gzip.compress(Path("in.glb").read_bytes()))
-    for name in ("file.gltf", "data.gltf", "in.glb.gz"):
+    Path("escaped.gltf").write_bytes(model.text(uri=uri).replace(b"/", b"\\/"))
+    model.json["images"] = [{"uri": "data:image/png;base64," + base64.b64encode(png(9)).decode()}]
+    Path("image.gltf").write_bytes(model.text(uri=uri))
+    for name in ("file.gltf", "data.gltf", "escaped.gltf", "image.gltf", "in.glb.gz"):
         whittle("convert", name, "out.glb")
         out = read_glb("out.glb")
         assert view_bytes(out, out.json["images"][0]["bufferView"]) == png(9)

@@ -80,10 +80,7 @@ static bool check_requirements(const gltf *gltf)
 
 static bool open_data_uri(gltf *gltf, const char *uri, span *bytes)
 {
-    static const char marker[] = ";base64,";
-    const char *text = strstr(uri, marker);
-    text = text ? text + strlen(marker) : NULL;
-    return (text && span_of_base64(bytes, gltf->input->path, text, strlen(text))) ||
+    return json_data_uri(&gltf->text, uri, bytes) ||
            input_fail(gltf->input, "a data URI is not valid base64");
 }
 
@@ -130,10 +127,10 @@ static bool open_buffers(gltf *gltf, const span *binary)
 bool gltf_open(gltf *gltf, source *source)
 {
     *gltf = (struct gltf){source, &source->input, &source->team->scratch, .decoded = {.file = -1}};
-    span text, binary = {.path = gltf->input->path, .file = -1};
-    if (!find_chunks(gltf->input, &text, &binary))
+    span binary = {.path = gltf->input->path, .file = -1};
+    if (!find_chunks(gltf->input, &gltf->text, &binary))
         return false;
-    gltf->root = json_from_span(&text, gltf->input->fault);
+    gltf->root = json_from_span(&gltf->text, gltf->input->fault);
     gltf->views =
         ARENA_ZEROED(gltf->arena, gltf_view, json_array_size(json_object_get(gltf->root, "bufferViews")));
     return !arena_failed(gltf->arena) && check_requirements(gltf) && open_buffers(gltf, &binary);

@@ -15,6 +15,7 @@ typedef struct gltf {
     source *source;
     const input *input;
     arena *arena; /* the team's scratch */
+    span text;
     json_t *root;
     span *buffers;
     gltf_view *views;

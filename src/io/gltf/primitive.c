@@ -220,9 +220,10 @@ static void number_vertices(mesh_planner *planner, const json_t *described, json
                             gltf_mesh *mesh)
 {
     const double *map = own->texcoord_map;
-    json_t *identity = json_pack("[OO?[ffffff]]", json_object_get(described, "attributes"), own->draco,
-                                 map[0], map[1], map[2], map[3], map[4], map[5]);
-    char *key = json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS);
+    json_t *identity = seen ? json_pack("[OO?[ffffff]]", json_object_get(described, "attributes"), own->draco,
+                                        map[0], map[1], map[2], map[3], map[4], map[5])
+                            : NULL;
+    char *key = identity ? json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
     const primitive *first =
         &mesh->primitives[key ? json_whole(seen, key, mesh->primitive_count) : mesh->primitive_count];
     own->first_vertex = mesh->vertex_count;
@@ -274,7 +275,7 @@ bool plan_mesh(mesh_planner *planner, const json_t *described, gltf_mesh *mesh)
     const json_t *primitives = json_object_get(described, "primitives");
     *mesh =
         (gltf_mesh){.primitives = ARENA_NEW(planner->gltf->arena, primitive, json_array_size(primitives))};
-    json_t *seen = json_object();
+    json_t *seen = json_array_size(primitives) > 1 ? json_object() : NULL;
     bool planned = mesh->primitives != NULL;
     for (size_t i = 0; planned && i < json_array_size(primitives); i++)
         planned = plan_primitive(planner, json_array_get(primitives, i), seen, mesh);

@@ -156,8 +156,8 @@ static void encode_colors(const stitched_piece *piece, const attribute *color, f
         const float alpha =
             color->width > 3 ? mesh_row(&piece->mesh, piece->owned[i])[color->offset + 3].real : 1;
         for (size_t k = 0; k < 3; k++)
-            to[4 * i + k] = (uint16_t)(values[3 * i + k] * UINT16_MAX + 0.5F);
-        to[4 * i + 3] = alpha >= 1 ? UINT16_MAX : alpha > 0 ? (uint16_t)(alpha * UINT16_MAX + 0.5F) : 0;
+            to[4 * i + k] = (uint16_t)lrintf(values[3 * i + k] * UINT16_MAX);
+        to[4 * i + 3] = alpha >= 1 ? UINT16_MAX : alpha > 0 ? (uint16_t)lrintf(alpha * UINT16_MAX) : 0;
     }
 }
 
