@@ -8,7 +8,7 @@ target_compile_definitions(whittle_flags INTERFACE _GNU_SOURCE)
 target_compile_options(whittle_flags INTERFACE -ffp-contract=off -fno-math-errno -Wall -Wextra -Wconversion
                                                -Wno-psabi $<$<BOOL:${WHITTLE_WERROR}>:-Werror>)
 
-foreach(folder src/mesh src/measure src/qem src/team src/io partition merge hierarchy pipeline)
+foreach(folder src/mesh src/cut src/measure src/qem src/team src/io partition merge hierarchy pipeline)
   file(GLOB_RECURSE found CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)
   list(APPEND core_sources ${found})
 endforeach()

@@ -63,7 +63,7 @@ typedef struct whittle_cut_attribute {
 typedef struct whittle_cut_info {
     uint64_t size;             /* of the whole stream */
     double origin[3], grid;    /* a position in model units is origin + grid * its grid coordinates */
-    double lower[3], upper[3]; /* the box of all levels, in model units */
+    double lower[3], upper[3]; /* the input's box; page 0 has that of all levels */
     double finest_error;       /* what snapping to the grid costs, in model units */
     uint32_t page_count, level_count, attribute_count, row_width;
     uint32_t max_triangles, max_vertices; /* of a cluster */

@@ -42,7 +42,7 @@ typedef struct head_record {
     char magic[8];
     uint32_t version, head_size;
     uint64_t checksum, size;
-    double origin[3], grid, finest_error;
+    double origin[3], grid, finest_error, lower[3], upper[3];
     uint64_t asset_table, asset_table_checksum;
     uint32_t page_count, level_count, attribute_count, asset_count;
     uint32_t max_triangles, max_vertices;
@@ -51,7 +51,7 @@ typedef struct head_record {
 } head_record;
 
 _Static_assert(sizeof(group_record) == 64 && sizeof(cluster_record) == 40 && sizeof(page_record) == 80 &&
-                   sizeof(head_record) == 176 && sizeof(whittle_cut_attribute) == 88,
+                   sizeof(head_record) == 224 && sizeof(whittle_cut_attribute) == 88,
                "records have no padding");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are read in place");
 
@@ -88,9 +88,15 @@ static inline double cone_axis_squared(const cluster_record *cluster)
     return axis[0] * axis[0] + axis[1] * axis[1] + axis[2] * axis[2];
 }
 
-static inline unsigned bit_length(uint32_t value)
+/* Below 2^52. By the exponent of a double, since the instruction that all x86 processors have for it is slow.
+ */
+static inline unsigned bit_length(uint64_t value)
 {
-    return 63 - (unsigned)__builtin_clzll(2 * (uint64_t)value + 1);
+    const union {
+        double real;
+        uint64_t bits;
+    } odd = {(double)(int64_t)(2 * value + 1)};
+    return (unsigned)(odd.bits >> 52) - 1023;
 }
 
 uint64_t stream_checksum(const void *bytes, size_t size);

@@ -81,8 +81,8 @@ static whittle_cut_status adopt_head(whittle_hierarchy *hierarchy)
         .asset_table = {head->asset_table, (uint64_t)head->asset_count * sizeof(asset_record)},
         .levels = head->levels,
         .attributes = head_attributes(head)};
-    model_position(&hierarchy->info, head->root.lower, hierarchy->info.lower);
-    model_position(&hierarchy->info, head->root.upper, hierarchy->info.upper);
+    memcpy(hierarchy->info.lower, head->lower, sizeof head->lower);
+    memcpy(hierarchy->info.upper, head->upper, sizeof head->upper);
     hierarchy->slots = calloc(head->page_count, sizeof(page_slot));
     if (!hierarchy->slots)
         return WHITTLE_CUT_NO_MEMORY;
