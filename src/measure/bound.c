@@ -1,0 +1,252 @@
+/* Branch and bound over shards of faces; bound_shards.h gives the argument. The goal follows the largest real
+ * distance met so far, so only the shards near the maximum are looked at closely. */
+#include "measure/bound.h"
+#include "measure/bound_shards.h"
+#include "measure/edges.h"
+#include <string.h>
+
+#define TOLERANCE 1.1f
+#define NEAR_LIMIT 0.97f
+
+/* Work is counted in steps of one shard. Each time that it runs out the goal doubles, and a little more is
+ * granted; the goal reaches the meshes' size, which ends everything, in twenty doublings. */
+enum { WORK_PER_FACE = 1500, WORK_AT_LEAST = 1 << 19, WORK_PER_SEARCH = 20, GRANTS_PER_ALLOWANCE = 8 };
+enum { MAX_CUTS = 200, STACK_RESERVE = 4 * SHARD_BATCH, SEARCH_BATCH = 256 };
+
+typedef struct bounder {
+    shard_walk *walk;
+    bool *excluded; /* of the source's faces */
+    uint32_t excluded_count;
+    int64_t work_left, grant;
+    __typeof__(&nearest_search_tree_portable) search;
+} bounder;
+
+static void raise_goal(shard_walk *walk, float goal)
+{
+    goal = goal < walk->limit ? goal : walk->limit;
+    walk->goal = goal > walk->goal ? goal : walk->goal;
+}
+
+static bool prepare_surface(bound_surface *surface, const mesh *mesh, const float_space *space, arena *arena)
+{
+    edge_rings rings;
+    if (!nearest_build_in(&surface->index, mesh, space, arena) || !edge_rings_build(&rings, mesh, arena))
+        return false;
+    surface->beyond = rings.next;
+    for (size_t side = 0; side < 3 * (size_t)mesh->face_count; side++)
+        rings.next[side] /= 3;
+    surface->flats = ARENA_NEW(arena, float, 16 * ((size_t)mesh->face_count + NODE_WIDTH));
+    surface->nearest = ARENA_ZEROED(arena, local_index, mesh->vertex_count);
+    if (arena_failed(arena))
+        return false;
+    LANES_PICK(bound_lay_flat)(surface);
+    return true;
+}
+
+/* Gives shards a face to start from, and the goal a first value. The order of the source's leaves keeps
+ * successive points close, and passes over vertices that no face uses. */
+static void measure_vertices(bounder *bounder, const bound_surface *source, const bound_surface *target,
+                             bool *seen)
+{
+    const nearest_index *index = &source->index;
+    float farthest_squared = 0;
+    for (size_t slot = 0; slot < index->face_count;) {
+        local_index vertices[SEARCH_BATCH], faces[SEARCH_BATCH];
+        nearest_search searches[SEARCH_BATCH];
+        size_t count = 0;
+        for (; slot < index->face_count && count < SEARCH_BATCH; slot++) {
+            const local_index v = vertices[count] = index->corners[3 * (size_t)index->faces[slot]];
+            const float *point = &index->points[4 * (size_t)v];
+            searches[count] = (nearest_search){{point[0], point[1], point[2]}, INFINITY};
+            count += !seen[v];
+            seen[v] = true;
+        }
+        bounder->search(&target->index, searches, count, faces);
+        for (size_t i = 0; i < count; i++) {
+            source->nearest[vertices[i]] = faces[i];
+            farthest_squared =
+                searches[i].squared > farthest_squared ? searches[i].squared : farthest_squared;
+        }
+    }
+    raise_goal(bounder->walk, TOLERANCE * sqrtf(farthest_squared));
+}
+
+static float distance_squared(const float a[3], const float b[3])
+{
+    const float x = a[0] - b[0], y = a[1] - b[1], z = a[2] - b[2];
+    return x * x + y * y + z * z;
+}
+
+static void push_shard(shard_stack *stack, const shard *shard)
+{
+    uint32_t words[SHARD_WORDS];
+    memcpy(words, shard, sizeof words);
+    for (size_t word = 0; word < SHARD_WORDS; word++)
+        stack->rows[word][stack->count] = words[word];
+    stack->count++;
+}
+
+static void push_halves(shard_stack *stack, const shard *whole, local_index target)
+{
+    size_t from = 0;
+    float longest = 0;
+    for (size_t i = 0; i < 3; i++) {
+        const float squared = distance_squared(whole->corners[i], whole->corners[side_end(i)]);
+        from = squared > longest ? i : from;
+        longest = squared > longest ? squared : longest;
+    }
+    const size_t ends[2] = {from, side_end(from)};
+    for (size_t i = 0; i < 2; i++) {
+        shard half = *whole;
+        half.target = target;
+        half.age = (whole->age / AGE_CUT + 1) * AGE_CUT;
+        for (size_t axis = 0; axis < 3; axis++)
+            half.corners[ends[i]][axis] = (whole->corners[ends[0]][axis] + whole->corners[ends[1]][axis]) / 2;
+        push_shard(stack, &half);
+    }
+}
+
+/* The tree measures a stuck shard's centre and farthest corner. That may raise the goal or exclude its face;
+ * otherwise its halves start again from the face nearest to its centre. */
+static void free_shard(bounder *bounder, const shard *stuck)
+{
+    shard_walk *walk = bounder->walk;
+    if (bounder->excluded[stuck->source])
+        return;
+    nearest_search searches[2] = {{.squared = INFINITY}, {.squared = INFINITY}};
+    for (size_t axis = 0; axis < 3; axis++) {
+        searches[0].point[axis] =
+            (stuck->corners[0][axis] + stuck->corners[1][axis] + stuck->corners[2][axis]) / 3;
+        searches[1].point[axis] = stuck->corners[0][axis];
+    }
+    local_index faces[2];
+    bounder->search(&walk->target->index, searches, 2, faces);
+    bounder->work_left -= 2 * (int64_t)WORK_PER_SEARCH;
+
+    float radius_squared = 0;
+    for (size_t i = 0; i < 3; i++)
+        radius_squared = fmaxf(radius_squared, distance_squared(searches[0].point, stuck->corners[i]));
+    const uint32_t cuts = stuck->age / AGE_CUT;
+    const float rounding = ROUNDING + ROUNDING_PER_CUT * (float)cuts;
+    const float met = sqrtf(fmaxf(searches[0].squared, searches[1].squared));
+    const float covered = sqrtf(searches[0].squared) + sqrtf(radius_squared);
+    const bool last_chance =
+        cuts >= MAX_CUTS || bounder->work_left < 0 || walk->stack.count > SHARD_ROOM - STACK_RESERVE;
+    raise_goal(walk, TOLERANCE * met);
+    if (covered + rounding <= walk->limit && (covered <= walk->goal || last_chance)) {
+        walk->bound = fmaxf(walk->bound, covered + rounding);
+    } else if (last_chance || met + rounding > NEAR_LIMIT * walk->limit) {
+        bounder->excluded[stuck->source] = true;
+        bounder->excluded_count++;
+    } else {
+        push_halves(&walk->stack, stuck, faces[0]);
+    }
+}
+
+/* When the stack is nearly full or no work is left, shards are taken one at a time and not cut again. */
+static void give_up_top(bounder *bounder)
+{
+    shard_stack *stack = &bounder->walk->stack;
+    uint32_t words[SHARD_WORDS];
+    stack->count--;
+    for (size_t word = 0; word < SHARD_WORDS; word++)
+        words[word] = stack->rows[word][stack->count];
+    shard top;
+    memcpy(&top, words, sizeof top);
+    top.age = MAX_CUTS * AGE_CUT > top.age ? MAX_CUTS * AGE_CUT : top.age;
+    free_shard(bounder, &top);
+}
+
+static void bound_one_way(bounder *bounder)
+{
+    shard_walk *walk = bounder->walk;
+    __auto_type seed = LANES_PICK(bound_seed);
+    __auto_type step = LANES_PICK(bound_step);
+    const uint32_t face_count = walk->source->index.face_count;
+    for (uint32_t face = 0; face < face_count || walk->stack.count;) {
+        if (walk->stack.count < SHARD_BATCH && face < face_count) {
+            const uint32_t count = face_count - face < SHARD_BATCH ? face_count - face : SHARD_BATCH;
+            seed(walk, face, count);
+            face += count;
+        }
+        if (bounder->work_left < bounder->grant && walk->goal < walk->limit) {
+            raise_goal(walk, 2 * walk->goal);
+            bounder->work_left += bounder->grant;
+        }
+        if (bounder->work_left < 0 || walk->stack.count > SHARD_ROOM - STACK_RESERVE) {
+            give_up_top(bounder);
+            continue;
+        }
+        const size_t most = walk->stack.count > SHARD_ROOM / 2 ? NODE_WIDTH / 2 : SHARD_BATCH;
+        const size_t count = walk->stack.count < most ? walk->stack.count : most;
+        step(walk, count);
+        bounder->work_left -= (int64_t)count;
+        for (size_t i = 0; i < walk->stuck_count; i++)
+            free_shard(bounder, &walk->stuck[i]);
+    }
+}
+
+static void start_walk(shard_walk *walk, const bound_options *options, double scale)
+{
+    walk->limit = options->limit > 0 ? nextafterf((float)(options->limit * scale), 0) : INFINITY;
+    walk->goal = LEAST_GOAL;
+    walk->bound = 0;
+    walk->stack.count = 0;
+    raise_goal(walk, (float)(options->enough * scale));
+    walk->packings[0] = 0;
+    for (uint32_t mask = 1; mask < 256; mask++)
+        walk->packings[mask] = walk->packings[mask & (mask - 1)] << 4 | (uint32_t)__builtin_ctz(mask);
+}
+
+static void bound_both_ways(const mesh *meshes[2], const bound_options *options, bool *excluded[2],
+                            arena *scratch, distance_bound *bound)
+{
+    box bounds = mesh_bounds(meshes[0]);
+    const box second = mesh_bounds(meshes[1]);
+    box_include(&bounds, second.lower);
+    box_include(&bounds, second.upper);
+    const float_space space = float_space_around(&bounds);
+    bound_surface surfaces[2];
+    bool *seen[2];
+    for (int i = 0; i < 2; i++) {
+        prepare_surface(&surfaces[i], meshes[i], &space, scratch);
+        seen[i] = ARENA_ZEROED(scratch, bool, meshes[i]->vertex_count);
+    }
+    shard_walk *walk = ARENA_NEW(scratch, shard_walk, 1);
+    if (arena_failed(scratch))
+        return;
+    start_walk(walk, options, space.scale);
+    const int64_t work =
+        WORK_AT_LEAST + WORK_PER_FACE * ((int64_t)meshes[0]->face_count + meshes[1]->face_count);
+    bounder bounder = {walk, NULL, 0, work, work / GRANTS_PER_ALLOWANCE, LANES_PICK(nearest_search_tree)};
+    for (int i = 0; i < 2; i++)
+        measure_vertices(&bounder, &surfaces[i], &surfaces[1 - i], seen[i]);
+    for (int i = 0; i < 2; i++) {
+        walk->source = &surfaces[i];
+        walk->target = &surfaces[1 - i];
+        bounder.excluded = excluded[i];
+        bound_one_way(&bounder);
+    }
+    *bound = (distance_bound){fminf(walk->bound, walk->limit) / space.scale, bounder.excluded_count};
+}
+
+bool bound_distance(const mesh *first, const mesh *second, const bound_options *options, arena *scratch,
+                    distance_bound *bound)
+{
+    const mesh *meshes[2] = {first, second};
+    const bool both = first->face_count && second->face_count, limited = options->limit > 0;
+    const arena_mark mark = arena_save(scratch);
+    bool *excluded[2];
+    for (int i = 0; i < 2; i++) {
+        excluded[i] =
+            options->excluded[i] ? options->excluded[i] : ARENA_NEW(scratch, bool, meshes[i]->face_count);
+        if (excluded[i])
+            memset(excluded[i], !both && limited, meshes[i]->face_count);
+    }
+    const uint32_t face_count = first->face_count + second->face_count;
+    *bound = (distance_bound){limited || !face_count ? 0 : INFINITY, limited ? face_count : 0};
+    if (both && !arena_failed(scratch))
+        bound_both_ways(meshes, options, excluded, scratch, bound);
+    arena_restore(scratch, mark);
+    return !arena_failed(scratch);
+}

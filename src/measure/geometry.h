@@ -1,0 +1,39 @@
+/* Faces and points in double precision. */
+#pragma once
+#include "mesh/hash.h"
+#include "mesh/mesh.h"
+
+static inline double dot3(const double a[3], const double b[3])
+{
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+static inline const double *corner_position(const mesh *mesh, size_t face, size_t corner)
+{
+    return mesh->vertices[mesh->corners[3 * face + corner]].position;
+}
+
+/* Twice as long as the face's area. */
+static inline void face_normal(const mesh *mesh, size_t face, double normal[3])
+{
+    const double *a = corner_position(mesh, face, 0), *b = corner_position(mesh, face, 1),
+                 *c = corner_position(mesh, face, 2);
+    const double u[3] = {b[0] - a[0], b[1] - a[1], b[2] - a[2]},
+                 v[3] = {c[0] - a[0], c[1] - a[1], c[2] - a[2]};
+    normal[0] = u[1] * v[2] - u[2] * v[1];
+    normal[1] = u[2] * v[0] - u[0] * v[2];
+    normal[2] = u[0] * v[1] - u[1] * v[0];
+}
+
+static inline double face_area(const mesh *mesh, size_t face)
+{
+    double normal[3];
+    face_normal(mesh, face, normal);
+    return sqrt(dot3(normal, normal)) / 2;
+}
+
+/* Names a point in every part of a mesh. Two points share a key with a chance of one in 2^64. */
+static inline uint64_t point_key(const vertex *vertex)
+{
+    return hash_mix(hash_mix(vertex_id(vertex)) + welded_id(vertex->position));
+}

@@ -1,0 +1,114 @@
+#include "measure/nearest_tree.h"
+#include <float.h>
+
+enum { BATCH = 256 };
+
+float_space float_space_around(const box *bounds)
+{
+    float_space space = {.scale = 1};
+    if (bounds->lower[0] > bounds->upper[0])
+        return space;
+    for (int axis = 0; axis < 3; axis++)
+        space.origin[axis] = bounds->lower[axis] / 2 + bounds->upper[axis] / 2;
+    const double radius = box_diagonal(bounds) / 2;
+    if (isnormal(radius))
+        space.scale = ldexp(1, -ilogb(radius) - 1);
+    return space;
+}
+
+static void enter_space(const float_space *space, const double position[3], float point[3])
+{
+    for (int axis = 0; axis < 3; axis++)
+        point[axis] = (float)((position[axis] - space->origin[axis]) * space->scale);
+}
+
+bool nearest_build_in(nearest_index *index, const mesh *mesh, const float_space *space, arena *arena)
+{
+    *index = (nearest_index){.space = *space, .face_count = mesh->face_count, .corners = mesh->corners};
+    index->points = ARENA_NEW(arena, float, 4 * (size_t)mesh->vertex_count);
+    if (arena_failed(arena))
+        return false;
+    for (size_t v = 0; v < mesh->vertex_count; v++) {
+        enter_space(space, mesh->vertices[v].position, &index->points[4 * v]);
+        index->points[4 * v + 3] = 0;
+    }
+    return !mesh->face_count || LANES_PICK(nearest_build_tree)(index, arena);
+}
+
+bool nearest_build(nearest_index *index, const mesh *mesh, arena *arena)
+{
+    const box bounds = mesh_bounds(mesh);
+    const float_space space = float_space_around(&bounds);
+    return nearest_build_in(index, mesh, &space, arena);
+}
+
+static const double *position_at(const double *positions, size_t stride, size_t i)
+{
+    return (const double *)((const char *)positions + stride * i);
+}
+
+/* Seen from where a float's square overflows, the mesh is a point. */
+static float distance_found(const float_space *space, const nearest_search *search, const double position[3])
+{
+    if (search->squared <= FLT_MAX)
+        return (float)(sqrtf(search->squared) / space->scale);
+    const double *origin = space->origin;
+    return (float)hypot(hypot(position[0] - origin[0], position[1] - origin[1]), position[2] - origin[2]);
+}
+
+void nearest_find(const nearest_index *index, const double *positions, size_t stride, size_t count,
+                  nearest_hit *hits)
+{
+    if (!index->face_count) {
+        for (size_t i = 0; i < count; i++)
+            hits[i] = (nearest_hit){NO_INDEX, {1, 0, 0}, INFINITY};
+        return;
+    }
+    __auto_type search = LANES_PICK(nearest_search_tree);
+    __auto_type weigh = LANES_PICK(nearest_weigh);
+    for (size_t first = 0; first < count; first += BATCH) {
+        const size_t size = count - first < BATCH ? count - first : BATCH;
+        _Alignas(16) nearest_search searches[BATCH];
+        local_index faces[BATCH];
+        for (size_t i = 0; i < size; i++) {
+            enter_space(&index->space, position_at(positions, stride, first + i), searches[i].point);
+            searches[i].squared = INFINITY;
+        }
+        search(index, searches, size, faces);
+        for (size_t i = 0; i < size; i++) {
+            faces[i] = faces[i] == NO_INDEX ? 0 : faces[i];
+            hits[first + i].face = faces[i];
+            hits[first + i].distance =
+                distance_found(&index->space, &searches[i], position_at(positions, stride, first + i));
+        }
+        for (size_t i = size; i % NODE_WIDTH; i++) {
+            searches[i] = searches[0];
+            faces[i] = 0;
+        }
+        weigh(index, searches, faces, size, hits + first);
+    }
+}
+
+void nearest_lower(const nearest_index *index, const double *positions, size_t stride, size_t count,
+                   float *distances)
+{
+    __auto_type search = LANES_PICK(nearest_search_tree);
+    for (size_t first = 0; first < count && index->face_count; first += BATCH) {
+        const size_t size = count - first < BATCH ? count - first : BATCH;
+        _Alignas(16) nearest_search searches[BATCH];
+        local_index faces[BATCH];
+        for (size_t i = 0; i < size; i++) {
+            const float reach = (float)(distances[first + i] * index->space.scale);
+            enter_space(&index->space, position_at(positions, stride, first + i), searches[i].point);
+            searches[i].squared = reach * reach;
+        }
+        search(index, searches, size, faces);
+        for (size_t i = 0; i < size; i++) {
+            if (faces[i] == NO_INDEX && searches[i].squared <= FLT_MAX)
+                continue;
+            const float found =
+                distance_found(&index->space, &searches[i], position_at(positions, stride, first + i));
+            distances[first + i] = found < distances[first + i] ? found : distances[first + i];
+        }
+    }
+}

@@ -1,0 +1,28 @@
+/* The inside of a nearest_index: a tree of boxes, eight to a node, over faces in Morton order. */
+#pragma once
+#include "measure/nearest.h"
+#include "mesh/dispatch.h"
+
+enum { NODE_WIDTH = 8 };
+
+/* A child with this bit is a leaf: up to eight faces from the slot in its other bits. */
+#define LEAF_BIT 0x80000000u
+
+typedef struct nearest_node {
+    float lower[3][NODE_WIDTH], upper[3][NODE_WIDTH]; /* infinitely far for an unused child */
+    uint32_t children[NODE_WIDTH];
+} nearest_node;
+
+/* A search in the index's float space. It finds only what is nearer than `squared` is at first. */
+typedef struct nearest_search {
+    float point[3], squared;
+} nearest_search;
+
+LANES_DECLARE(bool, nearest_build_tree, (nearest_index * index, arena *arena));
+/* Gives each search its face or NO_INDEX. The mesh has faces. */
+LANES_DECLARE(void, nearest_search_tree,
+              (const nearest_index *index, nearest_search *searches, size_t count, local_index *faces));
+/* Both arrays are filled up to a multiple of eight, with real faces. */
+LANES_DECLARE(void, nearest_weigh,
+              (const nearest_index *index, const nearest_search *searches, const local_index *faces,
+               size_t count, nearest_hit *hits));
