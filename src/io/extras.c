@@ -216,6 +216,20 @@ const json_t *extras_base_texture(const json_t *material)
     return base ? base : json_object_get(older, "diffuseTexture");
 }
 
+bool texture_transform(const json_t *reference, double map[6])
+{
+    const json_t *transform =
+        json_object_get(json_object_get(reference, "extensions"), "KHR_texture_transform");
+    const double turn = json_number_value(json_object_get(transform, "rotation"));
+    double offset[2] = {0, 0}, scale[2] = {1, 1};
+    json_reals(transform, "offset", offset, 2);
+    json_reals(transform, "scale", scale, 2);
+    const double rows[6] = {cos(turn) * scale[0],  sin(turn) * scale[1], offset[0],
+                            -sin(turn) * scale[0], cos(turn) * scale[1], offset[1]};
+    memcpy(map, rows, sizeof rows);
+    return transform != NULL;
+}
+
 static uint64_t image_of(const json_t *texture)
 {
     uint64_t image = json_whole(texture, "source", NOT_WHOLE);
@@ -313,7 +327,7 @@ static json_t *restore_image(team *team, const json_t *image, const span *all)
         fail(&team->fault, WHITTLE_BAD_INPUT, "%s: an image lies outside the file's image bytes", all->path);
         return json_object();
     }
-    json_t *record = image_embedded(team, &bytes, true);
+    json_t *record = image_embedded(team, &bytes, !bytes.memory);
     image_file_name(image, name);
     if (name[0] && json_object_get(record, "held"))
         json_object_set_new(record, "uri", uri_from_path(name));
@@ -324,12 +338,18 @@ uint32_t *extras_restore(team *team, extras *extras, const json_t *description, 
                          uint64_t offset, uint64_t image_bytes, arena *arena)
 {
     const span all = {.path = path, .file = -1, .offset = offset, .size = image_bytes};
+    return extras_restore_from(team, extras, description, &all, arena);
+}
+
+uint32_t *extras_restore_from(team *team, extras *extras, const json_t *description, const span *images,
+                              arena *arena)
+{
     json_t *records = json_array();
     for (size_t i = 0; json_item(description, "images", i); i++)
-        json_array_append_new(records, restore_image(team, json_item(description, "images", i), &all));
+        json_array_append_new(records, restore_image(team, json_item(description, "images", i), images));
     extras_add_comments(extras, json_object_get(description, "comments"));
-    uint32_t *labels =
-        extras_import(extras, description, records, &(input){.path = path, .fault = &team->fault}, arena);
+    uint32_t *labels = extras_import(extras, description, records,
+                                     &(input){.path = images->path, .fault = &team->fault}, arena);
     json_decref(records);
     return labels;
 }

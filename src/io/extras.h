@@ -4,7 +4,7 @@
  * ATTRIBUTE_MATERIAL label indexes them; a label past their end means no material. Images stay where they
  * are, in their own files or inside an input, until an output needs their bytes. */
 #pragma once
-#include "io/input.h"
+#include "io/span.h"
 #include <jansson.h>
 
 #define NO_MATERIAL UINT32_MAX
@@ -55,6 +55,10 @@ const json_t *extras_material(const extras *extras, uint32_t label); /* NULL pas
 /* A material's base colour texture, as the object that holds its "index"; NULL if it has none. */
 const json_t *extras_base_texture(const json_t *material);
 
+/* Its KHR_texture_transform, as u = [0] u + [1] v + [2] and v likewise, with V pointing down. False, and
+ * the identity, if it has none. */
+bool texture_transform(const json_t *reference, double map[6]);
+
 /* Collective; agrees inside. For outputs that name their images: a new array with, for each texture, a
  * path from the folder of `output` (null for a texture with no image). Images that lie elsewhere are copied
  * into that folder, and no file there is ever replaced. NULL after a failure. */
@@ -75,3 +79,6 @@ void extras_stream_images(team *team, const extras *extras, uint64_t image_bytes
  * materials, in `arena`; NULL on failure. */
 uint32_t *extras_restore(team *team, extras *extras, const json_t *description, const char *path,
                          uint64_t offset, uint64_t image_bytes, arena *arena);
+/* The same for image bytes anywhere. Those in memory are copied. */
+uint32_t *extras_restore_from(team *team, extras *extras, const json_t *description, const span *images,
+                              arena *arena);

@@ -241,6 +241,18 @@ def test_materials_and_images_pass_unchanged():
     assert_valid("out.glb")
 
 
+def test_ply_gets_the_colour_textures_own_coordinates():
+    transform = {"KHR_texture_transform": {"offset": [0.25, 0.5], "scale": [2, 3], "rotation": np.pi / 2}}
+    texture = {"index": 0, "texCoord": 1, "extensions": transform}
+    model = textured(png(1), materials=[{"pbrMetallicRoughness": {"baseColorTexture": texture}}])
+    attributes = model.json["meshes"][0]["primitives"][0]["attributes"]
+    attributes |= {"TEXCOORD_1": attributes["TEXCOORD_0"], "TEXCOORD_0": model.accessor(np.zeros((16, 2), "f4"))}
+    got = as_ply(model.save())
+    u, v, _ = got.corners.transpose(2, 0, 1)
+    wanted = np.stack([3 * v + 0.25, 1 - (0.5 - 2 * u)], axis=-1)
+    assert np.allclose(got.face_fields["texcoord"].reshape(-1, 3, 2), wanted, atol=1e-6)
+
+
 def test_several_inputs_keep_their_own_textures():
     above = Mesh(meshes.grid(2).points + [0, 0, 1], meshes.grid(2).faces)
     got = as_ply(textured(png(1)).save("a.glb"), textured(png(2), above).save("b.glb"))

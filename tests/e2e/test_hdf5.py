@@ -52,6 +52,19 @@ def test_round_trip_keeps_everything(written, read):
     assert Path("page 0.png").read_bytes() == png(0)
 
 
+def test_a_repacked_file_is_still_read():
+    wanted = as_ply(meshes.write_ply("in.ply", rich_mesh()))
+    whittle("convert", "in.ply", "in.h5")
+    with h5py.File("in.h5") as old, h5py.File("packed.h5", "w") as new:
+        def copy(name, dataset):
+            if isinstance(dataset, h5py.Dataset):
+                new.create_dataset(name, data=dataset, compression="gzip").attrs.update(dataset.attrs)
+
+        new.attrs.update(old.attrs)
+        old.visititems(copy)
+    assert_same(as_ply("packed.h5"), wanted)
+
+
 def test_the_layout_is_as_documented():
     mesh = rich_mesh(170)
     whittle("convert", meshes.write_ply("in.ply", mesh), "out.h5", ranks=3)

@@ -9,7 +9,7 @@
 enum { MAX_TEXCOORD_SETS = 8 };
 
 typedef struct transform_search {
-    json_t *transform;
+    const json_t *first;
     bool common;
 } transform_search;
 
@@ -17,8 +17,9 @@ static bool compare_transform(json_t *reference, void *context)
 {
     transform_search *search = context;
     json_t *transform = gltf_extension(reference, EXTENSION_TEXTURE_TRANSFORM);
-    search->transform = search->transform ? search->transform : transform;
-    search->common = search->common && json_equal(transform, search->transform) &&
+    search->first = search->first ? search->first : reference;
+    search->common = search->common &&
+                     json_equal(transform, gltf_extension(search->first, EXTENSION_TEXTURE_TRANSFORM)) &&
                      json_whole(reference, "texCoord", 0) == 0 && json_whole(transform, "texCoord", 0) == 0;
     return true;
 }
@@ -38,17 +39,9 @@ static bool remove_transform(json_t *reference, void *context)
 static void take_transform(json_t *material, double map[6])
 {
     transform_search search = {.common = true};
-    double offset[2] = {0, 0}, scale[2] = {1, 1}, turn = 0;
     material_visit_textures(material, compare_transform, &search);
-    if (search.transform && search.common) {
-        json_reals(search.transform, "offset", offset, 2);
-        json_reals(search.transform, "scale", scale, 2);
-        turn = json_number_value(json_object_get(search.transform, "rotation"));
+    if (texture_transform(search.common ? search.first : NULL, map))
         material_visit_textures(material, remove_transform, NULL);
-    }
-    const double rows[6] = {cos(turn) * scale[0],  sin(turn) * scale[1], offset[0],
-                            -sin(turn) * scale[0], cos(turn) * scale[1], offset[1]};
-    memcpy(map, rows, sizeof rows);
 }
 
 bool planner_open(mesh_planner *planner, gltf *gltf)

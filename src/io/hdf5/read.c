@@ -30,18 +30,32 @@ static void start_block(survey *survey, const char *points, const char *faces)
         json_pack("{s[o] so}", "points", dataset_in(survey, points), "faces", dataset_in(survey, faces));
 }
 
+/* After h5repack an array may be compressed, and is then held in memory. */
+static void locate_bytes(survey *survey, const char *name, span *bytes)
+{
+    h5_array array;
+    span whole;
+    if (!h5_find(&survey->file, name, &array))
+        return;
+    const bool of_bytes = array.type == SCALAR_UINT8 && !array.columns;
+    if (of_bytes && array.offset == H5_SCATTERED) {
+        char *held = ARENA_NEW(&survey->source->team->scratch, char, array.rows);
+        if (held && h5_read(&survey->file, &array, 0, array.rows, SCALAR_UINT8, held))
+            *bytes = span_of_memory(survey->file.shown, held, array.rows);
+    } else if (!of_bytes || !span_of_file(&whole, survey->path) ||
+               !span_part(bytes, &whole, array.offset, array.rows)) {
+        input_fail(&survey->source->input, "%s is not an array of bytes within the file", name);
+    }
+}
+
 /* Finds an array of bytes, and checks it: all of it on every rank, or else collectively. */
 static bool find_bytes(survey *survey, const char *name, bool collective, span *bytes)
 {
     enum { STEP = 256 << 10 };
     team *team = survey->source->team;
-    h5_array array = {0};
-    span whole;
     *bytes = (span){0};
-    if (!team_failed(team) && h5_find(&survey->file, name, &array) &&
-        !(array.type == SCALAR_UINT8 && !array.columns && span_of_file(&whole, survey->path) &&
-          span_part(bytes, &whole, array.offset, array.rows)))
-        input_fail(&survey->source->input, "%s is not a contiguous array of bytes", name);
+    if (!team_failed(team))
+        locate_bytes(survey, name, bytes);
     const share own = collective ? team_share(team, bytes->size) : (share){0, bytes->size};
     char *buffer = ARENA_NEW(&team->scratch, char, own.end - own.begin < STEP ? own.end - own.begin : STEP);
     uint32_t sum = 0;
@@ -76,9 +90,9 @@ static void survey_own(survey *survey)
         json_object_update_missing(attribute, listed);
         json_array_append_new(json_list(survey->block, "attributes"), attribute);
     }
-    survey->materials = (material_labels){extras_restore(team, source->extras, description, survey->path,
-                                                         images.offset, images.size, &team->scratch),
-                                          json_array_size(json_object_get(description, "materials"))};
+    survey->materials =
+        (material_labels){extras_restore_from(team, source->extras, description, &images, &team->scratch),
+                          json_array_size(json_object_get(description, "materials"))};
     json_decref(description);
 }
 

@@ -1,3 +1,4 @@
+#include "io/json.h"
 #include "io/output.h"
 #include "io/ply/header.h"
 #include "io/ply/ply.h"
@@ -28,11 +29,18 @@ typedef struct table {
     uint64_t offset; /* in the file */
 } table;
 
+/* PLY cannot say that a texture is transformed or uses another set of coordinates, so that is applied. */
+typedef struct page_mapping {
+    const attribute *set; /* NULL where the first set serves as it is */
+    double map[6];
+} page_mapping;
+
 typedef struct writer {
     output *output;
     table vertices, faces;
     json_t *page_names;
-    int32_t *pages; /* for each material; -1 if it has no texture */
+    int32_t *pages;         /* for each material; -1 if it has no texture */
+    page_mapping *mappings; /* for each material; NULL if none needs one */
     uint32_t material_count;
 } writer;
 
@@ -120,6 +128,21 @@ static void plan_pages(team *team, writer *writer, const extras *extras)
         team_warn(team, "%s: PLY cannot hold materials that have no texture; OBJ and GLB can",
                   writer->output->path);
     json_decref(paths);
+}
+
+static void plan_mappings(team *team, writer *writer, const layout *layout, const extras *extras)
+{
+    page_mapping *mappings = ARENA_ZEROED(&team->scratch, page_mapping, writer->material_count);
+    for (uint32_t label = 0; mappings && label < writer->material_count; label++) {
+        const json_t *texture = extras_base_texture(extras_material(extras, label));
+        uint64_t set = json_whole(texture, "texCoord", 0);
+        if (!texture_transform(texture, mappings[label].map) && !set)
+            continue;
+        for (uint32_t i = 0; i < layout->count; i++)
+            if (layout->attributes[i].kind == ATTRIBUTE_TEXCOORD && set-- == 0)
+                mappings[label].set = &layout->attributes[i];
+        writer->mappings = mappings;
+    }
 }
 
 static void print_comments(FILE *to, const char *keyword, const json_t *lines)
@@ -221,6 +244,24 @@ static void fill_vertices(const writer *writer, const stitched_piece *piece, cha
                       bytes + i * stride + at->offset);
 }
 
+static void map_texcoords(const writer *writer, const mesh *mesh, char *bytes)
+{
+    const attribute *material = layout_find(mesh->layout, ATTRIBUTE_MATERIAL, NULL);
+    const column *first = writer->faces.columns; /* texture coordinates lead a face's columns */
+    for (size_t corner = 0; material && corner < 3 * (size_t)mesh->face_count; corner++) {
+        const attribute_word *row = mesh_row(mesh, mesh->corners[corner]);
+        const uint32_t label = row[material->offset].label;
+        const page_mapping *by = label < writer->material_count ? &writer->mappings[label] : NULL;
+        if (!by || !by->set)
+            continue;
+        const double u = row[by->set->offset].real, v = 1 - (double)row[by->set->offset + 1].real;
+        const float mapped[2] = {(float)(by->map[0] * u + by->map[1] * v + by->map[2]),
+                                 (float)(1 - (by->map[3] * u + by->map[4] * v + by->map[5]))};
+        memcpy(bytes + corner / 3 * writer->faces.row_size + first->offset + 1 + corner % 3 * sizeof mapped,
+               mapped, sizeof mapped);
+    }
+}
+
 static void fill_faces(const writer *writer, const stitched_piece *piece, char *restrict bytes)
 {
     const mesh *mesh = &piece->mesh;
@@ -245,6 +286,8 @@ static void fill_faces(const writer *writer, const stitched_piece *piece, char *
                 memcpy(to + 1 + corner * sizeof(float[2]), mesh_row(mesh, corners[corner]) + at->word,
                        sizeof(float[2]));
         }
+    if (writer->mappings)
+        map_texcoords(writer, mesh, bytes);
 }
 
 static void write_piece(const writer *writer, const stitched_piece *piece, arena *scratch)
@@ -283,6 +326,7 @@ void ply_write(team *team, output *output, piece_set *mesh, const extras *extras
     if (stitch_open(&stitch, mesh, ~FACE_KINDS) == WHITTLE_OK &&
         check_vertex_count(team, output->path, stitch.vertex_count)) {
         plan_pages(team, &writer, extras);
+        plan_mappings(team, &writer, &mesh->layout, extras);
         plan_tables(&writer, &mesh->layout);
         write_header(team, &writer, &stitch, extras);
     }
