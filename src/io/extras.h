@@ -4,8 +4,10 @@
  * ATTRIBUTE_MATERIAL label indexes them; a label past their end means no material. Images stay where they
  * are, in their own files or inside an input, until an output needs their bytes. */
 #pragma once
-#include "io/span.h"
+#include "io/input.h"
 #include <jansson.h>
+
+struct span; /* io/span.h */
 
 #define NO_MATERIAL UINT32_MAX
 
@@ -80,5 +82,5 @@ void extras_stream_images(team *team, const extras *extras, uint64_t image_bytes
 uint32_t *extras_restore(team *team, extras *extras, const json_t *description, const char *path,
                          uint64_t offset, uint64_t image_bytes, arena *arena);
 /* The same for image bytes anywhere. Those in memory are copied. */
-uint32_t *extras_restore_from(team *team, extras *extras, const json_t *description, const span *images,
-                              arena *arena);
+uint32_t *extras_restore_from(team *team, extras *extras, const json_t *description,
+                              const struct span *images, arena *arena);

@@ -38,9 +38,9 @@ static uint64_t row_size(const ply_element *element, const uint32_t *lengths)
 }
 
 /* The rows that start in one stretch of CHUNK_SIZE bytes. */
-typedef struct span {
+typedef struct row_span {
     uint64_t begin, end, row_count;
-} span;
+} row_span;
 
 #define UNKNOWN UINT64_MAX
 
@@ -59,18 +59,18 @@ static const char *load(const surveyor *surveyor, uint64_t offset, uint64_t size
 }
 
 /* Up to `most` rows from `begin` that start before `limit`. It stops short at one that cannot be. */
-static span walk_rows(const surveyor *surveyor, uint64_t begin, uint64_t limit, uint64_t most)
+static row_span walk_rows(const surveyor *surveyor, uint64_t begin, uint64_t limit, uint64_t most)
 {
-    span span = {begin, begin, 0};
-    for (uint64_t tail = 4096; span.end < limit && span.row_count < most && tail <= PLY_MAX_ROW;
+    row_span row_span = {begin, begin, 0};
+    for (uint64_t tail = 4096; row_span.end < limit && row_span.row_count < most && tail <= PLY_MAX_ROW;
          tail *= 256) {
-        const char *at = surveyor->bytes, *end = load(surveyor, span.end, limit - span.end + tail);
-        for (const char *next; span.end < limit && span.row_count < most &&
+        const char *at = surveyor->bytes, *end = load(surveyor, row_span.end, limit - row_span.end + tail);
+        for (const char *next; row_span.end < limit && row_span.row_count < most &&
                                (next = ply_skip_row(surveyor->element, surveyor->swapped, at, end, NULL));
-             at = next, span.row_count++)
-            span.end += (uint64_t)(next - at);
+             at = next, row_span.row_count++)
+            row_span.end += (uint64_t)(next - at);
     }
-    return span;
+    return row_span;
 }
 
 /* The first place from which a number of rows have lists that faces usually have. */
@@ -96,16 +96,16 @@ static uint64_t guess_row_start(const surveyor *surveyor, uint64_t offset)
 }
 
 /* Collective. Each rank walks its share of the stretches from a guessed start. NULL after a failure. */
-static const span *guess_spans(team *team, const surveyor *surveyor, uint64_t offset, uint64_t stretches)
+static const row_span *guess_spans(team *team, const surveyor *surveyor, uint64_t offset, uint64_t stretches)
 {
     const share own = team_share(team, stretches);
-    span *spans = ARENA_NEW(&team->scratch, span, own.end - own.begin);
+    row_span *spans = ARENA_NEW(&team->scratch, row_span, own.end - own.begin);
     uint64_t begin = own.begin ? UNKNOWN : offset;
     for (uint64_t i = own.begin; i < own.end && !team_failed(team); i++) {
         const uint64_t limit = offset + (i + 1) * CHUNK_SIZE;
         begin = begin == UNKNOWN ? guess_row_start(surveyor, limit - CHUNK_SIZE) : begin;
-        const span found =
-            begin == UNKNOWN ? (span){.begin = UNKNOWN} : walk_rows(surveyor, begin, limit, UINT64_MAX);
+        const row_span found =
+            begin == UNKNOWN ? (row_span){.begin = UNKNOWN} : walk_rows(surveyor, begin, limit, UINT64_MAX);
         spans[i - own.begin] = found;
         begin = found.end >= limit ? found.end : UNKNOWN;
     }
@@ -119,14 +119,14 @@ static void survey_rows(team *team, const surveyor *surveyor, uint64_t *offset, 
     const ply_element *element = surveyor->element;
     const uint64_t start = *offset, stretches = (surveyor->input->size - start) / CHUNK_SIZE + 1;
     const bool together = team->size > 1 && element->count > RUN_TRIANGLES;
-    const span *guesses = together ? guess_spans(team, surveyor, start, stretches) : NULL;
+    const row_span *guesses = together ? guess_spans(team, surveyor, start, stretches) : NULL;
     chunks->items = ARENA_NEW(&team->scratch, ply_chunk, stretches);
     for (uint64_t row = 0; row < element->count && !team_failed(team);) {
         const uint64_t i = (*offset - start) / CHUNK_SIZE, limit = start + (i + 1) * CHUNK_SIZE;
         const uint64_t left = element->count - row;
-        const span found = guesses && guesses[i].begin == *offset && guesses[i].row_count <= left
-                               ? guesses[i]
-                               : walk_rows(surveyor, *offset, limit, left);
+        const row_span found = guesses && guesses[i].begin == *offset && guesses[i].row_count <= left
+                                   ? guesses[i]
+                                   : walk_rows(surveyor, *offset, limit, left);
         if (found.end < limit && found.row_count < left) {
             if (surveyor->input->size - found.end <= PLY_MAX_ROW)
                 ply_fail_truncated(surveyor->input, element);
