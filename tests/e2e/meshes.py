@@ -143,7 +143,7 @@ def read_ply(path):
             elements[words[0]] = int(words[1]), fields
         elif kind == "property" and words[0] == "list":
             fields.append((f"{words[3]} size", PLY_TYPES[words[1]]))
-            fields.append((words[3], PLY_TYPES[words[2]], (6 if words[3] == "texcoord" else 3,)))
+            fields.append((words[3], PLY_TYPES[words[2]], (6 if words[3].startswith("texcoord") else 3,)))
         elif kind == "property":
             fields.append((words[1], PLY_TYPES[words[0]]))
     columns, offset = {}, 0
