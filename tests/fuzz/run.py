@@ -71,6 +71,7 @@ def fuzz(name: str, seconds: int) -> bool:
     parser, corpus, log = PARSERS[name], BUILD / "corpus" / name, BUILD / f"{name}.log"
     (BUILD / "finds").mkdir(exist_ok=True)
     limits = [f"-max_total_time={seconds}", f"-max_len={LARGEST_INPUT}", "-timeout=60", "-malloc_limit_mb=512"]
+    limits.append("-entropic_scale_per_exec_time=1")  # or the few slow seeds take all the time
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder, log.open("w") as output:
         prepare(parser, corpus, Path(folder))
         words = [str(BUILD / parser.program), *parser.options, *limits, f"-artifact_prefix={BUILD}/finds/{name}-"]
