@@ -157,7 +157,9 @@ typedef struct placing {
 static bool lies_under_folder(const span *bytes, const char *output, placing *place)
 {
     char dot[PATH_MAX], folder[PATH_MAX];
-    if (bytes->base64 || bytes->offset || !path_beside(dot, output, ".") || !realpath(dot, folder))
+    span whole;
+    if (bytes->base64 || !span_of_file(&whole, bytes->path) || whole.size != bytes->size ||
+        !path_beside(dot, output, ".") || !realpath(dot, folder))
         return false;
     const size_t length = strlen(folder);
     if (strncmp(bytes->path, folder, length) != 0 || bytes->path[length] != '/' ||

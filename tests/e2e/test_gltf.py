@@ -326,6 +326,14 @@ def test_copied_images_stay_in_the_folder_and_replace_nothing():
     assert {str(path) for path in Path().rglob("*.*")} == {"in.glb", "out/a.ply", "out/run.png", f"out/{name}"}
 
 
+def test_an_image_at_the_start_of_a_buffer_file_is_taken_out_of_it():
+    model = textured(png(4))
+    Path("in.bin").write_bytes(model.blob)
+    Path("in.gltf").write_bytes(model.text(uri="in.bin"))
+    [line] = as_ply("in.gltf").comments
+    assert Path(line.removeprefix("TextureFile ")).read_bytes() == png(4)
+
+
 def test_missing_and_foreign_textures_are_warnings():
     assert "gone.png is missing" in whittle("convert", textured({"uri": "gone.png"}).save(), "out.glb").stderr
     assert read_glb("out.glb").json["images"] == [{"uri": "gone.png"}]
