@@ -1,3 +1,4 @@
 /* Every command, in the order of --help. COMMAND(name) needs a `const command name_command`. */
 COMMAND(convert)
 COMMAND(generate)
+COMMAND(simplify)

@@ -1,50 +1,183 @@
 #include "app/session.h"
 #include "app/values.h"
 #include <stdlib.h>
+#include <string.h>
 #include <whittle/simplify.h>
 
+enum {
+    KEY_BORDERS = 0x100,
+    KEY_KEEP_TOPOLOGY,
+    KEY_CREASE_ANGLE,
+    KEY_IMPORTANCE,
+    KEY_CURVATURE_WEIGHT,
+    KEY_COLOR_WEIGHT,
+    KEY_NORMAL_WEIGHT,
+    KEY_TEXTURE_WEIGHT
+};
+enum { MOST_LEVELS = 32, MOST_WEIGHT = 1000 };
+
 static const struct argp_option options[] = {
+    {0, 0, 0, 0, "Limits (a list with commas makes a chain of levels):", 1},
     {"triangles", 't', "N", 0, "Stop at N triangles, such as 200k or 1.5M", 0},
     {"ratio", 'r', "R", 0, "Stop at this part of the input's triangles, such as 0.01 or 1%", 0},
+    {"error", 'e', "E", 0, "Stay within E of the input: model units, or % of its diagonal", 0},
+    {0, 0, 0, 0, "Shape:", 2},
+    {"borders", KEY_BORDERS, "keep|lock", 0, "Open borders keep their shape (default), or every bit", 0},
+    {"keep-topology", KEY_KEEP_TOPOLOGY, NULL, 0, "Never drop small components", 0},
+    {"crease-angle", KEY_CREASE_ANGLE, "DEGREES", 0, "Sharper edges keep their line (default 120)", 0},
+    {"importance", KEY_IMPORTANCE, "FIELD", 0, "A vertex field: w keeps w times the density, 255 locks", 0},
+    {"curvature-weight", KEY_CURVATURE_WEIGHT, "W", 0, "Favour curved places (default 0)", 0},
+    {0, 0, 0, 0, "Appearance:", 3},
+    {"color-weight", KEY_COLOR_WEIGHT, "W", 0, "How much colours count (default 0.25)", 0},
+    {"normal-weight", KEY_NORMAL_WEIGHT, "W", 0, "How much normals count (default 0.1)", 0},
+    {"texture-weight", KEY_TEXTURE_WEIGHT, "W", 0, "How much a slip of the texture counts (default 0.5)", 0},
     {0}};
+
+typedef struct arguments {
+    whittle_simplify_options common;
+    whittle_simplify_options levels[MOST_LEVELS]; /* only their limits, until parsing ends */
+    size_t level_count;
+} arguments;
+
+static void parse_limits(int key, const char *text, struct argp_state *state)
+{
+    arguments *arguments = state->input;
+    size_t count = 0;
+    for (const char *item = text; item; count++) {
+        const char *comma = strchr(item, ',');
+        char value[64];
+        const size_t length = comma ? (size_t)(comma - item) : strlen(item);
+        if (count == MOST_LEVELS || length >= sizeof value) {
+            argp_error(state, "'%s' is too long; a chain has at most %d levels", text, MOST_LEVELS);
+            return;
+        }
+        snprintf(value, sizeof value, "%.*s", (int)length, item);
+        whittle_simplify_options *level = &arguments->levels[count];
+        if (key == 't')
+            level->target_triangles = parse_count(state, "--triangles", value);
+        else if (key == 'r')
+            level->target_ratio = parse_ratio(state, "--ratio", value);
+        else if ((level->max_error.value =
+                      parse_length(state, "--error", value, &level->max_error.relative)) == 0)
+            argp_error(state, "--error must be above 0");
+        item = comma ? comma + 1 : NULL;
+    }
+    if (arguments->level_count && arguments->level_count != count)
+        argp_error(state, "each limit needs as many values as there are levels");
+    arguments->level_count = count;
+}
+
+static void complete_levels(arguments *arguments, struct argp_state *state)
+{
+    if (!arguments->level_count)
+        argp_error(state, "say where to stop, with --triangles, --ratio or --error");
+    for (size_t i = 0; i < arguments->level_count; i++) {
+        const whittle_simplify_options limits = arguments->levels[i];
+        arguments->levels[i] = arguments->common;
+        arguments->levels[i].target_triangles = limits.target_triangles;
+        arguments->levels[i].target_ratio = limits.target_ratio;
+        arguments->levels[i].max_error = limits.max_error;
+    }
+}
 
 static error_t parse(int key, char *text, struct argp_state *state)
 {
-    whittle_simplify_options *options = state->input;
+    whittle_simplify_options *options = &((arguments *)state->input)->common;
     switch (key) {
     case 't':
-        options->target_triangles = parse_count(state, "--triangles", text);
-        return 0;
     case 'r':
-        options->target_ratio = parse_ratio(state, "--ratio", text);
+    case 'e':
+        parse_limits(key, text, state);
+        return 0;
+    case KEY_BORDERS:
+        options->lock_borders =
+            parse_choice(state, "--borders", text, (const char *[]){"keep", "lock", NULL});
+        return 0;
+    case KEY_KEEP_TOPOLOGY:
+        options->keep_topology = true;
+        return 0;
+    case KEY_CREASE_ANGLE:
+        options->crease_angle = parse_real(state, "--crease-angle", text, 0, 180);
+        return 0;
+    case KEY_IMPORTANCE:
+        options->importance = text;
+        return 0;
+    case KEY_CURVATURE_WEIGHT:
+        options->curvature_weight = parse_real(state, "--curvature-weight", text, 0, MOST_WEIGHT);
+        return 0;
+    case KEY_COLOR_WEIGHT:
+        options->color_weight = parse_real(state, "--color-weight", text, 0, MOST_WEIGHT);
+        return 0;
+    case KEY_NORMAL_WEIGHT:
+        options->normal_weight = parse_real(state, "--normal-weight", text, 0, MOST_WEIGHT);
+        return 0;
+    case KEY_TEXTURE_WEIGHT:
+        options->texture_weight = parse_real(state, "--texture-weight", text, 0, MOST_WEIGHT);
         return 0;
     case ARGP_KEY_END:
-        if (!options->target_triangles && options->target_ratio == 0)
-            argp_error(state, "say where to stop, with --triangles or --ratio");
+        complete_levels(state->input, state);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
 }
 
-static json_t *figures_of(const whittle_simplify_report *report)
+static json_t *figures_of(const whittle_simplify_options *level, const whittle_simplify_report *report)
 {
-    return json_pack("{sI sI sI sI sI ss?}", "input_triangles", (json_int_t)report->input_triangles,
+    return json_pack("{sI sI sI sI sI so? sI sI ss?}", "input_triangles", (json_int_t)report->input_triangles,
                      "target_triangles", (json_int_t)report->target_triangles, "output_triangles",
                      (json_int_t)report->output_triangles, "clusters", (json_int_t)report->clusters, "rounds",
-                     (json_int_t)report->rounds, "obstacle", report->obstacle);
+                     (json_int_t)report->rounds, "error_bound",
+                     level->max_error.value > 0 ? json_real(report->error_bound) : NULL, "dropped_components",
+                     (json_int_t)report->dropped_components, "lost_texture_islands",
+                     (json_int_t)report->lost_texture_islands, "obstacle", report->obstacle);
+}
+
+static void tell_level(session *session, const whittle_simplify_options *level,
+                       const whittle_simplify_report *report)
+{
+    if (report->dropped_components)
+        session_say(session, "Dropped %s small components to reach the target",
+                    show_count(report->dropped_components).text);
+    if (report->lost_texture_islands)
+        session_say(session, "%s small texture islands gave way",
+                    show_count(report->lost_texture_islands).text);
+    if (level->max_error.value > 0)
+        session_say(session, "The result is within %.6g of the input", report->error_bound);
+    if (report->obstacle && session->rank == 0) {
+        char message[WHITTLE_MESSAGE_SIZE];
+        snprintf(message, sizeof message, "stopped at %s triangles, above the target of %s: %s",
+                 show_count(report->output_triangles).text, show_count(report->target_triangles).text,
+                 report->obstacle);
+        session->job.warning(session->job.context, message);
+    }
 }
 
 static int run(session *session)
 {
-    whittle_simplify_options options = whittle_simplify_defaults();
-    session_parse(session, &options);
-    whittle_simplify_report report = {0};
-    const whittle_status status = whittle_simplify_files(&session->job, &session->files, &options, &report);
-    if (status == WHITTLE_OK)
-        session_summarize(session, &report.outcome, "%s: %s triangles from %s", session->files.output,
-                          show_count(report.output_triangles).text, show_count(report.input_triangles).text);
-    return session_finish(session, status, &report.outcome, figures_of(&report));
+    arguments arguments = {.common = whittle_simplify_defaults()};
+    session_parse(session, &arguments);
+    const size_t count = arguments.level_count;
+    whittle_simplify_report reports[MOST_LEVELS];
+    const whittle_status status =
+        whittle_simplify_chain(&session->job, &session->files, arguments.levels, count, reports);
+    if (status != WHITTLE_OK)
+        return session_finish(session, status, &reports[0].outcome, NULL);
+
+    char counts[MOST_LEVELS * (sizeof(shown) + 2)];
+    json_t *levels = json_array();
+    for (size_t i = 0, length = 0; i < count; i++) {
+        tell_level(session, &arguments.levels[i], &reports[i]);
+        length += (size_t)snprintf(counts + length, sizeof counts - length, "%s%s", i ? ", " : "",
+                                   show_count(reports[i].output_triangles).text);
+        json_array_append_new(levels, figures_of(&arguments.levels[i], &reports[i]));
+    }
+    session_summarize(session, &reports[0].outcome, "%s: %s triangles from %s", session->files.output, counts,
+                      show_count(reports[0].input_triangles).text);
+    json_t *figures =
+        count > 1 ? json_pack("{sO}", "levels", levels) : json_incref(json_array_get(levels, 0));
+    json_decref(levels);
+    return session_finish(session, status, &reports[0].outcome, figures);
 }
 
 const command simplify_command = {
@@ -59,6 +192,8 @@ const command simplify_command = {
                    "Examples:\n"
                    "  whittle simplify scan.ply small.ply --ratio 1%\n"
                    "  whittle simplify tiles/*.obj site.glb --triangles 500k\n"
+                   "  whittle simplify part.stl light.stl --error 0.05\n"
+                   "  whittle simplify scan.ply lod_{}.glb --ratio 30%,10%,2%\n"
                    "  mpirun -n 64 whittle simplify huge.ply small.ply -t 10M --memory 32G"},
     .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_DATASETS | OPTIONS_RECENTER,
     .least_inputs = 1,

@@ -173,21 +173,50 @@ whittle_status cells_build(cells *cells, piece_set *mesh, uint64_t wanted, uint3
     return team_agree(team);
 }
 
-void cells_locate(const cells *cells, const vertex *vertices, size_t count, uint32_t *found)
+/* Neighbours in a file are mostly neighbours in space, so a run descends as one until a split divides it. */
+enum { RUN = 16 };
+
+static size_t common_node(const cells *cells, const place places[RUN])
 {
-    enum { ABREAST = 8 }; /* independent descents hide each other's load latency */
-    const cell_split *splits = cells->splits;
-    for (size_t first = 0; first < count; first += ABREAST) {
-        place places[ABREAST];
-        size_t nodes[ABREAST];
-        for (size_t i = 0; i < ABREAST; i++) {
-            places[i] = place_of(cells, &vertices[first + i < count ? first + i : first]);
-            nodes[i] = 1;
+    place lower = places[0], upper = places[0];
+    for (size_t i = 1; i < RUN; i++) {
+        for (size_t axis = 0; axis < 4; axis++) {
+            const double along = places[i].along[axis];
+            lower.along[axis] = lower.along[axis] < along ? lower.along[axis] : along;
+            upper.along[axis] = upper.along[axis] > along ? upper.along[axis] : along;
         }
-        for (uint32_t level = 0; level < cells->depth; level++)
-            for (size_t i = 0; i < ABREAST; i++)
+    }
+    size_t node = 1;
+    while (node < cells_count(cells)) {
+        const cell_split split = cells->splits[node];
+        if (lower.along[split.axis] >= split.at)
+            node = 2 * node + 1;
+        else if (upper.along[split.axis] < split.at)
+            node = 2 * node;
+        else
+            break;
+    }
+    return node;
+}
+
+void cells_locate(const cells *shared, const vertex *vertices, size_t count, uint32_t *found)
+{
+    const cells cells = *shared;
+    const cell_split *splits = cells.splits;
+    const size_t leaves = cells_count(&cells);
+    for (size_t first = 0; first < count; first += RUN) {
+        const size_t length = count - first < RUN ? count - first : RUN;
+        place places[RUN];
+        for (size_t i = 0; i < RUN; i++)
+            places[i] = place_of(&cells, &vertices[first + (i < length ? i : 0)]);
+        size_t nodes[RUN];
+        const size_t common = common_node(&cells, places);
+        for (size_t i = 0; i < RUN; i++)
+            nodes[i] = common;
+        for (size_t level = common; level < leaves; level *= 2)
+            for (size_t i = 0; i < RUN; i++)
                 nodes[i] = 2 * nodes[i] + (places[i].along[splits[nodes[i]].axis] >= splits[nodes[i]].at);
-        for (size_t i = 0; i < ABREAST && first + i < count; i++)
-            found[first + i] = (uint32_t)nodes[i] - cells_count(cells);
+        for (size_t i = 0; i < length; i++)
+            found[first + i] = (uint32_t)(nodes[i] - leaves);
     }
 }

@@ -3,18 +3,39 @@
 
 #include "files.h"
 #include "job.h"
+#include "mesh.h"
 
-/* The first limit that is met stops the run. At least one must be set. */
+typedef struct whittle_length {
+    double value;
+    bool relative; /* a fraction of the bounding box's diagonal, and not model units */
+} whittle_length;
+
+/* Start from whittle_simplify_defaults. */
 typedef struct whittle_simplify_options {
-    uint64_t target_triangles; /* over all ranks; 0 for none */
-    double target_ratio;       /* of the input's triangles, up to 1; 0 for none */
+    /* The first of these limits that is met stops the run. 0 is none, and at least one must be set. */
+    uint64_t target_triangles; /* over all ranks */
+    double target_ratio;       /* of the input's triangles, up to 1 */
+    whittle_length max_error;  /* the result and the input stay within this distance of each other */
+
+    /* A change of 1 in a colour channel or a normal costs as much as moving the surface by this share of the
+     * local edge length. A slip of the texture costs this share of a move of the same length. */
+    double color_weight, normal_weight, texture_weight;
+    double crease_angle;     /* in degrees between normals: sharper edges keep their line */
+    double curvature_weight; /* above 0, curved places keep more triangles than their error asks for */
+    /* A vertex field, or NULL. Where it is w, the mesh stays about w times as dense; 255 or more locks. */
+    const char *importance;
+    bool lock_borders;  /* open borders stay bit for bit */
+    bool keep_topology; /* no component is dropped, even if the target is then missed */
 } whittle_simplify_options;
 
 typedef struct whittle_simplify_report {
     whittle_outcome outcome;
-    uint64_t input_triangles, target_triangles, output_triangles;
-    uint64_t clusters; /* in the first round */
+    uint64_t input_triangles, output_triangles;
+    uint64_t target_triangles; /* 0 when only the error limits the run */
+    uint64_t clusters;         /* in the first round */
     uint32_t rounds;
+    double error_bound; /* with max_error, the measured bound in model units; else 0 */
+    uint64_t dropped_components, lost_texture_islands;
     const char *obstacle; /* static text on what kept the result above the target; NULL if nothing did */
 } whittle_simplify_report;
 
@@ -22,10 +43,24 @@ WHITTLE_API whittle_simplify_options whittle_simplify_defaults(void);
 
 /* Simplifies the one mesh that `files` reads, and writes it.
  *
- * Collective: all ranks pass equal arguments and get the same status and report. Running out of legal
- * collapses is a success. No pointer is kept. A failure leaves an older output untouched. */
+ * Collective: all ranks pass equal arguments and get the same status and report, which may be NULL. Running
+ * out of legal collapses is a success. No pointer is kept. A failure leaves an older output untouched. */
 WHITTLE_API whittle_status whittle_simplify_files(const whittle_job *job, const whittle_files *files,
                                                   const whittle_simplify_options *options,
                                                   whittle_simplify_report *report);
+
+/* The same for a chain of `count` levels, each coarser than the last and made from it. Ratios and errors
+ * refer to the input. In the output's name, {} stands for the level's number, from 0. `reports` has `count`
+ * items, all with the whole call's outcome. A failure keeps the levels that were already written. */
+WHITTLE_API whittle_status whittle_simplify_chain(const whittle_job *job, const whittle_files *files,
+                                                  const whittle_simplify_options *levels, size_t count,
+                                                  whittle_simplify_report *reports);
+
+/* The same from and to arrays. Each rank passes its own block, and gets its own part of the result, to be
+ * freed with whittle_mesh_free. With no communicator in `job`, or a NULL `job`, the block is the whole mesh.
+ */
+WHITTLE_API whittle_status whittle_simplify_mesh(const whittle_job *job, const whittle_mesh *block,
+                                                 const whittle_simplify_options *options,
+                                                 whittle_mesh *result, whittle_simplify_report *report);
 
 #endif

@@ -27,6 +27,7 @@ typedef struct lanes4 {
 
 #define LANES_INLINE static inline __attribute__((always_inline))
 #define LANE_NUMBERS ((int_lanes){0, 1, 2, 3, 4, 5, 6, 7})
+#define LANE_INDICES ((const uint32_t[]){0, 1, 2, 3, 4, 5, 6, 7})
 #define LANES_SHUFFLE __builtin_shufflevector
 
 LANES_INLINE lanes lanes_of(float value)
@@ -209,6 +210,11 @@ LANES_INLINE void lanes_to_quads(lanes4 a, quad quads[LANES])
         quads[row] = LANES_SHUFFLE(rows[row], rows[row], 0, 1, 2, 3);
         quads[row + 4] = LANES_SHUFFLE(rows[row], rows[row], 4, 5, 6, 7);
     }
+}
+
+LANES_INLINE void lanes4_spread(lanes4 a, lanes words[4])
+{
+    words[0] = a.xyz.x, words[1] = a.xyz.y, words[2] = a.xyz.z, words[3] = a.w;
 }
 
 LANES_INLINE lanes3 lanes3_of(quad point)

@@ -19,22 +19,42 @@ typedef struct qem_options {
     uint32_t target_faces; /* never undershot */
     cost_level limit;      /* only cheaper edges collapse */
     double grid;           /* if not 0, a power of two: moved vertices land on its multiples */
-    uint64_t *removed;     /* if not NULL, COST_LEVELS counters of the faces removed at each cost */
+    /* How far, as a share of the local edge length, the surface would have to move to cost as much as a
+     * change of 1 in colour or normal; and how much a slip of the texture costs beside a move of the same
+     * length. */
+    float color_weight, normal_weight, texture_weight;
+    float crease_angle; /* in degrees between normals: a sharper edge keeps its line */
+    float curvature_weight;
+    const attribute *importance; /* of the cluster's layout, or NULL: see whittle_simplify_options */
+    bool lock_open_borders;
+    /* If not 0, the cluster's `error` grows by the measured distance of the step and stays within this. A
+     * distance below `error_enough` may be counted as that much, which is faster. */
+    double error_limit, error_enough;
+    uint64_t *islands_lost; /* if not NULL, counts the texture islands that shrank to nothing */
+    /* For trial runs, which are not measured: if not NULL, COST_LEVELS counters of the faces removed. */
+    uint64_t *removed;
 } qem_options;
+
+/* QEM_CAREFUL, with no target and no limit. */
+qem_options qem_defaults(void);
 
 /* Collapses edges in place, leaving VERTEX_LOCKED vertices as they are. A vertex that does not move keeps
  * its bits. Topology is kept. False when `scratch` has failed. */
 bool qem_simplify(mesh *cluster, const qem_options *options, arena *scratch);
 
-/* A point of a denser surface, which stands for `area` of it. */
-typedef struct fit_sample {
-    double position[3];
-    float normal[3]; /* of unit length */
-    float area;
-} fit_sample;
+/* Sorts the edges that could collapse by cost, gives the level at the start of each of `count` equal runs,
+ * and returns the number of edges. */
+uint32_t qem_survey(const mesh *cluster, const qem_options *options, cost_level *quantiles, uint32_t count,
+                    arena *scratch);
 
-/* Samples `dense`, in `arena`, for a fit of about `fitted_faces` faces. NULL on failure. */
-fit_sample *qem_sample(const mesh *dense, uint32_t fitted_faces, arena *arena, size_t *count);
+/* Moves the unlocked vertices closer to a denser level of the same surface, under the tests that guard a
+ * collapse. False when `scratch` has failed. */
+bool qem_fit(mesh *cluster, const mesh *dense, const qem_options *options, arena *scratch);
 
-/* Moves the unlocked vertices closer to the samples, under the tests that guard a collapse. */
-bool qem_fit(mesh *cluster, const fit_sample *samples, size_t count, double grid, arena *scratch);
+/* The same, for a dense level of `dense_faces` that comes in parts. The fit lives in `arena`; it is NULL when
+ * there is nothing to fit, or after a failure. */
+typedef struct fit fit;
+
+fit *fit_begin(mesh *cluster, const qem_options *options, uint64_t dense_faces, arena *arena);
+void fit_add(fit *fit, const mesh *dense, arena *scratch);
+void fit_finish(fit *fit, arena *scratch);

@@ -10,3 +10,25 @@ static inline bool cluster_read(store *clusters, uint64_t bin, const layout *lay
 {
     return mesh_join(cluster, layout, store_read(clusters, bin, access, arena), true, arena);
 }
+
+/* A whole mesh as scattered clusters. */
+typedef struct cluster_set {
+    team *team;
+    const layout *layout; /* borrowed */
+    store *bins;          /* numbered below `count` */
+    uint32_t count;
+    uint64_t triangles;
+} cluster_set;
+
+/* A few evenly spaced clusters stand for all in estimates. */
+static inline bool cluster_is_sampled(const cluster_set *clusters, uint64_t bin)
+{
+    const uint64_t samples = 6 + clusters->count / 32;
+    return (bin * samples + clusters->count / 2) % clusters->count < samples;
+}
+
+/* The order of the piece that a cluster becomes. */
+static inline uint64_t cluster_order(uint64_t bin)
+{
+    return bin << 32;
+}

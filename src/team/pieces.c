@@ -1,6 +1,5 @@
 #include "team/pieces.h"
 #include "mesh/hash.h"
-#include "mesh/packed.h"
 
 static const layout *sample_layout(const piece_set *set)
 {
@@ -22,15 +21,6 @@ void pieces_close(piece_set *set)
     set->meshes = set->samples = NULL;
 }
 
-static bool put_mesh(store *store, int rank, uint64_t order, const mesh *mesh)
-{
-    const excerpt whole = whole_mesh(mesh);
-    void *room = store_put(store, rank, order, 0, packed_size(&whole));
-    if (room)
-        mesh_pack(&whole, room);
-    return room != NULL;
-}
-
 /* One face from each run of face numbers, at a hashed place: a fixed stride would alias with grids. */
 static bool add_sample(piece_set *set, uint64_t order, const mesh *piece)
 {
@@ -50,7 +40,7 @@ static bool add_sample(piece_set *set, uint64_t order, const mesh *piece)
     }
     sample.vertex_count = count;
     sample.face_count = count / 3;
-    const bool added = put_mesh(set->samples, set->team->rank, order, &sample);
+    const bool added = store_put_mesh(set->samples, set->team->rank, order, &sample);
     arena_restore(scratch, mark);
     return added;
 }
@@ -66,7 +56,7 @@ bool pieces_add(piece_set *set, uint64_t order, const mesh *piece)
     for (local_index v = 0; v < piece->vertex_count; v++)
         set->shared_vertices += (piece->vertices[v].tag & VERTEX_SHARED) != 0;
     set->error = fmax(set->error, piece->error);
-    return put_mesh(set->meshes, set->team->rank, order, piece) && add_sample(set, order, piece);
+    return store_put_mesh(set->meshes, set->team->rank, order, piece) && add_sample(set, order, piece);
 }
 
 whittle_status pieces_seal(piece_set *set)
@@ -91,12 +81,25 @@ uint64_t pieces_order(const piece_set *set, size_t index)
 
 bool pieces_read(piece_set *set, size_t index, store_access access, arena *arena, mesh *piece)
 {
-    const parcels found = store_read(set->meshes, pieces_order(set, index), access, arena);
-    return found.count && mesh_unpack(piece, &set->layout, found.items[0].bytes, arena);
+    return store_read_mesh(set->meshes, pieces_order(set, index), access, &set->layout, arena, piece);
 }
 
 bool pieces_read_sample(piece_set *set, size_t index, arena *arena, mesh *sample)
 {
-    const parcels found = store_read(set->samples, pieces_order(set, index), STORE_KEEP, arena);
-    return found.count && mesh_unpack(sample, sample_layout(set), found.items[0].bytes, arena);
+    return store_read_mesh(set->samples, pieces_order(set, index), STORE_KEEP, sample_layout(set), arena,
+                           sample);
+}
+
+whittle_status pieces_copy(piece_set *copy, piece_set *original)
+{
+    arena *scratch = &original->team->scratch;
+    pieces_open(copy, original->team, &original->layout);
+    for (size_t i = 0; i < pieces_count(original) && !arena_failed(scratch); i++) {
+        const arena_mark mark = arena_save(scratch);
+        mesh piece;
+        if (pieces_read(original, i, STORE_KEEP, scratch, &piece))
+            pieces_add(copy, pieces_order(original, i), &piece);
+        arena_restore(scratch, mark);
+    }
+    return pieces_seal(copy);
 }

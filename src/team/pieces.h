@@ -38,3 +38,6 @@ uint64_t pieces_order(const piece_set *set, size_t index);
 /* Both are false on failure. The sample has only faces, with three vertices each and no attributes. */
 bool pieces_read(piece_set *set, size_t index, store_access access, arena *arena, mesh *piece);
 bool pieces_read_sample(piece_set *set, size_t index, arena *arena, mesh *sample);
+
+/* Collective; agrees inside. Opens `copy`, which the caller closes. */
+whittle_status pieces_copy(piece_set *copy, piece_set *original);

@@ -1,4 +1,5 @@
 #include "team/store.h"
+#include "mesh/packed.h"
 #include "mesh/pages.h"
 #include "mesh/sort.h"
 #include <limits.h>
@@ -71,6 +72,15 @@ bool store_put_copy(store *store, int rank, uint64_t bin, uint64_t order, const 
     void *room = store_put(store, rank, bin, order, size);
     if (room && size)
         memcpy(room, bytes, size);
+    return room != NULL;
+}
+
+bool store_put_mesh(store *store, int rank, uint64_t bin, const mesh *mesh)
+{
+    const excerpt whole = whole_mesh(mesh);
+    void *room = store_put(store, rank, bin, 0, packed_size(&whole));
+    if (room)
+        mesh_pack(&whole, room);
     return room != NULL;
 }
 
@@ -260,4 +270,11 @@ parcels store_read(store *store, uint64_t bin, store_access access, arena *arena
             shelf_release(own, &own->extents[i]);
     }
     return arena_failed(arena) ? (parcels){0} : list_parcels(bytes, size, arena);
+}
+
+bool store_read_mesh(store *store, uint64_t bin, store_access access, const layout *layout, arena *arena,
+                     mesh *mesh)
+{
+    const parcels found = store_read(store, bin, access, arena);
+    return found.count && mesh_unpack(mesh, layout, found.items[0].bytes, arena);
 }

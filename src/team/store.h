@@ -3,6 +3,7 @@
  * It is filled, delivered once, and then read. Every distributed step is made of these: put each parcel in
  * a bin of the rank that needs it, deliver, and work through one's own bins one at a time. */
 #pragma once
+#include "mesh/mesh.h"
 #include "mesh/parcel.h"
 #include "team/team.h"
 
@@ -17,6 +18,9 @@ void store_destroy(store *store);
 void *store_put(store *store, int rank, uint64_t bin, uint64_t order, size_t size);
 bool store_put_copy(store *store, int rank, uint64_t bin, uint64_t order, const void *bytes, size_t size);
 
+/* A whole mesh, packed, as a bin's one parcel. False on failure. */
+bool store_put_mesh(store *store, int rank, uint64_t bin, const mesh *mesh);
+
 /* Collective; agrees inside. Ranks talk only to those that they have parcels for. */
 whittle_status store_deliver(team *team, store *store);
 
@@ -28,3 +32,6 @@ typedef enum store_access { STORE_KEEP, STORE_CONSUME } store_access;
 
 /* Copies a bin's parcels, sorted by order, to `arena`. There are none after a failure. */
 parcels store_read(store *store, uint64_t bin, store_access access, arena *arena);
+/* For a bin that store_put_mesh filled. False on failure. */
+bool store_read_mesh(store *store, uint64_t bin, store_access access, const layout *layout, arena *arena,
+                     mesh *mesh);

@@ -1,0 +1,31 @@
+/* The paces that a run goes through, as the mesh nears the target. A target of 0 leaves the end to the error.
+ */
+#pragma once
+#include "qem/qem.h"
+/* Levels above the target, as multiples of it: drafting ends at the one that the result is fitted to, and
+ * care begins at the other. */
+#include "qem/tune.h"
+#define FIT_LEVEL TUNE(FITLEVEL, 12.0)
+#define CAREFUL_LEVEL TUNE(CARELEVEL, 2.5)
+
+/* Whether a mesh is dense enough to be worth drafting. */
+static inline bool needs_drafting(uint64_t triangles, uint64_t target)
+{
+    return (double)triangles > 1.5 * FIT_LEVEL * (double)target;
+}
+
+/* The errors of steps add up, so the early paces get only a small part of the run's limit. The last step of a
+ * run without a target is free to use the rest, and need not measure how much it took. */
+static inline qem_options kernel_at(qem_options kernel, qem_pace pace, uint64_t target)
+{
+    kernel.pace = pace;
+    kernel.error_enough = kernel.error_limit * (pace == QEM_CAREFUL && !target ? 1 : TUNE(ENOUGH, 0.03));
+    kernel.error_limit *= pace == QEM_DRAFT ? TUNE(SHARE0, 0.08) : pace == QEM_BRISK ? TUNE(SHARE1, 0.25) : 1;
+    return kernel;
+}
+
+/* A run that the error limit stopped has no allowance left to move anything. */
+static inline bool fit_is_wanted(const qem_options *kernel, uint64_t triangles, uint64_t target)
+{
+    return kernel->error_limit == 0 || triangles <= target;
+}

@@ -1,0 +1,158 @@
+#include "io/arrays.h"
+#include "pipeline/simplify_pieces.h"
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+static const double READING = 0.15; /* of a run's time */
+
+typedef struct level {
+    simplify_goal goal;
+    char output[PATH_MAX];
+} level;
+
+typedef struct chain {
+    team *team;
+    const whittle_files *files;
+    const whittle_simplify_options *options;
+    size_t count;
+    level *levels;
+} chain;
+
+static void name_level(const chain *chain, size_t number)
+{
+    const char *pattern = chain->files->output, *mark = strstr(pattern, "{}");
+    char *name = chain->levels[number].output;
+    const int length =
+        mark ? snprintf(name, PATH_MAX, "%.*s%zu%s", (int)(mark - pattern), pattern, number, mark + 2)
+             : snprintf(name, PATH_MAX, "%s", pattern);
+    if (length >= PATH_MAX)
+        fail(&chain->team->fault, WHITTLE_IO_FAILED, "%.200s...: the name is too long", pattern);
+    if (!mark && chain->count > 1)
+        fail(&chain->team->fault, WHITTLE_BAD_OPTIONS,
+             "%s: several levels need {} in the output's name, as in lod_{}.glb", pattern);
+}
+
+static whittle_status check_levels(chain *chain)
+{
+    team *team = chain->team;
+    if (!chain->count || !chain->files->output)
+        return fail(&team->fault, WHITTLE_BAD_OPTIONS, "no output was asked for");
+    chain->levels = ARENA_NEW(&team->scratch, level, chain->count);
+    for (size_t i = 0; i < chain->count && team_agree(team) == WHITTLE_OK; i++) {
+        name_level(chain, i);
+        whittle_files files = *chain->files;
+        files.output = chain->levels[i].output;
+        if (simplify_check_options(team, &chain->options[i]) == WHITTLE_OK)
+            io_check_output(team, &files);
+    }
+    return team->fault.status;
+}
+
+static whittle_status set_goals(const chain *chain, const piece_set *input)
+{
+    team *team = chain->team;
+    for (size_t i = 0; i < chain->count && !team_failed(team); i++) {
+        simplify_goal *goal = &chain->levels[i].goal;
+        const simplify_goal *last = &chain->levels[i ? i - 1 : 0].goal;
+        if (simplify_goal_of(goal, &chain->options[i], input, chain->files->inputs[0]) != WHITTLE_OK)
+            break;
+        const double error = goal->kernel.error_limit, last_error = last->kernel.error_limit;
+        if ((last->triangles && goal->triangles > last->triangles) ||
+            (error > 0 && (error < last_error || last_error == 0)))
+            return fail(&team->fault, WHITTLE_BAD_OPTIONS,
+                        "level %zu is finer than level %zu: list the levels from fine to coarse", i, i - 1);
+        /* Under an error limit alone the size is not known yet; the writer checks again. */
+        io_check_fit(team, chain->levels[i].output, input, goal->triangles);
+    }
+    return team->fault.status;
+}
+
+/* Writing may consume the pieces, so while levels remain it gets a copy. */
+static void write_level(const chain *chain, size_t number, piece_set *mesh, const extras *extras)
+{
+    piece_set copy = {0};
+    const bool last = number + 1 == chain->count;
+    if (last || pieces_copy(&copy, mesh) == WHITTLE_OK)
+        io_write(chain->team, chain->levels[number].output, last ? mesh : &copy, extras);
+    pieces_close(&copy);
+}
+
+static void make_levels(const chain *chain, piece_set *mesh, const extras *extras,
+                        whittle_simplify_report *reports)
+{
+    const uint64_t input_triangles = mesh->triangles;
+    double left = 1 - READING;
+    for (size_t i = 0; i < chain->count && !team_failed(chain->team); i++) {
+        const double after = i + 1 < chain->count ? left / 3 : 0;
+        reports[i].input_triangles = input_triangles;
+        reports[i].dropped_components = i ? reports[i - 1].dropped_components : 0;
+        reports[i].lost_texture_islands = i ? reports[i - 1].lost_texture_islands : 0;
+        if (simplify_pieces(mesh, &chain->levels[i].goal, 1 - after - 0.03 * left, &reports[i]) ==
+            WHITTLE_OK) {
+            progress_stage(chain->team, "write", 1 - after);
+            write_level(chain, i, mesh, extras);
+        }
+        left = after;
+    }
+}
+
+whittle_status whittle_simplify_chain(const whittle_job *job, const whittle_files *files,
+                                      const whittle_simplify_options *levels, size_t count,
+                                      whittle_simplify_report *reports)
+{
+    team team;
+    team_open(&team, job);
+    memset(reports, 0, count * sizeof *reports);
+    chain chain = {&team, files, levels, count, NULL};
+    piece_set mesh = {0};
+    extras extras = {0};
+    progress_stage(&team, "read", READING);
+    if (check_levels(&chain) == WHITTLE_OK && io_read(&team, files, &mesh, &extras) == WHITTLE_OK &&
+        set_goals(&chain, &mesh) == WHITTLE_OK)
+        make_levels(&chain, &mesh, &extras, reports);
+    pieces_close(&mesh);
+    extras_close(&extras);
+    whittle_outcome outcome;
+    const whittle_status status = team_close(&team, &outcome);
+    for (size_t i = 0; i < count; i++)
+        reports[i].outcome = outcome;
+    return status;
+}
+
+whittle_status whittle_simplify_files(const whittle_job *job, const whittle_files *files,
+                                      const whittle_simplify_options *options,
+                                      whittle_simplify_report *report)
+{
+    whittle_simplify_report unwanted;
+    return whittle_simplify_chain(job, files, options, 1, report ? report : &unwanted);
+}
+
+whittle_status whittle_simplify_mesh(const whittle_job *job, const whittle_mesh *block,
+                                     const whittle_simplify_options *options, whittle_mesh *result,
+                                     whittle_simplify_report *report)
+{
+    team team;
+    team_open(&team, job);
+    whittle_simplify_report figures = {0};
+    *result = (whittle_mesh){0};
+    piece_set mesh = {0};
+    extras extras = {0};
+    simplify_goal goal;
+    progress_stage(&team, "read", READING);
+    if (simplify_check_options(&team, options) == WHITTLE_OK &&
+        files_or_arrays_read(&team, &(whittle_files){0}, block, &mesh, &extras) == WHITTLE_OK &&
+        simplify_goal_of(&goal, options, &mesh, "the mesh") == WHITTLE_OK) {
+        figures.input_triangles = mesh.triangles;
+        if (simplify_pieces(&mesh, &goal, 0.97, &figures) == WHITTLE_OK) {
+            progress_stage(&team, "write", 1);
+            arrays_write(&team, block, &mesh, result);
+        }
+    }
+    pieces_close(&mesh);
+    extras_close(&extras);
+    const whittle_status status = team_close(&team, &figures.outcome);
+    if (report)
+        *report = figures;
+    return status;
+}

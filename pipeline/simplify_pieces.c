@@ -1,0 +1,240 @@
+/* The order of rounds: draft down to the level that the fit uses, then by cost, then the final pass. */
+#include "pipeline/simplify_pieces.h"
+#include "merge/dust.h"
+#include "merge/finish.h"
+#include "merge/landing.h"
+#include "merge/round.h"
+#include "merge/schedule.h"
+#include "partition/partition.h"
+
+typedef enum phase { DRAFTING, RANKING, NEARING, FINISHING, UNBLOCKING, DONE } phase;
+
+typedef struct run {
+    team *team;
+    const simplify_goal *goal;
+    uint64_t target;
+    qem_options kernel;
+    phase phase;
+    piece_set *mesh;
+    piece_set dense; /* the level to fit to, once one has been set aside */
+    bool has_dense;
+    uint64_t islands_lost; /* on this rank */
+    double first_triangles, first_progress, last_progress;
+    whittle_simplify_report *report;
+} run;
+
+/* Time goes with the triangles removed, and several times as much for those near the target. */
+static double work_left(const run *run, double triangles)
+{
+    const double target = (double)run->target;
+    return triangles + 3 * fmin(triangles, FIT_LEVEL * target) - target;
+}
+
+static void begin_stage(const run *run, const char *name, double triangles_after)
+{
+    const double left = fmax(0, work_left(run, triangles_after)) / work_left(run, run->first_triangles);
+    progress_stage(run->team, name, run->last_progress - left * (run->last_progress - run->first_progress));
+}
+
+static void replace_mesh(run *run, const piece_set *next)
+{
+    pieces_close(run->mesh);
+    *run->mesh = *next;
+}
+
+static bool is_small(const run *run)
+{
+    return run->mesh->triangles <= FINAL_PASS_TRIANGLES;
+}
+
+static void sift(run *run, cluster_set *clusters)
+{
+    const bool stalled = run->phase == UNBLOCKING;
+    const dust_rule rule = {
+        run->target, stalled, box_diagonal(&run->mesh->bounds),
+        kernel_at(run->kernel, stalled ? QEM_CAREFUL : QEM_BRISK, run->target).error_limit};
+    if (run->target && !run->goal->keep_topology && run->phase != DRAFTING && !team_failed(run->team))
+        run->report->dropped_components += drop_dust(clusters, &rule);
+}
+
+/* Regroups the mesh under new borders, as one cluster if it is small, and drops its dust. That consumes the
+ * mesh, unless it is the first level past drafting, which is set aside for the fit. */
+static cluster_set regroup(run *run, partition *plan)
+{
+    const uint64_t triangles = run->mesh->triangles;
+    const bool set_aside = run->target && run->phase != DRAFTING && run->phase != UNBLOCKING &&
+                           !run->has_dense && !is_small(run);
+    begin_stage(run, "partition", 0.85 * (double)triangles + 0.15 * (double)run->target);
+    cluster_set clusters = {.team = run->team, .layout = &run->mesh->layout, .triangles = triangles};
+    if (partition_plan(plan, run->mesh, is_small(run) ? UINT32_MAX : CLUSTER_TRIANGLES, run->report->rounds++,
+                       &run->team->scratch) != WHITTLE_OK)
+        return clusters;
+    clusters.count = plan->cluster_count;
+    clusters.bins = partition_scatter(plan, run->mesh, set_aside ? STORE_KEEP : STORE_CONSUME);
+    if (!run->report->clusters)
+        run->report->clusters = clusters.count;
+    if (set_aside) {
+        run->dense = *run->mesh;
+        run->has_dense = true;
+        run->mesh->meshes = run->mesh->samples = NULL;
+    }
+    pieces_close(run->mesh);
+    sift(run, &clusters);
+    return clusters;
+}
+
+static round_goal goal_of_round(const run *run, double triangles)
+{
+    const double target = (double)run->target;
+    if (run->phase == NEARING)
+        return (round_goal){(uint64_t)(TUNE(LAND, 1.15) * target), run->target};
+    const double aim = run->phase == DRAFTING ? fmax(triangles / 9, FIT_LEVEL * target)
+                                              : fmax(triangles / 6, CAREFUL_LEVEL * target);
+    return (round_goal){(uint64_t)aim,
+                        target > 0 ? (uint64_t)fmin(triangles, fmax(aim / 2, 1.3 * target)) : 0};
+}
+
+/* Gives whether another such round is worth it. Under an error limit, one that falls well short of its goal
+ * has used up its allowance. */
+static bool run_round(run *run, qem_pace pace)
+{
+    partition plan;
+    const cluster_set clusters = regroup(run, &plan);
+    const round_goal goal = goal_of_round(run, (double)clusters.triangles);
+    if (!team_failed(run->team)) {
+        begin_stage(run, "simplify", (double)goal.triangles);
+        piece_set next;
+        round_run(&clusters, kernel_at(run->kernel, pace, run->target), goal, &next);
+        replace_mesh(run, &next);
+    }
+    store_destroy(clusters.bins);
+    return run->mesh->triangles < clusters.triangles - clusters.triangles / 8 &&
+           (run->kernel.error_limit == 0 || run->mesh->triangles < goal.triangles + goal.triangles / 2);
+}
+
+/* The dense level in the clusters of `plan`; NULL if none was set aside. */
+static store *scatter_dense(run *run, const partition *plan)
+{
+    store *dense = run->has_dense && !team_failed(run->team)
+                       ? partition_scatter(plan, &run->dense, STORE_CONSUME)
+                       : NULL;
+    pieces_close(&run->dense);
+    run->has_dense = false;
+    return dense;
+}
+
+static void finish_on_one_rank(run *run)
+{
+    partition plan;
+    const cluster_set whole = regroup(run, &plan);
+    store *dense = scatter_dense(run, &plan);
+    if (!team_failed(run->team)) {
+        begin_stage(run, "merge", 0);
+        piece_set next;
+        finish_whole(&whole, dense, run->kernel, run->target, &next);
+        replace_mesh(run, &next);
+    }
+    store_destroy(dense);
+    store_destroy(whole.bins);
+}
+
+static void fit_pieces(run *run, const partition *plan)
+{
+    begin_stage(run, "fit", 0);
+    store *dense = scatter_dense(run, plan);
+    if (dense) {
+        piece_set next;
+        finish_pieces(run->mesh, dense, kernel_at(run->kernel, QEM_CAREFUL, run->target), &next);
+        replace_mesh(run, &next);
+    }
+    store_destroy(dense);
+}
+
+/* Gives true when the mesh is still above the target, and moved borders may let it go further. */
+static bool land(run *run)
+{
+    partition plan;
+    const cluster_set clusters = regroup(run, &plan);
+    if (!team_failed(run->team)) {
+        begin_stage(run, "merge", (double)run->target);
+        piece_set next;
+        land_on_target(&clusters, kernel_at(run->kernel, QEM_CAREFUL, run->target), run->target, &next);
+        replace_mesh(run, &next);
+    }
+    store_destroy(clusters.bins);
+    const uint64_t left = run->mesh->triangles;
+    if (left > run->target && (is_small(run) || clusters.triangles - left > (left - run->target) / 16))
+        return true;
+    if (!team_failed(run->team) && fit_is_wanted(&run->kernel, left, run->target))
+        fit_pieces(run, &plan);
+    return false;
+}
+
+/* Gives whether the phase has more to do. */
+static bool take_step(run *run)
+{
+    const double above = is_small(run) ? 0 : (double)run->mesh->triangles / fmax((double)run->target, 1);
+    const uint64_t dropped = run->report->dropped_components;
+    switch (run->phase) {
+    case DRAFTING:
+        return !is_small(run) && needs_drafting(run->mesh->triangles, run->target) &&
+               run_round(run, QEM_DRAFT);
+    case RANKING:
+        return above > 1.4 * CAREFUL_LEVEL && run_round(run, QEM_BRISK);
+    case NEARING:
+        return above > 1.35 && run_round(run, QEM_CAREFUL);
+    case FINISHING:
+    case UNBLOCKING:
+        if (run->phase == UNBLOCKING &&
+            (run->mesh->triangles <= run->target || !run->target || run->goal->keep_topology))
+            return false;
+        if (!is_small(run))
+            return run->target &&
+                   (land(run) || (run->phase == UNBLOCKING && run->report->dropped_components > dropped));
+        finish_on_one_rank(run);
+        return false;
+    default:
+        return false;
+    }
+}
+
+static const char *obstacle_of(const run *run)
+{
+    if (!run->target || run->mesh->triangles <= run->target || run->kernel.error_limit > 0)
+        return NULL;
+    if (run->kernel.lock_open_borders || run->kernel.importance)
+        return "every remaining collapse would move a locked vertex, change the topology or fold the surface";
+    if (layout_find(&run->mesh->layout, ATTRIBUTE_TEXCOORD, NULL))
+        return "every remaining collapse would flip the texture, change the topology or fold the surface";
+    return "every remaining collapse would change the topology or fold the surface";
+}
+
+whittle_status simplify_pieces(piece_set *mesh, const simplify_goal *goal, double until,
+                               whittle_simplify_report *report)
+{
+    run run = {.team = mesh->team,
+               .goal = goal,
+               .target = goal->triangles,
+               .kernel = goal_kernel(goal),
+               .phase = mesh->triangles > goal->triangles ? DRAFTING : DONE,
+               .mesh = mesh,
+               .first_triangles = (double)mesh->triangles,
+               .first_progress = mesh->team->progress.to,
+               .last_progress = until,
+               .report = report};
+    run.kernel.islands_lost = &run.islands_lost;
+    while (run.phase != DONE && team_agree(run.team) == WHITTLE_OK) {
+        const arena_mark mark = arena_save(&run.team->scratch);
+        if (!take_step(&run))
+            run.phase++;
+        arena_restore(&run.team->scratch, mark);
+    }
+    pieces_close(&run.dense);
+    team_sum(run.team, &run.islands_lost, 1);
+    report->lost_texture_islands += run.islands_lost;
+    report->target_triangles = run.target;
+    report->output_triangles = mesh->triangles;
+    report->error_bound = run.kernel.error_limit > 0 ? mesh->error : 0;
+    report->obstacle = obstacle_of(&run);
+    return team_agree(run.team);
+}

@@ -1,0 +1,42 @@
+#include "measure/parts.h"
+#include "measure/geometry.h"
+#include <string.h>
+
+static local_index root_of(local_index *parents, local_index v)
+{
+    while (parents[v] != v)
+        v = parents[v] = parents[parents[v]];
+    return v;
+}
+
+bool parts_find(parts *parts, const mesh *mesh, arena *arena)
+{
+    local_index *parents = mesh_points(mesh, arena),
+                *numbers = ARENA_NEW(arena, local_index, mesh->vertex_count);
+    *parts = (struct parts){.items = ARENA_NEW(arena, part, mesh->face_count),
+                            .of_face = ARENA_NEW(arena, uint32_t, mesh->face_count)};
+    if (arena_failed(arena))
+        return false;
+    for (const local_index *face = mesh->corners; face < mesh->corners + 3 * (size_t)mesh->face_count;
+         face += 3) {
+        const local_index a = root_of(parents, face[0]), b = root_of(parents, face[1]),
+                          c = root_of(parents, face[2]);
+        parents[a] = parents[b] = parents[c] = a < b ? a < c ? a : c : b < c ? b : c;
+    }
+    memset(numbers, 0xff, mesh->vertex_count * sizeof *numbers);
+    for (size_t face = 0; face < mesh->face_count; face++) {
+        const local_index *corners = mesh->corners + 3 * face;
+        local_index *number = &numbers[root_of(parents, corners[0])];
+        if (*number == NO_INDEX)
+            parts->items[ *number = parts->count++] = (part){.lowest_id = VERTEX_ID_MASK};
+        part *part = &parts->items[parts->of_face[face] = *number];
+        part->faces++;
+        part->area += face_area(mesh, face);
+        for (int corner = 0; corner < 3; corner++) {
+            const vertex *at = &mesh->vertices[corners[corner]];
+            part->locked |= (at->tag & VERTEX_LOCKED) != 0;
+            part->lowest_id = vertex_id(at) < part->lowest_id ? vertex_id(at) : part->lowest_id;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,118 @@
+#include "qem/bounded.h"
+#include "measure/bound.h"
+#include "measure/nearest.h"
+#include "qem/passes.h"
+#include "qem/tune.h"
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_TRIES = 8 };
+
+void undo_step(mesh *cluster, const mesh *before)
+{
+    memcpy(cluster->vertices, before->vertices, before->vertex_count * sizeof(vertex));
+    if (before->layout->width)
+        memcpy(cluster->attributes, before->attributes,
+               sizeof(attribute_word) * before->vertex_count * before->layout->width);
+    memcpy(cluster->corners, before->corners, 3 * sizeof(local_index) * before->face_count);
+    cluster->vertex_count = before->vertex_count;
+    cluster->face_count = before->face_count;
+}
+
+/* Marks the faces of `before` that lie under the marked faces of `after`. */
+static void mark_faces_under(const mesh *before, const mesh *after, bool *const strayed[2], arena *scratch)
+{
+    static const double weights[][3] = {{0.5, 0.5, 0}, {0, 0.5, 0.5}, {0.5, 0, 0.5}, {0.34, 0.33, 0.33}};
+    enum { SAMPLES = sizeof weights / sizeof *weights };
+    nearest_index index = {0};
+    for (size_t face = 0; face < after->face_count; face++) {
+        if (!strayed[1][face] || (!index.face_count && !nearest_build(&index, before, scratch)))
+            continue;
+        double samples[SAMPLES][3] = {{0}};
+        for (size_t i = 0; i < SAMPLES; i++)
+            for (size_t corner = 0; corner < 3; corner++)
+                for (size_t axis = 0; axis < 3; axis++)
+                    samples[i][axis] += weights[i][corner] *
+                                        after->vertices[after->corners[3 * face + corner]].position[axis];
+        nearest_hit hits[SAMPLES];
+        nearest_find(&index, samples[0], sizeof samples[0], SAMPLES, hits);
+        for (size_t i = 0; i < SAMPLES; i++)
+            strayed[0][hits[i].face] = true;
+    }
+}
+
+bool accept_step(mesh *cluster, const mesh *before, const qem_options *options, bool *const strayed[2],
+                 arena *scratch)
+{
+    const double limit = options->error_limit - before->error;
+    const bound_options wanted = {fmin(options->error_enough, limit), limit, {strayed[0], strayed[1]}};
+    distance_bound bound;
+    if (arena_failed(scratch) || !(limit > 0) || !bound_distance(before, cluster, &wanted, scratch, &bound))
+        return false;
+    if (TUNE(LOG, 0) > 1)
+        fprintf(stderr, "pace %d: %u -> %u excluded %u, %.2f\n", options->pace, before->face_count,
+                cluster->face_count, bound.excluded_count, bound.distance / wanted.limit);
+    if (!bound.excluded_count)
+        cluster->error = fmin(before->error + bound.distance, options->error_limit);
+    return !bound.excluded_count;
+}
+
+/* After a try that strays, the next gets far less leeway there, and from the third on, less everywhere. */
+static bool judge_try(mesh *cluster, const mesh *before, const qem_options *options, int try, float *leeway,
+                      arena *scratch)
+{
+    bool *const strayed[2] = {ARENA_NEW(scratch, bool, before->face_count),
+                              ARENA_NEW(scratch, bool, cluster->face_count)};
+    if (accept_step(cluster, before, options, strayed, scratch))
+        return true;
+    const local_index *points = arena_failed(scratch) ? NULL : mesh_points(before, scratch);
+    if (!points)
+        return false;
+    mark_faces_under(before, cluster, strayed, scratch);
+    const float tight =
+        (float)(options->error_limit - before->error) * TUNE(TIGHT, 0.35f) / (float)(1 << try);
+    for (size_t corner = 0; corner < 3 * (size_t)before->face_count; corner++)
+        if (strayed[0][corner / 3])
+            leeway[points[before->corners[corner]]] = tight;
+    for (local_index v = 0; try >= 2 && v < before->vertex_count; v++)
+        leeway[v] *= 0.8f;
+    return false;
+}
+
+/* An early step that does little is not worth the part of the allowance that it would use up. */
+static bool is_worth_measuring(const mesh *cluster, const mesh *before, const qem_options *options)
+{
+    return cluster->face_count < before->face_count &&
+           (options->pace == QEM_CAREFUL || cluster->face_count <= options->target_faces + 1 ||
+            (float)cluster->face_count < TUNE(WORTH, 0.6f) * (float)before->face_count);
+}
+
+void simplify_within_limit(mesh *cluster, const qem_options *options, arena *scratch)
+{
+    mesh before;
+    float *leeway = ARENA_NEW(scratch, float, cluster->vertex_count);
+    if (!mesh_copy(&before, cluster, scratch))
+        return;
+    /* The guard sees only vertices, and the surface strays somewhat further between them. */
+    const float share = options->pace == QEM_CAREFUL ? TUNE(LEEWAY, 0.7f) : TUNE(LEEWAY0, 0.5f);
+    for (local_index v = 0; v < before.vertex_count; v++)
+        leeway[v] = share * (float)(options->error_limit - before.error);
+    for (int try = 0; try < MOST_TRIES; try++) {
+        const arena_mark mark = arena_save(scratch);
+        uint64_t islands_lost = 0;
+        qem_options trial = *options;
+        trial.islands_lost = &islands_lost;
+        if (!run_passes(cluster, &trial, leeway, scratch) || options->removed)
+            return;
+        const bool worthwhile = is_worth_measuring(cluster, &before, options);
+        if (worthwhile && judge_try(cluster, &before, options, try, leeway, scratch)) {
+            if (options->islands_lost)
+                *options->islands_lost += islands_lost;
+            return;
+        }
+        arena_restore(scratch, mark);
+        undo_step(cluster, &before);
+        if (!worthwhile)
+            return;
+    }
+}

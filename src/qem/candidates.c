@@ -1,0 +1,78 @@
+#include "qem/candidates.h"
+
+void list_all_edges(const patch *patch, candidates *candidates)
+{
+    const uint8_t *flags = patch->flags;
+    /* A locked point's values cannot be solved for, so with attributes nothing collapses onto one. */
+    const unsigned barred = patch->paint ? POINT_LOCKED : 0;
+    edge *to = candidates->edges;
+    const local_index *end = patch->corners + 3 * (size_t)patch->face_count;
+    for (const local_index *face = patch->corners; face < end; face += 3) {
+        const local_index corners[4] = {face[0], face[1], face[2], face[0]};
+        const bool plain =
+            !((flags[face[0]] | flags[face[1]] | flags[face[2]]) & (POINT_LOCKED | POINT_IRREGULAR));
+        for (int side = 0; side < 3; side++) {
+            const local_index a = corners[side], b = corners[side + 1];
+            *to = (edge){a, b};
+            /* A regular edge comes once in each direction; between irregular points, perhaps only in one. */
+            const unsigned both = plain ? 0 : (flags[a] & flags[b]) | ((flags[a] | flags[b]) & barred);
+            to += ((a < b) | ((both & POINT_IRREGULAR) != 0)) & !(both & POINT_LOCKED);
+        }
+    }
+    candidates->count = (uint32_t)(to - candidates->edges);
+}
+
+void match_short_edges(const patch *patch, candidates *candidates, uint8_t *taken)
+{
+    for (local_index point = 0, count = patch->point_count; point < count; point++)
+        taken[point] = patch->flags[point] & POINT_LOCKED;
+    edge *to = candidates->edges;
+    for (const edge *from = to, *end = to + patch->face_count; from < end; from++) {
+        const edge edge = *from;
+        const uint8_t a = taken[edge.a], b = taken[edge.b], free = (a | b) ^ 1;
+        taken[edge.a] = a | free;
+        taken[edge.b] = b | free;
+        *to = edge;
+        to += free;
+    }
+    candidates->count = (uint32_t)(to - candidates->edges);
+}
+
+uint32_t filter_candidates(const candidates *candidates, cost_level limit, uint32_t *order)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0, end = candidates->count; i < end; i++) {
+        order[count] = i;
+        count += candidates->levels[i] < limit;
+    }
+    return count;
+}
+
+/* A bucket sort stands in for the priority queue. */
+uint32_t sort_candidates(const candidates *candidates, cost_level limit, uint32_t wanted, uint32_t *order)
+{
+    enum { BUCKETS = 512 };
+    const cost_level *levels = candidates->levels;
+    const uint32_t count = candidates->count;
+    cost_level lowest = limit, highest = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const cost_level level = levels[i] < limit ? levels[i] : 0;
+        lowest = levels[i] < lowest ? levels[i] : lowest;
+        highest = level > highest ? level : highest;
+    }
+    int shift = 1;
+    while ((highest - lowest) >> shift >= BUCKETS)
+        shift++;
+    uint32_t start[BUCKETS + 2] = {0};
+    for (uint32_t i = 0; i < count; i++)
+        start[levels[i] < limit ? ((levels[i] - lowest) >> shift) + 1 : BUCKETS + 1]++;
+    int end = 0;
+    for (; end < BUCKETS && start[end] < wanted; end++)
+        start[end + 1] += start[end];
+    const cost_level cut = lowest + (end << shift) < limit ? lowest + (end << shift) : limit;
+    uint32_t *cheap = order + count;
+    const uint32_t cheap_count = filter_candidates(candidates, cut, cheap);
+    for (uint32_t i = 0; i < cheap_count; i++)
+        order[start[(levels[cheap[i]] - lowest) >> shift]++] = cheap[i];
+    return cheap_count;
+}

@@ -1,0 +1,14 @@
+/* Choosing the edges that a pass looks at, and their order. */
+#pragma once
+#include "qem/costs.h"
+
+/* Every edge that has an unlocked end. Room for three a face is enough. */
+void list_all_edges(const patch *patch, candidates *candidates);
+
+/* Thins the faces' shortest edges, which `candidates` holds, to unlocked ones that share no point. */
+void match_short_edges(const patch *patch, candidates *candidates, uint8_t *taken);
+
+/* Both list the candidates that are cheaper than `limit`, and count them. Sorting gives at least the
+ * `wanted` cheapest, in order of cost. */
+uint32_t filter_candidates(const candidates *candidates, cost_level limit, uint32_t *order);
+uint32_t sort_candidates(const candidates *candidates, cost_level limit, uint32_t wanted, uint32_t *order);

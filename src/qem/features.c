@@ -1,0 +1,136 @@
+#include "qem/features.h"
+#include "qem/paint.h"
+#include "qem/triple.h"
+
+const neighbour *one_ring_find(const one_ring *ring, local_index point)
+{
+    for (const neighbour *at = ring->neighbours; at < ring->neighbours + ring->count; at++)
+        if (at->point == point)
+            return at;
+    return NULL;
+}
+
+static neighbour *find_or_add(one_ring *ring, local_index point)
+{
+    ring->neighbours[ring->count] = (neighbour){.point = point};
+    neighbour *at = ring->neighbours;
+    while (at->point != point)
+        at++;
+    ring->count += at == ring->neighbours + ring->count;
+    return at;
+}
+
+void one_ring_of(const patch *patch, local_index point, one_ring *ring)
+{
+    const spoke *fan = fan_of(patch, point);
+    ring->count = 0;
+    for (uint32_t i = 0; i < fan_size(patch, point); i++) {
+        const local_index next = current_point(patch, fan[i].next);
+        const local_index previous = current_point(patch, fan[i].previous);
+        if (next == previous)
+            continue;
+        neighbour *to = find_or_add(ring, next), *from = find_or_add(ring, previous);
+        to->leaving++, to->leaving_spoke = (uint8_t)i;
+        from->arriving++, from->arriving_spoke = (uint8_t)i;
+    }
+}
+
+/* Two planes that meet in the edge's line, weighted like faces of about the edge's size. */
+static void hold_line(quadric *quadric, triple along, float weight)
+{
+    const float length = triple_dot(along, along);
+    const triple scaled = triple_scale(along, weight * length);
+    const float whole = weight * length * length;
+    quadric->diagonal +=
+        (quad){whole - scaled.x * along.x, whole - scaled.y * along.y, whole - scaled.z * along.z};
+    quadric->off_diagonal -= (quad){scaled.x * along.y, scaled.x * along.z, scaled.y * along.z};
+}
+
+/* Only sharp points lie on creases of over 90 degrees, which spares looking at the others. */
+static bool may_crease(const patch *patch, local_index point)
+{
+    return point_name(patch, point) & NAME_SHARP || patch->crease_cosine > 0;
+}
+
+static bool is_crease(const patch *patch, local_index point, const neighbour *to)
+{
+    const spoke *fan = fan_of(patch, point);
+    const quad centre = patch->points[point];
+    return may_crease(patch, point) && may_crease(patch, to->point) &&
+           triple_cosine(spoke_normal(patch, centre, fan[to->leaving_spoke]),
+                         spoke_normal(patch, centre, fan[to->arriving_spoke])) < patch->crease_cosine;
+}
+
+static void hold_point(patch *patch, local_index point, const qem_options *options)
+{
+    const spoke *fan = fan_of(patch, point);
+    one_ring ring;
+    one_ring_of(patch, point, &ring);
+    quadric *quadric = &patch->quadrics[point];
+    uint8_t flags = patch->flags[point] & (uint8_t) ~(POINT_IRREGULAR | POINT_OPEN | POINT_MISWOUND);
+    if (flags & POINT_SEAM && !paint_settle_seam(patch, point))
+        flags &= (uint8_t)~POINT_SEAM;
+    for (const neighbour *to = ring.neighbours; to < ring.neighbours + ring.count; to++) {
+        const triple along = triple_between(patch->points[point], patch->points[to->point]);
+        if (edge_faces(to) != 2) {
+            flags |= POINT_IRREGULAR | (edge_faces(to) == 1 ? POINT_OPEN : POINT_MISWOUND);
+            hold_line(quadric, along, TUNE(BORDER, 0.5f));
+        } else if (to->leaving != to->arriving) {
+            flags |= POINT_IRREGULAR | POINT_MISWOUND;
+        } else {
+            const float seam = flags & POINT_SEAM ? paint_seam_strength(patch, fan + to->leaving_spoke,
+                                                                        fan + to->arriving_spoke)
+                                                  : 0;
+            const float crease = is_crease(patch, point, to) ? TUNE(CREASE, 0.1f) : 0;
+            if (seam + crease > 0)
+                hold_line(quadric, along, fmaxf(TUNE(SEAM, 1) * seam, crease));
+        }
+    }
+    if (flags & POINT_OPEN && options->lock_open_borders)
+        flags |= POINT_LOCKED;
+    patch->flags[point] = flags;
+}
+
+void hold_features(patch *patch, const qem_options *options)
+{
+    for (local_index point = 0; point < patch->point_count; point++) {
+        if ((patch->flags[point] & (POINT_IRREGULAR | POINT_SEAM) || may_crease(patch, point)) &&
+            !(patch->flags[point] & POINT_LOCKED) && fan_size(patch, point) <= MAX_FAN)
+            hold_point(patch, point, options);
+        const uint32_t flags = patch->flags[point];
+        memcpy((char *)&patch->quadrics[point].diagonal + 12, &flags, sizeof flags);
+    }
+}
+
+/* The border's next point beyond `point`, coming from `from`; NO_INDEX unless there is exactly one. */
+static local_index along_border(const patch *patch, local_index point, local_index from)
+{
+    if (fan_size(patch, point) > MAX_FAN)
+        return NO_INDEX;
+    one_ring ring;
+    one_ring_of(patch, point, &ring);
+    local_index found = NO_INDEX;
+    int count = 0;
+    for (const neighbour *to = ring.neighbours; to < ring.neighbours + ring.count; to++)
+        if (edge_faces(to) == 1 && to->point != from)
+            found = to->point, count++;
+    return count == 1 && edge_faces(one_ring_find(&ring, from)) == 1 ? found : NO_INDEX;
+}
+
+quad border_area_plane(const patch *patch, edge edge)
+{
+    const local_index before = along_border(patch, edge.a, edge.b),
+                      after = along_border(patch, edge.b, edge.a);
+    if (before == NO_INDEX || after == NO_INDEX)
+        return (quad){0};
+    /* From the midpoint, the path p a b q sweeps p x a + b x q, and p x q sweeps x x (q - p). */
+    const quad *points = patch->points, a = points[edge.a], b = points[edge.b];
+    const quad middle = {(a[0] + b[0]) / 2, (a[1] + b[1]) / 2, (a[2] + b[2]) / 2};
+    const triple swept =
+        triple_add(triple_cross(triple_between(middle, points[before]), triple_between(middle, a)),
+                   triple_cross(triple_between(middle, b), triple_between(middle, points[after])));
+    const triple up = triple_of(patch->quadrics[edge.a].normal + patch->quadrics[edge.b].normal);
+    const triple across = triple_cross(triple_between(points[before], points[after]), up);
+    const float length = sqrtf(triple_dot(across, across));
+    return length > 0 ? (quad){across.x, across.y, across.z, triple_dot(swept, up)} / length : (quad){0};
+}

@@ -1,0 +1,32 @@
+/* Lines that must keep their shape: open borders, non-manifold edges, seams and creases. */
+#pragma once
+#include "qem/quadrics.h"
+
+/* A neighbour of a point, and the faces on the edge to it. */
+typedef struct neighbour {
+    local_index point;
+    uint8_t leaving, arriving;             /* faces that run from the point to it, and back */
+    uint8_t leaving_spoke, arriving_spoke; /* the last of each, in the point's fan */
+} neighbour;
+
+typedef struct one_ring {
+    uint32_t count;
+    neighbour neighbours[2 * MAX_FAN];
+} one_ring;
+
+static inline int edge_faces(const neighbour *neighbour)
+{
+    return neighbour ? neighbour->leaving + neighbour->arriving : 0;
+}
+
+/* The current neighbours of an unused point with at most MAX_FAN faces. */
+void one_ring_of(const patch *patch, local_index point, one_ring *ring);
+/* NULL when `point` is no neighbour. */
+const neighbour *one_ring_find(const one_ring *ring, local_index point);
+
+/* Adds constraint planes along those lines to the quadrics, and makes the points' flags exact. */
+void hold_features(patch *patch, const qem_options *options);
+
+/* The plane on which the merged point of an open edge keeps the border's area: its unit normal, and its
+ * offset from the edge's midpoint. All zeroes for other edges. */
+quad border_area_plane(const patch *patch, edge edge);

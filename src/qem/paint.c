@@ -1,0 +1,183 @@
+#include "qem/paint.h"
+#include "qem/triple.h"
+
+static bool same_bits(quad a, quad b)
+{
+    typedef uint64_t halves __attribute__((vector_size(16)));
+    const halves difference = (halves)a ^ (halves)b;
+    return !(difference[0] | difference[1]);
+}
+
+/* `chain` links the sides of one point. The search is cut short, or a huge fan would cost its square. */
+static void load_coat(patch *patch, coat *coat, const mesh *mesh, const local_index *points,
+                      local_index *chain)
+{
+    const attribute *attribute = coat->attribute;
+    for (local_index v = 0; v < mesh->vertex_count; v++) {
+        quad value = {0};
+        for (uint32_t word = 0; word < attribute->width; word++)
+            value[word] = mesh_row(mesh, v)[attribute->offset + word].real;
+        coat->values[v] = value;
+        coat->side_of[v] = coat->merged_into[v] = v;
+        chain[v] = NO_INDEX;
+        if (points[v] == v)
+            continue;
+        local_index side = points[v];
+        for (int steps = 0; side != NO_INDEX && !same_bits(coat->values[side], value); steps++)
+            side = steps < MAX_FAN ? chain[side] : NO_INDEX;
+        if (side != NO_INDEX) {
+            coat->side_of[v] = side;
+            continue;
+        }
+        chain[v] = chain[points[v]];
+        chain[points[v]] = v;
+        patch->flags[points[v]] |= POINT_SEAM;
+        coat->seamed = true;
+    }
+}
+
+/* The squared length on the surface of one unit of texture, so that a slip counts as the distance it is. */
+static float texture_scale(const patch *patch, const coat *coat, const mesh *mesh)
+{
+    enum { SAMPLES = 512 };
+    double surface = 0, texture = 0;
+    for (size_t face = 0; face < mesh->face_count; face += mesh->face_count / SAMPLES | 1) {
+        const local_index *corners = mesh->corners + 3 * face;
+        const triple normal = spoke_normal(patch, patch->points[corners[0]], (spoke){corners[1], corners[2]});
+        const quad u = coat->values[corners[1]] - coat->values[corners[0]];
+        const quad v = coat->values[corners[2]] - coat->values[corners[0]];
+        const float area = fabsf(u[0] * v[1] - u[1] * v[0]);
+        if (area > 0 && area < INFINITY) {
+            surface += sqrtf(triple_dot(normal, normal));
+            texture += area;
+        }
+    }
+    return texture > 0 ? (float)fmin(surface / texture, 0x1p60) : 1;
+}
+
+static float weight_of(attribute_kind kind, const qem_options *options)
+{
+    const float weight = kind == ATTRIBUTE_COLOR      ? options->color_weight
+                         : kind == ATTRIBUTE_NORMAL   ? options->normal_weight
+                         : kind == ATTRIBUTE_TEXCOORD ? options->texture_weight
+                                                      : 0;
+    return weight * weight;
+}
+
+bool paint_load(patch *patch, const mesh *mesh, const local_index *points, const qem_options *options,
+                arena *arena)
+{
+    const size_t vertices = mesh->vertex_count;
+    paint *paint = patch->paint = ARENA_NEW(arena, struct paint, 1);
+    if (!paint)
+        return false;
+    *paint = (struct paint){.coat_count = mesh->layout->count,
+                            .vertex_count = mesh->vertex_count,
+                            .coats = ARENA_NEW(arena, coat, mesh->layout->count),
+                            .vertices = mesh->corners};
+    for (uint32_t i = 0; i < paint->coat_count && !arena_failed(arena); i++) {
+        const attribute *attribute = &mesh->layout->attributes[i];
+        coat *coat = &paint->coats[i];
+        const float weight = weight_of(attribute->kind, options);
+        *coat = (struct coat){.attribute = attribute,
+                              .weight = weight,
+                              .side_of = ARENA_NEW(arena, local_index, vertices),
+                              .merged_into = ARENA_NEW(arena, local_index, vertices),
+                              .values = ARENA_NEW(arena, quad, vertices),
+                              .slopes = ARENA_NEW(arena, quad, weight > 0 ? vertices * attribute->width : 0)};
+        if (arena_failed(arena))
+            break;
+        load_coat(patch, coat, mesh, points, patch->partners);
+        if (attribute->kind == ATTRIBUTE_TEXCOORD)
+            coat->weight *= texture_scale(patch, coat, mesh);
+    }
+    return !arena_failed(arena);
+}
+
+void paint_compact(paint *paint)
+{
+    for (coat *coat = paint->coats; coat < paint->coats + paint->coat_count; coat++)
+        for (local_index v = 0, count = paint->vertex_count; v < count; v++)
+            coat->side_of[v] = coat->merged_into[coat->side_of[v]];
+}
+
+static bool same_sides(const paint *paint, local_index a, local_index b)
+{
+    for (const coat *coat = paint->coats; coat < paint->coats + paint->coat_count; coat++)
+        if (coat->side_of[a] != coat->side_of[b])
+            return false;
+    return true;
+}
+
+uint32_t paint_store(const patch *patch, mesh *mesh, arena *scratch)
+{
+    const paint *paint = patch->paint;
+    local_index *owners =
+        ARENA_NEW(scratch, local_index, paint->vertex_count); /* an old vertex for each new */
+    local_index *chain = ARENA_NEW(scratch, local_index, paint->vertex_count);
+    if (arena_failed(scratch))
+        return 0;
+    /* A point's first row takes its own index, where the patch has stored it; the others follow. */
+    uint32_t count = patch->point_count;
+    memset(owners, 0xff, count * sizeof *owners);
+    memset(chain, 0xff, count * sizeof *chain);
+    for (size_t corner = 0; corner < 3 * (size_t)patch->face_count; corner++) {
+        const local_index point = patch->corners[corner],
+                          old = paint->vertices[3 * (size_t)patch->face_sources[corner / 3] + corner % 3];
+        local_index v = point;
+        owners[point] = owners[point] == NO_INDEX ? old : owners[point];
+        for (int steps = 0;
+             patch->flags[point] & POINT_SEAM && v != NO_INDEX && !same_sides(paint, owners[v], old); steps++)
+            v = steps < MAX_FAN || count == paint->vertex_count ? chain[v] : NO_INDEX;
+        if (v == NO_INDEX) {
+            v = count++;
+            owners[v] = old;
+            chain[v] = chain[point];
+            chain[point] = v;
+            mesh->vertices[point].tag |= VERTEX_SHARED;
+            mesh->vertices[v] = mesh->vertices[point];
+        }
+        mesh->corners[corner] = v;
+    }
+    for (const coat *coat = paint->coats; coat < paint->coats + paint->coat_count; coat++)
+        for (local_index v = 0; v < count; v++)
+            for (uint32_t word = 0; word < coat->attribute->width && owners[v] != NO_INDEX; word++)
+                mesh_row(mesh, v)[coat->attribute->offset + word].real =
+                    coat->values[coat->side_of[owners[v]]][word];
+    return count;
+}
+
+static local_index spoke_vertex(const patch *patch, uint32_t spoke)
+{
+    const uint32_t place = patch->spoke_corners[spoke];
+    return patch->paint->vertices[3 * (size_t)(place / 4) + place % 4];
+}
+
+bool paint_settle_seam(patch *patch, local_index point)
+{
+    const uint32_t first = patch->fan_start[point], end = patch->fan_start[point + 1];
+    for (uint32_t spoke = first + 1; spoke < end; spoke++)
+        if (!same_sides(patch->paint, spoke_vertex(patch, first), spoke_vertex(patch, spoke)))
+            return true;
+    if (first < end)
+        patch->sources[point] = spoke_vertex(patch, first);
+    return false;
+}
+
+float paint_seam_strength(const patch *patch, const spoke *left, const spoke *right)
+{
+    const paint *paint = patch->paint;
+    float strength = 0;
+    for (const coat *coat = paint->coats; coat < paint->coats + paint->coat_count; coat++) {
+        const local_index a = spoke_side(patch, coat, left, 0), b = spoke_side(patch, coat, right, 0);
+        const attribute_kind kind = coat->attribute->kind;
+        if (a == b || kind == ATTRIBUTE_FIELD)
+            continue;
+        /* Faceted shading is all seams, so these two count by how plainly they show. */
+        const bool graded = kind == ATTRIBUTE_COLOR || kind == ATTRIBUTE_NORMAL;
+        strength =
+            fmaxf(strength,
+                  graded ? fminf(1, 4 * coat->weight * quad_square(coat->values[a] - coat->values[b])) : 1);
+    }
+    return strength;
+}

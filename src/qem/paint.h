@@ -1,0 +1,55 @@
+/* A patch's attributes. Each is a coat with seams of its own, so that a split normal cannot tear a texture.
+ *
+ * A side is one value of a coat at one point, numbered by the mesh's first vertex that had it. */
+#pragma once
+#include "qem/patch.h"
+
+typedef struct coat {
+    const attribute *attribute;
+    float weight; /* 0 for a coat that costs nothing and is only carried along */
+    bool seamed;
+    local_index *side_of;     /* for each vertex of the mesh */
+    local_index *merged_into; /* for each side, within a pass */
+    quad *values;             /* for each side */
+    quad *slopes; /* for each side and word: the faces' weighted gradients summed, and their weights */
+} coat;
+
+struct paint {
+    uint32_t coat_count, vertex_count;
+    coat *coats;
+    const local_index *vertices; /* the mesh's corners */
+    uint64_t islands_lost;
+};
+
+/* The side at a spoke's own corner (`turn` 0), its next (1) or its previous (2). */
+static inline local_index spoke_side(const patch *patch, const coat *coat, const spoke *spoke, uint32_t turn)
+{
+    const uint32_t place = patch->spoke_corners[spoke - patch->spokes];
+    const uint32_t corner = 0x10210u >> 4 * (place % 4 + turn) & 3; /* modulo 3 */
+    return coat->side_of[patch->paint->vertices[3 * (size_t)(place / 4) + corner]];
+}
+
+/* The one side of a point that is on no seam. */
+static inline local_index plain_side(const patch *patch, const coat *coat, local_index point)
+{
+    return coat->side_of[patch->sources[point]];
+}
+
+static inline float quad_square(quad a)
+{
+    const quad squares = a * a;
+    return squares[0] + squares[1] + squares[2] + squares[3];
+}
+
+/* `points` is from mesh_points. Sets the patch's `paint` and seam flags. False when `arena` has failed. */
+bool paint_load(patch *patch, const mesh *mesh, const local_index *points, const qem_options *options,
+                arena *arena);
+/* Ends a pass: the sides that merged become one. */
+void paint_compact(paint *paint);
+/* Gives each point a vertex for every distinct row at it, and returns their number. */
+uint32_t paint_store(const patch *patch, mesh *mesh, arena *scratch);
+
+/* Whether the point is still on a seam; if not, its source becomes a vertex with its one row. */
+bool paint_settle_seam(patch *patch, local_index point);
+/* How firmly the edge between two faces of one fan holds its line: 0 where they share every value. */
+float paint_seam_strength(const patch *patch, const spoke *left, const spoke *right);

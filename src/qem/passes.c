@@ -1,0 +1,176 @@
+/* The kernel works in passes: quadrics, costs, order, collapses, compaction. */
+#include "qem/passes.h"
+#include "mesh/hash.h"
+#include "qem/candidates.h"
+#include "qem/collapse.h"
+#include "qem/emphasis.h"
+#include "qem/features.h"
+#include "qem/paint.h"
+#include "qem/validate.h"
+
+typedef struct kernel {
+    patch patch;
+    const qem_options *options;
+    candidates candidates;
+    uint32_t *order;
+    walk walk;
+    uint32_t failed; /* in the last pass */
+    bool fans_built;
+    validator validator;
+} kernel;
+
+static void sum_quadrics(kernel *kernel, edge *shortest)
+{
+    if (!kernel->fans_built)
+        patch_build_fans(&kernel->patch);
+    kernel->fans_built = true;
+    LANES_PICK(sum_face_quadrics)(&kernel->patch, shortest);
+    hold_features(&kernel->patch, kernel->options);
+}
+
+static void cost_candidates(kernel *kernel, placement placement)
+{
+    LANES_PICK(cost_edges)(&kernel->patch, &kernel->candidates, placement);
+    if (kernel->options->importance || kernel->options->curvature_weight > 0)
+        emphasise(&kernel->patch, kernel->options, &kernel->candidates);
+}
+
+static void cost_all_edges(kernel *kernel, placement placement)
+{
+    sum_quadrics(kernel, NULL);
+    list_all_edges(&kernel->patch, &kernel->candidates);
+    cost_candidates(kernel, placement);
+}
+
+/* Gives the share of the faces that went. */
+static float collapse_in_order(kernel *kernel, walk walk)
+{
+    const uint32_t before = kernel->patch.face_count;
+    kernel->failed = LANES_PICK(collapse_edges)(&kernel->patch, &kernel->candidates, &walk);
+    patch_compact(&kernel->patch);
+    kernel->fans_built = false;
+    validate_pass(&kernel->validator, &kernel->patch);
+    return (float)(before - kernel->patch.face_count) / (float)before;
+}
+
+static float draft_pass(kernel *kernel)
+{
+    const qem_options *options = kernel->options;
+    candidates *candidates = &kernel->candidates;
+    sum_quadrics(kernel, candidates->edges);
+    match_short_edges(&kernel->patch, candidates, (uint8_t *)kernel->order);
+    cost_candidates(kernel, PLACE_BEST);
+    walk walk = kernel->walk;
+    /* Without a limit the dearest are spared, which keeps sparse regions out of it. */
+    walk.quota = walk.count =
+        options->limit == NO_COST_LIMIT && !options->removed
+            ? sort_candidates(candidates, options->limit, candidates->count / 8 * 7, kernel->order)
+            : filter_candidates(candidates, options->limit, kernel->order);
+    return collapse_in_order(kernel, walk);
+}
+
+/* How many of the cheapest edges a pass walks. The fewer, the nearer to one collapse at a time. */
+static uint32_t quota_of_pass(const kernel *kernel)
+{
+    const uint32_t edges = kernel->candidates.count;
+    if (kernel->options->pace != QEM_CAREFUL)
+        return (uint32_t)(TUNE(BRISK, 0.6f) * (float)edges) + 1;
+    const uint32_t usual =
+        (uint32_t)((kernel->walk.guard ? TUNE(GUARDED, 0.4f) : TUNE(CAREFUL, 0.15f)) * (float)edges) + 1;
+    /* Near the target, leave room for the edges that this pass will make cheap. */
+    const uint32_t near =
+        (uint32_t)(TUNE(NEAR, 0.6f) * (float)(kernel->patch.face_count - kernel->walk.target_faces)) +
+        edges / 64 + 2;
+    return near < usual ? near : usual;
+}
+
+static float ranked_pass(kernel *kernel, placement placement, bool exhaustive)
+{
+    cost_all_edges(kernel, placement);
+    walk walk = kernel->walk;
+    walk.quota = quota_of_pass(kernel);
+    const uint32_t wanted =
+        exhaustive || walk.guard ? UINT32_MAX : walk.quota + walk.quota / 4 + kernel->failed + 16;
+    walk.count = sort_candidates(&kernel->candidates, kernel->options->limit, wanted, kernel->order);
+    walk.failures = exhaustive ? NULL : walk.failures;
+    return collapse_in_order(kernel, walk);
+}
+
+static bool above_target(const kernel *kernel)
+{
+    return kernel->patch.face_count > kernel->options->target_faces;
+}
+
+/* What a thin pass would take is left to the next round. */
+static void run_while_rewarding(kernel *kernel)
+{
+    const qem_pace pace = kernel->options->pace;
+    const float thin = pace == QEM_DRAFT   ? TUNE(THIND, 0.2f)
+                       : pace == QEM_BRISK ? TUNE(THIN, 0.08f)
+                                           : TUNE(THINC, 0.02f);
+    for (bool rewarding = true; rewarding && above_target(kernel);)
+        rewarding = (pace == QEM_DRAFT ? draft_pass(kernel) : ranked_pass(kernel, PLACE_BEST, false)) > thin;
+}
+
+/* When the passes run dry, they try every edge, and then other places for the merged point. */
+static void run_to_target(kernel *kernel)
+{
+    for (int idle = 0, effort = 0; above_target(kernel) && idle <= PLACEMENTS;) {
+        const float gain =
+            ranked_pass(kernel, effort ? (placement)((effort - 1) % PLACEMENTS) : PLACE_BEST, effort);
+        idle = gain > 0 ? 0 : idle + 1;
+        effort = gain > 0.002f ? 0 : effort + 1;
+    }
+}
+
+static bool open_kernel(kernel *kernel, const mesh *cluster, const qem_options *options, arena *arena)
+{
+    const size_t most_edges = (options->pace == QEM_DRAFT ? 1 : 3) * (size_t)cluster->face_count + LANES;
+    *kernel = (struct kernel){.options = options, .fans_built = true};
+    if (!patch_load(&kernel->patch, cluster, options, options->error_limit > 0, arena))
+        return false;
+    kernel->candidates = (candidates){.edges = ARENA_NEW(arena, edge, most_edges),
+                                      .places = ARENA_NEW(arena, quad, most_edges),
+                                      .levels = ARENA_NEW(arena, cost_level, most_edges)};
+    kernel->order = ARENA_NEW(arena, uint32_t, 2 * most_edges + cluster->vertex_count);
+    kernel->walk =
+        (walk){.order = kernel->order, .target_faces = options->target_faces, .removed = options->removed};
+    if (options->pace == QEM_CAREFUL || (options->pace == QEM_BRISK && options->error_limit > 0)) {
+        kernel->walk.failure_mask = (uint32_t)hash_table_size(cluster->vertex_count / 2) - 1;
+        kernel->walk.failures = ARENA_ZEROED(arena, uint32_t, (size_t)kernel->walk.failure_mask + 1);
+    }
+    return !arena_failed(arena);
+}
+
+bool run_passes(mesh *cluster, const qem_options *options, const float *leeway, arena *scratch)
+{
+    kernel kernel;
+    guard guard;
+    if (cluster->face_count <= options->target_faces || !open_kernel(&kernel, cluster, options, scratch) ||
+        (leeway && !guard_open(&guard, &kernel.patch, leeway, scratch)))
+        return !arena_failed(scratch);
+    kernel.walk.guard = leeway ? &guard : NULL;
+    validate_begin(&kernel.validator, &kernel.patch, scratch);
+    if (options->pace == QEM_DRAFT || options->limit < NO_COST_LIMIT || options->removed)
+        run_while_rewarding(&kernel);
+    else
+        run_to_target(&kernel);
+    if (options->islands_lost && kernel.patch.paint)
+        *options->islands_lost += kernel.patch.paint->islands_lost;
+    return patch_store(&kernel.patch, cluster, scratch);
+}
+
+uint32_t qem_survey(const mesh *cluster, const qem_options *options, cost_level *quantiles, uint32_t count,
+                    arena *scratch)
+{
+    const arena_mark mark = arena_save(scratch);
+    kernel kernel;
+    if (!cluster->face_count || !open_kernel(&kernel, cluster, options, scratch))
+        return 0;
+    cost_all_edges(&kernel, PLACE_BEST);
+    const uint32_t edges = sort_candidates(&kernel.candidates, NO_COST_LIMIT, UINT32_MAX, kernel.order);
+    for (uint32_t i = 0; edges && i < count; i++)
+        quantiles[i] = kernel.candidates.levels[kernel.order[(uint64_t)i * edges / count]];
+    arena_restore(scratch, mark);
+    return edges;
+}

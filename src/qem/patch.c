@@ -1,0 +1,212 @@
+#include "qem/emphasis.h"
+#include "qem/paint.h"
+
+/* Costs grow as length^6. With the extent near 2^10, float holds them for edges down to 2^-22 of it. */
+enum { EXTENT_EXPONENT = 10 };
+
+static void choose_frame(patch *patch, const mesh *mesh, double grid)
+{
+    const box bounds = mesh_bounds(mesh);
+    double extent = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        extent = fmax(extent, bounds.upper[axis] - bounds.lower[axis]);
+        /* Float meshes keep their origin, so that the tests see positions as the output rounds them. */
+        const double centre = mesh->layout->doubles ? bounds.lower[axis] / 2 + bounds.upper[axis] / 2 : 0;
+        patch->origin[axis] = grid > 0 ? grid * nearbyint(centre / grid) : centre;
+    }
+    patch->exponent = extent > 0x1p-900 ? EXTENT_EXPONENT - ilogb(extent) : 0;
+    patch->scale = ldexp(1, patch->exponent);
+    patch->grid = (float)(grid * patch->scale);
+}
+
+/* By its series: the C library's last bit differs from machine to machine. */
+static float cosine_of(double degrees)
+{
+    const double angle = degrees * (M_PI / 180);
+    double term = 1, sum = 1;
+    for (int power = 2; power < 30; power += 2)
+        sum += term *= -angle * angle / (power * (power - 1));
+    return (float)sum;
+}
+
+static void load_points(patch *patch, const mesh *mesh)
+{
+    for (local_index v = 0; v < mesh->vertex_count; v++) {
+        const vertex *from = &mesh->vertices[v];
+        patch->points[v] = named(patch_point(patch, from->position), v);
+        patch->flags[v] = from->tag & VERTEX_LOCKED ? POINT_LOCKED : 0;
+        patch->sources[v] = v;
+    }
+}
+
+/* Around a regular point each neighbour comes once as next and once as previous, so their hashes cancel. */
+static void count_faces_and_flag_irregular(patch *patch, uint32_t *hashes, uint32_t *balance)
+{
+    for (local_index point = 0; point < patch->point_count; point++) {
+        const uint32_t once = (point + 1) * 0x9e3779b1u, twice = (once ^ once >> 15) * 0x85ebca6bu;
+        hashes[point] = twice ^ twice >> 13;
+        balance[point] = 0;
+    }
+    uint32_t *counts = patch->fan_start + 2;
+    memset(patch->fan_start, 0, (patch->point_count + 2) * sizeof *counts);
+    const local_index *end = patch->corners + 3 * (size_t)patch->face_count;
+    for (const local_index *face = patch->corners; face < end; face += 3) {
+        const local_index a = face[0], b = face[1], c = face[2];
+        const uint32_t hash_a = hashes[a], hash_b = hashes[b], hash_c = hashes[c];
+        balance[a] += hash_b - hash_c, balance[b] += hash_c - hash_a, balance[c] += hash_a - hash_b;
+        counts[a]++, counts[b]++, counts[c]++;
+    }
+    for (local_index point = 0; point < patch->point_count; point++)
+        patch->flags[point] |= balance[point] ? POINT_IRREGULAR : 0;
+}
+
+/* The vertices of a seam become one point. */
+static bool load_paint(patch *patch, const mesh *mesh, const qem_options *options, arena *arena)
+{
+    const local_index *points = mesh_points(mesh, arena);
+    if (!points || !paint_load(patch, mesh, points, options, arena))
+        return false;
+    if (options->importance)
+        lock_important_points(patch, mesh, options->importance);
+    for (local_index v = 0; v < mesh->vertex_count; v++) {
+        patch->points[v] = named(patch->points[v], points[v]);
+        patch->flags[points[v]] |= patch->flags[v] & POINT_LOCKED;
+    }
+    patch_compact(patch);
+    return true;
+}
+
+bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool index_spokes, arena *arena)
+{
+    const size_t points = mesh->vertex_count, corners = 3 * (size_t)mesh->face_count;
+    *patch = (struct patch){.point_count = mesh->vertex_count,
+                            .face_count = mesh->face_count,
+                            .listed_faces = mesh->face_count,
+                            .points = ARENA_NEW(arena, quad, points),
+                            .flags = ARENA_NEW(arena, uint8_t, points),
+                            .sources = ARENA_NEW(arena, local_index, points),
+                            .partners = ARENA_NEW(arena, local_index, points),
+                            .corners = ARENA_NEW(arena, local_index, corners + 3 * (size_t)LANES),
+                            .fan_start = ARENA_NEW(arena, uint32_t, points + 2),
+                            .spokes = ARENA_NEW(arena, spoke, corners + LANES),
+                            .quadrics = ARENA_NEW(arena, quadric, points)};
+    if (mesh->layout->width || index_spokes) {
+        patch->face_sources = ARENA_NEW(arena, local_index, (size_t)mesh->face_count + LANES);
+        patch->spoke_corners = ARENA_NEW(arena, uint32_t, corners);
+    }
+    if (arena_failed(arena))
+        return false;
+    for (local_index face = 0; patch->face_sources && face < mesh->face_count; face++)
+        patch->face_sources[face] = face;
+    choose_frame(patch, mesh, options->grid);
+    patch->crease_cosine = cosine_of(options->crease_angle);
+    load_points(patch, mesh);
+    memcpy(patch->corners, mesh->corners, corners * sizeof(local_index));
+    if (mesh->layout->width && !load_paint(patch, mesh, options, arena))
+        return false;
+    count_faces_and_flag_irregular(patch, patch->partners, (uint32_t *)patch->quadrics);
+    patch_build_fans(patch);
+    return true;
+}
+
+bool patch_store(const patch *patch, mesh *mesh, arena *scratch)
+{
+    vertex *results = ARENA_NEW(scratch, vertex, patch->point_count);
+    if (!results)
+        return false;
+    const double scale = 1 / patch->scale;
+    for (local_index point = 0; point < patch->point_count; point++) {
+        vertex result = mesh->vertices[patch->sources[point]];
+        for (int axis = 0; axis < 3 && patch->flags[point] & POINT_MOVED; axis++)
+            result.position[axis] = patch->origin[axis] + patch->points[point][axis] * scale;
+        results[point] = result;
+    }
+    memcpy(mesh->vertices, results, patch->point_count * sizeof *results);
+    mesh->vertex_count = patch->point_count;
+    mesh->face_count = patch->face_count;
+    if (patch->paint)
+        mesh->vertex_count = paint_store(patch, mesh, scratch);
+    else
+        memcpy(mesh->corners, patch->corners, 3 * sizeof(local_index) * patch->face_count);
+    return !arena_failed(scratch);
+}
+
+/* Leaves each old point's new index in `partners`, which the pass has finished with. */
+static void compact_points(patch *patch)
+{
+    local_index *restrict renumbered = patch->partners, *restrict sources = patch->sources;
+    local_index *restrict merged_into = patch->fan_start;
+    uint8_t *restrict flags = patch->flags;
+    quad *restrict points = patch->points;
+    const uint32_t count = patch->point_count;
+    local_index kept = 0;
+    for (local_index point = 0; point < count; point++) {
+        merged_into[point] = current_point(patch, point);
+        renumbered[point] = kept;
+        points[kept] = named(points[point], kept);
+        flags[kept] = flags[point] & (uint8_t)~POINT_USED;
+        sources[kept] = sources[point];
+        kept += merged_into[point] == point;
+    }
+    for (local_index point = 0; point < count; point++)
+        renumbered[point] = renumbered[merged_into[point]];
+    patch->point_count = kept;
+}
+
+void patch_compact(patch *patch)
+{
+    const size_t old_corners = 3 * (size_t)patch->listed_faces;
+    if (patch->paint)
+        paint_compact(patch->paint);
+    compact_points(patch);
+    const local_index *renumbered = patch->partners;
+    local_index *corners = patch->corners, *to = corners;
+    local_index *source_from = patch->face_sources, *source_to = source_from;
+    for (const local_index *from = corners; from < corners + old_corners; from += 3) {
+        const local_index a = renumbered[from[0]], b = renumbered[from[1]], c = renumbered[from[2]];
+        to[0] = a, to[1] = b, to[2] = c;
+        const size_t stays = (a != b) & (b != c) & (c != a);
+        to += 3 * stays;
+        if (source_from) {
+            *source_to = *source_from++;
+            source_to += stays;
+        }
+    }
+    patch->listed_faces = patch->face_count = (uint32_t)((to - corners) / 3);
+    uint32_t *counts = patch->fan_start + 2;
+    memset(patch->fan_start, 0, (patch->point_count + 2) * sizeof *counts);
+    for (const local_index *corner = corners; corner < to; corner++)
+        counts[*corner]++;
+}
+
+static void find_spoke_corners(patch *patch)
+{
+    uint32_t *restrict cursor = patch->partners, *restrict spoke_corners = patch->spoke_corners;
+    memcpy(cursor, patch->fan_start, patch->point_count * sizeof *cursor);
+    const local_index *corner = patch->corners;
+    for (uint32_t face = 0, count = patch->face_count; face < count; face++)
+        for (uint32_t turn = 0, source = patch->face_sources[face]; turn < 3; turn++)
+            spoke_corners[cursor[*corner++]++] = 4 * source + turn;
+    memset(patch->face_sources + patch->face_count, 0, LANES * sizeof(local_index));
+}
+
+/* Expects each point's face count two places up in fan_start. */
+void patch_build_fans(patch *patch)
+{
+    uint32_t *restrict cursor = patch->fan_start + 1; /* filling moves each start to the next point's */
+    spoke *restrict spokes = patch->spokes;
+    for (uint32_t point = 0, sum = 0, count = patch->point_count; point < count; point++)
+        cursor[point + 1] = sum += cursor[point + 1];
+    local_index *end = patch->corners + 3 * (size_t)patch->face_count;
+    for (const local_index *face = patch->corners; face < end; face += 3) {
+        const local_index a = face[0], b = face[1], c = face[2];
+        spokes[cursor[a]++] = (spoke){b, c};
+        spokes[cursor[b]++] = (spoke){c, a};
+        spokes[cursor[c]++] = (spoke){a, b};
+    }
+    /* Vector loops run past both ends, and must find real points there. */
+    memset(spokes + 3 * (size_t)patch->face_count, 0, LANES * sizeof *spokes);
+    memset(end, 0, 3 * sizeof *end * LANES);
+    if (patch->face_sources)
+        find_spoke_corners(patch);
+}

@@ -1,0 +1,114 @@
+/* A cluster in the form that the kernel works on: float points near unit scale, and a fan for each.
+ *
+ * Within a pass the fans stay as they were built. A collapse moves both its ends to the new place and gives
+ * them one name, so a fan read through `points` always shows the current surface; a face whose corners
+ * share a name is gone. Each point takes part in at most one collapse a pass. */
+#pragma once
+#include "mesh/lanes.h"
+#include "mesh/mesh.h"
+#include "qem/qem.h"
+#include "qem/tune.h"
+
+enum {
+    POINT_LOCKED = 1,
+    POINT_IRREGULAR = 2, /* may have an edge that is open, non-manifold or between unlike windings */
+    POINT_OPEN = 4,
+    POINT_MISWOUND = 8,
+    POINT_SEAM = 16, /* has several rows of attributes */
+    POINT_MOVED = 32,
+    POINT_USED = 64 /* in a collapse of this pass */
+};
+
+/* The fourth word of a point is its name: the index of the point it now is, and this bit where the surface
+ * bends sharply. */
+#define NAME_SHARP 0x80000000u
+
+/* Points with more faces wait until collapses around them have thinned their fans. */
+enum { MAX_FAN = 64 };
+
+/* One face, as its other two corners in order. */
+typedef struct spoke {
+    local_index next, previous;
+} spoke;
+
+/* A point's squared distances to its faces' planes, relative to the point itself, so only the 3 x 3 part is
+ * left. Normals are twice their faces' areas long. */
+typedef struct quadric {
+    quad diagonal;     /* xx, yy, zz, and once features are held, the point's flags */
+    quad off_diagonal; /* xy, xz, yz, unused */
+    quad normal;       /* the normals' sum, and the sum of their lengths */
+} quadric;
+
+typedef struct paint paint;
+
+typedef struct patch {
+    uint32_t point_count, face_count;
+    uint32_t listed_faces; /* within a pass, those that are gone as well */
+    quad *points;
+    uint8_t *flags;
+    local_index *sources;  /* for each point, a vertex of the mesh */
+    local_index *partners; /* for each used point, the other end of its collapse */
+    local_index *corners;
+    uint32_t *fan_start;
+    spoke *spokes;
+    quadric *quadrics;
+    /* These two are NULL unless there are attributes, or indexed spokes were asked for. */
+    local_index *face_sources; /* for each listed face, its index in the mesh */
+    uint32_t *spoke_corners;   /* for each spoke, four times that index plus the corner */
+    paint *paint;              /* NULL for positions alone */
+    double origin[3], scale;
+    int exponent; /* of the scale, a power of two */
+    float grid;   /* in the points' units; 0 for none */
+    float crease_cosine;
+} patch;
+
+static inline quad patch_point(const patch *patch, const double position[3])
+{
+    return (quad){(float)((position[0] - patch->origin[0]) * patch->scale),
+                  (float)((position[1] - patch->origin[1]) * patch->scale),
+                  (float)((position[2] - patch->origin[2]) * patch->scale)};
+}
+
+static inline uint32_t point_name(const patch *patch, local_index point)
+{
+    uint32_t name;
+    memcpy(&name, (const char *)&patch->points[point] + 12, sizeof name);
+    return name;
+}
+
+static inline quad named(quad position, uint32_t name)
+{
+    typedef uint32_t words __attribute__((vector_size(16)));
+    words result = (words)position;
+    result[3] = name;
+    return (quad)result;
+}
+
+static inline local_index current_point(const patch *patch, local_index point)
+{
+    return point_name(patch, point) & ~NAME_SHARP;
+}
+
+static inline uint32_t fan_size(const patch *patch, local_index point)
+{
+    return patch->fan_start[point + 1] - patch->fan_start[point];
+}
+
+static inline const spoke *fan_of(const patch *patch, local_index point)
+{
+    return patch->spokes + patch->fan_start[point];
+}
+
+static inline local_index spoke_face(const patch *patch, const spoke *spoke)
+{
+    return patch->spoke_corners[spoke - patch->spokes] / 4;
+}
+
+/* Builds the fans too. False when `arena` has failed. */
+bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool index_spokes, arena *arena);
+/* Writes the patch over the mesh that it was loaded from. It must be compact. */
+bool patch_store(const patch *patch, mesh *mesh, arena *scratch);
+
+/* Ends a pass: drops the merged points and their faces. The fans are stale until rebuilt. */
+void patch_compact(patch *patch);
+void patch_build_fans(patch *patch);

@@ -1,0 +1,196 @@
+/* Hoppe, "New quadric metric for simplifying meshes with appearance attributes", 1999. */
+#include "qem/repaint.h"
+#include "qem/triple.h"
+
+static bool is_live(const patch *patch, const spoke *face)
+{
+    return point_name(patch, face->next) != point_name(patch, face->previous);
+}
+
+static uint32_t find_side(const side_pair *pairs, uint32_t count, local_index side)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (pairs[i].a == side || pairs[i].b == side)
+            return i;
+    return NO_INDEX;
+}
+
+uint32_t pair_sides(const patch *patch, const coat *coat, edge edge, side_pair pairs[MAX_SIDE_PAIRS])
+{
+    if (!coat->seamed || !((patch->flags[edge.a] | patch->flags[edge.b]) & POINT_SEAM)) {
+        pairs[0] = (side_pair){plain_side(patch, coat, edge.a), plain_side(patch, coat, edge.b), NO_INDEX};
+        return 1;
+    }
+    uint32_t count = 0;
+    for (const spoke *face = fan_of(patch, edge.a); face < fan_of(patch, edge.a + 1); face++) {
+        if ((face->next != edge.b && face->previous != edge.b) || !is_live(patch, face))
+            continue;
+        const local_index a = spoke_side(patch, coat, face, 0);
+        const local_index b = spoke_side(patch, coat, face, face->next == edge.b ? 1 : 2);
+        const uint32_t has_a = find_side(pairs, count, a), has_b = find_side(pairs, count, b);
+        if (has_a == NO_INDEX && has_b == NO_INDEX)
+            pairs[count++] = (side_pair){a, b, NO_INDEX};
+        else if (has_a == NO_INDEX && pairs[has_b].follows == NO_INDEX)
+            pairs[count++] = (side_pair){a, NO_INDEX, has_b};
+        else if (has_b == NO_INDEX && pairs[has_a].follows == NO_INDEX)
+            pairs[count++] = (side_pair){NO_INDEX, b, has_a};
+    }
+    for (int end = 0; end < 2; end++) {
+        const local_index point = end ? edge.b : edge.a;
+        for (const spoke *face = fan_of(patch, point); face < fan_of(patch, point + 1); face++) {
+            const local_index side = spoke_side(patch, coat, face, 0);
+            if (find_side(pairs, count, side) == NO_INDEX)
+                pairs[count++] =
+                    end ? (side_pair){NO_INDEX, side, NO_INDEX} : (side_pair){side, NO_INDEX, NO_INDEX};
+        }
+    }
+    return count;
+}
+
+/* The collapse as attributes see it. */
+typedef struct move {
+    edge edge;
+    triple from_a, from_b;
+    float along; /* 0 at a, 1 at b */
+} move;
+
+/* The weighted mean of what each face around the pair extrapolates to. */
+static quad solved_value(const coat *coat, side_pair pair, const move *move)
+{
+    const uint32_t width = coat->attribute->width;
+    const quad base = coat->values[pair.a != NO_INDEX ? pair.a : pair.b];
+    quad sum = {0};
+    float weight = 0;
+    for (int end = 0; end < 2; end++) {
+        const local_index side = end ? pair.b : pair.a;
+        if (side == NO_INDEX)
+            continue;
+        const quad *slopes = coat->slopes + (size_t)side * width;
+        quad change = (coat->values[side] - base) * slopes[0][3];
+        for (uint32_t word = 0; word < width; word++)
+            change[word] += triple_dot(triple_of(slopes[word]), end ? move->from_b : move->from_a);
+        sum += change;
+        weight += slopes[0][3];
+    }
+    const quad value = base + sum / weight;
+    return quad_square(value) < INFINITY ? value : base;
+}
+
+static quad carried_value(const coat *coat, side_pair pair, const move *move)
+{
+    if (pair.a == NO_INDEX || pair.b == NO_INDEX)
+        return coat->values[pair.a != NO_INDEX ? pair.a : pair.b];
+    const quad a = coat->values[pair.a], b = coat->values[pair.b], nearer = move->along <= 0.5f ? a : b;
+    const attribute *attribute = coat->attribute;
+    if (attribute->kind == ATTRIBUTE_LABEL || attribute->kind == ATTRIBUTE_MATERIAL)
+        return nearer;
+    quad blend = a + (b - a) * move->along;
+    if (attribute->kind == ATTRIBUTE_FIELD && attribute->width == 2) {
+        const double from = (double)a[0] + a[1], to = (double)b[0] + b[1],
+                     value = from + (to - from) * move->along;
+        blend[0] = (float)value;
+        blend[1] = (float)(value - blend[0]);
+    }
+    return isfinite(blend[0] + blend[1] + blend[2] + blend[3]) ? blend
+                                                               : nearer; /* NaN often means "no data" */
+}
+
+static quad new_value(const coat *coat, side_pair pair, const move *move)
+{
+    quad value = coat->weight > 0 ? solved_value(coat, pair, move) : carried_value(coat, pair, move);
+    if (coat->attribute->kind == ATTRIBUTE_COLOR)
+        for (int word = 0; word < 4; word++)
+            value[word] = value[word] < 0 ? 0 : value[word] > 1 ? 1 : value[word];
+    if (coat->attribute->kind == ATTRIBUTE_NORMAL)
+        value = quad_square(value) > 1e-12f ? value / sqrtf(quad_square(value))
+                                            : coat->values[pair.a != NO_INDEX ? pair.a : pair.b];
+    return value;
+}
+
+typedef struct plan {
+    uint32_t count;
+    side_pair pairs[MAX_SIDE_PAIRS];
+    quad values[MAX_SIDE_PAIRS];
+} plan;
+
+static void plan_coat(const patch *patch, const coat *coat, const move *move, plan *plan)
+{
+    plan->count = pair_sides(patch, coat, move->edge, plan->pairs);
+    for (uint32_t i = 0; i < plan->count; i++)
+        plan->values[i] = plan->pairs[i].follows == NO_INDEX ? new_value(coat, plan->pairs[i], move)
+                                                             : plan->values[plan->pairs[i].follows];
+}
+
+static void apply_plan(coat *coat, const plan *plan)
+{
+    for (uint32_t i = 0; i < plan->count; i++) {
+        const side_pair pair = plan->pairs[i],
+                        leader = pair.follows == NO_INDEX ? pair : plan->pairs[pair.follows];
+        const local_index survivor = leader.a != NO_INDEX ? leader.a : leader.b;
+        for (int end = 0; end < 2; end++) {
+            const local_index side = end ? pair.b : pair.a;
+            if (side != NO_INDEX) {
+                coat->values[side] = plan->values[i];
+                coat->merged_into[side] = survivor;
+            }
+        }
+    }
+}
+
+static double texture_area(quad centre, quad next, quad previous)
+{
+    const double x = centre[0], y = centre[1];
+    return (next[0] - x) * (previous[1] - y) - (next[1] - y) * (previous[0] - x);
+}
+
+/* Also counts the islands whose last faces go. */
+static bool keeps_texture(patch *patch, const coat *coat, edge edge, const plan *plan)
+{
+    uint64_t surviving = 0; /* the pairs that share a face come first */
+    bool flips = false;
+    for (int end = 0; end < 2; end++) {
+        const local_index point = end ? edge.b : edge.a, other = end ? edge.a : edge.b;
+        for (const spoke *face = fan_of(patch, point); face < fan_of(patch, point + 1); face++) {
+            const local_index side = spoke_side(patch, coat, face, 0);
+            const uint32_t pair = plan->count == 1 ? 0 : find_side(plan->pairs, plan->count, side);
+            const quad next = coat->values[spoke_side(patch, coat, face, 1)];
+            const quad previous = coat->values[spoke_side(patch, coat, face, 2)];
+            const double before = texture_area(coat->values[side], next, previous);
+            const bool stays = (face->next != other) & (face->previous != other) & is_live(patch, face);
+            flips |= stays & (before != 0) & (before * texture_area(plan->values[pair], next, previous) <= 0);
+            const uint32_t leader = plan->pairs[pair].follows == NO_INDEX ? pair : plan->pairs[pair].follows;
+            surviving |= (uint64_t)(stays & (leader < 64)) << leader % 64;
+        }
+    }
+    for (uint32_t i = 0; !flips && i < plan->count && i < 64; i++)
+        patch->paint->islands_lost +=
+            plan->pairs[i].a != NO_INDEX && plan->pairs[i].b != NO_INDEX && !(surviving >> i & 1);
+    return !flips;
+}
+
+bool repaint(patch *patch, edge edge, quad place)
+{
+    const quad a = patch->points[edge.a], b = patch->points[edge.b];
+    const triple span = triple_between(a, b);
+    move move = {edge, triple_between(a, place), triple_between(b, place), 0};
+    const float along = triple_dot(move.from_a, span) / triple_dot(span, span);
+    move.along = along > 0 ? along < 1 ? along : 1 : 0;
+
+    coat *const coats = patch->paint->coats, *const end = coats + patch->paint->coat_count, *texture = coats;
+    while (texture < end && texture->attribute->kind != ATTRIBUTE_TEXCOORD)
+        texture++;
+    plan plan;
+    if (texture < end) {
+        plan_coat(patch, texture, &move, &plan);
+        if (!keeps_texture(patch, texture, edge, &plan))
+            return false;
+        apply_plan(texture, &plan);
+    }
+    for (coat *coat = coats; coat < end; coat++) {
+        if (coat != texture) {
+            plan_coat(patch, coat, &move, &plan);
+            apply_plan(coat, &plan);
+        }
+    }
+    return true;
+}

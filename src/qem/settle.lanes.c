@@ -1,0 +1,153 @@
+/* The fit's solver: damped least squares on point-to-plane distances, by Jacobi sweeps. */
+#include "qem/costs.h"
+#include "qem/fan_lanes.h"
+#include "qem/fit.h"
+#include "qem/folds.h"
+#include "qem/symmetric.h"
+
+typedef struct solver {
+    patch *patch;
+    const quad *normals;
+    const moments *faces;
+    quad *rises;         /* for each face, its corners' moves along its normal */
+    quad *moves, *pulls; /* for each point */
+    quadric *stiffness;  /* with the heights' squares in `normal` */
+} solver;
+
+LANES_INLINE float dot3(quad a, quad b)
+{
+    const quad products = a * b;
+    return products[0] + products[1] + products[2];
+}
+
+static void sum_stiffness(const solver *solver)
+{
+    const patch *patch = solver->patch;
+    memset(solver->stiffness, 0, (patch->point_count + LANES) * sizeof(quadric));
+    for (uint32_t face = 0; face < patch->face_count; face++) {
+        const quad n = solver->normals[face];
+        const quad diagonal = n * n,
+                   off_diagonal = LANES_SHUFFLE(n, n, 0, 0, 1, 3) * LANES_SHUFFLE(n, n, 1, 2, 2, 3);
+        for (int corner = 0; corner < 3; corner++) {
+            quadric *sum = &solver->stiffness[patch->corners[3 * (size_t)face + (size_t)corner]];
+            sum->diagonal += solver->faces[face].rows[corner][corner] * diagonal;
+            sum->normal += solver->faces[face].rows[3];
+            sum->off_diagonal += solver->faces[face].rows[corner][corner] * off_diagonal;
+        }
+    }
+}
+
+static void find_rises(const solver *solver)
+{
+    const local_index *corners = solver->patch->corners;
+    for (uint32_t first = 0; first < solver->patch->face_count; first += LANES) {
+        const lanes3 normal = lanes_gather(solver->normals + first, 1, LANE_INDICES, 1).xyz;
+        const local_index *at = corners + 3 * (size_t)first;
+        lanes_to_quads((lanes4){.xyz = {lanes3_dot(normal, lanes_gather(solver->moves, 1, at, 3).xyz),
+                                        lanes3_dot(normal, lanes_gather(solver->moves, 1, at + 1, 3).xyz),
+                                        lanes3_dot(normal, lanes_gather(solver->moves, 1, at + 2, 3).xyz)}},
+                       solver->rises + first);
+    }
+}
+
+static void sum_pulls(const solver *solver)
+{
+    const patch *patch = solver->patch;
+    memset(solver->pulls, 0, (patch->point_count + LANES) * sizeof(quad));
+    for (uint32_t face = 0; face < patch->face_count; face++) {
+        const quad *rows = solver->faces[face].rows, rise = solver->rises[face];
+        const quad left = (quad){rows[0][3], rows[1][3], rows[2][3]} - rows[0] * rise[0] - rows[1] * rise[1] -
+                          rows[2] * rise[2];
+        for (int corner = 0; corner < 3; corner++)
+            solver->pulls[patch->corners[3 * (size_t)face + (size_t)corner]] +=
+                left[corner] * solver->normals[face];
+    }
+}
+
+/* Sliding along the surface would drag attributes and borders with it, so those points only rise and sink. */
+static void step_points(const solver *solver)
+{
+    const patch *patch = solver->patch;
+    for (local_index first = 0; first < patch->point_count; first += LANES) {
+        local_index points[LANES];
+        int_lanes locked, upright;
+        for (local_index lane = 0; lane < LANES; lane++) {
+            points[lane] = first + lane < patch->point_count ? first + lane : first;
+            locked[lane] = patch->flags[points[lane]] & (POINT_LOCKED | POINT_MISWOUND) ? -1 : 0;
+            upright[lane] = patch->paint || patch->flags[points[lane]] & POINT_OPEN ? -1 : 0;
+        }
+        const quad *sums = &solver->stiffness->diagonal;
+        symmetric stiffness = {lanes_gather(sums, 3, points, 1).xyz,
+                               lanes_gather(sums + 1, 3, points, 1).xyz};
+        const lanes4 fans = lanes_gather(&patch->quadrics->normal, 3, points, 1);
+        /* A slide of a face's length costs as much as the heights do, however gently the surface bends. */
+        const lanes damping = lanes_fma(symmetric_trace(stiffness), lanes_of(TUNE(DAMP, 2e-6f)),
+                                        TUNE(DAMP1, 6) * lanes_gather(sums + 2, 3, points, 1).w / fans.w);
+        const lanes3 move = lanes_gather(solver->moves, 1, points, 1).xyz;
+        const lanes3 pull = lanes3_fma(move, -damping, lanes_gather(solver->pulls, 1, points, 1).xyz);
+        const lanes3 up = fans.xyz;
+        const lanes rise = lanes3_dot(pull, up) / lanes_fma(damping, lanes3_dot(up, up),
+                                                            lanes3_dot(up, symmetric_times(stiffness, up)));
+        const lanes3 step = lanes3_select(upright, lanes3_scale(up, rise),
+                                          factored_solve(symmetric_factor(stiffness, damping), pull));
+        const int_lanes moves = ~locked & (lanes3_dot(step, step) < INFINITY);
+        lanes_to_quads(
+            (lanes4){.xyz = lanes3_fma(lanes3_keep(moves, step), lanes_of(TUNE(STEP, 0.8f)), move)},
+            solver->moves + first);
+    }
+}
+
+static bool try_move(patch *patch, local_index point, quad place)
+{
+    const cone cone = cone_at(place, patch->quadrics[point].normal);
+    int_lanes doubtful = {0};
+    for (uint32_t first = 0; first < fan_size(patch, point); first += LANES) {
+        const fan_lanes faces = fan_lanes_load(patch, point, first);
+        doubtful |= faces.live & doubtful_faces(faces, cone);
+    }
+    if (lanes_bits(doubtful) && !moves_without_folding(patch, (edge){point, point}, place))
+        return false;
+    patch->points[point] = named(place, point_name(patch, point));
+    patch->flags[point] |= POINT_MOVED;
+    return true;
+}
+
+static void apply_moves(const solver *solver)
+{
+    patch *patch = solver->patch;
+    for (local_index point = 0; point < patch->point_count; point++) {
+        const quad move = solver->moves[point], from = named(patch->points[point], 0);
+        lanes places = lanes_pair(from + move, from + move * 0.4f); /* the second is the fallback */
+        places = patch->grid > 0 ? lanes_snap(places, patch->grid) : places;
+        /* Moves that are mere rounding would ruffle planes. */
+        if (dot3(move, move) > 1e-11f * patch->quadrics[point].normal[3] &&
+            fan_size(patch, point) <= MAX_FAN &&
+            !try_move(patch, point, LANES_SHUFFLE(places, places, 0, 1, 2, 3)))
+            try_move(patch, point, LANES_SHUFFLE(places, places, 4, 5, 6, 7));
+    }
+}
+
+void LANES_NAME(settle_points)(patch *patch, const face_frame *frames, const moments *faces, arena *scratch)
+{
+    const size_t points = (size_t)patch->point_count + LANES;
+    quad *normals = ARENA_ZEROED(scratch, quad, (size_t)patch->face_count + LANES);
+    const solver solver = {patch,
+                           normals,
+                           faces,
+                           ARENA_ZEROED(scratch, quad, (size_t)patch->face_count + LANES),
+                           ARENA_ZEROED(scratch, quad, points),
+                           ARENA_NEW(scratch, quad, points),
+                           ARENA_NEW(scratch, quadric, points)};
+    if (arena_failed(scratch))
+        return;
+    for (uint32_t face = 0; face < patch->face_count; face++)
+        normals[face] = frame_normal(&frames[face]);
+    sum_stiffness(&solver);
+    for (int sweep = 0; sweep < (int)TUNE(SWEEPS, 4); sweep++) {
+        if (sweep)
+            find_rises(&solver);
+        sum_pulls(&solver);
+        step_points(&solver);
+    }
+    apply_moves(&solver);
+}

@@ -1,0 +1,24 @@
+#include "qem/bounded.h"
+#include "qem/passes.h"
+#include "qem/tune.h"
+
+qem_options qem_defaults(void)
+{
+    return (qem_options){.pace = QEM_CAREFUL,
+                         .limit = NO_COST_LIMIT,
+                         .color_weight = TUNE(COLOR, 0.25f),
+                         .normal_weight = TUNE(NORMAL, 0.1f),
+                         .texture_weight = TUNE(TEXTURE, 0.5f),
+                         .crease_angle = 120};
+}
+
+bool qem_simplify(mesh *cluster, const qem_options *options, arena *scratch)
+{
+    const arena_mark mark = arena_save(scratch);
+    if (options->error_limit == 0)
+        run_passes(cluster, options, NULL, scratch);
+    else if (options->error_limit > cluster->error && cluster->face_count > options->target_faces)
+        simplify_within_limit(cluster, options, scratch);
+    arena_restore(scratch, mark);
+    return !arena_failed(scratch);
+}

@@ -1,0 +1,95 @@
+/* Dey, Edelsbrunner, Guha and Nekhayev, "Topology preserving edge contraction", 1999. */
+#include "qem/topology.h"
+#include "qem/features.h"
+
+static bool is_locked(const patch *patch, local_index point)
+{
+    return patch->flags[point] & POINT_LOCKED;
+}
+
+static bool has_border(const one_ring *ring)
+{
+    for (uint32_t i = 0; i < ring->count; i++)
+        if (edge_faces(&ring->neighbours[i]) != 2)
+            return true;
+    return false;
+}
+
+/* The faces of `centre` that run to `next` and come back from `previous`. */
+static int count_faces(const patch *patch, local_index centre, local_index next, local_index previous)
+{
+    const spoke *fan = fan_of(patch, centre);
+    int count = 0;
+    for (uint32_t i = 0; i < fan_size(patch, centre); i++)
+        count +=
+            current_point(patch, fan[i].next) == next && current_point(patch, fan[i].previous) == previous;
+    return count;
+}
+
+static bool is_miswound(const neighbour *edge)
+{
+    return edge_faces(edge) == 2 && edge->leaving != edge->arriving;
+}
+
+/* The edges from both ends to one neighbour become one, which is sound only across a face that goes. */
+static bool edges_merge_soundly(const patch *patch, edge edge, const neighbour *from_a,
+                                const neighbour *from_b)
+{
+    const int going =
+        count_faces(patch, edge.a, edge.b, from_a->point) + count_faces(patch, edge.a, from_a->point, edge.b);
+    const neighbour merged = {.leaving = (uint8_t)(from_a->leaving + from_b->leaving - going),
+                              .arriving = (uint8_t)(from_a->arriving + from_b->arriving - going)};
+    if (!going || !edge_faces(&merged))
+        return false;
+    if (edge_faces(&merged) == 1)
+        return edge_faces(from_a) == 1 || edge_faces(from_b) == 1;
+    return !is_miswound(&merged) || is_miswound(from_a) || is_miswound(from_b);
+}
+
+/* Whether one of b's faces would come to repeat one of a's, or one that another cluster might hold. */
+static bool repeats_face(const patch *patch, edge edge, const one_ring *ring_a)
+{
+    const spoke *fan = fan_of(patch, edge.b);
+    for (uint32_t i = 0; i < fan_size(patch, edge.b); i++) {
+        const local_index next = current_point(patch, fan[i].next);
+        const local_index previous = current_point(patch, fan[i].previous);
+        if (next == previous || !one_ring_find(ring_a, next) || !one_ring_find(ring_a, previous))
+            continue;
+        if (count_faces(patch, edge.a, next, previous) || count_faces(patch, edge.a, previous, next) ||
+            (is_locked(patch, edge.a) && is_locked(patch, next) && is_locked(patch, previous)))
+            return true;
+    }
+    return false;
+}
+
+uint32_t faces_removed_soundly(const patch *patch, edge edge)
+{
+    one_ring ring_a, ring_b;
+    one_ring_of(patch, edge.a, &ring_a);
+    one_ring_of(patch, edge.b, &ring_b);
+    const int faces = edge_faces(one_ring_find(&ring_b, edge.a));
+    const bool locked = is_locked(patch, edge.a); /* then it may have borders and edges out of sight */
+    if (faces == 2 && has_border(&ring_b) && (locked || has_border(&ring_a)))
+        return 0;
+    for (const neighbour *from_b = ring_b.neighbours; from_b < ring_b.neighbours + ring_b.count; from_b++) {
+        if (from_b->point == edge.a)
+            continue;
+        const neighbour *from_a = one_ring_find(&ring_a, from_b->point);
+        if (from_a ? !edges_merge_soundly(patch, edge, from_a, from_b)
+                   : locked && is_locked(patch, from_b->point))
+            return 0;
+    }
+    return repeats_face(patch, edge, &ring_a) ? 0 : (uint32_t)faces;
+}
+
+bool is_on_tetrahedron(const patch *patch, edge edge)
+{
+    local_index left = edge.b, right = edge.b;
+    for (const spoke *face = fan_of(patch, edge.a); face < fan_of(patch, edge.a + 1); face++) {
+        left = face->next == edge.b ? face->previous : left;
+        right = face->previous == edge.b ? face->next : right;
+    }
+    left = current_point(patch, left), right = current_point(patch, right);
+    return left == right ||
+           (count_faces(patch, edge.a, left, right) && count_faces(patch, edge.b, right, left));
+}

@@ -1,0 +1,13 @@
+/* Builds with assertions check after every pass that the mesh is no less sound. Others do nothing here. */
+#pragma once
+#include "measure/soundness.h"
+#include "qem/patch.h"
+
+typedef struct validator {
+    arena *scratch;
+    soundness last;
+} validator;
+
+void validate_begin(validator *validator, const patch *patch, arena *scratch);
+/* The patch is compact. */
+void validate_pass(validator *validator, const patch *patch);
