@@ -36,7 +36,9 @@ if(HELP2MAN AND NOT CMAKE_CROSSCOMPILING)
     add_custom_command(
       OUTPUT ${page}.1 DEPENDS whittle_app VERBATIM
       COMMAND ${HELP2MAN} --no-info --name "${PROJECT_DESCRIPTION}" --help-option "${command} --help"
-              --output ${page}.1 $<TARGET_FILE:whittle_app>)
+              --output ${page}.1 $<TARGET_FILE:whittle_app>
+      # One example a line.
+      COMMAND sed -i -E [[/^\.SH EXAMPLES/,$ s/^(whittle|mpirun) /.br\n&/]] ${page}.1)
     list(APPEND manual ${PROJECT_BINARY_DIR}/${page}.1)
   endforeach()
   add_custom_target(whittle_manual ALL DEPENDS ${manual})

@@ -1,0 +1,174 @@
+/* The public calls on arrays, without MPI. */
+#include <math.h>
+#include <mpi.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <whittle/whittle.h>
+
+#include <cmocka.h>
+
+enum { SIDE = 120, ROW = SIDE + 1, VERTICES = ROW * ROW, TRIANGLES = 2 * SIDE * SIDE, TARGET = 600 };
+
+#define FAR_EAST 4.5e6
+
+static struct {
+    float positions[VERTICES][3], colors[VERTICES][3], normals[VERTICES][3];
+    float texcoords[VERTICES][2], fields[VERTICES][2];
+    double far_positions[VERTICES][3];
+    uint32_t indices[TRIANGLES * 3];
+} arrays;
+
+/* A rippled unit square, whose attributes are linear in x and y. */
+static whittle_mesh sheet(void)
+{
+    uint32_t *index = arrays.indices;
+    for (uint32_t v = 0; v < VERTICES; v++) {
+        const uint32_t column = v % ROW, row = v / ROW;
+        const float x = (float)column / SIDE, y = (float)row / SIDE, z = 0.02f * sinf(9 * x) * cosf(7 * y);
+        memcpy(arrays.positions[v], (float[]){x, y, z}, sizeof arrays.positions[v]);
+        memcpy(arrays.far_positions[v], (double[]){FAR_EAST + x, y, z}, sizeof arrays.far_positions[v]);
+        memcpy(arrays.colors[v], (float[]){x, y, 0.5f}, sizeof arrays.colors[v]);
+        memcpy(arrays.normals[v], (float[]){0, 0, 1}, sizeof arrays.normals[v]);
+        memcpy(arrays.texcoords[v], (float[]){y, x}, sizeof arrays.texcoords[v]);
+        memcpy(arrays.fields[v], (float[]){10 * x, -y}, sizeof arrays.fields[v]);
+        const uint32_t corners[] = {0, 1, ROW + 1, 0, ROW + 1, ROW};
+        for (int corner = 0; corner < 6 && column < SIDE && row < SIDE; corner++)
+            *index++ = v + corners[corner];
+    }
+    return (whittle_mesh){VERTICES, TRIANGLES, .positions = arrays.positions[0], .indices = arrays.indices};
+}
+
+static whittle_status simplify(const whittle_job *job, const whittle_mesh *mesh, whittle_mesh *result,
+                               whittle_simplify_report *report)
+{
+    whittle_simplify_options options = whittle_simplify_defaults();
+    options.target_triangles = TARGET;
+    return whittle_simplify_mesh(job, mesh, &options, result, report);
+}
+
+static void assert_refused(const whittle_mesh *mesh, whittle_status status, const char *cause)
+{
+    whittle_mesh result = {.triangle_count = 1};
+    whittle_simplify_report report;
+    assert_int_equal(simplify(NULL, mesh, &result, &report), status);
+    assert_non_null(strstr(report.outcome.message, cause));
+    assert_int_equal(result.triangle_count, 0);
+}
+
+static void attributes_come_back_in_their_arrays(void **state)
+{
+    (void)state;
+    whittle_mesh mesh = sheet(), small;
+    mesh.colors = arrays.colors[0];
+    mesh.normals = arrays.normals[0];
+    mesh.texcoords = arrays.texcoords[0];
+    mesh.fields = arrays.fields[0];
+    mesh.field_count = 2;
+    mesh.field_names = (const char *[]){"heat", "depth"};
+    assert_int_equal(simplify(NULL, &mesh, &small, NULL), WHITTLE_OK);
+    assert_in_range(small.triangle_count, TARGET - 2, TARGET);
+    for (size_t v = 0; v < small.vertex_count; v++) {
+        const float x = small.positions[3 * v], y = small.positions[3 * v + 1];
+        assert_true(fabsf(small.colors[3 * v] - x) + fabsf(small.colors[3 * v + 2] - 0.5f) < 0.01f);
+        assert_true(fabsf(small.texcoords[2 * v] - y) + fabsf(small.texcoords[2 * v + 1] - x) < 0.01f);
+        /* Fields are interpolated along edges, not solved for, so they may lag by half an edge. */
+        assert_true(fabsf(small.fields[2 * v] / 10 - x) + fabsf(small.fields[2 * v + 1] + y) < 0.03f);
+        assert_true(small.normals[3 * v + 2] > 0.99f);
+    }
+    whittle_mesh_free(&small);
+    whittle_mesh_free(&small);
+    int started;
+    MPI_Initialized(&started);
+    assert_false(started);
+}
+
+static void doubles_keep_their_precision(void **state)
+{
+    (void)state;
+    whittle_mesh mesh = sheet(), small;
+    mesh.positions = NULL;
+    mesh.precise_positions = arrays.far_positions[0];
+    assert_int_equal(simplify(NULL, &mesh, &small, NULL), WHITTLE_OK);
+    assert_true(!small.positions && !small.colors && !small.fields && small.vertex_count > TARGET / 2);
+    for (const double *at = small.precise_positions; at < small.precise_positions + 3 * small.vertex_count;
+         at += 3)
+        assert_true(fabs(at[2] - 0.02 * sin(9 * (at[0] - FAR_EAST)) * cos(7 * at[1])) < 0.002);
+    whittle_mesh_free(&small);
+}
+
+static void bad_arrays_are_refused_with_the_cause(void **state)
+{
+    (void)state;
+    assert_refused(&(whittle_mesh){0}, WHITTLE_BAD_INPUT, "no faces");
+    whittle_mesh mesh = sheet();
+    arrays.indices[77] = VERTICES;
+    assert_refused(&mesh, WHITTLE_BAD_INPUT, "14641");
+    mesh = sheet();
+    arrays.positions[5][1] = NAN;
+    assert_refused(&mesh, WHITTLE_BAD_INPUT, "finite");
+    mesh = sheet();
+    mesh.precise_positions = arrays.far_positions[0];
+    assert_refused(&mesh, WHITTLE_BAD_OPTIONS, "either");
+    mesh = sheet();
+    mesh.field_count = 2;
+    assert_refused(&mesh, WHITTLE_BAD_OPTIONS, "field_count");
+    mesh.fields = arrays.fields[0];
+    mesh.field_names = (const char *[]){"twin", "twin"};
+    assert_refused(&mesh, WHITTLE_BAD_OPTIONS, "field 1");
+}
+
+typedef struct watcher {
+    unsigned calls, stop_at;
+    double fraction;
+} watcher;
+
+static bool watch(void *context, const char *stage, double fraction)
+{
+    watcher *watcher = context;
+    assert_true(*stage && fraction >= 0 && fraction <= 1 + 1e-9);
+    watcher->fraction = fraction;
+    return ++watcher->calls != watcher->stop_at;
+}
+
+static void any_progress_call_can_cancel(void **state)
+{
+    (void)state;
+    const whittle_mesh mesh = sheet();
+    whittle_mesh small;
+    watcher whole = {0};
+    assert_int_equal(simplify(&(whittle_job){.progress = watch, .context = &whole}, &mesh, &small, NULL),
+                     WHITTLE_OK);
+    assert_true(whole.fraction > 0.5);
+    whittle_mesh_free(&small);
+    for (unsigned call = 1; call <= whole.calls; call++) {
+        watcher stopper = {.stop_at = call};
+        const whittle_job job = {.progress = watch, .context = &stopper};
+        assert_int_equal(simplify(&job, &mesh, &small, NULL), WHITTLE_CANCELLED);
+        assert_null(small.indices);
+    }
+}
+
+static void the_callers_random_numbers_are_left_alone(void **state)
+{
+    (void)state;
+    srand(5);
+    const int expected = rand();
+    srand(5);
+    const whittle_mesh mesh = sheet();
+    whittle_mesh small;
+    assert_int_equal(simplify(NULL, &mesh, &small, NULL), WHITTLE_OK);
+    whittle_mesh_free(&small);
+    assert_int_equal(rand(), expected);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(attributes_come_back_in_their_arrays),
+                                       cmocka_unit_test(doubles_keep_their_precision),
+                                       cmocka_unit_test(bad_arrays_are_refused_with_the_cause),
+                                       cmocka_unit_test(any_progress_call_can_cancel),
+                                       cmocka_unit_test(the_callers_random_numbers_are_left_alone)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
