@@ -1,4 +1,6 @@
 /* Every command, in the order of --help. COMMAND(name) needs a `const command name_command`. */
+COMMAND(hierarchy)
+COMMAND(cut)
 COMMAND(convert)
 COMMAND(generate)
 COMMAND(simplify)

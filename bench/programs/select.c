@@ -1,0 +1,128 @@
+/* Times a camera's cut by the tree of groups, beside testing every cluster, and checks that they agree.
+ * usage: select LOD.h5. Prints JSON. */
+#include "cut/hierarchy.h"
+#include "cut/view.h"
+#include "hierarchy/file.h"
+#include <cglm/cam.h>
+#include <cglm/mat4.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { CAMERAS = 16, REPEATS = 3 };
+
+/* What a renderer with no tree keeps for each cluster, in one array. */
+typedef struct flat_cluster {
+    double own_center[3], parent_center[3];
+    float own_radius, own_error, parent_radius, parent_error;
+    cluster_record record;
+} flat_cluster;
+
+static flat_cluster *add_clusters(const page_record *page, flat_cluster *to)
+{
+    for (uint32_t i = 0; i < page->cluster_count; i++, to++) {
+        const cluster_record *record = &page_clusters(page)[i];
+        const group_record own =
+            record->source == NO_SOURCE ? (group_record){0} : page->sources[record->source];
+        *to = (flat_cluster){{own.center[0], own.center[1], own.center[2]},
+                             {page->group.center[0], page->group.center[1], page->group.center[2]},
+                             own.radius,
+                             own.error,
+                             page->group.radius,
+                             page->group.error,
+                             *record};
+    }
+    return to;
+}
+
+static uint64_t test_every_cluster(const flat_cluster *clusters, const flat_cluster *end, const view *view,
+                                   double threshold)
+{
+    whittle_cut_counts counts = {0};
+    for (const flat_cluster *at = clusters; at < end; at++)
+        if (shown_error(view, at->parent_center, at->parent_radius, at->parent_error) > threshold &&
+            shown_error(view, at->own_center, at->own_radius, at->own_error) <= threshold &&
+            cluster_shows(view, &at->record, view->planes, &counts))
+            counts.triangles += at->record.last_triangle + 1u;
+    return counts.triangles;
+}
+
+/* Round the model, from two diagonals away down to its box, at 1920 x 1080 and one pixel of error. */
+static whittle_cut_query place_camera(const whittle_cut_info *info, int number, whittle_frustum *frustum)
+{
+    whittle_cut_query query = whittle_cut_defaults();
+    vec3 sight = {cosf(2.4f * (float)number), sinf(2.4f * (float)number), -0.6f};
+    glm_vec3_normalize(sight);
+    const double diagonal = hypot(hypot(info->upper[0] - info->lower[0], info->upper[1] - info->lower[1]),
+                                  info->upper[2] - info->lower[2]);
+    for (int axis = 0; axis < 3; axis++)
+        query.eye[axis] =
+            (info->lower[axis] + info->upper[axis]) / 2 - sight[axis] * diagonal * 2 * pow(0.9, number);
+    mat4 view, projection;
+    glm_look(GLM_VEC3_ZERO, sight, GLM_ZUP, view);
+    glm_perspective(glm_rad(60), 16.0f / 9, (float)diagonal / 1000, (float)diagonal * 10, projection);
+    glm_mat4_mul(projection, view, projection);
+    *frustum = whittle_frustum_from_matrix((float *)projection, query.eye, WHITTLE_DEPTH_MINUS_ONE_TO_ONE);
+    query.frustum = frustum;
+    query.projection_scale = 540 / tan(M_PI / 6);
+    query.max_error = 1;
+    query.cull_backfaces = true;
+    return query;
+}
+
+static bool compare(const whittle_hierarchy *hierarchy, const flat_cluster *clusters, const flat_cluster *end)
+{
+    const uint32_t count = (uint32_t)(end - clusters);
+    whittle_cut cut = {.clusters = calloc(count + 1, sizeof *cut.clusters), .cluster_capacity = count};
+    double tree = 0, flat = 0, triangles = 0;
+    bool equal = cut.clusters;
+    for (int run = 0; equal && run < CAMERAS * REPEATS; run++) {
+        whittle_frustum frustum;
+        view view;
+        const whittle_cut_query query = place_camera(&hierarchy->info, run % CAMERAS, &frustum);
+        const double start = progress_clock();
+        whittle_cut_select(hierarchy, &query, &cut);
+        const double middle = progress_clock();
+        view_prepare(&view, &hierarchy->info, &query);
+        equal = test_every_cluster(clusters, end, &view, query.max_error) == cut.counts.triangles;
+        flat += (progress_clock() - middle) / (CAMERAS * REPEATS);
+        tree += (middle - start) / (CAMERAS * REPEATS);
+        triangles += (double)cut.counts.triangles / (CAMERAS * REPEATS);
+    }
+    free(cut.clusters);
+    printf("{\"clusters\": %u, \"triangles\": %.0f, \"tree_seconds\": %g, \"flat_seconds\": %g}\n", count,
+           triangles, tree, flat);
+    return equal;
+}
+
+static void measure(hierarchy_file *file)
+{
+    const whittle_cut_info *info = &file->hierarchy->info;
+    size_t count = 0;
+    for (uint32_t level = 0; level < info->level_count; level++)
+        count += info->levels[level].clusters;
+    flat_cluster *clusters = ARENA_NEW(&file->team->scratch, flat_cluster, count), *end = clusters;
+    whittle_cut_page page = {.range = {file->hierarchy->head->head_size, 0}};
+    for (uint32_t number = 0; number < info->page_count; number++) {
+        file->touched = 0; /* everything stays resident */
+        if (!clusters || !hierarchy_file_add_page(file, page.range.offset + page.range.size, &page))
+            return;
+        end = add_clusters(resident_page(file->hierarchy, page.number), end);
+    }
+    if (!compare(file->hierarchy, clusters, end))
+        fail(&file->team->fault, WHITTLE_BAD_INPUT, "the two cuts differ");
+}
+
+int main(int argc, char **argv)
+{
+    team team;
+    team_open(&team, &(whittle_job){0});
+    hierarchy_file file;
+    if (hierarchy_file_open(&file, &team, argc == 2 ? argv[1] : ""))
+        measure(&file);
+    hierarchy_file_close(&file);
+    whittle_outcome outcome;
+    if (team_close(&team, &outcome) == WHITTLE_OK)
+        return 0;
+    fprintf(stderr, "%s\n", outcome.message);
+    return 1;
+}

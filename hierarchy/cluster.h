@@ -1,0 +1,64 @@
+/* Render clusters in their final form. Meshes here are in grid coordinates. */
+#pragma once
+#include "cut/format.h"
+#include "hierarchy/split.h"
+#include "mesh/dispatch.h"
+
+/* A cluster's record and bits. It is made once, and travels with the faces until a page takes it. */
+typedef struct cluster {
+    group_record source;   /* all zeroes for input triangles */
+    cluster_record record; /* `geometry` is the number of bytes that follow */
+    uint8_t geometry[];
+} cluster;
+
+static inline uint32_t cluster_faces(const cluster *cluster)
+{
+    return cluster->record.last_triangle + 1u;
+}
+
+/* To the next cluster of a sequence. */
+static inline size_t cluster_size(const cluster *cluster)
+{
+    return sizeof *cluster + ((size_t)cluster->record.geometry + 7) / 8 * 8;
+}
+
+/* Exact below 2^51, and far cheaper than rint where the processor has no instruction for it. */
+static inline double nearest_whole(double value)
+{
+    return value + 0x1.8p52 - 0x1.8p52;
+}
+
+/* Gives vertex `v` the next number unless it has one, and lists it in `picked`. Entries of `numbers` below
+ * `base` are stale, so raising that by `*count` starts afresh. */
+static inline uint32_t number_by_first_use(local_index v, uint32_t *numbers, uint32_t base,
+                                           local_index *picked, uint32_t *count)
+{
+    const uint32_t known = numbers[v] - base, number = known < *count ? known : *count;
+    picked[*count] = v;
+    *count += known >= *count;
+    numbers[v] = base + number;
+    return number;
+}
+
+/* What a word of an attribute is multiplied by before rounding; 0 where it is kept bit for bit. */
+double attribute_divisor(const attribute *attribute);
+
+/* Splits `mesh`, reordering its faces to match. Gives the clusters, in `arena`; NULL on failure. */
+cluster **clusters_make(mesh *mesh, cluster_limits limits, arena *arena, uint32_t *count);
+
+/* One cluster with its own numbering. */
+typedef struct patch {
+    uint32_t vertex_count, face_count;
+    local_index vertices[3 * WHITTLE_CUT_CLUSTER_LIMIT]; /* in the mesh */
+    uint32_t coordinates[3][WHITTLE_CUT_CLUSTER_LIMIT];
+    uint32_t corners[3 * (WHITTLE_CUT_CLUSTER_LIMIT + 8)];
+} patch;
+
+/* Sets the box, the sphere and the cone. */
+LANES_DECLARE(void, patch_bound, (patch * patch, cluster_record *record));
+
+/* The room that patch_encode may use. */
+size_t patch_size_limit(const layout *layout);
+/* `edges` has a zero for each ordered pair of vertices, and is left so. Returns the size in bytes. */
+size_t patch_encode(const patch *patch, const mesh *mesh, const int32_t lower[3], uint16_t *edges,
+                    uint8_t *bytes);

@@ -1,0 +1,153 @@
+#include "hierarchy/extract.h"
+#include "mesh/hash.h"
+#include <string.h>
+
+enum { LIMIT = WHITTLE_CUT_CLUSTER_LIMIT, CLUSTERS_PER_PIECE = 128, BYTES_PER_TRIANGLE = 8 };
+
+_Static_assert(WHITTLE_CUT_LABEL == (int)ATTRIBUTE_LABEL && WHITTLE_CUT_MATERIAL == (int)ATTRIBUTE_MATERIAL &&
+                   sizeof(whittle_cut_word) == sizeof(attribute_word),
+               "the runtime's attributes are the layout's");
+
+typedef struct extractor {
+    hierarchy_file *file;
+    const whittle_cut_info *info;
+    whittle_coloring coloring;
+    const uint32_t *labels; /* of the file's materials */
+    uint32_t material_count;
+    whittle_cut_word *rows; /* as stored */
+    mesh piece;
+} extractor;
+
+static bool choose_layout(extractor *extractor, layout *layout)
+{
+    const whittle_cut_info *info = extractor->info;
+    whittle_cut_page root = {0};
+    whittle_cut_describe_page(extractor->file->hierarchy, 0, &root);
+    *layout = (struct layout){.doubles = info->grid < 0x1p-120 || info->grid > 0x1p100};
+    for (int axis = 0; axis < 3; axis++)
+        layout->doubles |= fmax(-root.lower[axis], root.upper[axis]) > 0x1p24 * info->grid;
+    if (extractor->coloring != WHITTLE_COLOR_AS_STORED)
+        return layout_add(layout, ATTRIBUTE_COLOR, "color", SCALAR_UINT8, 3);
+    bool fits = info->row_width <= MAX_ATTRIBUTE_WORDS;
+    for (const whittle_cut_attribute *at = info->attributes;
+         fits && at < info->attributes + info->attribute_count; at++)
+        fits =
+            layout_add(layout, (attribute_kind)at->kind, at->name, (scalar_type)at->source_type, at->width);
+    return hierarchy_file_check(extractor->file, fits ? WHITTLE_CUT_OK : WHITTLE_CUT_DAMAGED);
+}
+
+/* Steps of the golden ratio round the hues keep near numbers apart. */
+static void paint(uint64_t number, attribute_word color[3])
+{
+    const uint32_t hue = (uint32_t)(number * 0x9e3779b9u) >> 8;
+    for (uint32_t channel = 0; channel < 3; channel++) {
+        const float turn = (float)((hue + channel * (1u << 24) / 3) % (1u << 24)) * 0x1p-24f;
+        color[channel].real = 0.2f + 0.75f * fminf(fmaxf(fabsf(6 * turn - 3) - 1, 0), 1);
+    }
+}
+
+static void fill_rows(const extractor *extractor, whittle_cut_choice choice, uint32_t count,
+                      attribute_word *rows)
+{
+    const layout *layout = extractor->piece.layout;
+    if (extractor->coloring != WHITTLE_COLOR_AS_STORED) {
+        whittle_cut_page page;
+        whittle_cut_describe_page(extractor->file->hierarchy, choice.page, &page);
+        paint(extractor->coloring == WHITTLE_COLOR_BY_LEVEL ? page.level
+                                                            : hash_mix(choice.page) + choice.cluster,
+              rows);
+        for (size_t word = 3; word < 3 * (size_t)count; word++)
+            rows[word] = rows[word - 3];
+        return;
+    }
+    memcpy(rows, extractor->rows, sizeof *rows * count * layout->width);
+    const attribute *material = layout_find(layout, ATTRIBUTE_MATERIAL, NULL);
+    for (size_t v = 0; material && v < count; v++) {
+        uint32_t *label = &rows[v * layout->width + material->offset].label;
+        *label = *label < extractor->material_count ? extractor->labels[*label] : *label;
+    }
+}
+
+/* Only vertices on the cluster's open edges are joined, so solids that merely touch stay apart. Round any
+ * other, each neighbour is once the next corner and once the previous, and the sum cancels. */
+static void find_open_vertices(const uint8_t *corners, uint32_t face_count, uint64_t *imbalance)
+{
+    for (const uint8_t *face = corners; face < corners + 3 * (size_t)face_count; face += 3) {
+        const uint64_t a = hash_mix(face[0] + 1u), b = hash_mix(face[1] + 1u), c = hash_mix(face[2] + 1u);
+        imbalance[face[0]] += b - c;
+        imbalance[face[1]] += c - a;
+        imbalance[face[2]] += a - b;
+    }
+}
+
+static bool append_cluster(extractor *extractor, whittle_cut_choice choice, uint64_t number)
+{
+    const whittle_cut_info *info = extractor->info;
+    mesh *piece = &extractor->piece;
+    whittle_cut_cluster cluster;
+    int32_t coordinates[LIMIT][3];
+    uint8_t corners[3 * LIMIT];
+    uint64_t imbalance[LIMIT] = {0};
+    whittle_cut_describe_cluster(extractor->file->hierarchy, choice.page, choice.cluster, &cluster);
+    if (!hierarchy_file_check(extractor->file,
+                              whittle_cut_decode(extractor->file->hierarchy, choice.page, choice.cluster,
+                                                 coordinates[0], extractor->rows, corners)))
+        return false;
+    find_open_vertices(corners, cluster.triangle_count, imbalance);
+    vertex *vertices = piece->vertices + piece->vertex_count;
+    for (uint32_t v = 0; v < cluster.vertex_count; v++) {
+        for (int axis = 0; axis < 3; axis++)
+            vertices[v].position[axis] = info->origin[axis] + info->grid * coordinates[v][axis];
+        vertices[v].tag = imbalance[v] ? welded_id(vertices[v].position) | VERTEX_SHARED : number * LIMIT + v;
+    }
+    fill_rows(extractor, choice, cluster.vertex_count, mesh_row(piece, piece->vertex_count));
+    for (const uint8_t *face = corners; face < corners + 3 * (size_t)cluster.triangle_count; face += 3) {
+        const vertex *a = &vertices[face[0]], *b = &vertices[face[1]], *c = &vertices[face[2]];
+        for (size_t corner = 0; corner < 3; corner++)
+            piece->corners[3 * (size_t)piece->face_count + corner] = piece->vertex_count + face[corner];
+        piece->face_count += !same_point(a, b) && !same_point(b, c) && !same_point(c, a); /* after snapping */
+    }
+    piece->vertex_count += cluster.vertex_count;
+    piece->error = fmax(piece->error, cluster.own.error);
+    return true;
+}
+
+static void add_piece(extractor *extractor, const whittle_cut_choice *clusters, share range, piece_set *set)
+{
+    arena *scratch = &set->team->scratch;
+    mesh *piece = &extractor->piece;
+    if (!mesh_allocate(piece, &set->layout, CLUSTERS_PER_PIECE * extractor->info->max_vertices,
+                       CLUSTERS_PER_PIECE * extractor->info->max_triangles, scratch))
+        return;
+    piece->vertex_count = piece->face_count = 0;
+    for (uint64_t i = range.begin; i < range.end; i++)
+        if (!append_cluster(extractor, clusters[i], i))
+            return;
+    hierarchy_file_touch(extractor->file, (uint64_t)BYTES_PER_TRIANGLE * piece->face_count);
+    if (mesh_drop_unused(piece, scratch))
+        pieces_add(set, range.begin * LIMIT, piece);
+}
+
+whittle_status hierarchy_extract(hierarchy_file *file, const whittle_cut_choice *clusters, uint32_t count,
+                                 whittle_coloring coloring, piece_set *mesh, extras *extras)
+{
+    team *team = file->team;
+    arena *scratch = &team->scratch;
+    const arena_mark outer = arena_save(scratch);
+    extractor extractor = {.file = file, .info = whittle_cut_describe(file->hierarchy), .coloring = coloring};
+    layout layout;
+    choose_layout(&extractor, &layout);
+    pieces_open(mesh, team, &layout);
+    extractor.labels = hierarchy_file_extras(file, extras, scratch, &extractor.material_count);
+    extractor.rows = ARENA_NEW(scratch, whittle_cut_word, (size_t)LIMIT * extractor.info->row_width);
+    const share own = team_share(team, ((uint64_t)count + CLUSTERS_PER_PIECE - 1) / CLUSTERS_PER_PIECE);
+    for (uint64_t i = own.begin; i < own.end && progress_step(team, i - own.begin, own.end - own.begin);
+         i++) {
+        const arena_mark mark = arena_save(scratch);
+        const uint64_t end = (i + 1) * CLUSTERS_PER_PIECE;
+        add_piece(&extractor, clusters, (share){i * CLUSTERS_PER_PIECE, end < count ? end : count}, mesh);
+        arena_restore(scratch, mark);
+    }
+    arena_restore(scratch, outer);
+    return pieces_seal(mesh);
+}

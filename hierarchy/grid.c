@@ -1,0 +1,80 @@
+#include "hierarchy/grid.h"
+#include "hierarchy/cluster.h"
+#include <float.h>
+
+/* Differences of coordinates fit 32 bits, with room for vertices that move out of the input's box. */
+#define MOST_STEPS 0x1p30
+
+/* The grid is finer than a short edge by a factor of 2^EDGE_BITS, and than the mesh by 2^EXTENT_BITS. One
+ * edge in SHORT_PART is short. */
+enum { EDGE_BITS = 6, EXTENT_BITS = 16, SHORT_PART = 10, OCTAVES = 32 };
+
+/* Counts the sampled edges by how many times they can be doubled within `extent`. */
+static void count_edges(piece_set *set, int extent_exponent, uint64_t counts[OCTAVES])
+{
+    arena *scratch = &set->team->scratch;
+    for (size_t piece = 0; piece < pieces_count(set); piece++) {
+        const arena_mark mark = arena_save(scratch);
+        mesh sample;
+        if (!pieces_read_sample(set, piece, scratch, &sample))
+            return;
+        for (local_index v = 0; v < sample.vertex_count; v += 3) {
+            box edge = box_empty();
+            box_include(&edge, sample.vertices[v + v / 3 % 3].position);
+            box_include(&edge, sample.vertices[v + (v / 3 + 1) % 3].position);
+            const double length = box_diagonal(&edge);
+            const int octave = length > 0 && isfinite(length) ? extent_exponent - ilogb(length) : -1;
+            if (octave >= 0)
+                counts[octave < OCTAVES ? octave : OCTAVES - 1]++;
+        }
+        arena_restore(scratch, mark);
+    }
+}
+
+/* Collective. */
+static double natural_step(piece_set *mesh, double extent)
+{
+    const int exponent = ilogb(extent) + 1;
+    uint64_t counts[OCTAVES] = {0}, total = 0;
+    count_edges(mesh, exponent, counts);
+    team_sum(mesh->team, counts, OCTAVES);
+    for (int octave = 0; octave < OCTAVES; octave++)
+        total += counts[octave];
+    int octave = OCTAVES - 1;
+    for (uint64_t shorter = counts[octave]; octave > 0 && shorter <= total / SHORT_PART;)
+        shorter += counts[--octave];
+    return ldexp(1, exponent - (octave + EDGE_BITS > EXTENT_BITS ? octave + EDGE_BITS : EXTENT_BITS));
+}
+
+whittle_status grid_choose(grid *grid, piece_set *mesh, double wanted)
+{
+    const box *bounds = &mesh->bounds;
+    double extent = 0;
+    for (int axis = 0; axis < 3; axis++)
+        extent = fmax(extent, bounds->upper[axis] - bounds->lower[axis]);
+    extent = extent > 0x1p-400 ? extent : 1;
+    if (!(extent < 0x1p400))
+        return fail(&mesh->team->fault, WHITTLE_BAD_INPUT, "the mesh is too large: it spans %g", extent);
+    const double finest = ldexp(2, ilogb(extent)) / MOST_STEPS;
+    if (wanted > 0 && wanted < finest)
+        return fail(&mesh->team->fault, WHITTLE_BAD_INPUT,
+                    "a grid of %g is too fine for a mesh that spans %g; the finest is %.17g", wanted, extent,
+                    finest);
+    grid->step = wanted > 0 ? ldexp(1, ilogb(wanted)) : fmax(natural_step(mesh, extent), finest);
+    grid->doubles = extent / grid->step > 0x1p23;
+    for (int axis = 0; axis < 3; axis++) {
+        const double middle = bounds->lower[axis] + (bounds->upper[axis] - bounds->lower[axis]) / 2;
+        grid->origin[axis] = middle - remainder(middle, grid->step);
+    }
+    return team_agree(mesh->team);
+}
+
+void grid_snap(const grid *grid, mesh *mesh)
+{
+    const double scale = 1 / grid->step;
+    for (local_index v = 0; v < mesh->vertex_count; v++) {
+        double *position = mesh->vertices[v].position;
+        for (int axis = 0; axis < 3; axis++)
+            position[axis] = nearest_whole((position[axis] - grid->origin[axis]) * scale);
+    }
+}

@@ -1,0 +1,130 @@
+#include "hierarchy/page.h"
+#include "mesh/pages.h"
+#include "mesh/sort.h"
+#include <string.h>
+
+double largest_error(cluster_list clusters)
+{
+    double largest = SNAP_ERROR;
+    for (uint32_t i = 0; i < clusters.count; i++)
+        largest = fmax(largest, clusters.items[i]->source.error);
+    return largest;
+}
+
+/* With room to spare, so that a reader's rounding cannot make a group seem finer than its source. */
+static float rounded_up(double value)
+{
+    return (float)(value * (1 + 0x1p-20));
+}
+
+typedef struct sphere {
+    double center[3], radius;
+} sphere;
+
+static void include_box(group_record *group, const int32_t lower[3], const int32_t upper[3])
+{
+    for (int axis = 0; axis < 3; axis++) {
+        group->lower[axis] = lower[axis] < group->lower[axis] ? lower[axis] : group->lower[axis];
+        group->upper[axis] = upper[axis] > group->upper[axis] ? upper[axis] : group->upper[axis];
+    }
+}
+
+static sphere *include_clusters(group_record *group, cluster_list clusters, sphere *spheres)
+{
+    for (uint32_t i = 0; i < clusters.count; i++) {
+        const cluster_record *record = &clusters.items[i]->record;
+        include_box(group, record->lower, record->upper);
+        *spheres++ =
+            (sphere){{cluster_middle(record, 0), cluster_middle(record, 1), cluster_middle(record, 2)},
+                     record->radius};
+    }
+    return spheres;
+}
+
+static void enclose(group_record *group, const sphere *spheres, const sphere *end)
+{
+    box reach = box_empty();
+    for (const sphere *at = spheres; at < end; at++) {
+        const double *c = at->center, r = at->radius;
+        box_include(&reach, (double[3]){c[0] - r, c[1] - r, c[2] - r});
+        box_include(&reach, (double[3]){c[0] + r, c[1] + r, c[2] + r});
+    }
+    for (int axis = 0; axis < 3; axis++)
+        group->center[axis] = (int32_t)((reach.lower[axis] + reach.upper[axis]) / 2);
+    double radius = 0;
+    for (const sphere *at = spheres; at < end; at++) {
+        const double x = at->center[0] - group->center[0], y = at->center[1] - group->center[1],
+                     z = at->center[2] - group->center[2];
+        radius = fmax(radius, sqrt(x * x + y * y + z * z) + at->radius);
+    }
+    group->radius = rounded_up(radius + 1);
+}
+
+static void bound_group(page_record *page, cluster_list members, cluster_list made, arena *scratch)
+{
+    sphere *spheres = ARENA_NEW(scratch, sphere, (size_t)members.count + made.count + page->source_count);
+    if (!spheres)
+        return;
+    group_record *group = &page->group;
+    memcpy(group->lower, members.items[0]->record.lower, sizeof group->lower);
+    memcpy(group->upper, members.items[0]->record.upper, sizeof group->upper);
+    sphere *end = include_clusters(group, made, include_clusters(group, members, spheres));
+    for (const group_record *source = page->sources; source < page->sources + page->source_count; source++) {
+        include_box(group, source->lower, source->upper);
+        *end++ = (sphere){{source->center[0], source->center[1], source->center[2]}, source->radius};
+    }
+    enclose(group, spheres, end);
+}
+
+/* `order` lists (source's place, member), sorted. */
+static void list_sources(page_record *page, cluster_list members, const keyed *order)
+{
+    for (uint32_t i = 0; i < members.count && order[i].key != UINT64_MAX; i++) {
+        if (i == 0 || order[i].key != order[i - 1].key)
+            page->sources[page->source_count++] = members.items[order[i].value]->source;
+        page->sources[page->source_count - 1].held++;
+    }
+}
+
+static void add_clusters(page_record *page, cluster_list members, const keyed *order)
+{
+    cluster_record *records = (cluster_record *)(page->sources + page->source_count);
+    char *end = (char *)(records + members.count);
+    for (uint32_t i = 0, source = 0; i < members.count; i++) {
+        const cluster *member = members.items[order[i].value];
+        source += i > 0 && order[i].key != order[i - 1].key;
+        records[i] = member->record;
+        records[i].source = order[i].key == UINT64_MAX ? NO_SOURCE : (uint16_t)source;
+        records[i].geometry = (uint32_t)(end - (char *)page);
+        end = mempcpy(end, member->geometry, member->record.geometry);
+    }
+    page->cluster_count = (uint16_t)members.count;
+    page->group.size = (uint32_t)round_up((size_t)(end - (char *)page) + PAGE_PADDING, 8);
+}
+
+page_record *page_make(cluster_list members, cluster_list made, double step_error, uint32_t level,
+                       arena *arena)
+{
+    if (members.count >= NO_SOURCE || made.count > UINT16_MAX)
+        fail(arena->fault, WHITTLE_BAD_INPUT, "the mesh is too tangled: a group needs %u clusters",
+             members.count);
+    size_t room = sizeof(page_record) + PAGE_PADDING;
+    for (uint32_t i = 0; i < members.count; i++)
+        room += cluster_size(members.items[i]);
+    page_record *page = arena_take_zeroed(arena, 1, room);
+    keyed *order = ARENA_NEW(arena, keyed, 2 * (size_t)members.count);
+    if (arena_failed(arena))
+        return NULL;
+    for (uint32_t i = 0; i < members.count; i++) {
+        const group_record *source = &members.items[i]->source;
+        order[i] = (keyed){source->size ? source->offset : UINT64_MAX, i};
+    }
+    sort_keyed(order, order + members.count, members.count);
+    list_sources(page, members, order);
+    add_clusters(page, members, order);
+    bound_group(page, members, made, arena);
+    page->level = level;
+    page->group.error = rounded_up(largest_error(members) + step_error);
+    page->group.made = (uint16_t)made.count;
+    return arena_failed(arena) ? NULL : page;
+}

@@ -1,0 +1,159 @@
+#include "hierarchy/round.h"
+#include "hierarchy/group.h"
+#include "hierarchy/page.h"
+#include "hierarchy/reduce.h"
+#include <string.h>
+
+typedef struct region_work {
+    round_work *round;
+    region *fine, coarse;
+    uint8_t *on_border; /* for each point: two groups use it */
+
+    batch_tally tally;
+    arena *scratch, *kept; /* the second holds the coarse clusters, which outlive their group */
+} region_work;
+
+/* The ids of a group's vertices are their points in the region, so that the true tags can be put back. */
+static bool extract_group(region_work *work, subset members, mesh *group)
+{
+    const mesh *fine = &work->fine->mesh;
+    excerpt faces;
+    if (!region_excerpt(work->fine, members, work->scratch, &faces) ||
+        !mesh_allocate(group, fine->layout, faces.vertex_count, 0, work->scratch))
+        return false;
+    group->corners = (local_index *)faces.corners;
+    group->face_count = faces.face_count;
+    const size_t row_size = fine->layout->width * sizeof(attribute_word);
+    for (local_index v = 0; v < faces.vertex_count; v++) {
+        const local_index from = faces.picked[v], point = work->fine->points[from];
+        group->vertices[v] = fine->vertices[from];
+        group->vertices[v].tag = point | (fine->vertices[from].tag & ~VERTEX_ID_MASK) |
+                                 (work->on_border[point] ? VERTEX_LOCKED | VERTEX_SHARED : 0);
+        if (row_size)
+            memcpy(mesh_row(group, v), mesh_row(fine, from), row_size);
+    }
+    return true;
+}
+
+static void append_mesh(region_work *work, const mesh *group)
+{
+    mesh *coarse = &work->coarse.mesh;
+    const local_index base = coarse->vertex_count;
+    for (local_index v = 0; v < group->vertex_count; v++) {
+        const vertex *from = &group->vertices[v];
+        coarse->vertices[base + v] = *from;
+        coarse->vertices[base + v].tag =
+            (work->fine->mesh.vertices[vertex_id(from)].tag & ~VERTEX_SHARED) | (from->tag & VERTEX_SHARED);
+    }
+    if (coarse->layout->width)
+        memcpy(mesh_row(coarse, base), group->attributes,
+               sizeof(attribute_word) * group->vertex_count * coarse->layout->width);
+    local_index *corners = coarse->corners + 3 * (size_t)coarse->face_count;
+    for (size_t corner = 0; corner < 3 * (size_t)group->face_count; corner++)
+        corners[corner] = base + group->corners[corner];
+    coarse->vertex_count += group->vertex_count;
+    coarse->face_count += group->face_count;
+}
+
+static const group_record *put_page(region_work *work, cluster_list members, cluster_list made, double error)
+{
+    round_work *round = work->round;
+    page_record *page = page_make(members, made, error, round->state->level_count, work->scratch);
+    if (!page)
+        return NULL;
+    page->group.offset = work->tally.batch << 32 | work->tally.bytes;
+    page->group.page = (uint32_t)work->tally.pages++;
+    work->tally.bytes += page->group.size;
+    store_put_copy(round->pages, round->team->rank, work->tally.batch, page->group.page, page,
+                   page->group.size);
+    round->counts.clusters += members.count;
+    for (uint32_t i = 0; i < members.count; i++)
+        round->counts.triangles += cluster_faces(members.items[i]);
+    round->largest_error = fmax(round->largest_error, largest_error(members));
+    return &page->group;
+}
+
+static void work_group(region_work *work, subset members)
+{
+    const cluster_limits limits = work->round->state->limits;
+    cluster_list held = {ARENA_NEW(work->scratch, cluster *, members.count), members.count};
+    mesh fine;
+    reduction reduced;
+    if (!extract_group(work, members, &fine))
+        return;
+    for (uint32_t i = 0; i < members.count; i++)
+        held.items[i] = work->fine->clusters[members.members[i]];
+    const reduce_options options = {limits.triangles, work->round->state->level_count, largest_error(held)};
+    if (!reduce_group(&fine, &options, work->scratch, &reduced))
+        return;
+    cluster **coarse = work->coarse.clusters + work->coarse.cluster_count;
+    if (reduced.is_stuck) {
+        append_mesh(work, &fine);
+        memcpy(coarse, held.items, held.count * sizeof *coarse);
+        work->coarse.cluster_count += held.count;
+        return;
+    }
+    cluster_list made;
+    made.items = clusters_make(&reduced.mesh, limits, work->scratch, &made.count);
+    const group_record *source = made.items ? put_page(work, held, made, reduced.error) : NULL;
+    if (!source)
+        return;
+    for (uint32_t i = 0; i < made.count; i++) {
+        made.items[i]->source = *source;
+        coarse[i] = arena_take(work->kept, 1, cluster_size(made.items[i]));
+        if (!coarse[i])
+            return;
+        memcpy(coarse[i], made.items[i], cluster_size(made.items[i]));
+    }
+    append_mesh(work, &reduced.mesh);
+    work->coarse.cluster_count += made.count;
+    work->round->counts.loosened_groups += reduced.is_loosened;
+}
+
+static void work_groups(region_work *work, uint32_t number)
+{
+    region *fine = work->fine;
+    arena *scratch = work->scratch;
+    const uint32_t *group_of = group_clusters(fine, work->round->state->group_size, scratch);
+    uint32_t *homes = ARENA_NEW(scratch, uint32_t, fine->mesh.vertex_count);
+    work->on_border = ARENA_ZEROED(scratch, uint8_t, fine->mesh.vertex_count);
+    uint32_t most_vertices = 0, group_count = 0;
+    for (uint32_t i = 0; i < fine->cluster_count; i++)
+        most_vertices += fine->clusters[i]->record.last_vertex + 1u;
+    work->coarse.clusters = ARENA_NEW(scratch, cluster *, fine->mesh.face_count);
+    if (!mesh_allocate(&work->coarse.mesh, fine->mesh.layout, most_vertices, fine->mesh.face_count, scratch))
+        return;
+    work->coarse.mesh.vertex_count = work->coarse.mesh.face_count = 0;
+    memset(homes, 0xff, fine->mesh.vertex_count * sizeof *homes);
+    region_find_borders(fine, group_of, homes, work->on_border);
+
+    const subset *groups = region_subsets(fine, group_of, scratch, &group_count);
+    for (uint32_t i = 0; i < group_count && !arena_failed(scratch); i++) {
+        const arena_mark mark = arena_save(scratch);
+        work_group(work, groups[i]);
+        arena_restore(scratch, mark);
+    }
+    if (!arena_failed(scratch))
+        level_add(work->round->next, number, &work->coarse);
+}
+
+void round_work_region(round_work *round, region *region, uint32_t number)
+{
+    team *team = round->team;
+    const arena_mark mark = arena_save(&round->kept);
+    region_work work = {.round = round,
+                        .fine = region,
+                        .tally = {.batch = round->state->batches + number},
+                        .scratch = &team->scratch,
+                        .kept = &round->kept};
+    if (round->is_one_region && region->cluster_count == 1)
+        put_page(&work, (cluster_list){region->clusters, 1}, (cluster_list){0}, INFINITY);
+    else
+        work_groups(&work, number);
+    arena_restore(&round->kept, mark);
+    round->counts.pages += work.tally.pages;
+    round->counts.bytes += work.tally.bytes;
+    round->counts.remaining_clusters += work.coarse.cluster_count;
+    if (work.tally.pages)
+        store_put_copy(round->pages, team->rank, TALLY_BIN, work.tally.batch, &work.tally, sizeof work.tally);
+}

@@ -1,0 +1,21 @@
+/* Splitting points, and so faces, into compact runs of equal length. */
+#pragma once
+#include "mesh/dispatch.h"
+#include "mesh/mesh.h"
+
+typedef struct spot {
+    _Alignas(16) float position[3];
+    uint32_t item;
+} spot;
+
+/* Reorders `spots` so that each run of `run` of them, from the first, lies close together, as do
+ * neighbouring runs. `spare` has room for as many. */
+LANES_DECLARE(void, split_spots, (spot * spots, spot *spare, uint32_t count, uint32_t run));
+
+typedef struct cluster_limits {
+    uint32_t triangles, vertices;
+} cluster_limits;
+
+/* Reorders the faces into render clusters. Gives, in `arena`, where each starts and the last ends; NULL
+ * on failure. */
+uint32_t *split_faces(mesh *mesh, cluster_limits limits, arena *arena, uint32_t *cluster_count);

@@ -1,0 +1,218 @@
+/* Laying the batches out coarse first, and writing them from the ranks that made them. */
+#include "hierarchy/hierarchy.h"
+#include "hierarchy/page.h"
+#include "io/hdf5/container.h"
+#include "io/output.h"
+#include <stdlib.h>
+#include <string.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum { IMAGE_CHUNK = 1 << 20 };
+
+typedef struct writer {
+    builder *builder;
+    team *team;
+    const extras *extras;
+    head_record *head;
+    batch_tally *places; /* for each batch, the pages and bytes of the stream before it */
+    json_t *description;
+    char *description_text;
+    asset_record *assets;
+    output *output;
+} writer;
+
+static head_record *make_head(const build_state *state, arena *arena)
+{
+    const size_t size = sizeof(head_record) + state->level_count * sizeof(whittle_cut_level) +
+                        state->layout.count * sizeof(whittle_cut_attribute);
+    head_record *head = arena_take_zeroed(arena, 1, size);
+    if (!head)
+        return NULL;
+    *head = (head_record){.version = WHITTLE_CUT_VERSION,
+                          .head_size = (uint32_t)size,
+                          .grid = state->grid.step,
+                          .finest_error = SNAP_ERROR * state->grid.step,
+                          .level_count = state->level_count,
+                          .attribute_count = state->layout.count,
+                          .max_triangles = state->limits.triangles,
+                          .max_vertices = state->limits.vertices};
+    memcpy(head->magic, HIERARCHY_MAGIC, sizeof head->magic);
+    memcpy(head->origin, state->grid.origin, sizeof head->origin);
+    memcpy(head->lower, state->input_bounds.lower, sizeof head->lower);
+    memcpy(head->upper, state->input_bounds.upper, sizeof head->upper);
+    whittle_cut_attribute *to =
+        mempcpy(head->levels, state->levels, state->level_count * sizeof *head->levels);
+    for (const attribute *from = state->layout.attributes;
+         from < state->layout.attributes + state->layout.count; from++, to++) {
+        *to = (whittle_cut_attribute){
+            from->kind, from->stored, from->offset, from->width, attribute_divisor(from), ""};
+        memcpy(to->name, from->name, strlen(from->name));
+    }
+    return head;
+}
+
+/* Collective; agrees inside. */
+static whittle_status place_batches(writer *writer)
+{
+    team *team = writer->team;
+    arena *scratch = &team->scratch;
+    const uint32_t count = writer->builder->state.batches;
+    store_deliver(team, writer->builder->pages);
+    writer->head = make_head(&writer->builder->state, scratch);
+    writer->places = ARENA_ZEROED(scratch, batch_tally, count);
+    const parcels own = store_read(writer->builder->pages, TALLY_BIN, STORE_CONSUME, scratch);
+    if (team_agree(team) != WHITTLE_OK)
+        return team->fault.status;
+    for (size_t i = 0; i < own.count; i++)
+        writer->places[own.items[i].order] = *(const batch_tally *)own.items[i].bytes;
+    team_sum(team, (uint64_t *)writer->places, count * (sizeof(batch_tally) / sizeof(uint64_t)));
+    batch_tally before = {.bytes = writer->head->head_size};
+    for (uint32_t batch = count; batch-- > 0;) {
+        const batch_tally tally = writer->places[batch];
+        writer->places[batch] = before;
+        before.pages += tally.pages;
+        before.bytes += tally.bytes;
+    }
+    writer->head->page_count = (uint32_t)before.pages;
+    writer->head->asset_table = before.bytes;
+    return WHITTLE_OK;
+}
+
+static void place_assets(writer *writer)
+{
+    head_record *head = writer->head;
+    uint64_t image_bytes = 0;
+    writer->description = extras_describe(writer->extras, &image_bytes);
+    writer->description_text = json_dumps(writer->description, JSON_COMPACT);
+    if (!writer->description_text)
+        fail(&writer->team->fault, WHITTLE_NO_MEMORY, "out of memory for the materials");
+    const json_t *images = json_object_get(writer->description, "images");
+    head->asset_count = 1 + (uint32_t)json_array_size(images);
+    writer->assets = ARENA_ZEROED(&writer->team->scratch, asset_record, head->asset_count);
+    if (team_failed(writer->team))
+        return;
+    writer->assets[0] = (asset_record){.offset = head->asset_table + head->asset_count * sizeof(asset_record),
+                                       .size = strlen(writer->description_text)};
+    const uint64_t first_image = writer->assets[0].offset + writer->assets[0].size;
+    for (uint32_t i = 1; i < head->asset_count; i++) {
+        const json_t *image = json_array_get(images, i - 1);
+        writer->assets[i].offset =
+            first_image + (uint64_t)json_integer_value(json_object_get(image, "byteOffset"));
+        writer->assets[i].size = (uint64_t)json_integer_value(json_object_get(image, "byteLength"));
+    }
+    head->size = first_image + image_bytes;
+}
+
+static bool write_stream(const writer *writer, const void *bytes, size_t size, uint64_t offset)
+{
+    return output_write(writer->output, bytes, size, WHITTLE_CUT_FILE_OFFSET + offset);
+}
+
+static void settle(const writer *writer, group_record *group)
+{
+    const batch_tally *place = &writer->places[group->offset >> 32];
+    group->offset = place->bytes + (group->offset & UINT32_MAX);
+    group->page += (uint32_t)place->pages;
+}
+
+static void write_batch(const writer *writer, uint64_t batch, arena *scratch)
+{
+    const parcels pages = store_read(writer->builder->pages, batch, STORE_CONSUME, scratch);
+    size_t size = 0;
+    for (size_t i = 0; i < pages.count; i++)
+        size += pages.items[i].size;
+    char *bytes = arena_take(scratch, size, 1), *end = bytes;
+    for (size_t i = 0; bytes && i < pages.count; i++) {
+        page_record *page = pages.items[i].bytes;
+        settle(writer, &page->group);
+        for (uint32_t source = 0; source < page->source_count; source++)
+            settle(writer, &page->sources[source]);
+        page->checksum = page_checksum(page);
+        if (page->group.page == 0)
+            writer->head->root = page->group;
+        end = mempcpy(end, page, page->group.size);
+    }
+    if (bytes)
+        write_stream(writer, bytes, size, writer->places[batch].bytes);
+}
+
+static void write_pages(const writer *writer)
+{
+    team *team = writer->team;
+    const store *pages = writer->builder->pages;
+    const size_t count = store_bin_count(pages);
+    for (size_t i = 0; i < count && store_bin(pages, i) != TALLY_BIN && progress_step(team, i, count); i++) {
+        const arena_mark mark = arena_save(&team->scratch);
+        write_batch(writer, store_bin(pages, i), &team->scratch);
+        arena_restore(&team->scratch, mark);
+    }
+}
+
+static void write_image(const writer *writer, asset_record *image, void *chunk)
+{
+    const uint64_t first_image = writer->assets[0].offset + writer->assets[0].size;
+    XXH3_state_t hash;
+    XXH3_INITSTATE(&hash);
+    XXH3_64bits_reset(&hash);
+    for (uint64_t at = image->offset, end = at + image->size; at < end; at += IMAGE_CHUNK) {
+        const size_t size = end - at < IMAGE_CHUNK ? end - at : IMAGE_CHUNK;
+        if (!extras_read_images(writer->extras, at - first_image, size, chunk, &writer->team->fault) ||
+            !write_stream(writer, chunk, size, at))
+            return;
+        XXH3_64bits_update(&hash, chunk, size);
+    }
+    image->checksum = XXH3_64bits_digest(&hash);
+}
+
+/* For the rank that has the root. */
+static void write_assets_and_head(const writer *writer)
+{
+    head_record *head = writer->head;
+    asset_record *assets = writer->assets;
+    void *chunk = arena_take(&writer->team->scratch, IMAGE_CHUNK, 1);
+    for (uint32_t i = 1; chunk && i < head->asset_count; i++)
+        write_image(writer, &assets[i], chunk);
+    assets[0].checksum = stream_checksum(writer->description_text, assets[0].size);
+    head->asset_table_checksum = stream_checksum(assets, head->asset_count * sizeof *assets);
+    head->checksum = head_checksum(head);
+    write_stream(writer, writer->description_text, assets[0].size, assets[0].offset);
+    write_stream(writer, assets, head->asset_count * sizeof *assets, head->asset_table);
+    write_stream(writer, head, head->head_size, 0);
+}
+
+/* Collective; agrees inside. */
+static whittle_status lay_out(const writer *writer, const char *path)
+{
+
+    h5_array stream = {.name = HIERARCHY_DATASET, .type = SCALAR_UINT8, .rows = writer->head->size};
+    json_t *attributes = json_pack("{ss si}", "format", H5_HIERARCHY_FORMAT, "version", WHITTLE_CUT_VERSION);
+    if (h5_lay_out(writer->team, writer->output->temporary, path, attributes, &stream, 1) == WHITTLE_OK &&
+        stream.offset != WHITTLE_CUT_FILE_OFFSET)
+        fail(&writer->team->fault, WHITTLE_IO_FAILED,
+             "%s: the HDF5 library put the pages at byte %llu, not %d", path,
+             (unsigned long long)stream.offset, WHITTLE_CUT_FILE_OFFSET);
+    json_decref(attributes);
+    return writer->team->fault.status;
+}
+
+whittle_status hierarchy_write(builder *builder, const char *path, const extras *extras, uint64_t *file_size)
+{
+    team *team = builder->team;
+    const arena_mark mark = arena_save(&team->scratch);
+    writer writer = {.builder = builder, .team = team, .extras = extras};
+    if (place_batches(&writer) == WHITTLE_OK) {
+        place_assets(&writer);
+        writer.output = output_open(team, path);
+    }
+    if (writer.output && lay_out(&writer, path) == WHITTLE_OK) {
+        write_pages(&writer);
+        if (writer.head->root.size)
+            write_assets_and_head(&writer);
+        *file_size = WHITTLE_CUT_FILE_OFFSET + writer.head->size;
+    }
+    json_decref(writer.description);
+    free(writer.description_text);
+    arena_restore(&team->scratch, mark);
+    return output_close(team, writer.output);
+}

@@ -1,0 +1,104 @@
+#include "hierarchy/hierarchy.h"
+#include "io/arrays.h"
+#include <string.h>
+#include <strings.h>
+#include <whittle/hierarchy.h>
+
+whittle_hierarchy_options whittle_hierarchy_defaults(void)
+{
+    return (whittle_hierarchy_options){.cluster_triangles = 128, .cluster_vertices = 128};
+}
+
+static bool is_cluster_limit(uint32_t limit)
+{
+    return limit >= WHITTLE_LEAST_CLUSTER_LIMIT && limit <= WHITTLE_CUT_CLUSTER_LIMIT;
+}
+
+/* Collective; agrees inside. Refuses, before any work, bad options and an output that cannot be written. */
+static whittle_status hierarchy_check(team *team, const whittle_files *files,
+                                      const whittle_hierarchy_options *options)
+{
+    const char *extension = files->output ? strrchr(files->output, '.') : NULL;
+    if (!is_cluster_limit(options->cluster_triangles) || !is_cluster_limit(options->cluster_vertices))
+        fail(&team->fault, WHITTLE_BAD_OPTIONS,
+             "clusters of %u triangles and %u vertices: both must be from %d to %d",
+             options->cluster_triangles, options->cluster_vertices, WHITTLE_LEAST_CLUSTER_LIMIT,
+             WHITTLE_CUT_CLUSTER_LIMIT);
+    if (!(options->grid >= 0 && isfinite(options->grid)))
+        fail(&team->fault, WHITTLE_BAD_OPTIONS, "a grid of %g is no length", options->grid);
+    if (!extension || (strcasecmp(extension, ".h5") != 0 && strcasecmp(extension, ".hdf5") != 0))
+        fail(&team->fault, WHITTLE_BAD_OPTIONS,
+             "%s: a hierarchy is an HDF5 file, so its name must end in .h5",
+             files->output ? files->output : "no output");
+    return team_agree(team) == WHITTLE_OK ? io_check_output(team, files) : team->fault.status;
+}
+
+static void fill_report(const build_state *state, whittle_hierarchy_report *report)
+{
+    report->input_triangles = state->input_triangles;
+    report->stored_triangles = report->clusters = report->pages = 0;
+    for (const whittle_cut_level *level = state->levels; level < state->levels + state->level_count;
+         level++) {
+        report->stored_triangles += level->triangles;
+        report->root_triangles = level->triangles;
+        report->clusters += level->clusters;
+        report->pages += level->pages;
+    }
+    report->levels = state->level_count;
+    report->loosened_groups = state->loosened_groups;
+    report->grid = state->grid.step;
+}
+
+/* Collective; agrees inside. Consumes `mesh`. */
+static whittle_status hierarchy_pieces(piece_set *mesh, const extras *extras, const char *output,
+                                       const whittle_hierarchy_options *options,
+                                       whittle_hierarchy_report *report)
+{
+    if (!mesh->triangles)
+        return fail(&mesh->team->fault, WHITTLE_BAD_INPUT, "the mesh has no triangles");
+    builder builder;
+    const cluster_limits limits = {options->cluster_triangles, options->cluster_vertices};
+    whittle_status status = hierarchy_begin(&builder, mesh, limits, options->grid);
+    while (status == WHITTLE_OK && !hierarchy_is_complete(&builder))
+        status = hierarchy_advance(&builder);
+    if (status == WHITTLE_OK) {
+        progress_stage(builder.team, "write", 1);
+        status = hierarchy_write(&builder, output, extras, &report->bytes);
+        fill_report(&builder.state, report);
+    }
+    hierarchy_close(&builder);
+    return status;
+}
+
+static whittle_status build(const whittle_job *job, const whittle_files *files, const whittle_mesh *block,
+                            const whittle_hierarchy_options *options, whittle_hierarchy_report *report)
+{
+    whittle_hierarchy_report unwanted;
+    report = report ? report : &unwanted;
+    *report = (whittle_hierarchy_report){0};
+    team team;
+    team_open(&team, job);
+    piece_set mesh = {0};
+    extras extras = {0};
+    progress_stage(&team, "read", 0.1);
+    if (hierarchy_check(&team, files, options) == WHITTLE_OK &&
+        files_or_arrays_read(&team, files, block, &mesh, &extras) == WHITTLE_OK)
+        hierarchy_pieces(&mesh, &extras, files->output, options, report);
+    pieces_close(&mesh);
+    extras_close(&extras);
+    return team_close(&team, &report->outcome);
+}
+
+whittle_status whittle_hierarchy_files(const whittle_job *job, const whittle_files *files,
+                                       const whittle_hierarchy_options *options,
+                                       whittle_hierarchy_report *report)
+{
+    return build(job, files, NULL, options, report);
+}
+
+whittle_status whittle_hierarchy_mesh(const whittle_job *job, const whittle_mesh *block, const char *output,
+                                      const whittle_hierarchy_options *options,
+                                      whittle_hierarchy_report *report)
+{
+    return build(job, &(whittle_files){.output = output}, block, options, report);
+}
