@@ -4,7 +4,7 @@ export default typescript.config(
   { ignores: ['build', 'dist'] },
   {
     files: ['**/*.ts'],
-    ignores: ['tests'],
+    ignores: ['tests/**'],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
