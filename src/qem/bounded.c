@@ -57,8 +57,8 @@ bool accept_step(mesh *cluster, const mesh *before, const qem_options *options, 
     return !bound.excluded_count;
 }
 
-/* After a try that strays, the next gets far less leeway there, and from the third on, less everywhere. */
-static bool judge_try(mesh *cluster, const mesh *before, const qem_options *options, int try, float *leeway,
+/* Where a try strays, the next holds the vertices. */
+static bool judge_try(mesh *cluster, const mesh *before, const qem_options *options, bool *held,
                       arena *scratch)
 {
     bool *const strayed[2] = {ARENA_NEW(scratch, bool, before->face_count),
@@ -69,13 +69,10 @@ static bool judge_try(mesh *cluster, const mesh *before, const qem_options *opti
     if (!points)
         return false;
     mark_faces_under(before, cluster, strayed, scratch);
-    const float tight =
-        (float)(options->error_limit - before->error) * TUNE(TIGHT, 0.35f) / (float)(1 << try);
+    
     for (size_t corner = 0; corner < 3 * (size_t)before->face_count; corner++)
         if (strayed[0][corner / 3])
-            leeway[points[before->corners[corner]]] = tight;
-    for (local_index v = 0; try >= 2 && v < before->vertex_count; v++)
-        leeway[v] *= 0.8f;
+            held[points[before->corners[corner]]] = true;
     return false;
 }
 
@@ -90,22 +87,20 @@ static bool is_worth_measuring(const mesh *cluster, const mesh *before, const qe
 void simplify_within_limit(mesh *cluster, const qem_options *options, arena *scratch)
 {
     mesh before;
-    float *leeway = ARENA_NEW(scratch, float, cluster->vertex_count);
+    bool *held = ARENA_ZEROED(scratch, bool, cluster->vertex_count);
     if (!mesh_copy(&before, cluster, scratch))
         return;
-    /* The guard sees only vertices, and the surface strays somewhat further between them. */
-    const float share = options->pace == QEM_CAREFUL ? TUNE(LEEWAY, 0.7f) : TUNE(LEEWAY0, 0.5f);
-    for (local_index v = 0; v < before.vertex_count; v++)
-        leeway[v] = share * (float)(options->error_limit - before.error);
+    const double share = options->pace == QEM_CAREFUL ? TUNE(LEEWAY, 0.9f) : TUNE(LEEWAY0, 0.8f);
+    restraint restraint = {share * (options->error_limit - before.error), held};
     for (int try = 0; try < MOST_TRIES; try++) {
         const arena_mark mark = arena_save(scratch);
         uint64_t islands_lost = 0;
         qem_options trial = *options;
         trial.islands_lost = &islands_lost;
-        if (!run_passes(cluster, &trial, leeway, scratch) || options->removed)
+        if (!run_passes(cluster, &trial, &restraint, scratch) || options->removed)
             return;
         const bool worthwhile = is_worth_measuring(cluster, &before, options);
-        if (worthwhile && judge_try(cluster, &before, options, try, leeway, scratch)) {
+        if (worthwhile && judge_try(cluster, &before, options, held, scratch)) {
             if (options->islands_lost)
                 *options->islands_lost += islands_lost;
             return;
@@ -114,5 +109,6 @@ void simplify_within_limit(mesh *cluster, const qem_options *options, arena *scr
         undo_step(cluster, &before);
         if (!worthwhile)
             return;
+        restraint.leeway *= try < 2 ? 1 : try < 5 ? 0.95 : 0.6;
     }
 }

@@ -1,25 +1,47 @@
 #include "qem/guard.h"
 
-bool guard_open(guard *guard, const patch *patch, const float *leeway, arena *arena)
+static void *copy_of(const void *items, size_t count, size_t size, arena *arena)
+{
+    void *copy = arena_take(arena, count, size);
+    return copy ? memcpy(copy, items, count * size) : NULL;
+}
+
+static void keep_old_surface(old_surface *old, const patch *patch, size_t face_numbers, arena *arena)
 {
     const size_t points = patch->point_count, corners = 3 * (size_t)patch->face_count;
-    const size_t sources = patch->face_count ? patch->face_sources[patch->face_count - 1] + 1 : 0;
-    *guard = (struct guard){.witnesses = ARENA_NEW(arena, quad, points),
-                            .first_at_face = ARENA_NEW(arena, local_index, sources),
+    *old = (old_surface){.points = copy_of(patch->points, points, sizeof(quad), arena),
+                         .fan_start = copy_of(patch->fan_start, points + 1, sizeof(uint32_t), arena),
+                         .spoke_corners = copy_of(patch->spoke_corners, corners, sizeof(uint32_t), arena),
+                         .spokes = copy_of(patch->spokes, corners + LANES, sizeof(spoke), arena),
+                         .beyond = ARENA_NEW(arena, quad, 4 * face_numbers)};
+    const arena_mark mark = arena_save(arena);
+    const uint32_t *opposite = patch_opposite_corners(patch, arena);
+    if (!opposite)
+        return;
+    local_index *points_at = ARENA_NEW(arena, local_index, 4 * face_numbers);
+    for (size_t corner = 0; points_at && corner < corners; corner++)
+        points_at[4 * (size_t)patch->face_sources[corner / 3] + corner % 3] = patch->corners[corner];
+    for (size_t corner = 0; points_at && corner < 4 * face_numbers; corner++)
+        old->beyond[corner] = named(patch->points[opposite[corner] == NO_INDEX ? 0 : points_at[opposite[corner]]], opposite[corner]);
+    arena_restore(arena, mark);
+}
+
+bool guard_open(guard *guard, const patch *patch, double leeway, arena *arena)
+{
+    const size_t points = patch->point_count;
+    const size_t face_numbers = patch->face_count ? (size_t)patch->face_sources[patch->face_count - 1] + 1 : 0;
+    const float distance = (float)fmin(leeway * patch->scale, 0x1p30);
+    *guard = (struct guard){.squared_leeway = distance * distance,
+                            .first_at_face = ARENA_NEW(arena, local_index, face_numbers),
                             .next_witness = ARENA_NEW(arena, local_index, points),
-                            .fan_start = ARENA_NEW(arena, uint32_t, points + 1),
-                            .spokes = ARENA_NEW(arena, spoke, corners + LANES),
+                            .arrivals = ARENA_ZEROED(arena, uint8_t, points),
                             .moving = ARENA_NEW(arena, local_index, points),
                             .moving_to = ARENA_NEW(arena, local_index, points)};
+    keep_old_surface(&guard->old, patch, face_numbers, arena);
     if (arena_failed(arena))
         return false;
-    memcpy(guard->fan_start, patch->fan_start, (points + 1) * sizeof(uint32_t));
-    memcpy(guard->spokes, patch->spokes, (corners + LANES) * sizeof(spoke));
-    memset(guard->first_at_face, 0xff, sources * sizeof(local_index));
+    memset(guard->first_at_face, 0xff, face_numbers * sizeof(local_index));
     for (local_index point = 0; point < points; point++) {
-        const float distance = (float)(leeway[patch->sources[point]] * patch->scale);
-        guard->witnesses[point] = patch->points[point];
-        guard->witnesses[point][3] = distance * distance;
         if (fan_size(patch, point)) {
             local_index *first = &guard->first_at_face[spoke_face(patch, fan_of(patch, point))];
             guard->next_witness[point] = *first;

@@ -24,9 +24,8 @@ struct paint {
 /* The side at a spoke's own corner (`turn` 0), its next (1) or its previous (2). */
 static inline local_index spoke_side(const patch *patch, const coat *coat, const spoke *spoke, uint32_t turn)
 {
-    const uint32_t place = patch->spoke_corners[spoke - patch->spokes];
-    const uint32_t corner = 0x10210u >> 4 * (place % 4 + turn) & 3; /* modulo 3 */
-    return coat->side_of[patch->paint->vertices[3 * (size_t)(place / 4) + corner]];
+    const uint32_t corner = turned_corner(patch->spoke_corners[spoke - patch->spokes], turn);
+    return coat->side_of[patch->paint->vertices[corner - corner / 4]];
 }
 
 /* The one side of a point that is on no seam. */

@@ -142,14 +142,16 @@ static bool open_kernel(kernel *kernel, const mesh *cluster, const qem_options *
     return !arena_failed(arena);
 }
 
-bool run_passes(mesh *cluster, const qem_options *options, const float *leeway, arena *scratch)
+bool run_passes(mesh *cluster, const qem_options *options, const restraint *restraint, arena *scratch)
 {
     kernel kernel;
     guard guard;
     if (cluster->face_count <= options->target_faces || !open_kernel(&kernel, cluster, options, scratch) ||
-        (leeway && !guard_open(&guard, &kernel.patch, leeway, scratch)))
+        (restraint && !guard_open(&guard, &kernel.patch, restraint->leeway, scratch)))
         return !arena_failed(scratch);
-    kernel.walk.guard = leeway ? &guard : NULL;
+    kernel.walk.guard = restraint ? &guard : NULL;
+    for (local_index point = 0; restraint && point < kernel.patch.point_count; point++)
+        kernel.patch.flags[point] |= restraint->held[kernel.patch.sources[point]] ? POINT_LOCKED : 0;
     validate_begin(&kernel.validator, &kernel.patch, scratch);
     if (options->pace == QEM_DRAFT || options->limit < NO_COST_LIMIT || options->removed)
         run_while_rewarding(&kernel);

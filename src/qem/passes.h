@@ -1,5 +1,11 @@
 #pragma once
 #include "qem/qem.h"
 
-/* qem_simplify without its measuring. `leeway`, unless NULL, is as for guard_open. */
-bool run_passes(mesh *cluster, const qem_options *options, const float *leeway, arena *scratch);
+/* How a try under an error limit is held back. */
+typedef struct restraint {
+    double leeway;    /* as for guard_open */
+    const bool *held; /* for each vertex, whether it is locked for this try */
+} restraint;
+
+/* qem_simplify without its measuring. `restraint` may be NULL. */
+bool run_passes(mesh *cluster, const qem_options *options, const restraint *restraint, arena *scratch);

@@ -210,3 +210,26 @@ void patch_build_fans(patch *patch)
     if (patch->face_sources)
         find_spoke_corners(patch);
 }
+
+uint32_t *patch_opposite_corners(const patch *patch, arena *arena)
+{
+    const size_t count = patch->face_count ? 4 * ((size_t)patch->face_sources[patch->face_count - 1] + 1) : 0;
+    uint32_t *opposite = ARENA_NEW(arena, uint32_t, count);
+    const arena_mark mark = arena_save(arena);
+    uint32_t *arrivals = ARENA_ZEROED(arena, uint32_t, patch->point_count); /* one past the last spoke from each */
+    if (arena_failed(arena))
+        return NULL;
+    memset(opposite, 0xff, count * sizeof *opposite);
+    for (local_index point = 0; point < patch->point_count; point++) {
+        const uint32_t first = patch->fan_start[point], end = patch->fan_start[point + 1];
+        for (uint32_t at = first; at < end; at++)
+            arrivals[patch->spokes[at].previous] = at + 1;
+        for (uint32_t at = first; at < end; at++) {
+            const uint32_t arrival = arrivals[patch->spokes[at].next];
+            if (arrival > first)
+                opposite[turned_corner(patch->spoke_corners[at], 2)] = turned_corner(patch->spoke_corners[arrival - 1], 1);
+        }
+    }
+    arena_restore(arena, mark);
+    return opposite;
+}

@@ -109,6 +109,16 @@ bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool
 /* Writes the patch over the mesh that it was loaded from. It must be compact. */
 bool patch_store(const patch *patch, mesh *mesh, arena *scratch);
 
+/* Corners are numbered as in `spoke_corners`. */
+static inline uint32_t turned_corner(uint32_t corner, uint32_t turn)
+{
+    return corner - corner % 4 + (0x10210u >> 4 * (corner % 4 + turn) & 3); /* a table of remainders by 3 */
+}
+
+/* For each corner of a patch with indexed spokes, the corner beyond its opposite edge; NO_INDEX at a border and
+ * for each face's fourth number. NULL on failure. */
+uint32_t *patch_opposite_corners(const patch *patch, arena *arena);
+
 /* Ends a pass: drops the merged points and their faces. The fans are stale until rebuilt. */
 void patch_compact(patch *patch);
 void patch_build_fans(patch *patch);

@@ -27,33 +27,16 @@ static void find_frames(shadow_caster *caster)
     }
 }
 
-/* `arrivals` notes, for each neighbour, the spoke that last came from it. */
-static void link_faces(shadow_caster *caster, uint32_t *arrivals)
-{
-    const patch *patch = caster->patch;
-    for (local_index point = 0; point < patch->point_count; point++) {
-        const uint32_t first = patch->fan_start[point], end = patch->fan_start[point + 1];
-        for (uint32_t at = first; at < end; at++)
-            arrivals[patch->spokes[at].previous] = at + 1;
-        for (uint32_t at = first; at < end; at++) {
-            const uint32_t arrival = arrivals[patch->spokes[at].next], own = patch->spoke_corners[at];
-            caster->across[own | 3] = own / 4;
-            caster->across[own - own % 4 + (own % 4 + 2) % 3] =
-                patch->spoke_corners[arrival > first ? arrival - 1 : at] / 4;
-        }
-    }
-}
-
 bool LANES_NAME(shadow_open)(shadow_caster *caster, const patch *patch, const mesh *mesh, arena *arena)
 {
     *caster = (shadow_caster){.patch = patch,
                               .frames = ARENA_NEW(arena, face_frame, (size_t)patch->face_count + LANES),
-                              .across = ARENA_NEW(arena, local_index, 4 * (size_t)patch->face_count)};
-    uint32_t *arrivals = ARENA_ZEROED(arena, uint32_t, patch->point_count);
+                              .across = patch_opposite_corners(patch, arena)};
     if (arena_failed(arena))
         return false;
     find_frames(caster);
-    link_faces(caster, arrivals);
+    for (uint32_t corner = 0, end = 4 * patch->face_count; corner < end; corner++)
+        caster->across[corner] = (caster->across[corner] == NO_INDEX ? corner : caster->across[corner]) / 4;
     return nearest_build(&caster->nearest, mesh, arena);
 }
 
