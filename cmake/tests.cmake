@@ -30,3 +30,5 @@ foreach(source ${e2e_tests})
   add_test(NAME e2e.${name} COMMAND ${WHITTLE_PYTHON} -B -m pytest -q -rs ${source})
   set_tests_properties(e2e.${name} PROPERTIES TIMEOUT 900 ENVIRONMENT WHITTLE=$<TARGET_FILE:whittle_app>)
 endforeach()
+
+add_subdirectory(examples)

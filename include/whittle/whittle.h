@@ -5,6 +5,7 @@
 #include "convert.h"
 #include "cut.h"
 #include "generate.h"
+#include "hierarchy.h"
 #include "simplify.h"
 
 #endif

@@ -1,0 +1,21 @@
+# Builds alone against an installed whittle, or as part of a project that already has its targets.
+cmake_minimum_required(VERSION 3.22)
+project(whittle_examples C)
+
+if(NOT TARGET whittle::whittle)
+  find_package(whittle 0.1 REQUIRED)
+endif()
+find_package(MPI REQUIRED COMPONENTS C)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source ${sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  if(name MATCHES "^cut_")
+    target_link_libraries(${name} PRIVATE whittle::cut m)
+  elseif(name MATCHES "^mpi_")
+    target_link_libraries(${name} PRIVATE whittle::whittle MPI::MPI_C m)
+  else()
+    target_link_libraries(${name} PRIVATE whittle::whittle m)
+  endif()
+endforeach()

@@ -1,0 +1,106 @@
+"""The installed package, and other projects that build against whittle."""
+
+import os
+import re
+import shutil
+from pathlib import Path
+
+import meshes
+import pytest
+from harness import BUILD, ROOT, launcher, run
+
+SOURCES = shutil.ignore_patterns(".git", "build*", "node_modules")
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """It is moved after installing, to show that nothing in it depends on where it lies."""
+    folder = tmp_path_factory.mktemp("install")
+    run(["cmake", "--install", BUILD, "--prefix", folder / "first"])
+    return (folder / "first").rename(folder / "moved")
+
+
+def library_folder(prefix):
+    return next(prefix.glob("lib*/**/libwhittle.so")).parent
+
+
+def build_and_run_examples(source, *options, examples="."):
+    run(["cmake", "-G", "Ninja", "-S", source, "-B", "build", *options])
+    run(["cmake", "--build", "build"], timeout=800)
+    assert re.match(r"(99[89]|1000) triangles", run([Path("build", examples, "simplify_arrays")]).stdout)
+
+
+def test_the_installed_program_runs_the_main_job(prefix):
+    meshes.write_ply("in.ply", meshes.torus(150))
+    run([*launcher(2), prefix / "bin/whittle", "simplify", "in.ply", "out.ply", "--ratio", "1%"])
+    assert len(meshes.read_ply("out.ply").faces) == 450
+
+
+def test_the_manual_and_scripts_are_installed(prefix):
+    assert r"\-\-ratio" in (prefix / "share/man/man1/whittle-simplify.1").read_text()
+    assert (prefix / "share/man/man1/whittle.1").exists()
+    assert (prefix / "share/bash-completion/completions/whittle").exists()
+    for script in (ROOT / "cluster-scripts").glob("*"):
+        assert (prefix / "share/whittle/cluster-scripts" / script.name).exists()
+
+
+def test_the_libraries_export_their_headers_and_nothing_else(prefix):
+    headers = "".join(path.read_text() for path in (prefix / "include/whittle").iterdir())
+    declared = set(re.findall(r"^WHITTLE_API [^(;]*?(\w+)\(", headers, re.MULTILINE))
+    libraries = [library_folder(prefix) / name for name in ("libwhittle.so", "libwhittle_cut.so")]
+    exported = set(re.findall(r"^\w+ \w (\S+)", run(["nm", "-D", "--defined-only", *libraries]).stdout, re.MULTILINE))
+    assert exported == declared and all(name.startswith("whittle_") for name in exported)
+
+
+def test_the_libraries_neither_exit_nor_print(prefix):
+    used = run(["nm", "-D", "--undefined-only", library_folder(prefix) / "libwhittle.so"]).stdout
+    assert not re.findall(r" (exit|_exit|stdout|stderr|puts|printf|perror|MPI_Abort|MPI_Init)\b", used)
+
+
+def test_the_runtime_needs_only_the_c_library(prefix):
+    needed = re.findall(r"NEEDED +(\w+)", run(["objdump", "-p", library_folder(prefix) / "libwhittle_cut.so"]).stdout)
+    assert "libc" in needed and set(needed) <= {"libc", "libm"}
+
+
+def test_each_header_stands_alone_in_c_and_cpp(prefix):
+    headers = sorted((prefix / "include/whittle").iterdir())
+    for language in (["cc", "-xc", "-std=c11"], ["c++", "-xc++", "-std=c++11"]):
+        run([*language, "-fsyntax-only", "-Wall", "-Wextra", "-pedantic", "-Werror", *headers])
+    reached = run(["cc", "-M", prefix / "include/whittle/whittle.h"]).stdout
+    assert all(header.name in reached for header in headers)
+
+
+def test_pkg_config_links_a_cpp_program(prefix):
+    libraries = library_folder(prefix)
+    flags = run(["pkg-config", "--cflags", "--libs", "whittle"], env={"PKG_CONFIG_PATH": f"{libraries}/pkgconfig"})
+    Path("user.cpp").write_text("#include <whittle/whittle.h>\nint main() { whittle_mesh m{}; whittle_mesh_free(&m); }")
+    run(["c++", "user.cpp", *flags.stdout.split()])
+    run(["./a.out"], env={"LD_LIBRARY_PATH": str(libraries)})
+
+
+def test_find_package(prefix):
+    build_and_run_examples(prefix / "share/doc/whittle/examples", f"-DCMAKE_PREFIX_PATH={prefix}")
+
+
+def test_fetch_content():
+    origin = Path(shutil.copytree(ROOT, "origin", ignore=SOURCES)).resolve()
+    git = ["git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=no"]
+    for words in ("init -b main", "add --all", "commit -m test"):
+        run([*git, *words.split()])
+    Path("CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.22)
+        project(user C)
+        include(FetchContent)
+        FetchContent_Declare(whittle GIT_REPOSITORY file://{origin} GIT_TAG main)
+        FetchContent_MakeAvailable(whittle)
+        add_subdirectory(origin/examples examples)""")
+    build_and_run_examples(".", examples="examples")
+
+
+@pytest.mark.skipif(not os.path.exists("/etc/debian_version"), reason="a .deb needs Debian or Ubuntu")
+def test_the_debian_package_names_its_dependencies():
+    run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", Path.cwd()], timeout=600)
+    (package,) = Path().glob("whittle_*.deb")
+    depends = run(["dpkg-deb", "--field", package, "Depends"]).stdout
+    assert all(name in depends for name in ("libopenmpi", "openmpi-bin", "libmetis", "libhdf5-openmpi", "libjansson"))
+    assert "./usr/bin/whittle\n" in run(["dpkg-deb", "--contents", package]).stdout
