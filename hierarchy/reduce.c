@@ -1,6 +1,8 @@
 #include "hierarchy/reduce.h"
 #include "hierarchy/loosen.h"
 #include "measure/bound.h"
+#include "measure/overlay.h"
+#include "qem/qem.h"
 
 /* A group that keeps more than this of its faces is not worth a page. */
 #define STUCK_RATIO 0.85
@@ -26,16 +28,25 @@ bool reduce_group(const mesh *group, const reduce_options *options, arena *arena
     *reduced = (reduction){.is_stuck = true};
     if (target > worthwhile && target > options->cluster_triangles)
         return true;
+    /* A collapse removes two faces, and the kernel stops short rather than go under. */
+    qem_options kernel = qem_defaults();
+    kernel.pace = options->level >= 5 ? QEM_CAREFUL : QEM_BRISK;
+    kernel.target_faces = target - 1;
+    kernel.grid = 1;
     mesh *half = &reduced->mesh;
-    if (!mesh_copy(half, group, arena))
+    if (!mesh_copy(half, group, arena) || !qem_simplify(half, &kernel, arena))
         return false;
     reduced->is_loosened = half->face_count > target;
     if (reduced->is_loosened && !loosen(half, target, arena))
         return false;
     if (half->face_count > target && half->face_count > worthwhile)
         return true;
-    distance_bound bound;
-    if (!bound_distance(group, half, &(bound_options){.enough = 0.5 * options->carried_error}, arena, &bound))
+    if (options->level >= 4 && !qem_fit(half, group, &kernel, arena))
+        return false;
+    const double enough = 0.5 * options->carried_error;
+    distance_bound bound = {.distance = LANES_PICK(overlay_bound)(group, half, enough, arena)};
+    if (isinf(bound.distance) &&
+        !bound_distance(group, half, &(bound_options){.enough = enough}, arena, &bound))
         return false;
     reduced->error = bound.distance;
     reduced->is_stuck = false;

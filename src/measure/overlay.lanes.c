@@ -1,0 +1,368 @@
+/* Two patches with one border, whose faces all face one way, cover the same part of the plane. So each point
+ * of either has one of the other straight above or below it. That gap is linear where two faces overlap, and
+ * so is largest at a vertex or where two edges cross. Positions in the plane are rounded to 15 bits, which
+ * makes every test exact and is counted in the bound. */
+#include "measure/overlay.h"
+#include "measure/geometry.h"
+#include "mesh/lanes.h"
+
+#define PLANE_STEPS 32000.0
+/* Rounding moves both patches by up to half a step's diagonal; the rest covers the floats. */
+#define ROUNDING_STEPS 1.5f
+/* The bound may exceed the gap along the normal by this much. */
+#define LOOSEST 1.5f
+
+enum { MOST_FACES = 1 << 14, RUN = 128, BINS = 64, PAIR_BATCH = 512 };
+
+typedef struct frame {
+    double origin[3], axes[3][3];
+} frame;
+
+/* In steps of the plane. */
+typedef struct sheet {
+    const mesh *mesh;
+    quad *points;
+    quad *faces; /* two each: the corners' x | y << 16 and the cosine; their z and twice the area */
+    float *lower[2], *upper[2]; /* of each face; empty up to a multiple of eight */
+} sheet;
+
+static void cross(const double a[3], const double b[3], double product[3])
+{
+    for (int axis = 0; axis < 3; axis++)
+        product[axis] = a[(axis + 1) % 3] * b[(axis + 2) % 3] - a[(axis + 2) % 3] * b[(axis + 1) % 3];
+}
+
+static bool normalize(double vector[3])
+{
+    const double length = sqrt(dot3(vector, vector));
+    for (int axis = 0; axis < 3; axis++)
+        vector[axis] /= length;
+    return length > 0 && isfinite(length);
+}
+
+/* The third axis is the mean normal of a sample of the faces. */
+static bool choose_frame(const mesh *mesh, frame *frame)
+{
+    *frame = (struct frame){0};
+    memcpy(frame->origin, mesh->vertices[0].position, sizeof frame->origin);
+    double *up = frame->axes[2];
+    for (size_t face = 0; face < mesh->face_count; face += mesh->face_count / 256 + 1) {
+        double normal[3];
+        face_normal(mesh, face, normal);
+        for (int axis = 0; axis < 3; axis++)
+            up[axis] += normal[axis];
+    }
+    if (!normalize(up))
+        return false;
+    cross(fabs(up[0]) < 0.5 ? (double[3]){1, 0, 0} : (double[3]){0, 1, 0}, up, frame->axes[0]);
+    normalize(frame->axes[0]);
+    cross(up, frame->axes[0], frame->axes[1]);
+    return true;
+}
+
+/* Also widens `extremes`, which holds the least of each coordinate, and of its negative. */
+static void project(const sheet *sheet, const frame *frame, lanes *extremes)
+{
+    quad columns[3];
+    for (int axis = 0; axis < 3; axis++)
+        columns[axis] =
+            (quad){(float)frame->axes[0][axis], (float)frame->axes[1][axis], (float)frame->axes[2][axis]};
+    lanes least = *extremes;
+    for (local_index v = 0; v < sheet->mesh->vertex_count; v++) {
+        const double *at = sheet->mesh->vertices[v].position;
+        sheet->points[v] = columns[0] * (float)(at[0] - frame->origin[0]) +
+                           columns[1] * (float)(at[1] - frame->origin[1]) +
+                           columns[2] * (float)(at[2] - frame->origin[2]);
+        least = lanes_min(least, lanes_pair(sheet->points[v], -sheet->points[v]));
+    }
+    *extremes = least;
+}
+
+/* Rounds to the steps. Returns a hash of the border, in which each inner edge cancels its twin. */
+static uint64_t round_to_steps(const sheet *sheet, quad lower, float scale, uint64_t (*marks)[2])
+{
+    const quad whole = {0x1p23f, 0x1p23f, 0, 0};
+    for (local_index v = 0; v < sheet->mesh->vertex_count; v++) {
+        const quad point = sheet->points[v] = (sheet->points[v] - lower) * scale + whole - whole;
+        marks[v][0] = hash_mix((uint64_t)((int64_t)point[0] << 16 | (int64_t)point[1]) + 1);
+        marks[v][1] = hash_mix(marks[v][0]);
+    }
+    uint64_t border = 0;
+    const local_index *face = sheet->mesh->corners;
+    for (const local_index *end = face + 3 * (size_t)sheet->mesh->face_count; face < end; face += 3) {
+        const uint64_t *a = marks[face[0]], *b = marks[face[1]], *c = marks[face[2]];
+        border += (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]);
+    }
+    return border;
+}
+
+LANES_INLINE int_lanes to_ints(lanes a)
+{
+    return __builtin_convertvector(a, int_lanes);
+}
+
+LANES_INLINE lanes to_floats(int_lanes a)
+{
+    return __builtin_convertvector(a, lanes);
+}
+
+LANES_INLINE void store_span(const sheet *sheet, int axis, size_t first, int_lanes used, lanes a, lanes b,
+                             lanes c)
+{
+    lanes_store(sheet->lower[axis] + first,
+                lanes_select(used, lanes_min(lanes_min(a, b), c), lanes_of(2 * PLANE_STEPS)));
+    lanes_store(sheet->upper[axis] + first, lanes_select(used, lanes_max(lanes_max(a, b), c), lanes_of(-1)));
+}
+
+/* False when a face turns away, or has no area in the plane. */
+static bool lay_faces(const sheet *sheet)
+{
+    const uint32_t count = sheet->mesh->face_count;
+    for (uint32_t first = 0; first < count; first += LANES) {
+        uint32_t last[3 * LANES] = {0};
+        const uint32_t *corners = sheet->mesh->corners + 3 * (size_t)first;
+        if (first + LANES > count)
+            corners = memcpy(last, corners, sizeof(uint32_t[3]) * (count - first));
+        const int_lanes used = LANE_NUMBERS < (int32_t)(count - first);
+        const lanes3 a = lanes_gather(sheet->points, 1, corners, 3).xyz,
+                     b = lanes_gather(sheet->points, 1, corners + 1, 3).xyz,
+                     c = lanes_gather(sheet->points, 1, corners + 2, 3).xyz;
+        const lanes3 ab = lanes3_sub(b, a), ac = lanes3_sub(c, a), normal = lanes3_cross(ab, ac);
+        const int_lanes area = to_ints(ab.x) * to_ints(ac.y) - to_ints(ab.y) * to_ints(ac.x);
+        if (lanes_bits(used & (area <= 0)))
+            return false;
+        const lanes3 places = {(lanes)(to_ints(a.x) | to_ints(a.y) << 16),
+                               (lanes)(to_ints(b.x) | to_ints(b.y) << 16),
+                               (lanes)(to_ints(c.x) | to_ints(c.y) << 16)};
+        quad halves[2][LANES];
+        lanes_to_quads((lanes4){places, normal.z / lanes_sqrt(lanes3_dot(normal, normal))}, halves[0]);
+        lanes_to_quads((lanes4){{a.z, b.z, c.z}, (lanes)area}, halves[1]);
+        for (size_t i = 0; i < (size_t)2 * LANES; i++)
+            sheet->faces[2 * (size_t)first + i] = halves[i % 2][i / 2];
+        store_span(sheet, 0, first, used, a.x, b.x, c.x);
+        store_span(sheet, 1, first, used, a.y, b.y, c.y);
+    }
+    return true;
+}
+
+typedef struct faces {
+    int_lanes x[3], y[3], area;
+    lanes z[3], cosine;
+} faces;
+
+LANES_INLINE faces gather_faces(const sheet *sheet, const uint32_t *numbers)
+{
+    const lanes4 places = lanes_gather(sheet->faces, 2, numbers, 1),
+                 heights = lanes_gather(sheet->faces + 1, 2, numbers, 1);
+    const int_lanes a = (int_lanes)places.xyz.x, b = (int_lanes)places.xyz.y, c = (int_lanes)places.xyz.z;
+    return (faces){{a & 0xffff, b & 0xffff, c & 0xffff},
+                   {a >> 16, b >> 16, c >> 16},
+                   (int_lanes)heights.w,
+                   {heights.xyz.x, heights.xyz.y, heights.xyz.z},
+                   places.w};
+}
+
+/* Twice the area of a side and a corner of the other face: negative where the corner is outside. */
+LANES_INLINE int_lanes side_area(const faces *face, int side, const faces *other, int corner)
+{
+    return (face->x[side + 1] - face->x[side]) * (other->y[corner] - face->y[side]) -
+           (face->y[side + 1] - face->y[side]) * (other->x[corner] - face->x[side]);
+}
+
+/* Zero where the corner, with these side areas, is outside the face. */
+LANES_INLINE lanes corner_gap(const faces *face, const int_lanes areas[3], lanes z)
+{
+    const lanes rise = lanes_fma(to_floats(areas[2]), face->z[1] - face->z[0],
+                                 to_floats(areas[0]) * (face->z[2] - face->z[0]));
+    const lanes gap = lanes_fma(rise, 1 / to_floats(face->area), face->z[0] - z);
+    return lanes_keep((areas[0] | areas[1] | areas[2]) >= 0, lanes_abs(gap));
+}
+
+/* The largest gap over the overlap of each pair; zero where there is none. */
+LANES_INLINE lanes pair_gaps(const faces *a, const faces *b)
+{
+    int_lanes in_b[3][3], in_a[3][3]; /* by a corner of one face, and a side of the other */
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; i++) {
+        in_b[i][0] = side_area(b, 0, a, i);
+        in_b[i][1] = side_area(b, 1, a, i);
+        in_b[i][2] = b->area - in_b[i][0] - in_b[i][1];
+    }
+    in_a[0][0] = side_area(a, 0, b, 0);
+    in_a[0][1] = side_area(a, 1, b, 0);
+    in_a[0][2] = a->area - in_a[0][0] - in_a[0][1];
+    lanes gap = {0};
+#pragma GCC unroll 9
+    for (int sides = 0; sides < 9; sides++) {
+        const int j = sides / 3, i = sides % 3, next_i = (i + 1) % 3, next_j = (j + 1) % 3;
+        const int_lanes turn = in_b[i][j] - in_b[next_i][j];
+        if (next_j)
+            in_a[next_j][i] = in_a[j][i] + turn;
+        /* Sides that merely touch do so at a corner, which is measured below. */
+        const int_lanes crossing = ((in_b[i][j] ^ in_b[next_i][j]) & (in_a[j][i] ^ in_a[next_j][i])) < 0;
+        const lanes rise = lanes_fma(to_floats(in_b[i][j]), a->z[next_i] - a->z[i],
+                                     to_floats(in_a[j][i]) * (b->z[next_j] - b->z[j]));
+        gap = lanes_max(gap, lanes_keep(crossing, lanes_abs(rise / to_floats(turn) + (a->z[i] - b->z[j]))));
+    }
+#pragma GCC unroll 3
+    for (int i = 0; i < 3; i++)
+        gap = lanes_max(gap, lanes_max(corner_gap(b, in_b[i], a->z[i]), corner_gap(a, in_a[i], b->z[i])));
+    return gap;
+}
+
+typedef struct overlay {
+    sheet fine, coarse;
+    lanes gap, normal_gap; /* the largest so far: straight up, and roughly along the normal */
+    uint32_t pair_count;
+    uint32_t pairs[2][PAIR_BATCH + RUN + 2 * LANES];
+} overlay;
+
+static void measure_pairs(overlay *overlay)
+{
+    for (int side = 0; side < 2; side++) /* any pair is harmless as padding */
+        lanes_store(overlay->pairs[side] + overlay->pair_count, lanes_of(0));
+    for (uint32_t first = 0; first < overlay->pair_count; first += LANES) {
+        const faces a = gather_faces(&overlay->fine, overlay->pairs[0] + first);
+        const faces b = gather_faces(&overlay->coarse, overlay->pairs[1] + first);
+        const lanes gap = pair_gaps(&a, &b);
+        overlay->gap = lanes_max(overlay->gap, gap);
+        overlay->normal_gap = lanes_max(overlay->normal_gap, gap * lanes_min(a.cosine, b.cosine));
+    }
+    overlay->pair_count = 0;
+}
+
+typedef uint64_t face_set __attribute__((vector_size(RUN / 8)));
+
+/* A run of fine faces. Those whose boxes meet a given box are the intersection of four sets. */
+typedef struct run {
+    float lower[2], upper[2], scale[2];
+    face_set begun_by[2][BINS], ending_from[2][BINS];
+} run;
+
+LANES_INLINE int_lanes bins_of(const run *run, int axis, const float *values)
+{
+    const lanes bin = (lanes_load(values) - run->lower[axis]) * run->scale[axis];
+    return to_ints(lanes_min(lanes_max(bin, lanes_of(0)), lanes_of(BINS - 1)));
+}
+
+static void index_run(run *run, const sheet *fine, uint32_t first, uint32_t count)
+{
+    memset(run, 0, sizeof *run);
+    for (int axis = 0; axis < 2; axis++) {
+        const float *lowers = fine->lower[axis] + first, *uppers = fine->upper[axis] + first;
+        lanes lower = lanes_load(lowers), upper = lanes_load(uppers);
+        for (uint32_t i = LANES; i < count; i += LANES) {
+            lower = lanes_min(lower, lanes_load(lowers + i));
+            upper = lanes_max(upper, lanes_load(uppers + i));
+        }
+        run->lower[axis] = lanes_least(lower)[0];
+        run->upper[axis] = -lanes_least(-upper)[0];
+        run->scale[axis] = BINS / (run->upper[axis] - run->lower[axis]);
+        int32_t bins[2][RUN];
+        for (uint32_t i = 0; i < count; i += LANES) {
+            lanes_store(bins[0] + i, (lanes)bins_of(run, axis, lowers + i));
+            lanes_store(bins[1] + i, (lanes)bins_of(run, axis, uppers + i));
+        }
+        for (uint32_t i = 0; i < count; i++) {
+            run->begun_by[axis][bins[0][i]][i / 64] |= (uint64_t)1 << i % 64;
+            run->ending_from[axis][bins[1][i]][i / 64] |= (uint64_t)1 << i % 64;
+        }
+        for (int bin = 1; bin < BINS; bin++) {
+            run->begun_by[axis][bin] |= run->begun_by[axis][bin - 1];
+            run->ending_from[axis][BINS - 1 - bin] |= run->ending_from[axis][BINS - bin];
+        }
+    }
+}
+
+/* Eight at a time whether or not there are so many, which spares most of the branches. */
+LANES_INLINE void add_pairs(overlay *overlay, uint64_t set, uint32_t first, uint32_t coarse)
+{
+    uint32_t at = overlay->pair_count;
+    overlay->pair_count += (uint32_t)__builtin_popcountll(set);
+    do {
+        lanes_store(overlay->pairs[1] + at, (lanes)((int_lanes){0} + (int32_t)coarse));
+#pragma GCC unroll 8
+        for (int lane = 0; lane < LANES; lane++, set &= set - 1)
+            overlay->pairs[0][at++] = first + (uint32_t)__builtin_ctzll(set | (uint64_t)1 << 63);
+    } while (set);
+}
+
+static void pair_run(overlay *overlay, const run *run, uint32_t first_fine)
+{
+    const sheet *coarse = &overlay->coarse;
+    for (uint32_t first = 0; first < coarse->mesh->face_count; first += LANES) {
+        const float *lowers[2] = {coarse->lower[0] + first, coarse->lower[1] + first};
+        const float *uppers[2] = {coarse->upper[0] + first, coarse->upper[1] + first};
+        unsigned near =
+            lanes_bits((lanes_load(lowers[0]) < run->upper[0]) & (lanes_load(uppers[0]) > run->lower[0]) &
+                       (lanes_load(lowers[1]) < run->upper[1]) & (lanes_load(uppers[1]) > run->lower[1]));
+        if (!near)
+            continue;
+        const int_lanes from[2] = {bins_of(run, 0, lowers[0]), bins_of(run, 1, lowers[1])};
+        const int_lanes to[2] = {bins_of(run, 0, uppers[0]), bins_of(run, 1, uppers[1])};
+        for (; near; near &= near - 1) {
+            const int lane = __builtin_ctz(near);
+            const face_set met = run->begun_by[0][to[0][lane]] & run->ending_from[0][from[0][lane]] &
+                                 run->begun_by[1][to[1][lane]] & run->ending_from[1][from[1][lane]];
+            add_pairs(overlay, met[0], first_fine, first + (uint32_t)lane);
+            add_pairs(overlay, met[1], first_fine + 64, first + (uint32_t)lane);
+            if (overlay->pair_count >= PAIR_BATCH)
+                measure_pairs(overlay);
+        }
+    }
+}
+
+static sheet new_sheet(const mesh *mesh, arena *arena)
+{
+    const size_t room = (size_t)mesh->face_count + LANES;
+    return (sheet){mesh,
+                   ARENA_NEW(arena, quad, mesh->vertex_count),
+                   ARENA_NEW(arena, quad, 2 * room),
+                   {ARENA_NEW(arena, float, room), ARENA_NEW(arena, float, room)},
+                   {ARENA_NEW(arena, float, room), ARENA_NEW(arena, float, room)}};
+}
+
+/* Gives the steps in a model unit, or 0 where the method does not apply. */
+static float lay_sheets(const sheet *fine, const sheet *coarse, arena *scratch)
+{
+    uint64_t(*marks)[2] =
+        arena_take(scratch, (size_t)fine->mesh->vertex_count + coarse->mesh->vertex_count, sizeof *marks);
+    frame frame;
+    if (arena_failed(scratch) || !choose_frame(fine->mesh, &frame))
+        return 0;
+    lanes extremes = lanes_of(INFINITY);
+    project(fine, &frame, &extremes);
+    project(coarse, &frame, &extremes);
+    const quad lower = {extremes[0], extremes[1], extremes[2]};
+    const float extent =
+        fmaxf(fmaxf(-extremes[4] - lower[0], -extremes[5] - lower[1]), -extremes[6] - lower[2]);
+    const float scale = (float)PLANE_STEPS / extent;
+    return extent > 0x1p-100f && extent < 0x1p100f &&
+                   round_to_steps(fine, lower, scale, marks) == round_to_steps(coarse, lower, scale, marks) &&
+                   lay_faces(coarse) && lay_faces(fine)
+               ? scale
+               : 0;
+}
+
+double LANES_NAME(overlay_bound)(const mesh *fine, const mesh *coarse, double enough, arena *scratch)
+{
+    if (!fine->face_count || !coarse->face_count || fine->face_count + coarse->face_count > MOST_FACES)
+        return INFINITY;
+    const arena_mark mark = arena_save(scratch);
+    overlay overlay = {new_sheet(fine, scratch), new_sheet(coarse, scratch), .pair_count = 0};
+    const double scale = lay_sheets(&overlay.fine, &overlay.coarse, scratch);
+    for (uint32_t first = 0; scale > 0 && first < fine->face_count; first += RUN) {
+        run run;
+        index_run(&run, &overlay.fine, first,
+                  fine->face_count - first < RUN ? fine->face_count - first : RUN);
+        pair_run(&overlay, &run, first);
+    }
+    measure_pairs(&overlay);
+    arena_restore(scratch, mark);
+    const float gap = -lanes_least(-overlay.gap)[0], normal_gap = -lanes_least(-overlay.normal_gap)[0];
+    /* A gap as long as an edge is more likely between two layers of the same patch. */
+    const bool is_tight =
+        gap <= LOOSEST * normal_gap && gap * gap * (float)fine->face_count < PLANE_STEPS * PLANE_STEPS;
+    const double bound = scale > 0 ? (gap + ROUNDING_STEPS) / scale : INFINITY;
+    return is_tight || bound <= enough ? bound : INFINITY;
+}
