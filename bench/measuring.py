@@ -58,7 +58,7 @@ def measure_once(words: Sequence[object], ranks: int) -> Run:
         done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
         seconds = time.perf_counter() - start
         if done.returncode:
-            raise RuntimeError(f"{' '.join(command)} gave {done.returncode}:\n{done.stderr}")
+            raise RuntimeError(f"{' '.join(command)} gave {done.returncode}:\n{done.stderr or 'no message'}")
         user, system, kibibytes = map(sum, zip(*(map(float, line.split()) for line in usage)))
     return Run(seconds, user + system, int(kibibytes) * 1024, done.stdout)
 

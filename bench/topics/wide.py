@@ -11,6 +11,7 @@ from measuring import WHITTLE, Bench, cached, generated, measure_once, program, 
 
 SIZES = (1e4, 1e6, 1e7)
 MOST_GROWTH = 12  # in time, for ten times the triangles
+PATIENCE = 20_000  # triangles a second; a slower job is stopped
 FORMATS = ("ply", "obj", "stl", "glb", "h5")
 
 Job = Callable[[int], list[object]]  # from a size to a command line, making the inputs
@@ -128,9 +129,9 @@ def jobs() -> dict[str, Job]:
 
 def row(bench: Bench, name: str, job: Job, sizes: list[int]) -> list[object]:
     try:
-        seconds = [bench.measure(*job(size)).seconds for size in sizes]
+        seconds = [bench.measure("timeout", "-v", 10 + size // PATIENCE, *job(size)).seconds for size in sizes]
     except RuntimeError as failure:
-        return [f"`{name}`", *[""] * len(sizes), f"**failed**: {str(failure).splitlines()[-1]}"]
+        return [f"`{name}`", *[""] * len(sizes), f"**failed**: {str(failure).splitlines()[1]}"]
     growth = seconds[-1] / seconds[-2] * 10 * sizes[-2] / sizes[-1]
     return [f"`{name}`", *seconds, f"{growth:.1f}" if growth <= MOST_GROWTH else f"**{growth:.1f}**"]
 
