@@ -1,4 +1,4 @@
-# The libraries behind glTF and HDF5.
+# The libraries behind glTF, HDF5 and PNG.
 #
 # Loading their shared builds, with the libcurl that HDF5's pulls in, would add a fifth to a small job. So
 # programs take the static ones where those exist. libwhittle cannot: HDF5's is not position-independent.
@@ -19,7 +19,7 @@ endfunction()
 
 target_include_directories(whittle_core SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
 whittle_link_lightly(${hdf5_shared})
-foreach(name sz aec draco meshoptimizer expat nettle deflate)
+foreach(name sz aec draco meshoptimizer expat nettle deflate png)
   find_library(${name}_LIBRARY ${name} REQUIRED)
   whittle_link_lightly(${${name}_LIBRARY})
 endforeach()

@@ -14,8 +14,8 @@ typedef struct shards {
 /* The points with x * normal_x + y * normal_y > offset, in flat coordinates, lie beyond `side`. */
 typedef struct cut_line {
     lanes normal_x, normal_y, offset;
-lanes depth; /* of the face, behind the line */
-int_lanes side;
+    lanes depth; /* of the face, behind the line */
+    int_lanes side;
 } cut_line;
 
 LANES_INLINE int_lanes ints_select(int_lanes mask, int_lanes yes, int_lanes no)
@@ -97,7 +97,9 @@ void LANES_NAME(bound_seed)(shard_walk *walk, uint32_t first, uint32_t count)
         shards whole = {lanes_gather(points, 1, corners, 3).xyz,
                         lanes_gather(points, 1, corners + 1, 3).xyz,
                         lanes_gather(points, 1, corners + 2, 3).xyz,
-                        LANE_NUMBERS + (int32_t)face, {0}, (int_lanes){0} + AGE_STEP};
+                        LANE_NUMBERS + (int32_t)face,
+                        {0},
+                        (int_lanes){0} + AGE_STEP};
 #pragma GCC unroll 8
         for (size_t lane = 0; lane < LANES; lane++)
             whole.target[lane] = (int32_t)source->nearest[corners[3 * lane]];
@@ -120,14 +122,15 @@ LANES_INLINE cut_line choose_cut(const flat_triangles *flat, lanes3 corner, lane
                 sign = lanes_select(on_left, lanes_of(-1), lanes_of(1));
     const lanes unit = 1 / lanes_sqrt(lanes_fma(width, width, lanes_fma(height, height, lanes_of(FLT_MIN))));
     const cut_line slope = {sign * height * unit, width * unit, width * height * unit, {0}, {0}};
-const lanes length = flat->left + flat->right;
+    const lanes length = flat->left + flat->right;
     const lanes past_slope = beyond_line(&slope, corner);
     const int_lanes base = -corner.y > past_slope, tip = lanes_max(-corner.y, past_slope) <= 1.25f * overhang;
     const int_lanes side = flat->base + (~base & (1 - on_left));
     return (cut_line){lanes_select(tip, sign, lanes_select(base, zero, slope.normal_x)),
                       lanes_keep(~tip, lanes_select(base, lanes_of(-1), slope.normal_y)),
                       lanes_select(tip, width, lanes_select(base, zero, slope.offset)) + overhang,
-lanes_select(tip, length, lanes_select(base, height, length * height * unit)) + 2 * overhang,
+                      lanes_select(tip, length, lanes_select(base, height, length * height * unit)) +
+                          2 * overhang,
                       side - ((side > 2) & 3)};
 }
 
@@ -246,11 +249,13 @@ LANES_INLINE lanes step_eight(shard_walk *walk, const uint32_t (*rows)[SHARD_BAT
         const int_lanes whole =
             lanes_min(lanes_min(corners[0].beyond, corners[1].beyond), corners[2].beyond) > -2 * overhang;
         const lanes past = beyond_line(&cut, farthest);
-const int_lanes steps = age & (AGE_CUT - 1);
-/* Shaving thin slices off a long shard multiplies it, so after a few it is halved until it is short. */
-const int_lanes shaving = ~whole & (past > FAR_AWAY * cut.depth) & ((steps == 0) | (steps > MAX_STEPS / 3));
-const int_lanes stuck = (past <= 0.2f * overhang) | (steps >= MAX_STEPS) | shaving | (whole & (neighbour == face)) |
-                                (squared > reach * reach);
+        const int_lanes steps = age & (AGE_CUT - 1);
+        /* Shaving thin slices off a long shard multiplies it, so after a few it is halved until it is short.
+         */
+        const int_lanes shaving =
+            ~whole & (past > FAR_AWAY * cut.depth) & ((steps == 0) | (steps > MAX_STEPS / 3));
+        const int_lanes stuck = (past <= 0.2f * overhang) | (steps >= MAX_STEPS) | shaving |
+                                (whole & (neighbour == face)) | (squared > reach * reach);
         cut_and_push(walk, &verdicts, &flat, corners, face, neighbour, whole, open & ~stuck);
         if (lanes_bits(open & stuck))
             set_aside(walk, rows, first, lanes_bits(open & stuck), lanes_bits(b_farthest),

@@ -1,0 +1,21 @@
+"""`compare` and `info`, beside the `simplify` that made the result."""
+
+from collections.abc import Iterator
+
+from measuring import Bench, generated, short_count, table
+
+
+def rows(bench: Bench) -> Iterator[list[object]]:
+    for kind, triangles, ratio in (("body", 4e6, 0.01), ("terrain", 4e6, 0.1), ("body", 7e4, 0.02)):
+        count = bench.size(triangles)
+        source, ranks = generated(kind, count), 2 if triangles > 1e6 else 0
+        simplify = bench.whittle("simplify", source, "out.ply", "--ratio", ratio, ranks=ranks).seconds
+        compare = bench.whittle("compare", source, "out.ply", ranks=ranks).seconds
+        image = bench.whittle("compare", source, "out.ply", "--image", "out.png", ranks=ranks).seconds
+        info = bench.whittle("info", source, ranks=ranks).seconds
+        yield [f"{kind}, {short_count(count)} to {ratio:.0%}", simplify, compare, compare / simplify, image, info]
+
+
+def run(bench: Bench) -> None:
+    header = ["Job", "simplify", "compare", "Ratio (at most 3 from 4 M)", "compare --image", "info"]
+    table("Comparing, in seconds (two ranks for the large jobs)", header, rows(bench))

@@ -1,0 +1,35 @@
+#ifndef WHITTLE_COMPARE_H
+#define WHITTLE_COMPARE_H
+
+#include "info.h"
+
+/* All zeroes writes nothing. */
+typedef struct whittle_compare_options {
+    const char *heatmap; /* a mesh file: the original, coloured by its distance to the result; or NULL */
+    const char *image;   /* a PNG of original, result and error; or NULL */
+} whittle_compare_options;
+
+/* In model units. The mean and the root mean square weigh by area. `max` is the largest distance that was
+ * met, at any vertex, any sample, or on a fine lattice over the worst faces: never above the true one. */
+typedef struct whittle_distances {
+    double mean, rms, max;
+} whittle_distances;
+
+typedef struct whittle_compare_report {
+    whittle_outcome outcome;
+    whittle_distances both_ways; /* each way counts for half; `max` is the Hausdorff distance */
+    whittle_distances original_to_result, result_to_original;
+    whittle_mesh_figures original, result; /* both volumes are taken from the middle of the original */
+    double color_scale;                    /* the distance that gets the hottest colour */
+} whittle_compare_report;
+
+/* Measures how far two meshes are from each other. `options` may be NULL, and the files have no output.
+ *
+ * Collective: all ranks pass equal arguments and get the same status and report. Nothing depends on the
+ * number of ranks. No pointer is kept. Each file that is written is whole or absent. */
+WHITTLE_API whittle_status whittle_compare_files(const whittle_job *job, const whittle_files *original,
+                                                 const whittle_files *result,
+                                                 const whittle_compare_options *options,
+                                                 whittle_compare_report *report);
+
+#endif

@@ -1,0 +1,46 @@
+#ifndef WHITTLE_INFO_H
+#define WHITTLE_INFO_H
+
+#include "files.h"
+#include "job.h"
+
+/* Measures of a mesh as it is read: polygons as triangles, and open edges that coincide welded. A seam in an
+ * attribute is no border, and the vertices on its two sides count once. */
+typedef struct whittle_mesh_figures {
+    uint64_t triangles, vertices, edges;
+    uint64_t components;                 /* sets of faces that are joined through vertices */
+    uint64_t open_edges;                 /* with one face */
+    uint64_t nonmanifold_edges;          /* with more than two */
+    uint64_t misoriented_edges;          /* between two faces of opposite winding */
+    uint64_t folds;                      /* edges whose two faces turn by over 170 degrees */
+    uint64_t degenerate_faces;           /* without area */
+    uint64_t duplicate_faces;            /* on the same three vertices as another */
+    int64_t euler;                       /* vertices - edges + triangles */
+    double lower[3], upper[3], diagonal; /* all 0 without triangles */
+    double area;
+    double volume; /* signed; of an open surface, that of its cone to the middle of the bounds */
+} whittle_mesh_figures;
+
+enum { WHITTLE_MAX_ATTRIBUTES = 64, WHITTLE_ATTRIBUTE_NAME_SIZE = 128 };
+
+typedef struct whittle_attribute_info {
+    char name[WHITTLE_ATTRIBUTE_NAME_SIZE]; /* UTF-8 */
+    const char *kind; /* static text: color, normal, texcoord, material, field or label */
+} whittle_attribute_info;
+
+typedef struct whittle_info_report {
+    whittle_outcome outcome;
+    whittle_mesh_figures figures;
+    bool double_positions; /* floats would lose precision */
+    uint32_t materials, attribute_count;
+    whittle_attribute_info attributes[WHITTLE_MAX_ATTRIBUTES];
+} whittle_info_report;
+
+/* Describes the one mesh that `files` reads; it has no output.
+ *
+ * Collective: all ranks pass equal arguments and get the same status and report. The figures do not depend on
+ * the number of ranks. No pointer is kept. */
+WHITTLE_API whittle_status whittle_info_files(const whittle_job *job, const whittle_files *files,
+                                              whittle_info_report *report);
+
+#endif

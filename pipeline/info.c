@@ -1,0 +1,46 @@
+#include "io/io.h"
+#include "pipeline/measure/survey.h"
+#include <stdio.h>
+#include <string.h>
+
+_Static_assert((int)WHITTLE_MAX_ATTRIBUTES == (int)MAX_ATTRIBUTES, "the report lists every attribute");
+
+static void describe_attributes(const layout *layout, const extras *extras, whittle_info_report *report)
+{
+    static const char *const kinds[] = {
+        [ATTRIBUTE_COLOR] = "color",       [ATTRIBUTE_NORMAL] = "normal", [ATTRIBUTE_TEXCOORD] = "texcoord",
+        [ATTRIBUTE_MATERIAL] = "material", [ATTRIBUTE_FIELD] = "field",   [ATTRIBUTE_LABEL] = "label"};
+    report->double_positions = layout->doubles;
+    report->materials = extras_material_count(extras);
+    report->attribute_count = layout->count;
+    for (uint32_t i = 0; i < layout->count; i++) {
+        const attribute *attribute = &layout->attributes[i];
+        json_t *name = extras_text(attribute->name, strlen(attribute->name));
+        snprintf(report->attributes[i].name, sizeof report->attributes[i].name, "%s",
+                 name ? json_string_value(name) : "");
+        report->attributes[i].kind = kinds[attribute->kind];
+        json_decref(name);
+    }
+}
+
+whittle_status whittle_info_files(const whittle_job *job, const whittle_files *files,
+                                  whittle_info_report *report)
+{
+    team team;
+    team_open(&team, job);
+    piece_set mesh = {0};
+    extras extras = {0};
+    survey survey = {0};
+    *report = (whittle_info_report){0};
+    progress_stage(&team, "read", 0.25);
+    if (io_read(&team, files, &mesh, &extras) == WHITTLE_OK) {
+        progress_stage(&team, "survey", 1);
+        survey_open(&survey, &mesh, &mesh.bounds, STORE_CONSUME);
+        describe_attributes(&mesh.layout, &extras, report);
+        report->figures = survey.figures;
+    }
+    survey_close(&survey);
+    pieces_close(&mesh);
+    extras_close(&extras);
+    return team_close(&team, &report->outcome);
+}

@@ -1,0 +1,143 @@
+#include "measure/raster.h"
+#include "measure/geometry.h"
+
+#define FLAT_GROUND 0.45 /* its height over its lesser width */
+
+typedef struct spot {
+    double x, y, nearness, value;
+} spot;
+
+camera camera_facing(const box *bounds)
+{
+    double size[3];
+    camera camera = {0};
+    for (int axis = 0; axis < 3; axis++) {
+        size[axis] = bounds->upper[axis] - bounds->lower[axis];
+        camera.origin[axis] = bounds->lower[axis] + size[axis] / 2;
+    }
+    const bool z_is_up = size[2] < FLAT_GROUND * fmin(size[0], size[1]);
+    const bool ground = z_is_up || size[1] < FLAT_GROUND * fmin(size[0], size[2]);
+    /* Sines and cosines of the turn and the tilt; libm's could differ between nodes. */
+    const double turn[2] = {7 / 25.0, 24 / 25.0},
+                 tilt[2] = {ground ? 0.8 : 9 / 41.0, ground ? 0.6 : 40 / 41.0};
+    const double upright[3][3] = {{turn[1], 0, -turn[0]},
+                                  {tilt[0] * turn[0], -tilt[1], tilt[0] * turn[1]},
+                                  {tilt[1] * turn[0], tilt[0], tilt[1] * turn[1]}};
+    for (int row = 0; row < 3; row++) {
+        camera.axes[row][0] = upright[row][0];
+        camera.axes[row][1] = z_is_up ? -upright[row][2] : upright[row][1];
+        camera.axes[row][2] = z_is_up ? upright[row][1] : upright[row][2];
+    }
+    return camera;
+}
+
+static void project(const camera *camera, const double position[3], double seen[3])
+{
+    const double *origin = camera->origin;
+    const double from[3] = {position[0] - origin[0], position[1] - origin[1], position[2] - origin[2]};
+    for (int row = 0; row < 3; row++)
+        seen[row] = dot3(camera->axes[row], from) + camera->offsets[row];
+}
+
+void camera_survey(const camera *camera, const mesh *mesh, box *seen)
+{
+    for (local_index v = 0; v < mesh->vertex_count; v++) {
+        double at[3];
+        project(camera, mesh->vertices[v].position, at);
+        box_include(seen, at);
+    }
+}
+
+void camera_frame(camera *camera, const box *seen, uint32_t width, uint32_t height)
+{
+    const double size = box_diagonal(seen) > 0 ? box_diagonal(seen) : 1;
+    const double across =
+        fmax((seen->upper[0] - seen->lower[0]) / width, (seen->upper[1] - seen->lower[1]) / height);
+    const double zoom = 0.94 / (across > 0 ? across : 1);
+    const double scales[3] = {zoom, zoom, 1 / size}, middles[3] = {width / 2.0, height / 2.0, 1.5};
+    for (int row = 0; row < 3; row++) {
+        for (int axis = 0; axis < 3; axis++)
+            camera->axes[row][axis] *= scales[row];
+        camera->offsets[row] = middles[row] - scales[row] * (seen->lower[row] + seen->upper[row]) / 2;
+    }
+}
+
+/* A key light from the upper left and a weaker one at the eye. Both sides of a face are lit. */
+static double light_on(const camera *camera, const mesh *mesh, size_t face)
+{
+    double normal[3], seen[3];
+    face_normal(mesh, face, normal);
+    for (int row = 0; row < 3; row++)
+        seen[row] = dot3(camera->axes[row], normal) /
+                    sqrt(dot3(camera->axes[row], camera->axes[row]) * dot3(normal, normal));
+    const double key = dot3(seen, (const double[]){-0.48, -0.6, 0.64}) * (seen[2] < 0 ? -1 : 1);
+    return fmin(0.16 + 0.56 * fmax(key, 0) + 0.34 * fabs(seen[2]), 1);
+}
+
+static uint64_t pack_pixel(double nearness, double light, double value)
+{
+    return (uint64_t)(fmin(fmax(nearness, 1), 2) * 0x1p30) << 32 | (uint64_t)(light * UINT16_MAX) << 16 |
+           (uint64_t)(fmin(fmax(value, 0), 1) * UINT16_MAX);
+}
+
+/* The pixels whose centres lie between the least and the largest of three coordinates. */
+static void pixel_range(double a, double b, double c, uint32_t size, int range[2])
+{
+    const double least = a < b ? a : b, most = a < b ? b : a;
+    range[0] = (int)((c < least ? c : least) + 0.5);
+    range[1] = (int)((c > most ? c : most) + 0.5);
+    range[0] = range[0] < 0 ? 0 : range[0];
+    range[1] = range[1] > (int)size ? (int)size : range[1];
+}
+
+static void draw_face(raster *raster, const camera *camera, const mesh *mesh, size_t face, const spot *spots)
+{
+    const spot at[3] = {spots[mesh->corners[3 * face]], spots[mesh->corners[3 * face + 1]],
+                        spots[mesh->corners[3 * face + 2]]};
+    const double twice_area =
+        (at[1].x - at[0].x) * (at[2].y - at[0].y) - (at[1].y - at[0].y) * (at[2].x - at[0].x);
+    int columns[2], rows[2];
+    pixel_range(at[0].x, at[1].x, at[2].x, raster->width, columns);
+    pixel_range(at[0].y, at[1].y, at[2].y, raster->height, rows);
+    if (columns[0] >= columns[1] || rows[0] >= rows[1] || twice_area == 0)
+        return;
+    const double light = light_on(camera, mesh, face), outline = raster->outlined ? 0.78 : 1;
+    for (int row = rows[0]; row < rows[1]; row++) {
+        for (int column = columns[0]; column < columns[1]; column++) {
+            double nearness = 0, value = 0, shade = light;
+            int corner = 0;
+            for (; corner < 3; corner++) {
+                const spot *from = &at[(corner + 1) % 3], *to = &at[(corner + 2) % 3];
+                const double x = to->x - from->x, y = to->y - from->y;
+                const double inside = x * (row + 0.5 - from->y) - y * (column + 0.5 - from->x),
+                             weight = inside / twice_area;
+                if (weight < -1e-9)
+                    break;
+                shade = inside * inside < 0.36 * (x * x + y * y) ? light * outline : shade;
+                nearness += weight * at[corner].nearness;
+                value += weight * at[corner].value;
+            }
+            uint64_t *pixel = &raster->pixels[(size_t)row * raster->width + (size_t)column];
+            const uint64_t drawn = corner == 3 ? pack_pixel(nearness, shade, value) : 0;
+            *pixel = drawn > *pixel ? drawn : *pixel;
+        }
+    }
+}
+
+bool raster_draw(raster *raster, const camera *camera, const mesh *mesh, const float *values, double top,
+                 arena *scratch)
+{
+    const arena_mark mark = arena_save(scratch);
+    spot *spots = ARENA_NEW(scratch, spot, mesh->vertex_count);
+    if (arena_failed(scratch))
+        return false;
+    for (local_index v = 0; v < mesh->vertex_count; v++) {
+        double at[3];
+        project(camera, mesh->vertices[v].position, at);
+        spots[v] = (spot){at[0], at[1], at[2], values ? values[v] / top : 0};
+    }
+    for (size_t face = 0; face < mesh->face_count; face++)
+        draw_face(raster, camera, mesh, face, spots);
+    arena_restore(scratch, mark);
+    return true;
+}
