@@ -8,6 +8,8 @@
 #define STUCK_RATIO 0.85
 /* A locked border needs about a face for each vertex, and the inside some more to keep its shape. */
 #define FACES_PER_LOCKED_VERTEX 1.5
+/* A step below this share of the error so far is not measured more closely. */
+#define NEGLIGIBLE_STEP 0.25
 
 /* Half, as whole clusters. */
 static uint32_t choose_target(const mesh *group, uint32_t cluster_triangles)
@@ -21,34 +23,49 @@ static uint32_t choose_target(const mesh *group, uint32_t cluster_triangles)
     return (uint32_t)(whole > 0 && whole < group->face_count ? whole : fmax(half, least));
 }
 
+/* Most collapses remove two faces, and the kernel searches long for one that would land on an odd step. */
+static bool collapse_to(mesh *mesh, uint32_t target, qem_options kernel, arena *scratch)
+{
+    kernel.target_faces = target - ((mesh->face_count - target) & 1);
+    return mesh->face_count <= target || qem_simplify(mesh, &kernel, scratch);
+}
+
+static bool halve(const mesh *group, uint32_t target, uint32_t level, arena *arena, reduction *reduced)
+{
+    qem_options kernel = qem_defaults();
+    kernel.pace = level >= 5 ? QEM_CAREFUL : level >= 1 ? QEM_BRISK : QEM_DRAFT;
+    kernel.grid = 1;
+    mesh *half = &reduced->mesh;
+    if (!mesh_copy(half, group, arena) || !collapse_to(half, target, kernel, arena))
+        return false;
+    kernel.pace = QEM_BRISK;
+    if (!collapse_to(half, target, kernel, arena))
+        return false;
+    reduced->is_loosened = half->face_count > target;
+    if (reduced->is_loosened)
+        return loosen(half, target, arena);
+    return level < 4 || qem_fit(half, group, &kernel, arena);
+}
+
+static bool measure_step(const mesh *group, double enough, arena *scratch, reduction *reduced)
+{
+    distance_bound bound = {.distance = LANES_PICK(overlay_bound)(group, &reduced->mesh, enough, scratch)};
+    if (isinf(bound.distance))
+        bound_distance(group, &reduced->mesh, &(bound_options){.enough = enough}, scratch, &bound);
+    reduced->error = bound.distance;
+    return !arena_failed(scratch);
+}
+
 bool reduce_group(const mesh *group, const reduce_options *options, arena *arena, reduction *reduced)
 {
     const uint32_t target = choose_target(group, options->cluster_triangles);
-    const double worthwhile = STUCK_RATIO * group->face_count;
-    *reduced = (reduction){.is_stuck = true};
-    if (target > worthwhile && target > options->cluster_triangles)
+    const double most =
+        fmax(STUCK_RATIO * group->face_count, fmin(options->cluster_triangles, group->face_count - 1));
+    *reduced = (reduction){.is_stuck = target > most};
+    if (reduced->is_stuck)
         return true;
-    /* A collapse removes two faces, and the kernel stops short rather than go under. */
-    qem_options kernel = qem_defaults();
-    kernel.pace = options->level >= 5 ? QEM_CAREFUL : QEM_BRISK;
-    kernel.target_faces = target - 1;
-    kernel.grid = 1;
-    mesh *half = &reduced->mesh;
-    if (!mesh_copy(half, group, arena) || !qem_simplify(half, &kernel, arena))
+    if (!halve(group, target, options->level, arena, reduced))
         return false;
-    reduced->is_loosened = half->face_count > target;
-    if (reduced->is_loosened && !loosen(half, target, arena))
-        return false;
-    if (half->face_count > target && half->face_count > worthwhile)
-        return true;
-    if (options->level >= 4 && !qem_fit(half, group, &kernel, arena))
-        return false;
-    const double enough = 0.5 * options->carried_error;
-    distance_bound bound = {.distance = LANES_PICK(overlay_bound)(group, half, enough, arena)};
-    if (isinf(bound.distance) &&
-        !bound_distance(group, half, &(bound_options){.enough = enough}, arena, &bound))
-        return false;
-    reduced->error = bound.distance;
-    reduced->is_stuck = false;
-    return true;
+    reduced->is_stuck = reduced->mesh.face_count > most;
+    return reduced->is_stuck || measure_step(group, NEGLIGIBLE_STEP * options->carried_error, arena, reduced);
 }
