@@ -19,8 +19,10 @@ endfunction()
 
 target_include_directories(whittle_core SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
 whittle_link_lightly(${hdf5_shared})
-foreach(name sz aec draco meshoptimizer expat nettle deflate png)
+foreach(name sz aec draco meshoptimizer expat deflate png)
   find_library(${name}_LIBRARY ${name} REQUIRED)
   whittle_link_lightly(${${name}_LIBRARY})
 endforeach()
-target_link_libraries(whittle_core INTERFACE ${ZLIB_LIBRARIES} ${MPI_C_LIBRARIES} ${CMAKE_DL_LIBS} m)
+# Nettle is under the LGPL, and has no dependencies of its own, so it stays shared.
+find_library(nettle_LIBRARY nettle REQUIRED)
+target_link_libraries(whittle_core INTERFACE ${nettle_LIBRARY} ${ZLIB_LIBRARIES} ${MPI_C_LIBRARIES} ${CMAKE_DL_LIBS} m)

@@ -90,6 +90,7 @@ def test_meshio_opens_the_xdmf():
     assert np.array_equal(seen.points[faces], mesh.corners)
     assert np.array_equal(seen.point_data["origin"][faces], mesh.vertex_fields["origin"][mesh.faces])
     assert {"colors", "normals", "texcoords", "materials"} < seen.point_data.keys()
+    assert f'"{len(seen.points)} 1 4">out.h5:/colors' in Path("out.xdmf").read_text()
 
 
 def test_the_recipe_in_the_manual():

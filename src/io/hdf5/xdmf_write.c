@@ -5,6 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* VTK warns of a Vector of four, and reads a Matrix as one tuple unless it is given as N x 1 x 4. */
+static bool is_matrix(const h5_array *array)
+{
+    return array->columns > 3;
+}
+
 static void print_item(FILE *to, const char *heavy_name, const h5_array *array)
 {
     const bool real = array->type == SCALAR_FLOAT32 || array->type == SCALAR_FLOAT64;
@@ -14,7 +20,7 @@ static void print_item(FILE *to, const char *heavy_name, const h5_array *array)
                                            : "Int",
             h5_type_size(array->type), array->rows);
     if (array->columns)
-        fprintf(to, " %" PRIu64, array->columns);
+        fprintf(to, "%s %" PRIu64, is_matrix(array) ? " 1" : "", array->columns);
     fputs("\">", to);
     for (const char *at = heavy_name; *at; at++)
         if (strchr("<>&", *at))
@@ -39,9 +45,9 @@ static void print_grid(FILE *to, const char *heavy_name, const h5_array *arrays,
     for (const h5_array *array = arrays + 2; array < arrays + count; array++) {
         fprintf(to, "      <Attribute Name=\"%s\" AttributeType=\"%s\" Center=\"Node\">\n",
                 path_base_name(array->name),
-                !array->columns       ? "Scalar"
-                : array->columns <= 3 ? "Vector"
-                                      : "Matrix");
+                is_matrix(array) ? "Matrix"
+                : array->columns ? "Vector"
+                                 : "Scalar");
         print_item(to, heavy_name, array);
         fputs("      </Attribute>\n", to);
     }
