@@ -35,12 +35,15 @@ static void simplify_to(mesh *mesh, const qem_options *run, qem_pace pace, doubl
 static void take_to_target(mesh *mesh, store *dense, const qem_options *kernel, uint64_t target,
                            arena *scratch)
 {
+    /* Under an error limit one measured step is best: with no borders to move, more would only add up. */
+    const bool in_stages = kernel->error_limit == 0;
     struct mesh own_dense;
-    if (!dense && needs_drafting(mesh->face_count, target))
+    if (in_stages && !dense && needs_drafting(mesh->face_count, target))
         simplify_to(mesh, kernel, QEM_DRAFT, FIT_LEVEL * (double)target, scratch);
     if (!dense && !mesh_copy(&own_dense, mesh, scratch))
         return;
-    simplify_to(mesh, kernel, QEM_BRISK, CAREFUL_LEVEL * (double)target, scratch);
+    if (in_stages)
+        simplify_to(mesh, kernel, QEM_BRISK, CAREFUL_LEVEL * (double)target, scratch);
     simplify_to(mesh, kernel, QEM_CAREFUL, (double)target, scratch);
     if (target > 1 && mesh->face_count == target + 1) /* where every collapse removes two */
         simplify_to(mesh, kernel, QEM_CAREFUL, (double)target - 1, scratch);

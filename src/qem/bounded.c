@@ -69,7 +69,7 @@ static bool judge_try(mesh *cluster, const mesh *before, const qem_options *opti
     if (!points)
         return false;
     mark_faces_under(before, cluster, strayed, scratch);
-    
+
     for (size_t corner = 0; corner < 3 * (size_t)before->face_count; corner++)
         if (strayed[0][corner / 3])
             held[points[before->corners[corner]]] = true;

@@ -39,7 +39,7 @@ void emphasise(const patch *patch, const qem_options *options, candidates *candi
 {
     const coat *importance = NULL;
     for (uint32_t i = 0; options->importance && i < patch->paint->coat_count; i++)
-        if (patch->paint->coats[i].attribute->offset == options->importance->offset)
+        if (patch->paint->coats[i].steers)
             importance = &patch->paint->coats[i];
     for (uint32_t i = 0; i < candidates->count; i++) {
         const float density = fmaxf(density_at(patch, options, importance, candidates->edges[i].a),

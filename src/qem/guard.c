@@ -22,14 +22,16 @@ static void keep_old_surface(old_surface *old, const patch *patch, size_t face_n
     for (size_t corner = 0; points_at && corner < corners; corner++)
         points_at[4 * (size_t)patch->face_sources[corner / 3] + corner % 3] = patch->corners[corner];
     for (size_t corner = 0; points_at && corner < 4 * face_numbers; corner++)
-        old->beyond[corner] = named(patch->points[opposite[corner] == NO_INDEX ? 0 : points_at[opposite[corner]]], opposite[corner]);
+        old->beyond[corner] = named(
+            patch->points[opposite[corner] == NO_INDEX ? 0 : points_at[opposite[corner]]], opposite[corner]);
     arena_restore(arena, mark);
 }
 
 bool guard_open(guard *guard, const patch *patch, double leeway, arena *arena)
 {
     const size_t points = patch->point_count;
-    const size_t face_numbers = patch->face_count ? (size_t)patch->face_sources[patch->face_count - 1] + 1 : 0;
+    const size_t face_numbers =
+        patch->face_count ? (size_t)patch->face_sources[patch->face_count - 1] + 1 : 0;
     const float distance = (float)fmin(leeway * patch->scale, 0x1p30);
     *guard = (struct guard){.squared_leeway = distance * distance,
                             .first_at_face = ARENA_NEW(arena, local_index, face_numbers),

@@ -80,15 +80,19 @@ LANES_INLINE void look_around(const old_surface *old, local_index centre, quad p
 {
     const uint32_t start = old->fan_start[centre], size = old->fan_start[centre + 1] - start;
     for (uint32_t first = 0; first < size && first < MAX_FAN; first += LANES) {
-        const flat_triangles flat = flatten(old->points, old->spokes + start + first, old->points[centre], place);
-        const lanes squared = numbered(flat_distance_squared(&flat, (lanes3){flat.x.w, flat.y.w, flat.z.w}), first);
-        const lanes least = lanes_least(lanes_select(LANE_NUMBERS < (int32_t)(size - first), squared, lanes_of(FLT_MAX)));
+        const flat_triangles flat =
+            flatten(old->points, old->spokes + start + first, old->points[centre], place);
+        const lanes squared =
+            numbered(flat_distance_squared(&flat, (lanes3){flat.x.w, flat.y.w, flat.z.w}), first);
+        const lanes least =
+            lanes_least(lanes_select(LANE_NUMBERS < (int32_t)(size - first), squared, lanes_of(FLT_MAX)));
         if (least[0] < best->squared)
             *best = (footing){least[0], centre, start + ((uint32_t)((int_lanes)least)[0] & 0xff)};
     }
 }
 
-/* Starts at the nearest witness, and while the face found is too far, moves on to that face's other corners. */
+/* Starts at the nearest witness, and while the face found is too far, moves on to that face's other corners.
+ */
 LANES_INLINE footing find_footing(const guard *guard, quad place)
 {
     const old_surface *old = &guard->old;
@@ -131,7 +135,8 @@ LANES_INLINE start start_from(const old_surface *old, footing footing, quad plac
     float total = 0;
     start.foot = (quad){0};
     for (uint32_t i = 0; i < 3; i++) {
-        const float share = triple_dot(triple_of(quad_cross(at[(i + 1) % 3], at[(i + 2) % 3])), triple_of(normal));
+        const float share =
+            triple_dot(triple_of(quad_cross(at[(i + 1) % 3], at[(i + 2) % 3])), triple_of(normal));
         const float weight = share > least ? share : least;
         start.foot += weight * at[i];
         total += weight;
@@ -140,8 +145,8 @@ LANES_INLINE start start_from(const old_surface *old, footing footing, quad plac
     return start;
 }
 
-/* Eight new edges, from the origin to `end`, each followed along the line in which a plane through it cuts the
- * old surface. Leaving that surface at a border is no fault: the witnesses there have the say. */
+/* Eight new edges, from the origin to `end`, each followed along the line in which a plane through it cuts
+ * the old surface. Leaving that surface at a border is no fault: the witnesses there have the say. */
 LANES_INLINE bool traces_stay_near(const guard *guard, const start *start, quad place, lanes3 end, lanes3 up)
 {
     enum { MOST_STEPS = 256 };
@@ -176,7 +181,8 @@ LANES_INLINE bool traces_stay_near(const guard *guard, const start *start, quad 
         const lanes4 beyond = lanes_gather(guard->old.beyond, 1, corners, 1);
         const lanes3 point = lanes3_sub(beyond.xyz, lanes3_of(place));
         const lanes side = lanes3_dot(leftward, lanes3_sub(point, foot));
-        const int_lanes on_left = side > 0, far_corner = (int_lanes)beyond.w, turned = (far_corner & 3) + 2 + on_left;
+        const int_lanes on_left = side > 0, far_corner = (int_lanes)beyond.w,
+                        turned = (far_corner & 3) + 2 + on_left;
         right = lanes3_select(on_left, right, point), right_side = lanes_select(on_left, right_side, side);
         left = lanes3_select(on_left, point, left), left_side = lanes_select(on_left, side, left_side);
         tracing &= far_corner >= 0;
@@ -186,7 +192,8 @@ LANES_INLINE bool traces_stay_near(const guard *guard, const start *start, quad 
 }
 
 /* Each edge's plane halves the angle between its two faces, so that on a crease it lies in neither. */
-LANES_INLINE bool edges_stay_near(guard *guard, const patch *patch, const new_fan *fan, const start *start, quad place)
+LANES_INLINE bool edges_stay_near(guard *guard, const patch *patch, const new_fan *fan, const start *start,
+                                  quad place)
 {
     quad normals[2 * MAX_FAN];
     uint32_t mates[2 * MAX_FAN + LANES];
@@ -199,8 +206,10 @@ LANES_INLINE bool edges_stay_near(guard *guard, const patch *patch, const new_fa
         mates[i] = mate < fan->count && current_point(patch, fan->spokes[mate].previous) == next ? mate : i;
     }
     for (uint32_t first = 0; first < fan->count; first += LANES) {
-        const lanes3 end = lanes3_sub(lanes_gather(patch->points, 1, &fan->spokes[first].next, 2).xyz, lanes3_of(place));
-        const lanes3 up = lanes3_add(fan->flat[first / LANES].z.xyz, lanes_gather(normals, 1, mates + first, 1).xyz);
+        const lanes3 end =
+            lanes3_sub(lanes_gather(patch->points, 1, &fan->spokes[first].next, 2).xyz, lanes3_of(place));
+        const lanes3 up =
+            lanes3_add(fan->flat[first / LANES].z.xyz, lanes_gather(normals, 1, mates + first, 1).xyz);
         if (!traces_stay_near(guard, start, place, end, up))
             return false;
     }

@@ -64,6 +64,23 @@ static float weight_of(attribute_kind kind, const qem_options *options)
     return weight * weight;
 }
 
+static bool needs_coat(const mesh *mesh, const attribute *attribute, const qem_options *options)
+{
+    for (local_index v = 1; v < mesh->vertex_count; v++)
+        for (uint32_t word = attribute->offset; word < attribute->offset + attribute->width; word++)
+            if (mesh_row(mesh, v)[word].label != mesh_row(mesh, 0)[word].label)
+                return true;
+    return options->importance && options->importance->offset == attribute->offset;
+}
+
+bool paint_is_needed(const mesh *mesh, const qem_options *options)
+{
+    for (uint32_t i = 0; i < mesh->layout->count; i++)
+        if (needs_coat(mesh, &mesh->layout->attributes[i], options))
+            return true;
+    return false;
+}
+
 bool paint_load(patch *patch, const mesh *mesh, const local_index *points, const qem_options *options,
                 arena *arena)
 {
@@ -71,22 +88,27 @@ bool paint_load(patch *patch, const mesh *mesh, const local_index *points, const
     paint *paint = patch->paint = ARENA_NEW(arena, struct paint, 1);
     if (!paint)
         return false;
-    *paint = (struct paint){.coat_count = mesh->layout->count,
-                            .vertex_count = mesh->vertex_count,
+    *paint = (struct paint){.vertex_count = mesh->vertex_count,
                             .coats = ARENA_NEW(arena, coat, mesh->layout->count),
                             .vertices = mesh->corners};
-    for (uint32_t i = 0; i < paint->coat_count && !arena_failed(arena); i++) {
+    for (uint32_t i = 0; i < mesh->layout->count && !arena_failed(arena); i++) {
         const attribute *attribute = &mesh->layout->attributes[i];
-        coat *coat = &paint->coats[i];
+        if (!needs_coat(mesh, attribute, options))
+            continue;
+        coat *coat = &paint->coats[paint->coat_count++];
         const float weight = weight_of(attribute->kind, options);
-        *coat = (struct coat){.attribute = attribute,
-                              .weight = weight,
-                              .side_of = ARENA_NEW(arena, local_index, vertices),
-                              .merged_into = ARENA_NEW(arena, local_index, vertices),
-                              .values = ARENA_NEW(arena, quad, vertices),
-                              .slopes = ARENA_NEW(arena, quad, weight > 0 ? vertices * attribute->width : 0)};
+        *coat =
+            (struct coat){.attribute = attribute,
+                          .weight = weight,
+                          .steers = options->importance && options->importance->offset == attribute->offset,
+                          .side_of = ARENA_NEW(arena, local_index, vertices),
+                          .merged_into = ARENA_NEW(arena, local_index, vertices),
+                          .values = ARENA_NEW(arena, quad, vertices),
+                          .slopes = ARENA_NEW(arena, quad, weight > 0 ? vertices * attribute->width : 0)};
         if (arena_failed(arena))
             break;
+        paint->blends |=
+            weight == 0 && attribute->kind != ATTRIBUTE_LABEL && attribute->kind != ATTRIBUTE_MATERIAL;
         load_coat(patch, coat, mesh, points, patch->partners);
         if (attribute->kind == ATTRIBUTE_TEXCOORD)
             coat->weight *= texture_scale(patch, coat, mesh);

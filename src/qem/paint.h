@@ -8,6 +8,7 @@ typedef struct coat {
     const attribute *attribute;
     float weight; /* 0 for a coat that costs nothing and is only carried along */
     bool seamed;
+    bool steers; /* the importance: it is blended along edges only, so that locked values do not spread */
     local_index *side_of;     /* for each vertex of the mesh */
     local_index *merged_into; /* for each side, within a pass */
     quad *values;             /* for each side */
@@ -18,6 +19,7 @@ struct paint {
     uint32_t coat_count, vertex_count;
     coat *coats;
     const local_index *vertices; /* the mesh's corners */
+    bool blends;                 /* some coat is interpolated and not solved for */
     uint64_t islands_lost;
 };
 
@@ -39,6 +41,9 @@ static inline float quad_square(quad a)
     const quad squares = a * a;
     return squares[0] + squares[1] + squares[2] + squares[3];
 }
+
+/* An attribute with one value all over the mesh, such as a lone material, needs no coat. */
+bool paint_is_needed(const mesh *mesh, const qem_options *options);
 
 /* `points` is from mesh_points. Sets the patch's `paint` and seam flags. False when `arena` has failed. */
 bool paint_load(patch *patch, const mesh *mesh, const local_index *points, const qem_options *options,

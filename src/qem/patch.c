@@ -90,7 +90,8 @@ bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool
                             .fan_start = ARENA_NEW(arena, uint32_t, points + 2),
                             .spokes = ARENA_NEW(arena, spoke, corners + LANES),
                             .quadrics = ARENA_NEW(arena, quadric, points)};
-    if (mesh->layout->width || index_spokes) {
+    const bool painted = paint_is_needed(mesh, options);
+    if (painted || index_spokes) {
         patch->face_sources = ARENA_NEW(arena, local_index, (size_t)mesh->face_count + LANES);
         patch->spoke_corners = ARENA_NEW(arena, uint32_t, corners);
     }
@@ -102,7 +103,7 @@ bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool
     patch->crease_cosine = cosine_of(options->crease_angle);
     load_points(patch, mesh);
     memcpy(patch->corners, mesh->corners, corners * sizeof(local_index));
-    if (mesh->layout->width && !load_paint(patch, mesh, options, arena))
+    if (painted && !load_paint(patch, mesh, options, arena))
         return false;
     count_faces_and_flag_irregular(patch, patch->partners, (uint32_t *)patch->quadrics);
     patch_build_fans(patch);
@@ -216,7 +217,8 @@ uint32_t *patch_opposite_corners(const patch *patch, arena *arena)
     const size_t count = patch->face_count ? 4 * ((size_t)patch->face_sources[patch->face_count - 1] + 1) : 0;
     uint32_t *opposite = ARENA_NEW(arena, uint32_t, count);
     const arena_mark mark = arena_save(arena);
-    uint32_t *arrivals = ARENA_ZEROED(arena, uint32_t, patch->point_count); /* one past the last spoke from each */
+    uint32_t *arrivals =
+        ARENA_ZEROED(arena, uint32_t, patch->point_count); /* one past the last spoke from each */
     if (arena_failed(arena))
         return NULL;
     memset(opposite, 0xff, count * sizeof *opposite);
@@ -227,7 +229,8 @@ uint32_t *patch_opposite_corners(const patch *patch, arena *arena)
         for (uint32_t at = first; at < end; at++) {
             const uint32_t arrival = arrivals[patch->spokes[at].next];
             if (arrival > first)
-                opposite[turned_corner(patch->spoke_corners[at], 2)] = turned_corner(patch->spoke_corners[arrival - 1], 1);
+                opposite[turned_corner(patch->spoke_corners[at], 2)] =
+                    turned_corner(patch->spoke_corners[arrival - 1], 1);
         }
     }
     arena_restore(arena, mark);

@@ -115,8 +115,8 @@ static inline uint32_t turned_corner(uint32_t corner, uint32_t turn)
     return corner - corner % 4 + (0x10210u >> 4 * (corner % 4 + turn) & 3); /* a table of remainders by 3 */
 }
 
-/* For each corner of a patch with indexed spokes, the corner beyond its opposite edge; NO_INDEX at a border and
- * for each face's fourth number. NULL on failure. */
+/* For each corner of a patch with indexed spokes, the corner beyond its opposite edge; NO_INDEX at a border
+ * and for each face's fourth number. NULL on failure. */
 uint32_t *patch_opposite_corners(const patch *patch, arena *arena);
 
 /* Ends a pass: drops the merged points and their faces. The fans are stale until rebuilt. */

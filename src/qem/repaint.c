@@ -1,5 +1,6 @@
 /* Hoppe, "New quadric metric for simplifying meshes with appearance attributes", 1999. */
 #include "qem/repaint.h"
+#include "mesh/rounding.h"
 #include "qem/triple.h"
 
 static bool is_live(const patch *patch, const spoke *face)
@@ -52,6 +53,9 @@ typedef struct move {
     edge edge;
     triple from_a, from_b;
     float along; /* 0 at a, 1 at b */
+    /* The old face under the new point, and its corners' weights there; NULL where the edge has to do. */
+    const spoke *under;
+    float weights[3];
 } move;
 
 /* The weighted mean of what each face around the pair extrapolates to. */
@@ -76,7 +80,46 @@ static quad solved_value(const coat *coat, side_pair pair, const move *move)
     return quad_square(value) < INFINITY ? value : base;
 }
 
-static quad carried_value(const coat *coat, side_pair pair, const move *move)
+static void find_face_under(const patch *patch, move *move)
+{
+    float best = -INFINITY;
+    for (int end = 0; end < 2; end++) {
+        const local_index point = end ? move->edge.b : move->edge.a;
+        const triple to = end ? move->from_b : move->from_a;
+        for (const spoke *face = fan_of(patch, point); face < fan_of(patch, point + 1); face++) {
+            const triple u = triple_between(patch->points[point], patch->points[face->next]);
+            const triple v = triple_between(patch->points[point], patch->points[face->previous]);
+            const triple normal = triple_cross(u, v),
+                         scaled = triple_scale(normal, 1 / triple_dot(normal, normal));
+            const float next = triple_dot(triple_cross(to, v), scaled),
+                        previous = triple_dot(triple_cross(u, to), scaled);
+            const float own = 1 - next - previous;
+            if (own > best && next > best && previous > best) {
+                best = fminf(own, fminf(next, previous));
+                const float total = fmaxf(own, 0) + fmaxf(next, 0) + fmaxf(previous, 0);
+                move->under = face;
+                move->weights[0] = fmaxf(own, 0) / total;
+                move->weights[1] = fmaxf(next, 0) / total;
+                move->weights[2] = fmaxf(previous, 0) / total;
+            }
+        }
+    }
+}
+
+/* A double is held as the sum of two words. */
+static quad blend(const attribute *attribute, const quad values[3], const float weights[3])
+{
+    if (attribute->kind != ATTRIBUTE_FIELD || attribute->width != 2)
+        return values[0] + (values[1] - values[0]) * weights[1] + (values[2] - values[0]) * weights[2];
+    const double base = (double)values[0][0] + values[0][1];
+    double value = base;
+    for (int i = 1; i < 3; i++)
+        value += ((double)values[i][0] + values[i][1] - base) * weights[i];
+    const double high = round_to_float(value);
+    return (quad){(float)high, (float)(value - high)};
+}
+
+static quad carried_value(const patch *patch, const coat *coat, side_pair pair, const move *move)
 {
     if (pair.a == NO_INDEX || pair.b == NO_INDEX)
         return coat->values[pair.a != NO_INDEX ? pair.a : pair.b];
@@ -84,20 +127,19 @@ static quad carried_value(const coat *coat, side_pair pair, const move *move)
     const attribute *attribute = coat->attribute;
     if (attribute->kind == ATTRIBUTE_LABEL || attribute->kind == ATTRIBUTE_MATERIAL)
         return nearer;
-    quad blend = a + (b - a) * move->along;
-    if (attribute->kind == ATTRIBUTE_FIELD && attribute->width == 2) {
-        const double from = (double)a[0] + a[1], to = (double)b[0] + b[1],
-                     value = from + (to - from) * move->along;
-        blend[0] = (float)value;
-        blend[1] = (float)(value - blend[0]);
-    }
-    return isfinite(blend[0] + blend[1] + blend[2] + blend[3]) ? blend
+    quad values[3] = {a, b, a};
+    const local_index side = move->under ? spoke_side(patch, coat, move->under, 0) : NO_INDEX;
+    const bool on_face = !coat->steers && (side == pair.a || side == pair.b);
+    for (uint32_t corner = 0; on_face && corner < 3; corner++)
+        values[corner] = coat->values[spoke_side(patch, coat, move->under, corner)];
+    const quad value = blend(attribute, values, on_face ? move->weights : (float[]){0, move->along, 0});
+    return isfinite(value[0] + value[1] + value[2] + value[3]) ? value
                                                                : nearer; /* NaN often means "no data" */
 }
 
-static quad new_value(const coat *coat, side_pair pair, const move *move)
+static quad new_value(const patch *patch, const coat *coat, side_pair pair, const move *move)
 {
-    quad value = coat->weight > 0 ? solved_value(coat, pair, move) : carried_value(coat, pair, move);
+    quad value = coat->weight > 0 ? solved_value(coat, pair, move) : carried_value(patch, coat, pair, move);
     if (coat->attribute->kind == ATTRIBUTE_COLOR)
         for (int word = 0; word < 4; word++)
             value[word] = value[word] < 0 ? 0 : value[word] > 1 ? 1 : value[word];
@@ -117,7 +159,7 @@ static void plan_coat(const patch *patch, const coat *coat, const move *move, pl
 {
     plan->count = pair_sides(patch, coat, move->edge, plan->pairs);
     for (uint32_t i = 0; i < plan->count; i++)
-        plan->values[i] = plan->pairs[i].follows == NO_INDEX ? new_value(coat, plan->pairs[i], move)
+        plan->values[i] = plan->pairs[i].follows == NO_INDEX ? new_value(patch, coat, plan->pairs[i], move)
                                                              : plan->values[plan->pairs[i].follows];
 }
 
@@ -172,10 +214,12 @@ bool repaint(patch *patch, edge edge, quad place)
 {
     const quad a = patch->points[edge.a], b = patch->points[edge.b];
     const triple span = triple_between(a, b);
-    move move = {edge, triple_between(a, place), triple_between(b, place), 0};
+    move move = {.edge = edge, .from_a = triple_between(a, place), .from_b = triple_between(b, place)};
     const float along = triple_dot(move.from_a, span) / triple_dot(span, span);
     move.along = along > 0 ? along < 1 ? along : 1 : 0;
 
+    if (patch->paint->blends)
+        find_face_under(patch, &move);
     coat *const coats = patch->paint->coats, *const end = coats + patch->paint->coat_count, *texture = coats;
     while (texture < end && texture->attribute->kind != ATTRIBUTE_TEXCOORD)
         texture++;
