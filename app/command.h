@@ -12,7 +12,7 @@ enum { EXIT_USAGE = 2 };
 enum {
     OPTIONS_JOB = 1,      /* --memory, --scratch, --jobs */
     OPTIONS_REPORT = 2,   /* --report */
-    OPTIONS_DATASETS = 4, /* --points, --faces */
+    OPTIONS_DATASETS = 4, /* for reading meshes: --points, --faces, --dry-run */
     OPTIONS_RECENTER = 8  /* --recenter */
 };
 

@@ -46,9 +46,10 @@ static json_t *stages_of(const whittle_outcome *outcome)
     json_t *stages = json_array();
     for (const whittle_stage_report *stage = outcome->stages; stage < outcome->stages + outcome->stage_count;
          stage++)
-        json_array_append_new(stages, json_pack("{ss sf sf sf}", "name", stage->name, "seconds",
+        json_array_append_new(stages, json_pack("{ss sf sf sf sf sf}", "name", stage->name, "seconds",
                                                 stage->seconds, "least_busy_seconds", stage->least_busy,
-                                                "most_busy_seconds", stage->most_busy));
+                                                "most_busy_seconds", stage->most_busy, "cpu_seconds",
+                                                stage->cpu, "most_cpu_seconds", stage->most_cpu));
     return stages;
 }
 
@@ -59,12 +60,13 @@ bool report_write(const session *session, const whittle_outcome *outcome, json_t
         return refuse(session, "it is also one of the meshes", message);
     json_t *report = json_pack("{ss ss}", "version", WHITTLE_VERSION, "command", session->command->name);
     json_object_update(report, figures);
-    json_object_update_new(report,
-                           json_pack("{si sf sI sI sI sI so}", "ranks", outcome->ranks, "seconds",
-                                     outcome->seconds, "peak_bytes", (json_int_t)outcome->peak_bytes,
-                                     "largest_rank_peak_bytes", (json_int_t)outcome->largest_rank_peak_bytes,
-                                     "exchanged_bytes", (json_int_t)outcome->exchanged_bytes, "spilled_bytes",
-                                     (json_int_t)outcome->spilled_bytes, "stages", stages_of(outcome)));
+    json_object_update_new(
+        report,
+        json_pack("{si sf sf sI sI sI sI sI so}", "ranks", outcome->ranks, "seconds", outcome->seconds,
+                  "serial_seconds", outcome->serial_seconds, "peak_bytes", (json_int_t)outcome->peak_bytes,
+                  "largest_rank_peak_bytes", (json_int_t)outcome->largest_rank_peak_bytes, "exchanged_bytes",
+                  (json_int_t)outcome->exchanged_bytes, "spilled_bytes", (json_int_t)outcome->spilled_bytes,
+                  "scratch_bytes", (json_int_t)outcome->scratch_bytes, "stages", stages_of(outcome)));
     const bool written = json_dump_file(report, session->report_path, JSON_INDENT(2)) == 0 ||
                          refuse(session, strerror(errno), message);
     json_decref(report);

@@ -1,4 +1,5 @@
 #include "app/session.h"
+#include "app/dry_run.h"
 #include "app/launch.h"
 #include "app/options.h"
 #include "app/ranks.h"
@@ -64,6 +65,8 @@ void session_parse(session *session, void *arguments)
     session->job.warning = show_warning;
     session->job.context = session;
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is then a failed write, with a message */
+    if (session->dry_run)
+        exit(dry_run(session));
 }
 
 void session_say(session *session, const char *format, ...)

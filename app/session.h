@@ -13,7 +13,7 @@ typedef struct session {
     whittle_job job;     /* ready for the library once session_parse returns */
     whittle_files files; /* likewise */
     int rank;
-    bool quiet;
+    bool quiet, dry_run;
     unsigned jobs;           /* 0 to choose by the input's size */
     uint64_t work_bytes;     /* a parser may add work that the inputs do not show, as bytes of mesh to read */
     const char *report_path; /* or NULL */
@@ -24,7 +24,7 @@ typedef struct session {
 } session;
 
 /* Parses the command line, handing `arguments` to the command's parser as its input. Does not return after
- * bad usage or --help; a parser reports the former with argp_error. */
+ * bad usage, --help or --dry-run; a parser reports the former with argp_error. */
 void session_parse(session *session, void *arguments);
 
 /* Prints a line to standard error, once, unless --quiet was given. */

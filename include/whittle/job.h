@@ -26,6 +26,7 @@ typedef struct whittle_stage_report {
     const char *name;             /* static text; a stage that recurs is summed under one name */
     double seconds;               /* wall time on the slowest rank */
     double least_busy, most_busy; /* over the ranks, the seconds not spent waiting for others */
+    double cpu, most_cpu;         /* processor seconds, waiting aside: the ranks' sum, and the largest */
 } whittle_stage_report;
 
 /* How an operation went. It is the same on every rank. */
@@ -33,8 +34,10 @@ typedef struct whittle_outcome {
     char message[WHITTLE_MESSAGE_SIZE]; /* after a failure, the file and the cause */
     int ranks;
     double seconds;
+    double serial_seconds; /* of processor time, on work that every rank repeats or one does alone */
     uint64_t peak_bytes, largest_rank_peak_bytes; /* resident size: the ranks' sum, and the largest */
     uint64_t exchanged_bytes, spilled_bytes;
+    uint64_t scratch_bytes; /* the sum of the scratch files' largest sizes */
     int stage_count;
     whittle_stage_report stages[WHITTLE_MAX_STAGES];
 } whittle_outcome;

@@ -12,7 +12,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { INFLATE_STEP = 256 << 10 };
+enum { INFLATE_STEP = 256 << 10, BULK_READ_SIZE = 128 << 10, STEPS_AHEAD = 16 };
 
 bool input_fail(const input *input, const char *format, ...)
 {
@@ -29,6 +29,8 @@ bool input_read(const input *input, void *to, size_t size, uint64_t offset)
 {
     if (offset > input->size || size > input->size - offset)
         return input_fail(input, "the file is truncated: it ends after %" PRIu64 " bytes", input->size);
+    if (size >= BULK_READ_SIZE) /* readers go forward in such steps */
+        expect_range(input->file, 2 * size, offset + STEPS_AHEAD * size);
     return read_range(input->file, to, size, offset) || input_fail(input, "cannot read: %s", strerror(errno));
 }
 
@@ -65,13 +67,13 @@ static bool open_stored(team *team, const char *path, input *input)
 static bool scratch_failed(team *team, const input *input)
 {
     fail(&team->fault, WHITTLE_IO_FAILED, "%s: cannot inflate it into the scratch folder %s: %s", input->path,
-         team->depot.folder, strerror(errno));
+         team->depot.scratch.folder, strerror(errno));
     return false;
 }
 
 static int create_scratch(team *team, const input *input, char name[PATH_MAX])
 {
-    snprintf(name, PATH_MAX, "%s/whittle-XXXXXX", team->depot.folder);
+    snprintf(name, PATH_MAX, "%s/whittle-XXXXXX", team->depot.scratch.folder);
     const int file = mkostemp(name, O_CLOEXEC);
     if (file < 0) {
         scratch_failed(team, input);

@@ -1,6 +1,7 @@
 /* Mesh files to pieces and back. Everything here is collective and agrees inside. */
 #pragma once
 #include "io/formats.h"
+#include "team/budget.h"
 #include <whittle/files.h>
 
 /* Opens `mesh` and fills it from all the inputs; the caller closes it and `extras`, after a failure too.
@@ -13,6 +14,9 @@ whittle_status io_read(team *team, const whittle_files *files, piece_set *mesh, 
 /* The same from a reader that needs no file, such as one of arrays in memory. Messages call it `name`. */
 whittle_status io_read_from(team *team, const char *name, format_reader *reader, void *context,
                             piece_set *mesh, extras *extras);
+
+/* Reads only as far as it takes to tell the inputs' size. */
+whittle_status io_size(team *team, const whittle_files *files, mesh_size *size);
 
 /* Refuses, before any work, an output that has no known format, cannot be created, or is also an input. */
 whittle_status io_check_output(team *team, const whittle_files *files);

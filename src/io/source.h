@@ -73,6 +73,10 @@ typedef struct face_run {
 
 enum { RUN_CORNERS = 65535, RUN_TRIANGLES = RUN_CORNERS / 3 };
 
+/* Local. A reader calls this once, as soon as it has set the layouts and knows roughly how large the file's
+ * mesh is. On false it reads no further: the mesh is past the budget, or only its size was wanted. */
+bool source_admit(source *source, uint64_t vertices, uint64_t triangles);
+
 /* Both are local, use the team's scratch arena above its mark, and are false once the team has failed. */
 bool source_put_entries(source *source, int table, const entry_batch *batch);
 bool source_put_faces(source *source, const face_run *run);

@@ -16,17 +16,25 @@ enum { ALIGNMENT = 64 };
 
 struct arena_block {
     arena_block *next;
-    size_t size;
+    size_t size, reached;
 };
 
-static void unmap_chain(arena_block *block)
+static void unmap_chain(arena *arena, arena_block *block)
 {
     while (block) {
         const arena_block header = *block;
         ASAN_UNPOISON_MEMORY_REGION(block, header.size);
         pages_unmap(block, header.size);
+        arena->reached -= header.reached;
         block = header.next;
     }
+}
+
+static void announce_growth(arena *arena, size_t size)
+{
+    if (arena->before_growth)
+        arena->before_growth(arena->context, size);
+    arena->reached += size;
 }
 
 static bool enter_next_block(arena *arena, size_t bytes)
@@ -34,12 +42,13 @@ static bool enter_next_block(arena *arena, size_t bytes)
     arena_block **link = arena->current ? &arena->current->next : &arena->first;
     const size_t needed = round_up(bytes + ALIGNMENT, HUGE_PAGE_SIZE);
     if (!*link || (*link)->size < needed) {
-        unmap_chain(*link);
+        unmap_chain(arena, *link);
         const size_t size = needed > LEAST_BLOCK_SIZE ? needed : LEAST_BLOCK_SIZE;
         *link = pages_map(size);
         if (!*link)
             return false;
-        **link = (arena_block){NULL, size};
+        announce_growth(arena, HUGE_PAGE_SIZE);
+        **link = (arena_block){NULL, size, HUGE_PAGE_SIZE};
         ASAN_POISON_MEMORY_REGION((char *)*link + ALIGNMENT, size - ALIGNMENT);
     }
     arena->current = *link;
@@ -56,6 +65,10 @@ void *arena_take(arena *arena, size_t count, size_t size)
             enter_next_block(arena, padded)) {
             char *start = (char *)arena->current + arena->used;
             arena->used += padded;
+            if (arena->used > arena->current->reached) {
+                announce_growth(arena, round_up(arena->used, HUGE_PAGE_SIZE) - arena->current->reached);
+                arena->current->reached = round_up(arena->used, HUGE_PAGE_SIZE);
+            }
             ASAN_UNPOISON_MEMORY_REGION(start, bytes);
             return start;
         }
@@ -86,11 +99,13 @@ void arena_restore(arena *arena, arena_mark mark)
 void arena_trim(arena *arena)
 {
     arena_block **spare = arena->current ? &arena->current->next : &arena->first;
-    unmap_chain(*spare);
+    unmap_chain(arena, *spare);
     *spare = NULL;
     if (arena->current) {
         const size_t kept = round_up(arena->used, HUGE_PAGE_SIZE);
         madvise((char *)arena->current + kept, arena->current->size - kept, MADV_DONTNEED);
+        arena->reached -= arena->current->reached - kept;
+        arena->current->reached = kept;
     }
 }
 

@@ -10,7 +10,12 @@ typedef struct arena_block arena_block;
 typedef struct arena {
     fault *fault; /* borrowed; running out of memory is recorded there */
     arena_block *first, *current;
-    size_t used; /* of the current block */
+    size_t used;    /* of the current block */
+    size_t reached; /* the bytes that may be resident */
+
+    /* If set, it is called before `reached` grows by `size`, and may record a failure. */
+    void (*before_growth)(void *context, size_t size);
+    void *context;
 } arena;
 
 typedef struct arena_mark {

@@ -1,5 +1,6 @@
 #include "team/file_range.h"
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 bool read_range(int file, void *to, size_t size, uint64_t offset)
@@ -26,4 +27,9 @@ bool write_range(int file, const void *from, size_t size, uint64_t offset)
             return false;
     }
     return true;
+}
+
+void expect_range(int file, size_t size, uint64_t offset)
+{
+    posix_fadvise(file, (off_t)offset, (off_t)size, POSIX_FADV_WILLNEED);
 }

@@ -7,3 +7,6 @@
 
 bool read_range(int file, void *to, size_t size, uint64_t offset);
 bool write_range(int file, const void *from, size_t size, uint64_t offset);
+
+/* Lets the disk fetch a range while the caller computes. */
+void expect_range(int file, size_t size, uint64_t offset);

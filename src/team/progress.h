@@ -4,15 +4,27 @@
 
 struct team;
 
+/* Seconds on the wall clock, and of this thread's processor time. */
+typedef struct moment {
+    double wall, cpu;
+} moment;
+
 typedef struct progress {
-    double opened, stage_began, waited_before_stage;
+    double opened;
+    moment stage_began, waited; /* for other ranks, in this stage */
+    double serial_cpu;
     double from, to; /* the part of the whole operation that the stage covers */
     int stage, stage_count;
     const char *names[WHITTLE_MAX_STAGES];
-    double seconds[WHITTLE_MAX_STAGES], busy[WHITTLE_MAX_STAGES];
+    double seconds[WHITTLE_MAX_STAGES], busy[WHITTLE_MAX_STAGES], cpu[WHITTLE_MAX_STAGES];
 } progress;
 
 double progress_clock(void);
+moment progress_now(void);
+/* These note the time since `start`: as spent waiting, or on work that more ranks would not share. */
+void progress_waited(progress *progress, moment start);
+void progress_was_serial(progress *progress, moment start);
+
 void progress_open(progress *progress);
 /* Collective. Fills in the times. */
 void progress_close(struct team *team, whittle_outcome *outcome);

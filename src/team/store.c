@@ -87,28 +87,28 @@ bool store_put_mesh(store *store, int rank, uint64_t bin, const mesh *mesh)
 /* Sending starts at the next rank up, so that not everyone talks to rank 0 first. */
 typedef struct courier {
     store *store;
-    size_t first, sent; /* extents of the outgoing shelf */
+    int ranks_done;
     char *outbox, *discard;
+    size_t box_size;
     MPI_Request request;
 } courier;
 
-static void send_next(courier *courier)
+/* False when all has been sent. */
+static bool send_next(courier *courier)
 {
     team *team = courier->store->team;
     shelf *outgoing = &courier->store->outgoing;
-    const uint64_t rank = outgoing->extents[(courier->first + courier->sent) % outgoing->count].key;
-    size_t size = 0;
-    for (; courier->sent < outgoing->count; courier->sent++) {
-        extent *next = &outgoing->extents[(courier->first + courier->sent) % outgoing->count];
-        if (next->key != rank || (size && size + next->size > MESSAGE_SIZE))
-            break;
-        if (!shelf_read(outgoing, next, courier->outbox + size))
-            return;
-        size += next->size;
-        shelf_release(outgoing, next);
+    for (; courier->ranks_done < team->size && !team_failed(team); courier->ranks_done++) {
+        const int rank = (team->rank + courier->ranks_done) % team->size;
+        const size_t size = shelf_read(outgoing, (uint64_t)rank, courier->outbox, courier->box_size, true);
+        if (size && !team_failed(team)) {
+            MPI_Issend(courier->outbox, (int)size, MPI_BYTE, rank, TAG_PARCELS, team->comm,
+                       &courier->request);
+            team->sent_bytes += size;
+            return true;
+        }
     }
-    MPI_Issend(courier->outbox, (int)size, MPI_BYTE, (int)rank, TAG_PARCELS, team->comm, &courier->request);
-    team->sent_bytes += size;
+    return false;
 }
 
 static bool receive_next(courier *courier)
@@ -140,21 +140,17 @@ static void exchange(courier *courier)
 {
     team *team = courier->store->team;
     bool in_barrier = false;
-    double idle_since = progress_clock();
-    for (int finished = 0; !(finished && in_barrier);) {
-        bool worked = false;
-        if (finished && courier->sent < courier->store->outgoing.count && !team_failed(team)) {
-            send_next(courier);
-            worked = true;
-        } else if (finished) {
+    for (int finished = 1; !(finished && in_barrier);) {
+        const moment start = progress_now();
+        bool worked = finished && send_next(courier);
+        if (finished && !worked) {
             MPI_Ibarrier(team->comm, &courier->request);
             in_barrier = true;
         }
         worked |= receive_next(courier);
         MPI_Test(&courier->request, &finished, MPI_STATUS_IGNORE);
-        const double now = progress_clock();
-        team->waited_seconds += worked ? 0 : now - idle_since;
-        idle_since = now;
+        if (!worked)
+            progress_waited(&team->progress, start);
     }
 }
 
@@ -166,11 +162,11 @@ static void send_and_receive(team *team, store *store)
         for (size_t i = 0; i < store->outgoing.count; i++) {
             const extent *at = &store->outgoing.extents[i];
             largest = at->size > largest ? at->size : largest;
-            courier.first += at->key < (uint64_t)team->rank;
         }
     }
     team_max(team, &largest, 1);
     const arena_mark mark = arena_save(&team->scratch);
+    courier.box_size = largest;
     courier.outbox = arena_take(&team->scratch, largest, 1);
     courier.discard = arena_take(&team->scratch, largest, 1);
     if (team_agree(team) == WHITTLE_OK && store)
@@ -200,9 +196,11 @@ whittle_status store_deliver(team *team, store *store)
         send_and_receive(team, store);
     if (store && !team_failed(team) && shelf_sort(&store->own)) {
         list_bins(store);
-        shelf_close(&store->outgoing); /* frees its scratch file */
+        shelf_close(&store->outgoing);
         shelf_open(&store->outgoing, &team->depot);
     }
+    if (team->depot.scratch.size) /* the last step's working memory would keep blocks out of the next */
+        arena_trim(&team->scratch);
     return team_agree(team);
 }
 
@@ -214,19 +212,6 @@ size_t store_bin_count(const store *store)
 uint64_t store_bin(const store *store, size_t index)
 {
     return store->bins[index];
-}
-
-static size_t first_extent(const shelf *shelf, uint64_t key)
-{
-    size_t low = 0, high = shelf->count;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (shelf->extents[middle].key < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
 }
 
 static parcels list_parcels(char *bytes, size_t size, arena *arena)
@@ -257,18 +242,10 @@ parcels store_read(store *store, uint64_t bin, store_access access, arena *arena
 {
     if (!store)
         return (parcels){0};
-    shelf *own = &store->own;
-    const size_t first = first_extent(own, bin);
-    size_t end = first, size = 0;
-    for (; end < own->count && own->extents[end].key == bin; end++)
-        size += own->extents[end].size;
+    const size_t size = shelf_size(&store->own, bin);
     char *bytes = arena_take(arena, size, 1);
-    for (size_t i = first, at = 0; i < end && !arena_failed(arena); i++) {
-        shelf_read(own, &own->extents[i], bytes + at);
-        at += own->extents[i].size;
-        if (access == STORE_CONSUME)
-            shelf_release(own, &own->extents[i]);
-    }
+    if (!arena_failed(arena))
+        shelf_read(&store->own, bin, bytes, size, access == STORE_CONSUME);
     return arena_failed(arena) ? (parcels){0} : list_parcels(bytes, size, arena);
 }
 

@@ -1,4 +1,5 @@
 #include "team/team.h"
+#include "team/budget.h"
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,9 +14,7 @@ void team_open(team *team, const whittle_job *job)
     static const whittle_job alone;
     job = job ? job : &alone;
     *team = (struct team){.size = 1, .job = *job};
-    team->scratch.fault = team->depot.fault = &team->fault;
-    team->depot.limit = SIZE_MAX;
-    team->depot.folder = job->scratch ? job->scratch : "/var/tmp";
+    team->scratch.fault = &team->fault;
     progress_open(&team->progress);
     if (job->communicator) {
         const MPI_Comm given = *(const MPI_Comm *)job->communicator;
@@ -24,6 +23,8 @@ void team_open(team *team, const whittle_job *job)
         if (team->size > 1)
             MPI_Comm_dup(given, &team->comm);
     }
+    depot_open(&team->depot, &team->scratch);
+    budget_open(team);
 }
 
 static void summarize(team *team, whittle_outcome *outcome)
@@ -31,14 +32,15 @@ static void summarize(team *team, whittle_outcome *outcome)
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     uint64_t peak = (uint64_t)usage.ru_maxrss * 1024;
-    uint64_t sums[] = {peak, team->sent_bytes, team->depot.spilled_bytes};
-    team_sum(team, sums, 3);
+    uint64_t sums[] = {peak, team->sent_bytes, team->depot.scratch.written_bytes, team->depot.scratch.size};
+    team_sum(team, sums, 4);
     team_max(team, &peak, 1);
     *outcome = (whittle_outcome){.ranks = team->size,
                                  .peak_bytes = sums[0],
                                  .largest_rank_peak_bytes = peak,
                                  .exchanged_bytes = sums[1],
-                                 .spilled_bytes = sums[2]};
+                                 .spilled_bytes = sums[2],
+                                 .scratch_bytes = sums[3]};
     memcpy(outcome->message, team->fault.message, sizeof outcome->message);
     progress_close(team, outcome);
 }
@@ -48,7 +50,7 @@ whittle_status team_close(team *team, whittle_outcome *outcome)
     const whittle_status status = team_agree(team);
     whittle_outcome unwanted;
     summarize(team, outcome ? outcome : &unwanted);
-    depot_trim(&team->depot);
+    depot_close(&team->depot);
     arena_destroy(&team->scratch);
     if (team->size > 1)
         MPI_Comm_free(&team->comm);
@@ -59,12 +61,12 @@ static void reduce(team *team, void *values, size_t count, MPI_Datatype type, MP
 {
     if (team->size == 1)
         return;
-    const double start = progress_clock();
+    const moment start = progress_now();
     const size_t step = MESSAGE_BYTES / 8;
     for (size_t done = 0; done < count; done += step)
         MPI_Allreduce(MPI_IN_PLACE, (char *)values + 8 * done,
                       (int)(count - done < step ? count - done : step), type, operation, team->comm);
-    team->waited_seconds += progress_clock() - start;
+    progress_waited(&team->progress, start);
 }
 
 whittle_status team_agree(team *team)
@@ -116,9 +118,9 @@ void team_bounds(team *team, box *bounds)
 void team_sum_before(team *team, uint64_t *values, size_t count)
 {
     if (team->size > 1) {
-        const double start = progress_clock();
+        const moment start = progress_now();
         MPI_Exscan(MPI_IN_PLACE, values, (int)count, MPI_UINT64_T, MPI_SUM, team->comm);
-        team->waited_seconds += progress_clock() - start;
+        progress_waited(&team->progress, start);
     }
     if (team->rank == 0)
         memset(values, 0, count * sizeof *values);
@@ -128,11 +130,11 @@ void team_broadcast(team *team, int root, void *bytes, size_t size)
 {
     if (team->size == 1)
         return;
-    const double start = progress_clock();
+    const moment start = progress_now();
     for (size_t done = 0; done < size; done += MESSAGE_BYTES)
         MPI_Bcast((char *)bytes + done, (int)(size - done < MESSAGE_BYTES ? size - done : MESSAGE_BYTES),
                   MPI_BYTE, root, team->comm);
-    team->waited_seconds += progress_clock() - start;
+    progress_waited(&team->progress, start);
 }
 
 void *team_gather(team *team, const void *items, size_t count, size_t item_size, arena *arena, size_t *total)
@@ -151,6 +153,7 @@ void *team_gather(team *team, const void *items, size_t count, size_t item_size,
         return count ? memcpy(all, items, count * item_size) : all;
 
     const int own = (int)count;
+    const moment start = progress_now();
     MPI_Allgather(&own, 1, MPI_INT, counts, 1, MPI_INT, team->comm);
     for (int rank = 0; rank < team->size; rank++)
         starts[rank] = rank ? starts[rank - 1] + counts[rank - 1] : 0;
@@ -159,6 +162,7 @@ void *team_gather(team *team, const void *items, size_t count, size_t item_size,
     MPI_Type_commit(&item);
     MPI_Allgatherv(items, own, item, all, counts, starts, item, team->comm);
     MPI_Type_free(&item);
+    progress_waited(&team->progress, start);
     team->sent_bytes += count * item_size * (size_t)(team->size - 1);
     return all;
 }

@@ -18,7 +18,8 @@ typedef struct team {
     arena scratch;
     depot depot;
     progress progress;
-    double waited_seconds; /* in collectives */
+    int host_ranks;       /* on this rank's host */
+    uint64_t start_bytes; /* resident before any work, on the largest rank */
     uint64_t sent_bytes;
 } team;
 

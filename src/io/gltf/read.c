@@ -271,7 +271,8 @@ void gltf_read(team *team, source *source)
     const arena_mark mark = arena_save(&team->scratch);
     reader reader = {0};
     if (gltf_open(&reader.gltf, source) && scene_open(&reader.scene, &reader.gltf) &&
-        describe_source(&reader, source)) {
+        describe_source(&reader, source) &&
+        source_admit(source, reader.scene.vertex_count, reader.scene.face_count)) {
         read_share(&reader, 0, reader.scene.vertex_count, RUN_VERTICES, read_vertices);
         read_share(&reader, 1, reader.scene.face_count, RUN_TRIANGLES, read_faces);
     }

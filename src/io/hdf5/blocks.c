@@ -244,7 +244,8 @@ void blocks_read(source *source, const json_t *blocks, material_labels materials
         reader.all = (totals){reader.all.points + sizes[i].points, reader.all.faces + sizes[i].faces};
     }
     source->tables[0].count = reader.all.points;
-    for (size_t i = 0; i < count && !team_failed(team); i++) {
+    const bool admitted = !team_failed(team) && source_admit(source, reader.all.points, reader.all.faces);
+    for (size_t i = 0; admitted && i < count && !team_failed(team); i++) {
         const bool needed =
             overlaps(team_share(team, reader.all.points), reader.before.points, sizes[i].points) ||
             overlaps(team_share(team, reader.all.faces), reader.before.faces, sizes[i].faces);
@@ -257,7 +258,7 @@ void blocks_read(source *source, const json_t *blocks, material_labels materials
         reader.before =
             (totals){reader.before.points + sizes[i].points, reader.before.faces + sizes[i].faces};
     }
-    if (team_agree(team) == WHITTLE_OK && count == 1)
+    if (team_agree(team) == WHITTLE_OK && admitted && count == 1)
         verify(&reader);
     block_close(&reader.block);
 }

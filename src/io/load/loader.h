@@ -7,6 +7,7 @@
 #pragma once
 #include "io/source.h"
 #include "mesh/sort.h"
+#include "team/budget.h"
 #include "team/pieces.h"
 
 enum { BLOCK_BITS = 15, BLOCK_ENTRIES = 1 << BLOCK_BITS, ANSWER_STORES = 8 };
@@ -43,6 +44,9 @@ typedef struct loader {
     keyed *given;
     size_t given_count, given_capacity;
     uint32_t run_count;
+
+    mesh_size size; /* as the readers have told it */
+    bool only_sizes;
 
     layout layout; /* the union */
     bool needs_doubles, recenter;

@@ -208,13 +208,33 @@ static whittle_status load(team *team, const reading *reading, piece_set *mesh)
     return team->fault.status;
 }
 
-whittle_status io_read(team *team, const whittle_files *files, piece_set *mesh, extras *extras)
+static void check_formats(team *team, const whittle_files *files)
 {
     if (!files->input_count)
         fail(&team->fault, WHITTLE_BAD_OPTIONS, "there is no input file");
     for (size_t i = 0; i < files->input_count; i++)
         format_of_input(files->inputs[i], &team->fault);
+}
+
+whittle_status io_read(team *team, const whittle_files *files, piece_set *mesh, extras *extras)
+{
+    check_formats(team, files);
     return load(team, &(reading){files, .extras = extras}, mesh);
+}
+
+whittle_status io_size(team *team, const whittle_files *files, mesh_size *size)
+{
+    check_formats(team, files);
+    loader loader;
+    extras extras = {0};
+    loader_open(&loader, team, files);
+    loader.only_sizes = true;
+    for (size_t i = 0; i < files->input_count && team_agree(team) == WHITTLE_OK; i++)
+        read_file(&loader, &(source){team, files, .extras = &extras, .loader = &loader}, NULL, 0);
+    *size = loader.size;
+    loader_close(&loader);
+    extras_close(&extras);
+    return team_agree(team);
 }
 
 whittle_status io_read_from(team *team, const char *name, format_reader *reader, void *context,

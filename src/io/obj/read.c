@@ -297,8 +297,11 @@ void obj_read(team *team, source *source)
     if (obj_survey_file(team, source, &survey) == WHITTLE_OK) {
         const uint64_t blocks = text_block_count(&survey.text);
         describe(source, &survey, &survey.starts[blocks]);
+        const uint64_t vertices = source->tables[OBJ_POSITION].count;
+        const bool admitted = source_admit(source, vertices, 2 * vertices);
         const arena_mark mark = arena_save(&team->scratch);
-        for (uint64_t index = (uint64_t)team->rank; index < blocks && source_progress(source, index, blocks);
+        for (uint64_t index = (uint64_t)team->rank;
+             admitted && index < blocks && source_progress(source, index, blocks);
              index += (uint64_t)team->size) {
             parse_block(source, &survey, index, &team->scratch);
             arena_restore(&team->scratch, mark);

@@ -247,6 +247,15 @@ static bool put_strips(reader *reader, const ply_chunk *chunk, const ply_column 
                           FIRST_STRIP_KEY + chunk->first_row);
 }
 
+/* A header that promises more rows than the file has bytes is left to be refused as truncated. */
+static bool admit(source *source, const ply_meaning *meaning)
+{
+    const uint64_t vertices = meaning->vertices->count, most = source->input.size / 4;
+    const uint64_t faces = meaning->strips ? 2 * vertices : meaning->faces->count;
+    return vertices > most || faces > most ? source_admit(source, 0, 0)
+                                           : source_admit(source, vertices, faces);
+}
+
 void ply_read(team *team, source *source)
 {
     ply_header header;
@@ -255,8 +264,8 @@ void ply_read(team *team, source *source)
     ply_chunks chunks[PLY_MAX_ELEMENTS];
     if (ply_read_header(&source->input, &team->scratch, &header))
         ply_interpret(source, &header, &reader.meaning);
-    if (team_agree(team) != WHITTLE_OK || (!meaning->faces && !meaning->strips) ||
-        ply_find_chunks(&reader.body, chunks) != WHITTLE_OK)
+    const bool admitted = !team_failed(team) && (meaning->faces || meaning->strips) && admit(source, meaning);
+    if (team_agree(team) != WHITTLE_OK || !admitted || ply_find_chunks(&reader.body, chunks) != WHITTLE_OK)
         return;
 
     const ply_chunks *vertices = &chunks[meaning->vertices - header.elements];

@@ -35,6 +35,8 @@ static void read_run(source *source, uint64_t first, size_t count, arena *arena)
 
 static void read_binary(team *team, source *source, uint64_t count)
 {
+    if (team_failed(team) || !source_admit(source, count / 2, count))
+        return;
     const share runs = team_share(team, (count + RUN_TRIANGLES - 1) / RUN_TRIANGLES);
     const arena_mark mark = arena_save(&team->scratch);
     for (uint64_t run = runs.begin;

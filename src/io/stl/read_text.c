@@ -116,7 +116,9 @@ void stl_read_text(team *team, source *source)
     source->decimal = true;
     text text;
     text_open(&text, &source->input, 0, false);
-    const share own = team_share(team, (text_block_count(&text) + STRETCH_BLOCKS - 1) / STRETCH_BLOCKS);
+    const uint64_t facets = source->input.size / 250; /* the usual bytes of one */
+    const uint64_t blocks = source_admit(source, facets / 2, facets) ? text_block_count(&text) : 0;
+    const share own = team_share(team, (blocks + STRETCH_BLOCKS - 1) / STRETCH_BLOCKS);
     const arena_mark mark = arena_save(&team->scratch);
     uint64_t unfinished = 0;
     for (uint64_t stretch = own.begin;

@@ -1,0 +1,143 @@
+#include "team/budget.h"
+#include "mesh/hash.h"
+#include "team/machine.h"
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Of the free memory; the rest is for the launcher, the kernel's buffers and the page cache. */
+static const double DEFAULT_SHARE = 0.75;
+
+/* Collective. */
+static int ranks_on_this_host(team *team)
+{
+    if (team->size == 1)
+        return 1;
+    char name[HOST_NAME_MAX + 1] = "";
+    gethostname(name, sizeof name - 1);
+    uint64_t own = 0;
+    for (const char *at = name; *at; at++)
+        own = hash_mix(own + (unsigned char)*at);
+    const arena_mark mark = arena_save(&team->scratch);
+    size_t count = 0;
+    const uint64_t *all = team_gather(team, &own, 1, sizeof own, &team->scratch, &count);
+    int here = !all;
+    for (size_t rank = 0; all && rank < count; rank++)
+        here += all[rank] == own;
+    arena_restore(&team->scratch, mark);
+    return here;
+}
+
+/* The first folder on a real disk that has room, or else the roomiest. NULL if there is none. */
+static const char *default_folder(uint64_t room)
+{
+    const char *const folders[] = {getenv("SLURM_TMPDIR"), getenv("TMPDIR"), "/var/tmp", "/tmp", "."};
+    const char *best = NULL;
+    uint64_t most = 0;
+    for (size_t i = 0; i < sizeof folders / sizeof *folders && (!best || most < room); i++) {
+        const disk disk = folders[i] && *folders[i] ? machine_disk(folders[i]) : (struct disk){0};
+        if (disk.writable && !disk.in_memory && (!best || disk.free_bytes > most)) {
+            best = folders[i];
+            most = disk.free_bytes;
+        }
+    }
+    return best;
+}
+
+static void choose_folder(team *team)
+{
+    const char *folder = team->job.scratch ? team->job.scratch : default_folder(0);
+    team->depot.scratch.folder = folder ? folder : ".";
+    if (!team->job.scratch)
+        return;
+    const disk disk = machine_disk(folder);
+    if (!disk.writable)
+        fail(&team->fault, WHITTLE_IO_FAILED, "%s: cannot use the scratch folder: %s", folder,
+             strerror(errno));
+    if (disk.in_memory)
+        team_warn(team, "%s: this scratch folder is in memory, so what spills there comes on top of --memory",
+                  folder);
+}
+
+void budget_open(team *team)
+{
+    depot *depot = &team->depot;
+    team->host_ranks = ranks_on_this_host(team);
+    const size_t allowed =
+        depot->foreign + (size_t)(DEFAULT_SHARE * (double)machine_free_memory() / team->host_ranks);
+    const size_t asked = team->job.memory / (uint64_t)team->size;
+    depot->strict = team->job.memory && asked <= allowed;
+    depot->limit = depot->strict ? asked : allowed;
+    depot->ranks = team->size;
+    team->start_bytes = depot->foreign;
+    team_max(team, &team->start_bytes, 1);
+    choose_folder(team);
+    team_agree(team);
+}
+
+/* The constants are rounded up from `./dev bench memory`. */
+whittle_estimate budget_estimate(const team *team, mesh_size size)
+{
+    const double mebibyte = 1 << 20, triangles = size.triangles;
+    /* Whole mebibytes, so that a size which one run asks for is not refused by the next. */
+    const double start = 4 * mebibyte * ceil((double)team->start_bytes / (4 * mebibyte));
+    const double working = 4 * mebibyte + fmin(triangles, 1 << 17) * (50 + 2 * size.vertex_bytes);
+    const double replicated = triangles / 128; /* the partition, and the order of the pieces */
+    const double per_rank = start + DEPOT_MARGIN + DEPOT_LEAST_BYTES + working + replicated;
+    /* With less, a file in random order spills in so many runs that their index fills the budget. */
+    const double least = per_rank * team->size + triangles;
+    const double orderly = 10 * triangles + 1.25 * size.vertices * (size.vertex_bytes + 17);
+    const double scattered = triangles * (50 + 5 * size.vertex_bytes);
+    const double budget = (double)team->depot.limit * team->size, held = fmax(0, budget - least);
+    return (whittle_estimate){.triangles = (uint64_t)triangles,
+                              .ranks = team->size,
+                              .budget = (uint64_t)budget,
+                              .least_memory = (uint64_t)least,
+                              .memory_per_rank = (uint64_t)per_rank,
+                              .ample_memory = (uint64_t)(least + orderly),
+                              .scratch = (uint64_t)fmax(0, orderly - held),
+                              .most_scratch = (uint64_t)fmax(0, scattered - held)};
+}
+
+static unsigned long long mebibytes(uint64_t bytes)
+{
+    return (bytes + (1 << 20) - 1) >> 20;
+}
+
+static void check_disk(team *team, const char *path, const whittle_estimate *estimate)
+{
+    const uint64_t ranks = (uint64_t)team->size, here = (uint64_t)team->host_ranks;
+    const uint64_t needed = estimate->scratch / ranks * here;
+    const char *folder = team->job.scratch;
+    if (!folder && estimate->most_scratch && team->depot.scratch.file < 0)
+        folder = default_folder(estimate->most_scratch / ranks * here);
+    if (folder)
+        team->depot.scratch.folder = folder;
+    if (!needed || team->depot.scratch.file >= 0) /* what is in use is no longer free */
+        return;
+    if (!folder)
+        fail(&team->fault, WHITTLE_IO_FAILED,
+             "%s: it needs about %lluM of scratch space, and no folder on a disk is writable; name one with "
+             "--scratch",
+             path, mebibytes(needed));
+    else if (machine_disk(folder).free_bytes < needed)
+        fail(
+            &team->fault, WHITTLE_IO_FAILED,
+            "%s: it needs about %lluM of scratch space in %s, which has %lluM free; name another folder with "
+            "--scratch, or allow more --memory",
+            path, mebibytes(needed), folder, mebibytes(machine_disk(folder).free_bytes));
+}
+
+bool budget_admit(team *team, const char *path, mesh_size size)
+{
+    const whittle_estimate estimate = budget_estimate(team, size);
+    if (estimate.budget + (uint64_t)team->size < estimate.least_memory)
+        fail(&team->fault, WHITTLE_NO_MEMORY, "%s: %s %lluM, but on %d rank%s it needs at least %lluM", path,
+             team->depot.strict ? "--memory is" : "the memory that is free allows",
+             mebibytes(estimate.budget), team->size, team->size == 1 ? "" : "s",
+             mebibytes(estimate.least_memory) + 4 * (unsigned)team->size); /* the start varies a little */
+    check_disk(team, path, &estimate);
+    return !team_failed(team);
+}

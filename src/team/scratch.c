@@ -1,0 +1,72 @@
+#include "team/scratch.h"
+#include "mesh/pages.h"
+#include "team/file_range.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool scratch_failed(const scratch_file *scratch, const char *action)
+{
+    fail(scratch->fault, WHITTLE_IO_FAILED,
+         "%s: cannot %s a scratch file: %s; name another folder with --scratch, or allow more --memory",
+         scratch->folder, action, strerror(errno));
+    return false;
+}
+
+/* The file has no name from the start, so that nothing is left behind however the process ends. */
+static bool create_file(scratch_file *scratch)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/whittle-XXXXXX", scratch->folder);
+    scratch->file = mkostemp(path, O_CLOEXEC);
+    if (scratch->file < 0)
+        return scratch_failed(scratch, "create");
+    unlink(path);
+    return true;
+}
+
+void scratch_close(scratch_file *scratch)
+{
+    if (scratch->file >= 0)
+        close(scratch->file);
+    free(scratch->free_places);
+}
+
+bool scratch_take(scratch_file *scratch, size_t size, uint64_t *place)
+{
+    if (size == HUGE_PAGE_SIZE && scratch->free_count) {
+        *place = scratch->free_places[--scratch->free_count];
+        return true;
+    }
+    if (scratch->file < 0 && !create_file(scratch))
+        return false;
+    /* The list has room for every slot, so that giving one back cannot fail. */
+    uint64_t *grown = realloc(scratch->free_places, (scratch->size + size) / HUGE_PAGE_SIZE * sizeof *grown);
+    if (!grown)
+        return scratch_failed(scratch, "grow");
+    scratch->free_places = grown;
+    *place = scratch->size;
+    scratch->size += size;
+    return true;
+}
+
+void scratch_give_back(scratch_file *scratch, size_t size, uint64_t place)
+{
+    for (size_t done = 0; done < size; done += HUGE_PAGE_SIZE)
+        scratch->free_places[scratch->free_count++] = place + done;
+}
+
+bool scratch_write(scratch_file *scratch, const void *bytes, size_t size, uint64_t place)
+{
+    scratch->written_bytes += size;
+    return write_range(scratch->file, bytes, size, place) || scratch_failed(scratch, "write");
+}
+
+bool scratch_read(const scratch_file *scratch, void *bytes, size_t size, uint64_t place)
+{
+    return read_range(scratch->file, bytes, size, place) || scratch_failed(scratch, "read");
+}

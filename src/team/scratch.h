@@ -1,0 +1,29 @@
+/* A rank's scratch file, in slots of a block's size.
+ *
+ * A slot that has been read for the last time is written again, so the file is only as large as the most
+ * that it ever held. Punching holes would do as much, but rewriting cached pages is far cheaper than making
+ * new ones, and works on every file system. */
+#pragma once
+#include "mesh/fault.h"
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Start as (scratch_file){fault, folder, .file = -1}. */
+typedef struct scratch_file {
+    fault *fault;       /* borrowed */
+    const char *folder; /* borrowed */
+    int file;           /* -1 until the first slot is taken */
+    uint64_t size, written_bytes;
+    uint64_t *free_places;
+    size_t free_count;
+} scratch_file;
+
+void scratch_close(scratch_file *scratch);
+
+/* Sizes are multiples of HUGE_PAGE_SIZE. All that return a bool give false on failure. */
+bool scratch_take(scratch_file *scratch, size_t size, uint64_t *place);
+void scratch_give_back(scratch_file *scratch, size_t size, uint64_t place);
+
+bool scratch_write(scratch_file *scratch, const void *bytes, size_t size, uint64_t place);
+bool scratch_read(const scratch_file *scratch, void *bytes, size_t size, uint64_t place);
