@@ -160,12 +160,36 @@ static bool scan_property(scanner *scanner, const ply_property *property, size_t
     return true;
 }
 
+/* A triangle's indices mostly have equally many digits. Then all three are read at once, where otherwise
+ * each would wait to learn where the one before it ends. */
+static inline bool scan_even_triangle(scanner *scanner, double *values)
+{
+    const char *at = scanner->at + 2;
+    uint64_t indices[3];
+    if (scanner->block.end - at < 32)
+        return false;
+    const size_t digits = read_short_digits(at, &indices[0]);
+    const char *second = at + digits + 1, *third = second + digits + 1, *end = third + digits;
+    if (digits == 0 || second[-1] != ' ' || third[-1] != ' ' || !ends_word(*end) ||
+        read_short_digits(second, &indices[1]) != digits || read_short_digits(third, &indices[2]) != digits)
+        return false;
+    for (size_t i = 0; i < 3; i++)
+        values[i] = (double)(int64_t)indices[i];
+    scanner->at = skip_blanks(end);
+    return true;
+}
+
 /* The usual list: plain whole numbers. Anything else is left untouched, for scan_property to judge. */
 static inline bool scan_plain_list(scanner *scanner, size_t row, ply_column *column)
 {
     const char *at = scanner->at;
     double *values = (double *)column->values + column->count;
     int64_t length = 0, value = 0;
+    if (at[0] == '3' && at[1] == ' ' && scan_even_triangle(scanner, values)) {
+        column->lengths[row] = 3;
+        column->count += 3;
+        return true;
+    }
     if (!read_padded_integer(&at, &length) || length < 0)
         return false;
     for (int64_t i = 0; i < length; i++) {
