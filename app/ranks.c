@@ -39,8 +39,11 @@ static void send_without_delay(void)
         setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
 }
 
-static void leave(void)
+void ranks_leave(void)
 {
+    if (!joined)
+        return;
+    joined = false;
     fflush(NULL); /* the launcher may kill this rank as soon as another has exited */
     MPI_Finalize();
 }
@@ -54,7 +57,7 @@ const void *ranks_join(int *rank)
         ranks_skip_network_probes();
     MPI_Init(NULL, NULL);
     send_without_delay();
-    atexit(leave);
+    atexit(ranks_leave);
     joined = true;
     world = MPI_COMM_WORLD;
     MPI_Comm_rank(world, rank);

@@ -7,6 +7,9 @@
  * From here on, the standard output of every rank but 0 leads nowhere. */
 const void *ranks_join(int *rank);
 
+/* Collective. Ends MPI early, for a command whose rank 0 goes on alone. */
+void ranks_leave(void);
+
 /* Collective. Whether `holds` on every rank. */
 bool ranks_agree(bool holds);
 

@@ -6,15 +6,25 @@ import {
   DirectionalLight,
   HemisphereLight,
   type Matrix4,
-  PerspectiveCamera,
+  type Material, MeshStandardMaterial, PerspectiveCamera, PMREMGenerator, type Texture,
   Scene,
   type WebGLRenderer,
 } from 'three';
+import { RoomEnvironment } from 'three/addons/environments/RoomEnvironment.js';
 import type { Hierarchy } from '../src/index.js';
 import { byId, element, formatCount } from './dom.js';
 import type { Settings } from './settings.js';
 
 const OUTLINE = new Color(0xf0a850);
+
+function isMetal(material: Material): boolean {
+  return material instanceof MeshStandardMaterial && material.metalness > 0;
+}
+
+/** Metal is black with nothing to reflect. */
+function surroundings(renderer: WebGLRenderer): Texture {
+  return new PMREMGenerator(renderer).fromScene(new RoomEnvironment(), 0.04, 0.1, 100, { size: 64 }).texture;
+}
 
 /** One model with its lights and caption. */
 export class Pane {
@@ -24,6 +34,7 @@ export class Pane {
   private readonly frustum = new CameraHelper(this.frozenCamera).setColors(OUTLINE, OUTLINE, OUTLINE, OUTLINE, OUTLINE);
 
   constructor(readonly model: Hierarchy) {
+    this.scene.environmentIntensity = 0.5;
     this.scene.add(model, this.lamp, new HemisphereLight(0xeef3ff, 0x3a3630, 0.9), this.frustum);
     const facts = `${formatCount(model.info.triangles)} triangles, ${model.info.levels} ${model.info.levels === 1 ? 'level' : 'levels'}`;
     byId('captions', HTMLElement).append(element('div', element('strong', model.name), facts));
@@ -55,6 +66,7 @@ export class Pane {
     // From over the viewer's shoulder: no side is left dark, and relief still shows.
     this.lamp.position.set(-0.6, 0.7, 0.8).applyQuaternion(camera.quaternion);
     this.model.update(camera);
+    if (this.model.materials.some(isMetal)) this.scene.environment ??= surroundings(renderer);
     renderer.render(this.scene, camera);
   }
 }

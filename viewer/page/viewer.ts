@@ -28,6 +28,7 @@ export class Viewer {
   private readonly sceneBounds = new Box3();
   private settings: Settings | undefined;
   private dirty = true;
+  private settled = false;
   private lastTime = 0;
 
   constructor(
@@ -100,11 +101,11 @@ export class Viewer {
     this.navigation.advance(Math.min((time - this.lastTime) / 1000, 0.1));
     this.lastTime = time;
     for (const model of this.models) this.dirty ||= model.needsUpdate;
-    if (!this.dirty) return;
+    const drawing = this.dirty;
     this.dirty = false;
-    this.draw();
-    this.showCounts(this.frame);
-    this.showState();
+    if (drawing) this.draw();
+    // The last occlusion queries can settle a picture without changing it.
+    if (drawing || !this.settled) this.showState();
   }
 
   private draw(): void {
@@ -121,17 +122,18 @@ export class Viewer {
       pane.render(renderer, navigation.camera);
     }
     this.frame.milliseconds = performance.now() - start;
+    this.showCounts(this.frame);
   }
 
   private showState(): void {
     const { models } = this;
     const failed = models.find((model) => model.error);
-    const settled = models.every((model) => model.settled);
+    this.settled = models.every((model) => model.settled);
     const coarsest = Math.max(...models.map((model) => model.pixelErrorInUse));
     const limited = coarsest > models[0].pixelError ? `${coarsest.toFixed(1)} px fits memory` : '';
     say('status', '');
     say('error', failed ? `${failed.name}: ${failed.error?.message}` : '');
-    say('activity', settled ? limited : 'sharpening…');
-    document.body.ariaBusy = String(!settled);
+    say('activity', this.settled ? limited : 'sharpening…');
+    document.body.ariaBusy = String(!this.settled);
   }
 }

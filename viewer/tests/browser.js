@@ -38,7 +38,7 @@ export async function withView(words, use) {
 }
 
 /** Waits until the viewer's page has drawn its final picture. */
-export async function pageSettled(page, timeout = 120_000) {
+export async function pageSettled(page, timeout = 60_000) {
   await page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))));
   await page.waitForSelector('body[aria-busy=false]', { timeout });
 }

@@ -83,8 +83,8 @@ export function pageTests() {
         wireframe: () => page.getByLabel('Wireframe').check(),
         cluster: () => page.getByLabel('Colour by').selectOption('cluster'),
         level: () => page.getByLabel('Colour by').selectOption('level'),
-        slider: () => page.locator('[name=pixelError]').fill('5'),
         error: () => page.getByLabel('Colour by').selectOption('error'),
+        slider: () => page.locator('[name=pixelError]').fill('5'),
         look: () =>
           page
             .getByLabel('Camera')

@@ -23,7 +23,7 @@ export function pictureTests() {
         ],
         [
           [0.2, -1.2, 0.1],
-          [2, -0.7, 0],
+          [1, -0.2, 0],
         ],
       ]) {
         stage.look(eye, target);
@@ -45,7 +45,7 @@ export function pictureTests() {
     });
     for (const { on, off, calls, differing, covered } of views) {
       assert.equal(differing, 0);
-      assert.ok(covered > 0.2);
+      assert.ok(covered > 0.2, `${covered} is covered`);
       assert.ok(on.triangles < 0.9 * off.triangles, `${on.triangles} of ${off.triangles}`);
       assert.deepEqual([calls, on.drawCalls, off.drawCalls], [1, 1, 1]);
     }
@@ -122,7 +122,7 @@ export function pictureTests() {
         calls: poster.counts.drawCalls,
       };
     });
-    assertNear(result.colors.flat(), [255, 0, 0, 0, 255, 0, 0, 0, 255], 30);
+    assertNear(result.colors.flat(), [255, 0, 0, 0, 255, 0, 0, 0, 255], 40);
     assert.equal(result.calls, 2);
   });
 

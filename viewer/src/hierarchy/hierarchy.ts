@@ -6,6 +6,7 @@ import type { HierarchyAsset } from './asset.js';
 import { DrawList } from './draw-list.js';
 import type { HierarchyInfo } from './head.js';
 import { Occlusion } from './occlusion.js';
+import type { Page } from './pool.js';
 import { Selection } from './selection.js';
 import { COLOR_BY, type ColorBy, type Uniforms } from './shading.js';
 import { Surface } from './surface.js';
@@ -49,6 +50,8 @@ export class Hierarchy extends Placed {
   ) {
     const { asset } = lease;
     super(renderer, runtime, name, asset.head.box, options);
+    // Coarse levels may reach outside the input's box.
+    this.placements.include((asset.pool.pages.get(0) as Page).box.clone().applyMatrix4(this.normalization));
     this.asset = asset;
     this.info = asset.head.info;
     this.list = new DrawList(renderer, asset.head);

@@ -1,0 +1,140 @@
+#include "app/ranks.h"
+#include "app/session.h"
+#include "app/values.h"
+#include "app/view/models.h"
+#include "app/view/server.h"
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <whittle/hierarchy.h>
+
+enum { KEY_EXPORT = FIRST_LONG_KEY };
+
+static const struct argp_option options[] = {
+    {"port", 'p', "P", 0, "Listen on this port (default: any free one)", 0},
+    {"export", KEY_EXPORT, "DIR", 0, "Write the page and its data as a static site, and serve nothing", 0},
+    {0}};
+
+typedef struct arguments {
+    session *session;
+    uint16_t port;
+    const char *export_folder;
+} arguments;
+
+static bool needs_building(const whittle_files *files)
+{
+    for (size_t i = 0; i < files->input_count; i++)
+        if (!whittle_is_hierarchy(files->inputs[i]))
+            return true;
+    return false;
+}
+
+static error_t parse(int key, char *text, struct argp_state *state)
+{
+    arguments *arguments = state->input;
+    switch (key) {
+    case 'p':
+        arguments->port = (uint16_t)parse_integer(state, "--port", text, 0, UINT16_MAX);
+        return 0;
+    case KEY_EXPORT:
+        arguments->export_folder = text;
+        return 0;
+    case ARGP_KEY_END:
+        if (arguments->port && arguments->export_folder)
+            argp_error(state, "--export serves nothing, so it takes no --port");
+        if (!needs_building(&arguments->session->files))
+            arguments->session->jobs = 1;
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static void start_server(server *server, fault *fault)
+{
+    char path[PATH_MAX];
+    if (!site_find_part(SERVER_MODULE, path, fault))
+        return;
+    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    server_start_function *start = module ? (server_start_function *)dlsym(module, SERVER_START) : NULL;
+    if (!start) {
+        fail(fault, WHITTLE_BAD_INPUT, "cannot load the viewer's server: %s", dlerror());
+        return;
+    }
+    const int error = start(server);
+    if (error)
+        fail(fault, WHITTLE_IO_FAILED, "cannot listen on port %u: %s", server->port, strerror(error));
+}
+
+static _Noreturn void serve(session *session, const server *server)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    printf("http://127.0.0.1:%u/%s/\n", server->port, server->token);
+    fflush(stdout);
+    if (getenv("SSH_CONNECTION") && gethostname(host, sizeof host - 1) == 0)
+        session_say(session, "On your own computer, first run: ssh -N -L %u:127.0.0.1:%u %s", server->port,
+                    server->port, host);
+    session_say(session, "Open that address in a browser. Ctrl-C stops the server.");
+    for (;;)
+        pause();
+}
+
+static int finish(session *session, const fault *fault)
+{
+    whittle_outcome outcome = {0};
+    memcpy(outcome.message, fault->message, sizeof outcome.message);
+    return session_finish(session, fault->status, &outcome, NULL);
+}
+
+static int run(session *session)
+{
+    /* The server's thread uses both until the program is gone. */
+    static site site;
+    static server server = {.site = &site};
+    arguments arguments = {.session = session};
+    session_parse(session, &arguments);
+    const char *folder = arguments.export_folder;
+    server.port = arguments.port;
+
+    /* All that can fail quickly comes before a build that may take long. */
+    fault fault = {0};
+    if (session->rank == 0 && site_add_page(&site, &fault) &&
+        site_add_listing(&site, session->files.inputs, session->files.input_count, &fault)) {
+        if (folder)
+            site_may_export(folder, &fault);
+        else
+            start_server(&server, &fault);
+    }
+    add_models(session, &site, &fault);
+    const int status = finish(session, &fault);
+    ranks_leave();
+    if (status != EXIT_SUCCESS || session->rank != 0)
+        return status;
+    if (!folder)
+        serve(session, &server);
+    if (site_export(&site, folder, &fault))
+        session_say(session, "%s: a static site; put it on any web server", folder);
+    return finish(session, &fault);
+}
+
+const command view_command = {
+    .name = "view",
+    .summary = "Show meshes or hierarchies in a browser",
+    .parser = {.options = options,
+               .parser = parse,
+               .args_doc = "IN...",
+               .doc =
+                   "Prints a private address on this machine where a browser shows the input, streaming "
+                   "detail as the camera needs it. A plain mesh gets its hierarchy built first. Up to four "
+                   "inputs stand side by side, under one camera.\v"
+                   "Examples:\n"
+                   "  whittle view scan.h5\n"
+                   "  whittle view scan.ply small.ply --port 8080\n"
+                   "  whittle view scan.h5 --export site"},
+    .shared_options = OPTIONS_JOB | OPTIONS_DATASETS,
+    .least_inputs = 1,
+    .most_inputs = SITE_MAX_MODELS,
+    .run = run,
+};

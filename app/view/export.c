@@ -1,0 +1,66 @@
+#include "io/output.h"
+#include "io/paths.h"
+#include "site.h"
+#include "team/file_range.h"
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { COPY_BYTES = 1 << 20 };
+
+static bool path_within(char path[PATH_MAX], const char *folder, const char *name)
+{
+    return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX;
+}
+
+static bool holds(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    return path_within(path, folder, name) && access(path, F_OK) == 0;
+}
+
+bool site_may_export(const char *folder, fault *fault)
+{
+    if (!holds(folder, SITE_INDEX) || holds(folder, SITE_LISTING))
+        return true;
+    fail(fault, WHITTLE_IO_FAILED, "%s: holds the %s of another site; export to a folder of its own", folder,
+         SITE_INDEX);
+    return false;
+}
+
+static void copy(const site_file *from, output *to, void *buffer)
+{
+    for (uint64_t done = 0; to && buffer && done < from->size; done += COPY_BYTES) {
+        const size_t size = from->size - done < COPY_BYTES ? from->size - done : COPY_BYTES;
+        if (!read_range(from->descriptor, buffer, size, done))
+            fail(&to->team->fault, WHITTLE_BAD_INPUT, "%s: cannot read its source: %s", to->path,
+                 strerror(errno));
+        if (!output_write(to, buffer, size, done))
+            return;
+    }
+}
+
+bool site_export(const site *site, const char *folder, fault *fault)
+{
+    char index[PATH_MAX];
+    const bool made = mkdir(folder, 0777) == 0;
+    if ((!made && errno != EEXIST) || !path_within(index, folder, site->files[0].name)) {
+        fail(fault, WHITTLE_IO_FAILED, "%s: cannot make the folder: %s", folder, strerror(errno));
+        return false;
+    }
+    team team;
+    team_open(&team, &(whittle_job){0});
+    void *buffer = arena_take(&team.scratch, COPY_BYTES, 1);
+    output *first = output_open(&team, index);
+    copy(&site->files[0], first, buffer);
+    for (size_t i = 1; i < site->count && !team_failed(&team); i++)
+        copy(&site->files[i], output_beside(first, site->files[i].name), buffer);
+    const whittle_status status = output_close(&team, first);
+    *fault = team.fault;
+    team_close(&team, NULL);
+    if (status != WHITTLE_OK && made)
+        rmdir(folder);
+    return status == WHITTLE_OK;
+}

@@ -1,0 +1,39 @@
+/* The fixed list of files that make up a viewer's site, whether it is served or exported. */
+#pragma once
+#include "mesh/fault.h"
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { SITE_MAX_MODELS = 4, SITE_MAX_FILES = SITE_MAX_MODELS + 4, SITE_NAME_SIZE = 24 };
+
+#define SITE_INDEX "index.html"
+#define SITE_LISTING "models.json"
+
+typedef struct site_file {
+    char name[SITE_NAME_SIZE];
+    const char *media_type;
+    int descriptor;
+    uint64_t size;
+} site_file;
+
+/* Starts as all zeroes. The files stay open until the program ends, so they may be unlinked or replaced
+ * meanwhile. */
+typedef struct site {
+    site_file files[SITE_MAX_FILES];
+    size_t count;
+} site;
+
+/* The path of one of the viewer's own files, in the build folder or where it was installed. */
+bool site_find_part(const char *name, char path[PATH_MAX], fault *fault);
+
+bool site_add_page(site *site, fault *fault);
+bool site_add_model(site *site, size_t number, const char *hierarchy_path, fault *fault);
+/* Adds the list that tells the page of its models, which it calls by the last part of `paths`. */
+bool site_add_listing(site *site, const char *const *paths, size_t count, fault *fault);
+
+/* Writes the site into `folder`, which is made if need be: all of its files, or none. */
+bool site_export(const site *site, const char *folder, fault *fault);
+/* Whether exporting would leave another site's page alone. */
+bool site_may_export(const char *folder, fault *fault);
