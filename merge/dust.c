@@ -68,7 +68,8 @@ static uint64_t list_specks(sifter *sifter, bool sample_only)
             cluster_read(clusters->bins, bin, clusters->layout, STORE_KEEP, scratch, &cluster))
             parts_find(&parts, &cluster, scratch);
         double area = 0;
-        for (const part *part = parts.items; part < parts.items + parts.count; part++) {
+        for (size_t p = 0; p < parts.count; p++) {
+            const part *part = &parts.items[p];
             area += part->area / sifter->rule->diagonal / sifter->rule->diagonal;
             if (is_speck(part, sifter->rule))
                 note_speck(sifter, part);
@@ -90,7 +91,8 @@ typedef struct leftover {
 static leftover left_from(const sifter *sifter, uint64_t key)
 {
     uint64_t sums[2] = {0};
-    for (const speck *speck = sifter->specks; speck < sifter->specks + sifter->count; speck++) {
+    for (size_t i = 0; i < sifter->count; i++) {
+        const speck *speck = &sifter->specks[i];
         sums[0] += speck->key < key ? speck->faces : 0;
         sums[1] += speck->key < key ? 0 : speck->faces < FLOOR_FACES ? speck->faces : FLOOR_FACES;
     }
