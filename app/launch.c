@@ -1,7 +1,9 @@
 #include "app/launch.h"
 #include "app/cores.h"
 #include "app/ranks.h"
+#include "team/machine.h"
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -11,8 +13,8 @@
 
 /* Less input than this does not repay a rank's start. */
 #define BYTES_PER_RANK ((uint64_t)6 << 20)
-/* A rank needs about this much of --memory before it holds any of the mesh. */
-#define MEMORY_PER_RANK ((uint64_t)60 << 20)
+/* A rank needs about this much memory before it holds any of the mesh. */
+#define MEMORY_PER_RANK ((uint64_t)45 << 20)
 
 /* Rank 0 sends this signal to the process that the variable names, once MPI works. */
 #define STARTED_SIGNAL SIGURG
@@ -35,11 +37,12 @@ static unsigned ranks_for(const session *session)
     for (size_t i = 0; i < session->files.input_count; i++)
         if (stat(session->files.inputs[i], &input) == 0)
             bytes += (uint64_t)input.st_size;
-    uint64_t most = bytes / BYTES_PER_RANK;
-    if (session->job.memory && session->job.memory / MEMORY_PER_RANK < most)
-        most = session->job.memory / MEMORY_PER_RANK;
-    const unsigned cores = most > 1 ? cores_allowed() : 1;
-    return most > 1 && most < cores ? (unsigned)most : cores;
+    if (bytes < 2 * BYTES_PER_RANK)
+        return 1;
+    /* Ranks get at most half the memory for themselves, so that more of them never turn a job away. */
+    const uint64_t memory = session->job.memory ? session->job.memory : machine_free_memory();
+    const double most = fmin((double)bytes / BYTES_PER_RANK, (double)memory / 2 / MEMORY_PER_RANK);
+    return (unsigned)fmax(1, fmin(most, cores_allowed()));
 }
 
 /* Settings go through the environment, so that another MPI's launcher takes the same command line. */

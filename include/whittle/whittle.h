@@ -2,10 +2,13 @@
 #ifndef WHITTLE_H
 #define WHITTLE_H
 
+#include "compare.h"
 #include "convert.h"
 #include "cut.h"
+#include "estimate.h"
 #include "generate.h"
 #include "hierarchy.h"
+#include "info.h"
 #include "simplify.h"
 
 #endif
