@@ -1,6 +1,7 @@
 #include "app/figures.h"
-#include "app/session.h"
+#include "app/levels.h"
 #include <string.h>
+#include <whittle/hierarchy.h>
 
 enum { KEY_JSON = FIRST_LONG_KEY };
 
@@ -54,6 +55,8 @@ static int run(session *session)
 {
     bool as_json = false;
     session_parse(session, &as_json);
+    if (session->files.input_count == 1 && whittle_is_hierarchy(session->files.inputs[0]))
+        return levels_run(session, as_json);
     whittle_info_report report;
     const whittle_status status = whittle_info_files(&session->job, &session->files, &report);
     json_t *figures = mesh_json(&report);
@@ -73,7 +76,7 @@ const command info_command = {
                .parser = parse,
                .args_doc = "IN...",
                .doc = "Prints a mesh's counts, bounds, attributes, area, volume and faults. Several inputs "
-                      "are one mesh.\v"
+                      "are one mesh. For a hierarchy, checks it and prints its levels.\v"
                       "Examples:\n"
                       "  whittle info scan.ply\n"
                       "  mpirun -n 16 whittle info tiles/*.obj --json"},

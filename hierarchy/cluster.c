@@ -23,7 +23,8 @@ cluster **clusters_make(mesh *mesh, cluster_limits limits, arena *arena, uint32_
     cluster **clusters = ARENA_NEW(arena, cluster *, *count);
     uint32_t *numbers = ARENA_ZEROED(arena, uint32_t, mesh->vertex_count);
     uint16_t *edges = ARENA_ZEROED(arena, uint16_t, (size_t)limits.vertices * limits.vertices);
-    cluster *draft = arena_take_zeroed(arena, 1, sizeof *draft + patch_size_limit(mesh->layout));
+    cluster *draft =
+        arena_take_zeroed(arena, 1, sizeof *draft + patch_size_limit(mesh->layout) + limits.triangles);
     __typeof__(patch_bound_portable) *bound = LANES_PICK(patch_bound);
     patch patch;
     for (uint32_t i = 0, base = 1; i < *count && !arena_failed(arena); i++, base += patch.vertex_count) {
@@ -34,9 +35,26 @@ cluster **clusters_make(mesh *mesh, cluster_limits limits, arena *arena, uint32_
         bound(&patch, &draft->record);
         draft->record.geometry =
             (uint32_t)patch_encode(&patch, mesh, draft->record.lower, edges, draft->geometry);
+        memset(draft->geometry + draft->record.geometry, UINT8_MAX, patch.face_count);
         clusters[i] = arena_take(arena, 1, cluster_size(draft));
         if (clusters[i])
             memcpy(clusters[i], draft, cluster_size(draft));
     }
     return arena_failed(arena) ? NULL : clusters;
+}
+
+void cluster_face_errors(const cluster *cluster, float *errors)
+{
+    const uint8_t *shares = cluster->geometry + cluster->record.geometry;
+    const float unit = cluster_error(cluster) / 256;
+    for (uint32_t face = 0; face < cluster_faces(cluster); face++)
+        errors[face] = unit * (float)(shares[face] + 1);
+}
+
+void cluster_set_face_errors(cluster *cluster, const float *errors)
+{
+    uint8_t *shares = cluster->geometry + cluster->record.geometry;
+    const float units = 256.001f / cluster_error(cluster); /* the excess covers the rounding */
+    for (uint32_t face = 0; face < cluster_faces(cluster); face++)
+        shares[face] = errors[face] * units < UINT8_MAX ? (uint8_t)(errors[face] * units) : UINT8_MAX;
 }

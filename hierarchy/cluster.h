@@ -8,7 +8,7 @@
 typedef struct cluster {
     group_record source;   /* all zeroes for input triangles */
     cluster_record record; /* `geometry` is the number of bytes that follow */
-    uint8_t geometry[];
+    uint8_t geometry[];    /* and after it, a byte for each face: see cluster_face_errors */
 } cluster;
 
 static inline uint32_t cluster_faces(const cluster *cluster)
@@ -19,8 +19,21 @@ static inline uint32_t cluster_faces(const cluster *cluster)
 /* To the next cluster of a sequence. */
 static inline size_t cluster_size(const cluster *cluster)
 {
-    return sizeof *cluster + ((size_t)cluster->record.geometry + 7) / 8 * 8;
+    return sizeof *cluster + ((size_t)cluster->record.geometry + cluster_faces(cluster) + 7) / 8 * 8;
 }
+
+/* Half the diagonal of a grid cell, rounded up. */
+#define SNAP_ERROR 0.8660255f
+
+static inline float cluster_error(const cluster *cluster)
+{
+    return cluster->source.size ? cluster->source.error : SNAP_ERROR;
+}
+
+/* Each face's own error, which is kept as a share of the cluster's, rounded up. A new cluster's faces all
+ * have the whole. */
+void cluster_face_errors(const cluster *cluster, float *errors);
+void cluster_set_face_errors(cluster *cluster, const float *errors);
 
 /* Exact below 2^51, and far cheaper than rint where the processor has no instruction for it. */
 static inline double nearest_whole(double value)

@@ -5,9 +5,9 @@
 
 double largest_error(cluster_list clusters)
 {
-    double largest = SNAP_ERROR;
+    double largest = 0;
     for (uint32_t i = 0; i < clusters.count; i++)
-        largest = fmax(largest, clusters.items[i]->source.error);
+        largest = fmax(largest, cluster_error(clusters.items[i]));
     return largest;
 }
 
@@ -102,8 +102,7 @@ static void add_clusters(page_record *page, cluster_list members, const keyed *o
     page->group.size = (uint32_t)round_up((size_t)(end - (char *)page) + PAGE_PADDING, 8);
 }
 
-page_record *page_make(cluster_list members, cluster_list made, double step_error, uint32_t level,
-                       arena *arena)
+page_record *page_make(cluster_list members, cluster_list made, double error, uint32_t level, arena *arena)
 {
     if (members.count >= NO_SOURCE || made.count > UINT16_MAX)
         fail(arena->fault, WHITTLE_BAD_INPUT, "the mesh is too tangled: a group needs %u clusters",
@@ -124,7 +123,7 @@ page_record *page_make(cluster_list members, cluster_list made, double step_erro
     add_clusters(page, members, order);
     bound_group(page, members, made, arena);
     page->level = level;
-    page->group.error = rounded_up(largest_error(members) + step_error);
+    page->group.error = rounded_up(fmax(largest_error(members), error));
     page->group.made = (uint16_t)made.count;
     return arena_failed(arena) ? NULL : page;
 }

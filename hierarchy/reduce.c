@@ -1,15 +1,11 @@
 #include "hierarchy/reduce.h"
 #include "hierarchy/loosen.h"
-#include "measure/bound.h"
-#include "measure/overlay.h"
 #include "qem/qem.h"
 
 /* A group that keeps more than this of its faces is not worth a page. */
 #define STUCK_RATIO 0.85
 /* A locked border needs about a face for each vertex, and the inside some more to keep its shape. */
 #define FACES_PER_LOCKED_VERTEX 1.5
-/* A step below this share of the error so far is not measured more closely. */
-#define NEGLIGIBLE_STEP 0.25
 
 /* Half, as whole clusters. */
 static uint32_t choose_target(const mesh *group, uint32_t cluster_triangles)
@@ -47,25 +43,16 @@ static bool halve(const mesh *group, uint32_t target, uint32_t level, arena *are
     return level < 4 || qem_fit(half, group, &kernel, arena);
 }
 
-static bool measure_step(const mesh *group, double enough, arena *scratch, reduction *reduced)
+bool reduce_group(const mesh *group, uint32_t cluster_triangles, uint32_t level, arena *arena,
+                  reduction *reduced)
 {
-    distance_bound bound = {.distance = LANES_PICK(overlay_bound)(group, &reduced->mesh, enough, scratch)};
-    if (isinf(bound.distance))
-        bound_distance(group, &reduced->mesh, &(bound_options){.enough = enough}, scratch, &bound);
-    reduced->error = bound.distance;
-    return !arena_failed(scratch);
-}
-
-bool reduce_group(const mesh *group, const reduce_options *options, arena *arena, reduction *reduced)
-{
-    const uint32_t target = choose_target(group, options->cluster_triangles);
-    const double most =
-        fmax(STUCK_RATIO * group->face_count, fmin(options->cluster_triangles, group->face_count - 1));
+    const uint32_t target = choose_target(group, cluster_triangles);
+    const double most = fmax(STUCK_RATIO * group->face_count, fmin(cluster_triangles, group->face_count - 1));
     *reduced = (reduction){.is_stuck = target > most};
     if (reduced->is_stuck)
         return true;
-    if (!halve(group, target, options->level, arena, reduced))
+    if (!halve(group, target, level, arena, reduced))
         return false;
     reduced->is_stuck = reduced->mesh.face_count > most;
-    return reduced->is_stuck || measure_step(group, NEGLIGIBLE_STEP * options->carried_error, arena, reduced);
+    return true;
 }

@@ -1,6 +1,6 @@
 #include "hierarchy/round.h"
+#include "hierarchy/error.h"
 #include "hierarchy/group.h"
-#include "hierarchy/page.h"
 #include "hierarchy/reduce.h"
 #include <string.h>
 
@@ -73,41 +73,48 @@ static const group_record *put_page(region_work *work, cluster_list members, clu
     return &page->group;
 }
 
-static void work_group(region_work *work, subset members)
+/* Makes the page of `members`, and the coarser clusters whose source it is. */
+static void replace_group(region_work *work, const mesh *fine, cluster_list members, mesh *half)
 {
-    const cluster_limits limits = work->round->state->limits;
-    cluster_list held = {ARENA_NEW(work->scratch, cluster *, members.count), members.count};
+    const build_state *state = work->round->state;
+    cluster_list made;
+    group_error error;
+    made.items = clusters_make(half, state->limits, work->scratch, &made.count);
+    if (!made.items || !measure_error(fine, members, half, state->level_count, work->scratch, &error))
+        return;
+    const group_record *source = put_page(work, members, made, error.largest);
+    for (uint32_t i = 0, face = 0; source && i < made.count; face += cluster_faces(made.items[i++])) {
+        cluster *kept = arena_take(work->kept, 1, cluster_size(made.items[i]));
+        if (!kept)
+            return;
+        memcpy(kept, made.items[i], cluster_size(made.items[i]));
+        kept->source = *source;
+        if (error.of_faces)
+            cluster_set_face_errors(kept, error.of_faces + face);
+        work->coarse.clusters[work->coarse.cluster_count++] = kept;
+    }
+    append_mesh(work, half);
+}
+
+static void work_group(region_work *work, subset group)
+{
+    const build_state *state = work->round->state;
+    const cluster_list members = {ARENA_NEW(work->scratch, cluster *, group.count), group.count};
     mesh fine;
     reduction reduced;
-    if (!extract_group(work, members, &fine))
+    if (!extract_group(work, group, &fine) ||
+        !reduce_group(&fine, state->limits.triangles, state->level_count, work->scratch, &reduced))
         return;
-    for (uint32_t i = 0; i < members.count; i++)
-        held.items[i] = work->fine->clusters[members.members[i]];
-    const reduce_options options = {limits.triangles, work->round->state->level_count, largest_error(held)};
-    if (!reduce_group(&fine, &options, work->scratch, &reduced))
-        return;
-    cluster **coarse = work->coarse.clusters + work->coarse.cluster_count;
+    for (uint32_t i = 0; i < group.count; i++)
+        members.items[i] = work->fine->clusters[group.members[i]];
     if (reduced.is_stuck) {
         append_mesh(work, &fine);
-        memcpy(coarse, held.items, held.count * sizeof *coarse);
-        work->coarse.cluster_count += held.count;
-        return;
+        for (uint32_t i = 0; i < members.count; i++)
+            work->coarse.clusters[work->coarse.cluster_count++] = members.items[i];
+    } else {
+        replace_group(work, &fine, members, &reduced.mesh);
+        work->round->counts.loosened_groups += reduced.is_loosened;
     }
-    cluster_list made;
-    made.items = clusters_make(&reduced.mesh, limits, work->scratch, &made.count);
-    const group_record *source = made.items ? put_page(work, held, made, reduced.error) : NULL;
-    if (!source)
-        return;
-    for (uint32_t i = 0; i < made.count; i++) {
-        made.items[i]->source = *source;
-        coarse[i] = arena_take(work->kept, 1, cluster_size(made.items[i]));
-        if (!coarse[i])
-            return;
-        memcpy(coarse[i], made.items[i], cluster_size(made.items[i]));
-    }
-    append_mesh(work, &reduced.mesh);
-    work->coarse.cluster_count += made.count;
-    work->round->counts.loosened_groups += reduced.is_loosened;
 }
 
 static void work_groups(region_work *work, uint32_t number)

@@ -135,6 +135,8 @@ static void free_shard(bounder *bounder, const shard *stuck)
     raise_goal(walk, TOLERANCE * met);
     if (covered + rounding <= walk->limit && (covered <= walk->goal || last_chance)) {
         walk->bound = fmaxf(walk->bound, covered + rounding);
+        if (walk->trail)
+            leave_trail(walk, stuck->source, faces[0], covered + rounding);
     } else if (last_chance || met + rounding > NEAR_LIMIT * walk->limit) {
         bounder->excluded[stuck->source] = true;
         bounder->excluded_count++;
@@ -191,6 +193,7 @@ static void start_walk(shard_walk *walk, const bound_options *options, double sc
     walk->limit = options->limit > 0 ? nextafterf((float)(options->limit * scale), 0) : INFINITY;
     walk->goal = LEAST_GOAL;
     walk->bound = 0;
+    walk->trail = options->trail;
     walk->stack.count = 0;
     raise_goal(walk, (float)(options->enough * scale));
     walk->packings[0] = 0;
@@ -224,6 +227,7 @@ static void bound_both_ways(const mesh *meshes[2], const bound_options *options,
     for (int i = 0; i < 2; i++) {
         walk->source = &surfaces[i];
         walk->target = &surfaces[1 - i];
+        walk->from_second = i;
         bounder.excluded = excluded[i];
         bound_one_way(&bounder);
     }

@@ -1,12 +1,13 @@
 /* A true bound on the two-sided (Hausdorff) distance between two small meshes. */
 #pragma once
-#include "mesh/mesh.h"
+#include "measure/trail.h"
 
 /* All zeroes asks for a tight bound. Lengths are in model units. */
 typedef struct bound_options {
     double enough;     /* a bound this small need not be tightened; the larger, the faster */
     double limit;      /* if not 0, faces that may reach farther than this from the other mesh are excluded */
     bool *excluded[2]; /* if not NULL, filled with a flag for each face of the first and the second mesh */
+    const error_trail *trail; /* if not NULL, is filled, which takes about twice as long; needs no limit */
 } bound_options;
 
 typedef struct distance_bound {

@@ -8,6 +8,7 @@
  * All lengths are in the float space that the two meshes share. */
 #pragma once
 #include "measure/nearest_tree.h"
+#include "measure/trail.h"
 
 /* Below this, rounding decides. */
 #define LEAST_GOAL 0x1p-20f
@@ -44,11 +45,20 @@ typedef struct bound_surface {
 typedef struct shard_walk {
     const bound_surface *source, *target;
     float goal, limit, bound;
+    const error_trail *trail;
+    bool from_second; /* the source is the second mesh */
+
     shard_stack stack;
     shard stuck[SHARD_BATCH]; /* of the last step, with the farthest corner first */
     size_t stuck_count;
     uint32_t packings[256]; /* for each mask, the lanes that are set, in four bits each */
 } shard_walk;
+
+static inline void leave_trail(const shard_walk *walk, local_index source, local_index target, float distance)
+{
+    trail_link(walk->trail, walk->from_second ? target : source, walk->from_second ? source : target,
+               (float)(distance / walk->source->index.space.scale));
+}
 
 LANES_DECLARE(void, bound_lay_flat, (const bound_surface *surface));
 /* Pushes up to SHARD_BATCH whole faces of the source. */

@@ -6,6 +6,11 @@
 /* A corner this many face lengths away is found sooner by the tree than by walking. */
 #define FAR_AWAY 6.0f
 
+/* For a trail, shards aim this far below the goal in their first steps, so that each face's bound is its own.
+ */
+#define EAGER_SHARE 0.25f
+enum { EAGER_STEPS = 6 };
+
 typedef struct shards {
     lanes3 a, b, c;
     int_lanes source, target, age;
@@ -178,7 +183,7 @@ LANES_INLINE corner_state crossing(const flat_triangles *flat, corner_state lone
 
 typedef struct verdicts {
     lanes allowed_squared, farthest_squared; /* the second is over the shards that are done */
-    int_lanes source, age;
+    int_lanes source, age, some_done;
 } verdicts;
 
 LANES_INLINE void finish_or_push(shard_walk *walk, verdicts *verdicts, corner_state a, corner_state b,
@@ -187,6 +192,7 @@ LANES_INLINE void finish_or_push(shard_walk *walk, verdicts *verdicts, corner_st
     const lanes squared = max_of_three(a.squared, b.squared, c.squared);
     const int_lanes done = squared <= verdicts->allowed_squared;
     verdicts->farthest_squared = lanes_max(verdicts->farthest_squared, lanes_keep(done & present, squared));
+    verdicts->some_done |= done & present;
     push(walk, (shards){a.at, b.at, c.at, verdicts->source, target, verdicts->age}, present & ~done);
 }
 
@@ -226,17 +232,20 @@ LANES_INLINE lanes step_eight(shard_walk *walk, const uint32_t (*rows)[SHARD_BAT
     }
     const lanes cuts = __builtin_convertvector(age, lanes) * (1.0f / AGE_CUT) + 1;
     const lanes rounding = lanes_fma(cuts, lanes_of(ROUNDING_PER_CUT), lanes_of(ROUNDING));
-    const lanes allowed = lanes_min(lanes_of(walk->goal), walk->limit - rounding);
+    const int_lanes steps = age & (AGE_CUT - 1), eager = steps < (walk->trail ? EAGER_STEPS : 0);
+    const lanes goal = walk->goal * lanes_select(eager, lanes_of(EAGER_SHARE), lanes_of(1));
+    const lanes allowed = lanes_min(goal, walk->limit - rounding);
     const lanes squared = max_of_three(corners[0].squared, corners[1].squared, corners[2].squared);
-    verdicts verdicts = {allowed * lanes_abs(allowed), {0}, (int_lanes)lanes_load(&rows[9][first]), age};
+    verdicts verdicts = {allowed * lanes_abs(allowed), {0}, (int_lanes)lanes_load(&rows[9][first]), age, {0}};
     const int_lanes open = present & ~(squared <= verdicts.allowed_squared);
-    verdicts.farthest_squared = lanes_keep(present & ~open, squared);
+    verdicts.some_done = present & ~open;
+    verdicts.farthest_squared = lanes_keep(verdicts.some_done, squared);
 
     if (lanes_bits(open)) {
         const int_lanes b_farthest = corners[1].squared == squared,
                         c_farthest = corners[2].squared == squared;
         const lanes3 farthest = lanes3_pick(b_farthest, c_farthest, flat_at[0], flat_at[1], flat_at[2]);
-        const lanes overhang = lanes_of(OVERHANG * walk->goal), reach = FAR_AWAY * (flat.left + flat.right);
+        const lanes overhang = OVERHANG * goal, reach = FAR_AWAY * (flat.left + flat.right);
         const cut_line cut = choose_cut(&flat, farthest, overhang);
 #pragma GCC unroll 3
         for (size_t i = 0; i < 3; i++)
@@ -249,7 +258,6 @@ LANES_INLINE lanes step_eight(shard_walk *walk, const uint32_t (*rows)[SHARD_BAT
         const int_lanes whole =
             lanes_min(lanes_min(corners[0].beyond, corners[1].beyond), corners[2].beyond) > -2 * overhang;
         const lanes past = beyond_line(&cut, farthest);
-        const int_lanes steps = age & (AGE_CUT - 1);
         /* Shaving thin slices off a long shard multiplies it, so after a few it is halved until it is short.
          */
         const int_lanes shaving =
@@ -257,11 +265,19 @@ LANES_INLINE lanes step_eight(shard_walk *walk, const uint32_t (*rows)[SHARD_BAT
         const int_lanes stuck = (past <= 0.2f * overhang) | (steps >= MAX_STEPS) | shaving |
                                 (whole & (neighbour == face)) | (squared > reach * reach);
         cut_and_push(walk, &verdicts, &flat, corners, face, neighbour, whole, open & ~stuck);
-        if (lanes_bits(open & stuck))
-            set_aside(walk, rows, first, lanes_bits(open & stuck), lanes_bits(b_farthest),
+        const int_lanes content = open & stuck & eager & (squared <= walk->goal * walk->goal);
+        verdicts.some_done |= content;
+        verdicts.farthest_squared = lanes_select(content, squared, verdicts.farthest_squared);
+        if (lanes_bits(open & stuck & ~content))
+            set_aside(walk, rows, first, lanes_bits(open & stuck & ~content), lanes_bits(b_farthest),
                       lanes_bits(c_farthest));
     }
-    return lanes_keep(present, lanes_sqrt(verdicts.farthest_squared) + rounding);
+    const lanes bounds = lanes_keep(present, lanes_sqrt(verdicts.farthest_squared) + rounding);
+    for (unsigned done = walk->trail ? lanes_bits(verdicts.some_done) : 0; done; done &= done - 1) {
+        const size_t lane = (size_t)__builtin_ctz(done);
+        leave_trail(walk, rows[9][first + lane], rows[10][first + lane], bounds[lane]);
+    }
+    return bounds;
 }
 
 void LANES_NAME(bound_step)(shard_walk *walk, size_t count)

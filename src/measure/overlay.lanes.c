@@ -169,16 +169,22 @@ LANES_INLINE int_lanes side_area(const faces *face, int side, const faces *other
            (face->y[side + 1] - face->y[side]) * (other->x[corner] - face->x[side]);
 }
 
-/* Zero where the corner, with these side areas, is outside the face. */
+/* NaN where the mask does not hold, which lanes_max passes over in its first argument. */
+LANES_INLINE lanes gap_where(int_lanes mask, lanes difference)
+{
+    return (lanes)((int_lanes)lanes_abs(difference) | ~mask);
+}
+
+/* For a corner with these side areas, if it is inside the face. */
 LANES_INLINE lanes corner_gap(const faces *face, const int_lanes areas[3], lanes z)
 {
     const lanes rise = lanes_fma(to_floats(areas[2]), face->z[1] - face->z[0],
                                  to_floats(areas[0]) * (face->z[2] - face->z[0]));
     const lanes gap = lanes_fma(rise, 1 / to_floats(face->area), face->z[0] - z);
-    return lanes_keep((areas[0] | areas[1] | areas[2]) >= 0, lanes_abs(gap));
+    return gap_where((areas[0] | areas[1] | areas[2]) >= 0, gap);
 }
 
-/* The largest gap over the overlap of each pair; zero where there is none. */
+/* The largest gap over the overlap of each pair; negative where there is none. */
 LANES_INLINE lanes pair_gaps(const faces *a, const faces *b)
 {
     int_lanes in_b[3][3], in_a[3][3]; /* by a corner of one face, and a side of the other */
@@ -191,7 +197,7 @@ LANES_INLINE lanes pair_gaps(const faces *a, const faces *b)
     in_a[0][0] = side_area(a, 0, b, 0);
     in_a[0][1] = side_area(a, 1, b, 0);
     in_a[0][2] = a->area - in_a[0][0] - in_a[0][1];
-    lanes gap = {0};
+    lanes gap = lanes_of(-1);
 #pragma GCC unroll 9
     for (int sides = 0; sides < 9; sides++) {
         const int j = sides / 3, i = sides % 3, next_i = (i + 1) % 3, next_j = (j + 1) % 3;
@@ -202,16 +208,19 @@ LANES_INLINE lanes pair_gaps(const faces *a, const faces *b)
         const int_lanes crossing = ((in_b[i][j] ^ in_b[next_i][j]) & (in_a[j][i] ^ in_a[next_j][i])) < 0;
         const lanes rise = lanes_fma(to_floats(in_b[i][j]), a->z[next_i] - a->z[i],
                                      to_floats(in_a[j][i]) * (b->z[next_j] - b->z[j]));
-        gap = lanes_max(gap, lanes_keep(crossing, lanes_abs(rise / to_floats(turn) + (a->z[i] - b->z[j]))));
+        gap = lanes_max(gap_where(crossing, rise / to_floats(turn) + (a->z[i] - b->z[j])), gap);
     }
 #pragma GCC unroll 3
     for (int i = 0; i < 3; i++)
-        gap = lanes_max(gap, lanes_max(corner_gap(b, in_b[i], a->z[i]), corner_gap(a, in_a[i], b->z[i])));
+        gap = lanes_max(corner_gap(b, in_b[i], a->z[i]), lanes_max(corner_gap(a, in_a[i], b->z[i]), gap));
     return gap;
 }
 
 typedef struct overlay {
     sheet fine, coarse;
+    const error_trail *trail;
+    float step; /* in model units, rounded up */
+
     lanes gap, normal_gap; /* the largest so far: straight up, and roughly along the normal */
     uint32_t pair_count;
     uint32_t pairs[2][PAIR_BATCH + RUN + 2 * LANES];
@@ -227,6 +236,12 @@ static void measure_pairs(overlay *overlay)
         const lanes gap = pair_gaps(&a, &b);
         overlay->gap = lanes_max(overlay->gap, gap);
         overlay->normal_gap = lanes_max(overlay->normal_gap, gap * lanes_min(a.cosine, b.cosine));
+        const lanes distance = (gap + ROUNDING_STEPS) * overlay->step;
+        for (unsigned met = overlay->trail ? lanes_bits(gap >= 0) : 0; met; met &= met - 1) {
+            const uint32_t lane = (uint32_t)__builtin_ctz(met);
+            trail_link(overlay->trail, overlay->pairs[0][first + lane], overlay->pairs[1][first + lane],
+                       distance[lane]);
+        }
     }
     overlay->pair_count = 0;
 }
@@ -344,13 +359,15 @@ static float lay_sheets(const sheet *fine, const sheet *coarse, arena *scratch)
                : 0;
 }
 
-double LANES_NAME(overlay_bound)(const mesh *fine, const mesh *coarse, double enough, arena *scratch)
+double LANES_NAME(overlay_bound)(const mesh *fine, const mesh *coarse, double enough,
+                                 const error_trail *trail, arena *scratch)
 {
     if (!fine->face_count || !coarse->face_count || fine->face_count + coarse->face_count > MOST_FACES)
         return INFINITY;
     const arena_mark mark = arena_save(scratch);
-    overlay overlay = {new_sheet(fine, scratch), new_sheet(coarse, scratch), .pair_count = 0};
+    overlay overlay = {new_sheet(fine, scratch), new_sheet(coarse, scratch), .trail = trail};
     const double scale = lay_sheets(&overlay.fine, &overlay.coarse, scratch);
+    overlay.step = scale > 0 ? (float)((1 + 0x1p-20) / scale) : 0;
     for (uint32_t first = 0; scale > 0 && first < fine->face_count; first += RUN) {
         run run;
         index_run(&run, &overlay.fine, first,

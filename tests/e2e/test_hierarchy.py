@@ -91,7 +91,7 @@ def test_clusters_are_full_and_small_and_end_in_one_root(large):
     assert about["root_triangles"] <= 128 and about["stored_triangles"] / about["clusters"] >= 122
     assert 11 <= about["levels"] <= 14
     assert large[1].stat().st_size <= 9 * 12 * 150**2
-    assert "Level" in whittle("info", large[1]).stdout
+    assert "level" in whittle("info", large[1]).stdout
 
 
 @pytest.mark.parametrize("ranks, options", [(2, ()), (3, ("--memory", "150M")), (7, ())])
@@ -130,7 +130,8 @@ def test_an_eye_gets_detail_nearby_and_culls_only_when_it_looks(large):
     meshes.assert_sound(whole, euler=2)
     height = whole.corners[:, :, 2].mean(axis=1)
     assert (height > 0.5).sum() > 1.5 * (height < -0.5).sum()
-    assert len(cut(large[1], "--eye=0,0,1.5", "--pixels", 4, "--height", 270).faces) < len(whole.faces) / 2
+    assert len(cut(large[1], "--eye=0,0,1.5", "--pixels", 1, "--height", 270).faces) == len(whole.faces)
+    assert len(cut(large[1], "--eye=0,0,1.5", "--pixels", 4, "--fov", 10).faces) > len(whole.faces)
 
     seen = cut(large[1], "--eye=0,0,1.5", "--pixels", 4, "--look-at=0,0,0")
     sight = whole.corners[:, 0] - [0, 0, 1.5]
