@@ -90,7 +90,7 @@ LANES_INLINE uint32_t try_collapse(patch *patch, edge edge, quad place, const wa
     const uint32_t removed = test_collapse(patch, edge, place);
     if (!removed || removed > patch->face_count - walk->target_faces ||
         (walk->guard && !LANES_NAME(guard_allows)(walk->guard, patch, edge, place)) ||
-        (patch->paint && !repaint(patch, edge, place)))
+        (patch->paint && !LANES_NAME(repaint)(patch, edge, place)))
         return 0;
     if (walk->guard)
         guard_follow(walk->guard, patch, edge);

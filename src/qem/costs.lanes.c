@@ -2,7 +2,7 @@
  * Turk's volume constraint. All lengths here are relative to the edge's midpoint. */
 #include "qem/costs.h"
 #include "qem/features.h"
-#include "qem/repaint.h"
+#include "qem/sides.h"
 #include "qem/symmetric.h"
 
 /* x^T a x - 2 b.x + c */
@@ -82,8 +82,10 @@ static objective add_seamed_coat(objective error, const patch *patch, const coat
     side_pair pairs[LANES][MAX_SIDE_PAIRS];
     uint32_t counts[LANES], most = 0;
     for (int lane = 0; lane < LANES; lane++) {
-        const bool fits =
-            fan_size(patch, edges[lane].a) <= MAX_FAN && fan_size(patch, edges[lane].b) <= MAX_FAN;
+        /* The padding's edges join a point to itself, and locked points have no sides listed. */
+        const bool fits = fan_size(patch, edges[lane].a) <= MAX_FAN &&
+                          fan_size(patch, edges[lane].b) <= MAX_FAN && edges[lane].a != edges[lane].b &&
+                          !((patch->flags[edges[lane].a] | patch->flags[edges[lane].b]) & POINT_LOCKED);
         counts[lane] = fits ? pair_sides(patch, coat, edges[lane], pairs[lane]) : 0;
         most = counts[lane] > most ? counts[lane] : most;
     }

@@ -100,6 +100,8 @@ void hold_features(patch *patch, const qem_options *options)
         const uint32_t flags = patch->flags[point];
         memcpy((char *)&patch->quadrics[point].diagonal + 12, &flags, sizeof flags);
     }
+    if (patch->paint)
+        paint_list_texture_spokes(patch);
 }
 
 /* The border's next point beyond `point`, coming from `from`; NO_INDEX unless there is exactly one. */

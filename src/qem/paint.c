@@ -110,8 +110,14 @@ bool paint_load(patch *patch, const mesh *mesh, const local_index *points, const
         paint->blends |=
             weight == 0 && attribute->kind != ATTRIBUTE_LABEL && attribute->kind != ATTRIBUTE_MATERIAL;
         load_coat(patch, coat, mesh, points, patch->partners);
-        if (attribute->kind == ATTRIBUTE_TEXCOORD)
+        coat->first_side = ARENA_NEW(arena, local_index, coat->seamed ? vertices : 0);
+        coat->next_side = ARENA_NEW(arena, local_index, coat->seamed ? vertices : 0);
+        if (attribute->kind == ATTRIBUTE_TEXCOORD) {
             coat->weight *= texture_scale(patch, coat, mesh);
+            paint->texture = coat;
+            paint->texture_centres = ARENA_NEW(arena, local_index, 3 * (size_t)mesh->face_count);
+            paint->texture_spokes = ARENA_NEW(arena, spoke, 3 * (size_t)mesh->face_count + LANES);
+        }
     }
     return !arena_failed(arena);
 }
@@ -175,15 +181,54 @@ static local_index spoke_vertex(const patch *patch, uint32_t spoke)
     return patch->paint->vertices[3 * (size_t)(place / 4) + place % 4];
 }
 
-bool paint_settle_seam(patch *patch, local_index point)
+/* Gives whether there are several. */
+static bool list_sides(const patch *patch, coat *coat, local_index point)
 {
     const uint32_t first = patch->fan_start[point], end = patch->fan_start[point + 1];
-    for (uint32_t spoke = first + 1; spoke < end; spoke++)
-        if (!same_sides(patch->paint, spoke_vertex(patch, first), spoke_vertex(patch, spoke)))
-            return true;
-    if (first < end)
-        patch->sources[point] = spoke_vertex(patch, first);
-    return false;
+    local_index sides[MAX_FAN], list = NO_INDEX;
+    const local_index unlisted = NO_INDEX - 1;
+    for (uint32_t spoke = first; spoke < end; spoke++)
+        coat->next_side[sides[spoke - first] = coat->side_of[spoke_vertex(patch, spoke)]] = unlisted;
+    for (const local_index *side = sides; side < sides + (end - first); side++) {
+        const bool fresh = coat->next_side[*side] == unlisted;
+        coat->next_side[*side] = fresh ? list : coat->next_side[*side];
+        list = fresh ? *side : list;
+    }
+    coat->first_side[point] = list;
+    return list != NO_INDEX && coat->next_side[list] != NO_INDEX;
+}
+
+bool paint_settle_seam(patch *patch, local_index point)
+{
+    bool seam = false;
+    for (coat *coat = patch->paint->coats; coat < patch->paint->coats + patch->paint->coat_count; coat++)
+        seam |= coat->seamed && list_sides(patch, coat, point);
+    if (!seam && fan_size(patch, point))
+        patch->sources[point] = spoke_vertex(patch, patch->fan_start[point]);
+    return seam;
+}
+
+void paint_list_texture_spokes(const patch *patch)
+{
+    const paint *paint = patch->paint;
+    if (!paint->texture)
+        return;
+    uint32_t *restrict cursor = patch->partners;
+    local_index *restrict centres = paint->texture_centres;
+    spoke *restrict spokes = paint->texture_spokes;
+    const local_index *side_of = paint->texture->side_of;
+    const size_t count = patch->face_count;
+    memcpy(cursor, patch->fan_start, patch->point_count * sizeof *cursor);
+    for (size_t face = 0; face < count; face++) {
+        const local_index *vertices = paint->vertices + 3 * (size_t)patch->face_sources[face];
+        const local_index sides[3] = {side_of[vertices[0]], side_of[vertices[1]], side_of[vertices[2]]};
+        for (size_t turn = 0; turn < 3; turn++) {
+            const uint32_t at = cursor[patch->corners[3 * face + turn]]++;
+            centres[at] = sides[turn];
+            spokes[at] = (spoke){sides[(turn + 1) % 3], sides[(turn + 2) % 3]};
+        }
+    }
+    memset(spokes + 3 * count, 0, LANES * sizeof *spokes);
 }
 
 float paint_seam_strength(const patch *patch, const spoke *left, const spoke *right)

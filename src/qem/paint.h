@@ -9,17 +9,21 @@ typedef struct coat {
     float weight; /* 0 for a coat that costs nothing and is only carried along */
     bool seamed;
     bool steers; /* the importance: it is blended along edges only, so that locked values do not spread */
-    local_index *side_of;     /* for each vertex of the mesh */
-    local_index *merged_into; /* for each side, within a pass */
-    quad *values;             /* for each side */
+    local_index *side_of;                /* for each vertex of the mesh */
+    local_index *merged_into;            /* for each side, within a pass */
+    local_index *first_side, *next_side; /* lists the sides of each point on a seam, in a seamed coat */
+    quad *values;                        /* for each side */
     quad *slopes; /* for each side and word: the faces' weighted gradients summed, and their weights */
 } coat;
 
 struct paint {
     uint32_t coat_count, vertex_count;
     coat *coats;
-    const local_index *vertices; /* the mesh's corners */
-    bool blends;                 /* some coat is interpolated and not solved for */
+    const local_index *vertices;  /* the mesh's corners */
+    coat *texture;                /* or NULL */
+    local_index *texture_centres; /* with a texture, the sides at each spoke's own corner */
+    spoke *texture_spokes;        /* and at its other two */
+    bool blends;                  /* some coat is interpolated and not solved for */
     uint64_t islands_lost;
 };
 
@@ -53,7 +57,10 @@ void paint_compact(paint *paint);
 /* Gives each point a vertex for every distinct row at it, and returns their number. */
 uint32_t paint_store(const patch *patch, mesh *mesh, arena *scratch);
 
-/* Whether the point is still on a seam; if not, its source becomes a vertex with its one row. */
+/* Lists the point's sides, and tells whether it is still on a seam. If not, its source becomes a vertex with
+ * its one row. */
 bool paint_settle_seam(patch *patch, local_index point);
+/* Lists the spokes' sides of the texture, for a pass. */
+void paint_list_texture_spokes(const patch *patch);
 /* How firmly the edge between two faces of one fan holds its line: 0 where they share every value. */
 float paint_seam_strength(const patch *patch, const spoke *left, const spoke *right);

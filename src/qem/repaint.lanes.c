@@ -3,51 +3,6 @@
 #include "mesh/rounding.h"
 #include "qem/triple.h"
 
-static bool is_live(const patch *patch, const spoke *face)
-{
-    return point_name(patch, face->next) != point_name(patch, face->previous);
-}
-
-static uint32_t find_side(const side_pair *pairs, uint32_t count, local_index side)
-{
-    for (uint32_t i = 0; i < count; i++)
-        if (pairs[i].a == side || pairs[i].b == side)
-            return i;
-    return NO_INDEX;
-}
-
-uint32_t pair_sides(const patch *patch, const coat *coat, edge edge, side_pair pairs[MAX_SIDE_PAIRS])
-{
-    if (!coat->seamed || !((patch->flags[edge.a] | patch->flags[edge.b]) & POINT_SEAM)) {
-        pairs[0] = (side_pair){plain_side(patch, coat, edge.a), plain_side(patch, coat, edge.b), NO_INDEX};
-        return 1;
-    }
-    uint32_t count = 0;
-    for (const spoke *face = fan_of(patch, edge.a); face < fan_of(patch, edge.a + 1); face++) {
-        if ((face->next != edge.b && face->previous != edge.b) || !is_live(patch, face))
-            continue;
-        const local_index a = spoke_side(patch, coat, face, 0);
-        const local_index b = spoke_side(patch, coat, face, face->next == edge.b ? 1 : 2);
-        const uint32_t has_a = find_side(pairs, count, a), has_b = find_side(pairs, count, b);
-        if (has_a == NO_INDEX && has_b == NO_INDEX)
-            pairs[count++] = (side_pair){a, b, NO_INDEX};
-        else if (has_a == NO_INDEX && pairs[has_b].follows == NO_INDEX)
-            pairs[count++] = (side_pair){a, NO_INDEX, has_b};
-        else if (has_b == NO_INDEX && pairs[has_a].follows == NO_INDEX)
-            pairs[count++] = (side_pair){NO_INDEX, b, has_a};
-    }
-    for (int end = 0; end < 2; end++) {
-        const local_index point = end ? edge.b : edge.a;
-        for (const spoke *face = fan_of(patch, point); face < fan_of(patch, point + 1); face++) {
-            const local_index side = spoke_side(patch, coat, face, 0);
-            if (find_side(pairs, count, side) == NO_INDEX)
-                pairs[count++] =
-                    end ? (side_pair){NO_INDEX, side, NO_INDEX} : (side_pair){side, NO_INDEX, NO_INDEX};
-        }
-    }
-    return count;
-}
-
 /* The collapse as attributes see it. */
 typedef struct move {
     edge edge;
@@ -59,7 +14,7 @@ typedef struct move {
 } move;
 
 /* The weighted mean of what each face around the pair extrapolates to. */
-static quad solved_value(const coat *coat, side_pair pair, const move *move)
+LANES_INLINE quad solved_value(const coat *coat, side_pair pair, const move *move)
 {
     const uint32_t width = coat->attribute->width;
     const quad base = coat->values[pair.a != NO_INDEX ? pair.a : pair.b];
@@ -137,7 +92,7 @@ static quad carried_value(const patch *patch, const coat *coat, side_pair pair, 
                                                                : nearer; /* NaN often means "no data" */
 }
 
-static quad new_value(const patch *patch, const coat *coat, side_pair pair, const move *move)
+LANES_INLINE quad new_value(const patch *patch, const coat *coat, side_pair pair, const move *move)
 {
     quad value = coat->weight > 0 ? solved_value(coat, pair, move) : carried_value(patch, coat, pair, move);
     if (coat->attribute->kind == ATTRIBUTE_COLOR)
@@ -150,20 +105,22 @@ static quad new_value(const patch *patch, const coat *coat, side_pair pair, cons
 }
 
 typedef struct plan {
+    local_index first_end;
     uint32_t count;
     side_pair pairs[MAX_SIDE_PAIRS];
     quad values[MAX_SIDE_PAIRS];
 } plan;
 
-static void plan_coat(const patch *patch, const coat *coat, const move *move, plan *plan)
+LANES_INLINE void plan_coat(const patch *patch, const coat *coat, const move *move, plan *plan)
 {
+    plan->first_end = move->edge.a;
     plan->count = pair_sides(patch, coat, move->edge, plan->pairs);
     for (uint32_t i = 0; i < plan->count; i++)
         plan->values[i] = plan->pairs[i].follows == NO_INDEX ? new_value(patch, coat, plan->pairs[i], move)
                                                              : plan->values[plan->pairs[i].follows];
 }
 
-static void apply_plan(coat *coat, const plan *plan)
+LANES_INLINE void apply_plan(coat *coat, const plan *plan)
 {
     for (uint32_t i = 0; i < plan->count; i++) {
         const side_pair pair = plan->pairs[i],
@@ -179,38 +136,59 @@ static void apply_plan(coat *coat, const plan *plan)
     }
 }
 
-static double texture_area(quad centre, quad next, quad previous)
+LANES_INLINE lanes texture_areas(lanes3 centre, lanes3 next, lanes3 previous)
 {
-    const double x = centre[0], y = centre[1];
-    return (next[0] - x) * (previous[1] - y) - (next[1] - y) * (previous[0] - x);
+    return (next.x - centre.x) * (previous.y - centre.y) - (next.y - centre.y) * (previous.x - centre.x);
+}
+
+/* Whether none of eight faces of one end flips, or all but vanishes, in the texture. Sets a bit in `kept` for
+ * each of the first pairs that still has a face. Faces that are gone have two equal corners, and so no area.
+ */
+LANES_INLINE bool keeps_faces(const patch *patch, local_index point, local_index other, uint32_t first,
+                              const plan *plan, uint32_t *kept)
+{
+    const paint *paint = patch->paint;
+    const size_t start = patch->fan_start[point] + first;
+    const lanes low = lanes_load(patch->spokes + start), high = lanes_load(patch->spokes + start + LANES / 2);
+    const int_lanes stays =
+        (LANE_NUMBERS < (int32_t)(fan_size(patch, point) - first)) &
+        ((int_lanes)LANES_SHUFFLE(low, high, 0, 2, 4, 6, 8, 10, 12, 14) != (int32_t)other) &
+        ((int_lanes)LANES_SHUFFLE(low, high, 1, 3, 5, 7, 9, 11, 13, 15) != (int32_t)other);
+    const quad *values = paint->texture->values;
+    const lanes3 next = lanes_gather(values, 1, &paint->texture_spokes[start].next, 2).xyz;
+    const lanes3 previous = lanes_gather(values, 1, &paint->texture_spokes[start].previous, 2).xyz;
+    const int_lanes sides = (int_lanes)lanes_load(paint->texture_centres + start);
+    int_lanes flips = {0};
+    for (uint32_t i = 0; i < plan->count; i++) {
+        const side_pair pair = plan->pairs[i];
+        const local_index side =
+            pair.a != NO_INDEX && (pair.b == NO_INDEX || point == plan->first_end) ? pair.a : pair.b;
+        const lanes before = texture_areas(lanes3_of(values[side]), next, previous);
+        const int_lanes own = stays & (sides == (int32_t)side) & (lanes_abs(before) > 0);
+        flips |= own & ~(texture_areas(lanes3_of(plan->values[i]), next, previous) / before > 1e-3f);
+        const uint32_t leader = pair.follows == NO_INDEX ? i : pair.follows;
+        *kept |= (uint32_t)(leader < 32 && lanes_bits(own)) << leader % 32;
+    }
+    return !lanes_bits(flips);
 }
 
 /* Also counts the islands whose last faces go. */
-static bool keeps_texture(patch *patch, const coat *coat, edge edge, const plan *plan)
+LANES_INLINE bool keeps_texture(patch *patch, edge edge, const plan *plan)
 {
-    uint64_t surviving = 0; /* the pairs that share a face come first */
-    bool flips = false;
+    uint32_t kept = 0;
     for (int end = 0; end < 2; end++) {
-        const local_index point = end ? edge.b : edge.a, other = end ? edge.a : edge.b;
-        for (const spoke *face = fan_of(patch, point); face < fan_of(patch, point + 1); face++) {
-            const local_index side = spoke_side(patch, coat, face, 0);
-            const uint32_t pair = plan->count == 1 ? 0 : find_side(plan->pairs, plan->count, side);
-            const quad next = coat->values[spoke_side(patch, coat, face, 1)];
-            const quad previous = coat->values[spoke_side(patch, coat, face, 2)];
-            const double before = texture_area(coat->values[side], next, previous);
-            const bool stays = (face->next != other) & (face->previous != other) & is_live(patch, face);
-            flips |= stays & (before != 0) & (before * texture_area(plan->values[pair], next, previous) <= 0);
-            const uint32_t leader = plan->pairs[pair].follows == NO_INDEX ? pair : plan->pairs[pair].follows;
-            surviving |= (uint64_t)(stays & (leader < 64)) << leader % 64;
-        }
+        const local_index point = end ? edge.b : edge.a;
+        for (uint32_t first = 0; first < fan_size(patch, point); first += LANES)
+            if (!keeps_faces(patch, point, end ? edge.a : edge.b, first, plan, &kept))
+                return false;
     }
-    for (uint32_t i = 0; !flips && i < plan->count && i < 64; i++)
+    for (uint32_t i = 0; i < plan->count && i < 32; i++)
         patch->paint->islands_lost +=
-            plan->pairs[i].a != NO_INDEX && plan->pairs[i].b != NO_INDEX && !(surviving >> i & 1);
-    return !flips;
+            plan->pairs[i].a != NO_INDEX && plan->pairs[i].b != NO_INDEX && !(kept >> i & 1);
+    return true;
 }
 
-bool repaint(patch *patch, edge edge, quad place)
+bool LANES_NAME(repaint)(patch *patch, edge edge, quad place)
 {
     const quad a = patch->points[edge.a], b = patch->points[edge.b];
     const triple span = triple_between(a, b);
@@ -220,13 +198,12 @@ bool repaint(patch *patch, edge edge, quad place)
 
     if (patch->paint->blends)
         find_face_under(patch, &move);
-    coat *const coats = patch->paint->coats, *const end = coats + patch->paint->coat_count, *texture = coats;
-    while (texture < end && texture->attribute->kind != ATTRIBUTE_TEXCOORD)
-        texture++;
+    coat *const coats = patch->paint->coats, *const end = coats + patch->paint->coat_count,
+                *texture = patch->paint->texture;
     plan plan;
-    if (texture < end) {
+    if (texture) {
         plan_coat(patch, texture, &move, &plan);
-        if (!keeps_texture(patch, texture, edge, &plan))
+        if (!keeps_texture(patch, edge, &plan))
             return false;
         apply_plan(texture, &plan);
     }
