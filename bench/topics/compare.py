@@ -1,8 +1,9 @@
 """`compare` and `info`, beside the `simplify` that made the result."""
 
+import subprocess
 from collections.abc import Iterator
 
-from measuring import Bench, generated, short_count, table
+from measuring import Bench, generated, program, short_count, table
 
 
 def rows(bench: Bench) -> Iterator[list[object]]:
@@ -16,6 +17,16 @@ def rows(bench: Bench) -> Iterator[list[object]]:
         yield [f"{kind}, {short_count(count)} to {ratio:.0%}", simplify, compare, compare / simplify, image, info]
 
 
+def kernel_rows(bench: Bench) -> Iterator[list[object]]:
+    for kind in ("body", "terrain"):
+        for cluster, ratio in ((4096, 0.5), (16384, 0.16)):
+            words = [program("distances"), generated(kind, bench.size(4e6)), cluster, ratio]
+            figures = subprocess.check_output([str(word) for word in words], text=True).split()
+            yield [f"{kind}, clusters of {cluster} to {ratio:.0%}", *map(float, figures)]
+
+
 def run(bench: Bench) -> None:
     header = ["Job", "simplify", "compare", "Ratio (at most 3 from 4 M)", "compare --image", "info"]
     table("Comparing, in seconds (two ranks for the large jobs)", header, rows(bench))
+    header = ["Job", "Indexing a face", "Finding the nearest face", "Bounding, for each face before"]
+    table("Distances within a cluster, in nanoseconds", header, kernel_rows(bench))

@@ -10,8 +10,8 @@
 
 /* Work is counted in steps of one shard. Each time that it runs out the goal doubles, and a little more is
  * granted; the goal reaches the meshes' size, which ends everything, in twenty doublings. */
-enum { WORK_PER_FACE = 1500, WORK_AT_LEAST = 1 << 19, WORK_PER_SEARCH = 20, GRANTS_PER_ALLOWANCE = 8 };
-enum { MAX_CUTS = 200, STACK_RESERVE = 4 * SHARD_BATCH, SEARCH_BATCH = 256 };
+enum { WORK_PER_FACE = 1500, WORK_AT_LEAST = 1 << 22, WORK_PER_SEARCH = 20, GRANTS_PER_ALLOWANCE = 8 };
+enum { MAX_CUTS = 200, STACK_RESERVE = 4 * SHARD_BATCH, SEARCH_BATCH = 1024 };
 
 typedef struct bounder {
     shard_walk *walk;
@@ -196,9 +196,6 @@ static void start_walk(shard_walk *walk, const bound_options *options, double sc
     walk->trail = options->trail;
     walk->stack.count = 0;
     raise_goal(walk, (float)(options->enough * scale));
-    walk->packings[0] = 0;
-    for (uint32_t mask = 1; mask < 256; mask++)
-        walk->packings[mask] = walk->packings[mask & (mask - 1)] << 4 | (uint32_t)__builtin_ctz(mask);
 }
 
 static void bound_both_ways(const mesh *meshes[2], const bound_options *options, bool *excluded[2],

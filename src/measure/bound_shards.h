@@ -27,7 +27,7 @@ typedef struct shard {
     uint32_t age;
 } shard;
 
-enum { SHARD_WORDS = sizeof(shard) / sizeof(uint32_t) };
+enum { SOURCE_WORD = 9, TARGET_WORD, AGE_WORD, SHARD_WORDS };
 
 /* Each of a shard's words is a row. */
 typedef struct shard_stack {
@@ -51,7 +51,6 @@ typedef struct shard_walk {
     shard_stack stack;
     shard stuck[SHARD_BATCH]; /* of the last step, with the farthest corner first */
     size_t stuck_count;
-    uint32_t packings[256]; /* for each mask, the lanes that are set, in four bits each */
 } shard_walk;
 
 static inline void leave_trail(const shard_walk *walk, local_index source, local_index target, float distance)

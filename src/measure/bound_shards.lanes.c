@@ -1,13 +1,13 @@
 #include "measure/bound_shards.h"
 #include "measure/flat_triangle.h"
+#include "measure/packing.h"
 
 /* Cuts are made this much of the goal outside an edge, which spares most shards some cuts. */
-#define OVERHANG 0.35f
+#define OVERHANG 0.33f
 /* A corner this many face lengths away is found sooner by the tree than by walking. */
 #define FAR_AWAY 6.0f
 
-/* For a trail, shards aim this far below the goal in their first steps, so that each face's bound is its own.
- */
+/* For a trail, shards aim this far below the goal at first, so that each face's bound is its own. */
 #define EAGER_SHARE 0.25f
 enum { EAGER_STEPS = 6 };
 
@@ -81,7 +81,7 @@ LANES_INLINE flat_triangles gather_flats(const bound_surface *surface, const uin
 LANES_INLINE void push(shard_walk *walk, shards shards, int_lanes wanted)
 {
     const unsigned bits = lanes_bits(wanted);
-    const int_lanes from = ((int_lanes){0} + (int32_t)walk->packings[bits]) >> 4 * LANE_NUMBERS;
+    const int_lanes from = packing_of(bits);
     const lanes words[SHARD_WORDS] = {
         shards.a.x, shards.a.y, shards.a.z, shards.b.x,           shards.b.y,           shards.b.z,
         shards.c.x, shards.c.y, shards.c.z, (lanes)shards.source, (lanes)shards.target, (lanes)shards.age};
@@ -139,24 +139,6 @@ LANES_INLINE cut_line choose_cut(const flat_triangles *flat, lanes3 corner, lane
                       side - ((side > 2) & 3)};
 }
 
-static void set_aside(shard_walk *walk, const uint32_t (*rows)[SHARD_BATCH], size_t first, unsigned stuck,
-                      unsigned b_farthest, unsigned c_farthest)
-{
-    for (; stuck; stuck &= stuck - 1) {
-        const size_t lane = (size_t)__builtin_ctz(stuck),
-                     turn = c_farthest >> lane & 1 ? 2 : b_farthest >> lane & 1;
-        uint32_t words[SHARD_WORDS];
-        for (size_t word = 0; word < SHARD_WORDS; word++)
-            words[word] = rows[word < 9 ? (word + 3 * turn) % 9 : word][first + lane];
-        memcpy(&walk->stuck[walk->stuck_count++], words, sizeof words);
-    }
-}
-
-LANES_INLINE lanes3 load_corner(const uint32_t (*rows)[SHARD_BATCH], size_t first)
-{
-    return (lanes3){lanes_load(&rows[0][first]), lanes_load(&rows[1][first]), lanes_load(&rows[2][first])};
-}
-
 /* What is known of a corner: its squared distance to the face, and how far it is beyond the cut. */
 typedef struct corner_state {
     lanes3 at;
@@ -172,13 +154,10 @@ LANES_INLINE corner_state pick_corner(int_lanes second, int_lanes third, corner_
 }
 
 /* Where the cut crosses from `lone` to `other`; at `other` for a shard that moves `whole`. */
-LANES_INLINE corner_state crossing(const flat_triangles *flat, corner_state lone, corner_state other,
-                                   int_lanes whole)
+LANES_INLINE lanes3 crossing(corner_state lone, corner_state other, int_lanes whole)
 {
-    const lanes part = lanes_keep(
-        ~whole, lanes_clamp(other.beyond / (other.beyond - lone.beyond), lanes_of(0), lanes_of(1)));
-    const lanes3 at = lanes3_fma(lanes3_sub(lone.at, other.at), part, other.at);
-    return (corner_state){at, flat_distance_squared(flat, flat_coordinates(flat, at)), {0}};
+    const lanes part = lanes_clamp(other.beyond / (other.beyond - lone.beyond), lanes_of(0), lanes_of(1));
+    return lanes3_fma(lanes3_sub(lone.at, other.at), lanes_keep(~whole, part), other.at);
 }
 
 typedef struct verdicts {
@@ -196,106 +175,178 @@ LANES_INLINE void finish_or_push(shard_walk *walk, verdicts *verdicts, corner_st
     push(walk, (shards){a.at, b.at, c.at, verdicts->source, target, verdicts->age}, present & ~done);
 }
 
-/* Cutting leaves a triangle at the corner that is alone on its side, and two more on the other. */
-LANES_INLINE void cut_and_push(shard_walk *walk, verdicts *verdicts, const flat_triangles *flat,
-                               const corner_state corners[3], int_lanes face, int_lanes neighbour,
-                               int_lanes whole, int_lanes present)
+/* Eight shards on their way through a step. Its stages are separate loops over several of these: the chain of
+ * one whole step is too long for the processor to overlap with the next. */
+typedef struct octet {
+    flat_triangles flat;
+    corner_state corners[3], crossings[2];
+    lanes3 flat_at[3];
+    verdicts verdicts;
+    lanes goal, rounding, squared;
+    int_lanes face, neighbour, present, open, whole, stuck, b_farthest, c_farthest;
+} octet;
+
+LANES_INLINE lanes load_word(const shard_stack *stack, size_t word, size_t first)
 {
-    const corner_state a = corners[0], b = corners[1], c = corners[2];
-    const int_lanes a_out = a.beyond > 0, b_out = b.beyond > 0, c_out = c.beyond > 0;
-    const int_lanes b_alone = (a_out ^ b_out) & (c_out ^ b_out), c_alone = (a_out ^ c_out) & (b_out ^ c_out);
-    const corner_state lone = pick_corner(b_alone, c_alone, a, b, c),
-                       second = pick_corner(b_alone, c_alone, b, c, a),
-                       third = pick_corner(b_alone, c_alone, c, a, b);
-    const corner_state near = crossing(flat, lone, second, whole), far = crossing(flat, lone, third, whole);
-    const int_lanes lone_out = (lone.beyond > 0) | whole, rest = ints_select(lone_out, face, neighbour);
-    verdicts->age += AGE_STEP + (~whole & AGE_CUT);
-    finish_or_push(walk, verdicts, lone, near, far, ints_select(lone_out, neighbour, face), present);
-    finish_or_push(walk, verdicts, near, second, third, rest, present & ~whole);
-    finish_or_push(walk, verdicts, near, third, far, rest, present & ~whole);
+    return lanes_load(&stack->rows[word][first]);
 }
 
-/* Gives a bound, rounding included, on the shards that are done. */
-LANES_INLINE lanes step_eight(shard_walk *walk, const uint32_t (*rows)[SHARD_BATCH], size_t first,
-                              int_lanes present)
+LANES_INLINE void measure_corners(const shard_walk *walk, size_t first, int_lanes present, octet *octet)
 {
-    const int_lanes face = (int_lanes)lanes_load(&rows[10][first]),
-                    age = (int_lanes)lanes_load(&rows[11][first]);
-    const flat_triangles flat = gather_flats(walk->target, &rows[10][first]);
-    corner_state corners[3];
-    lanes3 flat_at[3];
+    const shard_stack *stack = &walk->stack;
+    uint32_t faces[LANES];
+    octet->face = present & (int_lanes)load_word(stack, TARGET_WORD, first);
+    lanes_store(faces, (lanes)octet->face);
+    const flat_triangles flat = octet->flat = gather_flats(walk->target, faces);
+    lanes squared = {0};
 #pragma GCC unroll 3
     for (size_t i = 0; i < 3; i++) {
-        corners[i].at = load_corner(rows + 3 * i, first);
-        flat_at[i] = flat_coordinates(&flat, corners[i].at);
-        corners[i].squared = flat_distance_squared(&flat, flat_at[i]);
+        const lanes3 at =
+            lanes3_keep(present, (lanes3){load_word(stack, 3 * i, first), load_word(stack, 3 * i + 1, first),
+                                          load_word(stack, 3 * i + 2, first)});
+        octet->corners[i].at = at;
+        octet->flat_at[i] = flat_coordinates(&flat, at);
+        octet->corners[i].squared = flat_distance_squared(&flat, octet->flat_at[i]);
+        squared = lanes_max(squared, octet->corners[i].squared);
     }
+    const int_lanes age = present & (int_lanes)load_word(stack, AGE_WORD, first);
     const lanes cuts = __builtin_convertvector(age, lanes) * (1.0f / AGE_CUT) + 1;
-    const lanes rounding = lanes_fma(cuts, lanes_of(ROUNDING_PER_CUT), lanes_of(ROUNDING));
-    const int_lanes steps = age & (AGE_CUT - 1), eager = steps < (walk->trail ? EAGER_STEPS : 0);
-    const lanes goal = walk->goal * lanes_select(eager, lanes_of(EAGER_SHARE), lanes_of(1));
-    const lanes allowed = lanes_min(goal, walk->limit - rounding);
-    const lanes squared = max_of_three(corners[0].squared, corners[1].squared, corners[2].squared);
-    verdicts verdicts = {allowed * lanes_abs(allowed), {0}, (int_lanes)lanes_load(&rows[9][first]), age, {0}};
-    const int_lanes open = present & ~(squared <= verdicts.allowed_squared);
-    verdicts.some_done = present & ~open;
-    verdicts.farthest_squared = lanes_keep(verdicts.some_done, squared);
+    octet->rounding = lanes_fma(cuts, lanes_of(ROUNDING_PER_CUT), lanes_of(ROUNDING));
+    const int_lanes eager = (age & (AGE_CUT - 1)) < (walk->trail ? EAGER_STEPS : 0);
+    octet->goal = walk->goal * lanes_select(eager, lanes_of(EAGER_SHARE), lanes_of(1));
+    const lanes allowed = lanes_min(octet->goal, walk->limit - octet->rounding),
+                allowed_squared = allowed * lanes_abs(allowed);
+    const int_lanes done = squared <= allowed_squared;
+    octet->squared = squared;
+    octet->present = present;
+    octet->open = present & ~done;
+    octet->verdicts = (verdicts){allowed_squared, lanes_keep(present & done, squared),
+                                 (int_lanes)load_word(stack, SOURCE_WORD, first), age, present & done};
+}
 
-    if (lanes_bits(open)) {
-        const int_lanes b_farthest = corners[1].squared == squared,
-                        c_farthest = corners[2].squared == squared;
-        const lanes3 farthest = lanes3_pick(b_farthest, c_farthest, flat_at[0], flat_at[1], flat_at[2]);
-        const lanes overhang = OVERHANG * goal, reach = FAR_AWAY * (flat.left + flat.right);
-        const cut_line cut = choose_cut(&flat, farthest, overhang);
+LANES_INLINE void plan_cuts(const shard_walk *walk, octet *octet)
+{
+    corner_state *corners = octet->corners;
+    octet->b_farthest = corners[1].squared == octet->squared;
+    octet->c_farthest = corners[2].squared == octet->squared;
+    const lanes3 farthest = lanes3_pick(octet->b_farthest, octet->c_farthest, octet->flat_at[0],
+                                        octet->flat_at[1], octet->flat_at[2]);
+    const lanes overhang = OVERHANG * octet->goal, reach = FAR_AWAY * (octet->flat.left + octet->flat.right);
+    const cut_line cut = choose_cut(&octet->flat, farthest, overhang);
 #pragma GCC unroll 3
-        for (size_t i = 0; i < 3; i++)
-            corners[i].beyond = beyond_line(&cut, flat_at[i]);
-        const int_lanes sides = 3 * face + cut.side;
-        int_lanes neighbour = {0};
-#pragma GCC unroll 8
-        for (int lane = 0; lane < LANES; lane++)
-            neighbour[lane] = (int32_t)walk->target->beyond[sides[lane]];
-        const int_lanes whole =
-            lanes_min(lanes_min(corners[0].beyond, corners[1].beyond), corners[2].beyond) > -2 * overhang;
-        const lanes past = beyond_line(&cut, farthest);
-        /* Shaving thin slices off a long shard multiplies it, so after a few it is halved until it is short.
-         */
-        const int_lanes shaving =
-            ~whole & (past > FAR_AWAY * cut.depth) & ((steps == 0) | (steps > MAX_STEPS / 3));
-        const int_lanes stuck = (past <= 0.2f * overhang) | (steps >= MAX_STEPS) | shaving |
-                                (whole & (neighbour == face)) | (squared > reach * reach);
-        cut_and_push(walk, &verdicts, &flat, corners, face, neighbour, whole, open & ~stuck);
-        const int_lanes content = open & stuck & eager & (squared <= walk->goal * walk->goal);
-        verdicts.some_done |= content;
-        verdicts.farthest_squared = lanes_select(content, squared, verdicts.farthest_squared);
-        if (lanes_bits(open & stuck & ~content))
-            set_aside(walk, rows, first, lanes_bits(open & stuck & ~content), lanes_bits(b_farthest),
-                      lanes_bits(c_farthest));
+    for (size_t i = 0; i < 3; i++)
+        corners[i].beyond = beyond_line(&cut, octet->flat_at[i]);
+    const int_lanes sides = 3 * octet->face + cut.side;
+    const int32_t *beyond = (const int32_t *)walk->target->beyond;
+    octet->neighbour = (int_lanes){beyond[sides[0]], beyond[sides[1]], beyond[sides[2]], beyond[sides[3]],
+                                   beyond[sides[4]], beyond[sides[5]], beyond[sides[6]], beyond[sides[7]]};
+    const int_lanes whole = octet->whole =
+        lanes_min(lanes_min(corners[0].beyond, corners[1].beyond), corners[2].beyond) > -2 * overhang;
+    const lanes past = beyond_line(&cut, farthest);
+    const int_lanes steps = octet->verdicts.age & (AGE_CUT - 1);
+    /* Shaving thin slices off a long shard multiplies it, so after a few it is halved until it is short. */
+    const int_lanes shaving =
+        ~whole & (past > FAR_AWAY * cut.depth) & ((steps == 0) | (steps > MAX_STEPS / 3));
+    octet->stuck =
+        octet->open & ((past <= 0.2f * overhang) | (steps >= MAX_STEPS) | shaving |
+                       (whole & (octet->neighbour == octet->face)) | (octet->squared > reach * reach));
+}
+
+/* An eager shard that is stuck within the real goal is done. */
+LANES_INLINE void excuse_eager(const shard_walk *walk, octet *octet)
+{
+    const lanes allowed = lanes_min(lanes_of(walk->goal), walk->limit - octet->rounding);
+    const int_lanes content = octet->stuck & (octet->squared <= allowed * lanes_abs(allowed));
+    octet->verdicts.some_done |= content;
+    octet->verdicts.farthest_squared =
+        lanes_select(content, octet->squared, octet->verdicts.farthest_squared);
+    octet->open &= ~content;
+    octet->stuck &= ~content;
+}
+
+static void set_aside(shard_walk *walk, const octet *octet)
+{
+    for (unsigned stuck = lanes_bits(octet->stuck); stuck; stuck &= stuck - 1) {
+        const int lane = __builtin_ctz(stuck),
+                  farthest = octet->c_farthest[lane] ? 2 : octet->b_farthest[lane] != 0;
+        shard *aside = &walk->stuck[walk->stuck_count++];
+        *aside = (shard){.source = (local_index)octet->verdicts.source[lane],
+                         .age = (uint32_t)octet->verdicts.age[lane]};
+        for (int i = 0; i < 3; i++) {
+            const lanes3 *at = &octet->corners[(farthest + i) % 3].at;
+            memcpy(aside->corners[i], (float[]){at->x[lane], at->y[lane], at->z[lane]},
+                   sizeof aside->corners[i]);
+        }
     }
-    const lanes bounds = lanes_keep(present, lanes_sqrt(verdicts.farthest_squared) + rounding);
-    for (unsigned done = walk->trail ? lanes_bits(verdicts.some_done) : 0; done; done &= done - 1) {
-        const size_t lane = (size_t)__builtin_ctz(done);
-        leave_trail(walk, rows[9][first + lane], rows[10][first + lane], bounds[lane]);
-    }
-    return bounds;
+}
+
+/* Turns the corner that is alone on its side of the cut to the front. */
+LANES_INLINE void find_crossings(octet *octet)
+{
+    const corner_state a = octet->corners[0], b = octet->corners[1], c = octet->corners[2];
+    const int_lanes a_out = a.beyond > 0, b_out = b.beyond > 0, c_out = c.beyond > 0;
+    const int_lanes b_alone = (a_out ^ b_out) & (c_out ^ b_out), c_alone = (a_out ^ c_out) & (b_out ^ c_out);
+    octet->corners[0] = pick_corner(b_alone, c_alone, a, b, c);
+    octet->corners[1] = pick_corner(b_alone, c_alone, b, c, a);
+    octet->corners[2] = pick_corner(b_alone, c_alone, c, a, b);
+    octet->crossings[0].at = crossing(octet->corners[0], octet->corners[1], octet->whole);
+    octet->crossings[1].at = crossing(octet->corners[0], octet->corners[2], octet->whole);
+}
+
+LANES_INLINE void measure_crossings(octet *octet)
+{
+#pragma GCC unroll 2
+    for (int i = 0; i < 2; i++)
+        octet->crossings[i].squared =
+            flat_distance_squared(&octet->flat, flat_coordinates(&octet->flat, octet->crossings[i].at));
+}
+
+/* A cut leaves a triangle at the lone corner, and two more on the other side. */
+LANES_INLINE void push_parts(shard_walk *walk, octet *octet)
+{
+    const corner_state *corners = octet->corners, *crossings = octet->crossings;
+    const int_lanes whole = octet->whole, moving = octet->open & ~octet->stuck,
+                    lone_out = (corners[0].beyond > 0) | whole;
+    const int_lanes first = ints_select(lone_out, octet->neighbour, octet->face),
+                    rest = ints_select(lone_out, octet->face, octet->neighbour);
+    octet->verdicts.age += AGE_STEP + (~whole & AGE_CUT);
+    finish_or_push(walk, &octet->verdicts, corners[0], crossings[0], crossings[1], first, moving);
+    finish_or_push(walk, &octet->verdicts, crossings[0], corners[1], corners[2], rest, moving & ~whole);
+    finish_or_push(walk, &octet->verdicts, crossings[0], corners[2], crossings[1], rest, moving & ~whole);
 }
 
 void LANES_NAME(bound_step)(shard_walk *walk, size_t count)
 {
-    /* Working on a copy keeps the eights independent, so that the processor overlaps them. */
-    _Alignas(32) uint32_t rows[SHARD_WORDS][SHARD_BATCH];
+    octet octets[SHARD_BATCH / LANES];
+    const size_t octet_count = (count + LANES - 1) / LANES;
     walk->stack.count -= count;
     walk->stuck_count = 0;
-    for (size_t first = 0; first < count; first += LANES) {
-        const int_lanes present = LANE_NUMBERS < (int32_t)(count - first);
-#pragma GCC unroll 12
-        for (int word = 0; word < SHARD_WORDS; word++)
-            lanes_store(&rows[word][first],
-                        lanes_keep(present, lanes_load(&walk->stack.rows[word][walk->stack.count + first])));
+    for (size_t i = 0; i < octet_count; i++)
+        measure_corners(walk, walk->stack.count + LANES * i, LANE_NUMBERS < (int32_t)(count - LANES * i),
+                        &octets[i]);
+    for (size_t i = 0; i < octet_count; i++)
+        plan_cuts(walk, &octets[i]);
+    for (octet *at = octets; at < octets + octet_count; at++) {
+        if (walk->trail)
+            excuse_eager(walk, at);
+        if (lanes_bits(at->stuck))
+            set_aside(walk, at);
     }
+    for (size_t i = 0; i < octet_count; i++)
+        find_crossings(&octets[i]);
+    for (size_t i = 0; i < octet_count; i++)
+        measure_crossings(&octets[i]);
     lanes bound = lanes_of(walk->bound);
-    for (size_t first = 0; first < count; first += LANES)
-        bound = lanes_max(bound, step_eight(walk, (const uint32_t(*)[SHARD_BATCH])rows, first,
-                                            LANE_NUMBERS < (int32_t)(count - first)));
+    for (octet *at = octets; at < octets + octet_count; at++) {
+        push_parts(walk, at);
+        const lanes bounds =
+            lanes_keep(at->present, lanes_sqrt(at->verdicts.farthest_squared) + at->rounding);
+        bound = lanes_max(bound, bounds);
+        for (unsigned done = walk->trail ? lanes_bits(at->verdicts.some_done) : 0; done; done &= done - 1) {
+            const int lane = __builtin_ctz(done);
+            leave_trail(walk, (local_index)at->verdicts.source[lane], (local_index)at->face[lane],
+                        bounds[lane]);
+        }
+    }
     walk->bound = -lanes_least(-bound)[0];
 }

@@ -1,7 +1,7 @@
 #include "measure/nearest_tree.h"
 #include <float.h>
 
-enum { BATCH = 256 };
+enum { BATCH = 1024 };
 
 float_space float_space_around(const box *bounds)
 {

@@ -1,6 +1,9 @@
-/* Searching the tree, nearest box first, from the distance to the faces that served the point before. */
+/* Two ways to search the tree. Descending, nearest box first, always works, but most of its time goes in
+ * mispredicted branches. So a batch of points is first swept through the tree breadth first, with no branch,
+ * within a radius guessed from the batch before. Only a point that finds nothing within it descends. */
 #include "measure/flat_triangle.h"
 #include "measure/nearest_tree.h"
+#include "measure/packing.h"
 
 /* Four codings of 24 bits exhaust a float, and halving a count takes 32 levels more. */
 enum { STACK_SIZE = (4 * 24 + 32) * (NODE_WIDTH - 1) };
@@ -81,19 +84,107 @@ LANES_INLINE void descend(const nearest_index *index, lanes3 point, uint32_t tri
     }
 }
 
+LANES_INLINE lanes3 point_of(const nearest_search *search)
+{
+    return (lanes3){lanes_of(search->point[0]), lanes_of(search->point[1]), lanes_of(search->point[2])};
+}
+
+/* Improves on `slot`, which is kept if nothing is nearer than the search's distance. */
+static void search_one(const nearest_index *index, nearest_search *search, uint32_t *slot, uint32_t *hint)
+{
+    const lanes3 point = point_of(search);
+    best_face best = {lanes_of(search->squared), *slot, *hint};
+    try_leaf(index, *hint, point, &best);
+    descend(index, point, *hint, &best);
+    *hint = best.leaf;
+    *slot = best.slot;
+    search->squared = best.squared[0];
+}
+
+/* A visit is a node or a leaf, with the number of the point that makes it in the bits below LEAF_BIT. */
+enum {
+    SWEEP_POINTS = 64,
+    VISIT_SHIFT = 25,
+    VISIT_MASK = (1 << VISIT_SHIFT) - 1,
+    SWEEP_ROOM = 24 * SWEEP_POINTS
+};
+
+/* Lists the leaves within reach of each point. False when they are too many for a sweep to pay. */
+static bool sweep_nodes(const nearest_index *index, const nearest_search *searches, size_t count,
+                        float radius_squared, uint32_t leaves[SWEEP_ROOM + LANES], size_t *found)
+{
+    uint32_t visits[SWEEP_ROOM + LANES];
+    float reach[SWEEP_POINTS];
+    for (size_t i = 0; i < count; i++) {
+        visits[i] = (uint32_t)i << VISIT_SHIFT;
+        reach[i] = searches[i].squared < radius_squared ? searches[i].squared : radius_squared;
+    }
+    size_t visit_count = count, leaf_count = 0;
+    for (size_t at = 0; at < visit_count; at++) {
+        const uint32_t visit = visits[at], i = visit >> VISIT_SHIFT;
+        const nearest_node *node = &index->nodes[visit & VISIT_MASK];
+        const unsigned near = lanes_bits(box_distances_squared(node, point_of(&searches[i])) < reach[i]);
+        const int_lanes children = (int_lanes)lanes_load(node->children) | (int32_t)(i << VISIT_SHIFT);
+        visit_count = append_lanes(visits, visit_count, children, near & ~lanes_bits(children));
+        leaf_count = append_lanes(leaves, leaf_count, children, near & lanes_bits(children));
+        if (visit_count > SWEEP_ROOM || leaf_count > SWEEP_ROOM / 2)
+            return false;
+    }
+    *found = leaf_count;
+    return true;
+}
+
+/* Finds every nearest face that lies within the radius, and perhaps others that are merely near. */
+static bool sweep(const nearest_index *index, nearest_search *searches, size_t count, float radius_squared,
+                  uint32_t *slots)
+{
+    uint32_t leaves[SWEEP_ROOM + LANES];
+    size_t leaf_count = 0;
+    if (!sweep_nodes(index, searches, count, radius_squared, leaves, &leaf_count))
+        return false;
+    lanes least[SWEEP_POINTS], least_leaf[SWEEP_POINTS];
+    for (size_t i = 0; i < count; i++) {
+        least[i] = lanes_of(INFINITY);
+        least_leaf[i] = lanes_of(0);
+    }
+    for (size_t at = 0; at < leaf_count; at++) {
+        const uint32_t leaf = leaves[at] & VISIT_MASK, i = (leaves[at] & ~LEAF_BIT) >> VISIT_SHIFT;
+        const lanes squared = leaf_distances_squared(index, leaf, point_of(&searches[i]));
+        least_leaf[i] =
+            lanes_select(squared < least[i], (lanes)((int_lanes){0} + (int32_t)leaf), least_leaf[i]);
+        least[i] = lanes_min(squared, least[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const lanes squared = lanes_least(least[i]);
+        const int lane = __builtin_ctz(lanes_bits(least[i] == squared));
+        const bool nearer = squared[0] < searches[i].squared;
+        slots[i] = nearer ? (uint32_t)(((int_lanes)least_leaf[i])[lane] + lane) : NO_INDEX;
+        searches[i].squared = nearer ? squared[0] : searches[i].squared;
+    }
+    return true;
+}
+
 void LANES_NAME(nearest_search_tree)(const nearest_index *index, nearest_search *searches, size_t count,
                                      local_index *faces)
 {
+    enum { SCOUTS = 6, RADII_PER_MEAN = 4 };
     uint32_t hint = LEAF_BIT;
-    for (size_t i = 0; i < count; i++) {
-        const float *at = searches[i].point;
-        const lanes3 point = {lanes_of(at[0]), lanes_of(at[1]), lanes_of(at[2])};
-        best_face best = {lanes_of(searches[i].squared), NO_INDEX, hint};
-        try_leaf(index, hint, point, &best);
-        descend(index, point, hint, &best);
-        hint = best.leaf;
-        searches[i].squared = best.squared[0];
-        faces[i] = best.slot == NO_INDEX ? NO_INDEX : index->faces[best.slot];
+    float radius_squared = 0;
+    bool sweeping = index->face_count <= VISIT_MASK;
+    for (size_t first = 0, size = SCOUTS; first < count; first += size, size = SWEEP_POINTS) {
+        size = count - first < size ? count - first : size;
+        memset(faces + first, 0xff, size * sizeof *faces);
+        if (first && sweeping)
+            sweeping = sweep(index, searches + first, size, radius_squared, faces + first);
+        float sum = 0;
+        for (size_t i = first; i < first + size; i++) {
+            if (!first || !sweeping || searches[i].squared > radius_squared)
+                search_one(index, &searches[i], &faces[i], &hint);
+            faces[i] = faces[i] == NO_INDEX ? NO_INDEX : index->faces[faces[i]];
+            sum += sqrtf(searches[i].squared);
+        }
+        const float radius = RADII_PER_MEAN * sum / (float)size + 0x1p-12f;
+        radius_squared = radius * radius;
     }
 }
 

@@ -1,0 +1,82 @@
+/* usage: distances MESH TRIANGLES RATIO
+ *
+ * Splits the mesh into clusters, simplifies some of them, and prints nanoseconds of processor time: to index
+ * a face, to find a vertex's nearest face, and to bound the distance, per face of the original. */
+#include "io/io.h"
+#include "measure/bound.h"
+#include "measure/nearest.h"
+#include "partition/partition.h"
+#include "qem/qem.h"
+#include "team/clusters.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { MEASURED_TRIANGLES = 500000 };
+
+typedef struct totals {
+    double faces, vertices, build, find, bound;
+} totals;
+
+static double nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
+}
+
+static void measure(const mesh *before, double ratio, arena *scratch, totals *totals)
+{
+    mesh after;
+    qem_options options = qem_defaults();
+    options.target_faces = (uint32_t)(ratio * before->face_count);
+    nearest_hit *hits = ARENA_NEW(scratch, nearest_hit, before->vertex_count);
+    if (!mesh_copy(&after, before, scratch) || !qem_simplify(&after, &options, scratch))
+        return;
+    const double began = nanoseconds();
+    distance_bound bound;
+    bound_distance(before, &after, &(bound_options){0}, scratch, &bound);
+    const double bounded = nanoseconds();
+    nearest_index index;
+    if (!nearest_build(&index, &after, scratch))
+        return;
+    const double built = nanoseconds();
+    nearest_find(&index, before->vertices->position, sizeof(vertex), before->vertex_count, hits);
+    totals->find += nanoseconds() - built;
+    totals->build += (built - bounded) * before->face_count / after.face_count;
+    totals->bound += bounded - began;
+    totals->faces += before->face_count;
+    totals->vertices += before->vertex_count;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 4)
+        return 2;
+    team team;
+    team_open(&team, NULL);
+    piece_set pieces = {0};
+    extras extras = {0};
+    partition plan;
+    store *clusters = NULL;
+    if (io_read(&team, &(whittle_files){.inputs = (const char **)&argv[1], .input_count = 1}, &pieces,
+                &extras) == WHITTLE_OK &&
+        partition_plan(&plan, &pieces, (uint32_t)strtoul(argv[2], NULL, 10), 0, &team.scratch) == WHITTLE_OK)
+        clusters = partition_scatter(&plan, &pieces, STORE_CONSUME);
+    totals totals = {0};
+    for (size_t i = 0; i < store_bin_count(clusters); i += 1 + pieces.triangles / MEASURED_TRIANGLES) {
+        const arena_mark mark = arena_save(&team.scratch);
+        mesh cluster;
+        if (cluster_read(clusters, store_bin(clusters, i), &pieces.layout, STORE_CONSUME, &team.scratch,
+                         &cluster) &&
+            cluster.face_count)
+            measure(&cluster, strtod(argv[3], NULL), &team.scratch, &totals);
+        arena_restore(&team.scratch, mark);
+    }
+    printf("%.1f %.1f %.1f\n", totals.build / totals.faces, totals.find / totals.vertices,
+           totals.bound / totals.faces);
+    store_destroy(clusters);
+    pieces_close(&pieces);
+    extras_close(&extras);
+    return team_close(&team, NULL) != WHITTLE_OK;
+}
