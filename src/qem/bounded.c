@@ -45,7 +45,7 @@ bool accept_step(mesh *cluster, const mesh *before, const qem_options *options, 
                  arena *scratch)
 {
     const double limit = options->error_limit - before->error;
-    const bound_options wanted = {fmin(options->error_enough, limit), limit, {strayed[0], strayed[1]}};
+    const bound_options wanted = {fmin(options->error_enough, limit), limit, {strayed[0], strayed[1]}, NULL};
     distance_bound bound;
     if (arena_failed(scratch) || !(limit > 0) || !bound_distance(before, cluster, &wanted, scratch, &bound))
         return false;
