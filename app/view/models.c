@@ -13,10 +13,10 @@ static bool make_private_folder(const session *session, char folder[PATH_MAX], f
 {
     team team;
     team_open(&team, &session->job);
-    snprintf(folder, PATH_MAX, "%s/whittle-view-XXXXXX", team.depot.folder);
+    snprintf(folder, PATH_MAX, "%s/whittle-view-XXXXXX", team.depot.scratch.folder);
     if (team.rank == 0 && !team_failed(&team) && !mkdtemp(folder))
-        fail(&team.fault, WHITTLE_IO_FAILED, "%s: cannot make a scratch folder: %s", team.depot.folder,
-             strerror(errno));
+        fail(&team.fault, WHITTLE_IO_FAILED, "%s: cannot make a scratch folder: %s",
+             team.depot.scratch.folder, strerror(errno));
     team_agree(&team);
     team_broadcast(&team, 0, folder, PATH_MAX);
     *fault = team.fault;
