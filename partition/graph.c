@@ -57,30 +57,6 @@ bool graph_build(graph *graph, uint32_t node_count, uint64_t *node_weights, cons
     return true;
 }
 
-bool graph_extract(graph *part, const graph *whole, const uint32_t *members, uint32_t member_count,
-                   const uint32_t *part_of, const uint32_t *place, arena *arena)
-{
-    size_t ends = 0;
-    for (uint32_t i = 0; i < member_count; i++)
-        ends += whole->edge_start[members[i] + 1] - whole->edge_start[members[i]];
-    part->node_weights = ARENA_NEW(arena, uint64_t, member_count);
-    if (!allocate_edges(part, member_count, ends, arena))
-        return false;
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < member_count; i++) {
-        const uint32_t node = members[i];
-        for (uint32_t at = whole->edge_start[node]; at < whole->edge_start[node + 1]; at++) {
-            if (part_of[whole->neighbours[at]] == part_of[node]) {
-                part->neighbours[count] = place[whole->neighbours[at]];
-                part->edge_weights[count++] = whole->edge_weights[at];
-            }
-        }
-        part->edge_start[i + 1] = count;
-        part->node_weights[i] = whole->node_weights[node];
-    }
-    return true;
-}
-
 /* METIS sums weights in 32 bits, and prints to standard output when a node outweighs a share. */
 static idx_t *narrow_weights(const uint64_t *weights, size_t count, uint32_t shares, arena *arena)
 {

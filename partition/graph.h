@@ -19,14 +19,9 @@ static inline uint64_t graph_edge_key(uint32_t a, uint32_t b)
 /* Sorts (graph_edge_key, weight) pairs and sums the repeats. Returns how many are left. */
 size_t graph_merge_edges(keyed *edges, size_t count, arena *scratch);
 
-/* All return false when the arena has failed. `edges` are merged, and none joins a node to itself. */
+/* Both return false when the arena has failed. `edges` are merged, and none joins a node to itself. */
 bool graph_build(graph *graph, uint32_t node_count, uint64_t *node_weights, const keyed *edges,
                  size_t edge_count, arena *arena);
-
-/* The graph among `members`, which are all the nodes of one part. `place` gives each node's index among
- * the members of its own part. */
-bool graph_extract(graph *part, const graph *whole, const uint32_t *members, uint32_t member_count,
-                   const uint32_t *part_of, const uint32_t *place, arena *arena);
 
 /* Gives each node a part below `part_count`: of about equal weight, with light edges between them.
  * A part may be empty. The result depends on the graph alone. */

@@ -1,124 +1,151 @@
-/* From cells to clusters: their graph, METIS in two levels, and the deal to ranks. */
-#include "partition/cells.h"
+/* From cells to clusters. Each region of cells goes to one rank, which splits its graph with METIS. What all
+ * ranks repeat is a few passes over the cells, of which there is one for thousands of triangles. */
+#include "mesh/hash.h"
 #include "partition/graph.h"
 #include "partition/partition.h"
+#include "team/cells.h"
+#include "team/mailbag.h"
+#include <string.h>
 
-enum { CELLS_PER_CLUSTER = 3, CLUSTERS_PER_REGION = 64 };
+enum { CELLS_PER_CLUSTER = 3, POINTS_PER_CELL = 8, FACE_WEIGHT = 4 };
 
-/* Counts the sampled faces in each cell, and lists those that join two. */
-static size_t survey(const cells *cells, piece_set *set, uint64_t *weights, keyed *edges, size_t room)
+/* Thins the sample by a hash of the id, so that the choice is the same wherever a vertex is held. Returns how
+ * many points there are, which may be more than `room`. */
+static size_t pick_points(piece_set *set, uint64_t wanted, uint32_t seed, vertex *points, size_t room)
 {
+    const double corners = 3.0 * (double)set->triangles / FACES_PER_SAMPLE;
+    const uint64_t below = (uint64_t)(fmin(1, (double)wanted / corners) * 0x1p32);
     arena *scratch = &set->team->scratch;
+    const arena_mark mark = arena_save(scratch);
     size_t count = 0;
-    for (size_t piece = 0; piece < pieces_count(set); piece++) {
-        const arena_mark mark = arena_save(scratch);
-        mesh sample;
-        if (!pieces_read_sample(set, piece, scratch, &sample))
-            return 0;
-        uint32_t *found = ARENA_NEW(scratch, uint32_t, sample.vertex_count);
-        if (!found)
-            return 0;
-        cells_locate(cells, sample.vertices, sample.vertex_count, found);
-        for (const uint32_t *cell = found; cell < found + sample.vertex_count; cell += 3) {
-            const uint32_t home = majority(cell[0], cell[1], cell[2]);
-            const uint32_t other = cell[0] != home ? cell[0] : cell[1] != home ? cell[1] : cell[2];
-            weights[home]++;
-            if (other != home && count++ < room)
-                edges[count - 1] = (keyed){graph_edge_key(home, other), 4};
-        }
+    mesh sample;
+    for (size_t piece = 0; piece < pieces_count(set) && pieces_read_sample(set, piece, scratch, &sample);
+         piece++) {
+        for (local_index v = 0; v < sample.vertex_count; v++)
+            if (hash_mix(vertex_id(&sample.vertices[v]) + seed) >> 32 < below && count++ < room)
+                points[count - 1] = sample.vertices[v];
         arena_restore(scratch, mark);
     }
-    return count;
+    return arena_failed(scratch) ? 0 : count;
 }
 
 /* Collective; agrees inside. */
-static whittle_status build_cell_graph(graph *graph, const cells *cells, piece_set *mesh)
+static whittle_status build_cells(cells *cells, piece_set *mesh, uint64_t wanted, uint32_t seed, arena *arena)
 {
     team *team = mesh->team;
-    arena *scratch = &team->scratch;
-    const uint32_t cell_count = cells_count(cells);
-    const uint32_t siblings = team->rank == 0 ? cell_count / 2 : 0;
-    uint64_t *weights = NULL;
-    keyed *edges = NULL;
-    size_t room = 0, count = mesh->triangles / FACES_PER_SAMPLE / 4 / (size_t)team->size + 64;
-    while (count > room) {
+    const uint64_t wanted_points = (uint64_t)POINTS_PER_CELL * cells_rounded(wanted);
+    cells_allocate(cells, wanted, arena);
+    const arena_mark mark = arena_save(&team->scratch);
+    vertex *points = NULL;
+    size_t room = 0, count = (wanted_points + wanted_points / 4) / (size_t)team->size + 64;
+    while (count > room) { /* twice only when this rank holds more than its share */
+        arena_restore(&team->scratch, mark);
         room = count;
-        weights = ARENA_ZEROED(scratch, uint64_t, cell_count);
-        edges = ARENA_NEW(scratch, keyed, room + siblings);
-        count = team_failed(team) ? 0 : survey(cells, mesh, weights, edges, room);
+        points = ARENA_NEW(&team->scratch, vertex, room);
+        count = team_failed(team) ? 0 : pick_points(mesh, wanted_points, seed, points, room);
     }
-    if (team_agree(team) != WHITTLE_OK)
-        return team->fault.status;
-    /* Light edges between neighbours in space keep scattered islands together. */
-    for (uint32_t pair = 0; pair < siblings; pair++)
-        edges[count++] = (keyed){graph_edge_key(2 * pair, 2 * pair + 1), 1};
-    team_sum(team, weights, cell_count);
-    count = graph_merge_edges(edges, count, scratch);
-    edges = team_gather(team, edges, count, sizeof *edges, scratch, &count);
-    if (edges)
-        graph_build(graph, cell_count, weights, edges, graph_merge_edges(edges, count, scratch), scratch);
-    return team_agree(team);
+    cells_build(cells, team, points, count, seed);
+    arena_restore(&team->scratch, mark);
+    return team->fault.status;
 }
 
-typedef struct regions {
-    uint32_t count;
-    uint32_t *of_cell, *place_of_cell, *members, *member_start;
-    uint32_t *first_cluster; /* count + 1 */
-} regions;
-
-static bool split_into_regions(regions *regions, const graph *cells, uint32_t clusters, arena *arena)
+static void survey_sample(const cells *cells, const mesh *sample, uint64_t *weights, mailbag *edges)
 {
-    const uint32_t count = (clusters + CLUSTERS_PER_REGION - 1) / CLUSTERS_PER_REGION;
-    *regions = (struct regions){.count = count,
-                                .of_cell = ARENA_NEW(arena, uint32_t, cells->node_count),
-                                .place_of_cell = ARENA_NEW(arena, uint32_t, cells->node_count),
-                                .members = ARENA_NEW(arena, uint32_t, cells->node_count),
-                                .member_start = ARENA_ZEROED(arena, uint32_t, count + 1),
-                                .first_cluster = ARENA_ZEROED(arena, uint32_t, count + 1)};
-    if (arena_failed(arena) || !graph_split(cells, count, regions->of_cell, arena))
-        return false;
-    for (uint32_t cell = 0; cell < cells->node_count; cell++)
-        regions->place_of_cell[cell] = regions->member_start[regions->of_cell[cell] + 1]++;
-    for (uint32_t region = 0; region < count; region++) {
-        regions->member_start[region + 1] += regions->member_start[region];
-        regions->first_cluster[region + 1] = (uint32_t)((uint64_t)clusters * (region + 1) / count);
+    uint32_t *found = ARENA_NEW(&edges->team->scratch, uint32_t, sample->vertex_count);
+    if (!found)
+        return;
+    cells_locate(cells, sample->vertices, sample->vertex_count, found);
+    for (const uint32_t *cell = found; cell < found + sample->vertex_count; cell += 3) {
+        const uint32_t home = majority(cell[0], cell[1], cell[2]), region = home / CELLS_PER_REGION;
+        const uint32_t other = cell[0] != home ? cell[0] : cell[1] != home ? cell[1] : cell[2];
+        weights[home]++;
+        if (other != home && other / CELLS_PER_REGION == region)
+            *(uint64_t *)mailbag_post(edges, team_sharer(edges->team, cells_region_count(cells), region),
+                                      region) =
+                graph_edge_key(home % CELLS_PER_REGION, other % CELLS_PER_REGION);
     }
-    for (uint32_t cell = 0; cell < cells->node_count; cell++)
-        regions->members[regions->member_start[regions->of_cell[cell]] + regions->place_of_cell[cell]] = cell;
-    return true;
 }
 
-/* Collective; agrees inside. Every rank finds the regions, and splits its own share of them. */
-static whittle_status group_cells(partition *plan, const graph *cells, team *team)
+/* Collective; agrees inside. Counts the sampled faces in each cell, and sends those that join two to their
+ * region. */
+static whittle_status survey(const cells *cells, piece_set *set, uint64_t *weights, store *edges)
+{
+    team *team = set->team;
+    mailbag bag;
+    mailbag_open(&bag, team, edges, sizeof(uint64_t));
+    const arena_mark mark = arena_save(&team->scratch);
+    mesh sample;
+    for (size_t piece = 0;
+         piece < pieces_count(set) && pieces_read_sample(set, piece, &team->scratch, &sample); piece++) {
+        survey_sample(cells, &sample, weights, &bag);
+        arena_restore(&team->scratch, mark);
+    }
+    if (mailbag_deliver(&bag) == WHITTLE_OK)
+        team_sum(team, weights, cells_count(cells));
+    return team->fault.status;
+}
+
+static uint32_t region_size(const cells *cells)
+{
+    return cells_count(cells) / cells_region_count(cells);
+}
+
+/* The regions share the clusters by weight, with one at least for each. `firsts` ends with their total. */
+static void number_clusters(const cells *cells, const uint64_t *weights, uint32_t wanted, uint32_t *firsts)
+{
+    uint64_t total = 0, sum = 0;
+    for (uint32_t cell = 0; cell < cells_count(cells); cell++)
+        total += weights[cell];
+    firsts[0] = 0;
+    for (uint32_t region = 0, cell = 0; region < cells_region_count(cells); region++) {
+        for (const uint32_t end = cell + region_size(cells); cell < end; cell++)
+            sum += weights[cell];
+        const uint32_t due = (uint32_t)round((double)wanted * (double)(sum + 1) / (double)(total + 1));
+        firsts[region + 1] = due > firsts[region] ? due : firsts[region] + 1;
+    }
+}
+
+static bool build_graph(graph *graph, uint32_t size, uint64_t *weights, store *found, uint32_t region,
+                        arena *arena)
+{
+    size_t count = 0;
+    const uint64_t *keys = mailbag_read(found, region, sizeof *keys, STORE_CONSUME, arena, &count);
+    keyed *edges = ARENA_NEW(arena, keyed, count + size / 2);
+    if (arena_failed(arena))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        edges[i] = (keyed){keys[i], FACE_WEIGHT};
+    /* Light edges between neighbours in space keep scattered islands together. */
+    for (uint32_t pair = 0; pair < size / 2; pair++)
+        edges[count++] = (keyed){graph_edge_key(2 * pair, 2 * pair + 1), 1};
+    return graph_build(graph, size, weights, edges, graph_merge_edges(edges, count, arena), arena);
+}
+
+/* Collective; agrees inside. Gives each cell's cluster, or NULL. */
+static const uint32_t *split_regions(const cells *cells, uint64_t *weights, store *edges,
+                                     const uint32_t *firsts, team *team)
 {
     arena *scratch = &team->scratch;
-    regions regions = {0};
-    uint32_t *clusters = ARENA_NEW(scratch, uint32_t, cells->node_count); /* in the order of members */
-    size_t count = 0;
-    const bool ready = split_into_regions(&regions, cells, plan->cluster_count, scratch);
-    const share own = team_share(team, ready ? regions.count : 0);
-    for (uint64_t region = own.begin; region < own.end; region++) {
-        const arena_mark mark = arena_save(scratch);
-        const uint32_t start = regions.member_start[region], size = regions.member_start[region + 1] - start;
-        const uint32_t first = regions.first_cluster[region];
-        graph part;
-        if (!graph_extract(&part, cells, regions.members + start, size, regions.of_cell,
-                           regions.place_of_cell, scratch) ||
-            !graph_split(&part, regions.first_cluster[region + 1] - first, clusters + count, scratch))
-            break;
-        for (const size_t end = count + size; count < end; count++)
-            clusters[count] += first;
+    const uint32_t size = region_size(cells);
+    const share own = team_share(team, cells_region_count(cells));
+    size_t count = (own.end - own.begin) * size;
+    uint32_t *clusters = ARENA_NEW(scratch, uint32_t, count);
+    const arena_mark mark = arena_save(scratch);
+    for (uint64_t region = own.begin; region < own.end && !team_failed(team); region++) {
+        uint32_t *found = clusters + (region - own.begin) * size;
+        graph graph;
+        if (build_graph(&graph, size, weights + region * size, edges, (uint32_t)region, scratch) &&
+            graph_split(&graph, firsts[region + 1] - firsts[region], found, scratch))
+            for (uint32_t cell = 0; cell < size; cell++)
+                found[cell] += firsts[region];
         arena_restore(scratch, mark);
     }
-    clusters = team_gather(team, clusters, count, sizeof *clusters, scratch, &count);
-    for (size_t i = 0; clusters && ready && i < count; i++)
-        plan->cluster_of_cell[regions.members[i]] = clusters[i];
-    return team->fault.status;
+    return team_gather(team, clusters, count, sizeof *clusters, scratch, &count);
 }
 
 /* Heaviest first, back and forth over the ranks. Neighbours land on different ranks, which also evens
  * out regions that are harder than others. */
-static void deal_clusters(partition *plan, const graph *cells, team *team)
+static void deal_clusters(partition *plan, const uint64_t *weights, team *team)
 {
     const uint32_t count = plan->cluster_count, ranks = (uint32_t)team->size;
     keyed *order = ARENA_NEW(&team->scratch, keyed, 2 * (size_t)count);
@@ -126,12 +153,37 @@ static void deal_clusters(partition *plan, const graph *cells, team *team)
         return;
     for (uint32_t cluster = 0; cluster < count; cluster++)
         order[cluster] = (keyed){0, cluster};
-    for (uint32_t cell = 0; cell < cells->node_count; cell++)
-        order[plan->cluster_of_cell[cell]].key += cells->node_weights[cell];
+    for (uint32_t cell = 0; cell < cells_count(plan->cells); cell++)
+        order[plan->cluster_of_cell[cell]].key += weights[cell];
     sort_keyed(order, order + count, count);
     for (uint32_t turn = 0; turn < count; turn++)
         plan->owners[order[count - 1 - turn].value] =
             (int)(turn / ranks % 2 ? ranks - 1 - turn % ranks : turn % ranks);
+}
+
+/* Collective. */
+static void group_cells(partition *plan, piece_set *mesh, uint32_t wanted)
+{
+    team *team = mesh->team;
+    const cells *cells = plan->cells;
+    store *edges = store_create(team);
+    uint64_t *weights = ARENA_ZEROED(&team->scratch, uint64_t, cells_count(cells));
+    uint32_t *firsts = ARENA_NEW(&team->scratch, uint32_t, cells_region_count(cells) + 1);
+    const uint32_t *clusters = NULL;
+    if (survey(cells, mesh, weights, edges) == WHITTLE_OK) {
+        const moment start = progress_now();
+        number_clusters(cells, weights, wanted, firsts);
+        progress_was_serial(&team->progress, start);
+        clusters = split_regions(cells, weights, edges, firsts, team);
+    }
+    store_destroy(edges);
+    if (!clusters)
+        return;
+    const moment start = progress_now();
+    memcpy(plan->cluster_of_cell, clusters, cells_count(cells) * sizeof *clusters);
+    plan->cluster_count = firsts[cells_region_count(cells)];
+    deal_clusters(plan, weights, team);
+    progress_was_serial(&team->progress, start);
 }
 
 whittle_status partition_plan(partition *plan, piece_set *mesh, uint32_t triangles, uint32_t seed,
@@ -139,19 +191,18 @@ whittle_status partition_plan(partition *plan, piece_set *mesh, uint32_t triangl
 {
     team *team = mesh->team;
     const uint64_t wanted = (mesh->triangles + triangles / 2) / triangles;
-    *plan = (partition){.cluster_count = wanted > 1 ? (uint32_t)wanted : 1};
-    plan->owners = ARENA_ZEROED(arena, int, plan->cluster_count);
-    cells *cells = wanted > 1 ? ARENA_NEW(arena, struct cells, 1) : NULL;
-    if (team_agree(team) != WHITTLE_OK || !cells ||
-        cells_build(cells, mesh, CELLS_PER_CLUSTER * wanted, seed, arena) != WHITTLE_OK)
+    const uint32_t cell_count = cells_rounded(CELLS_PER_CLUSTER * wanted);
+    *plan = (partition){.cluster_count = 1};
+    plan->owners = ARENA_ZEROED(arena, int, wanted + cell_count / CELLS_PER_REGION + 1);
+    if (wanted > 1) {
+        plan->cells = ARENA_NEW(arena, cells, 1);
+        plan->cluster_of_cell = ARENA_NEW(arena, uint32_t, cell_count);
+    }
+    if (team_agree(team) != WHITTLE_OK || !plan->cells ||
+        build_cells(plan->cells, mesh, cell_count, seed, arena) != WHITTLE_OK)
         return team->fault.status;
-    plan->cells = cells;
-    plan->cluster_of_cell = ARENA_NEW(arena, uint32_t, cells_count(cells));
-
     const arena_mark mark = arena_save(&team->scratch);
-    graph graph = {0};
-    if (build_cell_graph(&graph, cells, mesh) == WHITTLE_OK && group_cells(plan, &graph, team) == WHITTLE_OK)
-        deal_clusters(plan, &graph, team);
+    group_cells(plan, mesh, (uint32_t)wanted);
     arena_restore(&team->scratch, mark);
     return team_agree(team);
 }

@@ -3,8 +3,8 @@
  * A point is locked when one of its faces goes to a cluster other than the point's home. That needs no
  * topology and no second exchange: away from home it is locked on sight, and its home gets a notice. */
 #include "mesh/packed.h"
-#include "partition/cells.h"
 #include "partition/partition.h"
+#include "team/cells.h"
 #include <string.h>
 
 /* A cluster that the piece touches. */

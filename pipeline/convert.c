@@ -10,7 +10,8 @@ static whittle_status convert(const whittle_job *job, const whittle_files *files
     extras extras = {0};
     progress_stage(&team, "read", 0.5);
     if (io_check_output(&team, files) == WHITTLE_OK &&
-        files_or_arrays_read(&team, files, block, &mesh, &extras) == WHITTLE_OK) {
+        (block ? files_or_arrays_read(&team, files, block, &mesh, &extras)
+               : io_read_in_order(&team, files, &mesh, &extras)) == WHITTLE_OK) {
         progress_stage(&team, "write", 1);
         io_write(&team, files->output, &mesh, &extras);
     }

@@ -2,11 +2,11 @@
  * where all its copies meet. The components that meet there are linked, and every link that joins two sets
  * takes one off the sum of the clusters' components. */
 #include "pipeline/measure/survey.h"
-#include "io/mailbag.h"
 #include "measure/geometry.h"
 #include "measure/parts.h"
 #include "measure/soundness.h"
 #include "team/clusters.h"
+#include "team/mailbag.h"
 #include <string.h>
 
 typedef struct surveyor {

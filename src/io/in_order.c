@@ -21,12 +21,14 @@ uint64_t sum_in_order(team *team, keyed *items, size_t count)
     keyed *all = team_gather(team, items, items ? count : 0, sizeof *items, &team->scratch, &all_count);
     keyed *spare = ARENA_NEW(&team->scratch, keyed, all_count);
     if (team_agree(team) == WHITTLE_OK) {
+        const moment start = progress_now();
         sort_keyed(all, spare, all_count);
         for (size_t i = 0; i < all_count; i++) {
             const uint64_t value = all[i].value;
             all[i].value = sum;
             sum += value;
         }
+        progress_was_serial(&team->progress, start);
         for (size_t i = 0; items && i < count; i++)
             items[i].value = value_at(all, all_count, items[i].key);
     }

@@ -7,11 +7,14 @@
 /* Opens `mesh` and fills it from all the inputs; the caller closes it and `extras`, after a failure too.
  *
  * Vertices on open edges are welded by position. Faces that name one point twice, and vertices that no
- * face uses, are dropped. Faces keep the files' order, a piece's order is the number of its first face,
- * and its vertices are in order of first use. */
+ * face uses, are dropped. A piece's order is the number of its first face, and its vertices are in order
+ * of first use. Faces that come in random order may be regrouped, and are then numbered after the others. */
 whittle_status io_read(team *team, const whittle_files *files, piece_set *mesh, extras *extras);
 
-/* The same from a reader that needs no file, such as one of arrays in memory. Messages call it `name`. */
+/* The same, with all faces in the files' order. */
+whittle_status io_read_in_order(team *team, const whittle_files *files, piece_set *mesh, extras *extras);
+
+/* Likewise, from a reader that needs no file, such as one of arrays in memory. Messages call it `name`. */
 whittle_status io_read_from(team *team, const char *name, format_reader *reader, void *context,
                             piece_set *mesh, extras *extras);
 

@@ -29,6 +29,8 @@ typedef struct source {
     void *context;  /* from io_read_from */
     bool may_guess;
     struct loader *loader;
+    uint32_t file;        /* among the inputs */
+    uint64_t first_block; /* of its tables, among the loader's */
 
     /* Set by the reader; all zeroes at first. */
     source_table tables[SOURCE_TABLES];

@@ -2,8 +2,8 @@
  * owner and the rest its followers. Once all pieces know how many vertices they own, owners send numbers. */
 #include "io/stitch.h"
 #include "io/in_order.h"
-#include "io/mailbag.h"
 #include "mesh/hash.h"
+#include "team/mailbag.h"
 #include <stdlib.h>
 #include <string.h>
 

@@ -7,7 +7,6 @@
 #include <string.h>
 
 enum {
-    JOINED_EXTENT_SIZE = 256 << 10,
     SMALL_EXTENT_SIZE = 16 << 10, /* smaller ones are not worth a read each */
     WRITE_SIZE = 512 << 10,
     READ_AHEAD = 8 << 20,
@@ -380,6 +379,7 @@ bool shelf_commit(shelf *shelf, uint64_t key, size_t size)
     }
     depot_block *block = shelf->open_block;
     shelf->extents[shelf->count++] = (extent){key, block, (uint32_t)block->used, (uint32_t)size};
+    shelf->largest_extent = size > shelf->largest_extent ? size : shelf->largest_extent;
     block->used += size;
     block->extent_count++;
     shelf->resident_extents++;

@@ -23,6 +23,8 @@ typedef struct depot {
 /* What the depot keeps free for the heap's growth between two looks, and the blocks that it needs to work. */
 enum { DEPOT_MARGIN = 3 << 20, DEPOT_LEAST_BYTES = 12 << 20 };
 
+enum { JOINED_EXTENT_SIZE = 256 << 10 };
+
 /* Whole parcels under one key. */
 typedef struct extent {
     uint64_t key;
@@ -37,6 +39,7 @@ struct shelf {
     size_t count, capacity;
     size_t first_resident; /* no extent before this one is in memory */
     size_t resident_bytes, resident_extents;
+    size_t largest_extent; /* as committed; spilling joins smaller ones up to JOINED_EXTENT_SIZE */
     bool sorted;
     depot_block *newest, *open_block; /* of those in memory */
     size_t read_end, expected_end;    /* extents, for reading ahead */

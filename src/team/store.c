@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MESSAGE_SIZE = 256 << 10 };
+enum { MESSAGE_SIZE = JOINED_EXTENT_SIZE, SOME_BYTES = 512 << 10 };
 
 typedef struct parcel_header {
     uint64_t bin, order, size;
@@ -158,12 +158,8 @@ static void send_and_receive(team *team, store *store)
 {
     courier courier = {.store = store, .request = MPI_REQUEST_NULL};
     uint64_t largest = MESSAGE_SIZE;
-    if (store && shelf_sort(&store->outgoing)) {
-        for (size_t i = 0; i < store->outgoing.count; i++) {
-            const extent *at = &store->outgoing.extents[i];
-            largest = at->size > largest ? at->size : largest;
-        }
-    }
+    if (store && shelf_sort(&store->outgoing) && store->outgoing.largest_extent > largest)
+        largest = store->outgoing.largest_extent;
     team_max(team, &largest, 1);
     const arena_mark mark = arena_save(&team->scratch);
     courier.box_size = largest;
@@ -246,6 +242,16 @@ parcels store_read(store *store, uint64_t bin, store_access access, arena *arena
     char *bytes = arena_take(arena, size, 1);
     if (!arena_failed(arena))
         shelf_read(&store->own, bin, bytes, size, access == STORE_CONSUME);
+    return arena_failed(arena) ? (parcels){0} : list_parcels(bytes, size, arena);
+}
+
+parcels store_take_some(store *store, uint64_t bin, arena *arena)
+{
+    if (!store)
+        return (parcels){0};
+    const size_t room = store->own.largest_extent + SOME_BYTES;
+    char *bytes = arena_take(arena, room, 1);
+    const size_t size = arena_failed(arena) ? 0 : shelf_read(&store->own, bin, bytes, room, true);
     return arena_failed(arena) ? (parcels){0} : list_parcels(bytes, size, arena);
 }
 

@@ -32,6 +32,9 @@ typedef enum store_access { STORE_KEEP, STORE_CONSUME } store_access;
 
 /* Copies a bin's parcels, sorted by order, to `arena`. There are none after a failure. */
 parcels store_read(store *store, uint64_t bin, store_access access, arena *arena);
+/* Consumes about a mebibyte of a bin that may be too large to read at once: any of its parcels, and none once
+ * it is empty. */
+parcels store_take_some(store *store, uint64_t bin, arena *arena);
 /* For a bin that store_put_mesh filled. False on failure. */
 bool store_read_mesh(store *store, uint64_t bin, store_access access, const layout *layout, arena *arena,
                      mesh *mesh);

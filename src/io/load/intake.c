@@ -1,26 +1,27 @@
-#include "io/load/loader.h"
+#include "io/in_order.h"
 #include "io/load/localize.h"
+#include "io/load/regroup.h"
 #include "io/polygon.h"
 #include "mesh/hash.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-static uint64_t table_blocks(const source *source, int table)
+uint64_t table_blocks(const source *source, int table)
 {
     return (source->tables[table].count + BLOCK_ENTRIES - 1) >> BLOCK_BITS;
 }
 
 uint64_t table_first_block(const source *source, int table)
 {
-    uint64_t first = source->loader->block_count;
+    uint64_t first = source->first_block;
     for (int earlier = 0; earlier < table; earlier++)
         first += table_blocks(source, earlier);
     return first;
 }
 
 /* Blocks are dealt as readers deal the file, so most stay where they were read. Small tiles take turns. */
-static int block_owner(const source *source, int table, uint64_t block)
+int block_owner(const source *source, int table, uint64_t block)
 {
     const team *team = source->team;
     const uint64_t blocks = table_blocks(source, table), ranks = (uint64_t)team->size;
@@ -199,7 +200,7 @@ static bool send_requests(const stretch *stretch, int table, const uint64_t *ind
                                        table_first_block(source, table) + block, 0, sizeof *list + size);
         if (!list)
             return false;
-        *list = (request_list){loader->file_count, (uint32_t)table, loader->run_count, source->team->rank};
+        *list = (request_list){source->file, (uint32_t)table, loader->run_count, source->team->rank};
         memcpy(list->requests, groups.requests + begin, size);
     }
     return true;
@@ -312,11 +313,24 @@ static bool note_given(loader *loader, keyed given)
     return true;
 }
 
+uint64_t number_runs(loader *loader, size_t first_given, uint64_t first_face)
+{
+    const uint64_t triangles = sum_in_order(loader->team, loader->given ? loader->given + first_given : NULL,
+                                            loader->given_count - first_given);
+    for (size_t i = first_given; loader->given && i < loader->given_count; i++)
+        loader->given[i].value += first_face;
+    return triangles;
+}
+
 bool source_put_faces(source *source, const face_run *run)
 {
     loader *loader = source->loader;
     if (team_failed(source->team) || !run->face_count)
         return !team_failed(source->team);
+    if (run_is_shuffled(source, run)) {
+        put_strays(source, run);
+        return note_given(loader, (keyed){run->key, run->face_count}) && !team_failed(source->team);
+    }
     uint64_t corner_count = run->sizes ? 0 : 3 * run->face_count;
     for (size_t face = 0; run->sizes && face < run->face_count; face++) {
         if (run->sizes[face] < 3 || run->sizes[face] > POLYGON_MAX_CORNERS)
@@ -324,7 +338,7 @@ bool source_put_faces(source *source, const face_run *run)
                               run->sizes[face], POLYGON_MAX_CORNERS);
         corner_count += run->sizes[face];
     }
-    stretch stretch = {source, run, .header = {.given = loader->given_count, .file = loader->file_count}};
+    stretch stretch = {source, run, .header = {.given = loader->given_count, .file = source->file}};
     for (; stretch.first_face < run->face_count; loader->run_count++) {
         measure_stretch(&stretch, corner_count - stretch.first_corner);
         stretch.header.first_triangle = stretch.first_corner - 2 * stretch.first_face;

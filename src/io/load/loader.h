@@ -8,6 +8,7 @@
 #include "io/source.h"
 #include "mesh/sort.h"
 #include "team/budget.h"
+#include "team/mailbag.h"
 #include "team/pieces.h"
 
 enum { BLOCK_BITS = 15, BLOCK_ENTRIES = 1 << BLOCK_BITS, ANSWER_STORES = 8 };
@@ -23,9 +24,18 @@ typedef struct file_layouts {
 typedef struct loaded_file {
     const char *path;
     file_layouts *layouts;
-    uint64_t first_block;
+    uint64_t first_block, vertex_count;
     bool decimal;
 } loaded_file;
+
+/* Faces that came in no order; see regroup.h. All zeroes until the first. */
+typedef struct strays {
+    arena arena;
+    mailbag bag; /* a bin for each block */
+    uint64_t count;
+    uint32_t file;
+    int *owners; /* of that file's blocks */
+} strays;
 
 typedef struct loader {
     team *team;
@@ -44,6 +54,9 @@ typedef struct loader {
     keyed *given;
     size_t given_count, given_capacity;
     uint32_t run_count;
+    uint64_t face_count; /* of the files that are done */
+    bool keeps_order;
+    strays strays;
 
     mesh_size size; /* as the readers have told it */
     bool only_sizes;
@@ -131,7 +144,12 @@ static inline void entry_position(const entries_view *entries, size_t index, dou
             position[axis] = ((const double *)entries->positions)[3 * index + axis];
 }
 
+uint64_t table_blocks(const source *source, int table);
 uint64_t table_first_block(const source *source, int table);
+int block_owner(const source *source, int table, uint64_t block);
+
+/* Collective. Numbers the faces of the runs given since `first_given`, and returns how many there are. */
+uint64_t number_runs(loader *loader, size_t first_given, uint64_t first_face);
 
 /* Checks the positions that faces use (all, if `uses` is NULL), and notes their bounds and precision.
  * `first` is the first entry's index in its file, or NO_ENTRY in soup. False on failure. */

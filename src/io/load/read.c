@@ -1,6 +1,6 @@
 #include "io/formats.h"
-#include "io/in_order.h"
 #include "io/io.h"
+#include "io/load/regroup.h"
 #include "io/load/rows.h"
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +26,7 @@ static void drop_tables(loader *loader)
 static void loader_close(loader *loader)
 {
     drop_tables(loader);
+    drop_strays(loader);
     store_destroy(loader->runs);
     for (int i = 0; i < ANSWER_STORES; i++)
         store_destroy(loader->answers[i]);
@@ -60,8 +61,8 @@ static void record_file(loader *loader, const source *source)
         for (int place = 0; layouts && place < PLACE_COUNT; place++)
             layouts->places[place] = *places[place];
     }
-    loader->files[loader->file_count++] =
-        (loaded_file){source->input.path, layouts, loader->block_count, source->decimal};
+    loader->files[loader->file_count++] = (loaded_file){source->input.path, layouts, loader->block_count,
+                                                        source->tables[0].count, source->decimal};
     loader->block_count = table_first_block(source, SOURCE_TABLES);
     loader->needs_doubles |= source->needs_doubles;
 }
@@ -72,14 +73,17 @@ typedef struct reading {
     format_reader *reader;
     void *context;
     extras *extras;
+    bool keeps_order;
 } reading;
 
-/* Returns the file's triangles, and numbers its runs' faces from `first_face`. */
-static uint64_t read_file(loader *loader, source *source, format_reader *reader, uint64_t first_face)
+/* Returns the file's triangles. */
+static uint64_t read_file(loader *loader, source *source, format_reader *reader)
 {
     team *team = loader->team;
     const char *path = source->files->inputs[loader->file_count];
     const size_t first_given = loader->given_count;
+    source->file = loader->file_count;
+    source->first_block = loader->block_count;
     source->input = (input){path, &team->fault, .file = -1};
     if (reader || input_open(team, path, &source->input) == WHITTLE_OK) {
         const arena_mark mark = arena_save(&team->scratch);
@@ -91,11 +95,7 @@ static uint64_t read_file(loader *loader, source *source, format_reader *reader,
         input_close(&source->input);
         extras_protect(source->extras, path);
     }
-    const uint64_t triangles = sum_in_order(team, loader->given ? loader->given + first_given : NULL,
-                                            loader->given_count - first_given);
-    for (size_t i = first_given; loader->given && i < loader->given_count; i++)
-        loader->given[i].value += first_face;
-    return triangles;
+    return number_runs(loader, first_given, loader->face_count);
 }
 
 /* False when a reader has guessed wrong. Whatever it then took for bad input may not be. */
@@ -103,7 +103,7 @@ static bool read_files(loader *loader, const reading *reading, bool may_guess)
 {
     const whittle_files *files = reading->files;
     team *team = loader->team;
-    uint64_t triangles = 0;
+    loader->keeps_order = reading->keeps_order;
     for (size_t i = 0; i < files->input_count && team_agree(team) == WHITTLE_OK; i++) {
         source source = {team,
                          files,
@@ -111,10 +111,10 @@ static bool read_files(loader *loader, const reading *reading, bool may_guess)
                          .context = reading->context,
                          .may_guess = may_guess,
                          .loader = loader};
-        const uint64_t in_file = read_file(loader, &source, reading->reader, triangles);
+        const uint64_t in_file = read_file(loader, &source, reading->reader);
         if (!in_file && files->input_count > 1 && !team_failed(team))
             team_warn(team, "%s: there are no faces, so it adds nothing", files->inputs[i]);
-        triangles += in_file;
+        loader->face_count += in_file;
         uint64_t guessed_wrong = source.guessed_wrong;
         team_max(team, &guessed_wrong, 1);
         if (guessed_wrong && (!team_failed(team) || team->fault.status == WHITTLE_BAD_INPUT)) {
@@ -122,7 +122,7 @@ static bool read_files(loader *loader, const reading *reading, bool may_guess)
             return false;
         }
     }
-    if (!triangles)
+    if (!loader->face_count)
         fail(&team->fault, WHITTLE_BAD_INPUT, "%s: there are no faces; a point cloud must be meshed first",
              files->inputs[0]);
     return true;
@@ -165,7 +165,8 @@ static whittle_status exchange_answers(loader *loader)
 static whittle_status join_runs(loader *loader, piece_set *mesh)
 {
     team *team = loader->team;
-    store_deliver(team, loader->entries);
+    if (store_deliver(team, loader->entries) == WHITTLE_OK)
+        regroup_strays(loader, loader->face_count);
     store_deliver(team, loader->requests);
     if (store_deliver(team, loader->runs) != WHITTLE_OK ||
         !unite_layouts(loader->files, loader->file_count, &loader->layout, &team->fault))
@@ -222,6 +223,12 @@ whittle_status io_read(team *team, const whittle_files *files, piece_set *mesh, 
     return load(team, &(reading){files, .extras = extras}, mesh);
 }
 
+whittle_status io_read_in_order(team *team, const whittle_files *files, piece_set *mesh, extras *extras)
+{
+    check_formats(team, files);
+    return load(team, &(reading){files, .extras = extras, .keeps_order = true}, mesh);
+}
+
 whittle_status io_size(team *team, const whittle_files *files, mesh_size *size)
 {
     check_formats(team, files);
@@ -230,7 +237,7 @@ whittle_status io_size(team *team, const whittle_files *files, mesh_size *size)
     loader_open(&loader, team, files);
     loader.only_sizes = true;
     for (size_t i = 0; i < files->input_count && team_agree(team) == WHITTLE_OK; i++)
-        read_file(&loader, &(source){team, files, .extras = &extras, .loader = &loader}, NULL, 0);
+        read_file(&loader, &(source){team, files, .extras = &extras, .loader = &loader}, NULL);
     *size = loader.size;
     loader_close(&loader);
     extras_close(&extras);
@@ -241,5 +248,5 @@ whittle_status io_read_from(team *team, const char *name, format_reader *reader,
                             piece_set *mesh, extras *extras)
 {
     const whittle_files files = {.inputs = &name, .input_count = 1};
-    return load(team, &(reading){&files, reader, context, extras}, mesh);
+    return load(team, &(reading){&files, reader, context, extras, true}, mesh);
 }
