@@ -6,14 +6,15 @@
 
 struct session;
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, EXIT_SUSPENDED = 75 /* EX_TEMPFAIL: run it again */ };
 
 /* The shared options that a command takes beside its own and --quiet. */
 enum {
-    OPTIONS_JOB = 1,      /* --memory, --scratch, --jobs */
-    OPTIONS_REPORT = 2,   /* --report */
-    OPTIONS_DATASETS = 4, /* for reading meshes: --points, --faces, --dry-run */
-    OPTIONS_RECENTER = 8  /* --recenter */
+    OPTIONS_JOB = 1,        /* --memory, --scratch, --jobs */
+    OPTIONS_REPORT = 2,     /* --report */
+    OPTIONS_DATASETS = 4,   /* for reading meshes: --points, --faces, --dry-run */
+    OPTIONS_RECENTER = 8,   /* --recenter */
+    OPTIONS_CHECKPOINT = 16 /* --checkpoint */
 };
 
 /* Options without a short form number their keys from here. */

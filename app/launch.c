@@ -103,7 +103,7 @@ static sigset_t signals_to_relay(void)
 }
 
 typedef struct ending {
-    bool started;
+    bool started, suspend_waits; /* until the ranks can take the signal */
     int status, stop_signal;
 } ending;
 
@@ -117,6 +117,10 @@ static ending relay_until_exit(pid_t launcher, const sigset_t *signals)
             return ending;
         if (signal == STARTED_SIGNAL) {
             ending.started = true;
+            if (ending.suspend_waits && !ended)
+                kill(launcher, SIGUSR1);
+        } else if (signal == SIGUSR1 && !ending.started) {
+            ending.suspend_waits = true;
         } else if (signal == SIGCHLD) {
             ended |= waitpid(launcher, &ending.status, WNOHANG) == launcher;
         } else if (signal > 0 && !ended) {
@@ -147,6 +151,8 @@ static void run_ranks(const session *session, unsigned ranks)
     }
     if (!ending.started) {
         fprintf(stderr, "whittle: warning: %s started no ranks; using one core\n", WHITTLE_MPIEXEC);
+        if (ending.suspend_waits)
+            raise(SIGUSR1);
         return;
     }
     const int status = WIFEXITED(ending.status) ? WEXITSTATUS(ending.status) : 128 + WTERMSIG(ending.status);

@@ -22,7 +22,8 @@ static const char help[] = "Simplifies huge triangle meshes, on one machine or a
                            "  whittle simplify scan.ply small.ply --ratio 1%\n"
                            "  mpirun -n 64 whittle simplify scan.ply small.glb --triangles 2M\n"
                            "  whittle simplify --help\n\n"
-                           "Exit status: 0 done, 1 bad input or a failed run, 2 bad usage.";
+                           "Exit status: 0 done, 1 bad input or a failed run, 2 bad usage,\n"
+                           "75 stopped by SIGUSR1 with a checkpoint to resume from.";
 
 static error_t refuse_words(int key, char *text, struct argp_state *state)
 {
@@ -38,7 +39,7 @@ static int run_without_command(const session *session)
 {
     struct argp_option lines[COMMAND_COUNT + 3] = {{.doc = "Commands:"}};
     for (int i = 0; commands[i]; i++)
-        lines[i + 1] = (struct argp_option){commands[i]->name,    0,    NULL, OPTION_DOC | OPTION_NO_USAGE,
+        lines[i + 1] = (struct argp_option){commands[i]->name,    0, NULL, OPTION_DOC | OPTION_NO_USAGE,
                                             commands[i]->summary, 1};
     lines[COMMAND_COUNT + 1] = (struct argp_option){.doc = "Options:", .group = -1};
     const struct argp parser = {
@@ -50,6 +51,7 @@ static int run_without_command(const session *session)
 int main(int argc, char **argv)
 {
     session session = {.argc = argc, .argv = argv};
+    session_hold_signals();
     session.job.communicator = ranks_join(&session.rank);
     for (int i = 0; commands[i] && argc > 1; i++)
         if (strcmp(argv[1], commands[i]->name) == 0)

@@ -3,7 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEY_MEMORY = 0x1000, KEY_SCRATCH, KEY_DRY_RUN, KEY_REPORT, KEY_POINTS, KEY_FACES, KEY_RECENTER };
+enum {
+    KEY_MEMORY = 0x1000,
+    KEY_SCRATCH,
+    KEY_DRY_RUN,
+    KEY_REPORT,
+    KEY_POINTS,
+    KEY_FACES,
+    KEY_RECENTER,
+    KEY_CHECKPOINT
+};
 enum { MOST_JOBS = 4096 };
 
 /* Each option, with the bit of command.shared_options that offers it; 0 for always. */
@@ -17,6 +26,8 @@ static const struct {
     {OPTIONS_JOB,
      {"jobs", 'j', "N", 0, "Without a launcher, start N ranks (default: one a core for a large job)", 0}},
     {OPTIONS_DATASETS, {"dry-run", KEY_DRY_RUN, NULL, 0, "Only estimate the memory and scratch space", 0}},
+    {OPTIONS_CHECKPOINT,
+     {"checkpoint", KEY_CHECKPOINT, "DIR", 0, "Save progress in this folder, and resume from it", 0}},
     {OPTIONS_REPORT, {"report", KEY_REPORT, "FILE.json", 0, "Write counts, times and peak memory", 0}},
     {OPTIONS_DATASETS, {"points", KEY_POINTS, "PATH", 0, "The positions' dataset in a foreign HDF5 file", 0}},
     {OPTIONS_DATASETS, {"faces", KEY_FACES, "PATH", 0, "The faces' dataset in a foreign HDF5 file", 0}},
@@ -54,6 +65,9 @@ static error_t parse_shared(int key, char *text, struct argp_state *state)
         return 0;
     case KEY_SCRATCH:
         session->job.scratch = text;
+        return 0;
+    case KEY_CHECKPOINT:
+        session->job.checkpoint = text;
         return 0;
     case KEY_DRY_RUN:
         session->dry_run = true;

@@ -67,6 +67,9 @@ bool report_write(const session *session, const whittle_outcome *outcome, json_t
                   "largest_rank_peak_bytes", (json_int_t)outcome->largest_rank_peak_bytes, "exchanged_bytes",
                   (json_int_t)outcome->exchanged_bytes, "spilled_bytes", (json_int_t)outcome->spilled_bytes,
                   "scratch_bytes", (json_int_t)outcome->scratch_bytes, "stages", stages_of(outcome)));
+    if (session->job.checkpoint)
+        json_object_set_new(report, "restored_clusters",
+                            json_integer((json_int_t)outcome->restored_clusters));
     const bool written = json_dump_file(report, session->report_path, JSON_INDENT(2)) == 0 ||
                          refuse(session, strerror(errno), message);
     json_decref(report);

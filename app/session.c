@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, LAUNCH_STOP_SIGNAL};
-static volatile sig_atomic_t stop_signal;
+static volatile sig_atomic_t stop_signal, suspending;
 
 static void note_stop(int signal)
 {
@@ -28,11 +28,37 @@ static void handle_stop_signals(void (*handler)(int))
     }
 }
 
+static void note_suspend(int signal)
+{
+    suspending = signal;
+}
+
+static void mask_suspend_signal(int how)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR1);
+    sigprocmask(how, &set, NULL);
+}
+
+void session_hold_signals(void)
+{
+    mask_suspend_signal(SIG_BLOCK);
+}
+
+/* Work is saved as it is done, so to save and exit is to cancel. */
+static void handle_suspend_signal(const session *session)
+{
+    if (session->job.checkpoint)
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_suspend, .sa_flags = SA_RESTART}, NULL);
+    mask_suspend_signal(SIG_UNBLOCK);
+}
+
 static bool show_progress(void *context, const char *stage, double fraction)
 {
     session *session = context;
     meter_show(&session->meter, stage, fraction);
-    return !stop_signal;
+    return !stop_signal && !suspending;
 }
 
 static void show_warning(void *context, const char *message)
@@ -52,7 +78,8 @@ void session_parse(session *session, void *arguments)
 {
     options_parse(session, arguments);
     handle_stop_signals(note_stop);
-    if (session->command->shared_options & OPTIONS_JOB)
+    handle_suspend_signal(session);
+    if (session->command->shared_options & OPTIONS_JOB && !suspending)
         launch_if_worthwhile(session);
     char message[WHITTLE_MESSAGE_SIZE];
     if (session->report_path && !ranks_agree(session->rank != 0 || report_check(session, message))) {
@@ -88,6 +115,9 @@ void session_summarize(session *session, const whittle_outcome *outcome, const c
     va_start(arguments, format);
     vsnprintf(result, sizeof result, format, arguments);
     va_end(arguments);
+    if (outcome->restored_clusters)
+        session_say(session, "Resumed with %s clusters from %s", show_count(outcome->restored_clusters).text,
+                    session->job.checkpoint);
     session_say(session, "%s (%s, %d rank%s, %s of memory)", result, show_seconds(outcome->seconds).text,
                 outcome->ranks, outcome->ranks == 1 ? "" : "s", show_size(outcome->peak_bytes).text);
 }
@@ -97,7 +127,12 @@ int session_finish(session *session, whittle_status status, const whittle_outcom
     meter_clear(&session->meter);
     handle_stop_signals(SIG_DFL);
     char message[WHITTLE_MESSAGE_SIZE];
-    if (status != WHITTLE_OK) {
+    const bool suspended = status == WHITTLE_CANCELLED && !ranks_agree(!suspending);
+    if (suspended) {
+        snprintf(message, sizeof message, "%s: progress is saved; the same command resumes",
+                 session->job.checkpoint);
+        show_error(session, message);
+    } else if (status != WHITTLE_OK) {
         show_error(session, outcome->message);
     } else if (session->report_path &&
                !ranks_agree(session->rank != 0 || report_write(session, outcome, figures, message))) {
@@ -108,5 +143,7 @@ int session_finish(session *session, whittle_status status, const whittle_outcom
     /* A shell stops its loop only if the program dies of the signal. */
     if (stop_signal && !session->job.communicator)
         raise(stop_signal);
+    if (suspended)
+        return EXIT_SUSPENDED;
     return status == WHITTLE_OK ? EXIT_SUCCESS : status == WHITTLE_BAD_OPTIONS ? EXIT_USAGE : EXIT_FAILURE;
 }

@@ -23,6 +23,9 @@ typedef struct session {
     meter meter;
 } session;
 
+/* Call first. A request to save and exit that comes while MPI starts then waits for session_parse. */
+void session_hold_signals(void);
+
 /* Parses the command line, handing `arguments` to the command's parser as its input. Does not return after
  * bad usage, --help or --dry-run; a parser reports the former with argp_error. */
 void session_parse(session *session, void *arguments);

@@ -12,7 +12,9 @@ enum {
     KEY_CURVATURE_WEIGHT,
     KEY_COLOR_WEIGHT,
     KEY_NORMAL_WEIGHT,
-    KEY_TEXTURE_WEIGHT
+    KEY_TEXTURE_WEIGHT,
+    KEY_JOIN,
+    KEY_DUMP
 };
 enum { MOST_LEVELS = 32, MOST_WEIGHT = 1000 };
 
@@ -24,6 +26,7 @@ static const struct argp_option options[] = {
     {0, 0, 0, 0, "Shape:", 2},
     {"borders", KEY_BORDERS, "keep|lock", 0, "Open borders keep their shape (default), or every bit", 0},
     {"keep-topology", KEY_KEEP_TOPOLOGY, NULL, 0, "Never drop small components", 0},
+    {"join", KEY_JOIN, "D", 0, "Close cracks narrower than D: model units, or % of the diagonal", 0},
     {"crease-angle", KEY_CREASE_ANGLE, "DEGREES", 0, "Sharper edges keep their line (default 120)", 0},
     {"importance", KEY_IMPORTANCE, "FIELD", 0, "A vertex field: w keeps w times the density, 255 locks", 0},
     {"curvature-weight", KEY_CURVATURE_WEIGHT, "W", 0, "Favour curved places (default 0)", 0},
@@ -31,6 +34,8 @@ static const struct argp_option options[] = {
     {"color-weight", KEY_COLOR_WEIGHT, "W", 0, "How much colours count (default 0.25)", 0},
     {"normal-weight", KEY_NORMAL_WEIGHT, "W", 0, "How much normals count (default 0.1)", 0},
     {"texture-weight", KEY_TEXTURE_WEIGHT, "W", 0, "How much a slip of the texture counts (default 0.5)", 0},
+    {0, 0, 0, 0, "Inspection:", 4},
+    {"dump", KEY_DUMP, "DIR", 0, "Write each round's mesh there, coloured by cluster", 0},
     {0}};
 
 typedef struct arguments {
@@ -96,6 +101,12 @@ static error_t parse(int key, char *text, struct argp_state *state)
     case KEY_KEEP_TOPOLOGY:
         options->keep_topology = true;
         return 0;
+    case KEY_JOIN:
+        options->join.value = parse_length(state, "--join", text, &options->join.relative);
+        return 0;
+    case KEY_DUMP:
+        options->dump = text;
+        return 0;
     case KEY_CREASE_ANGLE:
         options->crease_angle = parse_real(state, "--crease-angle", text, 0, 180);
         return 0;
@@ -124,13 +135,15 @@ static error_t parse(int key, char *text, struct argp_state *state)
 
 static json_t *figures_of(const whittle_simplify_options *level, const whittle_simplify_report *report)
 {
-    return json_pack("{sI sI sI sI sI so? sI sI ss?}", "input_triangles", (json_int_t)report->input_triangles,
-                     "target_triangles", (json_int_t)report->target_triangles, "output_triangles",
+    return json_pack("{sI sI sI sI sI so? sI sI sI ss?}", "input_triangles",
+                     (json_int_t)report->input_triangles, "target_triangles",
+                     (json_int_t)report->target_triangles, "output_triangles",
                      (json_int_t)report->output_triangles, "clusters", (json_int_t)report->clusters, "rounds",
                      (json_int_t)report->rounds, "error_bound",
                      level->max_error.value > 0 ? json_real(report->error_bound) : NULL, "dropped_components",
                      (json_int_t)report->dropped_components, "lost_texture_islands",
-                     (json_int_t)report->lost_texture_islands, "obstacle", report->obstacle);
+                     (json_int_t)report->lost_texture_islands, "joins", (json_int_t)report->joins, "obstacle",
+                     report->obstacle);
 }
 
 static void tell_level(session *session, const whittle_simplify_options *level,
@@ -166,6 +179,8 @@ static int run(session *session)
 
     char counts[MOST_LEVELS * (sizeof(shown) + 2)];
     json_t *levels = json_array();
+    if (arguments.common.join.value > 0)
+        session_say(session, "Joined %s pairs across cracks", show_count(reports[0].joins).text);
     for (size_t i = 0, length = 0; i < count; i++) {
         tell_level(session, &arguments.levels[i], &reports[i]);
         length += (size_t)snprintf(counts + length, sizeof counts - length, "%s%s", i ? ", " : "",
@@ -195,7 +210,7 @@ const command simplify_command = {
                    "  whittle simplify part.stl light.stl --error 0.05\n"
                    "  whittle simplify scan.ply lod_{}.glb --ratio 30%,10%,2%\n"
                    "  mpirun -n 64 whittle simplify huge.ply small.ply -t 10M --memory 32G"},
-    .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_DATASETS | OPTIONS_RECENTER,
+    .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_DATASETS | OPTIONS_RECENTER | OPTIONS_CHECKPOINT,
     .least_inputs = 1,
     .writes = true,
     .run = run,

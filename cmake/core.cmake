@@ -15,6 +15,7 @@ endforeach()
 
 add_library(whittle_core STATIC ${core_sources})
 target_include_directories(whittle_core SYSTEM PRIVATE ${METIS_INCLUDE_DIR} ${FAST_FLOAT_INCLUDE_DIR})
+set_property(SOURCE src/team/checkpoint.c PROPERTY COMPILE_DEFINITIONS WHITTLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(whittle_core PUBLIC whittle_flags MPI::MPI_C PkgConfig::JANSSON ZLIB::ZLIB ${METIS_LIBRARY} m)
 
 # Vector code is compiled a second time for AVX2; see src/mesh/dispatch.h.

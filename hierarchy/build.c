@@ -1,5 +1,5 @@
 /* The rounds of a build. Karis, Stubbe and Wihlidal, "A deep dive into Nanite virtualized geometry", 2021. */
-#include "hierarchy/round.h"
+#include "hierarchy/resume.h"
 
 enum { GROUP_TRIANGLES = 4096, GROUPS_PER_REGION = 12, MOST_GROUP_SIZE = 1 << 15 };
 
@@ -12,6 +12,22 @@ static bool split_input(const build_state *state, region *region, arena *arena)
     return region->clusters && region_index(region, arena);
 }
 
+static void work_region(round_work *round, region *region, uint64_t bin, bool is_input)
+{
+    const round_counts others = round->counts;
+    const double others_error = round->largest_error;
+    round->counts = (round_counts){0};
+    round->largest_error = 0;
+    if (!region_restore(round, region, bin) &&
+        (!is_input || split_input(round->state, region, &round->team->scratch))) {
+        round_work_region(round, region, (uint32_t)bin);
+        region_keep(round);
+    }
+    for (size_t i = 0; i < sizeof others / sizeof(uint64_t); i++)
+        ((uint64_t *)&round->counts)[i] += ((const uint64_t *)&others)[i];
+    round->largest_error = fmax(round->largest_error, others_error);
+}
+
 static void work_regions(round_work *round, const regions *regions, const layout *layout)
 {
     team *team = round->team;
@@ -20,9 +36,8 @@ static void work_regions(round_work *round, const regions *regions, const layout
         const arena_mark mark = arena_save(&team->scratch);
         const uint64_t bin = store_bin(regions->meshes, i);
         region region;
-        if (region_read(regions, bin, layout, &team->scratch, &region) && region.mesh.face_count &&
-            (regions->clusters || split_input(round->state, &region, &team->scratch)))
-            round_work_region(round, &region, (uint32_t)bin);
+        if (region_read(regions, bin, layout, &team->scratch, &region) && region.mesh.face_count)
+            work_region(round, &region, bin, !regions->clusters);
         arena_restore(&team->scratch, mark);
     }
 }
@@ -85,7 +100,9 @@ static whittle_status run_round(builder *builder, piece_set *input)
                         .pages = builder->pages,
                         .kept = {.fault = &team->fault},
                         .is_one_region = plan.cluster_count == 1};
+    checkpoint_begin_step(team);
     work_regions(&round, &regions, input ? &input->layout : &state->layout);
+    state->saved[state->round] = checkpoint_end_step(team);
     arena_destroy(&round.kept);
     store_destroy(regions.meshes);
     store_destroy(regions.clusters);
@@ -94,13 +111,18 @@ static whittle_status run_round(builder *builder, piece_set *input)
         return team->fault.status;
     state->batches += plan.cluster_count;
     record_round(builder, &round, triangles);
-    return team->fault.status;
+    return checkpoint_seal(team, state, state->saved, state->round);
 }
 
 whittle_status hierarchy_begin(builder *builder, piece_set *input, cluster_limits limits, double grid_step)
 {
     *builder = (struct builder){.team = input->team, .pages = store_create(input->team)};
     build_state *state = &builder->state;
+    if (checkpoint_resume(input, state) == WHITTLE_OK && state->round) {
+        pieces_close(input);
+        progress_stage(builder->team, "resume", 0);
+        return builder_restore(builder);
+    }
     state->limits = limits;
     state->layout = input->layout;
     state->input_triangles = input->triangles;

@@ -19,6 +19,7 @@ typedef struct build_state {
     uint32_t level_count;
     uint64_t loosened_groups; /* whose topology had to change */
     whittle_cut_level levels[MAX_LEVELS];
+    saved_step saved[MAX_LEVELS]; /* for each round, with a checkpoint */
 } build_state;
 
 /* Until the file is laid out, a group's `offset` is its batch and its offset there, in 32 bits each, and
@@ -36,7 +37,8 @@ typedef struct batch_tally {
     uint64_t batch, pages, bytes;
 } batch_tally;
 
-/* Makes the finest level's pages, consuming `input`. The builder can be closed after any failure. */
+/* Makes the finest level's pages, or takes up a checkpoint's rounds, consuming `input`. The builder can be
+ * closed after any failure. */
 whittle_status hierarchy_begin(builder *builder, piece_set *input, cluster_limits limits, double grid_step);
 
 static inline bool hierarchy_is_complete(const builder *builder)

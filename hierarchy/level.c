@@ -21,19 +21,20 @@ void level_close(level *level)
     level->clusters = NULL;
 }
 
-/* All the region's clusters when `members` is NULL. */
-static bool put_clusters(store *store, int rank, uint64_t bin, uint64_t order, const region *region,
-                         const uint32_t *members, uint32_t count)
+/* All the region's clusters when `members` is NULL. Gives them as stored, with no bytes after a failure. */
+static parcel put_clusters(store *store, int rank, uint64_t bin, uint64_t order, const region *region,
+                           const uint32_t *members, uint32_t count)
 {
     size_t size = 0;
     for (uint32_t i = 0; i < count; i++)
         size += cluster_size(region->clusters[members ? members[i] : i]);
     char *room = store_put(store, rank, bin, order, size);
+    const parcel stored = {order, size, room};
     for (uint32_t i = 0; room && i < count; i++) {
         const cluster *cluster = region->clusters[members ? members[i] : i];
         room = mempcpy(room, cluster, cluster_size(cluster));
     }
-    return room != NULL;
+    return stored;
 }
 
 static bool take_clusters(store *store, uint64_t bin, arena *arena, region *region)
@@ -57,9 +58,12 @@ static bool take_clusters(store *store, uint64_t bin, arena *arena, region *regi
 bool level_add(level *level, uint32_t number, const region *region)
 {
     const uint64_t order = (uint64_t)number << 32;
-    return pieces_add(&level->surface, order, &region->mesh) &&
-           put_clusters(level->clusters, level->surface.team->rank, order, 0, region, NULL,
-                        region->cluster_count);
+    team *team = level->surface.team;
+    const parcel clusters =
+        put_clusters(level->clusters, team->rank, order, 0, region, NULL, region->cluster_count);
+    checkpoint_put_copy(team, SAVED_CLUSTERS, clusters.bytes, clusters.size);
+    checkpoint_put_mesh(team, SAVED_SURFACE, &region->mesh);
+    return clusters.bytes && pieces_add(&level->surface, order, &region->mesh);
 }
 
 whittle_status level_seal(level *level)

@@ -4,6 +4,10 @@
 #include "hierarchy/cluster.h"
 #include "mesh/packed.h"
 #include "partition/partition.h"
+#include "team/checkpoint.h"
+
+/* The parts of a region's results in a checkpoint. */
+enum { SAVED_SURFACE, SAVED_CLUSTERS, SAVED_PAGE, SAVED_TALLY, SAVED_SUMMARY };
 
 typedef struct region {
     mesh mesh; /* faces are in the order of the clusters; points that other regions use are locked */

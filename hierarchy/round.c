@@ -66,6 +66,7 @@ static const group_record *put_page(region_work *work, cluster_list members, clu
     work->tally.bytes += page->group.size;
     store_put_copy(round->pages, round->team->rank, work->tally.batch, page->group.page, page,
                    page->group.size);
+    checkpoint_put_copy(round->team, SAVED_PAGE, page, page->group.size);
     round->counts.clusters += members.count;
     for (uint32_t i = 0; i < members.count; i++)
         round->counts.triangles += cluster_faces(members.items[i]);
@@ -161,6 +162,8 @@ void round_work_region(round_work *round, region *region, uint32_t number)
     round->counts.pages += work.tally.pages;
     round->counts.bytes += work.tally.bytes;
     round->counts.remaining_clusters += work.coarse.cluster_count;
-    if (work.tally.pages)
+    if (work.tally.pages) {
         store_put_copy(round->pages, team->rank, TALLY_BIN, work.tally.batch, &work.tally, sizeof work.tally);
+        checkpoint_put_copy(team, SAVED_TALLY, &work.tally, sizeof work.tally);
+    }
 }

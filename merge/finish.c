@@ -1,6 +1,7 @@
 #include "merge/finish.h"
 #include "merge/schedule.h"
 #include "mesh/packed.h"
+#include "team/checkpoint.h"
 
 /* The dense fragments are only sampled, so they need no stitching. */
 static void fit_to_bin(mesh *cluster, store *dense, uint64_t bin, const qem_options *kernel, arena *scratch)
@@ -77,15 +78,20 @@ whittle_status finish_pieces(piece_set *landed, store *dense, qem_options kernel
     team *team = landed->team;
     pieces_open(result, team, &landed->layout);
     const size_t count = pieces_count(landed);
+    checkpoint_begin_step(team);
     for (size_t i = 0; i < count && progress_step(team, i, count); i++) {
         const arena_mark mark = arena_save(&team->scratch);
         const uint64_t order = pieces_order(landed, i);
         mesh cluster;
         if (pieces_read(landed, i, STORE_CONSUME, &team->scratch, &cluster)) {
-            fit_to_bin(&cluster, dense, order / cluster_order(1), &kernel, &team->scratch);
+            if (!checkpoint_recall_cluster(team, order, &cluster, NULL)) {
+                fit_to_bin(&cluster, dense, order / cluster_order(1), &kernel, &team->scratch);
+                checkpoint_keep_cluster(team, &cluster, NULL);
+            }
             pieces_add(result, order, &cluster);
         }
         arena_restore(&team->scratch, mark);
     }
+    checkpoint_end_step(team);
     return pieces_seal(result);
 }

@@ -1,5 +1,6 @@
 #include "merge/landing.h"
 #include "qem/tune.h"
+#include "team/checkpoint.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -93,6 +94,7 @@ static uint64_t meet_quotas(landing *landing)
     team *team = landing->clusters->team;
     store *next = store_create(team);
     uint64_t removed = 0;
+    checkpoint_begin_step(team);
     for (size_t i = 0; i < landing->offer_count && progress_step(team, i, landing->offer_count); i++) {
         offer *offer = &landing->offers[i];
         const arena_mark mark = arena_save(&team->scratch);
@@ -103,7 +105,10 @@ static uint64_t meet_quotas(landing *landing)
             const uint64_t quota = landing->quotas[offer->bin];
             qem_options kernel = landing->kernel;
             kernel.target_faces = quota < before ? before - (uint32_t)quota : 0;
-            qem_simplify(&cluster, &kernel, &team->scratch);
+            if (quota && !checkpoint_recall_cluster(team, offer->bin, &cluster, kernel.islands_lost)) {
+                qem_simplify(&cluster, &kernel, &team->scratch);
+                checkpoint_keep_cluster(team, &cluster, kernel.islands_lost);
+            }
             removed += before - cluster.face_count;
             if (quota && (cluster.face_count == before ||
                           before - cluster.face_count + 1 < quota)) /* 1 short is parity */
@@ -112,6 +117,7 @@ static uint64_t meet_quotas(landing *landing)
         }
         arena_restore(&team->scratch, mark);
     }
+    checkpoint_end_step(team);
     store_destroy(landing->current);
     landing->current = next;
     store_deliver(team, next);

@@ -1,21 +1,22 @@
 #include "merge/round.h"
 #include "qem/tune.h"
+#include "team/checkpoint.h"
 #include <stdio.h>
 
 /* The same ratio in every cluster would waste triangles on flat ground, so an easy cluster may go this many
  * times further than the round. Further still, it would be all slivers up to its dense, locked border. */
 enum { DEPTH = 3 };
 
-static bool simplify_bin(const cluster_set *clusters, uint64_t bin, qem_options kernel, round_goal goal,
-                         mesh *cluster, uint64_t *faces_before)
+static bool read_bin(const cluster_set *clusters, uint64_t bin, mesh *cluster)
 {
-    arena *scratch = &clusters->team->scratch;
-    if (!cluster_read(clusters->bins, bin, clusters->layout, STORE_KEEP, scratch, cluster))
-        return false;
-    *faces_before += cluster->face_count;
+    return cluster_read(clusters->bins, bin, clusters->layout, STORE_KEEP, &clusters->team->scratch, cluster);
+}
+
+static void simplify_cluster(const cluster_set *clusters, qem_options kernel, round_goal goal, mesh *cluster)
+{
     const double kept = (double)goal.triangles / (double)clusters->triangles;
     kernel.target_faces = (uint32_t)(kept / DEPTH * cluster->face_count);
-    return qem_simplify(cluster, &kernel, scratch);
+    qem_simplify(cluster, &kernel, &clusters->team->scratch);
 }
 
 /* Simplifies evenly spaced clusters with no limit, and finds the cost below which they lose the round's
@@ -35,8 +36,10 @@ static cost_level estimate_limit(const cluster_set *clusters, qem_options kernel
         const uint64_t bin = store_bin(clusters->bins, i);
         const arena_mark mark = arena_save(&team->scratch);
         mesh cluster;
-        if (cluster_is_sampled(clusters, bin))
-            simplify_bin(clusters, bin, kernel, goal, &cluster, sampled_faces);
+        if (cluster_is_sampled(clusters, bin) && read_bin(clusters, bin, &cluster)) {
+            *sampled_faces += cluster.face_count;
+            simplify_cluster(clusters, kernel, goal, &cluster);
+        }
         arena_restore(&team->scratch, mark);
     }
     team_sum(team, removed, COST_LEVELS + 1);
@@ -56,15 +59,21 @@ static whittle_status sweep(const cluster_set *clusters, qem_options kernel, rou
 {
     team *team = clusters->team;
     const size_t count = store_bin_count(clusters->bins);
-    uint64_t faces = 0;
+    checkpoint_begin_step(team);
     for (size_t i = 0; i < count && progress_step(team, i, count); i++) {
         const uint64_t bin = store_bin(clusters->bins, i);
         const arena_mark mark = arena_save(&team->scratch);
         mesh cluster;
-        if (simplify_bin(clusters, bin, kernel, goal, &cluster, &faces))
+        if (read_bin(clusters, bin, &cluster) &&
+            !checkpoint_recall_cluster(team, bin, &cluster, kernel.islands_lost)) {
+            simplify_cluster(clusters, kernel, goal, &cluster);
+            checkpoint_keep_cluster(team, &cluster, kernel.islands_lost);
+        }
+        if (!team_failed(team))
             pieces_add(result, cluster_order(bin), &cluster);
         arena_restore(&team->scratch, mark);
     }
+    checkpoint_end_step(team);
     return pieces_seal(result);
 }
 

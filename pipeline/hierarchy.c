@@ -14,7 +14,8 @@ static bool is_cluster_limit(uint32_t limit)
     return limit >= WHITTLE_LEAST_CLUSTER_LIMIT && limit <= WHITTLE_CUT_CLUSTER_LIMIT;
 }
 
-/* Collective; agrees inside. Refuses, before any work, bad options and an output that cannot be written. */
+/* Collective; agrees inside. Refuses, before any work, bad options, an output that cannot be written, and
+ * another run's checkpoint. */
 static whittle_status hierarchy_check(team *team, const whittle_files *files,
                                       const whittle_hierarchy_options *options)
 {
@@ -30,7 +31,10 @@ static whittle_status hierarchy_check(team *team, const whittle_files *files,
         fail(&team->fault, WHITTLE_BAD_OPTIONS,
              "%s: a hierarchy is an HDF5 file, so its name must end in .h5",
              files->output ? files->output : "no output");
-    return team_agree(team) == WHITTLE_OK ? io_check_output(team, files) : team->fault.status;
+    if (team_agree(team) != WHITTLE_OK || io_check_output(team, files) != WHITTLE_OK)
+        return team->fault.status;
+    const double settings[] = {options->cluster_triangles, options->cluster_vertices, options->grid};
+    return checkpoint_open(team, checkpoint_hash('h', settings, sizeof settings), sizeof(build_state));
 }
 
 static void fill_report(const build_state *state, whittle_hierarchy_report *report)

@@ -1,4 +1,5 @@
 #include "io/arrays.h"
+#include "pipeline/simplify_dump.h"
 #include "pipeline/simplify_pieces.h"
 #include <limits.h>
 #include <stdio.h>
@@ -17,6 +18,7 @@ typedef struct chain {
     const whittle_simplify_options *options;
     size_t count;
     level *levels;
+    saved_level *saved;
 } chain;
 
 static void name_level(const chain *chain, size_t number)
@@ -39,17 +41,21 @@ static whittle_status check_levels(chain *chain)
     if (!chain->count || !chain->files->output)
         return fail(&team->fault, WHITTLE_BAD_OPTIONS, "no output was asked for");
     chain->levels = ARENA_NEW(&team->scratch, level, chain->count);
+    chain->saved = ARENA_ZEROED(&team->scratch, saved_level, chain->count);
+    uint64_t settings = 's';
     for (size_t i = 0; i < chain->count && team_agree(team) == WHITTLE_OK; i++) {
         name_level(chain, i);
         whittle_files files = *chain->files;
         files.output = chain->levels[i].output;
         if (simplify_check_options(team, &chain->options[i]) == WHITTLE_OK)
             io_check_output(team, &files);
+        settings = simplify_hash_options(settings, &chain->options[i]);
+        dump_prepare(team, chain->options[i].dump);
     }
-    return team->fault.status;
+    return checkpoint_open(team, settings, chain->count * sizeof *chain->saved);
 }
 
-static whittle_status set_goals(const chain *chain, const piece_set *input)
+static whittle_status set_goals(const chain *chain, const piece_set *input, const extras *extras)
 {
     team *team = chain->team;
     for (size_t i = 0; i < chain->count && !team_failed(team); i++) {
@@ -57,6 +63,8 @@ static whittle_status set_goals(const chain *chain, const piece_set *input)
         const simplify_goal *last = &chain->levels[i ? i - 1 : 0].goal;
         if (simplify_goal_of(goal, &chain->options[i], input, chain->files->inputs[0]) != WHITTLE_OK)
             break;
+        goal->level = i;
+        goal->inputs = extras->inputs;
         const double error = goal->kernel.error_limit, last_error = last->kernel.error_limit;
         if ((last->triangles && goal->triangles > last->triangles) ||
             (error > 0 && (error < last_error || last_error == 0)))
@@ -88,8 +96,9 @@ static void make_levels(const chain *chain, piece_set *mesh, const extras *extra
         reports[i].input_triangles = input_triangles;
         reports[i].dropped_components = i ? reports[i - 1].dropped_components : 0;
         reports[i].lost_texture_islands = i ? reports[i - 1].lost_texture_islands : 0;
-        if (simplify_pieces(mesh, &chain->levels[i].goal, 1 - after - 0.03 * left, &reports[i]) ==
-            WHITTLE_OK) {
+        reports[i].joins = i ? reports[i - 1].joins : 0;
+        if (simplify_pieces(mesh, &chain->levels[i].goal, 1 - after - 0.03 * left, chain->saved, chain->count,
+                            &reports[i]) == WHITTLE_OK) {
             progress_stage(chain->team, "write", 1 - after);
             write_level(chain, i, mesh, extras);
         }
@@ -104,12 +113,13 @@ whittle_status whittle_simplify_chain(const whittle_job *job, const whittle_file
     team team;
     team_open(&team, job);
     memset(reports, 0, count * sizeof *reports);
-    chain chain = {&team, files, levels, count, NULL};
+    chain chain = {&team, files, levels, count, NULL, NULL};
     piece_set mesh = {0};
     extras extras = {0};
     progress_stage(&team, "read", READING);
     if (check_levels(&chain) == WHITTLE_OK && io_read(&team, files, &mesh, &extras) == WHITTLE_OK &&
-        set_goals(&chain, &mesh) == WHITTLE_OK)
+        set_goals(&chain, &mesh, &extras) == WHITTLE_OK &&
+        checkpoint_resume(&mesh, chain.saved) == WHITTLE_OK)
         make_levels(&chain, &mesh, &extras, reports);
     pieces_close(&mesh);
     extras_close(&extras);
@@ -141,10 +151,11 @@ whittle_status whittle_simplify_mesh(const whittle_job *job, const whittle_mesh 
     simplify_goal goal;
     progress_stage(&team, "read", READING);
     if (simplify_check_options(&team, options) == WHITTLE_OK &&
+        dump_prepare(&team, options->dump) == WHITTLE_OK &&
         files_or_arrays_read(&team, &(whittle_files){0}, block, &mesh, &extras) == WHITTLE_OK &&
         simplify_goal_of(&goal, options, &mesh, "the mesh") == WHITTLE_OK) {
         figures.input_triangles = mesh.triangles;
-        if (simplify_pieces(&mesh, &goal, 0.97, &figures) == WHITTLE_OK) {
+        if (simplify_pieces(&mesh, &goal, 0.97, &(saved_level){0}, 1, &figures) == WHITTLE_OK) {
             progress_stage(&team, "write", 1);
             arrays_write(&team, block, &mesh, result);
         }

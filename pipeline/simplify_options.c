@@ -1,4 +1,6 @@
 #include "pipeline/simplify_options.h"
+#include "team/checkpoint.h"
+#include <string.h>
 
 whittle_simplify_options whittle_simplify_defaults(void)
 {
@@ -16,6 +18,7 @@ whittle_status simplify_check_options(team *team, const whittle_simplify_options
         double value, most;
     } ranges[] = {{"ratio", options->target_ratio, 1},
                   {"error", options->max_error.value, 1e300},
+                  {"join distance", options->join.value, 1e300},
                   {"colour weight", options->color_weight, 1000},
                   {"normal weight", options->normal_weight, 1000},
                   {"texture weight", options->texture_weight, 1000},
@@ -28,6 +31,26 @@ whittle_status simplify_check_options(team *team, const whittle_simplify_options
     if (!options->target_triangles && options->target_ratio == 0 && options->max_error.value == 0)
         fail(&team->fault, WHITTLE_BAD_OPTIONS, "no limit: give a number of triangles, a ratio or an error");
     return team->fault.status;
+}
+
+uint64_t simplify_hash_options(uint64_t hash, const whittle_simplify_options *options)
+{
+    const double values[] = {(double)options->target_triangles,
+                             options->target_ratio,
+                             options->max_error.value,
+                             options->max_error.relative,
+                             options->color_weight,
+                             options->normal_weight,
+                             options->texture_weight,
+                             options->crease_angle,
+                             options->curvature_weight,
+                             options->lock_borders,
+                             options->keep_topology,
+                             options->join.value,
+                             options->join.relative};
+    hash = checkpoint_hash(hash, values, sizeof values);
+    return options->importance ? checkpoint_hash(hash, options->importance, strlen(options->importance))
+                               : hash;
 }
 
 static uint64_t target_of(const whittle_simplify_options *options, uint64_t input_triangles)
@@ -51,7 +74,9 @@ whittle_status simplify_goal_of(simplify_goal *goal, const whittle_simplify_opti
 {
     *goal = (simplify_goal){.triangles = target_of(options, input->triangles),
                             .keep_topology = options->keep_topology,
-                            .kernel = qem_defaults()};
+                            .kernel = qem_defaults(),
+                            .join = model_units(options->join, input),
+                            .dump = options->dump};
     qem_options *kernel = &goal->kernel;
     kernel->color_weight = (float)options->color_weight;
     kernel->normal_weight = (float)options->normal_weight;

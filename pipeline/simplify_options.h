@@ -2,6 +2,7 @@
 #pragma once
 #include "qem/qem.h"
 #include "team/pieces.h"
+#include <jansson.h>
 #include <whittle/simplify.h>
 
 typedef struct simplify_goal {
@@ -10,10 +11,17 @@ typedef struct simplify_goal {
     attribute importance; /* see goal_kernel */
     bool has_importance;
     qem_options kernel;
+    double join;      /* in model units; 0 for none */
+    const char *dump; /* or NULL */
+    size_t level;     /* its number in the chain */
+    json_t *inputs;   /* borrowed; paths that a dump may not replace, or NULL */
 } simplify_goal;
 
 /* Refuses options that make no sense, whatever the mesh. */
 whittle_status simplify_check_options(team *team, const whittle_simplify_options *options);
+
+/* Adds all that shapes the result to a hash, by which a checkpoint knows its run. */
+uint64_t simplify_hash_options(uint64_t hash, const whittle_simplify_options *options);
 
 /* `input` is the mesh that ratios and relative lengths refer to, and `name` its name in messages. */
 whittle_status simplify_goal_of(simplify_goal *goal, const whittle_simplify_options *options,

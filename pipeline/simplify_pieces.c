@@ -6,8 +6,10 @@
 #include "merge/round.h"
 #include "merge/schedule.h"
 #include "partition/partition.h"
+#include "pipeline/simplify_cracks.h"
+#include "pipeline/simplify_dump.h"
 
-typedef enum phase { DRAFTING, RANKING, NEARING, FINISHING, UNBLOCKING, DONE } phase;
+typedef enum phase { JOINING, DRAFTING, RANKING, NEARING, FINISHING, UNBLOCKING, DONE } phase;
 
 typedef struct run {
     team *team;
@@ -18,7 +20,9 @@ typedef struct run {
     piece_set *mesh;
     piece_set dense; /* the level to fit to, once one has been set aside */
     bool has_dense;
-    uint64_t islands_lost; /* on this rank */
+    saved_level *saved, *own; /* for the whole chain, and for this level */
+    size_t level_count;
+    uint64_t islands_lost; /* on this rank, in this step */
     double first_triangles, first_progress, last_progress;
     whittle_simplify_report *report;
 } run;
@@ -32,7 +36,8 @@ static double work_left(const run *run, double triangles)
 
 static void begin_stage(const run *run, const char *name, double triangles_after)
 {
-    const double left = fmax(0, work_left(run, triangles_after)) / work_left(run, run->first_triangles);
+    const double left =
+        fmax(0, work_left(run, triangles_after)) / fmax(1, work_left(run, run->first_triangles));
     progress_stage(run->team, name, run->last_progress - left * (run->last_progress - run->first_progress));
 }
 
@@ -76,6 +81,7 @@ static cluster_set regroup(run *run, partition *plan)
     if (set_aside) {
         run->dense = *run->mesh;
         run->has_dense = true;
+        run->own->dense = run->own->mesh;
         run->mesh->meshes = run->mesh->samples = NULL;
     }
     pieces_close(run->mesh);
@@ -115,7 +121,7 @@ static bool run_round(run *run, qem_pace pace)
 /* The dense level in the clusters of `plan`; NULL if none was set aside. */
 static store *scatter_dense(run *run, const partition *plan)
 {
-    store *dense = run->has_dense && !team_failed(run->team)
+    store *dense = run->has_dense && team_agree(run->team) == WHITTLE_OK
                        ? partition_scatter(plan, &run->dense, STORE_CONSUME)
                        : NULL;
     pieces_close(&run->dense);
@@ -176,6 +182,10 @@ static bool take_step(run *run)
     const double above = is_small(run) ? 0 : (double)run->mesh->triangles / fmax((double)run->target, 1);
     const uint64_t dropped = run->report->dropped_components;
     switch (run->phase) {
+    case JOINING:
+        begin_stage(run, "join", 0.8 * (double)run->mesh->triangles + 0.2 * (double)run->target);
+        run->report->joins = join_cracks(run->mesh, run->goal);
+        return false;
     case DRAFTING:
         return !is_small(run) && needs_drafting(run->mesh->triangles, run->target) &&
                run_round(run, QEM_DRAFT);
@@ -209,29 +219,89 @@ static const char *obstacle_of(const run *run)
     return "every remaining collapse would change the topology or fold the surface";
 }
 
-whittle_status simplify_pieces(piece_set *mesh, const simplify_goal *goal, double until,
-                               whittle_simplify_report *report)
+/* Each earlier level's result is kept too, so that a resumed run writes all its outputs. */
+static void save(run *run)
+{
+    saved_level *own = run->own;
+    *own = (saved_level){true,
+                         run->has_dense,
+                         run->phase,
+                         checkpoint_save_pieces(run->mesh),
+                         run->has_dense ? own->dense : (saved_step){0},
+                         *run->report};
+    saved_step *needed = ARENA_NEW(&run->team->scratch, saved_step, 2 * run->level_count);
+    for (size_t i = 0; needed && i < run->level_count; i++) {
+        needed[2 * i] = run->saved[i].mesh;
+        needed[2 * i + 1] = run->saved[i].dense;
+    }
+    checkpoint_seal(run->team, run->saved, needed, 2 * run->level_count);
+}
+
+static void restore(run *run)
+{
+    const saved_level *own = run->own;
+    const layout layout = run->mesh->layout;
+    run->phase = own->phase;
+    run->has_dense = own->has_dense;
+    *run->report = own->report;
+    if (own->has_dense && !own->dense.number)
+        run->dense = *run->mesh;
+    else
+        pieces_close(run->mesh);
+    progress_stage(run->team, "resume", 0);
+    checkpoint_load_pieces(run->mesh, run->team, &layout, own->mesh);
+    if (own->has_dense && own->dense.number)
+        checkpoint_load_pieces(&run->dense, run->team, &layout, own->dense);
+}
+
+static void advance(run *run)
+{
+    const bool joining = run->phase == JOINING;
+    const uint32_t round = run->report->rounds;
+    if (!take_step(run))
+        run->phase++;
+    if (joining && run->mesh->triangles <= run->target)
+        run->phase = DONE;
+    if ((!joining && run->report->rounds == round) || team_agree(run->team) != WHITTLE_OK)
+        return;
+    team_sum(run->team, &run->islands_lost, 1);
+    run->report->lost_texture_islands += run->islands_lost;
+    run->islands_lost = 0;
+    if (run->goal->dump && !joining)
+        dump_round(run->mesh, run->goal, round);
+    if (run->team->checkpoint)
+        save(run);
+}
+
+whittle_status simplify_pieces(piece_set *mesh, const simplify_goal *goal, double until, saved_level *saved,
+                               size_t level_count, whittle_simplify_report *report)
 {
     run run = {.team = mesh->team,
                .goal = goal,
                .target = goal->triangles,
                .kernel = goal_kernel(goal),
-               .phase = mesh->triangles > goal->triangles ? DRAFTING : DONE,
+               .phase = goal->join > 0 && !goal->level      ? JOINING
+                        : mesh->triangles > goal->triangles ? DRAFTING
+                                                            : DONE,
+               .saved = saved,
+               .own = &saved[goal->level],
+               .level_count = level_count,
                .mesh = mesh,
                .first_triangles = (double)mesh->triangles,
                .first_progress = mesh->team->progress.to,
                .last_progress = until,
                .report = report};
     run.kernel.islands_lost = &run.islands_lost;
+    if (run.own->is_saved)
+        restore(&run);
+    else if (goal->level)
+        run.own->mesh = run.own[-1].mesh;
     while (run.phase != DONE && team_agree(run.team) == WHITTLE_OK) {
         const arena_mark mark = arena_save(&run.team->scratch);
-        if (!take_step(&run))
-            run.phase++;
+        advance(&run);
         arena_restore(&run.team->scratch, mark);
     }
     pieces_close(&run.dense);
-    team_sum(run.team, &run.islands_lost, 1);
-    report->lost_texture_islands += run.islands_lost;
     report->target_triangles = run.target;
     report->output_triangles = mesh->triangles;
     report->error_bound = run.kernel.error_limit > 0 ? mesh->error : 0;

@@ -1,8 +1,19 @@
 /* Simplifying a mesh that is already in the store. */
 #pragma once
 #include "pipeline/simplify_options.h"
+#include "team/checkpoint.h"
+
+/* How far one level of a chain had come when it was last saved. Starts as all zeroes. */
+typedef struct saved_level {
+    bool is_saved, has_dense;
+    uint32_t phase;
+    saved_step mesh, dense; /* of number 0 for the input, which a resumed run reads again */
+    whittle_simplify_report report;
+} saved_level;
 
 /* Collective; agrees inside. Replaces `mesh` by its simplified form, while progress rises to `until`. Sets
- * the report's results and adds to its counts. The caller closes `mesh`, after a failure too. */
-whittle_status simplify_pieces(piece_set *mesh, const simplify_goal *goal, double until,
-                               whittle_simplify_report *report);
+ * the report's results and adds to its counts. The caller closes `mesh`, after a failure too.
+ *
+ * `saved` is the checkpoint's state, with an item for each level. The run goes on from its own item. */
+whittle_status simplify_pieces(piece_set *mesh, const simplify_goal *goal, double until, saved_level *saved,
+                               size_t level_count, whittle_simplify_report *report);

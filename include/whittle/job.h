@@ -18,6 +18,9 @@ typedef struct whittle_job {
     whittle_progress_callback *progress; /* called on every rank; may be NULL */
     whittle_warning_callback *warning;   /* called on rank 0; may be NULL */
     void *context;                       /* handed to both callbacks */
+    /* A folder that all ranks share, or NULL. Simplifying files and building a hierarchy save their progress
+     * there, and take up what a cancelled or failed call has left. A success removes it. */
+    const char *checkpoint;
 } whittle_job;
 
 enum { WHITTLE_MAX_STAGES = 16 };
@@ -37,7 +40,8 @@ typedef struct whittle_outcome {
     double serial_seconds; /* of processor time, on work that every rank repeats or one does alone */
     uint64_t peak_bytes, largest_rank_peak_bytes; /* resident size: the ranks' sum, and the largest */
     uint64_t exchanged_bytes, spilled_bytes;
-    uint64_t scratch_bytes; /* the sum of the scratch files' largest sizes */
+    uint64_t scratch_bytes;     /* the sum of the scratch files' largest sizes */
+    uint64_t restored_clusters; /* taken from a checkpoint, and so not made again */
     int stage_count;
     whittle_stage_report stages[WHITTLE_MAX_STAGES];
 } whittle_outcome;

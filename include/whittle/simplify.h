@@ -26,6 +26,10 @@ typedef struct whittle_simplify_options {
     const char *importance;
     bool lock_borders;  /* open borders stay bit for bit */
     bool keep_topology; /* no component is dropped, even if the target is then missed */
+    /* If not 0, open borders closer than this are joined first, which closes cracks. In a chain, only the
+     * first level's counts. */
+    whittle_length join;
+    const char *dump; /* a folder for each round's mesh, coloured by cluster; or NULL */
 } whittle_simplify_options;
 
 typedef struct whittle_simplify_report {
@@ -36,6 +40,7 @@ typedef struct whittle_simplify_report {
     uint32_t rounds;
     double error_bound; /* with max_error, the measured bound in model units; else 0 */
     uint64_t dropped_components, lost_texture_islands;
+    uint64_t joins;       /* of two vertices, or of a vertex and an edge */
     const char *obstacle; /* static text on what kept the result above the target; NULL if nothing did */
 } whittle_simplify_report;
 

@@ -13,16 +13,33 @@ static inline const double *corner_position(const mesh *mesh, size_t face, size_
     return mesh->vertices[mesh->corners[3 * face + corner]].position;
 }
 
-/* Twice as long as the face's area. */
-static inline void face_normal(const mesh *mesh, size_t face, double normal[3])
+static inline double distance3(const double a[3], const double b[3])
 {
-    const double *a = corner_position(mesh, face, 0), *b = corner_position(mesh, face, 1),
-                 *c = corner_position(mesh, face, 2);
+    const double gap[3] = {b[0] - a[0], b[1] - a[1], b[2] - a[2]};
+    return sqrt(dot3(gap, gap));
+}
+
+/* Of the angle between them; 0 where one has no length. */
+static inline double cosine3(const double a[3], const double b[3])
+{
+    const double lengths = sqrt(dot3(a, a)) * sqrt(dot3(b, b));
+    return lengths > 0 ? dot3(a, b) / lengths : 0;
+}
+
+/* Twice as long as the triangle's area. */
+static inline void triangle_normal(const double a[3], const double b[3], const double c[3], double normal[3])
+{
     const double u[3] = {b[0] - a[0], b[1] - a[1], b[2] - a[2]},
                  v[3] = {c[0] - a[0], c[1] - a[1], c[2] - a[2]};
     normal[0] = u[1] * v[2] - u[2] * v[1];
     normal[1] = u[2] * v[0] - u[0] * v[2];
     normal[2] = u[0] * v[1] - u[1] * v[0];
+}
+
+static inline void face_normal(const mesh *mesh, size_t face, double normal[3])
+{
+    triangle_normal(corner_position(mesh, face, 0), corner_position(mesh, face, 1),
+                    corner_position(mesh, face, 2), normal);
 }
 
 static inline double face_area(const mesh *mesh, size_t face)

@@ -14,10 +14,15 @@ static float importance_of(const attribute *field, attribute_word word)
     return isnan(value) ? 1 : fmaxf(value, LEAST_IMPORTANCE);
 }
 
+bool importance_locks(const attribute *importance, const attribute_word *row)
+{
+    return importance && importance_of(importance, row[importance->offset]) >= LOCKING_IMPORTANCE;
+}
+
 void lock_important_points(patch *patch, const mesh *mesh, const attribute *importance)
 {
     for (local_index v = 0; v < mesh->vertex_count; v++)
-        if (importance_of(importance, mesh_row(mesh, v)[importance->offset]) >= LOCKING_IMPORTANCE)
+        if (importance_locks(importance, mesh_row(mesh, v)))
             patch->flags[v] |= POINT_LOCKED;
 }
 

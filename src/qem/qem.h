@@ -38,6 +38,9 @@ typedef struct qem_options {
 /* QEM_CAREFUL, with no target and no limit. */
 qem_options qem_defaults(void);
 
+/* Whether the vertex with this row must not move. `importance` may be NULL. */
+bool importance_locks(const attribute *importance, const attribute_word *row);
+
 /* Collapses edges in place, leaving VERTEX_LOCKED vertices as they are. A vertex that does not move keeps
  * its bits. Topology is kept. False when `scratch` has failed. */
 bool qem_simplify(mesh *cluster, const qem_options *options, arena *scratch);

@@ -1,5 +1,6 @@
 #include "team/team.h"
 #include "team/budget.h"
+#include "team/checkpoint.h"
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -27,20 +28,22 @@ void team_open(team *team, const whittle_job *job)
     budget_open(team);
 }
 
-static void summarize(team *team, whittle_outcome *outcome)
+static void summarize(team *team, uint64_t restored, whittle_outcome *outcome)
 {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     uint64_t peak = (uint64_t)usage.ru_maxrss * 1024;
-    uint64_t sums[] = {peak, team->sent_bytes, team->depot.scratch.written_bytes, team->depot.scratch.size};
-    team_sum(team, sums, 4);
+    uint64_t sums[] = {peak, team->sent_bytes, team->depot.scratch.written_bytes, team->depot.scratch.size,
+                       restored};
+    team_sum(team, sums, 5);
     team_max(team, &peak, 1);
     *outcome = (whittle_outcome){.ranks = team->size,
                                  .peak_bytes = sums[0],
                                  .largest_rank_peak_bytes = peak,
                                  .exchanged_bytes = sums[1],
                                  .spilled_bytes = sums[2],
-                                 .scratch_bytes = sums[3]};
+                                 .scratch_bytes = sums[3],
+                                 .restored_clusters = sums[4]};
     memcpy(outcome->message, team->fault.message, sizeof outcome->message);
     progress_close(team, outcome);
 }
@@ -49,7 +52,7 @@ whittle_status team_close(team *team, whittle_outcome *outcome)
 {
     const whittle_status status = team_agree(team);
     whittle_outcome unwanted;
-    summarize(team, outcome ? outcome : &unwanted);
+    summarize(team, checkpoint_close(team), outcome ? outcome : &unwanted);
     depot_close(&team->depot);
     arena_destroy(&team->scratch);
     if (team->size > 1)

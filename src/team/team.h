@@ -18,8 +18,9 @@ typedef struct team {
     arena scratch;
     depot depot;
     progress progress;
-    int host_ranks;       /* on this rank's host */
-    uint64_t start_bytes; /* resident before any work, on the largest rank */
+    struct checkpoint *checkpoint; /* NULL unless the operation has opened one */
+    int host_ranks;                /* on this rank's host */
+    uint64_t start_bytes;          /* resident before any work, on the largest rank */
     uint64_t sent_bytes;
 } team;
 

@@ -1,0 +1,60 @@
+/* A cluster whose open borders are being joined.
+ *
+ * Vertices keep the positions that they came with, and only the places of their points move. So turns and
+ * distances are always judged against the surface as it was. */
+#pragma once
+#include "merge/cracks/cracks.h"
+
+/* A point with more faces than this is left as it is. */
+enum { MOST_WEDGES = 256 };
+
+typedef struct rim {
+    mesh mesh; /* in the marked layout, with room for `spare_splits` more faces and vertices */
+    const crack_rule *rule;
+    uint32_t spare_splits;
+    local_index *point_of;                /* for each vertex, the one that stands for its point */
+    double (*places)[3];                  /* for each point, where it now is */
+    bool *joined;                         /* for each point */
+    uint32_t *first_corner, *next_corner; /* each point's corners, as a list */
+    uint64_t joins;
+} rim;
+
+/* One of the two things that a join brings together: a point, or a place along an open side. */
+typedef struct site {
+    local_index point; /* NO_INDEX for a side */
+    uint32_t side;
+    double along; /* strictly between 0 and 1 */
+} site;
+
+static inline site point_site(local_index point)
+{
+    return (site){.point = point};
+}
+
+static inline site side_site(uint32_t side, double along)
+{
+    return (site){NO_INDEX, side, along};
+}
+
+static inline local_index corner_point(const rim *rim, size_t corner)
+{
+    return rim->point_of[rim->mesh.corners[corner]];
+}
+
+/* Whether all the point's faces are in this cluster. */
+static inline bool point_is_free(const rim *rim, local_index point)
+{
+    return !(rim->mesh.vertices[point].tag & VERTEX_LOCKED) && !mark_is_settled(*mark_of(&rim->mesh, point));
+}
+
+typedef struct open_sides {
+    uint32_t leaving[MOST_WEDGES], arriving[MOST_WEDGES];
+    uint32_t leaving_count, arriving_count;
+} open_sides;
+
+/* False when the point is not free, or has none. */
+bool rim_open_sides(const rim *rim, local_index point, open_sides *sides);
+
+/* Joins a point to a site, unless they are too far apart or that would damage the mesh. Gives the point that
+ * they became, or NO_INDEX. */
+local_index rim_join(rim *rim, local_index point, site other);
