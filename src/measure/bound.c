@@ -51,7 +51,7 @@ static void measure_vertices(bounder *bounder, const bound_surface *source, cons
     const nearest_index *index = &source->index;
     float farthest_squared = 0;
     for (size_t slot = 0; slot < index->face_count;) {
-        local_index vertices[SEARCH_BATCH], faces[SEARCH_BATCH];
+        local_index vertices[SEARCH_BATCH] = {0}, faces[SEARCH_BATCH];
         nearest_search searches[SEARCH_BATCH];
         size_t count = 0;
         for (; slot < index->face_count && count < SEARCH_BATCH; slot++) {

@@ -113,7 +113,7 @@ enum {
 static bool sweep_nodes(const nearest_index *index, const nearest_search *searches, size_t count,
                         float radius_squared, uint32_t leaves[SWEEP_ROOM + LANES], size_t *found)
 {
-    uint32_t visits[SWEEP_ROOM + LANES];
+    uint32_t visits[SWEEP_ROOM + LANES] = {0};
     float reach[SWEEP_POINTS];
     for (size_t i = 0; i < count; i++) {
         visits[i] = (uint32_t)i << VISIT_SHIFT;
