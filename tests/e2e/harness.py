@@ -9,6 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 WHITTLE = Path(os.environ.get("WHITTLE", ROOT / "build/whittle")).resolve()
 BUILD = WHITTLE.parent
+HAS_VIEWER = (BUILD / "viewer/index.html").exists()
 COMMANDS = re.findall(r"^COMMAND\((\w+)\)", (ROOT / "app/commands.inc").read_text(), re.MULTILINE)
 MPIRUN = (
     "mpirun -q --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "

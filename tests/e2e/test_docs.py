@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import COMMANDS, ROOT, WHITTLE, launcher, run, whittle
+from harness import COMMANDS, HAS_VIEWER, ROOT, WHITTLE, launcher, run, whittle
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMAND_LINE = re.compile(r"^ *(?:\$ )?(?:mpirun -n (\d+) )?(?:build/)?whittle ([a-z].*)$", re.MULTILINE)
@@ -39,6 +39,8 @@ def scaled_down(words):
 
 def run_shown(ranks, line):
     command, *words = scaled_down(shlex.split(line, comments=True))
+    if command == "view" and not HAS_VIEWER:
+        pytest.skip("the viewer is not built")
     paths = [word for before, word in zip(["", *words], words) if MESH_NAME.fullmatch(word) and before != "--heatmap"]
     for name in paths[:-1] if command in WRITERS else paths:
         if not Path(name).exists():

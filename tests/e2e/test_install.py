@@ -7,7 +7,7 @@ from pathlib import Path
 
 import meshes
 import pytest
-from harness import BUILD, ROOT, launcher, run
+from harness import BUILD, HAS_VIEWER, ROOT, launcher, run
 
 SOURCES = shutil.ignore_patterns(".git", "build*", "node_modules")
 
@@ -34,6 +34,12 @@ def test_the_installed_program_runs_the_main_job(prefix):
     meshes.write_ply("in.ply", meshes.torus(150))
     run([*launcher(2), prefix / "bin/whittle", "simplify", "in.ply", "out.ply", "--ratio", "1%"])
     assert len(meshes.read_ply("out.ply").faces) == 450
+
+
+@pytest.mark.skipif(not HAS_VIEWER, reason="the viewer is not built")
+def test_the_installed_program_finds_its_viewer(prefix):
+    run([prefix / "bin/whittle", "view", meshes.write_ply("in.ply", meshes.torus(20)), "--export", "site"])
+    assert Path("site/index.html").exists()
 
 
 def test_the_manual_and_scripts_are_installed(prefix):
