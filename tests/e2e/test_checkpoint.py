@@ -68,7 +68,8 @@ def job(jobs, request):
 
 @contextlib.contextmanager
 def running(words, until):
-    with subprocess.Popen(list(map(str, words)), stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+    words = list(map(str, words))
+    with subprocess.Popen(words, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         try:
             while process.poll() is None and not until():
                 time.sleep(0.0005)
@@ -129,8 +130,9 @@ def test_a_signal_while_ranks_start_is_not_lost(jobs):
     assert process.returncode == SUSPENDED, process.errors
 
 
-@pytest.mark.parametrize("stop, seed", [(signal.SIGKILL, seed) for seed in range(20)] + [(signal.SIGUSR1, 20), (signal.SIGUSR1, 21)])
-def test_a_rank_is_stopped(jobs, stop, seed):
+@pytest.mark.parametrize("seed", range(24))
+def test_one_rank_is_stopped(jobs, seed):
+    stop = signal.SIGKILL if seed < 20 else signal.SIGUSR1
     job, choose = jobs[("simplify", "hierarchy")[seed % 2]], random.Random(seed)
     with running([*launcher(choose.choice([2, 3])), WHITTLE, *job.command()], MANIFEST.exists) as process:
         time.sleep(choose.uniform(0, 0.6) * job.seconds)
@@ -146,7 +148,7 @@ def test_other_runs_are_refused_and_change_nothing(job):
     saved = {path: path.read_bytes() for path in FOLDER.iterdir()}
     command, source, *rest = job.command("--jobs", 1)
     other_option = ("--crease-angle", 100) if command == "simplify" else ("--cluster-triangles", 64)
-    assert "other options" in refusal(command, source, *rest, *other_option, ranks=0)
+    assert "other options" in refusal(command, source, *rest, *other_option)
     assert "another command" in refusal("simplify", source, "out.ply", "-t", 9, "--checkpoint", FOLDER, ranks=2)
     mesh = meshes.read_ply(source)
     mesh.points[len(mesh.points) // 3, 2] *= 1.0001
@@ -173,7 +175,12 @@ def flipped(data, at):
     return data[:at] + bytes([data[at] ^ 1]) + data[at + 1:]
 
 
-DAMAGES = [lambda data: data[: len(data) // 2], lambda data: b"", lambda data: flipped(data, len(data) // 2), lambda data: flipped(data, 17)]
+DAMAGES = [
+    lambda data: data[: len(data) // 2],
+    lambda data: b"",
+    lambda data: flipped(data, len(data) // 2),
+    lambda data: flipped(data, 17),
+]
 
 
 def test_damage_to_a_sealed_checkpoint_is_named(job):
