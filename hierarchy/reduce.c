@@ -7,6 +7,13 @@
 /* A locked border needs about a face for each vertex, and the inside some more to keep its shape. */
 #define FACES_PER_LOCKED_VERTEX 1.5
 
+/* A plain surface has two. */
+#define MOST_FACES_PER_VERTEX 3
+
+/* The finest levels are most of the work and little of any later level's error, so care grows with the level.
+ */
+enum { FIRST_BRISK_LEVEL = 1, FIRST_FITTED_LEVEL = 4, FIRST_CAREFUL_LEVEL = 5 };
+
 /* Half, as whole clusters. */
 static uint32_t choose_target(const mesh *group, uint32_t cluster_triangles)
 {
@@ -26,21 +33,31 @@ static bool collapse_to(mesh *mesh, uint32_t target, qem_options kernel, arena *
     return mesh->face_count <= target || qem_simplify(mesh, &kernel, scratch);
 }
 
+/* Collapses that keep the topology take a vertex for each two faces. With many handles, that would leave too
+ * few to make a surface of, and the kernel would only find out by a long search. */
+static bool has_too_many_handles(const mesh *group, uint32_t target)
+{
+    return group->vertex_count - (group->face_count - target) / 2.0 < (double)target / MOST_FACES_PER_VERTEX;
+}
+
 static bool halve(const mesh *group, uint32_t target, uint32_t level, arena *arena, reduction *reduced)
 {
     qem_options kernel = qem_defaults();
-    kernel.pace = level >= 5 ? QEM_CAREFUL : level >= 1 ? QEM_BRISK : QEM_DRAFT;
+    kernel.pace = level >= FIRST_CAREFUL_LEVEL ? QEM_CAREFUL
+                  : level >= FIRST_BRISK_LEVEL ? QEM_BRISK
+                                               : QEM_DRAFT;
     kernel.grid = 1;
     mesh *half = &reduced->mesh;
-    if (!mesh_copy(half, group, arena) || !collapse_to(half, target, kernel, arena))
+    if (!mesh_copy(half, group, arena))
         return false;
-    kernel.pace = QEM_BRISK;
-    if (!collapse_to(half, target, kernel, arena))
-        return false;
+    /* A draft may stop early, and an open border may leave one face too many. */
+    for (int tries = has_too_many_handles(group, target) ? 0 : 2; tries > 0; tries--, kernel.pace = QEM_BRISK)
+        if (!collapse_to(half, target, kernel, arena))
+            return false;
     reduced->is_loosened = half->face_count > target;
     if (reduced->is_loosened)
         return loosen(half, target, arena);
-    return level < 4 || qem_fit(half, group, &kernel, arena);
+    return level < FIRST_FITTED_LEVEL || qem_fit(half, group, &kernel, arena);
 }
 
 bool reduce_group(const mesh *group, uint32_t cluster_triangles, uint32_t level, arena *arena,

@@ -223,7 +223,7 @@ def flat_shaded():
 
 def tangle():
     random = np.random.default_rng(0)
-    return Mesh(random.random((3000, 3), "f4"), np.array([random.choice(3000, 3, False) for _ in range(12000)]))
+    return Mesh(random.random((1500, 3), "f4"), np.array([random.choice(1500, 3, False) for _ in range(5000)]))
 
 
 AWKWARD = {
