@@ -21,7 +21,7 @@ MOST_TIME = {".ply": 1.0, ".glb": 1.25, ".h5": 1.25, ".stl": 2.0}  # the targets
 LEAST_SPEED = 4  # the target, in Assimp's speed
 
 
-def lines(form: str, values: np.ndarray) -> Iterator[str]:
+def lines(form: str, values: NDArray[Any]) -> Iterator[str]:
     for start in range(0, len(values), 65536):
         part = values[start:start + 65536]
         yield form * len(part) % tuple(part.ravel().tolist())

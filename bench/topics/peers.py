@@ -20,6 +20,10 @@ class Result:
     error: float
 
 
+def percent(ratio: float) -> str:
+    return f"{100 * ratio:g}%"
+
+
 def results_of(bench: Bench, kind: str, triangles: int, ratio: float) -> list[Result]:
     source = generated(kind, triangles)
     target = int(triangles_in(source) * ratio)
@@ -43,7 +47,7 @@ def plot(results: list[Result], triangles: int) -> Figure:
             own = [result for result in results if (result.kind, result.program) == (kind, name)]
             axes.loglog([at.seconds for at in own], [at.error for at in own], "o-", color=color, label=name)
         for at in own:
-            axes.annotate(f"{100 * at.ratio:g}%", (at.seconds, at.error), (-34, -3), textcoords="offset points")
+            axes.annotate(percent(at.ratio), (at.seconds, at.error), (-34, -3), textcoords="offset points")
         axes.set(title=f"{kind}, {short_count(triangles)} triangles", xlabel="seconds, file to file")
         axes.set(ylabel="mean distance, in model units")
         axes.grid(which="both", alpha=0.2)
@@ -60,7 +64,7 @@ def run(bench: Bench) -> None:
         f"Error against time, from {short_count(triangles)} triangles",
         ["Mesh", "Kept", "Program", "Seconds", "Mean error × 10⁶", "Of CGAL's"],
         (
-            [at.kind, f"{100 * at.ratio:g}%", at.program, at.seconds, 1e6 * at.error, at.error / cgal[at.kind, at.ratio]]
+            [at.kind, percent(at.ratio), at.program, at.seconds, 1e6 * at.error, at.error / cgal[at.kind, at.ratio]]
             for at in results
         ),
     )

@@ -1,5 +1,6 @@
 """Every command, format, mode and awkward shape at 10 k, 1 M and 10 M triangles; choose with --rows."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -17,8 +18,8 @@ FORMATS = ("ply", "obj", "stl", "glb", "h5")
 Job = Callable[[int], list[object]]  # from a size to a command line, making the inputs
 
 
-def side_for(triangles: int, per_square: int = 2) -> int:
-    return max(1, round((triangles / per_square) ** 0.5))
+def side_for(triangles: int) -> int:
+    return max(1, math.isqrt(triangles // 2))
 
 
 def fan(triangles: int) -> meshes.Mesh:

@@ -50,18 +50,18 @@ def quad_faces(index):
     return np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
 
 
-def grid(side, height=lambda x, y: 0 * x):
+def grid(side, height=lambda x, y: 0 * x) -> Mesh:
     """The unit square as 2 * side**2 triangles that face up."""
     x, y = np.meshgrid(*[np.linspace(0, 1, side + 1)] * 2)
     points = np.stack([x, y, height(x, y)], axis=-1).reshape(-1, 3)
     return Mesh(points.astype("f4"), quad_faces(np.arange(x.size).reshape(x.shape)))
 
 
-def hills(side):
+def hills(side) -> Mesh:
     return grid(side, lambda x, y: 0.1 * np.sin(7 * x) * np.cos(5 * y) + 0.02 * np.sin(31 * x * y))
 
 
-def torus(side):
+def torus(side) -> Mesh:
     """A closed ring of 2 * side**2 triangles, with radii 1 and 0.4."""
     u, v = np.meshgrid(*[np.linspace(0, 2 * np.pi, side, endpoint=False)] * 2)
     reach = 1 + 0.4 * np.cos(v)
@@ -69,7 +69,7 @@ def torus(side):
     return Mesh(points.astype("f4"), quad_faces(np.pad(np.arange(u.size).reshape(u.shape), (0, 1), "wrap")))
 
 
-def cube(side):
+def cube(side) -> Mesh:
     """The closed cube from -1 to 1, as 12 * side**2 triangles."""
     square = grid(side)
     ticks = np.rint(square.points * side) * 2 - side + [0, 0, 2 * side]
@@ -77,29 +77,29 @@ def cube(side):
     return welded(joined(*(Mesh((top / side).astype("f4"), square.faces) for top in tops)))
 
 
-def sphere(side):
+def sphere(side) -> Mesh:
     """The unit sphere, as 12 * side**2 triangles."""
     box = cube(side)
     return Mesh(box.points / np.linalg.norm(box.points, axis=1, keepdims=True), box.faces)
 
 
-def joined(*parts):
+def joined(*parts) -> Mesh:
     starts = np.cumsum([0] + [len(part.points) for part in parts])
     faces = [part.faces + start for part, start in zip(parts, starts)]
     return Mesh(np.concatenate([part.points for part in parts]), np.concatenate(faces))
 
 
-def welded(mesh):
+def welded(mesh) -> Mesh:
     """One vertex for each position, and no attributes."""
     points, index = np.unique(mesh.points + 0, axis=0, return_inverse=True)
     return Mesh(points, index.reshape(-1)[mesh.faces])
 
 
-def soup(mesh):
+def soup(mesh) -> Mesh:
     return Mesh(mesh.points[mesh.faces].reshape(-1, 3), np.arange(mesh.faces.size).reshape(-1, 3))
 
 
-def shuffled(mesh, seed=0):
+def shuffled(mesh, seed=0) -> Mesh:
     random = np.random.default_rng(seed)
     order = random.permutation(len(mesh.points))
     return Mesh(mesh.points[order], np.argsort(order)[random.permutation(mesh.faces)])
@@ -130,7 +130,7 @@ def write_ply(path, mesh):
     return Path(path)
 
 
-def read_ply(path):
+def read_ply(path) -> Mesh:
     """Loads binary little-endian PLY triangles, as the program writes them."""
     header, body = Path(path).read_bytes().split(b"end_header\n", 1)
     comments, elements = [], {}
