@@ -1,7 +1,12 @@
 /* The rounds of a build. Karis, Stubbe and Wihlidal, "A deep dive into Nanite virtualized geometry", 2021. */
 #include "hierarchy/resume.h"
 
-enum { GROUP_TRIANGLES = 4096, GROUPS_PER_REGION = 12, MOST_GROUP_SIZE = 1 << 15 };
+enum {
+    GROUP_TRIANGLES = 4096,
+    GROUPS_PER_REGION = 14,
+    LEAST_GROUPS_PER_REGION = 3,
+    MOST_GROUP_SIZE = 1 << 15
+};
 
 /* The input's regions arrive as bare faces, in model units. */
 static bool split_input(const build_state *state, region *region, arena *arena)
@@ -69,6 +74,17 @@ static double progress_at(const build_state *state, uint64_t triangles)
     return 0.95 - 0.85 * (double)triangles / (double)state->input_triangles;
 }
 
+/* The top levels are the slowest for their size, so they too come in an even number of regions, until those
+ * would leave METIS little to choose. */
+static uint32_t region_triangles(const build_state *state, uint64_t triangles)
+{
+    const uint64_t group = (uint64_t)state->group_size * state->limits.triangles,
+                   pair = 2 * group * GROUPS_PER_REGION;
+    const uint64_t regions =
+        triangles < 2 * group * LEAST_GROUPS_PER_REGION ? 1 : 2 * ((triangles + pair - 1) / pair);
+    return (uint32_t)((triangles + regions - 1) / regions);
+}
+
 /* `input` is NULL after the first round. */
 static whittle_status run_round(builder *builder, piece_set *input)
 {
@@ -80,8 +96,8 @@ static whittle_status run_round(builder *builder, piece_set *input)
     progress_stage(team, "partition", progress_at(state, triangles - triangles / 20));
     partition plan;
     regions regions = {0};
-    if (partition_plan(&plan, surface, GROUPS_PER_REGION * state->group_size * state->limits.triangles,
-                       state->round, &team->scratch) == WHITTLE_OK) {
+    if (partition_plan(&plan, surface, region_triangles(state, triangles), state->round, &team->scratch) ==
+        WHITTLE_OK) {
         if (input)
             regions.meshes = partition_scatter(&plan, input, STORE_CONSUME);
         else

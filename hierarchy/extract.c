@@ -29,10 +29,14 @@ static bool choose_layout(extractor *extractor, layout *layout)
     if (extractor->coloring != WHITTLE_COLOR_AS_STORED)
         return layout_add(layout, ATTRIBUTE_COLOR, "color", SCALAR_UINT8, 3);
     bool fits = info->row_width <= MAX_ATTRIBUTE_WORDS;
-    for (const whittle_cut_attribute *at = info->attributes;
-         fits && at < info->attributes + info->attribute_count; at++)
-        fits =
-            layout_add(layout, (attribute_kind)at->kind, at->name, (scalar_type)at->source_type, at->width);
+    for (uint32_t i = 0; fits && i < info->attribute_count; i++) {
+        const whittle_cut_attribute *at = &info->attributes[i];
+        const bool per_face = at->kind == WHITTLE_CUT_FACE_LABEL;
+        fits = layout_add(layout, per_face ? ATTRIBUTE_LABEL : (attribute_kind)at->kind, at->name,
+                          (scalar_type)at->source_type, at->width);
+        if (fits)
+            layout->attributes[i].per_face = per_face;
+    }
     return hierarchy_file_check(extractor->file, fits ? WHITTLE_CUT_OK : WHITTLE_CUT_DAMAGED);
 }
 

@@ -7,7 +7,7 @@
 
 /* The grid is finer than a short edge by a factor of 2^EDGE_BITS, and than the mesh by 2^EXTENT_BITS. One
  * edge in SHORT_PART is short. */
-enum { EDGE_BITS = 6, EXTENT_BITS = 16, SHORT_PART = 10, OCTAVES = 32 };
+enum { EDGE_BITS = 6, EXTENT_BITS = 16, SHORT_PART = 10, OCTAVES = 40 };
 
 /* Counts the sampled edges by how many times they can be doubled within `extent`. */
 static void count_edges(piece_set *set, int extent_exponent, uint64_t counts[OCTAVES])
@@ -60,7 +60,12 @@ whittle_status grid_choose(grid *grid, piece_set *mesh, double wanted)
         return fail(&mesh->team->fault, WHITTLE_BAD_INPUT,
                     "a grid of %g is too fine for a mesh that spans %g; the finest is %.17g", wanted, extent,
                     finest);
-    grid->step = wanted > 0 ? ldexp(1, ilogb(wanted)) : fmax(natural_step(mesh, extent), finest);
+    const double step = wanted > 0 ? ldexp(1, ilogb(wanted)) : natural_step(mesh, extent);
+    if (step * (1 << EDGE_BITS / 2) < finest)
+        team_warn(mesh->team,
+                  "the mesh spans %g, so its grid is no finer than %g, which is coarse for its short edges",
+                  extent, finest);
+    grid->step = fmax(step, finest);
     grid->doubles = extent / grid->step > 0x1p23;
     for (int axis = 0; axis < 3; axis++) {
         const double middle = bounds->lower[axis] + (bounds->upper[axis] - bounds->lower[axis]) / 2;

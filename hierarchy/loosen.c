@@ -122,6 +122,15 @@ static void merge_vertices(mesh *mesh, const local_index *points, const local_in
     mesh->face_count = (uint32_t)(end - mesh->corners) / 3;
 }
 
+/* For a group that any merge would wipe out, such as many pages on one spine. Its first face, from both
+ * sides, has no border. */
+static void keep_one_leaf(mesh *mesh)
+{
+    memcpy(mesh->corners + 3, (local_index[3]){mesh->corners[2], mesh->corners[1], mesh->corners[0]},
+           sizeof(local_index[3]));
+    mesh->face_count = 2;
+}
+
 /* False when nothing could be merged. */
 static bool loosen_once(mesh *group, uint32_t target, arena *scratch)
 {
@@ -134,10 +143,14 @@ static bool loosen_once(mesh *group, uint32_t target, arena *scratch)
     for (local_index v = 0; v < group->vertex_count; v++)
         into[v] = v;
     /* A merge removes the four faces of a smallest island. */
-    if (!choose_merges(group, points, (group->face_count - target + 3) / 4, into, scratch) ||
-        !find_lost_faces(group, points, into, lost, scratch))
+    if (!choose_merges(group, points, (group->face_count - target + 3) / 4, into, scratch))
         return false;
-    merge_vertices(group, points, into, lost, replacement);
+    if (find_lost_faces(group, points, into, lost, scratch))
+        merge_vertices(group, points, into, lost, replacement);
+    else if (group->face_count > 2)
+        keep_one_leaf(group);
+    else
+        return false;
     return mesh_drop_unused(group, scratch);
 }
 

@@ -45,8 +45,13 @@ static head_record *make_head(const build_state *state, arena *arena)
         mempcpy(head->levels, state->levels, state->level_count * sizeof *head->levels);
     for (const attribute *from = state->layout.attributes;
          from < state->layout.attributes + state->layout.count; from++, to++) {
-        *to = (whittle_cut_attribute){
-            from->kind, from->stored, from->offset, from->width, attribute_divisor(from), ""};
+        *to = (whittle_cut_attribute){from->per_face && from->kind == ATTRIBUTE_LABEL ? WHITTLE_CUT_FACE_LABEL
+                                                                                      : (uint32_t)from->kind,
+                                      from->stored,
+                                      from->offset,
+                                      from->width,
+                                      attribute_divisor(from),
+                                      ""};
         memcpy(to->name, from->name, strlen(from->name));
     }
     return head;

@@ -49,7 +49,8 @@ typedef enum whittle_cut_attribute_kind {
     WHITTLE_CUT_TEXCOORD, /* two floats; V points up, so glTF's is 1 - V */
     WHITTLE_CUT_MATERIAL, /* a label, equal at a triangle's corners; a cluster may mix materials */
     WHITTLE_CUT_FIELD,    /* the sum of one or two floats */
-    WHITTLE_CUT_LABEL
+    WHITTLE_CUT_LABEL,
+    WHITTLE_CUT_FACE_LABEL /* equal at a triangle's corners */
 } whittle_cut_attribute_kind;
 
 typedef struct whittle_cut_attribute {

@@ -51,7 +51,7 @@ static bool measure_row(const head_record *head, uint32_t *row_width)
     *row_width = 0;
     for (uint32_t i = 0; i < head->attribute_count; i++) {
         const whittle_cut_attribute *attribute = &head_attributes(head)[i];
-        if (attribute->kind > WHITTLE_CUT_LABEL || attribute->source_type > 7 ||
+        if (attribute->kind > WHITTLE_CUT_FACE_LABEL || attribute->source_type > 7 ||
             attribute->offset != *row_width || !attribute->width || attribute->width > 4 ||
             attribute->name[sizeof attribute->name - 1])
             return false;

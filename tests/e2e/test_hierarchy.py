@@ -207,11 +207,19 @@ def test_georeferencing_and_fields_are_kept():
     mesh = Mesh(100 * ground.points.astype(float) + [448_000.123, 5_411_000.456, 312], ground.faces)
     mesh.comments = ["crs EPSG:32632"]
     mesh.vertex_fields = {"heat": ground.points[:, 0] / 3}
+    mesh.face_fields = {"plot": (ground.corners[:, :, 0].mean(axis=1) > 0.5).astype("<i4") - 7}
     finest = cut(build(mesh, "--grid", 0.001), "--error", 0)
     assert (canonical(finest.corners) == canonical(snapped(mesh.corners, 2**-10))).all()
     assert "crs EPSG:32632" in finest.comments
     assert set(finest.vertex_fields["heat"]) == set(mesh.vertex_fields["heat"])
+    assert (finest.face_fields["plot"] + 7 == (finest.corners[:, :, 0].mean(axis=1) > 448_050.123)).all()
     assert "too fine" in refusal("hierarchy", "in.ply", "fine.h5", "--grid", 1e-12)
+
+
+def test_a_grid_that_is_coarse_for_the_detail_is_told():
+    speck = meshes.hills(20)
+    mesh = meshes.joined(speck, Mesh(np.eye(3) * 1e8, np.array([[0, 1, 2]])))
+    assert "coarse for its short edges" in whittle("hierarchy", meshes.write_ply("in.ply", mesh), "lod.h5").stderr
 
 
 def flat_shaded():
@@ -219,6 +227,13 @@ def flat_shaded():
     normals = np.repeat(mesh.normals / np.linalg.norm(mesh.normals, axis=1, keepdims=True), 3, axis=0)
     mesh.vertex_fields = dict(zip(["nx", "ny", "nz"], normals.astype("f4").T))
     return mesh
+
+
+def book():
+    """Many pages on one short spine."""
+    turn = np.linspace(0, 6, 400)
+    points = np.vstack([[0, 0, 0], [0, 0, 1e-3], np.stack([np.cos(turn), np.sin(turn), 0 * turn], axis=1)])
+    return Mesh(points.astype("f4"), np.array([[0, 1, page] for page in range(2, 402)]))
 
 
 def tangle():
@@ -232,6 +247,7 @@ AWKWARD = {
     "loose triangles": lambda: scattered(Mesh(np.eye(3), np.array([[0, 1, 2]])), 9000, 0.01),
     "outlier": lambda: meshes.joined(rock(30), Mesh(meshes.sphere(1).points / 50 + 3, meshes.sphere(1).faces)),
     "flat shaded": flat_shaded,
+    "book": book,
     "cube": lambda: meshes.cube(40),
     "one triangle": lambda: Mesh(np.eye(3, dtype="f4"), np.array([[0, 1, 2]])),
 }
