@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_TRIES = 8 };
+enum { MOST_TRIES = 10 };
 
 void undo_step(mesh *cluster, const mesh *before)
 {
@@ -45,7 +45,8 @@ bool accept_step(mesh *cluster, const mesh *before, const qem_options *options, 
                  arena *scratch)
 {
     const double limit = options->error_limit - before->error;
-    const bound_options wanted = {fmin(options->error_enough, limit), limit, {strayed[0], strayed[1]}, NULL};
+    const bound_options wanted = {
+        .enough = fmin(options->error_enough, limit), .limit = limit, .excluded = {strayed[0], strayed[1]}};
     distance_bound bound;
     if (arena_failed(scratch) || !(limit > 0) || !bound_distance(before, cluster, &wanted, scratch, &bound))
         return false;
@@ -91,15 +92,17 @@ void simplify_within_limit(mesh *cluster, const qem_options *options, arena *scr
     if (!mesh_copy(&before, cluster, scratch))
         return;
     const double share = options->pace == QEM_CAREFUL ? TUNE(LEEWAY, 0.9f) : TUNE(LEEWAY0, 0.8f);
-    restraint restraint = {share * (options->error_limit - before.error), held};
+    restraint restraint = {share * (options->error_limit - before.error),
+                           options->pace != QEM_CAREFUL && !options->removed, held};
     for (int try = 0; try < MOST_TRIES; try++) {
         const arena_mark mark = arena_save(scratch);
         uint64_t islands_lost = 0;
         qem_options trial = *options;
         trial.islands_lost = &islands_lost;
+        const bool hopeful = restraint.hopeful;
         if (!run_passes(cluster, &trial, &restraint, scratch) || options->removed)
             return;
-        const bool worthwhile = is_worth_measuring(cluster, &before, options);
+        const bool worthwhile = hopeful == restraint.hopeful && is_worth_measuring(cluster, &before, options);
         if (worthwhile && judge_try(cluster, &before, options, held, scratch)) {
             if (options->islands_lost)
                 *options->islands_lost += islands_lost;
@@ -107,8 +110,9 @@ void simplify_within_limit(mesh *cluster, const qem_options *options, arena *scr
         }
         arena_restore(scratch, mark);
         undo_step(cluster, &before);
-        if (!worthwhile)
+        if (!worthwhile && !hopeful)
             return;
-        restraint.leeway *= try < 2 ? 1 : try < 5 ? 0.95 : 0.6;
+        restraint.hopeful = false;
+        restraint.leeway *= try < 3 ? 1 : try < 6 ? 0.95 : 0.6;
     }
 }

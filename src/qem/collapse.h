@@ -9,11 +9,16 @@ typedef struct walk {
     uint32_t quota;        /* ends after this many that were collapsed or found their ends used */
     uint32_t target_faces; /* never undershot */
     uint64_t *removed;     /* as in qem_options */
+    float most_squared;    /* if not 0, a limit on the quadrics' estimate of the squared distance moved */
     guard *guard;          /* may be NULL */
     /* If not NULL, a table of the candidates that failed. One with the same place and cost has the same faces
      * around it, and would fail again. */
     uint32_t *failures, failure_mask;
 } walk;
 
-/* Lowers the patch's face count by the faces that go. Returns how many candidates failed. */
-LANES_DECLARE(uint32_t, collapse_edges, (patch * patch, const candidates *candidates, const walk *walk));
+typedef struct refusals {
+    uint32_t all, by_estimate;
+} refusals;
+
+/* Lowers the patch's face count by the faces that go. */
+LANES_DECLARE(refusals, collapse_edges, (patch * patch, const candidates *candidates, const walk *walk));

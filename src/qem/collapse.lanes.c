@@ -106,9 +106,9 @@ LANES_INLINE uint64_t fingerprint(quad place)
     return hash_mix(halves[0] * 0x9e3779b97f4a7c15u ^ halves[1]);
 }
 
-uint32_t LANES_NAME(collapse_edges)(patch *patch, const candidates *candidates, const walk *walk)
+refusals LANES_NAME(collapse_edges)(patch *patch, const candidates *candidates, const walk *walk)
 {
-    uint32_t failed = 0;
+    uint32_t failed = 0, too_far = 0;
     for (uint32_t i = 0;
          i < walk->count && i - failed < walk->quota && patch->face_count > walk->target_faces; i++) {
         const uint32_t chosen = walk->order[i];
@@ -116,6 +116,10 @@ uint32_t LANES_NAME(collapse_edges)(patch *patch, const candidates *candidates, 
         if ((patch->flags[edge.a] | patch->flags[edge.b]) & POINT_USED)
             continue;
         const quad place = candidates->places[chosen];
+        if (walk->most_squared > 0 && estimate_exceeds(patch, edge, place, walk->most_squared)) {
+            failed++, too_far++;
+            continue;
+        }
         const uint64_t print = walk->failures ? fingerprint(place) : 0;
         uint32_t *failure = walk->failures ? &walk->failures[print & walk->failure_mask] : NULL;
         const uint32_t removed =
@@ -128,5 +132,5 @@ uint32_t LANES_NAME(collapse_edges)(patch *patch, const candidates *candidates, 
             walk->removed[candidates->levels[chosen]] += removed;
         }
     }
-    return failed;
+    return (refusals){failed, too_far};
 }

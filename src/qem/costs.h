@@ -19,6 +19,13 @@ typedef enum placement { PLACE_BEST, PLACE_FIRST_END, PLACE_SECOND_END, PLACE_MI
 /* Fills in places and levels. An edge with a locked end is placed on that end. */
 LANES_DECLARE(void, cost_edges, (const patch *patch, candidates *candidates, placement placement));
 
+/* The quadrics' estimate of the squared distance moved is a candidate's cost over their weight. */
+static inline bool estimate_exceeds(const patch *patch, edge edge, quad place, float squared)
+{
+    const quad a = patch->quadrics[edge.a].diagonal, b = patch->quadrics[edge.b].diagonal;
+    return place[3] > squared * (a[0] + a[1] + a[2] + b[0] + b[1] + b[2]);
+}
+
 /* Rounds to multiples of `grid`, a power of two. */
 LANES_INLINE lanes lanes_snap(lanes value, float grid)
 {

@@ -2,6 +2,7 @@
 #include "qem/guard.h"
 #include "measure/flat_triangle.h"
 #include "mesh/pages.h"
+#include "qem/costs.h"
 #include "qem/triple.h"
 
 /* The faces that a collapse leaves. */
@@ -50,7 +51,8 @@ LANES_INLINE lanes numbered(lanes squared, uint32_t first)
     return (lanes)(((int_lanes)(squared + FLT_MIN) & ~0xff) | (LANE_NUMBERS + (int32_t)first));
 }
 
-LANES_INLINE bool witnesses_stay_near(guard *guard, const new_fan *fan, quad place)
+/* The largest squared distance of a witness from the new faces, or any that exceeds the leeway. */
+LANES_INLINE float move_witnesses(guard *guard, const new_fan *fan, quad place)
 {
     lanes farthest = {0};
     for (uint32_t i = 0; i < guard->moving_count; i++) {
@@ -64,9 +66,9 @@ LANES_INLINE bool witnesses_stay_near(guard *guard, const new_fan *fan, quad pla
         farthest = lanes_max(farthest, best);
         guard->moving_to[i] = fan->faces[((int_lanes)best)[0] & (2 * MAX_FAN - 1)];
         if (i % 8 == 7 && farthest[0] > guard->squared_leeway)
-            return false;
+            break;
     }
-    return farthest[0] <= guard->squared_leeway;
+    return farthest[0];
 }
 
 /* The old face nearest to the new point, as a spoke of one of its corners. */
@@ -220,11 +222,19 @@ bool LANES_NAME(guard_allows)(guard *guard, const patch *patch, edge edge, quad 
 {
     new_fan fan;
     gather_fan(guard, patch, edge, &fan);
-    const footing footing = find_footing(guard, place);
-    if (!fan.count || footing.squared > guard->squared_leeway)
+    if (!fan.count)
         return false;
     for (uint32_t first = 0; first < fan.count; first += LANES)
         fan.flat[first / LANES] = flatten(patch->points, fan.spokes + first, place, place);
+    const float farthest = move_witnesses(guard, &fan, place),
+                ample = TUNE(AMPLE, 0.1f) * guard->squared_leeway;
+    if (farthest > guard->squared_leeway)
+        return false;
+    if (farthest < ample && !estimate_exceeds(patch, edge, place, TUNE(AMPLE2, 0.04f) * ample))
+        return true;
+    const footing footing = find_footing(guard, place);
+    if (footing.squared > guard->squared_leeway)
+        return false;
     const start start = start_from(&guard->old, footing, place);
-    return edges_stay_near(guard, patch, &fan, &start, place) && witnesses_stay_near(guard, &fan, place);
+    return edges_stay_near(guard, patch, &fan, &start, place);
 }

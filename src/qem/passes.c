@@ -7,6 +7,7 @@
 #include "qem/features.h"
 #include "qem/paint.h"
 #include "qem/validate.h"
+#include <float.h>
 
 typedef struct kernel {
     patch patch;
@@ -14,7 +15,8 @@ typedef struct kernel {
     candidates candidates;
     uint32_t *order;
     walk walk;
-    uint32_t failed; /* in the last pass */
+    refusals refused; /* in the last pass */
+    bool hope_lost;
     bool fans_built;
     validator validator;
 } kernel;
@@ -46,7 +48,8 @@ static void cost_all_edges(kernel *kernel, placement placement)
 static float collapse_in_order(kernel *kernel, walk walk)
 {
     const uint32_t before = kernel->patch.face_count;
-    kernel->failed = LANES_PICK(collapse_edges)(&kernel->patch, &kernel->candidates, &walk);
+    kernel->refused = LANES_PICK(collapse_edges)(&kernel->patch, &kernel->candidates, &walk);
+    kernel->hope_lost = kernel->refused.by_estimate > TUNE(HOPE, 0.01f) * (float)before;
     patch_compact(&kernel->patch);
     kernel->fans_built = false;
     validate_pass(&kernel->validator, &kernel->patch);
@@ -90,7 +93,7 @@ static float ranked_pass(kernel *kernel, placement placement, bool exhaustive)
     walk walk = kernel->walk;
     walk.quota = quota_of_pass(kernel);
     const uint32_t wanted =
-        exhaustive || walk.guard ? UINT32_MAX : walk.quota + walk.quota / 4 + kernel->failed + 16;
+        exhaustive || walk.guard ? UINT32_MAX : walk.quota + walk.quota / 4 + kernel->refused.all + 16;
     walk.count = sort_candidates(&kernel->candidates, kernel->options->limit, wanted, kernel->order);
     walk.failures = exhaustive ? NULL : walk.failures;
     return collapse_in_order(kernel, walk);
@@ -98,7 +101,7 @@ static float ranked_pass(kernel *kernel, placement placement, bool exhaustive)
 
 static bool above_target(const kernel *kernel)
 {
-    return kernel->patch.face_count > kernel->options->target_faces;
+    return kernel->patch.face_count > kernel->options->target_faces && !kernel->hope_lost;
 }
 
 /* What a thin pass would take is left to the next round. */
@@ -123,11 +126,12 @@ static void run_to_target(kernel *kernel)
     }
 }
 
-static bool open_kernel(kernel *kernel, const mesh *cluster, const qem_options *options, arena *arena)
+static bool open_kernel(kernel *kernel, const mesh *cluster, const qem_options *options, bool guarded,
+                        arena *arena)
 {
     const size_t most_edges = (options->pace == QEM_DRAFT ? 1 : 3) * (size_t)cluster->face_count + LANES;
     *kernel = (struct kernel){.options = options, .fans_built = true};
-    if (!patch_load(&kernel->patch, cluster, options, options->error_limit > 0, arena))
+    if (!patch_load(&kernel->patch, cluster, options, guarded, arena))
         return false;
     kernel->candidates = (candidates){.edges = ARENA_NEW(arena, edge, most_edges),
                                       .places = ARENA_NEW(arena, quad, most_edges),
@@ -135,21 +139,28 @@ static bool open_kernel(kernel *kernel, const mesh *cluster, const qem_options *
     kernel->order = ARENA_NEW(arena, uint32_t, 2 * most_edges + cluster->vertex_count);
     kernel->walk =
         (walk){.order = kernel->order, .target_faces = options->target_faces, .removed = options->removed};
-    if (options->pace == QEM_CAREFUL || (options->pace == QEM_BRISK && options->error_limit > 0)) {
+    if (options->pace == QEM_CAREFUL || (options->pace == QEM_BRISK && guarded)) {
         kernel->walk.failure_mask = (uint32_t)hash_table_size(cluster->vertex_count / 2) - 1;
         kernel->walk.failures = ARENA_ZEROED(arena, uint32_t, (size_t)kernel->walk.failure_mask + 1);
     }
     return !arena_failed(arena);
 }
 
-bool run_passes(mesh *cluster, const qem_options *options, const restraint *restraint, arena *scratch)
+bool run_passes(mesh *cluster, const qem_options *options, restraint *restraint, arena *scratch)
 {
+    const bool guarded = restraint && !restraint->hopeful;
     kernel kernel;
     guard guard;
-    if (cluster->face_count <= options->target_faces || !open_kernel(&kernel, cluster, options, scratch) ||
-        (restraint && !guard_open(&guard, &kernel.patch, restraint->leeway, scratch)))
+    if (cluster->face_count <= options->target_faces ||
+        !open_kernel(&kernel, cluster, options, guarded, scratch) ||
+        (guarded && !guard_open(&guard, &kernel.patch, restraint->leeway, scratch)))
         return !arena_failed(scratch);
-    kernel.walk.guard = restraint ? &guard : NULL;
+    kernel.walk.guard = guarded ? &guard : NULL;
+    if (restraint && !guarded) {
+        const float distance =
+            (float)fmin(TUNE(ESTIMATE, 0.1f) * restraint->leeway * kernel.patch.scale, 0x1p20);
+        kernel.walk.most_squared = distance * distance + FLT_MIN;
+    }
     for (local_index point = 0; restraint && point < kernel.patch.point_count; point++)
         kernel.patch.flags[point] |= restraint->held[kernel.patch.sources[point]] ? POINT_LOCKED : 0;
     validate_begin(&kernel.validator, &kernel.patch, scratch);
@@ -157,6 +168,8 @@ bool run_passes(mesh *cluster, const qem_options *options, const restraint *rest
         run_while_rewarding(&kernel);
     else
         run_to_target(&kernel);
+    if (kernel.hope_lost)
+        restraint->hopeful = false;
     if (options->islands_lost && kernel.patch.paint)
         *options->islands_lost += kernel.patch.paint->islands_lost;
     return patch_store(&kernel.patch, cluster, scratch);
@@ -167,7 +180,7 @@ uint32_t qem_survey(const mesh *cluster, const qem_options *options, cost_level 
 {
     const arena_mark mark = arena_save(scratch);
     kernel kernel;
-    if (!cluster->face_count || !open_kernel(&kernel, cluster, options, scratch))
+    if (!cluster->face_count || !open_kernel(&kernel, cluster, options, false, scratch))
         return 0;
     cost_all_edges(&kernel, PLACE_BEST);
     const uint32_t edges = sort_candidates(&kernel.candidates, NO_COST_LIMIT, UINT32_MAX, kernel.order);
