@@ -29,6 +29,18 @@ static uint64_t area_key(double area, const dust_rule *rule)
     return (uint64_t)share.label << 32;
 }
 
+static bool find_parts(parts *parts, const mesh *cluster, const dust_rule *rule, arena *scratch)
+{
+    if (!parts_find(parts, cluster, scratch))
+        return false;
+    if (!rule->kernel->lock_open_borders && !rule->kernel->importance)
+        return true;
+    const bool *locked = qem_locked_points(cluster, rule->kernel, scratch);
+    for (size_t corner = 0; locked && corner < 3 * (size_t)cluster->face_count; corner++)
+        parts->items[parts->of_face[corner / 3]].locked |= locked[cluster->corners[corner]];
+    return locked;
+}
+
 static bool is_speck(const part *part, const dust_rule *rule)
 {
     return !part->locked && (!rule->stalled || part->faces <= MOST_STALLED_FACES);
@@ -66,7 +78,7 @@ static uint64_t list_specks(sifter *sifter, bool sample_only)
         parts parts = {0};
         if ((!sample_only || cluster_is_sampled(clusters, bin)) &&
             cluster_read(clusters->bins, bin, clusters->layout, STORE_KEEP, scratch, &cluster))
-            parts_find(&parts, &cluster, scratch);
+            find_parts(&parts, &cluster, sifter->rule, scratch);
         double area = 0;
         for (size_t p = 0; p < parts.count; p++) {
             const part *part = &parts.items[p];
@@ -151,7 +163,7 @@ static bool sift_cluster(mesh *kept, const mesh *cluster, uint64_t cut, const du
                          uint64_t counts[2], arena *scratch)
 {
     parts parts;
-    if (!parts_find(&parts, cluster, scratch))
+    if (!find_parts(&parts, cluster, rule, scratch))
         return false;
     bool *dropped = ARENA_NEW(scratch, bool, parts.count);
     if (!mesh_copy(kept, cluster, scratch))

@@ -2,6 +2,7 @@
  *
  * Only components that lie within one cluster are seen. Those across a border show once it has moved. */
 #pragma once
+#include "qem/qem.h"
 #include "team/clusters.h"
 
 typedef struct dust_rule {
@@ -11,6 +12,7 @@ typedef struct dust_rule {
     bool stalled;
     double diagonal;    /* of the mesh's bounds */
     double error_limit; /* if not 0, a component goes only where the measured error stays within this */
+    const qem_options *kernel; /* a component stays if these lock any of its vertices */
 } dust_rule;
 
 /* Collective; agrees inside. Updates the clusters, and gives the number of components dropped. */

@@ -57,7 +57,7 @@ static void sift(run *run, cluster_set *clusters)
     const bool stalled = run->phase == UNBLOCKING;
     const dust_rule rule = {
         run->target, stalled, box_diagonal(&run->mesh->bounds),
-        kernel_at(run->kernel, stalled ? QEM_CAREFUL : QEM_BRISK, run->target).error_limit};
+        kernel_at(run->kernel, stalled ? QEM_CAREFUL : QEM_BRISK, run->target).error_limit, &run->kernel};
     if (run->target && !run->goal->keep_topology && run->phase != DRAFTING && !team_failed(run->team))
         run->report->dropped_components += drop_dust(clusters, &rule);
 }

@@ -175,6 +175,20 @@ bool run_passes(mesh *cluster, const qem_options *options, restraint *restraint,
     return patch_store(&kernel.patch, cluster, scratch);
 }
 
+bool *qem_locked_points(const mesh *cluster, const qem_options *options, arena *arena)
+{
+    bool *locked = ARENA_ZEROED(arena, bool, cluster->vertex_count);
+    const arena_mark mark = arena_save(arena);
+    kernel kernel = {.options = options, .fans_built = true};
+    if (!patch_load(&kernel.patch, cluster, options, false, arena))
+        return NULL;
+    sum_quadrics(&kernel, NULL);
+    for (local_index point = 0; point < kernel.patch.point_count; point++)
+        locked[kernel.patch.sources[point]] = kernel.patch.flags[point] & POINT_LOCKED;
+    arena_restore(arena, mark);
+    return locked;
+}
+
 uint32_t qem_survey(const mesh *cluster, const qem_options *options, cost_level *quantiles, uint32_t count,
                     arena *scratch)
 {

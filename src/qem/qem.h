@@ -50,6 +50,9 @@ bool qem_simplify(mesh *cluster, const qem_options *options, arena *scratch);
 uint32_t qem_survey(const mesh *cluster, const qem_options *options, cost_level *quantiles, uint32_t count,
                     arena *scratch);
 
+/* Marks one vertex of each point that is locked, by its tag or by `options`. NULL on failure. */
+bool *qem_locked_points(const mesh *cluster, const qem_options *options, arena *arena);
+
 /* Moves the unlocked vertices closer to a denser level of the same surface, under the tests that guard a
  * collapse. False when `scratch` has failed. */
 bool qem_fit(mesh *cluster, const mesh *dense, const qem_options *options, arena *scratch);
