@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import meshes
 import numpy as np
+from numpy.typing import NDArray
 from measuring import Bench, cached, generated, program, short_count, table
 
 TRIANGLES = 4e6
