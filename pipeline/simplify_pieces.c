@@ -100,8 +100,8 @@ static round_goal goal_of_round(const run *run, double triangles)
                         target > 0 ? (uint64_t)fmin(triangles, fmax(aim / 2, 1.3 * target)) : 0};
 }
 
-/* Gives whether another such round is worth it. Under an error limit, one that falls well short of its goal
- * has used up its allowance. */
+/* Gives whether another such round is worth it. Under an error limit it is not, once the rounds fall well short of
+ * their goals or have used most of their pace's allowance. */
 static bool run_round(run *run, qem_pace pace)
 {
     partition plan;
@@ -114,8 +114,10 @@ static bool run_round(run *run, qem_pace pace)
         replace_mesh(run, &next);
     }
     store_destroy(clusters.bins);
-    return run->mesh->triangles < clusters.triangles - clusters.triangles / 8 &&
-           (run->kernel.error_limit == 0 || run->mesh->triangles < goal.triangles + goal.triangles / 2);
+    const uint64_t left = run->mesh->triangles;
+    const double allowance = kernel_at(run->kernel, pace, run->target).error_limit;
+    return left < clusters.triangles - clusters.triangles / 8 &&
+           (allowance == 0 || (left < goal.triangles + goal.triangles / 2 && run->mesh->error < allowance / 2));
 }
 
 /* The dense level in the clusters of `plan`; NULL if none was set aside. */
