@@ -103,7 +103,7 @@ static int run(session *session)
     if (session->rank == 0 && site_add_page(&site, &fault) &&
         site_add_listing(&site, session->files.inputs, session->files.input_count, &fault)) {
         if (folder)
-            site_may_export(folder, &fault);
+            site_may_export(&site, folder, &fault);
         else
             start_server(&server, &fault);
     }

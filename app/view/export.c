@@ -21,13 +21,38 @@ static bool holds(const char *folder, const char *name)
     return path_within(path, folder, name) && access(path, F_OK) == 0;
 }
 
-bool site_may_export(const char *folder, fault *fault)
+static bool is_free(const char *folder, const char *name, fault *fault)
 {
-    if (!holds(folder, SITE_INDEX) || holds(folder, SITE_LISTING))
+    if (!holds(folder, name))
         return true;
-    fail(fault, WHITTLE_IO_FAILED, "%s: holds the %s of another site; export to a folder of its own", folder,
-         SITE_INDEX);
+    fail(fault, WHITTLE_IO_FAILED, "%s: its %s is not from an export; choose a folder of its own", folder,
+         name);
     return false;
+}
+
+bool site_may_export(const site *site, const char *folder, fault *fault)
+{
+    if (holds(folder, SITE_LISTING) && holds(folder, site_model_name(0).text))
+        return true;
+    bool all_free = true;
+    for (size_t i = 0; i < site->count; i++)
+        all_free &= is_free(folder, site->files[i].name, fault);
+    for (size_t i = 0; i < SITE_MAX_MODELS; i++)
+        all_free &= is_free(folder, site_model_name(i).text, fault);
+    return all_free;
+}
+
+/* An earlier export's further models would otherwise be published unawares. */
+static void remove_stale_models(const site *site, const char *folder)
+{
+    char path[PATH_MAX];
+    for (size_t i = SITE_MAX_MODELS; i-- > 0;) {
+        const site_name name = site_model_name(i);
+        if (strcmp(name.text, site->files[site->count - 1].name) == 0)
+            return;
+        if (path_within(path, folder, name.text))
+            unlink(path);
+    }
 }
 
 static void copy(const site_file *from, output *to, void *buffer)
@@ -60,7 +85,9 @@ bool site_export(const site *site, const char *folder, fault *fault)
     const whittle_status status = output_close(&team, first);
     *fault = team.fault;
     team_close(&team, NULL);
-    if (status != WHITTLE_OK && made)
+    if (status == WHITTLE_OK)
+        remove_stale_models(site, folder);
+    else if (made)
         rmdir(folder);
     return status == WHITTLE_OK;
 }

@@ -54,11 +54,7 @@ bool site_add_page(site *site, fault *fault)
     return true;
 }
 
-typedef struct site_name {
-    char text[SITE_NAME_SIZE];
-} site_name;
-
-static site_name model_name(size_t number)
+site_name site_model_name(size_t number)
 {
     site_name name;
     snprintf(name.text, sizeof name.text, "model-%u.h5", (unsigned)number + 1);
@@ -67,7 +63,7 @@ static site_name model_name(size_t number)
 
 bool site_add_model(site *site, size_t number, const char *hierarchy_path, fault *fault)
 {
-    return add(site, model_name(number).text, "application/octet-stream",
+    return add(site, site_model_name(number).text, "application/octet-stream",
                open(hierarchy_path, O_RDONLY | O_CLOEXEC), hierarchy_path, fault);
 }
 
@@ -77,7 +73,7 @@ bool site_add_listing(site *site, const char *const *paths, size_t count, fault 
     for (size_t i = 0; i < count; i++) {
         const char *name = path_base_name(paths[i]);
         json_array_append_new(listing, json_pack("{so ss}", "name", extras_text(name, strlen(name)), "url",
-                                                 model_name(i).text));
+                                                 site_model_name(i).text));
     }
     int descriptor = memfd_create(SITE_LISTING, MFD_CLOEXEC);
     if (descriptor >= 0 && json_dumpfd(listing, descriptor, JSON_INDENT(2)) != 0) {

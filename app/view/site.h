@@ -25,15 +25,22 @@ typedef struct site {
     size_t count;
 } site;
 
+typedef struct site_name {
+    char text[SITE_NAME_SIZE];
+} site_name;
+
+site_name site_model_name(size_t number);
+
 /* The path of one of the viewer's own files, in the build folder or where it was installed. */
 bool site_find_part(const char *name, char path[PATH_MAX], fault *fault);
 
 bool site_add_page(site *site, fault *fault);
+/* Models are added last, in order. */
 bool site_add_model(site *site, size_t number, const char *hierarchy_path, fault *fault);
 /* Adds the list that tells the page of its models, which it calls by the last part of `paths`. */
 bool site_add_listing(site *site, const char *const *paths, size_t count, fault *fault);
 
 /* Writes the site into `folder`, which is made if need be: all of its files, or none. */
 bool site_export(const site *site, const char *folder, fault *fault);
-/* Whether exporting would leave another site's page alone. */
-bool site_may_export(const char *folder, fault *fault);
+/* Whether exporting would replace nothing but an earlier export. The models need not be added yet. */
+bool site_may_export(const site *site, const char *folder, fault *fault);

@@ -103,7 +103,7 @@ def test_builds_a_plain_mesh_first_and_leaves_nothing(ring, ranks):
 
 @needs_viewer
 def test_exports_what_it_serves(ring):
-    whittle("view", "ring.ply", "--export", "site", ranks=2)
+    whittle("view", "ring.ply", "ring.h5", "--export", "site", ranks=2)
     whittle("view", "ring.h5", "--export", "site")
     exported = {path.name: path.read_bytes() for path in Path("site").iterdir()}
     assert sorted(exported) == ["index.html", "model-1.h5", "models.json", "viewer.css", "viewer.js"]
@@ -118,7 +118,7 @@ def test_refusals(ring):
     Path("home/index.html").write_text("mine")
     assert re.search("short.h5: .*damaged", refusal("view", "short.h5"))
     assert "absent.ply" in refusal("view", "ring.h5", "absent.ply", "--export", "site", "--scratch", ".", ranks=2)
-    assert "another site" in refusal("view", "ring.h5", "--export", "home")
+    assert "its index.html is not from an export" in refusal("view", "ring.h5", "--export", "home")
     assert "no/site" in refusal("view", "ring.h5", "--export", "no/site")
     assert "--port" in refusal("view", "ring.h5", "--port", "70000", status=2)
 

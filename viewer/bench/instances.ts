@@ -16,6 +16,7 @@ interface Row {
 }
 
 const VIEWS = 60;
+const TURNS = 15;
 const renderer = new WebGLRenderer();
 const camera = new PerspectiveCamera(60, 16 / 9);
 
@@ -24,9 +25,9 @@ function turnTo(view: number): void {
   camera.updateMatrixWorld();
 }
 
-/** The mean over a whole turn, in the median of five turns. */
+/** The mean over a whole turn, in the median turn. */
 function millisecondsOf(step: () => void): number {
-  const turns = Array.from({ length: 5 }, () => {
+  const turns = Array.from({ length: TURNS }, () => {
     const start = performance.now();
     for (let view = 0; view < VIEWS; view++) {
       turnTo(view);
@@ -34,10 +35,9 @@ function millisecondsOf(step: () => void): number {
     }
     return (performance.now() - start) / VIEWS;
   });
-  return turns.sort((a, b) => a - b)[2];
+  return turns.sort((a, b) => a - b)[TURNS >> 1];
 }
 
-/** Every fragment is cut away: only the calls matter here. */
 function drawCallsOf(scene: Scene): number {
   renderer.render(scene, camera);
   return renderer.info.render.calls;
@@ -90,7 +90,7 @@ async function measure(levels: string[], hierarchy: string, count: number): Prom
   camera.near = size / 10;
   camera.far = 2 * size * Math.sqrt(count);
   camera.updateProjectionMatrix();
-  // Levels are chosen for this size.
+  // Levels are chosen for the viewport, while the scissor spares a software renderer its pixels.
   renderer.setViewport(0, 0, 1920, 1080);
   renderer.setScissor(0, 0, 1, 1);
   renderer.setScissorTest(true);

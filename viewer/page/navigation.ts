@@ -60,7 +60,7 @@ export class Navigation {
     const halfAngle = Math.atan(Math.tan(MathUtils.degToRad(this.camera.fov / 2)) * Math.min(this.camera.aspect, 1));
     this.camera.position
       .set(0.45, 0.45, 1)
-      .setLength((0.9 * sphere.radius) / Math.sin(halfAngle))
+      .setLength((0.8 * sphere.radius) / Math.sin(halfAngle))
       .add(sphere.center);
     this.focus(sphere.center);
   }

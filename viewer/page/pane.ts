@@ -6,7 +6,11 @@ import {
   DirectionalLight,
   HemisphereLight,
   type Matrix4,
-  type Material, MeshStandardMaterial, PerspectiveCamera, PMREMGenerator, type Texture,
+  type Material,
+  MeshStandardMaterial,
+  PerspectiveCamera,
+  PMREMGenerator,
+  type Texture,
   Scene,
   type WebGLRenderer,
 } from 'three';

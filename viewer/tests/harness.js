@@ -13,7 +13,7 @@ const TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.css': 'text/cs
 export const folder = mkdtempSync(join(tmpdir(), 'whittle-viewer-'));
 /** Each test starts with these. `interfere(path, count, response)` returns true if it has answered. */
 export const site = { address: '', requests: [], ranges: true, interfere: undefined };
-let browser;
+let browser, context;
 
 function run(program, words, cwd = folder) {
   return execFileSync(program, words, { cwd, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] });
@@ -68,6 +68,7 @@ export async function start() {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   site.address = `http://127.0.0.1:${server.address().port}`;
   browser = await launchChromium();
+  context = await browser.newContext({ viewport: { width: 530, height: 240 } });
 }
 
 export async function stop() {
@@ -79,7 +80,7 @@ export async function stop() {
 
 /** Runs `use` with a fresh page. An exception in the page, or a complaint from WebGL or three.js, fails the test. */
 export async function withPage(use) {
-  const page = await browser.newPage({ viewport: { width: 530, height: 240 } });
+  const page = await context.newPage();
   const complaints = [];
   page.on('pageerror', (error) => complaints.push(error.message));
   page.on('console', (message) => {

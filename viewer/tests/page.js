@@ -81,8 +81,8 @@ export function pageTests() {
         orbit: () => drag(page),
         centre: () => page.mouse.dblclick(160, 100),
         wireframe: () => page.getByLabel('Wireframe').check(),
-        cluster: () => page.getByLabel('Colour by').selectOption('cluster'),
         level: () => page.getByLabel('Colour by').selectOption('level'),
+        cluster: () => page.getByLabel('Colour by').selectOption('cluster'),
         error: () => page.getByLabel('Colour by').selectOption('error'),
         slider: () => page.locator('[name=pixelError]').fill('5'),
         look: () =>

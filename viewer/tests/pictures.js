@@ -49,7 +49,7 @@ export function pictureTests() {
       assert.ok(on.triangles < 0.9 * off.triangles, `${on.triangles} of ${off.triangles}`);
       assert.deepEqual([calls, on.drawCalls, off.drawCalls], [1, 1, 1]);
     }
-    for (const name of ['culledBySphere', 'culledByBox', 'culledByCone', 'nodesCulled']) {
+    for (const name of ['culledBySphere', 'culledByBox', 'culledByCone', 'culledByOcclusion', 'nodesCulled']) {
       assert.ok(
         views.some(({ on }) => on[name] > 0),
         name,

@@ -88,10 +88,10 @@ export function streamingTests() {
         return { downloaded: ball.downloadedBytes, error: ball.pixelErrorInUse };
       };
       const visits = [
-        await visit([0, 0, 1.3]),
-        await visit([0, 0, -1.3]),
-        await visit([1.3, 0, 0]),
-        await visit([0, 0, 1.3]),
+        await visit([0, 0, 2.5]),
+        await visit([0, 0, -2.5]),
+        await visit([2.5, 0, 0]),
+        await visit([0, 0, 2.5]),
       ];
       stage.look([0, 0, 400]);
       await stage.settle();
@@ -100,7 +100,10 @@ export function streamingTests() {
     assert.equal(result.largestTexture, budget);
     assert.ok(result.resident <= budget && result.resident > 0.8 * budget);
     assert.equal(result.holes, 0);
-    assert.ok(result.visits[3].downloaded > result.visits[2].downloaded, `evicted pages are fetched again: ${JSON.stringify(result)}`);
+    assert.ok(
+      result.visits[3].downloaded > result.visits[2].downloaded,
+      `evicted pages are fetched again: ${JSON.stringify(result)}`,
+    );
     assert.ok(
       result.visits.every(({ error }) => error > 0.05),
       JSON.stringify(result),
@@ -145,7 +148,10 @@ export function streamingTests() {
         warmUp.visible = false;
         const before = { ...stage.resources };
 
-        const [first, second] = await Promise.all([stage.open('/poster.h5'), stage.open('../../poster.h5')]);
+        const [first, second] = await Promise.all([
+          stage.open('/poster.h5', { pixelError: 0 }),
+          stage.open('../../poster.h5', { pixelError: 0 }),
+        ]);
         const assets = stage.loader.assetCount;
         const both = await stage.settle();
         const [mine, theirs] = [first, second].map((poster) => poster.materials.find((material) => material.map));

@@ -56,7 +56,7 @@ whittle_cut_status EXPORT(add_page)(const void *bytes, size_t size)
 {
     whittle_cut_page page = {0};
     const whittle_cut_status status = whittle_cut_add_page(hierarchy, bytes, size, &page);
-    GIVE(page.number, (double)page.range.size);
+    GIVE(page.number, (double)page.range.size, XYZ(page.lower), XYZ(page.upper));
     return status;
 }
 
@@ -71,7 +71,7 @@ whittle_cut_status EXPORT(decode_page)(uint32_t number)
     if (!whittle_cut_describe_page(hierarchy, number, &page))
         return WHITTLE_CUT_MISUSE;
     const whittle_cut_status status = pack_page(hierarchy, &page, &packed);
-    GIVE(XYZ(page.lower), XYZ(page.upper), page.cluster_count, ADDRESS(packed.words), packed.texel_count,
+    GIVE(XYZ(packed.lower), XYZ(packed.upper), page.cluster_count, ADDRESS(packed.words), packed.texel_count,
          ADDRESS(packed.pieces), packed.piece_count);
     return status;
 }

@@ -137,6 +137,16 @@ static void write_cluster(const decoded *source, packed_page *packed)
     packed->texel_count = start + body_texels + source->material_count;
 }
 
+static void enclose(const whittle_cut_info *info, const whittle_cut_cluster *cluster, packed_page *packed)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        const double lower = info->origin[axis] + info->grid * cluster->lower[axis];
+        const double upper = info->origin[axis] + info->grid * cluster->upper[axis];
+        packed->lower[axis] = packed->piece_count ? fmin(packed->lower[axis], lower) : lower;
+        packed->upper[axis] = packed->piece_count ? fmax(packed->upper[axis], upper) : upper;
+    }
+}
+
 whittle_cut_status pack_page(const whittle_hierarchy *hierarchy, const whittle_cut_page *page,
                              packed_page *packed)
 {
@@ -159,6 +169,7 @@ whittle_cut_status pack_page(const whittle_hierarchy *hierarchy, const whittle_c
             break;
         whittle_cut_describe_cluster(hierarchy, page->number, source.number, &source.cluster);
         source.error = (float)(source.cluster.own.error / info->grid);
+        enclose(info, &source.cluster, packed);
         list_materials(&source);
         write_cluster(&source, packed);
     }

@@ -19,6 +19,7 @@ typedef struct piece {
 typedef struct packed_page {
     uint32_t *words;
     piece *pieces;
+    double lower[3], upper[3]; /* of its own clusters, in model units */
     uint32_t texel_count, piece_count, block_capacity, piece_capacity;
 } packed_page;
 

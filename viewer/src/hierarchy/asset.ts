@@ -1,9 +1,9 @@
-import type { Material, WebGLRenderer } from 'three';
+import { Box3, type Material, type WebGLRenderer } from 'three';
 import { disposeWithTextures } from '../chain/model.js';
 import { PermanentError, RemoteFile } from '../download.js';
 import { type Runtime, startRuntime } from '../runtime.js';
 import { Fetcher, type Wanted } from './fetcher.js';
-import { type Head, openHead, STREAM_OFFSET } from './head.js';
+import { boxAt, type Head, openHead, STREAM_OFFSET } from './head.js';
 import { loadMaterials } from './materials.js';
 import { type Page, Pool } from './pool.js';
 
@@ -27,6 +27,8 @@ const ROOMY = 0.55;
 export class HierarchyAsset {
   readonly head: Head;
   readonly pool: Pool;
+  /** Coarse levels may reach outside the input's box. */
+  readonly boxOfAllLevels = new Box3();
   readonly demands = new Set<Demand>();
   /** By label. It is empty until their textures have arrived. */
   materials: readonly Material[] = [];
@@ -78,22 +80,21 @@ export class HierarchyAsset {
     return this.fetcher.error ?? this.materialsError;
   }
 
-  /** Call after a demand has changed. Keeps its pages, and asks for as many more as fit. */
-  plan(viewChanged: boolean): void {
+  /** Call after `demand` has changed. Keeps the pages of all users, and asks for as many of its own as fit. */
+  plan(demand: Demand, viewChanged: boolean): void {
     this.pool.tick();
-    this.fetcher.clear();
-    let wanting = false;
-    let threshold = Infinity;
-    for (const demand of this.demands) {
-      for (let i = 0; i < demand.usedCount; i++) this.pool.hold(demand.used[i]);
-      wanting ||= demand.wanted.size > 0;
-      threshold = Math.min(threshold, demand.threshold);
-    }
+    this.demands.forEach(this.holdPages);
     this.mayRefine ||= viewChanged;
-    const starved = wanting && (this.overflowed || !this.requestWanted());
+    if (demand.wanted.size === 0) this.refine();
+    else if (this.overflowed || !this.requestWanted(demand)) this.coarsen(demand.threshold);
     this.overflowed = false;
-    if (starved) this.coarsen(threshold);
-    else if (!wanting) this.refine();
+  }
+
+  /** The other users may then have room for more. */
+  leave(demand: Demand): void {
+    this.demands.delete(demand);
+    this.mayRefine = true;
+    this.version++;
   }
 
   dispose(): void {
@@ -105,10 +106,9 @@ export class HierarchyAsset {
   }
 
   /** False if the budget has no room for even the most urgent page. */
-  private requestWanted(): boolean {
+  private requestWanted(demand: Demand): boolean {
     const { pool, fetcher } = this;
-    const all = [...this.demands].flatMap((demand) => [...demand.wanted.values()]);
-    const wanted = [...new Map(all.map((page) => [page.page, page])).values()]
+    const wanted = [...demand.wanted.values()]
       .filter(({ page }) => fetcher.accepts(page) && !pool.pages.has(page))
       .sort((a, b) => b.priority - a.priority);
 
@@ -121,7 +121,6 @@ export class HierarchyAsset {
 
   /** A coarser cut everywhere, rather than a fine one here and a crude one there. */
   private coarsen(threshold: number): void {
-    if (threshold < this.errorFloor || threshold === Infinity) return;
     this.errorFloor = ERROR_STEP * Math.max(threshold, LEAST_FLOOR);
     // Until the view changes, a finer cut would only overflow again.
     this.mayRefine = false;
@@ -142,6 +141,7 @@ export class HierarchyAsset {
       if (status !== 0 && offset > head.firstPage) return;
       runtime.check(status);
       const [number, pageSize] = runtime.numbers;
+      this.boxOfAllLevels.union(boxAt(runtime.numbers, 2));
       if (!this.admit(number, pageSize, 0)) return;
       offset += pageSize;
     }
@@ -176,6 +176,10 @@ export class HierarchyAsset {
     this.loadingMaterials = false;
     this.version++;
   }
+
+  private readonly holdPages = ({ used, usedCount }: Demand): void => {
+    for (let i = 0; i < usedCount; i++) this.pool.hold(used[i]);
+  };
 
   private readonly restore = (): void => {
     this.pool.uploadAgain();

@@ -70,13 +70,9 @@ export class Fetcher {
     this.pump();
   }
 
-  clear(): void {
-    this.queue.length = 0;
-  }
-
   close(): void {
     this.closed = true;
-    this.clear();
+    this.queue = [];
     this.file.close();
   }
 

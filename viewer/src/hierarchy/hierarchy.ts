@@ -6,7 +6,6 @@ import type { HierarchyAsset } from './asset.js';
 import { DrawList } from './draw-list.js';
 import type { HierarchyInfo } from './head.js';
 import { Occlusion } from './occlusion.js';
-import type { Page } from './pool.js';
 import { Selection } from './selection.js';
 import { COLOR_BY, type ColorBy, type Uniforms } from './shading.js';
 import { Surface } from './surface.js';
@@ -50,8 +49,7 @@ export class Hierarchy extends Placed {
   ) {
     const { asset } = lease;
     super(renderer, runtime, name, asset.head.box, options);
-    // Coarse levels may reach outside the input's box.
-    this.placements.include((asset.pool.pages.get(0) as Page).box.clone().applyMatrix4(this.normalization));
+    this.placements.include(asset.boxOfAllLevels.clone().applyMatrix4(this.normalization));
     this.asset = asset;
     this.info = asset.head.info;
     this.list = new DrawList(renderer, asset.head);
@@ -128,7 +126,7 @@ export class Hierarchy extends Placed {
     if (newPicture || occlusion.changed) {
       this.version = asset.version;
       this.chooseCut(newPicture);
-      asset.plan(changed);
+      asset.plan(this.selection, changed);
     }
     this.counts.occlusionQueries = this.frozen ? 0 : occlusion.ask(camera);
 
@@ -141,9 +139,7 @@ export class Hierarchy extends Placed {
 
   protected free(): void {
     this.renderer.domElement.removeEventListener('webglcontextrestored', this.restore);
-    this.asset.demands.delete(this.selection);
-    // The other users may now have room for more.
-    this.asset.plan(true);
+    this.asset.leave(this.selection);
     this.surface.dispose();
     this.occlusion.probes.dispose();
     this.list.dispose();

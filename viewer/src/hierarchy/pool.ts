@@ -14,7 +14,7 @@ const BLOCKS_PER_ROW = ROW_TEXELS / BLOCK_TEXELS;
 /** A page that the runtime holds and the GPU can draw. */
 export interface Page {
   readonly number: number;
-  /** Holds all that the page can draw, in model units. */
+  /** Holds the page's own clusters, in model units. */
   readonly box: Box3;
   /** A cluster has a piece for each of its materials. */
   readonly pieces: Uint32Array;
