@@ -1,7 +1,5 @@
 #include "merge/landing.h"
-#include "qem/tune.h"
 #include "team/checkpoint.h"
-#include <stdio.h>
 #include <string.h>
 
 /* What a cluster could give: every edge's cost, summed up by evenly spaced ranks among them. */
@@ -155,8 +153,6 @@ whittle_status land_on_target(const cluster_set *clusters, qem_options kernel, u
         if (!share_out(landing.quotas, clusters->count, triangles - target))
             break;
         triangles -= meet_quotas(&landing);
-        if (TUNE(LOG, 0) && !clusters->team->rank)
-            fprintf(stderr, "landed %lu\n", triangles);
     }
     pieces_open(result, team, clusters->layout);
     hand_over(&landing, result);

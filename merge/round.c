@@ -1,7 +1,5 @@
 #include "merge/round.h"
-#include "qem/tune.h"
 #include "team/checkpoint.h"
-#include <stdio.h>
 
 /* The same ratio in every cluster would waste triangles on flat ground, so an easy cluster may go this many
  * times further than the round. Further still, it would be all slivers up to its dense, locked border. */
@@ -84,9 +82,6 @@ whittle_status round_run(const cluster_set *clusters, qem_options kernel, round_
     for (cost_level retreat = 2 * LEVELS_PER_DOUBLING;; retreat *= 2) { /* the sample can mislead */
         pieces_open(result, clusters->team, clusters->layout);
         const whittle_status status = sweep(clusters, kernel, goal, result);
-        if (TUNE(LOG, 0) && !clusters->team->rank)
-            fprintf(stderr, "pace %d %lu -> %lu (goal %lu) limit %d\n", kernel.pace, clusters->triangles,
-                    result->triangles, goal.triangles, kernel.limit);
         if (status != WHITTLE_OK || result->triangles >= goal.least || kernel.limit <= 0)
             return status;
         pieces_close(result);

@@ -4,9 +4,10 @@
 #include "qem/qem.h"
 /* Levels above the target, as multiples of it: drafting ends at the one that the result is fitted to, and
  * care begins at the other. */
-#include "qem/tune.h"
-#define FIT_LEVEL TUNE(FITLEVEL, 12.0)
-#define CAREFUL_LEVEL TUNE(CARELEVEL, 2.5)
+#define FIT_LEVEL 12.0
+#define CAREFUL_LEVEL 2.5
+/* The last round under a limit on cost aims here, and leaves the rest to quotas. */
+#define LANDING_LEVEL 1.15
 
 /* Whether a mesh is dense enough to be worth drafting. */
 static inline bool needs_drafting(uint64_t triangles, uint64_t target)
@@ -19,8 +20,8 @@ static inline bool needs_drafting(uint64_t triangles, uint64_t target)
 static inline qem_options kernel_at(qem_options kernel, qem_pace pace, uint64_t target)
 {
     kernel.pace = pace;
-    kernel.error_enough = kernel.error_limit * (pace == QEM_CAREFUL && !target ? 1 : TUNE(ENOUGH, 0.03));
-    kernel.error_limit *= pace == QEM_DRAFT ? TUNE(SHARE0, 0.08) : pace == QEM_BRISK ? TUNE(SHARE1, 0.25) : 1;
+    kernel.error_enough = kernel.error_limit * (pace == QEM_CAREFUL && !target ? 1 : 0.03);
+    kernel.error_limit *= pace == QEM_DRAFT ? 0.08 : pace == QEM_BRISK ? 0.25 : 1;
     return kernel;
 }
 

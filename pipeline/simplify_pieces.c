@@ -93,15 +93,15 @@ static round_goal goal_of_round(const run *run, double triangles)
 {
     const double target = (double)run->target;
     if (run->phase == NEARING)
-        return (round_goal){(uint64_t)(TUNE(LAND, 1.15) * target), run->target};
+        return (round_goal){(uint64_t)(LANDING_LEVEL * target), run->target};
     const double aim = run->phase == DRAFTING ? fmax(triangles / 9, FIT_LEVEL * target)
                                               : fmax(triangles / 6, CAREFUL_LEVEL * target);
     return (round_goal){(uint64_t)aim,
                         target > 0 ? (uint64_t)fmin(triangles, fmax(aim / 2, 1.3 * target)) : 0};
 }
 
-/* Gives whether another such round is worth it. Under an error limit it is not, once the rounds fall well short of
- * their goals or have used most of their pace's allowance. */
+/* Gives whether another such round is worth it. Under an error limit it is not, once the rounds fall well
+ * short of their goals or have used most of their pace's allowance. */
 static bool run_round(run *run, qem_pace pace)
 {
     partition plan;
@@ -117,7 +117,8 @@ static bool run_round(run *run, qem_pace pace)
     const uint64_t left = run->mesh->triangles;
     const double allowance = kernel_at(run->kernel, pace, run->target).error_limit;
     return left < clusters.triangles - clusters.triangles / 8 &&
-           (allowance == 0 || (left < goal.triangles + goal.triangles / 2 && run->mesh->error < allowance / 2));
+           (allowance == 0 ||
+            (left < goal.triangles + goal.triangles / 2 && run->mesh->error < allowance / 2));
 }
 
 /* The dense level in the clusters of `plan`; NULL if none was set aside. */

@@ -2,11 +2,13 @@
 #include "measure/bound.h"
 #include "measure/nearest.h"
 #include "qem/passes.h"
-#include "qem/tune.h"
-#include <stdio.h>
 #include <string.h>
 
 enum { MOST_TRIES = 10 };
+
+/* The guard's share of the allowance. A redo costs an early pace more than a few triangles do. */
+static const double LAST_LEEWAY = 0.9, EARLY_LEEWAY = 0.8;
+static const float WORTHWHILE_SHARE = 0.6f; /* of the faces, left */
 
 void undo_step(mesh *cluster, const mesh *before)
 {
@@ -50,9 +52,6 @@ bool accept_step(mesh *cluster, const mesh *before, const qem_options *options, 
     distance_bound bound;
     if (arena_failed(scratch) || !(limit > 0) || !bound_distance(before, cluster, &wanted, scratch, &bound))
         return false;
-    if (TUNE(LOG, 0) > 1)
-        fprintf(stderr, "pace %d: %u -> %u excluded %u, %.2f\n", options->pace, before->face_count,
-                cluster->face_count, bound.excluded_count, bound.distance / wanted.limit);
     if (!bound.excluded_count)
         cluster->error = fmin(before->error + bound.distance, options->error_limit);
     return !bound.excluded_count;
@@ -82,7 +81,7 @@ static bool is_worth_measuring(const mesh *cluster, const mesh *before, const qe
 {
     return cluster->face_count < before->face_count &&
            (options->pace == QEM_CAREFUL || cluster->face_count <= options->target_faces + 1 ||
-            (float)cluster->face_count < TUNE(WORTH, 0.6f) * (float)before->face_count);
+            (float)cluster->face_count < WORTHWHILE_SHARE * (float)before->face_count);
 }
 
 void simplify_within_limit(mesh *cluster, const qem_options *options, arena *scratch)
@@ -91,7 +90,7 @@ void simplify_within_limit(mesh *cluster, const qem_options *options, arena *scr
     bool *held = ARENA_ZEROED(scratch, bool, cluster->vertex_count);
     if (!mesh_copy(&before, cluster, scratch))
         return;
-    const double share = options->pace == QEM_CAREFUL ? TUNE(LEEWAY, 0.9f) : TUNE(LEEWAY0, 0.8f);
+    const double share = options->pace == QEM_CAREFUL ? LAST_LEEWAY : EARLY_LEEWAY;
     restraint restraint = {share * (options->error_limit - before.error),
                            options->pace != QEM_CAREFUL && !options->removed, held};
     for (int try = 0; try < MOST_TRIES; try++) {

@@ -5,6 +5,13 @@
 #include "qem/sides.h"
 #include "qem/symmetric.h"
 
+/* Shares of a quadric's trace. The pull and the term for evenness are as small as float allows: fifty times
+ * the pull costs a finely sampled surface 8% in error. */
+static const float LEAST_PULL = 2e-6f, PULL_PER_SPREAD = 3e-4f, EVENNESS = 5e-7f;
+/* The volume constraint's softness, beside about 12 for a flat pair of fans. */
+static const float LEAST_GIVE = 0.1f, GIVE_PER_SPREAD = 20;
+static const float FARTHEST_SQUARED = 16; /* from the midpoint, in half edges */
+
 /* x^T a x - 2 b.x + c */
 typedef struct objective {
     symmetric a;
@@ -189,10 +196,9 @@ LANES_INLINE lanes3 solve(objective objective, const batch *batch)
 {
     const lanes spread =
         lanes_max(1 - lanes3_dot(batch->normal, batch->normal) / (batch->area * batch->area), lanes_of(0));
-    const lanes pull =
-        batch->trace * lanes_fma(spread, lanes_of(TUNE(PULL1, 3e-4f)), lanes_of(TUNE(PULL, 2e-6f)));
+    const lanes pull = batch->trace * lanes_fma(spread, lanes_of(PULL_PER_SPREAD), lanes_of(LEAST_PULL));
     return minimise(objective, pull + 0x1p-100f, batch->normal, batch->volume,
-                    lanes_fma(spread, lanes_of(TUNE(GIVE1, 20)), lanes_of(0.1f)));
+                    lanes_fma(spread, lanes_of(GIVE_PER_SPREAD), lanes_of(LEAST_GIVE)));
 }
 
 static lanes3 solve_on_border(const patch *patch, const edge *edges, const batch *batch)
@@ -212,7 +218,7 @@ LANES_INLINE void price(const patch *patch, const batch *batch, placement placem
                         cost_level *levels)
 {
     const lanes3 half = half_edge(batch), middle = lanes3_add(batch->a, half);
-    const lanes reach = lanes3_dot(half, half), farthest = TUNE(FAR, 16) * reach;
+    const lanes reach = lanes3_dot(half, half), farthest = FARTHEST_SQUARED * reach;
     const lanes shrink = lanes_sqrt(lanes_min(farthest / lanes3_dot(batch->x, batch->x), lanes_of(1)));
     lanes3 place =
         lanes3_snap(placement == PLACE_MIDDLE ? middle : lanes3_fma(batch->x, shrink, middle), patch->grid);
@@ -223,7 +229,7 @@ LANES_INLINE void price(const patch *patch, const batch *batch, placement placem
     const lanes error =
         lanes_max(lanes_of(0), evaluate(batch->error, lanes3_sub(lanes3_sub(place, batch->a), half)));
     /* The second term makes flat regions, where the first is 0, coarsen evenly. */
-    const lanes cost = lanes_fma(TUNE(EVEN, 5e-7f) * batch->trace * reach, scatter(middle), error);
+    const lanes cost = lanes_fma(EVENNESS * batch->trace * reach, scatter(middle), error);
     lanes_store(levels, (lanes)level_of(cost, patch->exponent));
     lanes_to_quads((lanes4){place, cost}, places);
 }

@@ -26,7 +26,7 @@ typedef struct cone {
 LANES_INLINE cone cone_at(quad place, quad normal)
 {
     const lanes3 axis = lanes3_of(normal);
-    return (cone){lanes3_of(place), axis, TUNE(CONE, 0.25f) * lanes3_dot(axis, axis)};
+    return (cone){lanes3_of(place), axis, 0.25f * lanes3_dot(axis, axis)};
 }
 
 /* The faces that need the full test. The others have a fair shape and a normal within 60 degrees of the

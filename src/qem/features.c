@@ -2,6 +2,9 @@
 #include "qem/paint.h"
 #include "qem/triple.h"
 
+/* The faces of a crease already hold it in most directions. */
+static const float BORDER_WEIGHT = 0.5f, SEAM_WEIGHT = 1, CREASE_WEIGHT = 0.1f;
+
 const neighbour *one_ring_find(const one_ring *ring, local_index point)
 {
     for (const neighbour *at = ring->neighbours; at < ring->neighbours + ring->count; at++)
@@ -74,16 +77,16 @@ static void hold_point(patch *patch, local_index point, const qem_options *optio
         const triple along = triple_between(patch->points[point], patch->points[to->point]);
         if (edge_faces(to) != 2) {
             flags |= POINT_IRREGULAR | (edge_faces(to) == 1 ? POINT_OPEN : POINT_MISWOUND);
-            hold_line(quadric, along, TUNE(BORDER, 0.5f));
+            hold_line(quadric, along, BORDER_WEIGHT);
         } else if (to->leaving != to->arriving) {
             flags |= POINT_IRREGULAR | POINT_MISWOUND;
         } else {
             const float seam = flags & POINT_SEAM ? paint_seam_strength(patch, fan + to->leaving_spoke,
                                                                         fan + to->arriving_spoke)
                                                   : 0;
-            const float crease = is_crease(patch, point, to) ? TUNE(CREASE, 0.1f) : 0;
+            const float crease = is_crease(patch, point, to) ? CREASE_WEIGHT : 0;
             if (seam + crease > 0)
-                hold_line(quadric, along, fmaxf(TUNE(SEAM, 1) * seam, crease));
+                hold_line(quadric, along, fmaxf(SEAM_WEIGHT * seam, crease));
         }
     }
     if (flags & POINT_OPEN && options->lock_open_borders)

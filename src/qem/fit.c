@@ -4,6 +4,11 @@
 #include "qem/features.h"
 #include "qem/triple.h"
 
+/* Samples for each fitted face. With fewer, the fit follows their noise and gains nothing. */
+enum { LEAST_SAMPLES = 4, MOST_SAMPLES = 16 };
+/* The weight, beside a face's samples, that holds its corners to its plane. */
+static const float INERTIA = 0.01f;
+
 struct fit {
     mesh *cluster;
     const qem_options *options;
@@ -16,16 +21,15 @@ struct fit {
 
 fit *fit_begin(mesh *cluster, const qem_options *options, uint64_t dense_faces, arena *arena)
 {
-    fit *fit = cluster->face_count && dense_faces > cluster->face_count && TUNE(FIT, 1) > 0
-                   ? ARENA_NEW(arena, struct fit, 1)
-                   : NULL;
+    fit *fit =
+        cluster->face_count && dense_faces > cluster->face_count ? ARENA_NEW(arena, struct fit, 1) : NULL;
     if (!fit)
         return NULL;
     const double ratio = (double)dense_faces / cluster->face_count;
     fit->cluster = cluster;
     fit->options = options;
     fit->moments = ARENA_ZEROED(arena, moments, cluster->face_count);
-    fit->samples_per_face = ratio < TUNE(THRICE, 4) ? 3 : fmin(1, TUNE(SAMPLES, 16) / ratio);
+    fit->samples_per_face = ratio < LEAST_SAMPLES ? 3 : fmin(1, MOST_SAMPLES / ratio);
     fit->owed = fit->samples.count = 0;
     if (!patch_load(&fit->patch, cluster, options, true, arena) ||
         !LANES_PICK(shadow_open)(&fit->caster, &fit->patch, cluster, arena))
@@ -89,7 +93,7 @@ void fit_finish(fit *fit, arena *scratch)
     for (uint32_t face = 0; face < fit->patch.face_count; face++)
         for (int corner = 0; corner < 3; corner++)
             fit->moments[face].rows[corner][corner] +=
-                TUNE(PRIOR, 0.01f) * (float)fit->samples_per_face * fit->caster.frames[face].corner[3];
+                INERTIA * (float)fit->samples_per_face * fit->caster.frames[face].corner[3];
     LANES_PICK(settle_points)(&fit->patch, fit->caster.frames, fit->moments, scratch);
     mesh before;
     const bool measured = fit->options->error_limit > 0 && mesh_copy(&before, fit->cluster, scratch);

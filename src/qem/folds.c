@@ -5,6 +5,9 @@
  * direction of a face below FLAT. */
 static const float FLAT = 1e-13f, THIN = 1e-6f;
 
+/* Cosines: a face may turn by 84 degrees; faces over 150 degrees apart are steep, and over 168 shut. */
+static const float LEAST_TURN = 0.1f, STEEP = -0.87f, SHUT = -0.978f;
+
 static float fullness(const patch *patch, quad centre, spoke face, triple normal)
 {
     const triple next = triple_between(centre, patch->points[face.next]);
@@ -26,13 +29,13 @@ static bool faces_keep_shape(const patch *patch, local_index point, local_index 
         const float was = fullness(patch, patch->points[point], fan[i], before);
         const float is = fullness(patch, place, fan[i], after);
         if (was > FLAT &&
-            (is <= FLAT || is < fminf(THIN, was / 16) || triple_cosine(before, after) < TUNE(TURN, 0.1f)))
+            (is <= FLAT || is < fminf(THIN, was / 16) || triple_cosine(before, after) < LEAST_TURN))
             return false;
     }
     return true;
 }
 
-/* Edges whose faces' normals are over about 150 degrees apart, and over about 168. */
+/* Counts of edges. */
 typedef struct folds {
     int steep, shut;
 } folds;
@@ -52,8 +55,8 @@ static void search_fan(const patch *patch, local_index point, local_index to, lo
             continue;
         const float cosine = triple_cosine(normal, spoke_normal(patch, patch->points[point], fan[i]));
         const float facing = previous == to ? cosine : -cosine;
-        found->steep += facing < TUNE(STEEP, -0.87f);
-        found->shut += facing < -0.978f;
+        found->steep += facing < STEEP;
+        found->shut += facing < SHUT;
     }
 }
 
@@ -78,7 +81,7 @@ static void count_around(const patch *patch, local_index point, local_index done
         const triple normal = spoke_normal(patch, patch->points[point], fan[i]);
         if (next != done)
             count_on_edge(patch, self, next, previous, normal, found);
-        if (!(point_name(patch, next) & point_name(patch, previous) & NAME_SHARP) && TUNE(RIM, 0) == 0)
+        if (!(point_name(patch, next) & point_name(patch, previous) & NAME_SHARP))
             continue;
         if (next != done && previous != done && current_point(patch, done) != next)
             count_on_edge(patch, next, previous, self, normal, found);

@@ -5,6 +5,10 @@
 #include "qem/costs.h"
 #include "qem/triple.h"
 
+/* Shares of the squared leeway. Where the witnesses and the quadrics' estimate are both this near, the new
+ * edges need no tracing. */
+static const float AMPLE_FOR_WITNESSES = 0.1f, AMPLE_FOR_ESTIMATE = 0.004f;
+
 /* The faces that a collapse leaves. */
 typedef struct new_fan {
     uint32_t count;
@@ -226,11 +230,11 @@ bool LANES_NAME(guard_allows)(guard *guard, const patch *patch, edge edge, quad 
         return false;
     for (uint32_t first = 0; first < fan.count; first += LANES)
         fan.flat[first / LANES] = flatten(patch->points, fan.spokes + first, place, place);
-    const float farthest = move_witnesses(guard, &fan, place),
-                ample = TUNE(AMPLE, 0.1f) * guard->squared_leeway;
+    const float farthest = move_witnesses(guard, &fan, place);
     if (farthest > guard->squared_leeway)
         return false;
-    if (farthest < ample && !estimate_exceeds(patch, edge, place, TUNE(AMPLE2, 0.04f) * ample))
+    if (farthest < AMPLE_FOR_WITNESSES * guard->squared_leeway &&
+        !estimate_exceeds(patch, edge, place, AMPLE_FOR_ESTIMATE * guard->squared_leeway))
         return true;
     const footing footing = find_footing(guard, place);
     if (footing.squared > guard->squared_leeway)

@@ -9,6 +9,14 @@
 #include "qem/validate.h"
 #include <float.h>
 
+/* Shares of the edges that a pass walks, cheapest first. */
+static const float BRISK_SHARE = 0.6f, CAREFUL_SHARE = 0.2f, GUARDED_SHARE = 0.4f;
+/* The share of the faces that a pass of each pace must remove to earn another. */
+static const float REWARDING[] = {[QEM_DRAFT] = 0.2f, [QEM_BRISK] = 0.08f, [QEM_CAREFUL] = 0.03f};
+/* Without a guard: the share of the leeway that a collapse's estimate may reach, and of the faces that may be
+ * refused for it. The estimate is a mean over one step, and the true distance a maximum over many. */
+static const float HOPEFUL_LEEWAY = 0.1f, HOPEFUL_REFUSALS = 0.01f;
+
 typedef struct kernel {
     patch patch;
     const qem_options *options;
@@ -49,7 +57,7 @@ static float collapse_in_order(kernel *kernel, walk walk)
 {
     const uint32_t before = kernel->patch.face_count;
     kernel->refused = LANES_PICK(collapse_edges)(&kernel->patch, &kernel->candidates, &walk);
-    kernel->hope_lost = kernel->refused.by_estimate > TUNE(HOPE, 0.01f) * (float)before;
+    kernel->hope_lost = kernel->refused.by_estimate > HOPEFUL_REFUSALS * (float)before;
     patch_compact(&kernel->patch);
     kernel->fans_built = false;
     validate_pass(&kernel->validator, &kernel->patch);
@@ -77,13 +85,12 @@ static uint32_t quota_of_pass(const kernel *kernel)
 {
     const uint32_t edges = kernel->candidates.count;
     if (kernel->options->pace != QEM_CAREFUL)
-        return (uint32_t)(TUNE(BRISK, 0.6f) * (float)edges) + 1;
+        return (uint32_t)(BRISK_SHARE * (float)edges) + 1;
     const uint32_t usual =
-        (uint32_t)((kernel->walk.guard ? TUNE(GUARDED, 0.4f) : TUNE(CAREFUL, 0.15f)) * (float)edges) + 1;
+        (uint32_t)((kernel->walk.guard ? GUARDED_SHARE : CAREFUL_SHARE) * (float)edges) + 1;
     /* Near the target, leave room for the edges that this pass will make cheap. */
     const uint32_t near =
-        (uint32_t)(TUNE(NEAR, 0.6f) * (float)(kernel->patch.face_count - kernel->walk.target_faces)) +
-        edges / 64 + 2;
+        (uint32_t)(0.6f * (float)(kernel->patch.face_count - kernel->walk.target_faces)) + edges / 64 + 2;
     return near < usual ? near : usual;
 }
 
@@ -108,11 +115,9 @@ static bool above_target(const kernel *kernel)
 static void run_while_rewarding(kernel *kernel)
 {
     const qem_pace pace = kernel->options->pace;
-    const float thin = pace == QEM_DRAFT   ? TUNE(THIND, 0.2f)
-                       : pace == QEM_BRISK ? TUNE(THIN, 0.08f)
-                                           : TUNE(THINC, 0.02f);
     for (bool rewarding = true; rewarding && above_target(kernel);)
-        rewarding = (pace == QEM_DRAFT ? draft_pass(kernel) : ranked_pass(kernel, PLACE_BEST, false)) > thin;
+        rewarding = (pace == QEM_DRAFT ? draft_pass(kernel) : ranked_pass(kernel, PLACE_BEST, false)) >
+                    REWARDING[pace];
 }
 
 /* When the passes run dry, they try every edge, and then other places for the merged point. */
@@ -157,8 +162,7 @@ bool run_passes(mesh *cluster, const qem_options *options, restraint *restraint,
         return !arena_failed(scratch);
     kernel.walk.guard = guarded ? &guard : NULL;
     if (restraint && !guarded) {
-        const float distance =
-            (float)fmin(TUNE(ESTIMATE, 0.1f) * restraint->leeway * kernel.patch.scale, 0x1p20);
+        const float distance = (float)fmin(HOPEFUL_LEEWAY * restraint->leeway * kernel.patch.scale, 0x1p20);
         kernel.walk.most_squared = distance * distance + FLT_MIN;
     }
     for (local_index point = 0; restraint && point < kernel.patch.point_count; point++)

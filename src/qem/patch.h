@@ -7,7 +7,6 @@
 #include "mesh/lanes.h"
 #include "mesh/mesh.h"
 #include "qem/qem.h"
-#include "qem/tune.h"
 
 enum {
     POINT_LOCKED = 1,

@@ -18,7 +18,7 @@ LANES_INLINE void list_shortest_edges(lanes4 a, lanes4 b, lanes4 c, edge *shorte
 /* A point is sharp when its normals sum to well under their total length. */
 static void mark_sharp_points(patch *patch)
 {
-    const float smooth = TUNE(SMOOTH, 0.85f);
+    const float smooth = 0.85f;
     for (local_index point = 0, count = patch->point_count; point < count; point++) {
         const quad sum = patch->quadrics[point].normal, squares = sum * sum;
         const uint32_t name =

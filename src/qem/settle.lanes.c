@@ -5,6 +5,11 @@
 #include "qem/folds.h"
 #include "qem/symmetric.h"
 
+enum { SWEEPS = 4 };
+/* A full Jacobi step would leave neighbours swinging against each other. */
+static const float STEP = 0.8f;
+static const float LEAST_DAMPING = 2e-6f, DAMPING_BY_HEIGHT = 6;
+
 typedef struct solver {
     patch *patch;
     const quad *normals;
@@ -81,8 +86,8 @@ static void step_points(const solver *solver)
                                lanes_gather(sums + 1, 3, points, 1).xyz};
         const lanes4 fans = lanes_gather(&patch->quadrics->normal, 3, points, 1);
         /* A slide of a face's length costs as much as the heights do, however gently the surface bends. */
-        const lanes damping = lanes_fma(symmetric_trace(stiffness), lanes_of(TUNE(DAMP, 2e-6f)),
-                                        TUNE(DAMP1, 6) * lanes_gather(sums + 2, 3, points, 1).w / fans.w);
+        const lanes damping = lanes_fma(symmetric_trace(stiffness), lanes_of(LEAST_DAMPING),
+                                        DAMPING_BY_HEIGHT * lanes_gather(sums + 2, 3, points, 1).w / fans.w);
         const lanes3 move = lanes_gather(solver->moves, 1, points, 1).xyz;
         const lanes3 pull = lanes3_fma(move, -damping, lanes_gather(solver->pulls, 1, points, 1).xyz);
         const lanes3 up = fans.xyz;
@@ -91,9 +96,8 @@ static void step_points(const solver *solver)
         const lanes3 step = lanes3_select(upright, lanes3_scale(up, rise),
                                           factored_solve(symmetric_factor(stiffness, damping), pull));
         const int_lanes moves = ~locked & (lanes3_dot(step, step) < INFINITY);
-        lanes_to_quads(
-            (lanes4){.xyz = lanes3_fma(lanes3_keep(moves, step), lanes_of(TUNE(STEP, 0.8f)), move)},
-            solver->moves + first);
+        lanes_to_quads((lanes4){.xyz = lanes3_fma(lanes3_keep(moves, step), lanes_of(STEP), move)},
+                       solver->moves + first);
     }
 }
 
@@ -143,7 +147,7 @@ void LANES_NAME(settle_points)(patch *patch, const face_frame *frames, const mom
     for (uint32_t face = 0; face < patch->face_count; face++)
         normals[face] = frame_normal(&frames[face]);
     sum_stiffness(&solver);
-    for (int sweep = 0; sweep < (int)TUNE(SWEEPS, 4); sweep++) {
+    for (int sweep = 0; sweep < SWEEPS; sweep++) {
         if (sweep)
             find_rises(&solver);
         sum_pulls(&solver);

@@ -3,6 +3,11 @@
 
 enum { MOST_STEPS = 10, STRIDE = 8 };
 
+/* Above a convex edge no face is quite underneath, so a walk ends this little outside one. */
+static const float SLACK = 0.02f;
+/* A walk may end on the wrong side of a crease, so its face must agree with the sample to 45 degrees. */
+static const float WALKED_SQUARED_COSINE = 0.5f;
+
 static void find_frames(shadow_caster *caster)
 {
     const patch *patch = caster->patch;
@@ -70,8 +75,7 @@ static uint32_t walk(const shadow_caster *caster, samples *samples, uint32_t *wa
             const lanes least = lanes_min(lanes_min(LANES_SHUFFLE(weights, weights, 0, 0, 0, 0, 4, 4, 4, 4),
                                                     LANES_SHUFFLE(weights, weights, 1, 1, 1, 1, 5, 5, 5, 5)),
                                           LANES_SHUFFLE(weights, weights, 2, 2, 2, 2, 6, 6, 6, 6));
-            /* Above a convex edge no face is quite underneath, hence the slack. */
-            const unsigned exits = lanes_bits((weights == least) & (weights < -TUNE(SLACK, 0.02f))) & 7;
+            const unsigned exits = lanes_bits((weights == least) & (weights < -SLACK)) & 7;
             samples->faces[sample] = caster->across[4 * (size_t)face + (size_t)__builtin_ctz(exits | 8)];
             walking[left] = sample;
             left += exits != 0;
@@ -122,7 +126,7 @@ static void cast_between(const shadow_caster *caster, samples *samples, uint32_t
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t sample = walking[lost] = listed[i];
         lost += !is_plausible(&caster->frames[samples->faces[sample]], samples->normals[sample],
-                              samples->shadows[sample][3], TUNE(PLAUS, 0.5f));
+                              samples->shadows[sample][3], WALKED_SQUARED_COSINE);
     }
     search(caster, samples, walking, lost);
 }

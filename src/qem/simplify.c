@@ -1,14 +1,13 @@
 #include "qem/bounded.h"
 #include "qem/passes.h"
-#include "qem/tune.h"
 
 qem_options qem_defaults(void)
 {
     return (qem_options){.pace = QEM_CAREFUL,
                          .limit = NO_COST_LIMIT,
-                         .color_weight = TUNE(COLOR, 0.25f),
-                         .normal_weight = TUNE(NORMAL, 0.1f),
-                         .texture_weight = TUNE(TEXTURE, 0.5f),
+                         .color_weight = 0.25f,
+                         .normal_weight = 0.1f,
+                         .texture_weight = 0.5f,
                          .crease_angle = 120};
 }
 
