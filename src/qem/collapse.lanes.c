@@ -65,10 +65,8 @@ LANES_INLINE uint32_t test_collapse(patch *patch, edge edge, quad place)
     if ((patch->flags[edge.a] | patch->flags[edge.b]) & (POINT_LOCKED | POINT_IRREGULAR) ||
         found.shared_faces != 2)
         removed = faces_removed_soundly(patch, edge);
-    else if (found.common_neighbours != 2)
-        return 0;
-    else if (doubtful && is_on_tetrahedron(patch, edge)) /* which passes the count, but never the cone */
-        return 0;
+    else if (found.common_neighbours != 2 || (doubtful && is_on_tetrahedron(patch, edge)))
+        return 0; /* a tetrahedron passes the count, but never the cone */
     return removed && doubtful && !moves_without_folding(patch, edge, place) ? 0 : removed;
 }
 

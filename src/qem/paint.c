@@ -184,15 +184,17 @@ static local_index spoke_vertex(const patch *patch, uint32_t spoke)
 /* Gives whether there are several. */
 static bool list_sides(const patch *patch, coat *coat, local_index point)
 {
-    const uint32_t first = patch->fan_start[point], end = patch->fan_start[point + 1];
+    const uint32_t first = patch->fan_start[point], size = fan_size(patch, point);
     local_index sides[MAX_FAN], list = NO_INDEX;
     const local_index unlisted = NO_INDEX - 1;
-    for (uint32_t spoke = first; spoke < end; spoke++)
-        coat->next_side[sides[spoke - first] = coat->side_of[spoke_vertex(patch, spoke)]] = unlisted;
-    for (const local_index *side = sides; side < sides + (end - first); side++) {
-        const bool fresh = coat->next_side[*side] == unlisted;
-        coat->next_side[*side] = fresh ? list : coat->next_side[*side];
-        list = fresh ? *side : list;
+    for (uint32_t i = 0; i < size; i++) {
+        sides[i] = coat->side_of[spoke_vertex(patch, first + i)];
+        coat->next_side[sides[i]] = unlisted;
+    }
+    for (uint32_t i = 0; i < size; i++) {
+        const bool fresh = coat->next_side[sides[i]] == unlisted;
+        coat->next_side[sides[i]] = fresh ? list : coat->next_side[sides[i]];
+        list = fresh ? sides[i] : list;
     }
     coat->first_side[point] = list;
     return list != NO_INDEX && coat->next_side[list] != NO_INDEX;

@@ -16,7 +16,7 @@ static inline uint32_t find_side(const side_pair *pairs, uint32_t count, local_i
 {
     uint32_t found = NO_INDEX;
     for (uint32_t i = 0; i < count; i++)
-        found = (pairs[i].a == side) | (pairs[i].b == side) ? i : found;
+        found = ((pairs[i].a == side) | (pairs[i].b == side)) ? i : found;
     return found;
 }
 
