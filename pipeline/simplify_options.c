@@ -83,6 +83,7 @@ whittle_status simplify_goal_of(simplify_goal *goal, const whittle_simplify_opti
     kernel->texture_weight = (float)options->texture_weight;
     kernel->crease_angle = (float)options->crease_angle;
     kernel->curvature_weight = (float)options->curvature_weight;
+    frexp(box_diagonal(&input->bounds), &kernel->unit_exponent);
     kernel->lock_open_borders = options->lock_borders;
     kernel->error_limit = model_units(options->max_error, input);
     if (!options->importance)

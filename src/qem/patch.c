@@ -1,21 +1,41 @@
 #include "qem/emphasis.h"
 #include "qem/paint.h"
 
-/* Costs grow as length^6. With the extent near 2^10, float holds them for edges down to 2^-22 of it. */
-enum { EXTENT_EXPONENT = 10 };
+/* Costs grow as length^6. With the extent near 2^10, float holds them for edges down to 2^-22 of it. Where
+ * most points crowd into a speck of the extent, the room left for weights and long edges is given to them. */
+enum { EXTENT_EXPONENT = 10, CROWDED_EXTENT_EXPONENT = 14, SAMPLES = 15 };
 
-static void choose_frame(patch *patch, const mesh *mesh, double grid)
+static void sort_sample(const mesh *mesh, int axis, double sorted[SAMPLES])
+{
+    for (size_t i = 0; i < SAMPLES; i++) {
+        const double value = mesh->vertices[(2 * i + 1) * mesh->vertex_count / 2 / SAMPLES].position[axis];
+        size_t at = i;
+        for (; at > 0 && sorted[at - 1] > value; at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = value;
+    }
+}
+
+/* Float meshes keep their origin, so that the tests see positions as the output rounds them. The others get
+ * a median: float is only fine near the origin, and one stray vertex would move the bounds' centre. */
+static void choose_frame(patch *patch, const mesh *mesh, const qem_options *options)
 {
     const box bounds = mesh_bounds(mesh);
-    double extent = 0;
+    const double grid = options->grid;
+    double extent = 0, crowd = 0;
     for (int axis = 0; axis < 3; axis++) {
+        double sorted[SAMPLES] = {0};
+        if (mesh->vertex_count)
+            sort_sample(mesh, axis, sorted);
         extent = fmax(extent, bounds.upper[axis] - bounds.lower[axis]);
-        /* Float meshes keep their origin, so that the tests see positions as the output rounds them. */
-        const double centre = mesh->layout->doubles ? bounds.lower[axis] / 2 + bounds.upper[axis] / 2 : 0;
+        crowd = fmax(crowd, sorted[3 * SAMPLES / 4] - sorted[SAMPLES / 4]);
+        const double centre = mesh->layout->doubles ? sorted[SAMPLES / 2] : 0;
         patch->origin[axis] = grid > 0 ? grid * nearbyint(centre / grid) : centre;
     }
-    patch->exponent = extent > 0x1p-900 ? EXTENT_EXPONENT - ilogb(extent) : 0;
-    patch->scale = ldexp(1, patch->exponent);
+    const int wanted = crowd > 0 && crowd < 0x1p-14 * extent ? CROWDED_EXTENT_EXPONENT : EXTENT_EXPONENT;
+    const int exponent = extent > 0x1p-900 ? wanted - ilogb(extent) : 0;
+    patch->scale = ldexp(1, exponent);
+    patch->exponent = exponent + options->unit_exponent;
     patch->grid = (float)(grid * patch->scale);
 }
 
@@ -99,7 +119,7 @@ bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool
         return false;
     for (local_index face = 0; patch->face_sources && face < mesh->face_count; face++)
         patch->face_sources[face] = face;
-    choose_frame(patch, mesh, options->grid);
+    choose_frame(patch, mesh, options);
     patch->crease_cosine = cosine_of(options->crease_angle);
     load_points(patch, mesh);
     memcpy(patch->corners, mesh->corners, corners * sizeof(local_index));

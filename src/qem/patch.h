@@ -56,7 +56,7 @@ typedef struct patch {
     uint32_t *spoke_corners;   /* for each spoke, four times that index plus the corner */
     paint *paint;              /* NULL for positions alone */
     double origin[3], scale;
-    int exponent; /* of the scale, a power of two */
+    int exponent; /* the costs' unit of length is 2 to this power, in the points' units */
     float grid;   /* in the points' units; 0 for none */
     float crease_cosine;
 } patch;

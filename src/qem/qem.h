@@ -18,6 +18,7 @@ typedef struct qem_options {
     qem_pace pace;
     uint32_t target_faces; /* never undershot */
     cost_level limit;      /* only cheaper edges collapse */
+    int unit_exponent;     /* levels cover lengths within 2^80 of 2 to this power, either way */
     double grid;           /* if not 0, a power of two: moved vertices land on its multiples */
     /* How far, as a share of the local edge length, the surface would have to move to cost as much as a
      * change of 1 in colour or normal; and how much a slip of the texture costs beside a move of the same
