@@ -7,15 +7,19 @@
 static void fit_to_bin(mesh *cluster, store *dense, uint64_t bin, const qem_options *kernel, arena *scratch)
 {
     const arena_mark outer = arena_save(scratch);
-    const parcels fragments = store_read(dense, bin, STORE_CONSUME, scratch);
+    size_t count = 0;
+    const keyed *tickets = store_tickets(dense, bin, scratch, &count);
     uint64_t dense_faces = 0;
-    for (size_t i = 0; i < fragments.count; i++)
-        dense_faces += packed_face_count(fragments.items[i].bytes);
+    for (size_t i = 0; i < count; i++) {
+        const void *header = store_fetch(dense, bin, tickets[i], PACKED_HEADER_SIZE, scratch);
+        dense_faces += header ? packed_face_count(header) : 0;
+    }
     fit *fit = fit_begin(cluster, kernel, dense_faces, scratch);
-    for (size_t i = 0; fit && i < fragments.count; i++) {
+    for (size_t i = 0; fit && i < count; i++) {
         const arena_mark mark = arena_save(scratch);
+        const void *packed = store_fetch(dense, bin, tickets[i], SIZE_MAX, scratch);
         mesh fragment;
-        if (mesh_unpack(&fragment, cluster->layout, fragments.items[i].bytes, scratch))
+        if (packed && mesh_unpack(&fragment, cluster->layout, packed, scratch))
             fit_add(fit, &fragment, scratch);
         arena_restore(scratch, mark);
     }

@@ -7,6 +7,8 @@ typedef struct header {
     double error;
 } header;
 
+_Static_assert(sizeof(header) == PACKED_HEADER_SIZE, "callers may fetch the header alone");
+
 typedef struct __attribute__((packed, aligned(4))) float_vertex {
     float position[3];
     uint64_t tag;

@@ -19,6 +19,8 @@ size_t packed_size(const excerpt *excerpt);
 /* `bytes` is aligned to 8 and has room for packed_size. */
 void mesh_pack(const excerpt *excerpt, void *bytes);
 
+/* These four read no further than this. */
+enum { PACKED_HEADER_SIZE = 24 };
 uint32_t packed_face_count(const void *bytes);
 uint32_t packed_vertex_count(const void *bytes); /* notices included */
 uint32_t packed_notice_count(const void *bytes);

@@ -431,16 +431,29 @@ static void read_ahead(shelf *shelf)
     shelf->expected_end = i;
 }
 
+static void copy_out(const shelf *shelf, const extent *from, size_t offset, void *to, size_t size)
+{
+    if (from->block->bytes)
+        memcpy(to, from->block->bytes + from->offset + offset, size);
+    else
+        scratch_read(&shelf->depot->scratch, to, size, from->block->place + from->offset + offset);
+}
+
+void shelf_read_part(const shelf *shelf, uint64_t key, size_t offset, void *to, size_t size)
+{
+    const extent *at = &shelf->extents[first_extent(shelf, key)];
+    for (; offset >= at->size; at++)
+        offset -= at->size;
+    copy_out(shelf, at, offset, to, size);
+}
+
 size_t shelf_read(shelf *shelf, uint64_t key, void *to, size_t room, bool consume)
 {
     const size_t first = first_extent(shelf, key);
     extent *at = shelf->extents ? shelf->extents + first : NULL;
     size_t size = 0, end = first;
     for (; end < shelf->count && at->key == key && at->size <= room - size; end++, at++) {
-        if (at->block->bytes)
-            memcpy((char *)to + size, at->block->bytes + at->offset, at->size);
-        else
-            scratch_read(&shelf->depot->scratch, (char *)to + size, at->size, at->block->place + at->offset);
+        copy_out(shelf, at, 0, (char *)to + size, at->size);
         size += at->size;
         if (consume)
             release(shelf, at);

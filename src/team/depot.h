@@ -63,5 +63,8 @@ bool shelf_sort(shelf *shelf);
 /* The bytes under a key that are not yet consumed. */
 size_t shelf_size(const shelf *shelf, uint64_t key);
 
+/* Copies part of one extent, `offset` bytes into those under its key. */
+void shelf_read_part(const shelf *shelf, uint64_t key, size_t offset, void *to, size_t size);
+
 /* Copies a key's extents for as long as they fit in `room`, and returns their size. */
 size_t shelf_read(shelf *shelf, uint64_t key, void *to, size_t room, bool consume);

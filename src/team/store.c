@@ -255,6 +255,40 @@ parcels store_take_some(store *store, uint64_t bin, arena *arena)
     return arena_failed(arena) ? (parcels){0} : list_parcels(bytes, size, arena);
 }
 
+static parcel_header header_at(const store *store, uint64_t bin, size_t offset)
+{
+    parcel_header header = {0};
+    shelf_read_part(&store->own, bin, offset, &header, sizeof header);
+    return header;
+}
+
+const keyed *store_tickets(store *store, uint64_t bin, arena *arena, size_t *count)
+{
+    const size_t size = store ? shelf_size(&store->own, bin) : 0;
+    size_t found = 0;
+    for (size_t at = 0; at < size && !arena_failed(arena); found++)
+        at += stored_size(header_at(store, bin, at).size);
+    keyed *tickets = ARENA_NEW(arena, keyed, 2 * found);
+    for (size_t i = 0, at = 0; i < found && !arena_failed(arena); i++) {
+        const parcel_header header = header_at(store, bin, at);
+        tickets[i] = (keyed){header.order, at};
+        at += stored_size(header.size);
+    }
+    *count = arena_failed(arena) ? 0 : found;
+    sort_keyed(tickets, tickets + *count, *count);
+    return tickets;
+}
+
+void *store_fetch(store *store, uint64_t bin, keyed ticket, size_t most, arena *arena)
+{
+    const size_t whole = arena_failed(arena) ? 0 : header_at(store, bin, ticket.value).size;
+    const size_t size = whole < most ? whole : most;
+    void *bytes = arena_take(arena, size, 1);
+    if (size && !arena_failed(arena))
+        shelf_read_part(&store->own, bin, ticket.value + sizeof(parcel_header), bytes, size);
+    return arena_failed(arena) ? NULL : bytes;
+}
+
 bool store_read_mesh(store *store, uint64_t bin, store_access access, const layout *layout, arena *arena,
                      mesh *mesh)
 {

@@ -5,6 +5,7 @@
 #pragma once
 #include "mesh/mesh.h"
 #include "mesh/parcel.h"
+#include "mesh/sort.h"
 #include "team/team.h"
 
 typedef struct store store;
@@ -35,6 +36,13 @@ parcels store_read(store *store, uint64_t bin, store_access access, arena *arena
 /* Consumes about a mebibyte of a bin that may be too large to read at once: any of its parcels, and none once
  * it is empty. */
 parcels store_take_some(store *store, uint64_t bin, arena *arena);
+
+/* For going through a large bin of some hundreds of parcels in order, one at a time. A ticket is a parcel's
+ * order and place; there are none after a failure. Fetching copies at most `most` of its first bytes, or
+ * gives NULL. */
+const keyed *store_tickets(store *store, uint64_t bin, arena *arena, size_t *count);
+void *store_fetch(store *store, uint64_t bin, keyed ticket, size_t most, arena *arena);
+
 /* For a bin that store_put_mesh filled. False on failure. */
 bool store_read_mesh(store *store, uint64_t bin, store_access access, const layout *layout, arena *arena,
                      mesh *mesh);
