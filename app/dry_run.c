@@ -11,7 +11,7 @@ static void print_estimate(const whittle_estimate *estimate)
     printf("ample memory    %s, with which an orderly file needs no scratch\n",
            show_size(estimate->ample_memory).text);
     printf("budget          %s%s\n", show_size(estimate->budget).text,
-           estimate->budget < estimate->least_memory ? ", which is too small" : "");
+           estimate->budget < estimate->least_memory ? ", which may be refused" : "");
     printf("scratch         %s, or up to %s for a file in random order\n", show_size(estimate->scratch).text,
            show_size(estimate->most_scratch).text);
 }

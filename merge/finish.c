@@ -67,12 +67,14 @@ whittle_status finish_whole(const cluster_set *whole, store *dense, qem_options 
     arena *scratch = &whole->team->scratch;
     const arena_mark mark = arena_save(scratch);
     pieces_open(result, whole->team, whole->layout);
+    const moment start = progress_now();
     mesh mesh;
     if (store_bin_count(whole->bins) &&
         mesh_join(&mesh, whole->layout, store_read(whole->bins, 0, STORE_CONSUME, scratch), false, scratch)) {
         take_to_target(&mesh, dense, &kernel, target, scratch);
         pieces_add(result, 0, &mesh);
     }
+    progress_was_serial(&whole->team->progress, start);
     arena_restore(scratch, mark);
     return pieces_seal(result);
 }

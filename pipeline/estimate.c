@@ -1,4 +1,5 @@
 #include "io/io.h"
+#include "merge/finish.h"
 #include <whittle/estimate.h>
 
 whittle_status whittle_estimate_files(const whittle_job *job, const whittle_files *files,
@@ -6,6 +7,7 @@ whittle_status whittle_estimate_files(const whittle_job *job, const whittle_file
 {
     team team;
     team_open(&team, job);
+    team.lone_pass.most_triangles = FINAL_PASS_TRIANGLES;
     mesh_size size;
     *estimate =
         io_size(&team, files, &size) == WHITTLE_OK ? budget_estimate(&team, size) : (whittle_estimate){0};

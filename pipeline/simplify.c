@@ -1,4 +1,5 @@
 #include "io/arrays.h"
+#include "merge/finish.h"
 #include "pipeline/simplify_dump.h"
 #include "pipeline/simplify_pieces.h"
 #include <limits.h>
@@ -20,6 +21,13 @@ typedef struct chain {
     level *levels;
     saved_level *saved;
 } chain;
+
+static lone_pass lone_pass_for(const whittle_simplify_options *options)
+{
+    return options->max_error.value > 0
+               ? (lone_pass){.most_triangles = FINAL_PASS_TRIANGLES}
+               : (lone_pass){FINAL_PASS_TRIANGLES, (double)options->target_triangles, options->target_ratio};
+}
 
 static void name_level(const chain *chain, size_t number)
 {
@@ -113,6 +121,8 @@ whittle_status whittle_simplify_chain(const whittle_job *job, const whittle_file
     team team;
     team_open(&team, job);
     memset(reports, 0, count * sizeof *reports);
+    /* Any level of a chain may be the one that ends on one rank. */
+    team.lone_pass = lone_pass_for(count == 1 ? levels : &(whittle_simplify_options){0});
     chain chain = {&team, files, levels, count, NULL, NULL};
     piece_set mesh = {0};
     extras extras = {0};

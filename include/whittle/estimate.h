@@ -10,7 +10,7 @@ typedef struct whittle_estimate {
     uint64_t triangles;
     int ranks;
     uint64_t budget;          /* over all ranks: the job's, or the default */
-    uint64_t least_memory;    /* over all ranks; a smaller budget is refused */
+    uint64_t least_memory;    /* over all ranks; enough for any operation and target */
     uint64_t memory_per_rank; /* the part of least_memory that each further rank adds */
     uint64_t ample_memory;    /* with this much, an orderly file needs no scratch */
     uint64_t scratch;         /* over all ranks, under the budget, for an orderly file */

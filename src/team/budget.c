@@ -10,6 +10,8 @@
 /* Of the free memory; the rest is for the launcher, the kernel's buffers and the page cache. */
 static const double DEFAULT_SHARE = 0.75;
 
+enum { WORKING_BYTES = 10 << 20 }; /* of the arena, on one cluster */
+
 /* Collective. */
 static int ranks_on_this_host(team *team)
 {
@@ -69,28 +71,50 @@ void budget_open(team *team)
         depot->foreign + (size_t)(DEFAULT_SHARE * (double)machine_free_memory() / team->host_ranks);
     const size_t asked = team->job.memory / (uint64_t)team->size;
     depot->strict = team->job.memory && asked <= allowed;
-    depot->limit = depot->strict ? asked : allowed;
     depot->ranks = team->size;
-    team->start_bytes = depot->foreign;
-    team_max(team, &team->start_bytes, 1);
+    uint64_t most[] = {depot->foreign, UINT64_MAX - (depot->strict ? asked : allowed)};
+    team_max(team, most, 2);
+    team->start_bytes = most[0];
+    team->share_bytes = UINT64_MAX - most[1];
+    depot->limit = depot->strict ? asked : allowed;
     choose_folder(team);
     team_agree(team);
 }
 
-/* The constants are rounded up from `./dev bench memory`. */
+/* The constants here and below are rounded up from measured runs. */
+static double lone_pass_bytes(lone_pass pass, mesh_size size)
+{
+    const double start = fmin(size.triangles, pass.most_triangles);
+    const double target = fmax(pass.target, pass.ratio * size.triangles);
+    const double attributes = 6 * (size.vertex_bytes - sizeof(float[3]));
+    if (target > pass.most_triangles)
+        return 0;
+    /* Without a target it may end anywhere. Fitting the result takes more for each triangle than collapsing.
+     */
+    return fmax(start * (270 + attributes), (target > 0 ? fmin(target, start) : start) * (500 + attributes));
+}
+
+/* What rank 0 needs beyond any other. While it works alone, its blocks give way. */
+static double lone_extra(lone_pass pass, mesh_size size)
+{
+    return fmax(0, lone_pass_bytes(pass, size) - WORKING_BYTES - DEPOT_LEAST_BYTES / 2);
+}
+
 whittle_estimate budget_estimate(const team *team, mesh_size size)
 {
-    const double mebibyte = 1 << 20, triangles = size.triangles;
-    /* Whole mebibytes, so that a size which one run asks for is not refused by the next. */
-    const double start = 4 * mebibyte * ceil((double)team->start_bytes / (4 * mebibyte));
-    const double working = 4 * mebibyte + fmin(triangles, 1 << 17) * (50 + 2 * size.vertex_bytes);
+    const double step = 4 << 20, triangles = size.triangles;
+    const double start =
+        step * ceil((double)team->start_bytes / step); /* it varies a little from run to run */
+    const double attributes = fmin(triangles, 1 << 16) * 4 * (size.vertex_bytes - sizeof(float[3]));
     const double replicated = triangles / 128; /* the partition, and the order of the pieces */
-    const double per_rank = start + DEPOT_MARGIN + DEPOT_LEAST_BYTES + working + replicated;
+    const double per_rank =
+        start + DEPOT_MARGIN + DEPOT_LEAST_BYTES + WORKING_BYTES + attributes + replicated;
     /* With less, a file in random order spills in so many runs that their index fills the budget. */
-    const double least = per_rank * team->size + triangles;
+    const double common = per_rank * team->size + triangles;
     const double orderly = 10 * triangles + 1.25 * size.vertices * (size.vertex_bytes + 17);
-    const double scattered = triangles * (50 + 5 * size.vertex_bytes);
-    const double budget = (double)team->depot.limit * team->size, held = fmax(0, budget - least);
+    const double scattered = triangles * (100 + 10 * size.vertex_bytes);
+    const double budget = (double)team->share_bytes * team->size, held = fmax(0, budget - common);
+    const double least = common + lone_extra(team->lone_pass, size);
     return (whittle_estimate){.triangles = (uint64_t)triangles,
                               .ranks = team->size,
                               .budget = (uint64_t)budget,
@@ -99,6 +123,15 @@ whittle_estimate budget_estimate(const team *team, mesh_size size)
                               .ample_memory = (uint64_t)(least + orderly),
                               .scratch = (uint64_t)fmax(0, orderly - held),
                               .most_scratch = (uint64_t)fmax(0, scattered - held)};
+}
+
+/* Where an equal share would not hold rank 0's lone pass, the others give up a little each. */
+static void share_out(team *team, const whittle_estimate *estimate, mesh_size size)
+{
+    const uint64_t ranks = (uint64_t)team->size, extra = (uint64_t)lone_extra(team->lone_pass, size);
+    const uint64_t first = (estimate->least_memory - extra) / ranks + extra;
+    if (ranks > 1 && first > team->share_bytes)
+        team->depot.limit = team->rank == 0 ? first : (estimate->budget - first) / (ranks - 1);
 }
 
 static unsigned long long mebibytes(uint64_t bytes)
@@ -122,7 +155,7 @@ static void check_disk(team *team, const char *path, const whittle_estimate *est
              "%s: it needs about %lluM of scratch space, and no folder on a disk is writable; name one with "
              "--scratch",
              path, mebibytes(needed));
-    else if (machine_disk(folder).free_bytes < needed)
+    else if (machine_disk(folder).free_bytes < needed - needed / 4) /* the estimate is a generous one */
         fail(
             &team->fault, WHITTLE_IO_FAILED,
             "%s: it needs about %lluM of scratch space in %s, which has %lluM free; name another folder with "
@@ -133,11 +166,13 @@ static void check_disk(team *team, const char *path, const whittle_estimate *est
 bool budget_admit(team *team, const char *path, mesh_size size)
 {
     const whittle_estimate estimate = budget_estimate(team, size);
-    if (estimate.budget + (uint64_t)team->size < estimate.least_memory)
+    if (estimate.budget < estimate.least_memory)
         fail(&team->fault, WHITTLE_NO_MEMORY, "%s: %s %lluM, but on %d rank%s it needs at least %lluM", path,
              team->depot.strict ? "--memory is" : "the memory that is free allows",
              mebibytes(estimate.budget), team->size, team->size == 1 ? "" : "s",
              mebibytes(estimate.least_memory) + 4 * (unsigned)team->size); /* the start varies a little */
+    else
+        share_out(team, &estimate, size);
     check_disk(team, path, &estimate);
     return !team_failed(team);
 }

@@ -21,7 +21,7 @@ typedef struct depot {
 } depot;
 
 /* What the depot keeps free for the heap's growth between two looks, and the blocks that it needs to work. */
-enum { DEPOT_MARGIN = 3 << 20, DEPOT_LEAST_BYTES = 12 << 20 };
+enum { DEPOT_MARGIN = 3 << 20, DEPOT_LEAST_BYTES = 10 << 20 };
 
 enum { JOINED_EXTENT_SIZE = 256 << 10 };
 

@@ -10,6 +10,12 @@
 #include <mpi.h>
 #include <whittle/job.h>
 
+/* A last step that rank 0 takes alone, if the mesh gets as small as `most_triangles`. All zeroes for none. */
+typedef struct lone_pass {
+    double most_triangles;
+    double target, ratio; /* where it ends: the larger counts, and 0 is unknown */
+} lone_pass;
+
 typedef struct team {
     int rank, size;
     MPI_Comm comm; /* our own duplicate; unset when size is 1 */
@@ -21,6 +27,8 @@ typedef struct team {
     struct checkpoint *checkpoint; /* NULL unless the operation has opened one */
     int host_ranks;                /* on this rank's host */
     uint64_t start_bytes;          /* resident before any work, on the largest rank */
+    uint64_t share_bytes;          /* of the memory budget, on the rank that has least */
+    lone_pass lone_pass;           /* set before reading, so that the budget allows for it */
     uint64_t sent_bytes;
 } team;
 

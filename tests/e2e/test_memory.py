@@ -1,0 +1,191 @@
+"""The memory budget, the scratch folder and --dry-run."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import meshes
+from harness import WHITTLE, launcher, refusal, run, whittle
+
+SANITIZED = b"__asan_init" in WHITTLE.read_bytes()
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    """One closed mesh of 750 k triangles, in order and shuffled."""
+    folder = tmp_path_factory.mktemp("inputs")
+    whittle("generate", "body", folder / "orderly.ply", "-t", "750k", "-j", 1)
+    meshes.write_ply(folder / "shuffled.ply", meshes.shuffled(meshes.read_ply(folder / "orderly.ply")))
+    for name in ("shuffled.stl", "shuffled.obj", "shuffled.glb", "shuffled.h5"):
+        whittle("convert", folder / "shuffled.ply", folder / name, "-j", 1)
+    whittle("simplify", folder / "orderly.ply", folder / "coarse.ply", "-t", 5000, "-j", 1)
+    return folder
+
+
+def report():
+    return json.loads(Path("report.json").read_text())
+
+
+def mebibytes_asked(message):
+    return int(re.search(r"needs at least (\d+)M", message)[1])
+
+
+def sparse_ply(path, vertices, faces):
+    """A header, and a hole as large as the rows that it promises."""
+    header = (
+        f"ply\nformat binary_little_endian 1.0\nelement vertex {vertices}\n"
+        "property float x\nproperty float y\nproperty float z\n"
+        f"element face {faces}\nproperty list uchar uint vertex_indices\nend_header\n"
+    )
+    Path(path).write_text(header)
+    os.truncate(path, len(header) + 12 * vertices + 13 * faces)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "simplify {}/orderly.ply out.ply -t 120k",
+        "simplify {}/shuffled.ply out.ply -t 200k",
+        "simplify {}/shuffled.stl out.glb -t 200k",
+        "convert {}/shuffled.obj out.h5",
+        "convert {}/shuffled.glb out.obj",
+        "hierarchy {}/shuffled.h5 out.h5",
+        "info {}/shuffled.ply --json",
+        "compare {0}/shuffled.ply {0}/coarse.ply --heatmap out.ply",
+    ],
+)
+def test_the_budget_that_a_refusal_asks_for_is_kept_and_changes_no_byte(inputs, command):
+    words = command.format(inputs).split()
+    budget = mebibytes_asked(refusal(*words, "--memory", "1M", ranks=2))
+    results = []
+    for ranks, options in ((0, ("-j", 1)), (2, ("--memory", f"{budget}M", "--scratch", "."))):
+        printed = whittle(*words, *options, "--report", "report.json", ranks=ranks).stdout
+        results.append((printed, [path.read_bytes() for path in Path().glob("out.*")]))
+    assert results[0] == results[1]
+    assert {path.stem for path in Path().iterdir()} <= {"out", "report"}
+    if not SANITIZED:
+        assert report()["peak_bytes"] <= budget << 20
+        assert report()["spilled_bytes"] > 0 or "convert" not in command
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_regrouping_shuffled_tiles_loses_nothing(inputs, ranks):
+    moved = meshes.read_ply(inputs / "shuffled.ply")
+    moved.points[:, 0] += 0.5 * moved.diagonal  # partly among the cells of the first
+    meshes.write_ply("moved.ply", moved)
+    meshes.write_ply("small.ply", meshes.torus(20))
+    names = (inputs / "shuffled.ply", "small.ply", "moved.ply")
+    whittle("simplify", *names, "out.ply", "--ratio", 1, ranks=ranks)
+    given, result = meshes.joined(*map(meshes.read_ply, names)), meshes.read_ply("out.ply")
+
+    def faces(mesh):
+        return np.sort(mesh.corners.reshape(-1, 9) @ np.sqrt(np.arange(2, 11)))
+
+    assert len(result.points) == len(given.points)
+    assert np.allclose(faces(result), faces(given), rtol=1e-12, atol=1e-12)
+
+
+def test_convert_keeps_the_order_of_shuffled_faces(inputs):
+    whittle("convert", inputs / "shuffled.ply", "out.ply", "-j", 1)
+    assert np.array_equal(meshes.read_ply("out.ply").corners, meshes.read_ply(inputs / "shuffled.ply").corners)
+
+
+def test_a_bad_index_among_shuffled_faces_is_named(inputs):
+    mesh = meshes.read_ply(inputs / "shuffled.ply")
+    mesh.faces[400_000, 1] = 9_999_999
+    meshes.write_ply("bad.ply", mesh)
+    assert "index 9999999" in refusal("simplify", "bad.ply", "out.ply", "-t", 1000, ranks=2)
+
+
+@pytest.mark.parametrize("name", ["orderly.ply", "shuffled.stl", "shuffled.obj", "shuffled.glb", "shuffled.h5"])
+def test_a_dry_run_tells_the_size_and_writes_nothing(inputs, name):
+    printed = whittle("hierarchy", inputs / name, inputs / name, "out.h5", "--dry-run", "--report", "report.json").stdout
+    estimate = report()["estimate"]
+    triangles = 2 * len(meshes.read_ply(inputs / "orderly.ply").faces)
+    assert estimate["triangles"] == pytest.approx(triangles, abs=8)
+    assert f"{estimate['triangles']:,}" in printed and "scratch" in printed
+    assert estimate["least_memory_bytes"] < estimate["ample_memory_bytes"] < 300 << 20
+    assert [path.name for path in Path().iterdir()] == ["report.json"]
+
+
+def test_counts_past_32_bits_are_estimated_and_refused_from_the_header():
+    sparse_ply("huge.ply", 4_000_000_000, 8_000_000_000)
+    whittle("info", "huge.ply", "--dry-run", "--memory", "100M", "--report", "report.json", "-j", 1)
+    estimate = report()["estimate"]
+    assert estimate["triangles"] == 8_000_000_000 and estimate["scratch_bytes"] > 20 * 8_000_000_000
+    assert mebibytes_asked(refusal("info", "huge.ply", "--memory", "100M", ranks=2)) > 7600
+
+
+def test_rows_past_4_gibibytes_are_found():
+    meshes.write_ply("plain.ply", meshes.torus(30))
+    header, body = Path("plain.ply").read_bytes().split(b"end_header\n")
+    padding = 5 << 30
+    with open("far.ply", "wb") as file:
+        file.write(header.replace(b"element vertex", b"element padding %d\nproperty uchar byte\nelement vertex" % padding))
+        file.write(b"end_header\n")
+        file.seek(padding, os.SEEK_CUR)
+        file.write(body)
+    for name in ("plain", "far"):
+        whittle("simplify", f"{name}.ply", f"{name}.stl", "-t", 500, ranks=2)
+    assert Path("far.stl").read_bytes() == Path("plain.stl").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "allocation", [{"SLURM_MEM_PER_NODE": "200"}, {"SLURM_MEM_PER_CPU": "100", "SLURM_CPUS_ON_NODE": "2"}]
+)
+def test_the_default_budget_is_within_a_slurm_allocation(inputs, allocation):
+    whittle("convert", inputs / "shuffled.ply", "out.obj", "--report", "report.json", env=allocation, ranks=2)
+    assert report()["spilled_bytes"] > 0 and report()["peak_bytes"] <= 200 << 20 or SANITIZED
+
+
+def in_private_mounts(script, *words, **options):
+    return run(["unshare", "--mount", "sh", "-ec", script + '\n"$@"', "sh", *words], **options)
+
+
+@needs_root
+@pytest.mark.parametrize("limit", ["memory.max", "memory/memory.limit_in_bytes"])
+def test_the_default_budget_is_within_a_cgroup(inputs, limit):
+    groups = Path("/proc/self/cgroup").read_text()
+    if ("0::" if limit == "memory.max" else ":memory:") not in groups:
+        pytest.skip("this system does not use that version of cgroups")
+    script = f"mount -t tmpfs none /sys/fs/cgroup; mkdir /sys/fs/cgroup/memory; echo {100 << 20} > /sys/fs/cgroup/{limit}"
+    in_private_mounts(script, WHITTLE, "convert", inputs / "shuffled.ply", "out.obj", "--report", "report.json", "-j", 1)
+    assert report()["spilled_bytes"] > 0 and report()["peak_bytes"] <= 100 << 20 or SANITIZED
+
+
+@needs_root
+def test_the_default_scratch_folder_is_not_in_memory(inputs):
+    words = ("convert", inputs / "shuffled.ply", "out.ply", "--memory", "50M", "--report", "report.json", "-j", 1)
+    in_private_mounts("mkdir ram; mount -t tmpfs -o size=1m none ram", WHITTLE, *words, env={"TMPDIR": "ram"})
+    assert report()["spilled_bytes"] > 1 << 20
+
+
+@needs_root
+def test_a_small_disk_is_refused_at_the_start():
+    sparse_ply("huge.ply", 50_000_000, 100_000_000)
+    words = ("simplify", "huge.ply", "out.ply", "-t", "1M", "--memory", "200M", "--scratch", "disk", "-j", 1)
+    told = in_private_mounts("mkdir disk; mount -t tmpfs -o size=8m none disk", WHITTLE, *words, status=1).stderr
+    assert re.search(r"needs about 2\d\d\dM of scratch space in disk, which has 8M free", told), told
+    assert "is in memory" in told
+
+
+def test_a_missing_scratch_folder_is_refused(inputs):
+    assert "nowhere: cannot use the scratch" in refusal("info", inputs / "coarse.ply", "--scratch", "nowhere", ranks=2)
+
+
+@needs_root
+@pytest.mark.parametrize("ranks, megabytes", [(0, 10), (2, 14), (3, 30)])
+def test_a_disk_that_fills_during_a_spill_ends_the_run_cleanly(inputs, ranks, megabytes):
+    """The check at the start allows for an orderly file, and this one needs more."""
+    Path("out.ply").write_text("older")
+    words = ("convert", inputs / "shuffled.ply", "out.ply", "--memory", f"{45 * max(ranks, 1)}M", "--scratch", "disk")
+    script = f"mkdir disk; mount -t tmpfs -o size={megabytes + 12}m none disk"
+    told = in_private_mounts(script, *launcher(ranks), WHITTLE, *words, status=1).stderr
+    assert told.count("disk: cannot write a scratch file: No space left on device") == 1, told
+    assert Path("out.ply").read_text() == "older"
+    assert sorted(path.name for path in Path().iterdir()) == ["disk", "out.ply"]
