@@ -14,6 +14,7 @@ export function pictureTests() {
     const views = await inProject(async () => {
       const stage = new Stage();
       const ball = await stage.open('/ball.h5', { pixelError: 0.5 });
+      ball.setPlacements([new THREE.Matrix4(), new THREE.Matrix4().makeTranslation(1.5, 0, -2.5)]);
       const views = [];
       for (const [eye, target] of [
         [[0, 0, 3.2]],
