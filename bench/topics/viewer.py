@@ -27,11 +27,9 @@ def streaming_rows(triangles: int) -> Iterator[list[object]]:
 
 def instance_rows() -> Iterator[list[object]]:
     source = generated("body", 2000)
-    levels = {f"level-{triangles}.glb": triangles for triangles in (600, 200, 40)}
-    for name, triangles in levels.items():
-        measure_once((WHITTLE, "simplify", source, name, "--triangles", triangles), 0)
+    measure_once((WHITTLE, "simplify", source, "level-{}.glb", "--ratio", "30%,10%,2%"), 0)
     measure_once((WHITTLE, "hierarchy", source, "model.h5"), 0)
-    rows = in_browser("instances", INSTANCES, "model.h5", *levels)
+    rows = in_browser("instances", INSTANCES, "model.h5", *(f"level-{level}.glb" for level in range(3)))
     for row in rows:
         cull, calls = row["cullMilliseconds"], row["drawCalls"]
         speed, share = rows[0]["cullMilliseconds"] / cull, calls / rows[0]["drawCalls"]

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { it } from 'node:test';
 import { folder, inProject, openProject, site, withPage } from './harness.js';
 
-const LEVELS = ['/pebble-600.glb', '/pebble-100.glb', '/pebble-20.glb'];
+const LEVELS = ['/pebble-0.glb', '/pebble-1.glb', '/pebble-2.glb'];
 
 export function chainTests() {
   it('draws at placement × normalisation × node, and keeps materials and shadow flags', async () => {

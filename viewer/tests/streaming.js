@@ -115,7 +115,7 @@ export function streamingTests() {
     const bytesAnUpdate = await inProject(async () => {
       const stage = new Stage();
       const ball = await stage.open('/ball.h5');
-      const pebbles = stage.show(await stage.loader.loadLevelChain(['/pebble-20.glb']));
+      const pebbles = stage.show(await stage.loader.loadLevelChain(['/pebble-2.glb']));
       stage.look([0, 0, 4]);
       await stage.settle();
       const updates = 20000;
