@@ -32,3 +32,7 @@ foreach(source ${e2e_tests})
 endforeach()
 
 add_subdirectory(examples)
+if(WHITTLE_SANITIZE)
+  target_sources(mpi_files PRIVATE tests/sanitizers.c)
+  target_sources(mpi_in_situ PRIVATE tests/sanitizers.c)
+endif()

@@ -1,4 +1,4 @@
-/* Linked into the program in a sanitizer build; the sanitizers look these names up. */
+/* Linked into MPI programs in a sanitizer build; the sanitizers look these names up. */
 #include <stdlib.h>
 
 /* Open MPI leaks from modules that it has unloaded, so no suppression can name them. Runs without a
