@@ -16,7 +16,7 @@ REFERENCE = 17e6  # the largest size must keep half of this one's rate
 HIERARCHY = 250e6
 SIMPLIFY_BUDGET, HIERARCHY_BUDGET = 8 << 30, 4 << 30
 LEAST_BUDGET = 256 << 20  # for scaled runs
-DISK_PER_TRIANGLE = 19 + 32  # the input, and scratch
+DISK_PER_TRIANGLE = 19 + 36  # the input, and scratch
 GIB = 1 << 30
 
 

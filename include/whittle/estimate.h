@@ -5,7 +5,7 @@
 #include "files.h"
 #include "job.h"
 
-/* Sizes are in bytes. They hold for every operation that reads the inputs. */
+/* Sizes are in bytes. Comparing takes half as much scratch again as is given for an orderly file. */
 typedef struct whittle_estimate {
     uint64_t triangles;
     int ranks;

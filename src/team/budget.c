@@ -97,7 +97,7 @@ static double lone_pass_bytes(lone_pass pass, mesh_size size)
 /* What rank 0 needs beyond any other. While it works alone, its blocks give way. */
 static double lone_extra(lone_pass pass, mesh_size size)
 {
-    return fmax(0, lone_pass_bytes(pass, size) - WORKING_BYTES - DEPOT_LEAST_BYTES / 2);
+    return fmax(0, lone_pass_bytes(pass, size) - WORKING_BYTES - 0.5 * DEPOT_LEAST_BYTES);
 }
 
 whittle_estimate budget_estimate(const team *team, mesh_size size)

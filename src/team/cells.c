@@ -80,7 +80,7 @@ static double median(const place *points, size_t count, uint64_t axis, double *v
 {
     for (size_t i = 0; i < count; i++)
         values[i] = points[i].along[axis];
-    for (size_t wanted = count / 2;;) {
+    for (size_t wanted = count / 2; count > 1;) {
         const double pivot = values[hash_mix(count) % count];
         size_t below = 0;
         for (size_t i = 0; i < count; i++) {
@@ -106,6 +106,7 @@ static double median(const place *points, size_t count, uint64_t axis, double *v
         wanted -= not_above;
         count = above - below;
     }
+    return values[0];
 }
 
 static uint64_t widest_axis(const place *points, size_t count)
@@ -289,18 +290,18 @@ static size_t common_node(const cells *cells, const place places[RUN])
     return node;
 }
 
-void cells_locate(const cells *shared, const vertex *vertices, size_t count, uint32_t *found)
+void cells_locate(const cells *cells, const vertex *vertices, size_t count, uint32_t *found)
 {
-    const cells cells = *shared;
-    const cell_split *splits = cells.splits;
-    const size_t leaves = cells_count(&cells);
+    const struct cells own = *cells; /* which writes to `found` cannot change */
+    const cell_split *splits = own.splits;
+    const size_t leaves = cells_count(&own);
     for (size_t first = 0; first < count; first += RUN) {
         const size_t length = count - first < RUN ? count - first : RUN;
         place places[RUN];
         for (size_t i = 0; i < RUN; i++)
-            places[i] = place_of(&cells, &vertices[first + (i < length ? i : 0)]);
+            places[i] = place_of(&own, &vertices[first + (i < length ? i : 0)]);
         size_t nodes[RUN];
-        const size_t common = common_node(&cells, places);
+        const size_t common = common_node(&own, places);
         for (size_t i = 0; i < RUN; i++)
             nodes[i] = common;
         for (size_t level = common; level < leaves; level *= 2)

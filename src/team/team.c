@@ -18,7 +18,7 @@ void team_open(team *team, const whittle_job *job)
     team->scratch.fault = &team->fault;
     progress_open(&team->progress);
     if (job->communicator) {
-        const MPI_Comm given = *(const MPI_Comm *)job->communicator;
+        MPI_Comm given = *(const MPI_Comm *)job->communicator;
         MPI_Comm_size(given, &team->size);
         MPI_Comm_rank(given, &team->rank);
         if (team->size > 1)
