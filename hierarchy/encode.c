@@ -128,7 +128,7 @@ static void write_channel(const walk *walk, bit_writer *writer, const uint32_t *
     put(&bits, order, ORDER_BITS);
     for (uint32_t i = 0; i < count; i++) {
         const uint64_t shifted = folded[i] + ((uint64_t)1 << order);
-        const unsigned top = bit_length(shifted) - 1;
+        const unsigned top = bit_length(shifted >> 1);
         const uint64_t marked = (shifted ^ (uint64_t)1 << top) << 1 | 1;
         unsigned zeros = top - order;
         if (zeros + top >= 56) {

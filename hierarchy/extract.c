@@ -72,16 +72,31 @@ static void fill_rows(const extractor *extractor, whittle_cut_choice choice, uin
     }
 }
 
-/* Only vertices on the cluster's open edges are joined, so solids that merely touch stay apart. Round any
- * other, each neighbour is once the next corner and once the previous, and the sum cancels. */
-static void find_open_vertices(const uint8_t *corners, uint32_t face_count, uint64_t *imbalance)
+/* A vertex's neighbours, as sets. */
+typedef struct fan {
+    uint64_t next[LIMIT / 64], previous[LIMIT / 64];
+    uint32_t faces;
+    bool is_doubled;
+} fan;
+
+static void find_fans(const uint8_t *corners, uint32_t face_count, fan *fans)
 {
     for (const uint8_t *face = corners; face < corners + 3 * (size_t)face_count; face += 3) {
-        const uint64_t a = hash_mix(face[0] + 1u), b = hash_mix(face[1] + 1u), c = hash_mix(face[2] + 1u);
-        imbalance[face[0]] += b - c;
-        imbalance[face[1]] += c - a;
-        imbalance[face[2]] += a - b;
+        for (int corner = 0; corner < 3; corner++) {
+            fan *fan = &fans[face[corner]];
+            const uint8_t next = face[(corner + 1) % 3], previous = face[(corner + 2) % 3];
+            fan->is_doubled |= fan->next[next / 64] >> next % 64 & 1;
+            fan->next[next / 64] |= (uint64_t)1 << next % 64;
+            fan->previous[previous / 64] |= (uint64_t)1 << previous % 64;
+            fan->faces++;
+        }
     }
+}
+
+/* Other vertices are joined by position. These are not, so solids that merely touch stay apart. */
+static bool is_surrounded(const fan *fan)
+{
+    return fan->faces > 2 && !fan->is_doubled && !memcmp(fan->next, fan->previous, sizeof fan->next);
 }
 
 static bool append_cluster(extractor *extractor, whittle_cut_choice choice, uint64_t number)
@@ -91,18 +106,20 @@ static bool append_cluster(extractor *extractor, whittle_cut_choice choice, uint
     whittle_cut_cluster cluster;
     int32_t coordinates[LIMIT][3];
     uint8_t corners[3 * LIMIT];
-    uint64_t imbalance[LIMIT] = {0};
+    fan fans[LIMIT];
     whittle_cut_describe_cluster(extractor->file->hierarchy, choice.page, choice.cluster, &cluster);
     if (!hierarchy_file_check(extractor->file,
                               whittle_cut_decode(extractor->file->hierarchy, choice.page, choice.cluster,
                                                  coordinates[0], extractor->rows, corners)))
         return false;
-    find_open_vertices(corners, cluster.triangle_count, imbalance);
+    memset(fans, 0, cluster.vertex_count * sizeof *fans);
+    find_fans(corners, cluster.triangle_count, fans);
     vertex *vertices = piece->vertices + piece->vertex_count;
     for (uint32_t v = 0; v < cluster.vertex_count; v++) {
         for (int axis = 0; axis < 3; axis++)
             vertices[v].position[axis] = info->origin[axis] + info->grid * coordinates[v][axis];
-        vertices[v].tag = imbalance[v] ? welded_id(vertices[v].position) | VERTEX_SHARED : number * LIMIT + v;
+        vertices[v].tag =
+            is_surrounded(&fans[v]) ? number * LIMIT + v : welded_id(vertices[v].position) | VERTEX_SHARED;
     }
     fill_rows(extractor, choice, cluster.vertex_count, mesh_row(piece, piece->vertex_count));
     for (const uint8_t *face = corners; face < corners + 3 * (size_t)cluster.triangle_count; face += 3) {

@@ -7,8 +7,9 @@
 #include <cglm/mat4.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
-enum { CAMERAS = 16, REPEATS = 3 };
+enum { CAMERAS = 16, FRAMES = 10 };
 
 /* What a renderer with no tree keeps for each cluster, in one array. */
 typedef struct flat_cluster {
@@ -69,24 +70,34 @@ static whittle_cut_query place_camera(const whittle_cut_info *info, int number, 
     return query;
 }
 
+static double cpu_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+/* Each method serves a few frames in a row from each camera. */
 static bool compare(const whittle_hierarchy *hierarchy, const flat_cluster *clusters, const flat_cluster *end)
 {
     const uint32_t count = (uint32_t)(end - clusters);
     whittle_cut cut = {.clusters = calloc(count + 1, sizeof *cut.clusters), .cluster_capacity = count};
     double tree = 0, flat = 0, triangles = 0;
     bool equal = cut.clusters;
-    for (int run = 0; equal && run < CAMERAS * REPEATS; run++) {
+    for (int camera = 0; equal && camera < CAMERAS; camera++) {
         whittle_frustum frustum;
         view view;
-        const whittle_cut_query query = place_camera(&hierarchy->info, run % CAMERAS, &frustum);
-        const double start = progress_clock();
-        whittle_cut_select(hierarchy, &query, &cut);
-        const double middle = progress_clock();
-        view_prepare(&view, &hierarchy->info, &query);
-        equal = test_every_cluster(clusters, end, &view, query.max_error) == cut.counts.triangles;
-        flat += (progress_clock() - middle) / (CAMERAS * REPEATS);
-        tree += (middle - start) / (CAMERAS * REPEATS);
-        triangles += (double)cut.counts.triangles / (CAMERAS * REPEATS);
+        const whittle_cut_query query = place_camera(&hierarchy->info, camera, &frustum);
+        const double start = cpu_seconds();
+        for (int frame = 0; frame < FRAMES; frame++)
+            whittle_cut_select(hierarchy, &query, &cut);
+        const double middle = cpu_seconds();
+        for (int frame = 0; frame < FRAMES; frame++)
+            equal &= view_prepare(&view, &hierarchy->info, &query) &&
+                     test_every_cluster(clusters, end, &view, query.max_error) == cut.counts.triangles;
+        flat += (cpu_seconds() - middle) / (CAMERAS * FRAMES);
+        tree += (middle - start) / (CAMERAS * FRAMES);
+        triangles += (double)cut.counts.triangles / CAMERAS;
     }
     free(cut.clusters);
     printf("{\"clusters\": %u, \"triangles\": %.0f, \"tree_seconds\": %g, \"flat_seconds\": %g}\n", count,

@@ -96,7 +96,7 @@ static inline unsigned bit_length(uint64_t value)
         double real;
         uint64_t bits;
     } odd = {(double)(int64_t)(2 * value + 1)};
-    return (unsigned)(odd.bits >> 52) - 1023;
+    return (unsigned)((odd.bits >> 52) - 1023) & 63;
 }
 
 uint64_t stream_checksum(const void *bytes, size_t size);

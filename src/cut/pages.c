@@ -15,12 +15,19 @@ static bool has_sound_records(const head_record *head, const page_record *page)
     if (!lies_in_stream(head, &page->group) || page->level >= head->level_count ||
         geometry + PAGE_PADDING > page->group.size)
         return false;
-    for (const group_record *source = page->sources; source < page->sources + page->source_count; source++)
-        if (!lies_in_stream(head, source) || source->page <= page->group.page || !source->held)
-            return false;
     const cluster_record *clusters = page_clusters(page);
+    uint32_t at = 0;
+    for (uint32_t i = 0; i < page->source_count; i++) {
+        const group_record *source = &page->sources[i];
+        if (!lies_in_stream(head, source) || source->page <= page->group.page || !source->held ||
+            source->held > page->cluster_count - at)
+            return false;
+        for (const uint32_t end = at + source->held; at < end; at++)
+            if (clusters[at].source != i)
+                return false;
+    }
     for (const cluster_record *cluster = clusters; cluster < clusters + page->cluster_count; cluster++)
-        if ((cluster->source != NO_SOURCE && cluster->source >= page->source_count) ||
+        if ((cluster >= clusters + at && cluster->source != NO_SOURCE) ||
             cluster->geometry > page->group.size - PAGE_PADDING ||
             cluster->last_vertex >= head->max_vertices || cluster->last_triangle >= head->max_triangles)
             return false;

@@ -5,6 +5,8 @@
 #include <float.h>
 #include <string.h>
 
+enum { PREFETCHED_LINES = 8 }; /* a page's own record, and those of its sources */
+
 typedef struct walk {
     const whittle_hierarchy *hierarchy;
     const view *view;
@@ -57,35 +59,48 @@ static void sort_wanted(whittle_cut *cut)
     }
 }
 
-static void choose_clusters(const walk *walk, const page_record *page, uint32_t planes)
+/* Clusters `first` to `end`, which have one source. */
+static void choose_clusters(const walk *walk, const page_record *page, uint32_t first, uint32_t end,
+                            double error, uint32_t planes)
 {
     whittle_cut *cut = walk->cut;
     const cluster_record *clusters = page_clusters(page);
-    uint32_t source = UINT32_MAX;
-    double error = 0;
-    bool refined = false;
-    for (uint32_t i = 0; i < page->cluster_count; i++) {
-        if (clusters[i].source != source) { /* the builder keeps those of one source together */
-            source = clusters[i].source;
-            error = source == NO_SOURCE ? 0 : group_error(walk->view, &page->sources[source]);
-            refined = error > walk->threshold && walk->hierarchy->slots[page->sources[source].page].usable;
-        }
-        if (refined || !cluster_shows(walk->view, &clusters[i], planes, &cut->counts))
-            continue;
-        if (cut->cluster_count < cut->cluster_capacity)
-            cut->clusters[cut->cluster_count] = (whittle_cut_choice){page->group.page, i};
-        cut->cluster_count++;
-        cut->counts.triangles += clusters[i].last_triangle + 1u;
-        cut->error = error > cut->error ? error : cut->error;
+    whittle_cut_counts counts = cut->counts;
+    uint32_t count = cut->cluster_count;
+    for (uint32_t i = first; i < end; i++) {
+        const uint32_t shows = cluster_shows(walk->view, &clusters[i], planes, &counts);
+        if (count < cut->cluster_capacity)
+            cut->clusters[count] = (whittle_cut_choice){page->group.page, i};
+        count += shows;
+        counts.triangles += (clusters[i].last_triangle + 1u) & -shows;
     }
+    cut->error = count > cut->cluster_count && error > cut->error ? error : cut->error;
+    cut->cluster_count = count;
+    cut->counts = counts;
+}
+
+/* The records of refined clusters are never touched. */
+static void choose_in_page(const walk *walk, const page_record *page, uint32_t planes)
+{
+    uint32_t first = 0;
+    for (const group_record *source = page->sources; source < page->sources + page->source_count;
+         first += source++->held) {
+        const page_slot *slot = &walk->hierarchy->slots[source->page];
+        const double error = group_error(walk->view, source);
+        if (!(error > walk->threshold && slot->usable))
+            choose_clusters(walk, page, first, first + source->held, error, planes);
+        else if (slot->link == source)
+            for (size_t line = 0; line < PREFETCHED_LINES; line++)
+                __builtin_prefetch((const char *)slot->page + 64 * line);
+    }
+    choose_clusters(walk, page, first, page->cluster_count, 0, planes);
 }
 
 static void visit(walk *walk, const group_record *group, uint32_t planes)
 {
     const page_slot *slot = &walk->hierarchy->slots[group->page];
     whittle_cut *cut = walk->cut;
-    if (slot->link != group || cut->counts.triangles > walk->budget ||
-        !group_shows(walk->view, group, &planes, &cut->counts))
+    if (cut->counts.triangles > walk->budget || !group_shows(walk->view, group, &planes, &cut->counts))
         return;
     const double error = group_error(walk->view, group);
     if (!(error > walk->threshold)) {
@@ -100,9 +115,11 @@ static void visit(walk *walk, const group_record *group, uint32_t planes)
     if (cut->used_count < cut->used_capacity)
         cut->used[cut->used_count] = group->page;
     cut->used_count++;
-    choose_clusters(walk, slot->page, planes);
-    for (uint32_t i = 0; i < slot->page->source_count; i++)
-        visit(walk, &slot->page->sources[i], planes);
+    choose_in_page(walk, slot->page, planes);
+    for (const group_record *source = slot->page->sources, *end = source + slot->page->source_count;
+         source < end; source++)
+        if (walk->hierarchy->slots[source->page].link == source)
+            visit(walk, source, planes);
 }
 
 static walk walk_tree(const whittle_hierarchy *hierarchy, const view *view, double threshold, uint64_t budget,

@@ -23,11 +23,11 @@ static inline double shown_error(const view *view, const double center[3], doubl
 {
     if (!(view->projection_scale > 0))
         return error * view->step;
-    double offset[3];
-    for (int row = 0; row < 3; row++)
-        offset[row] = view->columns[0][row] * (center[0] - view->eye[0]) +
-                      view->columns[1][row] * (center[1] - view->eye[1]) +
-                      view->columns[2][row] * (center[2] - view->eye[2]);
+    const double x = center[0] - view->eye[0], y = center[1] - view->eye[1], z = center[2] - view->eye[2];
+    const double(*columns)[3] = view->columns;
+    const double offset[3] = {columns[0][0] * x + columns[1][0] * y + columns[2][0] * z,
+                              columns[0][1] * x + columns[1][1] * y + columns[2][1] * z,
+                              columns[0][2] * x + columns[1][2] * y + columns[2][2] * z};
     const double distance = sqrt(dot(offset, offset)) - radius * view->step;
     return error * view->step * view->projection_scale / (distance > view->step ? distance : view->step);
 }
@@ -55,6 +55,8 @@ static inline bool group_shows(const view *view, const group_record *group, uint
                                whittle_cut_counts *counts)
 {
     counts->tested_groups++;
+    if (!*planes)
+        return true;
     if (!frustum_meets_sphere(&view->frustum, grid_point(group->center).at, group->radius, planes)) {
         counts->groups_culled_by_sphere++;
         return false;
@@ -72,8 +74,10 @@ static inline bool faces_away(const view *view, const cluster_record *cluster, c
 {
     const double sight[3] = {center[0] - view->eye[0], center[1] - view->eye[1], center[2] - view->eye[2]};
     const double along = dot(sight, (double[3]){cluster->axis[0], cluster->axis[1], cluster->axis[2]});
+    if (!(along > 0))
+        return false;
     const double needed = cluster->sine * (1.0 / NO_CONE) * sqrt(dot(sight, sight)) + cluster->radius;
-    return along > 0 && along * along > needed * needed * cone_axis_squared(cluster);
+    return along * along > needed * needed * cone_axis_squared(cluster);
 }
 
 static inline bool cluster_shows(const view *view, const cluster_record *cluster, uint32_t planes,
@@ -85,14 +89,13 @@ static inline bool cluster_shows(const view *view, const cluster_record *cluster
         counts->culled_by_sphere++;
         return false;
     }
-    if (!frustum_meets_box(&view->frustum, grid_point(cluster->lower).at, grid_point(cluster->upper).at,
-                           &planes)) {
+    if (planes && !frustum_meets_box(&view->frustum, grid_point(cluster->lower).at,
+                                     grid_point(cluster->upper).at, &planes)) {
         counts->culled_by_box++;
         return false;
     }
-    if (view->cull_backfaces && cluster->sine != NO_CONE && faces_away(view, cluster, center.at)) {
-        counts->culled_by_cone++;
-        return false;
-    }
-    return true;
+    const bool hidden =
+        view->cull_backfaces && cluster->sine != NO_CONE && faces_away(view, cluster, center.at);
+    counts->culled_by_cone += hidden;
+    return !hidden;
 }

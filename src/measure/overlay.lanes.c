@@ -12,7 +12,8 @@
 /* The bound may exceed the gap along the normal by this much. */
 #define LOOSEST 1.5f
 
-enum { MOST_FACES = 1 << 14, RUN = 128, BINS = 64, PAIR_BATCH = 512 };
+/* Faces are boxed along x, y and both diagonals. */
+enum { DIRECTIONS = 4, MOST_FACES = 1 << 14, RUN = 128, BINS = 64, PAIR_BATCH = 512 };
 
 typedef struct frame {
     double origin[3], axes[3][3];
@@ -23,7 +24,7 @@ typedef struct sheet {
     const mesh *mesh;
     quad *points;
     quad *faces; /* two each: the corners' x | y << 16 and the cosine; their z and twice the area */
-    float *lower[2], *upper[2]; /* of each face; empty up to a multiple of eight */
+    float *lower[DIRECTIONS], *upper[DIRECTIONS]; /* of each face; empty up to a multiple of eight */
 } sheet;
 
 static void cross(const double a[3], const double b[3], double product[3])
@@ -110,8 +111,9 @@ LANES_INLINE void store_span(const sheet *sheet, int axis, size_t first, int_lan
                              lanes c)
 {
     lanes_store(sheet->lower[axis] + first,
-                lanes_select(used, lanes_min(lanes_min(a, b), c), lanes_of(2 * PLANE_STEPS)));
-    lanes_store(sheet->upper[axis] + first, lanes_select(used, lanes_max(lanes_max(a, b), c), lanes_of(-1)));
+                lanes_select(used, lanes_min(lanes_min(a, b), c), lanes_of(3 * PLANE_STEPS)));
+    lanes_store(sheet->upper[axis] + first,
+                lanes_select(used, lanes_max(lanes_max(a, b), c), lanes_of(-2 * PLANE_STEPS)));
 }
 
 /* False when a face turns away, or has no area in the plane. */
@@ -141,6 +143,8 @@ static bool lay_faces(const sheet *sheet)
             sheet->faces[2 * (size_t)first + i] = halves[i % 2][i / 2];
         store_span(sheet, 0, first, used, a.x, b.x, c.x);
         store_span(sheet, 1, first, used, a.y, b.y, c.y);
+        store_span(sheet, 2, first, used, a.x + a.y, b.x + b.y, c.x + c.y);
+        store_span(sheet, 3, first, used, a.x - a.y, b.x - b.y, c.x - c.y);
     }
     return true;
 }
@@ -248,10 +252,11 @@ static void measure_pairs(overlay *overlay)
 
 typedef uint64_t face_set __attribute__((vector_size(RUN / 8)));
 
-/* A run of fine faces. Those whose boxes meet a given box are the intersection of four sets. */
+/* A run of fine faces. Those whose boxes meet a given box are the intersection of two sets for each
+ * direction. */
 typedef struct run {
-    float lower[2], upper[2], scale[2];
-    face_set begun_by[2][BINS], ending_from[2][BINS];
+    float lower[DIRECTIONS], upper[DIRECTIONS], scale[DIRECTIONS];
+    face_set begun_by[DIRECTIONS][BINS], ending_from[DIRECTIONS][BINS];
 } run;
 
 LANES_INLINE int_lanes bins_of(const run *run, int axis, const float *values)
@@ -263,7 +268,7 @@ LANES_INLINE int_lanes bins_of(const run *run, int axis, const float *values)
 static void index_run(run *run, const sheet *fine, uint32_t first, uint32_t count)
 {
     memset(run, 0, sizeof *run);
-    for (int axis = 0; axis < 2; axis++) {
+    for (int axis = 0; axis < DIRECTIONS; axis++) {
         const float *lowers = fine->lower[axis] + first, *uppers = fine->upper[axis] + first;
         lanes lower = lanes_load(lowers), upper = lanes_load(uppers);
         for (uint32_t i = LANES; i < count; i += LANES) {
@@ -282,9 +287,10 @@ static void index_run(run *run, const sheet *fine, uint32_t first, uint32_t coun
             run->begun_by[axis][bins[0][i]][i / 64] |= (uint64_t)1 << i % 64;
             run->ending_from[axis][bins[1][i]][i / 64] |= (uint64_t)1 << i % 64;
         }
-        for (int bin = 1; bin < BINS; bin++) {
-            run->begun_by[axis][bin] |= run->begun_by[axis][bin - 1];
-            run->ending_from[axis][BINS - 1 - bin] |= run->ending_from[axis][BINS - bin];
+        face_set begun = {0}, ending = {0};
+        for (int bin = 0; bin < BINS; bin++) {
+            run->begun_by[axis][bin] = begun |= run->begun_by[axis][bin];
+            run->ending_from[axis][BINS - 1 - bin] = ending |= run->ending_from[axis][BINS - 1 - bin];
         }
     }
 }
@@ -313,12 +319,16 @@ static void pair_run(overlay *overlay, const run *run, uint32_t first_fine)
                        (lanes_load(lowers[1]) < run->upper[1]) & (lanes_load(uppers[1]) > run->lower[1]));
         if (!near)
             continue;
-        const int_lanes from[2] = {bins_of(run, 0, lowers[0]), bins_of(run, 1, lowers[1])};
-        const int_lanes to[2] = {bins_of(run, 0, uppers[0]), bins_of(run, 1, uppers[1])};
+        int_lanes from[DIRECTIONS], to[DIRECTIONS];
+        for (int axis = 0; axis < DIRECTIONS; axis++) {
+            from[axis] = bins_of(run, axis, coarse->lower[axis] + first);
+            to[axis] = bins_of(run, axis, coarse->upper[axis] + first);
+        }
         for (; near; near &= near - 1) {
             const int lane = __builtin_ctz(near);
-            const face_set met = run->begun_by[0][to[0][lane]] & run->ending_from[0][from[0][lane]] &
-                                 run->begun_by[1][to[1][lane]] & run->ending_from[1][from[1][lane]];
+            face_set met = ~(face_set){0};
+            for (int axis = 0; axis < DIRECTIONS; axis++)
+                met &= run->begun_by[axis][to[axis][lane]] & run->ending_from[axis][from[axis][lane]];
             add_pairs(overlay, met[0], first_fine, first + (uint32_t)lane);
             add_pairs(overlay, met[1], first_fine + 64, first + (uint32_t)lane);
             if (overlay->pair_count >= PAIR_BATCH)
@@ -330,11 +340,13 @@ static void pair_run(overlay *overlay, const run *run, uint32_t first_fine)
 static sheet new_sheet(const mesh *mesh, arena *arena)
 {
     const size_t room = (size_t)mesh->face_count + LANES;
-    return (sheet){mesh,
-                   ARENA_NEW(arena, quad, mesh->vertex_count),
-                   ARENA_NEW(arena, quad, 2 * room),
-                   {ARENA_NEW(arena, float, room), ARENA_NEW(arena, float, room)},
-                   {ARENA_NEW(arena, float, room), ARENA_NEW(arena, float, room)}};
+    sheet sheet = {mesh, ARENA_NEW(arena, quad, mesh->vertex_count),
+                   .faces = ARENA_NEW(arena, quad, 2 * room)};
+    for (int axis = 0; axis < DIRECTIONS; axis++) {
+        sheet.lower[axis] = ARENA_NEW(arena, float, room);
+        sheet.upper[axis] = ARENA_NEW(arena, float, room);
+    }
+    return sheet;
 }
 
 /* Gives the steps in a model unit, or 0 where the method does not apply. */

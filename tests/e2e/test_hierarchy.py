@@ -216,6 +216,12 @@ def test_georeferencing_and_fields_are_kept():
     assert "too fine" in refusal("hierarchy", "in.ply", "fine.h5", "--grid", 1e-12)
 
 
+def test_a_double_sided_sheet_is_joined_again():
+    sheet = meshes.hills(20)
+    both = Mesh(sheet.points, np.vstack([sheet.faces, sheet.faces[:, ::-1]]))
+    assert len(cut(build(both), "--error", 0).points) == len(sheet.points)
+
+
 def test_a_grid_that_is_coarse_for_the_detail_is_told():
     speck = meshes.hills(20)
     mesh = meshes.joined(speck, Mesh(np.eye(3) * 1e8, np.array([[0, 1, 2]])))

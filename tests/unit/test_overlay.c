@@ -89,6 +89,8 @@ static void check_bounds(uint64_t seed, bool by_overlay, arena *arena)
         heirs += trail.reached[face] >= 5;
         largest = fmax(largest, distance);
     }
+    assert_true(!by_overlay ||
+                fabs(LANES_PICK(overlay_bound)(&fine, &coarse, 0, NULL, arena) / bound.distance - 1) < 1e-4);
     assert_true(largest <= bound.distance && bound.distance <= 1.3 * largest);
     assert_true(tight > coarse.face_count / 3);
     assert_in_range(heirs, 1, 12);
