@@ -1,13 +1,15 @@
 /* One join, and the tests that guard it. */
 #include "merge/cracks/rim.h"
-#include "measure/edges.h"
 #include "measure/geometry.h"
 #include "mesh/rounding.h"
 #include "qem/qem.h"
 #include <string.h>
 
 /* Cosines: of the turn that a face may make, and of the angle between normals at which a join is a fold. */
-static const double LEAST_TURN_COSINE = 0.2, LEAST_FOLD_COSINE = -0.9;
+static const double LEAST_TURN_COSINE = 0.2, SLIGHT_TURN_COSINE = 0.9, LEAST_FOLD_COSINE = -0.9;
+
+/* Faces that turn less than this are not to blame for a fold that they have. */
+static const double STILL_COSINE = 0.9999;
 
 /* A face as seen from one of its corners. */
 typedef struct wedge {
@@ -23,13 +25,7 @@ typedef struct fan {
     bool is_held, is_split;
 } fan;
 
-static size_t side_before(size_t side)
-{
-    return side_end(side_end(side));
-}
-
-/* Gives the number of corners; 0 when there are too many. */
-static uint32_t list_corners(const rim *rim, local_index point, uint32_t corners[MOST_WEDGES])
+uint32_t rim_corners(const rim *rim, local_index point, uint32_t corners[MOST_WEDGES])
 {
     uint32_t count = 0;
     for (uint32_t corner = rim->first_corner[point]; corner != NO_INDEX; corner = rim->next_corner[corner]) {
@@ -40,11 +36,20 @@ static uint32_t list_corners(const rim *rim, local_index point, uint32_t corners
     return count;
 }
 
+uint32_t rim_find_side(const rim *rim, local_index from, local_index to)
+{
+    uint32_t corners[MOST_WEDGES];
+    for (uint32_t i = rim_corners(rim, from, corners); i-- > 0;)
+        if (corner_point(rim, side_end(corners[i])) == to)
+            return corners[i];
+    return NO_INDEX;
+}
+
 bool rim_open_sides(const rim *rim, local_index point, open_sides *sides)
 {
     uint32_t corners[MOST_WEDGES];
     local_index neighbours[2 * MOST_WEDGES];
-    const size_t count = point_is_free(rim, point) ? list_corners(rim, point, corners) : 0;
+    const size_t count = point_is_free(rim, point) ? rim_corners(rim, point, corners) : 0;
     for (size_t i = 0; i < count; i++) {
         neighbours[2 * i] = corner_point(rim, side_end(corners[i]));
         neighbours[2 * i + 1] = corner_point(rim, side_before(corners[i]));
@@ -66,7 +71,7 @@ static bool gather_point(const rim *rim, local_index point, fan *fan)
 {
     const mesh *mesh = &rim->mesh;
     uint32_t corners[MOST_WEDGES];
-    fan->count = point_is_free(rim, point) ? list_corners(rim, point, corners) : 0;
+    fan->count = point_is_free(rim, point) ? rim_corners(rim, point, corners) : 0;
     fan->drift = 0;
     fan->is_held = fan->is_split = false;
     memcpy(fan->place, rim->places[point], sizeof fan->place);
@@ -100,11 +105,36 @@ static bool gather_side(const rim *rim, site site, fan *fan)
     return rim->spare_splits > 0;
 }
 
+/* Whether the wedge's face would lie back on the one beyond its far side. Where that may be in another
+ * cluster, only a slight turn is safe. */
+static bool folds_outward(const rim *rim, const wedge *wedge, double turn_cosine)
+{
+    const local_index next = rim->point_of[wedge->next], previous = rim->point_of[wedge->previous];
+    const uint32_t side = rim_find_side(rim, previous, next);
+    if (side == NO_INDEX)
+        return !point_is_free(rim, next) && !point_is_free(rim, previous) && turn_cosine < SLIGHT_TURN_COSINE;
+    double normal[3];
+    triangle_normal(rim->places[previous], rim->places[next],
+                    rim->places[corner_point(rim, side_before(side))], normal);
+    return cosine3(normal, wedge->normal) < LEAST_FOLD_COSINE;
+}
+
+static bool folds_within(const rim *rim, const fan *fan)
+{
+    for (const wedge *a = fan->wedges; a < fan->wedges + fan->count; a++)
+        for (const wedge *b = fan->wedges; b < fan->wedges + fan->count; b++)
+            if (rim->point_of[a->next] == rim->point_of[b->previous] &&
+                cosine3(a->normal, b->normal) < LEAST_FOLD_COSINE)
+                return true;
+    return false;
+}
+
 /* Finds the faces' normals with their common corner at `place`. False if one would turn too far. */
 static bool can_move(const rim *rim, fan *fan, const double place[3])
 {
     if (fan->is_held && distance3(fan->place, place) > 0)
         return false;
+    double sharpest = 1;
     for (wedge *at = fan->wedges; at < fan->wedges + fan->count; at++) {
         double before[3];
         triangle_normal(at->origin, rim->mesh.vertices[at->next].position,
@@ -112,11 +142,13 @@ static bool can_move(const rim *rim, fan *fan, const double place[3])
         triangle_normal(place, rim->places[rim->point_of[at->next]], rim->places[rim->point_of[at->previous]],
                         at->normal);
         const bool had_no_area = !fan->is_split && dot3(before, before) == 0;
+        const double turn = had_no_area ? 1 : cosine3(before, at->normal);
         if (fan->drift + distance3(at->origin, place) > rim->rule->most_drift ||
-            !(had_no_area || cosine3(before, at->normal) > LEAST_TURN_COSINE))
+            !(turn > LEAST_TURN_COSINE) || (turn < STILL_COSINE && folds_outward(rim, at, turn)))
             return false;
+        sharpest = fmin(sharpest, turn);
     }
-    return true;
+    return sharpest >= STILL_COSINE || !folds_within(rim, fan);
 }
 
 static uint32_t edge_uses(const rim *rim, const fan *fan, local_index neighbour)

@@ -3,6 +3,7 @@
  * Vertices keep the positions that they came with, and only the places of their points move. So turns and
  * distances are always judged against the surface as it was. */
 #pragma once
+#include "measure/edges.h"
 #include "merge/cracks/cracks.h"
 
 /* A point with more faces than this is left as it is. */
@@ -36,6 +37,19 @@ static inline site side_site(uint32_t side, double along)
     return (site){NO_INDEX, side, along};
 }
 
+static inline size_t side_before(size_t side)
+{
+    return side_end(side_end(side));
+}
+
+static inline bool is_among(const uint32_t *items, uint32_t count, uint32_t item)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (items[i] == item)
+            return true;
+    return false;
+}
+
 static inline local_index corner_point(const rim *rim, size_t corner)
 {
     return rim->point_of[rim->mesh.corners[corner]];
@@ -46,6 +60,12 @@ static inline bool point_is_free(const rim *rim, local_index point)
 {
     return !(rim->mesh.vertices[point].tag & VERTEX_LOCKED) && !mark_is_settled(*mark_of(&rim->mesh, point));
 }
+
+/* Gives the number of the point's corners; 0 when there are too many. */
+uint32_t rim_corners(const rim *rim, local_index point, uint32_t corners[MOST_WEDGES]);
+
+/* A side from one point to another; NO_INDEX when the cluster has none. */
+uint32_t rim_find_side(const rim *rim, local_index from, local_index to);
 
 typedef struct open_sides {
     uint32_t leaving[MOST_WEDGES], arriving[MOST_WEDGES];

@@ -1,6 +1,6 @@
 #include "merge/cracks/zipper.h"
-#include "measure/edges.h"
 #include "measure/geometry.h"
+#include "merge/cracks/holes.h"
 #include "mesh/sort.h"
 #include <string.h>
 
@@ -71,7 +71,8 @@ static local_index join_to_side(rim *rim, local_index point, site place, size_t 
 static local_index close_tip(rim *rim, uint32_t arriving, uint32_t leaving)
 {
     const segment in = segment_of(rim, arriving), out = segment_of(rim, leaving);
-    if (!are_facing(&in, &out))
+    /* What is left of a ragged crack is small holes of any shape. */
+    if (!are_facing(&in, &out) && !(rim->joined[corner_point(rim, leaving)] && hole_is_small(rim, leaving)))
         return NO_INDEX;
     /* How far from the tip each side's far end lies along the other. One that lags behind the tip still gets
      * a face of its own. */
@@ -92,7 +93,8 @@ static local_index advance(rim *rim, local_index tip)
     local_index next = NO_INDEX;
     for (uint32_t in = 0; in < sides.arriving_count; in++)
         for (uint32_t out = 0; out < sides.leaving_count && next == NO_INDEX; out++)
-            next = close_tip(rim, sides.arriving[in], sides.leaving[out]);
+            if (hole_continues(rim, &sides, sides.arriving[in], sides.leaving[out]))
+                next = close_tip(rim, sides.arriving[in], sides.leaving[out]);
     return next;
 }
 
@@ -102,14 +104,6 @@ static void zip_from(rim *rim, local_index point)
     for (local_index tip; (tip = advance(rim, rim->point_of[point])) != NO_INDEX;)
         while (tip != NO_INDEX)
             tip = advance(rim, tip);
-}
-
-static bool is_among(const uint32_t *sides, uint32_t count, uint32_t side)
-{
-    for (uint32_t i = 0; i < count; i++)
-        if (sides[i] == side)
-            return true;
-    return false;
 }
 
 static bool is_open(const rim *rim, uint32_t side)
@@ -124,7 +118,7 @@ static bool is_open(const rim *rim, uint32_t side)
 /* Joins the start of `side` to the side across the crack, and zips on from there. */
 static void pinch(rim *rim, uint32_t side, uint32_t across)
 {
-    if (!is_open(rim, side) || !is_open(rim, across))
+    if (!is_open(rim, side) || !is_open(rim, across) || would_make_handle(rim, side, across))
         return;
     const segment other = segment_of(rim, across);
     const double along = projected(&other, segment_of(rim, side).start);

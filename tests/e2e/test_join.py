@@ -100,6 +100,15 @@ def test_no_distance_does_damage(seed):
     assert counts["open_edges"] < meshes.soundness(meshes.joined(*parts))["open_edges"]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_ragged_cracks_close_without_handles(seed):
+    random, ball = np.random.default_rng(seed), meshes.sphere(25)
+    nearest = (ball.corners.mean(axis=1) @ ball.points[random.choice(len(ball.points), 9)].T).argmax(axis=1)
+    parts = [Mesh(ball.points + random.uniform(-0.005, 0.005, ball.points.shape).astype("f4"), ball.faces[nearest == i])
+             for i in range(9)]
+    meshes.assert_sound(joined(meshes.joined(*parts), 0.04)[0], euler=2)
+
+
 def test_what_is_no_crack_is_left_alone():
     front = meshes.grid(10)
     back = Mesh(front.points - np.float32([0, 0, 1e-3]), front.faces[:, ::-1])
