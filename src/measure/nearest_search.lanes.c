@@ -56,7 +56,7 @@ LANES_INLINE void descend(const nearest_index *index, lanes3 point, uint32_t tri
     uint32_t waiting[STACK_SIZE];
     float waiting_squared[STACK_SIZE];
     size_t depth = 0;
-    for (uint32_t at = 0;;) {
+    for (uint32_t at = 0, leaves = 0;;) {
         if (!(at & LEAF_BIT)) {
             const nearest_node *node = &index->nodes[at];
             const lanes squared = box_distances_squared(node, point);
@@ -75,6 +75,8 @@ LANES_INLINE void descend(const nearest_index *index, lanes3 point, uint32_t tri
             }
         } else if (at != tried) {
             try_leaf(index, at, point, best);
+            if (++leaves == index->most_leaves)
+                return;
         }
         while (depth && waiting_squared[depth - 1] >= best->squared[0])
             depth--;

@@ -35,9 +35,12 @@ static bool faces_keep_shape(const patch *patch, local_index point, local_index 
     return true;
 }
 
+/* Past 170 degrees, where soundness counts a fold. An edge that is shut already must not get this far. */
+static const float FOLDED = -0.9848f;
+
 /* Counts of edges. */
 typedef struct folds {
-    int steep, shut;
+    int steep, shut, folded;
 } folds;
 
 /* Looks in one fan for the other faces on the edge from `point` to `to`, which a face with `normal` and third
@@ -57,6 +60,7 @@ static void search_fan(const patch *patch, local_index point, local_index to, lo
         const float facing = previous == to ? cosine : -cosine;
         found->steep += facing < STEEP;
         found->shut += facing < SHUT;
+        found->folded += facing < FOLDED;
     }
 }
 
@@ -114,5 +118,5 @@ bool moves_without_folding(patch *patch, edge edge, quad place)
     if (!after.steep)
         return true;
     const folds before = count_folds(patch, edge);
-    return after.steep <= before.steep && after.shut <= before.shut;
+    return after.steep <= before.steep && after.shut <= before.shut && after.folded <= before.folded;
 }

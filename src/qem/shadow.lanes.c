@@ -42,7 +42,9 @@ bool LANES_NAME(shadow_open)(shadow_caster *caster, const patch *patch, const me
     find_frames(caster);
     for (uint32_t corner = 0, end = 4 * patch->face_count; corner < end; corner++)
         caster->across[corner] = (caster->across[corner] == NO_INDEX ? corner : caster->across[corner]) / 4;
-    return nearest_build(&caster->nearest, mesh, arena);
+    const bool built = nearest_build(&caster->nearest, mesh, arena);
+    caster->nearest.most_leaves = 64; /* in a tangle, every sample would meet most of the faces */
+    return built;
 }
 
 LANES_INLINE quad shadow_on(const face_frame *frame, quad point)
