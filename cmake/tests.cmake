@@ -24,6 +24,10 @@ foreach(source ${unit_tests})
   set_tests_properties(unit.${name} PROPERTIES TIMEOUT 600)
 endforeach()
 
+# In any kind of build, this test validates the mesh after every pass of the kernel.
+target_sources(test_dirty_meshes PRIVATE src/qem/validate.c)
+target_compile_options(test_dirty_meshes PRIVATE -UNDEBUG)
+
 file(GLOB e2e_tests CONFIGURE_DEPENDS tests/e2e/test_*.py)
 foreach(source ${e2e_tests})
   string(REGEX REPLACE ".*/test_(.*)\\.py$" "\\1" name ${source})

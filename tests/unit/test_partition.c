@@ -1,0 +1,176 @@
+/* Cutting a mesh into clusters, and joining them again. */
+#include "mesh/packed.h"
+#include "partition/partition.h"
+#include "shapes.h"
+#include "team/clusters.h"
+
+enum { SIDE = 200, CLUSTER = 4000, PIECES = 7 };
+
+static parcel packed(const excerpt *part, arena *arena)
+{
+    const parcel parcel = {.size = packed_size(part), .bytes = arena_take(arena, packed_size(part), 1)};
+    mesh_pack(part, parcel.bytes);
+    return parcel;
+}
+
+static void add_pieces(piece_set *set, const mesh *whole, arena *arena)
+{
+    for (size_t i = 0; i < PIECES; i++) {
+        const size_t first = whole->face_count * i / PIECES, end = whole->face_count * (i + 1) / PIECES;
+        mesh run = *whole, piece;
+        run.corners += 3 * first, run.face_count = (uint32_t)(end - first);
+        assert_true(mesh_copy(&piece, &run, arena) && mesh_drop_unused(&piece, arena));
+        for (local_index v = 0; v < piece.vertex_count; v++)
+            piece.vertices[v].tag |= VERTEX_SHARED;
+        assert_true(pieces_add(set, first, &piece));
+    }
+    assert_int_equal(pieces_seal(set), WHITTLE_OK);
+}
+
+typedef struct clustering {
+    uint32_t count, largest;
+    uint32_t locked_points;
+    uint8_t *holders; /* for each point, the clusters with faces at it */
+} clustering;
+
+static void assert_joins_to(const mesh *whole, const mesh *clusters, uint32_t count, arena *arena)
+{
+    parcels parts = {ARENA_NEW(arena, parcel, count), count};
+    for (uint32_t i = 0; i < count; i++)
+        parts.items[i] = packed((excerpt[]){whole_mesh(&clusters[i])}, arena);
+    mesh joined;
+    assert_true(mesh_join(&joined, whole->layout, parts, false, arena));
+    assert_int_equal(joined.vertex_count, whole->vertex_count);
+    const soundness was = soundness_of(whole, arena), is = soundness_of(&joined, arena);
+    assert_memory_equal(&is, &was, sizeof is);
+    for (const vertex *at = joined.vertices; at < joined.vertices + joined.vertex_count; at++)
+        assert_memory_equal(at, &whole->vertices[vertex_id(at)], sizeof *at);
+}
+
+/* Checks that exactly the shared points are locked, and that nothing is lost. */
+static clustering clustered(const mesh *whole, uint32_t seed, arena *arena)
+{
+    team team;
+    team_open(&team, NULL);
+    piece_set set;
+    pieces_open(&set, &team, whole->layout);
+    add_pieces(&set, whole, arena);
+    partition plan;
+    assert_int_equal(partition_plan(&plan, &set, CLUSTER, seed, &team.scratch), WHITTLE_OK);
+    store *bins = partition_scatter(&plan, &set, STORE_CONSUME);
+    clustering found = {.count = plan.cluster_count,
+                        .holders = ARENA_ZEROED(arena, uint8_t, whole->vertex_count)};
+    mesh *clusters = ARENA_NEW(arena, mesh, found.count);
+    for (mesh *cluster = clusters; cluster < clusters + found.count; cluster++) {
+        assert_true(
+            cluster_read(bins, (uint64_t)(cluster - clusters), whole->layout, STORE_CONSUME, arena, cluster));
+        found.largest = cluster->face_count > found.largest ? cluster->face_count : found.largest;
+        for (local_index v = 0; v < cluster->vertex_count; v++)
+            found.locked_points += ++found.holders[vertex_id(&cluster->vertices[v])] == 2;
+    }
+    for (const mesh *cluster = clusters; cluster < clusters + found.count; cluster++)
+        for (const vertex *at = cluster->vertices; at < cluster->vertices + cluster->vertex_count; at++)
+            assert_int_equal((at->tag & VERTEX_LOCKED) != 0, found.holders[vertex_id(at)] > 1);
+    assert_joins_to(whole, clusters, found.count, arena);
+    store_destroy(bins);
+    pieces_close(&set);
+    assert_int_equal(team_close(&team, NULL), WHITTLE_OK);
+    return found;
+}
+
+static void assert_compact_and_even(const mesh *whole, arena *arena)
+{
+    const clustering found = clustered(whole, 0, arena);
+    assert_in_range(found.count, whole->face_count / CLUSTER * 2 / 3, whole->face_count / CLUSTER * 3 / 2);
+    assert_in_range(found.largest, 0, 2 * CLUSTER);
+    assert_in_range(found.locked_points, 1, whole->vertex_count / 4);
+}
+
+static void faces_in_order(void **state)
+{
+    const mesh whole = ring(SIDE, *state);
+    assert_compact_and_even(&whole, *state);
+}
+
+static void faces_in_random_order(void **state)
+{
+    const mesh whole = ring(SIDE, *state);
+    uint64_t random = 0;
+    for (size_t face = 0; face < whole.face_count; face++) {
+        local_index *a = whole.corners + 3 * face,
+                    *b = whole.corners + 3 * (size_t)(next_random(&random) * (double)face);
+        for (int i = 0; i < 3; i++) {
+            const local_index corner = a[i];
+            a[i] = b[i], b[i] = corner;
+        }
+    }
+    assert_compact_and_even(&whole, *state);
+}
+
+static void density_that_varies_a_millionfold(void **state)
+{
+    mesh whole = sheet(SIDE, *state);
+    for (local_index v = 0; v < whole.vertex_count; v++) {
+        const double *at = whole.vertices[v].position;
+        place_vertex(&whole, v, pow(1000, at[0] / SIDE), pow(1000, at[1] / SIDE), 0);
+    }
+    assert_compact_and_even(&whole, *state);
+}
+
+static void a_crowd_in_one_spot_is_split_by_id(void **state)
+{
+    mesh whole = sheet(SIDE, *state);
+    for (local_index v = 1; v < whole.vertex_count; v++)
+        place_vertex(&whole, v, 1, 1, 1);
+    assert_compact_and_even(&whole, *state);
+}
+
+static void another_seed_moves_the_borders(void **state)
+{
+    const mesh whole = ring(SIDE, *state);
+    const clustering first = clustered(&whole, 0, *state), second = clustered(&whole, 1, *state);
+    uint32_t twice = 0;
+    for (local_index v = 0; v < whole.vertex_count; v++)
+        twice += first.holders[v] > 1 && second.holders[v] > 1;
+    assert_in_range(twice, 0, first.locked_points / 4);
+}
+
+static void a_tiny_mesh_is_one_cluster(void **state)
+{
+    const mesh whole = sheet(2, *state);
+    assert_int_equal(clustered(&whole, 0, *state).count, 1);
+}
+
+static void joining_keeps_seams_and_tells_points_by_id_and_position(void **state)
+{
+    layout layout = {0};
+    layout_add(&layout, ATTRIBUTE_LABEL, "label", SCALAR_UINT32, 1);
+    const mesh square = sheet(1, *state), split = split_corners(&square, &layout, *state);
+    mesh joined;
+    parcel part = packed((excerpt[]){whole_mesh(&split)}, *state);
+    assert_true(mesh_join(&joined, &layout, (parcels){&part, 1}, true, *state));
+    assert_int_equal(joined.vertex_count, 4);
+
+    mesh_row(&split, 3)->label = 1;    /* a seam at the diagonal's one end */
+    split.vertices[4].position[2] = 1; /* and another point with the other end's id */
+    split.vertices[0].tag |= VERTEX_LOCKED;
+    part = packed((excerpt[]){whole_mesh(&split)}, *state);
+    assert_true(mesh_join(&joined, &layout, (parcels){&part, 1}, true, *state));
+    assert_int_equal(joined.vertex_count, 6);
+    for (const vertex *at = joined.vertices; at < joined.vertices + 6; at++)
+        assert_int_equal(at->tag & ~VERTEX_ID_MASK, vertex_id(at) ? 0 : VERTEX_SHARED | VERTEX_LOCKED);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ARENA_TEST(faces_in_order),
+        ARENA_TEST(faces_in_random_order),
+        ARENA_TEST(density_that_varies_a_millionfold),
+        ARENA_TEST(a_crowd_in_one_spot_is_split_by_id),
+        ARENA_TEST(another_seed_moves_the_borders),
+        ARENA_TEST(a_tiny_mesh_is_one_cluster),
+        ARENA_TEST(joining_keeps_seams_and_tells_points_by_id_and_position),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
