@@ -70,13 +70,13 @@ void budget_open(team *team)
     const size_t allowed =
         depot->foreign + (size_t)(DEFAULT_SHARE * (double)machine_free_memory() / team->host_ranks);
     const size_t asked = team->job.memory / (uint64_t)team->size;
-    depot->strict = team->job.memory && asked <= allowed;
+    team->budget_is_given = team->job.memory && asked <= allowed;
     depot->ranks = team->size;
-    uint64_t most[] = {depot->foreign, UINT64_MAX - (depot->strict ? asked : allowed)};
+    uint64_t most[] = {depot->foreign, UINT64_MAX - (team->budget_is_given ? asked : allowed)};
     team_max(team, most, 2);
     team->start_bytes = most[0];
     team->share_bytes = UINT64_MAX - most[1];
-    depot->limit = depot->strict ? asked : allowed;
+    depot->limit = team->budget_is_given ? asked : allowed;
     choose_folder(team);
     team_agree(team);
 }
@@ -168,11 +168,12 @@ bool budget_admit(team *team, const char *path, mesh_size size)
     const whittle_estimate estimate = budget_estimate(team, size);
     if (estimate.budget < estimate.least_memory)
         fail(&team->fault, WHITTLE_NO_MEMORY, "%s: %s %lluM, but on %d rank%s it needs at least %lluM", path,
-             team->depot.strict ? "--memory is" : "the memory that is free allows",
+             team->budget_is_given ? "--memory is" : "the memory that is free allows",
              mebibytes(estimate.budget), team->size, team->size == 1 ? "" : "s",
              mebibytes(estimate.least_memory) + 4 * (unsigned)team->size); /* the start varies a little */
     else
         share_out(team, &estimate, size);
     check_disk(team, path, &estimate);
+    team->depot.strict = team->budget_is_given; /* sooner, it would fail without knowing the size needed */
     return !team_failed(team);
 }

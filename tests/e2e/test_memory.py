@@ -174,6 +174,11 @@ def test_a_small_disk_is_refused_at_the_start():
     assert "is in memory" in told
 
 
+def test_one_process_is_also_told_a_budget_that_is_enough(inputs):
+    words = ("simplify", inputs / "orderly.ply", "out.ply", "-t", "1k", "-j", 1, "--memory")
+    whittle(*words, f"{mebibytes_asked(refusal(*words, '1M'))}M")
+
+
 def test_a_missing_scratch_folder_is_refused(inputs):
     assert "nowhere: cannot use the scratch" in refusal("info", inputs / "coarse.ply", "--scratch", "nowhere", ranks=2)
 
