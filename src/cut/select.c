@@ -64,11 +64,12 @@ static void choose_clusters(const walk *walk, const page_record *page, uint32_t 
                             double error, uint32_t planes)
 {
     whittle_cut *cut = walk->cut;
+    const view *restrict view = walk->view;
     const cluster_record *clusters = page_clusters(page);
     whittle_cut_counts counts = cut->counts;
     uint32_t count = cut->cluster_count;
     for (uint32_t i = first; i < end; i++) {
-        const uint32_t shows = cluster_shows(walk->view, &clusters[i], planes, &counts);
+        const uint32_t shows = cluster_shows(view, &clusters[i], planes, &counts);
         if (count < cut->cluster_capacity)
             cut->clusters[count] = (whittle_cut_choice){page->group.page, i};
         count += shows;
@@ -79,47 +80,51 @@ static void choose_clusters(const walk *walk, const page_record *page, uint32_t 
     cut->counts = counts;
 }
 
-/* The records of refined clusters are never touched. */
-static void choose_in_page(const walk *walk, const page_record *page, uint32_t planes)
+/* The records of refined clusters are never touched. Returns a bit, modulo 64, for each source whose error
+ * shows. */
+static uint64_t choose_in_page(walk *walk, const page_record *page, uint32_t planes)
 {
+    uint64_t showing = 0;
     uint32_t first = 0;
-    for (const group_record *source = page->sources; source < page->sources + page->source_count;
-         first += source++->held) {
-        const page_slot *slot = &walk->hierarchy->slots[source->page];
+    for (uint32_t i = 0; i < page->source_count; first += page->sources[i++].held) {
+        const group_record *source = &page->sources[i];
         const double error = group_error(walk->view, source);
-        if (!(error > walk->threshold && slot->usable))
+        const bool shows = error > walk->threshold;
+        showing |= (uint64_t)shows << i % 64;
+        walk->most_kept = !shows && error > walk->most_kept ? error : walk->most_kept;
+        const page_slot *slot = &walk->hierarchy->slots[source->page];
+        if (!shows || !slot->usable)
             choose_clusters(walk, page, first, first + source->held, error, planes);
         else if (slot->link == source)
             for (size_t line = 0; line < PREFETCHED_LINES; line++)
                 __builtin_prefetch((const char *)slot->page + 64 * line);
     }
     choose_clusters(walk, page, first, page->cluster_count, 0, planes);
+    return showing;
 }
 
 static void visit(walk *walk, const group_record *group, uint32_t planes)
 {
-    const page_slot *slot = &walk->hierarchy->slots[group->page];
+    const page_slot *slots = walk->hierarchy->slots;
+    const page_record *page = slots[group->page].page;
     whittle_cut *cut = walk->cut;
     if (cut->counts.triangles > walk->budget || !group_shows(walk->view, group, &planes, &cut->counts))
         return;
     const double error = group_error(walk->view, group);
-    if (!(error > walk->threshold)) {
-        walk->most_kept = error > walk->most_kept ? error : walk->most_kept;
+    if (!(error > walk->threshold))
         return;
-    }
-    if (!slot->page)
+    if (!page)
         want(cut, group, error);
-    if (!slot->usable)
+    if (!page || !slots[group->page].usable)
         return;
     walk->least_refined = error < walk->least_refined ? error : walk->least_refined;
     if (cut->used_count < cut->used_capacity)
         cut->used[cut->used_count] = group->page;
     cut->used_count++;
-    choose_in_page(walk, slot->page, planes);
-    for (const group_record *source = slot->page->sources, *end = source + slot->page->source_count;
-         source < end; source++)
-        if (walk->hierarchy->slots[source->page].link == source)
-            visit(walk, source, planes);
+    const uint64_t showing = choose_in_page(walk, page, planes);
+    for (uint32_t i = 0; showing && i < page->source_count; i++)
+        if (showing >> i % 64 & 1 && slots[page->sources[i].page].link == &page->sources[i])
+            visit(walk, &page->sources[i], planes);
 }
 
 static walk walk_tree(const whittle_hierarchy *hierarchy, const view *view, double threshold, uint64_t budget,

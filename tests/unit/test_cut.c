@@ -269,9 +269,10 @@ static void decode(const model *model, whittle_cut_choice choice, triangles *dec
         WHITTLE_CUT_OK);
     decoded->count = cluster.triangle_count;
     for (uint32_t face = 0; face < decoded->count; face++)
-        for (int i = 0; i < 9; i++)
-            decoded->corners[face][i / 3][i % 3] =
-                model->info->origin[i % 3] + model->info->grid * positions[corners[face][i / 3]][i % 3];
+        for (int corner = 0; corner < 3; corner++)
+            for (int axis = 0; axis < 3; axis++)
+                decoded->corners[face][corner][axis] =
+                    model->info->origin[axis] + model->info->grid * positions[corners[face][corner]][axis];
 }
 
 static uint64_t point_key(const double point[3])
