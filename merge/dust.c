@@ -20,7 +20,8 @@ typedef struct sifter {
     const dust_rule *rule;
     speck *specks; /* this rank's */
     size_t count, capacity;
-    uint64_t area; /* of all faces, in units that sum the same in any order */
+    uint64_t area;  /* of all faces, in units that sum the same in any order */
+    uint64_t faces; /* that were looked at */
 } sifter;
 
 static uint64_t area_key(double area, const dust_rule *rule)
@@ -70,7 +71,7 @@ static uint64_t list_specks(sifter *sifter, bool sample_only)
 {
     const cluster_set *clusters = sifter->clusters;
     arena *scratch = &clusters->team->scratch;
-    sifter->count = sifter->area = 0;
+    sifter->count = sifter->area = sifter->faces = 0;
     for (size_t i = 0; i < store_bin_count(clusters->bins) && !arena_failed(scratch); i++) {
         const uint64_t bin = store_bin(clusters->bins, i);
         const arena_mark mark = arena_save(scratch);
@@ -83,15 +84,17 @@ static uint64_t list_specks(sifter *sifter, bool sample_only)
         for (size_t p = 0; p < parts.count; p++) {
             const part *part = &parts.items[p];
             area += part->area / sifter->rule->diagonal / sifter->rule->diagonal;
+            sifter->faces += part->faces;
             if (is_speck(part, sifter->rule))
                 note_speck(sifter, part);
         }
         sifter->area += (uint64_t)(fmin(area, 0x1p10) * 0x1p36);
         arena_restore(scratch, mark);
     }
-    uint64_t sums[] = {sifter->count, sifter->area};
-    team_sum(clusters->team, sums, 2);
+    uint64_t sums[] = {sifter->count, sifter->area, sifter->faces};
+    team_sum(clusters->team, sums, 3);
     sifter->area = sums[1];
+    sifter->faces = sums[2];
     return sums[0];
 }
 
@@ -201,12 +204,18 @@ static uint64_t drop_below(cluster_set *clusters, uint64_t cut, const dust_rule 
     return counts[0];
 }
 
+/* Collective. Most meshes have no dust to speak of. If the sample errs, a stall will bring us back. */
+static bool sample_is_dusty(sifter *sifter)
+{
+    const uint64_t specks = list_specks(sifter, true);
+    return FLOOR_FACES * specks > (sifter->rule->hasty ? sifter->faces / 64 : 0);
+}
+
 uint64_t drop_dust(cluster_set *clusters, const dust_rule *rule)
 {
     sifter sifter = {.clusters = clusters, .rule = rule};
-    /* Most meshes have no dust to speak of, and a sample tells. If it errs, a stall will bring us back. */
     const bool dusty = rule->diagonal > 0 &&
-                       (rule->stalled || clusters->count == 1 || list_specks(&sifter, true)) &&
+                       (rule->stalled || clusters->count == 1 || sample_is_dusty(&sifter)) &&
                        list_specks(&sifter, false);
     const uint64_t cut = dusty ? find_cut(&sifter) : 0;
     const bool any = cut && left_from(&sifter, cut).faces < clusters->triangles;

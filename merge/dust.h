@@ -10,6 +10,7 @@ typedef struct dust_rule {
     /* Collapses have run out, so components go until the target is met. Otherwise they go only while they
      * would take over a tenth of the target, and only those that cover less than their triangles' share. */
     bool stalled;
+    bool hasty;         /* the mesh is still large, so only dust that is a fair part of it is worth a pass */
     double diagonal;    /* of the mesh's bounds */
     double error_limit; /* if not 0, a component goes only where the measured error stays within this */
     const qem_options *kernel; /* a component stays if these lock any of its vertices */

@@ -56,9 +56,13 @@ static void sift(run *run, cluster_set *clusters)
 {
     const bool stalled = run->phase == UNBLOCKING;
     const dust_rule rule = {
-        run->target, stalled, box_diagonal(&run->mesh->bounds),
-        kernel_at(run->kernel, stalled ? QEM_CAREFUL : QEM_BRISK, run->target).error_limit, &run->kernel};
-    if (run->target && !run->goal->keep_topology && run->phase != DRAFTING && !team_failed(run->team))
+        run->target,
+        stalled,
+        run->phase == DRAFTING,
+        box_diagonal(&run->mesh->bounds),
+        kernel_at(run->kernel, stalled ? QEM_CAREFUL : QEM_BRISK, run->target).error_limit,
+        &run->kernel};
+    if (run->target && !run->goal->keep_topology && !team_failed(run->team))
         run->report->dropped_components += drop_dust(clusters, &rule);
 }
 
@@ -105,8 +109,13 @@ static round_goal goal_of_round(const run *run, double triangles)
 static bool run_round(run *run, qem_pace pace)
 {
     partition plan;
+    const uint64_t before = run->mesh->triangles;
     const cluster_set clusters = regroup(run, &plan);
-    const round_goal goal = goal_of_round(run, (double)clusters.triangles);
+    /* Where much dust went, more lies across the borders. The surface must not give way to make room for it.
+     */
+    const bool dusty = clusters.triangles < before - before / 8;
+    const round_goal goal =
+        dusty ? (round_goal){clusters.triangles, 0} : goal_of_round(run, (double)clusters.triangles);
     if (!team_failed(run->team)) {
         begin_stage(run, "simplify", (double)goal.triangles);
         piece_set next;
@@ -116,9 +125,9 @@ static bool run_round(run *run, qem_pace pace)
     store_destroy(clusters.bins);
     const uint64_t left = run->mesh->triangles;
     const double allowance = kernel_at(run->kernel, pace, run->target).error_limit;
-    return left < clusters.triangles - clusters.triangles / 8 &&
-           (allowance == 0 ||
-            (left < goal.triangles + goal.triangles / 2 && run->mesh->error < allowance / 2));
+    return dusty || (left < clusters.triangles - clusters.triangles / 8 &&
+                     (allowance == 0 ||
+                      (left < goal.triangles + goal.triangles / 2 && run->mesh->error < allowance / 2)));
 }
 
 /* The dense level in the clusters of `plan`; NULL if none was set aside. */
