@@ -6,21 +6,30 @@
 #include "team/clusters.h"
 
 /* A border may hide a crack's last gap by chance, but hardly in several rounds running. */
-enum { QUIET_ROUNDS = 3, MOST_ROUNDS = 24, FIRST_SEED = 1 << 16 };
+enum { QUIET_ROUNDS = 3, ROUNDS_PER_REACH = 4, MOST_ROUNDS = 28, FIRST_SEED = 1 << 16 };
+
+/* Narrow cracks close first. Otherwise a generous distance would join whatever lies near, while a side's true
+ * partner is in another cluster. */
+static const double FIRST_EDGE_REACH = 0.25, LAST_EDGE_REACH = 64;
+
+typedef struct tally {
+    uint64_t joins, cramped_clusters, tangled_clusters;
+    uint64_t untangled_joins;
+} tally;
 
 typedef struct closing {
     crack_rule rule;
     piece_set *unsettled, settled;
     uint64_t clusters; /* of the rounds so far */
+    uint32_t quiet_rounds, rounds_at_reach;
 } closing;
 
-/* Gives the number of joins. */
-static uint64_t close_clusters(closing *closing, store *bins, bool last)
+static tally close_clusters(closing *closing, store *bins, bool last)
 {
     team *team = closing->settled.team;
     piece_set next;
     pieces_open(&next, team, &closing->rule.marked);
-    uint64_t joins = 0;
+    uint64_t sums[4] = {0};
     const size_t count = store_bin_count(bins);
     for (size_t i = 0; i < count && progress_step(team, closing->clusters ? count : i, count); i++) {
         const uint64_t bin = store_bin(bins, i);
@@ -31,15 +40,30 @@ static uint64_t close_clusters(closing *closing, store *bins, bool last)
             cluster.face_count && close_cracks(&cluster, &closing->rule, last, &team->scratch, &closed)) {
             pieces_add(&next, cluster_order(bin), &closed.unsettled);
             pieces_add(&closing->settled, cluster_order(closing->clusters + bin), &closed.settled);
-            joins += closed.joins;
+            sums[0] += closed.joins;
+            sums[1] += closed.was_cramped && !closed.is_tangled;
+            sums[2] += closed.is_tangled;
+            sums[3] += closed.is_tangled ? 0 : closed.joins;
         }
         arena_restore(&team->scratch, mark);
     }
     pieces_seal(&next);
     pieces_close(closing->unsettled);
     *closing->unsettled = next;
-    team_sum(team, &joins, 1);
-    return joins;
+    team_sum(team, sums, 4);
+    return (tally){sums[0], sums[1], sums[2], sums[3]};
+}
+
+static void plan_next_round(closing *closing, tally made, uint32_t clusters)
+{
+    if (!made.cramped_clusters || closing->rule.edge_reach >= LAST_EDGE_REACH) {
+        closing->quiet_rounds = made.untangled_joins ? 0
+                                : clusters == 1      ? QUIET_ROUNDS
+                                                     : closing->quiet_rounds + 1;
+    } else if (!made.untangled_joins || clusters == 1 || ++closing->rounds_at_reach == ROUNDS_PER_REACH) {
+        closing->rule.edge_reach *= 4;
+        closing->rounds_at_reach = closing->quiet_rounds = 0;
+    }
 }
 
 uint64_t join_cracks(piece_set *mesh, const simplify_goal *goal)
@@ -50,28 +74,32 @@ uint64_t join_cracks(piece_set *mesh, const simplify_goal *goal)
     pieces_open(&closing.settled, team, &mesh->layout);
     /* Half of an error limit is left for simplifying beside the cracks. */
     const double most_drift = kernel.error_limit > 0 ? fmin(goal->join, kernel.error_limit / 2) : goal->join;
-    closing.rule =
-        (crack_rule){&closing.settled.layout, mesh->layout, goal->join, most_drift, kernel.importance};
+    closing.rule = (crack_rule){&closing.settled.layout, mesh->layout,    goal->join, most_drift,
+                                kernel.importance,       FIRST_EDGE_REACH};
     closing.rule.marked.width++;
     if (closing.rule.marked.width > MAX_ATTRIBUTE_WORDS)
         fail(&team->fault, WHITTLE_BAD_INPUT, "the mesh has too many attributes to join its cracks");
 
     uint64_t joins = 0;
-    for (uint32_t round = 0, quiet = 0; mesh->triangles && team_agree(team) == WHITTLE_OK; round++) {
+    bool tangled = false;
+    for (uint32_t round = 0; mesh->triangles && team_agree(team) == WHITTLE_OK; round++) {
         const arena_mark mark = arena_save(&team->scratch);
         partition plan;
         if (partition_plan(&plan, mesh, CLUSTER_TRIANGLES, FIRST_SEED + round, &team->scratch) ==
             WHITTLE_OK) {
             store *bins = partition_scatter(&plan, mesh, STORE_CONSUME);
-            const uint64_t made =
-                close_clusters(&closing, bins, quiet >= QUIET_ROUNDS || round == MOST_ROUNDS);
+            const tally made =
+                close_clusters(&closing, bins, closing.quiet_rounds >= QUIET_ROUNDS || round == MOST_ROUNDS);
             store_destroy(bins);
-            joins += made;
-            quiet = made ? 0 : plan.cluster_count == 1 ? QUIET_ROUNDS : quiet + 1;
+            joins += made.joins;
+            tangled |= made.tangled_clusters > 0;
+            plan_next_round(&closing, made, plan.cluster_count);
             closing.clusters += plan.cluster_count;
         }
         arena_restore(&team->scratch, mark);
     }
+    if (tangled)
+        team_warn(team, "in places too many borders are within the distance to join, and not all were tried");
     pieces_seal(&closing.settled);
     pieces_close(mesh);
     *mesh = closing.settled;

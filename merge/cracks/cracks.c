@@ -7,6 +7,9 @@
 /* Colours and normals that differ by less than this are one value, seen twice. More is a seam, and stays. */
 static const float SAME_COLOR = 0.25f, SAME_NORMAL = 0.4f;
 
+/* Only a tangle, where all is near all, uses it up. */
+enum { EFFORT_PER_POINT = 8000 };
+
 /* Adds or drops the mark, as the two layouts ask. */
 static void copy_vertex(mesh *to, local_index place, const mesh *from, local_index vertex)
 {
@@ -22,6 +25,7 @@ static bool rim_open(rim *rim, const mesh *cluster, const crack_rule *rule, uint
     const uint32_t vertices = cluster->vertex_count + splits, faces = cluster->face_count + splits;
     const local_index *points = mesh_points(cluster, arena);
     *rim = (struct rim){.rule = rule,
+                        .reach = rule->reach,
                         .spare_splits = splits,
                         .point_of = ARENA_NEW(arena, local_index, vertices),
                         .places = arena_take(arena, vertices, sizeof *rim->places),
@@ -102,7 +106,7 @@ static void apply_joins(rim *rim)
 
 static bool is_unsettled(const rim *rim, size_t face, const bool *unsettled)
 {
-    return unsettled[corner_point(rim, 3 * face)] | unsettled[corner_point(rim, 3 * face + 1)] |
+    return unsettled[corner_point(rim, 3 * face)] || unsettled[corner_point(rim, 3 * face + 1)] ||
            unsettled[corner_point(rim, 3 * face + 2)];
 }
 
@@ -164,6 +168,8 @@ bool close_cracks(const mesh *cluster, const crack_rule *rule, bool last, arena 
     rim rim;
     if (arena_failed(arena) || !rim_open(&rim, cluster, rule, count, arena))
         return false;
+    int64_t effort_left = (int64_t)EFFORT_PER_POINT * (count + MOST_WEDGES);
+    rim.effort_left = &effort_left;
     restore_sharing(&rim.mesh);
     if (!last) {
         zip_cracks(&rim, open_points, count, arena);
@@ -171,6 +177,8 @@ bool close_cracks(const mesh *cluster, const crack_rule *rule, bool last, arena 
         settle_points(&rim, open_points, count, unsettled);
     }
     closed->joins = rim.joins;
+    closed->is_tangled = effort_left < 0;
+    closed->was_cramped = rim.reach < rule->reach;
     return take_part(&rim, unsettled, true, &closed->unsettled, arena) &&
            take_part(&rim, unsettled, false, &closed->settled, arena);
 }

@@ -8,6 +8,7 @@ typedef struct crack_rule {
     double reach;                /* only what is closer than this is joined */
     double most_drift;           /* no point of the surface ends up further than this from where it began */
     const attribute *importance; /* or NULL; the vertices that it locks do not move */
+    double edge_reach; /* in this round, nor further apart than this many of the cluster's mean open sides */
 } crack_rule;
 
 /* A mark's size is how far its point has drifted. Its sign says that the point is settled: it is on no open
@@ -26,6 +27,8 @@ typedef struct closed_cluster {
     mesh unsettled; /* marked: the faces at open or locked points, which need another round */
     mesh settled;   /* plain: all others. Its error is its largest drift. */
     uint64_t joins;
+    bool is_tangled;  /* joining was given up, and further rounds are not worth their time */
+    bool was_cramped; /* a larger `edge_reach` would have reached further */
 } closed_cluster;
 
 /* Joins what can be joined within a cluster of either layout. In the `last` round nothing is joined, and all

@@ -65,7 +65,7 @@ static bool surface_leads_to(const rim *rim, local_index start, local_index goal
 bool would_make_handle(const rim *rim, uint32_t side, uint32_t across)
 {
     const local_index start = corner_point(rim, side), goal = corner_point(rim, across);
-    const double radius = 2 * (rim->rule->reach + distance3(rim->places[start], rim->places[goal]));
+    const double radius = 2 * (rim->reach + distance3(rim->places[start], rim->places[goal]));
     return surface_leads_to(rim, start, goal, radius) && !hole_leads_to(rim, side, across, NEAR_SIDES) &&
            !hole_leads_to(rim, across, side, NEAR_SIDES);
 }

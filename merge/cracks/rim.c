@@ -33,6 +33,7 @@ uint32_t rim_corners(const rim *rim, local_index point, uint32_t corners[MOST_WE
             return 0;
         corners[count++] = corner;
     }
+    *rim->effort_left -= (int64_t)count * count;
     return count;
 }
 
@@ -267,9 +268,8 @@ local_index rim_join(rim *rim, local_index point, site other)
     const bool splits = other.point == NO_INDEX;
     if (point == other.point ||
         !(splits ? gather_side(rim, other, &fans[1]) : gather_point(rim, other.point, &fans[1])) ||
-        !(distance3(rim->places[point], fans[1].place) < rim->rule->reach) ||
-        !gather_point(rim, point, &fans[0]) || edge_uses(rim, &fans[1], point) ||
-        !choose_place(rim, fans, place))
+        !(distance3(rim->places[point], fans[1].place) < rim->reach) || !gather_point(rim, point, &fans[0]) ||
+        edge_uses(rim, &fans[1], point) || !choose_place(rim, fans, place))
         return NO_INDEX;
     const local_index second = splits ? split_side(rim, other, &fans[1]) : other.point;
     const local_index kept = fans[1].is_held ? second : point;

@@ -12,12 +12,14 @@ enum { MOST_WEDGES = 256 };
 typedef struct rim {
     mesh mesh; /* in the marked layout, with room for `spare_splits` more faces and vertices */
     const crack_rule *rule;
+    double reach; /* the rule's, for this cluster and round */
     uint32_t spare_splits;
     local_index *point_of;                /* for each vertex, the one that stands for its point */
     double (*places)[3];                  /* for each point, where it now is */
     bool *joined;                         /* for each point */
     uint32_t *first_corner, *next_corner; /* each point's corners, as a list */
     uint64_t joins;
+    int64_t *effort_left; /* in pairs of corners or sides looked at */
 } rim;
 
 /* One of the two things that a join brings together: a point, or a place along an open side. */

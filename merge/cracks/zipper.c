@@ -9,7 +9,7 @@ static const double LEAST_FACING = 0.2;
 /* A point this near to a side's end, as a share of its length, is rather joined to that end. */
 static const double NEAR_END = 0.3, LEAST_SPLIT = 1e-3;
 
-enum { MOST_PASSES = 8, MOST_RIVALS = 1024 };
+enum { MOST_PASSES = 4, MOST_RIVALS = 512 };
 
 /* A side as it was before any join. */
 typedef struct segment {
@@ -91,7 +91,7 @@ static local_index advance(rim *rim, local_index tip)
     open_sides sides;
     rim_open_sides(rim, tip, &sides);
     local_index next = NO_INDEX;
-    for (uint32_t in = 0; in < sides.arriving_count; in++)
+    for (uint32_t in = 0; in < sides.arriving_count && *rim->effort_left >= 0; in++)
         for (uint32_t out = 0; out < sides.leaving_count && next == NO_INDEX; out++)
             if (hole_continues(rim, &sides, sides.arriving[in], sides.leaving[out]))
                 next = close_tip(rim, sides.arriving[in], sides.leaving[out]);
@@ -165,15 +165,16 @@ static uint32_t *slot_at(const side_grid *grid, const double point[3], const dou
     return &grid->first[hash & grid->mask];
 }
 
-static bool fill_grid(side_grid *grid, const rim *rim, arena *arena)
+static bool fill_grid(side_grid *grid, rim *rim, arena *arena)
 {
     double spacing = 0;
     for (uint32_t i = 0; i < grid->count; i++) {
         const segment side = segment_of(rim, grid->sides[i]);
         spacing += segment_length(&side) / grid->count;
     }
+    rim->reach = grid->count ? fmin(rim->rule->reach, rim->rule->edge_reach * spacing) : rim->reach;
     grid->origin = rim->mesh.vertices[0].position;
-    grid->cube = 2 * rim->rule->reach + spacing;
+    grid->cube = 2 * rim->reach + spacing;
     grid->mask = hash_table_size(grid->count) - 1;
     grid->first = ARENA_NEW(arena, uint32_t, grid->mask + 1);
     grid->entries = ARENA_NEW(arena, struct grid_entry, 2 * (size_t)grid->count + 1);
@@ -206,13 +207,14 @@ static keyed find_across(const side_grid *grid, const rim *rim, uint32_t side)
         uint32_t entry = *slot_at(grid, own.start, shift);
         for (int seen = 0; entry != NO_INDEX && seen < MOST_RIVALS;
              seen++, entry = grid->entries[entry].next) {
+            --*rim->effort_left;
             const uint32_t rival = grid->entries[entry].side;
             const segment other = segment_of(rim, rival);
             if (dot3(own.step, other.step) >= 0 ||
                 corner_point(rim, side_end(rival)) == corner_point(rim, side))
                 continue;
             const double gap = distance_to(&other, own.start);
-            if (!(gap < rim->rule->reach) || rival / 3 == side / 3 || !are_facing(&own, &other))
+            if (!(gap < rim->reach) || rival / 3 == side / 3 || !are_facing(&own, &other))
                 continue;
             const attribute_word width = {.real = (float)((gap + distance_to(&other, middle)) / grid->cube)};
             if (width.label < best.key)
@@ -237,7 +239,7 @@ static void pinch_cracks(rim *rim, const local_index *points, uint32_t count, ar
         found += pairs[found].key != UINT64_MAX;
     }
     sort_keyed(pairs, pairs + grid.count, found);
-    for (size_t i = 0; i < found; i++)
+    for (size_t i = 0; i < found && *rim->effort_left >= 0; i++)
         pinch(rim, (uint32_t)(pairs[i].value >> 32), (uint32_t)pairs[i].value);
 }
 
@@ -250,7 +252,7 @@ void zip_cracks(rim *rim, const local_index *points, uint32_t count, arena *scra
         arena_restore(scratch, mark);
         for (uint32_t i = 0; i < count; i++)
             zip_from(rim, points[i]);
-        if (rim->joins == joins)
+        if (rim->joins == joins || *rim->effort_left < 0)
             return;
     }
 }

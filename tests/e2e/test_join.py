@@ -80,11 +80,11 @@ def test_cracks_close_across_clusters_and_ranks():
     meshes.assert_sound(joined(ball, 4e-3, "--triangles", 500, ranks=2)[0], euler=2)
 
 
-@pytest.mark.parametrize("side", [20, 130])
-def test_a_soup_with_noise_closes(side):
+@pytest.mark.parametrize("side, distance", [(20, 1e-4), (130, 1e-4), (130, "10%")])
+def test_a_soup_with_noise_closes(side, distance):
     soup = meshes.soup(meshes.torus(side))
     soup.points += np.random.default_rng(1).uniform(-1e-5, 1e-5, soup.points.shape).astype("f4")
-    result, report = joined(soup, 1e-4)
+    result, report = joined(soup, distance)
     meshes.assert_sound(result, euler=0)
     assert report["joins"] == 5 * side**2
 
@@ -107,6 +107,15 @@ def test_ragged_cracks_close_without_handles(seed):
     parts = [Mesh(ball.points + random.uniform(-0.005, 0.005, ball.points.shape).astype("f4"), ball.faces[nearest == i])
              for i in range(9)]
     meshes.assert_sound(joined(meshes.joined(*parts), 0.04)[0], euler=2)
+
+
+def test_a_tangle_is_given_up_with_a_warning():
+    random = np.random.default_rng(0)
+    points = (random.random((1500, 1, 3)) + 0.1 * random.random((1500, 3, 3))).reshape(-1, 3).astype("f4")
+    meshes.write_ply("in.ply", Mesh(points, np.arange(len(points)).reshape(-1, 3)))
+    assert "not all were tried" in whittle("simplify", "in.ply", "out.ply", "-t", "1M", "--join", "50%").stderr
+    counts = meshes.soundness(meshes.read_ply("out.ply"))
+    assert not any(counts[name] for name in meshes.DAMAGE), counts
 
 
 def test_what_is_no_crack_is_left_alone():
