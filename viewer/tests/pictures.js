@@ -14,7 +14,14 @@ export function pictureTests() {
     const views = await inProject(async () => {
       const stage = new Stage();
       const ball = await stage.open('/ball.h5', { pixelError: 0.5 });
-      ball.setPlacements([new THREE.Matrix4(), new THREE.Matrix4().makeTranslation(1.5, 0, -2.5)]);
+      // The second is wholly behind the first at the start, and the third partly.
+      ball.setPlacements(
+        [
+          [0, 0],
+          [0, -4],
+          [1.8, -2.5],
+        ].map(([x, z]) => new THREE.Matrix4().makeTranslation(x, 0, z)),
+      );
       const views = [];
       for (const [eye, target] of [
         [[0, 0, 3.2]],
