@@ -95,7 +95,7 @@ def triangle_distances(points, corners):
 
 
 def farthest(points, mesh, exact=0.0):
-    """The largest distance, or `exact` if that is more. Nearby faces give upper bounds, so few points need to meet every face."""
+    """The largest distance, or `exact` if more. Nearby faces give upper bounds, so few points meet every face."""
     from scipy.spatial import cKDTree  # slow to load
 
     corners = mesh.corners
