@@ -14,7 +14,7 @@ from pathlib import Path
 
 import meshes
 import pytest
-from harness import WHITTLE, launcher, refusal, run, whittle
+from harness import BUILD, WHITTLE, launcher, refusal, run, whittle
 
 SUSPENDED = 75
 FOLDER = Path("saved work")
@@ -141,6 +141,10 @@ def test_one_rank_is_stopped(jobs, seed):
     assert process.returncode in (0, SUSPENDED if stop == signal.SIGUSR1 else 128 + stop), process.errors
     job.assert_no_wrong_output()
     job.finish(choose.choice([0, 2, 3]))
+
+
+def test_one_rank_cancels_at_every_kind_of_step():
+    run([*launcher(2), BUILD / "tests/test_resume"], timeout=400)
 
 
 def test_other_runs_are_refused_and_change_nothing(job):

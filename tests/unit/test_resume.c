@@ -1,0 +1,125 @@
+/* Runs that are cancelled again and again, a little later each time, so that every kind of step is left and
+ * taken up. Under a launcher only the last rank cancels. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <whittle/whittle.h>
+
+static MPI_Comm world;
+static whittle_job plain;
+static bool is_last_rank = true;
+
+static bool count_down(void *context, const char *stage, double fraction)
+{
+    (void)fraction;
+    int *left = context;
+    return !is_last_rank || strcmp(stage, "read") == 0 || --*left > 0;
+}
+
+static void assert_same_bytes(const char *first, const char *second)
+{
+    FILE *files[] = {fopen(first, "rb"), fopen(second, "rb")};
+    assert_true(files[0] && files[1]);
+    int byte = 0;
+    while (byte != EOF && (byte = fgetc(files[0])) == fgetc(files[1]))
+        ;
+    assert_true(feof(files[0]) && feof(files[1]));
+    fclose(files[0]);
+    fclose(files[1]);
+}
+
+/* Builds a hierarchy where `options` is NULL. */
+static whittle_status run(const whittle_job *job, const char *output, const whittle_simplify_options *options,
+                          whittle_simplify_report *report)
+{
+    const whittle_files files = {.inputs = (const char *[]){"in.ply"}, .input_count = 1, .output = output};
+    if (options)
+        return whittle_simplify_files(job, &files, options, report);
+    const whittle_hierarchy_options defaults = whittle_hierarchy_defaults();
+    whittle_hierarchy_report built;
+    const whittle_status status = whittle_hierarchy_files(job, &files, &defaults, &built);
+    *report = (whittle_simplify_report){.outcome = built.outcome, .clusters = built.clusters};
+    return status;
+}
+
+static void check(uint64_t triangles, const whittle_simplify_options *options)
+{
+    const char *whole = options ? "whole.ply" : "whole.h5", *resumed = options ? "resumed.ply" : "resumed.h5";
+    whittle_generate_options shape = {.shape = WHITTLE_SHAPE_TERRAIN, .triangles = triangles};
+    assert_int_equal(whittle_generate_file(&plain, "in.ply", &shape, &(whittle_generate_report){0}),
+                     WHITTLE_OK);
+    whittle_simplify_report expected, report;
+    assert_int_equal(run(&plain, whole, options, &expected), WHITTLE_OK);
+
+    int left = 0;
+    const whittle_job job = {plain.communicator, .progress = count_down, .context = &left,
+                             .checkpoint = "saved"};
+    whittle_status status = WHITTLE_CANCELLED;
+    for (int allowed = 1; status == WHITTLE_CANCELLED; allowed++) {
+        left = allowed;
+        status = run(&job, resumed, options, &report);
+    }
+    assert_int_equal(status, WHITTLE_OK);
+    assert_true(report.outcome.restored_clusters > 0);
+    assert_int_equal(report.clusters, expected.clusters);
+    assert_int_equal(report.rounds, expected.rounds);
+    assert_true(report.error_bound == expected.error_bound);
+    assert_same_bytes(whole, resumed);
+}
+
+static void a_large_target_is_landed_and_fitted(void **state)
+{
+    (void)state;
+    whittle_simplify_options options = whittle_simplify_defaults();
+    options.target_triangles = 135000;
+    check(200000, &options);
+}
+
+static void a_joined_run_keeps_its_error(void **state)
+{
+    (void)state;
+    whittle_simplify_options options = whittle_simplify_defaults();
+    options.max_error = options.join = (whittle_length){1e-3, true};
+    check(140000, &options);
+}
+
+static void a_hierarchy_keeps_its_pages(void **state)
+{
+    (void)state;
+    check(80000, NULL);
+}
+
+int main(void)
+{
+    char folder[] = "resume-XXXXXX";
+    int rank = 0, size = 1;
+    if (getenv("PMIX_RANK")) {
+        MPI_Init(NULL, NULL);
+        world = MPI_COMM_WORLD;
+        plain.communicator = &world;
+        MPI_Comm_rank(world, &rank);
+        MPI_Comm_size(world, &size);
+        is_last_rank = rank == size - 1;
+    } else if (!mkdtemp(folder) || chdir(folder) != 0) {
+        return EXIT_FAILURE;
+    }
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_large_target_is_landed_and_fitted),
+                                       cmocka_unit_test(a_joined_run_keeps_its_error),
+                                       cmocka_unit_test(a_hierarchy_keeps_its_pages)};
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    if (plain.communicator)
+        return MPI_Finalize() | failures;
+    for (const char *const *name =
+             (const char *[]){"in.ply", "whole.ply", "resumed.ply", "whole.h5", "resumed.h5", NULL};
+         *name; name++)
+        unlink(*name);
+    return chdir("..") != 0 || rmdir(folder) != 0 || failures;
+}
