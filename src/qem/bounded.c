@@ -1,6 +1,7 @@
 #include "qem/bounded.h"
 #include "measure/bound.h"
 #include "measure/nearest.h"
+#include "measure/overlay.h"
 #include "qem/passes.h"
 #include <string.h>
 
@@ -49,8 +50,11 @@ bool accept_step(mesh *cluster, const mesh *before, const qem_options *options, 
     const double limit = options->error_limit - before->error;
     const bound_options wanted = {
         .enough = fmin(options->error_enough, limit), .limit = limit, .excluded = {strayed[0], strayed[1]}};
-    distance_bound bound;
-    if (arena_failed(scratch) || !(limit > 0) || !bound_distance(before, cluster, &wanted, scratch, &bound))
+    if (arena_failed(scratch) || !(limit > 0))
+        return false;
+    distance_bound bound = {.distance =
+                                LANES_PICK(overlay_bound)(before, cluster, wanted.enough, NULL, scratch)};
+    if (!(bound.distance <= limit) && !bound_distance(before, cluster, &wanted, scratch, &bound))
         return false;
     if (!bound.excluded_count)
         cluster->error = fmin(before->error + bound.distance, options->error_limit);

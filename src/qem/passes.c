@@ -120,12 +120,23 @@ static void run_while_rewarding(kernel *kernel)
                     REWARDING[pace];
 }
 
+static bool has_open_point(const patch *patch)
+{
+    unsigned flags = 0;
+    for (local_index point = 0; point < patch->point_count; point++)
+        flags |= patch->flags[point];
+    return flags & POINT_OPEN;
+}
+
 /* When the passes run dry, they try every edge, and then other places for the merged point. */
 static void run_to_target(kernel *kernel)
 {
     for (int idle = 0, effort = 0; above_target(kernel) && idle <= PLACEMENTS;) {
         const float gain =
             ranked_pass(kernel, effort ? (placement)((effort - 1) % PLACEMENTS) : PLACE_BEST, effort);
+        if (kernel->patch.face_count == kernel->options->target_faces + 1 &&
+            (gain == 0 || !has_open_point(&kernel->patch)))
+            return; /* only a cheap open edge could take the last face */
         idle = gain > 0 ? 0 : idle + 1;
         effort = gain > 0.002f ? 0 : effort + 1;
     }

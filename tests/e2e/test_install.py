@@ -9,7 +9,7 @@ import meshes
 import pytest
 from harness import BUILD, HAS_VIEWER, ROOT, launcher, run
 
-SOURCES = shutil.ignore_patterns(".git", "build*", "node_modules")
+SOURCES = shutil.ignore_patterns(".git", "build", "build-*", "node_modules")
 
 
 @pytest.fixture(scope="module")
