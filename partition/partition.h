@@ -18,6 +18,11 @@ typedef struct partition {
 whittle_status partition_plan(partition *plan, piece_set *mesh, uint32_t triangles, uint32_t seed,
                               arena *arena);
 
+/* The same clusters, but most stay on the rank that holds their faces. It saves most of the traffic, and
+ * suits work that costs about the same for every triangle. */
+whittle_status partition_plan_locally(partition *plan, piece_set *mesh, uint32_t triangles, uint32_t seed,
+                                      arena *arena);
+
 /* The home cluster of each vertex. It follows from the position and, in crowded spots, the id. */
 void partition_locate(const partition *plan, const vertex *vertices, size_t count, uint32_t *clusters);
 

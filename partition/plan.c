@@ -1,6 +1,7 @@
 /* From cells to clusters. Each region of cells goes to one rank, which splits its graph with METIS. What all
  * ranks repeat is a few passes over the cells, of which there is one for thousands of triangles. */
 #include "mesh/hash.h"
+#include "partition/deal.h"
 #include "partition/graph.h"
 #include "partition/partition.h"
 #include "team/cells.h"
@@ -66,8 +67,8 @@ static void survey_sample(const cells *cells, const mesh *sample, uint64_t *weig
     }
 }
 
-/* Collective; agrees inside. Counts the sampled faces in each cell, and sends those that join two to their
- * region. */
+/* Collective; agrees inside. Counts this rank's sampled faces in each cell, and sends those that join two to
+ * their region. */
 static whittle_status survey(const cells *cells, piece_set *set, uint64_t *weights, store *edges)
 {
     team *team = set->team;
@@ -80,9 +81,7 @@ static whittle_status survey(const cells *cells, piece_set *set, uint64_t *weigh
         survey_sample(cells, &sample, weights, &bag);
         arena_restore(&team->scratch, mark);
     }
-    if (mailbag_deliver(&bag) == WHITTLE_OK)
-        team_sum(team, weights, cells_count(cells));
-    return team->fault.status;
+    return mailbag_deliver(&bag);
 }
 
 static uint32_t region_size(const cells *cells)
@@ -143,34 +142,18 @@ static const uint32_t *split_regions(const cells *cells, uint64_t *weights, stor
     return team_gather(team, clusters, count, sizeof *clusters, scratch, &count);
 }
 
-/* Heaviest first, back and forth over the ranks. Neighbours land on different ranks, which also evens
- * out regions that are harder than others. */
-static void deal_clusters(partition *plan, const uint64_t *weights, team *team)
-{
-    const uint32_t count = plan->cluster_count, ranks = (uint32_t)team->size;
-    keyed *order = ARENA_NEW(&team->scratch, keyed, 2 * (size_t)count);
-    if (!order)
-        return;
-    for (uint32_t cluster = 0; cluster < count; cluster++)
-        order[cluster] = (keyed){0, cluster};
-    for (uint32_t cell = 0; cell < cells_count(plan->cells); cell++)
-        order[plan->cluster_of_cell[cell]].key += weights[cell];
-    sort_keyed(order, order + count, count);
-    for (uint32_t turn = 0; turn < count; turn++)
-        plan->owners[order[count - 1 - turn].value] =
-            (int)(turn / ranks % 2 ? ranks - 1 - turn % ranks : turn % ranks);
-}
-
 /* Collective. */
-static void group_cells(partition *plan, piece_set *mesh, uint32_t wanted)
+static void group_cells(partition *plan, piece_set *mesh, uint32_t wanted, bool local)
 {
     team *team = mesh->team;
     const cells *cells = plan->cells;
     store *edges = store_create(team);
-    uint64_t *weights = ARENA_ZEROED(&team->scratch, uint64_t, cells_count(cells));
+    uint64_t *held = ARENA_ZEROED(&team->scratch, uint64_t, cells_count(cells));
+    uint64_t *weights = ARENA_NEW(&team->scratch, uint64_t, cells_count(cells));
     uint32_t *firsts = ARENA_NEW(&team->scratch, uint32_t, cells_region_count(cells) + 1);
     const uint32_t *clusters = NULL;
-    if (survey(cells, mesh, weights, edges) == WHITTLE_OK) {
+    if (survey(cells, mesh, held, edges) == WHITTLE_OK) {
+        team_sum(team, memcpy(weights, held, cells_count(cells) * sizeof *held), cells_count(cells));
         const moment start = progress_now();
         number_clusters(cells, weights, wanted, firsts);
         progress_was_serial(&team->progress, start);
@@ -179,15 +162,13 @@ static void group_cells(partition *plan, piece_set *mesh, uint32_t wanted)
     store_destroy(edges);
     if (!clusters)
         return;
-    const moment start = progress_now();
     memcpy(plan->cluster_of_cell, clusters, cells_count(cells) * sizeof *clusters);
     plan->cluster_count = firsts[cells_region_count(cells)];
-    deal_clusters(plan, weights, team);
-    progress_was_serial(&team->progress, start);
+    deal_clusters(plan, weights, local ? held : NULL, team);
 }
 
-whittle_status partition_plan(partition *plan, piece_set *mesh, uint32_t triangles, uint32_t seed,
-                              arena *arena)
+static whittle_status make_plan(partition *plan, piece_set *mesh, uint32_t triangles, uint32_t seed,
+                                bool local, arena *arena)
 {
     team *team = mesh->team;
     const uint64_t wanted = (mesh->triangles + triangles / 2) / triangles;
@@ -202,9 +183,21 @@ whittle_status partition_plan(partition *plan, piece_set *mesh, uint32_t triangl
         build_cells(plan->cells, mesh, cell_count, seed, arena) != WHITTLE_OK)
         return team->fault.status;
     const arena_mark mark = arena_save(&team->scratch);
-    group_cells(plan, mesh, (uint32_t)wanted);
+    group_cells(plan, mesh, (uint32_t)wanted, local);
     arena_restore(&team->scratch, mark);
     return team_agree(team);
+}
+
+whittle_status partition_plan(partition *plan, piece_set *mesh, uint32_t triangles, uint32_t seed,
+                              arena *arena)
+{
+    return make_plan(plan, mesh, triangles, seed, false, arena);
+}
+
+whittle_status partition_plan_locally(partition *plan, piece_set *mesh, uint32_t triangles, uint32_t seed,
+                                      arena *arena)
+{
+    return make_plan(plan, mesh, triangles, seed, true, arena);
 }
 
 void partition_locate(const partition *plan, const vertex *vertices, size_t count, uint32_t *clusters)

@@ -75,8 +75,9 @@ static cluster_set regroup(run *run, partition *plan)
                            !run->has_dense && !is_small(run);
     begin_stage(run, "partition", 0.85 * (double)triangles + 0.15 * (double)run->target);
     cluster_set clusters = {.team = run->team, .layout = &run->mesh->layout, .triangles = triangles};
-    if (partition_plan(plan, run->mesh, is_small(run) ? UINT32_MAX : CLUSTER_TRIANGLES, run->report->rounds++,
-                       &run->team->scratch) != WHITTLE_OK)
+    if ((run->phase == DRAFTING ? partition_plan_locally : partition_plan)(
+            plan, run->mesh, is_small(run) ? UINT32_MAX : CLUSTER_TRIANGLES, run->report->rounds++,
+            &run->team->scratch) != WHITTLE_OK)
         return clusters;
     clusters.count = plan->cluster_count;
     clusters.bins = partition_scatter(plan, run->mesh, set_aside ? STORE_KEEP : STORE_CONSUME);

@@ -100,7 +100,8 @@ def simplify_all(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     """The rows are "simplify", "compare" (which needs the first) and "hierarchy"."""
-    needed, free = DISK_PER_TRIANGLE * bench.size(SIZES[-1]), shutil.disk_usage(".").free
+    largest = SIZES[-1] if re.search(bench.rows, "simplify") else HIERARCHY
+    needed, free = DISK_PER_TRIANGLE * bench.size(largest), shutil.disk_usage(".").free
     if free < needed:
         sys.exit(f"this needs {needed / 1e9:.0f} GB of disk, and {free / 1e9:.0f} are free: try --scale")
     if re.search(bench.rows, "simplify"):

@@ -21,35 +21,34 @@ GATHERED_PER_TRIANGLE = 1 / 128  # bytes that every rank receives: the partition
 class Measured:
     """Processor seconds leave out the waiting, so they hold where ranks outnumber cores."""
 
+    triangles: int
     ranks: int
     cpu: float
     path: float  # the sum over the stages of the busiest rank's seconds
     serial: float
     exchanged: int
 
-    @property
-    def shared(self) -> float:
-        """The processor time that is not repeated on every rank."""
-        return self.cpu - self.ranks * self.serial
-
-    @property
-    def imbalance(self) -> float:
-        return self.path / (self.cpu / self.ranks)
+    def cells(self) -> list[object]:
+        imbalance, traffic = self.path / (self.cpu / self.ranks), self.exchanged / self.triangles
+        return [short_count(self.triangles), self.ranks, self.cpu, self.path, imbalance, self.serial, traffic]
 
 
 def measure(source: Path, ranks: int) -> Measured:
     measure_once((WHITTLE, "simplify", source, "out.ply", "--ratio", "1%", "--report", "report.json"), ranks)
     report = json.loads(Path("report.json").read_text())
     cpu, path = (sum(stage[name] for stage in report["stages"]) for name in ("cpu_seconds", "most_cpu_seconds"))
-    return Measured(ranks, cpu, path, report["serial_seconds"], report["exchanged_bytes"])
+    return Measured(triangles_in(source), ranks, cpu, path, report["serial_seconds"], report["exchanged_bytes"])
 
 
-def project(one: Measured, most: Measured, measured_size: int, size: float, ranks: int) -> list[object]:
-    """Extra work and imbalance are taken from the most ranks, whose shares were smaller than any projected here."""
-    times = size / measured_size
-    compute = times * max(one.shared, most.shared) / ranks * most.imbalance
-    serial = times * one.serial * math.log(size) / math.log(measured_size)
-    sent = times * most.exchanged / (1 - 1 / most.ranks) / ranks + GATHERED_PER_TRIANGLE * size
+def project(one: Measured, smaller: Measured, most: Measured, size: float, ranks: int) -> list[object]:
+    """Two sizes on the most ranks tell what a triangle costs, imbalance included, from what a rank costs anyway."""
+    added = most.triangles - smaller.triangles
+    each = max((most.path - smaller.path) / added * most.ranks, one.cpu / one.triangles)
+    fixed = max(0, most.path - each * most.triangles / most.ranks)
+    compute = fixed + each * size / ranks
+    times = size / one.triangles
+    serial = times * most.serial * math.log(size) / math.log(one.triangles)
+    sent = (most.exchanged - smaller.exchanged) / added * size / ranks + GATHERED_PER_TRIANGLE * size
     network = sent / BYTES_PER_SECOND + EXCHANGES * ranks * SECONDS_PER_MESSAGE
     total = compute + serial + network
     return [short_count(size), ranks, compute, serial, network, total, f"{times * one.cpu / ranks / total:.0%}"]
@@ -58,15 +57,15 @@ def project(one: Measured, most: Measured, measured_size: int, size: float, rank
 def run(bench: Bench) -> None:
     os.environ["OMPI_MCA_mpi_yield_when_idle"] = "1"
     source = generated("body", bench.size(TRIANGLES))
-    size = triangles_in(source)
     runs = [measure(source, ranks) for ranks in RANKS]
+    smaller = measure(generated("body", bench.size(TRIANGLES / 4)), RANKS[-1])
     table(
-        f"Measured: {short_count(size)} triangles to 1%, in processor seconds without waiting",
-        ["Ranks", "All ranks", "Busiest rank", "Of the mean", "Serial", "Bytes exchanged a triangle"],
-        ([run.ranks, run.cpu, run.path, run.imbalance, run.serial, run.exchanged / size] for run in runs),
+        "Measured: simplifying to 1%, in processor seconds without waiting",
+        ["Triangles", "Ranks", "All ranks", "Busiest rank", "Of the mean", "Serial", "Bytes exchanged a triangle"],
+        (run.cells() for run in (*runs, smaller)),
     )
     table(
         "Projected, not measured: seconds, with the mesh in memory and the file system keeping up",
         ["Triangles", "Ranks", "Computing", "Serial", "Network", "Total", "Efficiency"],
-        (project(runs[0], runs[-1], size, large, ranks) for large in (1e10, 1e11) for ranks in (64, 256, 1024, 4096)),
+        (project(runs[0], smaller, runs[-1], size, ranks) for size in (1e10, 1e11) for ranks in (64, 256, 1024, 4096)),
     )

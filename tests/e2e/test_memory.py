@@ -104,7 +104,7 @@ def test_a_bad_index_among_shuffled_faces_is_named(inputs):
 
 @pytest.mark.parametrize("name", ["orderly.ply", "shuffled.stl", "shuffled.obj", "shuffled.glb", "shuffled.h5"])
 def test_a_dry_run_tells_the_size_and_writes_nothing(inputs, name):
-    printed = whittle("hierarchy", inputs / name, inputs / name, "out.h5", "--dry-run", "--report", "report.json").stdout
+    printed = whittle("hierarchy", *[inputs / name] * 2, "out.h5", "--dry-run", "--report", "report.json").stdout
     estimate = report()["estimate"]
     triangles = 2 * len(meshes.read_ply(inputs / "orderly.ply").faces)
     assert estimate["triangles"] == pytest.approx(triangles, abs=8)
@@ -126,7 +126,7 @@ def test_rows_past_4_gibibytes_are_found():
     header, body = Path("plain.ply").read_bytes().split(b"end_header\n")
     padding = 5 << 30
     with open("far.ply", "wb") as file:
-        file.write(header.replace(b"element vertex", b"element padding %d\nproperty uchar byte\nelement vertex" % padding))
+        file.write(header.replace(b"element v", b"element padding %d\nproperty uchar byte\nelement v" % padding))
         file.write(b"end_header\n")
         file.seek(padding, os.SEEK_CUR)
         file.write(body)
@@ -153,8 +153,9 @@ def test_the_default_budget_is_within_a_cgroup(inputs, limit):
     groups = Path("/proc/self/cgroup").read_text()
     if ("0::" if limit == "memory.max" else ":memory:") not in groups:
         pytest.skip("this system does not use that version of cgroups")
-    script = f"mount -t tmpfs none /sys/fs/cgroup; mkdir /sys/fs/cgroup/memory; echo {100 << 20} > /sys/fs/cgroup/{limit}"
-    in_private_mounts(script, WHITTLE, "convert", inputs / "shuffled.ply", "out.obj", "--report", "report.json", "-j", 1)
+    script = f"mount -t tmpfs none /sys/fs/cgroup; (cd /sys/fs/cgroup; mkdir memory; echo {100 << 20} > {limit})"
+    words = ("convert", inputs / "shuffled.ply", "out.obj", "--report", "report.json", "-j", 1)
+    in_private_mounts(script, WHITTLE, *words)
     assert report()["spilled_bytes"] > 0 and report()["peak_bytes"] <= 100 << 20 or SANITIZED
 
 
