@@ -106,9 +106,19 @@ static float ranked_pass(kernel *kernel, placement placement, bool exhaustive)
     return collapse_in_order(kernel, walk);
 }
 
+static bool can_lose_one_face(const patch *patch)
+{
+    for (local_index point = 0; point < patch->point_count; point++)
+        if ((patch->flags[point] & (POINT_IRREGULAR | POINT_LOCKED)) == POINT_IRREGULAR)
+            return true;
+    return false;
+}
+
+/* One face too many is as near as a closed surface gets, and finding that out would try every edge. */
 static bool above_target(const kernel *kernel)
 {
-    return kernel->patch.face_count > kernel->options->target_faces && !kernel->hope_lost;
+    const uint32_t faces = kernel->patch.face_count, target = kernel->options->target_faces;
+    return faces > target && !kernel->hope_lost && (faces - target > 1 || can_lose_one_face(&kernel->patch));
 }
 
 /* What a thin pass would take is left to the next round. */
