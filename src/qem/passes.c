@@ -57,7 +57,7 @@ static float collapse_in_order(kernel *kernel, walk walk)
 {
     const uint32_t before = kernel->patch.face_count;
     kernel->refused = LANES_PICK(collapse_edges)(&kernel->patch, &kernel->candidates, &walk);
-    kernel->hope_lost = kernel->refused.by_estimate > HOPEFUL_REFUSALS * (float)before;
+    kernel->hope_lost = (float)kernel->refused.by_estimate > HOPEFUL_REFUSALS * (float)before;
     patch_compact(&kernel->patch);
     kernel->fans_built = false;
     validate_pass(&kernel->validator, &kernel->patch);
