@@ -164,6 +164,8 @@ whittle_status whittle_generate_file(const whittle_job *job, const char *output,
 {
     team team;
     team_open(&team, job);
+    whittle_generate_report unwanted;
+    report = report ? report : &unwanted;
     *report = (whittle_generate_report){0};
     if (options->triangles < 1 || options->triangles > MOST_TRIANGLES)
         fail(&team.fault, WHITTLE_BAD_OPTIONS,

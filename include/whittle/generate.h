@@ -21,7 +21,7 @@ typedef struct whittle_generate_report {
 
 /* Writes a scan-like mesh. PLY goes straight to the file, so its size costs no memory and no scratch.
  *
- * Collective: all ranks pass equal arguments and get the same status and report. */
+ * Collective: all ranks pass equal arguments and get the same status and report, which may be NULL. */
 WHITTLE_API whittle_status whittle_generate_file(const whittle_job *job, const char *output,
                                                  const whittle_generate_options *options,
                                                  whittle_generate_report *report);

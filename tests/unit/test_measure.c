@@ -162,19 +162,21 @@ static void nearest_agrees_with_brute_force(void **state)
     check_nearest(pile, 1);
 }
 
+enum { STEPS = 24, FINE_STEPS = 400 };
+
 /* The largest distance over a lattice on one face. The test above vouches for the index. */
-static double sampled_reach(const mesh *from, size_t face, const nearest_index *to)
+static double sampled_reach(const mesh *from, size_t face, const nearest_index *to, int steps)
 {
-    enum { STEPS = 24 };
-    double points[(STEPS + 1) * (STEPS + 2) / 2][3], most = 0;
-    nearest_hit hits[sizeof points / sizeof *points];
-    size_t count = 0;
-    for (int u = 0; u <= STEPS; u++)
-        for (int v = 0; u + v <= STEPS; v++)
-            blend(from, face, (double)u / STEPS, (double)v / STEPS, points[count++]);
-    nearest_find(to, points[0], sizeof *points, count, hits);
-    for (size_t i = 0; i < count; i++)
-        most = fmax(most, hits[i].distance);
+    double points[FINE_STEPS + 1][3], most = 0;
+    nearest_hit hits[FINE_STEPS + 1];
+    for (int u = 0; u <= steps; u++) {
+        size_t count = 0;
+        for (int v = 0; u + v <= steps; v++)
+            blend(from, face, (double)u / steps, (double)v / steps, points[count++]);
+        nearest_find(to, points[0], sizeof *points, count, hits);
+        for (size_t i = 0; i < count; i++)
+            most = fmax(most, hits[i].distance);
+    }
     return most;
 }
 
@@ -194,13 +196,13 @@ static void check_bound(mesh a, mesh b)
     const mesh *meshes[2] = {&a, &b};
     double *reach[2], most = 0;
     bound_options options = {0};
+    nearest_index others[2];
     for (int i = 0; i < 2; i++) {
-        nearest_index other;
-        assert_true(nearest_build(&other, meshes[1 - i], &memory));
+        assert_true(nearest_build(&others[i], meshes[1 - i], &memory));
         reach[i] = ARENA_NEW(&memory, double, meshes[i]->face_count);
         options.excluded[i] = ARENA_NEW(&memory, bool, meshes[i]->face_count);
         for (size_t face = 0; face < meshes[i]->face_count; face++)
-            most = fmax(most, reach[i][face] = sampled_reach(meshes[i], face, &other));
+            most = fmax(most, reach[i][face] = sampled_reach(meshes[i], face, &others[i], STEPS));
     }
     const distance_bound tight = bound_of(&a, &b, options);
     assert_true(tight.distance >= most && tight.distance <= 1.2 * most && tight.excluded_count == 0);
@@ -212,6 +214,9 @@ static void check_bound(mesh a, mesh b)
     for (int i = 0; i < 2; i++) {
         for (size_t face = 0; face < meshes[i]->face_count; face++) {
             excluded += options.excluded[i][face];
+            if (options.excluded[i][face] &&
+                reach[i][face] <= 0.8 * options.limit) /* the lattice can miss a peak */
+                reach[i][face] = sampled_reach(meshes[i], face, &others[i], FINE_STEPS);
             assert_true(options.excluded[i][face] ? reach[i][face] > 0.8 * options.limit
                                                   : reach[i][face] <= limited.distance);
         }
