@@ -38,6 +38,20 @@ void match_short_edges(const patch *patch, candidates *candidates, uint8_t *take
     candidates->count = (uint32_t)(to - candidates->edges);
 }
 
+void put_seams_last(const patch *patch, candidates *candidates)
+{
+    edge *edges = candidates->edges, *seams = (edge *)candidates->places; /* which are not filled in yet */
+    size_t plain_count = 0, seam_count = 0;
+    for (size_t i = 0, count = candidates->count; i < count; i++) {
+        const edge edge = edges[i];
+        const bool seam = (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_SEAM;
+        edges[plain_count] = seams[seam_count] = edge;
+        plain_count += !seam;
+        seam_count += seam;
+    }
+    memcpy(edges + plain_count, seams, seam_count * sizeof *seams);
+}
+
 uint32_t filter_candidates(const candidates *candidates, cost_level limit, uint32_t *order)
 {
     uint32_t count = 0;

@@ -8,6 +8,9 @@ void list_all_edges(const patch *patch, candidates *candidates);
 /* Thins the faces' shortest edges, which `candidates` holds, to unlocked ones that share no point. */
 void match_short_edges(const patch *patch, candidates *candidates, uint8_t *taken);
 
+/* Edges at seams take several times as long to cost, and would slow every eight that held one. */
+void put_seams_last(const patch *patch, candidates *candidates);
+
 /* Both list the candidates that are cheaper than `limit`, and count them. Sorting gives at least the
  * `wanted` cheapest, in order of cost. */
 uint32_t filter_candidates(const candidates *candidates, cost_level limit, uint32_t *order);

@@ -40,6 +40,8 @@ static void sum_quadrics(kernel *kernel, edge *shortest)
 
 static void cost_candidates(kernel *kernel, placement placement)
 {
+    if (kernel->patch.paint)
+        put_seams_last(&kernel->patch, &kernel->candidates);
     LANES_PICK(cost_edges)(&kernel->patch, &kernel->candidates, placement);
     if (kernel->options->importance || kernel->options->curvature_weight > 0)
         emphasise(&kernel->patch, kernel->options, &kernel->candidates);
