@@ -38,12 +38,13 @@ void one_ring_of(const patch *patch, local_index point, one_ring *ring)
     }
 }
 
-/* Two planes that meet in the edge's line, weighted like faces of about the edge's size. */
-static void hold_line(quadric *quadric, triple along, float weight)
+/* Two planes that meet in the edge's line, weighted like faces of about the edge's size, or by `least`. */
+static void hold_line(quadric *quadric, triple along, float weight, float least)
 {
-    const float length = triple_dot(along, along);
-    const triple scaled = triple_scale(along, weight * length);
-    const float whole = weight * length * length;
+    const float length = triple_dot(along, along), whole = fmaxf(weight * length * length, least);
+    if (!(length > 0))
+        return;
+    const triple scaled = triple_scale(along, whole / length);
     quadric->diagonal +=
         (quad){whole - scaled.x * along.x, whole - scaled.y * along.y, whole - scaled.z * along.z};
     quadric->off_diagonal -= (quad){scaled.x * along.y, scaled.x * along.z, scaled.y * along.z};
@@ -70,6 +71,9 @@ static void hold_point(patch *patch, local_index point, const qem_options *optio
     one_ring ring;
     one_ring_of(patch, point, &ring);
     quadric *quadric = &patch->quadrics[point];
+    /* A seam holds as firmly as the surface, or one with short edges would drag its island over the gutter.
+     */
+    const float faces_weight = quadric->diagonal[0] + quadric->diagonal[1] + quadric->diagonal[2];
     uint8_t flags = patch->flags[point] & (uint8_t) ~(POINT_IRREGULAR | POINT_OPEN | POINT_MISWOUND);
     if (flags & POINT_SEAM && !paint_settle_seam(patch, point))
         flags &= (uint8_t)~POINT_SEAM;
@@ -77,7 +81,7 @@ static void hold_point(patch *patch, local_index point, const qem_options *optio
         const triple along = triple_between(patch->points[point], patch->points[to->point]);
         if (edge_faces(to) != 2) {
             flags |= POINT_IRREGULAR | (edge_faces(to) == 1 ? POINT_OPEN : POINT_MISWOUND);
-            hold_line(quadric, along, BORDER_WEIGHT);
+            hold_line(quadric, along, BORDER_WEIGHT, 0);
         } else if (to->leaving != to->arriving) {
             flags |= POINT_IRREGULAR | POINT_MISWOUND;
         } else {
@@ -86,7 +90,7 @@ static void hold_point(patch *patch, local_index point, const qem_options *optio
                                                   : 0;
             const float crease = is_crease(patch, point, to) ? CREASE_WEIGHT : 0;
             if (seam + crease > 0)
-                hold_line(quadric, along, fmaxf(SEAM_WEIGHT * seam, crease));
+                hold_line(quadric, along, fmaxf(SEAM_WEIGHT * seam, crease), seam * faces_weight);
         }
     }
     if (flags & POINT_OPEN && options->lock_open_borders)

@@ -90,6 +90,17 @@ def atlas(side, tiles):
     return mesh
 
 
+@pytest.mark.parametrize("tiles", [17, 23])
+def test_islands_stay_out_of_their_gutters(tiles):
+    source = atlas(300, tiles)
+    source.points[:, 2] += 0.02 * np.prod(np.sin(37 * source.points[:, :2]), axis=1)
+    result = reduced(source, 8 * tiles**2)
+    texture = result.face_fields["texcoord"].reshape(-1, 3, 2) * 4 * tiles
+    tile = np.rint(texture.mean(axis=1, keepdims=True) / 4)
+    overrun = np.abs(result.corners[:, :, :2] * tiles - tile - 0.5).max(axis=2) - 0.5
+    assert np.quantile(overrun, 0.999) < 0.17  # of an island's width
+
+
 def assert_atlas(mesh, tiles, slip):
     """Gives the number of islands left."""
     meshes.assert_sound(meshes.welded(mesh), euler=1, closed=False)
