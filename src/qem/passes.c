@@ -132,6 +132,22 @@ static void run_while_rewarding(kernel *kernel)
                     REWARDING[pace];
 }
 
+/* The last step under an error limit has no next round. Where folds stop it before the limit does, as on thin
+ * rims, other places for the merged point get further. */
+static void run_to_error_limit(kernel *kernel)
+{
+    for (float gain = 1; gain > REWARDING[QEM_CAREFUL] && above_target(kernel);) {
+        run_while_rewarding(kernel);
+        gain = 0;
+        for (placement placement = PLACE_BEST + 1; placement < PLACEMENTS && above_target(kernel);
+             placement++) {
+            gain += ranked_pass(kernel, placement, false);
+            if (gain < REWARDING[QEM_CAREFUL] / 3)
+                return;
+        }
+    }
+}
+
 static bool has_open_point(const patch *patch)
 {
     unsigned flags = 0;
@@ -191,7 +207,9 @@ bool run_passes(mesh *cluster, const qem_options *options, restraint *restraint,
     for (local_index point = 0; restraint && point < kernel.patch.point_count; point++)
         kernel.patch.flags[point] |= restraint->held[kernel.patch.sources[point]] ? POINT_LOCKED : 0;
     validate_begin(&kernel.validator, &kernel.patch, scratch);
-    if (options->pace == QEM_DRAFT || options->limit < NO_COST_LIMIT || options->removed)
+    if (guarded && options->pace == QEM_CAREFUL && !options->target_faces && !options->removed)
+        run_to_error_limit(&kernel);
+    else if (options->pace == QEM_DRAFT || options->limit < NO_COST_LIMIT || options->removed)
         run_while_rewarding(&kernel);
     else
         run_to_target(&kernel);
