@@ -3,6 +3,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -38,6 +39,11 @@ bool report_check(const session *session, char message[WHITTLE_MESSAGE_SIZE])
     const bool exists = stat(path, &found) == 0;
     if (exists && S_ISDIR(found.st_mode))
         return refuse(session, strerror(EISDIR), message);
+    /* Meshes have side files and commands further outputs, but none of them is called .json. */
+    const char *extension = strrchr(path, '.');
+    if ((!exists || S_ISREG(found.st_mode)) && strncmp(path, "/dev/", 5) != 0 &&
+        (!extension || strcasecmp(extension, ".json") != 0))
+        return refuse(session, "its name must end in .json", message);
     return access(exists ? path : dirname(path), W_OK) == 0 || refuse(session, strerror(errno), message);
 }
 

@@ -5,7 +5,7 @@
 #include <whittle/simplify.h>
 
 enum {
-    KEY_BORDERS = 0x100,
+    KEY_BORDERS = FIRST_LONG_KEY,
     KEY_KEEP_TOPOLOGY,
     KEY_CREASE_ANGLE,
     KEY_IMPORTANCE,

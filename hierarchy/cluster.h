@@ -41,18 +41,6 @@ static inline double nearest_whole(double value)
     return value + 0x1.8p52 - 0x1.8p52;
 }
 
-/* Gives vertex `v` the next number unless it has one, and lists it in `picked`. Entries of `numbers` below
- * `base` are stale, so raising that by `*count` starts afresh. */
-static inline uint32_t number_by_first_use(local_index v, uint32_t *numbers, uint32_t base,
-                                           local_index *picked, uint32_t *count)
-{
-    const uint32_t known = numbers[v] - base, number = known < *count ? known : *count;
-    picked[*count] = v;
-    *count += known >= *count;
-    numbers[v] = base + number;
-    return number;
-}
-
 /* What a word of an attribute is multiplied by before rounding; 0 where it is kept bit for bit. */
 double attribute_divisor(const attribute *attribute);
 

@@ -101,14 +101,8 @@ static uint32_t renumber(cutter *cutter, uint32_t first_face, uint32_t end_face,
     uint32_t count = 0;
     for (uint32_t at = first_face; at < end_face; at++) {
         const local_index *from = cutter->piece.corners + 3 * (size_t)cutter->faces[at];
-        for (int corner = 0; corner < 3; corner++) {
-            const local_index v = from[corner], known = numbers[v] - base;
-            const local_index number = known < count ? known : count;
-            picked[count] = v;
-            count += known >= count;
-            numbers[v] = base + number;
-            *corners++ = number;
-        }
+        for (int corner = 0; corner < 3; corner++)
+            *corners++ = number_by_first_use(from[corner], numbers, base, picked, &count);
     }
     return count;
 }

@@ -1,7 +1,6 @@
 #include "io/io.h"
 #include "pipeline/measure/pictures.h"
 #include <string.h>
-#include <strings.h>
 
 typedef struct compared {
     piece_set pieces;
@@ -20,8 +19,7 @@ static output *open_outputs(team *team, const whittle_files *files[2], const whi
     }
     if (!options->image)
         return NULL;
-    const char *extension = strrchr(options->image, '.');
-    if (!extension || strcasecmp(extension, ".png") != 0)
+    if (!path_has_extension(options->image, ".png"))
         fail(&team->fault, WHITTLE_BAD_OPTIONS, "%s: the image is a PNG, so its name must end in .png",
              options->image);
     return output_open(team, options->image);

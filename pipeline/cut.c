@@ -145,6 +145,7 @@ static void write_cut(hierarchy_file *file, const char *output, const whittle_cu
                                        .error = mesh.error};
         warn_of_limits(team, &query, &cut, mesh.error);
         progress_stage(team, "write", 1);
+        extras_protect(&extras, file->path); /* an XDMF output has an HDF5 file beside it */
         io_write(team, output, &mesh, &extras);
     }
     pieces_close(&mesh);

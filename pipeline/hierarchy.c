@@ -1,7 +1,7 @@
 #include "hierarchy/hierarchy.h"
 #include "io/arrays.h"
+#include "io/output.h"
 #include <string.h>
-#include <strings.h>
 #include <whittle/hierarchy.h>
 
 whittle_hierarchy_options whittle_hierarchy_defaults(void)
@@ -19,7 +19,6 @@ static bool is_cluster_limit(uint32_t limit)
 static whittle_status hierarchy_check(team *team, const whittle_files *files,
                                       const whittle_hierarchy_options *options)
 {
-    const char *extension = files->output ? strrchr(files->output, '.') : NULL;
     if (!is_cluster_limit(options->cluster_triangles) || !is_cluster_limit(options->cluster_vertices))
         fail(&team->fault, WHITTLE_BAD_OPTIONS,
              "clusters of %u triangles and %u vertices: both must be from %d to %d",
@@ -27,7 +26,8 @@ static whittle_status hierarchy_check(team *team, const whittle_files *files,
              WHITTLE_CUT_CLUSTER_LIMIT);
     if (!(options->grid >= 0 && isfinite(options->grid)))
         fail(&team->fault, WHITTLE_BAD_OPTIONS, "a grid of %g is no length", options->grid);
-    if (!extension || (strcasecmp(extension, ".h5") != 0 && strcasecmp(extension, ".hdf5") != 0))
+    if (!files->output ||
+        !(path_has_extension(files->output, ".h5") || path_has_extension(files->output, ".hdf5")))
         fail(&team->fault, WHITTLE_BAD_OPTIONS,
              "%s: a hierarchy is an HDF5 file, so its name must end in .h5",
              files->output ? files->output : "no output");
@@ -87,6 +87,8 @@ static whittle_status build(const whittle_job *job, const whittle_files *files, 
     progress_stage(&team, "read", 0.1);
     if (hierarchy_check(&team, files, options) == WHITTLE_OK &&
         files_or_arrays_read(&team, files, block, &mesh, &extras) == WHITTLE_OK)
+        output_spare_inputs(&team, files->output, extras.inputs); /* such as the data behind an XDMF file */
+    if (team_agree(&team) == WHITTLE_OK)
         hierarchy_pieces(&mesh, &extras, files->output, options, report);
     pieces_close(&mesh);
     extras_close(&extras);

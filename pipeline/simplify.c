@@ -74,8 +74,10 @@ static whittle_status set_goals(const chain *chain, const piece_set *input, cons
         goal->level = i;
         goal->inputs = extras->inputs;
         const double error = goal->kernel.error_limit, last_error = last->kernel.error_limit;
-        if ((last->triangles && goal->triangles > last->triangles) ||
-            (error > 0 && (error < last_error || last_error == 0)))
+        if (error > 0 && last_error == 0)
+            return fail(&team->fault, WHITTLE_BAD_OPTIONS,
+                        "level %zu has an error limit, so the levels before it need one too", i);
+        if ((last->triangles && goal->triangles > last->triangles) || (error > 0 && error < last_error))
             return fail(&team->fault, WHITTLE_BAD_OPTIONS,
                         "level %zu is finer than level %zu: list the levels from fine to coarse", i, i - 1);
         /* Under an error limit alone the size is not known yet; the writer checks again. */

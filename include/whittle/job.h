@@ -19,7 +19,7 @@ typedef struct whittle_job {
     whittle_warning_callback *warning;   /* called on rank 0; may be NULL */
     void *context;                       /* handed to both callbacks */
     /* A folder that all ranks share, or NULL. Simplifying files and building a hierarchy save their progress
-     * there, and take up what a cancelled or failed call has left. A success removes it. */
+     * there, and take up what a cancelled or failed call has left. A success removes its files. */
     const char *checkpoint;
 } whittle_job;
 

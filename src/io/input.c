@@ -73,8 +73,7 @@ static bool scratch_failed(team *team, const input *input)
 
 static int create_scratch(team *team, const input *input, char name[PATH_MAX])
 {
-    snprintf(name, PATH_MAX, "%s/whittle-XXXXXX", team->depot.scratch.folder);
-    const int file = mkostemp(name, O_CLOEXEC);
+    const int file = scratch_create(team->depot.scratch.folder, name);
     if (file < 0) {
         scratch_failed(team, input);
         name[0] = '\0';

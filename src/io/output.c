@@ -1,5 +1,6 @@
 #include "io/output.h"
 #include "io/in_order.h"
+#include "io/paths.h"
 #include "mesh/hash.h"
 #include "team/file_range.h"
 #include <errno.h>
@@ -21,8 +22,7 @@ static bool cannot(const output *output, const char *action)
 /* With its last slash. */
 static int folder_length(const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash - path) + 1 : 0;
+    return (int)(path_base_name(path) - path);
 }
 
 /* A hidden name beside the output that no other run, on this host or another, will pick. */

@@ -21,7 +21,10 @@ bool parts_find(parts *parts, const mesh *mesh, arena *arena)
          face += 3) {
         const local_index a = root_of(parents, face[0]), b = root_of(parents, face[1]),
                           c = root_of(parents, face[2]);
-        parents[a] = parents[b] = parents[c] = a < b ? a < c ? a : c : b < c ? b : c;
+        const local_index lesser = a < b ? a : b, least = lesser < c ? lesser : c;
+        parents[a] = least;
+        parents[b] = least;
+        parents[c] = least;
     }
     memset(numbers, 0xff, mesh->vertex_count * sizeof *numbers);
     for (size_t face = 0; face < mesh->face_count; face++) {

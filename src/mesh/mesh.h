@@ -48,6 +48,18 @@ static inline attribute_word *mesh_row(const mesh *mesh, local_index vertex)
     return mesh->attributes + (size_t)vertex * mesh->layout->width;
 }
 
+/* Gives vertex `v` the next number unless it has one, and lists it in `picked`. Entries of `numbers` below
+ * `base` are stale, so raising that by `*count` starts afresh. */
+static inline uint32_t number_by_first_use(local_index v, uint32_t *numbers, uint32_t base,
+                                           local_index *picked, uint32_t *count)
+{
+    const uint32_t known = numbers[v] - base, number = known < *count ? known : *count;
+    picked[*count] = v;
+    *count += known >= *count;
+    numbers[v] = base + number;
+    return number;
+}
+
 /* The id that welds: it follows from the position alone, and no file's index reaches its range.
  * Two positions may get one id, which does no harm because same_point compares both. */
 global_id welded_id(const double position[3]);

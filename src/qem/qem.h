@@ -9,7 +9,7 @@ enum { LEVELS_PER_DOUBLING = 16, COST_LEVELS = 1 << 14 };
 #define NO_COST_LIMIT COST_LEVELS
 
 typedef enum qem_pace {
-    QEM_DRAFT,  /* for levels far denser than the result: short edges first, in no order of cost */
+    QEM_DRAFT,  /* for levels far denser than the result: short edges only */
     QEM_BRISK,  /* by cost, in few passes */
     QEM_CAREFUL /* by cost, in many small passes */
 } qem_pace;

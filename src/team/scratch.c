@@ -17,12 +17,17 @@ static bool scratch_failed(const scratch_file *scratch, const char *action)
     return false;
 }
 
+int scratch_create(const char *folder, char name[PATH_MAX])
+{
+    snprintf(name, PATH_MAX, "%s/whittle-XXXXXX", folder);
+    return mkostemp(name, O_CLOEXEC);
+}
+
 /* The file has no name from the start, so that nothing is left behind however the process ends. */
 static bool create_file(scratch_file *scratch)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/whittle-XXXXXX", scratch->folder);
-    scratch->file = mkostemp(path, O_CLOEXEC);
+    scratch->file = scratch_create(scratch->folder, path);
     if (scratch->file < 0)
         return scratch_failed(scratch, "create");
     unlink(path);

@@ -5,6 +5,7 @@
  * new ones, and works on every file system. */
 #pragma once
 #include "mesh/fault.h"
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -27,3 +28,6 @@ void scratch_give_back(scratch_file *scratch, size_t size, uint64_t place);
 
 bool scratch_write(scratch_file *scratch, const void *bytes, size_t size, uint64_t place);
 bool scratch_read(const scratch_file *scratch, void *bytes, size_t size, uint64_t place);
+
+/* Opens a new, empty file in `folder`, for the caller to unlink. Gives -1 with errno set on failure. */
+int scratch_create(const char *folder, char name[PATH_MAX]);

@@ -225,6 +225,18 @@ def test_neither_file_of_a_pair_replaces_an_input():
     assert Path("in.h5").read_bytes() == before
 
 
+def test_no_command_replaces_the_data_behind_an_xdmf_file():
+    meshes.write_ply("in.ply", RING)
+    whittle("convert", "in.ply", "scan.xdmf")
+    whittle("hierarchy", "in.ply", "lod.h5")
+    before = {name: Path(name).read_bytes() for name in ("scan.h5", "lod.h5")}
+    assert "also an input" in refusal("hierarchy", "scan.xdmf", "scan.h5")
+    assert "also an input" in refusal("cut", "lod.h5", "lod.xdmf", "--error", "1%")
+    assert "also an input" in refusal("compare", "in.ply", "scan.xdmf", "--heatmap", "scan.h5")
+    assert ".json" in refusal("convert", "scan.xdmf", "out.ply", "--report", "scan.h5")
+    assert before == {name: Path(name).read_bytes() for name in before}
+
+
 def test_a_write_that_does_not_fit_leaves_nothing():
     def limit_size():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)

@@ -20,8 +20,7 @@ static bool keep_decoded(gltf *gltf, const void *bytes, size_t size, gltf_view *
     const char *folder = gltf->source->team->depot.scratch.folder;
     if (decoded->file < 0) {
         char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/whittle-XXXXXX", folder);
-        *decoded = (span){.path = gltf->input->path, .file = mkostemp(path, O_CLOEXEC)};
+        *decoded = (span){.path = gltf->input->path, .file = scratch_create(folder, path)};
         if (decoded->file >= 0)
             unlink(path);
     }

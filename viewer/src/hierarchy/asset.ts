@@ -153,7 +153,10 @@ export class HierarchyAsset {
     const status = runtime.call.add_page(address, bytes.length);
     if (status !== 0) runtime.call.release(address);
     runtime.check(status);
-    if (runtime.numbers[0] !== wanted.page) throw new PermanentError('the file has changed since it was opened');
+    if (runtime.numbers[0] !== wanted.page) {
+      this.pool.forget(runtime.numbers[0], address);
+      throw new PermanentError('the file has changed since it was opened');
+    }
     this.overflowed = !this.admit(wanted.page, wanted.size, address) || this.overflowed;
   }
 

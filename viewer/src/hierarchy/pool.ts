@@ -153,7 +153,7 @@ export class Pool {
     return this.freeBlocks.splice(this.freeBlocks.length - count);
   }
 
-  private forget(number: number, allocation: number): void {
+  forget(number: number, allocation: number): void {
     this.runtime.call.remove_page(number);
     this.runtime.call.release(allocation);
   }
