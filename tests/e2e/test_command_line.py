@@ -1,6 +1,7 @@
 """Usage, messages and --report, which all commands share."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -69,7 +70,9 @@ def test_a_report_never_replaces_a_mesh():
     meshes.write_ply("in.ply", meshes.torus(4))
     for name in ("./in.ply", "out.ply"):
         assert "also one of the meshes" in refusal("convert", "in.ply", "out.ply", "--report", name, ranks=2)
-    whittle("convert", "in.ply", "out.ply", "--report", "./out.ply", status=1)
+    assert "must end in .json" in refusal("convert", "in.ply", "out.ply", "--report", "./out.ply")
+    os.symlink("out.ply", "link.json")
+    whittle("convert", "in.ply", "out.ply", "--report", "link.json", status=1)
     assert len(meshes.read_ply("in.ply").faces) == len(meshes.read_ply("out.ply").faces) == 32
 
 
