@@ -9,6 +9,9 @@ trap 'rm -rf --one-file-system "$root"' EXIT
 chmod 755 "$root"
 debootstrap --variant=minbase "${SUITE:-bookworm}" "$root" "${MIRROR:-http://deb.debian.org/debian}" >/dev/null
 cp /etc/hosts "$root/etc/hosts"
+# Behind a proxy, npm needs the certificates that it is told of here.
+[[ ! -f ${NODE_EXTRA_CA_CERTS:-} ]] || install -D -m 644 "$NODE_EXTRA_CA_CERTS" "$root/etc/npm-certificates.pem"
+[[ ! -f $root/etc/npm-certificates.pem ]] || export NODE_EXTRA_CA_CERTS=/etc/npm-certificates.pem
 mkdir "$root/whittle"
 git -c safe.directory="$PWD" ls-files -z --cached --others --exclude-standard |
     tar -c --null -T - | tar -x -C "$root/whittle"

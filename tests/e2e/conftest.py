@@ -1,6 +1,16 @@
+import tempfile
+
 import pytest
 
 pytest.register_assert_rewrite("harness", "meshes", "scenes")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_mpi_folder():
+    """Open MPI's jobs share one top folder, and one that ends can remove it under one that is starting."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OMPI_MCA_orte_tmpdir_base", folder)
+        yield
 
 
 @pytest.fixture(autouse=True)
