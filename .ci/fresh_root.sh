@@ -16,9 +16,11 @@ mkdir "$root/whittle"
 git -c safe.directory="$PWD" ls-files -z --cached --others --exclude-standard |
     tar -c --null -T - | tar -x -C "$root/whittle"
 
-# The mounts belong to a namespace of their own, and go with it.
+# The mounts belong to a namespace of their own, and go with it. The root is made a mount point, since tests
+# that make namespaces of their own need one.
 # shellcheck disable=SC2016 # the inner shell expands these
 unshare --mount --propagation private bash -ec '
+    mount --bind "$0" "$0"
     mount -t proc proc "$0/proc"
     mount --rbind /sys "$0/sys"
     mount --rbind /dev "$0/dev"
