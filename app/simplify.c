@@ -25,7 +25,7 @@ static const struct argp_option options[] = {
     {"error", 'e', "E", 0, "Stay within E of the input: model units, or % of its diagonal", 0},
     {0, 0, 0, 0, "Shape:", 2},
     {"borders", KEY_BORDERS, "keep|lock", 0, "Open borders keep their shape (default), or every bit", 0},
-    {"keep-topology", KEY_KEEP_TOPOLOGY, NULL, 0, "Never drop small components", 0},
+    {"keep-topology", KEY_KEEP_TOPOLOGY, NULL, 0, "Keep every hole, handle and component", 0},
     {"join", KEY_JOIN, "D", 0, "Close cracks narrower than D: model units, or % of the diagonal", 0},
     {"crease-angle", KEY_CREASE_ANGLE, "DEGREES", 0, "Sharper edges keep their line (default 120)", 0},
     {"importance", KEY_IMPORTANCE, "FIELD", 0, "A vertex field: w keeps w times the density, 255 locks", 0},
@@ -135,15 +135,17 @@ static error_t parse(int key, char *text, struct argp_state *state)
 
 static json_t *figures_of(const whittle_simplify_options *level, const whittle_simplify_report *report)
 {
-    return json_pack("{sI sI sI sI sI so? sI sI sI ss?}", "input_triangles",
-                     (json_int_t)report->input_triangles, "target_triangles",
-                     (json_int_t)report->target_triangles, "output_triangles",
-                     (json_int_t)report->output_triangles, "clusters", (json_int_t)report->clusters, "rounds",
-                     (json_int_t)report->rounds, "error_bound",
-                     level->max_error.value > 0 ? json_real(report->error_bound) : NULL, "dropped_components",
-                     (json_int_t)report->dropped_components, "lost_texture_islands",
-                     (json_int_t)report->lost_texture_islands, "joins", (json_int_t)report->joins, "obstacle",
-                     report->obstacle);
+    return json_pack(
+        "{sI sI sI sI sI so? sf sf sI sI sI sI sI ss?}", "input_triangles",
+        (json_int_t)report->input_triangles, "target_triangles", (json_int_t)report->target_triangles,
+        "output_triangles", (json_int_t)report->output_triangles, "clusters", (json_int_t)report->clusters,
+        "rounds", (json_int_t)report->rounds, "error_bound",
+        level->max_error.value > 0 ? json_real(report->error_bound) : NULL, "sampled_mean_distance",
+        report->sampled_mean_distance, "sampled_max_distance", report->sampled_max_distance, "closed_holes",
+        (json_int_t)report->closed_holes, "cut_handles", (json_int_t)report->cut_handles,
+        "dropped_components", (json_int_t)report->dropped_components, "lost_texture_islands",
+        (json_int_t)report->lost_texture_islands, "joins", (json_int_t)report->joins, "obstacle",
+        report->obstacle);
 }
 
 static void tell_level(session *session, const whittle_simplify_options *level,

@@ -58,7 +58,7 @@ static void record_round(builder *builder, round_work *round, uint64_t triangles
             (whittle_cut_level){counts->clusters, counts->triangles, counts->bytes, counts->pages,
                                 round->largest_error * state->grid.step};
     state->clusters = counts->remaining_clusters;
-    state->loosened_groups += counts->loosened_groups;
+    state->changed_groups += counts->changed_groups;
     /* Where nearly every point is on a border, only larger groups have an inside to simplify. */
     if (builder->level.surface.triangles > triangles_before - triangles_before / 8)
         state->group_size *= 2;

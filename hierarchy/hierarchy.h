@@ -17,7 +17,7 @@ typedef struct build_state {
     uint32_t batches;    /* the regions of all rounds so far */
     uint32_t group_size; /* in clusters; it grows when a round stalls */
     uint32_t level_count;
-    uint64_t loosened_groups; /* whose topology had to change */
+    uint64_t changed_groups; /* whose topology changed */
     whittle_cut_level levels[MAX_LEVELS];
     saved_step saved[MAX_LEVELS]; /* for each round, with a checkpoint */
 } build_state;

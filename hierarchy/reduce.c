@@ -1,14 +1,10 @@
 #include "hierarchy/reduce.h"
-#include "hierarchy/loosen.h"
 #include "qem/qem.h"
 
 /* A group that keeps more than this of its faces is not worth a page. */
 #define STUCK_RATIO 0.85
 /* A locked border needs about a face for each vertex, and the inside some more to keep its shape. */
 #define FACES_PER_LOCKED_VERTEX 1.5
-
-/* A plain surface has two. */
-#define MOST_FACES_PER_VERTEX 3
 
 /* The finest levels are most of the work and little of any later level's error, so care grows with the level.
  */
@@ -26,38 +22,27 @@ static uint32_t choose_target(const mesh *group, uint32_t cluster_triangles)
     return (uint32_t)(whole > 0 && whole < group->face_count ? whole : fmax(half, least));
 }
 
-/* Most collapses remove two faces, and the kernel searches long for one that would land on an odd step. */
-static bool collapse_to(mesh *mesh, uint32_t target, qem_options kernel, arena *scratch)
-{
-    kernel.target_faces = target - ((mesh->face_count - target) & 1);
-    return mesh->face_count <= target || qem_simplify(mesh, &kernel, scratch);
-}
-
-/* Collapses that keep the topology take a vertex for each two faces. With many handles, that would leave too
- * few to make a surface of, and the kernel would only find out by a long search. */
-static bool has_too_many_handles(const mesh *group, uint32_t target)
-{
-    return group->vertex_count - (group->face_count - target) / 2.0 < (double)target / MOST_FACES_PER_VERTEX;
-}
-
 static bool halve(const mesh *group, uint32_t target, uint32_t level, arena *arena, reduction *reduced)
 {
+    qem_tally tally = {0};
     qem_options kernel = qem_defaults();
     kernel.pace = level >= FIRST_CAREFUL_LEVEL ? QEM_CAREFUL
                   : level >= FIRST_BRISK_LEVEL ? QEM_BRISK
                                                : QEM_DRAFT;
+    kernel.target_faces = target;
+    kernel.slack = QEM_SLACK;
     kernel.grid = 1;
+    kernel.tally = &tally;
     mesh *half = &reduced->mesh;
-    if (!mesh_copy(half, group, arena))
+    if (!mesh_copy(half, group, arena) || !qem_simplify(half, &kernel, arena))
         return false;
-    /* A draft may stop early, and an open border may leave one face too many. */
-    for (int tries = has_too_many_handles(group, target) ? 0 : 2; tries > 0; tries--, kernel.pace = QEM_BRISK)
-        if (!collapse_to(half, target, kernel, arena))
+    if (kernel.pace == QEM_DRAFT) { /* which may stop early */
+        kernel.pace = QEM_BRISK;
+        if (!qem_simplify(half, &kernel, arena))
             return false;
-    reduced->is_loosened = half->face_count > target;
-    if (reduced->is_loosened)
-        return loosen(half, target, arena);
-    return level < FIRST_FITTED_LEVEL || qem_fit(half, group, &kernel, arena);
+    }
+    reduced->changed_topology = tally.holes || tally.handles || tally.components;
+    return level < FIRST_FITTED_LEVEL || qem_fit(half, group, &kernel, 0, arena);
 }
 
 bool reduce_group(const mesh *group, uint32_t cluster_triangles, uint32_t level, arena *arena,
@@ -70,6 +55,6 @@ bool reduce_group(const mesh *group, uint32_t cluster_triangles, uint32_t level,
         return true;
     if (!halve(group, target, level, arena, reduced))
         return false;
-    reduced->is_stuck = reduced->mesh.face_count > most;
+    reduced->is_stuck = reduced->mesh.face_count > most || reduced->mesh.vertex_count > group->vertex_count;
     return true;
 }

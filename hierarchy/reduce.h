@@ -5,8 +5,8 @@
 typedef struct reduction {
     mesh mesh;
 
-    bool is_stuck;    /* too much of the group is border; the other fields are unset */
-    bool is_loosened; /* the topology had to change */
+    bool is_stuck; /* too much of the group is border; the other fields are unset */
+    bool changed_topology;
 } reduction;
 
 /* Aims at whole clusters of `cluster_triangles`. The result is in `arena`; false when that has failed. */

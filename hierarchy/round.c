@@ -39,11 +39,12 @@ static void append_mesh(region_work *work, const mesh *group)
 {
     mesh *coarse = &work->coarse.mesh;
     const local_index base = coarse->vertex_count;
+    const uint64_t own_bits = VERTEX_SHARED | VERTEX_RADIUS;
     for (local_index v = 0; v < group->vertex_count; v++) {
         const vertex *from = &group->vertices[v];
         coarse->vertices[base + v] = *from;
         coarse->vertices[base + v].tag =
-            (work->fine->mesh.vertices[vertex_id(from)].tag & ~VERTEX_SHARED) | (from->tag & VERTEX_SHARED);
+            (work->fine->mesh.vertices[vertex_id(from)].tag & ~own_bits) | (from->tag & own_bits);
     }
     if (coarse->layout->width)
         memcpy(mesh_row(coarse, base), group->attributes,
@@ -114,7 +115,7 @@ static void work_group(region_work *work, subset group)
             work->coarse.clusters[work->coarse.cluster_count++] = members.items[i];
     } else {
         replace_group(work, &fine, members, &reduced.mesh);
-        work->round->counts.loosened_groups += reduced.is_loosened;
+        work->round->counts.changed_groups += reduced.changed_topology;
     }
 }
 

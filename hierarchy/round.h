@@ -5,7 +5,7 @@
 /* Summed over the ranks, so all are integers. */
 typedef struct round_counts {
     uint64_t clusters, triangles, bytes, pages; /* that went into pages */
-    uint64_t remaining_clusters, loosened_groups;
+    uint64_t remaining_clusters, changed_groups;
 } round_counts;
 
 /* Where this rank's regions put their results. */

@@ -1,10 +1,15 @@
 #include "merge/finish.h"
+#include "measure/bound.h"
 #include "merge/schedule.h"
 #include "mesh/packed.h"
 #include "team/checkpoint.h"
 
+/* Of the fit. Two more would take 1% more off the mean error, for a tenth more time. */
+enum { REFINEMENTS = 2 };
+
 /* The dense fragments are only sampled, so they need no stitching. */
-static void fit_to_bin(mesh *cluster, store *dense, uint64_t bin, const qem_options *kernel, arena *scratch)
+static void fit_to_bin(mesh *cluster, store *dense, uint64_t bin, const qem_options *kernel, int refinements,
+                       arena *scratch)
 {
     const arena_mark outer = arena_save(scratch);
     size_t count = 0;
@@ -24,7 +29,7 @@ static void fit_to_bin(mesh *cluster, store *dense, uint64_t bin, const qem_opti
         arena_restore(scratch, mark);
     }
     if (fit)
-        fit_finish(fit, scratch);
+        fit_finish(fit, refinements, scratch);
     arena_restore(scratch, outer);
 }
 
@@ -34,31 +39,78 @@ static void simplify_to(mesh *mesh, const qem_options *run, qem_pace pace, doubl
     kernel.limit =
         faces > 0 ? NO_COST_LIMIT : NO_COST_LIMIT - 1; /* a limit ends the passes when they thin out */
     kernel.target_faces = faces < mesh->face_count ? (uint32_t)faces : mesh->face_count;
+    kernel.slack = QEM_SLACK;
     qem_simplify(mesh, &kernel, scratch);
 }
 
-static void take_to_target(mesh *mesh, store *dense, const qem_options *kernel, uint64_t target,
-                           arena *scratch)
+/* What the result is fitted to: a store's first bin, or else a mesh. */
+typedef struct dense_level {
+    store *bins;
+    mesh own;
+} dense_level;
+
+/* `careful_level` is the multiple of the target from which on the passes are careful. */
+static void reduce_and_fit(mesh *mesh, const dense_level *dense, const qem_options *kernel, uint64_t target,
+                           double careful_level, arena *scratch)
 {
     /* Under an error limit one measured step is best: with no borders to move, more would only add up. */
-    const bool in_stages = kernel->error_limit == 0;
-    struct mesh own_dense;
-    if (in_stages && !dense && needs_drafting(mesh->face_count, target))
-        simplify_to(mesh, kernel, QEM_DRAFT, FIT_LEVEL * (double)target, scratch);
-    if (!dense && !mesh_copy(&own_dense, mesh, scratch))
-        return;
-    if (in_stages)
-        simplify_to(mesh, kernel, QEM_BRISK, CAREFUL_LEVEL * (double)target, scratch);
+    if (kernel->error_limit == 0)
+        simplify_to(mesh, kernel, QEM_BRISK, careful_level * (double)target, scratch);
     simplify_to(mesh, kernel, QEM_CAREFUL, (double)target, scratch);
-    if (target > 1 && mesh->face_count == target + 1) /* where every collapse removes two */
-        simplify_to(mesh, kernel, QEM_CAREFUL, (double)target - 1, scratch);
     const qem_options fitting = kernel_at(*kernel, QEM_CAREFUL, target);
     if (!fit_is_wanted(kernel, mesh->face_count, target))
         return;
-    if (dense)
-        fit_to_bin(mesh, dense, 0, &fitting, scratch);
+    if (dense->bins)
+        fit_to_bin(mesh, dense->bins, 0, &fitting, REFINEMENTS, scratch);
     else
-        qem_fit(mesh, &own_dense, &fitting, scratch);
+        qem_fit(mesh, &dense->own, &fitting, REFINEMENTS, scratch);
+}
+
+/* Among a few dozen faces, one greedy choice can bar all the good ones after it, and double the largest
+ * error. Tries are cheap there, so the one with the least is kept. */
+static void keep_best_try(mesh *mesh, const dense_level *dense, const qem_options *kernel, uint64_t target,
+                          arena *scratch)
+{
+    enum { TRIES = 6 };
+    struct mesh best = *mesh;
+    qem_tally best_tally = {0};
+    double least = INFINITY;
+    for (int try = 0; try < TRIES; try++) {
+        struct mesh result;
+        qem_tally tally = {0};
+        qem_options options = *kernel;
+        options.tally = &tally;
+        distance_bound bound;
+        if (!mesh_copy(&result, mesh, scratch))
+            return;
+        reduce_and_fit(&result, dense, &options, target, CAREFUL_LEVEL + try, scratch);
+        if (!bound_distance(mesh, &result, &(bound_options){0}, scratch, &bound))
+            return;
+        const bool nearer_target = best.face_count > target && result.face_count < best.face_count;
+        if (nearer_target || (result.face_count <= target && bound.distance < least))
+            best = result, best_tally = tally, least = bound.distance;
+    }
+    *mesh = best;
+    qem_tally_add(kernel->tally, best_tally);
+}
+
+static void take_to_target(mesh *mesh, store *bins, const qem_options *kernel, uint64_t target,
+                           arena *scratch)
+{
+    enum { FEW_FACES = 128 };
+    dense_level dense = {.bins = bins};
+    if (kernel->error_limit == 0 && !bins && needs_drafting(mesh->face_count, target))
+        simplify_to(mesh, kernel, QEM_DRAFT, FIT_LEVEL * (double)target, scratch);
+    const bool is_tiny = kernel->error_limit == 0 && target <= FEW_FACES;
+    if (is_tiny)
+        simplify_to(mesh, kernel, QEM_BRISK, FIT_LEVEL * (double)target, scratch);
+    if ((!bins || is_tiny) && !mesh_copy(&dense.own, mesh, scratch))
+        return;
+    dense.bins = is_tiny ? NULL : bins;
+    if (is_tiny && mesh->face_count <= FIT_LEVEL * FEW_FACES)
+        keep_best_try(mesh, &dense, kernel, target, scratch);
+    else
+        reduce_and_fit(mesh, &dense, kernel, target, CAREFUL_LEVEL, scratch);
 }
 
 whittle_status finish_whole(const cluster_set *whole, store *dense, qem_options kernel, uint64_t target,
@@ -79,25 +131,38 @@ whittle_status finish_whole(const cluster_set *whole, store *dense, qem_options 
     return pieces_seal(result);
 }
 
-whittle_status finish_pieces(piece_set *landed, store *dense, qem_options kernel, piece_set *result)
+/* Bin n of `clusters` has the faces of cluster n / `spacing`. */
+static whittle_status fit_bins(const cluster_set *clusters, uint64_t spacing, store *dense,
+                               const qem_options *kernel, int refinements, piece_set *result)
 {
-    team *team = landed->team;
-    pieces_open(result, team, &landed->layout);
-    const size_t count = pieces_count(landed);
+    team *team = clusters->team;
+    pieces_open(result, team, clusters->layout);
+    const size_t count = store_bin_count(clusters->bins);
     checkpoint_begin_step(team);
     for (size_t i = 0; i < count && progress_step(team, i, count); i++) {
         const arena_mark mark = arena_save(&team->scratch);
-        const uint64_t order = pieces_order(landed, i);
+        const uint64_t bin = store_bin(clusters->bins, i), number = bin / spacing;
         mesh cluster;
-        if (pieces_read(landed, i, STORE_CONSUME, &team->scratch, &cluster)) {
-            if (!checkpoint_recall_cluster(team, order, &cluster, NULL)) {
-                fit_to_bin(&cluster, dense, order / cluster_order(1), &kernel, &team->scratch);
-                checkpoint_keep_cluster(team, &cluster, NULL);
+        if (cluster_read(clusters->bins, bin, clusters->layout, STORE_CONSUME, &team->scratch, &cluster)) {
+            if (!checkpoint_recall_cluster(team, number, &cluster, NULL, 0)) {
+                fit_to_bin(&cluster, dense, number, kernel, refinements, &team->scratch);
+                checkpoint_keep_cluster(team, &cluster, NULL, 0);
             }
-            pieces_add(result, order, &cluster);
+            pieces_add(result, cluster_order(number), &cluster);
         }
         arena_restore(&team->scratch, mark);
     }
     checkpoint_end_step(team);
     return pieces_seal(result);
+}
+
+whittle_status fit_landed(piece_set *landed, store *dense, qem_options kernel, piece_set *result)
+{
+    const cluster_set clusters = {.team = landed->team, .layout = &landed->layout, .bins = landed->meshes};
+    return fit_bins(&clusters, cluster_order(1), dense, &kernel, 0, result);
+}
+
+whittle_status fit_regrouped(const cluster_set *clusters, store *dense, qem_options kernel, piece_set *result)
+{
+    return fit_bins(clusters, 1, dense, &kernel, REFINEMENTS - 1, result);
 }

@@ -7,12 +7,16 @@
 /* The most triangles that one rank finishes alone. */
 enum { FINAL_PASS_TRIANGLES = 1 << 17 };
 
-/* Both are collective and agree inside. They open `result`, which the caller closes. */
+/* All are collective and agree inside. They open `result`, which the caller closes. */
 
 /* Stitches the one cluster of `whole`, takes it to the target, and fits it: to `dense` if that is not NULL,
  * else to a level of its own. */
 whittle_status finish_whole(const cluster_set *whole, store *dense, qem_options kernel, uint64_t target,
                             piece_set *result);
 
-/* Fits each piece of `landed`, which it consumes, to the bin of `dense` that its cluster had. */
-whittle_status finish_pieces(piece_set *landed, store *dense, qem_options kernel, piece_set *result);
+/* A result too large for that is fitted in two steps, which both consume it. The first takes the clusters
+ * that met the target, and the second new ones, so that it can move the points that the first had locked.
+ * `dense` has the same bins as those clusters. */
+whittle_status fit_landed(piece_set *landed, store *dense, qem_options kernel, piece_set *result);
+whittle_status fit_regrouped(const cluster_set *clusters, store *dense, qem_options kernel,
+                             piece_set *result);

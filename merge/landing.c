@@ -1,9 +1,11 @@
 #include "merge/landing.h"
+#include "merge/round.h"
 #include "team/checkpoint.h"
 #include <string.h>
 
 /* What a cluster could give: every edge's cost, summed up by evenly spaced ranks among them. */
 enum { QUANTILES = 128 };
+enum { QUOTA_STEP = 4 };
 
 typedef struct offer {
     uint32_t bin;
@@ -68,26 +70,28 @@ static void weigh_offers(landing *landing, uint64_t excess)
     team_sum(team, landing->quotas, landing->clusters->count);
 }
 
-/* Turns the weights into even quotas, in cluster order, that sum to the excess or one more. False when no
- * cluster has anything to offer. */
-static bool share_out(uint64_t *quotas, uint32_t count, uint64_t excess)
+/* Turns the weights into quotas that sum to the excess. They are multiples of four, the faces of a last
+ * component, but for the last one, whose cluster is returned. NO_INDEX when none has anything to offer. */
+static uint32_t share_out(uint64_t *quotas, uint32_t count, uint64_t excess)
 {
     uint64_t total = 0, sum = 0, given = 0;
     for (uint32_t bin = 0; bin < count; bin++)
         total += quotas[bin];
-    const uint64_t collapses = (excess + 1) / 2;
+    uint32_t last = NO_INDEX;
     for (uint32_t bin = 0; bin < count && total; bin++) {
         sum += quotas[bin];
         const uint64_t due =
-            sum == total ? collapses : (uint64_t)((double)sum / (double)total * (double)collapses);
-        quotas[bin] = 2 * (due - given);
+            sum == total ? excess
+                         : (uint64_t)((double)sum / (double)total * (double)excess) / QUOTA_STEP * QUOTA_STEP;
+        quotas[bin] = due - given;
+        last = quotas[bin] ? bin : last;
         given = due;
     }
-    return total > 0;
+    return last;
 }
 
 /* Collective. Gives the number of faces removed. */
-static uint64_t meet_quotas(landing *landing)
+static uint64_t meet_quotas(landing *landing, uint32_t last)
 {
     team *team = landing->clusters->team;
     store *next = store_create(team);
@@ -103,13 +107,11 @@ static uint64_t meet_quotas(landing *landing)
             const uint64_t quota = landing->quotas[offer->bin];
             qem_options kernel = landing->kernel;
             kernel.target_faces = quota < before ? before - (uint32_t)quota : 0;
-            if (quota && !checkpoint_recall_cluster(team, offer->bin, &cluster, kernel.islands_lost)) {
-                qem_simplify(&cluster, &kernel, &team->scratch);
-                checkpoint_keep_cluster(team, &cluster, kernel.islands_lost);
-            }
-            removed += before - cluster.face_count;
-            if (quota && (cluster.face_count == before ||
-                          before - cluster.face_count + 1 < quota)) /* 1 short is parity */
+            kernel.slack = offer->bin == last ? QEM_SLACK : 0;
+            if (quota)
+                simplify_or_recall(team, offer->bin, &cluster, kernel);
+            removed += (uint64_t)before - cluster.face_count; /* modulo 2^64, since a cut adds faces */
+            if (quota && (cluster.face_count >= before || before - cluster.face_count + QUOTA_STEP <= quota))
                 offer->edges = 0;
             store_put_mesh(next, team->rank, offer->bin, &cluster);
         }
@@ -150,9 +152,10 @@ whittle_status land_on_target(const cluster_set *clusters, qem_options kernel, u
     collect_offers(&landing);
     for (uint64_t triangles = clusters->triangles; triangles > target && !team_failed(team);) {
         weigh_offers(&landing, triangles - target);
-        if (!share_out(landing.quotas, clusters->count, triangles - target))
+        const uint32_t last = share_out(landing.quotas, clusters->count, triangles - target);
+        if (last == NO_INDEX)
             break;
-        triangles -= meet_quotas(&landing);
+        triangles -= meet_quotas(&landing, last);
     }
     pieces_open(result, team, clusters->layout);
     hand_over(&landing, result);

@@ -10,24 +10,40 @@ static bool read_bin(const cluster_set *clusters, uint64_t bin, mesh *cluster)
     return cluster_read(clusters->bins, bin, clusters->layout, STORE_KEEP, &clusters->team->scratch, cluster);
 }
 
-static void simplify_cluster(const cluster_set *clusters, qem_options kernel, round_goal goal, mesh *cluster)
+qem_tally simplify_or_recall(team *team, uint64_t bin, mesh *cluster, qem_options kernel)
+{
+    qem_tally own = {0}, *sum = kernel.tally;
+    kernel.tally = &own;
+    if (!checkpoint_recall_cluster(team, bin, cluster, &own, sizeof own)) {
+        qem_simplify(cluster, &kernel, &team->scratch);
+        checkpoint_keep_cluster(team, cluster, &own, sizeof own);
+    }
+    qem_tally_add(sum, own);
+    return own;
+}
+
+static qem_options kernel_for(const cluster_set *clusters, qem_options kernel, round_goal goal,
+                              const mesh *cluster)
 {
     const double kept = (double)goal.triangles / (double)clusters->triangles;
     kernel.target_faces = (uint32_t)(kept / DEPTH * cluster->face_count);
-    qem_simplify(cluster, &kernel, &clusters->team->scratch);
+    kernel.expected_faces = (uint32_t)(kept * cluster->face_count);
+    return kernel;
 }
 
 /* Simplifies evenly spaced clusters with no limit, and finds the cost below which they lose the round's
  * share. The counts are integers, so their sum does not depend on the ranks. */
-static cost_level estimate_limit(const cluster_set *clusters, qem_options kernel, round_goal goal)
+static cost_level estimate_limit(const cluster_set *clusters, qem_options kernel, round_goal goal,
+                                 uint64_t *stuck_faces)
 {
     team *team = clusters->team;
     const arena_mark outer = arena_save(&team->scratch);
-    uint64_t *removed = ARENA_ZEROED(&team->scratch, uint64_t, COST_LEVELS + 1);
+    uint64_t *removed = ARENA_ZEROED(&team->scratch, uint64_t, COST_LEVELS + 2);
     if (team_agree(team) != WHITTLE_OK || !removed)
         return 0;
-    uint64_t *sampled_faces = removed + COST_LEVELS;
-    kernel.islands_lost = NULL;
+    uint64_t *sampled_faces = removed + COST_LEVELS, *sampled_stuck = sampled_faces + 1;
+    qem_tally tally = {0};
+    kernel.tally = &tally;
     kernel.removed = removed;
     kernel.limit = NO_COST_LIMIT;
     for (size_t i = 0; i < store_bin_count(clusters->bins) && !team_failed(team); i++) {
@@ -36,13 +52,19 @@ static cost_level estimate_limit(const cluster_set *clusters, qem_options kernel
         mesh cluster;
         if (cluster_is_sampled(clusters, bin) && read_bin(clusters, bin, &cluster)) {
             *sampled_faces += cluster.face_count;
-            simplify_cluster(clusters, kernel, goal, &cluster);
+            const qem_options trial = kernel_for(clusters, kernel, goal, &cluster);
+            qem_simplify(&cluster, &trial, &team->scratch);
         }
         arena_restore(&team->scratch, mark);
     }
-    team_sum(team, removed, COST_LEVELS + 1);
+    *sampled_stuck = tally.stuck_faces;
+    team_sum(team, removed, COST_LEVELS + 2);
 
-    const double wanted = (1 - (double)goal.triangles / (double)clusters->triangles) * (double)*sampled_faces;
+    const double aim = (double)goal.triangles / (double)clusters->triangles * (double)*sampled_faces;
+    const double wanted =
+        (double)*sampled_faces - fmax(aim, (double)qem_attainable((uint64_t)aim, *sampled_stuck));
+    *stuck_faces =
+        (uint64_t)((double)*sampled_stuck / fmax(1, (double)*sampled_faces) * (double)clusters->triangles);
     cost_level limit = 0;
     for (uint64_t level = 0, sum = 0; level < COST_LEVELS - 1 && (double)sum < wanted; level++) {
         sum += removed[level];
@@ -62,11 +84,8 @@ static whittle_status sweep(const cluster_set *clusters, qem_options kernel, rou
         const uint64_t bin = store_bin(clusters->bins, i);
         const arena_mark mark = arena_save(&team->scratch);
         mesh cluster;
-        if (read_bin(clusters, bin, &cluster) &&
-            !checkpoint_recall_cluster(team, bin, &cluster, kernel.islands_lost)) {
-            simplify_cluster(clusters, kernel, goal, &cluster);
-            checkpoint_keep_cluster(team, &cluster, kernel.islands_lost);
-        }
+        if (read_bin(clusters, bin, &cluster))
+            simplify_or_recall(team, bin, &cluster, kernel_for(clusters, kernel, goal, &cluster));
         if (!team_failed(team))
             pieces_add(result, cluster_order(bin), &cluster);
         arena_restore(&team->scratch, mark);
@@ -75,10 +94,11 @@ static whittle_status sweep(const cluster_set *clusters, qem_options kernel, rou
     return pieces_seal(result);
 }
 
-whittle_status round_run(const cluster_set *clusters, qem_options kernel, round_goal goal, piece_set *result)
+whittle_status round_run(const cluster_set *clusters, qem_options kernel, round_goal goal, piece_set *result,
+                         uint64_t *stuck_faces)
 {
-    kernel.limit = goal.triangles ? estimate_limit(clusters, kernel, goal) : NO_COST_LIMIT - 1;
-    const uint64_t islands_lost = *kernel.islands_lost;
+    kernel.limit = goal.triangles ? estimate_limit(clusters, kernel, goal, stuck_faces) : NO_COST_LIMIT - 1;
+    const qem_tally before = *kernel.tally;
     for (cost_level retreat = 2 * LEVELS_PER_DOUBLING;; retreat *= 2) { /* the sample can mislead */
         pieces_open(result, clusters->team, clusters->layout);
         const whittle_status status = sweep(clusters, kernel, goal, result);
@@ -86,6 +106,6 @@ whittle_status round_run(const cluster_set *clusters, qem_options kernel, round_
             return status;
         pieces_close(result);
         kernel.limit -= retreat;
-        *kernel.islands_lost = islands_lost;
+        *kernel.tally = before;
     }
 }

@@ -9,6 +9,12 @@ typedef struct round_goal {
     uint64_t least;     /* never undershot */
 } round_goal;
 
+/* Simplifies the cluster of `bin`, or recalls the result from the checkpoint. Gives what gave way, and adds
+ * that to the kernel's tally. */
+qem_tally simplify_or_recall(team *team, uint64_t bin, mesh *cluster, qem_options kernel);
+
 /* Collective; agrees inside. Opens `result`, which the caller closes, and fills it with one piece for each
- * cluster. The round sets the target and the limit in `kernel`. */
-whittle_status round_run(const cluster_set *clusters, qem_options kernel, round_goal goal, piece_set *result);
+ * cluster. The round sets the target and the limit in `kernel`. `stuck_faces` gets an estimate of those
+ * that the options hold in place; where they are too many for the goal, the round aims higher. */
+whittle_status round_run(const cluster_set *clusters, qem_options kernel, round_goal goal, piece_set *result,
+                         uint64_t *stuck_faces);

@@ -49,7 +49,7 @@ static void fill_report(const build_state *state, whittle_hierarchy_report *repo
         report->pages += level->pages;
     }
     report->levels = state->level_count;
-    report->loosened_groups = state->loosened_groups;
+    report->loosened_groups = state->changed_groups;
     report->grid = state->grid.step;
 }
 

@@ -73,7 +73,6 @@ whittle_status simplify_goal_of(simplify_goal *goal, const whittle_simplify_opti
                                 const piece_set *input, const char *name)
 {
     *goal = (simplify_goal){.triangles = target_of(options, input->triangles),
-                            .keep_topology = options->keep_topology,
                             .kernel = qem_defaults(),
                             .join = model_units(options->join, input),
                             .dump = options->dump};
@@ -85,6 +84,7 @@ whittle_status simplify_goal_of(simplify_goal *goal, const whittle_simplify_opti
     kernel->curvature_weight = (float)options->curvature_weight;
     frexp(box_diagonal(&input->bounds), &kernel->unit_exponent);
     kernel->lock_open_borders = options->lock_borders;
+    kernel->keep_topology = options->keep_topology;
     kernel->error_limit = model_units(options->max_error, input);
     if (!options->importance)
         return WHITTLE_OK;

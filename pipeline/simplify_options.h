@@ -6,8 +6,7 @@
 #include <whittle/simplify.h>
 
 typedef struct simplify_goal {
-    uint64_t triangles; /* 0 when only the error limits the run */
-    bool keep_topology;
+    uint64_t triangles;   /* 0 when only the error limits the run */
     attribute importance; /* see goal_kernel */
     bool has_importance;
     qem_options kernel;

@@ -1,6 +1,5 @@
 /* The order of rounds: draft down to the level that the fit uses, then by cost, then the final pass. */
 #include "pipeline/simplify_pieces.h"
-#include "merge/dust.h"
 #include "merge/finish.h"
 #include "merge/landing.h"
 #include "merge/round.h"
@@ -9,12 +8,12 @@
 #include "pipeline/simplify_cracks.h"
 #include "pipeline/simplify_dump.h"
 
-typedef enum phase { JOINING, DRAFTING, RANKING, NEARING, FINISHING, UNBLOCKING, DONE } phase;
+typedef enum phase { JOINING, DRAFTING, RANKING, NEARING, FINISHING, DONE } phase;
 
 typedef struct run {
     team *team;
     const simplify_goal *goal;
-    uint64_t target;
+    uint64_t target; /* the goal's, or above it where that is out of reach */
     qem_options kernel;
     phase phase;
     piece_set *mesh;
@@ -22,7 +21,7 @@ typedef struct run {
     bool has_dense;
     saved_level *saved, *own; /* for the whole chain, and for this level */
     size_t level_count;
-    uint64_t islands_lost; /* on this rank, in this step */
+    qem_tally tally; /* on this rank, in this step */
     double first_triangles, first_progress, last_progress;
     whittle_simplify_report *report;
 } run;
@@ -52,27 +51,12 @@ static bool is_small(const run *run)
     return run->mesh->triangles <= FINAL_PASS_TRIANGLES;
 }
 
-static void sift(run *run, cluster_set *clusters)
-{
-    const bool stalled = run->phase == UNBLOCKING;
-    const dust_rule rule = {
-        run->target,
-        stalled,
-        run->phase == DRAFTING,
-        box_diagonal(&run->mesh->bounds),
-        kernel_at(run->kernel, stalled ? QEM_CAREFUL : QEM_BRISK, run->target).error_limit,
-        &run->kernel};
-    if (run->target && !run->goal->keep_topology && !team_failed(run->team))
-        run->report->dropped_components += drop_dust(clusters, &rule);
-}
-
-/* Regroups the mesh under new borders, as one cluster if it is small, and drops its dust. That consumes the
+/* Regroups the mesh under new borders, as one cluster if it is small. That consumes the
  * mesh, unless it is the first level past drafting, which is set aside for the fit. */
 static cluster_set regroup(run *run, partition *plan)
 {
     const uint64_t triangles = run->mesh->triangles;
-    const bool set_aside = run->target && run->phase != DRAFTING && run->phase != UNBLOCKING &&
-                           !run->has_dense && !is_small(run);
+    const bool set_aside = run->target && run->phase != DRAFTING && !run->has_dense && !is_small(run);
     begin_stage(run, "partition", 0.85 * (double)triangles + 0.15 * (double)run->target);
     cluster_set clusters = {.team = run->team, .layout = &run->mesh->layout, .triangles = triangles};
     if ((run->phase == DRAFTING ? partition_plan_locally : partition_plan)(
@@ -90,7 +74,6 @@ static cluster_set regroup(run *run, partition *plan)
         run->mesh->meshes = run->mesh->samples = NULL;
     }
     pieces_close(run->mesh);
-    sift(run, &clusters);
     return clusters;
 }
 
@@ -110,25 +93,22 @@ static round_goal goal_of_round(const run *run, double triangles)
 static bool run_round(run *run, qem_pace pace)
 {
     partition plan;
-    const uint64_t before = run->mesh->triangles;
     const cluster_set clusters = regroup(run, &plan);
-    /* Where much dust went, more lies across the borders. The surface must not give way to make room for it.
-     */
-    const bool dusty = clusters.triangles < before - before / 8;
-    const round_goal goal =
-        dusty ? (round_goal){clusters.triangles, 0} : goal_of_round(run, (double)clusters.triangles);
+    const round_goal goal = goal_of_round(run, (double)clusters.triangles);
     if (!team_failed(run->team)) {
         begin_stage(run, "simplify", (double)goal.triangles);
         piece_set next;
-        round_run(&clusters, kernel_at(run->kernel, pace, run->target), goal, &next);
+        uint64_t stuck = 0;
+        round_run(&clusters, kernel_at(run->kernel, pace, run->target), goal, &next, &stuck);
+        run->target = qem_attainable(run->goal->triangles, stuck);
         replace_mesh(run, &next);
     }
     store_destroy(clusters.bins);
     const uint64_t left = run->mesh->triangles;
     const double allowance = kernel_at(run->kernel, pace, run->target).error_limit;
-    return dusty || (left < clusters.triangles - clusters.triangles / 8 &&
-                     (allowance == 0 ||
-                      (left < goal.triangles + goal.triangles / 2 && run->mesh->error < allowance / 2)));
+    return (
+        left < clusters.triangles - clusters.triangles / 8 &&
+        (allowance == 0 || (left < goal.triangles + goal.triangles / 2 && run->mesh->error < allowance / 2)));
 }
 
 /* The dense level in the clusters of `plan`; NULL if none was set aside. */
@@ -150,23 +130,41 @@ static void finish_on_one_rank(run *run)
     if (!team_failed(run->team)) {
         begin_stage(run, "merge", 0);
         piece_set next;
-        finish_whole(&whole, dense, run->kernel, run->target, &next);
+        finish_whole(&whole, dense, run->kernel, run->goal->triangles, &next);
         replace_mesh(run, &next);
     }
     store_destroy(dense);
     store_destroy(whole.bins);
 }
 
-static void fit_pieces(run *run, const partition *plan)
+static void fit_pieces(run *run, const partition *landing_plan)
 {
+    const qem_options kernel = kernel_at(run->kernel, QEM_CAREFUL, run->target);
     begin_stage(run, "fit", 0);
-    store *dense = scatter_dense(run, plan);
+    store *dense = run->has_dense && team_agree(run->team) == WHITTLE_OK
+                       ? partition_scatter(landing_plan, &run->dense, STORE_KEEP)
+                       : NULL;
+    if (!dense)
+        return;
+    piece_set next;
+    const whittle_status status = fit_landed(run->mesh, dense, kernel, &next);
+    replace_mesh(run, &next);
+    store_destroy(dense);
+
+    partition plan;
+    if (status != WHITTLE_OK || partition_plan(&plan, run->mesh, CLUSTER_TRIANGLES, run->report->rounds,
+                                               &run->team->scratch) != WHITTLE_OK)
+        return;
+    const cluster_set clusters = {run->team, &run->mesh->layout,
+                                  partition_scatter(&plan, run->mesh, STORE_CONSUME), plan.cluster_count,
+                                  run->mesh->triangles};
+    dense = scatter_dense(run, &plan);
     if (dense) {
-        piece_set next;
-        finish_pieces(run->mesh, dense, kernel_at(run->kernel, QEM_CAREFUL, run->target), &next);
+        fit_regrouped(&clusters, dense, kernel, &next);
         replace_mesh(run, &next);
     }
     store_destroy(dense);
+    store_destroy(clusters.bins);
 }
 
 /* Gives true when the mesh is still above the target, and moved borders may let it go further. */
@@ -193,7 +191,6 @@ static bool land(run *run)
 static bool take_step(run *run)
 {
     const double above = is_small(run) ? 0 : (double)run->mesh->triangles / fmax((double)run->target, 1);
-    const uint64_t dropped = run->report->dropped_components;
     switch (run->phase) {
     case JOINING:
         begin_stage(run, "join", 0.8 * (double)run->mesh->triangles + 0.2 * (double)run->target);
@@ -207,13 +204,8 @@ static bool take_step(run *run)
     case NEARING:
         return above > 1.35 && run_round(run, QEM_CAREFUL);
     case FINISHING:
-    case UNBLOCKING:
-        if (run->phase == UNBLOCKING &&
-            (run->mesh->triangles <= run->target || !run->target || run->goal->keep_topology))
-            return false;
         if (!is_small(run))
-            return run->target &&
-                   (land(run) || (run->phase == UNBLOCKING && run->report->dropped_components > dropped));
+            return run->target && land(run);
         finish_on_one_rank(run);
         return false;
     default:
@@ -223,13 +215,18 @@ static bool take_step(run *run)
 
 static const char *obstacle_of(const run *run)
 {
-    if (!run->target || run->mesh->triangles <= run->target || run->kernel.error_limit > 0)
+    const qem_options *kernel = &run->kernel;
+    const bool locks = kernel->lock_open_borders || kernel->importance;
+    if (!run->goal->triangles || run->mesh->triangles <= run->goal->triangles || kernel->error_limit > 0)
         return NULL;
-    if (run->kernel.lock_open_borders || run->kernel.importance)
-        return "every remaining collapse would move a locked vertex, change the topology or fold the surface";
-    if (layout_find(&run->mesh->layout, ATTRIBUTE_TEXCOORD, NULL))
-        return "every remaining collapse would flip the texture, change the topology or fold the surface";
-    return "every remaining collapse would change the topology or fold the surface";
+    if (locks && kernel->keep_topology)
+        return "locked vertices and the kept topology hold most of them, and the shape needs the rest";
+    if (locks)
+        return "locked vertices hold most of them, and the shape needs the rest";
+    if (kernel->keep_topology)
+        return "the kept topology (holes, handles and components) holds most of them, and the shape needs "
+               "the rest";
+    return "every remaining collapse would fold the surface, or leave it less manifold";
 }
 
 /* Each earlier level's result is kept too, so that a resumed run writes all its outputs. */
@@ -239,6 +236,7 @@ static void save(run *run)
     *own = (saved_level){true,
                          run->has_dense,
                          run->phase,
+                         run->target,
                          checkpoint_save_pieces(run->mesh),
                          run->has_dense ? own->dense : (saved_step){0},
                          *run->report};
@@ -255,6 +253,7 @@ static void restore(run *run)
     const saved_level *own = run->own;
     const layout layout = run->mesh->layout;
     run->phase = own->phase;
+    run->target = own->target;
     run->has_dense = own->has_dense;
     *run->report = own->report;
     if (own->has_dense && !own->dense.number)
@@ -277,9 +276,12 @@ static void advance(run *run)
         run->phase = DONE;
     if ((!joining && run->report->rounds == round) || team_agree(run->team) != WHITTLE_OK)
         return;
-    team_sum(run->team, &run->islands_lost, 1);
-    run->report->lost_texture_islands += run->islands_lost;
-    run->islands_lost = 0;
+    team_sum(run->team, (uint64_t *)&run->tally, QEM_TALLY_COUNTS);
+    run->report->closed_holes += run->tally.holes;
+    run->report->cut_handles += run->tally.handles;
+    run->report->dropped_components += run->tally.components;
+    run->report->lost_texture_islands += run->tally.texture_islands;
+    run->tally = (qem_tally){0};
     if (run->goal->dump && !joining)
         dump_round(run->mesh, run->goal, round);
     if (run->team->checkpoint)
@@ -304,7 +306,7 @@ whittle_status simplify_pieces(piece_set *mesh, const simplify_goal *goal, doubl
                .first_progress = mesh->team->progress.to,
                .last_progress = until,
                .report = report};
-    run.kernel.islands_lost = &run.islands_lost;
+    run.kernel.tally = &run.tally;
     if (run.own->is_saved)
         restore(&run);
     else if (goal->level)
@@ -315,7 +317,7 @@ whittle_status simplify_pieces(piece_set *mesh, const simplify_goal *goal, doubl
         arena_restore(&run.team->scratch, mark);
     }
     pieces_close(&run.dense);
-    report->target_triangles = run.target;
+    report->target_triangles = goal->triangles;
     report->output_triangles = mesh->triangles;
     report->error_bound = run.kernel.error_limit > 0 ? mesh->error : 0;
     report->obstacle = obstacle_of(&run);

@@ -7,6 +7,7 @@
 typedef struct saved_level {
     bool is_saved, has_dense;
     uint32_t phase;
+    uint64_t target;
     saved_step mesh, dense; /* of number 0 for the input, which a resumed run reads again */
     whittle_simplify_report report;
 } saved_level;

@@ -18,7 +18,7 @@ typedef struct whittle_hierarchy_options {
 typedef struct whittle_hierarchy_report {
     whittle_outcome outcome;
     uint64_t input_triangles, stored_triangles, root_triangles, clusters, pages, bytes;
-    uint64_t loosened_groups; /* in which handles had to close or islands to go */
+    uint64_t loosened_groups; /* in which a hole closed, a handle was cut or a component went */
     uint32_t levels;
     double grid;
 } whittle_hierarchy_report;

@@ -25,7 +25,7 @@ typedef struct whittle_simplify_options {
     /* A vertex field, or NULL. Where it is w, the mesh stays about w times as dense; 255 or more locks. */
     const char *importance;
     bool lock_borders;  /* open borders stay bit for bit */
-    bool keep_topology; /* no component is dropped, even if the target is then missed */
+    bool keep_topology; /* every hole, handle and component stays, even if the target is then missed */
     /* If not 0, open borders closer than this are joined first, which closes cracks. In a chain, only the
      * first level's counts. */
     whittle_length join;
@@ -42,6 +42,9 @@ typedef struct whittle_simplify_report {
     uint64_t dropped_components, lost_texture_islands;
     uint64_t joins;       /* of two vertices, or of a vertex and an edge */
     const char *obstacle; /* static text on what kept the result above the target; NULL if nothing did */
+    uint64_t closed_holes, cut_handles;
+    /* From a fixed sample of the input's surface to the result, in model units. They are no bounds. */
+    double sampled_mean_distance, sampled_max_distance;
 } whittle_simplify_report;
 
 WHITTLE_API whittle_simplify_options whittle_simplify_defaults(void);

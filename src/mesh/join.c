@@ -50,6 +50,8 @@ static local_index find_or_enter(joiner *joiner, local_index v)
         return *slot = v;
     }
     vertices[first].tag |= vertices[v].tag & VERTEX_LOCKED;
+    if ((vertices[v].tag & VERTEX_RADIUS) > (vertices[first].tag & VERTEX_RADIUS))
+        vertices[first].tag ^= (vertices[first].tag ^ vertices[v].tag) & VERTEX_RADIUS;
     if (!joiner->first_of_point || same_row(joiner->mesh, first, v))
         return first;
     slot = row_slot(joiner, first, v);

@@ -11,15 +11,19 @@ global_id welded_id(const double position[3])
         memcpy(&bits, &unsigned_zero, sizeof bits);
         hash = hash_mix(hash + bits);
     }
-    return (hash & VERTEX_ID_MASK) | VERTEX_LOCKED >> 1;
+    return (hash & VERTEX_ID_MASK) | (VERTEX_ID_MASK + 1) >> 1;
 }
 
 bool mesh_allocate(mesh *mesh, const layout *layout, uint32_t vertex_count, uint32_t face_count, arena *arena)
 {
-    *mesh = (struct mesh){.layout = layout, .vertex_count = vertex_count, .face_count = face_count};
-    mesh->vertices = ARENA_NEW(arena, vertex, vertex_count);
-    mesh->attributes = ARENA_NEW(arena, attribute_word, (size_t)vertex_count * layout->width);
-    mesh->corners = ARENA_NEW(arena, local_index, 3 * (size_t)face_count);
+    *mesh = (struct mesh){.layout = layout,
+                          .vertex_count = vertex_count,
+                          .face_count = face_count,
+                          .vertex_capacity = vertex_count + MESH_SPARE,
+                          .face_capacity = face_count + MESH_SPARE};
+    mesh->vertices = ARENA_NEW(arena, vertex, mesh->vertex_capacity);
+    mesh->attributes = ARENA_NEW(arena, attribute_word, (size_t)mesh->vertex_capacity * layout->width);
+    mesh->corners = ARENA_NEW(arena, local_index, 3 * (size_t)mesh->face_capacity);
     return !arena_failed(arena);
 }
 

@@ -16,7 +16,11 @@ typedef uint64_t global_id;   /* over all ranks */
 #define VERTEX_SHARED ((uint64_t)1 << 63)
 /* Another cluster may have faces at the point, so it must stay as it is. Implies VERTEX_SHARED. */
 #define VERTEX_LOCKED ((uint64_t)1 << 62)
-#define VERTEX_ID_MASK (VERTEX_LOCKED - 1)
+/* Eight bits in which the simplifier remembers, from round to round, how far the surface has moved near the
+ * point. They rise with the distance, and 0 is none. */
+enum { VERTEX_RADIUS_SHIFT = 54 };
+#define VERTEX_RADIUS ((uint64_t)0xff << VERTEX_RADIUS_SHIFT)
+#define VERTEX_ID_MASK (((uint64_t)1 << VERTEX_RADIUS_SHIFT) - 1)
 
 typedef struct vertex {
     double position[3];
@@ -30,6 +34,7 @@ typedef struct mesh {
     attribute_word *attributes; /* a row for each vertex */
     local_index *corners;       /* three for each face, counter-clockwise */
     double error;               /* where it is measured, a bound on the distance to the input; else 0 */
+    uint32_t vertex_capacity, face_capacity; /* of the arrays; 0 where the counts may not grow */
 } mesh;
 
 static inline global_id vertex_id(const vertex *vertex)
@@ -63,6 +68,9 @@ static inline uint32_t number_by_first_use(local_index v, uint32_t *numbers, uin
 /* The id that welds: it follows from the position alone, and no file's index reaches its range.
  * Two positions may get one id, which does no harm because same_point compares both. */
 global_id welded_id(const double position[3]);
+
+/* Capacity beyond the counts. Cutting a handle adds a few vertices and faces before collapses remove them. */
+enum { MESH_SPARE = 32 };
 
 /* These three return false when `arena` has failed. Allocating leaves the arrays unset. */
 bool mesh_allocate(mesh *mesh, const layout *layout, uint32_t vertex_count, uint32_t face_count,

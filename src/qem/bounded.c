@@ -2,10 +2,12 @@
 #include "measure/bound.h"
 #include "measure/nearest.h"
 #include "measure/overlay.h"
+#include "qem/guard.h"
 #include "qem/passes.h"
 #include <string.h>
 
-enum { MOST_TRIES = 10 };
+/* The later tries make no new collapses, and hold more and more rings of points around each stray. */
+enum { MOST_TRIES = 14, TRIES_THAT_GO_ON = 7 };
 
 /* The guard's share of the allowance. A redo costs an early pace more than a few triangles do. */
 static const double LAST_LEEWAY = 0.9, EARLY_LEEWAY = 0.8;
@@ -25,7 +27,8 @@ void undo_step(mesh *cluster, const mesh *before)
 /* Marks the faces of `before` that lie under the marked faces of `after`. */
 static void mark_faces_under(const mesh *before, const mesh *after, bool *const strayed[2], arena *scratch)
 {
-    static const double weights[][3] = {{0.5, 0.5, 0}, {0, 0.5, 0.5}, {0.5, 0, 0.5}, {0.34, 0.33, 0.33}};
+    static const double weights[][3] = {{0.5, 0.5, 0}, {0, 0.5, 0.5}, {0.5, 0, 0.5}, {0.34, 0.33, 0.33},
+                                        {1, 0, 0},     {0, 1, 0},     {0, 0, 1}};
     enum { SAMPLES = sizeof weights / sizeof *weights };
     nearest_index index = {0};
     for (size_t face = 0; face < after->face_count; face++) {
@@ -61,9 +64,9 @@ bool accept_step(mesh *cluster, const mesh *before, const qem_options *options, 
     return !bound.excluded_count;
 }
 
-/* Where a try strays, the next holds the vertices. */
-static bool judge_try(mesh *cluster, const mesh *before, const qem_options *options, bool *held,
-                      arena *scratch)
+/* Where a try strays, the vertices get a strike. */
+static bool judge_try(mesh *cluster, const mesh *before, const qem_options *options, int try,
+                      uint8_t *strikes, arena *scratch)
 {
     bool *const strayed[2] = {ARENA_NEW(scratch, bool, before->face_count),
                               ARENA_NEW(scratch, bool, cluster->face_count)};
@@ -73,10 +76,19 @@ static bool judge_try(mesh *cluster, const mesh *before, const qem_options *opti
     if (!points)
         return false;
     mark_faces_under(before, cluster, strayed, scratch);
-
-    for (size_t corner = 0; corner < 3 * (size_t)before->face_count; corner++)
-        if (strayed[0][corner / 3])
-            held[points[before->corners[corner]]] = true;
+    bool *near = ARENA_ZEROED(scratch, bool, before->vertex_count);
+    const size_t corners = near ? 3 * (size_t)before->face_count : 0;
+    for (int ring = 0; ring < (try < TRIES_THAT_GO_ON ? 1 : 1 << (try - TRIES_THAT_GO_ON)); ring++) {
+        for (size_t corner = 0; corner < corners; corner++)
+            near[points[before->corners[corner]]] |= strayed[0][corner / 3];
+        for (size_t corner = 0; corner < corners; corner++)
+            strayed[0][corner / 3] |= near[points[before->corners[corner]]];
+    }
+    for (local_index v = 0; near && v < before->vertex_count; v++)
+        if (near[points[v]])
+            strikes[v] = try + 1 < TRIES_THAT_GO_ON && strikes[v] < HOLDING_STRIKES
+                             ? (uint8_t)(strikes[v] + 1)
+                             : HOLDING_STRIKES;
     return false;
 }
 
@@ -91,24 +103,30 @@ static bool is_worth_measuring(const mesh *cluster, const mesh *before, const qe
 void simplify_within_limit(mesh *cluster, const qem_options *options, arena *scratch)
 {
     mesh before;
-    bool *held = ARENA_ZEROED(scratch, bool, cluster->vertex_count);
+    uint8_t *strikes = ARENA_ZEROED(scratch, uint8_t, cluster->vertex_count);
+    collapse_log logs[2] = {{ARENA_NEW(scratch, logged_collapse, cluster->vertex_count), 0, 0},
+                            {ARENA_NEW(scratch, logged_collapse, cluster->vertex_count), 0, 0}};
     if (!mesh_copy(&before, cluster, scratch))
         return;
     const double share = options->pace == QEM_CAREFUL ? LAST_LEEWAY : EARLY_LEEWAY;
     restraint restraint = {share * (options->error_limit - before.error),
-                           options->pace != QEM_CAREFUL && !options->removed, held};
+                           options->pace != QEM_CAREFUL && !options->removed,
+                           strikes,
+                           logs[0],
+                           logs[1],
+                           false};
     for (int try = 0; try < MOST_TRIES; try++) {
         const arena_mark mark = arena_save(scratch);
-        uint64_t islands_lost = 0;
+        qem_tally tally = {0};
         qem_options trial = *options;
-        trial.islands_lost = &islands_lost;
+        trial.tally = &tally;
         const bool hopeful = restraint.hopeful;
         if (!run_passes(cluster, &trial, &restraint, scratch) || options->removed)
             return;
         const bool worthwhile = hopeful == restraint.hopeful && is_worth_measuring(cluster, &before, options);
-        if (worthwhile && judge_try(cluster, &before, options, held, scratch)) {
-            if (options->islands_lost)
-                *options->islands_lost += islands_lost;
+        if (worthwhile && judge_try(cluster, &before, options, try, strikes, scratch)) {
+            if (options->tally)
+                qem_tally_add(options->tally, tally);
             return;
         }
         arena_restore(scratch, mark);
@@ -116,6 +134,9 @@ void simplify_within_limit(mesh *cluster, const qem_options *options, arena *scr
         if (!worthwhile && !hopeful)
             return;
         restraint.hopeful = false;
-        restraint.leeway *= try < 3 ? 1 : try < 6 ? 0.95 : 0.6;
+        const collapse_log made = restraint.log;
+        restraint.log = (collapse_log){restraint.earlier.items, 0, 0};
+        restraint.earlier = made;
+        restraint.only_repeats = try + 1 >= TRIES_THAT_GO_ON;
     }
 }

@@ -2,7 +2,7 @@
 
 void list_all_edges(const patch *patch, candidates *candidates)
 {
-    const uint8_t *flags = patch->flags;
+    const point_flags *flags = patch->flags;
     /* A locked point's values cannot be solved for, so with attributes nothing collapses onto one. */
     const unsigned barred = patch->paint ? POINT_LOCKED : 0;
     edge *to = candidates->edges;
@@ -22,7 +22,7 @@ void list_all_edges(const patch *patch, candidates *candidates)
     candidates->count = (uint32_t)(to - candidates->edges);
 }
 
-void match_short_edges(const patch *patch, candidates *candidates, uint8_t *taken)
+void match_edges(const patch *patch, candidates *candidates, uint8_t *taken)
 {
     for (local_index point = 0, count = patch->point_count; point < count; point++)
         taken[point] = patch->flags[point] & POINT_LOCKED;

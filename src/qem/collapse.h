@@ -1,24 +1,42 @@
 /* Step three of a pass: testing edges against the current surface, and collapsing them. */
 #pragma once
-#include "qem/costs.h"
+#include "qem/collapse_log.h"
 #include "qem/guard.h"
+#include "qem/penalties.h"
+
+/* A candidate that was cheap enough, but cannot collapse. */
+typedef struct blocked_edge {
+    edge edge;
+    uint32_t candidate;
+    bool by_topology; /* and not by folds */
+    bool is_sharp;    /* at both ends, as all edges of a small component are */
+} blocked_edge;
 
 typedef struct walk {
+    const qem_options *options;
     const uint32_t *order; /* of candidates to try */
     uint32_t count;
-    uint32_t quota;        /* ends after this many that were collapsed or found their ends used */
-    uint32_t target_faces; /* never undershot */
-    uint64_t *removed;     /* as in qem_options */
-    float most_squared;    /* if not 0, a limit on the quadrics' estimate of the squared distance moved */
-    guard *guard;          /* may be NULL */
-    /* If not NULL, a table of the candidates that failed. One with the same place and cost has the same faces
-     * around it, and would fail again. */
-    uint32_t *failures, failure_mask;
+    uint32_t quota; /* ends after this many that were not refused or put off */
+    /* A step whose true cost is above both this and its rank is put off. */
+    cost_level ceiling;
+    float most_squared; /* if not 0, a limit on the quadrics' estimate of the squared distance moved */
+    guard *guard;       /* may be NULL */
+    collapse_log *log;  /* may be NULL */
+    penalties *penalties;
+    blocked_edge *blocked; /* may be NULL */
+    uint32_t most_blocked;
 } walk;
 
-typedef struct refusals {
-    uint32_t all, by_estimate;
-} refusals;
+typedef struct walk_counts {
+    uint32_t refused, put_off, blocked, too_far;
+} walk_counts;
+
+/* Whether the target allows a step that removes this many faces. */
+static inline bool target_allows(const patch *patch, const qem_options *options, uint32_t removed)
+{
+    return patch->face_count > options->target_faces &&
+           removed <= patch->face_count - options->target_faces + options->slack;
+}
 
 /* Lowers the patch's face count by the faces that go. */
-LANES_DECLARE(refusals, collapse_edges, (patch * patch, const candidates *candidates, const walk *walk));
+LANES_DECLARE(walk_counts, collapse_edges, (patch * patch, const candidates *candidates, const walk *walk));

@@ -1,5 +1,5 @@
 #include "qem/collapse.h"
-#include "mesh/hash.h"
+#include "qem/displacement.h"
 #include "qem/fan_lanes.h"
 #include "qem/folds.h"
 #include "qem/repaint.h"
@@ -30,7 +30,7 @@ LANES_INLINE int_lanes holding(fan_lanes faces, uint32_t name)
 
 LANES_INLINE survey survey_fans(const patch *patch, edge edge, quad place, uint32_t size_a, uint32_t size_b)
 {
-    const cone cone = cone_at(place, patch->quadrics[edge.a].normal + patch->quadrics[edge.b].normal);
+    const cone cone = cone_at(patch, place, patch->quadrics[edge.a].normal + patch->quadrics[edge.b].normal);
     survey found = {0};
     int_lanes names[MAX_FAN / LANES];
     for (uint32_t first = 0; first < size_a; first += LANES) {
@@ -52,83 +52,212 @@ LANES_INLINE survey survey_fans(const patch *patch, edge edge, quad place, uint3
     return found;
 }
 
-/* How many faces the collapse removes; 0 if it must not happen. */
-LANES_INLINE uint32_t test_collapse(patch *patch, edge edge, quad place)
+LANES_INLINE survey survey_edge(const patch *patch, edge edge, quad place)
 {
     const uint32_t size_a = fan_size(patch, edge.a), size_b = fan_size(patch, edge.b);
-    if (size_a > MAX_FAN || size_b > MAX_FAN)
-        return 0;
-    const survey found = size_a <= LANES && size_b <= LANES ? survey_fans(patch, edge, place, LANES, LANES)
-                                                            : survey_fans(patch, edge, place, size_a, size_b);
-    const bool doubtful = lanes_bits(found.doubtful);
-    uint32_t removed = 2;
+    return size_a <= LANES && size_b <= LANES ? survey_fans(patch, edge, place, LANES, LANES)
+                                              : survey_fans(patch, edge, place, size_a, size_b);
+}
+
+LANES_INLINE link_result link_of(const patch *patch, edge edge, const survey *found)
+{
     if ((patch->flags[edge.a] | patch->flags[edge.b]) & (POINT_LOCKED | POINT_IRREGULAR) ||
-        found.shared_faces != 2)
-        removed = faces_removed_soundly(patch, edge);
-    else if (found.common_neighbours != 2 || (doubtful && is_on_tetrahedron(patch, edge)))
-        return 0; /* a tetrahedron passes the count, but never the cone */
-    return removed && doubtful && !moves_without_folding(patch, edge, place) ? 0 : removed;
+        found->shared_faces != 2)
+        return test_link(patch, edge);
+    /* A tetrahedron passes the count, but never the cone. */
+    const bool holds =
+        found->common_neighbours == 2 && !(lanes_bits(found->doubtful) && is_on_tetrahedron(patch, edge));
+    return (link_result){holds ? 2 : 0, 0};
 }
 
 LANES_INLINE void merge(patch *patch, edge edge, quad place)
 {
     const uint32_t name = point_name(patch, edge.a) | (point_name(patch, edge.b) & NAME_SHARP);
-    uint8_t *flags = patch->flags;
+    point_flags *flags = patch->flags;
+    if (flags[edge.b] & POINT_DISPLACED)
+        raise_radius(patch, edge.a, point_radius(patch, edge.b));
     patch->points[edge.a] = patch->points[edge.b] = named(place, name);
     patch->partners[edge.a] = edge.b;
     flags[edge.a] |= flags[edge.a] & POINT_LOCKED ? POINT_USED : flags[edge.b] | POINT_USED | POINT_MOVED;
     flags[edge.b] |= POINT_USED;
 }
 
-/* How many faces went. */
-LANES_INLINE uint32_t try_collapse(patch *patch, edge edge, quad place, const walk *walk)
+/* A place for the merged point, with what is known of its cost so far. */
+typedef struct option {
+    quad place;
+    float cost, radius;
+    bool is_measured, flips_texture;
+} option;
+
+/* One edge's turn in the walk. */
+typedef struct attempt {
+    edge edge;
+    link_result link;
+    cost_level emphasis; /* what the user's emphasis adds to a cost's level */
+    cost_level ceiling;
+} attempt;
+
+LANES_INLINE cost_level level_of_option(const patch *patch, const attempt *attempt, const option *option)
 {
-    if (patch->flags[edge.b] & POINT_LOCKED)
-        edge = (struct edge){edge.b, edge.a};
-    const uint32_t removed = test_collapse(patch, edge, place);
-    if (!removed || removed > patch->face_count - walk->target_faces ||
-        (walk->guard && !LANES_NAME(guard_allows)(walk->guard, patch, edge, place)) ||
-        (patch->paint && !LANES_NAME(repaint)(patch, edge, place)))
-        return 0;
+    const cost_level plain = cost_to_level(patch, option->cost);
+    return plain == NO_COST_LIMIT ? plain : clamp_level(plain + attempt->emphasis);
+}
+
+/* A flipped texture triangle costs as much as a slip by half the edge's length, while the texture gives way.
+ */
+static float flip_cost(const patch *patch, edge edge)
+{
+    const quad sum = patch->quadrics[edge.a].diagonal + patch->quadrics[edge.b].diagonal;
+    const quad along = named(patch->points[edge.a], 0) - named(patch->points[edge.b], 0);
+    const float share = patch->paint->texture_share;
+    return share < 1 ? 0.25f * share * (sum[0] + sum[1] + sum[2]) * quad_square(along) : INFINITY;
+}
+
+/* Adds what the quadrics do not see. A gentle fan is a height field, where they see all. */
+LANES_INLINE void measure(patch *patch, edge edge, option *option, bool doubtful, const walk *walk)
+{
+    const bool sharp = (point_name(patch, edge.a) | point_name(patch, edge.b)) & NAME_SHARP;
+    option->is_measured = true;
+    const float folding = doubtful ? folding_cost(patch, edge, option->place) : 0;
+    option->cost += walk->guard && folding > guard_folding_limit(walk->guard) ? INFINITY : folding;
+    /* The guard does its own measuring. */
+    if ((sharp || (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN) && !walk->guard &&
+        option->cost < INFINITY) {
+        const displacement moved = LANES_NAME(measure_displacement)(patch, edge, option->place);
+        option->cost += moved.cost;
+        option->radius = moved.radius;
+    }
+}
+
+/* Makes the collapse, or raises the option's cost. */
+LANES_INLINE bool commit(patch *patch, const attempt *attempt, option *option, const walk *walk)
+{
+    const edge edge = attempt->edge;
+    if (walk->guard && !LANES_NAME(guard_allows)(walk->guard, patch, edge, option->place)) {
+        option->cost = INFINITY;
+        return false;
+    }
+    if (patch->paint && !LANES_NAME(repaint)(patch, edge, option->place, option->flips_texture)) {
+        option->cost += flip_cost(patch, edge);
+        option->flips_texture = true;
+        return false;
+    }
     if (walk->guard)
         guard_follow(walk->guard, patch, edge);
-    merge(patch, edge, place);
-    patch->face_count -= removed;
-    return removed;
+    if (walk->log)
+        log_collapse(walk->log, patch, edge, option->place);
+    if (option->radius > 0)
+        raise_radius(patch, edge.a, option->radius);
+    merge(patch, edge, option->place);
+    patch->face_count -= attempt->link.removed_faces;
+    patch->tally.holes += attempt->link.closed_holes;
+    if (walk->options->removed)
+        walk->options->removed[level_of_option(patch, attempt, option)] += attempt->link.removed_faces;
+    return true;
 }
 
-LANES_INLINE uint64_t fingerprint(quad place)
+enum { LEVEL_COLLAPSED = -1 };
+
+/* Collapses at the place that is truly cheapest, or gives the least level at which that may succeed. Without
+ * the other places, refused edges pile up while the rest of the surface pays for them. */
+static cost_level try_alternatives(patch *patch, const attempt *attempt, option best, const walk *walk)
 {
-    uint64_t halves[2];
-    memcpy(halves, &place, sizeof halves);
-    return hash_mix(halves[0] * 0x9e3779b97f4a7c15u ^ halves[1]);
+    option options[1 + ALTERNATIVES] = {best};
+    int count = 1;
+    if (!(patch->flags[attempt->edge.a] & POINT_LOCKED)) {
+        quad places[LANES];
+        LANES_NAME(cost_alternatives)(patch, attempt->edge, best.place, places);
+        for (; count <= ALTERNATIVES; count++)
+            options[count] = (option){places[count - 1], .cost = places[count - 1][3]};
+    }
+    for (;;) {
+        option *cheapest = options;
+        for (option *at = options + 1; at < options + count; at++)
+            cheapest = at->cost < cheapest->cost ? at : cheapest;
+        const cost_level level = level_of_option(patch, attempt, cheapest);
+        if (level > attempt->ceiling)
+            return level;
+        if (!cheapest->is_measured)
+            measure(patch, attempt->edge, cheapest,
+                    lanes_bits(survey_edge(patch, attempt->edge, cheapest->place).doubtful), walk);
+        else if (commit(patch, attempt, cheapest, walk))
+            return LEVEL_COLLAPSED;
+        else if (walk->guard && !cheapest->flips_texture)
+            return NO_COST_LIMIT; /* nearby places seldom please it, and each try is slow */
+    }
 }
 
-refusals LANES_NAME(collapse_edges)(patch *patch, const candidates *candidates, const walk *walk)
+LANES_INLINE cost_level try_places(patch *patch, const attempt *attempt, quad place, bool doubtful,
+                                   const walk *walk)
 {
-    uint32_t failed = 0, too_far = 0;
-    for (uint32_t i = 0;
-         i < walk->count && i - failed < walk->quota && patch->face_count > walk->target_faces; i++) {
+    option best = {place, .cost = place[3]};
+    measure(patch, attempt->edge, &best, doubtful, walk);
+    const bool will_do = best.cost == place[3] || level_of_option(patch, attempt, &best) <= attempt->ceiling;
+    if (will_do && commit(patch, attempt, &best, walk))
+        return LEVEL_COLLAPSED;
+    return will_do && !best.flips_texture ? NO_COST_LIMIT : try_alternatives(patch, attempt, best, walk);
+}
+
+LANES_INLINE bool is_sharp(const patch *patch, local_index point)
+{
+    return point_name(patch, point) & NAME_SHARP || patch->flags[point] & POINT_IRREGULAR;
+}
+
+LANES_INLINE void try_candidate(patch *patch, const candidates *candidates, uint32_t chosen, const walk *walk,
+                                walk_counts *counts)
+{
+    edge edge = candidates->edges[chosen];
+    if (patch->flags[edge.b] & POINT_LOCKED)
+        edge = (struct edge){edge.b, edge.a};
+    const quad place = candidates->places[chosen];
+    const cost_level rank = candidates->levels[chosen];
+    attempt attempt = {edge, .ceiling = rank > walk->ceiling ? rank : walk->ceiling};
+    cost_level unpenalised = rank, level = NO_COST_LIMIT;
+    const bool fits = fan_size(patch, edge.a) <= MAX_FAN && fan_size(patch, edge.b) <= MAX_FAN;
+    if (fits) {
+        const survey found = survey_edge(patch, edge, place);
+        attempt.link = link_of(patch, edge, &found);
+        if (patch->flags[edge.a] & patch->flags[edge.b] & POINT_PENALISED) {
+            const cost_level penalty = penalty_of(walk->penalties, place);
+            unpenalised -= penalty == PENALTY_REFUSED ? 0 : penalty;
+        }
+        attempt.emphasis = unpenalised - cost_to_level(patch, place[3]);
+        if (attempt.link.removed_faces && !(attempt.link.closed_holes && walk->options->keep_topology) &&
+            target_allows(patch, walk->options, attempt.link.removed_faces))
+            level = try_places(patch, &attempt, place, lanes_bits(found.doubtful), walk);
+    }
+    if (level == LEVEL_COLLAPSED)
+        return;
+    const bool put_off = level < NO_COST_LIMIT;
+    penalise(walk->penalties, patch, edge, place, put_off ? level - unpenalised : PENALTY_REFUSED);
+    counts->put_off += put_off;
+    if (put_off)
+        return;
+    const bool by_topology = fits && !attempt.link.removed_faces,
+               sharp = is_sharp(patch, edge.a) && is_sharp(patch, edge.b);
+    const bool listed = walk->blocked && (by_topology || sharp) && !(patch->flags[edge.a] & POINT_LOCKED);
+    if (listed)
+        walk->blocked[counts->blocked++] = (blocked_edge){edge, chosen, by_topology, sharp};
+    /* A cut or a pruning may take the collapse's place in the quota. */
+    counts->refused += !(listed && by_topology);
+}
+
+walk_counts LANES_NAME(collapse_edges)(patch *patch, const candidates *candidates, const walk *walk)
+{
+    walk_counts counts = {0};
+    const uint32_t target = walk->options->target_faces;
+    for (uint32_t i = 0; i < walk->count && i - counts.refused - counts.put_off < walk->quota &&
+                         patch->face_count > target && counts.blocked < walk->most_blocked;
+         i++) {
         const uint32_t chosen = walk->order[i];
         const edge edge = candidates->edges[chosen];
         if ((patch->flags[edge.a] | patch->flags[edge.b]) & POINT_USED)
             continue;
-        const quad place = candidates->places[chosen];
-        if (walk->most_squared > 0 && estimate_exceeds(patch, edge, place, walk->most_squared)) {
-            failed++, too_far++;
-            continue;
-        }
-        const uint64_t print = walk->failures ? fingerprint(place) : 0;
-        uint32_t *failure = walk->failures ? &walk->failures[print & walk->failure_mask] : NULL;
-        const uint32_t removed =
-            failure && *failure == print >> 32 ? 0 : try_collapse(patch, edge, place, walk);
-        if (!removed) {
-            failed++;
-            if (failure)
-                *failure = (uint32_t)(print >> 32);
-        } else if (walk->removed) {
-            walk->removed[candidates->levels[chosen]] += removed;
-        }
+        if (walk->most_squared > 0 &&
+            estimate_exceeds(patch, edge, candidates->places[chosen], walk->most_squared))
+            counts.refused++, counts.too_far++;
+        else
+            try_candidate(patch, candidates, chosen, walk, &counts);
     }
-    return (refusals){failed, too_far};
+    return counts;
 }

@@ -13,11 +13,30 @@ typedef struct candidates {
 /* A float's top bits are its logarithm, near enough. */
 enum { LEVEL_SHIFT = 19 };
 
-/* Where to put the merged point. The others are for edges whose best place fails the tests. */
-typedef enum placement { PLACE_BEST, PLACE_FIRST_END, PLACE_SECOND_END, PLACE_MIDDLE, PLACEMENTS } placement;
-
 /* Fills in places and levels. An edge with a locked end is placed on that end. */
-LANES_DECLARE(void, cost_edges, (const patch *patch, candidates *candidates, placement placement));
+LANES_DECLARE(void, cost_edges, (const patch *patch, candidates *candidates));
+
+/* Other places for the merged point of one edge, for when the best fails: its ends, and points between. */
+enum { ALTERNATIVES = 7 };
+LANES_DECLARE(void, cost_alternatives, (const patch *patch, edge edge, quad best, quad places[LANES]));
+
+static inline int level_offset(const patch *patch)
+{
+    enum { FLOAT_BIAS = 127 };
+    return COST_LEVELS / 2 - LEVELS_PER_DOUBLING * (FLOAT_BIAS + 6 * patch->exponent);
+}
+
+static inline cost_level clamp_level(cost_level level)
+{
+    return level < 0 ? 0 : level < NO_COST_LIMIT ? level : NO_COST_LIMIT - 1;
+}
+
+/* The cost is not negative. */
+static inline cost_level cost_to_level(const patch *patch, float cost)
+{
+    const cost_level bits = (cost_level)((attribute_word){.real = cost}.label >> LEVEL_SHIFT);
+    return cost < INFINITY ? clamp_level(bits + level_offset(patch)) : NO_COST_LIMIT;
+}
 
 /* The quadrics' estimate of the squared distance moved is a candidate's cost over their weight. */
 static inline bool estimate_exceeds(const patch *patch, edge edge, quad place, float squared)

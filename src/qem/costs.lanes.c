@@ -10,6 +10,9 @@
 static const float LEAST_PULL = 2e-6f, PULL_PER_SPREAD = 3e-4f, EVENNESS = 5e-7f;
 /* The volume constraint's softness, beside about 12 for a flat pair of fans. */
 static const float LEAST_GIVE = 0.1f, GIVE_PER_SPREAD = 20;
+/* On the sixth power of the mean distance from the planes, so that small faces do not move far for little. It
+ * takes a seventh off the largest error on a turbine blade; 300 times as much adds 3% to the mean. */
+static const float BY_DISTANCE = 3e4f;
 static const float FARTHEST_SQUARED = 16; /* from the midpoint, in half edges */
 
 /* x^T a x - 2 b.x + c */
@@ -29,10 +32,10 @@ typedef struct edge_end {
 LANES_INLINE edge_end load_ends(const patch *patch, const local_index *points)
 {
     const quad *sums = &patch->quadrics->diagonal;
-    const lanes4 diagonal = lanes_gather(sums, 3, points, 2);
+    const lanes4 diagonal = lanes_gather(sums, QUADRIC_QUADS, points, 2);
     return (edge_end){lanes_gather(patch->points, 1, points, 2).xyz,
-                      lanes_gather(sums + 2, 3, points, 2),
-                      {diagonal.xyz, lanes_gather(sums + 1, 3, points, 2).xyz},
+                      lanes_gather(sums + 2, QUADRIC_QUADS, points, 2),
+                      {diagonal.xyz, lanes_gather(sums + 1, QUADRIC_QUADS, points, 2).xyz},
                       (int_lanes)diagonal.w};
 }
 
@@ -138,10 +141,8 @@ LANES_INLINE objective add_paint(objective error, const patch *patch, const edge
     return error;
 }
 
-LANES_INLINE int_lanes level_of(lanes cost, int exponent)
+LANES_INLINE int_lanes level_of(lanes cost, int offset)
 {
-    enum { FLOAT_BIAS = 127 };
-    const int offset = COST_LEVELS / 2 - LEVELS_PER_DOUBLING * (FLOAT_BIAS + 6 * exponent);
     int_lanes level = ((int_lanes)cost >> LEVEL_SHIFT) + offset;
     level &= level > 0;
     const int_lanes valid = (cost < INFINITY) & (level < NO_COST_LIMIT);
@@ -214,29 +215,40 @@ static lanes3 solve_on_border(const patch *patch, const edge *edges, const batch
     return solve(guided, batch);
 }
 
-LANES_INLINE void price(const patch *patch, const batch *batch, placement placement, quad *places,
-                        cost_level *levels)
+LANES_INLINE lanes3 solve_batch(const patch *patch, const edge *edges, const batch *batch)
 {
-    const lanes3 half = half_edge(batch), middle = lanes3_add(batch->a, half);
-    const lanes reach = lanes3_dot(half, half), farthest = FARTHEST_SQUARED * reach;
-    const lanes shrink = lanes_sqrt(lanes_min(farthest / lanes3_dot(batch->x, batch->x), lanes_of(1)));
-    lanes3 place =
-        lanes3_snap(placement == PLACE_MIDDLE ? middle : lanes3_fma(batch->x, shrink, middle), patch->grid);
-    if (placement == PLACE_FIRST_END || placement == PLACE_SECOND_END)
-        place = placement == PLACE_FIRST_END ? batch->a : batch->b;
-    place = lanes3_select((batch->flags_a & POINT_LOCKED) != 0, batch->a,
-                          lanes3_select((batch->flags_b & POINT_LOCKED) != 0, batch->b, place));
-    const lanes error =
-        lanes_max(lanes_of(0), evaluate(batch->error, lanes3_sub(lanes3_sub(place, batch->a), half)));
-    /* The second term makes flat regions, where the first is 0, coarsen evenly. */
-    const lanes cost = lanes_fma(EVENNESS * batch->trace * reach, scatter(middle), error);
-    lanes_store(levels, (lanes)level_of(cost, patch->exponent));
-    lanes_to_quads((lanes4){place, cost}, places);
+    return lanes_bits((batch->flags_a & batch->flags_b & POINT_OPEN) != 0)
+               ? solve_on_border(patch, edges, batch)
+               : solve(batch->error, batch);
 }
 
-void LANES_NAME(cost_edges)(const patch *patch, candidates *candidates, placement placement)
+LANES_INLINE lanes3 best_place(const batch *batch)
+{
+    const lanes3 half = half_edge(batch);
+    const lanes farthest = FARTHEST_SQUARED * lanes3_dot(half, half);
+    const lanes shrink = lanes_sqrt(lanes_min(farthest / lanes3_dot(batch->x, batch->x), lanes_of(1)));
+    return lanes3_fma(batch->x, shrink, lanes3_add(batch->a, half));
+}
+
+/* The place, and in the fourth word its cost. */
+LANES_INLINE lanes4 price(const patch *patch, const batch *batch, lanes3 place)
+{
+    const lanes3 half = half_edge(batch);
+    place = lanes3_select((batch->flags_a & POINT_LOCKED) != 0, batch->a,
+                          lanes3_select((batch->flags_b & POINT_LOCKED) != 0, batch->b, place));
+    const lanes swept =
+        lanes_max(lanes_of(0), evaluate(batch->error, lanes3_sub(lanes3_sub(place, batch->a), half)));
+    const lanes squared = patch->paint ? (lanes){0} : swept / (batch->trace + 0x1p-100f);
+    const lanes error = lanes_fma(BY_DISTANCE * squared, squared * squared, swept);
+    /* The second term makes flat regions, where the first is 0, coarsen evenly. */
+    return (lanes4){place, lanes_fma(EVENNESS * batch->trace * lanes3_dot(half, half),
+                                     scatter(lanes3_add(batch->a, half)), error)};
+}
+
+void LANES_NAME(cost_edges)(const patch *patch, candidates *candidates)
 {
     enum { BATCHES = 8 };
+    const int offset = level_offset(patch);
     memset(candidates->edges + candidates->count, 0, LANES * sizeof(edge));
     for (size_t first = 0; first < candidates->count; first += (size_t)BATCHES * LANES) {
         const size_t left = (candidates->count - first + LANES - 1) / LANES,
@@ -246,11 +258,25 @@ void LANES_NAME(cost_edges)(const patch *patch, candidates *candidates, placemen
         for (size_t i = 0; i < count; i++)
             pose(patch, edges + i * LANES, &batches[i]);
         for (size_t i = 0; i < count; i++)
-            batches[i].x = lanes_bits((batches[i].flags_a & batches[i].flags_b & POINT_OPEN) != 0)
-                               ? solve_on_border(patch, edges + i * LANES, &batches[i])
-                               : solve(batches[i].error, &batches[i]);
-        for (size_t i = 0; i < count; i++)
-            price(patch, &batches[i], placement, candidates->places + first + i * LANES,
-                  candidates->levels + first + i * LANES);
+            batches[i].x = solve_batch(patch, edges + i * LANES, &batches[i]);
+        for (size_t i = 0; i < count; i++) {
+            const lanes4 priced =
+                price(patch, &batches[i], lanes3_snap(best_place(&batches[i]), patch->grid));
+            lanes_store(candidates->levels + first + i * LANES, (lanes)level_of(priced.w, offset));
+            lanes_to_quads(priced, candidates->places + first + i * LANES);
+        }
     }
+}
+
+void LANES_NAME(cost_alternatives)(const patch *patch, edge edge, quad best, quad places[LANES])
+{
+    static const lanes ALONG = {0, 1, 0.5f, 0, 1, 0.25f, 0.75f, 0.5f},
+                       TOWARD_BEST = {0, 0, 0, 0.5f, 0.5f, 0, 0, 0};
+    const struct edge edges[LANES] = {edge, edge, edge, edge, edge, edge, edge, edge};
+    batch batch;
+    pose(patch, edges, &batch);
+    const lanes3 on_edge =
+        lanes3_select(ALONG == 1, batch.b, lanes3_fma(half_edge(&batch), 2 * ALONG, batch.a));
+    const lanes3 place = lanes3_fma(lanes3_sub(lanes3_of(best), on_edge), TOWARD_BEST, on_edge);
+    lanes_to_quads(price(patch, &batch, lanes3_snap(place, patch->grid)), places);
 }

@@ -54,6 +54,6 @@ void emphasise(const patch *patch, const qem_options *options, candidates *candi
         const cost_level level = candidates->levels[i] + (cost_level)(factor.label >> LEVEL_SHIFT) -
                                  (cost_level)(one.label >> LEVEL_SHIFT);
         if (candidates->levels[i] < NO_COST_LIMIT)
-            candidates->levels[i] = level < 0 ? 0 : level < NO_COST_LIMIT ? level : NO_COST_LIMIT - 1;
+            candidates->levels[i] = clamp_level(level);
     }
 }

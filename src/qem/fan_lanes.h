@@ -1,6 +1,6 @@
 /* The quick test of a move, on eight faces of a fan at once. */
 #pragma once
-#include "qem/patch.h"
+#include "qem/folds.h"
 
 typedef struct fan_lanes {
     lanes4 next, previous;
@@ -19,14 +19,14 @@ LANES_INLINE fan_lanes fan_lanes_load(const patch *patch, local_index point, uin
 
 /* The direction that a move's faces should keep to. */
 typedef struct cone {
-    lanes3 apex, axis;
+    lanes3 apex, axis, facing;
     lanes tightness;
 } cone;
 
-LANES_INLINE cone cone_at(quad place, quad normal)
+LANES_INLINE cone cone_at(const patch *patch, quad place, quad normal)
 {
     const lanes3 axis = lanes3_of(normal);
-    return (cone){lanes3_of(place), axis, 0.25f * lanes3_dot(axis, axis)};
+    return (cone){lanes3_of(place), axis, lanes3_of(patch->facing), 0.25f * lanes3_dot(axis, axis)};
 }
 
 /* The faces that need the full test. The others have a fair shape and a normal within 60 degrees of the
@@ -39,6 +39,10 @@ LANES_INLINE int_lanes doubtful_faces(fan_lanes faces, cone cone)
     const lanes size = lanes3_dot(next, next) + lanes3_dot(previous, previous);
     const lanes along = lanes3_dot(normal, cone.axis);
     const lanes needed = cone.tightness * lanes_fma(1e-6f * size, size, lanes3_dot(normal, normal));
-    return ~(along * lanes_abs(along) > needed) |
-           (((int_lanes)faces.next.w & (int_lanes)faces.previous.w) < 0);
+    const lanes3 margin = lanes3_scale(cone.facing, FACING_MARGIN * size);
+    const lanes least_facing =
+        lanes_min(lanes_min(cone.facing.x * (normal.x - margin.x), cone.facing.y * (normal.y - margin.y)),
+                  cone.facing.z * (normal.z - margin.z));
+    return ~(along * lanes_abs(along) > needed) | (least_facing < 0) |
+           (((int_lanes)faces.next.w | (int_lanes)faces.previous.w) < 0);
 }

@@ -1,9 +1,11 @@
 #include "qem/features.h"
+#include "mesh/hash.h"
 #include "qem/paint.h"
 #include "qem/triple.h"
 
-/* The faces of a crease already hold it in most directions. */
-static const float BORDER_WEIGHT = 0.5f, SEAM_WEIGHT = 1, CREASE_WEIGHT = 0.1f;
+/* The faces of a crease already hold it in most directions. A border of weight 0.5 strayed a quarter further
+ * on a range map, for the same mean error. */
+static const float BORDER_WEIGHT = 2, SEAM_WEIGHT = 1, CREASE_WEIGHT = 0.1f;
 
 const neighbour *one_ring_find(const one_ring *ring, local_index point)
 {
@@ -23,6 +25,23 @@ static neighbour *find_or_add(one_ring *ring, local_index point)
     return at;
 }
 
+/* Each face that leaves along the edge has a third corner, and the same one comes back. */
+static bool is_doubled(const patch *patch, local_index point, const neighbour *to)
+{
+    const spoke *fan = fan_of(patch, point);
+    if (to->leaving == 1)
+        return current_point(patch, fan[to->leaving_spoke].previous) ==
+               current_point(patch, fan[to->arriving_spoke].next);
+    uint64_t balance = 0;
+    for (uint32_t i = 0; i < fan_size(patch, point); i++) {
+        const local_index next = current_point(patch, fan[i].next),
+                          previous = current_point(patch, fan[i].previous);
+        balance += (next == to->point ? hash_mix(previous + 1) : 0) -
+                   (previous == to->point ? hash_mix(next + 1) : 0);
+    }
+    return !balance;
+}
+
 void one_ring_of(const patch *patch, local_index point, one_ring *ring)
 {
     const spoke *fan = fan_of(patch, point);
@@ -36,6 +55,8 @@ void one_ring_of(const patch *patch, local_index point, one_ring *ring)
         to->leaving++, to->leaving_spoke = (uint8_t)i;
         from->arriving++, from->arriving_spoke = (uint8_t)i;
     }
+    for (neighbour *to = ring->neighbours; to < ring->neighbours + ring->count; to++)
+        to->doubled = to->leaving == to->arriving && is_doubled(patch, point, to);
 }
 
 /* Two planes that meet in the edge's line, weighted like faces of about the edge's size, or by `least`. */
@@ -74,14 +95,15 @@ static void hold_point(patch *patch, local_index point, const qem_options *optio
     /* A seam holds as firmly as the surface, or one with short edges would drag its island over the gutter.
      */
     const float faces_weight = quadric->diagonal[0] + quadric->diagonal[1] + quadric->diagonal[2];
-    uint8_t flags = patch->flags[point] & (uint8_t) ~(POINT_IRREGULAR | POINT_OPEN | POINT_MISWOUND);
+    point_flags flags = patch->flags[point] & (point_flags) ~(POINT_IRREGULAR | POINT_OPEN | POINT_MISWOUND);
     if (flags & POINT_SEAM && !paint_settle_seam(patch, point))
-        flags &= (uint8_t)~POINT_SEAM;
+        flags &= (point_flags)~POINT_SEAM;
     for (const neighbour *to = ring.neighbours; to < ring.neighbours + ring.count; to++) {
         const triple along = triple_between(patch->points[point], patch->points[to->point]);
-        if (edge_faces(to) != 2) {
+        if (edge_faces(to) != 2 || to->doubled) {
             flags |= POINT_IRREGULAR | (edge_faces(to) == 1 ? POINT_OPEN : POINT_MISWOUND);
-            hold_line(quadric, along, BORDER_WEIGHT, 0);
+            if (edge_sheets(to) != 2)
+                hold_line(quadric, along, to->doubled ? 2 * BORDER_WEIGHT : BORDER_WEIGHT, 0);
         } else if (to->leaving != to->arriving) {
             flags |= POINT_IRREGULAR | POINT_MISWOUND;
         } else {
@@ -111,8 +133,7 @@ void hold_features(patch *patch, const qem_options *options)
         paint_list_texture_spokes(patch);
 }
 
-/* The border's next point beyond `point`, coming from `from`; NO_INDEX unless there is exactly one. */
-static local_index along_border(const patch *patch, local_index point, local_index from)
+local_index along_border(const patch *patch, local_index point, local_index from)
 {
     if (fan_size(patch, point) > MAX_FAN)
         return NO_INDEX;

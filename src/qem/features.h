@@ -7,6 +7,7 @@ typedef struct neighbour {
     local_index point;
     uint8_t leaving, arriving;             /* faces that run from the point to it, and back */
     uint8_t leaving_spoke, arriving_spoke; /* the last of each, in the point's fan */
+    bool doubled;                          /* each of them is there a second time, turned over */
 } neighbour;
 
 typedef struct one_ring {
@@ -18,6 +19,15 @@ static inline int edge_faces(const neighbour *neighbour)
 {
     return neighbour ? neighbour->leaving + neighbour->arriving : 0;
 }
+
+/* The same, with a face and its turned copy as one. */
+static inline int edge_sheets(const neighbour *neighbour)
+{
+    return neighbour ? edge_faces(neighbour) >> neighbour->doubled : 0;
+}
+
+/* The border's next point beyond `point`, coming from `from`; NO_INDEX unless there is exactly one. */
+local_index along_border(const patch *patch, local_index point, local_index from);
 
 /* The current neighbours of an unused point with at most MAX_FAN faces. */
 void one_ring_of(const patch *patch, local_index point, one_ring *ring);

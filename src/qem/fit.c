@@ -8,13 +8,18 @@
 enum { LEAST_SAMPLES = 4, MOST_SAMPLES = 16 };
 /* The weight, beside a face's samples, that holds its corners to its plane. */
 static const float INERTIA = 0.01f;
+/* Samples lower than this share of the mean height weigh the same. 0.1 left 1% more error. */
+static const float LEAST_HEIGHT = 0.8f;
+/* A least height above every sample's. */
+static const float EVEN_WEIGHTS = 1e30f;
 
 struct fit {
     mesh *cluster;
     const qem_options *options;
     patch patch;
     shadow_caster caster;
-    moments *moments;
+    sample_list kept;
+    uint32_t capacity;
     double samples_per_face, owed; /* of the dense level */
     samples samples;
 };
@@ -28,32 +33,32 @@ fit *fit_begin(mesh *cluster, const qem_options *options, uint64_t dense_faces, 
     const double ratio = (double)dense_faces / cluster->face_count;
     fit->cluster = cluster;
     fit->options = options;
-    fit->moments = ARENA_ZEROED(arena, moments, cluster->face_count);
     fit->samples_per_face = ratio < LEAST_SAMPLES ? 3 : fmin(1, MOST_SAMPLES / ratio);
     fit->owed = fit->samples.count = 0;
+    fit->capacity = (uint32_t)(fit->samples_per_face * (double)dense_faces) + 1;
+    fit->kept =
+        (sample_list){0, ARENA_NEW(arena, quad, fit->capacity), ARENA_NEW(arena, local_index, fit->capacity)};
     if (!patch_load(&fit->patch, cluster, options, true, arena) ||
         !LANES_PICK(shadow_open)(&fit->caster, &fit->patch, cluster, arena))
         return NULL;
-    LANES_PICK(sum_face_quadrics)(&fit->patch, NULL);
-    hold_features(&fit->patch, options);
     return fit;
 }
 
-static void sum_moments(fit *fit)
+/* Projects the batch, and keeps the samples that met a face. */
+static void keep_samples(fit *fit)
 {
-    samples *samples = &fit->samples;
-    LANES_PICK(cast_shadows)(&fit->caster, samples);
-    for (uint32_t i = 0; i < samples->count; i++) {
-        const local_index face = samples->faces[i];
+    samples *batch = &fit->samples;
+    sample_list *kept = &fit->kept;
+    LANES_PICK(cast_shadows)(&fit->caster, batch);
+    for (uint32_t i = 0; i < batch->count && kept->count < fit->capacity; i++) {
+        const local_index face = kept->faces[kept->count] = batch->faces[i];
         if (face == NO_INDEX)
             continue;
-        const float area =
-            triple_dot(triple_of(samples->normals[i]), triple_of(frame_normal(&fit->caster.frames[face])));
-        const quad terms = samples->shadows[i], weighted = terms * area;
-        for (int row = 0; row < 4; row++)
-            fit->moments[face].rows[row] += weighted[row] * terms;
+        kept->points[kept->count] = batch->points[i];
+        kept->points[kept->count++][3] =
+            triple_dot(triple_of(batch->normals[i]), triple_of(frame_normal(&fit->caster.frames[face])));
     }
-    samples->count = 0;
+    batch->count = 0;
 }
 
 /* A face's sample is its centroid, or the three points halfway from there to the corners. */
@@ -80,21 +85,59 @@ void fit_add(fit *fit, const mesh *dense, arena *scratch)
             samples->normals[samples->count++] = normal;
         }
         if (samples->count + 3 > SHADOW_BATCH)
-            sum_moments(fit);
+            keep_samples(fit);
     }
     arena_restore(scratch, mark);
 }
 
-void fit_finish(fit *fit, arena *scratch)
+/* Gives the samples' mean height before the move. */
+static float move_points(fit *fit, float least_height, arena *scratch)
 {
     const arena_mark mark = arena_save(scratch);
-    sum_moments(fit);
+    patch *patch = &fit->patch;
+    moments *faces = ARENA_ZEROED(scratch, moments, patch->face_count);
+    if (!faces)
+        return 0;
+    const float mean_height = LANES_PICK(sum_moments)(&fit->caster, &fit->kept, least_height, faces);
     /* A face that few samples met stays near its plane. */
-    for (uint32_t face = 0; face < fit->patch.face_count; face++)
+    for (uint32_t face = 0; face < patch->face_count; face++)
         for (int corner = 0; corner < 3; corner++)
-            fit->moments[face].rows[corner][corner] +=
+            faces[face].rows[corner][corner] +=
                 INERTIA * (float)fit->samples_per_face * fit->caster.frames[face].corner[3];
-    LANES_PICK(settle_points)(&fit->patch, fit->caster.frames, fit->moments, scratch);
+    LANES_PICK(sum_face_quadrics)(patch, NULL);
+    hold_features(patch, fit->options);
+    LANES_PICK(settle_points)(patch, fit->caster.frames, faces, scratch);
+    LANES_PICK(shadow_update_frames)(&fit->caster);
+    arena_restore(scratch, mark);
+    return mean_height;
+}
+
+static void flip_toward_samples(fit *fit, float least_height, arena *scratch)
+{
+    const arena_mark mark = arena_save(scratch);
+    edge_heights *faces = ARENA_ZEROED(scratch, edge_heights, fit->patch.face_count);
+    if (!faces)
+        return;
+    LANES_PICK(sum_edge_heights)(&fit->caster, &fit->kept, least_height, faces);
+    const uint32_t flips = flip_edges(&fit->patch, &fit->caster, faces);
+    arena_restore(scratch, mark);
+    if (!flips)
+        return;
+    patch_compact(&fit->patch);
+    patch_build_fans(&fit->patch);
+    LANES_PICK(shadow_update_frames)(&fit->caster);
+    shadow_update_neighbours(&fit->caster, scratch);
+}
+
+void fit_finish(fit *fit, int refinements, arena *scratch)
+{
+    const arena_mark mark = arena_save(scratch);
+    keep_samples(fit);
+    float mean_height = move_points(fit, EVEN_WEIGHTS, scratch);
+    for (int i = 0; i < refinements && mean_height > 0 && !arena_failed(scratch); i++) {
+        flip_toward_samples(fit, LEAST_HEIGHT * mean_height, scratch);
+        mean_height = move_points(fit, LEAST_HEIGHT * mean_height, scratch);
+    }
     mesh before;
     const bool measured = fit->options->error_limit > 0 && mesh_copy(&before, fit->cluster, scratch);
     if (patch_store(&fit->patch, fit->cluster, scratch) && measured &&
@@ -103,13 +146,13 @@ void fit_finish(fit *fit, arena *scratch)
     arena_restore(scratch, mark);
 }
 
-bool qem_fit(mesh *cluster, const mesh *dense, const qem_options *options, arena *scratch)
+bool qem_fit(mesh *cluster, const mesh *dense, const qem_options *options, int refinements, arena *scratch)
 {
     const arena_mark mark = arena_save(scratch);
     fit *fit = fit_begin(cluster, options, dense->face_count, scratch);
     if (fit) {
         fit_add(fit, dense, scratch);
-        fit_finish(fit, scratch);
+        fit_finish(fit, refinements, scratch);
     }
     arena_restore(scratch, mark);
     return !arena_failed(scratch);

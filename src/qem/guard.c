@@ -27,29 +27,75 @@ static void keep_old_surface(old_surface *old, const patch *patch, size_t face_n
     arena_restore(arena, mark);
 }
 
-bool guard_open(guard *guard, const patch *patch, double leeway, arena *arena)
+static void index_if_open(old_surface *old, const patch *patch, arena *arena)
+{
+    point_flags flags = 0;
+    for (local_index point = 0; point < patch->point_count; point++)
+        flags |= patch->flags[point] & POINT_LOCKED ? 0 : patch->flags[point];
+    mesh view;
+    if (!(flags & POINT_IRREGULAR) || !patch_as_mesh(patch, &view, arena))
+        return;
+    view.corners = copy_of(patch->corners, 3 * (size_t)patch->face_count, sizeof(local_index), arena);
+    if (view.corners)
+        nearest_build(&old->nearest, &view, arena);
+}
+
+bool guard_open(guard *guard, const patch *patch, double leeway, const uint8_t *strikes, arena *arena)
 {
     const size_t points = patch->point_count;
     const size_t face_numbers =
         patch->face_count ? (size_t)patch->face_sources[patch->face_count - 1] + 1 : 0;
     const float distance = (float)fmin(leeway * patch->scale, 0x1p30);
-    *guard = (struct guard){.squared_leeway = distance * distance,
+    *guard = (struct guard){.whole_squared_leeway = distance * distance,
+                            .strikes = ARENA_NEW(arena, uint8_t, points),
                             .first_at_face = ARENA_NEW(arena, local_index, face_numbers),
                             .next_witness = ARENA_NEW(arena, local_index, points),
                             .arrivals = ARENA_ZEROED(arena, uint8_t, points),
                             .moving = ARENA_NEW(arena, local_index, points),
                             .moving_to = ARENA_NEW(arena, local_index, points)};
     keep_old_surface(&guard->old, patch, face_numbers, arena);
+    if (!arena_failed(arena))
+        index_if_open(&guard->old, patch, arena);
     if (arena_failed(arena))
         return false;
     memset(guard->first_at_face, 0xff, face_numbers * sizeof(local_index));
     for (local_index point = 0; point < points; point++) {
+        guard->strikes[point] = strikes[patch->sources[point]];
         if (fan_size(patch, point)) {
             local_index *first = &guard->first_at_face[spoke_face(patch, fan_of(patch, point))];
             guard->next_witness[point] = *first;
             *first = point;
         }
     }
+    return true;
+}
+
+static void list_moving_witnesses(guard *guard)
+{
+    for (uint32_t i = 0; i < guard->moving_count; i++) {
+        local_index *first = &guard->first_at_face[guard->moving_to[i]];
+        guard->next_witness[guard->moving[i]] = *first;
+        *first = guard->moving[i];
+    }
+}
+
+bool guard_hand_over(guard *guard, const local_index *faces, uint32_t count, const nearest_index *rest,
+                     const local_index *rest_faces)
+{
+    guard->moving_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        for (local_index witness = guard->first_at_face[faces[i]]; witness != NO_INDEX;
+             witness = guard->next_witness[witness]) {
+            const quad at = guard->old.points[witness];
+            nearest_hit hit;
+            nearest_find(rest, (double[3]){at[0], at[1], at[2]}, 0, 1, &hit);
+            if (hit.distance * hit.distance > guard_squared_leeway(guard, guard->strikes[witness]))
+                return false;
+            guard->moving[guard->moving_count] = witness;
+            guard->moving_to[guard->moving_count++] = rest_faces[hit.face];
+        }
+    }
+    list_moving_witnesses(guard);
     return true;
 }
 
@@ -60,9 +106,5 @@ void guard_follow(guard *guard, const patch *patch, edge edge)
         for (const spoke *face = fan_of(patch, point); face < fan_of(patch, point + 1); face++)
             guard->first_at_face[spoke_face(patch, face)] = NO_INDEX;
     }
-    for (uint32_t i = 0; i < guard->moving_count; i++) {
-        local_index *first = &guard->first_at_face[guard->moving_to[i]];
-        guard->next_witness[guard->moving[i]] = *first;
-        *first = guard->moving[i];
-    }
+    list_moving_witnesses(guard);
 }

@@ -4,6 +4,7 @@
  * stay on as witnesses, each listed at its nearest face, and each new edge is traced over the old faces. That
  * can miss something where the surface is tangled, so the bound is measured afterwards. */
 #pragma once
+#include "measure/nearest.h"
 #include "qem/quadrics.h"
 
 /* The surface as it was. Corners are numbered as in the patch's spoke_corners. */
@@ -12,10 +13,13 @@ typedef struct old_surface {
     uint32_t *fan_start, *spoke_corners;
     spoke *spokes;
     quad *beyond; /* for each corner, the point past its opposite edge, named by its corner or NO_INDEX */
+    nearest_index nearest; /* without faces unless the surface has a border */
 } old_surface;
 
 typedef struct guard {
-    float squared_leeway;
+    float whole_squared_leeway;
+    float squared_leeway; /* of the collapse in hand */
+    uint8_t *strikes;     /* for each witness */
     old_surface old;
     local_index *first_at_face, *next_witness;
     uint8_t *arrivals;     /* scratch, for each point */
@@ -23,8 +27,30 @@ typedef struct guard {
     local_index *moving, *moving_to;
 } guard;
 
-/* `leeway` is in model units. False when `arena` has failed. */
-bool guard_open(guard *guard, const patch *patch, double leeway, arena *arena);
+enum { HOLDING_STRIKES = 4 };
+
+/* `leeway` is in model units. `strikes` tells, for each vertex of the mesh, how often earlier tries have
+ * strayed there; each narrows the leeway around it. False when `arena` has failed. */
+bool guard_open(guard *guard, const patch *patch, double leeway, const uint8_t *strikes, arena *arena);
+
+static inline float guard_squared_leeway(const guard *guard, uint8_t strikes)
+{
+    static const float shares[HOLDING_STRIKES + 1] = {1, 0.7f, 0.4f, 0.15f, 0.15f};
+    return shares[strikes] * guard->whole_squared_leeway;
+}
+
+/* The most that turning faces over may cost. No limit on cost ends a guarded run, so without this one it
+ * would turn over any face that stays near. It lets through faces of about the leeway's size. */
+static inline float guard_folding_limit(const guard *guard)
+{
+    return guard->whole_squared_leeway * guard->whole_squared_leeway * guard->whole_squared_leeway;
+}
+
+/* Moves the witnesses of some faces, which are about to go, to those of `rest`. Changes nothing and gives
+ * false if one would be too far. Faces have their indices in the mesh, which `rest_faces` gives for those of
+ * `rest`. */
+bool guard_hand_over(guard *guard, const local_index *faces, uint32_t count, const nearest_index *rest,
+                     const local_index *rest_faces);
 
 LANES_DECLARE(bool, guard_allows, (guard * guard, const patch *patch, edge edge, quad place));
 /* Follows the collapse that was last allowed. */

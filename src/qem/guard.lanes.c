@@ -1,8 +1,8 @@
 /* After Klein, Liebich and Strasser, "Mesh reduction with error control", 1996. */
 #include "qem/guard.h"
-#include "measure/flat_triangle.h"
 #include "mesh/pages.h"
 #include "qem/costs.h"
+#include "qem/merged_fan.h"
 #include "qem/triple.h"
 
 /* Shares of the squared leeway. Where the witnesses and the quadrics' estimate are both this near, the new
@@ -12,41 +12,30 @@ static const float AMPLE_FOR_WITNESSES = 0.1f, AMPLE_FOR_ESTIMATE = 0.004f;
 /* The faces that a collapse leaves. */
 typedef struct new_fan {
     uint32_t count;
-    spoke spokes[2 * MAX_FAN + LANES];
-    local_index faces[2 * MAX_FAN + LANES];
+    spoke spokes[MERGED_FAN_CAPACITY];
+    local_index faces[MERGED_FAN_CAPACITY];
     flat_triangles flat[2 * MAX_FAN / LANES];
 } new_fan;
-
-/* Relative to `origin`, which keeps float accurate. */
-LANES_INLINE flat_triangles flatten(const quad *points, const spoke *spokes, quad centre, quad origin)
-{
-    const lanes3 from = lanes3_of(origin);
-    return flat_from_corners(lanes3_sub(lanes3_of(centre), from),
-                             lanes3_sub(lanes_gather(points, 1, &spokes->next, 2).xyz, from),
-                             lanes3_sub(lanes_gather(points, 1, &spokes->previous, 2).xyz, from));
-}
 
 /* Also lists the witnesses of all the faces that change. */
 LANES_INLINE void gather_fan(guard *guard, const patch *patch, edge edge, new_fan *fan)
 {
-    uint32_t count = 0, moving = 0;
+    uint32_t moving = 0;
     for (int end = 0; end < 2; end++) {
-        const local_index point = end ? edge.b : edge.a, other = end ? edge.a : edge.b;
+        const local_index point = end ? edge.b : edge.a;
         for (const spoke *at = fan_of(patch, point); at < fan_of(patch, point + 1); at++) {
-            const bool shared = (at->next == other) | (at->previous == other);
-            const local_index face = spoke_face(patch, at);
-            fan->spokes[count] = *at;
-            fan->faces[count] = face;
-            count += !shared & (point_name(patch, at->next) != point_name(patch, at->previous));
-            for (local_index witness = end && shared ? NO_INDEX : guard->first_at_face[face];
+            const bool listed = end && ((at->next == edge.a) | (at->previous == edge.a));
+            for (local_index witness = listed ? NO_INDEX : guard->first_at_face[spoke_face(patch, at)];
                  witness != NO_INDEX; witness = guard->next_witness[witness])
                 guard->moving[moving++] = witness;
         }
     }
-    for (uint32_t padding = count; padding < count + LANES; padding++)
-        fan->spokes[padding] = fan->spokes[0], fan->faces[padding] = fan->faces[0];
-    fan->count = count;
+    fan->count = list_merged_fan(patch, edge, fan->spokes, fan->faces);
     guard->moving_count = moving;
+    uint8_t strikes = 0;
+    for (uint32_t i = 0; i < moving; i++)
+        strikes = guard->strikes[guard->moving[i]] > strikes ? guard->strikes[guard->moving[i]] : strikes;
+    guard->squared_leeway = guard_squared_leeway(guard, strikes);
 }
 
 /* A squared distance with a small number in its lowest bits, so that the least of them names itself. */
@@ -151,9 +140,27 @@ LANES_INLINE start start_from(const old_surface *old, footing footing, quad plac
     return start;
 }
 
+/* Steps along a new edge from the share `along` to its end, each time as far as the leeway has room for. */
+static bool stays_near_by_search(const guard *guard, quad place, quad end, float along)
+{
+    enum { MOST_STEPS = 256 };
+    const float leeway = sqrtf(guard->squared_leeway),
+                length = sqrtf(triple_dot(triple_of(end), triple_of(end)));
+    while (along < 1) {
+        const quad at = place + end * along;
+        float distance = INFINITY;
+        nearest_lower(&guard->old.nearest, (double[3]){at[0], at[1], at[2]}, 0, 1, &distance);
+        if (distance > leeway)
+            return false;
+        along += fmaxf((1.1f * leeway - distance) / length, 1.0f / MOST_STEPS);
+    }
+    return true;
+}
+
 /* Eight new edges, from the origin to `end`, each followed along the line in which a plane through it cuts
- * the old surface. Leaving that surface at a border is no fault: the witnesses there have the say. */
-LANES_INLINE bool traces_stay_near(const guard *guard, const start *start, quad place, lanes3 end, lanes3 up)
+ * the old surface. One that leaves the surface at a border, as over a bay or a hole, goes on by searching. */
+LANES_INLINE bool traces_stay_near(const guard *guard, const start *start, quad place, lanes3 end, lanes3 up,
+                                   int_lanes live)
 {
     enum { MOST_STEPS = 256 };
     const lanes3 foot = lanes3_of(start->foot), leftward = lanes3_cross(up, lanes3_sub(end, foot));
@@ -172,6 +179,7 @@ LANES_INLINE bool traces_stay_near(const guard *guard, const start *start, quad 
         corner |= ahead & (int32_t)start->numbers[i];
         tracing |= ahead;
     }
+    lanes left_at = lanes_keep(tracing, lanes_of(1)); /* the share of the edge that was traced */
     const lanes inverse = 1 / (lanes3_dot(end, end) + FLT_MIN), leeway = lanes_of(guard->squared_leeway);
     for (int step = 0; step < MOST_STEPS; step++) {
         const lanes3 at = lanes3_fma(lanes3_sub(left, right), right_side / (right_side - left_side), right);
@@ -191,8 +199,15 @@ LANES_INLINE bool traces_stay_near(const guard *guard, const start *start, quad 
                         turned = (far_corner & 3) + 2 + on_left;
         right = lanes3_select(on_left, right, point), right_side = lanes_select(on_left, right_side, side);
         left = lanes3_select(on_left, point, left), left_side = lanes_select(on_left, side, left_side);
+        left_at = lanes_select(tracing & (far_corner < 0), lanes_max(along, lanes_of(0)), left_at);
         tracing &= far_corner >= 0;
         corner = ((far_corner & ~3) + turned - ((turned > 2) & 3)) & (far_corner >= 0);
+    }
+    for (unsigned lost = guard->old.nearest.face_count ? lanes_bits(live & (left_at < 1)) : 0; lost;
+         lost &= lost - 1) {
+        const int lane = __builtin_ctz(lost);
+        if (!stays_near_by_search(guard, place, (quad){end.x[lane], end.y[lane], end.z[lane]}, left_at[lane]))
+            return false;
     }
     return true;
 }
@@ -216,7 +231,21 @@ LANES_INLINE bool edges_stay_near(guard *guard, const patch *patch, const new_fa
             lanes3_sub(lanes_gather(patch->points, 1, &fan->spokes[first].next, 2).xyz, lanes3_of(place));
         const lanes3 up =
             lanes3_add(fan->flat[first / LANES].z.xyz, lanes_gather(normals, 1, mates + first, 1).xyz);
-        if (!traces_stay_near(guard, start, place, end, up))
+        if (!traces_stay_near(guard, start, place, end, up, LANE_NUMBERS < (int32_t)(fan->count - first)))
+            return false;
+    }
+    return true;
+}
+
+/* An open fan has one edge more than faces, which none of them leaves by. */
+static bool last_edge_stays_near(const guard *guard, const patch *patch, const new_fan *fan, quad place)
+{
+    for (uint32_t i = 0; i < fan->count && guard->old.nearest.face_count; i++) {
+        const local_index end = current_point(patch, fan->spokes[i].previous);
+        bool traced = false;
+        for (uint32_t other = 0; other < fan->count; other++)
+            traced |= current_point(patch, fan->spokes[other].next) == end;
+        if (!traced && !stays_near_by_search(guard, place, named(patch->points[end], 0) - place, 0))
             return false;
     }
     return true;
@@ -233,12 +262,14 @@ bool LANES_NAME(guard_allows)(guard *guard, const patch *patch, edge edge, quad 
     const float farthest = move_witnesses(guard, &fan, place);
     if (farthest > guard->squared_leeway)
         return false;
-    if (farthest < AMPLE_FOR_WITNESSES * guard->squared_leeway &&
+    const bool at_border = (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN;
+    if (!at_border && farthest < AMPLE_FOR_WITNESSES * guard->squared_leeway &&
         !estimate_exceeds(patch, edge, place, AMPLE_FOR_ESTIMATE * guard->squared_leeway))
         return true;
     const footing footing = find_footing(guard, place);
     if (footing.squared > guard->squared_leeway)
         return false;
     const start start = start_from(&guard->old, footing, place);
-    return edges_stay_near(guard, patch, &fan, &start, place);
+    return edges_stay_near(guard, patch, &fan, &start, place) &&
+           (!at_border || last_edge_stays_near(guard, patch, &fan, place));
 }

@@ -90,7 +90,15 @@ bool paint_load(patch *patch, const mesh *mesh, const local_index *points, const
         return false;
     *paint = (struct paint){.vertex_count = mesh->vertex_count,
                             .coats = ARENA_NEW(arena, coat, mesh->layout->count),
-                            .vertices = mesh->corners};
+                            .face_count = mesh->face_count,
+                            .face_capacity = mesh->face_count + mesh->face_count / 8 + MESH_SPARE,
+                            .spare_vertices = mesh->vertex_capacity > mesh->vertex_count
+                                                  ? mesh->vertex_capacity - mesh->vertex_count
+                                                  : 0,
+                            .texture_share = 1};
+    paint->vertices = ARENA_NEW(arena, local_index, 3 * (size_t)paint->face_capacity);
+    if (paint->vertices)
+        memcpy(paint->vertices, mesh->corners, 3 * sizeof(local_index) * mesh->face_count);
     for (uint32_t i = 0; i < mesh->layout->count && !arena_failed(arena); i++) {
         const attribute *attribute = &mesh->layout->attributes[i];
         if (!needs_coat(mesh, attribute, options))
@@ -110,6 +118,8 @@ bool paint_load(patch *patch, const mesh *mesh, const local_index *points, const
         paint->blends |=
             weight == 0 && attribute->kind != ATTRIBUTE_LABEL && attribute->kind != ATTRIBUTE_MATERIAL;
         load_coat(patch, coat, mesh, points, patch->partners);
+        paint->has_lines |=
+            attribute->kind == ATTRIBUTE_TEXCOORD || (coat->seamed && attribute->kind != ATTRIBUTE_FIELD);
         coat->first_side = ARENA_NEW(arena, local_index, coat->seamed ? vertices : 0);
         coat->next_side = ARENA_NEW(arena, local_index, coat->seamed ? vertices : 0);
         if (attribute->kind == ATTRIBUTE_TEXCOORD) {
@@ -140,9 +150,9 @@ static bool same_sides(const paint *paint, local_index a, local_index b)
 uint32_t paint_store(const patch *patch, mesh *mesh, arena *scratch)
 {
     const paint *paint = patch->paint;
-    local_index *owners =
-        ARENA_NEW(scratch, local_index, paint->vertex_count); /* an old vertex for each new */
-    local_index *chain = ARENA_NEW(scratch, local_index, paint->vertex_count);
+    const uint32_t most = paint->vertex_count + paint->added_vertices;
+    local_index *owners = ARENA_NEW(scratch, local_index, most); /* an old vertex for each new */
+    local_index *chain = ARENA_NEW(scratch, local_index, most);
     if (arena_failed(scratch))
         return 0;
     /* A point's first row takes its own index, where the patch has stored it; the others follow. */
@@ -156,7 +166,7 @@ uint32_t paint_store(const patch *patch, mesh *mesh, arena *scratch)
         owners[point] = owners[point] == NO_INDEX ? old : owners[point];
         for (int steps = 0;
              patch->flags[point] & POINT_SEAM && v != NO_INDEX && !same_sides(paint, owners[v], old); steps++)
-            v = steps < MAX_FAN || count == paint->vertex_count ? chain[v] : NO_INDEX;
+            v = steps < MAX_FAN || count == most ? chain[v] : NO_INDEX;
         if (v == NO_INDEX) {
             v = count++;
             owners[v] = old;
@@ -175,20 +185,14 @@ uint32_t paint_store(const patch *patch, mesh *mesh, arena *scratch)
     return count;
 }
 
-static local_index spoke_vertex(const patch *patch, uint32_t spoke)
-{
-    const uint32_t place = patch->spoke_corners[spoke];
-    return patch->paint->vertices[3 * (size_t)(place / 4) + place % 4];
-}
-
 /* Gives whether there are several. */
 static bool list_sides(const patch *patch, coat *coat, local_index point)
 {
-    const uint32_t first = patch->fan_start[point], size = fan_size(patch, point);
+    const uint32_t size = fan_size(patch, point);
     local_index sides[MAX_FAN], list = NO_INDEX;
     const local_index unlisted = NO_INDEX - 1;
     for (uint32_t i = 0; i < size; i++) {
-        sides[i] = coat->side_of[spoke_vertex(patch, first + i)];
+        sides[i] = spoke_side(patch, coat, fan_of(patch, point) + i, 0);
         coat->next_side[sides[i]] = unlisted;
     }
     for (uint32_t i = 0; i < size; i++) {
@@ -205,8 +209,11 @@ bool paint_settle_seam(patch *patch, local_index point)
     bool seam = false;
     for (coat *coat = patch->paint->coats; coat < patch->paint->coats + patch->paint->coat_count; coat++)
         seam |= coat->seamed && list_sides(patch, coat, point);
-    if (!seam && fan_size(patch, point))
-        patch->sources[point] = spoke_vertex(patch, patch->fan_start[point]);
+    if (!seam && fan_size(patch, point)) {
+        const float radius = point_radius(patch, point);
+        patch->sources[point] = spoke_vertex(patch, fan_of(patch, point), 0);
+        patch->radii[patch->sources[point]] = radius;
+    }
     return seam;
 }
 
@@ -248,5 +255,5 @@ float paint_seam_strength(const patch *patch, const spoke *left, const spoke *ri
             fmaxf(strength,
                   graded ? fminf(1, 4 * coat->weight * quad_square(coat->values[a] - coat->values[b])) : 1);
     }
-    return strength;
+    return strength * paint->texture_share;
 }

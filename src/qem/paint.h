@@ -19,19 +19,28 @@ typedef struct coat {
 struct paint {
     uint32_t coat_count, vertex_count;
     coat *coats;
-    const local_index *vertices;  /* the mesh's corners */
-    coat *texture;                /* or NULL */
+    local_index *vertices; /* the mesh's corners, and then those of the faces that cuts have added */
+    uint32_t face_count, face_capacity; /* of `vertices` */
+    uint32_t added_vertices,
+        spare_vertices;  /* at most this many more are stored, and the mesh has room for */
+    float texture_share; /* of their full weight, for texture coordinates and all seams that hold lines */
+    coat *texture;       /* or NULL */
     local_index *texture_centres; /* with a texture, the sides at each spoke's own corner */
     spoke *texture_spokes;        /* and at its other two */
+    bool has_lines;               /* a texture, or seams that hold their lines */
     bool blends;                  /* some coat is interpolated and not solved for */
-    uint64_t islands_lost;
 };
 
-/* The side at a spoke's own corner (`turn` 0), its next (1) or its previous (2). */
-static inline local_index spoke_side(const patch *patch, const coat *coat, const spoke *spoke, uint32_t turn)
+/* The mesh's vertex at a spoke's own corner (`turn` 0), its next (1) or its previous (2). */
+static inline local_index spoke_vertex(const patch *patch, const spoke *spoke, uint32_t turn)
 {
     const uint32_t corner = turned_corner(patch->spoke_corners[spoke - patch->spokes], turn);
-    return coat->side_of[patch->paint->vertices[corner - corner / 4]];
+    return patch->paint->vertices[corner - corner / 4];
+}
+
+static inline local_index spoke_side(const patch *patch, const coat *coat, const spoke *spoke, uint32_t turn)
+{
+    return coat->side_of[spoke_vertex(patch, spoke, turn)];
 }
 
 /* The one side of a point that is on no seam. */

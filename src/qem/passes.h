@@ -1,5 +1,5 @@
 #pragma once
-#include "qem/qem.h"
+#include "qem/collapse_log.h"
 
 /* How a try under an error limit is held back. */
 typedef struct restraint {
@@ -7,7 +7,9 @@ typedef struct restraint {
     /* Goes without the guard, by the quadrics' estimate alone, and ends as soon as that refuses more than a
      * few collapses. The passes then set this to false. */
     bool hopeful;
-    const bool *held; /* for each vertex, whether it is locked for this try */
+    const uint8_t *strikes;    /* for each vertex, as for guard_open; at HOLDING_STRIKES it is locked */
+    collapse_log earlier, log; /* the first is repeated, and the second filled */
+    bool only_repeats;         /* and makes no new collapses */
 } restraint;
 
 /* qem_simplify without its measuring. `restraint` may be NULL. */

@@ -49,6 +49,29 @@ static float cosine_of(double degrees)
     return (float)sum;
 }
 
+/* A radius in a tag is a float's top bits: four steps to a doubling, with the costs' unit of length at 160.
+ */
+enum { RADIUS_SHIFT = 21 };
+
+static int radius_offset(const patch *patch)
+{
+    return 4 * (127 + patch->exponent) - 160;
+}
+
+static float radius_of_tag(const patch *patch, uint64_t tag)
+{
+    const int code = (int)((tag & VERTEX_RADIUS) >> VERTEX_RADIUS_SHIFT), bits = code + radius_offset(patch);
+    return code && bits > 0 ? fminf((attribute_word){.label = (uint32_t)bits << RADIUS_SHIFT}.real, 0x1p18f)
+                            : 0;
+}
+
+static uint64_t tag_with_radius(const patch *patch, uint64_t tag, float radius)
+{
+    const uint32_t bits = (attribute_word){.real = radius}.label + (1u << (RADIUS_SHIFT - 1));
+    const int code = (int)(bits >> RADIUS_SHIFT) - radius_offset(patch);
+    return (tag & ~VERTEX_RADIUS) | (uint64_t)(code < 0 ? 0 : code > 255 ? 255 : code) << VERTEX_RADIUS_SHIFT;
+}
+
 static void load_points(patch *patch, const mesh *mesh)
 {
     for (local_index v = 0; v < mesh->vertex_count; v++) {
@@ -56,6 +79,9 @@ static void load_points(patch *patch, const mesh *mesh)
         patch->points[v] = named(patch_point(patch, from->position), v);
         patch->flags[v] = from->tag & VERTEX_LOCKED ? POINT_LOCKED : 0;
         patch->sources[v] = v;
+        patch->radii[v] = 0;
+        if (from->tag & VERTEX_RADIUS)
+            raise_radius(patch, v, radius_of_tag(patch, from->tag));
     }
 }
 
@@ -91,28 +117,39 @@ static bool load_paint(patch *patch, const mesh *mesh, const qem_options *option
     for (local_index v = 0; v < mesh->vertex_count; v++) {
         patch->points[v] = named(patch->points[v], points[v]);
         patch->flags[points[v]] |= patch->flags[v] & POINT_LOCKED;
+        raise_radius(patch, points[v], patch->radii[v]);
     }
     patch_compact(patch);
     return true;
 }
 
+static uint32_t capacity_for(uint32_t count, uint32_t capacity)
+{
+    return capacity < count ? count : capacity < count + MESH_SPARE ? capacity : count + MESH_SPARE;
+}
+
 bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool index_spokes, arena *arena)
 {
-    const size_t points = mesh->vertex_count, corners = 3 * (size_t)mesh->face_count;
+    const uint32_t points = capacity_for(mesh->vertex_count, mesh->vertex_capacity);
+    const uint32_t faces = capacity_for(mesh->face_count, mesh->face_capacity);
+    const size_t corners = 3 * (size_t)faces;
     *patch = (struct patch){.point_count = mesh->vertex_count,
                             .face_count = mesh->face_count,
                             .listed_faces = mesh->face_count,
+                            .point_capacity = points,
+                            .face_capacity = faces,
                             .points = ARENA_NEW(arena, quad, points),
-                            .flags = ARENA_NEW(arena, uint8_t, points),
+                            .flags = ARENA_NEW(arena, point_flags, points),
+                            .radii = ARENA_NEW(arena, float, points),
                             .sources = ARENA_NEW(arena, local_index, points),
                             .partners = ARENA_NEW(arena, local_index, points),
                             .corners = ARENA_NEW(arena, local_index, corners + 3 * (size_t)LANES),
-                            .fan_start = ARENA_NEW(arena, uint32_t, points + 2),
+                            .fan_start = ARENA_NEW(arena, uint32_t, (size_t)points + 2),
                             .spokes = ARENA_NEW(arena, spoke, corners + LANES),
                             .quadrics = ARENA_NEW(arena, quadric, points)};
     const bool painted = paint_is_needed(mesh, options);
     if (painted || index_spokes) {
-        patch->face_sources = ARENA_NEW(arena, local_index, (size_t)mesh->face_count + LANES);
+        patch->face_sources = ARENA_NEW(arena, local_index, (size_t)faces + LANES);
         patch->spoke_corners = ARENA_NEW(arena, uint32_t, corners);
     }
     if (arena_failed(arena))
@@ -122,7 +159,7 @@ bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool
     choose_frame(patch, mesh, options);
     patch->crease_cosine = cosine_of(options->crease_angle);
     load_points(patch, mesh);
-    memcpy(patch->corners, mesh->corners, corners * sizeof(local_index));
+    memcpy(patch->corners, mesh->corners, 3 * sizeof(local_index) * mesh->face_count);
     if (painted && !load_paint(patch, mesh, options, arena))
         return false;
     count_faces_and_flag_irregular(patch, patch->partners, (uint32_t *)patch->quadrics);
@@ -140,6 +177,8 @@ bool patch_store(const patch *patch, mesh *mesh, arena *scratch)
         vertex result = mesh->vertices[patch->sources[point]];
         for (int axis = 0; axis < 3 && patch->flags[point] & POINT_MOVED; axis++)
             result.position[axis] = patch->origin[axis] + patch->points[point][axis] * scale;
+        if (patch->flags[point] & POINT_DISPLACED)
+            result.tag = tag_with_radius(patch, result.tag, point_radius(patch, point));
         results[point] = result;
     }
     memcpy(mesh->vertices, results, patch->point_count * sizeof *results);
@@ -149,7 +188,7 @@ bool patch_store(const patch *patch, mesh *mesh, arena *scratch)
         mesh->vertex_count = paint_store(patch, mesh, scratch);
     else
         memcpy(mesh->corners, patch->corners, 3 * sizeof(local_index) * patch->face_count);
-    return !arena_failed(scratch);
+    return !arena_failed(scratch) && (!patch->has_unused_points || mesh_drop_unused(mesh, scratch));
 }
 
 /* Leaves each old point's new index in `partners`, which the pass has finished with. */
@@ -157,7 +196,7 @@ static void compact_points(patch *patch)
 {
     local_index *restrict renumbered = patch->partners, *restrict sources = patch->sources;
     local_index *restrict merged_into = patch->fan_start;
-    uint8_t *restrict flags = patch->flags;
+    point_flags *restrict flags = patch->flags;
     quad *restrict points = patch->points;
     const uint32_t count = patch->point_count;
     local_index kept = 0;
@@ -165,7 +204,7 @@ static void compact_points(patch *patch)
         merged_into[point] = current_point(patch, point);
         renumbered[point] = kept;
         points[kept] = named(points[point], kept);
-        flags[kept] = flags[point] & (uint8_t)~POINT_USED;
+        flags[kept] = flags[point] & (point_flags)~POINT_USED;
         sources[kept] = sources[point];
         kept += merged_into[point] == point;
     }
@@ -230,6 +269,35 @@ void patch_build_fans(patch *patch)
     memset(end, 0, 3 * sizeof *end * LANES);
     if (patch->face_sources)
         find_spoke_corners(patch);
+}
+
+uint32_t *patch_spoke_faces(const patch *patch, arena *arena)
+{
+    uint32_t *faces = ARENA_NEW(arena, uint32_t, 3 * (size_t)patch->face_count);
+    uint32_t *cursor = ARENA_NEW(arena, uint32_t, patch->point_count);
+    if (arena_failed(arena))
+        return NULL;
+    memcpy(cursor, patch->fan_start, patch->point_count * sizeof *cursor);
+    const local_index *corner = patch->corners;
+    for (uint32_t face = 0; face < patch->face_count; face++)
+        for (int turn = 0; turn < 3; turn++)
+            faces[cursor[*corner++]++] = face;
+    return faces;
+}
+
+bool patch_as_mesh(const patch *patch, mesh *view, arena *arena)
+{
+    static const layout bare = {0};
+    *view = (mesh){.layout = &bare,
+                   .vertex_count = patch->point_count,
+                   .face_count = patch->face_count,
+                   .vertices = ARENA_NEW(arena, vertex, patch->point_count),
+                   .corners = patch->corners};
+    for (local_index point = 0; view->vertices && point < patch->point_count; point++) {
+        const quad at = patch->points[point];
+        view->vertices[point] = (vertex){{at[0], at[1], at[2]}, point};
+    }
+    return view->vertices;
 }
 
 uint32_t *patch_opposite_corners(const patch *patch, arena *arena)

@@ -15,8 +15,12 @@ enum {
     POINT_MISWOUND = 8,
     POINT_SEAM = 16, /* has several rows of attributes */
     POINT_MOVED = 32,
-    POINT_USED = 64 /* in a collapse of this pass */
+    POINT_USED = 64,       /* in a collapse of this pass */
+    POINT_DISPLACED = 128, /* has an error radius */
+    POINT_PENALISED = 256  /* an edge or a component at it may cost more than its quadrics say */
 };
+
+typedef uint16_t point_flags;
 
 /* The fourth word of a point is its name: the index of the point it now is, and this bit where the surface
  * bends sharply. */
@@ -36,17 +40,24 @@ typedef struct quadric {
     quad diagonal;     /* xx, yy, zz, and once features are held, the point's flags */
     quad off_diagonal; /* xy, xz, yz, unused */
     quad normal;       /* the normals' sum, and the sum of their lengths */
+    quad unit_normal;  /* the sum of their directions, and their number */
 } quadric;
+
+enum { QUADRIC_QUADS = sizeof(quadric) / sizeof(quad) };
 
 typedef struct paint paint;
 
 typedef struct patch {
     uint32_t point_count, face_count;
     uint32_t listed_faces; /* within a pass, those that are gone as well */
+    uint32_t point_capacity, face_capacity;
     quad *points;
-    uint8_t *flags;
+    point_flags *flags;
     local_index *sources;  /* for each point, a vertex of the mesh */
     local_index *partners; /* for each used point, the other end of its collapse */
+    /* For each vertex of the mesh, so read through `sources`: about how far the input lies from the surface
+     * around the point. Quadrics of the current faces cannot tell, as they forget what has gone. */
+    float *radii;
     local_index *corners;
     uint32_t *fan_start;
     spoke *spokes;
@@ -59,6 +70,9 @@ typedef struct patch {
     int exponent; /* the costs' unit of length is 2 to this power, in the points' units */
     float grid;   /* in the points' units; 0 for none */
     float crease_cosine;
+    quad facing; /* for each axis, 1 or -1 if every face looks that way, else 0 */
+    bool has_unused_points, has_penalties;
+    qem_tally tally;
 } patch;
 
 static inline quad patch_point(const patch *patch, const double position[3])
@@ -103,6 +117,19 @@ static inline local_index spoke_face(const patch *patch, const spoke *spoke)
     return patch->spoke_corners[spoke - patch->spokes] / 4;
 }
 
+static inline float point_radius(const patch *patch, local_index point)
+{
+    return patch->radii[patch->sources[point]];
+}
+
+static inline void raise_radius(patch *patch, local_index point, float radius)
+{
+    if (radius > point_radius(patch, point)) {
+        patch->radii[patch->sources[point]] = radius;
+        patch->flags[point] |= POINT_DISPLACED;
+    }
+}
+
 /* Builds the fans too. False when `arena` has failed. */
 bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool index_spokes, arena *arena);
 /* Writes the patch over the mesh that it was loaded from. It must be compact. */
@@ -117,6 +144,12 @@ static inline uint32_t turned_corner(uint32_t corner, uint32_t turn)
 /* For each corner of a patch with indexed spokes, the corner beyond its opposite edge; NO_INDEX at a border
  * and for each face's fourth number. NULL on failure. */
 uint32_t *patch_opposite_corners(const patch *patch, arena *arena);
+
+/* For each spoke of a compact patch, the place of its face in `corners`. NULL on failure. */
+uint32_t *patch_spoke_faces(const patch *patch, arena *arena);
+
+/* A compact patch's positions as a mesh, which borrows the corners. False when `arena` has failed. */
+bool patch_as_mesh(const patch *patch, mesh *view, arena *arena);
 
 /* Ends a pass: drops the merged points and their faces. The fans are stale until rebuilt. */
 void patch_compact(patch *patch);

@@ -9,17 +9,45 @@ enum { LEVELS_PER_DOUBLING = 16, COST_LEVELS = 1 << 14 };
 #define NO_COST_LIMIT COST_LEVELS
 
 typedef enum qem_pace {
-    QEM_DRAFT,  /* for levels far denser than the result: short edges only */
+    QEM_DRAFT,  /* for levels far denser than the result: one edge of each face */
     QEM_BRISK,  /* by cost, in few passes */
     QEM_CAREFUL /* by cost, in many small passes */
 } qem_pace;
 
+/* What gave way. The counts are summed modulo 2^64, since cutting a handle at a border opens a hole. */
+typedef struct qem_tally {
+    uint64_t holes, handles, components, texture_islands;
+    /* Not cumulative: an estimate of the faces that the topology and the user's locks hold in place. */
+    uint64_t stuck_faces;
+} qem_tally;
+
+enum { QEM_TALLY_COUNTS = sizeof(qem_tally) / sizeof(uint64_t) };
+
+static inline void qem_tally_add(qem_tally *sum, qem_tally more)
+{
+    *sum =
+        (qem_tally){sum->holes + more.holes, sum->handles + more.handles, sum->components + more.components,
+                    sum->texture_islands + more.texture_islands, sum->stuck_faces + more.stuck_faces};
+}
+
+/* The fewest faces worth aiming at. Where stuck faces leave the rest almost nothing of the target, the rest
+ * keeps a fifth of the total: taking that too would wreck the shape for few triangles. */
+static inline uint64_t qem_attainable(uint64_t target, uint64_t stuck_faces)
+{
+    return stuck_faces > target - target / 10 ? stuck_faces + stuck_faces / 4 : target;
+}
+
+/* A slack that lets any target be met: a collapse removes two faces, and a last component four. */
+enum { QEM_SLACK = 2 };
+
 typedef struct qem_options {
     qem_pace pace;
-    uint32_t target_faces; /* never undershot */
-    cost_level limit;      /* only cheaper edges collapse */
-    int unit_exponent;     /* levels cover lengths within 2^80 of 2 to this power, either way */
-    double grid;           /* if not 0, a power of two: moved vertices land on its multiples */
+    uint32_t target_faces;
+    uint32_t expected_faces; /* where a limit on cost should end the step; 0 if at the target */
+    uint32_t slack;          /* how far the last step may undershoot the target */
+    cost_level limit;        /* only cheaper edges collapse */
+    int unit_exponent;       /* levels cover lengths within 2^80 of 2 to this power, either way */
+    double grid;             /* if not 0, a power of two: moved vertices land on its multiples */
     /* How far, as a share of the local edge length, the surface would have to move to cost as much as a
      * change of 1 in colour or normal; and how much a slip of the texture costs beside a move of the same
      * length. */
@@ -28,10 +56,11 @@ typedef struct qem_options {
     float curvature_weight;
     const attribute *importance; /* of the cluster's layout, or NULL: see whittle_simplify_options */
     bool lock_open_borders;
+    bool keep_topology; /* no hole closes, no handle is cut and no component goes */
     /* If not 0, the cluster's `error` grows by the measured distance of the step and stays within this. A
      * distance below `error_enough` may be counted as that much, which is faster. */
     double error_limit, error_enough;
-    uint64_t *islands_lost; /* if not NULL, counts the texture islands that shrank to nothing */
+    qem_tally *tally; /* if not NULL, is added to */
     /* For trial runs, which are not measured: if not NULL, COST_LEVELS counters of the faces removed. */
     uint64_t *removed;
 } qem_options;
@@ -43,20 +72,26 @@ qem_options qem_defaults(void);
 bool importance_locks(const attribute *importance, const attribute_word *row);
 
 /* Collapses edges in place, leaving VERTEX_LOCKED vertices as they are. A vertex that does not move keeps
- * its bits. Topology is kept. False when `scratch` has failed. */
+ * its bits. Closing a hole, cutting a handle and removing a component compete with the collapses by cost, and
+ * leave a manifold manifold. False when `scratch` has failed. */
 bool qem_simplify(mesh *cluster, const qem_options *options, arena *scratch);
 
 /* Sorts the edges that could collapse by cost, gives the level at the start of each of `count` equal runs,
  * and returns the number of edges. */
-uint32_t qem_survey(const mesh *cluster, const qem_options *options, cost_level *quantiles, uint32_t count,
+uint32_t qem_survey(mesh *cluster, const qem_options *options, cost_level *quantiles, uint32_t count,
                     arena *scratch);
 
-/* Marks one vertex of each point that is locked, by its tag or by `options`. NULL on failure. */
-bool *qem_locked_points(const mesh *cluster, const qem_options *options, arena *arena);
+/* Whether the options can put a target out of reach, with no error limit to protect the shape. */
+static inline bool qem_is_restricted(const qem_options *options)
+{
+    return options->error_limit == 0 &&
+           (options->keep_topology || options->lock_open_borders || options->importance);
+}
 
 /* Moves the unlocked vertices closer to a denser level of the same surface, under the tests that guard a
- * collapse. False when `scratch` has failed. */
-bool qem_fit(mesh *cluster, const mesh *dense, const qem_options *options, arena *scratch);
+ * collapse. Each of the `refinements` then flips edges and moves the vertices again, for about 2% less mean
+ * error. False when `scratch` has failed. */
+bool qem_fit(mesh *cluster, const mesh *dense, const qem_options *options, int refinements, arena *scratch);
 
 /* The same, for a dense level of `dense_faces` that comes in parts. The fit lives in `arena`; it is NULL when
  * there is nothing to fit, or after a failure. */
@@ -64,4 +99,4 @@ typedef struct fit fit;
 
 fit *fit_begin(mesh *cluster, const qem_options *options, uint64_t dense_faces, arena *arena);
 void fit_add(fit *fit, const mesh *dense, arena *scratch);
-void fit_finish(fit *fit, arena *scratch);
+void fit_finish(fit *fit, int refinements, arena *scratch);

@@ -3,27 +3,56 @@
 #include "qem/paint.h"
 #include "qem/symmetric.h"
 
-LANES_INLINE void list_shortest_edges(lanes4 a, lanes4 b, lanes4 c, edge *shortest)
+/* About the squared height of the arc over an edge. Picking edges by length alone would coarsen a fillet
+ * across as fast as along, which cost a turbine blade 40% in error. Length only decides where the surface is
+ * flat. */
+LANES_INLINE lanes sag(lanes3 a, lanes3 b, lanes3 normal_a, lanes3 normal_b)
 {
-    const lanes3 ab = lanes3_sub(b.xyz, a.xyz), bc = lanes3_sub(c.xyz, b.xyz), ca = lanes3_sub(a.xyz, c.xyz);
-    const lanes length_ab = lanes3_dot(ab, ab), length_bc = lanes3_dot(bc, bc),
-                length_ca = lanes3_dot(ca, ca);
-    const int_lanes take_bc = length_bc < length_ab, take_ca = length_ca < lanes_min(length_ab, length_bc);
-    const lanes from = lanes_select(take_ca, c.w, lanes_select(take_bc, b.w, a.w));
-    const lanes to = lanes_select(take_ca, a.w, lanes_select(take_bc, c.w, b.w));
-    lanes_store(shortest, LANES_SHUFFLE(from, to, 0, 8, 1, 9, 2, 10, 3, 11));
-    lanes_store(shortest + 4, LANES_SHUFFLE(from, to, 4, 12, 5, 13, 6, 14, 7, 15));
+    const lanes3 along = lanes3_sub(b, a);
+    const lanes height = lanes3_dot(along, lanes3_sub(normal_b, normal_a));
+    return lanes_fma(height, height, 1e-4f * lanes3_dot(along, along));
 }
 
-/* A point is sharp when its normals sum to well under their total length. */
+LANES_INLINE lanes3 mean_normals(const patch *patch, const local_index *corners)
+{
+    const lanes4 sum = lanes_gather(&patch->quadrics->normal, QUADRIC_QUADS, corners, 3);
+    return lanes3_scale(sum.xyz, 1 / (sum.w + 0x1p-100f));
+}
+
+LANES_INLINE void list_flattest_edges(const patch *patch, const local_index *corners, edge *flattest)
+{
+    const quad *points = patch->points;
+    const lanes4 a = lanes_gather(points, 1, corners, 3), b = lanes_gather(points, 1, corners + 1, 3),
+                 c = lanes_gather(points, 1, corners + 2, 3);
+    const lanes3 at_a = mean_normals(patch, corners), at_b = mean_normals(patch, corners + 1),
+                 at_c = mean_normals(patch, corners + 2);
+    const lanes sag_ab = sag(a.xyz, b.xyz, at_a, at_b), sag_bc = sag(b.xyz, c.xyz, at_b, at_c),
+                sag_ca = sag(c.xyz, a.xyz, at_c, at_a);
+    const int_lanes take_bc = sag_bc < sag_ab, take_ca = sag_ca < lanes_min(sag_ab, sag_bc);
+    /* The names' top bit is NAME_SHARP. */
+    const lanes from = lanes_abs(lanes_select(take_ca, c.w, lanes_select(take_bc, b.w, a.w)));
+    const lanes to = lanes_abs(lanes_select(take_ca, a.w, lanes_select(take_bc, c.w, b.w)));
+    lanes_store(flattest, LANES_SHUFFLE(from, to, 0, 8, 1, 9, 2, 10, 3, 11));
+    lanes_store(flattest + 4, LANES_SHUFFLE(from, to, 4, 12, 5, 13, 6, 14, 7, 15));
+}
+
+/* A point is sharp when its normals sum to well under their total length. A sliver that stands on end has no
+ * length to speak of, but takes more than 1 from the sum of the directions. */
 static void mark_sharp_points(patch *patch)
 {
     const float smooth = 0.85f;
-    for (local_index point = 0, count = patch->point_count; point < count; point++) {
-        const quad sum = patch->quadrics[point].normal, squares = sum * sum;
-        const uint32_t name =
-            squares[0] + squares[1] + squares[2] < smooth * smooth * squares[3] ? point | NAME_SHARP : point;
-        memcpy((char *)&patch->points[point] + 12, &name, sizeof name);
+    for (local_index first = 0, count = patch->point_count; first < count; first += LANES) {
+        local_index points[LANES];
+        for (local_index lane = 0; lane < LANES; lane++)
+            points[lane] = first + lane < count ? first + lane : first;
+        const lanes4 sum = lanes_gather(&patch->quadrics->normal, QUADRIC_QUADS, points, 1);
+        const lanes4 unit = lanes_gather(&patch->quadrics->unit_normal, QUADRIC_QUADS, points, 1);
+        const int_lanes sharp = (lanes3_dot(sum.xyz, sum.xyz) < smooth * smooth * sum.w * sum.w) |
+                                (lanes3_dot(unit.xyz, unit.xyz) < (unit.w - 1) * (unit.w - 1));
+        for (local_index lane = 0; lane < LANES; lane++) {
+            const uint32_t name = sharp[lane] ? points[lane] | NAME_SHARP : points[lane];
+            memcpy((char *)&patch->points[points[lane]] + 12, &name, sizeof name);
+        }
     }
 }
 
@@ -48,7 +77,7 @@ LANES_INLINE symmetric sum_slopes(const paint *paint, const local_index *faces, 
         for (size_t corner = 0; corner < 3; corner++)
             lanes4_spread(lanes_gather(coat->values, 1, sides + corner, 3), words[corner]);
         const lanes weight =
-            coat->weight * (coat->attribute->kind == ATTRIBUTE_TEXCOORD ? square : square * normal.w);
+            coat->weight * (coat == paint->texture ? paint->texture_share * square : square * normal.w);
         const size_t width = coat->attribute->width;
         quad slopes[4][LANES];
         for (size_t word = 0; word < width; word++) {
@@ -66,23 +95,55 @@ LANES_INLINE symmetric sum_slopes(const paint *paint, const local_index *faces, 
     return planes;
 }
 
-LANES_INLINE void sum_faces(patch *patch, const paint *paint, edge *shortest)
+/* Which ways the faces look, along each axis. */
+typedef struct facing {
+    lanes4 sum;
+    int_lanes not_along[3], not_against[3];
+} facing;
+
+LANES_INLINE void note_facing(facing *facing, lanes4 normal)
+{
+    const lanes parts[3] = {normal.xyz.x, normal.xyz.y, normal.xyz.z};
+    for (int axis = 0; axis < 3; axis++) {
+        facing->not_along[axis] |= (parts[axis] <= 0) & (normal.w > 0);
+        facing->not_against[axis] |= (parts[axis] >= 0) & (normal.w > 0);
+    }
+    facing->sum = (lanes4){lanes3_add(facing->sum.xyz, normal.xyz), facing->sum.w + normal.w};
+}
+
+/* A wall that rounding has tilted is no height field: keeping to its tilt would refuse most collapses. */
+LANES_INLINE quad common_facing(const facing *facing)
+{
+    lanes sums[4];
+    lanes4_spread(facing->sum, sums);
+    quad signs = {0};
+    for (int axis = 0; axis < 3; axis++)
+        if (fabsf(lanes_sum(sums[axis])[0]) > 1e-3f * lanes_sum(sums[3])[0])
+            signs[axis] =
+                (float)(!lanes_bits(facing->not_along[axis]) - !lanes_bits(facing->not_against[axis]));
+    return signs;
+}
+
+LANES_INLINE void sum_faces(patch *patch, const paint *paint)
 {
     quadric *quadrics = patch->quadrics;
     const quad *points = patch->points;
     const uint32_t face_count = patch->face_count;
+    facing facing = {0};
     memset(quadrics, 0, patch->point_count * sizeof *quadrics);
     for (uint32_t first = 0; first < face_count; first += LANES) {
         const local_index *corners = patch->corners + 3 * (size_t)first;
         const lanes4 a = lanes_gather(points, 1, corners, 3), b = lanes_gather(points, 1, corners + 1, 3),
                      c = lanes_gather(points, 1, corners + 2, 3);
-        if (shortest)
-            list_shortest_edges(a, b, c, shortest + first);
         const lanes3 ab = lanes3_sub(b.xyz, a.xyz), ac = lanes3_sub(c.xyz, a.xyz),
                      cross = lanes3_cross(ab, ac);
         const lanes4 normal = {cross, lanes_sqrt(lanes3_dot(cross, cross))};
-        quad normals[LANES]; /* the padding's faces have no area, so they add nothing */
+        quad normals[LANES], directions[LANES]; /* the padding's faces have no area, so they add nothing */
         lanes_to_quads(normal, normals);
+        const lanes inverse = lanes_keep(normal.w > 0, 1 / normal.w);
+        lanes_to_quads((lanes4){lanes3_scale(cross, inverse), lanes_keep(normal.w > 0, lanes_of(1))},
+                       directions);
+        note_facing(&facing, normal);
         quad painted[2][LANES];
         if (paint) {
             const symmetric planes = sum_slopes(paint, patch->face_sources + first, ab, ac, normal);
@@ -98,22 +159,26 @@ LANES_INLINE void sum_faces(patch *patch, const paint *paint, edge *shortest)
             for (size_t corner = 0; corner < 3; corner++) {
                 quadric *sum = &quadrics[corners[3 * lane + corner]];
                 lanes_store(sum, lanes_load(sum) + products);
-                sum->normal += normals[lane];
+                lanes_store(&sum->normal,
+                            lanes_load(&sum->normal) + lanes_pair(normals[lane], directions[lane]));
             }
         }
     }
+    patch->facing = common_facing(&facing);
 }
 
-void LANES_NAME(sum_face_quadrics)(patch *patch, edge *shortest)
+void LANES_NAME(sum_face_quadrics)(patch *patch, edge *flattest)
 {
     const paint *paint = patch->paint;
     if (paint) {
         for (const coat *coat = paint->coats; coat < paint->coats + paint->coat_count; coat++)
             if (coat->weight > 0)
                 memset(coat->slopes, 0, sizeof(quad) * paint->vertex_count * coat->attribute->width);
-        sum_faces(patch, paint, shortest);
+        sum_faces(patch, paint);
     } else {
-        sum_faces(patch, NULL, shortest);
+        sum_faces(patch, NULL);
     }
+    for (size_t first = 0; flattest && first < patch->face_count; first += LANES)
+        list_flattest_edges(patch, patch->corners + 3 * first, flattest + first);
     mark_sharp_points(patch);
 }

@@ -173,22 +173,22 @@ LANES_INLINE bool keeps_faces(const patch *patch, local_index point, local_index
 }
 
 /* Also counts the islands whose last faces go. */
-LANES_INLINE bool keeps_texture(patch *patch, edge edge, const plan *plan)
+LANES_INLINE bool keeps_texture(patch *patch, edge edge, const plan *plan, bool may_flip)
 {
     uint32_t kept = 0;
     for (int end = 0; end < 2; end++) {
         const local_index point = end ? edge.b : edge.a;
         for (uint32_t first = 0; first < fan_size(patch, point); first += LANES)
-            if (!keeps_faces(patch, point, end ? edge.a : edge.b, first, plan, &kept))
+            if (!keeps_faces(patch, point, end ? edge.a : edge.b, first, plan, &kept) && !may_flip)
                 return false;
     }
     for (uint32_t i = 0; i < plan->count && i < 32; i++)
-        patch->paint->islands_lost +=
+        patch->tally.texture_islands +=
             plan->pairs[i].a != NO_INDEX && plan->pairs[i].b != NO_INDEX && !(kept >> i & 1);
     return true;
 }
 
-bool LANES_NAME(repaint)(patch *patch, edge edge, quad place)
+bool LANES_NAME(repaint)(patch *patch, edge edge, quad place, bool may_flip)
 {
     const quad a = patch->points[edge.a], b = patch->points[edge.b];
     const triple span = triple_between(a, b);
@@ -203,7 +203,7 @@ bool LANES_NAME(repaint)(patch *patch, edge edge, quad place)
     plan plan;
     if (texture) {
         plan_coat(patch, texture, &move, &plan);
-        if (!keeps_texture(patch, edge, &plan))
+        if (!keeps_texture(patch, edge, &plan, may_flip))
             return false;
         apply_plan(texture, &plan);
     }

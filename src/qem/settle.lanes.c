@@ -8,7 +8,7 @@
 enum { SWEEPS = 4 };
 /* A full Jacobi step would leave neighbours swinging against each other. */
 static const float STEP = 0.8f;
-static const float LEAST_DAMPING = 2e-6f, DAMPING_BY_HEIGHT = 6;
+static const float LEAST_DAMPING = 2e-6f, DAMPING_BY_HEIGHT = 3;
 
 typedef struct solver {
     patch *patch;
@@ -16,7 +16,7 @@ typedef struct solver {
     const moments *faces;
     quad *rises;         /* for each face, its corners' moves along its normal */
     quad *moves, *pulls; /* for each point */
-    quadric *stiffness;  /* with the heights' squares in `normal` */
+    quadric *stiffness;  /* with the samples' weight in `diagonal`, and their heights' squares in `normal` */
 } solver;
 
 LANES_INLINE float dot3(quad a, quad b)
@@ -33,9 +33,12 @@ static void sum_stiffness(const solver *solver)
         const quad n = solver->normals[face];
         const quad diagonal = n * n,
                    off_diagonal = LANES_SHUFFLE(n, n, 0, 0, 1, 3) * LANES_SHUFFLE(n, n, 1, 2, 2, 3);
+        const quad *rows = solver->faces[face].rows, weights = rows[0] + rows[1] + rows[2];
+        const float weight = weights[0] + weights[1] + weights[2];
         for (int corner = 0; corner < 3; corner++) {
             quadric *sum = &solver->stiffness[patch->corners[3 * (size_t)face + (size_t)corner]];
             sum->diagonal += solver->faces[face].rows[corner][corner] * diagonal;
+            sum->diagonal[3] += weight;
             sum->normal += solver->faces[face].rows[3];
             sum->off_diagonal += solver->faces[face].rows[corner][corner] * off_diagonal;
         }
@@ -82,12 +85,13 @@ static void step_points(const solver *solver)
             upright[lane] = patch->paint || patch->flags[points[lane]] & POINT_OPEN ? -1 : 0;
         }
         const quad *sums = &solver->stiffness->diagonal;
-        symmetric stiffness = {lanes_gather(sums, 3, points, 1).xyz,
-                               lanes_gather(sums + 1, 3, points, 1).xyz};
-        const lanes4 fans = lanes_gather(&patch->quadrics->normal, 3, points, 1);
+        symmetric stiffness = {lanes_gather(sums, QUADRIC_QUADS, points, 1).xyz,
+                               lanes_gather(sums + 1, QUADRIC_QUADS, points, 1).xyz};
+        const lanes4 fans = lanes_gather(&patch->quadrics->normal, QUADRIC_QUADS, points, 1);
         /* A slide of a face's length costs as much as the heights do, however gently the surface bends. */
-        const lanes damping = lanes_fma(symmetric_trace(stiffness), lanes_of(LEAST_DAMPING),
-                                        DAMPING_BY_HEIGHT * lanes_gather(sums + 2, 3, points, 1).w / fans.w);
+        const lanes damping =
+            lanes_fma(symmetric_trace(stiffness), lanes_of(LEAST_DAMPING),
+                      DAMPING_BY_HEIGHT * lanes_gather(sums + 2, QUADRIC_QUADS, points, 1).w / fans.w);
         const lanes3 move = lanes_gather(solver->moves, 1, points, 1).xyz;
         const lanes3 pull = lanes3_fma(move, -damping, lanes_gather(solver->pulls, 1, points, 1).xyz);
         const lanes3 up = fans.xyz;
@@ -103,24 +107,38 @@ static void step_points(const solver *solver)
 
 static bool try_move(patch *patch, local_index point, quad place)
 {
-    const cone cone = cone_at(place, patch->quadrics[point].normal);
+    const cone cone = cone_at(patch, place, patch->quadrics[point].normal);
     int_lanes doubtful = {0};
     for (uint32_t first = 0; first < fan_size(patch, point); first += LANES) {
         const fan_lanes faces = fan_lanes_load(patch, point, first);
         doubtful |= faces.live & doubtful_faces(faces, cone);
     }
-    if (lanes_bits(doubtful) && !moves_without_folding(patch, (edge){point, point}, place))
+    if (lanes_bits(doubtful) && !moves_without_folding(patch, point, place))
         return false;
     patch->points[point] = named(place, point_name(patch, point));
     patch->flags[point] |= POINT_MOVED;
     return true;
 }
 
+/* No sample holds a tip or a border, which the planes of its faces would carry far beyond the surface. So
+ * those move by a few times their samples' height at most, and by a small part of their faces' size. */
+static quad limited_move(const solver *solver, local_index point)
+{
+    const patch *patch = solver->patch;
+    const quad move = solver->moves[point];
+    const bool open = patch->flags[point] & POINT_OPEN;
+    if (!open && !(point_name(patch, point) & NAME_SHARP))
+        return move;
+    const float squared_height = solver->stiffness[point].normal[3] / solver->stiffness[point].diagonal[3];
+    const float most = fminf((open ? 1 : 9) * squared_height, 5e-4f * patch->quadrics[point].normal[3]);
+    return dot3(move, move) > most ? move * sqrtf(most / dot3(move, move)) : move;
+}
+
 static void apply_moves(const solver *solver)
 {
     patch *patch = solver->patch;
     for (local_index point = 0; point < patch->point_count; point++) {
-        const quad move = solver->moves[point], from = named(patch->points[point], 0);
+        const quad move = limited_move(solver, point), from = named(patch->points[point], 0);
         lanes places = lanes_pair(from + move, from + move * 0.4f); /* the second is the fallback */
         places = patch->grid > 0 ? lanes_snap(places, patch->grid) : places;
         /* Moves that are mere rounding would ruffle planes. */

@@ -35,6 +35,20 @@ static inline quad frame_normal(const face_frame *frame)
     return (quad){frame->along[0][3], frame->along[1][3], frame->along[2][3]};
 }
 
+LANES_INLINE quad shadow_on(const face_frame *frame, quad point)
+{
+    const quad offset = point - frame->corner;
+    return ((quad){1} + offset[0] * frame->along[0]) +
+           (offset[1] * frame->along[1] + offset[2] * frame->along[2]);
+}
+
+/* Above a convex edge no face is quite underneath, so a walk ends this little outside one. */
+#define SHADOW_SLACK 0.02f
+
+/* After points have moved, and after faces have changed; searches do not follow either. */
+LANES_DECLARE(void, shadow_update_frames, (shadow_caster * caster));
+bool shadow_update_neighbours(shadow_caster *caster, arena *arena);
+
 /* The patch was loaded from `mesh`, with indexed spokes. False when `arena` has failed. */
 LANES_DECLARE(bool, shadow_open,
               (shadow_caster * caster, const patch *patch, const mesh *mesh, arena *arena));

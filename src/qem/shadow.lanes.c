@@ -3,12 +3,10 @@
 
 enum { MOST_STEPS = 10, STRIDE = 8 };
 
-/* Above a convex edge no face is quite underneath, so a walk ends this little outside one. */
-static const float SLACK = 0.02f;
 /* A walk may end on the wrong side of a crease, so its face must agree with the sample to 45 degrees. */
 static const float WALKED_SQUARED_COSINE = 0.5f;
 
-static void find_frames(shadow_caster *caster)
+void LANES_NAME(shadow_update_frames)(shadow_caster *caster)
 {
     const patch *patch = caster->patch;
     for (uint32_t first = 0; first < patch->face_count; first += LANES) {
@@ -35,23 +33,13 @@ static void find_frames(shadow_caster *caster)
 bool LANES_NAME(shadow_open)(shadow_caster *caster, const patch *patch, const mesh *mesh, arena *arena)
 {
     *caster = (shadow_caster){.patch = patch,
-                              .frames = ARENA_NEW(arena, face_frame, (size_t)patch->face_count + LANES),
-                              .across = patch_opposite_corners(patch, arena)};
-    if (arena_failed(arena))
+                              .frames = ARENA_NEW(arena, face_frame, (size_t)patch->face_count + LANES)};
+    if (!shadow_update_neighbours(caster, arena))
         return false;
-    find_frames(caster);
-    for (uint32_t corner = 0, end = 4 * patch->face_count; corner < end; corner++)
-        caster->across[corner] = (caster->across[corner] == NO_INDEX ? corner : caster->across[corner]) / 4;
+    LANES_NAME(shadow_update_frames)(caster);
     const bool built = nearest_build(&caster->nearest, mesh, arena);
     caster->nearest.most_leaves = 64; /* in a tangle, every sample would meet most of the faces */
     return built;
-}
-
-LANES_INLINE quad shadow_on(const face_frame *frame, quad point)
-{
-    const quad offset = point - frame->corner;
-    return ((quad){1} + offset[0] * frame->along[0]) +
-           (offset[1] * frame->along[1] + offset[2] * frame->along[2]);
 }
 
 /* The sample's normal is within the cosine's square root of the face's, and its height is modest. */
@@ -77,7 +65,7 @@ static uint32_t walk(const shadow_caster *caster, samples *samples, uint32_t *wa
             const lanes least = lanes_min(lanes_min(LANES_SHUFFLE(weights, weights, 0, 0, 0, 0, 4, 4, 4, 4),
                                                     LANES_SHUFFLE(weights, weights, 1, 1, 1, 1, 5, 5, 5, 5)),
                                           LANES_SHUFFLE(weights, weights, 2, 2, 2, 2, 6, 6, 6, 6));
-            const unsigned exits = lanes_bits((weights == least) & (weights < -SLACK)) & 7;
+            const unsigned exits = lanes_bits((weights == least) & (weights < -SHADOW_SLACK)) & 7;
             samples->faces[sample] = caster->across[4 * (size_t)face + (size_t)__builtin_ctz(exits | 8)];
             walking[left] = sample;
             left += exits != 0;

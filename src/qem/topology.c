@@ -10,7 +10,7 @@ static bool is_locked(const patch *patch, local_index point)
 static bool has_border(const one_ring *ring)
 {
     for (uint32_t i = 0; i < ring->count; i++)
-        if (edge_faces(&ring->neighbours[i]) != 2)
+        if (edge_sheets(&ring->neighbours[i]) != 2)
             return true;
     return false;
 }
@@ -62,24 +62,39 @@ static bool repeats_face(const patch *patch, edge edge, const one_ring *ring_a)
     return false;
 }
 
-uint32_t faces_removed_soundly(const patch *patch, edge edge)
+/* Whether the two edges and the collapsing one, which is open, run around a hole. */
+static bool bounds_hole(const patch *patch, edge edge, const neighbour *from_a, const neighbour *from_b)
 {
+    const local_index third = from_a->point;
+    return edge_sheets(from_a) == 1 && edge_sheets(from_b) == 1 && from_a->leaving == from_b->arriving &&
+           from_a->arriving == from_b->leaving && !(is_locked(patch, edge.a) && is_locked(patch, third)) &&
+           !count_faces(patch, edge.a, edge.b, third) && !count_faces(patch, edge.a, third, edge.b);
+}
+
+link_result test_link(const patch *patch, edge edge)
+{
+    const link_result refused = {0};
     one_ring ring_a, ring_b;
     one_ring_of(patch, edge.a, &ring_a);
     one_ring_of(patch, edge.b, &ring_b);
-    const int faces = edge_faces(one_ring_find(&ring_b, edge.a));
+    const neighbour *own = one_ring_find(&ring_b, edge.a);
+    if (!own)
+        return refused;
+    link_result result = {(uint32_t)edge_faces(own), 0};
     const bool locked = is_locked(patch, edge.a); /* then it may have borders and edges out of sight */
-    if (faces == 2 && has_border(&ring_b) && (locked || has_border(&ring_a)))
-        return 0;
+    if (edge_sheets(own) == 2 && has_border(&ring_b) && (locked || has_border(&ring_a)))
+        return refused;
     for (const neighbour *from_b = ring_b.neighbours; from_b < ring_b.neighbours + ring_b.count; from_b++) {
         if (from_b->point == edge.a)
             continue;
         const neighbour *from_a = one_ring_find(&ring_a, from_b->point);
-        if (from_a ? !edges_merge_soundly(patch, edge, from_a, from_b)
-                   : locked && is_locked(patch, from_b->point))
-            return 0;
+        if (from_a && edge_sheets(own) == 1 && bounds_hole(patch, edge, from_a, from_b))
+            result.closed_holes++;
+        else if (from_a ? !edges_merge_soundly(patch, edge, from_a, from_b)
+                        : locked && is_locked(patch, from_b->point))
+            return refused;
     }
-    return repeats_face(patch, edge, &ring_a) ? 0 : (uint32_t)faces;
+    return repeats_face(patch, edge, &ring_a) ? refused : result;
 }
 
 bool is_on_tetrahedron(const patch *patch, edge edge)

@@ -9,40 +9,36 @@ enum { VALIDATING = true };
 
 static bool count(const patch *patch, arena *scratch, soundness *counts)
 {
-    static const layout bare = {0};
     const arena_mark mark = arena_save(scratch);
-    const mesh view = {.layout = &bare,
-                       .vertex_count = patch->point_count,
-                       .face_count = patch->face_count,
-                       .vertices = ARENA_NEW(scratch, vertex, patch->point_count),
-                       .corners = patch->corners};
-    for (local_index point = 0; view.vertices && point < patch->point_count; point++) {
-        const quad at = patch->points[point];
-        assert(isfinite(at[0]) && isfinite(at[1]) && isfinite(at[2]));
-        view.vertices[point] = (vertex){{at[0], at[1], at[2]}, point};
-    }
-    const bool counted = view.vertices && soundness_count(&view, scratch, counts);
+    for (const quad *at = patch->points; at < patch->points + patch->point_count; at++)
+        assert(isfinite((*at)[0]) && isfinite((*at)[1]) && isfinite((*at)[2]));
+    mesh view;
+    const bool counted = patch_as_mesh(patch, &view, scratch) && soundness_count(&view, scratch, counts);
     arena_restore(scratch, mark);
     return counted;
 }
 
-void validate_begin(validator *validator, const patch *patch, arena *scratch)
+void validate_begin(validator *validator, const patch *patch, bool keeps_topology, arena *scratch)
 {
     validator->scratch = scratch;
+    validator->keeps_topology = keeps_topology;
     if (VALIDATING)
         count(patch, scratch, &validator->last);
 }
 
-void validate_pass(validator *validator, const patch *patch)
+void validate_pass(validator *validator, const patch *patch, uint32_t cuts)
 {
+    (void)cuts;
     soundness now;
     if (!VALIDATING || !count(patch, validator->scratch, &now))
         return;
-    assert(now.open_edges <= validator->last.open_edges);
+    /* Cutting a strip between two borders opens two edges. */
+    assert(now.open_edges <= validator->last.open_edges + 2 * (uint64_t)cuts);
     assert(now.nonmanifold_edges <= validator->last.nonmanifold_edges);
     assert(now.misoriented_edges <= validator->last.misoriented_edges);
     assert(now.duplicate_faces <= validator->last.duplicate_faces);
     assert(now.degenerate_faces <= validator->last.degenerate_faces);
-    assert(validator->last.duplicate_faces || soundness_euler(&now) == soundness_euler(&validator->last));
+    assert(!validator->keeps_topology || validator->last.duplicate_faces ||
+           soundness_euler(&now) == soundness_euler(&validator->last));
     validator->last = now;
 }

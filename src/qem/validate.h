@@ -6,8 +6,9 @@
 typedef struct validator {
     arena *scratch;
     soundness last;
+    bool keeps_topology;
 } validator;
 
-void validate_begin(validator *validator, const patch *patch, arena *scratch);
+void validate_begin(validator *validator, const patch *patch, bool keeps_topology, arena *scratch);
 /* The patch is compact. */
-void validate_pass(validator *validator, const patch *patch);
+void validate_pass(validator *validator, const patch *patch, uint32_t cuts);

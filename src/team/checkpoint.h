@@ -46,10 +46,10 @@ void checkpoint_commit(team *team);
 typedef void unit_taker(void *context, uint64_t unit, parcels parts);
 whittle_status checkpoint_replay(team *team, saved_step step, unit_taker *take, void *context);
 
-/* For a unit that changes a cluster in place, and may add to a counter (or NULL): unless the first call
+/* For a unit that changes a cluster in place, and gives `size` bytes of counts: unless the first call
  * restores both, do the work and make the second. */
-bool checkpoint_recall_cluster(team *team, uint64_t unit, mesh *cluster, uint64_t *counter);
-void checkpoint_keep_cluster(team *team, const mesh *cluster, const uint64_t *counter);
+bool checkpoint_recall_cluster(team *team, uint64_t unit, mesh *cluster, void *counts, size_t size);
+void checkpoint_keep_cluster(team *team, const mesh *cluster, const void *counts, size_t size);
 
 /* Both are collective and agree inside. Loading opens `set`, which the caller closes. */
 saved_step checkpoint_save_pieces(piece_set *set);

@@ -1,23 +1,25 @@
 /* The commonest units: a cluster, and a piece. */
 #include "mesh/packed.h"
 #include "team/checkpoint_files.h"
+#include <string.h>
 
-bool checkpoint_recall_cluster(team *team, uint64_t unit, mesh *cluster, uint64_t *counter)
+bool checkpoint_recall_cluster(team *team, uint64_t unit, mesh *cluster, void *counts, size_t size)
 {
     if (!team->checkpoint)
         return false;
-    team->checkpoint->counter_before = counter ? *counter : 0;
     const parcels parts = checkpoint_recall(team, unit, cluster, &team->scratch);
-    if (parts.count && counter)
-        *counter += parts.items[0].order;
+    if (parts.count && size)
+        memcpy(counts, parts.items[1].bytes, size);
     return parts.count && mesh_unpack(cluster, cluster->layout, parts.items[0].bytes, &team->scratch);
 }
 
-void checkpoint_keep_cluster(team *team, const mesh *cluster, const uint64_t *counter)
+void checkpoint_keep_cluster(team *team, const mesh *cluster, const void *counts, size_t size)
 {
     if (!team->checkpoint || team_failed(team))
         return;
-    checkpoint_put_mesh(team, counter ? *counter - team->checkpoint->counter_before : 0, cluster);
+    checkpoint_put_mesh(team, 0, cluster);
+    if (size)
+        checkpoint_put_copy(team, 1, counts, size);
     checkpoint_commit(team);
 }
 
@@ -29,8 +31,8 @@ saved_step checkpoint_save_pieces(piece_set *set)
         const arena_mark mark = arena_save(&team->scratch);
         mesh piece;
         if (pieces_read(set, i, STORE_KEEP, &team->scratch, &piece) &&
-            !checkpoint_recall_cluster(team, pieces_order(set, i), &piece, NULL))
-            checkpoint_keep_cluster(team, &piece, NULL);
+            !checkpoint_recall_cluster(team, pieces_order(set, i), &piece, NULL, 0))
+            checkpoint_keep_cluster(team, &piece, NULL, 0);
         arena_restore(&team->scratch, mark);
     }
     return checkpoint_end_step(team);

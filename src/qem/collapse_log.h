@@ -1,0 +1,27 @@
+/* The collapses of one try under an error limit. The next try repeats them, except where its guard is
+ * stricter, so a stray face costs only its neighbourhood. Choosing anew would change every face, and make new
+ * strays. */
+#pragma once
+#include "qem/costs.h"
+
+typedef struct logged_collapse {
+    quad place;
+    edge sources; /* its ends, as vertices of the mesh */
+    uint32_t pass;
+} logged_collapse;
+
+typedef struct collapse_log {
+    logged_collapse *items; /* with room for one for each vertex */
+    uint32_t count, pass;
+} collapse_log;
+
+static inline void log_collapse(collapse_log *log, const patch *patch, edge edge, quad place)
+{
+    log->items[log->count++] =
+        (logged_collapse){place, {patch->sources[edge.a], patch->sources[edge.b]}, log->pass};
+}
+
+/* Makes candidates, in `order`, of the pass that starts at item `first`, and gives the item after it.
+ * `points` is scratch, with an item for each vertex of the mesh. */
+uint32_t list_logged_pass(const collapse_log *log, uint32_t first, const patch *patch, local_index *points,
+                          candidates *candidates, uint32_t *order);

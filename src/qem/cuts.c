@@ -1,0 +1,357 @@
+/* After Wood, Hoppe, Desbrun and Schroeder, "Removing excess topology from isosurfaces", 2004. */
+#include "qem/cuts.h"
+#include "qem/displacement.h"
+#include "qem/features.h"
+#include "qem/folds.h"
+#include "qem/paint.h"
+#include "qem/triple.h"
+
+/* Points to look at for a way around the cut, and along a border. A longer way shortens as the mesh coarsens.
+ */
+enum { MOST_SEARCHED = 1024, MOST_BORDER_STEPS = 1 << 14 };
+
+/* A path of two points or a loop of three. The faces that run along it, and their side, get copies of them.
+ */
+typedef struct cut {
+    uint32_t count;
+    local_index points[3];
+    uint64_t moving[3];           /* for each point, the spokes on that side */
+    uint8_t along[3], against[3]; /* and those of the two faces on the edge to the next point */
+    quad copies[3];
+} cut;
+
+typedef struct cutter {
+    patch *patch;
+    arena *scratch;
+    /* For each point, CUT_NEARBY, or the last search that reached it: odd from one side, even from the other.
+     */
+    uint32_t *marks, search;
+    uint32_t *spoke_faces; /* NULL until the first cut */
+} cutter;
+
+#define CUT_NEARBY UINT32_MAX
+
+static bool is_regular(const neighbour *edge)
+{
+    return edge && edge->leaving == 1 && edge->arriving == 1 && !edge->doubled;
+}
+
+static bool can_split(const cutter *cutter, local_index point)
+{
+    const patch *patch = cutter->patch;
+    return !(patch->flags[point] & POINT_LOCKED) && fan_size(patch, point) <= MAX_FAN &&
+           cutter->marks[point] != CUT_NEARBY;
+}
+
+static bool has_open_edge(const one_ring *ring)
+{
+    for (uint32_t i = 0; i < ring->count; i++)
+        if (edge_faces(&ring->neighbours[i]) == 1)
+            return true;
+    return false;
+}
+
+/* The spokes met by turning from the edge to `from` until the edge to `until`, or one that is not regular. */
+static uint64_t sector(const patch *patch, local_index point, const one_ring *ring, local_index from,
+                       local_index until, bool forward)
+{
+    uint64_t spokes = 0;
+    for (const neighbour *at = one_ring_find(ring, from); is_regular(at) && at->point != until;) {
+        const uint8_t face = forward ? at->leaving_spoke : at->arriving_spoke;
+        if (spokes >> face & 1)
+            break;
+        spokes |= (uint64_t)1 << face;
+        at = one_ring_find(ring,
+                           forward ? fan_of(patch, point)[face].previous : fan_of(patch, point)[face].next);
+    }
+    return spokes;
+}
+
+/* False unless the path's edges are regular, and part each of its points' fans. */
+static bool find_sides(const patch *patch, cut *cut)
+{
+    for (uint32_t i = 0; i < cut->count; i++) {
+        const bool loop = cut->count == 3;
+        const local_index point = cut->points[i], next = loop || i == 0 ? cut->points[(i + 1) % 3] : NO_INDEX;
+        const local_index previous = loop || i == 1 ? cut->points[(i + 2) % 3] : NO_INDEX;
+        one_ring ring;
+        one_ring_of(patch, point, &ring);
+        const neighbour *ahead = one_ring_find(&ring, next);
+        if (next != NO_INDEX && !is_regular(ahead))
+            return false;
+        cut->along[i] = ahead ? ahead->leaving_spoke : 0;
+        cut->against[i] = ahead ? ahead->arriving_spoke : 0;
+        cut->moving[i] = sector(patch, point, &ring, next, previous, true) |
+                         sector(patch, point, &ring, previous, next, false);
+        const uint64_t staying = sector(patch, point, &ring, next, previous, false) |
+                                 sector(patch, point, &ring, previous, next, true);
+        if (cut->moving[i] & staying)
+            return false;
+    }
+    return true;
+}
+
+static bool is_on_cut(const cut *cut, local_index point)
+{
+    return point == cut->points[0] || point == cut->points[1] || (cut->count == 3 && point == cut->points[2]);
+}
+
+/* A search from both sides of a cut at once. */
+typedef struct flood {
+    local_index queues[2][MOST_SEARCHED];
+    uint32_t counts[2];
+    bool met;
+} flood;
+
+static void reach(cutter *cutter, const cut *cut, flood *flood, uint32_t side, spoke face)
+{
+    for (int end = 0; end < 2; end++) {
+        const local_index point = end ? face.previous : face.next;
+        uint32_t *mark = &cutter->marks[point];
+        if (*mark == cutter->search + side || *mark == CUT_NEARBY || is_on_cut(cut, point))
+            continue;
+        flood->met |= *mark == cutter->search + !side;
+        *mark = cutter->search + side;
+        if (flood->counts[side] < MOST_SEARCHED)
+            flood->queues[side][flood->counts[side]++] = point;
+    }
+}
+
+/* Whether a way leads from one side to the other, past this cut and the earlier ones. */
+static bool sides_stay_joined(cutter *cutter, const cut *cut)
+{
+    const patch *patch = cutter->patch;
+    flood flood;
+    flood.counts[0] = flood.counts[1] = flood.met = 0;
+    cutter->search += 2;
+    for (uint32_t i = 0; i < cut->count; i++)
+        for (uint32_t face = 0; face < fan_size(patch, cut->points[i]); face++)
+            reach(cutter, cut, &flood, cut->moving[i] >> face & 1, fan_of(patch, cut->points[i])[face]);
+    for (uint32_t at = 0; !flood.met && at < flood.counts[0] && at < flood.counts[1]; at++) {
+        for (uint32_t side = 0; side < 2; side++) {
+            const local_index point = flood.queues[side][at];
+            for (uint32_t face = 0; face < fan_size(patch, point) && face < MAX_FAN; face++)
+                reach(cutter, cut, &flood, side, fan_of(patch, point)[face]);
+        }
+    }
+    return flood.met;
+}
+
+/* A copy moves a little toward its own faces: files that weld by position would otherwise undo the cut. */
+static bool place_copy(patch *patch, cut *cut, uint32_t i)
+{
+    const local_index point = cut->points[i];
+    const quad from = named(patch->points[point], 0);
+    const spoke *fan = fan_of(patch, point);
+    quad toward = {0};
+    for (uint64_t left = cut->moving[i]; left; left &= left - 1) {
+        const spoke face = fan[__builtin_ctzll(left)];
+        toward += is_on_cut(cut, face.next) ? (quad){0} : named(patch->points[face.next], 0) - from;
+        toward += is_on_cut(cut, face.previous) ? (quad){0} : named(patch->points[face.previous], 0) - from;
+    }
+    toward /= 2 * (float)__builtin_popcountll(cut->moving[i]);
+    for (int steps = 256; steps >= 4; steps /= 4) {
+        quad place = from + toward / (float)steps;
+        for (int axis = 0; axis < 3 && patch->grid > 0; axis++)
+            place[axis] = patch->grid * nearbyintf(place[axis] / patch->grid);
+        cut->copies[i] = place;
+        if (quad_square(place - from) > 0)
+            return moves_without_folding(patch, point, place);
+    }
+    return false;
+}
+
+/* The cost of the two caps; INFINITY if one would have no area or fold against its rim. Gives their inradius.
+ */
+static float cap_cost(const patch *patch, const cut *cut, float *inradius)
+{
+    const quad *at = cut->copies;
+    const triple normal =
+        spoke_normal(patch, patch->points[cut->points[0]], (spoke){cut->points[1], cut->points[2]});
+    const triple copied = triple_cross(triple_between(at[0], at[1]), triple_between(at[0], at[2]));
+    float perimeter = 0;
+    for (uint32_t i = 0; i < 3; i++) {
+        const quad corner = patch->points[cut->points[i]];
+        const spoke *fan = fan_of(patch, cut->points[i]);
+        if (is_shut(triple_cosine(normal, spoke_normal(patch, corner, fan[cut->against[i]]))) ||
+            is_shut(-triple_cosine(copied, spoke_normal(patch, at[i], fan[cut->along[i]]))))
+            return INFINITY;
+        perimeter += sqrtf(quad_square(at[(i + 1) % 3] - at[i]));
+    }
+    const float areas = sqrtf(triple_dot(normal, normal));
+    *inradius = areas / perimeter;
+    return *inradius > 1e-5f * perimeter && triple_cosine(normal, copied) > 0.5f
+               ? displacement_cost(areas * *inradius / 3, 0, *inradius, false)
+               : INFINITY;
+}
+
+/* Follows the border at the cut's first point. If that leads to the second, the strip is a handle, and
+ * cutting it makes two holes of one. */
+static bool joins_one_border(const patch *patch, const cut *cut)
+{
+    one_ring ring;
+    one_ring_of(patch, cut->points[0], &ring);
+    const neighbour *first = ring.neighbours;
+    while (edge_faces(first) != 1)
+        first++;
+    local_index from = cut->points[0], at = first->point;
+    for (int step = 0; step < MOST_BORDER_STEPS && at != NO_INDEX && !is_on_cut(cut, at); step++) {
+        const local_index next = patch->flags[at] & POINT_LOCKED ? NO_INDEX : along_border(patch, at, from);
+        from = at, at = next;
+    }
+    return at == cut->points[1];
+}
+
+/* Both caps take their attributes from a face at their rim, so that neither mixes materials or islands. */
+static void add_cap(patch *patch, const local_index corners[3], const spoke *neighbour, bool turned,
+                    local_index plain_third)
+{
+    memcpy(patch->corners + 3 * (size_t)patch->face_count, corners, sizeof(local_index[3]));
+    paint *paint = patch->paint;
+    if (paint) {
+        bool seamed = false;
+        for (uint32_t i = 0; i < paint->coat_count; i++)
+            seamed |= paint->coats[i].seamed;
+        local_index *vertices = paint->vertices + 3 * (size_t)paint->face_count;
+        vertices[0] = spoke_vertex(patch, neighbour, turned ? 1 : 0);
+        vertices[1] = spoke_vertex(patch, neighbour, turned ? 0 : 2);
+        vertices[2] = seamed ? spoke_vertex(patch, neighbour, turned ? 2 : 1) : plain_third;
+        patch->face_sources[patch->face_count] = paint->face_count++;
+        patch->flags[corners[2]] |= seamed ? POINT_SEAM : 0;
+    }
+    patch->listed_faces = ++patch->face_count;
+}
+
+/* At most one for each face that moves to a copy, and one for each cap. */
+static uint32_t added_vertices(const cut *cut)
+{
+    uint32_t count = 2;
+    for (uint32_t i = 0; i < cut->count; i++)
+        count += (uint32_t)__builtin_popcountll(cut->moving[i]);
+    return count;
+}
+
+static bool has_room(const patch *patch, const cut *cut)
+{
+    const paint *paint = patch->paint;
+    return patch->point_count + 3 <= patch->point_capacity && patch->face_count + 2 <= patch->face_capacity &&
+           (!paint || (paint->face_count + 2 <= paint->face_capacity &&
+                       paint->added_vertices + added_vertices(cut) <= paint->spare_vertices));
+}
+
+static void apply_cut(cutter *cutter, const cut *cut)
+{
+    patch *patch = cutter->patch;
+    const local_index first = patch->point_count;
+    for (uint32_t i = 0; i < cut->count; i++) {
+        const local_index point = cut->points[i], copy = patch->point_count++;
+        patch->points[copy] = named(cut->copies[i], copy);
+        patch->flags[copy] = patch->flags[point] | POINT_MOVED;
+        patch->sources[copy] = patch->sources[point];
+        for (uint32_t face = 0; face < fan_size(patch, point); face++) {
+            local_index *corners =
+                patch->corners + 3 * (size_t)cutter->spoke_faces[patch->fan_start[point] + face];
+            for (int corner = 0; corner < 3 && cut->moving[i] >> face & 1; corner++)
+                corners[corner] = corners[corner] == point ? copy : corners[corner];
+        }
+        cutter->marks[point] = CUT_NEARBY;
+    }
+    if (patch->paint)
+        patch->paint->added_vertices += added_vertices(cut);
+    if (cut->count == 3) {
+        const spoke *fan = fan_of(patch, cut->points[0]);
+        const local_index third = patch->sources[cut->points[2]];
+        add_cap(patch, cut->points, fan + cut->against[0], false, third);
+        add_cap(patch, (local_index[]){first + 1, first, first + 2}, fan + cut->along[0], true, third);
+    }
+}
+
+/* An earlier cut has left the fans next to it stale. */
+static bool is_beside_cut(const cutter *cutter, const cut *cut)
+{
+    const patch *patch = cutter->patch;
+    for (uint32_t i = 0; i < cut->count; i++)
+        for (const spoke *face = fan_of(patch, cut->points[i]); face < fan_of(patch, cut->points[i] + 1);
+             face++)
+            if (cutter->marks[face->next] == CUT_NEARBY || cutter->marks[face->previous] == CUT_NEARBY)
+                return true;
+    return false;
+}
+
+enum { LEVEL_MADE = -1, LEVEL_NEXT_PASS = 0 };
+
+/* Gives the level at which to try again, or one of those two. */
+static cost_level try_cut(cutter *cutter, cut *cut, cost_level ceiling)
+{
+    patch *patch = cutter->patch;
+    if (is_beside_cut(cutter, cut))
+        return LEVEL_NEXT_PASS;
+    if (!find_sides(patch, cut) || !sides_stay_joined(cutter, cut))
+        return NO_COST_LIMIT;
+    for (uint32_t i = 0; i < cut->count; i++)
+        if (!place_copy(patch, cut, i))
+            return NO_COST_LIMIT;
+    float radius = 0;
+    const cost_level level = cut->count == 3 ? cost_to_level(patch, cap_cost(patch, cut, &radius)) : 0;
+    if (level > ceiling || level == NO_COST_LIMIT)
+        return level;
+    if (!cutter->spoke_faces)
+        cutter->spoke_faces = patch_spoke_faces(patch, cutter->scratch);
+    if (!cutter->spoke_faces || !has_room(patch, cut))
+        return LEVEL_NEXT_PASS;
+    const bool handle = cut->count == 3 || joins_one_border(patch, cut);
+    patch->tally.handles += handle;
+    patch->tally.holes += cut->count == 3 ? 0 : handle ? UINT64_MAX : 1;
+    for (uint32_t i = 0; i < cut->count; i++)
+        raise_radius(patch, cut->points[i], radius);
+    apply_cut(cutter, cut);
+    return LEVEL_MADE;
+}
+
+static cost_level try_cuts_at(cutter *cutter, edge edge, cost_level ceiling)
+{
+    const patch *patch = cutter->patch;
+    if (edge.a == edge.b || !can_split(cutter, edge.a) || !can_split(cutter, edge.b))
+        return NO_COST_LIMIT;
+    one_ring ring_a, ring_b;
+    one_ring_of(patch, edge.a, &ring_a);
+    one_ring_of(patch, edge.b, &ring_b);
+    const neighbour *own = one_ring_find(&ring_a, edge.b);
+    if (!is_regular(own))
+        return NO_COST_LIMIT;
+    cost_level least = NO_COST_LIMIT;
+    if (has_open_edge(&ring_a) && has_open_edge(&ring_b))
+        least = try_cut(cutter, &(cut){2, .points = {edge.a, edge.b}}, ceiling);
+    const spoke *fan = fan_of(patch, edge.a);
+    for (const neighbour *to = ring_a.neighbours;
+         to < ring_a.neighbours + ring_a.count && least > LEVEL_NEXT_PASS; to++) {
+        if (to->point == fan[own->leaving_spoke].previous || to->point == fan[own->arriving_spoke].next ||
+            !one_ring_find(&ring_b, to->point) || !can_split(cutter, to->point))
+            continue;
+        const cost_level level = try_cut(cutter, &(cut){3, .points = {edge.a, edge.b, to->point}}, ceiling);
+        least = level < least ? level : least;
+    }
+    return least;
+}
+
+cut_counts cut_handles(patch *patch, const candidates *candidates, const walk *walk, uint32_t blocked_count,
+                       arena *scratch)
+{
+    const arena_mark mark = arena_save(scratch);
+    cutter cutter = {patch, scratch, ARENA_ZEROED(scratch, uint32_t, patch->point_count), .search = 1};
+    cut_counts counts = {0};
+    for (const blocked_edge *at = walk->blocked; at < walk->blocked + blocked_count && !arena_failed(scratch);
+         at++) {
+        if (!at->by_topology)
+            continue;
+        const quad place = candidates->places[at->candidate];
+        const cost_level rank = candidates->levels[at->candidate];
+        const cost_level level = try_cuts_at(&cutter, at->edge, rank > walk->ceiling ? rank : walk->ceiling);
+        counts.made += level == LEVEL_MADE;
+        counts.put_off += level > LEVEL_NEXT_PASS && level < NO_COST_LIMIT;
+        if (level < NO_COST_LIMIT)
+            penalise(walk->penalties, patch, at->edge, place, level - cost_to_level(patch, place[3]));
+    }
+    arena_restore(scratch, mark);
+    return counts;
+}

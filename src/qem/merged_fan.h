@@ -1,0 +1,38 @@
+/* The faces that a collapse leaves around the merged point. For *.lanes.c files. */
+#pragma once
+#include "measure/flat_triangle.h"
+#include "qem/quadrics.h"
+
+enum { MERGED_FAN_CAPACITY = 2 * MAX_FAN + LANES };
+
+/* Gives their number, and pads the list to whole vectors. Unless `faces` is NULL, it gets their indices in
+ * the mesh, which needs indexed spokes. */
+LANES_INLINE uint32_t list_merged_fan(const patch *patch, edge edge, spoke *spokes, local_index *faces)
+{
+    uint32_t count = 0;
+    for (int end = 0; end < 2; end++) {
+        const local_index point = end ? edge.b : edge.a, other = end ? edge.a : edge.b;
+        for (const spoke *at = fan_of(patch, point); at < fan_of(patch, point + 1); at++) {
+            spokes[count] = *at;
+            if (faces)
+                faces[count] = spoke_face(patch, at);
+            count += (at->next != other) & (at->previous != other) &
+                     (point_name(patch, at->next) != point_name(patch, at->previous));
+        }
+    }
+    for (uint32_t padding = count; padding < count + LANES; padding++) {
+        spokes[padding] = spokes[0];
+        if (faces)
+            faces[padding] = faces[0];
+    }
+    return count;
+}
+
+/* Eight faces around `centre`, relative to `origin`, which keeps float accurate. */
+LANES_INLINE flat_triangles flatten(const quad *points, const spoke *spokes, quad centre, quad origin)
+{
+    const lanes3 from = lanes3_of(origin);
+    return flat_from_corners(lanes3_sub(lanes3_of(centre), from),
+                             lanes3_sub(lanes_gather(points, 1, &spokes->next, 2).xyz, from),
+                             lanes3_sub(lanes_gather(points, 1, &spokes->previous, 2).xyz, from));
+}

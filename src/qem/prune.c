@@ -1,0 +1,254 @@
+#include "qem/prune.h"
+#include "measure/nearest.h"
+#include "mesh/sort.h"
+#include "qem/displacement.h"
+#include "qem/triple.h"
+
+typedef struct component {
+    uint32_t first, count; /* in the pruner's list of faces */
+    cost_level rank;       /* of the edge that led to it */
+    bool is_waiting;
+} component;
+
+typedef struct pruner {
+    patch *patch;
+    const walk *walk;
+    uint32_t *spoke_faces;
+    uint32_t *owners; /* for each face, one more than its component's number, TOO_LARGE, or 0 */
+    uint32_t *faces, face_count;
+    component *components;
+    uint32_t count;
+    mesh rest;            /* what stays */
+    uint32_t *rest_faces; /* under a guard, each of its faces' index in the mesh */
+    nearest_index nearest;
+} pruner;
+
+#define TOO_LARGE UINT32_MAX
+
+static local_index *corners_of(const pruner *pruner, uint32_t face)
+{
+    return pruner->patch->corners + 3 * (size_t)face;
+}
+
+/* An edge with too many faces for any collapse at its ends, as in a book. Each page counts as a component. */
+static bool is_spine(const patch *patch, local_index from, local_index to)
+{
+    uint32_t faces = 0;
+    for (uint32_t i = 0; i < fan_size(patch, from) && i < TANGLED_COMPONENT_FACES && faces < MAX_FAN / 2; i++)
+        faces += fan_of(patch, from)[i].next == to || fan_of(patch, from)[i].previous == to;
+    return faces == MAX_FAN / 2;
+}
+
+/* Lists the faces on an edge that no component has yet. False if one belongs to a large component. */
+static bool take_faces(pruner *pruner, local_index from, local_index to)
+{
+    const patch *patch = pruner->patch;
+    if (fan_size(patch, to) < fan_size(patch, from))
+        return take_faces(pruner, to, from);
+    if ((patch->flags[from] | patch->flags[to]) & POINT_LOCKED)
+        return false;
+    if (is_spine(patch, from, to))
+        return true;
+    if (fan_size(patch, from) > TANGLED_COMPONENT_FACES)
+        return false;
+    for (uint32_t at = patch->fan_start[from]; at < patch->fan_start[from + 1]; at++) {
+        const uint32_t face = pruner->spoke_faces[at];
+        if (patch->spokes[at].next != to && patch->spokes[at].previous != to)
+            continue;
+        if (pruner->owners[face] == TOO_LARGE)
+            return false;
+        if (!pruner->owners[face])
+            pruner->faces[pruner->face_count++] = face;
+        pruner->owners[face] = pruner->owners[face] ? pruner->owners[face] : pruner->count + 1;
+    }
+    return true;
+}
+
+static void find_component(pruner *pruner, edge edge, uint32_t most_faces, cost_level rank)
+{
+    const uint32_t first = pruner->face_count;
+    bool small = take_faces(pruner, edge.a, edge.b);
+    for (uint32_t at = first; small && at < pruner->face_count; at++) {
+        const local_index *corners = corners_of(pruner, pruner->faces[at]);
+        for (int side = 0; small && side < 3; side++)
+            small = take_faces(pruner, corners[side], corners[(side + 1) % 3]) &&
+                    pruner->face_count - first <= most_faces;
+    }
+    if (small && pruner->face_count > first) {
+        /* Neighbours cannot both rely on the other's staying, so every second one waits for the next pass. */
+        pruner->components[pruner->count] =
+            (component){first, pruner->face_count - first, rank, pruner->count % 2};
+        pruner->count++;
+    }
+    while (!small && pruner->face_count > first)
+        pruner->owners[pruner->faces[--pruner->face_count]] = TOO_LARGE;
+}
+
+static bool index_the_rest(pruner *pruner, arena *arena)
+{
+    const patch *patch = pruner->patch;
+    local_index *corners = ARENA_NEW(arena, local_index, 3 * (size_t)patch->face_count);
+    pruner->rest_faces = ARENA_NEW(arena, uint32_t, patch->face_count);
+    if (!patch_as_mesh(patch, &pruner->rest, arena))
+        return false;
+    uint32_t count = 0;
+    for (uint32_t face = 0; face < patch->face_count; face++) {
+        const uint32_t owner = pruner->owners[face];
+        memcpy(corners + 3 * (size_t)count, corners_of(pruner, face), sizeof(local_index[3]));
+        pruner->rest_faces[count] = pruner->walk->guard ? patch->face_sources[face] : 0;
+        count += !owner || owner == TOO_LARGE || pruner->components[owner - 1].is_waiting;
+    }
+    pruner->rest.corners = corners;
+    pruner->rest.face_count = count;
+    return count && nearest_build(&pruner->nearest, &pruner->rest, arena);
+}
+
+/* A face's corners and its centroid. */
+enum { PROBES = 4 };
+
+/* Finds the nearest face of the rest for the probes of each listed face that is not waiting. */
+static nearest_hit *probe_components(const pruner *pruner, arena *arena)
+{
+    nearest_hit *hits = ARENA_NEW(arena, nearest_hit, (size_t)PROBES * pruner->face_count);
+    for (const component *at = pruner->components; hits && at < pruner->components + pruner->count; at++) {
+        for (uint32_t i = at->first; i < at->first + at->count && !at->is_waiting; i++) {
+            double probes[PROBES][3] = {{0}};
+            for (int corner = 0; corner < 3; corner++)
+                for (int axis = 0; axis < 3; axis++) {
+                    probes[corner][axis] =
+                        pruner->patch->points[corners_of(pruner, pruner->faces[i])[corner]][axis];
+                    probes[3][axis] += probes[corner][axis] / 3;
+                }
+            nearest_find(&pruner->nearest, probes[0], sizeof probes[0], PROBES, hits + (size_t)PROBES * i);
+        }
+    }
+    return hits;
+}
+
+/* For two of its faces, which is what a collapse removes. */
+static cost_level level_of_component(const pruner *pruner, const component *component,
+                                     const nearest_hit *hits)
+{
+    const patch *patch = pruner->patch;
+    float integral = 0, radius = 0, distance = 0;
+    for (uint32_t i = component->first; i < component->first + component->count; i++) {
+        const local_index *corners = corners_of(pruner, pruner->faces[i]);
+        const triple normal = spoke_normal(patch, patch->points[corners[0]], (spoke){corners[1], corners[2]});
+        for (uint32_t probe = 0; probe < PROBES; probe++) {
+            const float found = hits[PROBES * (size_t)i + probe].distance;
+            integral += sqrtf(triple_dot(normal, normal)) / 2 * found / PROBES;
+            distance = fmaxf(distance, found);
+            radius = fmaxf(radius, point_radius(patch, corners[probe % 3]));
+        }
+    }
+    const float share = 2 / (float)component->count;
+    return clamp_level(
+        cost_to_level(patch, share * share * displacement_cost(integral, radius, distance, false)));
+}
+
+/* The nearest point that stays inherits the radius, or a cloud of specks would go one by one for nothing. */
+static void remove_component(pruner *pruner, const component *component, const nearest_hit *hits)
+{
+    patch *patch = pruner->patch;
+    bool alone = true;
+    for (uint32_t i = component->first; i < component->first + component->count; i++) {
+        local_index *corners = corners_of(pruner, pruner->faces[i]);
+        for (uint32_t corner = 0; corner < 3; corner++) {
+            const nearest_hit hit = hits[PROBES * (size_t)i + corner];
+            for (size_t heir = 0; heir < 3; heir++)
+                if (hit.weights[heir] >= 0.3f)
+                    raise_radius(patch, pruner->rest.corners[3 * (size_t)hit.face + heir],
+                                 point_radius(patch, corners[corner]) + hit.distance);
+            for (uint32_t at = patch->fan_start[corners[corner]];
+                 alone && at < patch->fan_start[corners[corner] + 1]; at++)
+                alone = pruner->owners[pruner->spoke_faces[at]] == pruner->owners[pruner->faces[i]];
+        }
+        corners[1] = corners[2] = corners[0];
+    }
+    patch->face_count -= component->count;
+    patch->tally.components += alone;
+    patch->has_unused_points = true;
+}
+
+static bool guard_lets_go(const pruner *pruner, const component *component)
+{
+    local_index faces[TANGLED_COMPONENT_FACES];
+    for (uint32_t i = 0; pruner->walk->guard && i < component->count; i++)
+        faces[i] = pruner->patch->face_sources[pruner->faces[component->first + i]];
+    return !pruner->walk->guard || guard_hand_over(pruner->walk->guard, faces, component->count,
+                                                   &pruner->nearest, pruner->rest_faces);
+}
+
+static void put_off(pruner *pruner, const component *component, cost_level level)
+{
+    patch *patch = pruner->patch;
+    for (uint32_t i = component->first; i < component->first + component->count; i++) {
+        for (int corner = 0; corner < 3; corner++) {
+            const local_index point = corners_of(pruner, pruner->faces[i])[corner];
+            pruner->walk->penalties->component_levels[patch->sources[point]] = level + !level;
+            patch->flags[point] |= POINT_PENALISED;
+            patch->has_penalties = true;
+        }
+    }
+}
+
+static void remove_cheapest(pruner *pruner, prune_counts *counts, arena *arena)
+{
+    const qem_options *options = pruner->walk->options;
+    const nearest_hit *hits = index_the_rest(pruner, arena) ? probe_components(pruner, arena) : NULL;
+    keyed *order = ARENA_NEW(arena, keyed, 2 * (size_t)pruner->count);
+    if (!hits || !order)
+        return;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < pruner->count; i++)
+        if (!pruner->components[i].is_waiting)
+            order[count++] = (keyed){(uint64_t)level_of_component(pruner, &pruner->components[i], hits), i};
+    sort_keyed(order, order + count, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const component *component = &pruner->components[order[i].value];
+        const cost_level level = (cost_level)order[i].key;
+        if (level > component->rank && level > pruner->walk->ceiling) {
+            put_off(pruner, component, level);
+            counts->put_off++;
+        } else if (target_allows(pruner->patch, options, component->count) &&
+                   guard_lets_go(pruner, component)) {
+            remove_component(pruner, component, hits);
+            counts->removed_faces += component->count;
+            if (options->removed)
+                options->removed[level] += component->count;
+        } else {
+            put_off(pruner, component, NO_COST_LIMIT);
+            counts->put_off++;
+        }
+    }
+}
+
+prune_counts prune_components(patch *patch, const candidates *candidates, const walk *walk,
+                              uint32_t blocked_count, uint32_t most_faces, arena *scratch)
+{
+    const arena_mark mark = arena_save(scratch);
+    pruner pruner = {patch, walk, .count = 0};
+    for (const blocked_edge *at = walk->blocked; at < walk->blocked + blocked_count; at++) {
+        if (!at->is_sharp || at->edge.a == at->edge.b)
+            continue;
+        if (!pruner.owners) {
+            pruner.spoke_faces = patch_spoke_faces(patch, scratch);
+            pruner.owners = ARENA_ZEROED(scratch, uint32_t, patch->face_count);
+            pruner.faces = ARENA_NEW(scratch, uint32_t, patch->face_count);
+            pruner.components = ARENA_NEW(scratch, component, blocked_count);
+        }
+        if (!arena_failed(scratch))
+            find_component(&pruner, at->edge, most_faces, candidates->levels[at->candidate]);
+    }
+    prune_counts counts = {0};
+    for (const component *at = pruner.components; at < pruner.components + pruner.count; at++) {
+        if (at->is_waiting) {
+            put_off(&pruner, at, at->rank);
+            counts.waiting_faces += at->count;
+        }
+    }
+    if (pruner.count && !arena_failed(scratch))
+        remove_cheapest(&pruner, &counts, scratch);
+    arena_restore(scratch, mark);
+    return counts;
+}
