@@ -1,0 +1,128 @@
+/* Seeded value noise in space, for *.lanes.c files. */
+#pragma once
+#include "mesh/hash.h"
+#include "mesh/lanes.h"
+#include "mesh/mesh.h"
+
+typedef uint32_t word_lanes __attribute__((vector_size(32)));
+
+/* The finest wave spans at least this many squares. */
+#define FINEST_WAVE 2.5f
+
+/* Unrelated noises, from one seed. */
+enum { KEY_JITTER = 0, KEY_FORM = 3, KEY_BUMPS, KEY_MASK, KEY_OCTAVES = 8, KEYS = 32 };
+
+typedef struct recipe {
+    uint32_t keys[KEYS];
+    float top_frequency; /* in waves per unit */
+} recipe;
+
+static inline recipe recipe_of(uint64_t seed, float squares_per_unit)
+{
+    recipe recipe = {.top_frequency = squares_per_unit / FINEST_WAVE};
+    for (uint64_t key = 0; key < KEYS; key++)
+        recipe.keys[key] = (uint32_t)hash_mix(hash_mix(seed) + key + 1);
+    return recipe;
+}
+
+/* From -1 to 1. */
+LANES_INLINE lanes random_of(word_lanes value)
+{
+    value = (value ^ value >> 15) * 0x2c1b3c6du;
+    value = (value ^ value >> 13) * 0x297a2d39u;
+    return __builtin_convertvector((int_lanes)value, lanes) * 0x1p-31f;
+}
+
+LANES_INLINE lanes blend(lanes from, lanes to, lanes weight)
+{
+    return from + (to - from) * weight;
+}
+
+/* Rises smoothly from 0 to 1 as `t` does. */
+LANES_INLINE lanes ease(lanes t)
+{
+    return t * t * t * (t * (t * 6 - 15) + 10);
+}
+
+LANES_INLINE lanes ramp(lanes value, float from, float to)
+{
+    return ease(lanes_min(lanes_max((value - from) / (to - from), lanes_of(0)), lanes_of(1)));
+}
+
+LANES_INLINE int_lanes floor_of(lanes value)
+{
+    const int_lanes whole = __builtin_convertvector(value, int_lanes);
+    return whole + (__builtin_convertvector(whole, lanes) > value);
+}
+
+LANES_INLINE lanes fraction_of(lanes value)
+{
+    return value - __builtin_convertvector(floor_of(value), lanes);
+}
+
+#define STEP_X 0x9e3779b1u
+#define STEP_Y 0x85ebca77u
+#define STEP_Z 0xc2b2ae3du
+
+LANES_INLINE word_lanes cell_of(lanes3 at, uint32_t key)
+{
+    return (word_lanes)floor_of(at.x) * STEP_X + (word_lanes)floor_of(at.y) * STEP_Y +
+           (word_lanes)floor_of(at.z) * STEP_Z + key;
+}
+
+LANES_INLINE lanes noise_in_plane(word_lanes cell, lanes x, lanes y)
+{
+    return blend(blend(random_of(cell), random_of(cell + STEP_X), x),
+                 blend(random_of(cell + STEP_Y), random_of(cell + STEP_Y + STEP_X), x), y);
+}
+
+/* A rotation that lines up with no axis, to hide the noise's own grid. */
+LANES_INLINE lanes3 turned(lanes3 at)
+{
+    return (lanes3){(2 * at.x + 3 * at.y + 6 * at.z) * (1.0f / 7),
+                    (3 * at.x - 6 * at.y + 2 * at.z) * (1.0f / 7),
+                    (6 * at.x + 2 * at.y - 3 * at.z) * (1.0f / 7)};
+}
+
+/* Value noise, from -1 to 1. */
+static inline lanes noise(lanes3 at, float frequency, uint32_t key)
+{
+    at = lanes3_scale(turned(at), lanes_of(frequency));
+    const word_lanes cell = cell_of(at, key);
+    const lanes x = ease(fraction_of(at.x)), y = ease(fraction_of(at.y)), z = ease(fraction_of(at.z));
+    return blend(noise_in_plane(cell, x, y), noise_in_plane(cell + STEP_Z, x, y), z);
+}
+
+/* Octaves down to the lattice's resolution, each as steep as the last. Folding them makes ridges. */
+static inline lanes roughness(const recipe *recipe, lanes3 at, float frequency)
+{
+    lanes sum = lanes_of(0);
+    for (int key = KEY_OCTAVES; key < KEYS && frequency <= recipe->top_frequency; key++) {
+        const lanes wave = noise(at, frequency, recipe->keys[key]);
+        sum += (0.35f - lanes_sqrt(wave * wave + 0.01f)) / frequency;
+        at = turned((lanes3){at.y, at.z, at.x});
+        frequency *= 2.1f;
+    }
+    return sum;
+}
+
+/* The positions of the first LANES of `count` vertices, or of all if there are fewer. */
+LANES_INLINE lanes3 load_positions(const vertex *vertices, uint32_t count)
+{
+    lanes3 at = {{0}, {0}, {0}};
+    for (uint32_t lane = 0; lane < LANES && lane < count; lane++) {
+        at.x[lane] = (float)vertices[lane].position[0];
+        at.y[lane] = (float)vertices[lane].position[1];
+        at.z[lane] = (float)vertices[lane].position[2];
+    }
+    return at;
+}
+
+LANES_INLINE void store_positions(vertex *vertices, uint32_t count, lanes3 at)
+{
+    for (uint32_t lane = 0; lane < LANES && lane < count; lane++) {
+        vertices[lane].position[0] = at.x[lane];
+        vertices[lane].position[1] = at.y[lane];
+        vertices[lane].position[2] = at.z[lane];
+    }
+}
