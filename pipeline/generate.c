@@ -2,6 +2,7 @@
 #include "io/io.h"
 #include "io/output.h"
 #include "mesh/hash.h"
+#include "pipeline/generate/atlas_images.h"
 #include "pipeline/generate/surface.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -18,6 +19,9 @@ enum { VERTEX_BYTES = 3 * sizeof(float), FACE_BYTES = 1 + 3 * sizeof(uint32_t) }
 typedef struct generator {
     team *team;
     lattice lattice;
+    const scan *scan;   /* if set, it stands in for the lattice */
+    const atlas *atlas; /* of the scan, or NULL */
+    uint64_t vertex_count, face_count, tile_count;
     uint64_t seed;
     layout layout;
     piece_set *pieces; /* tiles go either here, */
@@ -51,34 +55,36 @@ static bool make_tile(const generator *generator, const tile *tile, arena *arena
     return true;
 }
 
-static void write_vertices(const generator *generator, const tile *tile, const mesh *piece, arena *arena)
+/* Writes the piece's vertices that have the `count` numbers from `first`. */
+static void write_vertices(const generator *generator, const mesh *piece, uint64_t first, uint64_t count,
+                           arena *arena)
 {
-    /* A tile owns one run of numbers, and at most a few strays. */
-    float *run = ARENA_NEW(arena, float, 3 * (size_t)piece->vertex_count);
-    const uint64_t first = tile->first_face / 2, count = piece->face_count / 2;
-    const vertex *vertex = piece->vertices;
-    for (int32_t v = 0; v <= tile->height && !arena_failed(arena); v++)
-        for (int32_t u = 0; u <= tile->width; u++, vertex++) {
-            const float position[] = {(float)vertex->position[0], (float)vertex->position[1],
-                                      (float)vertex->position[2]};
-            const uint64_t number = vertex_id(vertex);
-            if (number - first < count)
-                memcpy(run + 3 * (number - first), position, VERTEX_BYTES);
-            else if (lattice_owns(&generator->lattice, tile, u, v))
-                output_write(generator->ply, position, VERTEX_BYTES,
-                             generator->header_bytes + number * VERTEX_BYTES);
+    float *run = ARENA_NEW(arena, float, 3 * count);
+    if (!run)
+        return;
+    for (const vertex *at = piece->vertices; at < piece->vertices + piece->vertex_count; at++)
+        for (uint64_t axis = 0, place = vertex_id(at) - first; axis < 3 && place < count; axis++)
+            run[3 * place + axis] = (float)at->position[axis];
+    output_write(generator->ply, run, count * VERTEX_BYTES, generator->header_bytes + first * VERTEX_BYTES);
+}
+
+/* A lattice's tile owns one run of numbers, and at most a few strays along its bottom and right. */
+static void write_strays(const generator *generator, const tile *tile, const mesh *piece, arena *arena)
+{
+    for (int32_t v = 0; v <= tile->height; v++)
+        for (int32_t u = v ? tile->width : 0; u <= tile->width; u++) {
+            const mesh stray = {.vertices = &piece->vertices[v * (tile->width + 1) + u], .vertex_count = 1};
+            if (lattice_owns(&generator->lattice, tile, u, v))
+                write_vertices(generator, &stray, vertex_id(stray.vertices), 1, arena);
         }
-    if (!arena_failed(arena))
-        output_write(generator->ply, run, count * VERTEX_BYTES,
-                     generator->header_bytes + first * VERTEX_BYTES);
 }
 
 static uint64_t face_offset(const generator *generator, uint64_t face)
 {
-    return generator->header_bytes + generator->lattice.vertex_count * VERTEX_BYTES + face * FACE_BYTES;
+    return generator->header_bytes + generator->vertex_count * VERTEX_BYTES + face * FACE_BYTES;
 }
 
-static void write_faces(const generator *generator, const tile *tile, const mesh *piece, arena *arena)
+static void write_faces(const generator *generator, const mesh *piece, uint64_t first, arena *arena)
 {
     char *bytes = arena_take(arena, piece->face_count, FACE_BYTES);
     if (!bytes)
@@ -91,38 +97,62 @@ static void write_faces(const generator *generator, const tile *tile, const mesh
         }
     }
     output_write(generator->ply, bytes, (size_t)piece->face_count * FACE_BYTES,
-                 face_offset(generator, tile->first_face));
+                 face_offset(generator, first));
+}
+
+static void emit_piece(const generator *generator, const mesh *piece, tile_start start, uint64_t owned,
+                       arena *arena)
+{
+    if (generator->pieces) {
+        pieces_add(generator->pieces, start.face, piece);
+    } else {
+        write_vertices(generator, piece, start.vertex, owned, arena);
+        write_faces(generator, piece, start.face, arena);
+    }
+}
+
+static void emit_lattice_tile(const generator *generator, uint64_t index, arena *arena)
+{
+    const tile tile = lattice_tile(&generator->lattice, index);
+    mesh piece;
+    if (!make_tile(generator, &tile, arena, &piece))
+        return;
+    emit_piece(generator, &piece, (tile_start){tile.first_face / 2, tile.first_face}, piece.face_count / 2,
+               arena);
+    if (generator->ply)
+        write_strays(generator, &tile, &piece, arena);
+}
+
+static void emit_scan_tile(const generator *generator, uint64_t index, arena *arena)
+{
+    const tile_start start = scan_tile_start(generator->scan, index),
+                     end = scan_tile_start(generator->scan, index + 1);
+    scan_tile tile;
+    if (generator->atlas ? atlas_make_tile(generator->atlas, index, arena, &tile.mesh)
+                         : scan_make_tile(generator->scan, index, &generator->layout, arena, &tile))
+        emit_piece(generator, &tile.mesh, start, end.vertex - start.vertex, arena);
 }
 
 static void make_tiles(const generator *generator, double until)
 {
     team *team = generator->team;
     progress_stage(team, "generate", until);
-    const share own = team_share(team, generator->lattice.tile_count);
+    const share own = team_share(team, generator->tile_count);
     for (uint64_t index = own.begin;
          index < own.end && progress_step(team, index - own.begin, own.end - own.begin); index++) {
         const arena_mark mark = arena_save(&team->scratch);
-        const tile tile = lattice_tile(&generator->lattice, index);
-        mesh piece;
-        const bool made = make_tile(generator, &tile, &team->scratch, &piece);
-        if (made && generator->pieces) {
-            pieces_add(generator->pieces, tile.first_face, &piece);
-        } else if (made) {
-            write_vertices(generator, &tile, &piece, &team->scratch);
-            write_faces(generator, &tile, &piece, &team->scratch);
-        }
+        (generator->scan ? emit_scan_tile : emit_lattice_tile)(generator, index, &team->scratch);
         arena_restore(&team->scratch, mark);
     }
 }
 
-/* The lattice knows every number beforehand, so PLY needs neither the store nor stitching. */
+/* Every number is known beforehand, so PLY needs neither the store nor stitching. */
 static void stream_ply(generator *generator, const char *path)
 {
     team *team = generator->team;
-    const lattice *lattice = &generator->lattice;
-    if (lattice->vertex_count > UINT32_MAX)
+    if (generator->vertex_count > UINT32_MAX)
         fail(&team->fault, WHITTLE_BAD_OPTIONS, "%s: PLY cannot number %" PRIu64 " vertices; .h5 can", path,
-             lattice->vertex_count);
+             generator->vertex_count);
     if (team_agree(team) != WHITTLE_OK || !(generator->ply = output_open(team, path)))
         return;
     char header[256];
@@ -131,9 +161,9 @@ static void stream_ply(generator *generator, const char *path)
         "ply\nformat binary_little_endian 1.0\nelement vertex %" PRIu64
         "\nproperty float x\nproperty float y\n"
         "property float z\nelement face %" PRIu64 "\nproperty list uchar %s vertex_indices\nend_header\n",
-        lattice->vertex_count, lattice->face_count, lattice->vertex_count > INT32_MAX ? "uint" : "int");
+        generator->vertex_count, generator->face_count, generator->vertex_count > INT32_MAX ? "uint" : "int");
     if (team->rank == 0) {
-        const uint64_t size = face_offset(generator, lattice->face_count);
+        const uint64_t size = face_offset(generator, generator->face_count);
         if (fallocate(generator->ply->file, 0, 0, (off_t)size) != 0 && errno != EOPNOTSUPP)
             fail(&team->fault, WHITTLE_IO_FAILED, "%s: cannot write %" PRIu64 " bytes: %m", path, size);
         output_write(generator->ply, header, generator->header_bytes, 0);
@@ -147,16 +177,68 @@ static void write_through_store(generator *generator, const char *path)
 {
     team *team = generator->team;
     piece_set pieces;
-    pieces_open(&pieces, team, &generator->layout);
+    atlas_images images = {0};
+    pieces_open(&pieces, team, generator->atlas ? &generator->atlas->layout : &generator->layout);
     generator->pieces = &pieces;
-    if (io_check_fit(team, path, &pieces, generator->lattice.face_count) == WHITTLE_OK)
-        make_tiles(generator, 0.5);
+    if (io_check_fit(team, path, &pieces, generator->face_count) == WHITTLE_OK && generator->atlas) {
+        progress_stage(team, "texture", 0.7);
+        atlas_images_paint(&images, team, generator->atlas, path);
+    }
+    if (!team_failed(team))
+        make_tiles(generator, generator->atlas ? 0.8 : 0.5);
     if (pieces_seal(&pieces) == WHITTLE_OK) {
         progress_stage(team, "write", 1);
-        io_write(team, path, &pieces, NULL);
+        io_write(team, path, &pieces, &images.extras);
     }
     generator->pieces = NULL;
+    atlas_images_close(&images, team);
     pieces_close(&pieces);
+}
+
+static void write_mesh(generator *generator, const char *path, whittle_generate_report *report)
+{
+    report->triangles = generator->face_count;
+    report->vertices = generator->vertex_count;
+    (path_has_extension(path, ".ply") && !generator->atlas ? stream_ply : write_through_store)(generator,
+                                                                                               path);
+}
+
+static void generate_lattice(team *team, const char *path, const whittle_generate_options *options,
+                             whittle_generate_report *report)
+{
+    const lattice lattice = lattice_fit(options->shape == WHITTLE_SHAPE_BODY, options->triangles);
+    generator generator = {.team = team,
+                           .lattice = lattice,
+                           .vertex_count = lattice.vertex_count,
+                           .face_count = lattice.face_count,
+                           .tile_count = lattice.tile_count,
+                           .seed = options->seed};
+    write_mesh(&generator, path, report);
+}
+
+static void generate_scan(team *team, const char *path, const whittle_generate_options *options,
+                          whittle_generate_report *report)
+{
+    const bool textured = options->texels && !path_has_extension(path, ".stl");
+    if (options->texels && !textured)
+        team_warn(team, "%s: STL cannot hold textures, so none are made", path);
+    scan scan;
+    atlas atlas;
+    progress_stage(team, "plan", 0.15);
+    if (scan_plan(&scan, team, options->triangles, options->seed) != WHITTLE_OK)
+        return;
+    if (textured) {
+        progress_stage(team, "plan", 0.25);
+        if (atlas_plan(&atlas, team, &scan, options->texels) != WHITTLE_OK)
+            return;
+    }
+    generator generator = {.team = team,
+                           .scan = &scan,
+                           .atlas = textured ? &atlas : NULL,
+                           .vertex_count = scan.vertex_count,
+                           .face_count = scan.face_count,
+                           .tile_count = scan.plan.tile_count};
+    write_mesh(&generator, path, report);
 }
 
 whittle_status whittle_generate_file(const whittle_job *job, const char *output,
@@ -167,18 +249,14 @@ whittle_status whittle_generate_file(const whittle_job *job, const char *output,
     whittle_generate_report unwanted;
     report = report ? report : &unwanted;
     *report = (whittle_generate_report){0};
-    if (options->triangles < 1 || options->triangles > MOST_TRIANGLES)
+    const bool is_scan = options->shape == WHITTLE_SHAPE_SCAN;
+    const uint64_t least = is_scan ? LEAST_SCAN_TRIANGLES : 1;
+    if (options->triangles < least || options->triangles > MOST_TRIANGLES)
         fail(&team.fault, WHITTLE_BAD_OPTIONS,
-             "cannot generate %" PRIu64 " triangles; the limits are 1 and 100G", options->triangles);
+             "cannot generate %" PRIu64 " triangles; the limits are %" PRIu64 " and 100G", options->triangles,
+             least);
     if (team_agree(&team) == WHITTLE_OK &&
-        io_check_output(&team, &(whittle_files){.output = output}) == WHITTLE_OK) {
-        generator generator = {.team = &team,
-                               .lattice =
-                                   lattice_fit(options->shape == WHITTLE_SHAPE_BODY, options->triangles),
-                               .seed = options->seed};
-        report->triangles = generator.lattice.face_count;
-        report->vertices = generator.lattice.vertex_count;
-        (path_has_extension(output, ".ply") ? stream_ply : write_through_store)(&generator, output);
-    }
+        io_check_output(&team, &(whittle_files){.output = output}) == WHITTLE_OK)
+        (is_scan ? generate_scan : generate_lattice)(&team, output, options, report);
     return team_close(&team, &report->outcome);
 }

@@ -4,14 +4,18 @@
 #include "job.h"
 
 typedef enum whittle_shape {
-    WHITTLE_SHAPE_BODY,   /* closed, connected and rough, with uneven detail; about 3 units across */
-    WHITTLE_SHAPE_TERRAIN /* open, with flats and cliffs; 2 units across, Z up */
+    WHITTLE_SHAPE_BODY,    /* closed, connected and rough, with uneven detail; about 3 units across */
+    WHITTLE_SHAPE_TERRAIN, /* open, with flats and cliffs; 2 units across, Z up */
+    WHITTLE_SHAPE_SCAN     /* rooms with holes, handles, thin sheets and small components; in metres, Z up */
 } whittle_shape;
 
 typedef struct whittle_generate_options {
     whittle_shape shape;
-    uint64_t triangles; /* up to 10^11; from 10^5 on, the result is within 0.1% */
-    uint64_t seed;      /* more triangles give the same seed's shape in finer detail */
+    uint64_t
+        triangles; /* up to 10^11, and for a scan at least 500; from 10^5 on, the result is within 0.1% */
+    uint64_t seed; /* more triangles give the same seed's shape in finer detail */
+    /* Read only for a scan: about how many its texture atlas has over all pages; 0 for no texture. */
+    uint64_t texels;
 } whittle_generate_options;
 
 typedef struct whittle_generate_report {
@@ -19,7 +23,7 @@ typedef struct whittle_generate_report {
     uint64_t triangles, vertices;
 } whittle_generate_report;
 
-/* Writes a scan-like mesh. PLY goes straight to the file, so its size costs no memory and no scratch.
+/* Writes a scan-like mesh. PLY without a texture goes straight to the file, and needs no scratch.
  *
  * Collective: all ranks pass equal arguments and get the same status and report, which may be NULL. */
 WHITTLE_API whittle_status whittle_generate_file(const whittle_job *job, const char *output,

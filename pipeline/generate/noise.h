@@ -93,15 +93,18 @@ static inline lanes noise(lanes3 at, float frequency, uint32_t key)
     return blend(noise_in_plane(cell, x, y), noise_in_plane(cell + STEP_Z, x, y), z);
 }
 
-/* Octaves down to the lattice's resolution, each as steep as the last. Folding them makes ridges. */
-static inline lanes roughness(const recipe *recipe, lanes3 at, float frequency)
+/* Octaves down to the lattice's resolution, each `falloff` times as steep as the last. Folding them makes
+ * ridges. */
+static inline lanes roughness(const recipe *recipe, lanes3 at, float frequency, float falloff)
 {
     lanes sum = lanes_of(0);
+    float slope = 1;
     for (int key = KEY_OCTAVES; key < KEYS && frequency <= recipe->top_frequency; key++) {
         const lanes wave = noise(at, frequency, recipe->keys[key]);
-        sum += (0.35f - lanes_sqrt(wave * wave + 0.01f)) / frequency;
+        sum += slope * (0.35f - lanes_sqrt(wave * wave + 0.01f)) / frequency;
         at = turned((lanes3){at.y, at.z, at.x});
         frequency *= 2.1f;
+        slope *= falloff;
     }
     return sum;
 }

@@ -24,7 +24,7 @@ static lanes3 body(const recipe *recipe, lanes3 in_box)
     const lanes form = 0.3f * noise(aside, 1.6f, recipe->keys[KEY_FORM]) +
                        0.11f * noise(aside, 3.7f, recipe->keys[KEY_BUMPS]);
     const lanes rough = 0.04f + 0.4f * ramp(noise(aside, 1.9f, recipe->keys[KEY_MASK]), -0.35f, 0.35f);
-    const lanes radius = 1 + form + rough * roughness(recipe, aside, 5);
+    const lanes radius = 1 + form + rough * roughness(recipe, aside, 5, 1);
     return (lanes3){1.3f * radius * ray.x, radius * ray.y, 0.9f * radius * ray.z};
 }
 
@@ -32,7 +32,7 @@ static lanes3 body(const recipe *recipe, lanes3 in_box)
 static lanes3 terrain(const recipe *recipe, lanes3 in_box)
 {
     const lanes3 at = {in_box.x + 2.3f, in_box.y + 4.9f, lanes_of(0.5f)};
-    const lanes rough = roughness(recipe, at, 4);
+    const lanes rough = roughness(recipe, at, 4, 1);
     const lanes land = 0.3f * noise(at, 1.7f, recipe->keys[KEY_FORM]) + 0.45f * (in_box.x + in_box.y) / 2 +
                        0.15f * noise(at, 4.1f, recipe->keys[KEY_BUMPS]) + 0.2f * rough;
     const lanes cliffs = 0.05f * ramp(land, -0.05f, -0.03f) + 0.08f * ramp(land, 0.12f, 0.135f);
