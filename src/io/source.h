@@ -6,6 +6,7 @@
 #pragma once
 #include "io/extras.h"
 #include "io/input.h"
+#include "io/omissions.h"
 #include "mesh/layout.h"
 #include "team/team.h"
 #include <whittle/files.h>
@@ -27,6 +28,8 @@ typedef struct source {
     input input;    /* open on every rank */
     extras *extras; /* of all the inputs; material labels index its materials */
     void *context;  /* from io_read_from */
+    /* Of all the inputs, so that a thousand tiles warn once. The loader warns after each file. */
+    json_t *omissions;
     bool may_guess;
     struct loader *loader;
     uint32_t file;        /* among the inputs */

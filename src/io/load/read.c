@@ -99,7 +99,7 @@ static uint64_t read_file(loader *loader, source *source, format_reader *reader)
 }
 
 /* False when a reader has guessed wrong. Whatever it then took for bad input may not be. */
-static bool read_files(loader *loader, const reading *reading, bool may_guess)
+static bool read_files(loader *loader, const reading *reading, json_t *omissions, bool may_guess)
 {
     const whittle_files *files = reading->files;
     team *team = loader->team;
@@ -109,9 +109,11 @@ static bool read_files(loader *loader, const reading *reading, bool may_guess)
                          files,
                          .extras = reading->extras,
                          .context = reading->context,
+                         .omissions = omissions,
                          .may_guess = may_guess,
                          .loader = loader};
         const uint64_t in_file = read_file(loader, &source, reading->reader);
+        warn_of_omissions(team, files->inputs[i], omissions);
         if (!in_file && files->input_count > 1 && !team_failed(team))
             team_warn(team, "%s: there are no faces, so it adds nothing", files->inputs[i]);
         loader->face_count += in_file;
@@ -194,12 +196,14 @@ static whittle_status load(team *team, const reading *reading, piece_set *mesh)
     const arena_mark mark = arena_save(&team->scratch);
     loader loader;
     loader_open(&loader, team, files);
-    if (!read_files(&loader, reading, true)) {
+    json_t *omissions = json_object();
+    if (!read_files(&loader, reading, omissions, true)) {
         loader_close(&loader);
         extras_close(reading->extras);
         loader_open(&loader, team, files);
-        read_files(&loader, reading, false);
+        read_files(&loader, reading, omissions, false);
     }
+    json_decref(omissions);
     if (join_runs(&loader, mesh) == WHITTLE_OK && !mesh->triangles)
         fail(&team->fault, WHITTLE_BAD_INPUT, "%s: no face has three different corners", files->inputs[0]);
     for (int axis = 0; axis < 3; axis++)
@@ -237,7 +241,8 @@ whittle_status io_size(team *team, const whittle_files *files, mesh_size *size)
     loader_open(&loader, team, files);
     loader.only_sizes = true;
     for (size_t i = 0; i < files->input_count && team_agree(team) == WHITTLE_OK; i++)
-        read_file(&loader, &(source){team, files, .extras = &extras, .loader = &loader}, NULL);
+        read_file(&loader, &(source){team, files, .extras = &extras, .may_guess = true, .loader = &loader},
+                  NULL);
     *size = loader.size;
     loader_close(&loader);
     extras_close(&extras);
