@@ -216,10 +216,19 @@ const json_t *extras_base_texture(const json_t *material)
     return base ? base : json_object_get(older, "diffuseTexture");
 }
 
+static const json_t *transform_of(const json_t *reference)
+{
+    return json_object_get(json_object_get(reference, "extensions"), "KHR_texture_transform");
+}
+
+uint64_t texture_set(const json_t *reference)
+{
+    return json_whole(transform_of(reference), "texCoord", json_whole(reference, "texCoord", 0));
+}
+
 bool texture_transform(const json_t *reference, double map[6])
 {
-    const json_t *transform =
-        json_object_get(json_object_get(reference, "extensions"), "KHR_texture_transform");
+    const json_t *transform = transform_of(reference);
     const double turn = json_number_value(json_object_get(transform, "rotation"));
     double offset[2] = {0, 0}, scale[2] = {1, 1};
     json_reals(transform, "offset", offset, 2);

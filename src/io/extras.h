@@ -60,6 +60,8 @@ const json_t *extras_base_texture(const json_t *material);
 /* Its KHR_texture_transform, as u = [0] u + [1] v + [2] and v likewise, with V pointing down. False, and
  * the identity, if it has none. */
 bool texture_transform(const json_t *reference, double map[6]);
+/* The set of texture coordinates that it uses, which the transform may override. */
+uint64_t texture_set(const json_t *reference);
 
 /* Collective; agrees inside. For outputs that name their images: a new array with, for each texture, a
  * path from the folder of `output` (null for a texture with no image). Images that lie elsewhere are copied

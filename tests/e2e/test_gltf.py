@@ -158,7 +158,8 @@ def test_colours_with_and_without_alpha_and_custom_scalars():
 def test_georeferenced_offsets_keep_their_precision(where):
     offset = [4_201_152.761, 168_331.794, 4_780_461.607]
     placed = {"nodes": [{"mesh": 0, "translation": offset}]}
-    centred = {"extensions": {"CESIUM_RTC": {"center": offset}}, "extensionsRequired": ["CESIUM_RTC"]}
+    z_up = [offset[0], -offset[2], offset[1]]
+    centred = {"extensions": {"CESIUM_RTC": {"center": z_up}}, "extensionsRequired": ["CESIUM_RTC"]}
     model = Gltf(RING, **(placed if where == "node" else centred))
     whittle("convert", model.save(), "out.glb")
     assert np.allclose(read_glb("out.glb").json["nodes"][0]["translation"], offset, rtol=0, atol=0.1)
@@ -219,10 +220,100 @@ def test_draco():
     meshes.assert_sound(got, euler=0)
     assert got.volume == pytest.approx(RING.volume, 1e-3)
     assert np.array_equal(got.vertex_fields["red"] == 255, got.points[:, 0] > 0.1)
-    model.json["accessors"][2]["count"] -= 3
+    model.json["meshes"][0]["primitives"][0]["extensions"]["KHR_draco_mesh_compression"]["attributes"]["COLOR_0"] = 9
     assert "Draco stream does not match" in refusal("convert", model.save(), "no.ply")
     model.json["bufferViews"][0]["byteLength"] = 20
     assert "Draco stream is damaged" in refusal("convert", model.save(), "no.ply")
+
+
+@pytest.mark.parametrize("vertices, corners, ranks", [(-5, 0, 0), (7, 0, 3), (0, -3, 0), (0, 30, 0)])
+def test_a_draco_stream_overrules_its_accessors(vertices, corners, ranks):
+    model = draco_model()
+    model.json["meshes"] *= 2
+    model.json["nodes"] = [{"mesh": 0, "children": [1]}, {"mesh": 1, "translation": [0, 0, 2]}]
+    as_ply(model.save())
+    for accessor, change in zip(model.json["accessors"], (vertices, vertices, corners)):
+        accessor["count"] += change
+    assert whittle("convert", model.save(), "again.ply", ranks=ranks).stderr.count("differ in count") == 1
+    assert Path("again.ply").read_bytes() == Path("out.ply").read_bytes()
+
+
+def test_a_draco_primitive_needs_no_indices():
+    model = draco_model()
+    del model.json["meshes"][0]["primitives"][0]["indices"]
+    meshes.assert_sound(as_ply(model.save()), euler=0)
+
+
+def skinned_ring(**node):
+    """Joint 0 is where it was bound, and joint 1 has since been turned and raised. Returns the second's shares too."""
+    nodes = [{"mesh": 0, "skin": 0, **node}, {"translation": [1, 0, 0], "children": [2]},
+             {"translation": [-1, 0, 5], "rotation": QUARTER_TURN}]
+    model = Gltf(nodes=nodes, scenes=[{"nodes": [0, 1]}], skins=[{"joints": [1, 2], "inverseBindMatrices": 0}])
+    inverses = np.tile(np.eye(4, dtype="f4"), (2, 1, 1))
+    inverses[0, 3, 0] = -1
+    model.add("accessors", {"bufferView": model.view(inverses.tobytes()), "componentType": 5126, "count": 2,
+                            "type": "MAT4"})
+    levels = np.arange(64)[:, None] * 4
+    first, second = ((share * [0, 1, 0, 0]).astype("u1") for share in (255 - levels, levels))
+    primitive = model.primitive(RING, NORMAL=np.tile(np.float32([1, 0, 0]), (64, 1)),
+                                JOINTS_0=np.zeros((64, 4), "u1"), JOINTS_1=np.ones((64, 4), "u2"))
+    primitive["attributes"] |= {f"WEIGHTS_{k}": model.accessor(weights, normalized=True)
+                                for k, weights in enumerate((first, second))}
+    return model.mesh(primitive), levels / 255
+
+
+def test_a_skinned_mesh_is_read_in_its_rest_pose():
+    model, share = skinned_ring(translation=[0, 2, 0])  # a skinned node's own transform does not count
+    assert "skins (meshes are in their rest pose)" in whittle("convert", model.save(), "out.ply").stderr
+    got, moved = meshes.read_ply("out.ply"), RING.points[:, [1, 0, 2]] * [-1, 1, 1] + [0, 0, 5]
+    assert np.allclose(got.corners, ((1 - share) * RING.points + share * moved)[RING.faces], atol=1e-5)
+    normals = np.hstack([1 - share, share, 0 * share]) / np.hypot(1 - share, share)
+    assert np.allclose(columns(got, "nx", "ny", "nz"), normals[RING.faces], atol=1e-5)
+
+
+@pytest.mark.parametrize("joints, cause", [([1], "skin does not have"), ([1, 9], "joint does not exist"),
+                                           ([1, 2, 2], "inverseBindMatrices")])
+def test_bad_skins(joints, cause):
+    model, _ = skinned_ring()
+    model.json["skins"][0]["joints"] = joints
+    assert cause in refusal("convert", model.save(), "out.ply")
+
+
+def test_morph_targets_have_their_default_weights():
+    model = Gltf(RING, nodes=[{"mesh": 0, "children": [1]}, {"mesh": 0, "weights": [0, 2]}])
+    mesh, moves = model.json["meshes"][0], [RING.points.astype("f4"), np.tile(np.float32([0, 0, 3]), (64, 1))]
+    mesh["primitives"][0]["targets"] = [{"POSITION": model.accessor(move)} for move in moves]
+    assert "morph targets (meshes are in their rest pose)" in whittle("convert", model.save(), "out.ply").stderr
+    assert np.allclose(meshes.read_ply("out.ply").corners[:128], RING.corners, atol=1e-6)
+    mesh["weights"] = [0.5, 0]
+    wanted = np.concatenate([1.5 * RING.corners, RING.corners + [0, 0, 6]])
+    assert np.allclose(as_ply(model.save()).corners, wanted, atol=1e-6)
+    model.json["accessors"][-1]["count"] -= 1
+    assert "morph target's POSITION" in refusal("convert", model.save(), "no.ply")
+
+
+def test_faces_without_a_material_are_not_metal_and_still_have_none():
+    whittle("convert", meshes.write_ply("in.ply", RING), "plain.glb")
+    whittle("convert", "plain.glb", textured(png(1)).save(), "mixed.glb")
+    for name in ("plain.glb", "mixed.glb"):
+        out = read_glb(name).json
+        material = out["materials"][out["meshes"][0]["primitives"][-1]["material"]]
+        assert material["pbrMetallicRoughness"] == {"metallicFactor": 0}
+        assert "warning" not in whittle("convert", name, "again.glb").stderr
+        assert read_glb("again.glb").json["materials"] == out["materials"]
+    assert_valid("plain.glb", "mixed.glb")
+    whittle("convert", "plain.glb", "out.obj")
+    assert not Path("out.mtl").exists()
+
+
+def test_feature_ids_stay_scalars():
+    ids, model = np.arange(64, dtype="f4") * 4099, Gltf()
+    model.mesh(model.primitive(RING, _BATCHID=ids, _FEATURE_ID_0=ids + 1, _FEATURE_ID_1=ids.astype("u2")))
+    whittle("convert", model.save(), "between.ply")
+    assert "warning" not in whittle("convert", "between.ply", "out.glb").stderr
+    out = read_glb("out.glb")
+    for name, wanted in (("_BATCHID", ids), ("_FEATURE_ID_0", ids + 1), ("_FEATURE_ID_1", ids.astype("u2"))):
+        assert np.array_equal(np.sort(values(out, name), axis=0), np.sort(wanted)[:, None])
 
 
 def test_materials_and_images_pass_unchanged():
@@ -359,8 +450,7 @@ def doubling(levels):
 
 
 FAULTS = [
-    ("skins", ("nodes", 0, "skin"), 0),
-    ("morph targets", ("meshes", 0, "primitives", 0, "targets"), [{"POSITION": 0}]),
+    ("skin that does not exist", ("nodes", 0, "skin"), 0),
     ("KHR_future", ("extensionsRequired",), ["KHR_future"]),
     ("not glTF 2", ("asset", "version"), "1.0"),
     ("cycle", ("nodes", 0, "children"), [0]),

@@ -29,7 +29,7 @@ static uint32_t width_of(const char *type)
     for (uint32_t i = 0; i < 4; i++)
         if (!strcmp(type, names[i]))
             return i + 1;
-    return 0;
+    return strcmp(type, "MAT4") ? 0 : 16;
 }
 
 static bool open_part(gltf *gltf, const json_t *object, view_part *part)

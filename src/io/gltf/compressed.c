@@ -1,5 +1,5 @@
 #include "io/gltf/compressed.h"
-#include "io/gltf/draco.h"
+#include "io/gltf/meshopt_khr.h"
 #include "team/file_range.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -10,8 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* meshopt spends at least 2 bits on 16 bytes. Draco has no such floor, but a flat grid stays far below. */
-enum { MAX_MESHOPT_RATIO = 64, MAX_DRACO_TRIANGLES_A_BYTE = 16384 };
+/* meshopt spends at least 2 bits on 256 bytes. Draco has no such floor, but a flat grid stays far below. */
+enum { MAX_MESHOPT_RATIO = 1024, MAX_DRACO_TRIANGLES_A_BYTE = 16384 };
 
 /* Appends to the scratch file, and makes `view` those bytes. */
 static bool keep_decoded(gltf *gltf, const void *bytes, size_t size, gltf_view *view)
@@ -63,8 +63,11 @@ static bool run_meshopt(const json_t *block, void *to, size_t count, size_t stri
                meshopt_decodeIndexBuffer(to, count, stride, from, size) == 0;
     if (!strcmp(mode, "INDICES"))
         return index_stride && meshopt_decodeIndexSequence(to, count, stride, from, size) == 0;
-    if (strcmp(mode, "ATTRIBUTES") != 0 || stride % 4 ||
-        meshopt_decodeVertexBuffer(to, count, stride, from, size) != 0)
+    if (strcmp(mode, "ATTRIBUTES") != 0 || stride % 4 || !size)
+        return false;
+    if (*(const uint8_t *)from == MESHOPT_ATTRIBUTES_V1
+            ? !meshopt_decode_attributes_v1(to, count, stride, from, size)
+            : meshopt_decodeVertexBuffer(to, count, stride, from, size) != 0)
         return false;
     if (!strcmp(filter, "OCTAHEDRAL") && stride <= 8)
         meshopt_decodeFilterOct(to, count, stride);
@@ -72,6 +75,8 @@ static bool run_meshopt(const json_t *block, void *to, size_t count, size_t stri
         meshopt_decodeFilterQuat(to, count, stride);
     else if (!strcmp(filter, "EXPONENTIAL"))
         meshopt_decodeFilterExp(to, count, stride);
+    else if (!strcmp(filter, "COLOR") && stride <= 8)
+        meshopt_decode_colors(to, count, stride);
     else
         return !filter[0] || !strcmp(filter, "NONE");
     return true;
@@ -111,6 +116,13 @@ static void redirect(accessor *accessor, gltf_view *view)
     accessor->stride = (uint32_t)accessor_element_size(accessor);
 }
 
+/* Has the loader start again, with the streams' own counts. Always false. */
+static bool distrust_accessors(gltf *gltf)
+{
+    gltf->source->guessed_wrong = gltf->source->may_guess;
+    return input_fail(gltf->input, "a Draco stream does not match its primitive's accessors");
+}
+
 bool draco_check(gltf *gltf, primitive *primitive)
 {
     const gltf_view *stream = gltf_view_at(gltf, primitive->draco, "bufferView");
@@ -118,9 +130,8 @@ bool draco_check(gltf *gltf, primitive *primitive)
     if (!stream || !views)
         return false;
     const uint64_t vertices = primitive->streams[0].accessor.count;
-    if (!primitive->indexed || primitive->mode != GL_TRIANGLES || stream->meshopt ||
-        draco_id(primitive, primitive->streams) == NOT_WHOLE)
-        return input_fail(gltf->input, "a Draco primitive is not a list of indexed triangles");
+    if (draco_id(primitive, primitive->streams) == NOT_WHOLE)
+        return input_fail(gltf->input, "a Draco stream has no positions");
     if (primitive->face_count + vertices > MAX_DRACO_TRIANGLES_A_BYTE * stream->bytes.size)
         return input_fail(gltf->input, "a Draco primitive promises more than its stream holds");
     if (primitive->face_count * sizeof(uint32_t[3]) + vertices * sizeof(float[3]) > MAX_DECODED_BLOCK)
@@ -138,25 +149,37 @@ static bool keep_draco_array(gltf *gltf, const draco_mesh *decoded, const access
 {
     const size_t size = accessor->count * accessor->stride;
     void *values = allocate(gltf, size);
-    const bool kept = values &&
-                      ((id == NOT_WHOLE ? draco_copy_corners(decoded, values, accessor->count)
-                                        : draco_copy_values(decoded, id, accessor->type, accessor->width,
-                                                            values, accessor->count)) ||
-                       input_fail(gltf->input, "a Draco stream does not match its primitive's accessors")) &&
-                      keep_decoded(gltf, values, size, accessor->dense.view);
+    if (values && id == NOT_WHOLE)
+        draco_copy_corners(decoded, values);
+    const bool kept =
+        values &&
+        (id == NOT_WHOLE || draco_copy_values(decoded, id, accessor->type, accessor->width, values) ||
+         input_fail(gltf->input, "a Draco stream does not match its primitive's accessors")) &&
+        keep_decoded(gltf, values, size, accessor->dense.view);
     free(values);
     return kept;
 }
 
-bool draco_decode(gltf *gltf, primitive *primitive)
+draco_mesh *draco_load(gltf *gltf, const json_t *extension)
 {
-    const span *stream = &gltf_view_at(gltf, primitive->draco, "bufferView")->bytes;
-    void *bytes = load(gltf, stream);
-    draco_mesh *decoded = bytes ? draco_open(bytes, stream->size) : NULL;
+    const gltf_view *stream = gltf_view_at(gltf, extension, "bufferView");
+    void *bytes = stream && !stream->meshopt ? load(gltf, &stream->bytes) : NULL;
+    draco_mesh *decoded = bytes ? draco_open(bytes, stream->bytes.size) : NULL;
     free(bytes);
     if (!decoded)
-        return input_fail(gltf->input, "a Draco stream is damaged, and cannot be decoded");
-    bool kept = keep_draco_array(gltf, decoded, &primitive->indices, NOT_WHOLE);
+        input_fail(gltf->input, "a Draco stream is damaged, and cannot be decoded");
+    return decoded;
+}
+
+bool draco_decode(gltf *gltf, primitive *primitive)
+{
+    draco_mesh *decoded = draco_load(gltf, primitive->draco);
+    if (!decoded)
+        return false;
+    bool kept = (draco_vertex_count(decoded) == primitive->streams[0].accessor.count &&
+                 draco_corner_count(decoded) == primitive->indices.count) ||
+                distrust_accessors(gltf);
+    kept = kept && keep_draco_array(gltf, decoded, &primitive->indices, NOT_WHOLE);
     for (uint32_t i = 0; kept && i < primitive->stream_count; i++) {
         const uint64_t id = draco_id(primitive, &primitive->streams[i]);
         kept = id == NOT_WHOLE || keep_draco_array(gltf, decoded, &primitive->streams[i].accessor, id);

@@ -11,6 +11,19 @@ json_t *gltf_extension(const json_t *object, const char *name)
     return json_object_get(json_object_get(object, "extensions"), name);
 }
 
+void gltf_remove_extension(json_t *object, const char *name)
+{
+    json_t *extensions = json_object_get(object, "extensions");
+    if (json_object_del(extensions, name) == 0 && !json_object_size(extensions))
+        json_object_del(object, "extensions");
+}
+
+static json_t *meshopt_of(const json_t *object)
+{
+    json_t *found = gltf_extension(object, EXTENSION_MESHOPT);
+    return found ? found : gltf_extension(object, EXTENSION_OLDER_MESHOPT);
+}
+
 bool gltf_uses(const gltf *gltf, const char *extension)
 {
     for (size_t i = 0; json_item(gltf->root, "extensionsUsed", i); i++) {
@@ -53,16 +66,34 @@ static bool starts_with(const char *text, const char *start)
     return !strncmp(text, start, strlen(start));
 }
 
-/* Those of materials and textures pass through, and lights do not bear on the geometry. */
+bool gltf_applies(const char *extension)
+{
+    static const char *const names[] = {EXTENSION_DRACO,      EXTENSION_MESHOPT,      EXTENSION_OLDER_MESHOPT,
+                                        EXTENSION_INSTANCING, EXTENSION_QUANTIZATION, EXTENSION_RTC};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (!strcmp(extension, names[i]))
+            return true;
+    return false;
+}
+
+/* Materials and textures pass through. The rest of these do not bear on the geometry, and are left out. */
 static bool is_understood(const char *extension)
 {
-    static const char *const starts[] = {EXTENSION_DRACO,        EXTENSION_MESHOPT, EXTENSION_INSTANCING,
-                                         EXTENSION_QUANTIZATION, EXTENSION_RTC,     "KHR_materials_",
-                                         "KHR_texture_",         "EXT_texture_",    "KHR_lights_"};
+    static const char *const starts[] = {"KHR_materials_",
+                                         "KHR_texture_",
+                                         "EXT_texture_",
+                                         "KHR_lights_",
+                                         "EXT_lights_",
+                                         "KHR_technique",
+                                         "KHR_animation_",
+                                         "KHR_xmp",
+                                         "EXT_structural_metadata",
+                                         "EXT_mesh_features",
+                                         "EXT_instance_features"};
     for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
         if (starts_with(extension, starts[i]))
             return true;
-    return false;
+    return gltf_applies(extension);
 }
 
 static bool check_requirements(const gltf *gltf)
@@ -111,8 +142,7 @@ static bool open_buffers(gltf *gltf, const span *binary)
         const char *uri = json_text(buffer, "uri");
         span whole = *binary;
         /* A compressed file's fallback buffer is never read, and need not exist. */
-        if (json_is_true(json_object_get(gltf_extension(buffer, EXTENSION_MESHOPT), "fallback")) ||
-            (!uri[0] && i > 0))
+        if (json_is_true(json_object_get(meshopt_of(buffer), "fallback")) || (!uri[0] && i > 0))
             continue;
         if (uri[0] && !(starts_with(uri, "data:") ? open_data_uri : open_buffer_file)(gltf, uri, &whole))
             return false;
@@ -165,7 +195,7 @@ gltf_view *gltf_view_at(gltf *gltf, const json_t *object, const char *key)
     if (view->opened)
         return view;
     view->stride = json_whole(described, "byteStride", 0);
-    view->meshopt = gltf_extension(described, EXTENSION_MESHOPT);
+    view->meshopt = meshopt_of(described);
     view->bytes.size = json_whole(described, "byteLength", 0);
     view->opened = view->meshopt || gltf_buffer_range(gltf, described, &view->bytes);
     return view->opened ? view : NULL;

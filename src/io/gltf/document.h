@@ -28,7 +28,10 @@ bool gltf_open(gltf *gltf, source *source);
 void gltf_close(gltf *gltf);
 
 json_t *gltf_extension(const json_t *object, const char *name);
+void gltf_remove_extension(json_t *object, const char *name);
 bool gltf_uses(const gltf *gltf, const char *extension);
+/* Whether reading works the extension into the geometry. */
+bool gltf_applies(const char *extension);
 
 /* The view that `key` of `object` names; NULL on failure. */
 gltf_view *gltf_view_at(gltf *gltf, const json_t *object, const char *key);

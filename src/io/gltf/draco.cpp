@@ -22,14 +22,21 @@ void draco_close(draco_mesh *mesh)
     delete mesh;
 }
 
-bool draco_copy_corners(const draco_mesh *mesh, uint32_t *to, uint64_t count)
+uint64_t draco_vertex_count(const draco_mesh *mesh)
 {
-    if (count != uint64_t{3} * mesh->decoded->num_faces())
-        return false;
+    return mesh->decoded->num_points();
+}
+
+uint64_t draco_corner_count(const draco_mesh *mesh)
+{
+    return uint64_t{3} * mesh->decoded->num_faces();
+}
+
+void draco_copy_corners(const draco_mesh *mesh, uint32_t *to)
+{
     for (draco::FaceIndex face(0); face < mesh->decoded->num_faces(); ++face)
         for (const draco::PointIndex &corner : mesh->decoded->face(face))
             *to++ = corner.value();
-    return true;
 }
 
 template <typename Value>
@@ -45,12 +52,11 @@ static bool copy(const draco::PointAttribute &from, uint32_t width, void *to, ui
     return true;
 }
 
-bool draco_copy_values(const draco_mesh *mesh, uint64_t id, unsigned type, uint32_t width, void *to,
-                       uint64_t count)
+bool draco_copy_values(const draco_mesh *mesh, uint64_t id, unsigned type, uint32_t width, void *to)
 {
     static constexpr decltype(&copy<float>) by_type[] = {copy<int8_t>,   copy<uint8_t>, copy<int16_t>,
                                                          copy<uint16_t>, copy<int32_t>, copy<uint32_t>,
                                                          copy<float>};
     const draco::PointAttribute *from = mesh->decoded->GetAttributeByUniqueId(static_cast<uint32_t>(id));
-    return from != nullptr && count == mesh->decoded->num_points() && by_type[type](*from, width, to, count);
+    return from != nullptr && by_type[type](*from, width, to, draco_vertex_count(mesh));
 }

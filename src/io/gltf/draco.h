@@ -14,10 +14,12 @@ typedef struct draco_mesh draco_mesh;
 draco_mesh *draco_open(const void *bytes, size_t size);
 void draco_close(draco_mesh *mesh);
 
-/* Both are false unless the mesh has exactly `count` of them. `type` is a scalar_type. */
-bool draco_copy_corners(const draco_mesh *mesh, uint32_t *to, uint64_t count);
-bool draco_copy_values(const draco_mesh *mesh, uint64_t id, unsigned type, uint32_t width, void *to,
-                       uint64_t count);
+uint64_t draco_vertex_count(const draco_mesh *mesh);
+uint64_t draco_corner_count(const draco_mesh *mesh);
+
+void draco_copy_corners(const draco_mesh *mesh, uint32_t *to);
+/* False if there is no such attribute, or it does not convert. `type` is a scalar_type. */
+bool draco_copy_values(const draco_mesh *mesh, uint64_t id, unsigned type, uint32_t width, void *to);
 
 #ifdef __cplusplus
 }

@@ -23,13 +23,18 @@ static void choose_origin(const box *bounds, double origin[3])
         origin[axis] = distance > 4.5 * reach ? round(origin[axis] / step) * step : 0;
 }
 
+bool gltf_holds_ids(const attribute *attribute)
+{
+    return attribute->kind >= ATTRIBUTE_FIELD && is_feature_id(attribute->name);
+}
+
 /* glTF has nothing wider than a float for vertices, so a wider scalar is the sum of two. */
 static vertex_array array_for(const attribute *attribute)
 {
     if (attribute->kind == ATTRIBUTE_COLOR) /* linear light needs 16 bits to hold 8 of sRGB */
         return (vertex_array){attribute, attribute->width, sizeof(uint16_t[4]), 0};
     const bool wide_label = attribute->kind == ATTRIBUTE_LABEL && attribute->stored >= SCALAR_INT32;
-    const uint32_t components = wide_label ? 2 : attribute->width;
+    const uint32_t components = gltf_holds_ids(attribute) ? 1 : wide_label ? 2 : attribute->width;
     return (vertex_array){attribute, components, components * (uint32_t)sizeof(float), 0};
 }
 
@@ -133,12 +138,13 @@ static void describe_mesh(const gltf_plan *plan, json_t *semantics, json_t *docu
         json_t *indices = json_pack(
             "{sI sI si sI ss}", "bufferView", view, "byteOffset", offset, "componentType",
             plan->index_size == 2 ? GL_UNSIGNED_SHORT : GL_UNSIGNED_INT, "count", corners, "type", "SCALAR");
-        json_array_append_new(primitives,
-                              json_pack("{sO sI so*}", "attributes", semantics, "indices",
-                                        append(document, "accessors", indices), "material",
-                                        group + 1 < plan->group_count ? json_integer(group) : NULL));
+        json_array_append_new(primitives, json_pack("{sO sI sI}", "attributes", semantics, "indices",
+                                                    append(document, "accessors", indices), "material",
+                                                    (json_int_t)group));
         offset += corners * plan->index_size;
     }
+    if (plan->group_faces[plan->group_count - 1])
+        append(document, "materials", gltf_matte_material());
     const double *origin = plan->origin;
     append(document, "meshes", json_pack("{so}", "primitives", primitives));
     append(document, "nodes",
@@ -150,14 +156,19 @@ static void describe_mesh(const gltf_plan *plan, json_t *semantics, json_t *docu
     json_object_set_new(document, "scene", json_integer(0));
 }
 
-static bool has_coordinates(json_t *reference, void *semantics)
+typedef struct coordinate_check {
+    const json_t *semantics;
+    bool lacking;
+} coordinate_check;
+
+static bool has_coordinates(json_t *reference, void *context)
 {
-    const json_t *transform =
-        json_object_get(json_object_get(reference, "extensions"), EXTENSION_TEXTURE_TRANSFORM);
+    coordinate_check *check = context;
     char semantic[SEMANTIC_SIZE];
-    snprintf(semantic, sizeof semantic, "TEXCOORD_%u",
-             (unsigned)json_whole(transform, "texCoord", json_whole(reference, "texCoord", 0)));
-    return json_object_get(semantics, semantic) != NULL;
+    snprintf(semantic, sizeof semantic, "TEXCOORD_%u", (unsigned)texture_set(reference));
+    const bool found = json_object_get(check->semantics, semantic) != NULL;
+    check->lacking |= !found;
+    return found;
 }
 
 /* `place` is NULL where the image's bytes are in the buffer. */
@@ -242,8 +253,12 @@ whittle_status gltf_describe(team *team, const gltf_plan *plan, const extras *ex
     json_t *semantics = plan->face_count ? describe_vertices(plan, document) : NULL;
     if (semantics)
         describe_mesh(plan, semantics, document);
+    coordinate_check check = {.semantics = semantics};
     for (size_t i = 0; json_item(document, "materials", i); i++)
-        material_visit_textures(json_item(document, "materials", i), has_coordinates, semantics);
+        material_visit_textures(json_item(document, "materials", i), has_coordinates, &check);
+    if (check.lacking)
+        team_warn(team, "%s: textures are left out of materials, since the mesh has no coordinates for them",
+                  output);
     json_decref(semantics);
 
     json_t *places =

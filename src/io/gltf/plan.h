@@ -23,6 +23,9 @@ typedef struct gltf_plan {
     uint64_t *group_faces;
 } gltf_plan;
 
+/* Whether it is `_BATCHID` or `_FEATURE_ID_n`, which viewers take only as scalars. */
+bool gltf_holds_ids(const attribute *attribute);
+
 /* Leaves the groups unset. */
 void gltf_plan_arrays(gltf_plan *plan, const piece_set *mesh, uint64_t vertex_count, uint64_t face_count);
 

@@ -20,17 +20,14 @@ static bool compare_transform(json_t *reference, void *context)
     search->first = search->first ? search->first : reference;
     search->common = search->common &&
                      json_equal(transform, gltf_extension(search->first, EXTENSION_TEXTURE_TRANSFORM)) &&
-                     json_whole(reference, "texCoord", 0) == 0 && json_whole(transform, "texCoord", 0) == 0;
+                     texture_set(reference) == 0;
     return true;
 }
 
 static bool remove_transform(json_t *reference, void *context)
 {
     (void)context;
-    json_t *extensions = json_object_get(reference, "extensions");
-    json_object_del(extensions, EXTENSION_TEXTURE_TRANSFORM);
-    if (!json_object_size(extensions))
-        json_object_del(reference, "extensions");
+    gltf_remove_extension(reference, EXTENSION_TEXTURE_TRANSFORM);
     return true;
 }
 
@@ -46,19 +43,18 @@ static void take_transform(json_t *material, double map[6])
 
 bool planner_open(mesh_planner *planner, gltf *gltf)
 {
-    *planner = (mesh_planner){.gltf = gltf, .dropped = json_object()};
-    const json_t *materials = json_object_get(gltf->root, "materials");
+    *planner = (mesh_planner){.gltf = gltf, .matte_material = UINT64_MAX};
+    json_t *materials = json_object_get(gltf->root, "materials"), *matte = gltf_matte_material();
+    const size_t last = json_array_size(materials) - 1;
+    if (json_equal(json_array_get(materials, last), matte) && json_array_remove(materials, last) == 0)
+        planner->matte_material = last;
+    json_decref(matte);
     if (gltf_uses(gltf, EXTENSION_QUANTIZATION))
         planner->texcoord_maps = arena_take(gltf->arena, json_array_size(materials), sizeof(double[6]));
     for (size_t i = 0; planner->texcoord_maps && i < json_array_size(materials); i++)
         take_transform(json_array_get(materials, i), planner->texcoord_maps[i]);
     planner->labels = gltf_import_extras(gltf);
     return planner->labels != NULL;
-}
-
-void planner_close(mesh_planner *planner)
-{
-    json_decref(planner->dropped);
 }
 
 static const attribute *find_or_add(layout *layout, attribute_kind kind, const char *name, scalar_type stored,
@@ -89,8 +85,9 @@ static const attribute *custom_scalar(layout *layout, const char *semantic, cons
     char name[ATTRIBUTE_NAME_SIZE] = "";
     for (size_t i = 0; i + 1 < sizeof name && semantic[i + 1]; i++)
         name[i] = (char)(isalnum((unsigned char)semantic[i + 1]) ? tolower(semantic[i + 1]) : '_');
-    const bool is_id = !strcmp(name, "batchid") || !strncmp(name, "feature_id", strlen("feature_id"));
-    scalar_type stored = is_id ? SCALAR_UINT32 : accessor->normalized ? SCALAR_FLOAT32 : accessor->type;
+    scalar_type stored = is_feature_id(name)    ? SCALAR_UINT32
+                         : accessor->normalized ? SCALAR_FLOAT32
+                                                : accessor->type;
     const bool own = scalar_type_named(json_text(noted, "type"), &stored) && json_text(noted, "name")[0];
     if (accessor->width > (own ? 2 : 1))
         return NULL;
@@ -150,9 +147,15 @@ static bool open_positions(gltf *gltf, const json_t *semantics, primitive *primi
     return true;
 }
 
-static bool open_streams(mesh_planner *planner, json_t *semantics, primitive *primitive)
+static bool is_for_skin(const gltf *gltf, const vertex_stream *stream)
 {
-    gltf *gltf = planner->gltf;
+    return json_item(gltf->root, "skins", 0) && stream->accessor.width == 4 &&
+           (!strncmp(stream->semantic, "JOINTS_", strlen("JOINTS_")) ||
+            !strncmp(stream->semantic, "WEIGHTS_", strlen("WEIGHTS_")));
+}
+
+static bool open_streams(gltf *gltf, json_t *semantics, primitive *primitive)
+{
     const char *semantic = NULL;
     json_t *index = NULL;
     json_object_foreach (semantics, semantic, index) {
@@ -168,12 +171,10 @@ static bool open_streams(mesh_planner *planner, json_t *semantics, primitive *pr
             stream.attribute =
                 attribute_for(&gltf->source->tables[0].layout, semantic, described, &stream.accessor);
         }
-        if (stream.attribute) {
+        if (stream.attribute || is_for_skin(gltf, &stream))
             primitive->streams[primitive->stream_count++] = stream;
-        } else if (!json_object_get(planner->dropped, semantic)) {
-            team_warn(gltf->source->team, "%s: the attribute %s is left out", gltf->input->path, semantic);
-            json_object_set_new(planner->dropped, semantic, json_true());
-        }
+        else
+            omit(gltf->source->omissions, "the attribute %s", semantic);
     }
     return true;
 }
@@ -196,9 +197,9 @@ static bool open_faces(gltf *gltf, const json_t *described, primitive *primitive
 
 static bool open_material(mesh_planner *planner, const json_t *described, primitive *primitive)
 {
-    if (!json_object_get(described, "material"))
+    const uint64_t material = json_whole(described, "material", planner->matte_material);
+    if (material == planner->matte_material)
         return true;
-    const uint64_t material = json_whole(described, "material", 0);
     if (!json_item(planner->gltf->root, "materials", material))
         return input_fail(planner->gltf->input, "a primitive names a material that does not exist");
     primitive->label = planner->labels[material];
@@ -213,9 +214,10 @@ static void number_vertices(mesh_planner *planner, const json_t *described, json
                             gltf_mesh *mesh)
 {
     const double *map = own->texcoord_map;
-    json_t *identity = seen ? json_pack("[OO?[ffffff]]", json_object_get(described, "attributes"), own->draco,
-                                        map[0], map[1], map[2], map[3], map[4], map[5])
-                            : NULL;
+    json_t *identity =
+        seen ? json_pack("[OO?O?[ffffff]]", json_object_get(described, "attributes"), own->draco,
+                         own->morph_targets, map[0], map[1], map[2], map[3], map[4], map[5])
+             : NULL;
     char *key = identity ? json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS) : NULL;
     const primitive *first =
         &mesh->primitives[key ? json_whole(seen, key, mesh->primitive_count) : mesh->primitive_count];
@@ -235,26 +237,23 @@ static bool plan_primitive(mesh_planner *planner, const json_t *described, json_
     gltf *gltf = planner->gltf;
     json_t *semantics = json_object_get(described, "attributes");
     const uint64_t mode = json_whole(described, "mode", GL_TRIANGLES);
-    if (json_item(described, "targets", 0))
-        return input_fail(gltf->input, "it has morph targets, which whittle cannot simplify");
     if (mode > GL_TRIANGLE_FAN)
         return input_fail(gltf->input, "a primitive has an unknown mode");
     if (mode < GL_TRIANGLES || !json_object_get(semantics, "POSITION")) {
-        if (!planner->warned_of_lines)
-            team_warn(gltf->source->team, "%s: its points and lines are left out", gltf->input->path);
-        planner->warned_of_lines = true;
+        omit(gltf->source->omissions,
+             mode < GL_TRIANGLES ? "points and lines" : "primitives without positions");
         return true;
     }
     primitive *own = &mesh->primitives[mesh->primitive_count];
     *own = (primitive){.draco = gltf_extension(described, EXTENSION_DRACO),
+                       .morph_targets = json_object_get(described, "targets"),
                        .mode = (uint32_t)mode,
                        .label = NO_MATERIAL,
                        .streams = ARENA_NEW(gltf->arena, vertex_stream, json_object_size(semantics)),
                        .texcoord_map = {1, 0, 0, 0, 1, 0},
                        .first_face = mesh->face_count};
-    if (!own->streams || !open_positions(gltf, semantics, own, mesh) ||
-        !open_streams(planner, semantics, own) || !open_faces(gltf, described, own) ||
-        !open_material(planner, described, own))
+    if (!own->streams || !open_positions(gltf, semantics, own, mesh) || !open_streams(gltf, semantics, own) ||
+        !open_faces(gltf, described, own) || !open_material(planner, described, own))
         return false;
     number_vertices(planner, described, seen, own, mesh);
     mesh->vertex_count += own->added_vertices;

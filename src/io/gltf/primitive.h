@@ -4,12 +4,13 @@
 
 typedef struct vertex_stream {
     accessor accessor;
-    const attribute *attribute; /* in the source's first table; NULL for positions */
+    const attribute *attribute; /* in the source's first table; NULL for positions, joints and weights */
     const char *semantic;
 } vertex_stream;
 
 typedef struct primitive {
     const json_t *draco; /* until it is decoded */
+    const json_t *morph_targets;
     accessor indices;
     bool indexed;
     uint32_t mode, label;
@@ -32,13 +33,11 @@ typedef struct mesh_planner {
     const uint32_t *labels;
     double (*texcoord_maps)[6]; /* for each material; NULL to leave coordinates as they are */
     bool has_materials;
-    bool mixes_materials; /* a vertex has faces of several */
-    bool warned_of_lines;
-    json_t *dropped; /* the attributes that were warned of */
+    bool mixes_materials;    /* a vertex has faces of several */
+    uint64_t matte_material; /* the index that stands for no material, or UINT64_MAX */
 } mesh_planner;
 
-/* Imports the extras too. Both are false on failure; close the planner then as well. */
+/* Imports the extras too. Both are false on failure. */
 bool planner_open(mesh_planner *planner, gltf *gltf);
-void planner_close(mesh_planner *planner);
 /* Checks a mesh, and adds its attributes to the source's first table. */
 bool plan_mesh(mesh_planner *planner, const json_t *described, gltf_mesh *mesh);

@@ -2,7 +2,8 @@
  * may cross many small primitives. */
 #include "io/gltf/compressed.h"
 #include "io/gltf/gltf.h"
-#include "io/gltf/scene.h"
+#include "io/gltf/recount.h"
+#include "io/gltf/rest_pose.h"
 #include "io/srgb.h"
 #include "io/words.h"
 #include <inttypes.h>
@@ -15,14 +16,6 @@ typedef struct reader {
     scene scene;
     const attribute *material; /* in the vertices' rows; NULL if it is in the faces', or there is none */
 } reader;
-
-/* Neighbouring vertices, or faces, of one placed primitive. */
-typedef struct slice {
-    const placement *placement;
-    primitive *primitive;
-    uint64_t first; /* within the primitive */
-    size_t count;
-} slice;
 
 /* The last of `count` records, `size` bytes apart, whose number at `numbers` is not above `wanted`. */
 static size_t last_not_above(const uint64_t *numbers, size_t size, size_t count, uint64_t wanted)
@@ -92,14 +85,14 @@ static void map_texcoords(const double map[6], float *pairs, size_t count)
     }
 }
 
-static bool read_stream(gltf *gltf, const slice *slice, const vertex_stream *stream, float *values,
-                        attribute_word *rows)
+static bool read_stream(gltf *gltf, const slice *slice, const affine *skinned, const vertex_stream *stream,
+                        float *values, attribute_word *rows)
 {
     static const double unmapped[6] = {1, 0, 0, 0, 1, 0};
     const attribute *wanted = stream->attribute;
     const size_t count = slice->count, width = stream->accessor.width,
                  row_width = gltf->source->tables[0].layout.width;
-    if (!accessor_read_reals(gltf, &stream->accessor, slice->first, count, values))
+    if (!read_morphed(gltf, slice, stream, values))
         return false;
     rows += wanted->offset;
     if (wanted->kind == ATTRIBUTE_FIELD || wanted->kind == ATTRIBUTE_LABEL) {
@@ -117,6 +110,9 @@ static bool read_stream(gltf *gltf, const slice *slice, const vertex_stream *str
     } else if (wanted->kind == ATTRIBUTE_TEXCOORD) {
         map_texcoords(strcmp(stream->semantic, "TEXCOORD_0") ? unmapped : slice->primitive->texcoord_map,
                       values, count);
+    } else if (skinned) {
+        for (size_t i = 0; i < count; i++)
+            place_normals(&skinned[i], values + 3 * i, 1);
     } else if (stream->accessor.type != SCALAR_FLOAT32 || !affine_is_identity(&slice->placement->world)) {
         place_normals(&slice->placement->world, values, count);
     }
@@ -126,7 +122,8 @@ static bool read_stream(gltf *gltf, const slice *slice, const vertex_stream *str
     return true;
 }
 
-static bool read_rows(reader *reader, const slice *slice, float *values, attribute_word *rows)
+static bool read_rows(reader *reader, const slice *slice, const affine *skinned, float *values,
+                      attribute_word *rows)
 {
     const layout *layout = &reader->gltf.source->tables[0].layout;
     default_row(layout, rows);
@@ -135,7 +132,8 @@ static bool read_rows(reader *reader, const slice *slice, float *values, attribu
     repeat_row(layout, rows, slice->count);
     bool read = true;
     for (uint32_t i = 1; read && i < slice->primitive->stream_count; i++)
-        read = read_stream(&reader->gltf, slice, &slice->primitive->streams[i], values, rows);
+        if (slice->primitive->streams[i].attribute)
+            read = read_stream(&reader->gltf, slice, skinned, &slice->primitive->streams[i], values, rows);
     return read;
 }
 
@@ -147,15 +145,20 @@ static void read_vertices(reader *reader, uint64_t first, size_t count)
     double *doubles = reader->scene.far_from_origin ? ARENA_NEW(gltf->arena, double, 3 * count) : NULL;
     float *values = width ? ARENA_NEW(gltf->arena, float, 4 * count) : NULL;
     attribute_word *rows = width ? ARENA_NEW(gltf->arena, attribute_word, width * count) : NULL;
+    const arena_mark mark = arena_save(gltf->arena);
     slice slice;
     for (size_t done = 0; done < count; done += slice.count) {
+        affine *skinned = NULL;
         if (arena_failed(gltf->arena) || !find_slice(reader, false, first + done, count - done, &slice) ||
-            !accessor_read_reals(gltf, &slice.primitive->streams[0].accessor, slice.first, slice.count,
-                                 floats + 3 * done) ||
-            (rows && !read_rows(reader, &slice, values, rows + width * done)))
+            !read_morphed(gltf, &slice, slice.primitive->streams, floats + 3 * done) ||
+            !blend_joints(gltf, &slice, &skinned) ||
+            (rows && !read_rows(reader, &slice, skinned, values, rows + width * done)))
             return;
-        place_positions(&slice.placement->world, floats + 3 * done, doubles ? doubles + 3 * done : NULL,
-                        slice.count);
+        const size_t step = skinned ? 1 : slice.count;
+        for (size_t i = 0; i < slice.count; i += step)
+            place_positions(skinned ? &skinned[i] : &slice.placement->world, floats + 3 * (done + i),
+                            doubles ? doubles + 3 * (done + i) : NULL, step);
+        arena_restore(gltf->arena, mark);
     }
     source_put_entries(gltf->source, 0, &(entry_batch){first, count, doubles ? NULL : floats, doubles, rows});
 }
@@ -270,7 +273,8 @@ void gltf_read(team *team, source *source)
 {
     const arena_mark mark = arena_save(&team->scratch);
     reader reader = {0};
-    if (gltf_open(&reader.gltf, source) && scene_open(&reader.scene, &reader.gltf) &&
+    gltf_open(&reader.gltf, source);
+    if (draco_recount(&reader.gltf) && scene_open(&reader.scene, &reader.gltf) &&
         describe_source(&reader, source) &&
         source_admit(source, reader.scene.vertex_count, reader.scene.face_count)) {
         read_share(&reader, 0, reader.scene.vertex_count, RUN_VERTICES, read_vertices);

@@ -1,25 +1,39 @@
 /* The default scene of a glTF file, flattened to placed meshes that are numbered end to end. */
 #pragma once
+#include "io/gltf/affine.h"
 #include "io/gltf/primitive.h"
 
 enum { MAX_NODE_DEPTH = 256, MAX_PLACEMENTS = 1 << 21 };
 /* A scene may expand to this many triangles, or vertices, and one more for each byte of its buffers. */
 #define MAX_EXPANSION ((uint64_t)1 << 31)
 
-/* Rows of a 3 x 4 matrix. cglm has no doubles, which georeferenced offsets need. */
-typedef struct affine {
-    double rows[3][4];
-} affine;
+typedef struct skin {
+    affine *joints; /* from the mesh to the world, with every node as the file leaves it; NULL until opened */
+    size_t joint_count;
+} skin;
 
 typedef struct placement {
     affine world;
     const gltf_mesh *mesh;
+    const skin *skin;            /* or NULL */
+    const json_t *morph_weights; /* or NULL */
     uint64_t first_vertex, first_face;
 } placement;
+
+/* Neighbouring vertices, or faces, of one placed primitive. */
+typedef struct slice {
+    const placement *placement;
+    primitive *primitive;
+    uint64_t first; /* within the primitive */
+    size_t count;
+} slice;
 
 typedef struct scene {
     mesh_planner planner;
     gltf_mesh *meshes;
+    affine origin;
+    skin *skins;
+    uint64_t *parents; /* of each node; NOT_WHOLE for a root */
     placement *placements;
     size_t placement_count, capacity, visits;
     uint64_t vertex_count, face_count;
@@ -29,7 +43,3 @@ typedef struct scene {
 /* False on failure. Close it then too. */
 bool scene_open(scene *scene, gltf *gltf);
 void scene_close(scene *scene);
-
-bool affine_is_identity(const affine *matrix);
-/* The matrix for normals, up to a positive factor. Returns whether `matrix` mirrors. */
-bool affine_for_normals(const affine *matrix, double normals[3][3]);

@@ -25,6 +25,7 @@ typedef struct writer {
     /* For each group of each of this rank's pieces: its count of faces, and then where they begin. */
     keyed *runs;
     size_t run_count, run_capacity, next_run;
+    uint64_t changed[MAX_ATTRIBUTES + 1]; /* for each array, the values that a float could not hold */
 } writer;
 
 static void refuse_size(team *team, const char *path, uint64_t size)
@@ -161,9 +162,11 @@ static void encode_colors(const stitched_piece *piece, const attribute *color, f
     }
 }
 
-static void encode_floats(const stitched_piece *piece, const vertex_array *array, float *to)
+/* Returns how many of a field's or label's values came out as others. */
+static uint64_t encode_floats(const stitched_piece *piece, const vertex_array *array, float *to)
 {
     const attribute *attribute = array->attribute;
+    uint64_t changed = 0;
     for (size_t i = 0; i < piece->owned_count; i++, to += array->components) {
         const attribute_word *words = mesh_row(&piece->mesh, piece->owned[i]) + attribute->offset;
         if (attribute->kind == ATTRIBUTE_NORMAL) {
@@ -176,8 +179,11 @@ static void encode_floats(const stitched_piece *piece, const vertex_array *array
             to[0] = finite_or_zero(number);
             if (array->components > 1)
                 to[1] = finite_or_zero(number - round_to_float(number));
+            if (!(fabs(number) <= FLT_MAX) || (array->components == 1 && to[0] != number))
+                changed++;
         }
     }
+    return changed;
 }
 
 static void write_vertices(writer *writer, const stitched_piece *piece)
@@ -191,7 +197,7 @@ static void write_vertices(writer *writer, const stitched_piece *piece)
         if (color)
             encode_colors(piece, array->attribute, values, shorts);
         else if (array->attribute)
-            encode_floats(piece, array, values);
+            writer->changed[array - plan->arrays] += encode_floats(piece, array, values);
         else
             for (size_t i = 0; i < piece->owned_count; i++)
                 for (size_t axis = 0; axis < 3; axis++)
@@ -238,6 +244,20 @@ static void write_pieces(writer *writer)
         write_vertices(writer, &piece);
         write_faces(writer, &piece);
         arena_restore(&team->scratch, mark);
+    }
+}
+
+/* Collective. */
+static void warn_of_changes(writer *writer, const char *path)
+{
+    team_sum(writer->team, writer->changed, writer->plan.array_count);
+    for (uint32_t i = 0; i < writer->plan.array_count; i++) {
+        const attribute *attribute = writer->plan.arrays[i].attribute;
+        if (writer->changed[i])
+            team_warn(writer->team, "%s: %" PRIu64 " values of '%s' are %s", path, writer->changed[i],
+                      attribute->name,
+                      gltf_holds_ids(attribute) ? "rounded, since glTF's ids are floats"
+                                                : "written as 0, since glTF forbids NaN and infinity");
     }
 }
 
@@ -292,6 +312,7 @@ static void write_document(writer *writer, output *main, const extras *extras)
     if (team_agree(team) != WHITTLE_OK)
         return;
     write_pieces(writer);
+    warn_of_changes(writer, main->path);
     extras_stream_images(team, extras, image_bytes, write_image_part, writer);
 }
 

@@ -1,0 +1,28 @@
+/* The transforms of nodes, instances and joints. cglm has no doubles, which georeferenced offsets need. */
+#pragma once
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Rows of a 3 x 4 matrix. */
+typedef struct affine {
+    double rows[3][4];
+} affine;
+
+/* Translation, rotation and scale. */
+typedef struct pose {
+    double parts[3][4];
+} pose;
+
+static const pose NO_MOVE = {{{0, 0, 0}, {0, 0, 0, 1}, {1, 1, 1}}};
+static const uint32_t POSE_WIDTHS[3] = {3, 4, 3};
+static const affine IDENTITY = {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
+
+affine affine_of_pose(const pose *pose);
+/* A node's own transform, without its parents'. False if it is bad. */
+bool affine_of_node(const json_t *node, affine *matrix);
+affine affine_multiply(const affine *outer, const affine *inner);
+
+bool affine_is_identity(const affine *matrix);
+/* The matrix for normals, up to a positive factor. Returns whether `matrix` mirrors. */
+bool affine_for_normals(const affine *matrix, double normals[3][3]);
