@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <hdf5.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -301,6 +302,26 @@ bool h5_has(h5_file *file, const char *name)
 {
     QUIETLY;
     return H5Oexists_by_name(file->id, name, H5P_DEFAULT) > 0;
+}
+
+static herr_t collect_dataset(hid_t root, const char *name, const H5L_info_t *link, void *paths)
+{
+    (void)link;
+    HANDLE dataset = H5Dopen2(root, name, H5P_DEFAULT);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/%s", name);
+    if (dataset >= 0)
+        json_array_append_new(paths, json_string_nocheck(path));
+    return 0;
+}
+
+json_t *h5_datasets(h5_file *file)
+{
+    QUIETLY;
+    json_t *paths = json_array();
+    if (H5Lvisit(file->id, H5_INDEX_NAME, H5_ITER_INC, collect_dataset, paths) < 0)
+        REFUSE(file, "its groups are damaged");
+    return paths;
 }
 
 /* The nearest of our types; -1 for what is no number. */

@@ -52,6 +52,8 @@ void h5_close(h5_file *file); /* also after a failure, and twice */
 /* A new object with the attributes of `name` ("/" for the root), leaving out those of other types. */
 json_t *h5_attributes(h5_file *file, const char *name);
 bool h5_has(h5_file *file, const char *name);
+/* A new array with the path of every dataset, from the root and in order of name. */
+json_t *h5_datasets(h5_file *file);
 /* Describes a dataset of numbers in one or two dimensions, and checks that the file holds all of it. */
 bool h5_find(h5_file *file, const char *name, h5_array *array);
 /* Reads rows of any dataset through the library, converted to `type`. */
