@@ -35,3 +35,18 @@ static inline void words_from_number(const attribute *scalar, double number, att
     if (scalar->width > 1)
         words[1].real = isfinite(words[0].real) ? (float)(number - round_to_float(number)) : 0;
 }
+
+/* Scales a normal to unit length; one that is as near as floats get keeps its bits. False if it has no
+ * direction. */
+static inline bool normalize_words(attribute_word words[3])
+{
+    const double x = words[0].real, y = words[1].real, z = words[2].real, square = x * x + y * y + z * z;
+    if (!(square > 0 && isfinite(square)))
+        return false;
+    if (fabs(square - 1) < 1e-6)
+        return true;
+    const double scale = 1 / sqrt(square);
+    for (int axis = 0; axis < 3; axis++)
+        words[axis].real = (float)(words[axis].real * scale);
+    return true;
+}

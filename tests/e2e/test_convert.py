@@ -92,7 +92,8 @@ def test_tiles_with_different_attributes_give_their_union():
     second.vertex_fields["class"] = np.full(len(second.points), 200, "u1")
     after = converted(first, second)
     at_ends = {name: values[after.faces[[0, -1], 0]].tolist() for name, values in after.vertex_fields.items()}
-    assert at_ends["red"] == [7, 255] and at_ends["nz"] == [1, 0.5] and at_ends["class"] == [-3, 200]
+    assert at_ends["red"] == [7, 255] and at_ends["class"] == [-3, 200]
+    assert at_ends["nz"] == pytest.approx([1, 3**-0.5])
     assert after.comments == ["EPSG:25832"]
 
 

@@ -141,11 +141,10 @@ static float finite_or_zero(double value)
 
 static void encode_normal(const attribute_word *words, float *to)
 {
-    const double x = words[0].real, y = words[1].real, z = words[2].real, square = x * x + y * y + z * z;
-    const bool usable = square > 0 && isfinite(square);
-    const double scale = fabs(square - 1) < 1e-6 ? 1 : 1 / sqrt(square);
+    attribute_word unit[3] = {words[0], words[1], words[2]};
+    const bool usable = normalize_words(unit);
     for (int axis = 0; axis < 3; axis++)
-        to[axis] = usable ? (float)(words[axis].real * scale) : axis == 2;
+        to[axis] = usable ? unit[axis].real : (float)(axis == 2);
 }
 
 static void encode_colors(const stitched_piece *piece, const attribute *color, float *values, uint16_t *to)

@@ -272,7 +272,7 @@ static void assemble_run(assembly *assembly, uint32_t run, piece_set *set)
     mesh piece;
     if (gather_points(assembly, answers) &&
         (take_as_it_is(assembly, &piece) || build_piece(assembly, &piece)) &&
-        fill_missing_normals(&piece, assembly->scratch))
+        make_unit_normals(&piece, assembly->scratch))
         pieces_add(set, loader->given[header->given].value + header->first_triangle, &piece);
 }
 

@@ -2,6 +2,7 @@
 #include "io/io.h"
 #include "io/load/regroup.h"
 #include "io/load/rows.h"
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -206,6 +207,9 @@ static whittle_status load(team *team, const reading *reading, piece_set *mesh)
     json_decref(omissions);
     if (join_runs(&loader, mesh) == WHITTLE_OK && !mesh->triangles)
         fail(&team->fault, WHITTLE_BAD_INPUT, "%s: no face has three different corners", files->inputs[0]);
+    if (!team_failed(team) && mesh->triangles < loader.face_count)
+        team_warn(team, "left out: %" PRIu64 " of the input's triangles, which have two corners at one point",
+                  loader.face_count - mesh->triangles);
     for (int axis = 0; axis < 3; axis++)
         reading->extras->offset[axis] += loader.offset[axis];
     loader_close(&loader);

@@ -1,4 +1,5 @@
 #include "io/load/rows.h"
+#include "io/words.h"
 #include <string.h>
 
 void default_row(const layout *layout, attribute_word *row)
@@ -111,20 +112,20 @@ static void sum_face_normals(const mesh *piece, const local_index *points, doubl
     }
 }
 
-bool fill_missing_normals(mesh *piece, arena *scratch)
+bool make_unit_normals(mesh *piece, arena *scratch)
 {
     const attribute *normal = layout_find(piece->layout, ATTRIBUTE_NORMAL, NULL);
-    local_index v = 0;
-    while (normal && v < piece->vertex_count && !lacks_normal(piece, normal, v))
-        v++;
-    if (!normal || v == piece->vertex_count)
+    bool lacking = false;
+    for (local_index v = 0; normal && v < piece->vertex_count; v++)
+        lacking |= !normalize_words(mesh_row(piece, v) + normal->offset);
+    if (!lacking)
         return true;
     const local_index *points = mesh_points(piece, scratch);
     double(*sums)[3] = arena_take_zeroed(scratch, piece->vertex_count, sizeof *sums);
     if (arena_failed(scratch))
         return false;
     sum_face_normals(piece, points, sums);
-    for (; v < piece->vertex_count; v++) {
+    for (local_index v = 0; v < piece->vertex_count; v++) {
         if (!lacks_normal(piece, normal, v))
             continue;
         const double *sum = sums[points[v]],

@@ -26,5 +26,5 @@ static inline void map_row(const row_map *map, const attribute_word *from, attri
     }
 }
 
-/* Gives each vertex whose normal is zero the mean normal of the piece's faces at its point. */
-bool fill_missing_normals(mesh *piece, arena *scratch);
+/* Scales each normal to unit length. One that is zero becomes the mean of the piece's faces at its point. */
+bool make_unit_normals(mesh *piece, arena *scratch);
