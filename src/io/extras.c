@@ -216,6 +216,11 @@ const json_t *extras_base_texture(const json_t *material)
     return base ? base : json_object_get(older, "diffuseTexture");
 }
 
+bool is_base_texture(const char *property)
+{
+    return !strcmp(property, "baseColorTexture") || !strcmp(property, "diffuseTexture");
+}
+
 static const json_t *transform_of(const json_t *reference)
 {
     return json_object_get(json_object_get(reference, "extensions"), "KHR_texture_transform");
@@ -255,8 +260,10 @@ json_t *extras_place_textures(team *team, const extras *extras, const char *outp
     json_t *names = places ? json_array() : NULL;
     const json_t *textures = list_of(extras, "textures");
     for (size_t i = 0; names && i < json_array_size(textures); i++) {
-        json_t *name = json_array_get(places, image_of(json_array_get(textures, i)));
-        json_array_append(names, name ? name : json_null());
+        const char *name = json_string_value(json_array_get(places, image_of(json_array_get(textures, i))));
+        char path[PATH_MAX];
+        json_array_append_new(names,
+                              name && path_for_text(path, name) ? json_string_nocheck(path) : json_null());
     }
     json_decref(places);
     return names;

@@ -56,6 +56,7 @@ uint32_t extras_material_count(const extras *extras);
 const json_t *extras_material(const extras *extras, uint32_t label); /* NULL past the end */
 /* A material's base colour texture, as the object that holds its "index"; NULL if it has none. */
 const json_t *extras_base_texture(const json_t *material);
+bool is_base_texture(const char *property);
 
 /* Its KHR_texture_transform, as u = [0] u + [1] v + [2] and v likewise, with V pointing down. False, and
  * the identity, if it has none. */
@@ -64,8 +65,8 @@ bool texture_transform(const json_t *reference, double map[6]);
 uint64_t texture_set(const json_t *reference);
 
 /* Collective; agrees inside. For outputs that name their images: a new array with, for each texture, a
- * path from the folder of `output` (null for a texture with no image). Images that lie elsewhere are copied
- * into that folder, and no file there is ever replaced. NULL after a failure. */
+ * path from the folder of `output`, fit for a line of text (null for a texture with no image). Images that
+ * lie elsewhere are copied into that folder, and no file there is ever replaced. NULL after a failure. */
 json_t *extras_place_textures(team *team, const extras *extras, const char *output);
 
 /* For outputs that hold their images: a description, and the images' bytes end to end. */

@@ -162,8 +162,9 @@ static bool lies_under_folder(const span *bytes, const char *output, placing *pl
         !path_beside(dot, output, ".") || !realpath(dot, folder))
         return false;
     const size_t length = strlen(folder);
+    /* A name that a line of text would change, or that readers would take for folders, needs a copy. */
     if (strncmp(bytes->path, folder, length) != 0 || bytes->path[length] != '/' ||
-        strpbrk(bytes->path + length, "\r\n"))
+        strpbrk(bytes->path + length, "\t\r\n\\") || bytes->path[strlen(bytes->path) - 1] == ' ')
         return false;
     snprintf(place->name, PATH_MAX, "%s", bytes->path + length + 1);
     return true;

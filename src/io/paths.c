@@ -25,7 +25,7 @@ void path_with_slashes(char path[PATH_MAX], const char *name)
         *at = '/';
 }
 
-static bool is_file_beside(char path[PATH_MAX], const char *file, const char *name)
+bool path_is_file_beside(char path[PATH_MAX], const char *file, const char *name)
 {
     struct stat status;
     return path_beside(path, file, name) && stat(path, &status) == 0 && S_ISREG(status.st_mode);
@@ -35,7 +35,14 @@ bool path_find_named(char path[PATH_MAX], const char *named_in, const char *name
 {
     char spelt[PATH_MAX];
     path_with_slashes(spelt, name);
-    return is_file_beside(path, named_in, spelt) || is_file_beside(path, named_in, path_base_name(spelt));
+    return path_is_file_beside(path, named_in, name) || path_is_file_beside(path, named_in, spelt) ||
+           path_is_file_beside(path, named_in, path_base_name(spelt));
+}
+
+bool path_for_text(char path[PATH_MAX], const char *name)
+{
+    return snprintf(path, PATH_MAX, "%s%s", (unsigned char)name[0] <= ' ' || name[0] == '-' ? "./" : "",
+                    name) < PATH_MAX;
 }
 
 bool path_with_extension(char path[PATH_MAX], const char *file, const char *extension)

@@ -7,10 +7,14 @@
 const char *path_base_name(const char *path);
 /* `name` as found from the folder that holds `file`; an absolute one stays as it is. */
 bool path_beside(char path[PATH_MAX], const char *file, const char *name);
-/* Looks for the regular file that `named_in` calls `name`: with backslashes as slashes, and then without its
- * folders, which are often those of the exporter's machine. False if there is none. */
+/* Sets `path` as path_beside does, and tells whether a regular file is there. */
+bool path_is_file_beside(char path[PATH_MAX], const char *file, const char *name);
+/* Looks for the regular file that `named_in` calls `name`: as it is, with backslashes as slashes, and then
+ * without its folders, which are often those of the exporter's machine. False if there is none. */
 bool path_find_named(char path[PATH_MAX], const char *named_in, const char *name);
 void path_with_slashes(char path[PATH_MAX], const char *name);
+/* A relative path that keeps its meaning where blanks before it are skipped, or a dash starts an option. */
+bool path_for_text(char path[PATH_MAX], const char *name);
 /* `file` with another extension. */
 bool path_with_extension(char path[PATH_MAX], const char *file, const char *extension);
 /* Whether `name` is absolute or has a ".." in it. */

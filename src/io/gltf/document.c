@@ -121,8 +121,9 @@ static bool open_buffer_file(gltf *gltf, const char *uri, span *bytes)
     char name[PATH_MAX], spelt[PATH_MAX], path[PATH_MAX];
     const bool decoded = uri_to_path(name, uri);
     path_with_slashes(spelt, name);
-    if (!decoded || strstr(uri, "://") || path_leaves_folder(spelt) ||
-        !path_beside(path, gltf->input->path, spelt))
+    const char *chosen = path_is_file_beside(path, gltf->input->path, name) ? name : spelt;
+    if (!decoded || strstr(uri, "://") || path_leaves_folder(chosen) ||
+        !path_beside(path, gltf->input->path, chosen))
         return input_fail(gltf->input, "the buffer %s does not lie under the file's folder", uri);
     char *kept = ARENA_NEW(gltf->arena, char, strlen(path) + 1);
     if (!kept)

@@ -22,8 +22,10 @@ static void print_item(FILE *to, const char *heavy_name, const h5_array *array)
     if (array->columns)
         fprintf(to, "%s %" PRIu64, is_matrix(array) ? " 1" : "", array->columns);
     fputs("\">", to);
-    for (const char *at = heavy_name; *at; at++)
-        if (strchr("<>&", *at))
+    char path[PATH_MAX];
+    path_for_text(path, heavy_name);
+    for (const char *at = path; *at; at++)
+        if (strchr("<>&\r", *at))
             fprintf(to, "&#%d;", *at);
         else
             fputc(*at, to);
