@@ -124,7 +124,7 @@ def test_xdmf_from_meshio_with_attributes():
     meshio.write_points_cells("in.xdmf", RING.points, [("triangle", RING.faces)],
                               point_data={"speed": RING.points * 2, "heat": RING.points[:, 0].astype("f4")},
                               cell_data={"zone": [zones], "stress": [zones / 3]})
-    assert "stress is left out" in whittle("convert", "in.xdmf", "out.ply").stderr
+    assert "left out: the attribute stress" in whittle("convert", "in.xdmf", "out.ply").stderr
     got = meshes.read_ply("out.ply")
     assert np.array_equal(got.corners, RING.corners) and np.array_equal(got.face_fields["zone"], zones)
     assert np.allclose(got.vertex_fields["speed_2"], got.points[:, 2] * 2, rtol=1e-13)
@@ -141,6 +141,55 @@ def test_blocks_of_the_first_step_are_welded(ranks):
     got = as_ply(xdmf(f'<Grid GridType="Collection" CollectionType="Temporal">{step}{step}</Grid>'), ranks=ranks)
     meshes.assert_sound(got, euler=0)
     assert np.array_equal(got.corners, RING.corners)
+
+
+def test_a_time_series_from_meshio_gives_its_first_fields():
+    zones = np.arange(len(RING.faces)) // 50
+    with meshio.xdmf.TimeSeriesWriter("in.xdmf") as series:
+        series.write_points_cells(RING.points, [("triangle", RING.faces)])
+        for step in (1, 2):
+            series.write_data(step, point_data={"heat": RING.points[:, 0] * step}, cell_data={"zone": [zones * step]})
+    assert "left out: time steps after the first\n" in whittle("convert", "in.xdmf", "out.ply").stderr
+    got = meshes.read_ply("out.ply")
+    assert np.array_equal(got.vertex_fields["heat"], got.points[:, 0])
+    assert np.array_equal(got.face_fields["zone"], zones)
+
+
+def test_a_series_finds_its_mesh_among_several_or_is_named():
+    save("in.h5", points=RING.points, above=RING.points + [0, 0, 5], faces=RING.faces, ones=np.ones(64))
+
+    def series(name, pointer):
+        step = f'<xi:include xpointer="{pointer}"/><Attribute Name="{name}">{item("in.h5:/ones")}</Attribute>'
+        return f'<Grid CollectionType="Temporal"><Grid>{step}</Grid></Grid>'
+
+    grids = grid().replace("<Grid>", '<Grid Name="a">') + grid(points=["above"]).replace("<Grid>", '<Grid Name="ab">')
+    source = xdmf(series("heat", "xpointer(//Grid[@Name='ab']/*)") + grids + series("lost", "element(/1/1/2)"))
+    assert "left out: the attribute lost\n" in whittle("convert", source, "out.ply").stderr
+    got = meshes.read_ply("out.ply")
+    assert np.array_equal(got.vertex_fields["heat"], got.points[:, 2] > 2)
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_further_datasets_are_read_or_named(ranks):
+    zones, ids = np.arange(len(RING.faces)) // 50, np.arange(64)
+    save("in.h5", points=RING.points, faces=RING.faces, heat=RING.points[:, 0], fields__speed=RING.points, zone=zones,
+         stress=zones / 3, stamp=ids << 26, step2__heat=ids, times=[1, 2], title="a ring")
+    told = whittle("convert", "in.h5", "out.ply", ranks=ranks).stderr
+    assert set(told.split("left out: ")[1].split("\n")[0].split("; ")) == {
+        "the attribute stress", *(f"the dataset /{name}" for name in ("stamp", "step2/heat", "times", "title"))}
+    got = meshes.read_ply("out.ply")
+    assert np.array_equal(got.vertex_fields["heat"], got.points[:, 0])
+    assert np.array_equal(got.vertex_fields["speed_1"], got.points[:, 1])
+    assert np.array_equal(got.face_fields["zone"], zones)
+
+
+def test_a_dataset_added_to_an_output_is_read():
+    whittle("convert", meshes.write_ply("in.ply", rich_mesh()), "in.h5")
+    with h5py.File("in.h5", "r+") as file:
+        file["fields/height"] = file["points"][:, 2]
+    assert "in.h5: left out" not in whittle("convert", "in.h5", "out.ply").stderr
+    got = meshes.read_ply("out.ply")
+    assert np.allclose(got.vertex_fields["height"], got.points[:, 2], rtol=1e-13)
 
 
 def test_quadrilaterals_in_the_plane():

@@ -138,8 +138,7 @@ static bool add_attribute(block *block, const json_t *described)
     if (column && column->attributes)
         block->column_count++;
     else if (block->first_time)
-        team_warn(source->team, "%s: the attribute %s is left out", source->input.path,
-                  json_text(described, "name"));
+        omit(source->omissions, "the attribute %s", json_text(described, "name"));
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "io/hdf5/blocks.h"
 #include "io/hdf5/checksum.h"
 #include "io/hdf5/container.h"
+#include "io/hdf5/further.h"
 #include "io/hdf5/mesh_file.h"
 #include "io/hdf5/xdmf.h"
 #include "io/json.h"
@@ -14,6 +15,7 @@ typedef struct survey {
     source *source;
     const char *path;
     h5_file file;
+    bool is_own;
     json_t *block;
     material_labels materials;
 } survey;
@@ -83,6 +85,7 @@ static void survey_own(survey *survey)
     json_t *description = json_from_span(&text, &team->fault);
     if (!description)
         return;
+    survey->is_own = true;
     start_block(survey, "/points", "/faces");
     for (size_t i = 0; json_item(description, "attributes", i); i++) {
         json_t *listed = json_item(description, "attributes", i);
@@ -139,6 +142,10 @@ static bool open_and_tell(survey *survey, const char *shown)
 /* Collective. Reads the survey's block if it has one, and otherwise `blocks`, which it takes over. */
 static void finish(survey *survey, json_t *blocks)
 {
+    static const char *const own_datasets[] = {"description", "images", NULL}, *const none[] = {NULL};
+    if (team_agree(survey->source->team) == WHITTLE_OK && survey->block)
+        add_further_datasets(survey->source, &survey->file, survey->block,
+                             survey->is_own ? own_datasets : none);
     h5_close(&survey->file);
     json_t *own = survey->block ? json_pack("[o]", survey->block) : NULL;
     blocks_read(survey->source, own ? own : blocks, survey->materials);
@@ -160,7 +167,7 @@ void h5_mesh_read(team *team, source *source)
 
 void xdmf_read(team *team, source *source)
 {
-    json_t *blocks = xdmf_blocks(team, &source->input);
+    json_t *blocks = xdmf_blocks(team, &source->input, source->omissions);
     const json_t *faces = json_object_get(json_array_get(blocks, 0), "faces");
     survey survey = {source, .path = json_text(faces, "file")};
     extras_protect(source->extras, survey.path);

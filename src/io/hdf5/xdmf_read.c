@@ -1,5 +1,6 @@
 #include "io/hdf5/xdmf.h"
 #include "io/json.h"
+#include "io/omissions.h"
 #include "io/paths.h"
 #include <expat.h>
 #include <stdlib.h>
@@ -132,27 +133,37 @@ static long corners_of(const json_t *topology)
     return !strcasecmp(type, "Triangle") ? 3 : !strcasecmp(type, "Quadrilateral") ? 4 : 0;
 }
 
-static void add_attributes(team *team, const input *input, const json_t *grid, json_t *block)
+typedef struct collector {
+    const input *input;
+    json_t *omissions, *blocks;
+    json_t *borrowers; /* grids with no topology of their own */
+} collector;
+
+/* `block` is NULL for a grid that has no mesh. */
+static void add_attributes(const collector *collector, const json_t *grid, json_t *block)
 {
     for (size_t i = 0; json_item(grid, "#children", i); i++) {
         const json_t *element = json_item(grid, "#children", i), *item = child(element, "DataItem", 0);
         const bool of_faces = is(element, "Center", "Cell");
+        if (is(element, "#tag", "Set"))
+            omit(collector->omissions, "the set %s", json_text(element, "Name"));
         if (!is(element, "#tag", "Attribute"))
             continue;
-        if (!is_plain_hdf(item) ||
+        if (!block || !is_plain_hdf(item) ||
             !(of_faces || is(element, "Center", "Node") || is(element, "Center", ""))) {
-            team_warn(team, "%s: the attribute %s is left out", input->path, json_text(element, "Name"));
+            omit(collector->omissions, "the attribute %s", json_text(element, "Name"));
             continue;
         }
-        json_t *attribute = dataset_of(input, item, "attribute");
+        json_t *attribute = dataset_of(collector->input, item, "attribute");
         json_object_set_new(attribute, "name", json_string(json_text(element, "Name")));
         json_object_set_new(attribute, "of_faces", json_boolean(of_faces));
         json_array_append_new(json_list(block, "attributes"), attribute);
     }
 }
 
-static void add_block(team *team, const input *input, const json_t *grid, json_t *blocks)
+static void add_block(const collector *collector, const json_t *grid)
 {
+    const input *input = collector->input;
     const json_t *topology = child(grid, "Topology", 0), *geometry = child(grid, "Geometry", 0);
     const char *form = type_of(geometry, "GeometryType");
     const size_t parts =
@@ -174,34 +185,86 @@ static void add_block(team *team, const input *input, const json_t *grid, json_t
     for (size_t i = 0; i < parts; i++)
         json_array_append_new(json_list(block, "points"),
                               dataset_of(input, child(geometry, "DataItem", i), "geometry"));
-    add_attributes(team, input, grid, block);
-    json_array_append_new(blocks, block);
+    json_object_set_new(block, "grid", json_string(json_text(grid, "Name")));
+    add_attributes(collector, grid, block);
+    json_array_append_new(collector->blocks, block);
+}
+
+/* XInclude's prefix is the writer's choice. */
+static bool is_include(const json_t *element)
+{
+    const char *colon = strchr(json_text(element, "#tag"), ':');
+    return colon && !strcmp(colon, ":include");
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_XDMF_DEPTH bounds it */
-static void add_grids(team *team, const input *input, const json_t *element, json_t *blocks)
+static void add_grids(const collector *collector, json_t *element)
 {
-    if (is(element, "#tag", "Grid") && child(element, "Topology", 0)) {
-        add_block(team, input, element, blocks);
+    const bool is_grid = is(element, "#tag", "Grid");
+    if (is_grid && child(element, "Topology", 0)) {
+        add_block(collector, element);
         return;
     }
+    if (is_grid)
+        json_array_append(collector->borrowers, element);
     const bool in_time = is(element, "CollectionType", "Temporal");
     if (in_time && child(element, "Grid", 1))
-        team_warn(team, "%s: only the first time step is read", input->path);
-    for (size_t i = 0; json_item(element, "#children", i) && !team_failed(team); i++) {
-        const json_t *inner = json_item(element, "#children", i);
-        if (is(inner, "#tag", "xi:include") && json_object_get(inner, "href"))
-            input_fail(input, "it includes other XML files; give those as the inputs");
-        add_grids(team, input, inner, blocks);
+        omit(collector->omissions, "time steps after the first");
+    for (size_t i = 0; json_item(element, "#children", i) && collector->input->fault->status == WHITTLE_OK;
+         i++) {
+        json_t *inner = json_item(element, "#children", i);
+        if (is_include(inner) && json_object_get(inner, "href"))
+            input_fail(collector->input, "it includes other XML files; give those as the inputs");
+        add_grids(collector, inner);
         if (in_time && is(inner, "#tag", "Grid"))
             break;
     }
 }
 
-json_t *xdmf_blocks(team *team, const input *input)
+static bool points_at(const char *xpointer, const char *name)
+{
+    static const char start[] = "@Name=";
+    for (const char *at = xpointer; (at = strstr(at, start));) {
+        at += strlen(start);
+        if (*at && !strncmp(at + 1, name, strlen(name)) && at[1 + strlen(name)] == *at)
+            return true;
+    }
+    return false;
+}
+
+/* meshio writes the mesh once, and each step of a series includes it by an XPointer. That is taken
+ * for the only block, or else for the only one whose grid it names. NULL if there is no such block. */
+static json_t *included_block(const collector *collector, const json_t *grid)
+{
+    const char *xpointer = "";
+    for (size_t i = 0; json_item(grid, "#children", i) && !xpointer[0]; i++)
+        if (is_include(json_item(grid, "#children", i)))
+            xpointer = json_text(json_item(grid, "#children", i), "xpointer");
+    const size_t count = xpointer[0] ? json_array_size(collector->blocks) : 0;
+    json_t *found = NULL;
+    for (size_t i = 0; i < count; i++) {
+        json_t *block = json_array_get(collector->blocks, i);
+        if (count > 1 && !points_at(xpointer, json_text(block, "grid")))
+            continue;
+        if (found)
+            return NULL;
+        found = block;
+    }
+    return found;
+}
+
+json_t *xdmf_blocks(team *team, const input *input, json_t *omissions)
 {
     json_t *tree = parse_tree(input), *blocks = json_array();
-    add_grids(team, input, tree, blocks);
+    const collector collector = {input, omissions, blocks, json_array()};
+    add_grids(&collector, tree);
+    for (size_t i = 0; i < json_array_size(collector.borrowers) && !team_failed(team); i++) {
+        const json_t *grid = json_array_get(collector.borrowers, i);
+        add_attributes(&collector, grid, included_block(&collector, grid));
+        if (child(grid, "Geometry", 0))
+            omit(omissions, "the geometry of the grid %s", json_text(grid, "Name"));
+    }
+    json_decref(collector.borrowers);
     json_decref(tree);
     if (!json_array_size(blocks))
         input_fail(input, "it has no grid with a topology");

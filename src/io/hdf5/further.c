@@ -1,0 +1,97 @@
+#include "io/hdf5/further.h"
+#include "io/json.h"
+#include "io/paths.h"
+#include <string.h>
+
+/* Users may leave off the root's slash. */
+static const char *path_of(const json_t *dataset)
+{
+    const char *path = json_text(dataset, "dataset");
+    return path + strspn(path, "/");
+}
+
+static bool lies_beside(const char *path, const json_t *dataset)
+{
+    const size_t length = (size_t)(path_base_name(path_of(dataset)) - path_of(dataset));
+    const size_t own = (size_t)(path_base_name(path) - path);
+    return own >= length && !strncmp(path, path_of(dataset), length) &&
+           (own == length ||
+            (own == length + strlen("fields/") && !strncmp(path + length, "fields/", own - length)));
+}
+
+static bool is_named(const char *path, const json_t *block, const char *const *known)
+{
+    for (; *known; known++)
+        if (!strcmp(path, *known))
+            return true;
+    for (size_t i = 0; json_item(block, "attributes", i); i++)
+        if (!strcmp(path, path_of(json_item(block, "attributes", i))))
+            return true;
+    return !strcmp(path, path_of(json_item(block, "points", 0))) ||
+           !strcmp(path, path_of(json_object_get(block, "faces")));
+}
+
+/* The rows of a table that may be flat, with three values in each. */
+static uint64_t count_triples(h5_file *file, const json_t *dataset)
+{
+    h5_array array;
+    return !h5_find(file, json_text(dataset, "dataset"), &array) ? 0
+           : array.columns                                       ? array.rows
+                                                                 : array.rows / 3;
+}
+
+/* Collective. Labels have 32 bits, and a dataset that nobody asked for must not get the file refused. */
+static bool is_narrow_enough(team *team, h5_file *file, const h5_array *array)
+{
+    enum { STEP = 1 << 15 };
+    if (array->type < H5_INT64)
+        return true;
+    const uint64_t width = array->columns ? array->columns : 1, step = STEP / width;
+    if (!step)
+        return false;
+    const arena_mark mark = arena_save(&team->scratch);
+    int64_t *values = ARENA_NEW(&team->scratch, int64_t, STEP);
+    const share own = team_share(team, array->rows);
+    uint64_t wide = 0;
+    for (uint64_t first = own.begin; values && !wide && first < own.end; first += step) {
+        const uint64_t rows = own.end - first < step ? own.end - first : step;
+        wide = !h5_read(file, array, first, rows, H5_INT64, values);
+        for (size_t i = 0; !wide && i < rows * width; i++)
+            wide = values[i] < INT32_MIN || values[i] > INT32_MAX;
+    }
+    arena_restore(&team->scratch, mark);
+    team_max(team, &wide, 1);
+    return !wide;
+}
+
+void add_further_datasets(source *source, h5_file *file, json_t *block, const char *const *known)
+{
+    json_t *points = json_item(block, "points", 0), *faces = json_object_get(block, "faces");
+    json_t *paths = team_failed(source->team) ? NULL : h5_datasets(file);
+    const uint64_t point_count = paths ? count_triples(file, points) : 0,
+                   face_count = paths ? count_triples(file, faces) : 0;
+    const size_t count = team_agree(source->team) == WHITTLE_OK ? json_array_size(paths) : 0;
+    fault ignored = {0};
+    h5_file trial = {file->id, file->shown, &ignored};
+    for (size_t i = 0; i < count; i++) {
+        json_t *full = json_array_get(paths, i);
+        const char *path = json_string_value(full) + 1;
+        if (is_named(path, block, known))
+            continue;
+        h5_array array;
+        const bool found = (lies_beside(path, points) || lies_beside(path, faces)) &&
+                           h5_find(&trial, json_string_value(full), &array);
+        const bool of_points = found && array.rows == point_count && lies_beside(path, points);
+        if ((of_points || (found && array.rows == face_count && lies_beside(path, faces))) &&
+            is_narrow_enough(source->team, &trial, &array)) {
+            json_t *attribute =
+                json_pack("{sO so sb}", "dataset", full, "name", extras_text(path_base_name(path), PATH_MAX),
+                          "of_faces", !of_points);
+            json_object_update_missing(attribute, points);
+            json_array_append_new(json_list(block, "attributes"), attribute);
+        } else {
+            omit(source->omissions, "the dataset /%s", path);
+        }
+    }
+    json_decref(paths);
+}
