@@ -105,7 +105,8 @@ def test_unknown_elements_and_lists_are_passed_over(encoding):
     }
     assert_land(convert(ply(elements, encoding)))
     warnings = whittle("convert", "in.ply", "out.ply").stderr
-    assert "not kept: views" in warnings and "not kept: quality" in warnings
+    assert "left out: the element camera; the vertex property views; the face property quality; the element edge\n" in (
+        warnings)
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
@@ -113,7 +114,7 @@ def test_attributes_and_fields_are_kept(encoding):
     number = np.arange(len(LAND.points))
     fields = {
         "uchar red": number, "uchar green": 255 - number, "uchar blue": number * 5, "uchar alpha": number + 9,
-        "float nx": 0 * number + 0.5, "float ny": number / 64, "float nz": -number / 8,
+        "float nx": 0 * number, "float ny": number % 2, "float nz": number % 2 - 1,
         "float scalar_C2M": np.where(number % 5, number / 4, np.nan), "double gps_time": 3e8 + number / 1024,
         "char class": -number, "ushort source": 60000 + number, "uint id": 2**32 - 1 - number,
     }  # fmt: skip
@@ -151,13 +152,53 @@ def test_missing_normals_are_made():
 
 
 @pytest.mark.parametrize("u, v", ["st", "uv", ("texture_u", "texture_v")])
-def test_vertex_texture_coordinates_become_face_lists(u, v):
+def test_vertex_texture_coordinates_stay_on_the_vertices(u, v):
     Path("skin.png").write_bytes(PNG)
     uv = {f"float {u}": LAND.points[:, 0], f"float {v}": LAND.points[:, 1]}
     mesh = convert(land(vertex=uv, notes=["comment TextureFile skin.png"]))
     assert_land(mesh)
-    assert np.array_equal(mesh.face_fields["texcoord"], LAND.corners[:, :, :2].reshape(-1, 6))
-    assert mesh.comments == ["TextureFile skin.png"] and not mesh.face_fields["texnumber"].any()
+    assert_field(mesh, "s", LAND.points[:, 0])
+    assert_field(mesh, "t", LAND.points[:, 1])
+    assert mesh.comments == ["TextureFile skin.png"] and not mesh.face_fields.pop("texnumber").any()
+    assert not mesh.face_fields
+
+
+def test_seams_in_vertex_texture_coordinates_outlast_simplifying_and_hdf5():
+    whole = meshes.hills(20)
+    east = whole.corners[:, :, 0].mean(axis=1) > 0.5
+    mesh = meshes.joined(*(meshes.Mesh(whole.points, whole.faces[side]) for side in (~east, east)))
+    mesh.vertex_fields = {"s": mesh.points[:, 0] + np.repeat(np.float32([0, 2]), 441), "t": mesh.points[:, 1]}
+    whittle("simplify", meshes.write_ply("in.ply", mesh), "between.h5", "--ratio", 0.5)
+    whittle("convert", "between.h5", "out.ply", ranks=2)
+    got = meshes.read_ply("out.ply")
+    shift = got.vertex_fields["s"][got.faces] - got.corners[:, :, 0]
+    assert np.abs(shift - 2 * (got.corners[:, :, 0].mean(axis=1, keepdims=True) > 0.5)).max() < 0.02
+
+
+def test_face_lists_override_vertex_texture_coordinates():
+    lists = LAND.corners[:, :, :2].reshape(-1, 6)
+    mesh = convert(land(vertex={"float s": [7] * 49, "float t": [7] * 49}, face={"list uchar float texcoord": lists}))
+    assert np.array_equal(mesh.face_fields["texcoord"], lists) and not mesh.vertex_fields
+
+
+def test_normals_of_any_length_become_unit():
+    lengths = 10.0 ** np.linspace(-30, 30, 49)
+    mesh = convert(land(vertex={"float nx": 0 * lengths, "float ny": 3 * lengths, "float nz": -4 * lengths}))
+    assert np.allclose(mesh.vertex_fields["ny"], 0.6) and np.allclose(mesh.vertex_fields["nz"], -0.8)
+
+
+@pytest.mark.parametrize("encoding", ["ascii", LITTLE])
+def test_a_stray_header_line_is_passed_over(encoding):
+    assert_land(convert(land(encoding, notes=["Exported by Sculptor 2.4, source file:"])))
+    assert "no keyword, starting with 'Exported'" in whittle("convert", "in.ply", "out.ply").stderr
+
+
+@pytest.mark.parametrize("ranks", [0, 3])
+def test_rows_longer_than_the_header_says(ranks):
+    Path("in.ply").write_bytes(land("ascii").rstrip() + b" 9 0.5\n")
+    assert "values in 'face' rows past those" in whittle("convert", "in.ply", "out.ply", ranks=ranks).stderr
+    assert_land(meshes.read_ply("out.ply"))
+    assert_land(convert(land("ascii", vertex={"float spare": [2] * 49}).replace(b"property float spare\n", b"")))
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
@@ -295,6 +336,8 @@ BAD = {
     "unknown format": land().replace(b"little", b"middle"),
     "line 4: unknown property type 'half'": land().replace(b"float x", b"half x"),
     "unknown keyword 'proprety'": land().replace(b"property", b"proprety"),
+    "unknown keyword 'elment'": land().replace(b"element face", b"elment face"),
+    "unknown keyword 'property??float'": land().replace(b"property float", "property\xa0float".encode()),
     "impossible count '-72'": land().replace(b"face 72", b"face -72"),
     "count of 6000000000 for 'face'": land().replace(b"face 72", b"face 6000000000"),
     "count of 999999999999999999 for 'vertex'": land().replace(b"vertex 49", b"vertex " + b"9" * 18),
@@ -312,7 +355,6 @@ BAD = {
     "vertex 0 (from 0) has a coordinate that is NaN": with_faces([[0, 1, 2]], points=LAND.points * np.nan),
     "beyond the limit": with_faces([[0, 1, 2]], "ascii", LAND.points.astype(float) + 1e300),
     "decimal comma": land("ascii").replace(b"0.", b"0,"),
-    "more values": land("ascii").replace(b"\n3 0 1 8\n", b"\n3 0 1 8 9\n"),
     "the line ends before": land("ascii").replace(b"\n3 0 1 8\n", b"\n3 0 1\n"),
     "3 corners but 2 texcoord values": land(face={"list uchar float texcoord": [[0, 1]] * 72}),
     "40000 corners": with_faces([[0, 1] * 20000]),

@@ -24,6 +24,7 @@ typedef struct ply_body {
     source *source;
     const ply_header *header;
     text text;
+    uint64_t long_rows[PLY_MAX_ELEMENTS]; /* of text, with more values than the header gives; this rank's */
 } ply_body;
 
 /* Collective; agrees inside. Fills `chunks[i]` for element i, in the team's scratch arena. */
@@ -39,7 +40,7 @@ typedef struct ply_column {
 } ply_column;
 
 /* A column for each property, of which only the wanted ones are filled. NULL on failure. */
-ply_column *ply_read_chunk(const ply_body *body, const ply_chunks *chunks, size_t index, arena *arena);
+ply_column *ply_read_chunk(ply_body *body, const ply_chunks *chunks, size_t index, arena *arena);
 
 /* Each converts all of a column's values, to places `step` items apart. Integers keep their low bits. */
 void column_to_floats(const ply_column *from, float divisor, float *to, size_t step);

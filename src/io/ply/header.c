@@ -72,12 +72,17 @@ static bool parse_element(parser *parser)
     return true;
 }
 
-static bool parse_type(const parser *parser, const char *name, ply_type *type)
+static bool find_type(const char *name, ply_type *type)
 {
     for (*type = 0; *type < PLY_TYPE_COUNT; ++*type)
         if (!strcasecmp(name, type_names[*type][0]) || !strcasecmp(name, type_names[*type][1]))
             return true;
-    return fail_line(parser, "unknown property type", name);
+    return false;
+}
+
+static bool parse_type(const parser *parser, const char *name, ply_type *type)
+{
+    return find_type(name, type) || fail_line(parser, "unknown property type", name);
 }
 
 static bool parse_property(parser *parser)
@@ -107,6 +112,21 @@ static bool starts_with_word(const char *line, const char *word)
     return !strncasecmp(line, word, strlen(word)) && ends_word(line[strlen(word)]);
 }
 
+/* Old exporters left the word "comment" off a line. But passing over a misspelt element or property would
+ * shift every value after it. */
+static bool pass_stray_line(parser *parser, const char *keyword)
+{
+    const char *second = next_word(parser), *third = next_word(parser);
+    const bool ends = *third && !*parser->rest;
+    ply_type type = 0;
+    if (strcasestr(keyword, "property") || strcasestr(keyword, "element") || !strcasecmp(second, "list") ||
+        find_type(second, &type) || (ends && !third[strspn(third, "0123456789")]))
+        return fail_line(parser, "the header has the unknown keyword", keyword);
+    if (!parser->header->stray_count++)
+        parser->header->stray_word = keyword;
+    return true;
+}
+
 static bool parse_line(parser *parser)
 {
     ply_header *header = parser->header;
@@ -122,7 +142,7 @@ static bool parse_line(parser *parser)
         return parse_element(parser);
     if (!strcasecmp(keyword, "property"))
         return parse_property(parser);
-    return !*keyword || fail_line(parser, "the header has the unknown keyword", keyword);
+    return !*keyword || pass_stray_line(parser, keyword);
 }
 
 /* Ends the line at `line` with a zero in place of its blanks, and gives the next; NULL if it has no end.

@@ -9,6 +9,10 @@ enum { PLY_MAX_HEADER = 1 << 20, PLY_MAX_ELEMENTS = 64, PLY_MAX_PROPERTIES = 102
 typedef unsigned ply_type;
 enum { PLY_INT64 = SCALAR_FLOAT64 + 1, PLY_UINT64, PLY_TYPE_COUNT };
 
+/* The name of texture coordinates that a PLY file gave to its vertices. They are written that way again,
+ * since Blender reads no others. */
+#define PLY_VERTEX_TEXCOORDS "st"
+
 typedef struct ply_property {
     const char *name;
     ply_type type, length_type;
@@ -30,6 +34,8 @@ typedef struct ply_header {
     uint32_t element_count;
     const char **comments; /* without the word "comment", but with "obj_info" */
     size_t comment_count;
+    const char *stray_word; /* the first of the first line that has no keyword; or NULL */
+    uint32_t stray_count;
 } ply_header;
 
 /* Also refuses a header that promises more than the file can hold. Its parts lie in `arena`. */

@@ -17,10 +17,10 @@ static const spelling spellings[] = {
     {ATTRIBUTE_COLOR, "color", 3, {"r", "g", "b", "a"}},
     {ATTRIBUTE_NORMAL, "normal", 3, {"nx", "ny", "nz"}},
     {ATTRIBUTE_NORMAL, "normal", 3, {"normal_x", "normal_y", "normal_z"}},
-    {ATTRIBUTE_TEXCOORD, "texcoord", 2, {"s", "t"}},
-    {ATTRIBUTE_TEXCOORD, "texcoord", 2, {"texture_u", "texture_v"}},
-    {ATTRIBUTE_TEXCOORD, "texcoord", 2, {"texture_s", "texture_t"}},
-    {ATTRIBUTE_TEXCOORD, "texcoord", 2, {"u", "v"}},
+    {ATTRIBUTE_TEXCOORD, PLY_VERTEX_TEXCOORDS, 2, {"s", "t"}},
+    {ATTRIBUTE_TEXCOORD, PLY_VERTEX_TEXCOORDS, 2, {"texture_u", "texture_v"}},
+    {ATTRIBUTE_TEXCOORD, PLY_VERTEX_TEXCOORDS, 2, {"texture_s", "texture_t"}},
+    {ATTRIBUTE_TEXCOORD, PLY_VERTEX_TEXCOORDS, 2, {"u", "v"}},
 };
 
 static ply_element *find_element(ply_header *header, const char *name)
@@ -137,6 +137,13 @@ static void bind_texcoord_lists(source *source, ply_meaning *meaning)
              &meaning->of_corner);
         snprintf(name, sizeof name, "texcoord%u", set);
     }
+    /* The lists override the vertices' own coordinates, so it is as lists that they are written. */
+    layout *of_vertex = &source->tables[0].layout;
+    const attribute *overridden = layout_find(of_vertex, ATTRIBUTE_TEXCOORD, NULL);
+    if (!overridden || !source->corner_layout.count)
+        return;
+    omit(source->omissions, "the vertices' texture coordinates, since the faces have their own");
+    memcpy(of_vertex->attributes[overridden - of_vertex->attributes].name, "texcoord", sizeof "texcoord");
 }
 
 /* MeshLab's convention, which photogrammetry tools follow: "comment TextureFile NAME" for each page. */
@@ -170,17 +177,19 @@ static void bind_pages(source *source, ply_meaning *meaning)
         bind(meaning->faces, found, added, 0, &meaning->of_face);
 }
 
-static void warn_of_rest(const source *source, const ply_element *element)
+static void omit_rest(const source *source, const ply_header *header, const ply_meaning *meaning)
 {
-    char names[256] = "";
-    for (uint32_t i = 0; element && i < element->property_count; i++) {
-        const size_t used = strlen(names);
-        if (!element->properties[i].wanted)
-            snprintf(names + used, sizeof names - used, " %s", element->properties[i].name);
+    if (header->stray_count)
+        omit(source->omissions, "%s with no keyword, starting with '%.40s'",
+             header->stray_count > 1 ? "header lines" : "a header line", header->stray_word);
+    for (const ply_element *at = header->elements; at < header->elements + header->element_count; at++) {
+        const bool read = at == meaning->vertices || at == meaning->faces || at == meaning->strips;
+        if (!read && at->count)
+            omit(source->omissions, "the element %s", at->name);
+        for (uint32_t i = 0; read && i < at->property_count; i++)
+            if (!at->properties[i].wanted)
+                omit(source->omissions, "the %s property %s", at->name, at->properties[i].name);
     }
-    if (*names)
-        team_warn(source->team, "%s: these %s properties are not kept:%s", source->input.path, element->name,
-                  names);
 }
 
 bool ply_interpret(source *source, ply_header *header, ply_meaning *meaning)
@@ -205,7 +214,6 @@ bool ply_interpret(source *source, ply_header *header, ply_meaning *meaning)
     bind_pages(source, meaning);
     bind_rest(source, meaning->vertices, of_vertex, &meaning->of_vertex);
     bind_rest(source, meaning->faces, &source->face_layout, &meaning->of_face);
-    warn_of_rest(source, meaning->vertices);
-    warn_of_rest(source, meaning->faces);
+    omit_rest(source, header, meaning);
     return true;
 }

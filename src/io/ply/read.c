@@ -10,6 +10,7 @@ typedef struct reader {
     const ply_element *element; /* the one being read, and what its chunks need */
     const ply_bindings *bindings;
     double brightest; /* of colours that are reals */
+    uint64_t short_faces;
 } reader;
 
 typedef bool chunk_visitor(reader *reader, const ply_chunk *chunk, const ply_column *columns);
@@ -185,8 +186,9 @@ static void close_gaps(const void *items, size_t item_size, bool per_corner, con
 }
 
 /* Some writers store points and lines as faces. */
-static void drop_short_faces(const source *source, face_run *run, uint32_t *sizes)
+static void drop_short_faces(reader *reader, face_run *run, uint32_t *sizes)
 {
+    const source *source = reader->body.source;
     size_t kept = 0;
     for (size_t face = 0; face < run->face_count; face++)
         kept += sizes[face] >= 3;
@@ -199,6 +201,7 @@ static void drop_short_faces(const source *source, face_run *run, uint32_t *size
     close_gaps(run->face_rows, source->face_layout.width * sizeof(attribute_word), false, sizes,
                run->face_count);
     close_gaps(sizes, sizeof *sizes, false, sizes, run->face_count);
+    reader->short_faces += run->face_count - kept;
     run->face_count = kept;
 }
 
@@ -236,7 +239,7 @@ static bool put_faces(reader *reader, const ply_chunk *chunk, const ply_column *
     if (sizes) {
         for (size_t face = 0; face < chunk->row_count; face++)
             sizes[face] = row_length(column, face);
-        drop_short_faces(source, &run, sizes);
+        drop_short_faces(reader, &run, sizes);
     }
     return source_put_faces(source, &run);
 }
@@ -254,6 +257,21 @@ static bool admit(source *source, const ply_meaning *meaning)
     const uint64_t faces = meaning->strips ? 2 * vertices : meaning->faces->count;
     return vertices > most || faces > most ? source_admit(source, 0, 0)
                                            : source_admit(source, vertices, faces);
+}
+
+/* Collective. */
+static void omit_of_rows(reader *reader)
+{
+    const source *source = reader->body.source;
+    const ply_header *header = reader->body.header;
+    team_max(source->team, reader->body.long_rows, header->element_count);
+    team_max(source->team, &reader->short_faces, 1);
+    for (uint32_t i = 0; i < header->element_count; i++)
+        if (reader->body.long_rows[i])
+            omit(source->omissions, "values in '%.40s' rows past those that the header declares",
+                 header->elements[i].name);
+    if (reader->short_faces)
+        omit(source->omissions, "faces of fewer than three corners");
 }
 
 void ply_read(team *team, source *source)
@@ -282,4 +300,5 @@ void ply_read(team *team, source *source)
             put_strip_list(&reader.body, strips, FIRST_STRIP_KEY);
         visit_chunks(&reader, strips, put_strips, 3, 10);
     }
+    omit_of_rows(&reader);
 }

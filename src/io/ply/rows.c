@@ -232,7 +232,7 @@ static inline bool scan_row(scanner *scanner, const ply_element *element, size_t
     return true;
 }
 
-static bool read_text(const ply_body *body, const ply_element *element, const ply_chunk *chunk, arena *arena,
+static bool read_text(ply_body *body, const ply_element *element, const ply_chunk *chunk, arena *arena,
                       ply_column *columns)
 {
     scanner scanner = {.needs_doubles = &body->source->needs_doubles};
@@ -248,15 +248,13 @@ static bool read_text(const ply_body *body, const ply_element *element, const pl
             return input_fail(block->input, "the file changed while it was read");
         if (!scan_row(&scanner, element, row, columns))
             return false;
-        if (!ends_word(*scanner.at))
-            return text_fail(block, scanner.at, "there are more values than the header gives '%.40s'",
-                             element->name);
+        body->long_rows[element - body->header->elements] += !ends_word(*scanner.at);
         scanner.at = ply_next_row(block, next_line(block, scanner.at));
     }
     return true;
 }
 
-ply_column *ply_read_chunk(const ply_body *body, const ply_chunks *chunks, size_t index, arena *arena)
+ply_column *ply_read_chunk(ply_body *body, const ply_chunks *chunks, size_t index, arena *arena)
 {
     ply_column *columns = ARENA_ZEROED(arena, ply_column, chunks->element->property_count);
     const ply_chunk *chunk = &chunks->items[index];

@@ -1,8 +1,11 @@
 #include "io/json.h"
+#include "io/material_losses.h"
+#include "io/omissions.h"
 #include "io/output.h"
 #include "io/ply/header.h"
 #include "io/ply/ply.h"
 #include "io/stitch.h"
+#include "io/texture_mapping.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,13 +14,12 @@
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "values are written as they lie in memory");
 
-#define FACE_KINDS (KIND_BIT(ATTRIBUTE_TEXCOORD) | KIND_BIT(ATTRIBUTE_MATERIAL))
-
-/* A scalar property, or for texture coordinates a list. */
+/* A scalar property, or for a face's texture coordinates a list. */
 typedef struct column {
     const attribute *attribute;
     uint32_t word; /* in a row */
     scalar_type type;
+    bool is_list;
     size_t offset; /* in the file's row */
     char name[ATTRIBUTE_NAME_SIZE + 8];
 } column;
@@ -25,23 +27,19 @@ typedef struct column {
 typedef struct table {
     column columns[MAX_ATTRIBUTE_WORDS];
     uint32_t count;
+    bool of_faces;
     size_t row_size;
     uint64_t offset; /* in the file */
 } table;
-
-/* PLY cannot say that a texture is transformed or uses another set of coordinates, so that is applied. */
-typedef struct page_mapping {
-    const attribute *set; /* NULL where the first set serves as it is */
-    double map[6];
-} page_mapping;
 
 typedef struct writer {
     output *output;
     table vertices, faces;
     json_t *page_names;
-    int32_t *pages;         /* for each material; -1 if it has no texture */
-    page_mapping *mappings; /* for each material; NULL if none needs one */
+    int32_t *pages;            /* for each material; -1 if it has no texture */
+    texture_mapping *mappings; /* for each material; NULL if none needs one */
     uint32_t material_count;
+    bool vertex_texcoords; /* and not lists on the faces */
 } writer;
 
 static bool has_name(const table *table, const char *name)
@@ -56,14 +54,19 @@ static bool has_name(const table *table, const char *name)
 static void add_column(table *table, const attribute *attribute, uint32_t word, scalar_type type,
                        const char *name)
 {
-    column added = {attribute, attribute->offset + word, type, table->row_size, ""};
+    column added = {attribute,
+                    attribute->offset + word,
+                    type,
+                    attribute->kind == ATTRIBUTE_TEXCOORD && table->of_faces,
+                    table->row_size,
+                    ""};
     const size_t length = (size_t)snprintf(added.name, ATTRIBUTE_NAME_SIZE, "%s", *name ? name : "field");
     for (size_t i = 0; i < length; i++)
         added.name[i] = (char)((unsigned char)added.name[i] <= ' ' ? '_' : added.name[i]);
     for (uint8_t turn = 1; has_name(table, added.name); turn++)
         snprintf(added.name + length, sizeof added.name - length, "%d", turn);
     table->columns[table->count++] = added;
-    table->row_size += attribute->kind == ATTRIBUTE_TEXCOORD ? 1 + sizeof(float[6]) : ply_type_size(type);
+    table->row_size += added.is_list ? 1 + sizeof(float[6]) : ply_type_size(type);
 }
 
 static void add_attribute(writer *writer, const attribute *at)
@@ -81,7 +84,12 @@ static void add_attribute(writer *writer, const attribute *at)
             add_column(&writer->vertices, at, word, SCALAR_FLOAT32, normals[word]);
         break;
     case ATTRIBUTE_TEXCOORD:
-        add_column(&writer->faces, at, 0, SCALAR_FLOAT32, "texcoord");
+        if (writer->vertex_texcoords) {
+            add_column(&writer->vertices, at, 0, SCALAR_FLOAT32, "s");
+            add_column(&writer->vertices, at, 1, SCALAR_FLOAT32, "t");
+        } else {
+            add_column(&writer->faces, at, 0, SCALAR_FLOAT32, "texcoord");
+        }
         break;
     case ATTRIBUTE_MATERIAL:
         if (json_array_size(writer->page_names))
@@ -111,7 +119,6 @@ static void plan_tables(writer *writer, const layout *layout)
 /* Collective. Of a material, PLY can hold the colour texture alone. */
 static void plan_pages(team *team, writer *writer, const extras *extras)
 {
-    writer->material_count = extras_material_count(extras);
     if (!writer->material_count)
         return;
     json_t *paths = extras_place_textures(team, extras, writer->output->path);
@@ -124,25 +131,30 @@ static void plan_pages(team *team, writer *writer, const extras *extras)
         if (json_is_string(path))
             json_array_append(writer->page_names, path);
     }
-    if (json_array_size(writer->page_names) < writer->material_count && !team_failed(team))
-        team_warn(team, "%s: PLY cannot hold materials that have no texture; OBJ and GLB can",
-                  writer->output->path);
+    json_t *omissions = json_object();
+    if (json_array_size(writer->page_names) < writer->material_count)
+        omit(omissions, "materials that have no texture, which OBJ and GLB can hold");
+    omit_of_materials(omissions, extras, is_base_texture);
+    if (!team_failed(team))
+        warn_of_omissions(team, writer->output->path, omissions);
+    json_decref(omissions);
     json_decref(paths);
 }
 
-static void plan_mappings(team *team, writer *writer, const layout *layout, const extras *extras)
+/* Vertices can hold one set of coordinates, and only one that no material changes. */
+static void plan_texcoords(team *team, writer *writer, const layout *layout, const extras *extras)
 {
-    page_mapping *mappings = ARENA_ZEROED(&team->scratch, page_mapping, writer->material_count);
+    texture_mapping *mappings = ARENA_NEW(&team->scratch, texture_mapping, writer->material_count);
     for (uint32_t label = 0; mappings && label < writer->material_count; label++) {
-        const json_t *texture = extras_base_texture(extras_material(extras, label));
-        uint64_t set = json_whole(texture, "texCoord", 0);
-        if (!texture_transform(texture, mappings[label].map) && !set)
-            continue;
-        for (uint32_t i = 0; i < layout->count; i++)
-            if (layout->attributes[i].kind == ATTRIBUTE_TEXCOORD && set-- == 0)
-                mappings[label].set = &layout->attributes[i];
-        writer->mappings = mappings;
+        mappings[label] = texture_mapping_of(extras_base_texture(extras_material(extras, label)), layout);
+        if (mappings[label].set)
+            writer->mappings = mappings;
     }
+    uint32_t sets = 0;
+    for (uint32_t i = 0; i < layout->count; i++)
+        sets += layout->attributes[i].kind == ATTRIBUTE_TEXCOORD;
+    writer->vertex_texcoords =
+        sets == 1 && !writer->mappings && layout_find(layout, ATTRIBUTE_TEXCOORD, PLY_VERTEX_TEXCOORDS);
 }
 
 static void print_comments(FILE *to, const char *keyword, const json_t *lines)
@@ -164,8 +176,8 @@ static void print_comments(FILE *to, const char *keyword, const json_t *lines)
 static void print_columns(FILE *to, const table *table)
 {
     for (const column *at = table->columns; at < table->columns + table->count; at++)
-        fprintf(to, "property %s%s %s\n", at->attribute->kind == ATTRIBUTE_TEXCOORD ? "list uchar " : "",
-                ply_type_name(at->type), at->name);
+        fprintf(to, "property %s%s %s\n", at->is_list ? "list uchar " : "", ply_type_name(at->type),
+                at->name);
 }
 
 static void print_header(FILE *to, const writer *writer, const stitch *stitch, const extras *extras)
@@ -249,16 +261,12 @@ static void map_texcoords(const writer *writer, const mesh *mesh, char *bytes)
     const attribute *material = layout_find(mesh->layout, ATTRIBUTE_MATERIAL, NULL);
     const column *first = writer->faces.columns; /* texture coordinates lead a face's columns */
     for (size_t corner = 0; material && corner < 3 * (size_t)mesh->face_count; corner++) {
-        const attribute_word *row = mesh_row(mesh, mesh->corners[corner]);
-        const uint32_t label = row[material->offset].label;
-        const page_mapping *by = label < writer->material_count ? &writer->mappings[label] : NULL;
-        if (!by || !by->set)
-            continue;
-        const double u = row[by->set->offset].real, v = 1 - (double)row[by->set->offset + 1].real;
-        const float mapped[2] = {(float)(by->map[0] * u + by->map[1] * v + by->map[2]),
-                                 (float)(1 - (by->map[3] * u + by->map[4] * v + by->map[5]))};
-        memcpy(bytes + corner / 3 * writer->faces.row_size + first->offset + 1 + corner % 3 * sizeof mapped,
-               mapped, sizeof mapped);
+        float pair[2];
+        char *at = bytes + corner / 3 * writer->faces.row_size + first->offset + 1 + corner % 3 * sizeof pair;
+        memcpy(pair, at, sizeof pair);
+        map_row_texcoords(writer->mappings, writer->material_count, material,
+                          mesh_row(mesh, mesh->corners[corner]), pair);
+        memcpy(at, pair, sizeof pair);
     }
 }
 
@@ -277,7 +285,7 @@ static void fill_faces(const writer *writer, const stitched_piece *piece, char *
         for (size_t face = 0; face < count; face++) {
             const local_index *corners = mesh->corners + 3 * face;
             char *to = bytes + face * stride + at->offset;
-            if (at->attribute->kind != ATTRIBUTE_TEXCOORD) {
+            if (!at->is_list) {
                 put_value(writer, at, mesh_row(mesh, corners[0]) + at->word, to);
                 continue;
             }
@@ -321,12 +329,15 @@ void ply_check_fit(team *team, const char *path, const piece_set *mesh, uint64_t
 
 void ply_write(team *team, output *output, piece_set *mesh, const extras *extras)
 {
-    writer writer = {.output = output};
+    writer writer = {.output = output, .faces.of_faces = true};
+    writer.material_count = extras_material_count(extras);
+    plan_texcoords(team, &writer, &mesh->layout, extras);
+    const unsigned face_kinds =
+        KIND_BIT(ATTRIBUTE_MATERIAL) | (writer.vertex_texcoords ? 0 : KIND_BIT(ATTRIBUTE_TEXCOORD));
     stitch stitch;
-    if (stitch_open(&stitch, mesh, ~FACE_KINDS) == WHITTLE_OK &&
+    if (stitch_open(&stitch, mesh, ~face_kinds) == WHITTLE_OK &&
         check_vertex_count(team, output->path, stitch.vertex_count)) {
         plan_pages(team, &writer, extras);
-        plan_mappings(team, &writer, &mesh->layout, extras);
         plan_tables(&writer, &mesh->layout);
         write_header(team, &writer, &stitch, extras);
     }
