@@ -332,16 +332,33 @@ def test_materials_and_images_pass_unchanged():
     assert_valid("out.glb")
 
 
-def test_ply_gets_the_colour_textures_own_coordinates():
-    transform = {"KHR_texture_transform": {"offset": [0.25, 0.5], "scale": [2, 3], "rotation": np.pi / 2}}
-    texture = {"index": 0, "texCoord": 1, "extensions": transform}
+def transformed(**transform):
+    return {"index": 0, "extensions": {"KHR_texture_transform": transform}}
+
+
+@pytest.mark.parametrize("through", ["between.ply", "between.obj"])
+@pytest.mark.parametrize("set_in_transform", [False, True])
+def test_ply_and_obj_get_the_colour_textures_own_coordinates(through, set_in_transform):
+    texture = transformed(offset=[0.25, 0.5], scale=[2, 3], rotation=np.pi / 2)
+    (texture["extensions"]["KHR_texture_transform"] if set_in_transform else texture)["texCoord"] = 1
     model = textured(png(1), materials=[{"pbrMetallicRoughness": {"baseColorTexture": texture}}])
     attributes = model.json["meshes"][0]["primitives"][0]["attributes"]
     attributes |= {"TEXCOORD_1": attributes["TEXCOORD_0"], "TEXCOORD_0": model.accessor(np.zeros((16, 2), "f4"))}
-    got = as_ply(model.save())
+    whittle("convert", model.save(), through)
+    got = as_ply(through)
     u, v, _ = got.corners.transpose(2, 0, 1)
     wanted = np.stack([3 * v + 0.25, 1 - (0.5 - 2 * u)], axis=-1)
     assert np.allclose(got.face_fields["texcoord"].reshape(-1, 3, 2), wanted, atol=1e-6)
+
+
+def test_other_maps_in_obj_follow_a_turned_colour_texture_or_are_named():
+    material = {"pbrMetallicRoughness": {"baseColorTexture": transformed(rotation=0.5, offset=[0.25, 0])},
+                "normalTexture": transformed(rotation=0.5, offset=[1, 0], scale=[2, 2]),
+                "emissiveTexture": {"index": 0}}
+    told = whittle("convert", textured(png(1), materials=[material]).save(), "out.obj").stderr
+    assert "left out: material emissiveTexture" in told
+    maps = {line.split()[0]: line.split()[1:-1] for line in Path("out.mtl").read_text().splitlines() if ".png" in line}
+    assert maps == {"map_Kd": [], "norm": "-o 0.5 -1 0 -s 2 2 1".split()}
 
 
 def test_several_inputs_keep_their_own_textures():

@@ -15,7 +15,8 @@ def packed_group(deltas, bits):
         return deltas.tobytes()[:2 * bits]
     sentinel = 2**bits - 1
     codes = np.unpackbits(np.minimum(deltas, sentinel)[:, None], axis=1)[:, -bits:]
-    return np.packbits(codes, bitorder="little" if bits == 1 else "big").tobytes() + deltas[deltas >= sentinel].tobytes()
+    packed = np.packbits(codes, bitorder="little" if bits == 1 else "big")
+    return packed.tobytes() + deltas[deltas >= sentinel].tobytes()
 
 
 def packed_fields(fields):

@@ -2,6 +2,7 @@
 
 import itertools
 from pathlib import Path
+from urllib.parse import quote
 
 import meshes
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from harness import refusal, whittle
 from meshes import Mesh, read_ply, write_ply
 from test_convert import UTM, tiles_of
+from test_gltf import textured
 from test_ply import PNG
 
 WITH_ATTRIBUTES = ["ply", "obj", "glb", "gltf", "h5", "xdmf"]
@@ -113,3 +115,22 @@ def test_an_input_s_material_library_is_never_replaced():
     whittle("convert", write_ply("in.ply", dressed()), "model.obj")
     Path("model.obj").rename("scan.obj")
     assert "model.mtl: this output is also an input" in refusal("convert", "scan.obj", "model.obj")
+
+
+@pytest.mark.parametrize("extension", ["obj", "gltf", "xdmf"])
+@pytest.mark.parametrize("stem", [" a", "a\\b", "\\a", "\ta\rb", "-s 2 #%41"])
+def test_side_files_are_found_whatever_the_output_is_called(stem, extension):
+    Path("a.mtl").write_text("another program's")
+    whittle("convert", write_ply("in.ply", dressed()), f"./{stem}.{extension}")
+    assert "missing" not in whittle("convert", f"./{stem}.{extension}", "out.ply").stderr
+    assert read_ply("out.ply").comments == dressed().comments
+    assert Path("a.mtl").read_text() == "another program's"
+
+
+@pytest.mark.parametrize("extension", ["ply", "obj", "gltf"])
+@pytest.mark.parametrize("name", [" a.png", "a\\b.png", "-s 2 a.png"])
+def test_images_are_found_whatever_they_are_called(name, extension):
+    Path(name).write_bytes(PNG)
+    whittle("convert", textured({"uri": quote(name)}).save(), f"between.{extension}")
+    whittle("convert", f"between.{extension}", "out.glb")
+    assert PNG in Path("out.glb").read_bytes()

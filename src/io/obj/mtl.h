@@ -5,6 +5,7 @@
 #pragma once
 #include "io/extras.h"
 #include "io/output.h"
+#include "io/texture_mapping.h"
 
 enum { MTL_NAME_SIZE = 1024, MTL_MAX_MATERIALS = 16384, MTL_MAX_BYTES = 32 << 20 };
 
@@ -16,12 +17,13 @@ typedef struct mtl_library {
     team *team;
     extras *extras;
     const char *obj_path;
+    json_t *omissions;
     json_t *definitions; /* by name, each one's statements by keyword */
     uint64_t bytes;
     bool warned;
 } mtl_library;
 
-mtl_library mtl_library_open(team *team, extras *extras, const char *obj_path);
+mtl_library mtl_library_open(team *team, extras *extras, const char *obj_path, json_t *omissions);
 void mtl_library_close(mtl_library *library);
 
 /* `names` is the rest of an mtllib line: one name, perhaps with spaces, or several. A missing file is a
@@ -30,9 +32,14 @@ void mtl_read_files(mtl_library *library, const char *names);
 /* Adds a material to the extras, and gives its label. One that is not defined keeps its name. */
 uint32_t mtl_use(mtl_library *library, const char *name);
 
-/* Collective. Writes a library beside `main`, and gives its file name. Returns a new array of the materials'
- * names, which are distinct and fit on a line; NULL after a failure. */
-json_t *mtl_write(team *team, output *main, const extras *extras, char file_name[PATH_MAX]);
+/* MTL can move and scale a texture, but neither turn it nor give it another set of coordinates. Where a
+ * material's first map needs that, this is its mapping, which goes into the OBJ's coordinates. */
+texture_mapping mtl_mapping(const json_t *material, const layout *layout);
+
+/* Collective. Writes a library beside `main`, and gives the name for `mtllib`. Returns a new array of the
+ * materials' names, which are distinct and fit on a line; NULL after a failure. */
+json_t *mtl_write(team *team, output *main, const extras *extras, const layout *layout, json_t *omissions,
+                  char file_name[PATH_MAX]);
 
 /* Makes users' text safe at the end of a line: it can neither start another nor continue into the next. */
 void obj_plain_line(char *line);

@@ -1,5 +1,6 @@
 #include "io/numbers.h"
 #include "io/obj/mtl.h"
+#include "io/omissions.h"
 #include "io/paths.h"
 #include "io/text.h"
 #include <stdio.h>
@@ -42,9 +43,13 @@ const mtl_statement MTL_STATEMENTS[] = {
     {0},
 };
 
-mtl_library mtl_library_open(team *team, extras *extras, const char *obj_path)
+mtl_library mtl_library_open(team *team, extras *extras, const char *obj_path, json_t *omissions)
 {
-    return (mtl_library){.team = team, .extras = extras, .obj_path = obj_path, .definitions = json_object()};
+    return (mtl_library){.team = team,
+                         .extras = extras,
+                         .obj_path = obj_path,
+                         .omissions = omissions,
+                         .definitions = json_object()};
 }
 
 void mtl_library_close(mtl_library *library)
@@ -63,11 +68,14 @@ static const mtl_statement *find_statement(const char *word)
 }
 
 /* Keeps a statement's text with its line end, so that numbers can be read from it later. */
-static bool keep_statement(json_t *definition, const text_block *block, const char *word)
+static bool keep_statement(mtl_library *library, json_t *definition, const text_block *block,
+                           const char *word)
 {
     const mtl_statement *statement = find_statement(word);
     const char *value = skip_blanks(skip_word(word));
     const size_t size = rest_of_line(block, value);
+    if (!statement && size && *word != '#')
+        omit(library->omissions, "the MTL statement %.*s", (int)(skip_word(word) - word), word);
     if (!statement || !size)
         return true;
     if (size > MAX_STATEMENT_SIZE)
@@ -113,7 +121,7 @@ static void parse(mtl_library *library, const input *input, arena *arena)
             if (word_is(at, "newmtl"))
                 definition = define(library, &block, skip_blanks(skip_word(at)));
             else if (definition)
-                keep_statement(definition, &block, at);
+                keep_statement(library, definition, &block, at);
         }
         arena_restore(arena, mark);
     }

@@ -1,10 +1,13 @@
 #include "io/json.h"
+#include "io/material_losses.h"
 #include "io/numbers.h"
 #include "io/obj/mtl.h"
+#include "io/omissions.h"
 #include "io/paths.h"
 #include "team/file_range.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,32 +51,81 @@ static float element(const json_t *array, size_t index, float otherwise)
     return json_is_number(value) ? (float)json_number_value(value) : otherwise;
 }
 
-static void put_map(FILE *stream, const char *keyword, const json_t *map, const json_t *paths)
+static const json_t *value_of(const json_t *material, const mtl_statement *statement)
 {
-    const json_t *path = json_array_get(paths, json_whole(map, "index", NOT_WHOLE));
+    const json_t *homes[] = {[MTL_IN_EXTRAS] = json_object_get(json_object_get(material, "extras"), "mtl"),
+                             [MTL_IN_MATERIAL] = material,
+                             [MTL_IN_PBR] = json_object_get(material, "pbrMetallicRoughness")};
+    return is_base_texture(statement->property)
+               ? extras_base_texture(material)
+               : json_object_get(homes[statement->home], statement->property);
+}
+
+static const json_t *first_map(const json_t *material)
+{
+    for (const mtl_statement *statement = MTL_STATEMENTS; statement->keyword; statement++)
+        if (statement->kind == MTL_MAP && value_of(material, statement))
+            return value_of(material, statement);
+    return NULL;
+}
+
+texture_mapping mtl_mapping(const json_t *material, const layout *layout)
+{
+    const json_t *first = first_map(material);
+    const texture_mapping mapping = texture_mapping_of(first, layout);
+    const bool needed = texture_set(first) || mapping.map[1] != 0 || mapping.map[3] != 0;
+    return needed && mapping.set ? mapping : texture_mapping_of(NULL, layout);
+}
+
+typedef struct material_writer {
+    FILE *stream;
+    const json_t *paths;
+    json_t *omissions;
+    uint64_t set; /* these two made the OBJ's coordinates for the material at hand */
+    const double *applied;
+} material_writer;
+
+/* What is left of `whole` after `applied`: a scale and an offset for each axis. False if that is not all. */
+static bool remaining_transform(const double whole[6], const double applied[6], double scale[2],
+                                double offset[2])
+{
+    for (size_t axis = 0; axis < 2; axis++) {
+        const double *wanted = whole + 3 * axis, *given = applied + 3 * axis;
+        const double square = given[0] * given[0] + given[1] * given[1];
+        scale[axis] = square > 0 ? (wanted[0] * given[0] + wanted[1] * given[1]) / square : 1;
+        offset[axis] = wanted[2] - scale[axis] * given[2];
+        if (!(hypot(wanted[0] - scale[axis] * given[0], wanted[1] - scale[axis] * given[1]) <=
+              1e-6 * hypot(wanted[0], wanted[1])))
+            return false;
+    }
+    return true;
+}
+
+static void put_map(const material_writer *writer, const mtl_statement *statement, const json_t *map)
+{
+    FILE *stream = writer->stream;
+    const json_t *path = json_array_get(writer->paths, json_whole(map, "index", NOT_WHOLE));
     if (!json_is_string(path))
         return;
-    fputs(keyword, stream);
+    double whole[6], scale[2], offset[2];
+    texture_transform(map, whole);
+    if (texture_set(map) != writer->set || !remaining_transform(whole, writer->applied, scale, offset)) {
+        omit(writer->omissions, "material %s, where it needs coordinates of its own", statement->property);
+        return;
+    }
+    fputs(statement->keyword, stream);
     put_text(stream, json_object_get(json_object_get(map, "extras"), "mtl"));
-    const json_t *transform = json_object_get(json_object_get(map, "extensions"), "KHR_texture_transform");
-    if (transform) {
-        const json_t *offset = json_object_get(transform, "offset"),
-                     *scale = json_object_get(transform, "scale");
-        const float scales[3] = {element(scale, 0, 1), element(scale, 1, 1), 1};
-        put_numbers(stream, " -o", (float[3]){element(offset, 0, 0), 1 - scales[1] - element(offset, 1, 0)},
-                    3);
-        put_numbers(stream, " -s", scales, 3);
+    if (scale[0] != 1 || scale[1] != 1 || offset[0] != 0 || offset[1] != 0) { /* glTF's V points down */
+        put_numbers(stream, " -o", (float[3]){(float)offset[0], (float)(1 - scale[1] - offset[1])}, 3);
+        put_numbers(stream, " -s", (float[3]){(float)scale[0], (float)scale[1], 1}, 3);
     }
     put_text(stream, path);
     fputc('\n', stream);
 }
 
-static void put_statement(FILE *stream, const mtl_statement *statement, const json_t *value,
-                          const json_t *paths)
+static void put_statement(FILE *stream, const mtl_statement *statement, const json_t *value)
 {
-    if (statement->kind == MTL_MAP) {
-        put_map(stream, statement->keyword, value, paths);
-    } else if (statement->kind == MTL_COLOR && (value || statement->home == MTL_IN_PBR)) {
+    if (statement->kind == MTL_COLOR && (value || statement->home == MTL_IN_PBR)) {
         put_numbers(stream, statement->keyword,
                     (float[3]){element(value, 0, 1), element(value, 1, 1), element(value, 2, 1)}, 3);
         if (element(value, 3, 1) < 1)
@@ -91,17 +143,26 @@ static void put_statement(FILE *stream, const mtl_statement *statement, const js
     }
 }
 
-static void put_material(FILE *stream, const char *name, const json_t *material, const json_t *paths)
+static void put_material(material_writer writer, const char *name, const json_t *material,
+                         const layout *layout)
 {
-    const json_t *homes[] = {[MTL_IN_EXTRAS] = json_object_get(json_object_get(material, "extras"), "mtl"),
-                             [MTL_IN_MATERIAL] = material,
-                             [MTL_IN_PBR] = json_object_get(material, "pbrMetallicRoughness")};
-    fprintf(stream, "\nnewmtl %s\n", name);
-    for (const mtl_statement *statement = MTL_STATEMENTS; statement->keyword; statement++) {
-        const json_t *value = json_object_get(homes[statement->home], statement->property);
-        put_statement(stream, statement,
-                      strcmp(statement->keyword, "map_Kd") ? value : extras_base_texture(material), paths);
-    }
+    const texture_mapping mapping = mtl_mapping(material, layout);
+    writer.set = mapping.set ? texture_set(first_map(material)) : 0;
+    writer.applied = mapping.map;
+    fprintf(writer.stream, "\nnewmtl %s\n", name);
+    for (const mtl_statement *statement = MTL_STATEMENTS; statement->keyword; statement++)
+        if (statement->kind == MTL_MAP)
+            put_map(&writer, statement, value_of(material, statement));
+        else
+            put_statement(writer.stream, statement, value_of(material, statement));
+}
+
+static bool is_held(const char *property)
+{
+    for (const mtl_statement *statement = MTL_STATEMENTS; statement->keyword; statement++)
+        if (!strcmp(property, statement->property))
+            return true;
+    return is_base_texture(property) || !strcmp(property, "name") || !strcmp(property, "alphaMode");
 }
 
 static json_t *distinct_names(const extras *extras)
@@ -136,41 +197,49 @@ static bool is_foreign(const char *path)
 
 static void choose_file_name(team *team, const char *obj_path, char file_name[PATH_MAX])
 {
-    char path[PATH_MAX] = "";
-    path_with_extension(path, obj_path, ".mtl");
+    char plain[PATH_MAX], path[PATH_MAX] = "";
+    snprintf(plain, sizeof plain, "%s", obj_path);
+    for (char *at = (char *)path_base_name(plain); *at; at++) /* the name must fit on the mtllib line */
+        *at = (unsigned char)*at < ' ' ? '_' : *at;
+    path_with_extension(path, plain, ".mtl");
     if (team->rank == 0 && is_foreign(path))
-        path_with_extension(path, obj_path, ".whittle.mtl");
+        path_with_extension(path, plain, ".whittle.mtl");
     team_broadcast(team, 0, path, sizeof path);
     snprintf(file_name, PATH_MAX, "%s", path_base_name(path));
-    obj_plain_line(file_name);
 }
 
-static void write_library(output *library, const extras *extras, const json_t *names, const json_t *paths)
+static void write_library(output *library, const extras *extras, const layout *layout, const json_t *names,
+                          material_writer writer)
 {
     char *text = NULL;
     size_t size = 0;
-    FILE *stream = open_memstream(&text, &size);
-    if (stream) {
-        fputs(SIGNATURE, stream);
+    writer.stream = open_memstream(&text, &size);
+    if (writer.stream) {
+        fputs(SIGNATURE, writer.stream);
         for (uint32_t label = 0; label < json_array_size(names); label++)
-            put_material(stream, json_string_value(json_array_get(names, label)),
-                         extras_material(extras, label), paths);
+            put_material(writer, json_string_value(json_array_get(names, label)),
+                         extras_material(extras, label), layout);
     }
-    if (stream && fclose(stream) == 0)
+    if (writer.stream && fclose(writer.stream) == 0)
         output_write(library, text, size, 0);
     else
         fail(&library->team->fault, WHITTLE_NO_MEMORY, "%s: out of memory", library->path);
     free(text);
 }
 
-json_t *mtl_write(team *team, output *main, const extras *extras, char file_name[PATH_MAX])
+json_t *mtl_write(team *team, output *main, const extras *extras, const layout *layout, json_t *omissions,
+                  char file_name[PATH_MAX])
 {
-    choose_file_name(team, main->path, file_name);
-    output *library = output_beside(main, file_name);
+    char name[PATH_MAX];
+    choose_file_name(team, main->path, name);
+    path_for_text(file_name, name);
+    output *library = output_beside(main, name);
     json_t *paths = library ? extras_place_textures(team, extras, main->path) : NULL;
     json_t *names = paths ? distinct_names(extras) : NULL;
+    omit_of_materials(omissions, extras, is_held);
     if (names && team->rank == 0)
-        write_library(library, extras, names, paths);
+        write_library(library, extras, layout, names,
+                      (material_writer){.paths = paths, .omissions = omissions});
     json_decref(paths);
     return names;
 }

@@ -97,7 +97,8 @@ static void forget(obj_names *names)
 static void add_materials(obj_names *names, source *source, const mention *mentions, const keyed *order,
                           size_t count)
 {
-    mtl_library library = mtl_library_open(source->team, source->extras, source->input.path);
+    mtl_library library =
+        mtl_library_open(source->team, source->extras, source->input.path, source->omissions);
     for (size_t i = 0; i < count && !team_failed(source->team); i++) {
         const mention *mention = &mentions[order[i].value];
         if (kind_of(mention->key) == OBJ_LIBRARY) {
@@ -160,6 +161,8 @@ whittle_status obj_settle_names(obj_names *names, source *source, bool groups_wa
         if (is_new(names, mentions[order[i].value].key))
             order[distinct++] = order[i];
     const bool groups_fit = names->kind_counts[OBJ_GROUP] <= MAX_GROUPS;
+    if (!groups_wanted && names->kind_counts[OBJ_GROUP])
+        omit(source->omissions, "the name of its one group");
     is_within_limit(names, &source->input);
     forget(names);
 

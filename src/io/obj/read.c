@@ -12,8 +12,12 @@ enum { CORNER_CAPACITY = RUN_CORNERS + POLYGON_MAX_CORNERS, FACE_CAPACITY = RUN_
 static const char *const ENTRY_NAMES[SOURCE_TABLES] = {"vertex", "texture coordinate", "normal"};
 static const size_t ROW_WIDTHS[SOURCE_TABLES] = {3, 2, 3};
 
+/* What was passed over. Each is a flag, but the last holds the first bytes of a keyword. */
+enum { LOST_LINES, LOST_SMOOTHING, LOST_ALPHA, LOST_POLYPAINT, LOST_KEYWORD, LOSSES };
+
 typedef struct parser {
     source *source;
+    uint64_t *losses;
     const obj_survey *survey;
     text_block block;
     const obj_state *start, *finish; /* of the block */
@@ -73,6 +77,7 @@ static const char *parse_position(parser *parser, const char *at, size_t index)
     const size_t count = read_reals(&at, end, rest, 4);
     if (count == 2 || !ends_statement(*at))
         return refuse_number(parser, at, count == 4 ? "the end of the line" : "a colour value");
+    parser->losses[LOST_ALPHA] |= count == 4;
     if (count >= 3)
         set_color(parser, index, rest);
     return at;
@@ -179,13 +184,47 @@ static const char *parse_face(parser *parser, const char *at)
         /* Elsewhere this is a loose edge, which some exporters write as a face. */
         text_fail(block, at, "the file is truncated in the middle of a face");
         return NULL;
+    } else {
+        parser->losses[LOST_LINES] = 1;
     }
     return at;
+}
+
+static void note_loss(const parser *parser, const char *keyword, const char *end)
+{
+    const char *value = skip_blanks(end);
+    uint64_t *losses = parser->losses, bytes = 0;
+    if (word_is(keyword, "l") || word_is(keyword, "p")) {
+        losses[LOST_LINES] = 1;
+    } else if (word_is(keyword, "s")) { /* normals, where there are any, say the same */
+        losses[LOST_SMOOTHING] |=
+            !parser->survey->indexed[OBJ_NORMAL] && !word_is(value, "off") && !word_is(value, "0");
+    } else {
+        memcpy(&bytes, keyword,
+               (size_t)(end - keyword) < sizeof bytes ? (size_t)(end - keyword) : sizeof bytes);
+        losses[LOST_KEYWORD] = bytes > losses[LOST_KEYWORD] ? bytes : losses[LOST_KEYWORD];
+    }
+}
+
+/* Collective. */
+static void omit_losses(const source *source, uint64_t losses[LOSSES])
+{
+    static const char *const names[] = {[LOST_LINES] = "points and lines",
+                                        [LOST_SMOOTHING] = "smoothing groups",
+                                        [LOST_ALPHA] = "the colours' alpha",
+                                        [LOST_POLYPAINT] = "ZBrush's #MRGB colours"};
+    team_max(source->team, losses, LOSSES);
+    for (int i = 0; i < LOST_KEYWORD; i++)
+        if (losses[i])
+            omit(source->omissions, "%s", names[i]);
+    if (losses[LOST_KEYWORD])
+        omit(source->omissions, "statements such as '%.8s'", (const char *)&losses[LOST_KEYWORD]);
 }
 
 /* Unknown keywords are passed over, but not what may be a damaged vertex or face: indices would shift. */
 static const char *parse_other(parser *parser, const char *at)
 {
+    parser->losses[LOST_POLYPAINT] |= word_is(at, "#MRGB");
     if (ends_statement(*at) || *at == '\x1a') /* DOS ends a file with Ctrl-Z */
         return at;
     const char *end = at;
@@ -200,6 +239,8 @@ static const char *parse_other(parser *parser, const char *at)
         parser->material = obj_label(&parser->survey->names, key, NO_MATERIAL);
     else if (kind == OBJ_GROUP)
         parser->group = obj_label(&parser->survey->names, key, 0);
+    else if (kind == OBJ_NO_NAME)
+        note_loss(parser, at, end);
     return end;
 }
 
@@ -249,9 +290,11 @@ static bool allocate(parser *parser, arena *arena)
     return !arena_failed(arena);
 }
 
-static void parse_block(source *source, const obj_survey *survey, uint64_t index, arena *arena)
+static void parse_block(source *source, const obj_survey *survey, uint64_t index, uint64_t *losses,
+                        arena *arena)
 {
     parser parser = {.source = source,
+                     .losses = losses,
                      .survey = survey,
                      .start = &survey->starts[index],
                      .finish = &survey->starts[index + 1]};
@@ -298,14 +341,16 @@ void obj_read(team *team, source *source)
         const uint64_t blocks = text_block_count(&survey.text);
         describe(source, &survey, &survey.starts[blocks]);
         const uint64_t vertices = source->tables[OBJ_POSITION].count;
+        uint64_t losses[LOSSES] = {0};
         const bool admitted = source_admit(source, vertices, 2 * vertices);
         const arena_mark mark = arena_save(&team->scratch);
         for (uint64_t index = (uint64_t)team->rank;
              admitted && index < blocks && source_progress(source, index, blocks);
              index += (uint64_t)team->size) {
-            parse_block(source, &survey, index, &team->scratch);
+            parse_block(source, &survey, index, losses, &team->scratch);
             arena_restore(&team->scratch, mark);
         }
+        omit_losses(source, losses);
         /* The survey only samples for colours. */
         uint64_t colored = source->tables[OBJ_POSITION].layout.count;
         team_max(team, &colored, 1);

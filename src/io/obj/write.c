@@ -4,6 +4,7 @@
 #include "io/obj/groups.h"
 #include "io/obj/mtl.h"
 #include "io/obj/obj.h"
+#include "io/omissions.h"
 #include "io/piece_starts.h"
 #include "io/stitch.h"
 #include <stdio.h>
@@ -14,8 +15,9 @@ enum { CHUNK_SIZE = 1 << 20, LONGEST_STEP = 2 * MTL_NAME_SIZE };
 typedef struct writer {
     team *team;
     const attribute *color, *texcoord, *normal, *material, *group;
-    json_t *names;  /* of the materials */
-    json_t *groups; /* their names, by the bytes of their labels */
+    json_t *names;             /* of the materials */
+    texture_mapping *mappings; /* for each of them */
+    json_t *groups;            /* their names, by the bytes of their labels */
     store *chunks;
     uint64_t bin; /* counts on from a piece's first face, since no face makes a chunk's worth of text */
     char *text, *at;
@@ -58,11 +60,23 @@ static void put_positions(writer *writer, const stitched_piece *piece)
     }
 }
 
-static void put_rows(writer *writer, const mesh *mesh, const char *keyword, const attribute *attribute)
+static void put_texcoords(writer *writer, const mesh *mesh)
 {
-    for (local_index vertex = 0; attribute && vertex < mesh->vertex_count; vertex++)
-        end_line(writer, write_floats(stpcpy(writer->at, keyword),
-                                      &mesh_row(mesh, vertex)[attribute->offset].real, attribute->width));
+    for (local_index vertex = 0; writer->texcoord && vertex < mesh->vertex_count; vertex++) {
+        const attribute_word *row = mesh_row(mesh, vertex);
+        float pair[2] = {row[writer->texcoord->offset].real, row[writer->texcoord->offset + 1].real};
+        if (writer->mappings)
+            map_row_texcoords(writer->mappings, (uint32_t)json_array_size(writer->names), writer->material,
+                              row, pair);
+        end_line(writer, write_floats(stpcpy(writer->at, "vt"), pair, 2));
+    }
+}
+
+static void put_normals(writer *writer, const mesh *mesh)
+{
+    for (local_index vertex = 0; writer->normal && vertex < mesh->vertex_count; vertex++)
+        end_line(writer, write_floats(stpcpy(writer->at, "vn"),
+                                      &mesh_row(mesh, vertex)[writer->normal->offset].real, 3));
 }
 
 static void put_face(writer *writer, const stitched_piece *piece, uint64_t face, uint64_t first_row)
@@ -126,8 +140,8 @@ static void put_piece(writer *writer, const stitched_piece *piece, uint64_t firs
     if (!writer->text)
         return;
     put_positions(writer, piece);
-    put_rows(writer, &piece->mesh, "vt", writer->texcoord);
-    put_rows(writer, &piece->mesh, "vn", writer->normal);
+    put_texcoords(writer, &piece->mesh);
+    put_normals(writer, &piece->mesh);
     if (writer->names || writer->group)
         put_labelled_faces(writer, piece, first_row, arena);
     else
@@ -181,12 +195,28 @@ static void write_comments(writer *writer, output *output, const extras *extras,
         write_header_line(output, "#", note, offset);
 }
 
-static void warn_of_losses(const writer *writer, const char *path, const layout *layout)
+static void omit_attributes(const writer *writer, const layout *layout, json_t *omissions)
 {
     for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
         if (at != writer->color && at != writer->texcoord && at != writer->normal && at != writer->material &&
             at != writer->group)
-            team_warn(writer->team, "%s: OBJ has no place for '%s', which is left out", path, at->name);
+            omit(omissions, "the attribute %s", at->name);
+    if (writer->color && writer->color->width > 3)
+        omit(omissions, "the colours' alpha");
+}
+
+/* Collective. */
+static void write_materials(writer *writer, output *output, const extras *extras, const layout *layout,
+                            json_t *omissions, uint64_t *offset)
+{
+    char library[PATH_MAX];
+    writer->names = mtl_write(writer->team, output, extras, layout, omissions, library);
+    if (!writer->names)
+        return;
+    write_header_line(output, "mtllib", library, offset);
+    writer->mappings = ARENA_NEW(&writer->team->scratch, texture_mapping, extras_material_count(extras));
+    for (uint32_t label = 0; writer->mappings && label < extras_material_count(extras); label++)
+        writer->mappings[label] = mtl_mapping(extras_material(extras, label), layout);
 }
 
 void obj_write(team *team, output *output, piece_set *set, const extras *extras)
@@ -201,13 +231,14 @@ void obj_write(team *team, output *output, piece_set *set, const extras *extras)
                      .group = group && group->per_face ? group : NULL,
                      .groups = json_object(),
                      .chunks = store_create(team)};
-    warn_of_losses(&writer, output->path, layout);
     uint64_t offset = 0;
     write_comments(&writer, output, extras, &offset);
-    char library[PATH_MAX];
-    if (writer.material && extras_material_count(extras) &&
-        (writer.names = mtl_write(team, output, extras, library)))
-        write_header_line(output, "mtllib", library, &offset);
+    json_t *omissions = json_object();
+    omit_attributes(&writer, layout, omissions);
+    if (writer.material && extras_material_count(extras))
+        write_materials(&writer, output, extras, layout, omissions, &offset);
+    warn_of_omissions(team, output->path, omissions);
+    json_decref(omissions);
 
     const arena_mark mark = arena_save(&team->scratch);
     const keyed *first_rows = writer.texcoord || writer.normal ? piece_starts(set, COUNT_VERTICES) : NULL;

@@ -16,36 +16,45 @@ static bool looks_like_text(const char *head, size_t size)
     return true;
 }
 
-static void read_run(source *source, uint64_t first, size_t count, arena *arena)
+/* Returns whether any facet uses its spare bytes. */
+static bool read_run(source *source, uint64_t first, size_t count, arena *arena)
 {
     float *soup = ARENA_NEW(arena, float, 9 * count);
     char *facets = ARENA_NEW(arena, char, (size_t)FACETS_A_READ *STL_FACET_SIZE);
     if (arena_failed(arena))
-        return;
+        return false;
+    bool spare_is_used = false;
     for (size_t done = 0; done < count; done += FACETS_A_READ) {
         const size_t step = count - done < FACETS_A_READ ? count - done : FACETS_A_READ;
         if (!input_read(&source->input, facets, step * STL_FACET_SIZE,
                         STL_HEADER_SIZE + (first + done) * STL_FACET_SIZE))
-            return;
-        for (size_t i = 0; i < step; i++)
-            memcpy(soup + 9 * (done + i), facets + i * STL_FACET_SIZE + STL_CORNERS_OFFSET, STL_CORNERS_SIZE);
+            return false;
+        for (size_t i = 0; i < step; i++) {
+            const char *corners = facets + i * STL_FACET_SIZE + STL_CORNERS_OFFSET;
+            memcpy(soup + 9 * (done + i), corners, STL_CORNERS_SIZE);
+            spare_is_used |= (corners[STL_CORNERS_SIZE] | corners[STL_CORNERS_SIZE + 1]) != 0;
+        }
     }
     source_put_faces(source, &(face_run){.key = first, .face_count = count, .soup_floats = soup});
+    return spare_is_used;
 }
 
 static void read_binary(team *team, source *source, uint64_t count)
 {
-    if (team_failed(team) || !source_admit(source, count / 2, count))
-        return;
-    const share runs = team_share(team, (count + RUN_TRIANGLES - 1) / RUN_TRIANGLES);
+    const bool admitted = !team_failed(team) && source_admit(source, count / 2, count);
+    const share runs = team_share(team, admitted ? (count + RUN_TRIANGLES - 1) / RUN_TRIANGLES : 0);
+    uint64_t spare_is_used = 0;
     const arena_mark mark = arena_save(&team->scratch);
     for (uint64_t run = runs.begin;
          run < runs.end && source_progress(source, run - runs.begin, runs.end - runs.begin); run++) {
         const uint64_t first = run * RUN_TRIANGLES;
-        read_run(source, first, count - first < RUN_TRIANGLES ? count - first : RUN_TRIANGLES,
-                 &team->scratch);
+        spare_is_used |= read_run(
+            source, first, count - first < RUN_TRIANGLES ? count - first : RUN_TRIANGLES, &team->scratch);
         arena_restore(&team->scratch, mark);
     }
+    team_max(team, &spare_is_used, 1);
+    if (spare_is_used)
+        omit(source->omissions, "the facets' spare bytes, which may be colours");
 }
 
 /* The count may be off only where it is plain what was meant. */

@@ -9,8 +9,11 @@ enum { STRETCH_BLOCKS = 8 };
 
 typedef enum place { SEEKING, BETWEEN_FACETS, IN_FACET, DONE } place;
 
+enum { UNFINISHED, SOLIDS, COLORS, COUNTS };
+
 typedef struct parser {
     source *source;
+    uint64_t *counts;
     place place;
     bool past_stretch, solid_is_open;
     double *soup;
@@ -84,14 +87,16 @@ static bool parse_line(parser *parser, const text_block *block, const char **lin
         parser->solid_is_open = false;
         return true;
     }
-    return word_is(at, "solid") || word_is(at, "color") ||
-           text_fail_number(block, at, "solid, facet or endsolid");
+    if (!word_is(at, "solid") && !word_is(at, "color"))
+        return text_fail_number(block, at, "solid, facet or endsolid");
+    parser->counts[word_is(at, "solid") ? SOLIDS : COLORS]++;
+    return true;
 }
 
 /* True if the file ends in this stretch without its "endsolid". */
-static bool read_stretch(source *source, const text *text, uint64_t stretch, arena *arena)
+static bool read_stretch(source *source, const text *text, uint64_t stretch, uint64_t *counts, arena *arena)
 {
-    parser parser = {.source = source, .place = stretch ? SEEKING : BETWEEN_FACETS};
+    parser parser = {.source = source, .counts = counts, .place = stretch ? SEEKING : BETWEEN_FACETS};
     parser.soup = ARENA_NEW(arena, double, 9 * (size_t)RUN_TRIANGLES);
     const arena_mark mark = arena_save(arena);
     const uint64_t first = stretch * STRETCH_BLOCKS;
@@ -120,13 +125,17 @@ void stl_read_text(team *team, source *source)
     const uint64_t blocks = source_admit(source, facets / 2, facets) ? text_block_count(&text) : 0;
     const share own = team_share(team, (blocks + STRETCH_BLOCKS - 1) / STRETCH_BLOCKS);
     const arena_mark mark = arena_save(&team->scratch);
-    uint64_t unfinished = 0;
+    uint64_t counts[COUNTS] = {0};
     for (uint64_t stretch = own.begin;
          stretch < own.end && source_progress(source, stretch - own.begin, own.end - own.begin); stretch++) {
-        unfinished |= read_stretch(source, &text, stretch, &team->scratch);
+        counts[UNFINISHED] += read_stretch(source, &text, stretch, counts, &team->scratch);
         arena_restore(&team->scratch, mark);
     }
-    team_max(team, &unfinished, 1);
-    if (unfinished)
+    team_sum(team, counts, COUNTS);
+    if (counts[SOLIDS] > 1)
+        omit(source->omissions, "the division into named solids");
+    if (counts[COLORS])
+        omit(source->omissions, "the solids' colours");
+    if (counts[UNFINISHED])
         team_warn(team, "%s: there is no endsolid; the file may be truncated", source->input.path);
 }

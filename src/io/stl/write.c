@@ -1,3 +1,4 @@
+#include "io/omissions.h"
 #include "io/output.h"
 #include "io/piece_starts.h"
 #include "io/stl/stl.h"
@@ -71,9 +72,20 @@ static void write_piece(output *output, const mesh *piece, uint64_t first_face, 
     }
 }
 
+static void warn_of_losses(team *team, const char *path, const layout *layout, const extras *extras)
+{
+    json_t *omissions = json_object();
+    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
+        omit(omissions, "the attribute %s", at->name);
+    if (json_array_size(extras->comments))
+        omit(omissions, "comments");
+    warn_of_omissions(team, path, omissions);
+    json_decref(omissions);
+}
+
 void stl_write(team *team, output *output, piece_set *set, const extras *extras)
 {
-
+    warn_of_losses(team, output->path, &set->layout, extras);
     const arena_mark before = arena_save(&team->scratch);
     const keyed *starts = piece_starts(set, COUNT_FACES);
     const arena_mark mark = arena_save(&team->scratch);
