@@ -28,6 +28,14 @@ endforeach()
 target_sources(test_dirty_meshes PRIVATE src/qem/validate.c)
 target_compile_options(test_dirty_meshes PRIVATE -UNDEBUG)
 
+# e2e.failures runs this under mpirun.
+add_executable(failures tests/mpi/failures.c)
+set_target_properties(failures PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+target_link_libraries(failures PRIVATE whittle_core)
+foreach(name arena_take arena_take_zeroed shelf_reserve read_range write_range)
+  target_link_options(failures PRIVATE LINKER:--wrap=${name})
+endforeach()
+
 file(GLOB e2e_tests CONFIGURE_DEPENDS tests/e2e/test_*.py)
 foreach(source ${e2e_tests})
   string(REGEX REPLACE ".*/test_(.*)\\.py$" "\\1" name ${source})
@@ -37,7 +45,7 @@ endforeach()
 
 add_subdirectory(examples)
 if(WHITTLE_SANITIZE)
-  foreach(program mpi_files mpi_in_situ test_resume)
+  foreach(program mpi_files mpi_in_situ test_resume failures)
     target_sources(${program} PRIVATE tests/sanitizers.c)
   endforeach()
 endif()

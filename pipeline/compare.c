@@ -93,6 +93,8 @@ whittle_status whittle_compare_files(const whittle_job *job, const whittle_files
     const whittle_files *files[2] = {original, result};
     const whittle_compare_options none = {0};
     options = options ? options : &none;
+    whittle_compare_report unwanted;
+    report = report ? report : &unwanted;
     *report = (whittle_compare_report){0};
     team team;
     team_open(&team, job);

@@ -43,8 +43,9 @@ whittle_status whittle_hierarchy_verify(const whittle_job *job, const char *path
     hierarchy_file file;
     if (hierarchy_file_open(&file, &team, path) && hierarchy_file_verify_assets(&file) && team.rank == 0)
         verify_pages(&file);
-    *hierarchy = NULL;
-    if (team_agree(&team) == WHITTLE_OK) {
+    if (hierarchy)
+        *hierarchy = NULL;
+    if (team_agree(&team) == WHITTLE_OK && hierarchy) {
         *hierarchy = file.hierarchy;
         file.hierarchy = NULL;
     }

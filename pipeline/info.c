@@ -31,6 +31,8 @@ whittle_status whittle_info_files(const whittle_job *job, const whittle_files *f
     piece_set mesh = {0};
     extras extras = {0};
     survey survey = {0};
+    whittle_info_report unwanted;
+    report = report ? report : &unwanted;
     *report = (whittle_info_report){0};
     progress_stage(&team, "read", 0.25);
     if (io_read(&team, files, &mesh, &extras) == WHITTLE_OK) {

@@ -1,5 +1,5 @@
 #include "io/arrays.h"
-#include "merge/finish.h"
+#include "pipeline/lone_pass.h"
 #include "pipeline/simplify_dump.h"
 #include "pipeline/simplify_pieces.h"
 #include <limits.h>
@@ -20,14 +20,8 @@ typedef struct chain {
     size_t count;
     level *levels;
     saved_level *saved;
+    whittle_simplify_report *reports; /* the caller's, or else our own */
 } chain;
-
-static lone_pass lone_pass_for(const whittle_simplify_options *options)
-{
-    return options->max_error.value > 0
-               ? (lone_pass){.most_triangles = FINAL_PASS_TRIANGLES}
-               : (lone_pass){FINAL_PASS_TRIANGLES, (double)options->target_triangles, options->target_ratio};
-}
 
 static void name_level(const chain *chain, size_t number)
 {
@@ -50,6 +44,8 @@ static whittle_status check_levels(chain *chain)
         return fail(&team->fault, WHITTLE_BAD_OPTIONS, "no output was asked for");
     chain->levels = ARENA_NEW(&team->scratch, level, chain->count);
     chain->saved = ARENA_ZEROED(&team->scratch, saved_level, chain->count);
+    if (!chain->reports)
+        chain->reports = ARENA_ZEROED(&team->scratch, whittle_simplify_report, chain->count);
     uint64_t settings = 's';
     for (size_t i = 0; i < chain->count && team_agree(team) == WHITTLE_OK; i++) {
         name_level(chain, i);
@@ -96,9 +92,9 @@ static void write_level(const chain *chain, size_t number, piece_set *mesh, cons
     pieces_close(&copy);
 }
 
-static void make_levels(const chain *chain, piece_set *mesh, const extras *extras,
-                        whittle_simplify_report *reports)
+static void make_levels(const chain *chain, piece_set *mesh, const extras *extras)
 {
+    whittle_simplify_report *reports = chain->reports;
     const uint64_t input_triangles = mesh->triangles;
     double left = 1 - READING;
     for (size_t i = 0; i < chain->count && !team_failed(chain->team); i++) {
@@ -122,22 +118,22 @@ whittle_status whittle_simplify_chain(const whittle_job *job, const whittle_file
 {
     team team;
     team_open(&team, job);
-    memset(reports, 0, count * sizeof *reports);
-    /* Any level of a chain may be the one that ends on one rank. */
-    team.lone_pass = lone_pass_for(count == 1 ? levels : &(whittle_simplify_options){0});
-    chain chain = {&team, files, levels, count, NULL, NULL};
+    if (reports)
+        memset(reports, 0, count * sizeof *reports);
+    team.lone_pass = lone_pass_for(levels, count);
+    chain chain = {&team, files, levels, count, .reports = reports};
     piece_set mesh = {0};
     extras extras = {0};
     progress_stage(&team, "read", READING);
     if (check_levels(&chain) == WHITTLE_OK && io_read(&team, files, &mesh, &extras) == WHITTLE_OK &&
         set_goals(&chain, &mesh, &extras) == WHITTLE_OK &&
         checkpoint_resume(&mesh, chain.saved) == WHITTLE_OK)
-        make_levels(&chain, &mesh, &extras, reports);
+        make_levels(&chain, &mesh, &extras);
     pieces_close(&mesh);
     extras_close(&extras);
     whittle_outcome outcome;
     const whittle_status status = team_close(&team, &outcome);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; reports && i < count; i++)
         reports[i].outcome = outcome;
     return status;
 }
@@ -146,8 +142,7 @@ whittle_status whittle_simplify_files(const whittle_job *job, const whittle_file
                                       const whittle_simplify_options *options,
                                       whittle_simplify_report *report)
 {
-    whittle_simplify_report unwanted;
-    return whittle_simplify_chain(job, files, options, 1, report ? report : &unwanted);
+    return whittle_simplify_chain(job, files, options, 1, report);
 }
 
 whittle_status whittle_simplify_mesh(const whittle_job *job, const whittle_mesh *block,
@@ -156,25 +151,28 @@ whittle_status whittle_simplify_mesh(const whittle_job *job, const whittle_mesh 
 {
     team team;
     team_open(&team, job);
+    team.lone_pass = lone_pass_for(options, 1);
     whittle_simplify_report figures = {0};
-    *result = (whittle_mesh){0};
+    whittle_mesh made = {0}; /* `result` may be `block` */
     piece_set mesh = {0};
     extras extras = {0};
     simplify_goal goal;
     progress_stage(&team, "read", READING);
-    if (simplify_check_options(&team, options) == WHITTLE_OK &&
-        dump_prepare(&team, options->dump) == WHITTLE_OK &&
+    simplify_check_options(&team, options);
+    if (team_agree(&team) == WHITTLE_OK && dump_prepare(&team, options->dump) == WHITTLE_OK &&
         files_or_arrays_read(&team, &(whittle_files){0}, block, &mesh, &extras) == WHITTLE_OK &&
         simplify_goal_of(&goal, options, &mesh, "the mesh") == WHITTLE_OK) {
         figures.input_triangles = mesh.triangles;
         if (simplify_pieces(&mesh, &goal, 0.97, &(saved_level){0}, 1, &figures) == WHITTLE_OK) {
             progress_stage(&team, "write", 1);
-            arrays_write(&team, block, &mesh, result);
+            arrays_write(&team, block, &mesh, &made);
         }
     }
     pieces_close(&mesh);
     extras_close(&extras);
     const whittle_status status = team_close(&team, &figures.outcome);
+    if (status == WHITTLE_OK || result != block)
+        *result = made;
     if (report)
         *report = figures;
     return status;

@@ -25,8 +25,8 @@ typedef struct whittle_compare_report {
 
 /* Measures how far two meshes are from each other. `options` may be NULL, and the files have no output.
  *
- * Collective: all ranks pass equal arguments and get the same status and report. Nothing depends on the
- * number of ranks. No pointer is kept. Each file that is written is whole or absent. */
+ * Collective: all ranks pass equal arguments and get the same status and report, which may be NULL. Nothing
+ * depends on the number of ranks. No pointer is kept. Each file that is written is whole or absent. */
 WHITTLE_API whittle_status whittle_compare_files(const whittle_job *job, const whittle_files *original,
                                                  const whittle_files *result,
                                                  const whittle_compare_options *options,

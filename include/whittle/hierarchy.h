@@ -74,7 +74,7 @@ WHITTLE_API whittle_status whittle_cut_files(const whittle_job *job, const whitt
 WHITTLE_API bool whittle_is_hierarchy(const char *path);
 
 /* Verifies every checksum of the file, and gives its head, for whittle_cut_describe and whittle_cut_close.
- * Collective, like the above. */
+ * Collective, like the above. `hierarchy` and `outcome` may be NULL. */
 WHITTLE_API whittle_status whittle_hierarchy_verify(const whittle_job *job, const char *path,
                                                     whittle_hierarchy **hierarchy, whittle_outcome *outcome);
 

@@ -38,8 +38,8 @@ typedef struct whittle_info_report {
 
 /* Describes the one mesh that `files` reads; it has no output.
  *
- * Collective: all ranks pass equal arguments and get the same status and report. The figures do not depend on
- * the number of ranks. No pointer is kept. */
+ * Collective: all ranks pass equal arguments and get the same status and report, which may be NULL. The
+ * figures do not depend on the number of ranks. No pointer is kept. */
 WHITTLE_API whittle_status whittle_info_files(const whittle_job *job, const whittle_files *files,
                                               whittle_info_report *report);
 

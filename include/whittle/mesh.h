@@ -23,7 +23,7 @@ typedef struct whittle_mesh {
     const char *const *field_names; /* as are these */
 } whittle_mesh;
 
-/* Frees the arrays of a mesh that the library gave, and empties it. Accepts an empty one. */
+/* Frees the arrays and names of a mesh that the library gave, and empties it. Accepts an empty one. */
 WHITTLE_API void whittle_mesh_free(whittle_mesh *mesh);
 
 #endif

@@ -1,6 +1,7 @@
 #include "io/arrays.h"
 #include "io/source.h"
 #include "mesh/join.h"
+#include "mesh/pages.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -141,11 +142,14 @@ static void read_block(team *team, source *source)
     const presence present = agree_on_arrays(team, block);
     uint64_t before[] = {block->vertex_count, block->triangle_count};
     team_sum_before(team, before, 2);
-    source->tables[0].count = block->vertex_count;
-    team_sum(team, &source->tables[0].count, 1);
+    uint64_t all[] = {block->vertex_count, block->triangle_count};
+    team_sum(team, all, 2);
+    source->tables[0].count = all[0];
     check_block(block, &team->fault);
     if (!team_failed(team))
         describe(block, &present, &source->tables[0].layout, &team->fault);
+    if (!team_failed(team))
+        source_admit(source, all[0], all[1]);
     if (team_agree(team) != WHITTLE_OK)
         return;
     put_vertices(source, block, before[0]);
@@ -172,18 +176,18 @@ static bool join_own_pieces(piece_set *set, arena *arena, mesh *joined)
     return !arena_failed(arena) && mesh_join(joined, &set->layout, parts, false, arena);
 }
 
-static void *allocate(size_t count, size_t size, fault *fault)
+static void *allocate(team *team, size_t size)
 {
-    void *bytes = count && size ? malloc(count * size) : NULL;
-    if (count && size && !bytes)
-        fail(fault, WHITTLE_NO_MEMORY, "out of memory for the result's arrays");
+    void *bytes = size && depot_make_room(&team->depot, size) ? malloc(size) : NULL;
+    if (size && !bytes)
+        fail(&team->fault, WHITTLE_NO_MEMORY, "out of memory for the result's arrays");
     return bytes;
 }
 
-static void give_positions(const mesh *mesh, bool precise, whittle_mesh *result, fault *fault)
+static void give_positions(team *team, const mesh *mesh, bool precise, whittle_mesh *result)
 {
-    double *doubles = precise ? allocate(mesh->vertex_count, 3 * sizeof(double), fault) : NULL;
-    float *floats = precise ? NULL : allocate(mesh->vertex_count, 3 * sizeof(float), fault);
+    double *doubles = precise ? allocate(team, mesh->vertex_count * sizeof(double[3])) : NULL;
+    float *floats = precise ? NULL : allocate(team, mesh->vertex_count * sizeof(float[3]));
     for (size_t v = 0; v < mesh->vertex_count; v++)
         for (size_t axis = 0; axis < 3; axis++)
             if (doubles)
@@ -194,41 +198,57 @@ static void give_positions(const mesh *mesh, bool precise, whittle_mesh *result,
     result->positions = floats;
 }
 
-static void give_attributes(const mesh *mesh, whittle_mesh *result, fault *fault)
+static void give_columns(team *team, const mesh *mesh, whittle_mesh *result)
 {
     const layout *layout = mesh->layout;
     for (int column = 0; column < COLUMN_COUNT; column++) {
         const attribute *found = layout_find(layout, columns[column].kind, NULL);
         const size_t width = found ? columns[column].width : 0;
-        float *values = allocate(mesh->vertex_count, width * sizeof(float), fault);
+        float *values = allocate(team, mesh->vertex_count * width * sizeof(float));
         if (values)
             copy_words(values, width, mesh->attributes + found->offset, layout->width, width,
                        mesh->vertex_count);
         memcpy((char *)result + columns[column].member, &values, sizeof values);
     }
-    float *fields = allocate(mesh->vertex_count, result->field_count * sizeof(float), fault);
-    for (uint32_t field = 0; fields && field < result->field_count; field++)
-        copy_words(fields + field, result->field_count,
-                   mesh->attributes +
-                       layout_find(layout, ATTRIBUTE_FIELD, result->field_names[field])->offset,
-                   layout->width, 1, mesh->vertex_count);
+}
+
+/* The names follow the values in one allocation, so they last until `fields` is freed. */
+static void give_fields(team *team, const mesh *mesh, const whittle_mesh *block, whittle_mesh *result)
+{
+    const size_t count = block->field_count;
+    const size_t values_size = round_up(mesh->vertex_count * count * sizeof(float), sizeof(char *));
+    float *fields = allocate(team, values_size + count * (sizeof(char *) + ATTRIBUTE_NAME_SIZE));
+    if (!fields)
+        return;
+    const char **names = (const char **)((char *)fields + values_size);
+    for (size_t field = 0; field < count; field++) {
+        const attribute *found = layout_find(mesh->layout, ATTRIBUTE_FIELD, block->field_names[field]);
+        names[field] =
+            memcpy((char *)(names + count) + field * ATTRIBUTE_NAME_SIZE, found->name, ATTRIBUTE_NAME_SIZE);
+        if (mesh->vertex_count)
+            copy_words(fields + field, count, mesh->attributes + found->offset, mesh->layout->width, 1,
+                       mesh->vertex_count);
+    }
     result->fields = fields;
+    result->field_count = block->field_count;
+    result->field_names = names;
 }
 
 whittle_status arrays_write(team *team, const whittle_mesh *block, piece_set *mesh, whittle_mesh *result)
 {
     const bool precise = agree_on_arrays(team, block).precise;
-    *result = (whittle_mesh){.field_count = block->field_count, .field_names = block->field_names};
+    *result = (whittle_mesh){0};
     const arena_mark mark = arena_save(&team->scratch);
     struct mesh joined;
     if (join_own_pieces(mesh, &team->scratch, &joined)) {
         result->vertex_count = joined.vertex_count;
         result->triangle_count = joined.face_count;
-        uint32_t *indices = allocate(joined.face_count, 3 * sizeof *indices, &team->fault);
+        uint32_t *indices = allocate(team, 3 * sizeof *indices * joined.face_count);
         result->indices =
             indices ? memcpy(indices, joined.corners, 3 * sizeof *indices * joined.face_count) : NULL;
-        give_positions(&joined, precise, result, &team->fault);
-        give_attributes(&joined, result, &team->fault);
+        give_positions(team, &joined, precise, result);
+        give_columns(team, &joined, result);
+        give_fields(team, &joined, block, result);
     }
     arena_restore(&team->scratch, mark);
     if (team_agree(team) != WHITTLE_OK)

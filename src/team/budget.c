@@ -72,11 +72,15 @@ void budget_open(team *team)
     const size_t asked = team->job.memory / (uint64_t)team->size;
     team->budget_is_given = team->job.memory && asked <= allowed;
     depot->ranks = team->size;
-    uint64_t most[] = {depot->foreign, UINT64_MAX - (team->budget_is_given ? asked : allowed)};
-    team_max(team, most, 2);
-    team->start_bytes = most[0];
-    team->share_bytes = UINT64_MAX - most[1];
-    depot->limit = team->budget_is_given ? asked : allowed;
+    depot->limit = team->even_limit = team->budget_is_given ? asked : allowed;
+    team->start_bytes = depot->foreign;
+    team_max(team, &team->start_bytes, 1);
+    /* Every rank is taken to start as large as the largest. Free memory comes on top of what a rank holds, so
+     * a caller's arrays on one rank must not count against the others. */
+    uint64_t least =
+        UINT64_MAX - (team->budget_is_given ? asked : allowed - depot->foreign + team->start_bytes);
+    team_max(team, &least, 1);
+    team->share_bytes = UINT64_MAX - least;
     choose_folder(team);
     team_agree(team);
 }
@@ -130,8 +134,11 @@ static void share_out(team *team, const whittle_estimate *estimate, mesh_size si
 {
     const uint64_t ranks = (uint64_t)team->size, extra = (uint64_t)lone_extra(team->lone_pass, size);
     const uint64_t first = (estimate->least_memory - extra) / ranks + extra;
-    if (ranks > 1 && first > team->share_bytes)
-        team->depot.limit = team->rank == 0 ? first : (estimate->budget - first) / (ranks - 1);
+    if (ranks == 1 || first <= team->share_bytes)
+        return;
+    const uint64_t lacking = first - team->share_bytes;
+    team->depot.limit =
+        team->rank == 0 ? team->even_limit + lacking : team->even_limit - lacking / (ranks - 1);
 }
 
 static unsigned long long mebibytes(uint64_t bytes)

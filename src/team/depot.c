@@ -298,9 +298,14 @@ static bool make_room(depot *depot, size_t size, bool spare_will_do)
     return true;
 }
 
+bool depot_make_room(depot *depot, size_t size)
+{
+    return make_room(depot, size, false);
+}
+
 static void make_room_for_arena(void *depot, size_t size)
 {
-    make_room(depot, size, false);
+    depot_make_room(depot, size);
 }
 
 void depot_open(depot *depot, arena *arena)

@@ -49,6 +49,9 @@ struct shelf {
 void depot_open(depot *depot, arena *arena);
 void depot_close(depot *depot);
 
+/* Spills until `size` more bytes fit under the limit. False on failure. */
+bool depot_make_room(depot *depot, size_t size);
+
 void shelf_open(shelf *shelf, depot *depot);
 void shelf_close(shelf *shelf);
 

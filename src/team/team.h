@@ -28,6 +28,7 @@ typedef struct team {
     int host_ranks;                /* on this rank's host */
     uint64_t start_bytes;          /* resident before any work, on the largest rank */
     uint64_t share_bytes;          /* of the memory budget, on the rank that has least */
+    uint64_t even_limit;           /* the depot's limit, before any is given up for the lone pass */
     bool budget_is_given;          /* by the job, and not lowered to what the host allows */
     lone_pass lone_pass;           /* set before reading, so that the budget allows for it */
     uint64_t sent_bytes;

@@ -3,6 +3,7 @@
 #include <mpi.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <whittle/whittle.h>
@@ -119,6 +120,70 @@ static void bad_arrays_are_refused_with_the_cause(void **state)
     assert_refused(&mesh, WHITTLE_BAD_OPTIONS, "field 1");
 }
 
+static void the_result_may_take_the_blocks_place(void **state)
+{
+    (void)state;
+    whittle_mesh mesh = sheet();
+    assert_int_equal(simplify(&(whittle_job){.memory = 1}, &mesh, &mesh, NULL), WHITTLE_NO_MEMORY);
+    assert_ptr_equal(mesh.indices, arrays.indices);
+    assert_int_equal(simplify(NULL, &mesh, &mesh, NULL), WHITTLE_OK);
+    assert_in_range(mesh.triangle_count, TARGET - 2, TARGET);
+    whittle_mesh_free(&mesh);
+}
+
+static void the_result_has_its_own_field_names(void **state)
+{
+    (void)state;
+    char name[] = "heat";
+    const char *names[] = {name, "depth"};
+    whittle_mesh mesh = sheet(), small;
+    mesh.fields = arrays.fields[0];
+    mesh.field_count = 2;
+    mesh.field_names = names;
+    assert_int_equal(simplify(NULL, &mesh, &small, NULL), WHITTLE_OK);
+    name[0] = 'm';
+    names[1] = NULL;
+    assert_string_equal(small.field_names[0], "heat");
+    assert_string_equal(small.field_names[1], "depth");
+    whittle_mesh_free(&small);
+}
+
+static void arrays_keep_to_the_memory_budget(void **state)
+{
+    (void)state;
+    const whittle_mesh mesh = sheet();
+    const whittle_hierarchy_options limits = whittle_hierarchy_defaults();
+    whittle_job job = {.memory = 1 << 20};
+    assert_int_equal(whittle_save_mesh(&job, &mesh, "unwritten.ply", NULL), WHITTLE_NO_MEMORY);
+    assert_int_equal(whittle_hierarchy_mesh(&job, &mesh, "unwritten.h5", &limits, NULL), WHITTLE_NO_MEMORY);
+    whittle_mesh small;
+    whittle_simplify_report report;
+    assert_int_equal(simplify(&job, &mesh, &small, &report), WHITTLE_NO_MEMORY);
+    const char *enough = strstr(report.outcome.message, "at least ");
+    assert_non_null(enough);
+    job.memory = strtoull(enough + strlen("at least "), NULL, 10) << 20;
+    assert_int_equal(simplify(&job, &mesh, &small, NULL), WHITTLE_OK);
+    whittle_mesh_free(&small);
+}
+
+static void every_report_may_be_null(void **state)
+{
+    (void)state;
+    const whittle_mesh mesh = sheet();
+    const char *names[] = {"library_in.ply", "library_0.ply", "library_1.ply"};
+    const whittle_files files = {names, 1, .output = "library_{}.ply"},
+                        coarsest = {names + 2, 1, .output = NULL};
+    whittle_simplify_options levels[] = {whittle_simplify_defaults(), whittle_simplify_defaults()};
+    levels[0].target_triangles = TARGET;
+    levels[1].target_triangles = TARGET / 2;
+    assert_int_equal(whittle_save_mesh(NULL, &mesh, names[0], NULL), WHITTLE_OK);
+    assert_int_equal(whittle_simplify_chain(NULL, &files, levels, 2, NULL), WHITTLE_OK);
+    assert_int_equal(whittle_info_files(NULL, &coarsest, NULL), WHITTLE_OK);
+    assert_int_equal(whittle_compare_files(NULL, &coarsest, &coarsest, NULL, NULL), WHITTLE_OK);
+    for (size_t i = 0; i < 3; i++)
+        assert_int_equal(remove(names[i]), 0);
+}
+
 typedef struct watcher {
     unsigned calls, stop_at;
     double fraction;
@@ -168,6 +233,10 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(attributes_come_back_in_their_arrays),
                                        cmocka_unit_test(doubles_keep_their_precision),
                                        cmocka_unit_test(bad_arrays_are_refused_with_the_cause),
+                                       cmocka_unit_test(the_result_may_take_the_blocks_place),
+                                       cmocka_unit_test(the_result_has_its_own_field_names),
+                                       cmocka_unit_test(arrays_keep_to_the_memory_budget),
+                                       cmocka_unit_test(every_report_may_be_null),
                                        cmocka_unit_test(any_progress_call_can_cancel),
                                        cmocka_unit_test(the_callers_random_numbers_are_left_alone)};
     return cmocka_run_group_tests(tests, NULL, NULL);
