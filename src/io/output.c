@@ -1,6 +1,7 @@
 #include "io/output.h"
 #include "io/in_order.h"
 #include "io/paths.h"
+#include "io/shared_file.h"
 #include "mesh/hash.h"
 #include "team/file_range.h"
 #include <errno.h>
@@ -23,6 +24,13 @@ static bool cannot(const output *output, const char *action)
 static int folder_length(const char *path)
 {
     return (int)(path_base_name(path) - path);
+}
+
+static int open_folder(const output *output, int flags)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(output->path), output->path);
+    return open(folder, flags | O_CLOEXEC, 0666);
 }
 
 /* A hidden name beside the output that no other run, on this host or another, will pick. */
@@ -73,9 +81,7 @@ static bool open_nameless(output *output)
     if (!on_one_host(team))
         return false;
     if (team->rank == 0) {
-        char folder[PATH_MAX];
-        snprintf(folder, sizeof folder, "%.*s.", folder_length(output->path), output->path);
-        output->file = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0666);
+        output->file = open_folder(output, O_TMPFILE | O_RDWR);
         if (output->file >= 0 && fstat(output->file, &made) == 0)
             name_by_descriptor(output);
     }
@@ -98,7 +104,7 @@ static void open_named(output *output)
     team *team = output->team;
     if (team->rank == 0) {
         hidden_name(output, output->temporary);
-        output->file = open(output->temporary, O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+        output->file = shared_file_open(output->temporary, O_CREAT | O_EXCL);
         if (output->file < 0) {
             cannot(output, "create");
             output->temporary[0] = '\0';
@@ -106,7 +112,7 @@ static void open_named(output *output)
     }
     team_broadcast(team, 0, output->temporary, sizeof output->temporary);
     if (team->rank != 0 && output->temporary[0]) {
-        output->file = open(output->temporary, O_RDWR | O_CLOEXEC);
+        output->file = shared_file_open(output->temporary, 0);
         if (output->file < 0)
             fail(&team->fault, WHITTLE_IO_FAILED,
                  "%s: rank %d cannot open the file: %s; all ranks must share its folder", output->path,
@@ -184,13 +190,23 @@ void output_abandon(output *main)
     }
 }
 
-/* Does all that may fail before any older file is replaced. A link cannot replace a file, so a nameless one
- * takes a hidden name first. A network file system may report a full disk only on closing. */
+/* EINVAL is from a file system that has no such call. */
+static void sync_to_disk(const output *output, int file)
+{
+    if (fsync(file) != 0 && errno != EINVAL)
+        cannot(output, "write");
+}
+
+/* Does all that may fail before any older file is replaced. Every rank syncs, since its host holds its bytes.
+ * A link cannot replace a file, so a nameless one takes a hidden name first. */
 static void finish_file(output *output)
 {
     struct stat older;
     if (output->team->rank == 0 && stat(output->path, &older) == 0)
         fchmod(output->file, older.st_mode & 0777);
+    sync_to_disk(output, output->file);
+    if (!output->nameless && output->team->size > 1)
+        shared_file_forget(output->file);
     if (output->team->rank == 0 && output->nameless) {
         char hidden[PATH_MAX];
         hidden_name(output, hidden);
@@ -216,6 +232,16 @@ static void take_name(output *output)
         cannot(output, "replace");
 }
 
+/* The names must be on the disk too before a checkpoint is deleted. A folder may forbid reading. */
+static void sync_names(const output *main)
+{
+    const int folder = main->team->rank == 0 ? open_folder(main, O_RDONLY | O_DIRECTORY) : -1;
+    if (folder < 0)
+        return;
+    sync_to_disk(main, folder);
+    close(folder);
+}
+
 whittle_status output_close(team *team, output *main)
 {
     if (team_agree(team) == WHITTLE_OK && main) {
@@ -225,6 +251,7 @@ whittle_status output_close(team *team, output *main)
         for (output *side = main->next; side; side = side->next)
             take_name(side);
         take_name(main);
+        sync_names(main);
     }
     output_abandon(main);
     return team_agree(team);
@@ -234,6 +261,12 @@ bool output_write(output *output, const void *bytes, size_t size, uint64_t offse
 {
     return output && !team_failed(output->team) &&
            (write_range(output->file, bytes, size, offset) || cannot(output, "write"));
+}
+
+bool output_set_size(output *output, uint64_t size)
+{
+    return !team_failed(output->team) &&
+           (ftruncate(output->file, (off_t)size) == 0 || cannot(output, "write"));
 }
 
 whittle_status output_write_chunks(output *output, store *chunks, uint64_t *offset)

@@ -1,5 +1,6 @@
 /* Outputs that are whole or absent. Ranks write their shares to a temporary file, which takes the output's
- * name only once all agree. io_write opens and closes the main output; a writer adds its side files. */
+ * name only once it is on the disk and all agree. io_write opens and closes the main output; a writer adds
+ * its side files. */
 #pragma once
 #include "team/store.h"
 #include <jansson.h>
@@ -32,8 +33,12 @@ whittle_status output_close(team *team, output *main);
 /* Removes the files, as after a failure. Every rank calls it, but none waits. Accepts NULL. */
 void output_abandon(output *main);
 
-/* Local. False once the team has failed. */
+/* Local. False once the team has failed. No byte may be written by two ranks, even in turn: each host's cache
+ * reaches the server in its own time. */
 bool output_write(output *output, const void *bytes, size_t size, uint64_t offset);
+
+/* For one rank, before the others write. What nothing writes is then zero. False once the team has failed. */
+bool output_set_size(output *output, uint64_t size);
 
 /* Collective; agrees inside. For text, whose sizes are known only once it is made: each rank has put its
  * chunks in `chunks`, to itself, one parcel a bin, with bin numbers that are unique over all ranks (a piece's

@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -169,10 +168,8 @@ static bool take_folder(checkpoint *checkpoint)
         checkpoint_cannot(checkpoint, "create");
         return false;
     }
-    if (flock(checkpoint->folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-        fail(&checkpoint->team->fault, WHITTLE_IO_FAILED, "%s: another run is using this checkpoint", path);
+    if (!checkpoint_lock(checkpoint))
         return false;
-    }
     const int file = openat(checkpoint->folder, MANIFEST_FILE, O_RDONLY | O_CLOEXEC);
     if (file < 0) {
         if (errno != ENOENT)
@@ -197,7 +194,8 @@ whittle_status checkpoint_open(team *team, uint64_t settings, size_t state_size)
         free(checkpoint);
         return team->fault.status;
     }
-    *checkpoint = (struct checkpoint){team, .folder = -1, .manifest = (manifest *)(checkpoint + 1),
+    *checkpoint = (struct checkpoint){team,          .folder = -1,
+                                      .lock = -1,    .manifest = (manifest *)(checkpoint + 1),
                                       .journal = -1, .index.fault = &team->fault};
     *checkpoint->manifest = (manifest){MAGIC, .format = FORMAT, .release = WHITTLE_VERSION,
                                        .settings = settings, .state_size = state_size};
@@ -297,6 +295,7 @@ uint64_t checkpoint_close(team *team)
         else
             team_warn(team, "%s: cannot remove the checkpoint: %s", team->job.checkpoint, strerror(errno));
     }
+    checkpoint_unlock(checkpoint);
     if (team->rank == 0 && checkpoint->manifest->made_folder)
         rmdir(team->job.checkpoint); /* only if it is empty */
     if (checkpoint->folder >= 0)

@@ -33,7 +33,7 @@ typedef struct saved_unit {
 
 typedef struct checkpoint {
     team *team;
-    int folder;
+    int folder, lock; /* descriptors, or -1 */
     manifest *manifest;
     bool has_manifest, is_resumed;
     uint64_t identity, writer, restored;
@@ -63,6 +63,10 @@ file_name journal_file(const checkpoint *checkpoint, journal_name journal);
 
 /* Collective; agrees inside. The step's journals, in `arena`; NULL after a failure. */
 journal_name *list_journals(checkpoint *checkpoint, uint64_t step, arena *arena, size_t *count);
+
+/* For rank 0, with the folder open. False on failure, which another run's lock is too. */
+bool checkpoint_lock(checkpoint *checkpoint);
+void checkpoint_unlock(checkpoint *checkpoint);
 
 /* Records errno as the failure. It outranks a cancel, which would tell the user that all is saved. */
 void checkpoint_cannot(const checkpoint *checkpoint, const char *action);
