@@ -287,8 +287,7 @@ static void write_document(writer *writer, output *main, const extras *extras)
     free(text);
     /* The last word may be partly padding, which nothing else would write. */
     if (team->rank == 0 && size)
-        output_write(writer->binary, &(uint32_t){0}, sizeof(uint32_t),
-                     writer->start + size - sizeof(uint32_t));
+        output_set_size(writer->binary, writer->start + size);
     if (team_agree(team) != WHITTLE_OK)
         return;
     write_pieces(writer);
