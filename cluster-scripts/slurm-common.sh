@@ -25,6 +25,9 @@ run_resumable() {
         echo "Not requeued again. To go on, submit with a longer --time and WHITTLE_CHECKPOINT=$checkpoint" >&2
         return 75
     fi
-    echo "Requeueing job $SLURM_JOB_ID" >&2
-    scontrol requeue "$SLURM_JOB_ID"
+    # The last task of an array has the array's own id, which would requeue all its tasks.
+    local job=$SLURM_JOB_ID
+    [[ -z ${SLURM_ARRAY_TASK_ID:-} ]] || job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
+    echo "Requeueing job $job" >&2
+    scontrol requeue "$job"
 }

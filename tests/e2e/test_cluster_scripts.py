@@ -123,6 +123,27 @@ def test_an_array_takes_a_line_for_each_task(slurm):
     assert_as_alone("simplify", "-c $x.glb", "--ratio", "5%")
 
 
+def test_the_last_task_of_an_array_requeues_only_itself(slurm):
+    whittle("generate", "body", "large.ply", "--triangles", "3M")
+    Path("the list").write_text("a scan.ply\ta.ply\nlarge.ply\tb.ply\n")
+    job = submit(slurm, "array.sbatch", "the list", "--ratio", "20%", options=["--array=1-2%1"])
+
+    def state(task):
+        return slurm("squeue", "--noheader", "--states=all", "--jobs", f"{job}_{task}", "--format=%T")
+
+    wait_until(lambda: list(Path().glob("b.ply.checkpoint/*-1-*.journal")), 0.001)
+    slurm("scancel", "--batch", "--signal=USR1", f"{job}_2")
+    wait_until(lambda: state(2) == "PENDING")
+    assert state(1) == "COMPLETED"
+    slurm("scancel", job)
+
+
+def test_srun_without_pmi_is_refused(slurm):
+    job = submit(slurm, "simplify.sbatch", "a scan.ply", "b.ply", "-t", "500", WHITTLE_LAUNCHER="srun --mpi=none")
+    assert endings(slurm, job) == ["FAILED"]
+    assert "give srun --mpi=pmix" in Path(f"slurm-{job}.out").read_text() and not Path("b.ply").exists()
+
+
 def test_the_pbs_job_saves_and_submits_itself_again():
     whittle("generate", "body", "a scan.ply", "--triangles", "500k")
     qsub = Path("the programs/qsub")
