@@ -22,8 +22,8 @@
 
 static bool scheduled(void)
 {
-    static const char *const signs[] = {"SLURM_JOB_ID", "PBS_JOBID",   "LSB_JOBID",
-                                        "SGE_TASK_ID",  "FLUX_JOB_ID", "_CONDOR_JOB_AD"};
+    static const char *const signs[] = {"SLURM_JOB_ID", "PBS_JOBID",      "LSB_JOBID",   "SGE_TASK_ID",
+                                        "FLUX_JOB_ID",  "_CONDOR_JOB_AD", ALONE_VARIABLE};
     for (size_t i = 0; i < sizeof signs / sizeof *signs; i++)
         if (getenv(signs[i]))
             return true;
@@ -53,6 +53,8 @@ static void configure_open_mpi(void)
         {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
         {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
         {"OMPI_MCA_hwloc_base_binding_policy", "none"}, /* binding would leave the affinity mask */
+        {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"}, /* the same two for Open MPI 5 */
+        {"PRTE_MCA_hwloc_default_binding_policy", "none"},
         {"OMPI_MCA_mpi_yield_when_idle", "1"},
         {"OMPI_MCA_orte_execute_quiet", "1"},
         {"OMPI_MCA_odls_base_sigkill_timeout", "0"}, /* ranks have tidied up before any exits */

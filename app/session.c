@@ -4,6 +4,7 @@
 #include "app/options.h"
 #include "app/ranks.h"
 #include "app/report.h"
+#include "app/shrinking.h"
 #include "app/values.h"
 #include <signal.h>
 #include <stdarg.h>
@@ -33,17 +34,19 @@ static void note_suspend(int signal)
     suspending = signal;
 }
 
-static void mask_suspend_signal(int how)
+static void mask_signal(int how, int signal)
 {
     sigset_t set;
     sigemptyset(&set);
-    sigaddset(&set, SIGUSR1);
+    sigaddset(&set, signal);
     sigprocmask(how, &set, NULL);
 }
 
 void session_hold_signals(void)
 {
-    mask_suspend_signal(SIG_BLOCK);
+    mask_signal(SIG_BLOCK, SIGUSR1);
+    /* MPI's threads inherit the mask. METIS's handler for SIGTERM jumps, which would crash any of them. */
+    mask_signal(SIG_BLOCK, SIGTERM);
 }
 
 /* Work is saved as it is done, so to save and exit is to cancel. */
@@ -51,7 +54,7 @@ static void handle_suspend_signal(const session *session)
 {
     if (session->job.checkpoint)
         sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_suspend, .sa_flags = SA_RESTART}, NULL);
-    mask_suspend_signal(SIG_UNBLOCK);
+    mask_signal(SIG_UNBLOCK, SIGUSR1);
 }
 
 static bool show_progress(void *context, const char *stage, double fraction)
@@ -77,7 +80,9 @@ static void show_error(session *session, const char *message)
 void session_parse(session *session, void *arguments)
 {
     options_parse(session, arguments);
+    ranks_refuse_copies();
     handle_stop_signals(note_stop);
+    mask_signal(SIG_UNBLOCK, SIGTERM);
     handle_suspend_signal(session);
     if (session->command->shared_options & OPTIONS_JOB && !suspending)
         launch_if_worthwhile(session);
@@ -92,6 +97,8 @@ void session_parse(session *session, void *arguments)
     session->job.warning = show_warning;
     session->job.context = session;
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is then a failed write, with a message */
+    if (session->files.input_count)
+        explain_shrinking_input(session->files.inputs[0]);
     if (session->dry_run)
         exit(dry_run(session));
 }

@@ -23,7 +23,8 @@ typedef struct session {
     meter meter;
 } session;
 
-/* Call first. A request to save and exit that comes while MPI starts then waits for session_parse. */
+/* Call first. A request to stop, or to save and exit, that comes while MPI starts then waits for
+ * session_parse. */
 void session_hold_signals(void);
 
 /* Parses the command line, handing `arguments` to the command's parser as its input. Does not return after

@@ -7,6 +7,8 @@ target_compile_definitions(whittle_flags INTERFACE _GNU_SOURCE)
 # Contraction would make the output depend on the compiler and the processor.
 target_compile_options(whittle_flags INTERFACE -ffp-contract=off -fno-math-errno -Wall -Wextra -Wconversion
                                                -Wno-psabi $<$<BOOL:${WHITTLE_WERROR}>:-Werror>)
+# A struct of another version of a library would be overrun.
+target_compile_options(whittle_flags INTERFACE $<$<COMPILE_LANGUAGE:C>:-Werror=incompatible-pointer-types>)
 
 foreach(folder src/mesh src/cut src/measure src/qem src/team src/io partition merge hierarchy pipeline)
   file(GLOB_RECURSE found CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)
@@ -14,7 +16,6 @@ foreach(folder src/mesh src/cut src/measure src/qem src/team src/io partition me
 endforeach()
 
 add_library(whittle_core STATIC ${core_sources})
-target_include_directories(whittle_core SYSTEM PRIVATE ${METIS_INCLUDE_DIR} ${FAST_FLOAT_INCLUDE_DIR})
 set_property(SOURCE src/team/checkpoint.c PROPERTY COMPILE_DEFINITIONS WHITTLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(whittle_core PUBLIC whittle_flags MPI::MPI_C PkgConfig::JANSSON ZLIB::ZLIB ${METIS_LIBRARY} m)
 

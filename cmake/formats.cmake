@@ -3,26 +3,51 @@
 # Loading their shared builds, with the libcurl that HDF5's pulls in, would add a fifth to a small job. So
 # programs take the static ones where those exist. libwhittle cannot: HDF5's is not position-independent.
 
-set(HDF5_PREFER_PARALLEL ON)
-find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
-list(GET HDF5_C_LIBRARIES 0 hdf5_shared)
+include(CheckCSourceCompiles)
+
+set(is_program "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
 
 function(whittle_link_lightly shared)
   string(REGEX REPLACE "\\.so$" ".a" archive ${shared})
   if(EXISTS ${archive})
-    set(program "$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>")
-    target_link_libraries(whittle_core INTERFACE "$<IF:${program},${archive},${shared}>")
+    target_link_libraries(whittle_core INTERFACE "$<IF:${is_program},${archive},${shared}>")
   else()
     target_link_libraries(whittle_core INTERFACE ${shared})
   endif()
 endfunction()
 
+# What HDF5's archive needs depends on how it was built, so it is taken only if it links with libaec and zlib.
+function(whittle_link_hdf5)
+  list(GET HDF5_C_LIBRARIES 0 shared)
+  string(REGEX REPLACE "\\.so$" ".a" archive ${shared})
+  find_library(sz_ARCHIVE libsz.a)
+  find_library(aec_ARCHIVE libaec.a)
+  set(archives ${archive} ${sz_ARCHIVE} ${aec_ARCHIVE})
+  if(EXISTS ${archive} AND sz_ARCHIVE AND aec_ARCHIVE)
+    set(CMAKE_REQUIRED_INCLUDES ${HDF5_C_INCLUDE_DIRS})
+    set(CMAKE_REQUIRED_LIBRARIES ${archives} ZLIB::ZLIB MPI::MPI_C ${CMAKE_DL_LIBS} m)
+    check_c_source_compiles("#include <hdf5.h>\nint main(void) { return H5Fopen(\"\", 0, 0) < 0; }" HDF5_ARCHIVE_LINKS)
+  endif()
+  if(HDF5_ARCHIVE_LINKS)
+    target_link_libraries(whittle_core INTERFACE "$<IF:${is_program},${archives},${shared}>")
+  else()
+    target_link_libraries(whittle_core INTERFACE ${shared})
+  endif()
+endfunction()
+
+# Only one rank at a time calls HDF5 to write, so a serial build will do as well as a parallel one.
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 target_include_directories(whittle_core SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
-whittle_link_lightly(${hdf5_shared})
-foreach(name sz aec draco meshoptimizer expat deflate png)
-  find_library(${name}_LIBRARY ${name} REQUIRED)
+whittle_link_hdf5()
+
+whittle_find(draco draco/compression/decode.h)
+whittle_find(meshoptimizer meshoptimizer.h)
+whittle_find(expat expat.h)
+whittle_find(deflate libdeflate.h)
+whittle_find(png png.h)
+foreach(name draco meshoptimizer expat deflate png)
   whittle_link_lightly(${${name}_LIBRARY})
 endforeach()
 # Nettle is under the LGPL, and has no dependencies of its own, so it stays shared.
-find_library(nettle_LIBRARY nettle REQUIRED)
+whittle_find(nettle nettle/base64.h)
 target_link_libraries(whittle_core INTERFACE ${nettle_LIBRARY} ${ZLIB_LIBRARIES} ${MPI_C_LIBRARIES} ${CMAKE_DL_LIBS} m)

@@ -3,6 +3,9 @@
 include(CMakePackageConfigHelpers)
 
 set_target_properties(whittle_app whittle PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON) # for a module's MPI
+# All that is installed, but for the viewer.
+add_custom_target(whittle_installed)
+add_dependencies(whittle_installed whittle_app whittle whittle_cut)
 install(TARGETS whittle_app)
 install(TARGETS whittle whittle_cut EXPORT whittle INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/whittle TYPE INCLUDE)
@@ -42,6 +45,7 @@ if(HELP2MAN AND NOT CMAKE_CROSSCOMPILING)
     list(APPEND manual ${PROJECT_BINARY_DIR}/${page}.1)
   endforeach()
   add_custom_target(whittle_manual ALL DEPENDS ${manual})
+  add_dependencies(whittle_installed whittle_manual)
   install(FILES ${manual} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()
 

@@ -36,11 +36,18 @@ foreach(name arena_take arena_take_zeroed shelf_reserve read_range write_range)
   target_link_options(failures PRIVATE LINKER:--wrap=${name})
 endforeach()
 
+# Tests preload this to make things happen at an exact moment.
+add_library(mishaps MODULE tests/mpi/mishaps.c)
+set_target_properties(mishaps PROPERTIES LIBRARY_OUTPUT_DIRECTORY tests C_VISIBILITY_PRESET default)
+target_link_libraries(mishaps PRIVATE whittle_flags ${CMAKE_DL_LIBS})
+target_compile_options(mishaps PRIVATE -fno-sanitize=all)
+
 file(GLOB e2e_tests CONFIGURE_DEPENDS tests/e2e/test_*.py)
 foreach(source ${e2e_tests})
   string(REGEX REPLACE ".*/test_(.*)\\.py$" "\\1" name ${source})
   add_test(NAME e2e.${name} COMMAND ${WHITTLE_PYTHON} -B -m pytest -q -rs ${source})
-  set_tests_properties(e2e.${name} PROPERTIES TIMEOUT 900 ENVIRONMENT WHITTLE=$<TARGET_FILE:whittle_app>)
+  set_tests_properties(e2e.${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+    "WHITTLE=$<TARGET_FILE:whittle_app>;WHITTLE_MPIEXEC=${MPIEXEC_EXECUTABLE}")
 endforeach()
 
 add_subdirectory(examples)

@@ -43,6 +43,7 @@ static bool map_file(hierarchy_file *file)
 bool hierarchy_file_open(hierarchy_file *file, team *team, const char *path)
 {
     *file = (hierarchy_file){.team = team, .path = path};
+    watch_file(team, path, WATCH_WRITING); /* it stays mapped */
     if (!map_file(file)) {
         fail(&team->fault, WHITTLE_BAD_INPUT, "%s: cannot open: %s", path, strerror(errno));
         return false;

@@ -219,5 +219,6 @@ whittle_status hierarchy_write(builder *builder, const char *path, const extras 
     json_decref(writer.description);
     free(writer.description_text);
     arena_restore(&team->scratch, mark);
+    watch_check(team, WATCH_WRITING);
     return output_close(team, writer.output);
 }

@@ -166,6 +166,8 @@ whittle_status whittle_cut_files(const whittle_job *job, const whittle_files *fi
         hierarchy_file_open(&file, &team, files->inputs[0]);
     if (team_agree(&team) == WHITTLE_OK)
         write_cut(&file, files->output, options, report);
+    if (team_agree(&team) != WHITTLE_OK)
+        watch_check(&team, WATCH_WRITING); /* what looked like damage may be a change */
     hierarchy_file_close(&file);
     return team_close(&team, &report->outcome);
 }

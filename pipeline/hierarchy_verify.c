@@ -45,7 +45,7 @@ whittle_status whittle_hierarchy_verify(const whittle_job *job, const char *path
         verify_pages(&file);
     if (hierarchy)
         *hierarchy = NULL;
-    if (team_agree(&team) == WHITTLE_OK && hierarchy) {
+    if (watch_check(&team, WATCH_WRITING) == WHITTLE_OK && hierarchy) {
         *hierarchy = file.hierarchy;
         file.hierarchy = NULL;
     }

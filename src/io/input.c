@@ -55,6 +55,7 @@ static bool measure(input *input)
 /* Opens the file as it lies on the disk, and notes whether it needs inflating. */
 static bool open_stored(team *team, const char *path, input *input)
 {
+    watch_file(team, path, WATCH_READING);
     /* Without O_NONBLOCK, a named pipe would hang here before it could be refused. */
     *input = (struct input){path, &team->fault, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), 0, false};
     char magic[3] = {0};

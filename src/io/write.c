@@ -24,7 +24,8 @@ whittle_status io_check_fit(team *team, const char *path, const piece_set *mesh,
 
 whittle_status io_write(team *team, const char *path, piece_set *mesh, const extras *extras)
 {
-    if (io_check_fit(team, path, mesh, mesh->triangles) != WHITTLE_OK)
+    if (watch_check(team, WATCH_WRITING) != WHITTLE_OK ||
+        io_check_fit(team, path, mesh, mesh->triangles) != WHITTLE_OK)
         return team->fault.status;
     const arena_mark mark = arena_save(&team->scratch);
     const struct extras none = {0};
@@ -37,5 +38,6 @@ whittle_status io_write(team *team, const char *path, piece_set *mesh, const ext
     }
     arena_restore(&team->scratch, mark);
     progress_step(team, 1, 1); /* a last chance to cancel */
+    watch_check(team, WATCH_WRITING);
     return output_close(team, output);
 }

@@ -38,6 +38,12 @@ size_t machine_resident_bytes(void)
     return (size_t)fmax(0, number_in("/proc/self", "statm", "", 1)) * (size_t)sysconf(_SC_PAGESIZE);
 }
 
+/* getrusage would give the parent's size at the fork, if that was larger. */
+uint64_t machine_peak_bytes(void)
+{
+    return (uint64_t)fmax(0, 1024 * number_in("/proc/self", "status", "VmHWM:", 0));
+}
+
 typedef double cgroup_limit(const char *folder);
 
 /* From a cgroup up to its mount. Inside a container only the mount may exist. */

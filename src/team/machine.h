@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 size_t machine_resident_bytes(void);
+uint64_t machine_peak_bytes(void);
 
 /* How much more memory the job's processes on this host may take together. */
 uint64_t machine_free_memory(void);

@@ -1,11 +1,11 @@
 #include "team/team.h"
 #include "team/budget.h"
 #include "team/checkpoint.h"
+#include "team/machine.h"
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 
 /* MPI counts in int, and its buffers grow with the message. */
 #define MESSAGE_BYTES ((size_t)8 << 20)
@@ -30,9 +30,7 @@ void team_open(team *team, const whittle_job *job)
 
 static void summarize(team *team, uint64_t restored, whittle_outcome *outcome)
 {
-    struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    uint64_t peak = (uint64_t)usage.ru_maxrss * 1024;
+    uint64_t peak = machine_peak_bytes();
     uint64_t sums[] = {peak, team->sent_bytes, team->depot.scratch.written_bytes, team->depot.scratch.size,
                        restored};
     team_sum(team, sums, 5);
@@ -53,6 +51,8 @@ whittle_status team_close(team *team, whittle_outcome *outcome)
     const whittle_status status = team_agree(team);
     whittle_outcome unwanted;
     summarize(team, checkpoint_close(team), outcome ? outcome : &unwanted);
+    for (watch_span span = 0; span < WATCH_SPAN_COUNT; span++)
+        watch_forget(team, span);
     depot_close(&team->depot);
     arena_destroy(&team->scratch);
     if (team->size > 1)
@@ -98,9 +98,18 @@ void team_sum(team *team, uint64_t *values, size_t count)
     reduce(team, values, count, MPI_UINT64_T, MPI_SUM);
 }
 
+static void flip_top_bits(uint64_t *values, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] ^= (uint64_t)1 << 63;
+}
+
 void team_max(team *team, uint64_t *values, size_t count)
 {
-    reduce(team, values, count, MPI_UINT64_T, MPI_MAX);
+    /* MPICH 4.0 compares unsigned types as signed. Flipping the top bit maps one order onto the other. */
+    flip_top_bits(values, count);
+    reduce(team, values, count, MPI_INT64_T, MPI_MAX);
+    flip_top_bits(values, count);
 }
 
 void team_max_real(team *team, double *values, size_t count)

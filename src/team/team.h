@@ -7,6 +7,7 @@
 #include "mesh/box.h"
 #include "team/depot.h"
 #include "team/progress.h"
+#include "team/watch.h"
 #include <mpi.h>
 #include <whittle/job.h>
 
@@ -32,6 +33,7 @@ typedef struct team {
     bool budget_is_given;          /* by the job, and not lowered to what the host allows */
     lone_pass lone_pass;           /* set before reading, so that the budget allows for it */
     uint64_t sent_bytes;
+    struct json_t *watched[WATCH_SPAN_COUNT]; /* objects of versions, by path; or NULL */
 } team;
 
 typedef enum message_tag { TAG_PARCELS } message_tag;

@@ -11,8 +11,12 @@ WHITTLE = Path(os.environ.get("WHITTLE", ROOT / "build/whittle")).resolve()
 BUILD = WHITTLE.parent
 HAS_VIEWER = (BUILD / "viewer/index.html").exists()
 COMMANDS = re.findall(r"^COMMAND\((\w+)\)", (ROOT / "app/commands.inc").read_text(), re.MULTILINE)
-MPIRUN = (
-    "mpirun -q --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
+MPIRUN = [os.environ.get("WHITTLE_MPIEXEC", "mpirun")]
+IS_MPICH = b"HYDRA" in subprocess.run([*MPIRUN, "--version"], capture_output=True).stdout
+MPIRUN += (
+    "-genv MPIR_CVAR_ENABLE_HEAVY_YIELD 1"
+    if IS_MPICH
+    else "-q --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
     "--mca mpi_yield_when_idle 1 --mca odls_base_sigkill_timeout 0"
 ).split()
 
@@ -54,6 +58,11 @@ def run(words, status=0, env=None, timeout=120, **options):
 def whittle(*words, ranks=0, **options):
     """Runs the program; see `run`. The result has `stdout`, `stderr` and `returncode`."""
     return run([*launcher(ranks), WHITTLE, *words], **options)
+
+
+def with_mishap(name, path=""):
+    """Goes before the program; see tests/mpi/mishaps.c."""
+    return ["env", f"LD_PRELOAD={BUILD}/tests/libmishaps.so", f"MISHAP={name}", f"MISHAP_FILE={path}"]
 
 
 def refusal(*words, status=1, **options):

@@ -10,6 +10,7 @@ import pytest
 from harness import BUILD, HAS_VIEWER, ROOT, launcher, run
 
 SOURCES = shutil.ignore_patterns(".git", "build", "build-*", "node_modules")
+needs_debian = pytest.mark.skipif(not os.path.exists("/etc/debian_version"), reason="it needs Debian or Ubuntu")
 
 
 @pytest.fixture(scope="module")
@@ -18,6 +19,10 @@ def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("install")
     run(["cmake", "--install", BUILD, "--prefix", folder / "first"])
     return (folder / "first").rename(folder / "moved")
+
+
+def cmake_text():
+    return "".join(path.read_text() for path in (ROOT / "cmake").glob("*.cmake"))
 
 
 def library_folder(prefix):
@@ -48,6 +53,26 @@ def test_the_manual_and_scripts_are_installed(prefix):
     assert (prefix / "share/bash-completion/completions/whittle").exists()
     for script in (ROOT / "cluster-scripts").glob("*"):
         assert (prefix / "share/whittle/cluster-scripts" / script.name).exists()
+
+
+def test_one_target_builds_all_that_is_installed():
+    """`./dev build` builds that target, and the viewer."""
+    installed = re.findall(rf'"{BUILD}/([^"]+)"', (BUILD / "cmake_install.cmake").read_text())
+    made = set(re.findall(r"^(\S+): (?!RERUN)", run(["ninja", "-C", BUILD, "-t", "targets", "all"]).stdout, re.MULTILINE))
+    commands = run(["ninja", "-C", BUILD, "-t", "commands", "whittle_installed"]).stdout
+    needed = [name for name in installed if name in made and not name.startswith("viewer/")]
+    assert "libwhittle_cut.so" in needed and [name for name in needed if name not in commands] == []
+
+
+@needs_debian
+def test_cmake_looks_for_every_library_header():
+    sources = [path for folder in ("src", "app", "pipeline", "hierarchy") for path in (ROOT / folder).rglob("*.[ch]*")]
+    included = {name for path in sources for name in re.findall(r"^#include <(\w+)[./]", path.read_text(), re.MULTILINE)}
+    system = run(["dpkg-query", "--listfiles", "libc6-dev", "linux-libc-dev"]).stdout
+    foreign = {name for name in included if not re.search(rf"/{name}(\.h)?$", system, re.MULTILINE)}
+    compilers = {"stdbool", "stddef", "stdarg", "stdatomic", "float", "immintrin", "sanitizer", "whittle"}
+    sought = " ".join(re.findall(r"^ *\w*(?:find|check_modules)\w*\(.*", cmake_text(), re.MULTILINE)).lower()
+    assert "cglm" in foreign and [name for name in foreign - compilers if name.lower() not in sought] == []
 
 
 def test_the_libraries_export_their_headers_and_nothing_else(prefix):
@@ -103,10 +128,10 @@ def test_fetch_content():
     build_and_run_examples(".", examples="examples")
 
 
-@pytest.mark.skipif(not os.path.exists("/etc/debian_version"), reason="a .deb needs Debian or Ubuntu")
+@needs_debian
 def test_the_debian_package_names_its_dependencies():
     run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", Path.cwd()], timeout=600)
     (package,) = Path().glob("whittle_*.deb")
     depends = run(["dpkg-deb", "--field", package, "Depends"]).stdout
-    assert all(name in depends for name in ("libopenmpi", "openmpi-bin", "libmetis", "libhdf5-openmpi", "libjansson"))
+    assert all(name in depends for name in ("libopenmpi", "openmpi-bin", "libmetis", "libhdf5", "libjansson"))
     assert "./usr/bin/whittle\n" in run(["dpkg-deb", "--contents", package]).stdout

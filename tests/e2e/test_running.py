@@ -13,7 +13,7 @@ from pathlib import Path
 
 import meshes
 import pytest
-from harness import WHITTLE, launcher, refusal, run, whittle
+from harness import WHITTLE, launcher, refusal, run, whittle, with_mishap
 
 LONG_JOB = ("generate", "body", "out.ply", "--triangles", "60M")
 SCHEDULED = any(name.startswith(("SLURM_", "PBS_")) for name in os.environ)
@@ -56,6 +56,30 @@ def test_the_job_is_done_even_where_mpi_cannot_start():
 def test_no_ranks_start_under_a_launcher_or_a_scheduler():
     assert ranks_used("1k", "--jobs", 3, prefix=launcher(1)) == 1
     assert ranks_used("1k", "--jobs", 3, env={"SLURM_JOB_ID": "1"}) == 1
+
+
+@pytest.mark.parametrize("count, cure", [("SLURM_STEP_NUM_TASKS", "--mpi=pmix"), ("PMI_SIZE", "mpiexec")])
+def test_processes_that_mpi_does_not_join_are_refused(count, cure):
+    message = refusal("generate", "body", "out.ply", "-t", "1k", env={count: "4"})
+    assert "4 processes" in message and cure in message
+    assert ranks_used("1k", env={count: "1"}) == 1
+    assert ranks_used("1k", "--jobs", 2, env={count: "4", "PMI_RANK": "1", "WHITTLE_ALONE": "1"}) == 1
+
+
+def test_a_launcher_within_a_slurm_step_is_not_refused():
+    assert ranks_used("1k", prefix=launcher(1), env={"SLURM_STEP_NUM_TASKS": "4"}) == 1
+
+
+def test_sigterm_during_metis_cancels():
+    whittle("generate", "body", "in.ply", "-t", "200k")
+    words = [*launcher(2), *with_mishap("terminate"), WHITTLE, "simplify", "in.ply", "out.ply", "-r", "1%"]
+    assert "whittle: cancelled" in run(words, status=1).stderr
+
+
+def test_the_peak_memory_is_not_the_parents():
+    ballast = b"x" * (400 << 20)
+    ranks_used("1k")
+    assert 1 << 20 < json.loads(Path("report.json").read_text())["peak_bytes"] < len(ballast) / 2
 
 
 def test_own_ranks_pass_on_messages_and_status():

@@ -68,6 +68,7 @@ static bool fails_now(cause cause)
 
 int MPI_Allreduce(const void *from, void *to, int count, MPI_Datatype type, MPI_Op operation, MPI_Comm comm)
 {
+    EXPECT(type != MPI_UINT64_T || operation == MPI_SUM); /* MPICH 4.0 would compare them as signed */
     memset(trial.met, 0, sizeof trial.met);
     return PMPI_Allreduce(from, to, count, type, operation, comm);
 }

@@ -101,7 +101,7 @@ int main(void)
 {
     char folder[] = "resume-XXXXXX";
     int rank = 0, size = 1;
-    if (getenv("PMIX_RANK")) {
+    if (getenv("PMIX_RANK") || getenv("PMI_RANK")) {
         MPI_Init(NULL, NULL);
         world = MPI_COMM_WORLD;
         plain.communicator = &world;

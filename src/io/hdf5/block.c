@@ -20,6 +20,7 @@ static h5_file *open_file(block *block, const json_t *dataset)
     }
     if (block->first_time && !shown[0])
         extras_protect(block->source->extras, path);
+    watch_file(block->source->team, shown[0] ? shown : path, WATCH_READING);
     block->paths[block->file_count] = path;
     h5_file *file = &block->files[block->file_count++];
     return h5_open(file, path, shown[0] ? shown : path, input->fault) ? file : NULL;

@@ -349,6 +349,19 @@ static hid_t open_for_runs(hid_t file, hid_t dataset, const h5_array *array)
     return H5Dopen2(file, array->name, access);
 }
 
+static bool in_one_file(hid_t first, hid_t second)
+{
+#if H5_VERSION_GE(1, 12, 0)
+    H5O_info2_t a, b;
+    return H5Oget_info3(first, &a, H5O_INFO_BASIC) >= 0 && H5Oget_info3(second, &b, H5O_INFO_BASIC) >= 0 &&
+           a.fileno == b.fileno;
+#else
+    H5O_info_t a, b;
+    return H5Oget_info2(first, &a, H5O_INFO_BASIC) >= 0 && H5Oget_info2(second, &b, H5O_INFO_BASIC) >= 0 &&
+           a.fileno == b.fileno;
+#endif
+}
+
 bool h5_find(h5_file *file, const char *name, h5_array *array)
 {
     QUIETLY;
@@ -369,9 +382,7 @@ bool h5_find(h5_file *file, const char *name, h5_array *array)
     if (!is_all_there(file, dataset, array))
         return false;
     /* Behind a link, the offset would be into another file. */
-    H5O_info_t own, root;
-    if (H5Tequal(type, library_type(array->type)) > 0 && H5Oget_info2(dataset, &own, H5O_INFO_BASIC) >= 0 &&
-        H5Oget_info2(file->id, &root, H5O_INFO_BASIC) >= 0 && own.fileno == root.fileno)
+    if (H5Tequal(type, library_type(array->type)) > 0 && in_one_file(dataset, file->id))
         array->offset = array->rows ? H5Dget_offset(dataset) : 0;
     array->id = open_for_runs(file->id, dataset, array);
     return true;

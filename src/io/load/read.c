@@ -200,6 +200,8 @@ static whittle_status load(team *team, const reading *reading, piece_set *mesh)
         loader_open(&loader, team, files);
         read_files(&loader, reading, false);
     }
+    watch_check(team, WATCH_READING);
+    watch_forget(team, WATCH_READING);
     if (join_runs(&loader, mesh) == WHITTLE_OK && !mesh->triangles)
         fail(&team->fault, WHITTLE_BAD_INPUT, "%s: no face has three different corners", files->inputs[0]);
     for (int axis = 0; axis < 3; axis++)
