@@ -50,11 +50,12 @@ static const image_type *recognise(const span *bytes)
 }
 
 /* NULL for a file that has no name any more. */
-static json_t *held_in_file(const span *bytes)
+static json_t *held_in_file(team *team, const span *bytes)
 {
     char absolute[PATH_MAX];
     if (!realpath(bytes->path, absolute))
         return NULL;
+    watch_file(team, absolute, WATCH_WRITING);
     return json_pack("{so sI sI}", "path", uri_from_path(absolute), "offset", (json_int_t)bytes->offset,
                      "size", (json_int_t)bytes->size);
 }
@@ -81,7 +82,7 @@ json_t *image_embedded(team *team, const span *bytes, bool lasting)
         team_warn(team, "%s: an embedded image is of no known type, and is left out", bytes->path);
         return json_object();
     }
-    json_t *held = lasting && !bytes->base64 ? held_in_file(bytes) : NULL;
+    json_t *held = lasting && !bytes->base64 ? held_in_file(team, bytes) : NULL;
     return json_pack("{ss so*}", "mimeType", type->mime, "held", held ? held : held_in_memory(team, bytes));
 }
 
@@ -94,7 +95,7 @@ json_t *image_named(team *team, const char *named_in, const char *name)
     const image_type *type = found ? recognise(&bytes) : NULL;
     if (type)
         return json_pack("{so ss so*}", "uri", uri_from_path(path_base_name(spelt)), "mimeType", type->mime,
-                         "held", held_in_file(&bytes));
+                         "held", held_in_file(team, &bytes));
     team_warn(team, "%s: the texture %s is %s", named_in, name,
               found ? "not an image of a known type, so it is only named" : "missing");
     const bool foreign = path_leaves_folder(spelt) || strchr(spelt, ':');

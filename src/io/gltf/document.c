@@ -96,6 +96,7 @@ static bool open_buffer_file(gltf *gltf, const char *uri, span *bytes)
     char *kept = ARENA_NEW(gltf->arena, char, strlen(path) + 1);
     if (!kept)
         return false;
+    watch_file(gltf->source->team, path, WATCH_READING);
     if (!span_of_file(bytes, memcpy(kept, path, strlen(path) + 1)))
         return input_fail(gltf->input, "cannot open its buffer %s: %s", path, strerror(errno));
     extras_protect(gltf->source->extras, path);

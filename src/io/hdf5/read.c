@@ -164,6 +164,7 @@ void xdmf_read(team *team, source *source)
     const json_t *faces = json_object_get(json_array_get(blocks, 0), "faces");
     survey survey = {source, .path = json_text(faces, "file")};
     extras_protect(source->extras, survey.path);
+    watch_file(team, survey.path, WATCH_READING);
     /* Our own file has more than its XDMF can say, such as materials. */
     if (open_and_tell(&survey, survey.path) && json_array_size(blocks) == 1 &&
         !strcmp(json_text(faces, "dataset"), "/faces"))
