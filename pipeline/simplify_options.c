@@ -53,7 +53,7 @@ uint64_t simplify_hash_options(uint64_t hash, const whittle_simplify_options *op
                                : hash;
 }
 
-static uint64_t target_of(const whittle_simplify_options *options, uint64_t input_triangles)
+uint64_t simplify_target_of(const whittle_simplify_options *options, uint64_t input_triangles)
 {
     /* 29% of 100 is 29, although 0.29 * 100 falls just short of it. */
     uint64_t by_ratio = (uint64_t)(options->target_ratio * (1 + 1e-15) * (double)input_triangles);
@@ -72,7 +72,7 @@ static double model_units(whittle_length length, const piece_set *input)
 whittle_status simplify_goal_of(simplify_goal *goal, const whittle_simplify_options *options,
                                 const piece_set *input, const char *name)
 {
-    *goal = (simplify_goal){.triangles = target_of(options, input->triangles),
+    *goal = (simplify_goal){.triangles = simplify_target_of(options, input->triangles),
                             .keep_topology = options->keep_topology,
                             .kernel = qem_defaults(),
                             .join = model_units(options->join, input),

@@ -23,6 +23,9 @@ whittle_status simplify_check_options(team *team, const whittle_simplify_options
 /* Adds all that shapes the result to a hash, by which a checkpoint knows its run. */
 uint64_t simplify_hash_options(uint64_t hash, const whittle_simplify_options *options);
 
+/* 0 when only the error limits the run. */
+uint64_t simplify_target_of(const whittle_simplify_options *options, uint64_t input_triangles);
+
 /* `input` is the mesh that ratios and relative lengths refer to, and `name` its name in messages. */
 whittle_status simplify_goal_of(simplify_goal *goal, const whittle_simplify_options *options,
                                 const piece_set *input, const char *name);
