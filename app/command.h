@@ -3,6 +3,7 @@
 #include <argp.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <whittle/plan.h>
 
 struct session;
 
@@ -12,7 +13,7 @@ enum { EXIT_USAGE = 2, EXIT_SUSPENDED = 75 /* EX_TEMPFAIL: run it again */ };
 enum {
     OPTIONS_JOB = 1,        /* --memory, --scratch, --jobs */
     OPTIONS_REPORT = 2,     /* --report */
-    OPTIONS_DATASETS = 4,   /* for reading meshes: --points, --faces, --dry-run */
+    OPTIONS_DATASETS = 4,   /* for reading meshes: --points, --faces, --dry-run, --nodes */
     OPTIONS_RECENTER = 8,   /* --recenter */
     OPTIONS_CHECKPOINT = 16 /* --checkpoint */
 };
@@ -27,6 +28,7 @@ typedef struct command {
     unsigned shared_options;
     size_t least_inputs, most_inputs; /* 0 for no upper limit */
     bool writes;                      /* a last path, after the inputs, is the output */
+    whittle_operation operation;      /* for planning, with OPTIONS_DATASETS */
     /* Calls session_parse, then one library function, then session_finish. Returns the exit status. */
     int (*run)(struct session *session);
 } command;

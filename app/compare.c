@@ -117,5 +117,6 @@ const command compare_command = {
                       "  mpirun -n 16 whittle compare tiles/*.ply site.glb --json --heatmap error.ply"},
     .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_DATASETS,
     .least_inputs = 2,
+    .operation = WHITTLE_OPERATION_COMPARE,
     .run = run,
 };

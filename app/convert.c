@@ -27,5 +27,6 @@ const command convert_command = {
     .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_DATASETS | OPTIONS_RECENTER,
     .least_inputs = 1,
     .writes = true,
+    .operation = WHITTLE_OPERATION_CONVERT,
     .run = run,
 };

@@ -1,34 +1,68 @@
 #include "app/dry_run.h"
+#include "app/launch.h"
 #include "app/values.h"
-#include <whittle/estimate.h>
+#include "team/machine.h"
 
-static void print_estimate(const whittle_estimate *estimate)
+static void print_row(const char *name, uint64_t all, uint64_t on_node, const whittle_plan *plan,
+                      const char *remark)
 {
+    printf("%-16s%s", name, show_size(all).text);
+    if (plan->nodes > 1 && all)
+        printf(", or %s a node", show_size(on_node).text);
+    printf("%s\n", remark);
+}
+
+static void print_plan(const whittle_plan *plan)
+{
+    const whittle_estimate *estimate = &plan->estimate;
+    const uint64_t nodes = (uint64_t)plan->nodes;
     printf("triangles       %s\n", show_count(estimate->triangles).text);
-    printf("least memory    %s on %d rank%s, and %s for each further rank\n",
-           show_size(estimate->least_memory).text, estimate->ranks, estimate->ranks == 1 ? "" : "s",
-           show_size(estimate->memory_per_rank).text);
-    printf("ample memory    %s, with which an orderly file needs no scratch\n",
-           show_size(estimate->ample_memory).text);
-    printf("budget          %s%s\n", show_size(estimate->budget).text,
-           estimate->budget < estimate->least_memory ? ", which may be refused" : "");
-    printf("scratch         %s, or up to %s for a file in random order\n", show_size(estimate->scratch).text,
-           show_size(estimate->most_scratch).text);
+    printf("machine         %d node%s with %d rank%s", plan->nodes, nodes == 1 ? "" : "s",
+           plan->ranks_per_node, plan->ranks_per_node == 1 ? "" : "s");
+    printf(nodes == 1 ? "\n" : " each, %d in all\n", estimate->ranks);
+    print_row("budget", estimate->budget, estimate->budget / nodes, plan, "");
+    print_row("least memory", estimate->least_memory, plan->least_node_memory, plan, "");
+    print_row("ample memory", estimate->ample_memory,
+              plan->least_node_memory + (estimate->ample_memory - estimate->least_memory) / nodes, plan,
+              "; an orderly file then needs no scratch");
+    print_row("scratch", estimate->scratch, estimate->scratch / nodes, plan, "");
+    print_row("most scratch", estimate->most_scratch, estimate->most_scratch / nodes, plan,
+              "; for a file in random order");
+    if (plan->output_bytes)
+        printf("output          %s %s, with %s triangles\n", plan->output_is_bound ? "at most" : "about",
+               show_size(plan->output_bytes).text, show_count(plan->output_triangles).text);
+    printf("time            roughly %s%s\n", show_seconds(plan->seconds).text,
+           estimate->ranks > 1 ? ", with a core for each rank" : "");
+    printf("\n%s%s\n", *plan->obstacle ? "The job does not fit. " : "The job fits.", plan->obstacle);
+}
+
+static json_t *figures_of(const whittle_plan *plan)
+{
+    const whittle_estimate *estimate = &plan->estimate;
+    return json_pack(
+        "{s{sI sI sI sI sI sI sI sb ss? si si sI sI sI sI sb sf}}", "estimate", "triangles",
+        (json_int_t)estimate->triangles, "budget_bytes", (json_int_t)estimate->budget, "least_memory_bytes",
+        (json_int_t)estimate->least_memory, "memory_bytes_per_rank", (json_int_t)estimate->memory_per_rank,
+        "ample_memory_bytes", (json_int_t)estimate->ample_memory, "scratch_bytes",
+        (json_int_t)estimate->scratch, "most_scratch_bytes", (json_int_t)estimate->most_scratch, "fits",
+        !*plan->obstacle, "obstacle", *plan->obstacle ? plan->obstacle : NULL, "nodes", plan->nodes, "ranks",
+        estimate->ranks, "least_memory_bytes_per_node", (json_int_t)plan->least_node_memory,
+        "scratch_bytes_per_node", (json_int_t)(estimate->scratch / (uint64_t)plan->nodes), "output_triangles",
+        (json_int_t)plan->output_triangles, "output_bytes", (json_int_t)plan->output_bytes, "output_is_bound",
+        plan->output_is_bound, "seconds", plan->seconds);
 }
 
 int dry_run(session *session)
 {
-    whittle_estimate estimate;
-    whittle_outcome outcome;
-    const whittle_status status = whittle_estimate_files(&session->job, &session->files, &estimate, &outcome);
-    if (status == WHITTLE_OK)
-        print_estimate(&estimate);
-    return session_finish(
-        session, status, &outcome,
-        json_pack("{s{sI sI sI sI sI sI sI}}", "estimate", "triangles", (json_int_t)estimate.triangles,
-                  "budget_bytes", (json_int_t)estimate.budget, "least_memory_bytes",
-                  (json_int_t)estimate.least_memory, "memory_bytes_per_rank",
-                  (json_int_t)estimate.memory_per_rank, "ample_memory_bytes",
-                  (json_int_t)estimate.ample_memory, "scratch_bytes", (json_int_t)estimate.scratch,
-                  "most_scratch_bytes", (json_int_t)estimate.most_scratch));
+    whittle_plan_options options = session->plan;
+    options.ranks_per_node = (int)(session->jobs ? session->jobs : launch_ranks_per_node(session));
+    whittle_plan plan;
+    const whittle_status status = whittle_plan_files(&session->job, &session->files, &options, &plan);
+    if (status != WHITTLE_OK)
+        return session_finish(session, status, &plan.outcome, NULL);
+    if (!options.nodes && session->job.memory / (uint64_t)plan.nodes > machine_free_memory())
+        session_say(session, "This machine has only %s free; the plan is for one that has the --memory given",
+                    show_size(machine_free_memory()).text);
+    print_plan(&plan);
+    return session_finish(session, status, &plan.outcome, figures_of(&plan));
 }

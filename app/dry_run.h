@@ -1,5 +1,5 @@
 #pragma once
 #include "app/session.h"
 
-/* Prints what the session's job would need, and returns the exit status. */
+/* Prints the plan for the command, and returns the exit status. It starts no ranks. */
 int dry_run(session *session);

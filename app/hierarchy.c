@@ -76,5 +76,6 @@ const command hierarchy_command = {
     .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_DATASETS | OPTIONS_RECENTER | OPTIONS_CHECKPOINT,
     .least_inputs = 1,
     .writes = true,
+    .operation = WHITTLE_OPERATION_HIERARCHY,
     .run = run,
 };

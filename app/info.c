@@ -82,5 +82,6 @@ const command info_command = {
                       "  mpirun -n 16 whittle info tiles/*.obj --json"},
     .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_DATASETS,
     .least_inputs = 1,
+    .operation = WHITTLE_OPERATION_INFO,
     .run = run,
 };

@@ -15,6 +15,8 @@
 #define BYTES_PER_RANK ((uint64_t)6 << 20)
 /* A rank needs about this much memory before it holds any of the mesh. */
 #define MEMORY_PER_RANK ((uint64_t)45 << 20)
+/* More than the final pass needs, even with many attributes. */
+#define FINAL_PASS_MEMORY ((uint64_t)256 << 20)
 
 /* Rank 0 sends this signal to the process that the variable names, once MPI works. */
 #define STARTED_SIGNAL SIGURG
@@ -30,6 +32,19 @@ static bool scheduled(void)
     return false;
 }
 
+/* Each rank adds to the least memory, so `ranks` of them may turn away a job that fewer could do. */
+static unsigned ranks_that_fit(const session *session, unsigned ranks)
+{
+    whittle_plan_options options = session->plan;
+    options.ranks_per_node = (int)ranks;
+    const whittle_job job = {.memory = session->job.memory, .scratch = session->job.scratch};
+    whittle_plan plan;
+    if (whittle_plan_files(&job, &session->files, &options, &plan) != WHITTLE_OK)
+        return ranks; /* the run itself will give the cause */
+    const double lacking = fmax(0, (double)plan.estimate.least_memory - (double)plan.estimate.budget);
+    return (unsigned)fmax(1, ranks - ceil(lacking / (double)plan.estimate.memory_per_rank));
+}
+
 static unsigned ranks_for(const session *session)
 {
     uint64_t bytes = session->work_bytes;
@@ -39,10 +54,21 @@ static unsigned ranks_for(const session *session)
             bytes += (uint64_t)input.st_size;
     if (bytes < 2 * BYTES_PER_RANK)
         return 1;
-    /* Ranks get at most half the memory for themselves, so that more of them never turn a job away. */
+    /* Ranks get at most half the memory for themselves. */
     const uint64_t memory = session->job.memory ? session->job.memory : machine_free_memory();
     const double most = fmin((double)bytes / BYTES_PER_RANK, (double)memory / 2 / MEMORY_PER_RANK);
-    return (unsigned)fmax(1, fmin(most, cores_allowed()));
+    const unsigned ranks = (unsigned)fmax(1, fmin(most, cores_allowed()));
+    /* Planning may read a whole file, so it is left out where the other half is plainly enough. */
+    const bool is_tight = session->files.input_count && memory / 2 < bytes / 4 + FINAL_PASS_MEMORY;
+    return ranks > 1 && is_tight ? ranks_that_fit(session, ranks) : ranks;
+}
+
+unsigned launch_ranks_per_node(const session *session)
+{
+    return session->job.communicator ? 0
+           : session->plan.nodes     ? cores_allowed()
+           : scheduled()             ? 1
+                                     : ranks_for(session);
 }
 
 /* Settings go through the environment, so that another MPI's launcher takes the same command line. */

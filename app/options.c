@@ -7,13 +7,14 @@ enum {
     KEY_MEMORY = 0x1000,
     KEY_SCRATCH,
     KEY_DRY_RUN,
+    KEY_NODES,
     KEY_REPORT,
     KEY_POINTS,
     KEY_FACES,
     KEY_RECENTER,
     KEY_CHECKPOINT
 };
-enum { MOST_JOBS = 4096 };
+enum { MOST_JOBS = 4096, MOST_NODES = 100000 };
 
 /* Each option, with the bit of command.shared_options that offers it; 0 for always. */
 static const struct {
@@ -25,7 +26,10 @@ static const struct {
     {OPTIONS_JOB, {"scratch", KEY_SCRATCH, "DIR", 0, "Keep what does not fit in memory in this folder", 0}},
     {OPTIONS_JOB,
      {"jobs", 'j', "N", 0, "Without a launcher, start N ranks (default: one a core for a large job)", 0}},
-    {OPTIONS_DATASETS, {"dry-run", KEY_DRY_RUN, NULL, 0, "Only estimate the memory and scratch space", 0}},
+    {OPTIONS_DATASETS,
+     {"dry-run", KEY_DRY_RUN, NULL, 0, "Only plan the job: whether it fits, its output and time", 0}},
+    {OPTIONS_DATASETS,
+     {"nodes", KEY_NODES, "N", 0, "With --dry-run, plan for N nodes of --jobs ranks each", 0}},
     {OPTIONS_CHECKPOINT,
      {"checkpoint", KEY_CHECKPOINT, "DIR", 0, "Save progress in this folder, and resume from it", 0}},
     {OPTIONS_REPORT, {"report", KEY_REPORT, "FILE.json", 0, "Write counts, times and peak memory", 0}},
@@ -71,6 +75,13 @@ static error_t parse_shared(int key, char *text, struct argp_state *state)
         return 0;
     case KEY_DRY_RUN:
         session->dry_run = true;
+        return 0;
+    case KEY_NODES:
+        session->plan.nodes = (int)parse_integer(state, "--nodes", text, 1, MOST_NODES);
+        return 0;
+    case ARGP_KEY_END:
+        if (session->plan.nodes && !session->dry_run)
+            argp_error(state, "--nodes is for --dry-run; to use several nodes, start whittle with mpirun");
         return 0;
     case 'j':
         session->jobs = (unsigned)parse_integer(state, "--jobs", text, 1, MOST_JOBS);

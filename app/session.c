@@ -79,12 +79,13 @@ static void show_error(session *session, const char *message)
 
 void session_parse(session *session, void *arguments)
 {
+    session->plan.operation = session->command->operation;
     options_parse(session, arguments);
     ranks_refuse_copies();
     handle_stop_signals(note_stop);
     mask_signal(SIG_UNBLOCK, SIGTERM);
     handle_suspend_signal(session);
-    if (session->command->shared_options & OPTIONS_JOB && !suspending)
+    if (session->command->shared_options & OPTIONS_JOB && !suspending && !session->dry_run)
         launch_if_worthwhile(session);
     char message[WHITTLE_MESSAGE_SIZE];
     if (session->report_path && !ranks_agree(session->rank != 0 || report_check(session, message))) {

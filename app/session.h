@@ -8,6 +8,7 @@
 #include <jansson.h>
 #include <whittle/files.h>
 #include <whittle/job.h>
+#include <whittle/plan.h>
 
 typedef struct session {
     whittle_job job;     /* ready for the library once session_parse returns */
@@ -17,6 +18,7 @@ typedef struct session {
     unsigned jobs;           /* 0 to choose by the input's size */
     uint64_t work_bytes;     /* a parser may add work that the inputs do not show, as bytes of mesh to read */
     const char *report_path; /* or NULL */
+    whittle_plan_options plan; /* what the command will do; a parser adds the levels */
     const command *command;
     int argc;
     char **argv; /* the whole command line */

@@ -136,5 +136,6 @@ const command view_command = {
     .shared_options = OPTIONS_JOB | OPTIONS_DATASETS,
     .least_inputs = 1,
     .most_inputs = SITE_MAX_MODELS,
+    .operation = WHITTLE_OPERATION_HIERARCHY,
     .run = run,
 };

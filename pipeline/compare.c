@@ -29,8 +29,12 @@ static whittle_status survey_both(team *team, const whittle_files *files[2], com
 {
     for (int i = 0; i < 2 && team_agree(team) == WHITTLE_OK; i++) {
         progress_stage(team, "read", i ? 0.32 : 0.08);
-        if (io_read(team, files[i], &meshes[i].pieces, &meshes[i].extras) != WHITTLE_OK)
+        if (io_read(team, files[i], &meshes[i].pieces, &meshes[i].extras) != WHITTLE_OK) {
+            const fault first = team->fault;
+            if (i == 0 && io_judge_again(team, files, 2)) /* the second may need still more */
+                team->fault = first;
             break;
+        }
         if (!meshes[i].pieces.triangles)
             return fail(&team->fault, WHITTLE_BAD_INPUT, "%s: there are no triangles to compare",
                         files[i]->inputs[0]);

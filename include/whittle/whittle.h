@@ -9,6 +9,7 @@
 #include "generate.h"
 #include "hierarchy.h"
 #include "info.h"
+#include "plan.h"
 #include "simplify.h"
 
 #endif

@@ -2,6 +2,7 @@
 #include "io/gltf/gltf.h"
 #include "io/hdf5/mesh_file.h"
 #include "io/obj/obj.h"
+#include "io/output_size.h"
 #include "io/ply/ply.h"
 #include "io/stl/stl.h"
 #include <stdio.h>
@@ -9,15 +10,15 @@
 #include <strings.h>
 
 static const format formats[] = {
-    {".ply", ply_read, ply_write, ply_check_fit},
-    {".obj", obj_read, obj_write, NULL},
-    {".stl", stl_read, stl_write, stl_check_fit},
-    {".glb", gltf_read, glb_write, glb_check_fit},
-    {".gltf", gltf_read, gltf_write, gltf_check_fit},
-    {".h5", h5_mesh_read, h5_mesh_write, NULL},
-    {".hdf5", h5_mesh_read, h5_mesh_write, NULL},
-    {".xdmf", xdmf_read, xdmf_write, NULL},
-    {".xmf", xdmf_read, NULL, NULL},
+    {".ply", ply_read, ply_write, ply_check_fit, ply_size},
+    {".obj", obj_read, obj_write, NULL, obj_size},
+    {".stl", stl_read, stl_write, stl_check_fit, stl_size},
+    {".glb", gltf_read, glb_write, glb_check_fit, gltf_size},
+    {".gltf", gltf_read, gltf_write, gltf_check_fit, gltf_size},
+    {".h5", h5_mesh_read, h5_mesh_write, NULL, h5_mesh_size},
+    {".hdf5", h5_mesh_read, h5_mesh_write, NULL, h5_mesh_size},
+    {".xdmf", xdmf_read, xdmf_write, NULL, h5_mesh_size},
+    {".xmf", xdmf_read, NULL, NULL, NULL},
 };
 
 enum { FORMAT_COUNT = sizeof formats / sizeof *formats };

@@ -14,12 +14,15 @@ typedef void format_writer(team *team, struct output *output, piece_set *mesh, c
 /* Fails if the format could not hold `mesh` once reduced to about `triangles`. It also runs before writing.
  */
 typedef void format_check(team *team, const char *path, const piece_set *mesh, uint64_t triangles);
+/* About how many bytes such a mesh takes, without its images. */
+typedef double format_sizer(const layout *layout, double vertices, double triangles);
 
 typedef struct format {
     const char *extension; /* in lower case, with its dot */
     format_reader *read;
     format_writer *write;    /* NULL where the format is only read */
     format_check *check_fit; /* NULL where anything fits */
+    format_sizer *size;      /* NULL where the format is only read */
 } format;
 
 /* By extension, in any case; an input may end in ".gz" as well. NULL, with the fault set, if unknown. */

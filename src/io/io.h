@@ -18,8 +18,27 @@ whittle_status io_read_in_order(team *team, const whittle_files *files, piece_se
 whittle_status io_read_from(team *team, const char *name, format_reader *reader, void *context,
                             piece_set *mesh, extras *extras);
 
+typedef struct input_size {
+    mesh_size mesh;
+    layout layout;
+    double bytes, text_bytes, inflated_bytes; /* of the files: all, and those of two slow kinds */
+    double image_bytes;
+} input_size;
+
 /* Reads only as far as it takes to tell the inputs' size. */
-whittle_status io_size(team *team, const whittle_files *files, mesh_size *size);
+whittle_status io_size(team *team, const whittle_files *files, input_size *size);
+
+/* A refusal for lack of memory or scratch space knows only the files that were read so far. If that is how
+ * the team has failed, this judges anew, by all files of the largest of `meshes`. True if that lifts the
+ * refusal. */
+bool io_judge_again(team *team, const whittle_files *const *meshes, size_t count);
+
+/* Local. For messages about all the inputs: "a.ply and 40 more". */
+typedef struct input_name {
+    char text[WHITTLE_MESSAGE_SIZE / 2];
+} input_name;
+
+input_name io_name(const whittle_files *files);
 
 /* Refuses, before any work, an output that has no known format, cannot be created, or is also an input. */
 whittle_status io_check_output(team *team, const whittle_files *files);

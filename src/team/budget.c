@@ -10,7 +10,12 @@
 /* Of the free memory; the rest is for the launcher, the kernel's buffers and the page cache. */
 static const double DEFAULT_SHARE = 0.75;
 
-enum { WORKING_BYTES = 10 << 20 }; /* of the arena, on one cluster */
+enum {
+    WORKING_BYTES = 10 << 20, /* of the arena, on one cluster */
+    MPI_START_BYTES =
+        20 << 20,        /* a rank's resident size once MPI has started; 14 to 16 MiB with Open MPI 4 */
+    START_STEP = 4 << 20 /* the start varies from run to run, by less than this */
+};
 
 /* Collective. */
 static int ranks_on_this_host(team *team)
@@ -85,6 +90,21 @@ void budget_open(team *team)
     team_agree(team);
 }
 
+void budget_plan(team *team, struct team *planned)
+{
+    planned->start_bytes = team->start_bytes;
+    if (planned->size > 1 && team->size == 1 && planned->start_bytes < MPI_START_BYTES)
+        planned->start_bytes = MPI_START_BYTES;
+    /* The planned ranks would take their start from the memory that is free now. */
+    double most = -((double)machine_free_memory() + (double)team->start_bytes * team->host_ranks);
+    team_max_real(team, &most, 1);
+    const double each = -most / planned->host_ranks, start = (double)planned->start_bytes;
+    planned->budget_is_given = planned->job.memory > 0;
+    planned->share_bytes = planned->budget_is_given
+                               ? planned->job.memory / (uint64_t)planned->size
+                               : (uint64_t)fmin(each, start + DEFAULT_SHARE * (each - start));
+}
+
 /* The constants here and below are rounded up from measured runs. */
 static double lone_pass_bytes(lone_pass pass, mesh_size size)
 {
@@ -106,9 +126,8 @@ static double lone_extra(lone_pass pass, mesh_size size)
 
 whittle_estimate budget_estimate(const team *team, mesh_size size)
 {
-    const double step = 4 << 20, triangles = size.triangles;
-    const double start =
-        step * ceil((double)team->start_bytes / step); /* it varies a little from run to run */
+    const double triangles = size.triangles;
+    const double start = START_STEP * ceil((double)team->start_bytes / START_STEP);
     const double attributes = fmin(triangles, 1 << 16) * 4 * (size.vertex_bytes - sizeof(float[3]));
     const double replicated = triangles / 128; /* the partition, and the order of the pieces */
     const double per_rank =
@@ -129,6 +148,13 @@ whittle_estimate budget_estimate(const team *team, mesh_size size)
                               .most_scratch = (uint64_t)fmax(0, scattered - held)};
 }
 
+uint64_t budget_on_first_host(const team *team, mesh_size size)
+{
+    const double extra = lone_extra(team->lone_pass, size);
+    const double even = ((double)budget_estimate(team, size).least_memory - extra) / team->size;
+    return (uint64_t)(even * team->host_ranks + extra);
+}
+
 /* Where an equal share would not hold rank 0's lone pass, the others give up a little each. */
 static void share_out(team *team, const whittle_estimate *estimate, mesh_size size)
 {
@@ -146,7 +172,7 @@ static unsigned long long mebibytes(uint64_t bytes)
     return (bytes + (1 << 20) - 1) >> 20;
 }
 
-static void check_disk(team *team, const char *path, const whittle_estimate *estimate)
+void budget_check_disk(team *team, const char *path, const whittle_estimate *estimate)
 {
     const uint64_t ranks = (uint64_t)team->size, here = (uint64_t)team->host_ranks;
     const uint64_t needed = estimate->scratch / ranks * here;
@@ -170,17 +196,26 @@ static void check_disk(team *team, const char *path, const whittle_estimate *est
             path, mebibytes(needed), folder, mebibytes(machine_disk(folder).free_bytes));
 }
 
+bool budget_check_memory(team *team, const char *path, const whittle_estimate *estimate)
+{
+    if (estimate->budget >= estimate->least_memory)
+        return true;
+    fail(&team->fault, WHITTLE_NO_MEMORY, "%s: %s %lluM, but on %d rank%s it needs at least %lluM", path,
+         team->budget_is_given ? "--memory is" : "the memory that is free allows",
+         mebibytes(estimate->budget), team->size, team->size == 1 ? "" : "s",
+         mebibytes(estimate->least_memory + START_STEP * (uint64_t)team->size));
+    return false;
+}
+
 bool budget_admit(team *team, const char *path, mesh_size size)
 {
+    if (team_failed(team))
+        return false;
     const whittle_estimate estimate = budget_estimate(team, size);
-    if (estimate.budget < estimate.least_memory)
-        fail(&team->fault, WHITTLE_NO_MEMORY, "%s: %s %lluM, but on %d rank%s it needs at least %lluM", path,
-             team->budget_is_given ? "--memory is" : "the memory that is free allows",
-             mebibytes(estimate.budget), team->size, team->size == 1 ? "" : "s",
-             mebibytes(estimate.least_memory) + 4 * (unsigned)team->size); /* the start varies a little */
-    else
+    if (budget_check_memory(team, path, &estimate))
         share_out(team, &estimate, size);
-    check_disk(team, path, &estimate);
+    budget_check_disk(team, path, &estimate);
     team->depot.strict = team->budget_is_given; /* sooner, it would fail without knowing the size needed */
-    return !team_failed(team);
+    team->was_refused = team_failed(team);
+    return !team->was_refused;
 }

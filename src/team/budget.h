@@ -6,6 +6,10 @@
 /* Collective. Gives the depot its limit and its folder, from the job or else from the host. */
 void budget_open(team *team);
 
+/* Collective over `team`. Gives a budget to `planned`, ranks that are only described: by their size,
+ * host_ranks and job. The calls below then accept it, except budget_admit. */
+void budget_plan(team *team, struct team *planned);
+
 typedef struct mesh_size {
     double vertices, triangles;
     double vertex_bytes; /* of a position and its attributes */
@@ -13,5 +17,12 @@ typedef struct mesh_size {
 
 whittle_estimate budget_estimate(const team *team, mesh_size size);
 
-/* Refuses, with false, a budget or a scratch disk that is too small for the mesh at `path`. */
+/* The part of the least memory that rank 0's host needs. */
+uint64_t budget_on_first_host(const team *team, mesh_size size);
+
+/* These refuse a budget, and a scratch disk, that is too small for the mesh at `path`. */
+bool budget_check_memory(team *team, const char *path, const whittle_estimate *estimate);
+void budget_check_disk(team *team, const char *path, const whittle_estimate *estimate);
+
+/* Makes both checks, and holds the team to its budget from here on. False on failure. */
 bool budget_admit(team *team, const char *path, mesh_size size);

@@ -31,6 +31,7 @@ typedef struct team {
     uint64_t share_bytes;          /* of the memory budget, on the rank that has least */
     uint64_t even_limit;           /* the depot's limit, before any is given up for the lone pass */
     bool budget_is_given;          /* by the job, and not lowered to what the host allows */
+    bool was_refused;              /* by budget_admit, on this rank */
     lone_pass lone_pass;           /* set before reading, so that the budget allows for it */
     uint64_t sent_bytes;
     struct json_t *watched[WATCH_SPAN_COUNT]; /* objects of versions, by path; or NULL */

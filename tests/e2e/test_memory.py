@@ -31,6 +31,11 @@ def report():
     return json.loads(Path("report.json").read_text())
 
 
+def plan(*words, **options):
+    whittle(*words, "--dry-run", "--report", "report.json", **options)
+    return report()["estimate"]
+
+
 def mebibytes_asked(message):
     return int(re.search(r"needs at least (\d+)M", message)[1])
 
@@ -113,6 +118,48 @@ def test_a_dry_run_tells_the_size_and_writes_nothing(inputs, name):
     assert [path.name for path in Path().iterdir()] == ["report.json"]
 
 
+def test_a_dry_run_starts_no_ranks_and_plans_for_the_machine_described(inputs):
+    words = ("simplify", inputs / "orderly.ply", "out.ply", "-r", "1%")
+    one = plan(*words, "-j", 512, "--memory", "1G")
+    assert (report()["ranks"], one["ranks"], one["nodes"], one["fits"]) == (1, 512, 1, False)
+    assert "on 512 ranks it needs at least" in one["obstacle"]
+    many = plan(*words, "--nodes", 16, "-j", 32, "--memory", "4T", "--scratch", "/not/on/this/machine")
+    assert (many["ranks"], many["budget_bytes"], many["fits"]) == (512, 4 << 40, True)
+    assert many["least_memory_bytes_per_node"] == pytest.approx(one["least_memory_bytes"] / 16, rel=0.05)
+    assert plan(*words, ranks=3)["ranks"] == 3
+    assert "The job does not fit" in whittle(*words, "--dry-run", "--memory", "1M").stdout
+    assert "--dry-run" in refusal(*words, "--nodes", 2, status=2)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(f"simplify out.{extension} -r 20%" for extension in ("ply", "obj", "stl", "glb", "h5")),
+        "simplify out{}.ply -t 50k,5k",
+        "hierarchy out.h5",
+    ],
+)
+def test_a_job_runs_in_the_memory_planned_and_gives_the_size_planned(command):
+    whittle("generate", "body", "in.ply", "-t", "150k")
+    name, *words = command.split()
+    planned = plan(name, "in.ply", *words, "-j", 2)
+    whittle(name, "in.ply", *words, "--memory", planned["least_memory_bytes"] + 2, ranks=2)
+    assert planned["output_bytes"] == pytest.approx(sum(path.stat().st_size for path in Path().glob("out*")), rel=0.15)
+
+
+def test_a_plan_follows_the_target_the_format_and_the_machine():
+    sparse_ply("huge.ply", 500_000_000, 1_000_000_000)
+
+    def planned(output, *limit, nodes=2):
+        return plan("simplify", "huge.ply", output, *limit, "--nodes", nodes, "-j", 8, "--memory", "8G")
+
+    small, large, bounded = planned("out.glb", "-r", "1%"), planned("out.glb", "-r", "50%"), planned("out.glb", "-e", 1)
+    assert small["fits"] and not small["output_is_bound"] and bounded["output_is_bound"]
+    assert not large["fits"] and "out.glb" in large["obstacle"] and planned("out.ply", "-r", "50%")["fits"]
+    assert planned("out.glb", "-r", "1%", nodes=4)["seconds"] < small["seconds"] < large["seconds"]
+    assert small["scratch_bytes_per_node"] == small["scratch_bytes"] // 2 > 5 << 30
+
+
 def test_counts_past_32_bits_are_estimated_and_refused_from_the_header():
     sparse_ply("huge.ply", 4_000_000_000, 8_000_000_000)
     whittle("info", "huge.ply", "--dry-run", "--memory", "100M", "--report", "report.json", "-j", 1)
@@ -173,11 +220,49 @@ def test_a_small_disk_is_refused_at_the_start():
     told = in_private_mounts("mkdir disk; mount -t tmpfs -o size=8m none disk", WHITTLE, *words, status=1).stderr
     assert re.search(r"needs about 2\d\d\dM of scratch space in disk, which has 8M free", told), told
     assert "is in memory" in told
+    printed = in_private_mounts("mount -t tmpfs -o size=8m none disk", WHITTLE, *words, "--dry-run").stdout
+    assert "The job does not fit" in printed and "which has 8M free" in printed
 
 
 def test_one_process_is_also_told_a_budget_that_is_enough(inputs):
     words = ("simplify", inputs / "orderly.ply", "out.ply", "-t", "1k", "-j", 1, "--memory")
     whittle(*words, f"{mebibytes_asked(refusal(*words, '1M'))}M")
+
+
+@pytest.mark.parametrize("ranks", [0, 2])
+def test_several_inputs_are_told_one_budget_that_is_enough(inputs, ranks):
+    """Each needs more than those before it."""
+    rich = meshes.torus(150)
+    rich.vertex_fields = {f"field{i}": rich.points[:, 0].astype("f4") for i in range(20)}
+    sparse_ply("huge.ply", 20_000_000, 40_000_000)
+    names = (inputs / "coarse.ply", inputs / "shuffled.stl", meshes.write_ply("rich.ply", rich))
+    words = ("convert", *names, "out.stl", "-j", 1, "--memory")
+    message = refusal(*words, "1M", ranks=ranks)
+    assert "coarse.ply and 2 more" in message
+    whittle(*words, f"{mebibytes_asked(message)}M", ranks=ranks)
+    alone, second = (
+        mebibytes_asked(refusal(*words, "--memory", "1M", "-j", 1, ranks=ranks))
+        for words in (("info", "huge.ply"), ("compare", names[0], "huge.ply"))
+    )
+    assert second == pytest.approx(alone, abs=8)
+
+
+def test_a_first_input_that_is_unlike_the_rest_turns_no_job_away(inputs):
+    """The first file's triangles for each byte stand for the others' until all are counted."""
+    header, body = (inputs / "coarse.ply").read_bytes().split(b"end_header\n")
+    with open("padded.ply", "wb") as file:
+        file.write(header + b"element padding %d\nproperty uchar byte\nend_header\n" % (20 << 30) + body)
+        file.truncate(file.tell() + (20 << 30))
+    whittle("convert", inputs / "orderly.ply", "padded.ply", "out.stl", "--memory", "100M", "-j", 1)
+
+
+@pytest.mark.skipif(SANITIZED, reason="a sanitized rank does not know its size")
+def test_own_ranks_never_turn_a_job_away():
+    """More memory starts more ranks, and they need more."""
+    sparse_ply("huge.ply", 100_000_000, 200_000_000)
+    budget = mebibytes_asked(refusal("info", "huge.ply", "--memory", "1M"))
+    assert plan("info", "huge.ply", "--memory", f"{budget}M")["fits"]
+    assert not plan("info", "huge.ply", "--memory", f"{budget}M", "-j", 2)["fits"]
 
 
 def test_a_missing_scratch_folder_is_refused(inputs):

@@ -193,6 +193,7 @@ MAKER(cut_files, whittle_cut_report, whittle_cut_files(job, &files, &(whittle_cu
 MAKER(info_files, whittle_info_report, whittle_info_files(job, &files, &report))
 MAKER(estimate_files, whittle_convert_report,
       whittle_estimate_files(job, &files, &(whittle_estimate){0}, &report.outcome))
+MAKER(plan_files, whittle_plan, whittle_plan_files(job, &files, &(whittle_plan_options){0}, &report))
 MAKER(generate_file, whittle_generate_report,
       whittle_generate_file(job, call->output, &(whittle_generate_options){.triangles = 300}, &report))
 MAKER(compare_files, whittle_compare_report,
@@ -316,6 +317,7 @@ static const call calls[] = {
     {"convert", convert_files, "in.stl", .output = "out.ply"},
     {"save", save_mesh, .output = "out.ply"},
     {"estimate", estimate_files, .input = "in.ply"},
+    {"plan", plan_files, "in.ply", .output = "out.ply"},
     {"info", info_files, .input = "in.ply"},
     {"compare", compare_files, "in.ply", .output = "out.ply"},
     {"compare", draw_files, "in.ply", .output = "out.png"},

@@ -39,7 +39,8 @@ INIT
 chmod +x initramfs/init
 (cd initramfs && find . | cpio --quiet --create --format newc) >initramfs.cpio
 
-timeout 1800 qemu-system-x86_64 -accel tcg -smp 2 -m 2G -nodefaults -nic none -display none -serial stdio -no-reboot \
+timeout 1800 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 2G -no-reboot \
+    -nodefaults -nic none -display none -serial stdio \
     -virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap \
     -kernel "unpacked/boot/vmlinuz-$release" -initrd initramfs.cpio \
     -append 'console=ttyS0 loglevel=1 panic=-1' </dev/null | tee console.log

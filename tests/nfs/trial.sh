@@ -23,6 +23,8 @@ start_server() {
     { cat /etc/passwd && echo '_rpc:x:900:900::/:/bin/false'; } >/run/passwd
     mount --bind /run/passwd /etc/passwd
     rpcbind
+    # The server takes both mounts for one client, so it would never recall a delegation from either.
+    echo 0 >/proc/sys/fs/leases-enable
     mount -t tmpfs none /run/export
     exportfs -i -o rw,no_root_squash,no_subtree_check,fsid=0 127.0.0.1:/run/export
     rpc.mountd
@@ -71,7 +73,7 @@ gives_the_same_bytes() {
 }
 
 a_second_run_is_refused() {
-    local words=(hierarchy /run/in.ply /run/out.h5 --checkpoint saved --jobs 1 --quiet) first told
+    local words=(hierarchy /run/small.ply /run/out.h5 --checkpoint saved --jobs 1 --quiet) first told
     (cd /run/first && exec "$whittle" "${words[@]}") &
     first=$!
     until [[ -e /run/export/saved/whittle.checkpoint ]]; do sleep 0.01; done
@@ -94,13 +96,14 @@ try() {
         check "convert to .$format" gives_the_same_bytes convert /run/in.ply "out.$format"
     done
     check "simplify with a checkpoint" gives_the_same_bytes simplify /run/in.ply out.ply -r 90% --checkpoint saved
-    check "hierarchy with a checkpoint" gives_the_same_bytes hierarchy /run/in.ply out.h5 --checkpoint saved
+    check "hierarchy with a checkpoint" gives_the_same_bytes hierarchy /run/small.ply out.h5 --checkpoint saved
     [[ $1 == *"no lock service" ]] || check "a second run is refused" a_second_run_is_refused
     umount /run/first /run/second
 }
 
 start_server
 "$whittle" generate body /run/in.ply --triangles 150k --quiet
+"$whittle" generate body /run/small.ply --triangles 40k --quiet
 try "NFS 4.2" / vers=4.2,clientaddr=127.0.0.1
 try "NFS 3 with no lock service" /run/export vers=3
 rpc.statd --no-notify

@@ -1,4 +1,5 @@
 #include "io/load/loader.h"
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -8,7 +9,8 @@ static const char *extension_of(const char *path)
     return dot ? dot : "";
 }
 
-/* The first file stands for the others of its kind, so that a job of many tiles is refused at its start. */
+/* The first file stands for the others of its kind, so that a job of many tiles is refused at its start.
+ * io_judge_again corrects the guess. */
 static double times_first_file(const whittle_files *files)
 {
     double first = 0, all = 0;
@@ -25,7 +27,7 @@ static double times_first_file(const whittle_files *files)
 bool source_admit(source *source, uint64_t vertices, uint64_t triangles)
 {
     loader *loader = source->loader;
-    mesh_size *size = &loader->size;
+    mesh_size *size = &loader->size.mesh;
     /* An attribute of faces or corners splits vertices, at worst all of them. */
     const uint32_t words = source->tables[0].layout.width + source->tables[1].layout.width +
                            source->tables[2].layout.width + source->corner_layout.width +
@@ -34,9 +36,43 @@ bool source_admit(source *source, uint64_t vertices, uint64_t triangles)
     size->triangles += (double)triangles;
     size->vertex_bytes =
         fmax(size->vertex_bytes, (double)(sizeof(float[3]) + words * sizeof(attribute_word)));
-    if (loader->only_sizes)
-        return false;
+    if (loader->only_sizes || loader->is_admitted)
+        return loader->is_admitted;
     const double times = loader->file_count ? 1 : times_first_file(source->files);
     return budget_admit(source->team, source->input.path,
                         (mesh_size){times * size->vertices, times * size->triangles, size->vertex_bytes});
+}
+
+input_name io_name(const whittle_files *files)
+{
+    input_name name;
+    snprintf(name.text, sizeof name.text, files->input_count > 1 ? "%.400s and %zu more" : "%.400s",
+             files->inputs[0], files->input_count - 1);
+    return name;
+}
+
+bool io_judge_again(team *team, const whittle_files *const *meshes, size_t count)
+{
+    uint64_t was_refused = team->was_refused;
+    team_max(team, &was_refused, 1);
+    if (!was_refused || (team->fault.status != WHITTLE_NO_MEMORY && team->fault.status != WHITTLE_IO_FAILED))
+        return false;
+    team->fault = (fault){0};
+    team->was_refused = team->depot.strict = false;
+    whittle_warning_callback *const warning = team->job.warning;
+    team->job.warning = NULL; /* reading gives them */
+    mesh_size largest = {0};
+    size_t which = 0;
+    input_size size;
+    for (size_t i = 0; i < count && io_size(team, meshes[i], &size) == WHITTLE_OK; i++) {
+        if (!i ||
+            budget_estimate(team, size.mesh).least_memory > budget_estimate(team, largest).least_memory) {
+            largest = size.mesh;
+            which = i;
+        }
+    }
+    team->job.warning = warning;
+    if (!team_failed(team))
+        budget_admit(team, io_name(meshes[which]).text, largest);
+    return team_agree(team) == WHITTLE_OK;
 }

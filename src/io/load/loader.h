@@ -5,6 +5,7 @@
  * 2. answer.c:   a block's owner replies with the entries, and tells which are shared or on an open edge.
  * 3. assemble.c: each run and its answers become a piece. */
 #pragma once
+#include "io/io.h"
 #include "io/source.h"
 #include "mesh/sort.h"
 #include "team/budget.h"
@@ -58,8 +59,9 @@ typedef struct loader {
     bool keeps_order;
     strays strays;
 
-    mesh_size size; /* as the readers have told it */
+    input_size size; /* as the readers have told it */
     bool only_sizes;
+    bool is_admitted; /* as a whole, so no file needs to be */
 
     layout layout; /* the union */
     bool needs_doubles, recenter;

@@ -65,6 +65,10 @@ static void record_file(loader *loader, const source *source)
                                                         source->tables[0].count, source->decimal};
     loader->block_count = table_first_block(source, SOURCE_TABLES);
     loader->needs_doubles |= source->needs_doubles;
+    const double bytes = (double)source->input.size;
+    loader->size.bytes += bytes;
+    loader->size.text_bytes += source->decimal ? bytes : 0;
+    loader->size.inflated_bytes += source->input.inflated ? bytes : 0;
 }
 
 /* What to read: files, or with `reader` something that only has a name. */
@@ -73,7 +77,7 @@ typedef struct reading {
     format_reader *reader;
     void *context;
     extras *extras;
-    bool keeps_order;
+    bool keeps_order, is_admitted;
 } reading;
 
 /* Returns the file's triangles. */
@@ -103,6 +107,7 @@ static bool read_files(loader *loader, const reading *reading, bool may_guess)
 {
     const whittle_files *files = reading->files;
     team *team = loader->team;
+    loader->is_admitted = reading->is_admitted;
     loader->keeps_order = reading->keeps_order;
     for (size_t i = 0; i < files->input_count && team_agree(team) == WHITTLE_OK; i++) {
         source source = {team,
@@ -219,19 +224,29 @@ static void check_formats(team *team, const whittle_files *files)
         format_of_input(files->inputs[i], &team->fault);
 }
 
+static whittle_status load_files(team *team, reading reading, piece_set *mesh)
+{
+    check_formats(team, reading.files);
+    if (load(team, &reading, mesh) == WHITTLE_OK || reading.files->input_count < 2 ||
+        !io_judge_again(team, &reading.files, 1))
+        return team->fault.status;
+    pieces_close(mesh);
+    extras_close(reading.extras);
+    reading.is_admitted = true;
+    return load(team, &reading, mesh);
+}
+
 whittle_status io_read(team *team, const whittle_files *files, piece_set *mesh, extras *extras)
 {
-    check_formats(team, files);
-    return load(team, &(reading){files, .extras = extras}, mesh);
+    return load_files(team, (reading){files, .extras = extras}, mesh);
 }
 
 whittle_status io_read_in_order(team *team, const whittle_files *files, piece_set *mesh, extras *extras)
 {
-    check_formats(team, files);
-    return load(team, &(reading){files, .extras = extras, .keeps_order = true}, mesh);
+    return load_files(team, (reading){files, .extras = extras, .keeps_order = true}, mesh);
 }
 
-whittle_status io_size(team *team, const whittle_files *files, mesh_size *size)
+whittle_status io_size(team *team, const whittle_files *files, input_size *size)
 {
     check_formats(team, files);
     loader loader;
@@ -241,6 +256,11 @@ whittle_status io_size(team *team, const whittle_files *files, mesh_size *size)
     for (size_t i = 0; i < files->input_count && team_agree(team) == WHITTLE_OK; i++)
         read_file(&loader, &(source){team, files, .extras = &extras, .loader = &loader}, NULL);
     *size = loader.size;
+    uint64_t image_bytes = 0;
+    json_decref(extras_describe(&extras, &image_bytes));
+    size->image_bytes = (double)image_bytes;
+    if (!team_failed(team))
+        unite_layouts(loader.files, loader.file_count, &size->layout, &team->fault);
     loader_close(&loader);
     extras_close(&extras);
     return team_agree(team);
@@ -250,5 +270,5 @@ whittle_status io_read_from(team *team, const char *name, format_reader *reader,
                             piece_set *mesh, extras *extras)
 {
     const whittle_files files = {.inputs = &name, .input_count = 1};
-    return load(team, &(reading){&files, reader, context, extras, true}, mesh);
+    return load(team, &(reading){&files, reader, context, extras, .keeps_order = true}, mesh);
 }
