@@ -42,6 +42,7 @@ typedef struct arguments {
     whittle_simplify_options common;
     whittle_simplify_options levels[MOST_LEVELS]; /* only their limits, until parsing ends */
     size_t level_count;
+    whittle_plan_options *plan;
 } arguments;
 
 static void parse_limits(int key, const char *text, struct argp_state *state)
@@ -83,6 +84,8 @@ static void complete_levels(arguments *arguments, struct argp_state *state)
         arguments->levels[i].target_ratio = limits.target_ratio;
         arguments->levels[i].max_error = limits.max_error;
     }
+    arguments->plan->levels = arguments->levels;
+    arguments->plan->level_count = arguments->level_count;
 }
 
 static error_t parse(int key, char *text, struct argp_state *state)
@@ -168,7 +171,7 @@ static void tell_level(session *session, const whittle_simplify_options *level,
 
 static int run(session *session)
 {
-    arguments arguments = {.common = whittle_simplify_defaults()};
+    arguments arguments = {.common = whittle_simplify_defaults(), .plan = &session->plan};
     session_parse(session, &arguments);
     const size_t count = arguments.level_count;
     whittle_simplify_report reports[MOST_LEVELS];
@@ -213,5 +216,6 @@ const command simplify_command = {
     .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_DATASETS | OPTIONS_RECENTER | OPTIONS_CHECKPOINT,
     .least_inputs = 1,
     .writes = true,
+    .operation = WHITTLE_OPERATION_SIMPLIFY,
     .run = run,
 };
