@@ -111,11 +111,14 @@ static double lone_pass_bytes(lone_pass pass, mesh_size size)
     const double start = fmin(size.triangles, pass.most_triangles);
     const double target = fmax(pass.target, pass.ratio * size.triangles);
     const double attributes = 6 * (size.vertex_bytes - sizeof(float[3]));
+    /* Seams outlast the surface between them, until nearly every corner has a vertex of its own. */
+    const double seams = size.has_seams ? start * (240 + attributes) : 0;
     if (target > pass.most_triangles)
         return 0;
     /* Without a target it may end anywhere. Fitting the result takes more for each triangle than collapsing.
      */
-    return fmax(start * (270 + attributes), (target > 0 ? fmin(target, start) : start) * (500 + attributes));
+    return seams +
+           fmax(start * (270 + attributes), (target > 0 ? fmin(target, start) : start) * (500 + attributes));
 }
 
 /* What rank 0 needs beyond any other. While it works alone, its blocks give way. */

@@ -13,6 +13,7 @@ void budget_plan(team *team, struct team *planned);
 typedef struct mesh_size {
     double vertices, triangles;
     double vertex_bytes; /* of a position and its attributes */
+    bool has_seams;      /* it may have several vertices at one point */
 } mesh_size;
 
 whittle_estimate budget_estimate(const team *team, mesh_size size);

@@ -247,6 +247,20 @@ def test_several_inputs_are_told_one_budget_that_is_enough(inputs, ranks):
     assert second == pytest.approx(alone, abs=8)
 
 
+def test_the_budget_asked_for_allows_for_seams():
+    """Each small patch has a place of its own in the texture, as in a scan's atlas."""
+    mesh = meshes.torus(300)
+    patches = np.arange(len(mesh.faces)) // 6
+    texcoords = mesh.corners[:, :, :2] / 100 + (patches % 97 / 100)[:, None, None]
+    with open("in.obj", "w") as file:
+        np.savetxt(file, mesh.points, "v %.6f %.6f %.6f")
+        np.savetxt(file, texcoords.reshape(-1, 2), "vt %.6f %.6f")
+        corners = np.stack([mesh.faces, np.arange(mesh.faces.size).reshape(-1, 3)], axis=2) + 1
+        np.savetxt(file, corners.reshape(-1, 6), "f %d/%d %d/%d %d/%d")
+    words = ("simplify", "in.obj", "out.glb", "-t", "100k", "-j", 1, "--memory")
+    whittle(*words, f"{mebibytes_asked(refusal(*words, '1M'))}M")
+
+
 def test_a_first_input_that_is_unlike_the_rest_turns_no_job_away(inputs):
     """The first file's triangles for each byte stand for the others' until all are counted."""
     header, body = (inputs / "coarse.ply").read_bytes().split(b"end_header\n")

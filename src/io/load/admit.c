@@ -1,4 +1,4 @@
-#include "io/load/loader.h"
+#include "io/load/rows.h"
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -24,6 +24,11 @@ static double times_first_file(const whittle_files *files)
     return first > 1 << 20 ? all / first : 1; /* a small file's size says too little */
 }
 
+static double vertex_bytes(uint32_t words)
+{
+    return (double)(sizeof(float[3]) + words * sizeof(attribute_word));
+}
+
 bool source_admit(source *source, uint64_t vertices, uint64_t triangles)
 {
     loader *loader = source->loader;
@@ -34,13 +39,30 @@ bool source_admit(source *source, uint64_t vertices, uint64_t triangles)
                            source->face_layout.width;
     size->vertices += (double)vertices;
     size->triangles += (double)triangles;
-    size->vertex_bytes =
-        fmax(size->vertex_bytes, (double)(sizeof(float[3]) + words * sizeof(attribute_word)));
+    size->vertex_bytes = fmax(size->vertex_bytes, vertex_bytes(words));
+    size->has_seams |= words > source->tables[0].layout.width ||
+                       layout_find(&source->tables[0].layout, ATTRIBUTE_TEXCOORD, NULL) ||
+                       (words && 5 * vertices > 3 * triangles); /* a surface has about half as many points */
     if (loader->only_sizes || loader->is_admitted)
         return loader->is_admitted;
     const double times = loader->file_count ? 1 : times_first_file(source->files);
-    return budget_admit(source->team, source->input.path,
-                        (mesh_size){times * size->vertices, times * size->triangles, size->vertex_bytes});
+    return budget_admit(
+        source->team, source->input.path,
+        (mesh_size){times * size->vertices, times * size->triangles, size->vertex_bytes, size->has_seams});
+}
+
+whittle_status admit_together(loader *loader)
+{
+    team *team = loader->team;
+    mesh_size *size = &loader->size.mesh;
+    if (!team_failed(team) &&
+        unite_layouts(loader->files, loader->file_count, &loader->layout, &team->fault) &&
+        vertex_bytes(loader->layout.width) > size->vertex_bytes) {
+        size->vertex_bytes = vertex_bytes(loader->layout.width);
+        if (!loader->only_sizes && !loader->is_admitted)
+            budget_admit(team, loader->files[0].path, *size);
+    }
+    return team_agree(team);
 }
 
 input_name io_name(const whittle_files *files)

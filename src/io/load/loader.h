@@ -158,5 +158,9 @@ uint64_t number_runs(loader *loader, size_t first_given, uint64_t first_face);
 bool note_positions(loader *loader, const loaded_file *file, uint64_t first, const entries_view *entries,
                     const uint8_t *uses);
 
+/* Collective; agrees inside. Sets the layout to the union of the files', which may need more memory than any
+ * of them did. */
+whittle_status admit_together(loader *loader);
+
 void answer_requests(loader *loader);
 void assemble_pieces(loader *loader, piece_set *set);

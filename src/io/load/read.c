@@ -173,8 +173,7 @@ static whittle_status join_runs(loader *loader, piece_set *mesh)
     if (store_deliver(team, loader->entries) == WHITTLE_OK)
         regroup_strays(loader, loader->face_count);
     store_deliver(team, loader->requests);
-    if (store_deliver(team, loader->runs) != WHITTLE_OK ||
-        !unite_layouts(loader->files, loader->file_count, &loader->layout, &team->fault))
+    if (store_deliver(team, loader->runs) != WHITTLE_OK || admit_together(loader) != WHITTLE_OK)
         return team->fault.status;
     if (exchange_answers(loader) != WHITTLE_OK)
         return team->fault.status;
@@ -255,12 +254,12 @@ whittle_status io_size(team *team, const whittle_files *files, input_size *size)
     loader.only_sizes = true;
     for (size_t i = 0; i < files->input_count && team_agree(team) == WHITTLE_OK; i++)
         read_file(&loader, &(source){team, files, .extras = &extras, .loader = &loader}, NULL);
+    admit_together(&loader);
     *size = loader.size;
+    size->layout = loader.layout;
     uint64_t image_bytes = 0;
     json_decref(extras_describe(&extras, &image_bytes));
     size->image_bytes = (double)image_bytes;
-    if (!team_failed(team))
-        unite_layouts(loader.files, loader.file_count, &size->layout, &team->fault);
     loader_close(&loader);
     extras_close(&extras);
     return team_agree(team);
