@@ -1,5 +1,6 @@
 #include "app/meter.h"
 #include "app/values.h"
+#include "team/machine.h"
 #include "team/progress.h"
 #include <fcntl.h>
 #include <math.h>
@@ -26,10 +27,10 @@ static int columns_of(int file)
 }
 
 /* mpirun relays a rank's errors through a pipe, so what counts is where its own errors go. */
-static int launcher_columns(void)
+static int launcher_columns(int launcher)
 {
     char link[64], target[64] = "";
-    snprintf(link, sizeof link, "/proc/%d/fd/2", (int)getppid());
+    snprintf(link, sizeof link, "/proc/%d/fd/2", launcher);
     if (readlink(link, target, sizeof target - 1) < 0 ||
         (strncmp(target, "/dev/pts/", 9) != 0 && strncmp(target, "/dev/tty", 8) != 0))
         return 0;
@@ -41,13 +42,19 @@ static int launcher_columns(void)
     return columns;
 }
 
-static bool relayed_by_mpirun(void)
+static bool runs(int process, const char *program)
 {
     char link[64], target[256] = "";
-    snprintf(link, sizeof link, "/proc/%d/exe", (int)getppid());
-    if (readlink(link, target, sizeof target - 1) < 0)
-        return false;
-    return strstr(target, "/orterun") || strstr(target, "/prte") || strstr(target, "/mpiexec");
+    snprintf(link, sizeof link, "/proc/%d/exe", process);
+    return readlink(link, target, sizeof target - 1) > 0 && strstr(target, program);
+}
+
+/* 0 if there is none. MPICH's has a proxy between itself and the ranks. */
+static int relaying_launcher(void)
+{
+    const int parent = getppid(),
+              process = runs(parent, "/hydra_pmi_proxy") ? machine_parent_of(parent) : parent;
+    return runs(process, "/orterun") || runs(process, "/prte") || runs(process, "/mpiexec") ? process : 0;
 }
 
 void meter_open(meter *meter)
@@ -55,7 +62,8 @@ void meter_open(meter *meter)
     const char *terminal = getenv("TERM");
     const bool dumb = terminal && strcmp(terminal, "dumb") == 0;
     *meter = (struct meter){.open = true, .opened = progress_clock()};
-    meter->columns = dumb ? 0 : relayed_by_mpirun() ? launcher_columns() : columns_of(STDERR_FILENO);
+    const int launcher = relaying_launcher();
+    meter->columns = dumb ? 0 : launcher ? launcher_columns(launcher) : columns_of(STDERR_FILENO);
     meter->next_update = meter->columns ? BAR_SECONDS : FIRST_LOG_SECONDS;
 }
 

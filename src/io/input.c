@@ -86,7 +86,14 @@ static bool copy_stream(team *team, const input *input, gzFile stream, char *buf
 {
     const uint64_t limit = GZIP_ALLOWANCE + GZIP_MAX_RATIO * input->size;
     uint64_t size = 0;
-    for (int step; (step = gzread(stream, buffer, INFLATE_STEP)) > 0; size += (uint64_t)step) {
+    int error = Z_OK;
+    for (int step = 1; step > 0 && error == Z_OK; size += (uint64_t)step) {
+        step = gzread(stream, buffer, INFLATE_STEP);
+        /* To gzread, a truncated stream looks like a clean end, and zlib 1.3.2 forgets it at the next call.
+         */
+        gzerror(stream, &error);
+        if (step < 0)
+            break;
         if (size + (uint64_t)step > limit)
             return input_fail(input, "the gzip data inflates past the limit of %d times its size",
                               GZIP_MAX_RATIO);
@@ -95,8 +102,6 @@ static bool copy_stream(team *team, const input *input, gzFile stream, char *buf
         if (!progress_step(team, 0, 1))
             return false;
     }
-    int error = Z_OK; /* to gzread, a truncated stream looks like a clean end */
-    gzerror(stream, &error);
     return error == Z_OK ||
            input_fail(input, "the gzip data is %s", error == Z_BUF_ERROR ? "truncated" : "damaged");
 }

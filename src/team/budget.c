@@ -12,10 +12,15 @@ static const double DEFAULT_SHARE = 0.75;
 
 enum {
     WORKING_BYTES = 10 << 20, /* of the arena, on one cluster */
-    MPI_START_BYTES =
-        20 << 20,        /* a rank's resident size once MPI has started; 14 to 16 MiB with Open MPI 4 */
-    START_STEP = 4 << 20 /* the start varies from run to run, by less than this */
+    START_STEP = 4 << 20      /* a rank's size at the start varies from run to run, by less than this */
 };
+
+/* What starting MPI adds to that size; rounded up from Open MPI 4 and 5, and from MPICH 5. */
+#ifdef OPEN_MPI
+enum { MPI_START_BYTES = 12 << 20 };
+#else
+enum { MPI_START_BYTES = 20 << 20 };
+#endif
 
 /* Collective. */
 static int ranks_on_this_host(team *team)
@@ -92,9 +97,8 @@ void budget_open(team *team)
 
 void budget_plan(team *team, struct team *planned)
 {
-    planned->start_bytes = team->start_bytes;
-    if (planned->size > 1 && team->size == 1 && planned->start_bytes < MPI_START_BYTES)
-        planned->start_bytes = MPI_START_BYTES;
+    planned->start_bytes =
+        team->start_bytes + (planned->size > 1 && !team->job.communicator ? MPI_START_BYTES : 0);
     /* The planned ranks would take their start from the memory that is free now. */
     double most = -((double)machine_free_memory() + (double)team->start_bytes * team->host_ranks);
     team_max_real(team, &most, 1);

@@ -10,6 +10,7 @@ def own_mpi_folder():
     """Open MPI's jobs share one top folder, and one that ends can remove it under one that is starting."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("OMPI_MCA_orte_tmpdir_base", folder)
+        patch.setenv("OMPI_MCA_btl", "^tcp")  # Open MPI 5 complains of interfaces that lead nowhere
         yield
 
 

@@ -16,7 +16,8 @@ IS_MPICH = b"HYDRA" in subprocess.run([*MPIRUN, "--version"], capture_output=Tru
 MPIRUN += (
     "-genv MPIR_CVAR_ENABLE_HEAVY_YIELD 1"
     if IS_MPICH
-    else "-q --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
+    else "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
+    "--mca orte_execute_quiet 1 --mca prte_execute_quiet 1 "
     "--mca mpi_yield_when_idle 1 --mca odls_base_sigkill_timeout 0"
 ).split()
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import meshes
 import pytest
-from harness import BUILD, WHITTLE, launcher, refusal, run, whittle
+from harness import BUILD, IS_MPICH, WHITTLE, launcher, refusal, run, whittle
 
 SUSPENDED = 75
 FOLDER = Path("saved work")
@@ -79,11 +79,16 @@ def running(words, until):
             process.terminate()
 
 
-def children(process):
+def children(pid):
     with contextlib.suppress(OSError):
-        tasks = Path(f"/proc/{process.pid}/task").iterdir()
+        tasks = Path(f"/proc/{pid}/task").iterdir()
         return [int(word) for task in tasks for word in (task / "children").read_text().split()]
     return []
+
+
+def ranks_of(pid):
+    """MPICH's launcher starts them through a proxy."""
+    return [rank for child in children(pid) for rank in ranks_of(child) or [child]]
 
 
 def journals():
@@ -124,7 +129,7 @@ def test_a_signal_saves_within_a_round(job, prefix, own_ranks, ranks_after):
 
 def test_a_signal_while_ranks_start_is_not_lost(jobs):
     with running([WHITTLE, *jobs["simplify"].command("--jobs", 2)], lambda: True) as process:
-        while not children(process):
+        while not children(process.pid):
             time.sleep(0.0005)
         process.send_signal(signal.SIGUSR1)
     assert process.returncode == SUSPENDED, process.errors
@@ -137,8 +142,9 @@ def test_one_rank_is_stopped(jobs, seed):
     with running([*launcher(choose.choice([2, 3])), WHITTLE, *job.command()], MANIFEST.exists) as process:
         time.sleep(choose.uniform(0, 0.6) * job.seconds)
         with contextlib.suppress(IndexError, ProcessLookupError):  # the run has ended
-            os.kill(choose.choice(children(process)), stop)
-    assert process.returncode in (0, SUSPENDED if stop == signal.SIGUSR1 else 128 + stop), process.errors
+            os.kill(choose.choice(ranks_of(process.pid)), stop)
+    killed = stop if IS_MPICH else 128 + stop
+    assert process.returncode in (0, SUSPENDED if stop == signal.SIGUSR1 else killed), process.errors
     job.assert_no_wrong_output()
     job.finish(choose.choice([0, 2, 3]))
 

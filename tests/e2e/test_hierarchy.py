@@ -94,7 +94,7 @@ def test_clusters_are_full_and_small_and_end_in_one_root(large):
     assert "level" in whittle("info", large[1]).stdout
 
 
-@pytest.mark.parametrize("ranks, options", [(2, ()), (3, ("--memory", "150M")), (7, ())])
+@pytest.mark.parametrize("ranks, options", [(2, ()), (3, ("--memory", "170M")), (7, ())])
 def test_the_bytes_do_not_depend_on_ranks_or_memory(large, ranks, options):
     whittle("hierarchy", large[0], "again.h5", *options, ranks=ranks)
     assert Path("again.h5").read_bytes() == large[1].read_bytes()

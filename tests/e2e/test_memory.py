@@ -288,7 +288,9 @@ def test_a_missing_scratch_folder_is_refused(inputs):
 def test_a_disk_that_fills_during_a_spill_ends_the_run_cleanly(inputs, ranks, megabytes):
     """The check at the start allows for an orderly file, and this one needs more."""
     Path("out.ply").write_text("older")
-    words = ("convert", inputs / "shuffled.ply", "out.ply", "--memory", f"{45 * max(ranks, 1)}M", "--scratch", "disk")
+    words = ("convert", inputs / "shuffled.ply", "out.ply")
+    budget = max(45 * max(ranks, 1), mebibytes_asked(refusal(*words, "--memory", "1M", ranks=ranks)))
+    words += ("--memory", f"{budget}M", "--scratch", "disk")
     script = f"mkdir disk; mount -t tmpfs -o size={megabytes + 12}m none disk"
     told = in_private_mounts(script, *launcher(ranks), WHITTLE, *words, status=1).stderr
     assert told.count("disk: cannot write a scratch file: No space left on device") == 1, told

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import meshes
 import pytest
-from harness import WHITTLE, launcher, refusal, run, whittle, with_mishap
+from harness import IS_MPICH, WHITTLE, launcher, refusal, run, whittle, with_mishap
 
 LONG_JOB = ("generate", "body", "out.ply", "--triangles", "60M")
 SCHEDULED = any(name.startswith(("SLURM_", "PBS_")) for name in os.environ)
@@ -49,6 +49,7 @@ def test_a_cgroup_quota_limits_the_ranks():
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="a network namespace needs root")
+@pytest.mark.skipif(IS_MPICH, reason="MPICH starts without a network")
 def test_the_job_is_done_even_where_mpi_cannot_start():
     assert ranks_used("1k", "--jobs", 2, prefix=("unshare", "--net")) == 1
 
