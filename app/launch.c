@@ -83,7 +83,6 @@ static void configure_open_mpi(void)
         {"PRTE_MCA_hwloc_default_binding_policy", "none"},
         {"OMPI_MCA_mpi_yield_when_idle", "1"},
         {"OMPI_MCA_orte_execute_quiet", "1"},
-        {"PRTE_MCA_prte_execute_quiet", "1"},
         {"OMPI_MCA_odls_base_sigkill_timeout", "0"}, /* ranks have tidied up before any exits */
         {"OMPI_MCA_orte_default_hostfile", "none"},
         {"OMPI_MCA_plm", "isolated"}, /* needs no ssh */

@@ -49,12 +49,13 @@ static bool runs(int process, const char *program)
     return readlink(link, target, sizeof target - 1) > 0 && strstr(target, program);
 }
 
-/* 0 if there is none. MPICH's has a proxy between itself and the ranks. */
+/* 0 if there is none. MPICH's has a proxy between itself and the ranks. Open MPI 5's does not count: it holds
+ * text back until a line ends, so a bar would never show. */
 static int relaying_launcher(void)
 {
     const int parent = getppid(),
               process = runs(parent, "/hydra_pmi_proxy") ? machine_parent_of(parent) : parent;
-    return runs(process, "/orterun") || runs(process, "/prte") || runs(process, "/mpiexec") ? process : 0;
+    return runs(process, "/orterun") || runs(process, "/mpiexec") ? process : 0;
 }
 
 void meter_open(meter *meter)

@@ -12,12 +12,14 @@ BUILD = WHITTLE.parent
 HAS_VIEWER = (BUILD / "viewer/index.html").exists()
 COMMANDS = re.findall(r"^COMMAND\((\w+)\)", (ROOT / "app/commands.inc").read_text(), re.MULTILINE)
 MPIRUN = [os.environ.get("WHITTLE_MPIEXEC", "mpirun")]
-IS_MPICH = b"HYDRA" in subprocess.run([*MPIRUN, "--version"], capture_output=True).stdout
+MPI_VERSION = subprocess.run([*MPIRUN, "--version"], capture_output=True, text=True).stdout
+IS_MPICH, IS_OPEN_MPI_5 = "HYDRA" in MPI_VERSION, ") 5." in MPI_VERSION
+BANNER = re.compile(r"^-+\nprterun detected .*?^-+\n", re.MULTILINE | re.DOTALL)  # Open MPI 5 has no quiet mode
 MPIRUN += (
     "-genv MPIR_CVAR_ENABLE_HEAVY_YIELD 1"
     if IS_MPICH
     else "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
-    "--mca orte_execute_quiet 1 --mca prte_execute_quiet 1 "
+    "--mca orte_execute_quiet 1 "
     "--mca mpi_yield_when_idle 1 --mca odls_base_sigkill_timeout 0"
 ).split()
 
@@ -53,7 +55,7 @@ def run(words, status=0, env=None, timeout=120, **options):
     told = f"{' '.join(words)} gave {process.returncode}:\n{stdout[-4000:]}\n{stderr[-8000:]}"
     assert status is None or process.returncode == status, told
     assert "Sanitizer" not in stderr and "runtime error:" not in stderr, told
-    return subprocess.CompletedProcess(words, process.returncode, stdout, stderr)
+    return subprocess.CompletedProcess(words, process.returncode, stdout, BANNER.sub("", stderr))
 
 
 def whittle(*words, ranks=0, **options):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import meshes
 import pytest
-from harness import IS_MPICH, WHITTLE, launcher, refusal, run, whittle, with_mishap
+from harness import IS_MPICH, IS_OPEN_MPI_5, WHITTLE, launcher, refusal, run, whittle, with_mishap
 
 LONG_JOB = ("generate", "body", "out.ply", "--triangles", "60M")
 SCHEDULED = any(name.startswith(("SLURM_", "PBS_")) for name in os.environ)
@@ -117,9 +117,18 @@ def read_until(descriptor, pattern):
     return text
 
 
+def wait_for_writing(process):
+    """Until its ranks have a file open in this folder."""
+    while process.poll() is None:
+        family = run(["pgrep", "--full", "--", " ".join(LONG_JOB)], status=None).stdout.split()
+        if run(["find", *(f"/proc/{pid}/fd" for pid in family), "-lname", f"{Path.cwd()}/*"], status=None).stdout:
+            return
+
+
 BAR = r"\rgenerate +\[#*-+\] +\d+%, [^\r]* s left"
 
 
+@pytest.mark.skipif(IS_OPEN_MPI_5, reason="its launcher passes on only whole lines")
 def test_a_terminal_gets_a_bar_through_mpirun():
     screen, terminal = pty.openpty()
     with started([*launcher(2), WHITTLE, *LONG_JOB], terminal):
@@ -131,7 +140,10 @@ def test_an_interrupt_keeps_the_older_output(jobs, stop):
     Path("out.ply").write_text("older")
     screen, terminal = pty.openpty()
     with started(["env", "--default-signal", WHITTLE, *LONG_JOB, "--jobs", jobs], terminal) as process:
-        read_until(screen, BAR)
+        if jobs > 1 and IS_OPEN_MPI_5:
+            wait_for_writing(process)
+        else:
+            read_until(screen, BAR)
         process.send_signal(stop)
         read_until(screen, "whittle: cancelled")
         assert process.wait(30) == -stop
