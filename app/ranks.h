@@ -10,10 +10,6 @@
  * From here on, the standard output of every rank but 0 leads nowhere. */
 const void *ranks_join(int *rank);
 
-/* Exits if a launcher started several processes that are not one MPI world. Each says so, since none can know
- * of the others. */
-void ranks_refuse_copies(void);
-
 /* Collective. Ends MPI early, for a command whose rank 0 goes on alone. */
 void ranks_leave(void);
 

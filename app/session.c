@@ -5,6 +5,7 @@
 #include "app/ranks.h"
 #include "app/report.h"
 #include "app/shrinking.h"
+#include "app/unjoined.h"
 #include "app/values.h"
 #include <signal.h>
 #include <stdarg.h>
@@ -81,7 +82,7 @@ void session_parse(session *session, void *arguments)
 {
     session->plan.operation = session->command->operation;
     options_parse(session, arguments);
-    ranks_refuse_copies();
+    refuse_unjoined_processes(session->job.communicator);
     handle_stop_signals(note_stop);
     mask_signal(SIG_UNBLOCK, SIGTERM);
     handle_suspend_signal(session);

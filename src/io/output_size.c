@@ -16,7 +16,7 @@ double ply_size(const layout *layout, double vertices, double triangles)
 {
     const double colors = words_of(layout, ATTRIBUTE_COLOR), texcoords = words_of(layout, ATTRIBUTE_TEXCOORD);
     const double materials = words_of(layout, ATTRIBUTE_MATERIAL);
-    return (texcoords ? triangles / 2 : vertices) *
+    return (texcoords > 0 ? triangles / 2 : vertices) *
                (POSITION_BYTES + colors + 4 * (layout->width - colors - texcoords - materials)) +
            triangles * (1 + INDEX_BYTES + 12 * texcoords + 4 * materials);
 }

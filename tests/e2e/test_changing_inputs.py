@@ -23,7 +23,8 @@ def assert_noticed(mishap, path, *words, ranks=0):
 @pytest.mark.parametrize("mishap, ranks", [("rewrite", 0), ("truncate", 2)])
 @pytest.mark.parametrize(
     "source, changed",
-    [*((f"in.{kind}",) * 2 for kind in ("ply", "obj", "stl", "glb", "h5")), ("in.gltf", "in.bin"), ("in.xdmf", "in.h5")],
+    [(f"in.{kind}",) * 2 for kind in ("ply", "obj", "stl", "glb", "h5")]
+    + [("in.gltf", "in.bin"), ("in.xdmf", "in.h5")],
 )
 def test_a_mesh_or_its_data(source, changed, mishap, ranks):
     whittle("generate", "body", source, "--triangles", "50k")
@@ -32,7 +33,11 @@ def test_a_mesh_or_its_data(source, changed, mishap, ranks):
 
 @pytest.mark.parametrize(
     "mishap, changed, command, output",
-    [("rewrite", "in.mtl", "convert", "out.glb"), ("late", "in.png", "convert", "out.glb"), ("late", "in.png", "hierarchy", "out.h5")],
+    [
+        ("rewrite", "in.mtl", "convert", "out.glb"),
+        ("late", "in.png", "convert", "out.glb"),
+        ("late", "in.png", "hierarchy", "out.h5"),
+    ],
 )
 def test_a_material_or_a_texture(mishap, changed, command, output):
     Path("in.obj").write_text(TEXTURED)

@@ -42,7 +42,7 @@ def source(own_folder):
 )
 def test_each_host_locks_writes_its_own_bytes_and_syncs(command):
     ranges = []
-    for rank, calls in enumerate(traced(command, on_own_host=True)):
+    for calls in traced(command, on_own_host=True):
         writes = re.findall(rf"^pwrite64\(\d+{TEMPORARY}, \S+, (\d+), (\d+)\)", "\n".join(calls), re.MULTILINE)
         assert writes
         for name in {name for name, _, _ in writes}:
@@ -50,9 +50,9 @@ def test_each_host_locks_writes_its_own_bytes_and_syncs(command):
             written = places(calls, "pwrite64" + file)
             assert places(calls, rf"fcntl{file}, F_OFD_SETLK, .*l_len=1\}}\) = 0")[0] < written[0]
             assert written[-1] < places(calls, "fsync" + file)[-1]
-        ranges += [(name, int(offset), int(size), rank) for name, size, offset in writes]
+        ranges += [(name, int(offset), int(size)) for name, size, offset in writes]
     ranges.sort()
-    for (name, offset, size, _), (next_name, next_offset, _, _) in zip(ranges, ranges[1:]):
+    for (name, offset, size), (next_name, next_offset, _) in zip(ranges, ranges[1:]):
         assert name != next_name or offset + size <= next_offset
 
 

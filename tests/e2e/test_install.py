@@ -58,7 +58,8 @@ def test_the_manual_and_scripts_are_installed(prefix):
 def test_one_target_builds_all_that_is_installed():
     """`./dev build` builds that target, and the viewer."""
     installed = re.findall(rf'"{BUILD}/([^"]+)"', (BUILD / "cmake_install.cmake").read_text())
-    made = set(re.findall(r"^(\S+): (?!RERUN)", run(["ninja", "-C", BUILD, "-t", "targets", "all"]).stdout, re.MULTILINE))
+    targets = run(["ninja", "-C", BUILD, "-t", "targets", "all"]).stdout
+    made = set(re.findall(r"^(\S+): (?!RERUN)", targets, re.MULTILINE))
     commands = run(["ninja", "-C", BUILD, "-t", "commands", "whittle_installed"]).stdout
     needed = [name for name in installed if name in made and not name.startswith("viewer/")]
     assert "libwhittle_cut.so" in needed and [name for name in needed if name not in commands] == []
@@ -67,7 +68,7 @@ def test_one_target_builds_all_that_is_installed():
 @needs_debian
 def test_cmake_looks_for_every_library_header():
     sources = [path for folder in ("src", "app", "pipeline", "hierarchy") for path in (ROOT / folder).rglob("*.[ch]*")]
-    included = {name for path in sources for name in re.findall(r"^#include <(\w+)[./]", path.read_text(), re.MULTILINE)}
+    included = set(re.findall(r"^#include <(\w+)[./]", "".join(path.read_text() for path in sources), re.MULTILINE))
     system = run(["dpkg-query", "--listfiles", "libc6-dev", "linux-libc-dev"]).stdout
     foreign = {name for name in included if not re.search(rf"/{name}(\.h)?$", system, re.MULTILINE)}
     compilers = {"stdbool", "stddef", "stdarg", "stdatomic", "float", "immintrin", "sanitizer", "whittle"}

@@ -327,7 +327,7 @@ static const call calls[] = {
     {"cut", cut_files, "lod.h5", .output = "out.ply"},
     {"arrays", simplify_mesh, "arrays", .options.target_ratio = 0.3},
     {"chain", simplify_chain, "in.ply", "level1.ply", .options.target_ratio = 0.3},
-    {"simplify", simplify_files, "in.ply", "out.ply", {.max_error = {0.01}, .join = {1e-3}}, true},
+    {"simplify", simplify_files, "in.ply", "out.ply", {.max_error.value = 0.01, .join.value = 1e-3}, true},
     {"rounds", simplify_files, "large.ply", "out.ply", .options.target_ratio = 0.001},
     {"rounds", simplify_files, "large.ply", "out.ply", .options.target_ratio = 0.99},
 };
