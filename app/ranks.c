@@ -15,7 +15,8 @@ static bool joined;
 /* Open MPI's mpirun and srun --mpi=pmix set the first; MPICH's and Intel's launchers, the second. */
 static bool launched(void)
 {
-    return getenv("PMIX_RANK") || getenv("PMI_RANK") || getenv("OMPI_COMM_WORLD_RANK");
+    return !getenv(ALONE_VARIABLE) &&
+           (getenv("PMIX_RANK") || getenv("PMI_RANK") || getenv("OMPI_COMM_WORLD_RANK"));
 }
 
 static bool all_on_this_machine(void)

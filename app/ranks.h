@@ -3,6 +3,9 @@
 #pragma once
 #include <stdbool.h>
 
+/* If set, the process has a job of its own, whatever started it. */
+#define ALONE_VARIABLE "WHITTLE_ALONE"
+
 /* Returns the communicator for whittle_job, or NULL without a launcher. MPI ends when the program exits.
  * From here on, the standard output of every rank but 0 leads nowhere. */
 const void *ranks_join(int *rank);

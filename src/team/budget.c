@@ -10,7 +10,17 @@
 /* Of the free memory; the rest is for the launcher, the kernel's buffers and the page cache. */
 static const double DEFAULT_SHARE = 0.75;
 
-enum { WORKING_BYTES = 10 << 20 }; /* of the arena, on one cluster */
+enum {
+    WORKING_BYTES = 10 << 20, /* of the arena, on one cluster */
+    START_STEP = 4 << 20      /* a rank's size at the start varies from run to run, by less than this */
+};
+
+/* What starting MPI adds to that size; rounded up from Open MPI 4 and 5, and from MPICH 5. */
+#ifdef OPEN_MPI
+enum { MPI_START_BYTES = 12 << 20 };
+#else
+enum { MPI_START_BYTES = 20 << 20 };
+#endif
 
 /* Collective. */
 static int ranks_on_this_host(team *team)
@@ -72,13 +82,31 @@ void budget_open(team *team)
     const size_t asked = team->job.memory / (uint64_t)team->size;
     team->budget_is_given = team->job.memory && asked <= allowed;
     depot->ranks = team->size;
-    uint64_t most[] = {depot->foreign, UINT64_MAX - (team->budget_is_given ? asked : allowed)};
-    team_max(team, most, 2);
-    team->start_bytes = most[0];
-    team->share_bytes = UINT64_MAX - most[1];
-    depot->limit = team->budget_is_given ? asked : allowed;
+    depot->limit = team->even_limit = team->budget_is_given ? asked : allowed;
+    team->start_bytes = depot->foreign;
+    team_max(team, &team->start_bytes, 1);
+    /* Every rank is taken to start as large as the largest. Free memory comes on top of what a rank holds, so
+     * a caller's arrays on one rank must not count against the others. */
+    uint64_t least =
+        UINT64_MAX - (team->budget_is_given ? asked : allowed - depot->foreign + team->start_bytes);
+    team_max(team, &least, 1);
+    team->share_bytes = UINT64_MAX - least;
     choose_folder(team);
     team_agree(team);
+}
+
+void budget_plan(team *team, struct team *planned)
+{
+    planned->start_bytes =
+        team->start_bytes + (planned->size > 1 && !team->job.communicator ? MPI_START_BYTES : 0);
+    /* The planned ranks would take their start from the memory that is free now. */
+    double most = -((double)machine_free_memory() + (double)team->start_bytes * team->host_ranks);
+    team_max_real(team, &most, 1);
+    const double each = -most / planned->host_ranks, start = (double)planned->start_bytes;
+    planned->budget_is_given = planned->job.memory > 0;
+    planned->share_bytes = planned->budget_is_given
+                               ? planned->job.memory / (uint64_t)planned->size
+                               : (uint64_t)fmin(each, start + DEFAULT_SHARE * (each - start));
 }
 
 /* The constants here and below are rounded up from measured runs. */
@@ -87,11 +115,14 @@ static double lone_pass_bytes(lone_pass pass, mesh_size size)
     const double start = fmin(size.triangles, pass.most_triangles);
     const double target = fmax(pass.target, pass.ratio * size.triangles);
     const double attributes = 6 * (size.vertex_bytes - sizeof(float[3]));
+    /* Seams outlast the surface between them, until nearly every corner has a vertex of its own. */
+    const double seams = size.has_seams ? start * (240 + attributes) : 0;
     if (target > pass.most_triangles)
         return 0;
     /* Without a target it may end anywhere. Fitting the result takes more for each triangle than collapsing.
      */
-    return fmax(start * (270 + attributes), (target > 0 ? fmin(target, start) : start) * (500 + attributes));
+    return seams +
+           fmax(start * (270 + attributes), (target > 0 ? fmin(target, start) : start) * (500 + attributes));
 }
 
 /* What rank 0 needs beyond any other. While it works alone, its blocks give way. */
@@ -102,9 +133,8 @@ static double lone_extra(lone_pass pass, mesh_size size)
 
 whittle_estimate budget_estimate(const team *team, mesh_size size)
 {
-    const double step = 4 << 20, triangles = size.triangles;
-    const double start =
-        step * ceil((double)team->start_bytes / step); /* it varies a little from run to run */
+    const double triangles = size.triangles;
+    const double start = START_STEP * ceil((double)team->start_bytes / START_STEP);
     const double attributes = fmin(triangles, 1 << 16) * 4 * (size.vertex_bytes - sizeof(float[3]));
     const double replicated = triangles / 128; /* the partition, and the order of the pieces */
     const double per_rank =
@@ -125,13 +155,23 @@ whittle_estimate budget_estimate(const team *team, mesh_size size)
                               .most_scratch = (uint64_t)fmax(0, scattered - held)};
 }
 
+uint64_t budget_on_first_host(const team *team, mesh_size size)
+{
+    const double extra = lone_extra(team->lone_pass, size);
+    const double even = ((double)budget_estimate(team, size).least_memory - extra) / team->size;
+    return (uint64_t)(even * team->host_ranks + extra);
+}
+
 /* Where an equal share would not hold rank 0's lone pass, the others give up a little each. */
 static void share_out(team *team, const whittle_estimate *estimate, mesh_size size)
 {
     const uint64_t ranks = (uint64_t)team->size, extra = (uint64_t)lone_extra(team->lone_pass, size);
     const uint64_t first = (estimate->least_memory - extra) / ranks + extra;
-    if (ranks > 1 && first > team->share_bytes)
-        team->depot.limit = team->rank == 0 ? first : (estimate->budget - first) / (ranks - 1);
+    if (ranks == 1 || first <= team->share_bytes)
+        return;
+    const uint64_t lacking = first - team->share_bytes;
+    team->depot.limit =
+        team->rank == 0 ? team->even_limit + lacking : team->even_limit - lacking / (ranks - 1);
 }
 
 static unsigned long long mebibytes(uint64_t bytes)
@@ -139,7 +179,7 @@ static unsigned long long mebibytes(uint64_t bytes)
     return (bytes + (1 << 20) - 1) >> 20;
 }
 
-static void check_disk(team *team, const char *path, const whittle_estimate *estimate)
+void budget_check_disk(team *team, const char *path, const whittle_estimate *estimate)
 {
     const uint64_t ranks = (uint64_t)team->size, here = (uint64_t)team->host_ranks;
     const uint64_t needed = estimate->scratch / ranks * here;
@@ -163,17 +203,26 @@ static void check_disk(team *team, const char *path, const whittle_estimate *est
             path, mebibytes(needed), folder, mebibytes(machine_disk(folder).free_bytes));
 }
 
+bool budget_check_memory(team *team, const char *path, const whittle_estimate *estimate)
+{
+    if (estimate->budget >= estimate->least_memory)
+        return true;
+    fail(&team->fault, WHITTLE_NO_MEMORY, "%s: %s %lluM, but on %d rank%s it needs at least %lluM", path,
+         team->budget_is_given ? "--memory is" : "the memory that is free allows",
+         mebibytes(estimate->budget), team->size, team->size == 1 ? "" : "s",
+         mebibytes(estimate->least_memory + START_STEP * (uint64_t)team->size));
+    return false;
+}
+
 bool budget_admit(team *team, const char *path, mesh_size size)
 {
+    if (team_failed(team))
+        return false;
     const whittle_estimate estimate = budget_estimate(team, size);
-    if (estimate.budget < estimate.least_memory)
-        fail(&team->fault, WHITTLE_NO_MEMORY, "%s: %s %lluM, but on %d rank%s it needs at least %lluM", path,
-             team->budget_is_given ? "--memory is" : "the memory that is free allows",
-             mebibytes(estimate.budget), team->size, team->size == 1 ? "" : "s",
-             mebibytes(estimate.least_memory) + 4 * (unsigned)team->size); /* the start varies a little */
-    else
+    if (budget_check_memory(team, path, &estimate))
         share_out(team, &estimate, size);
-    check_disk(team, path, &estimate);
+    budget_check_disk(team, path, &estimate);
     team->depot.strict = team->budget_is_given; /* sooner, it would fail without knowing the size needed */
-    return !team_failed(team);
+    team->was_refused = team_failed(team);
+    return !team->was_refused;
 }

@@ -11,8 +11,15 @@ WHITTLE = Path(os.environ.get("WHITTLE", ROOT / "build/whittle")).resolve()
 BUILD = WHITTLE.parent
 HAS_VIEWER = (BUILD / "viewer/index.html").exists()
 COMMANDS = re.findall(r"^COMMAND\((\w+)\)", (ROOT / "app/commands.inc").read_text(), re.MULTILINE)
-MPIRUN = (
-    "mpirun -q --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
+MPIRUN = [os.environ.get("WHITTLE_MPIEXEC", "mpirun")]
+MPI_VERSION = subprocess.run([*MPIRUN, "--version"], capture_output=True, text=True).stdout
+IS_MPICH, IS_OPEN_MPI_5 = "HYDRA" in MPI_VERSION, ") 5." in MPI_VERSION
+BANNER = re.compile(r"^-+\nprterun detected .*?^-+\n", re.MULTILINE | re.DOTALL)  # Open MPI 5 has no quiet mode
+MPIRUN += (
+    "-genv MPIR_CVAR_ENABLE_HEAVY_YIELD 1"
+    if IS_MPICH
+    else "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
+    "--mca orte_execute_quiet 1 "
     "--mca mpi_yield_when_idle 1 --mca odls_base_sigkill_timeout 0"
 ).split()
 
@@ -48,12 +55,17 @@ def run(words, status=0, env=None, timeout=120, **options):
     told = f"{' '.join(words)} gave {process.returncode}:\n{stdout[-4000:]}\n{stderr[-8000:]}"
     assert status is None or process.returncode == status, told
     assert "Sanitizer" not in stderr and "runtime error:" not in stderr, told
-    return subprocess.CompletedProcess(words, process.returncode, stdout, stderr)
+    return subprocess.CompletedProcess(words, process.returncode, stdout, BANNER.sub("", stderr))
 
 
 def whittle(*words, ranks=0, **options):
     """Runs the program; see `run`. The result has `stdout`, `stderr` and `returncode`."""
     return run([*launcher(ranks), WHITTLE, *words], **options)
+
+
+def with_mishap(name, path=""):
+    """Goes before the program; see tests/mpi/mishaps.c."""
+    return ["env", f"LD_PRELOAD={BUILD}/tests/libmishaps.so", f"MISHAP={name}", f"MISHAP_FILE={path}"]
 
 
 def refusal(*words, status=1, **options):

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import meshes
 import pytest
-from harness import WHITTLE, launcher, refusal, run, whittle
+from harness import IS_MPICH, IS_OPEN_MPI_5, WHITTLE, launcher, refusal, run, whittle, with_mishap
 
 LONG_JOB = ("generate", "body", "out.ply", "--triangles", "60M")
 SCHEDULED = any(name.startswith(("SLURM_", "PBS_")) for name in os.environ)
@@ -49,6 +49,7 @@ def test_a_cgroup_quota_limits_the_ranks():
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="a network namespace needs root")
+@pytest.mark.skipif(IS_MPICH, reason="MPICH starts without a network")
 def test_the_job_is_done_even_where_mpi_cannot_start():
     assert ranks_used("1k", "--jobs", 2, prefix=("unshare", "--net")) == 1
 
@@ -56,6 +57,30 @@ def test_the_job_is_done_even_where_mpi_cannot_start():
 def test_no_ranks_start_under_a_launcher_or_a_scheduler():
     assert ranks_used("1k", "--jobs", 3, prefix=launcher(1)) == 1
     assert ranks_used("1k", "--jobs", 3, env={"SLURM_JOB_ID": "1"}) == 1
+
+
+@pytest.mark.parametrize("count, cure", [("SLURM_STEP_NUM_TASKS", "--mpi=pmix"), ("PMI_SIZE", "mpiexec")])
+def test_processes_that_mpi_does_not_join_are_refused(count, cure):
+    message = refusal("generate", "body", "out.ply", "-t", "1k", env={count: "4"})
+    assert "4 processes" in message and cure in message
+    assert ranks_used("1k", env={count: "1"}) == 1
+    assert ranks_used("1k", "--jobs", 2, env={count: "4", "PMI_RANK": "1", "WHITTLE_ALONE": "1"}) == 1
+
+
+def test_a_launcher_within_a_slurm_step_is_not_refused():
+    assert ranks_used("1k", prefix=launcher(1), env={"SLURM_STEP_NUM_TASKS": "4"}) == 1
+
+
+def test_sigterm_during_metis_cancels():
+    whittle("generate", "body", "in.ply", "-t", "200k")
+    words = [*launcher(2), *with_mishap("terminate"), WHITTLE, "simplify", "in.ply", "out.ply", "-r", "1%"]
+    assert "whittle: cancelled" in run(words, status=1).stderr
+
+
+def test_the_peak_memory_is_not_the_parents():
+    ballast = b"x" * (400 << 20)
+    ranks_used("1k")
+    assert 1 << 20 < json.loads(Path("report.json").read_text())["peak_bytes"] < len(ballast) / 2
 
 
 def test_own_ranks_pass_on_messages_and_status():
@@ -92,9 +117,18 @@ def read_until(descriptor, pattern):
     return text
 
 
+def wait_for_writing(process):
+    """Until its ranks have a file open in this folder."""
+    while process.poll() is None:
+        family = run(["pgrep", "--full", "--", " ".join(LONG_JOB)], status=None).stdout.split()
+        if run(["find", *(f"/proc/{pid}/fd" for pid in family), "-lname", f"{Path.cwd()}/*"], status=None).stdout:
+            return
+
+
 BAR = r"\rgenerate +\[#*-+\] +\d+%, [^\r]* s left"
 
 
+@pytest.mark.skipif(IS_OPEN_MPI_5, reason="its launcher passes on only whole lines")
 def test_a_terminal_gets_a_bar_through_mpirun():
     screen, terminal = pty.openpty()
     with started([*launcher(2), WHITTLE, *LONG_JOB], terminal):
@@ -106,7 +140,10 @@ def test_an_interrupt_keeps_the_older_output(jobs, stop):
     Path("out.ply").write_text("older")
     screen, terminal = pty.openpty()
     with started(["env", "--default-signal", WHITTLE, *LONG_JOB, "--jobs", jobs], terminal) as process:
-        read_until(screen, BAR)
+        if jobs > 1 and IS_OPEN_MPI_5:
+            wait_for_writing(process)
+        else:
+            read_until(screen, BAR)
         process.send_signal(stop)
         read_until(screen, "whittle: cancelled")
         assert process.wait(30) == -stop

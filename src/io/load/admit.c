@@ -1,4 +1,5 @@
-#include "io/load/loader.h"
+#include "io/load/rows.h"
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -8,7 +9,8 @@ static const char *extension_of(const char *path)
     return dot ? dot : "";
 }
 
-/* The first file stands for the others of its kind, so that a job of many tiles is refused at its start. */
+/* The first file stands for the others of its kind, so that a job of many tiles is refused at its start.
+ * io_judge_again corrects the guess. */
 static double times_first_file(const whittle_files *files)
 {
     double first = 0, all = 0;
@@ -22,21 +24,77 @@ static double times_first_file(const whittle_files *files)
     return first > 1 << 20 ? all / first : 1; /* a small file's size says too little */
 }
 
+static double vertex_bytes(uint32_t words)
+{
+    return (double)(sizeof(float[3]) + words * sizeof(attribute_word));
+}
+
 bool source_admit(source *source, uint64_t vertices, uint64_t triangles)
 {
     loader *loader = source->loader;
-    mesh_size *size = &loader->size;
+    mesh_size *size = &loader->size.mesh;
     /* An attribute of faces or corners splits vertices, at worst all of them. */
     const uint32_t words = source->tables[0].layout.width + source->tables[1].layout.width +
                            source->tables[2].layout.width + source->corner_layout.width +
                            source->face_layout.width;
     size->vertices += (double)vertices;
     size->triangles += (double)triangles;
-    size->vertex_bytes =
-        fmax(size->vertex_bytes, (double)(sizeof(float[3]) + words * sizeof(attribute_word)));
-    if (loader->only_sizes)
-        return false;
+    size->vertex_bytes = fmax(size->vertex_bytes, vertex_bytes(words));
+    size->has_seams |= words > source->tables[0].layout.width ||
+                       layout_find(&source->tables[0].layout, ATTRIBUTE_TEXCOORD, NULL) ||
+                       (words && 5 * vertices > 3 * triangles); /* a surface has about half as many points */
+    if (loader->only_sizes || loader->is_admitted)
+        return loader->is_admitted;
     const double times = loader->file_count ? 1 : times_first_file(source->files);
-    return budget_admit(source->team, source->input.path,
-                        (mesh_size){times * size->vertices, times * size->triangles, size->vertex_bytes});
+    return budget_admit(
+        source->team, source->input.path,
+        (mesh_size){times * size->vertices, times * size->triangles, size->vertex_bytes, size->has_seams});
+}
+
+whittle_status admit_together(loader *loader)
+{
+    team *team = loader->team;
+    mesh_size *size = &loader->size.mesh;
+    if (!team_failed(team) &&
+        unite_layouts(loader->files, loader->file_count, &loader->layout, &team->fault) &&
+        vertex_bytes(loader->layout.width) > size->vertex_bytes) {
+        size->vertex_bytes = vertex_bytes(loader->layout.width);
+        if (!loader->only_sizes && !loader->is_admitted)
+            budget_admit(team, loader->files[0].path, *size);
+    }
+    return team_agree(team);
+}
+
+input_name io_name(const whittle_files *files)
+{
+    input_name name;
+    snprintf(name.text, sizeof name.text, files->input_count > 1 ? "%.400s and %zu more" : "%.400s",
+             files->inputs[0], files->input_count - 1);
+    return name;
+}
+
+bool io_judge_again(team *team, const whittle_files *const *meshes, size_t count)
+{
+    uint64_t was_refused = team->was_refused;
+    team_max(team, &was_refused, 1);
+    if (!was_refused || (team->fault.status != WHITTLE_NO_MEMORY && team->fault.status != WHITTLE_IO_FAILED))
+        return false;
+    team->fault = (fault){0};
+    team->was_refused = team->depot.strict = false;
+    whittle_warning_callback *const warning = team->job.warning;
+    team->job.warning = NULL; /* reading gives them */
+    mesh_size largest = {0};
+    size_t which = 0;
+    input_size size;
+    for (size_t i = 0; i < count && io_size(team, meshes[i], &size) == WHITTLE_OK; i++) {
+        if (!i ||
+            budget_estimate(team, size.mesh).least_memory > budget_estimate(team, largest).least_memory) {
+            largest = size.mesh;
+            which = i;
+        }
+    }
+    team->job.warning = warning;
+    if (!team_failed(team))
+        budget_admit(team, io_name(meshes[which]).text, largest);
+    return team_agree(team) == WHITTLE_OK;
 }

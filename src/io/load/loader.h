@@ -5,6 +5,7 @@
  * 2. answer.c:   a block's owner replies with the entries, and tells which are shared or on an open edge.
  * 3. assemble.c: each run and its answers become a piece. */
 #pragma once
+#include "io/io.h"
 #include "io/source.h"
 #include "mesh/sort.h"
 #include "team/budget.h"
@@ -58,8 +59,9 @@ typedef struct loader {
     bool keeps_order;
     strays strays;
 
-    mesh_size size; /* as the readers have told it */
+    input_size size; /* as the readers have told it */
     bool only_sizes;
+    bool is_admitted; /* as a whole, so no file needs to be */
 
     layout layout; /* the union */
     bool needs_doubles, recenter;
@@ -155,6 +157,10 @@ uint64_t number_runs(loader *loader, size_t first_given, uint64_t first_face);
  * `first` is the first entry's index in its file, or NO_ENTRY in soup. False on failure. */
 bool note_positions(loader *loader, const loaded_file *file, uint64_t first, const entries_view *entries,
                     const uint8_t *uses);
+
+/* Collective; agrees inside. Sets the layout to the union of the files', which may need more memory than any
+ * of them did. */
+whittle_status admit_together(loader *loader);
 
 void answer_requests(loader *loader);
 void assemble_pieces(loader *loader, piece_set *set);
