@@ -154,12 +154,15 @@ static json_t *figures_of(const whittle_simplify_options *level, const whittle_s
 static void tell_level(session *session, const whittle_simplify_options *level,
                        const whittle_simplify_report *report)
 {
-    if (report->dropped_components)
-        session_say(session, "Dropped %s small components to reach the target",
+    if (report->closed_holes || report->cut_handles || report->dropped_components)
+        session_say(session, "Small features that gave way: %s holes, %s handles, %s components",
+                    show_count(report->closed_holes).text, show_count(report->cut_handles).text,
                     show_count(report->dropped_components).text);
     if (report->lost_texture_islands)
         session_say(session, "%s small texture islands gave way",
                     show_count(report->lost_texture_islands).text);
+    session_say(session, "Sampled distance from the input: mean %.3g, largest %.3g",
+                report->sampled_mean_distance, report->sampled_max_distance);
     if (level->max_error.value > 0)
         session_say(session, "The result is within %.6g of the input", report->error_bound);
     if (report->obstacle && session->rank == 0) {

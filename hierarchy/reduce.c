@@ -10,12 +10,18 @@
  */
 enum { FIRST_BRISK_LEVEL = 1, FIRST_FITTED_LEVEL = 4, FIRST_CAREFUL_LEVEL = 5 };
 
-/* Half, as whole clusters. */
-static uint32_t choose_target(const mesh *group, uint32_t cluster_triangles)
+static uint32_t count_locked(const mesh *group)
 {
     uint32_t locked = 0;
     for (local_index v = 0; v < group->vertex_count; v++)
         locked += (group->vertices[v].tag & VERTEX_LOCKED) != 0;
+    return locked;
+}
+
+/* Half, as whole clusters. */
+static uint32_t choose_target(const mesh *group, uint32_t cluster_triangles)
+{
+    const uint32_t locked = count_locked(group);
     const double half = group->face_count / 2.0, least = FACES_PER_LOCKED_VERTEX * locked;
     const double whole =
         cluster_triangles * fmax(floor(half / cluster_triangles + 0.5), ceil(least / cluster_triangles));
@@ -31,6 +37,7 @@ static bool halve(const mesh *group, uint32_t target, uint32_t level, arena *are
                                                : QEM_DRAFT;
     kernel.target_faces = target;
     kernel.slack = QEM_SLACK;
+    kernel.must_reach_target = !count_locked(group); /* no other grouping could help */
     kernel.grid = 1;
     kernel.tally = &tally;
     mesh *half = &reduced->mesh;

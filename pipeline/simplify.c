@@ -1,5 +1,6 @@
 #include "io/arrays.h"
 #include "pipeline/lone_pass.h"
+#include "pipeline/measure/sampled_error.h"
 #include "pipeline/simplify_dump.h"
 #include "pipeline/simplify_pieces.h"
 #include <limits.h>
@@ -92,19 +93,35 @@ static void write_level(const chain *chain, size_t number, piece_set *mesh, cons
     pieces_close(&copy);
 }
 
+static whittle_status report_error(const surface_sample *sample, piece_set *result,
+                                   whittle_simplify_report *report)
+{
+    sampled_error error;
+    progress_stage(result->team, "measure", result->team->progress.to);
+    const whittle_status status = measure_sampled_error(sample, result, &error);
+    report->sampled_mean_distance = error.mean;
+    report->sampled_max_distance = error.largest;
+    return status;
+}
+
 static void make_levels(const chain *chain, piece_set *mesh, const extras *extras)
 {
     whittle_simplify_report *reports = chain->reports;
     const uint64_t input_triangles = mesh->triangles;
     double left = 1 - READING;
+    surface_sample sample;
+    sample_surface(mesh, &sample);
     for (size_t i = 0; i < chain->count && !team_failed(chain->team); i++) {
         const double after = i + 1 < chain->count ? left / 3 : 0;
         reports[i].input_triangles = input_triangles;
+        reports[i].closed_holes = i ? reports[i - 1].closed_holes : 0;
+        reports[i].cut_handles = i ? reports[i - 1].cut_handles : 0;
         reports[i].dropped_components = i ? reports[i - 1].dropped_components : 0;
         reports[i].lost_texture_islands = i ? reports[i - 1].lost_texture_islands : 0;
         reports[i].joins = i ? reports[i - 1].joins : 0;
         if (simplify_pieces(mesh, &chain->levels[i].goal, 1 - after - 0.03 * left, chain->saved, chain->count,
-                            &reports[i]) == WHITTLE_OK) {
+                            &reports[i]) == WHITTLE_OK &&
+            report_error(&sample, mesh, &reports[i]) == WHITTLE_OK) {
             progress_stage(chain->team, "write", 1 - after);
             write_level(chain, i, mesh, extras);
         }
@@ -163,7 +180,10 @@ whittle_status whittle_simplify_mesh(const whittle_job *job, const whittle_mesh 
         files_or_arrays_read(&team, &(whittle_files){0}, block, &mesh, &extras) == WHITTLE_OK &&
         simplify_goal_of(&goal, options, &mesh, "the mesh") == WHITTLE_OK) {
         figures.input_triangles = mesh.triangles;
-        if (simplify_pieces(&mesh, &goal, 0.97, &(saved_level){0}, 1, &figures) == WHITTLE_OK) {
+        surface_sample sample;
+        if (sample_surface(&mesh, &sample) == WHITTLE_OK &&
+            simplify_pieces(&mesh, &goal, 0.97, &(saved_level){0}, 1, &figures) == WHITTLE_OK &&
+            report_error(&sample, &mesh, &figures) == WHITTLE_OK) {
             progress_stage(&team, "write", 1);
             arrays_write(&team, block, &mesh, &made);
         }

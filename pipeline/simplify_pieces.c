@@ -277,7 +277,9 @@ static void advance(run *run)
     if ((!joining && run->report->rounds == round) || team_agree(run->team) != WHITTLE_OK)
         return;
     team_sum(run->team, (uint64_t *)&run->tally, QEM_TALLY_COUNTS);
-    run->report->closed_holes += run->tally.holes;
+    /* Cutting a handle at a border opens a hole, so a step can gain some. */
+    run->report->closed_holes =
+        (uint64_t)fmax(0, (double)(int64_t)(run->report->closed_holes + run->tally.holes));
     run->report->cut_handles += run->tally.handles;
     run->report->dropped_components += run->tally.components;
     run->report->lost_texture_islands += run->tally.texture_islands;

@@ -25,6 +25,8 @@ typedef struct walk {
     penalties *penalties;
     blocked_edge *blocked; /* may be NULL */
     uint32_t most_blocked;
+    bool forced; /* see `must_reach_target` */
+    arena *scratch;
 } walk;
 
 typedef struct walk_counts {

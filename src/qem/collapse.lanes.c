@@ -2,6 +2,7 @@
 #include "qem/displacement.h"
 #include "qem/fan_lanes.h"
 #include "qem/folds.h"
+#include "qem/junctions.h"
 #include "qem/repaint.h"
 #include "qem/topology.h"
 
@@ -20,12 +21,6 @@ LANES_INLINE int_lanes names_in_common(int_lanes a, int_lanes b)
            (a == LANES_SHUFFLE(c, c, 1, 2, 3, 0, 5, 6, 7, 4)) |
            (a == LANES_SHUFFLE(c, c, 2, 3, 0, 1, 6, 7, 4, 5)) |
            (a == LANES_SHUFFLE(c, c, 3, 0, 1, 2, 7, 4, 5, 6));
-}
-
-LANES_INLINE int_lanes holding(fan_lanes faces, uint32_t name)
-{
-    return faces.live &
-           (((int_lanes)faces.next.w == (int32_t)name) | ((int_lanes)faces.previous.w == (int32_t)name));
 }
 
 LANES_INLINE survey survey_fans(const patch *patch, edge edge, quad place, uint32_t size_a, uint32_t size_b)
@@ -93,7 +88,9 @@ typedef struct option {
 typedef struct attempt {
     edge edge;
     link_result link;
-    cost_level emphasis; /* what the user's emphasis adds to a cost's level */
+    const junction_plan *junction; /* NULL where the link condition holds */
+    const uint32_t *spoke_faces;   /* set with it */
+    cost_level emphasis;           /* what the user's emphasis adds to a cost's level */
     cost_level ceiling;
 } attempt;
 
@@ -114,11 +111,15 @@ static float flip_cost(const patch *patch, edge edge)
 }
 
 /* Adds what the quadrics do not see. A gentle fan is a height field, where they see all. */
-LANES_INLINE void measure(patch *patch, edge edge, option *option, bool doubtful, const walk *walk)
+LANES_INLINE void measure(patch *patch, const attempt *attempt, option *option, bool doubtful,
+                          const walk *walk)
 {
+    const edge edge = attempt->edge;
     const bool sharp = (point_name(patch, edge.a) | point_name(patch, edge.b)) & NAME_SHARP;
     option->is_measured = true;
-    const float folding = doubtful ? folding_cost(patch, edge, option->place) : 0;
+    const float folding = (doubtful || attempt->junction) && !walk->forced
+                              ? LANES_NAME(folding_cost)(patch, edge, option->place)
+                              : 0;
     option->cost += walk->guard && folding > guard_folding_limit(walk->guard) ? INFINITY : folding;
     /* The guard does its own measuring. */
     if ((sharp || (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN) && !walk->guard &&
@@ -148,6 +149,8 @@ LANES_INLINE bool commit(patch *patch, const attempt *attempt, option *option, c
         log_collapse(walk->log, patch, edge, option->place);
     if (option->radius > 0)
         raise_radius(patch, edge.a, option->radius);
+    if (attempt->junction)
+        remove_repeated_faces(patch, edge, attempt->junction, attempt->spoke_faces);
     merge(patch, edge, option->place);
     patch->face_count -= attempt->link.removed_faces;
     patch->tally.holes += attempt->link.closed_holes;
@@ -178,7 +181,7 @@ static cost_level try_alternatives(patch *patch, const attempt *attempt, option 
         if (level > attempt->ceiling)
             return level;
         if (!cheapest->is_measured)
-            measure(patch, attempt->edge, cheapest,
+            measure(patch, attempt, cheapest,
                     lanes_bits(survey_edge(patch, attempt->edge, cheapest->place).doubtful), walk);
         else if (commit(patch, attempt, cheapest, walk))
             return LEVEL_COLLAPSED;
@@ -191,7 +194,7 @@ LANES_INLINE cost_level try_places(patch *patch, const attempt *attempt, quad pl
                                    const walk *walk)
 {
     option best = {place, .cost = place[3]};
-    measure(patch, attempt->edge, &best, doubtful, walk);
+    measure(patch, attempt, &best, doubtful, walk);
     const bool will_do = best.cost == place[3] || level_of_option(patch, attempt, &best) <= attempt->ceiling;
     if (will_do && commit(patch, attempt, &best, walk))
         return LEVEL_COLLAPSED;
@@ -204,7 +207,7 @@ LANES_INLINE bool is_sharp(const patch *patch, local_index point)
 }
 
 LANES_INLINE void try_candidate(patch *patch, const candidates *candidates, uint32_t chosen, const walk *walk,
-                                walk_counts *counts)
+                                walk_counts *counts, const uint32_t **spoke_faces)
 {
     edge edge = candidates->edges[chosen];
     if (patch->flags[edge.b] & POINT_LOCKED)
@@ -214,9 +217,18 @@ LANES_INLINE void try_candidate(patch *patch, const candidates *candidates, uint
     attempt attempt = {edge, .ceiling = rank > walk->ceiling ? rank : walk->ceiling};
     cost_level unpenalised = rank, level = NO_COST_LIMIT;
     const bool fits = fan_size(patch, edge.a) <= MAX_FAN && fan_size(patch, edge.b) <= MAX_FAN;
+    junction_plan junction;
     if (fits) {
         const survey found = survey_edge(patch, edge, place);
         attempt.link = link_of(patch, edge, &found);
+        if (!attempt.link.removed_faces && walk->blocked && !walk->guard) {
+            junction = plan_junction(patch, edge, walk->forced);
+            if (junction.removed_faces && !*spoke_faces)
+                *spoke_faces = patch_spoke_faces(patch, walk->scratch);
+            if (junction.removed_faces && *spoke_faces)
+                attempt.link.removed_faces = junction.removed_faces, attempt.junction = &junction,
+                attempt.spoke_faces = *spoke_faces;
+        }
         if (patch->flags[edge.a] & patch->flags[edge.b] & POINT_PENALISED) {
             const cost_level penalty = penalty_of(walk->penalties, place);
             unpenalised -= penalty == PENALTY_REFUSED ? 0 : penalty;
@@ -245,6 +257,8 @@ LANES_INLINE void try_candidate(patch *patch, const candidates *candidates, uint
 walk_counts LANES_NAME(collapse_edges)(patch *patch, const candidates *candidates, const walk *walk)
 {
     walk_counts counts = {0};
+    const arena_mark mark = arena_save(walk->scratch);
+    const uint32_t *spoke_faces = NULL; /* until a junction needs them */
     const uint32_t target = walk->options->target_faces;
     for (uint32_t i = 0; i < walk->count && i - counts.refused - counts.put_off < walk->quota &&
                          patch->face_count > target && counts.blocked < walk->most_blocked;
@@ -257,7 +271,8 @@ walk_counts LANES_NAME(collapse_edges)(patch *patch, const candidates *candidate
             estimate_exceeds(patch, edge, candidates->places[chosen], walk->most_squared))
             counts.refused++, counts.too_far++;
         else
-            try_candidate(patch, candidates, chosen, walk, &counts);
+            try_candidate(patch, candidates, chosen, walk, &counts, &spoke_faces);
     }
+    arena_restore(walk->scratch, mark);
     return counts;
 }

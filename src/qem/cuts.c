@@ -51,18 +51,22 @@ static bool has_open_edge(const one_ring *ring)
     return false;
 }
 
-/* The spokes met by turning from the edge to `from` until the edge to `until`, or one that is not regular. */
-static uint64_t sector(const patch *patch, local_index point, const one_ring *ring, local_index from,
-                       local_index until, bool forward)
+/* The spokes that `spokes` are joined to across any edges but those to the path's neighbours. */
+static uint64_t sector(const patch *patch, local_index point, uint64_t spokes, local_index next,
+                       local_index previous)
 {
-    uint64_t spokes = 0;
-    for (const neighbour *at = one_ring_find(ring, from); is_regular(at) && at->point != until;) {
-        const uint8_t face = forward ? at->leaving_spoke : at->arriving_spoke;
-        if (spokes >> face & 1)
-            break;
-        spokes |= (uint64_t)1 << face;
-        at = one_ring_find(ring,
-                           forward ? fan_of(patch, point)[face].previous : fan_of(patch, point)[face].next);
+    const spoke *fan = fan_of(patch, point);
+    for (uint64_t waiting = spokes; waiting;) {
+        const spoke face = fan[__builtin_ctzll(waiting)];
+        waiting &= waiting - 1;
+        for (int end = 0; end < 2; end++) {
+            const local_index to = end ? face.previous : face.next;
+            for (uint32_t i = 0; i < fan_size(patch, point) && to != next && to != previous; i++) {
+                const uint64_t joined = (uint64_t)(fan[i].next == to || fan[i].previous == to) << i & ~spokes;
+                spokes |= joined;
+                waiting |= joined;
+            }
+        }
     }
     return spokes;
 }
@@ -76,16 +80,17 @@ static bool find_sides(const patch *patch, cut *cut)
         const local_index previous = loop || i == 1 ? cut->points[(i + 2) % 3] : NO_INDEX;
         one_ring ring;
         one_ring_of(patch, point, &ring);
-        const neighbour *ahead = one_ring_find(&ring, next);
-        if (next != NO_INDEX && !is_regular(ahead))
+        const neighbour *ahead = one_ring_find(&ring, next), *behind = one_ring_find(&ring, previous);
+        if ((next != NO_INDEX && !is_regular(ahead)) || (previous != NO_INDEX && !is_regular(behind)))
             return false;
         cut->along[i] = ahead ? ahead->leaving_spoke : 0;
         cut->against[i] = ahead ? ahead->arriving_spoke : 0;
-        cut->moving[i] = sector(patch, point, &ring, next, previous, true) |
-                         sector(patch, point, &ring, previous, next, false);
-        const uint64_t staying = sector(patch, point, &ring, next, previous, false) |
-                                 sector(patch, point, &ring, previous, next, true);
-        if (cut->moving[i] & staying)
+        const uint64_t along =
+            (uint64_t)(ahead != NULL) << cut->along[i] | (behind ? (uint64_t)1 << behind->arriving_spoke : 0);
+        const uint64_t against = (uint64_t)(ahead != NULL) << cut->against[i] |
+                                 (behind ? (uint64_t)1 << behind->leaving_spoke : 0);
+        cut->moving[i] = sector(patch, point, along, next, previous);
+        if (cut->moving[i] & against)
             return false;
     }
     return true;
@@ -173,8 +178,8 @@ static float cap_cost(const patch *patch, const cut *cut, float *inradius)
     for (uint32_t i = 0; i < 3; i++) {
         const quad corner = patch->points[cut->points[i]];
         const spoke *fan = fan_of(patch, cut->points[i]);
-        if (is_shut(triple_cosine(normal, spoke_normal(patch, corner, fan[cut->against[i]]))) ||
-            is_shut(-triple_cosine(copied, spoke_normal(patch, at[i], fan[cut->along[i]]))))
+        if (triple_cosine(normal, spoke_normal(patch, corner, fan[cut->against[i]])) < SHUT_COSINE ||
+            -triple_cosine(copied, spoke_normal(patch, at[i], fan[cut->along[i]])) < SHUT_COSINE)
             return INFINITY;
         perimeter += sqrtf(quad_square(at[(i + 1) % 3] - at[i]));
     }

@@ -17,6 +17,12 @@ LANES_INLINE fan_lanes fan_lanes_load(const patch *patch, local_index point, uin
     return faces;
 }
 
+LANES_INLINE int_lanes holding(fan_lanes faces, uint32_t name)
+{
+    return faces.live &
+           (((int_lanes)faces.next.w == (int32_t)name) | ((int_lanes)faces.previous.w == (int32_t)name));
+}
+
 /* The direction that a move's faces should keep to. */
 typedef struct cone {
     lanes3 apex, axis, facing;
@@ -30,7 +36,7 @@ LANES_INLINE cone cone_at(const patch *patch, quad place, quad normal)
 }
 
 /* The faces that need the full test. The others have a fair shape and a normal within 60 degrees of the
- * axis, so they cannot fold against each other, nor against a neighbour unless their rim is sharp. */
+ * axis, so they cannot fold against each other, nor against a neighbour unless their rim has a sharp end. */
 LANES_INLINE int_lanes doubtful_faces(fan_lanes faces, cone cone)
 {
     const lanes3 next = lanes3_sub(faces.next.xyz, cone.apex),

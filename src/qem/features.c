@@ -25,6 +25,13 @@ static neighbour *find_or_add(one_ring *ring, local_index point)
     return at;
 }
 
+void one_ring_add(one_ring *ring, spoke face, uint32_t number)
+{
+    neighbour *to = find_or_add(ring, face.next), *from = find_or_add(ring, face.previous);
+    to->leaving++, to->leaving_spoke = (uint8_t)number;
+    from->arriving++, from->arriving_spoke = (uint8_t)number;
+}
+
 /* Each face that leaves along the edge has a third corner, and the same one comes back. */
 static bool is_doubled(const patch *patch, local_index point, const neighbour *to)
 {
@@ -49,11 +56,8 @@ void one_ring_of(const patch *patch, local_index point, one_ring *ring)
     for (uint32_t i = 0; i < fan_size(patch, point); i++) {
         const local_index next = current_point(patch, fan[i].next);
         const local_index previous = current_point(patch, fan[i].previous);
-        if (next == previous)
-            continue;
-        neighbour *to = find_or_add(ring, next), *from = find_or_add(ring, previous);
-        to->leaving++, to->leaving_spoke = (uint8_t)i;
-        from->arriving++, from->arriving_spoke = (uint8_t)i;
+        if (next != previous)
+            one_ring_add(ring, (spoke){next, previous}, i);
     }
     for (neighbour *to = ring->neighbours; to < ring->neighbours + ring->count; to++)
         to->doubled = to->leaving == to->arriving && is_doubled(patch, point, to);

@@ -31,6 +31,8 @@ local_index along_border(const patch *patch, local_index point, local_index from
 
 /* The current neighbours of an unused point with at most MAX_FAN faces. */
 void one_ring_of(const patch *patch, local_index point, one_ring *ring);
+/* Adds spoke `number`, whose corners are current and differ. */
+void one_ring_add(one_ring *ring, spoke face, uint32_t number);
 /* NULL when `point` is no neighbour. */
 const neighbour *one_ring_find(const one_ring *ring, local_index point);
 

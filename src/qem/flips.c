@@ -60,6 +60,19 @@ static bool keeps_attributes(const patch *patch, const diamond *at, float along_
     return true;
 }
 
+/* Whether a new face is no sliver, and keeps to the patch's `facing`. */
+static bool is_fair_face(const patch *patch, quad centre, spoke face)
+{
+    const triple next = triple_between(centre, patch->points[face.next]),
+                 previous = triple_between(centre, patch->points[face.previous]);
+    const triple normal = triple_cross(next, previous);
+    const float size = triple_dot(next, next) + triple_dot(previous, previous);
+    const quad along =
+        patch->facing * ((quad){normal.x, normal.y, normal.z} - patch->facing * (FACING_MARGIN * size));
+    return triple_dot(normal, normal) > 100 * THIN_FULLNESS * size * size && along[0] >= 0 && along[1] >= 0 &&
+           along[2] >= 0;
+}
+
 static bool is_sound(const patch *patch, const shadow_caster *caster, const diamond *at,
                      const triple normals[2])
 {
@@ -79,8 +92,8 @@ static bool is_sound(const patch *patch, const shadow_caster *caster, const diam
         if (apex & (flags[at->c] | flags[at->d]) & POINT_LOCKED)
             return false;
         for (int i = 0; i < 2; i++)
-            if (is_steep(triple_cosine(normals[side],
-                                       triple_of(frame_normal(&caster->frames[at->beyond[side][i]])))))
+            if (triple_cosine(normals[side], triple_of(frame_normal(&caster->frames[at->beyond[side][i]]))) <
+                STEEP_COSINE)
                 return false;
     }
     return triple_cosine(normals[0], normals[1]) > 0;

@@ -1,3 +1,4 @@
+/* Keeping faces from turning over, losing their area, or folding against each other. */
 #pragma once
 #include "qem/quadrics.h"
 
@@ -5,20 +6,23 @@
  * rounding of the cross product. */
 #define FACING_MARGIN 5e-7f
 
-/* Whether an edge whose faces' normals have this cosine is nearly shut, or steep. */
-bool is_shut(float cosine);
-bool is_steep(float cosine);
+/* Twice a face's area over its two spokes' squared lengths, all squared: 1/4 at best. Float cannot tell the
+ * direction of a face below the first. */
+#define FLAT_FULLNESS 1e-13f
+#define THIN_FULLNESS 1e-6f
 
-/* Whether a new face is no sliver, and keeps to the patch's `facing`. */
-bool is_fair_face(const patch *patch, quad centre, spoke face);
+/* Between the normals at an edge: 150 degrees, and 168. A validity check counts a fold from 170. */
+#define STEEP_COSINE (-0.87f)
+#define SHUT_COSINE (-0.978f)
+#define FOLDED_COSINE (-0.9848f)
 
 /* The full test of moving both ends of `edge` to `place`, face by face. Gives INFINITY if a face would lose
- * its area or its facing, or more edges would fold. Turning a face over or making an edge steep has a finite
- * cost, since a crumpled spot can be undone in no other way. With equal ends it tests moving one point. The
- * patch is left as it was. */
-float folding_cost(patch *patch, edge edge, quad place);
+ * its area or its facing, or more edges would be shut or folded. Turning a face over or making an edge steep
+ * has a finite cost, since a crumpled spot can be undone in no other way. With equal ends it tests moving one
+ * point. The patch is left as it was. */
+LANES_DECLARE(float, folding_cost, (patch * patch, edge edge, quad place));
 
 static inline bool moves_without_folding(patch *patch, local_index point, quad place)
 {
-    return folding_cost(patch, (edge){point, point}, place) == 0;
+    return LANES_PICK(folding_cost)(patch, (edge){point, point}, place) == 0;
 }

@@ -191,7 +191,9 @@ static pass_result collapse_in_order(kernel *kernel, walk walk, bool retry)
     uint32_t cuts = 0;
     if (kernel->last.blocked && kernel->patch.face_count > options->target_faces)
         change_topology(kernel, &walk, retry, &result, &cuts);
-    if (!arena_failed(kernel->scratch))
+    if (walk.forced)
+        validate_begin(&kernel->validator, &kernel->patch, false, kernel->scratch);
+    else if (!arena_failed(kernel->scratch))
         validate_pass(&kernel->validator, &kernel->patch, cuts);
     result.gain /= (float)before;
     return result;
@@ -234,6 +236,7 @@ static pass_result ranked_pass(kernel *kernel, bool retry)
                                                  : kernel->first_faces);
     weigh_texture(kernel, retry);
     walk walk = kernel->walk;
+    walk.forced = retry && kernel->options->must_reach_target;
     walk.quota = quota_of_pass(kernel) + (retry ? kernel->refused_edges : 0);
     const uint32_t wanted =
         retry || walk.guard ? UINT32_MAX
@@ -336,7 +339,8 @@ static bool open_kernel(kernel *kernel, mesh *cluster, const qem_options *option
                                       .places = ARENA_NEW(arena, quad, most_edges),
                                       .levels = ARENA_NEW(arena, cost_level, most_edges)};
     kernel->order = ARENA_NEW(arena, uint32_t, 2 * most_edges + cluster->vertex_count);
-    kernel->walk = (walk){.options = options, .order = kernel->order, .penalties = &kernel->penalties};
+    kernel->walk =
+        (walk){.options = options, .order = kernel->order, .penalties = &kernel->penalties, .scratch = arena};
     kernel->walk.most_blocked = cluster->face_count / 2 + MESH_SPARE;
     if (!options->keep_topology && (guarded || options->error_limit == 0))
         kernel->walk.blocked = ARENA_NEW(arena, blocked_edge, kernel->walk.most_blocked);

@@ -273,13 +273,13 @@ void patch_build_fans(patch *patch)
 
 uint32_t *patch_spoke_faces(const patch *patch, arena *arena)
 {
-    uint32_t *faces = ARENA_NEW(arena, uint32_t, 3 * (size_t)patch->face_count);
+    uint32_t *faces = ARENA_NEW(arena, uint32_t, 3 * (size_t)patch->listed_faces);
     uint32_t *cursor = ARENA_NEW(arena, uint32_t, patch->point_count);
     if (arena_failed(arena))
         return NULL;
     memcpy(cursor, patch->fan_start, patch->point_count * sizeof *cursor);
     const local_index *corner = patch->corners;
-    for (uint32_t face = 0; face < patch->face_count; face++)
+    for (uint32_t face = 0; face < patch->listed_faces; face++)
         for (int turn = 0; turn < 3; turn++)
             faces[cursor[*corner++]++] = face;
     return faces;

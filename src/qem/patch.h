@@ -145,7 +145,7 @@ static inline uint32_t turned_corner(uint32_t corner, uint32_t turn)
  * and for each face's fourth number. NULL on failure. */
 uint32_t *patch_opposite_corners(const patch *patch, arena *arena);
 
-/* For each spoke of a compact patch, the place of its face in `corners`. NULL on failure. */
+/* For each spoke, the place of its face in `corners`. NULL on failure. */
 uint32_t *patch_spoke_faces(const patch *patch, arena *arena);
 
 /* A compact patch's positions as a mesh, which borrows the corners. False when `arena` has failed. */

@@ -57,6 +57,9 @@ typedef struct qem_options {
     const attribute *importance; /* of the cluster's layout, or NULL: see whittle_simplify_options */
     bool lock_open_borders;
     bool keep_topology; /* no hole closes, no handle is cut and no component goes */
+    /* Once nothing else is left, any edge may collapse, though it fold the surface or leave it non-manifold.
+     * No crack opens. */
+    bool must_reach_target;
     /* If not 0, the cluster's `error` grows by the measured distance of the step and stays within this. A
      * distance below `error_enough` may be counted as that much, which is faster. */
     double error_limit, error_enough;

@@ -52,7 +52,6 @@ typedef struct checkpoint {
     unit_header unit;
     char *bytes;
     size_t size, capacity;
-    uint64_t counter_before;
 } checkpoint;
 
 typedef struct file_name {

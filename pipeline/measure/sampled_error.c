@@ -1,0 +1,185 @@
+#include "pipeline/measure/sampled_error.h"
+#include "measure/geometry.h"
+#include "measure/nearest.h"
+#include <stdlib.h>
+#include <string.h>
+
+/* With these, the mean is right to a few percent, and measuring takes under 5% of a run. */
+enum { LEAST_POINTS = 1 << 10, MOST_POINTS = 1 << 14, FACES_PER_POINT = 64 };
+/* A larger input is represented by the faces that were noted for partitioning, which spares a pass over it.
+ */
+enum { MOST_FACES_IN_FULL = 1 << 16 };
+
+typedef struct sampler {
+    piece_set *input;
+    double diagonal;
+    double points_per_area; /* 0 while the area is being summed */
+    uint64_t area;          /* in units that sum the same in any order */
+    surface_point *points;
+    size_t count, capacity;
+} sampler;
+
+/* Of the diagonal's square. A piece of a tangle can be far larger than that. */
+static const double AREA_UNIT = 0x1p-36, MOST_PIECE_AREA = 0x1p10;
+
+static double random_share(uint64_t seed)
+{
+    return (double)(hash_mix(seed) >> 11) * 0x1p-53;
+}
+
+static void add_point(sampler *sampler, const mesh *piece, size_t face, uint64_t order)
+{
+    double u = random_share(2 * order + 1), v = random_share(2 * order + 2);
+    if (u + v > 1)
+        u = 1 - u, v = 1 - v;
+    surface_point *point = &sampler->points[sampler->count++];
+    const double *a = corner_position(piece, face, 0), *b = corner_position(piece, face, 1),
+                 *c = corner_position(piece, face, 2);
+    for (int axis = 0; axis < 3; axis++)
+        point->position[axis] = a[axis] + u * (b[axis] - a[axis]) + v * (c[axis] - a[axis]);
+    point->order = order;
+}
+
+/* Points come at even steps of the area, from a random start. */
+static void sample_piece(sampler *sampler, const mesh *piece, uint64_t order)
+{
+    double area = 0, due = random_share(order + 1);
+    for (size_t face = 0, taken = 0; face < piece->face_count; face++) {
+        area += face_area(piece, face) / sampler->diagonal / sampler->diagonal;
+        for (; due < fmin(area, MOST_PIECE_AREA) * sampler->points_per_area &&
+               sampler->count < sampler->capacity;
+             due++)
+            add_point(sampler, piece, face, hash_mix(order) << 20 | taken++);
+    }
+    sampler->area += (uint64_t)(fmin(area, MOST_PIECE_AREA) / AREA_UNIT);
+}
+
+static void sample_pieces(sampler *sampler)
+{
+    piece_set *input = sampler->input;
+    arena *scratch = &input->team->scratch;
+    for (size_t i = 0; i < pieces_count(input) && sampler->diagonal > 0 && !arena_failed(scratch); i++) {
+        const arena_mark mark = arena_save(scratch);
+        mesh piece;
+        if (input->triangles <= MOST_FACES_IN_FULL ? pieces_read(input, i, STORE_KEEP, scratch, &piece)
+                                                   : pieces_read_sample(input, i, scratch, &piece))
+            sample_piece(sampler, &piece, pieces_order(input, i));
+        arena_restore(scratch, mark);
+    }
+}
+
+static int by_order(const void *first, const void *second)
+{
+    const surface_point *a = first, *b = second;
+    return a->order != b->order ? (a->order > b->order) - (a->order < b->order) : memcmp(a, b, sizeof *a);
+}
+
+whittle_status sample_surface(piece_set *input, surface_sample *sample)
+{
+    team *team = input->team;
+    const double wanted = fmin(fmax((double)input->triangles / FACES_PER_POINT, LEAST_POINTS), MOST_POINTS);
+    /* Each piece rounds its share up or down. */
+    sampler sampler = {input, box_diagonal(&input->bounds),
+                       .capacity = (size_t)(2 * wanted) + pieces_count(input)};
+    sampler.points = ARENA_NEW(&team->scratch, surface_point, sampler.capacity);
+    sample_pieces(&sampler);
+    team_sum(team, &sampler.area, 1);
+    if (sampler.area) {
+        sampler.points_per_area = wanted / ((double)sampler.area * AREA_UNIT);
+        sample_pieces(&sampler);
+    }
+    sample->points = team_gather(team, sampler.points, sampler.count, sizeof(surface_point), &team->scratch,
+                                 &sample->count);
+    if (sample->points)
+        qsort(sample->points, sample->count, sizeof(surface_point), by_order);
+    return team->fault.status;
+}
+
+static double squared_gap(const box *bounds, const double position[3])
+{
+    double sum = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const double below = bounds->lower[axis] - position[axis],
+                     above = position[axis] - bounds->upper[axis];
+        const double gap = below > above ? below : above;
+        sum += gap > 0 ? gap * gap : 0;
+    }
+    return sum;
+}
+
+typedef struct gauge {
+    const surface_sample *sample;
+    piece_set *result;
+    box *bounds;       /* of this rank's pieces */
+    double *distances; /* negated, since ranks can share a maximum */
+    double *reaches;   /* the same, as the first sweep left them; NULL during it */
+} gauge;
+
+/* The first sweep takes the points near a piece's box. The second takes any others that its box is nearer to
+ * than what they have found, which are few. */
+static void measure_piece(const gauge *gauge, size_t index, arena *scratch)
+{
+    const surface_sample *sample = gauge->sample;
+    mesh piece = {0};
+    if (!gauge->reaches) {
+        if (!pieces_read(gauge->result, index, STORE_KEEP, scratch, &piece))
+            return;
+        gauge->bounds[index] = mesh_bounds(&piece);
+    }
+    const box *bounds = &gauge->bounds[index];
+    const double margin = box_diagonal(bounds) / 16;
+    uint32_t *numbers = ARENA_NEW(scratch, uint32_t, sample->count);
+    surface_point *points = ARENA_NEW(scratch, surface_point, sample->count);
+    float *found = ARENA_NEW(scratch, float, sample->count);
+    size_t count = 0;
+    for (uint32_t i = 0; i < sample->count && !arena_failed(scratch); i++) {
+        const double squared = squared_gap(bounds, sample->points[i].position);
+        const bool near = squared <= margin * margin;
+        if (gauge->reaches ? !near && squared < gauge->reaches[i] * gauge->reaches[i] : near) {
+            numbers[count] = i;
+            points[count] = sample->points[i];
+            found[count++] = INFINITY;
+        }
+    }
+    nearest_index nearest;
+    if (!count || (gauge->reaches && !pieces_read(gauge->result, index, STORE_KEEP, scratch, &piece)) ||
+        !nearest_build(&nearest, &piece, scratch))
+        return;
+    nearest_lower(&nearest, points->position, sizeof *points, count, found);
+    for (size_t i = 0; i < count; i++)
+        gauge->distances[numbers[i]] = fmax(gauge->distances[numbers[i]], -found[i]);
+}
+
+static void sweep(const gauge *gauge)
+{
+    team *team = gauge->result->team;
+    for (size_t i = 0; i < pieces_count(gauge->result) && !team_failed(team); i++) {
+        const arena_mark mark = arena_save(&team->scratch);
+        measure_piece(gauge, i, &team->scratch);
+        arena_restore(&team->scratch, mark);
+    }
+    team_max_real(team, gauge->distances, gauge->sample->count);
+}
+
+whittle_status measure_sampled_error(const surface_sample *sample, piece_set *result, sampled_error *error)
+{
+    team *team = result->team;
+    const arena_mark mark = arena_save(&team->scratch);
+    gauge gauge = {sample, result, ARENA_NEW(&team->scratch, box, pieces_count(result)),
+                   ARENA_NEW(&team->scratch, double, sample->count), NULL};
+    double *reaches = ARENA_NEW(&team->scratch, double, sample->count);
+    *error = (sampled_error){0};
+    if (team_agree(team) == WHITTLE_OK && reaches) {
+        for (size_t i = 0; i < sample->count; i++)
+            gauge.distances[i] = -INFINITY;
+        sweep(&gauge);
+        gauge.reaches = memcpy(reaches, gauge.distances, sample->count * sizeof *reaches);
+        sweep(&gauge);
+        for (size_t i = 0; i < sample->count; i++) {
+            error->mean -= gauge.distances[i] / (double)sample->count;
+            error->largest = fmax(error->largest, -gauge.distances[i]);
+        }
+    }
+    arena_restore(&team->scratch, mark);
+    return team_agree(team);
+}

@@ -1,0 +1,124 @@
+#include "qem/junctions.h"
+#include "qem/features.h"
+
+/* Counts of edges. */
+typedef struct flaws {
+    int open, nonmanifold, miswound;
+} flaws;
+
+static void count_edge(flaws *flaws, const neighbour *edge, int sign)
+{
+    flaws->open += sign * (edge_faces(edge) == 1);
+    flaws->nonmanifold += sign * (edge_faces(edge) > 2);
+    flaws->miswound += sign * (edge_faces(edge) == 2 && edge->leaving != edge->arriving);
+}
+
+static void count_ring(flaws *flaws, const one_ring *ring, local_index left_out, int sign)
+{
+    for (const neighbour *to = ring->neighbours; to < ring->neighbours + ring->count; to++)
+        if (to->point != left_out)
+            count_edge(flaws, to, sign);
+}
+
+static bool is_at_junction(const one_ring *ring)
+{
+    for (uint32_t i = 0; i < ring->count; i++)
+        if (edge_sheets(&ring->neighbours[i]) > 2)
+            return true;
+    return false;
+}
+
+/* A face that stays on the edge's collapse, as its other two corners; equal ones for any other. */
+static spoke staying_face(const patch *patch, edge edge, int end, uint32_t i)
+{
+    const spoke face = fan_of(patch, end ? edge.b : edge.a)[i];
+    const local_index other = end ? edge.a : edge.b;
+    return face.next == other || face.previous == other
+               ? (spoke){0, 0}
+               : (spoke){current_point(patch, face.next), current_point(patch, face.previous)};
+}
+
+/* Face `j` of b comes to lie on face `i` of a. One goes, or both where they cancel. False if the edge that
+ * they share cannot be seen whole. */
+static bool plan_repeat(const patch *patch, spoke face, bool turned, uint32_t i, uint32_t j,
+                        junction_plan *plan, flaws *change)
+{
+    if (patch->flags[face.next] & (POINT_USED | POINT_LOCKED) || fan_size(patch, face.next) > MAX_FAN)
+        return false;
+    one_ring ring;
+    one_ring_of(patch, face.next, &ring);
+    neighbour rim = *one_ring_find(&ring, face.previous);
+    const bool both = turned && rim.leaving == rim.arriving;
+    if (!turned && rim.leaving == rim.arriving)
+        return false;
+    count_edge(change, &rim, -1);
+    rim.leaving--;
+    rim.arriving = (uint8_t)(rim.arriving - both);
+    count_edge(change, &rim, 1);
+    plan->repeated[0] |= (uint64_t)both << i;
+    plan->repeated[1] |= (uint64_t)1 << j;
+    plan->removed_faces += 1u + both;
+    return true;
+}
+
+junction_plan plan_junction(const patch *patch, edge edge, bool forced)
+{
+    const junction_plan refused = {0};
+    if ((patch->flags[edge.a] | patch->flags[edge.b]) & POINT_LOCKED ||
+        !(forced || (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_MISWOUND))
+        return refused;
+    one_ring ring_a, ring_b, merged;
+    one_ring_of(patch, edge.a, &ring_a);
+    one_ring_of(patch, edge.b, &ring_b);
+    if (!forced && !is_at_junction(&ring_a) && !is_at_junction(&ring_b))
+        return refused;
+    junction_plan plan = {(uint32_t)edge_faces(one_ring_find(&ring_a, edge.b)), {0, 0}};
+    flaws change = {0};
+    count_ring(&change, &ring_a, NO_INDEX, -1);
+    count_ring(&change, &ring_b, edge.a, -1);
+    for (uint32_t j = 0; j < fan_size(patch, edge.b); j++) {
+        const spoke face = staying_face(patch, edge, 1, j);
+        for (uint32_t i = 0;
+             face.next != face.previous && !(plan.repeated[1] >> j & 1) && i < fan_size(patch, edge.a); i++) {
+            const spoke other = staying_face(patch, edge, 0, i);
+            const bool turned = other.next == face.previous && other.previous == face.next;
+            if (!(plan.repeated[0] >> i & 1) &&
+                (turned || (other.next == face.next && other.previous == face.previous)) &&
+                !plan_repeat(patch, face, turned, i, j, &plan, &change))
+                return refused;
+        }
+    }
+    merged.count = 0;
+    for (int end = 0; end < 2; end++) {
+        for (uint32_t i = 0; i < fan_size(patch, end ? edge.b : edge.a); i++) {
+            const spoke face = staying_face(patch, edge, end, i);
+            if (face.next == face.previous || plan.repeated[end] >> i & 1)
+                continue;
+            if (merged.count + 2 > 2 * MAX_FAN)
+                return refused;
+            one_ring_add(&merged, face, 0);
+        }
+    }
+    count_ring(&change, &merged, NO_INDEX, 1);
+    return merged.count && (forced || (change.open <= 0 && change.nonmanifold <= 0 && change.miswound <= 0))
+               ? plan
+               : refused;
+}
+
+void remove_repeated_faces(patch *patch, edge edge, const junction_plan *plan, const uint32_t *spoke_faces)
+{
+    for (int end = 0; end < 2; end++) {
+        for (uint64_t left = plan->repeated[end]; left; left &= left - 1) {
+            const uint32_t face =
+                spoke_faces[patch->fan_start[end ? edge.b : edge.a] + (uint32_t)__builtin_ctzll(left)];
+            local_index *corners = patch->corners + 3 * (size_t)face;
+            for (int corner = 0; corner < 3; corner++)
+                for (uint32_t at = patch->fan_start[corners[corner]];
+                     at < patch->fan_start[corners[corner] + 1]; at++)
+                    if (spoke_faces[at] == face)
+                        patch->spokes[at].previous = patch->spokes[at].next;
+            corners[1] = corners[2] = corners[0];
+        }
+    }
+    patch->has_unused_points = true;
+}
