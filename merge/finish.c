@@ -2,13 +2,19 @@
 #include "measure/bound.h"
 #include "merge/schedule.h"
 #include "mesh/packed.h"
+#include "qem/band.h"
 #include "team/checkpoint.h"
 
-/* Of the fit. Two more would take 1% more off the mean error, for a tenth more time. */
-enum { REFINEMENTS = 2 };
+/* A refinement takes 1 to 2% off the mean error, for time that goes with the result's size. After a mild
+ * reduction a second one would be a tenth of the run. */
+static int refinements_at(double density)
+{
+    return density < FIT_LEVEL / 2 ? 1 : 2;
+}
 
-/* The dense fragments are only sampled, so they need no stitching. */
-static void fit_to_bin(mesh *cluster, store *dense, uint64_t bin, const qem_options *kernel, int refinements,
+/* Fits all of the cluster, or only its band if that is not NULL. The dense fragments are only sampled, so
+ * they need no stitching. */
+static void fit_to_bin(mesh *cluster, band *band, store *dense, uint64_t bin, const qem_options *kernel,
                        arena *scratch)
 {
     const arena_mark outer = arena_save(scratch);
@@ -19,17 +25,21 @@ static void fit_to_bin(mesh *cluster, store *dense, uint64_t bin, const qem_opti
         const void *header = store_fetch(dense, bin, tickets[i], PACKED_HEADER_SIZE, scratch);
         dense_faces += header ? packed_face_count(header) : 0;
     }
-    fit *fit = fit_begin(cluster, kernel, dense_faces, scratch);
+    const double density = (double)dense_faces / fmax(cluster->face_count, 1);
+    fit *fit = fit_begin(band ? &band->mesh : cluster, kernel, dense_faces, density, scratch);
     for (size_t i = 0; fit && i < count; i++) {
         const arena_mark mark = arena_save(scratch);
         const void *packed = store_fetch(dense, bin, tickets[i], SIZE_MAX, scratch);
         mesh fragment;
-        if (packed && mesh_unpack(&fragment, cluster->layout, packed, scratch))
+        if (packed && mesh_unpack(&fragment, cluster->layout, packed, scratch)) {
+            if (band)
+                band_filter(band, &fragment);
             fit_add(fit, &fragment, scratch);
+        }
         arena_restore(scratch, mark);
     }
     if (fit)
-        fit_finish(fit, refinements, scratch);
+        fit_finish(fit, band ? 0 : refinements_at(density), scratch);
     arena_restore(scratch, outer);
 }
 
@@ -61,9 +71,10 @@ static void reduce_and_fit(mesh *mesh, const dense_level *dense, const qem_optio
     if (!fit_is_wanted(kernel, mesh->face_count, target))
         return;
     if (dense->bins)
-        fit_to_bin(mesh, dense->bins, 0, &fitting, REFINEMENTS, scratch);
+        fit_to_bin(mesh, NULL, dense->bins, 0, &fitting, scratch);
     else
-        qem_fit(mesh, &dense->own, &fitting, REFINEMENTS, scratch);
+        qem_fit(mesh, &dense->own, &fitting,
+                refinements_at(dense->own.face_count / fmax(mesh->face_count, 1)), scratch);
 }
 
 /* Among a few dozen faces, one greedy choice can bar all the good ones after it, and double the largest
@@ -131,9 +142,25 @@ whittle_status finish_whole(const cluster_set *whole, store *dense, qem_options 
     return pieces_seal(result);
 }
 
+static void fit_cluster(mesh *cluster, store *dense, uint64_t bin, const qem_options *kernel, arena *scratch)
+{
+    fit_to_bin(cluster, NULL, dense, bin, kernel, scratch);
+    for (vertex *at = cluster->vertices; at < cluster->vertices + cluster->vertex_count; at++)
+        at->tag |= at->tag & VERTEX_LOCKED ? VERTEX_UNFITTED : 0;
+}
+
+static void fit_band(mesh *cluster, store *dense, uint64_t bin, const qem_options *kernel, arena *scratch)
+{
+    band *band = band_extract(cluster, scratch);
+    if (band)
+        fit_to_bin(cluster, band, dense, bin, kernel, scratch);
+    if (band && !arena_failed(scratch))
+        band_apply(band);
+}
+
 /* Bin n of `clusters` has the faces of cluster n / `spacing`. */
-static whittle_status fit_bins(const cluster_set *clusters, uint64_t spacing, store *dense,
-                               const qem_options *kernel, int refinements, piece_set *result)
+static whittle_status fit_bins(const cluster_set *clusters, uint64_t spacing, __typeof__(fit_band) *fit_one,
+                               store *dense, const qem_options *kernel, piece_set *result)
 {
     team *team = clusters->team;
     pieces_open(result, team, clusters->layout);
@@ -145,7 +172,7 @@ static whittle_status fit_bins(const cluster_set *clusters, uint64_t spacing, st
         mesh cluster;
         if (cluster_read(clusters->bins, bin, clusters->layout, STORE_CONSUME, &team->scratch, &cluster)) {
             if (!checkpoint_recall_cluster(team, number, &cluster, NULL, 0)) {
-                fit_to_bin(&cluster, dense, number, kernel, refinements, &team->scratch);
+                fit_one(&cluster, dense, number, kernel, &team->scratch);
                 checkpoint_keep_cluster(team, &cluster, NULL, 0);
             }
             pieces_add(result, cluster_order(number), &cluster);
@@ -159,10 +186,10 @@ static whittle_status fit_bins(const cluster_set *clusters, uint64_t spacing, st
 whittle_status fit_landed(piece_set *landed, store *dense, qem_options kernel, piece_set *result)
 {
     const cluster_set clusters = {.team = landed->team, .layout = &landed->layout, .bins = landed->meshes};
-    return fit_bins(&clusters, cluster_order(1), dense, &kernel, 0, result);
+    return fit_bins(&clusters, cluster_order(1), fit_cluster, dense, &kernel, result);
 }
 
-whittle_status fit_regrouped(const cluster_set *clusters, store *dense, qem_options kernel, piece_set *result)
+whittle_status fit_borders(const cluster_set *clusters, store *dense, qem_options kernel, piece_set *result)
 {
-    return fit_bins(clusters, 1, dense, &kernel, REFINEMENTS - 1, result);
+    return fit_bins(clusters, 1, fit_band, dense, &kernel, result);
 }

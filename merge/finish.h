@@ -18,5 +18,4 @@ whittle_status finish_whole(const cluster_set *whole, store *dense, qem_options 
  * that met the target, and the second new ones, so that it can move the points that the first had locked.
  * `dense` has the same bins as those clusters. */
 whittle_status fit_landed(piece_set *landed, store *dense, qem_options kernel, piece_set *result);
-whittle_status fit_regrouped(const cluster_set *clusters, store *dense, qem_options kernel,
-                             piece_set *result);
+whittle_status fit_borders(const cluster_set *clusters, store *dense, qem_options kernel, piece_set *result);

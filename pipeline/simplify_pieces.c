@@ -160,7 +160,7 @@ static void fit_pieces(run *run, const partition *landing_plan)
                                   run->mesh->triangles};
     dense = scatter_dense(run, &plan);
     if (dense) {
-        fit_regrouped(&clusters, dense, kernel, &next);
+        fit_borders(&clusters, dense, kernel, &next);
         replace_mesh(run, &next);
     }
     store_destroy(dense);

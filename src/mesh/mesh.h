@@ -20,7 +20,9 @@ typedef uint64_t global_id;   /* over all ranks */
  * point. They rise with the distance, and 0 is none. */
 enum { VERTEX_RADIUS_SHIFT = 54 };
 #define VERTEX_RADIUS ((uint64_t)0xff << VERTEX_RADIUS_SHIFT)
-#define VERTEX_ID_MASK (((uint64_t)1 << VERTEX_RADIUS_SHIFT) - 1)
+/* The fit found the point locked, and has yet to move it. */
+#define VERTEX_UNFITTED ((uint64_t)1 << (VERTEX_RADIUS_SHIFT - 1))
+#define VERTEX_ID_MASK (VERTEX_UNFITTED - 1)
 
 typedef struct vertex {
     double position[3];

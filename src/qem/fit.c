@@ -24,16 +24,14 @@ struct fit {
     samples samples;
 };
 
-fit *fit_begin(mesh *cluster, const qem_options *options, uint64_t dense_faces, arena *arena)
+fit *fit_begin(mesh *cluster, const qem_options *options, uint64_t dense_faces, double density, arena *arena)
 {
-    fit *fit =
-        cluster->face_count && dense_faces > cluster->face_count ? ARENA_NEW(arena, struct fit, 1) : NULL;
+    fit *fit = cluster->face_count && density > 1 ? ARENA_NEW(arena, struct fit, 1) : NULL;
     if (!fit)
         return NULL;
-    const double ratio = (double)dense_faces / cluster->face_count;
     fit->cluster = cluster;
     fit->options = options;
-    fit->samples_per_face = ratio < LEAST_SAMPLES ? 3 : fmin(1, MOST_SAMPLES / ratio);
+    fit->samples_per_face = density < LEAST_SAMPLES ? 3 : fmin(1, MOST_SAMPLES / density);
     fit->owed = fit->samples.count = 0;
     fit->capacity = (uint32_t)(fit->samples_per_face * (double)dense_faces) + 1;
     fit->kept =
@@ -149,7 +147,8 @@ void fit_finish(fit *fit, int refinements, arena *scratch)
 bool qem_fit(mesh *cluster, const mesh *dense, const qem_options *options, int refinements, arena *scratch)
 {
     const arena_mark mark = arena_save(scratch);
-    fit *fit = fit_begin(cluster, options, dense->face_count, scratch);
+    fit *fit = fit_begin(cluster, options, dense->face_count,
+                         dense->face_count / fmax(cluster->face_count, 1), scratch);
     if (fit) {
         fit_add(fit, dense, scratch);
         fit_finish(fit, refinements, scratch);

@@ -46,7 +46,9 @@ static bool has_locked_rim(const patch *patch, const spoke *faces, unsigned turn
     return false;
 }
 
-LANES_INLINE float cost_of_faces(const patch *patch, local_index point, local_index other, quad place)
+/* Clears `gentle` unless the faces come within 60 degrees of the mean normal. */
+LANES_INLINE float cost_of_faces(const patch *patch, local_index point, local_index other, quad place,
+                                 bool *gentle)
 {
     const lanes3 axis = lanes3_of(patch->quadrics[point].normal + patch->quadrics[other].normal);
     const quad facing = patch->facing;
@@ -64,9 +66,11 @@ LANES_INLINE float cost_of_faces(const patch *patch, local_index point, local_in
                                      loses_facing(facing[1], was.normal.y, is.normal.y, is.size) |
                                      loses_facing(facing[2], was.normal.z, is.normal.z, is.size);
         const lanes turn = cosines(was.normal, is.normal);
+        const int_lanes astray = stays & (cosines(is.normal, axis) < 0.5f);
+        *gentle &= !lanes_bits(astray);
         if (lanes_bits((had_area & thin) | (stays & looks_away)) ||
             has_locked_rim(patch, fan_of(patch, point) + first,
-                           lanes_bits(had_area & (turn < 0.95f) & (cosines(is.normal, axis) < 0.5f))))
+                           lanes_bits(had_area & (turn < 0.95f) & astray)))
             return INFINITY;
         costs += lanes_keep(had_area & (turn < LEAST_TURN), turning_cost(&is));
     }
@@ -110,82 +114,118 @@ static void count_hinges(const patch *patch, folds *folds)
     folds->waiting = 0;
 }
 
-/* Looks in one fan for the other faces on the hinge's edge. `alias` is the other point that is now `to`. */
-LANES_INLINE void search_fan(const patch *patch, local_index point, hinge hinge, local_index alias,
-                             folds *found)
+LANES_INLINE void add_hinge(const patch *patch, hinge hinge, bool counts, folds *found)
 {
-    const local_index *ends = &fan_of(patch, point)->next;
-    for (uint32_t first = 0, count = 2 * fan_size(patch, point); first < count && count <= 2 * MAX_FAN;
-         first += 2 * LANES) {
-        const int_lanes low = (int_lanes)lanes_load(ends + first),
-                        high = (int_lanes)lanes_load(ends + first + LANES);
-        unsigned met = lanes_bits((low == (int32_t)hinge.to) | (low == (int32_t)alias)) |
-                       lanes_bits((high == (int32_t)hinge.to) | (high == (int32_t)alias)) << LANES;
-        for (met &= count - first < 2 * LANES ? (1u << (count - first)) - 1 : ~0u; met; met &= met - 1) {
-            hinge.third = current_point(patch, ends[first + ((uint32_t)__builtin_ctz(met) ^ 1)]);
-            found->hinges[found->waiting] = hinge;
-            found->waiting +=
-                (hinge.third != hinge.apex) & (hinge.third != hinge.to) & (hinge.third != hinge.from);
-            if (found->waiting == HINGE_BATCH)
-                count_hinges(patch, found);
+    found->hinges[found->waiting] = hinge;
+    found->waiting += counts;
+    if (found->waiting == HINGE_BATCH)
+        count_hinges(patch, found);
+}
+
+/* A bit for each end of eight spokes that is one of two points; for the second ends alone if the surface is
+ * regular there, since the other face on an edge then runs the other way. */
+LANES_INLINE unsigned find_ends(const spoke *spokes, uint32_t count, local_index point, local_index alias,
+                                bool regular)
+{
+    const int_lanes low = (int_lanes)lanes_load(spokes), high = (int_lanes)lanes_load(spokes + LANES / 2);
+    const unsigned met = lanes_bits((low == (int32_t)point) | (low == (int32_t)alias)) |
+                         lanes_bits((high == (int32_t)point) | (high == (int32_t)alias)) << LANES;
+    return met & (regular ? 0xaaaau : 0xffffu) & ((1u << 2 * (count < LANES ? count : LANES)) - 1);
+}
+
+/* Adds a hinge for each other face among `spokes` that holds `hinge.to`, or `alias`, which has merged with
+ * it. */
+LANES_INLINE void search_spokes(const patch *patch, const spoke *spokes, uint32_t count, hinge hinge,
+                                local_index alias, bool regular, folds *found)
+{
+    for (uint32_t first = 0; first < count; first += LANES) {
+        for (unsigned met = find_ends(spokes + first, count - first, hinge.to, alias, regular); met;
+             met &= met - 1) {
+            hinge.third = current_point(patch, (&spokes[first].next)[__builtin_ctz(met) ^ 1]);
+            add_hinge(patch, hinge,
+                      (hinge.third != hinge.apex) & (hinge.third != hinge.to) & (hinge.third != hinge.from),
+                      found);
         }
     }
 }
 
-LANES_INLINE void count_on_edge(const patch *patch, hinge hinge, folds *found)
+LANES_INLINE bool is_regular_edge(const patch *patch, local_index from, local_index to)
 {
-    const local_index alias = patch->flags[hinge.to] & POINT_USED ? patch->partners[hinge.to] : hinge.to;
-    search_fan(patch, hinge.from, hinge, alias, found);
-    if (patch->flags[hinge.from] & POINT_USED)
-        search_fan(patch, patch->partners[hinge.from], hinge, alias, found);
+    return !(patch->flags[from] & patch->flags[to] & POINT_MISWOUND);
 }
 
-/* Each spoke, and each rim edge unless the face holds `done`, whose fan was counted already. */
-static void count_around(const patch *patch, local_index point, local_index done, folds *found)
+LANES_INLINE void search_beyond_rim(const patch *patch, hinge hinge, folds *found)
 {
-    const spoke *fan = fan_of(patch, point);
-    const local_index self = current_point(patch, point);
-    for (uint32_t i = 0; i < fan_size(patch, point); i++) {
-        const local_index next = current_point(patch, fan[i].next);
-        const local_index previous = current_point(patch, fan[i].previous);
-        if (next == previous || next == self || previous == self || next == done)
-            continue;
-        count_on_edge(patch, (hinge){self, next, previous, 0}, found);
-        if (previous != done)
-            count_on_edge(patch, (hinge){next, previous, self, 0}, found);
+    const local_index alias = patch->flags[hinge.to] & POINT_USED ? patch->partners[hinge.to] : hinge.to;
+    const bool regular = is_regular_edge(patch, hinge.from, hinge.to);
+    for (local_index point = hinge.from;; point = patch->partners[point]) {
+        if (fan_size(patch, point) <= MAX_FAN)
+            search_spokes(patch, fan_of(patch, point), fan_size(patch, point), hinge, alias, regular, found);
+        if (point != hinge.from || !(patch->flags[point] & POINT_USED))
+            return;
     }
 }
 
-static void count_folds(const patch *patch, edge edge, folds *found)
+/* Lists the faces that have three current points, by those points. */
+LANES_INLINE uint32_t list_faces(const patch *patch, local_index point, spoke *faces)
+{
+    const local_index self = current_point(patch, point);
+    uint32_t count = 0;
+    for (const spoke *at = fan_of(patch, point); at < fan_of(patch, point + 1); at++) {
+        const spoke face = faces[count] =
+            (spoke){current_point(patch, at->next), current_point(patch, at->previous)};
+        count += (face.next != face.previous) & (face.next != self) & (face.previous != self);
+    }
+    return count;
+}
+
+/* The edges of the faces around `centre`, but for those at `done`, whose fan was counted already. If the
+ * faces are known to be `gentle`, within a narrow cone, only rim edges with a sharp end can be steep. */
+static void count_around(const patch *patch, local_index centre, const spoke *faces, uint32_t count,
+                         local_index done, bool gentle, folds *found)
+{
+    for (const spoke *face = faces; face < faces + count; face++) {
+        if (face->next == done)
+            continue;
+        if (!gentle)
+            search_spokes(patch, faces, count, (hinge){centre, face->next, face->previous, 0}, face->next,
+                          !(patch->flags[face->next] & POINT_MISWOUND), found);
+        if (face->previous != done &&
+            (!gentle || (point_name(patch, face->next) | point_name(patch, face->previous)) & NAME_SHARP))
+            search_beyond_rim(patch, (hinge){face->next, face->previous, centre, 0}, found);
+    }
+}
+
+static void count_folds(const patch *patch, edge edge, bool merged, bool gentle, folds *found)
 {
     found->steep = found->shut = found->folded = 0;
     found->steep_cost = 0;
     found->waiting = 0;
-    count_around(patch, edge.a, edge.a, found);
-    if (edge.b != edge.a)
-        count_around(patch, edge.b, edge.a, found);
+    spoke faces[2 * MAX_FAN + LANES];
+    const uint32_t at_a = list_faces(patch, edge.a, faces),
+                   at_b = edge.b != edge.a ? list_faces(patch, edge.b, faces + at_a) : 0;
+    count_around(patch, edge.a, faces, merged ? at_a + at_b : at_a, NO_INDEX, gentle, found);
+    if (!merged)
+        count_around(patch, edge.b, faces + at_a, at_b, edge.a, gentle, found);
     count_hinges(patch, found);
 }
 
 float LANES_NAME(folding_cost)(patch *patch, edge edge, quad place)
 {
-    const float cost = cost_of_faces(patch, edge.a, edge.b, place) +
-                       (edge.b != edge.a ? cost_of_faces(patch, edge.b, edge.a, place) : 0);
+    bool gentle = true;
+    const float cost = cost_of_faces(patch, edge.a, edge.b, place, &gentle) +
+                       (edge.b != edge.a ? cost_of_faces(patch, edge.b, edge.a, place, &gentle) : 0);
     if (!(cost < INFINITY))
         return INFINITY;
     const quad old_a = patch->points[edge.a], old_b = patch->points[edge.b];
-    const point_flags old_flags = patch->flags[edge.a];
     patch->points[edge.a] = patch->points[edge.b] = named(place, point_name(patch, edge.a));
-    patch->partners[edge.a] = edge.b;
-    patch->flags[edge.a] |= edge.b != edge.a ? POINT_USED : 0;
     folds after, before;
-    count_folds(patch, edge, &after);
+    count_folds(patch, edge, true, gentle, &after);
     patch->points[edge.a] = old_a;
     patch->points[edge.b] = old_b;
-    patch->flags[edge.a] = old_flags;
     if (!after.steep)
         return cost;
-    count_folds(patch, edge, &before);
+    count_folds(patch, edge, false, false, &before);
     if (after.shut > before.shut || after.folded > before.folded)
         return INFINITY;
     return after.steep > before.steep ? cost + after.steep_cost : cost;

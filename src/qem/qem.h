@@ -96,10 +96,10 @@ static inline bool qem_is_restricted(const qem_options *options)
  * error. False when `scratch` has failed. */
 bool qem_fit(mesh *cluster, const mesh *dense, const qem_options *options, int refinements, arena *scratch);
 
-/* The same, for a dense level of `dense_faces` that comes in parts. The fit lives in `arena`; it is NULL when
- * there is nothing to fit, or after a failure. */
+/* The same, for a dense level of `dense_faces` that comes in parts, and is `density` times as dense. The fit
+ * lives in `arena`; it is NULL when there is nothing to fit, or after a failure. */
 typedef struct fit fit;
 
-fit *fit_begin(mesh *cluster, const qem_options *options, uint64_t dense_faces, arena *arena);
+fit *fit_begin(mesh *cluster, const qem_options *options, uint64_t dense_faces, double density, arena *arena);
 void fit_add(fit *fit, const mesh *dense, arena *scratch);
 void fit_finish(fit *fit, int refinements, arena *scratch);

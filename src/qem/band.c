@@ -1,0 +1,97 @@
+#include "qem/band.h"
+#include "measure/geometry.h"
+#include <string.h>
+
+static bool has_marked_corner(const mesh *mesh, const local_index *points, const uint8_t *rings, size_t face,
+                              uint8_t ring)
+{
+    const local_index *corners = mesh->corners + 3 * face;
+    return rings[points[corners[0]]] >= ring || rings[points[corners[1]]] >= ring ||
+           rings[points[corners[2]]] >= ring;
+}
+
+static int cell_of(const band *band, int axis, double coordinate)
+{
+    const double cell = (coordinate - band->lower[axis]) * band->cells_per_unit;
+    return cell > 0 ? cell < BAND_CELLS ? (int)cell : BAND_CELLS - 1 : 0;
+}
+
+/* The surface lies off a face by a small part of its size. */
+static void mark_cells(band *band, size_t face)
+{
+    box bounds = box_empty();
+    for (size_t corner = 0; corner < 3; corner++)
+        box_include(&bounds, corner_position(band->cluster, face, corner));
+    const double margin = box_diagonal(&bounds) / 8;
+    int from[3], to[3];
+    for (int axis = 0; axis < 3; axis++) {
+        from[axis] = cell_of(band, axis, bounds.lower[axis] - margin);
+        to[axis] = cell_of(band, axis, bounds.upper[axis] + margin);
+    }
+    for (int z = from[2]; z <= to[2]; z++)
+        for (int y = from[1]; y <= to[1]; y++)
+            band->rows[z][y] |= UINT64_MAX << from[0] & UINT64_MAX >> (BAND_CELLS - 1 - to[0]);
+}
+
+band *band_extract(mesh *cluster, arena *arena)
+{
+    enum { NEIGHBOUR = 1, UNFITTED = 2 };
+    band *band = ARENA_ZEROED(arena, struct band, 1);
+    const local_index *points = mesh_points(cluster, arena);
+    uint8_t *rings = ARENA_ZEROED(arena, uint8_t, cluster->vertex_count);
+    if (arena_failed(arena) || !mesh_copy(&band->mesh, cluster, arena))
+        return NULL;
+    band->cluster = cluster;
+    band->points = points;
+    const box bounds = mesh_bounds(cluster);
+    double extent = 0;
+    for (int axis = 0; axis < 3; axis++)
+        extent = fmax(extent, bounds.upper[axis] - (band->lower[axis] = bounds.lower[axis]));
+    band->cells_per_unit = extent > 0 ? BAND_CELLS / extent : 0;
+    for (local_index v = 0; v < cluster->vertex_count; v++) {
+        const uint64_t tag = cluster->vertices[v].tag;
+        const bool moves = (tag & (VERTEX_UNFITTED | VERTEX_LOCKED)) == VERTEX_UNFITTED;
+        rings[points[v]] |= moves ? UNFITTED : 0;
+        band->mesh.vertices[v].tag = points[v] | VERTEX_SHARED | (moves ? 0 : VERTEX_LOCKED);
+        cluster->vertices[v].tag = tag & ~VERTEX_UNFITTED;
+    }
+    for (size_t face = 0; face < cluster->face_count; face++) {
+        if (!has_marked_corner(cluster, points, rings, face, UNFITTED))
+            continue;
+        mark_cells(band, face);
+        for (size_t corner = 0; corner < 3; corner++)
+            rings[points[cluster->corners[3 * face + corner]]] |= NEIGHBOUR;
+    }
+    band->mesh.face_count = 0;
+    for (size_t face = 0; face < cluster->face_count; face++)
+        if (has_marked_corner(cluster, points, rings, face, NEIGHBOUR))
+            memcpy(band->mesh.corners + 3 * (size_t)band->mesh.face_count++, cluster->corners + 3 * face,
+                   sizeof(local_index[3]));
+    return mesh_drop_unused(&band->mesh, arena) ? band : NULL;
+}
+
+void band_filter(const band *band, mesh *dense)
+{
+    uint32_t kept = 0;
+    for (size_t face = 0; face < dense->face_count; face++) {
+        const double *a = corner_position(dense, face, 0), *b = corner_position(dense, face, 1),
+                     *c = corner_position(dense, face, 2);
+        int cell[3];
+        for (int axis = 0; axis < 3; axis++)
+            cell[axis] = cell_of(band, axis, (a[axis] + b[axis] + c[axis]) * (1.0 / 3));
+        memmove(dense->corners + 3 * (size_t)kept, dense->corners + 3 * face, sizeof(local_index[3]));
+        kept += (uint32_t)(band->rows[cell[2]][cell[1]] >> cell[0] & 1);
+    }
+    dense->face_count = kept;
+}
+
+void band_apply(const band *band)
+{
+    mesh *cluster = band->cluster;
+    for (const vertex *at = band->mesh.vertices; at < band->mesh.vertices + band->mesh.vertex_count; at++)
+        memcpy(cluster->vertices[vertex_id(at)].position, at->position, sizeof at->position);
+    for (local_index v = 0; v < cluster->vertex_count; v++)
+        memmove(cluster->vertices[v].position, cluster->vertices[band->points[v]].position,
+                sizeof(double[3]));
+    cluster->error = band->mesh.error;
+}

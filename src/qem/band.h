@@ -1,0 +1,23 @@
+/* The part of a cluster around its VERTEX_UNFITTED points, so that fitting those costs little. */
+#pragma once
+#include "mesh/mesh.h"
+
+enum { BAND_CELLS = 64 };
+
+typedef struct band {
+    mesh mesh; /* two rings of faces; all its other points are locked, and an id is a point of the cluster */
+    mesh *cluster;
+    const local_index *points; /* of the cluster's vertices */
+    /* A grid over the band, with a bit set in each cell that the first ring may reach. */
+    double lower[3], cells_per_unit;
+    uint64_t rows[BAND_CELLS][BAND_CELLS];
+} band;
+
+/* Clears the flags in the cluster. NULL when `arena` has failed. */
+band *band_extract(mesh *cluster, arena *arena);
+
+/* Drops the faces of `dense` that lie nowhere near the first ring. */
+void band_filter(const band *band, mesh *dense);
+
+/* Copies the band's positions and error to the cluster. */
+void band_apply(const band *band);
