@@ -20,12 +20,16 @@ typedef struct walk {
     /* A step whose true cost is above both this and its rank is put off. */
     cost_level ceiling;
     float most_squared; /* if not 0, a limit on the quadrics' estimate of the squared distance moved */
-    guard *guard;       /* may be NULL */
-    collapse_log *log;  /* may be NULL */
+    /* The most that turning faces over may cost. A run under an error limit has no limit on cost, and would
+     * turn over any face that stays near. */
+    float most_folding;
+    guard *guard;      /* may be NULL */
+    collapse_log *log; /* may be NULL */
     penalties *penalties;
     blocked_edge *blocked; /* may be NULL */
     uint32_t most_blocked;
-    bool forced; /* see `must_reach_target` */
+    bool is_last_resort; /* nothing else was left to try */
+    bool forced;         /* see `must_reach_target` */
     arena *scratch;
 } walk;
 

@@ -120,7 +120,7 @@ LANES_INLINE void measure(patch *patch, const attempt *attempt, option *option, 
     const float folding = (doubtful || attempt->junction) && !walk->forced
                               ? LANES_NAME(folding_cost)(patch, edge, option->place)
                               : 0;
-    option->cost += walk->guard && folding > guard_folding_limit(walk->guard) ? INFINITY : folding;
+    option->cost += folding > walk->most_folding ? INFINITY : folding;
     /* The guard does its own measuring. */
     if ((sharp || (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN) && !walk->guard &&
         option->cost < INFINITY) {
@@ -153,6 +153,7 @@ LANES_INLINE bool commit(patch *patch, const attempt *attempt, option *option, c
         remove_repeated_faces(patch, edge, attempt->junction, attempt->spoke_faces);
     merge(patch, edge, option->place);
     patch->face_count -= attempt->link.removed_faces;
+    patch->closed_edges += attempt->link.removed_faces == 1;
     patch->tally.holes += attempt->link.closed_holes;
     if (walk->options->removed)
         walk->options->removed[level_of_option(patch, attempt, option)] += attempt->link.removed_faces;

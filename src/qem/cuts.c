@@ -27,6 +27,7 @@ typedef struct cutter {
      */
     uint32_t *marks, search;
     uint32_t *spoke_faces; /* NULL until the first cut */
+    bool is_last_resort;
 } cutter;
 
 #define CUT_NEARBY UINT32_MAX
@@ -291,6 +292,9 @@ static cost_level try_cut(cutter *cutter, cut *cut, cost_level ceiling)
     patch *patch = cutter->patch;
     if (is_beside_cut(cutter, cut))
         return LEVEL_NEXT_PASS;
+    /* Cutting a strip opens two edges. The collapses that close them again might never come. */
+    if (cut->count == 2 && patch->closed_edges < 2 && !cutter->is_last_resort)
+        return NO_COST_LIMIT;
     if (!find_sides(patch, cut) || !sides_stay_joined(cutter, cut))
         return NO_COST_LIMIT;
     for (uint32_t i = 0; i < cut->count; i++)
@@ -305,6 +309,7 @@ static cost_level try_cut(cutter *cutter, cut *cut, cost_level ceiling)
     if (!cutter->spoke_faces || !has_room(patch, cut))
         return LEVEL_NEXT_PASS;
     const bool handle = cut->count == 3 || joins_one_border(patch, cut);
+    patch->closed_edges -= cut->count == 2 ? 2 : 0;
     patch->tally.handles += handle;
     patch->tally.holes += cut->count == 3 ? 0 : handle ? UINT64_MAX : 1;
     for (uint32_t i = 0; i < cut->count; i++)
@@ -343,7 +348,8 @@ cut_counts cut_handles(patch *patch, const candidates *candidates, const walk *w
                        arena *scratch)
 {
     const arena_mark mark = arena_save(scratch);
-    cutter cutter = {patch, scratch, ARENA_ZEROED(scratch, uint32_t, patch->point_count), .search = 1};
+    cutter cutter = {patch, scratch, ARENA_ZEROED(scratch, uint32_t, patch->point_count), .search = 1,
+                     .is_last_resort = walk->is_last_resort};
     cut_counts counts = {0};
     for (const blocked_edge *at = walk->blocked; at < walk->blocked + blocked_count && !arena_failed(scratch);
          at++) {

@@ -39,13 +39,6 @@ static inline float guard_squared_leeway(const guard *guard, uint8_t strikes)
     return shares[strikes] * guard->whole_squared_leeway;
 }
 
-/* The most that turning faces over may cost. No limit on cost ends a guarded run, so without this one it
- * would turn over any face that stays near. It lets through faces of about the leeway's size. */
-static inline float guard_folding_limit(const guard *guard)
-{
-    return guard->whole_squared_leeway * guard->whole_squared_leeway * guard->whole_squared_leeway;
-}
-
 /* Moves the witnesses of some faces, which are about to go, to those of `rest`. Changes nothing and gives
  * false if one would be too far. Faces have their indices in the mesh, which `rest_faces` gives for those of
  * `rest`. */

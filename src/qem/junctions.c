@@ -28,6 +28,14 @@ static bool is_at_junction(const one_ring *ring)
     return false;
 }
 
+static bool loses_lock(const patch *patch, const one_ring *before, const one_ring *after)
+{
+    for (const neighbour *to = before->neighbours; to < before->neighbours + before->count; to++)
+        if (patch->flags[to->point] & POINT_LOCKED && !one_ring_find(after, to->point))
+            return true;
+    return false;
+}
+
 /* A face that stays on the edge's collapse, as its other two corners; equal ones for any other. */
 static spoke staying_face(const patch *patch, edge edge, int end, uint32_t i)
 {
@@ -43,7 +51,8 @@ static spoke staying_face(const patch *patch, edge edge, int end, uint32_t i)
 static bool plan_repeat(const patch *patch, spoke face, bool turned, uint32_t i, uint32_t j,
                         junction_plan *plan, flaws *change)
 {
-    if (patch->flags[face.next] & (POINT_USED | POINT_LOCKED) || fan_size(patch, face.next) > MAX_FAN)
+    if (patch->flags[face.next] & (POINT_USED | POINT_LOCKED) || patch->flags[face.previous] & POINT_LOCKED ||
+        fan_size(patch, face.next) > MAX_FAN)
         return false;
     one_ring ring;
     one_ring_of(patch, face.next, &ring);
@@ -99,6 +108,8 @@ junction_plan plan_junction(const patch *patch, edge edge, bool forced)
             one_ring_add(&merged, face, 0);
         }
     }
+    if (loses_lock(patch, &ring_a, &merged) || loses_lock(patch, &ring_b, &merged))
+        return refused;
     count_ring(&change, &merged, NO_INDEX, 1);
     return merged.count && (forced || (change.open <= 0 && change.nonmanifold <= 0 && change.miswound <= 0))
                ? plan

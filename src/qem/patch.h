@@ -73,6 +73,7 @@ typedef struct patch {
     quad facing; /* for each axis, 1 or -1 if every face looks that way, else 0 */
     bool has_unused_points, has_penalties;
     qem_tally tally;
+    int64_t closed_edges; /* how many fewer are open than at first, or less */
 } patch;
 
 static inline quad patch_point(const patch *patch, const double position[3])

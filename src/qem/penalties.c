@@ -66,15 +66,16 @@ cost_level penalty_of(const penalties *penalties, quad place)
 
 uint32_t apply_penalties(penalties *penalties, const patch *patch, candidates *candidates, bool retry)
 {
-    uint32_t refused = 0;
+    uint32_t refused = 0, of_components = 0;
     penalties->next.is_used = false;
     for (uint32_t i = 0, count = patch->has_penalties ? candidates->count : 0; i < count; i++) {
         const edge edge = candidates->edges[i];
         cost_level *level = &candidates->levels[i];
         if (!(patch->flags[edge.a] & patch->flags[edge.b] & POINT_PENALISED) || *level == NO_COST_LIMIT)
             continue;
-        const cost_level a = penalties->component_levels[patch->sources[edge.a]];
-        const cost_level b = penalties->component_levels[patch->sources[edge.b]];
+        const cost_level a = component_level(penalties, penalties->components[patch->sources[edge.a]]);
+        const cost_level b = component_level(penalties, penalties->components[patch->sources[edge.b]]);
+        of_components += a && b;
         const cost_level penalty = penalty_of(penalties, candidates->places[i]);
         if (penalty)
             remember(&penalties->next, candidates->places[i], penalty);
@@ -87,5 +88,6 @@ uint32_t apply_penalties(penalties *penalties, const patch *patch, candidates *c
             *level = clamp_level(*level + penalty);
         }
     }
+    penalties->is_crowded = is_crowd(of_components, candidates->count);
     return refused;
 }

@@ -12,13 +12,28 @@ typedef struct penalty_table {
     bool is_used; /* else the entries are unset */
 } penalty_table;
 
+/* The level at which a small component can go, or 0. A remote speck is worth a few faces for its distance
+ * alone. But a cloud of them would then take all, so where they hold over a tenth, only their area counts. */
+typedef struct component_cost {
+    int16_t alone, in_crowd;
+} component_cost;
+
+static inline bool is_crowd(uint32_t of_components, uint32_t of_all)
+{
+    return of_components > of_all / 10;
+}
+
 /* A pass reads one table and fills the other, which drops the edges whose faces have changed. */
 typedef struct penalties {
-    penalty_table known, next; /* their entries are NULL where nothing is remembered */
-    /* For each vertex of the mesh, so read through `sources`: the level at which its component can go, or 0.
-     */
-    cost_level *component_levels;
+    penalty_table known, next;  /* their entries are NULL where nothing is remembered */
+    component_cost *components; /* for each vertex of the mesh, so read through `sources` */
+    bool is_crowded;            /* with small components */
 } penalties;
+
+static inline cost_level component_level(const penalties *penalties, component_cost cost)
+{
+    return penalties->is_crowded ? cost.in_crowd : cost.alone;
+}
 
 void penalties_open(penalties *penalties, uint32_t most_faces, arena *arena);
 /* `faces` is at most that. */

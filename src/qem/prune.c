@@ -8,6 +8,7 @@ typedef struct component {
     uint32_t first, count; /* in the pruner's list of faces */
     cost_level rank;       /* of the edge that led to it */
     bool is_waiting;
+    component_cost cost;
 } component;
 
 typedef struct pruner {
@@ -77,7 +78,7 @@ static void find_component(pruner *pruner, edge edge, uint32_t most_faces, cost_
     if (small && pruner->face_count > first) {
         /* Neighbours cannot both rely on the other's staying, so every second one waits for the next pass. */
         pruner->components[pruner->count] =
-            (component){first, pruner->face_count - first, rank, pruner->count % 2};
+            (component){first, pruner->face_count - first, rank, pruner->count % 2, {0, 0}};
         pruner->count++;
     }
     while (!small && pruner->face_count > first)
@@ -125,9 +126,14 @@ static nearest_hit *probe_components(const pruner *pruner, arena *arena)
     return hits;
 }
 
+static int16_t stored_level(cost_level level)
+{
+    return (int16_t)(clamp_level(level) + !level);
+}
+
 /* For two of its faces, which is what a collapse removes. */
-static cost_level level_of_component(const pruner *pruner, const component *component,
-                                     const nearest_hit *hits)
+static component_cost cost_of_component(const pruner *pruner, const component *component,
+                                        const nearest_hit *hits)
 {
     const patch *patch = pruner->patch;
     float integral = 0, radius = 0, distance = 0;
@@ -142,8 +148,10 @@ static cost_level level_of_component(const pruner *pruner, const component *comp
         }
     }
     const float share = 2 / (float)component->count;
-    return clamp_level(
-        cost_to_level(patch, share * share * displacement_cost(integral, radius, distance, false)));
+    return (component_cost){
+        stored_level(
+            cost_to_level(patch, share * share * displacement_cost(integral, radius, distance, false))),
+        stored_level(cost_to_level(patch, share * share * displacement_cost(integral, 0, 0, false)))};
 }
 
 /* The nearest point that stays inherits the radius, or a cloud of specks would go one by one for nothing. */
@@ -179,13 +187,13 @@ static bool guard_lets_go(const pruner *pruner, const component *component)
                                                    &pruner->nearest, pruner->rest_faces);
 }
 
-static void put_off(pruner *pruner, const component *component, cost_level level)
+static void put_off(pruner *pruner, const component *component, component_cost cost)
 {
     patch *patch = pruner->patch;
     for (uint32_t i = component->first; i < component->first + component->count; i++) {
         for (int corner = 0; corner < 3; corner++) {
             const local_index point = corners_of(pruner, pruner->faces[i])[corner];
-            pruner->walk->penalties->component_levels[patch->sources[point]] = level + !level;
+            pruner->walk->penalties->components[patch->sources[point]] = cost;
             patch->flags[point] |= POINT_PENALISED;
             patch->has_penalties = true;
         }
@@ -200,15 +208,19 @@ static void remove_cheapest(pruner *pruner, prune_counts *counts, arena *arena)
     if (!hits || !order)
         return;
     uint32_t count = 0;
-    for (uint32_t i = 0; i < pruner->count; i++)
-        if (!pruner->components[i].is_waiting)
-            order[count++] = (keyed){(uint64_t)level_of_component(pruner, &pruner->components[i], hits), i};
+    for (uint32_t i = 0; i < pruner->count; i++) {
+        component *component = &pruner->components[i];
+        if (component->is_waiting)
+            continue;
+        component->cost = cost_of_component(pruner, component, hits);
+        order[count++] = (keyed){(uint64_t)component_level(pruner->walk->penalties, component->cost), i};
+    }
     sort_keyed(order, order + count, count);
     for (uint32_t i = 0; i < count; i++) {
         const component *component = &pruner->components[order[i].value];
         const cost_level level = (cost_level)order[i].key;
         if (level > component->rank && level > pruner->walk->ceiling) {
-            put_off(pruner, component, level);
+            put_off(pruner, component, component->cost);
             counts->put_off++;
         } else if (target_allows(pruner->patch, options, component->count) &&
                    guard_lets_go(pruner, component)) {
@@ -217,7 +229,7 @@ static void remove_cheapest(pruner *pruner, prune_counts *counts, arena *arena)
             if (options->removed)
                 options->removed[level] += component->count;
         } else {
-            put_off(pruner, component, NO_COST_LIMIT);
+            put_off(pruner, component, (component_cost){NO_COST_LIMIT, NO_COST_LIMIT});
             counts->put_off++;
         }
     }
@@ -241,9 +253,10 @@ prune_counts prune_components(patch *patch, const candidates *candidates, const 
             find_component(&pruner, at->edge, most_faces, candidates->levels[at->candidate]);
     }
     prune_counts counts = {0};
+    walk->penalties->is_crowded |= is_crowd(pruner.face_count, patch->face_count);
     for (const component *at = pruner.components; at < pruner.components + pruner.count; at++) {
         if (at->is_waiting) {
-            put_off(&pruner, at, at->rank);
+            put_off(&pruner, at, (component_cost){stored_level(at->rank), stored_level(at->rank)});
             counts.waiting_faces += at->count;
         }
     }

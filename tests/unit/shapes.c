@@ -128,6 +128,11 @@ void assert_no_worse(const mesh *after, const mesh *before, arena *arena)
     assert_in_range(is.misoriented_edges, 0, was.misoriented_edges);
     assert_in_range(is.degenerate_faces, 0, was.degenerate_faces);
     assert_in_range(is.duplicate_faces, 0, was.duplicate_faces);
+}
+
+void assert_same_topology(const mesh *after, const mesh *before, arena *arena)
+{
+    const soundness was = soundness_of(before, arena), is = soundness_of(after, arena);
     if (!was.duplicate_faces) /* a doubled face counts as a bubble, which may go */
         assert_int_equal(soundness_euler(&is), soundness_euler(&was));
 }

@@ -38,3 +38,4 @@ soundness soundness_of(const mesh *mesh, arena *arena);
 void assert_same_mesh(const mesh *a, const mesh *b);
 /* No more damage of any kind but folds, and the same topology. */
 void assert_no_worse(const mesh *after, const mesh *before, arena *arena);
+void assert_same_topology(const mesh *after, const mesh *before, arena *arena);

@@ -8,12 +8,16 @@ static mesh simplified_with(const mesh *source, qem_options options, uint32_t ta
     options.target_faces = target;
     assert_true(mesh_copy(&result, source, arena) && qem_simplify(&result, &options, arena));
     assert_no_worse(&result, source, arena);
+    if (options.keep_topology)
+        assert_same_topology(&result, source, arena);
     return result;
 }
 
 static mesh simplified(const mesh *source, uint32_t target, arena *arena)
 {
-    return simplified_with(source, qem_defaults(), target, arena);
+    qem_options options = qem_defaults();
+    options.keep_topology = true;
+    return simplified_with(source, options, target, arena);
 }
 
 static void assert_stays(const mesh *source, arena *arena)
@@ -251,7 +255,7 @@ static void moved_vertices_land_on_the_grid(void **state)
         for (double *at = source.vertices[v].position; at < source.vertices[v].position + 3; at++)
             *at = *at - remainder(*at, options.grid);
     mesh result = simplified_with(&source, options, 200, *state);
-    assert_true(result.face_count == 200 && qem_fit(&result, &source, &options, *state));
+    assert_true(result.face_count == 200 && qem_fit(&result, &source, &options, 2, *state));
     for (local_index v = 0; v < result.vertex_count; v++)
         for (int axis = 0; axis < 3; axis++)
             assert_true(remainder(result.vertices[v].position[axis], options.grid) == 0);
@@ -284,7 +288,7 @@ static void the_fit_moves_all_but_locked_vertices_to_the_dense_level(void **stat
                      0.25);
     lock_first(&coarse, 9);
     const qem_options options = qem_defaults();
-    assert_true(qem_fit(&coarse, &dense, &options, *state));
+    assert_true(qem_fit(&coarse, &dense, &options, 2, *state));
     for (local_index v = 0; v < coarse.vertex_count; v++)
         assert_near(coarse.vertices[v].position[2], v < 9 ? 0.25 : 0, v < 9 ? 0 : 0.12);
     assert_near(area_of(&coarse), 1024, 1);

@@ -101,6 +101,7 @@ static trial random_trial(uint64_t seed, arena *arena)
     trial.options.lock_open_borders = below(5, &random) == 0;
     trial.options.crease_angle = below(4, &random) ? trial.options.crease_angle : 30;
     trial.options.error_limit = below(8, &random) ? 0 : 0.3;
+    trial.options.keep_topology = below(3, &random) == 0;
     return trial;
 }
 
@@ -108,7 +109,7 @@ static mesh result_of(const trial *trial, arena *arena)
 {
     mesh result;
     assert_true(mesh_copy(&result, &trial->source, arena) && qem_simplify(&result, &trial->options, arena) &&
-                qem_fit(&result, &trial->source, &trial->options, arena));
+                qem_fit(&result, &trial->source, &trial->options, 2, arena));
     return result;
 }
 
@@ -129,6 +130,8 @@ static void for_each_trial(uint64_t count, void (*check)(const trial *, const me
 static void check_damage(const trial *trial, const mesh *result, arena *arena)
 {
     assert_no_worse(result, &trial->source, arena);
+    if (trial->options.keep_topology)
+        assert_same_topology(result, &trial->source, arena);
     assert_in_range(result->face_count, trial->options.target_faces, trial->source.face_count);
     assert_true(result->error <= trial->options.error_limit);
     for (local_index v = 0; v < result->vertex_count; v++)

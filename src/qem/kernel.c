@@ -1,0 +1,98 @@
+#include "qem/kernel.h"
+#include "qem/candidates.h"
+#include "qem/emphasis.h"
+#include "qem/features.h"
+#include "qem/paint.h"
+
+void kernel_build_fans(kernel *kernel)
+{
+    if (!kernel->fans_built)
+        patch_build_fans(&kernel->patch);
+    kernel->fans_built = true;
+}
+
+void kernel_compact(kernel *kernel)
+{
+    patch_compact(&kernel->patch);
+    kernel->fans_built = false;
+}
+
+static bool load_patch(kernel *kernel, bool index_spokes)
+{
+    kernel->fans_built = true;
+    kernel->penalties.components =
+        ARENA_ZEROED(kernel->scratch, component_cost, kernel->cluster->vertex_count);
+    return patch_load(&kernel->patch, kernel->cluster, kernel->options, index_spokes, kernel->scratch);
+}
+
+bool kernel_store_patch(kernel *kernel)
+{
+    if (kernel->options->tally)
+        qem_tally_add(kernel->options->tally, kernel->patch.tally);
+    return patch_store(&kernel->patch, kernel->cluster, kernel->scratch);
+}
+
+void kernel_sum_quadrics(kernel *kernel, edge *flattest)
+{
+    kernel_build_fans(kernel);
+    LANES_PICK(sum_face_quadrics)(&kernel->patch, flattest);
+    hold_features(&kernel->patch, kernel->options);
+}
+
+void kernel_cost_candidates(kernel *kernel, int texture_halvings, bool retry)
+{
+    patch *patch = &kernel->patch;
+    candidates *candidates = &kernel->candidates;
+    const bool drafting = kernel->options->pace == QEM_DRAFT;
+    if (patch->paint)
+        patch->paint->texture_share = ldexpf(1, -texture_halvings);
+    kernel_sum_quadrics(kernel, drafting ? candidates->edges : NULL);
+    if (drafting)
+        match_edges(patch, candidates, (uint8_t *)kernel->order);
+    else
+        list_all_edges(patch, candidates);
+    if (patch->paint)
+        put_seams_last(patch, candidates);
+    LANES_PICK(cost_edges)(patch, candidates);
+    if (kernel->options->importance || kernel->options->curvature_weight > 0)
+        emphasise(patch, kernel->options, candidates);
+    kernel->refused_edges = apply_penalties(&kernel->penalties, patch, candidates, retry);
+}
+
+bool kernel_open(kernel *kernel, mesh *cluster, const qem_options *options, bool guarded, arena *arena)
+{
+    *kernel = (struct kernel){.cluster = cluster,
+                              .options = options,
+                              .scratch = arena,
+                              .most_faces = cluster->face_count + MESH_SPARE};
+    const size_t most_edges = (options->pace == QEM_DRAFT ? 1 : 3) * (size_t)kernel->most_faces + LANES;
+    kernel->candidates = (candidates){.edges = ARENA_NEW(arena, edge, most_edges),
+                                      .places = ARENA_NEW(arena, quad, most_edges),
+                                      .levels = ARENA_NEW(arena, cost_level, most_edges)};
+    kernel->order = ARENA_NEW(arena, uint32_t, 2 * most_edges + cluster->vertex_count);
+    kernel->walk = (walk){.options = options,
+                          .order = kernel->order,
+                          .penalties = &kernel->penalties,
+                          .scratch = arena,
+                          .most_folding = INFINITY};
+    kernel->walk.most_blocked = cluster->face_count / 2 + MESH_SPARE;
+    if (!options->keep_topology && (guarded || options->error_limit == 0))
+        kernel->walk.blocked = ARENA_NEW(arena, blocked_edge, kernel->walk.most_blocked);
+    if (options->pace != QEM_DRAFT)
+        penalties_open(&kernel->penalties, kernel->most_faces, arena);
+    kernel->before_patch = arena_save(arena);
+    return load_patch(kernel, guarded);
+}
+
+bool kernel_reload_patch(kernel *kernel)
+{
+    const int64_t closed_edges = kernel->patch.closed_edges;
+    if (!kernel_store_patch(kernel))
+        return false;
+    arena_restore(kernel->scratch, kernel->before_patch);
+    const bool loaded = load_patch(kernel, false);
+    kernel->patch.closed_edges = closed_edges;
+    if (kernel->patch.face_capacity > kernel->most_faces)
+        kernel->patch.face_capacity = kernel->most_faces;
+    return loaded;
+}

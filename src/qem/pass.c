@@ -1,0 +1,126 @@
+#include "qem/pass.h"
+#include "qem/candidates.h"
+#include "qem/cuts.h"
+#include "qem/prune.h"
+#include "qem/texture_weight.h"
+
+/* Shares of the edges that a pass walks, cheapest first. */
+static const float DRAFT_SHARE = 0.875f, BRISK_SHARE = 0.6f, CAREFUL_SHARE = 0.2f, GUARDED_SHARE = 0.4f;
+/* Without a guard, the share of the faces that may be refused for their estimate. */
+static const float HOPEFUL_REFUSALS = 0.01f;
+
+/* Prunes and cuts where the walk was blocked, adds that to `result`, and gives the number of cuts. */
+static uint32_t change_topology(kernel *kernel, const walk *walk, pass_result *result)
+{
+    patch *patch = &kernel->patch;
+    const uint32_t blocked = kernel->last.blocked;
+    for (blocked_edge *at = walk->blocked; at < walk->blocked + blocked; at++)
+        at->edge = (edge){patch->partners[at->edge.a], patch->partners[at->edge.b]};
+    kernel_build_fans(kernel);
+    const prune_counts pruned = prune_components(
+        patch, &kernel->candidates, walk, blocked,
+        walk->is_last_resort ? TANGLED_COMPONENT_FACES : SMALL_COMPONENT_FACES, kernel->scratch);
+    if (pruned.removed_faces) {
+        kernel_compact(kernel);
+        kernel_build_fans(kernel);
+    }
+    const cut_counts cut = patch->face_count > kernel->options->target_faces && !walk->guard
+                               ? cut_handles(patch, &kernel->candidates, walk, blocked, kernel->scratch)
+                               : (cut_counts){0};
+    result->gain += (float)(pruned.removed_faces + pruned.waiting_faces + 4 * cut.made);
+    result->put_off |= pruned.put_off || cut.put_off;
+    if (!cut.made)
+        return 0;
+    kernel_compact(kernel);
+    if (patch->paint)
+        kernel_reload_patch(kernel);
+    return cut.made;
+}
+
+static pass_result collapse_in_order(kernel *kernel, walk walk)
+{
+    const qem_options *options = kernel->options;
+    const uint32_t before = kernel->patch.face_count;
+    if (options->limit < NO_COST_LIMIT || options->removed || walk.is_last_resort)
+        walk.ceiling = options->limit - 1;
+    else if (walk.count)
+        walk.ceiling = clamp_level(
+            kernel->candidates.levels[walk.order[(walk.quota < walk.count ? walk.quota : walk.count) - 1]] +
+            LEVELS_PER_DOUBLING / 2);
+    kernel->last = LANES_PICK(collapse_edges)(&kernel->patch, &kernel->candidates, &walk);
+    kernel->hope_lost = (float)kernel->last.too_far > HOPEFUL_REFUSALS * (float)before;
+    kernel_compact(kernel);
+    if (walk.log)
+        walk.log->pass++;
+    pass_result result = {(float)(before - kernel->patch.face_count), kernel->last.put_off > 0};
+    const uint32_t cuts = kernel->last.blocked && kernel->patch.face_count > options->target_faces
+                              ? change_topology(kernel, &walk, &result)
+                              : 0;
+    if (walk.forced)
+        validate_begin(&kernel->validator, &kernel->patch, false, kernel->scratch);
+    else if (!arena_failed(kernel->scratch))
+        validate_pass(&kernel->validator, &kernel->patch, cuts);
+    result.gain /= (float)before;
+    return result;
+}
+
+pass_result draft_pass(kernel *kernel)
+{
+    const qem_options *options = kernel->options;
+    candidates *candidates = &kernel->candidates;
+    cost_with_texture_weighed(kernel, false);
+    walk walk = kernel->walk;
+    /* Without a limit the dearest are spared, which keeps sparse regions out of it. */
+    walk.quota = walk.count =
+        options->limit == NO_COST_LIMIT && !options->removed
+            ? sort_candidates(candidates, options->limit, (uint32_t)(DRAFT_SHARE * (float)candidates->count),
+                              kernel->order)
+            : filter_candidates(candidates, options->limit, kernel->order);
+    return collapse_in_order(kernel, walk);
+}
+
+/* How many of the cheapest edges a pass walks. The fewer, the nearer to one collapse at a time. */
+static uint32_t quota_of_pass(const kernel *kernel)
+{
+    const uint32_t edges = kernel->candidates.count - kernel->refused_edges;
+    if (kernel->options->pace != QEM_CAREFUL)
+        return (uint32_t)(BRISK_SHARE * (float)edges) + 1;
+    const uint32_t usual =
+        (uint32_t)((kernel->walk.guard ? GUARDED_SHARE : CAREFUL_SHARE) * (float)edges) + 1;
+    /* Near the target, leave room for the edges that this pass will make cheap. */
+    const uint32_t near =
+        (uint32_t)(0.6f * (float)(kernel->patch.face_count - kernel->options->target_faces)) + edges / 64 + 2;
+    /* Passes that find every step dearer than it seemed would get through the edges too slowly. */
+    const uint64_t widened = (uint64_t)near << (kernel->idle_passes < 8 ? kernel->idle_passes : 8);
+    return widened < usual ? (uint32_t)widened : usual;
+}
+
+pass_result ranked_pass(kernel *kernel, bool retry)
+{
+    penalties_begin_pass(&kernel->penalties, kernel->patch.face_count);
+    cost_with_texture_weighed(kernel, retry);
+    walk walk = kernel->walk;
+    walk.is_last_resort = retry;
+    walk.forced = retry && kernel->options->must_reach_target;
+    walk.quota = quota_of_pass(kernel) + (retry ? kernel->refused_edges : 0);
+    const uint32_t wanted =
+        retry || walk.guard ? UINT32_MAX
+                            : walk.quota + walk.quota / 4 + kernel->last.refused + kernel->last.put_off + 16;
+    walk.count = sort_candidates(&kernel->candidates, kernel->options->limit, wanted, kernel->order);
+    return collapse_in_order(kernel, walk);
+}
+
+void repeat_passes(kernel *kernel, const collapse_log *log)
+{
+    local_index *points = ARENA_NEW(kernel->scratch, local_index, kernel->cluster->vertex_count);
+    for (uint32_t first = 0; first < log->count && !arena_failed(kernel->scratch);) {
+        kernel_sum_quadrics(kernel, NULL);
+        first = list_logged_pass(log, first, &kernel->patch, points, &kernel->candidates, kernel->order);
+        walk walk = kernel->walk;
+        walk.quota = walk.count = kernel->candidates.count;
+        walk.blocked = NULL;
+        walk.penalties = &(penalties){0};
+        walk.is_last_resort = true;
+        collapse_in_order(kernel, walk);
+    }
+}

@@ -1,0 +1,17 @@
+/* One pass: quadrics, costs, order, collapses, compaction, and changes of topology. */
+#pragma once
+#include "qem/kernel.h"
+
+typedef struct pass_result {
+    float gain;   /* the share of the faces that went, or are about to */
+    bool put_off; /* some steps will be ranked anew */
+} pass_result;
+
+pass_result draft_pass(kernel *kernel);
+
+/* A retry looks at every edge again, at any cost, since a refusal can depend on faces beyond the edge's own.
+ */
+pass_result ranked_pass(kernel *kernel, bool retry);
+
+/* Makes those collapses of an earlier try that still pass the tests. */
+void repeat_passes(kernel *kernel, const collapse_log *log);
