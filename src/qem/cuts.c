@@ -162,7 +162,7 @@ static bool place_copy(patch *patch, cut *cut, uint32_t i)
             place[axis] = patch->grid * nearbyintf(place[axis] / patch->grid);
         cut->copies[i] = place;
         if (quad_square(place - from) > 0)
-            return moves_without_folding(patch, point, place);
+            return LANES_PICK(folding_cost)(patch, (edge){point, point}, place) == 0;
     }
     return false;
 }

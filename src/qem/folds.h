@@ -21,8 +21,3 @@
  * has a finite cost, since a crumpled spot can be undone in no other way. With equal ends it tests moving one
  * point. The patch is left as it was. */
 LANES_DECLARE(float, folding_cost, (patch * patch, edge edge, quad place));
-
-static inline bool moves_without_folding(patch *patch, local_index point, quad place)
-{
-    return LANES_PICK(folding_cost)(patch, (edge){point, point}, place) == 0;
-}

@@ -36,13 +36,15 @@ LANES_INLINE int_lanes loses_facing(float sign, lanes before, lanes after, lanes
     return (sign * after < sign * before) & (sign * after < FACING_MARGIN * size);
 }
 
-/* Beyond an edge between locks lies a face of another cluster, which a face that turns might fold against. */
-static bool has_locked_rim(const patch *patch, const spoke *faces, unsigned turning)
+/* Whether one of the chosen faces will have an edge between locks. Beyond it lies a face of another cluster, which
+ * a face that turns away from the rest might fold against. */
+static bool has_locked_edge(const patch *patch, const spoke *faces, unsigned chosen, bool centre_is_locked)
 {
-    for (; turning; turning &= turning - 1)
-        if (patch->flags[faces[__builtin_ctz(turning)].next] &
-            patch->flags[faces[__builtin_ctz(turning)].previous] & POINT_LOCKED)
+    for (; chosen; chosen &= chosen - 1) {
+        const spoke face = faces[__builtin_ctz(chosen)];
+        if (centre_is_locked + (patch->flags[face.next] & POINT_LOCKED) + (patch->flags[face.previous] & POINT_LOCKED) > 1)
             return true;
+    }
     return false;
 }
 
@@ -66,11 +68,12 @@ LANES_INLINE float cost_of_faces(const patch *patch, local_index point, local_in
                                      loses_facing(facing[1], was.normal.y, is.normal.y, is.size) |
                                      loses_facing(facing[2], was.normal.z, is.normal.z, is.size);
         const lanes turn = cosines(was.normal, is.normal);
-        const int_lanes astray = stays & (cosines(is.normal, axis) < 0.5f);
+        const lanes with_axis = cosines(is.normal, axis);
+        const int_lanes astray = stays & (with_axis < 0.5f);
         *gentle &= !lanes_bits(astray);
+        const unsigned turning_away = lanes_bits(had_area & astray & ((turn < 0.95f) | (with_axis < lanes_min(cosines(was.normal, axis), lanes_of(0)))));
         if (lanes_bits((had_area & thin) | (stays & looks_away)) ||
-            has_locked_rim(patch, fan_of(patch, point) + first,
-                           lanes_bits(had_area & (turn < 0.95f) & astray)))
+            has_locked_edge(patch, fan_of(patch, point) + first, turning_away, (patch->flags[point] | patch->flags[other]) & POINT_LOCKED))
             return INFINITY;
         costs += lanes_keep(had_area & (turn < LEAST_TURN), turning_cost(&is));
     }
@@ -83,6 +86,8 @@ typedef struct hinge {
 } hinge;
 
 enum { HINGE_BATCH = 4 * LANES };
+/* Faces of a neighbour's fan. Searching a huge one for each collapse beside it would cost its square. */
+enum { MOST_SEARCHED = 16 * MAX_FAN };
 
 /* Counts of edges, and the hinges that are not counted yet. */
 typedef struct folds {
@@ -159,7 +164,7 @@ LANES_INLINE void search_beyond_rim(const patch *patch, hinge hinge, folds *foun
     const local_index alias = patch->flags[hinge.to] & POINT_USED ? patch->partners[hinge.to] : hinge.to;
     const bool regular = is_regular_edge(patch, hinge.from, hinge.to);
     for (local_index point = hinge.from;; point = patch->partners[point]) {
-        if (fan_size(patch, point) <= MAX_FAN)
+        if (fan_size(patch, point) <= MOST_SEARCHED)
             search_spokes(patch, fan_of(patch, point), fan_size(patch, point), hinge, alias, regular, found);
         if (point != hinge.from || !(patch->flags[point] & POINT_USED))
             return;

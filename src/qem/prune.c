@@ -9,6 +9,7 @@ typedef struct component {
     cost_level rank;       /* of the edge that led to it */
     bool is_waiting;
     component_cost cost;
+    const nearest_hit *hits; /* PROBES for each face */
 } component;
 
 typedef struct pruner {
@@ -78,7 +79,7 @@ static void find_component(pruner *pruner, edge edge, uint32_t most_faces, cost_
     if (small && pruner->face_count > first) {
         /* Neighbours cannot both rely on the other's staying, so every second one waits for the next pass. */
         pruner->components[pruner->count] =
-            (component){first, pruner->face_count - first, rank, pruner->count % 2, {0, 0}};
+            (component){first, pruner->face_count - first, rank, pruner->count % 2, {0, 0}, NULL};
         pruner->count++;
     }
     while (!small && pruner->face_count > first)
@@ -108,22 +109,23 @@ static bool index_the_rest(pruner *pruner, arena *arena)
 enum { PROBES = 4 };
 
 /* Finds the nearest face of the rest for the probes of each listed face that is not waiting. */
-static nearest_hit *probe_components(const pruner *pruner, arena *arena)
+static void probe_components(pruner *pruner, arena *arena)
 {
+    double(*probes)[3] = arena_take_zeroed(arena, (size_t)PROBES * pruner->face_count, sizeof *probes);
     nearest_hit *hits = ARENA_NEW(arena, nearest_hit, (size_t)PROBES * pruner->face_count);
-    for (const component *at = pruner->components; hits && at < pruner->components + pruner->count; at++) {
-        for (uint32_t i = at->first; i < at->first + at->count && !at->is_waiting; i++) {
-            double probes[PROBES][3] = {{0}};
-            for (int corner = 0; corner < 3; corner++)
+    if (arena_failed(arena))
+        return;
+    size_t count = 0;
+    for (component *at = pruner->components; at < pruner->components + pruner->count; at++) {
+        at->hits = hits + count;
+        for (uint32_t i = at->first; i < at->first + at->count && !at->is_waiting; i++, count += PROBES)
+            for (size_t corner = 0; corner < 3; corner++)
                 for (int axis = 0; axis < 3; axis++) {
-                    probes[corner][axis] =
-                        pruner->patch->points[corners_of(pruner, pruner->faces[i])[corner]][axis];
-                    probes[3][axis] += probes[corner][axis] / 3;
+                    probes[count + corner][axis] = pruner->patch->points[corners_of(pruner, pruner->faces[i])[corner]][axis];
+                    probes[count + 3][axis] += probes[count + corner][axis] / 3;
                 }
-            nearest_find(&pruner->nearest, probes[0], sizeof probes[0], PROBES, hits + (size_t)PROBES * i);
-        }
     }
-    return hits;
+    nearest_find(&pruner->nearest, probes[0], sizeof probes[0], count, hits);
 }
 
 static int16_t stored_level(cost_level level)
@@ -132,8 +134,7 @@ static int16_t stored_level(cost_level level)
 }
 
 /* For two of its faces, which is what a collapse removes. */
-static component_cost cost_of_component(const pruner *pruner, const component *component,
-                                        const nearest_hit *hits)
+static component_cost cost_of_component(const pruner *pruner, const component *component)
 {
     const patch *patch = pruner->patch;
     float integral = 0, radius = 0, distance = 0;
@@ -141,7 +142,7 @@ static component_cost cost_of_component(const pruner *pruner, const component *c
         const local_index *corners = corners_of(pruner, pruner->faces[i]);
         const triple normal = spoke_normal(patch, patch->points[corners[0]], (spoke){corners[1], corners[2]});
         for (uint32_t probe = 0; probe < PROBES; probe++) {
-            const float found = hits[PROBES * (size_t)i + probe].distance;
+            const float found = component->hits[PROBES * (size_t)(i - component->first) + probe].distance;
             integral += sqrtf(triple_dot(normal, normal)) / 2 * found / PROBES;
             distance = fmaxf(distance, found);
             radius = fmaxf(radius, point_radius(patch, corners[probe % 3]));
@@ -155,14 +156,14 @@ static component_cost cost_of_component(const pruner *pruner, const component *c
 }
 
 /* The nearest point that stays inherits the radius, or a cloud of specks would go one by one for nothing. */
-static void remove_component(pruner *pruner, const component *component, const nearest_hit *hits)
+static void remove_component(pruner *pruner, const component *component)
 {
     patch *patch = pruner->patch;
     bool alone = true;
     for (uint32_t i = component->first; i < component->first + component->count; i++) {
         local_index *corners = corners_of(pruner, pruner->faces[i]);
         for (uint32_t corner = 0; corner < 3; corner++) {
-            const nearest_hit hit = hits[PROBES * (size_t)i + corner];
+            const nearest_hit hit = component->hits[PROBES * (size_t)(i - component->first) + corner];
             for (size_t heir = 0; heir < 3; heir++)
                 if (hit.weights[heir] >= 0.3f)
                     raise_radius(patch, pruner->rest.corners[3 * (size_t)hit.face + heir],
@@ -203,16 +204,18 @@ static void put_off(pruner *pruner, const component *component, component_cost c
 static void remove_cheapest(pruner *pruner, prune_counts *counts, arena *arena)
 {
     const qem_options *options = pruner->walk->options;
-    const nearest_hit *hits = index_the_rest(pruner, arena) ? probe_components(pruner, arena) : NULL;
+    if (!index_the_rest(pruner, arena))
+        return;
+    probe_components(pruner, arena);
     keyed *order = ARENA_NEW(arena, keyed, 2 * (size_t)pruner->count);
-    if (!hits || !order)
+    if (arena_failed(arena))
         return;
     uint32_t count = 0;
     for (uint32_t i = 0; i < pruner->count; i++) {
         component *component = &pruner->components[i];
         if (component->is_waiting)
             continue;
-        component->cost = cost_of_component(pruner, component, hits);
+        component->cost = cost_of_component(pruner, component);
         order[count++] = (keyed){(uint64_t)component_level(pruner->walk->penalties, component->cost), i};
     }
     sort_keyed(order, order + count, count);
@@ -224,7 +227,7 @@ static void remove_cheapest(pruner *pruner, prune_counts *counts, arena *arena)
             counts->put_off++;
         } else if (target_allows(pruner->patch, options, component->count) &&
                    guard_lets_go(pruner, component)) {
-            remove_component(pruner, component, hits);
+            remove_component(pruner, component);
             counts->removed_faces += component->count;
             if (options->removed)
                 options->removed[level] += component->count;

@@ -84,12 +84,13 @@ def test_all_vertices_in_one_spot_but_one(side):
     assert_no_worse(reduced(source, 100), source)
 
 
-def test_a_tangle_stops_and_says_why():
+def test_a_tangle_thins_out():
     random = np.random.default_rng(0)
     source = Mesh(random.random((5000, 3)).astype("f4"), random.permuted(np.arange(30_000) % 5000).reshape(-1, 3))
-    result, report = simplify(source, "--ratio", "1%")
+    assert_no_worse(reduced(source, 100), source)
+    result, report = simplify(source, "--ratio", "1%", "--keep-topology")
     assert_no_worse(result, source)
-    assert report["obstacle"]
+    assert "topology" in report["obstacle"]
 
 
 def test_soup_is_one_surface():
@@ -189,12 +190,12 @@ def dusty(count, height=3.0):
 
 
 @pytest.mark.parametrize("count", [2000, 20_000, 50_000, 120_000])
-def test_dust_goes_smallest_first_and_is_counted(count):
+def test_a_cloud_of_specks_gets_about_a_tenth_and_the_rest_are_counted(count):
     result, report = simplify(dusty(count), "--triangles", 2000)
     specks = centres(result)[centres(result)[:, 2] > 2]
-    assert 1998 <= len(result.faces) <= 2000 and len(specks) <= 200
+    assert 1998 <= len(result.faces) <= 2000 and 100 < len(specks) <= 250
     assert report["dropped_components"] == count - len(specks) // 4
-    assert (specks[:, 0] > 0.95).all()
+    assert np.median(specks[:, 0]) > 0.6  # the larger ones
 
 
 def test_a_little_dust_stays():

@@ -1,4 +1,6 @@
 /* Each geometric rule of the kernel, on the smallest mesh that shows it. */
+#include "measure/bound.h"
+#include "qem/band.h"
 #include "qem/qem.h"
 #include "shapes.h"
 
@@ -13,6 +15,7 @@ static mesh simplified_with(const mesh *source, qem_options options, uint32_t ta
     return result;
 }
 
+/* With the topology kept. */
 static mesh simplified(const mesh *source, uint32_t target, arena *arena)
 {
     qem_options options = qem_defaults();
@@ -80,11 +83,16 @@ static void the_link_condition_spares_a_waist(void **state)
     assert_stays(&spindle, *state);
 }
 
-static void a_hole_of_three_edges_stays_open(void **state)
+static mesh frame_around_hole(arena *arena)
 {
     static const double points[][3] = {{9, 0, 0}, {0, 9, 0}, {-9, -9, 0}, {1, 0, 0}, {0, 1, 0}, {-1, -1, 0}};
     static const local_index faces[][3] = {{0, 1, 4}, {0, 4, 3}, {1, 2, 5}, {1, 5, 4}, {2, 0, 3}, {2, 3, 5}};
-    const mesh frame = SHAPE(points, faces, *state);
+    return SHAPE(points, faces, arena);
+}
+
+static void a_hole_of_three_edges_stays_open(void **state)
+{
+    const mesh frame = frame_around_hole(*state);
     assert_stays(&frame, *state);
 }
 
@@ -294,6 +302,70 @@ static void the_fit_moves_all_but_locked_vertices_to_the_dense_level(void **stat
     assert_near(area_of(&coarse), 1024, 1);
 }
 
+static void a_band_fits_only_the_points_that_were_left_unfitted(void **state)
+{
+    mesh dense = sheet(64, *state), coarse = sheet(16, *state);
+    for (local_index v = 0; v < coarse.vertex_count; v++) {
+        vertex *at = &coarse.vertices[v];
+        at->tag |= at->position[0] == 8 ? VERTEX_UNFITTED : 0;
+        place_vertex(&coarse, v, 4 * at->position[0], 4 * at->position[1], at->position[0] == 8 ? 0.25 : 0);
+    }
+    coarse.vertices[0].position[2] = 0.25;
+    band *band = band_extract(&coarse, *state);
+    band_filter(band, &dense);
+    assert_in_range(dense.face_count, 2 * 8 * 64, 2 * 12 * 64);
+    const qem_options options = qem_defaults();
+    assert_true(qem_fit(&band->mesh, &dense, &options, 0, *state));
+    band_apply(band);
+    assert_near(coarse.vertices[0].position[2], 0.25, 0);
+    for (const vertex *at = coarse.vertices + 1; at < coarse.vertices + coarse.vertex_count; at++) {
+        assert_false(at->tag & VERTEX_UNFITTED);
+        assert_near(at->position[2], 0, at->position[1] == 0 || at->position[1] == 64 ? 0.2 : 0.05);
+    }
+}
+
+/* One of the two ridges runs across the diagonals, which cut 0.2 into it. */
+static void the_fit_flips_an_edge_toward_the_dense_level(void **state)
+{
+    mesh dense = sheet(48, *state), coarse = sheet(3, *state);
+    for (local_index v = 0; v < dense.vertex_count; v++) {
+        const double x = dense.vertices[v].position[0] / 16, y = dense.vertices[v].position[1] / 16;
+        place_vertex(&dense, v, x, y, 0);
+    }
+    double gaps[2];
+    for (int sign = -1; sign <= 1; sign += 2) {
+        for (int i = 0; i < 2; i++) {
+            const mesh *shape = i ? &coarse : &dense;
+            for (vertex *at = shape->vertices; at < shape->vertices + shape->vertex_count; at++)
+                at->position[2] = -0.2 * fabs(at->position[0] - 1.5 + sign * (at->position[1] - 1.5));
+        }
+        mesh fitted;
+        const qem_options options = qem_defaults();
+        assert_true(mesh_copy(&fitted, &coarse, *state) && qem_fit(&fitted, &dense, &options, 4, *state));
+        distance_bound bound;
+        assert_true(bound_distance(&dense, &fitted, &(bound_options){0}, *state, &bound));
+        gaps[sign > 0] = bound.distance;
+    }
+    assert_true(fmax(gaps[0], gaps[1]) < 0.1);
+}
+
+static void a_hole_of_three_edges_closes_by_default(void **state)
+{
+    const mesh frame = frame_around_hole(*state);
+    const mesh result = simplified_with(&frame, qem_defaults(), 5, *state);
+    assert_int_equal(soundness_of(&result, *state).open_edges, 3);
+}
+
+static void a_ring_becomes_a_tetrahedron_by_default(void **state)
+{
+    const mesh source = ring(12, *state);
+    qem_tally tally = {0};
+    qem_options options = qem_defaults();
+    options.tally = &tally;
+    assert_int_equal(simplified_with(&source, options, 0, *state).face_count, 4);
+    assert_true(tally.handles == 1 && tally.holes == 0 && tally.components == 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -318,6 +390,10 @@ int main(void)
         ARENA_TEST(moved_vertices_land_on_the_grid),
         ARENA_TEST(costs_are_in_model_units_and_obey_the_limit),
         ARENA_TEST(the_fit_moves_all_but_locked_vertices_to_the_dense_level),
+        ARENA_TEST(a_band_fits_only_the_points_that_were_left_unfitted),
+        ARENA_TEST(the_fit_flips_an_edge_toward_the_dense_level),
+        ARENA_TEST(a_hole_of_three_edges_closes_by_default),
+        ARENA_TEST(a_ring_becomes_a_tetrahedron_by_default),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
