@@ -81,7 +81,7 @@ def cached(name: str, make: Callable[[Path], object]) -> Path:
 
 
 def generated(kind: str, triangles: int, extension: str = ".ply") -> Path:
-    """A mesh from `whittle generate`: a "body" or a "terrain"."""
+    """A mesh from `whittle generate`: a "body", a "terrain" or a "scan"."""
     words = (WHITTLE, "generate", kind)
     return cached(f"{kind}-{triangles}{extension}", lambda path: measure_once((*words, path, "-t", triangles), 0))
 

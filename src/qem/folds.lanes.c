@@ -36,13 +36,15 @@ LANES_INLINE int_lanes loses_facing(float sign, lanes before, lanes after, lanes
     return (sign * after < sign * before) & (sign * after < FACING_MARGIN * size);
 }
 
-/* Whether one of the chosen faces will have an edge between locks. Beyond it lies a face of another cluster, which
- * a face that turns away from the rest might fold against. */
+/* Whether one of the chosen faces will have an edge between locks. Beyond it lies a face of another cluster,
+ * which a face that turns away from the rest might fold against. */
 static bool has_locked_edge(const patch *patch, const spoke *faces, unsigned chosen, bool centre_is_locked)
 {
     for (; chosen; chosen &= chosen - 1) {
         const spoke face = faces[__builtin_ctz(chosen)];
-        if (centre_is_locked + (patch->flags[face.next] & POINT_LOCKED) + (patch->flags[face.previous] & POINT_LOCKED) > 1)
+        if (centre_is_locked + (patch->flags[face.next] & POINT_LOCKED) +
+                (patch->flags[face.previous] & POINT_LOCKED) >
+            1)
             return true;
     }
     return false;
@@ -71,9 +73,12 @@ LANES_INLINE float cost_of_faces(const patch *patch, local_index point, local_in
         const lanes with_axis = cosines(is.normal, axis);
         const int_lanes astray = stays & (with_axis < 0.5f);
         *gentle &= !lanes_bits(astray);
-        const unsigned turning_away = lanes_bits(had_area & astray & ((turn < 0.95f) | (with_axis < lanes_min(cosines(was.normal, axis), lanes_of(0)))));
+        const unsigned turning_away =
+            lanes_bits(had_area & astray &
+                       ((turn < 0.95f) | (with_axis < lanes_min(cosines(was.normal, axis), lanes_of(0)))));
         if (lanes_bits((had_area & thin) | (stays & looks_away)) ||
-            has_locked_edge(patch, fan_of(patch, point) + first, turning_away, (patch->flags[point] | patch->flags[other]) & POINT_LOCKED))
+            has_locked_edge(patch, fan_of(patch, point) + first, turning_away,
+                            (patch->flags[point] | patch->flags[other]) & POINT_LOCKED))
             return INFINITY;
         costs += lanes_keep(had_area & (turn < LEAST_TURN), turning_cost(&is));
     }

@@ -121,7 +121,8 @@ static void probe_components(pruner *pruner, arena *arena)
         for (uint32_t i = at->first; i < at->first + at->count && !at->is_waiting; i++, count += PROBES)
             for (size_t corner = 0; corner < 3; corner++)
                 for (int axis = 0; axis < 3; axis++) {
-                    probes[count + corner][axis] = pruner->patch->points[corners_of(pruner, pruner->faces[i])[corner]][axis];
+                    probes[count + corner][axis] =
+                        pruner->patch->points[corners_of(pruner, pruner->faces[i])[corner]][axis];
                     probes[count + 3][axis] += probes[count + corner][axis] / 3;
                 }
     }

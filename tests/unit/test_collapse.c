@@ -307,8 +307,8 @@ static void a_band_fits_only_the_points_that_were_left_unfitted(void **state)
     mesh dense = sheet(64, *state), coarse = sheet(16, *state);
     for (local_index v = 0; v < coarse.vertex_count; v++) {
         vertex *at = &coarse.vertices[v];
-        at->tag |= at->position[0] == 8 ? VERTEX_UNFITTED : 0;
         place_vertex(&coarse, v, 4 * at->position[0], 4 * at->position[1], at->position[0] == 8 ? 0.25 : 0);
+        at->tag |= at->position[0] == 32 ? VERTEX_UNFITTED : 0;
     }
     coarse.vertices[0].position[2] = 0.25;
     band *band = band_extract(&coarse, *state);
@@ -324,35 +324,30 @@ static void a_band_fits_only_the_points_that_were_left_unfitted(void **state)
     }
 }
 
-/* One of the two ridges runs across the diagonals, which cut 0.2 into it. */
+/* One of the two ridges runs across the square's diagonal, which cuts 0.2 into it. */
 static void the_fit_flips_an_edge_toward_the_dense_level(void **state)
 {
-    mesh dense = sheet(48, *state), coarse = sheet(3, *state);
-    for (local_index v = 0; v < dense.vertex_count; v++) {
-        const double x = dense.vertices[v].position[0] / 16, y = dense.vertices[v].position[1] / 16;
-        place_vertex(&dense, v, x, y, 0);
-    }
-    double gaps[2];
     for (int sign = -1; sign <= 1; sign += 2) {
+        mesh shapes[2] = {sheet(16, *state), sheet(1, *state)};
         for (int i = 0; i < 2; i++) {
-            const mesh *shape = i ? &coarse : &dense;
-            for (vertex *at = shape->vertices; at < shape->vertices + shape->vertex_count; at++)
-                at->position[2] = -0.2 * fabs(at->position[0] - 1.5 + sign * (at->position[1] - 1.5));
+            for (local_index v = 0; v < shapes[i].vertex_count; v++) {
+                const double *at = shapes[i].vertices[v].position, side = i ? 1 : 16;
+                const double x = at[0] / side - 0.5, y = at[1] / side - 0.5;
+                place_vertex(&shapes[i], v, x, y, -0.2 * fabs(x + sign * y));
+            }
         }
-        mesh fitted;
         const qem_options options = qem_defaults();
-        assert_true(mesh_copy(&fitted, &coarse, *state) && qem_fit(&fitted, &dense, &options, 4, *state));
         distance_bound bound;
-        assert_true(bound_distance(&dense, &fitted, &(bound_options){0}, *state, &bound));
-        gaps[sign > 0] = bound.distance;
+        assert_true(qem_fit(&shapes[1], &shapes[0], &options, 2, *state));
+        assert_true(bound_distance(&shapes[0], &shapes[1], &(bound_options){0}, *state, &bound));
+        assert_true(bound.distance < 0.05);
     }
-    assert_true(fmax(gaps[0], gaps[1]) < 0.1);
 }
 
 static void a_hole_of_three_edges_closes_by_default(void **state)
 {
     const mesh frame = frame_around_hole(*state);
-    const mesh result = simplified_with(&frame, qem_defaults(), 5, *state);
+    const mesh result = simplified_with(&frame, qem_defaults(), 3, *state);
     assert_int_equal(soundness_of(&result, *state).open_edges, 3);
 }
 
