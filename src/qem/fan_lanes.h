@@ -25,14 +25,16 @@ LANES_INLINE int_lanes holding(fan_lanes faces, uint32_t name)
 
 /* The direction that a move's faces should keep to. */
 typedef struct cone {
-    lanes3 apex, axis, facing;
+    lanes3 apex, axis;
+    lanes3 facing, unbound; /* the second is huge along the axes that the first leaves free */
     lanes tightness;
 } cone;
 
 LANES_INLINE cone cone_at(const patch *patch, quad place, quad normal)
 {
     const lanes3 axis = lanes3_of(normal);
-    return (cone){lanes3_of(place), axis, lanes3_of(patch->facing), 0.25f * lanes3_dot(axis, axis)};
+    return (cone){lanes3_of(place), axis, lanes3_of(patch->facing),
+                  lanes3_of((1 - patch->facing * patch->facing) * 1e30f), 0.25f * lanes3_dot(axis, axis)};
 }
 
 /* The faces that need the full test. The others have a fair shape and a normal within 60 degrees of the
@@ -45,10 +47,9 @@ LANES_INLINE int_lanes doubtful_faces(fan_lanes faces, cone cone)
     const lanes size = lanes3_dot(next, next) + lanes3_dot(previous, previous);
     const lanes along = lanes3_dot(normal, cone.axis);
     const lanes needed = cone.tightness * lanes_fma(1e-6f * size, size, lanes3_dot(normal, normal));
-    const lanes3 margin = lanes3_scale(cone.facing, FACING_MARGIN * size);
-    const lanes least_facing =
-        lanes_min(lanes_min(cone.facing.x * (normal.x - margin.x), cone.facing.y * (normal.y - margin.y)),
-                  cone.facing.z * (normal.z - margin.z));
-    return ~(along * lanes_abs(along) > needed) | (least_facing < 0) |
+    const lanes least_facing = lanes_min(lanes_min(lanes_fma(cone.facing.x, normal.x, cone.unbound.x),
+                                                   lanes_fma(cone.facing.y, normal.y, cone.unbound.y)),
+                                         lanes_fma(cone.facing.z, normal.z, cone.unbound.z));
+    return ~(along * lanes_abs(along) > needed) | (least_facing < FACING_MARGIN * size) |
            (((int_lanes)faces.next.w | (int_lanes)faces.previous.w) < 0);
 }

@@ -1,4 +1,5 @@
 #include "qem/emphasis.h"
+#include "qem/facing.h"
 #include "qem/paint.h"
 
 /* Costs grow as length^6. With the extent near 2^10, float holds them for edges down to 2^-22 of it. Where
@@ -164,6 +165,7 @@ bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool
         return false;
     count_faces_and_flag_irregular(patch, patch->partners, (uint32_t *)patch->quadrics);
     patch_build_fans(patch);
+    patch->facing = LANES_PICK(common_facing)(patch);
     return true;
 }
 

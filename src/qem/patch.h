@@ -40,7 +40,7 @@ typedef struct quadric {
     quad diagonal;     /* xx, yy, zz, and once features are held, the point's flags */
     quad off_diagonal; /* xy, xz, yz, unused */
     quad normal;       /* the normals' sum, and the sum of their lengths */
-    quad unit_normal;  /* the sum of their directions, and their number */
+    quad unit_normal;  /* the sum of their directions and their number; once summed, the mean normal */
 } quadric;
 
 enum { QUADRIC_QUADS = sizeof(quadric) / sizeof(quad) };

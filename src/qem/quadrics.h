@@ -6,6 +6,6 @@ typedef struct edge {
     local_index a, b;
 } edge;
 
-/* Sums the faces' planes, marks the sharp points and sets `facing`. Also lists each face's flattest edge,
+/* Sums the faces' planes, and marks the sharp points. Also lists each face's flattest edge,
  * unless `flattest` is NULL; it has room for LANES more. */
 LANES_DECLARE(void, sum_face_quadrics, (patch * patch, edge *flattest));

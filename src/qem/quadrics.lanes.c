@@ -15,8 +15,7 @@ LANES_INLINE lanes sag(lanes3 a, lanes3 b, lanes3 normal_a, lanes3 normal_b)
 
 LANES_INLINE lanes3 mean_normals(const patch *patch, const local_index *corners)
 {
-    const lanes4 sum = lanes_gather(&patch->quadrics->normal, QUADRIC_QUADS, corners, 3);
-    return lanes3_scale(sum.xyz, 1 / (sum.w + 0x1p-100f));
+    return lanes_gather(&patch->quadrics->unit_normal, QUADRIC_QUADS, corners, 3).xyz;
 }
 
 LANES_INLINE void list_flattest_edges(const patch *patch, const local_index *corners, edge *flattest)
@@ -49,7 +48,10 @@ static void mark_sharp_points(patch *patch)
         const lanes4 unit = lanes_gather(&patch->quadrics->unit_normal, QUADRIC_QUADS, points, 1);
         const int_lanes sharp = (lanes3_dot(sum.xyz, sum.xyz) < smooth * smooth * sum.w * sum.w) |
                                 (lanes3_dot(unit.xyz, unit.xyz) < (unit.w - 1) * (unit.w - 1));
+        quad means[LANES];
+        lanes_to_quads((lanes4){.xyz = lanes3_scale(sum.xyz, 1 / (sum.w + 0x1p-100f))}, means);
         for (local_index lane = 0; lane < LANES; lane++) {
+            patch->quadrics[points[lane]].unit_normal = means[lane];
             const uint32_t name = sharp[lane] ? points[lane] | NAME_SHARP : points[lane];
             memcpy((char *)&patch->points[points[lane]] + 12, &name, sizeof name);
         }
@@ -95,41 +97,11 @@ LANES_INLINE symmetric sum_slopes(const paint *paint, const local_index *faces, 
     return planes;
 }
 
-/* Which ways the faces look, along each axis. */
-typedef struct facing {
-    lanes4 sum;
-    int_lanes not_along[3], not_against[3];
-} facing;
-
-LANES_INLINE void note_facing(facing *facing, lanes4 normal)
-{
-    const lanes parts[3] = {normal.xyz.x, normal.xyz.y, normal.xyz.z};
-    for (int axis = 0; axis < 3; axis++) {
-        facing->not_along[axis] |= (parts[axis] <= 0) & (normal.w > 0);
-        facing->not_against[axis] |= (parts[axis] >= 0) & (normal.w > 0);
-    }
-    facing->sum = (lanes4){lanes3_add(facing->sum.xyz, normal.xyz), facing->sum.w + normal.w};
-}
-
-/* A wall that rounding has tilted is no height field: keeping to its tilt would refuse most collapses. */
-LANES_INLINE quad common_facing(const facing *facing)
-{
-    lanes sums[4];
-    lanes4_spread(facing->sum, sums);
-    quad signs = {0};
-    for (int axis = 0; axis < 3; axis++)
-        if (fabsf(lanes_sum(sums[axis])[0]) > 1e-3f * lanes_sum(sums[3])[0])
-            signs[axis] =
-                (float)(!lanes_bits(facing->not_along[axis]) - !lanes_bits(facing->not_against[axis]));
-    return signs;
-}
-
 LANES_INLINE void sum_faces(patch *patch, const paint *paint)
 {
     quadric *quadrics = patch->quadrics;
     const quad *points = patch->points;
     const uint32_t face_count = patch->face_count;
-    facing facing = {0};
     memset(quadrics, 0, patch->point_count * sizeof *quadrics);
     for (uint32_t first = 0; first < face_count; first += LANES) {
         const local_index *corners = patch->corners + 3 * (size_t)first;
@@ -143,7 +115,6 @@ LANES_INLINE void sum_faces(patch *patch, const paint *paint)
         const lanes inverse = lanes_keep(normal.w > 0, 1 / normal.w);
         lanes_to_quads((lanes4){lanes3_scale(cross, inverse), lanes_keep(normal.w > 0, lanes_of(1))},
                        directions);
-        note_facing(&facing, normal);
         quad painted[2][LANES];
         if (paint) {
             const symmetric planes = sum_slopes(paint, patch->face_sources + first, ab, ac, normal);
@@ -164,7 +135,6 @@ LANES_INLINE void sum_faces(patch *patch, const paint *paint)
             }
         }
     }
-    patch->facing = common_facing(&facing);
 }
 
 void LANES_NAME(sum_face_quadrics)(patch *patch, edge *flattest)
@@ -178,7 +148,7 @@ void LANES_NAME(sum_face_quadrics)(patch *patch, edge *flattest)
     } else {
         sum_faces(patch, NULL);
     }
+    mark_sharp_points(patch);
     for (size_t first = 0; flattest && first < patch->face_count; first += LANES)
         list_flattest_edges(patch, patch->corners + 3 * first, flattest + first);
-    mark_sharp_points(patch);
 }
