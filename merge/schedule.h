@@ -8,6 +8,8 @@
 #define CAREFUL_LEVEL 2.5
 /* The last round under a limit on cost aims here, and leaves the rest to quotas. */
 #define LANDING_LEVEL 1.15
+/* Its share of an error limit. With all of it, the quotas would have none. */
+#define NEARING_ALLOWANCE 0.5
 
 /* Whether a mesh is dense enough to be worth drafting. */
 static inline bool needs_drafting(uint64_t triangles, uint64_t target)

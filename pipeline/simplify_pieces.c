@@ -99,7 +99,9 @@ static bool run_round(run *run, qem_pace pace)
         begin_stage(run, "simplify", (double)goal.triangles);
         piece_set next;
         uint64_t stuck = 0;
-        round_run(&clusters, kernel_at(run->kernel, pace, run->target), goal, &next, &stuck);
+        qem_options kernel = kernel_at(run->kernel, pace, run->target);
+        kernel.error_limit *= run->phase == NEARING && run->target ? NEARING_ALLOWANCE : 1;
+        round_run(&clusters, kernel, goal, &next, &stuck);
         run->target = qem_attainable(run->goal->triangles, stuck);
         replace_mesh(run, &next);
     }

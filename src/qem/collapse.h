@@ -29,6 +29,7 @@ typedef struct walk {
     blocked_edge *blocked; /* may be NULL */
     uint32_t most_blocked;
     bool is_last_resort; /* nothing else was left to try */
+    bool may_undershoot; /* by any component: ending a few faces low is better than above the target */
     bool forced;         /* see `must_reach_target` */
     arena *scratch;
 } walk;

@@ -5,6 +5,7 @@
 #include "qem/junctions.h"
 #include "qem/repaint.h"
 #include "qem/topology.h"
+#include "qem/triple.h"
 
 /* What one look at both fans tells. */
 typedef struct survey {
@@ -82,6 +83,7 @@ typedef struct option {
     quad place;
     float cost, radius;
     bool is_measured, flips_texture;
+    bool bends; /* some face leaves the cone */
 } option;
 
 /* One edge's turn in the walk. */
@@ -117,16 +119,30 @@ LANES_INLINE void measure(patch *patch, const attempt *attempt, option *option, 
     const edge edge = attempt->edge;
     const bool sharp = (point_name(patch, edge.a) | point_name(patch, edge.b)) & NAME_SHARP;
     option->is_measured = true;
-    const float folding = (doubtful || attempt->junction) && !walk->forced
-                              ? LANES_NAME(folding_cost)(patch, edge, option->place)
-                              : 0;
-    option->cost += folding > walk->most_folding ? INFINITY : folding;
-    /* The guard does its own measuring. */
-    if ((sharp || (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN) && !walk->guard &&
-        option->cost < INFINITY) {
+    const folding folding = (doubtful || sharp || attempt->junction) && !walk->forced
+                                ? LANES_NAME(test_folding)(patch, edge, option->place)
+                                : (struct folding){0, true};
+    option->bends = !folding.gentle;
+    option->cost += folding.cost > walk->most_folding ? INFINITY : folding.cost;
+    /* A run to an error limit alone needs no order among such steps, and its guard measures them anyway. */
+    if ((sharp || (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN) &&
+        (!walk->guard || walk->options->target_faces) && option->cost < INFINITY) {
         const displacement moved = LANES_NAME(measure_displacement)(patch, edge, option->place);
         option->cost += moved.cost;
         option->radius = moved.radius;
+    }
+}
+
+/* Later collapses of the pass trust the marks to tell where a rim edge could fold. */
+static void mark_ring_sharp(patch *patch, edge edge)
+{
+    for (int end = 0; end < 2; end++) {
+        const local_index point = end ? edge.b : edge.a;
+        for (const spoke *face = fan_of(patch, point); face < fan_of(patch, point + 1); face++) {
+            const local_index next = current_point(patch, face->next);
+            const local_index partner = patch->flags[next] & POINT_USED ? patch->partners[next] : next;
+            patch->points[next] = patch->points[partner] = named(patch->points[next], next | NAME_SHARP);
+        }
     }
 }
 
@@ -151,6 +167,8 @@ LANES_INLINE bool commit(patch *patch, const attempt *attempt, option *option, c
         raise_radius(patch, edge.a, option->radius);
     if (attempt->junction)
         remove_repeated_faces(patch, edge, attempt->junction, attempt->spoke_faces);
+    if (option->bends)
+        mark_ring_sharp(patch, edge);
     merge(patch, edge, option->place);
     patch->face_count -= attempt->link.removed_faces;
     patch->closed_edges += attempt->link.removed_faces == 1;
@@ -162,17 +180,36 @@ LANES_INLINE bool commit(patch *patch, const attempt *attempt, option *option, c
 
 enum { LEVEL_COLLAPSED = -1 };
 
+/* The normal of the point's largest face, about as long as that face. */
+static quad across_fan(const patch *patch, local_index point)
+{
+    triple largest = {0};
+    for (const spoke *face = fan_of(patch, point); face < fan_of(patch, point + 1); face++) {
+        const triple normal = spoke_normal(patch, patch->points[point], *face);
+        largest = triple_dot(normal, normal) > triple_dot(largest, largest) ? normal : largest;
+    }
+    return (quad){largest.x, largest.y, largest.z} / (sqrtf(sqrtf(triple_dot(largest, largest))) + 0x1p-100f);
+}
+
 /* Collapses at the place that is truly cheapest, or gives the least level at which that may succeed. Without
  * the other places, refused edges pile up while the rest of the surface pays for them. */
 static cost_level try_alternatives(patch *patch, const attempt *attempt, option best, const walk *walk)
 {
-    option options[1 + ALTERNATIVES] = {best};
+    /* A thin part can get stuck where every collapse would fold it. As a last resort it may grow thicker. */
+    static const float lifts[] = {0, 0.25f, -0.25f, 0.7f, -0.7f};
+    enum { LIFTS = sizeof lifts / sizeof *lifts };
+    option options[1 + LIFTS * ALTERNATIVES];
+    options[0] = best;
     int count = 1;
-    if (!(patch->flags[attempt->edge.a] & POINT_LOCKED)) {
+    const int sets = patch->flags[attempt->edge.a] & POINT_LOCKED ? 0
+                     : walk->is_last_resort && !walk->guard       ? LIFTS
+                                                                  : 1;
+    const quad across = sets > 1 ? across_fan(patch, attempt->edge.a) : (quad){0};
+    for (int set = 0; set < sets; set++) {
         quad places[LANES];
-        LANES_NAME(cost_alternatives)(patch, attempt->edge, best.place, places);
-        for (; count <= ALTERNATIVES; count++)
-            options[count] = (option){places[count - 1], .cost = places[count - 1][3]};
+        LANES_NAME(cost_alternatives)(patch, attempt->edge, best.place, across * lifts[set], places);
+        for (int i = 0; i < ALTERNATIVES; i++)
+            options[count++] = (option){places[i], .cost = places[i][3]};
     }
     for (;;) {
         option *cheapest = options;

@@ -16,9 +16,11 @@ enum { LEVEL_SHIFT = 19 };
 /* Fills in places and levels. An edge with a locked end is placed on that end. */
 LANES_DECLARE(void, cost_edges, (const patch *patch, candidates *candidates));
 
-/* Other places for the merged point of one edge, for when the best fails: its ends, and points between. */
+/* Other places for the merged point of one edge, for when the best fails: its ends, and points between, all
+ * moved by `offset`. */
 enum { ALTERNATIVES = 7 };
-LANES_DECLARE(void, cost_alternatives, (const patch *patch, edge edge, quad best, quad places[LANES]));
+LANES_DECLARE(void, cost_alternatives,
+              (const patch *patch, edge edge, quad best, quad offset, quad places[LANES]));
 
 static inline int level_offset(const patch *patch)
 {

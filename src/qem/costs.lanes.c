@@ -268,7 +268,7 @@ void LANES_NAME(cost_edges)(const patch *patch, candidates *candidates)
     }
 }
 
-void LANES_NAME(cost_alternatives)(const patch *patch, edge edge, quad best, quad places[LANES])
+void LANES_NAME(cost_alternatives)(const patch *patch, edge edge, quad best, quad offset, quad places[LANES])
 {
     static const lanes ALONG = {0, 1, 0.5f, 0, 1, 0.25f, 0.75f, 0.5f},
                        TOWARD_BEST = {0, 0, 0, 0.5f, 0.5f, 0, 0, 0};
@@ -277,6 +277,7 @@ void LANES_NAME(cost_alternatives)(const patch *patch, edge edge, quad best, qua
     pose(patch, edges, &batch);
     const lanes3 on_edge =
         lanes3_select(ALONG == 1, batch.b, lanes3_fma(half_edge(&batch), 2 * ALONG, batch.a));
-    const lanes3 place = lanes3_fma(lanes3_sub(lanes3_of(best), on_edge), TOWARD_BEST, on_edge);
+    const lanes3 place =
+        lanes3_fma(lanes3_sub(lanes3_of(best), on_edge), TOWARD_BEST, lanes3_add(on_edge, lanes3_of(offset)));
     lanes_to_quads(price(patch, &batch, lanes3_snap(place, patch->grid)), places);
 }

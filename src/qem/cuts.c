@@ -162,7 +162,7 @@ static bool place_copy(patch *patch, cut *cut, uint32_t i)
             place[axis] = patch->grid * nearbyintf(place[axis] / patch->grid);
         cut->copies[i] = place;
         if (quad_square(place - from) > 0)
-            return LANES_PICK(folding_cost)(patch, (edge){point, point}, place) == 0;
+            return LANES_PICK(test_folding)(patch, (edge){point, point}, place).cost == 0;
     }
     return false;
 }
@@ -208,22 +208,17 @@ static bool joins_one_border(const patch *patch, const cut *cut)
     return at == cut->points[1];
 }
 
-/* Both caps take their attributes from a face at their rim, so that neither mixes materials or islands. */
-static void add_cap(patch *patch, const local_index corners[3], const spoke *neighbour, bool turned,
-                    local_index plain_third)
+/* `neighbour` is the face beyond the cap's first edge, as a spoke of that edge's start, or of its end if
+ * `turned`. */
+static void add_cap(patch *patch, const local_index corners[3], const spoke *neighbour, bool turned)
 {
     memcpy(patch->corners + 3 * (size_t)patch->face_count, corners, sizeof(local_index[3]));
-    paint *paint = patch->paint;
-    if (paint) {
-        bool seamed = false;
-        for (uint32_t i = 0; i < paint->coat_count; i++)
-            seamed |= paint->coats[i].seamed;
-        local_index *vertices = paint->vertices + 3 * (size_t)paint->face_count;
-        vertices[0] = spoke_vertex(patch, neighbour, turned ? 1 : 0);
-        vertices[1] = spoke_vertex(patch, neighbour, turned ? 0 : 2);
-        vertices[2] = seamed ? spoke_vertex(patch, neighbour, turned ? 2 : 1) : plain_third;
-        patch->face_sources[patch->face_count] = paint->face_count++;
-        patch->flags[corners[2]] |= seamed ? POINT_SEAM : 0;
+    if (patch->paint) {
+        const local_index rim[2] = {spoke_vertex(patch, neighbour, turned ? 1 : 0),
+                                    spoke_vertex(patch, neighbour, turned ? 0 : 2)};
+        patch->face_sources[patch->face_count] = paint_add_face(
+            patch->paint, rim, patch->sources[corners[2]], spoke_vertex(patch, neighbour, turned ? 2 : 1));
+        patch->flags[corners[2]] |= POINT_SEAM;
     }
     patch->listed_faces = ++patch->face_count;
 }
@@ -266,9 +261,8 @@ static void apply_cut(cutter *cutter, const cut *cut)
         patch->paint->added_vertices += added_vertices(cut);
     if (cut->count == 3) {
         const spoke *fan = fan_of(patch, cut->points[0]);
-        const local_index third = patch->sources[cut->points[2]];
-        add_cap(patch, cut->points, fan + cut->against[0], false, third);
-        add_cap(patch, (local_index[]){first + 1, first, first + 2}, fan + cut->along[0], true, third);
+        add_cap(patch, cut->points, fan + cut->against[0], false);
+        add_cap(patch, (local_index[]){first + 1, first, first + 2}, fan + cut->along[0], true);
     }
 }
 

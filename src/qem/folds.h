@@ -16,8 +16,13 @@
 #define SHUT_COSINE (-0.978f)
 #define FOLDED_COSINE (-0.9848f)
 
-/* The full test of moving both ends of `edge` to `place`, face by face. Gives INFINITY if a face would lose
- * its area or its facing, or more edges would be shut or folded. Turning a face over or making an edge steep
- * has a finite cost, since a crumpled spot can be undone in no other way. With equal ends it tests moving one
- * point. The patch is left as it was. */
-LANES_DECLARE(float, folding_cost, (patch * patch, edge edge, quad place));
+typedef struct folding {
+    float cost;
+    bool gentle; /* all the faces come within 60 degrees of their mean normal */
+} folding;
+
+/* The full test of moving both ends of `edge` to `place`, face by face. The cost is INFINITY if a face would
+ * lose its area or its facing, or more edges would be shut or folded. Turning a face over or making an edge
+ * steep has a finite cost, since a crumpled spot can be undone in no other way. With equal ends it tests
+ * moving one point. The patch is left as it was. */
+LANES_DECLARE(folding, test_folding, (patch * patch, edge edge, quad place));

@@ -189,18 +189,17 @@ LANES_INLINE uint32_t list_faces(const patch *patch, local_index point, spoke *f
     return count;
 }
 
-/* The edges of the faces around `centre`, but for those at `done`, whose fan was counted already. If the
- * faces are known to be `gentle`, within a narrow cone, only rim edges with a sharp end can be steep. */
+/* The edges of the faces around `centre`, but for the rim edges at `other`, which are that point's spokes.
+ * Only the lower of the two counts their common edge. If the faces are known to be `gentle`, within a narrow
+ * cone, only rim edges with a sharp end can be steep. */
 static void count_around(const patch *patch, local_index centre, const spoke *faces, uint32_t count,
-                         local_index done, bool gentle, folds *found)
+                         local_index other, bool gentle, folds *found)
 {
     for (const spoke *face = faces; face < faces + count; face++) {
-        if (face->next == done)
-            continue;
-        if (!gentle)
+        if (!gentle && (face->next != other || centre < other))
             search_spokes(patch, faces, count, (hinge){centre, face->next, face->previous, 0}, face->next,
                           !(patch->flags[face->next] & POINT_MISWOUND), found);
-        if (face->previous != done &&
+        if (face->next != other && face->previous != other &&
             (!gentle || (point_name(patch, face->next) | point_name(patch, face->previous)) & NAME_SHARP))
             search_beyond_rim(patch, (hinge){face->next, face->previous, centre, 0}, found);
     }
@@ -214,29 +213,31 @@ static void count_folds(const patch *patch, edge edge, bool merged, bool gentle,
     spoke faces[2 * MAX_FAN + LANES];
     const uint32_t at_a = list_faces(patch, edge.a, faces),
                    at_b = edge.b != edge.a ? list_faces(patch, edge.b, faces + at_a) : 0;
-    count_around(patch, edge.a, faces, merged ? at_a + at_b : at_a, NO_INDEX, gentle, found);
+    count_around(patch, edge.a, faces, merged ? at_a + at_b : at_a, merged ? NO_INDEX : edge.b, gentle,
+                 found);
     if (!merged)
         count_around(patch, edge.b, faces + at_a, at_b, edge.a, gentle, found);
     count_hinges(patch, found);
 }
 
-float LANES_NAME(folding_cost)(patch *patch, edge edge, quad place)
+folding LANES_NAME(test_folding)(patch *patch, edge edge, quad place)
 {
     bool gentle = true;
+    const bool was_sharp = (point_name(patch, edge.a) | point_name(patch, edge.b)) & NAME_SHARP;
     const float cost = cost_of_faces(patch, edge.a, edge.b, place, &gentle) +
                        (edge.b != edge.a ? cost_of_faces(patch, edge.b, edge.a, place, &gentle) : 0);
     if (!(cost < INFINITY))
-        return INFINITY;
+        return (folding){INFINITY, gentle};
     const quad old_a = patch->points[edge.a], old_b = patch->points[edge.b];
     patch->points[edge.a] = patch->points[edge.b] = named(place, point_name(patch, edge.a));
     folds after, before;
-    count_folds(patch, edge, true, gentle, &after);
+    count_folds(patch, edge, true, gentle && !was_sharp, &after);
     patch->points[edge.a] = old_a;
     patch->points[edge.b] = old_b;
     if (!after.steep)
-        return cost;
+        return (folding){cost, gentle};
     count_folds(patch, edge, false, false, &before);
     if (after.shut > before.shut || after.folded > before.folded)
-        return INFINITY;
-    return after.steep > before.steep ? cost + after.steep_cost : cost;
+        return (folding){INFINITY, gentle};
+    return (folding){after.steep > before.steep ? cost + after.steep_cost : cost, gentle};
 }

@@ -105,14 +105,14 @@ bool paint_load(patch *patch, const mesh *mesh, const local_index *points, const
             continue;
         coat *coat = &paint->coats[paint->coat_count++];
         const float weight = weight_of(attribute->kind, options);
-        *coat =
-            (struct coat){.attribute = attribute,
-                          .weight = weight,
-                          .steers = options->importance && options->importance->offset == attribute->offset,
-                          .side_of = ARENA_NEW(arena, local_index, vertices),
-                          .merged_into = ARENA_NEW(arena, local_index, vertices),
-                          .values = ARENA_NEW(arena, quad, vertices),
-                          .slopes = ARENA_NEW(arena, quad, weight > 0 ? vertices * attribute->width : 0)};
+        *coat = (struct coat){
+            .attribute = attribute,
+            .weight = weight,
+            .steers = options->importance && options->importance->offset == attribute->offset,
+            .side_of = ARENA_NEW(arena, local_index, vertices + paint->face_capacity - paint->face_count),
+            .merged_into = ARENA_NEW(arena, local_index, vertices),
+            .values = ARENA_NEW(arena, quad, vertices),
+            .slopes = ARENA_NEW(arena, quad, weight > 0 ? vertices * attribute->width : 0)};
         if (arena_failed(arena))
             break;
         paint->blends |=
@@ -130,6 +130,20 @@ bool paint_load(patch *patch, const mesh *mesh, const local_index *points, const
         }
     }
     return !arena_failed(arena);
+}
+
+local_index paint_add_face(paint *paint, const local_index rim[2], local_index third, local_index apex)
+{
+    const local_index added = paint->vertex_count + paint->added_faces++;
+    for (coat *coat = paint->coats; coat < paint->coats + paint->coat_count; coat++) {
+        const attribute *attribute = coat->attribute;
+        const bool of_face = attribute->per_face || attribute->kind == ATTRIBUTE_MATERIAL ||
+                             (attribute->kind == ATTRIBUTE_TEXCOORD && coat->seamed);
+        coat->side_of[added] = coat->side_of[of_face ? apex : third];
+    }
+    memcpy(paint->vertices + 3 * (size_t)paint->face_count, (local_index[3]){rim[0], rim[1], added},
+           sizeof(local_index[3]));
+    return paint->face_count++;
 }
 
 void paint_compact(paint *paint)

@@ -20,6 +20,7 @@ struct paint {
     uint32_t coat_count, vertex_count;
     coat *coats;
     local_index *vertices; /* the mesh's corners, and then those of the faces that cuts have added */
+    uint32_t added_faces;  /* each has a vertex of its own in `side_of`, past the mesh's */
     uint32_t face_count, face_capacity; /* of `vertices` */
     uint32_t added_vertices,
         spare_vertices;  /* at most this many more are stored, and the mesh has room for */
@@ -61,6 +62,10 @@ bool paint_is_needed(const mesh *mesh, const qem_options *options);
 /* `points` is from mesh_points. Sets the patch's `paint` and seam flags. False when `arena` has failed. */
 bool paint_load(patch *patch, const mesh *mesh, const local_index *points, const qem_options *options,
                 arena *arena);
+/* Adds a face on two vertices of a neighbour and on `third`, and gives its number. Its third corner takes the
+ * neighbour's material, face labels and place in the texture from `apex`, since a face must not mix those.
+ * The patch must be stored after the next compaction. */
+local_index paint_add_face(paint *paint, const local_index rim[2], local_index third, local_index apex);
 /* Ends a pass: the sides that merged become one. */
 void paint_compact(paint *paint);
 /* Gives each point a vertex for every distinct row at it, and returns their number. */

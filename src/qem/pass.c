@@ -52,6 +52,7 @@ static pass_result collapse_in_order(kernel *kernel, walk walk)
     kernel_compact(kernel);
     if (walk.log)
         walk.log->pass++;
+    walk.may_undershoot = walk.is_last_resort && options->slack && kernel->patch.face_count == before;
     pass_result result = {(float)(before - kernel->patch.face_count), kernel->last.put_off > 0};
     const uint32_t cuts = kernel->last.blocked && kernel->patch.face_count > options->target_faces
                               ? change_topology(kernel, &walk, &result)

@@ -184,6 +184,11 @@ bool patch_store(const patch *patch, mesh *mesh, arena *scratch)
         results[point] = result;
     }
     memcpy(mesh->vertices, results, patch->point_count * sizeof *results);
+    /* Cuts may add vertices, and nothing else writes the attributes that have one value all over. */
+    const uint32_t most =
+        patch->paint ? patch->paint->vertex_count + patch->paint->added_vertices : patch->point_count;
+    for (local_index v = mesh->vertex_count; mesh->layout->width && v < most; v++)
+        memcpy(mesh_row(mesh, v), mesh_row(mesh, 0), mesh->layout->width * sizeof(attribute_word));
     mesh->vertex_count = patch->point_count;
     mesh->face_count = patch->face_count;
     if (patch->paint)

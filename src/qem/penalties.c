@@ -79,7 +79,7 @@ uint32_t apply_penalties(penalties *penalties, const patch *patch, candidates *c
         const cost_level penalty = penalty_of(penalties, candidates->places[i]);
         if (penalty)
             remember(&penalties->next, candidates->places[i], penalty);
-        if (a && b && (penalty == PENALTY_REFUSED || !penalties->next.entries)) {
+        if (a && b && !retry && (penalty == PENALTY_REFUSED || !penalties->next.entries)) {
             *level = a < b ? a : b;
         } else if (penalty == PENALTY_REFUSED) {
             *level = retry ? *level : NO_COST_LIMIT;

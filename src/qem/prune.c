@@ -226,7 +226,8 @@ static void remove_cheapest(pruner *pruner, prune_counts *counts, arena *arena)
         if (level > component->rank && level > pruner->walk->ceiling) {
             put_off(pruner, component, component->cost);
             counts->put_off++;
-        } else if (target_allows(pruner->patch, options, component->count) &&
+        } else if (target_allows(pruner->patch, options,
+                                 pruner->walk->may_undershoot ? 1 : component->count) &&
                    guard_lets_go(pruner, component)) {
             remove_component(pruner, component);
             counts->removed_faces += component->count;
@@ -258,7 +259,8 @@ prune_counts prune_components(patch *patch, const candidates *candidates, const 
     }
     prune_counts counts = {0};
     walk->penalties->is_crowded |= is_crowd(pruner.face_count, patch->face_count);
-    for (const component *at = pruner.components; at < pruner.components + pruner.count; at++) {
+    for (uint32_t i = 0; i < pruner.count; i++) {
+        const component *at = &pruner.components[i];
         if (at->is_waiting) {
             put_off(&pruner, at, (component_cost){stored_level(at->rank), stored_level(at->rank)});
             counts.waiting_faces += at->count;

@@ -37,7 +37,8 @@ static inline uint64_t qem_attainable(uint64_t target, uint64_t stuck_faces)
     return stuck_faces > target - target / 10 ? stuck_faces + stuck_faces / 4 : target;
 }
 
-/* A slack that lets any target be met: a collapse removes two faces, and a last component four. */
+/* The promised slack. A collapse removes two faces; a component can be more, and then goes only as a last
+ * resort. */
 enum { QEM_SLACK = 2 };
 
 typedef struct qem_options {

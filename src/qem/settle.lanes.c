@@ -113,7 +113,8 @@ static bool try_move(patch *patch, local_index point, quad place)
         const fan_lanes faces = fan_lanes_load(patch, point, first);
         doubtful |= faces.live & doubtful_faces(faces, cone);
     }
-    if (lanes_bits(doubtful) && LANES_NAME(folding_cost)(patch, (edge){point, point}, place) > 0)
+    if ((lanes_bits(doubtful) || point_name(patch, point) & NAME_SHARP) &&
+        LANES_NAME(test_folding)(patch, (edge){point, point}, place).cost > 0)
         return false;
     patch->points[point] = named(place, point_name(patch, point));
     patch->flags[point] |= POINT_MOVED;

@@ -41,6 +41,10 @@ static bool edges_merge_soundly(const patch *patch, edge edge, const neighbour *
                               .arriving = (uint8_t)(from_a->arriving + from_b->arriving - going)};
     if (!going || !edge_faces(&merged))
         return false;
+    /* Another cluster or tile may add a face to an edge between locks. */
+    if (is_locked(patch, edge.a) && is_locked(patch, from_a->point) &&
+        edge_faces(&merged) != edge_faces(from_a))
+        return false;
     if (edge_faces(&merged) == 1)
         return edge_faces(from_a) == 1 || edge_faces(from_b) == 1;
     return !is_miswound(&merged) || is_miswound(from_a) || is_miswound(from_b);

@@ -252,3 +252,49 @@ def test_holes_and_specks_go_only_within_the_limit():
     assert hausdorff(source, result) <= 0.01 and report["closed_holes"] > 90
     assert 0.9 * len(near) < report["dropped_components"] <= len(near)
     assert topology(simplify(None, "--error", 0.01, "--keep-topology")[0]) == topology(source)
+
+
+def thin_rings(count):
+    """Their necks have three edges from the start, so they are cut before any collapse has made room."""
+    turn, around = np.meshgrid(np.linspace(0, 2 * np.pi, 40, False), np.linspace(0, 2 * np.pi, 3, False), indexing="ij")
+    radii = 1 + 0.002 * np.cos(around)
+    points = np.stack([radii * np.cos(turn), radii * np.sin(turn), 0.002 * np.sin(around)], axis=-1).reshape(-1, 3)
+    ring = Mesh(points, meshes.quad_faces(np.pad(np.arange(120).reshape(40, 3), (0, 1), "wrap")))
+    return copies(ring, 3.0 * np.arange(3 * count).reshape(-1, 3), 1)
+
+
+@pytest.mark.parametrize("removed", [2, 100])
+@pytest.mark.parametrize("varied", [False, True])
+def test_the_vertices_that_a_cut_adds_get_their_attributes(removed, varied):
+    source = thin_rings(6)
+    count = len(source.points)
+    source.vertex_fields = {"part": np.full(count, 7, "i4"), "heat": source.points[:, 2] * varied + np.float32(300)}
+    result, report = simplify(source, "--triangles", len(source.faces) - removed)
+    assert report["cut_handles"] and (result.vertex_fields["part"] == 7).all()
+    assert result.vertex_fields["heat"] == pytest.approx(result.points[:, 2] * varied + 300, abs=0.01)
+
+
+def test_a_cap_keeps_a_face_label_and_makes_no_lock():
+    source = scan(20_000)
+    source.face_fields = {"room": (centres(source)[:, 0] > 0).astype("i4")}
+    locked = np.random.default_rng(0).random(len(source.points)) < 0.01
+    source.vertex_fields = {"weight": np.where(locked, 255, 1).astype("f4")}
+    result, report = simplify(source, "--ratio", "10%", "--importance", "weight")
+    kept = result.points[result.vertex_fields["weight"] == 255]
+    assert report["cut_handles"] and set(map(tuple, kept)) == set(map(tuple, source.points[locked]))
+
+
+@pytest.mark.parametrize("target", [110, 37, 8])
+def test_thin_parts_grow_thicker_to_meet_a_target_without_folds(target):
+    assert folds(reduced(thin_rings(6), target)) == 0
+
+
+def test_a_target_is_not_exceeded_where_only_whole_components_can_go():
+    result, report = simplify(copies(TETRAHEDRON, 2.0 * np.arange(300).reshape(-1, 3), 1), "--triangles", 203)
+    assert (len(result.faces), report["obstacle"]) == (200, None)
+
+
+def test_a_target_well_within_an_error_limit_is_met():
+    source = scan(290_000)
+    result, report = simplify(None, "--ratio", "50%", "--error", "0.1%")
+    assert 0 <= len(source.faces) // 2 - len(result.faces) <= 2 and report["error_bound"] <= 0.001 * source.diagonal

@@ -159,7 +159,7 @@ static void folds_are_next_to_never_added(void **state)
         }
         arena_restore(*state, mark);
     }
-    assert_in_range(folded, 0, 8);
+    assert_in_range(folded, 0, 1);
 }
 
 /* Whether `mesh` has an edge between the two, or a vertex if they are one. */
