@@ -39,7 +39,8 @@ def topology(mesh):
     order = np.argsort(keys, kind="stable")
     pairs = np.flatnonzero(np.diff(keys[order]) == 0)
     left, right = order[pairs], order[pairs + 1]
-    corner_links = np.vstack([np.stack([a, b - b % 3 + (b + 1) % 3], axis=1) for a, b in ((left, right), (right, left))])
+    starts, ends = np.concatenate([left, right]), np.concatenate([right, left])
+    corner_links = np.stack([starts, ends - ends % 3 + (ends + 1) % 3], axis=1)
     assert uses.max() <= 2 and count_groups(corner_links, 3 * len(mesh.faces)) == count
     loops = count_groups(rim, count) - (count - len(np.unique(rim)))
     components = meshes.component_count(mesh)
@@ -51,7 +52,9 @@ def without(mesh, dropped):
     return Mesh(mesh.points[used], faces.reshape(-1, 3))
 
 
-@pytest.mark.parametrize("triangles, target", [(60_000, 600), (60_000, 60), (60_000, 6), (200_000, 2000), (200_000, 140_000)])
+@pytest.mark.parametrize(
+    "triangles, target", [(60_000, 600), (60_000, 60), (60_000, 6), (200_000, 2000), (200_000, 140_000)]
+)
 def test_a_scan_meets_any_target_and_counts_what_gave_way(triangles, target):
     source = scan(triangles)
     result, report = simplify(None, "--triangles", target)
@@ -122,7 +125,8 @@ def test_a_large_handle_stays_while_it_can():
 def test_leaves_stay_where_two_triangles_each_would_do():
     leaf = meshes.grid(2, lambda x, y: 0.1 * (x - 0.5) ** 2)
     places, turns = np.random.default_rng(0).normal(0, 8, (2000, 3)), Rotation.random(2000, random_state=0).as_matrix()
-    source = meshes.joined(*(Mesh((leaf.points @ turn + at).astype("f4"), leaf.faces) for turn, at in zip(turns, places)))
+    leaves = [Mesh((leaf.points @ turn + at).astype("f4"), leaf.faces) for turn, at in zip(turns, places)]
+    source = meshes.joined(*leaves)
     result, report = simplify(source, "--ratio", "25%")
     assert report["dropped_components"] == 0 and result.area == pytest.approx(source.area, rel=0.03)
 
