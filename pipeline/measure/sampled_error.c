@@ -49,7 +49,7 @@ static void sample_piece(sampler *sampler, const mesh *piece, uint64_t order)
         for (; due < fmin(area, MOST_PIECE_AREA) * sampler->points_per_area &&
                sampler->count < sampler->capacity;
              due++)
-            add_point(sampler, piece, face, hash_mix(order) << 20 | taken++);
+            add_point(sampler, piece, face, hash_mix(order) + taken++);
     }
     sampler->area += (uint64_t)(fmin(area, MOST_PIECE_AREA) / AREA_UNIT);
 }
@@ -71,7 +71,7 @@ static void sample_pieces(sampler *sampler)
 static int by_order(const void *first, const void *second)
 {
     const surface_point *a = first, *b = second;
-    return a->order != b->order ? (a->order > b->order) - (a->order < b->order) : memcmp(a, b, sizeof *a);
+    return (a->order > b->order) - (a->order < b->order);
 }
 
 whittle_status sample_surface(piece_set *input, surface_sample *sample)

@@ -52,7 +52,7 @@ LANES_INLINE void add_border_probes(const patch *patch, const spoke *spokes, uin
         const local_index end = current_point(patch, i % 2 ? spokes[i / 2].next : spokes[i / 2].previous);
         uint32_t faces = 0;
         for (uint32_t other = 0; other < count; other++)
-            faces += (current_point(patch, spokes[other].next) == end) |
+            faces += (current_point(patch, spokes[other].next) == end) ||
                      (current_point(patch, spokes[other].previous) == end);
         if (faces == 1)
             add_probe(probes, (named(patch->points[end], 0) - place) * 0.5f);
