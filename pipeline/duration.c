@@ -8,7 +8,7 @@ static const struct {
     double read, write, text_byte, inflated_byte; /* a triangle, or a byte */
     double removed, kept, bounded; /* a triangle of simplify's input, result, input under --error */
     double hierarchy, survey, measure;
-} COST = {35, 20, 2.5, 3.5, 160, 1500, 3000, 1100, 110, 220};
+} COST = {35, 20, 2.5, 3.5, 200, 2200, 3000, 1100, 110, 220};
 
 /* What a word of attributes, and a texture's seams, add to the kernel's time, as shares of it; from scans. */
 static const double COST_OF_WORD = 0.25, COST_OF_TEXTURE = 3;

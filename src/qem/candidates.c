@@ -7,7 +7,8 @@ void list_all_edges(const patch *patch, candidates *candidates)
     const unsigned barred = patch->paint ? POINT_LOCKED : 0;
     edge *to = candidates->edges;
     const local_index *end = patch->corners + 3 * (size_t)patch->face_count;
-    for (const local_index *face = patch->corners; face < end; face += 3) {
+    const edge *last = to + candidates->capacity - 3;
+    for (const local_index *face = patch->corners; face < end && to <= last; face += 3) {
         const local_index corners[4] = {face[0], face[1], face[2], face[0]};
         const bool plain =
             !((flags[face[0]] | flags[face[1]] | flags[face[2]]) & (POINT_LOCKED | POINT_IRREGULAR));

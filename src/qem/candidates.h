@@ -2,7 +2,7 @@
 #pragma once
 #include "qem/costs.h"
 
-/* Every edge that has an unlocked end. Room for three a face is enough. */
+/* Every edge that has an unlocked end. Any beyond the capacity wait for a later pass. */
 void list_all_edges(const patch *patch, candidates *candidates);
 
 /* Thins the faces' flattest edges, which `candidates` holds, to unlocked ones that share no point. */

@@ -4,7 +4,7 @@
 #include "qem/quadrics.h"
 
 typedef struct candidates {
-    uint32_t count;
+    uint32_t count, capacity;
     edge *edges;        /* all three have room for LANES more */
     quad *places;       /* the fourth word is the cost */
     cost_level *levels; /* NO_COST_LIMIT where the edge cannot collapse */

@@ -17,12 +17,37 @@ void kernel_compact(kernel *kernel)
     kernel->fans_built = false;
 }
 
+/* A regular edge is listed once for its two faces, and any other perhaps for each. */
+static size_t count_candidates(const patch *patch)
+{
+    size_t halves = 3 * (size_t)patch->face_count;
+    for (const local_index *face = patch->corners; face < patch->corners + 3 * (size_t)patch->face_count;
+         face += 3)
+        halves += (patch->flags[face[0]] | patch->flags[face[1]] | patch->flags[face[2]]) &
+                          (POINT_IRREGULAR | POINT_LOCKED)
+                      ? 3
+                      : 0;
+    return halves / 2;
+}
+
 static bool load_patch(kernel *kernel, bool index_spokes)
 {
+    arena *arena = kernel->scratch;
+    patch *patch = &kernel->patch;
     kernel->fans_built = true;
-    kernel->penalties.components =
-        ARENA_ZEROED(kernel->scratch, component_cost, kernel->cluster->vertex_count);
-    return patch_load(&kernel->patch, kernel->cluster, kernel->options, index_spokes, kernel->scratch);
+    kernel->penalties.components = ARENA_ZEROED(arena, component_cost, kernel->cluster->vertex_count);
+    if (!patch_load(patch, kernel->cluster, kernel->options, index_spokes, arena))
+        return false;
+    const size_t capacity =
+        (kernel->options->pace == QEM_DRAFT ? patch->face_count : count_candidates(patch)) +
+        3 * (size_t)MESH_SPARE;
+    kernel->candidates = (candidates){.capacity = (uint32_t)capacity,
+                                      .edges = ARENA_NEW(arena, edge, capacity + LANES),
+                                      .places = ARENA_NEW(arena, quad, capacity + LANES),
+                                      .levels = ARENA_NEW(arena, cost_level, capacity + LANES)};
+    kernel->walk.order = kernel->order =
+        ARENA_NEW(arena, uint32_t, 2 * (capacity + LANES) + patch->point_capacity);
+    return !arena_failed(arena);
 }
 
 bool kernel_store_patch(kernel *kernel)
@@ -65,16 +90,8 @@ bool kernel_open(kernel *kernel, mesh *cluster, const qem_options *options, bool
                               .options = options,
                               .scratch = arena,
                               .most_faces = cluster->face_count + MESH_SPARE};
-    const size_t most_edges = (options->pace == QEM_DRAFT ? 1 : 3) * (size_t)kernel->most_faces + LANES;
-    kernel->candidates = (candidates){.edges = ARENA_NEW(arena, edge, most_edges),
-                                      .places = ARENA_NEW(arena, quad, most_edges),
-                                      .levels = ARENA_NEW(arena, cost_level, most_edges)};
-    kernel->order = ARENA_NEW(arena, uint32_t, 2 * most_edges + cluster->vertex_count);
-    kernel->walk = (walk){.options = options,
-                          .order = kernel->order,
-                          .penalties = &kernel->penalties,
-                          .scratch = arena,
-                          .most_folding = INFINITY};
+    kernel->walk = (walk){
+        .options = options, .penalties = &kernel->penalties, .scratch = arena, .most_folding = INFINITY};
     kernel->walk.most_blocked = cluster->face_count / 2 + MESH_SPARE;
     if (!options->keep_topology && (guarded || options->error_limit == 0))
         kernel->walk.blocked = ARENA_NEW(arena, blocked_edge, kernel->walk.most_blocked);
@@ -87,11 +104,13 @@ bool kernel_open(kernel *kernel, mesh *cluster, const qem_options *options, bool
 bool kernel_reload_patch(kernel *kernel)
 {
     const int64_t closed_edges = kernel->patch.closed_edges;
+    const uint32_t candidate_count = kernel->candidates.count; /* which `refused_edges` is a part of */
     if (!kernel_store_patch(kernel))
         return false;
     arena_restore(kernel->scratch, kernel->before_patch);
     const bool loaded = load_patch(kernel, false);
     kernel->patch.closed_edges = closed_edges;
+    kernel->candidates.count = candidate_count;
     if (kernel->patch.face_capacity > kernel->most_faces)
         kernel->patch.face_capacity = kernel->most_faces;
     return loaded;

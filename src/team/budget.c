@@ -119,10 +119,12 @@ static double lone_pass_bytes(lone_pass pass, mesh_size size)
     const double seams = size.has_seams ? start * (240 + attributes) : 0;
     if (target > pass.most_triangles)
         return 0;
-    /* Without a target it may end anywhere. Fitting the result takes more for each triangle than collapsing.
-     */
-    return seams +
-           fmax(start * (270 + attributes), (target > 0 ? fmin(target, start) : start) * (500 + attributes));
+    /* Without a target it may end anywhere, and a guard keeps the whole old surface. */
+    if (!(target > 0))
+        return seams + start * (880 + attributes);
+    /* The fit keeps up to sixteen samples for each face of the result. */
+    const double result = fmin(target, start), samples = fmin(16, 3 * size.triangles / result);
+    return seams + fmax(start * (335 + attributes), result * (540 + 20 * samples + attributes));
 }
 
 /* What rank 0 needs beyond any other. While it works alone, its blocks give way. */

@@ -1,12 +1,13 @@
 """What real scans have: holes, handles, specks, thin sheets, ragged borders and fragmented textures."""
 
 import json
+import re
 from pathlib import Path
 
 import meshes
 import numpy as np
 import pytest
-from harness import whittle
+from harness import WHITTLE, refusal, whittle
 from meshes import Mesh
 from scipy import ndimage, sparse
 from scipy.spatial.transform import Rotation
@@ -302,3 +303,11 @@ def test_a_target_well_within_an_error_limit_is_met():
     source = scan(290_000)
     result, report = simplify(None, "--ratio", "50%", "--error", "0.1%")
     assert 0 <= len(source.faces) // 2 - len(result.faces) <= 2 and report["error_bound"] <= 0.001 * source.diagonal
+
+
+@pytest.mark.skipif(b"__asan_init" in WHITTLE.read_bytes(), reason="the sanitizer takes memory of its own")
+@pytest.mark.parametrize("limit", [("--ratio", "30%"), ("--ratio", "90%"), ("--error", "0.2%")])
+def test_the_least_memory_is_enough_for_a_scan(limit):
+    scan(131_000)
+    words = ("simplify", "in.ply", "out.ply", *limit, "--jobs", 1, "--memory")
+    whittle(*words, re.findall(r"\d+M", refusal(*words, "1M"))[-1])
