@@ -1,5 +1,5 @@
 #include "app/cores.h"
-#include "team/machine.h"
+#include "store/machine.h"
 #include <math.h>
 #include <sched.h>
 

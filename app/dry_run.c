@@ -1,7 +1,7 @@
 #include "app/dry_run.h"
 #include "app/launch.h"
 #include "app/values.h"
-#include "team/machine.h"
+#include "store/machine.h"
 
 static void print_row(const char *name, uint64_t all, uint64_t on_node, const whittle_plan *plan,
                       const char *remark)

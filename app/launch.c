@@ -1,7 +1,7 @@
 #include "app/launch.h"
 #include "app/cores.h"
 #include "app/ranks.h"
-#include "team/machine.h"
+#include "store/machine.h"
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>

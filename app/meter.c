@@ -1,7 +1,7 @@
 #include "app/meter.h"
 #include "app/values.h"
-#include "team/machine.h"
-#include "team/progress.h"
+#include "store/machine.h"
+#include "store/progress.h"
 #include <fcntl.h>
 #include <math.h>
 #include <stdio.h>

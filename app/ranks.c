@@ -67,7 +67,7 @@ const void *ranks_join(int *rank)
     return &world;
 }
 
-bool ranks_agree(bool holds)
+bool holds_on_all_ranks(bool holds)
 {
     int all = holds;
     if (joined)

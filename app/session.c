@@ -89,7 +89,7 @@ void session_parse(session *session, void *arguments)
     if (session->command->shared_options & OPTIONS_JOB && !suspending && !session->dry_run)
         launch_if_worthwhile(session);
     char message[WHITTLE_MESSAGE_SIZE];
-    if (session->report_path && !ranks_agree(session->rank != 0 || report_check(session, message))) {
+    if (session->report_path && !holds_on_all_ranks(session->rank != 0 || report_check(session, message))) {
         show_error(session, message);
         exit(EXIT_FAILURE);
     }
@@ -136,7 +136,7 @@ int session_finish(session *session, whittle_status status, const whittle_outcom
     meter_clear(&session->meter);
     handle_stop_signals(SIG_DFL);
     char message[WHITTLE_MESSAGE_SIZE];
-    const bool suspended = status == WHITTLE_CANCELLED && !ranks_agree(!suspending);
+    const bool suspended = status == WHITTLE_CANCELLED && !holds_on_all_ranks(!suspending);
     if (suspended) {
         snprintf(message, sizeof message, "%s: progress is saved; the same command resumes",
                  session->job.checkpoint);
@@ -144,7 +144,7 @@ int session_finish(session *session, whittle_status status, const whittle_outcom
     } else if (status != WHITTLE_OK) {
         show_error(session, outcome->message);
     } else if (session->report_path &&
-               !ranks_agree(session->rank != 0 || report_write(session, outcome, figures, message))) {
+               !holds_on_all_ranks(session->rank != 0 || report_write(session, outcome, figures, message))) {
         show_error(session, message);
         status = WHITTLE_IO_FAILED;
     }

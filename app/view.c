@@ -52,20 +52,20 @@ static error_t parse(int key, char *text, struct argp_state *state)
     }
 }
 
-static void start_server(server *server, fault *fault)
+static void start_server(server *server, error_info *error)
 {
     char path[PATH_MAX];
-    if (!site_find_part(SERVER_MODULE, path, fault))
+    if (!site_find_part(SERVER_MODULE, path, error))
         return;
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     server_start_function *start = module ? (server_start_function *)dlsym(module, SERVER_START) : NULL;
     if (!start) {
-        fail(fault, WHITTLE_BAD_INPUT, "cannot load the viewer's server: %s", dlerror());
+        fail(error, WHITTLE_BAD_INPUT, "cannot load the viewer's server: %s", dlerror());
         return;
     }
-    const int error = start(server);
-    if (error)
-        fail(fault, WHITTLE_IO_FAILED, "cannot listen on port %u: %s", server->port, strerror(error));
+    const int cause = start(server);
+    if (cause)
+        fail(error, WHITTLE_IO_FAILED, "cannot listen on port %u: %s", server->port, strerror(cause));
 }
 
 static _Noreturn void serve(session *session, const server *server)
@@ -81,11 +81,11 @@ static _Noreturn void serve(session *session, const server *server)
         pause();
 }
 
-static int finish(session *session, const fault *fault)
+static int finish(session *session, const error_info *error)
 {
     whittle_outcome outcome = {0};
-    memcpy(outcome.message, fault->message, sizeof outcome.message);
-    return session_finish(session, fault->status, &outcome, NULL);
+    memcpy(outcome.message, error->message, sizeof outcome.message);
+    return session_finish(session, error->status, &outcome, NULL);
 }
 
 static int run(session *session)
@@ -99,24 +99,24 @@ static int run(session *session)
     server.port = arguments.port;
 
     /* All that can fail quickly comes before a build that may take long. */
-    fault fault = {0};
-    if (session->rank == 0 && site_add_page(&site, &fault) &&
-        site_add_listing(&site, session->files.inputs, session->files.input_count, &fault)) {
+    error_info error = {0};
+    if (session->rank == 0 && site_add_page(&site, &error) &&
+        site_add_listing(&site, session->files.inputs, session->files.input_count, &error)) {
         if (folder)
-            site_may_export(&site, folder, &fault);
+            site_may_export(&site, folder, &error);
         else
-            start_server(&server, &fault);
+            start_server(&server, &error);
     }
-    add_models(session, &site, &fault);
-    const int status = finish(session, &fault);
+    add_models(session, &site, &error);
+    const int status = finish(session, &error);
     ranks_leave();
     if (status != EXIT_SUCCESS || session->rank != 0)
         return status;
     if (!folder)
         serve(session, &server);
-    if (site_export(&site, folder, &fault))
+    if (site_export(&site, folder, &error))
         session_say(session, "%s: a static site; put it on any web server", folder);
-    return finish(session, &fault);
+    return finish(session, &error);
 }
 
 const command view_command = {

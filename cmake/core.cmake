@@ -10,21 +10,22 @@ target_compile_options(whittle_flags INTERFACE -ffp-contract=off -fno-math-errno
 # A struct of another version of a library would be overrun.
 target_compile_options(whittle_flags INTERFACE $<$<COMPILE_LANGUAGE:C>:-Werror=incompatible-pointer-types>)
 
-foreach(folder src/mesh src/cut src/measure src/qem src/team src/io partition merge hierarchy pipeline)
+foreach(folder src/mesh src/cut src/measure src/qem src/comm src/store src/checkpoint src/io partition load merge simplify compare
+               hierarchy pipeline)
   file(GLOB_RECURSE found CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)
   list(APPEND core_sources ${found})
 endforeach()
 
 add_library(whittle_core STATIC ${core_sources})
-set_property(SOURCE src/team/checkpoint.c PROPERTY COMPILE_DEFINITIONS WHITTLE_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE src/checkpoint/checkpoint.c PROPERTY COMPILE_DEFINITIONS WHITTLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(whittle_core PUBLIC whittle_flags MPI::MPI_C PkgConfig::JANSSON ZLIB::ZLIB ${METIS_LIBRARY} m)
 
 # Vector code is compiled a second time for AVX2; see src/mesh/dispatch.h.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  list(FILTER core_sources INCLUDE REGEX "\\.lanes\\.c$")
+  list(FILTER core_sources INCLUDE REGEX "\\.simd\\.c$")
   if(core_sources)
     add_library(whittle_avx2 OBJECT ${core_sources})
-    target_compile_definitions(whittle_avx2 PRIVATE LANES_AVX2)
+    target_compile_definitions(whittle_avx2 PRIVATE SIMD_AVX2)
     target_compile_options(whittle_avx2 PRIVATE -mavx2 -mfma -mbmi -mpopcnt)
     target_link_libraries(whittle_avx2 PRIVATE whittle_flags MPI::MPI_C)
     target_sources(whittle_core PRIVATE $<TARGET_OBJECTS:whittle_avx2>)

@@ -32,7 +32,7 @@ target_compile_options(test_dirty_meshes PRIVATE -UNDEBUG)
 add_executable(failures tests/mpi/failures.c)
 set_target_properties(failures PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
 target_link_libraries(failures PRIVATE whittle_core)
-foreach(name arena_take arena_take_zeroed shelf_reserve read_range write_range)
+foreach(name arena_take arena_take_zeroed log_reserve read_range write_range)
   target_link_options(failures PRIVATE LINKER:--wrap=${name})
 endforeach()
 

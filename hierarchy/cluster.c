@@ -1,60 +1,80 @@
 #include "hierarchy/cluster.h"
+#include "mesh/sort.h"
 #include <string.h>
 
-static void gather(patch *restrict patch, const mesh *mesh, uint32_t first, uint32_t *restrict numbers,
-                   uint32_t base)
+bool cluster_index(cluster *cluster, arena *arena)
 {
-    const local_index *corners = mesh->corners + 3 * (size_t)first;
-    uint32_t count = 0;
-    for (uint32_t corner = 0; corner < 3 * patch->face_count; corner++)
-        patch->corners[corner] = number_by_first_use(corners[corner], numbers, base, patch->vertices, &count);
-    patch->vertex_count = count;
-    for (uint32_t v = 0; v < count; v++)
-        for (int axis = 0; axis < 3; axis++)
-            patch->coordinates[axis][v] =
-                (uint32_t)(int32_t)mesh->vertices[patch->vertices[v]].position[axis];
+    cluster->face_start = ARENA_NEW(arena, uint32_t, (size_t)cluster->meshlet_count + 1);
+    cluster->numbers = ARENA_ZEROED(arena, local_index, cluster->mesh.vertex_count);
+    cluster->base = 1;
+    cluster->points = mesh_points(&cluster->mesh, arena);
+    if (arena_failed(arena))
+        return false;
+    cluster->face_start[0] = 0;
+    for (uint32_t i = 0; i < cluster->meshlet_count; i++)
+        cluster->face_start[i + 1] = cluster->face_start[i] + meshlet_faces(cluster->meshlets[i]);
+    return true;
 }
 
-cluster **clusters_make(mesh *mesh, cluster_limits limits, arena *arena, uint32_t *count)
+subset *cluster_subsets(const cluster *cluster, const uint32_t *part_of, arena *arena, uint32_t *count)
 {
-    const uint32_t *starts = split_faces(mesh, limits, arena, count);
-    if (!starts)
+    const uint32_t meshlets = cluster->meshlet_count;
+    subset *subsets = ARENA_NEW(arena, subset, meshlets);
+    uint32_t *members = ARENA_NEW(arena, uint32_t, meshlets);
+    keyed *order = ARENA_NEW(arena, keyed, 2 * (size_t)meshlets);
+    *count = 0;
+    if (arena_failed(arena))
         return NULL;
-    cluster **clusters = ARENA_NEW(arena, cluster *, *count);
-    uint32_t *numbers = ARENA_ZEROED(arena, uint32_t, mesh->vertex_count);
-    uint16_t *edges = ARENA_ZEROED(arena, uint16_t, (size_t)limits.vertices * limits.vertices);
-    cluster *draft =
-        arena_take_zeroed(arena, 1, sizeof *draft + patch_size_limit(mesh->layout) + limits.triangles);
-    __typeof__(patch_bound_portable) *bound = LANES_PICK(patch_bound);
-    patch patch;
-    for (uint32_t i = 0, base = 1; i < *count && !arena_failed(arena); i++, base += patch.vertex_count) {
-        patch.face_count = starts[i + 1] - starts[i];
-        gather(&patch, mesh, starts[i], numbers, base);
-        draft->record = (cluster_record){.last_vertex = (uint8_t)(patch.vertex_count - 1),
-                                         .last_triangle = (uint8_t)(patch.face_count - 1)};
-        bound(&patch, &draft->record);
-        draft->record.geometry =
-            (uint32_t)patch_encode(&patch, mesh, draft->record.lower, edges, draft->geometry);
-        memset(draft->geometry + draft->record.geometry, UINT8_MAX, patch.face_count);
-        clusters[i] = arena_take(arena, 1, cluster_size(draft));
-        if (clusters[i])
-            memcpy(clusters[i], draft, cluster_size(draft));
+    for (uint32_t i = 0; i < meshlets; i++)
+        order[i] = (keyed){part_of[i], i};
+    sort_keyed(order, order + meshlets, meshlets);
+    for (uint32_t i = 0; i < meshlets; i++) {
+        if (i == 0 || order[i].key != order[i - 1].key)
+            subsets[(*count)++] = (subset){.part = (uint32_t)order[i].key, .members = members + i};
+        members[i] = (uint32_t)order[i].value;
+        subsets[*count - 1].count++;
     }
-    return arena_failed(arena) ? NULL : clusters;
+    return subsets;
 }
 
-void cluster_face_errors(const cluster *cluster, float *errors)
+bool cluster_submesh(cluster *cluster, subset subset, arena *arena, submesh *submesh)
 {
-    const uint8_t *shares = cluster->geometry + cluster->record.geometry;
-    const float unit = cluster_error(cluster) / 256;
-    for (uint32_t face = 0; face < cluster_faces(cluster); face++)
-        errors[face] = unit * (float)(shares[face] + 1);
+    size_t faces = 0, most_vertices = 0;
+    for (uint32_t i = 0; i < subset.count; i++) {
+        faces += meshlet_faces(cluster->meshlets[subset.members[i]]);
+        most_vertices += cluster->meshlets[subset.members[i]]->record.last_vertex + 1u;
+    }
+    local_index *restrict picked = ARENA_NEW(arena, local_index, most_vertices + 1);
+    local_index *restrict corners = ARENA_NEW(arena, local_index, 3 * faces);
+    if (arena_failed(arena))
+        return false;
+    const uint32_t base = cluster->base;
+    uint32_t count = 0;
+    local_index *to = corners;
+    for (const uint32_t *member = subset.members; member < subset.members + subset.count; member++) {
+        const local_index *from = cluster->mesh.corners + 3 * (size_t)cluster->face_start[*member];
+        for (const local_index *end = from + 3 * (size_t)meshlet_faces(cluster->meshlets[*member]);
+             from < end; from++)
+            *to++ = number_by_first_use(*from, cluster->numbers, base, picked, &count);
+    }
+    cluster->base += count;
+    *submesh = (struct submesh){&cluster->mesh, picked, corners, count, 0, (uint32_t)faces};
+    return true;
 }
 
-void cluster_set_face_errors(cluster *cluster, const float *errors)
+void cluster_find_borders(const cluster *cluster, const uint32_t *part_of, uint32_t *restrict owners,
+                          uint8_t *restrict remote)
 {
-    uint8_t *shares = cluster->geometry + cluster->record.geometry;
-    const float units = 256.001f / cluster_error(cluster); /* the excess covers the rounding */
-    for (uint32_t face = 0; face < cluster_faces(cluster); face++)
-        shares[face] = errors[face] * units < UINT8_MAX ? (uint8_t)(errors[face] * units) : UINT8_MAX;
+    const local_index *corner = cluster->mesh.corners, *points = cluster->points;
+    for (uint32_t i = 0; i < cluster->meshlet_count; i++) {
+        const uint32_t part = part_of[i];
+        for (const local_index *end = corner + 3 * (size_t)meshlet_faces(cluster->meshlets[i]); corner < end;
+             corner++) {
+            const local_index point = points[*corner];
+            const uint32_t known = owners[point],
+                           owner = known + ((part + 1) & -(uint32_t)(known == NO_INDEX));
+            owners[point] = owner;
+            remote[point] |= owner != part;
+        }
+    }
 }

@@ -1,65 +1,64 @@
-/* Render clusters in their final form. Meshes here are in grid coordinates. */
+/* A cluster: a few hundred neighbouring meshlets that one rank holds together. Each round cuts the level
+ * into clusters anew, so a border between them is locked for that round only. */
 #pragma once
-#include "cut/format.h"
-#include "hierarchy/split.h"
-#include "mesh/dispatch.h"
+#include "checkpoint/checkpoint.h"
+#include "hierarchy/meshlet.h"
+#include "mesh/packed.h"
+#include "partition/partition.h"
 
-/* A cluster's record and bits. It is made once, and travels with the faces until a page takes it. */
+/* The parts of a cluster's results in a checkpoint. */
+enum { SAVED_SURFACE, SAVED_MESHLETS, SAVED_PAGE, SAVED_TALLY, SAVED_SUMMARY };
+
 typedef struct cluster {
-    group_record source;   /* all zeroes for input triangles */
-    cluster_record record; /* `geometry` is the number of bytes that follow */
-    uint8_t geometry[];    /* and after it, a byte for each face: see cluster_face_errors */
+    mesh mesh; /* faces are in the order of the meshlets; points that other clusters use are locked */
+    meshlet **meshlets;
+    uint32_t meshlet_count;
+
+    /* Set by cluster_index. */
+    uint32_t *face_start; /* meshlet_count + 1 */
+    local_index *points;  /* see mesh_points */
+    local_index *numbers, base;
 } cluster;
 
-static inline uint32_t cluster_faces(const cluster *cluster)
-{
-    return cluster->record.last_triangle + 1u;
-}
+/* False on failure, as are the others. */
+bool cluster_index(cluster *cluster, arena *arena);
 
-/* To the next cluster of a sequence. */
-static inline size_t cluster_size(const cluster *cluster)
-{
-    return sizeof *cluster + ((size_t)cluster->record.geometry + cluster_faces(cluster) + 7) / 8 * 8;
-}
+/* Some of a cluster's meshlets. */
+typedef struct subset {
+    uint32_t part, count;
+    const uint32_t *members; /* rising */
+} subset;
 
-/* Half the diagonal of a grid cell, rounded up. */
-#define SNAP_ERROR 0.8660255f
+/* The parts that have meshlets, in rising order. */
+subset *cluster_subsets(const cluster *cluster, const uint32_t *part_of, arena *arena, uint32_t *count);
 
-static inline float cluster_error(const cluster *cluster)
-{
-    return cluster->source.size ? cluster->source.error : SNAP_ERROR;
-}
+/* A subset's faces and their vertices. */
+bool cluster_submesh(cluster *cluster, subset subset, arena *arena, submesh *submesh);
 
-/* Each face's own error, which is kept as a share of the cluster's, rounded up. A new cluster's faces all
- * have the whole. */
-void cluster_face_errors(const cluster *cluster, float *errors);
-void cluster_set_face_errors(cluster *cluster, const float *errors);
+/* Gives each point the part of its first face in `owners`, unless it has a owner there already (others are
+ * NO_INDEX), and marks in `remote` those that have a face in another part. */
+void cluster_find_borders(const cluster *cluster, const uint32_t *part_of, uint32_t *owners, uint8_t *remote);
 
-/* Exact below 2^51, and far cheaper than rint where the processor has no instruction for it. */
-static inline double nearest_whole(double value)
-{
-    return value + 0x1.8p52 - 0x1.8p52;
-}
+/* Meshlets of one level, in the store: a chunk of the surface and its meshlets for each cluster. */
+typedef struct level {
+    distributed_mesh surface;
+    store *meshlets; /* the bins are the chunks' orders */
+} level;
 
-/* What a word of an attribute is multiplied by before rounding; 0 where it is kept bit for bit. */
-double attribute_divisor(const attribute *attribute);
+void level_open(level *level, task *task, const layout *layout);
+void level_close(level *level);
+bool level_add(level *level, uint32_t number, const cluster *cluster);
+/* Collective. */
+whittle_status level_seal(level *level);
 
-/* Splits `mesh`, reordering its faces to match. Gives the clusters, in `arena`; NULL on failure. */
-cluster **clusters_make(mesh *mesh, cluster_limits limits, arena *arena, uint32_t *count);
+/* The submeshes of a round's clusters, in a bin for each. */
+typedef struct clusters {
+    store *meshes;
+    store *meshlets; /* NULL for the input, which has none yet */
+} clusters;
 
-/* One cluster with its own numbering. */
-typedef struct patch {
-    uint32_t vertex_count, face_count;
-    local_index vertices[3 * WHITTLE_CUT_CLUSTER_LIMIT]; /* in the mesh */
-    uint32_t coordinates[3][WHITTLE_CUT_CLUSTER_LIMIT];
-    uint32_t corners[3 * (WHITTLE_CUT_CLUSTER_LIMIT + 8)];
-} patch;
+/* Collective. Consumes `level`, sending each meshlet to the cluster around its centre. The
+ * caller destroys both stores. */
+whittle_status level_scatter(level *level, const partition *plan, clusters *clusters);
 
-/* Sets the box, the sphere and the cone. */
-LANES_DECLARE(void, patch_bound, (patch * patch, cluster_record *record));
-
-/* The room that patch_encode may use. */
-size_t patch_size_limit(const layout *layout);
-/* `edges` has a zero for each ordered pair of vertices, and is left so. Returns the size in bytes. */
-size_t patch_encode(const patch *patch, const mesh *mesh, const int32_t lower[3], uint16_t *edges,
-                    uint8_t *bytes);
+bool level_read(const clusters *clusters, uint64_t bin, const layout *layout, arena *arena, cluster *cluster);

@@ -2,7 +2,7 @@
 #include "mesh/hash.h"
 #include <string.h>
 
-enum { LIMIT = WHITTLE_CUT_CLUSTER_LIMIT, CLUSTERS_PER_PIECE = 128, BYTES_PER_TRIANGLE = 8 };
+enum { LIMIT = WHITTLE_CUT_CLUSTER_LIMIT, CLUSTERS_PER_CHUNK = 128, BYTES_PER_TRIANGLE = 8 };
 
 _Static_assert(WHITTLE_CUT_LABEL == (int)ATTRIBUTE_LABEL && WHITTLE_CUT_MATERIAL == (int)ATTRIBUTE_MATERIAL &&
                    sizeof(whittle_cut_word) == sizeof(attribute_word),
@@ -15,7 +15,7 @@ typedef struct extractor {
     const uint32_t *labels; /* of the file's materials */
     uint32_t material_count;
     whittle_cut_word *rows; /* as stored */
-    mesh piece;
+    mesh chunk;
 } extractor;
 
 static bool choose_layout(extractor *extractor, layout *layout)
@@ -41,7 +41,7 @@ static bool choose_layout(extractor *extractor, layout *layout)
 }
 
 /* Steps of the golden ratio round the hues keep near numbers apart. */
-static void paint(uint64_t number, attribute_word color[3])
+static void choose_color(uint64_t number, attribute_word color[3])
 {
     const uint32_t hue = (uint32_t)(number * 0x9e3779b9u) >> 8;
     for (uint32_t channel = 0; channel < 3; channel++) {
@@ -53,13 +53,13 @@ static void paint(uint64_t number, attribute_word color[3])
 static void fill_rows(const extractor *extractor, whittle_cut_choice choice, uint32_t count,
                       attribute_word *rows)
 {
-    const layout *layout = extractor->piece.layout;
+    const layout *layout = extractor->chunk.layout;
     if (extractor->coloring != WHITTLE_COLOR_AS_STORED) {
         whittle_cut_page page;
         whittle_cut_describe_page(extractor->file->hierarchy, choice.page, &page);
-        paint(extractor->coloring == WHITTLE_COLOR_BY_LEVEL ? page.level
-                                                            : hash_mix(choice.page) + choice.cluster,
-              rows);
+        choose_color(extractor->coloring == WHITTLE_COLOR_BY_LEVEL ? page.level
+                                                                   : hash_mix(choice.page) + choice.cluster,
+                     rows);
         for (size_t word = 3; word < 3 * (size_t)count; word++)
             rows[word] = rows[word - 3];
         return;
@@ -73,40 +73,41 @@ static void fill_rows(const extractor *extractor, whittle_cut_choice choice, uin
 }
 
 /* A vertex's neighbours, as sets. */
-typedef struct fan {
+typedef struct neighbour_sets {
     uint64_t next[LIMIT / 64], previous[LIMIT / 64];
     uint32_t faces;
     bool is_doubled;
-} fan;
+} neighbour_sets;
 
-static void find_fans(const uint8_t *corners, uint32_t face_count, fan *fans)
+static void find_fans(const uint8_t *corners, uint32_t face_count, neighbour_sets *fans)
 {
     for (const uint8_t *face = corners; face < corners + 3 * (size_t)face_count; face += 3) {
         for (int corner = 0; corner < 3; corner++) {
-            fan *fan = &fans[face[corner]];
+            neighbour_sets *neighbour_sets = &fans[face[corner]];
             const uint8_t next = face[(corner + 1) % 3], previous = face[(corner + 2) % 3];
-            fan->is_doubled |= fan->next[next / 64] >> next % 64 & 1;
-            fan->next[next / 64] |= (uint64_t)1 << next % 64;
-            fan->previous[previous / 64] |= (uint64_t)1 << previous % 64;
-            fan->faces++;
+            neighbour_sets->is_doubled |= neighbour_sets->next[next / 64] >> next % 64 & 1;
+            neighbour_sets->next[next / 64] |= (uint64_t)1 << next % 64;
+            neighbour_sets->previous[previous / 64] |= (uint64_t)1 << previous % 64;
+            neighbour_sets->faces++;
         }
     }
 }
 
 /* Other vertices are joined by position. These are not, so solids that merely touch stay apart. */
-static bool is_surrounded(const fan *fan)
+static bool is_surrounded(const neighbour_sets *neighbour_sets)
 {
-    return fan->faces > 2 && !fan->is_doubled && !memcmp(fan->next, fan->previous, sizeof fan->next);
+    return neighbour_sets->faces > 2 && !neighbour_sets->is_doubled &&
+           !memcmp(neighbour_sets->next, neighbour_sets->previous, sizeof neighbour_sets->next);
 }
 
 static bool append_cluster(extractor *extractor, whittle_cut_choice choice, uint64_t number)
 {
     const whittle_cut_info *info = extractor->info;
-    mesh *piece = &extractor->piece;
+    mesh *chunk = &extractor->chunk;
     whittle_cut_cluster cluster;
     int32_t coordinates[LIMIT][3];
     uint8_t corners[3 * LIMIT];
-    fan fans[LIMIT];
+    neighbour_sets fans[LIMIT];
     whittle_cut_describe_cluster(extractor->file->hierarchy, choice.page, choice.cluster, &cluster);
     if (!hierarchy_file_check(extractor->file,
                               whittle_cut_decode(extractor->file->hierarchy, choice.page, choice.cluster,
@@ -114,61 +115,62 @@ static bool append_cluster(extractor *extractor, whittle_cut_choice choice, uint
         return false;
     memset(fans, 0, cluster.vertex_count * sizeof *fans);
     find_fans(corners, cluster.triangle_count, fans);
-    vertex *vertices = piece->vertices + piece->vertex_count;
+    vertex *vertices = chunk->vertices + chunk->vertex_count;
     for (uint32_t v = 0; v < cluster.vertex_count; v++) {
         for (int axis = 0; axis < 3; axis++)
             vertices[v].position[axis] = info->origin[axis] + info->grid * coordinates[v][axis];
         vertices[v].tag =
             is_surrounded(&fans[v]) ? number * LIMIT + v : welded_id(vertices[v].position) | VERTEX_SHARED;
     }
-    fill_rows(extractor, choice, cluster.vertex_count, mesh_row(piece, piece->vertex_count));
+    fill_rows(extractor, choice, cluster.vertex_count, mesh_row(chunk, chunk->vertex_count));
     for (const uint8_t *face = corners; face < corners + 3 * (size_t)cluster.triangle_count; face += 3) {
         const vertex *a = &vertices[face[0]], *b = &vertices[face[1]], *c = &vertices[face[2]];
         for (size_t corner = 0; corner < 3; corner++)
-            piece->corners[3 * (size_t)piece->face_count + corner] = piece->vertex_count + face[corner];
-        piece->face_count += !same_point(a, b) && !same_point(b, c) && !same_point(c, a); /* after snapping */
+            chunk->corners[3 * (size_t)chunk->face_count + corner] = chunk->vertex_count + face[corner];
+        chunk->face_count += !same_point(a, b) && !same_point(b, c) && !same_point(c, a); /* after snapping */
     }
-    piece->vertex_count += cluster.vertex_count;
-    piece->error = fmax(piece->error, cluster.own.error);
+    chunk->vertex_count += cluster.vertex_count;
+    chunk->error = fmax(chunk->error, cluster.own.error);
     return true;
 }
 
-static void add_piece(extractor *extractor, const whittle_cut_choice *clusters, share range, piece_set *set)
+static void add_chunk(extractor *extractor, const whittle_cut_choice *clusters, share range,
+                      distributed_mesh *set)
 {
-    arena *scratch = &set->team->scratch;
-    mesh *piece = &extractor->piece;
-    if (!mesh_allocate(piece, &set->layout, CLUSTERS_PER_PIECE * extractor->info->max_vertices,
-                       CLUSTERS_PER_PIECE * extractor->info->max_triangles, scratch))
+    arena *scratch = &set->task->scratch;
+    mesh *chunk = &extractor->chunk;
+    if (!mesh_allocate(chunk, &set->layout, CLUSTERS_PER_CHUNK * extractor->info->max_vertices,
+                       CLUSTERS_PER_CHUNK * extractor->info->max_triangles, scratch))
         return;
-    piece->vertex_count = piece->face_count = 0;
+    chunk->vertex_count = chunk->face_count = 0;
     for (uint64_t i = range.begin; i < range.end; i++)
         if (!append_cluster(extractor, clusters[i], i))
             return;
-    hierarchy_file_touch(extractor->file, (uint64_t)BYTES_PER_TRIANGLE * piece->face_count);
-    if (mesh_drop_unused(piece, scratch))
-        pieces_add(set, range.begin * LIMIT, piece);
+    hierarchy_file_touch(extractor->file, (uint64_t)BYTES_PER_TRIANGLE * chunk->face_count);
+    if (mesh_drop_unused(chunk, scratch))
+        chunk_add(set, range.begin * LIMIT, chunk);
 }
 
 whittle_status hierarchy_extract(hierarchy_file *file, const whittle_cut_choice *clusters, uint32_t count,
-                                 whittle_coloring coloring, piece_set *mesh, extras *extras)
+                                 whittle_coloring coloring, distributed_mesh *mesh, extras *extras)
 {
-    team *team = file->team;
-    arena *scratch = &team->scratch;
+    task *task = file->task;
+    arena *scratch = &task->scratch;
     const arena_mark outer = arena_save(scratch);
     extractor extractor = {.file = file, .info = whittle_cut_describe(file->hierarchy), .coloring = coloring};
     layout layout;
     choose_layout(&extractor, &layout);
-    pieces_open(mesh, team, &layout);
+    distributed_open(mesh, task, &layout);
     extractor.labels = hierarchy_file_extras(file, extras, scratch, &extractor.material_count);
     extractor.rows = ARENA_NEW(scratch, whittle_cut_word, (size_t)LIMIT * extractor.info->row_width);
-    const share own = team_share(team, ((uint64_t)count + CLUSTERS_PER_PIECE - 1) / CLUSTERS_PER_PIECE);
-    for (uint64_t i = own.begin; i < own.end && progress_step(team, i - own.begin, own.end - own.begin);
+    const share own = comm_share(task, ((uint64_t)count + CLUSTERS_PER_CHUNK - 1) / CLUSTERS_PER_CHUNK);
+    for (uint64_t i = own.begin; i < own.end && progress_step(task, i - own.begin, own.end - own.begin);
          i++) {
         const arena_mark mark = arena_save(scratch);
-        const uint64_t end = (i + 1) * CLUSTERS_PER_PIECE;
-        add_piece(&extractor, clusters, (share){i * CLUSTERS_PER_PIECE, end < count ? end : count}, mesh);
+        const uint64_t end = (i + 1) * CLUSTERS_PER_CHUNK;
+        add_chunk(&extractor, clusters, (share){i * CLUSTERS_PER_CHUNK, end < count ? end : count}, mesh);
         arena_restore(scratch, mark);
     }
     arena_restore(scratch, outer);
-    return pieces_seal(mesh);
+    return distributed_seal(mesh);
 }

@@ -16,7 +16,7 @@ static const char *stream_of(const hierarchy_file *file)
 bool hierarchy_file_check(hierarchy_file *file, whittle_cut_status status)
 {
     if (status != WHITTLE_CUT_OK)
-        fail(&file->team->fault, status == WHITTLE_CUT_NO_MEMORY ? WHITTLE_NO_MEMORY : WHITTLE_BAD_INPUT,
+        fail(&file->task->error, status == WHITTLE_CUT_NO_MEMORY ? WHITTLE_NO_MEMORY : WHITTLE_BAD_INPUT,
              "%s: %s", file->path, whittle_cut_message(status));
     return status == WHITTLE_CUT_OK;
 }
@@ -40,12 +40,12 @@ static bool map_file(hierarchy_file *file)
     return mapped;
 }
 
-bool hierarchy_file_open(hierarchy_file *file, team *team, const char *path)
+bool hierarchy_file_open(hierarchy_file *file, task *task, const char *path)
 {
-    *file = (hierarchy_file){.team = team, .path = path};
-    watch_file(team, path, WATCH_WRITING); /* it stays mapped */
+    *file = (hierarchy_file){.task = task, .path = path};
+    watch_file(task, path, WATCH_WRITING); /* it stays mapped */
     if (!map_file(file)) {
-        fail(&team->fault, WHITTLE_BAD_INPUT, "%s: cannot open: %s", path, strerror(errno));
+        fail(&task->error, WHITTLE_BAD_INPUT, "%s: cannot open: %s", path, strerror(errno));
         return false;
     }
     if (!file->map)
@@ -77,13 +77,13 @@ void hierarchy_file_touch(hierarchy_file *file, uint64_t bytes)
 bool hierarchy_file_add_page(hierarchy_file *file, uint64_t offset, whittle_cut_page *added)
 {
     const uint64_t end = whittle_cut_describe(file->hierarchy)->asset_table.offset;
-    const bool sound = offset < end &&
+    const bool valid = offset < end &&
                        whittle_cut_add_page(file->hierarchy, stream_of(file) + offset, end - offset, added) ==
                            WHITTLE_CUT_OK &&
                        added->range.offset == offset;
-    if (sound)
+    if (valid)
         hierarchy_file_touch(file, added->range.size);
-    return hierarchy_file_check(file, sound ? WHITTLE_CUT_OK : WHITTLE_CUT_DAMAGED);
+    return hierarchy_file_check(file, valid ? WHITTLE_CUT_OK : WHITTLE_CUT_DAMAGED);
 }
 
 static bool find_asset(hierarchy_file *file, uint32_t asset, whittle_cut_range *range)
@@ -96,7 +96,7 @@ static bool find_asset(hierarchy_file *file, uint32_t asset, whittle_cut_range *
 
 bool hierarchy_file_verify_assets(hierarchy_file *file)
 {
-    const share own = team_share(file->team, whittle_cut_describe(file->hierarchy)->asset_count);
+    const share own = comm_share(file->task, whittle_cut_describe(file->hierarchy)->asset_count);
     for (uint64_t asset = own.begin; asset < own.end; asset++) {
         whittle_cut_range range;
         if (!find_asset(file, (uint32_t)asset, &range))
@@ -119,7 +119,7 @@ const uint32_t *hierarchy_file_extras(hierarchy_file *file, extras *extras, aren
     }
     const uint64_t images = text.offset + text.size;
     const uint32_t *labels =
-        extras_restore(file->team, extras, description, file->path, WHITTLE_CUT_FILE_OFFSET + images,
+        extras_restore(file->task, extras, description, file->path, WHITTLE_CUT_FILE_OFFSET + images,
                        whittle_cut_describe(file->hierarchy)->size - images, arena);
     *material_count = (uint32_t)json_array_size(json_object_get(description, "materials"));
     json_decref(description);

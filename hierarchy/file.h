@@ -1,11 +1,11 @@
-/* A hierarchy's file, mapped into memory for the runtime. Failures are left in the team's fault. */
+/* A hierarchy's file, mapped into memory for the runtime. Failures are left in the task's error. */
 #pragma once
 #include "io/extras.h"
 #include <whittle/cut.h>
 
 /* Can be closed after any failure. */
 typedef struct hierarchy_file {
-    team *team;
+    task *task;
     const char *path;
     char *map;
     size_t size, touched; /* of the map: all, and about how much is resident */
@@ -13,10 +13,10 @@ typedef struct hierarchy_file {
 } hierarchy_file;
 
 /* All are local, and false on failure. */
-bool hierarchy_file_open(hierarchy_file *file, team *team, const char *path);
+bool hierarchy_file_open(hierarchy_file *file, task *task, const char *path);
 void hierarchy_file_close(hierarchy_file *file);
 
-/* Turns a status of the runtime into the team's fault. */
+/* Turns a status of the runtime into the task's error. */
 bool hierarchy_file_check(hierarchy_file *file, whittle_cut_status status);
 
 /* Tells that `bytes` more of the map were read, so that it can be given back to the page cache in time. */

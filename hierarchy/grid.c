@@ -1,5 +1,5 @@
 #include "hierarchy/grid.h"
-#include "hierarchy/cluster.h"
+#include "hierarchy/meshlet.h"
 #include <float.h>
 
 /* Differences of coordinates fit 32 bits, with room for vertices that move out of the input's box. */
@@ -10,13 +10,13 @@
 enum { EDGE_BITS = 6, EXTENT_BITS = 16, SHORT_PART = 10, OCTAVES = 40 };
 
 /* Counts the sampled edges by how many times they can be doubled within `extent`. */
-static void count_edges(piece_set *set, int extent_exponent, uint64_t counts[OCTAVES])
+static void count_edges(distributed_mesh *set, int extent_exponent, uint64_t counts[OCTAVES])
 {
-    arena *scratch = &set->team->scratch;
-    for (size_t piece = 0; piece < pieces_count(set); piece++) {
+    arena *scratch = &set->task->scratch;
+    for (size_t chunk = 0; chunk < chunk_count(set); chunk++) {
         const arena_mark mark = arena_save(scratch);
         mesh sample;
-        if (!pieces_read_sample(set, piece, scratch, &sample))
+        if (!chunk_read_sample(set, chunk, scratch, &sample))
             return;
         for (local_index v = 0; v < sample.vertex_count; v += 3) {
             box edge = box_empty();
@@ -32,12 +32,12 @@ static void count_edges(piece_set *set, int extent_exponent, uint64_t counts[OCT
 }
 
 /* Collective. */
-static double natural_step(piece_set *mesh, double extent)
+static double natural_step(distributed_mesh *mesh, double extent)
 {
     const int exponent = ilogb(extent) + 1;
     uint64_t counts[OCTAVES] = {0}, total = 0;
     count_edges(mesh, exponent, counts);
-    team_sum(mesh->team, counts, OCTAVES);
+    comm_sum(mesh->task, counts, OCTAVES);
     for (int octave = 0; octave < OCTAVES; octave++)
         total += counts[octave];
     int octave = OCTAVES - 1;
@@ -46,7 +46,7 @@ static double natural_step(piece_set *mesh, double extent)
     return ldexp(1, exponent - (octave + EDGE_BITS > EXTENT_BITS ? octave + EDGE_BITS : EXTENT_BITS));
 }
 
-whittle_status grid_choose(grid *grid, piece_set *mesh, double wanted)
+whittle_status grid_choose(grid *grid, distributed_mesh *mesh, double wanted)
 {
     const box *bounds = &mesh->bounds;
     double extent = 0;
@@ -54,15 +54,15 @@ whittle_status grid_choose(grid *grid, piece_set *mesh, double wanted)
         extent = fmax(extent, bounds->upper[axis] - bounds->lower[axis]);
     extent = extent > 0x1p-400 ? extent : 1;
     if (!(extent < 0x1p400))
-        return fail(&mesh->team->fault, WHITTLE_BAD_INPUT, "the mesh is too large: it spans %g", extent);
+        return fail(&mesh->task->error, WHITTLE_BAD_INPUT, "the mesh is too large: it spans %g", extent);
     const double finest = ldexp(2, ilogb(extent)) / MOST_STEPS;
     if (wanted > 0 && wanted < finest)
-        return fail(&mesh->team->fault, WHITTLE_BAD_INPUT,
+        return fail(&mesh->task->error, WHITTLE_BAD_INPUT,
                     "a grid of %g is too fine for a mesh that spans %g; the finest is %.17g", wanted, extent,
                     finest);
     const double step = wanted > 0 ? ldexp(1, ilogb(wanted)) : natural_step(mesh, extent);
     if (step * (1 << EDGE_BITS / 2) < finest)
-        team_warn(mesh->team,
+        task_warn(mesh->task,
                   "the mesh spans %g, so its grid is no finer than %g, which is coarse for its short edges",
                   extent, finest);
     grid->step = fmax(step, finest);
@@ -71,7 +71,7 @@ whittle_status grid_choose(grid *grid, piece_set *mesh, double wanted)
         const double middle = bounds->lower[axis] + (bounds->upper[axis] - bounds->lower[axis]) / 2;
         grid->origin[axis] = middle - remainder(middle, grid->step);
     }
-    return team_agree(mesh->team);
+    return collective_status(mesh->task);
 }
 
 void grid_snap(const grid *grid, mesh *mesh)

@@ -4,19 +4,19 @@
 
 enum { SHARED_POINT_WEIGHT = 4, NEARNESS_WEIGHT = 1 };
 
-/* Links each cluster to the last earlier one at each of its points, which counts the shared edges closely
- * and keeps a point of many clusters from costing their square. */
-static size_t link_by_points(const region *region, keyed *edges, arena *scratch)
+/* Links each meshlet to the last earlier one at each of its points, which counts the shared edges closely
+ * and keeps a point of many meshlets from costing their square. */
+static size_t link_by_points(const cluster *cluster, keyed *edges, arena *scratch)
 {
-    uint32_t *restrict last = ARENA_ZEROED(scratch, uint32_t, region->mesh.vertex_count); /* one more */
-    uint32_t *restrict edge_to = ARENA_ZEROED(scratch, uint32_t, region->cluster_count);  /* likewise */
+    uint32_t *restrict last = ARENA_ZEROED(scratch, uint32_t, cluster->mesh.vertex_count); /* one more */
+    uint32_t *restrict edge_to = ARENA_ZEROED(scratch, uint32_t, cluster->meshlet_count);  /* likewise */
     if (arena_failed(scratch))
         return 0;
-    const local_index *corner = region->mesh.corners, *points = region->points;
+    const local_index *corner = cluster->mesh.corners, *points = cluster->points;
     uint32_t count = 0;
-    for (uint32_t i = 0; i < region->cluster_count; i++) {
+    for (uint32_t i = 0; i < cluster->meshlet_count; i++) {
         uint32_t met[WHITTLE_CUT_CLUSTER_LIMIT + 1], met_count = 0;
-        for (const local_index *end = corner + 3 * (size_t)cluster_faces(region->clusters[i]); corner < end;
+        for (const local_index *end = corner + 3 * (size_t)meshlet_faces(cluster->meshlets[i]); corner < end;
              corner++) {
             const uint32_t other = last[points[*corner]] - 1;
             last[points[*corner]] = i + 1;
@@ -35,42 +35,42 @@ static size_t link_by_points(const region *region, keyed *edges, arena *scratch)
 }
 
 /* A chain through space, which keeps scattered islands together. */
-static size_t link_by_nearness(const region *region, keyed *edges, arena *scratch)
+static size_t link_by_nearness(const cluster *cluster, keyed *edges, arena *scratch)
 {
-    const uint32_t count = region->cluster_count;
+    const uint32_t count = cluster->meshlet_count;
     spot *spots = ARENA_NEW(scratch, spot, 2 * (size_t)count);
     if (!spots)
         return 0;
     for (uint32_t i = 0; i < count; i++) {
         spots[i].item = i;
         for (int axis = 0; axis < 3; axis++)
-            spots[i].position[axis] = (float)(cluster_middle(&region->clusters[i]->record, axis) -
-                                              region->clusters[0]->record.lower[axis]);
+            spots[i].position[axis] = (float)(meshlet_middle(&cluster->meshlets[i]->record, axis) -
+                                              cluster->meshlets[0]->record.lower[axis]);
     }
-    LANES_PICK(split_spots)(spots, spots + count, count, 2);
+    SIMD_PICK(split_spots)(spots, spots + count, count, 2);
     for (uint32_t i = 1; i < count; i++)
         edges[i - 1] = (keyed){graph_edge_key(spots[i - 1].item, spots[i].item), NEARNESS_WEIGHT};
     return count - 1;
 }
 
-uint32_t *group_clusters(const region *region, uint32_t size, arena *arena)
+uint32_t *group_meshlets(const cluster *cluster, uint32_t size, arena *arena)
 {
-    const uint32_t count = region->cluster_count, groups = (count + size / 2) / size;
+    const uint32_t count = cluster->meshlet_count, groups = (count + size / 2) / size;
     uint32_t *group_of = ARENA_ZEROED(arena, uint32_t, count);
     if (groups <= 1)
         return group_of;
     const arena_mark mark = arena_save(arena);
     size_t most_edges = count;
     for (uint32_t i = 0; i < count; i++)
-        most_edges += region->clusters[i]->record.last_vertex + 1u;
+        most_edges += cluster->meshlets[i]->record.last_vertex + 1u;
     uint64_t *weights = ARENA_NEW(arena, uint64_t, count);
     keyed *edges = ARENA_NEW(arena, keyed, most_edges);
     if (arena_failed(arena))
         return NULL;
     for (uint32_t i = 0; i < count; i++)
         weights[i] = 1;
-    size_t edge_count = link_by_points(region, edges, arena);
-    edge_count += link_by_nearness(region, edges + edge_count, arena);
+    size_t edge_count = link_by_points(cluster, edges, arena);
+    edge_count += link_by_nearness(cluster, edges + edge_count, arena);
     edge_count = graph_merge_edges(edges, edge_count, arena);
     graph graph;
     const bool split = graph_build(&graph, count, weights, edges, edge_count, arena) &&

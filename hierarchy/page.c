@@ -3,11 +3,11 @@
 #include "mesh/sort.h"
 #include <string.h>
 
-double largest_error(cluster_list clusters)
+double largest_error(meshlet_list meshlets)
 {
     double largest = 0;
-    for (uint32_t i = 0; i < clusters.count; i++)
-        largest = fmax(largest, cluster_error(clusters.items[i]));
+    for (uint32_t i = 0; i < meshlets.count; i++)
+        largest = fmax(largest, meshlet_error(meshlets.items[i]));
     return largest;
 }
 
@@ -29,13 +29,13 @@ static void include_box(group_record *group, const int32_t lower[3], const int32
     }
 }
 
-static sphere *include_clusters(group_record *group, cluster_list clusters, sphere *spheres)
+static sphere *include_meshlets(group_record *group, meshlet_list meshlets, sphere *spheres)
 {
-    for (uint32_t i = 0; i < clusters.count; i++) {
-        const cluster_record *record = &clusters.items[i]->record;
+    for (uint32_t i = 0; i < meshlets.count; i++) {
+        const meshlet_record *record = &meshlets.items[i]->record;
         include_box(group, record->lower, record->upper);
         *spheres++ =
-            (sphere){{cluster_middle(record, 0), cluster_middle(record, 1), cluster_middle(record, 2)},
+            (sphere){{meshlet_middle(record, 0), meshlet_middle(record, 1), meshlet_middle(record, 2)},
                      record->radius};
     }
     return spheres;
@@ -60,7 +60,7 @@ static void enclose(group_record *group, const sphere *spheres, const sphere *en
     group->radius = rounded_up(radius + 1);
 }
 
-static void bound_group(page_record *page, cluster_list members, cluster_list made, arena *scratch)
+static void bound_group(page_record *page, meshlet_list members, meshlet_list made, arena *scratch)
 {
     sphere *spheres = ARENA_NEW(scratch, sphere, (size_t)members.count + made.count + page->source_count);
     if (!spheres)
@@ -68,7 +68,7 @@ static void bound_group(page_record *page, cluster_list members, cluster_list ma
     group_record *group = &page->group;
     memcpy(group->lower, members.items[0]->record.lower, sizeof group->lower);
     memcpy(group->upper, members.items[0]->record.upper, sizeof group->upper);
-    sphere *end = include_clusters(group, made, include_clusters(group, members, spheres));
+    sphere *end = include_meshlets(group, made, include_meshlets(group, members, spheres));
     for (const group_record *source = page->sources; source < page->sources + page->source_count; source++) {
         include_box(group, source->lower, source->upper);
         *end++ = (sphere){{source->center[0], source->center[1], source->center[2]}, source->radius};
@@ -77,7 +77,7 @@ static void bound_group(page_record *page, cluster_list members, cluster_list ma
 }
 
 /* `order` lists (source's place, member), sorted. */
-static void list_sources(page_record *page, cluster_list members, const keyed *order)
+static void list_sources(page_record *page, meshlet_list members, const keyed *order)
 {
     for (uint32_t i = 0; i < members.count && order[i].key != UINT64_MAX; i++) {
         if (i == 0 || order[i].key != order[i - 1].key)
@@ -86,30 +86,30 @@ static void list_sources(page_record *page, cluster_list members, const keyed *o
     }
 }
 
-static void add_clusters(page_record *page, cluster_list members, const keyed *order)
+static void add_meshlets(page_record *page, meshlet_list members, const keyed *order)
 {
-    cluster_record *records = (cluster_record *)(page->sources + page->source_count);
+    meshlet_record *records = (meshlet_record *)(page->sources + page->source_count);
     char *end = (char *)(records + members.count);
     for (uint32_t i = 0, source = 0; i < members.count; i++) {
-        const cluster *member = members.items[order[i].value];
+        const meshlet *member = members.items[order[i].value];
         source += i > 0 && order[i].key != order[i - 1].key;
         records[i] = member->record;
         records[i].source = order[i].key == UINT64_MAX ? NO_SOURCE : (uint16_t)source;
         records[i].geometry = (uint32_t)(end - (char *)page);
         end = mempcpy(end, member->geometry, member->record.geometry);
     }
-    page->cluster_count = (uint16_t)members.count;
+    page->meshlet_count = (uint16_t)members.count;
     page->group.size = (uint32_t)round_up((size_t)(end - (char *)page) + PAGE_PADDING, 8);
 }
 
-page_record *page_make(cluster_list members, cluster_list made, double error, uint32_t level, arena *arena)
+page_record *page_make(meshlet_list members, meshlet_list made, double error, uint32_t level, arena *arena)
 {
     if (members.count >= NO_SOURCE || made.count > UINT16_MAX)
-        fail(arena->fault, WHITTLE_BAD_INPUT, "the mesh is too tangled: a group needs %u clusters",
+        fail(arena->error, WHITTLE_BAD_INPUT, "the mesh is too tangled: a group needs %u clusters",
              members.count);
     size_t room = sizeof(page_record) + PAGE_PADDING;
     for (uint32_t i = 0; i < members.count; i++)
-        room += cluster_size(members.items[i]);
+        room += meshlet_size(members.items[i]);
     page_record *page = arena_take_zeroed(arena, 1, room);
     keyed *order = ARENA_NEW(arena, keyed, 2 * (size_t)members.count);
     if (arena_failed(arena))
@@ -120,7 +120,7 @@ page_record *page_make(cluster_list members, cluster_list made, double error, ui
     }
     sort_keyed(order, order + members.count, members.count);
     list_sources(page, members, order);
-    add_clusters(page, members, order);
+    add_meshlets(page, members, order);
     bound_group(page, members, made, arena);
     page->level = level;
     page->group.error = rounded_up(fmax(largest_error(members), error));

@@ -1,15 +1,15 @@
-/* Pages, from a group's clusters. */
+/* Pages, from a group's meshlets. */
 #pragma once
-#include "hierarchy/cluster.h"
+#include "hierarchy/meshlet.h"
 
-typedef struct cluster_list {
-    cluster **items;
+typedef struct meshlet_list {
+    meshlet **items;
     uint32_t count;
-} cluster_list;
+} meshlet_list;
 
-/* The largest own error among the clusters, in grid steps. */
-double largest_error(cluster_list clusters);
+/* The largest own error among the meshlets, in grid steps. */
+double largest_error(meshlet_list meshlets);
 
 /* The page of `members`, in `arena`, whose simplification gave `made`, within `error` of the input. Its place
  * and its checksum are left unset. NULL on failure. */
-page_record *page_make(cluster_list members, cluster_list made, double error, uint32_t level, arena *arena);
+page_record *page_make(meshlet_list members, meshlet_list made, double error, uint32_t level, arena *arena);

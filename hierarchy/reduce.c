@@ -8,7 +8,7 @@
 
 /* The finest levels are most of the work and little of any later level's error, so care grows with the level.
  */
-enum { FIRST_BRISK_LEVEL = 1, FIRST_FITTED_LEVEL = 4, FIRST_CAREFUL_LEVEL = 5 };
+enum { FIRST_FAST_LEVEL = 1, FIRST_FITTED_LEVEL = 4, FIRST_ACCURATE_LEVEL = 5 };
 
 static uint32_t count_locked(const mesh *group)
 {
@@ -18,13 +18,13 @@ static uint32_t count_locked(const mesh *group)
     return locked;
 }
 
-/* Half, as whole clusters. */
-static uint32_t choose_target(const mesh *group, uint32_t cluster_triangles)
+/* Half, as whole meshlets. */
+static uint32_t choose_target(const mesh *group, uint32_t meshlet_triangles)
 {
     const uint32_t locked = count_locked(group);
     const double half = group->face_count / 2.0, least = FACES_PER_LOCKED_VERTEX * locked;
     const double whole =
-        cluster_triangles * fmax(floor(half / cluster_triangles + 0.5), ceil(least / cluster_triangles));
+        meshlet_triangles * fmax(floor(half / meshlet_triangles + 0.5), ceil(least / meshlet_triangles));
     return (uint32_t)(whole > 0 && whole < group->face_count ? whole : fmax(half, least));
 }
 
@@ -32,9 +32,9 @@ static bool halve(const mesh *group, uint32_t target, uint32_t level, arena *are
 {
     qem_tally tally = {0};
     qem_options kernel = qem_defaults();
-    kernel.pace = level >= FIRST_CAREFUL_LEVEL ? QEM_CAREFUL
-                  : level >= FIRST_BRISK_LEVEL ? QEM_BRISK
-                                               : QEM_DRAFT;
+    kernel.pass_kind = level >= FIRST_ACCURATE_LEVEL ? QEM_ACCURATE
+                       : level >= FIRST_FAST_LEVEL   ? QEM_FAST
+                                                     : QEM_MATCHING;
     kernel.target_faces = target;
     kernel.slack = QEM_SLACK;
     kernel.must_reach_target = !count_locked(group); /* no other grouping could help */
@@ -43,8 +43,8 @@ static bool halve(const mesh *group, uint32_t target, uint32_t level, arena *are
     mesh *half = &reduced->mesh;
     if (!mesh_copy(half, group, arena) || !qem_simplify(half, &kernel, arena))
         return false;
-    if (kernel.pace == QEM_DRAFT) { /* which may stop early */
-        kernel.pace = QEM_BRISK;
+    if (kernel.pass_kind == QEM_MATCHING) { /* which may stop early */
+        kernel.pass_kind = QEM_FAST;
         if (!qem_simplify(half, &kernel, arena))
             return false;
     }
@@ -52,11 +52,11 @@ static bool halve(const mesh *group, uint32_t target, uint32_t level, arena *are
     return level < FIRST_FITTED_LEVEL || qem_fit(half, group, &kernel, 0, arena);
 }
 
-bool reduce_group(const mesh *group, uint32_t cluster_triangles, uint32_t level, arena *arena,
+bool reduce_group(const mesh *group, uint32_t meshlet_triangles, uint32_t level, arena *arena,
                   reduction *reduced)
 {
-    const uint32_t target = choose_target(group, cluster_triangles);
-    const double most = fmax(STUCK_RATIO * group->face_count, fmin(cluster_triangles, group->face_count - 1));
+    const uint32_t target = choose_target(group, meshlet_triangles);
+    const double most = fmax(STUCK_RATIO * group->face_count, fmin(meshlet_triangles, group->face_count - 1));
     *reduced = (reduction){.is_stuck = target > most};
     if (reduced->is_stuck)
         return true;

@@ -9,6 +9,6 @@ typedef struct reduction {
     bool changed_topology;
 } reduction;
 
-/* Aims at whole clusters of `cluster_triangles`. The result is in `arena`; false when that has failed. */
-bool reduce_group(const mesh *group, uint32_t cluster_triangles, uint32_t level, arena *arena,
+/* Aims at whole meshlets of `meshlet_triangles`. The result is in `arena`; false when that has failed. */
+bool reduce_group(const mesh *group, uint32_t meshlet_triangles, uint32_t level, arena *arena,
                   reduction *reduced);

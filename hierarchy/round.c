@@ -1,24 +1,24 @@
 #include "hierarchy/round.h"
-#include "hierarchy/error.h"
 #include "hierarchy/group.h"
+#include "hierarchy/group_error.h"
 #include "hierarchy/reduce.h"
 #include <string.h>
 
-typedef struct region_work {
+typedef struct cluster_work {
     round_work *round;
-    region *fine, coarse;
+    cluster *fine, coarse;
     uint8_t *on_border; /* for each point: two groups use it */
 
     batch_tally tally;
-    arena *scratch, *kept; /* the second holds the coarse clusters, which outlive their group */
-} region_work;
+    arena *scratch, *kept; /* the second holds the coarse meshlets, which outlive their group */
+} cluster_work;
 
-/* The ids of a group's vertices are their points in the region, so that the true tags can be put back. */
-static bool extract_group(region_work *work, subset members, mesh *group)
+/* The ids of a group's vertices are their points in the cluster, so that the true tags can be put back. */
+static bool extract_group(cluster_work *work, subset members, mesh *group)
 {
     const mesh *fine = &work->fine->mesh;
-    excerpt faces;
-    if (!region_excerpt(work->fine, members, work->scratch, &faces) ||
+    submesh faces;
+    if (!cluster_submesh(work->fine, members, work->scratch, &faces) ||
         !mesh_allocate(group, fine->layout, faces.vertex_count, 0, work->scratch))
         return false;
     group->corners = (local_index *)faces.corners;
@@ -35,7 +35,7 @@ static bool extract_group(region_work *work, subset members, mesh *group)
     return true;
 }
 
-static void append_mesh(region_work *work, const mesh *group)
+static void append_mesh(cluster_work *work, const mesh *group)
 {
     mesh *coarse = &work->coarse.mesh;
     const local_index base = coarse->vertex_count;
@@ -56,7 +56,7 @@ static void append_mesh(region_work *work, const mesh *group)
     coarse->face_count += group->face_count;
 }
 
-static const group_record *put_page(region_work *work, cluster_list members, cluster_list made, double error)
+static const group_record *put_page(cluster_work *work, meshlet_list members, meshlet_list made, double error)
 {
     round_work *round = work->round;
     page_record *page = page_make(members, made, error, round->state->level_count, work->scratch);
@@ -65,78 +65,78 @@ static const group_record *put_page(region_work *work, cluster_list members, clu
     page->group.offset = work->tally.batch << 32 | work->tally.bytes;
     page->group.page = (uint32_t)work->tally.pages++;
     work->tally.bytes += page->group.size;
-    store_put_copy(round->pages, round->team->rank, work->tally.batch, page->group.page, page,
+    store_put_copy(round->pages, round->task->rank, work->tally.batch, page->group.page, page,
                    page->group.size);
-    checkpoint_put_copy(round->team, SAVED_PAGE, page, page->group.size);
-    round->counts.clusters += members.count;
+    checkpoint_put_copy(round->task, SAVED_PAGE, page, page->group.size);
+    round->counts.meshlets += members.count;
     for (uint32_t i = 0; i < members.count; i++)
-        round->counts.triangles += cluster_faces(members.items[i]);
+        round->counts.triangles += meshlet_faces(members.items[i]);
     round->largest_error = fmax(round->largest_error, largest_error(members));
     return &page->group;
 }
 
-/* Makes the page of `members`, and the coarser clusters whose source it is. */
-static void replace_group(region_work *work, const mesh *fine, cluster_list members, mesh *half)
+/* Makes the page of `members`, and the coarser meshlets whose source it is. */
+static void replace_group(cluster_work *work, const mesh *fine, meshlet_list members, mesh *half)
 {
     const build_state *state = work->round->state;
-    cluster_list made;
+    meshlet_list made;
     group_error error;
-    made.items = clusters_make(half, state->limits, work->scratch, &made.count);
+    made.items = meshlets_make(half, state->limits, work->scratch, &made.count);
     if (!made.items || !measure_error(fine, members, half, state->level_count, work->scratch, &error))
         return;
     const group_record *source = put_page(work, members, made, error.largest);
-    for (uint32_t i = 0, face = 0; source && i < made.count; face += cluster_faces(made.items[i++])) {
-        cluster *kept = arena_take(work->kept, 1, cluster_size(made.items[i]));
+    for (uint32_t i = 0, face = 0; source && i < made.count; face += meshlet_faces(made.items[i++])) {
+        meshlet *kept = arena_take(work->kept, 1, meshlet_size(made.items[i]));
         if (!kept)
             return;
-        memcpy(kept, made.items[i], cluster_size(made.items[i]));
+        memcpy(kept, made.items[i], meshlet_size(made.items[i]));
         kept->source = *source;
         if (error.of_faces)
-            cluster_set_face_errors(kept, error.of_faces + face);
-        work->coarse.clusters[work->coarse.cluster_count++] = kept;
+            meshlet_set_face_errors(kept, error.of_faces + face);
+        work->coarse.meshlets[work->coarse.meshlet_count++] = kept;
     }
     append_mesh(work, half);
 }
 
-static void work_group(region_work *work, subset group)
+static void work_group(cluster_work *work, subset group)
 {
     const build_state *state = work->round->state;
-    const cluster_list members = {ARENA_NEW(work->scratch, cluster *, group.count), group.count};
+    const meshlet_list members = {ARENA_NEW(work->scratch, meshlet *, group.count), group.count};
     mesh fine;
     reduction reduced;
     if (!extract_group(work, group, &fine) ||
         !reduce_group(&fine, state->limits.triangles, state->level_count, work->scratch, &reduced))
         return;
     for (uint32_t i = 0; i < group.count; i++)
-        members.items[i] = work->fine->clusters[group.members[i]];
+        members.items[i] = work->fine->meshlets[group.members[i]];
     if (reduced.is_stuck) {
         append_mesh(work, &fine);
         for (uint32_t i = 0; i < members.count; i++)
-            work->coarse.clusters[work->coarse.cluster_count++] = members.items[i];
+            work->coarse.meshlets[work->coarse.meshlet_count++] = members.items[i];
     } else {
         replace_group(work, &fine, members, &reduced.mesh);
         work->round->counts.changed_groups += reduced.changed_topology;
     }
 }
 
-static void work_groups(region_work *work, uint32_t number)
+static void work_groups(cluster_work *work, uint32_t number)
 {
-    region *fine = work->fine;
+    cluster *fine = work->fine;
     arena *scratch = work->scratch;
-    const uint32_t *group_of = group_clusters(fine, work->round->state->group_size, scratch);
-    uint32_t *homes = ARENA_NEW(scratch, uint32_t, fine->mesh.vertex_count);
+    const uint32_t *group_of = group_meshlets(fine, work->round->state->group_size, scratch);
+    uint32_t *owners = ARENA_NEW(scratch, uint32_t, fine->mesh.vertex_count);
     work->on_border = ARENA_ZEROED(scratch, uint8_t, fine->mesh.vertex_count);
     uint32_t most_vertices = 0, group_count = 0;
-    for (uint32_t i = 0; i < fine->cluster_count; i++)
-        most_vertices += fine->clusters[i]->record.last_vertex + 1u;
-    work->coarse.clusters = ARENA_NEW(scratch, cluster *, fine->mesh.face_count);
+    for (uint32_t i = 0; i < fine->meshlet_count; i++)
+        most_vertices += fine->meshlets[i]->record.last_vertex + 1u;
+    work->coarse.meshlets = ARENA_NEW(scratch, meshlet *, fine->mesh.face_count);
     if (!mesh_allocate(&work->coarse.mesh, fine->mesh.layout, most_vertices, fine->mesh.face_count, scratch))
         return;
     work->coarse.mesh.vertex_count = work->coarse.mesh.face_count = 0;
-    memset(homes, 0xff, fine->mesh.vertex_count * sizeof *homes);
-    region_find_borders(fine, group_of, homes, work->on_border);
+    memset(owners, 0xff, fine->mesh.vertex_count * sizeof *owners);
+    cluster_find_borders(fine, group_of, owners, work->on_border);
 
-    const subset *groups = region_subsets(fine, group_of, scratch, &group_count);
+    const subset *groups = cluster_subsets(fine, group_of, scratch, &group_count);
     for (uint32_t i = 0; i < group_count && !arena_failed(scratch); i++) {
         const arena_mark mark = arena_save(scratch);
         work_group(work, groups[i]);
@@ -146,25 +146,25 @@ static void work_groups(region_work *work, uint32_t number)
         level_add(work->round->next, number, &work->coarse);
 }
 
-void round_work_region(round_work *round, region *region, uint32_t number)
+void round_work_cluster(round_work *round, cluster *cluster, uint32_t number)
 {
-    team *team = round->team;
+    task *task = round->task;
     const arena_mark mark = arena_save(&round->kept);
-    region_work work = {.round = round,
-                        .fine = region,
-                        .tally = {.batch = round->state->batches + number},
-                        .scratch = &team->scratch,
-                        .kept = &round->kept};
-    if (round->is_one_region && region->cluster_count == 1)
-        put_page(&work, (cluster_list){region->clusters, 1}, (cluster_list){0}, INFINITY);
+    cluster_work work = {.round = round,
+                         .fine = cluster,
+                         .tally = {.batch = round->state->batches + number},
+                         .scratch = &task->scratch,
+                         .kept = &round->kept};
+    if (round->is_one_cluster && cluster->meshlet_count == 1)
+        put_page(&work, (meshlet_list){cluster->meshlets, 1}, (meshlet_list){0}, INFINITY);
     else
         work_groups(&work, number);
     arena_restore(&round->kept, mark);
     round->counts.pages += work.tally.pages;
     round->counts.bytes += work.tally.bytes;
-    round->counts.remaining_clusters += work.coarse.cluster_count;
+    round->counts.remaining_meshlets += work.coarse.meshlet_count;
     if (work.tally.pages) {
-        store_put_copy(round->pages, team->rank, TALLY_BIN, work.tally.batch, &work.tally, sizeof work.tally);
-        checkpoint_put_copy(team, SAVED_TALLY, &work.tally, sizeof work.tally);
+        store_put_copy(round->pages, task->rank, TALLY_BIN, work.tally.batch, &work.tally, sizeof work.tally);
+        checkpoint_put_copy(task, SAVED_TALLY, &work.tally, sizeof work.tally);
     }
 }

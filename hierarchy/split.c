@@ -1,14 +1,14 @@
-/* Bisection in space at multiples of the run, which fills every cluster but one. METIS on the triangles
- * gives rounder clusters, but takes longer than all the rest of the build. */
+/* Bisection in space at multiples of the run, which fills every meshlet but one. METIS on the triangles
+ * gives rounder meshlets, but takes longer than all the rest of the build. */
 #include "hierarchy/split.h"
 #include <string.h>
 
 typedef struct splitter {
     const mesh *mesh;
-    cluster_limits limits;
+    meshlet_limits limits;
     spot *spots, *spare;
     uint32_t *stamps, stamp; /* for each vertex, the last count that met it */
-    uint32_t *starts, cluster_count;
+    uint32_t *starts, meshlet_count;
 } splitter;
 
 static void find_centroids(const splitter *splitter, spot *points)
@@ -48,11 +48,11 @@ static uint32_t add_run(splitter *splitter, uint32_t first, uint32_t count)
 {
     const uint32_t vertices = count_vertices(splitter, first, count);
     if (vertices <= splitter->limits.vertices) {
-        splitter->starts[++splitter->cluster_count] = first + count;
+        splitter->starts[++splitter->meshlet_count] = first + count;
         return vertices;
     }
     const uint32_t half = (count + 1) / 2;
-    LANES_PICK(split_spots)(splitter->spots + first, splitter->spare, count, half);
+    SIMD_PICK(split_spots)(splitter->spots + first, splitter->spare, count, half);
     add_run(splitter, first, half);
     add_run(splitter, first + half, count - half);
     return vertices;
@@ -62,27 +62,27 @@ static uint32_t add_run(splitter *splitter, uint32_t first, uint32_t count)
 static uint64_t add_runs(splitter *splitter, uint32_t run)
 {
     const uint32_t faces = splitter->mesh->face_count;
-    LANES_PICK(split_spots)(splitter->spots, splitter->spare, faces, run);
-    splitter->cluster_count = 0;
+    SIMD_PICK(split_spots)(splitter->spots, splitter->spare, faces, run);
+    splitter->meshlet_count = 0;
     uint64_t vertices = 0;
     for (uint32_t first = 0; first < faces; first += run)
         vertices += add_run(splitter, first, faces - first < run ? faces - first : run);
     return vertices;
 }
 
-/* Where seams or loose pieces overfill many runs with vertices, shorter runs waste less than halved ones. */
-static void find_clusters(splitter *splitter)
+/* Where seams or loose chunks overfill many runs with vertices, shorter runs waste less than halved ones. */
+static void find_meshlets(splitter *splitter)
 {
     const uint32_t faces = splitter->mesh->face_count;
-    const cluster_limits limits = splitter->limits;
+    const meshlet_limits limits = splitter->limits;
     const uint64_t vertices = add_runs(splitter, limits.triangles);
     const uint64_t usable = limits.vertices - (vertices < 3 * (uint64_t)faces ? limits.vertices / 8 : 0);
     const uint64_t shorter = faces * usable / vertices;
-    if (shorter < limits.triangles && faces / shorter + 1 < splitter->cluster_count)
+    if (shorter < limits.triangles && faces / shorter + 1 < splitter->meshlet_count)
         add_runs(splitter, (uint32_t)shorter);
 }
 
-uint32_t *split_faces(mesh *mesh, cluster_limits limits, arena *arena, uint32_t *cluster_count)
+uint32_t *split_faces(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t *meshlet_count)
 {
     const size_t faces = mesh->face_count;
     const uint32_t surely_fits =
@@ -98,13 +98,13 @@ uint32_t *split_faces(mesh *mesh, cluster_limits limits, arena *arena, uint32_t 
     splitter.starts[0] = 0;
     if (faces) {
         find_centroids(&splitter, splitter.spare);
-        find_clusters(&splitter);
+        find_meshlets(&splitter);
     }
     local_index *corners = memcpy(splitter.spare, mesh->corners, 3 * faces * sizeof *corners);
     for (size_t face = 0; face < faces; face++)
         memcpy(mesh->corners + 3 * face, corners + 3 * (size_t)splitter.spots[face].item,
                3 * sizeof *corners);
     arena_restore(arena, mark);
-    *cluster_count = splitter.cluster_count;
+    *meshlet_count = splitter.meshlet_count;
     return splitter.starts;
 }

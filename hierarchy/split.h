@@ -10,12 +10,12 @@ typedef struct spot {
 
 /* Reorders `spots` so that each run of `run` of them, from the first, lies close together, as do
  * neighbouring runs. `spare` has room for as many. */
-LANES_DECLARE(void, split_spots, (spot * spots, spot *spare, uint32_t count, uint32_t run));
+SIMD_DECLARE(void, split_spots, (spot * spots, spot *spare, uint32_t count, uint32_t run));
 
-typedef struct cluster_limits {
+typedef struct meshlet_limits {
     uint32_t triangles, vertices;
-} cluster_limits;
+} meshlet_limits;
 
-/* Reorders the faces into render clusters. Gives, in `arena`, where each starts and the last ends; NULL
+/* Reorders the faces into render meshlets. Gives, in `arena`, where each starts and the last ends; NULL
  * on failure. */
-uint32_t *split_faces(mesh *mesh, cluster_limits limits, arena *arena, uint32_t *cluster_count);
+uint32_t *split_faces(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t *meshlet_count);

@@ -12,7 +12,7 @@ enum { IMAGE_CHUNK = 1 << 20 };
 
 typedef struct writer {
     builder *builder;
-    team *team;
+    task *task;
     const extras *extras;
     head_record *head;
     batch_tally *places; /* for each batch, the pages and bytes of the stream before it */
@@ -57,21 +57,21 @@ static head_record *make_head(const build_state *state, arena *arena)
     return head;
 }
 
-/* Collective; agrees inside. */
+/* Collective. */
 static whittle_status place_batches(writer *writer)
 {
-    team *team = writer->team;
-    arena *scratch = &team->scratch;
+    task *task = writer->task;
+    arena *scratch = &task->scratch;
     const uint32_t count = writer->builder->state.batches;
-    store_deliver(team, writer->builder->pages);
+    store_exchange(task, writer->builder->pages);
     writer->head = make_head(&writer->builder->state, scratch);
     writer->places = ARENA_ZEROED(scratch, batch_tally, count);
-    const parcels own = store_read(writer->builder->pages, TALLY_BIN, STORE_CONSUME, scratch);
-    if (team_agree(team) != WHITTLE_OK)
-        return team->fault.status;
+    const record_list own = store_read(writer->builder->pages, TALLY_BIN, STORE_CONSUME, scratch);
+    if (collective_status(task) != WHITTLE_OK)
+        return task->error.status;
     for (size_t i = 0; i < own.count; i++)
         writer->places[own.items[i].order] = *(const batch_tally *)own.items[i].bytes;
-    team_sum(team, (uint64_t *)writer->places, count * (sizeof(batch_tally) / sizeof(uint64_t)));
+    comm_sum(task, (uint64_t *)writer->places, count * (sizeof(batch_tally) / sizeof(uint64_t)));
     batch_tally before = {.bytes = writer->head->head_size};
     for (uint32_t batch = count; batch-- > 0;) {
         const batch_tally tally = writer->places[batch];
@@ -91,11 +91,11 @@ static void place_assets(writer *writer)
     writer->description = extras_describe(writer->extras, &image_bytes);
     writer->description_text = json_dumps(writer->description, JSON_COMPACT);
     if (!writer->description_text)
-        fail(&writer->team->fault, WHITTLE_NO_MEMORY, "out of memory for the materials");
+        fail(&writer->task->error, WHITTLE_NO_MEMORY, "out of memory for the materials");
     const json_t *images = json_object_get(writer->description, "images");
     head->asset_count = 1 + (uint32_t)json_array_size(images);
-    writer->assets = ARENA_ZEROED(&writer->team->scratch, asset_record, head->asset_count);
-    if (team_failed(writer->team))
+    writer->assets = ARENA_ZEROED(&writer->task->scratch, asset_record, head->asset_count);
+    if (task_failed(writer->task))
         return;
     writer->assets[0] = (asset_record){.offset = head->asset_table + head->asset_count * sizeof(asset_record),
                                        .size = strlen(writer->description_text)};
@@ -114,7 +114,7 @@ static bool write_stream(const writer *writer, const void *bytes, size_t size, u
     return output_write(writer->output, bytes, size, WHITTLE_CUT_FILE_OFFSET + offset);
 }
 
-static void settle(const writer *writer, group_record *group)
+static void relocate(const writer *writer, group_record *group)
 {
     const batch_tally *place = &writer->places[group->offset >> 32];
     group->offset = place->bytes + (group->offset & UINT32_MAX);
@@ -123,16 +123,16 @@ static void settle(const writer *writer, group_record *group)
 
 static void write_batch(const writer *writer, uint64_t batch, arena *scratch)
 {
-    const parcels pages = store_read(writer->builder->pages, batch, STORE_CONSUME, scratch);
+    const record_list pages = store_read(writer->builder->pages, batch, STORE_CONSUME, scratch);
     size_t size = 0;
     for (size_t i = 0; i < pages.count; i++)
         size += pages.items[i].size;
     char *bytes = arena_take(scratch, size, 1), *end = bytes;
     for (size_t i = 0; bytes && i < pages.count; i++) {
         page_record *page = pages.items[i].bytes;
-        settle(writer, &page->group);
+        relocate(writer, &page->group);
         for (uint32_t source = 0; source < page->source_count; source++)
-            settle(writer, &page->sources[source]);
+            relocate(writer, &page->sources[source]);
         page->checksum = page_checksum(page);
         if (page->group.page == 0)
             writer->head->root = page->group;
@@ -144,13 +144,13 @@ static void write_batch(const writer *writer, uint64_t batch, arena *scratch)
 
 static void write_pages(const writer *writer)
 {
-    team *team = writer->team;
+    task *task = writer->task;
     const store *pages = writer->builder->pages;
     const size_t count = store_bin_count(pages);
-    for (size_t i = 0; i < count && store_bin(pages, i) != TALLY_BIN && progress_step(team, i, count); i++) {
-        const arena_mark mark = arena_save(&team->scratch);
-        write_batch(writer, store_bin(pages, i), &team->scratch);
-        arena_restore(&team->scratch, mark);
+    for (size_t i = 0; i < count && store_bin(pages, i) != TALLY_BIN && progress_step(task, i, count); i++) {
+        const arena_mark mark = arena_save(&task->scratch);
+        write_batch(writer, store_bin(pages, i), &task->scratch);
+        arena_restore(&task->scratch, mark);
     }
 }
 
@@ -162,7 +162,7 @@ static void write_image(const writer *writer, asset_record *image, void *chunk)
     XXH3_64bits_reset(&hash);
     for (uint64_t at = image->offset, end = at + image->size; at < end; at += IMAGE_CHUNK) {
         const size_t size = end - at < IMAGE_CHUNK ? end - at : IMAGE_CHUNK;
-        if (!extras_read_images(writer->extras, at - first_image, size, chunk, &writer->team->fault) ||
+        if (!extras_read_images(writer->extras, at - first_image, size, chunk, &writer->task->error) ||
             !write_stream(writer, chunk, size, at))
             return;
         XXH3_64bits_update(&hash, chunk, size);
@@ -175,7 +175,7 @@ static void write_assets_and_head(const writer *writer)
 {
     head_record *head = writer->head;
     asset_record *assets = writer->assets;
-    void *chunk = arena_take(&writer->team->scratch, IMAGE_CHUNK, 1);
+    void *chunk = arena_take(&writer->task->scratch, IMAGE_CHUNK, 1);
     for (uint32_t i = 1; chunk && i < head->asset_count; i++)
         write_image(writer, &assets[i], chunk);
     assets[0].checksum = stream_checksum(writer->description_text, assets[0].size);
@@ -186,29 +186,29 @@ static void write_assets_and_head(const writer *writer)
     write_stream(writer, head, head->head_size, 0);
 }
 
-/* Collective; agrees inside. */
+/* Collective. */
 static whittle_status lay_out(const writer *writer, const char *path)
 {
 
     h5_array stream = {.name = HIERARCHY_DATASET, .type = SCALAR_UINT8, .rows = writer->head->size};
     json_t *attributes = json_pack("{ss si}", "format", H5_HIERARCHY_FORMAT, "version", WHITTLE_CUT_VERSION);
-    if (h5_lay_out(writer->team, writer->output->temporary, path, attributes, &stream, 1) == WHITTLE_OK &&
+    if (h5_lay_out(writer->task, writer->output->temporary, path, attributes, &stream, 1) == WHITTLE_OK &&
         stream.offset != WHITTLE_CUT_FILE_OFFSET)
-        fail(&writer->team->fault, WHITTLE_IO_FAILED,
+        fail(&writer->task->error, WHITTLE_IO_FAILED,
              "%s: the HDF5 library put the pages at byte %llu, not %d", path,
              (unsigned long long)stream.offset, WHITTLE_CUT_FILE_OFFSET);
     json_decref(attributes);
-    return writer->team->fault.status;
+    return writer->task->error.status;
 }
 
 whittle_status hierarchy_write(builder *builder, const char *path, const extras *extras, uint64_t *file_size)
 {
-    team *team = builder->team;
-    const arena_mark mark = arena_save(&team->scratch);
-    writer writer = {.builder = builder, .team = team, .extras = extras};
+    task *task = builder->task;
+    const arena_mark mark = arena_save(&task->scratch);
+    writer writer = {.builder = builder, .task = task, .extras = extras};
     if (place_batches(&writer) == WHITTLE_OK) {
         place_assets(&writer);
-        writer.output = output_open(team, path);
+        writer.output = output_open(task, path);
     }
     if (writer.output && lay_out(&writer, path) == WHITTLE_OK) {
         write_pages(&writer);
@@ -218,7 +218,7 @@ whittle_status hierarchy_write(builder *builder, const char *path, const extras 
     }
     json_decref(writer.description);
     free(writer.description_text);
-    arena_restore(&team->scratch, mark);
-    watch_check(team, WATCH_WRITING);
-    return output_close(team, writer.output);
+    arena_restore(&task->scratch, mark);
+    watch_check(task, WATCH_WRITING);
+    return output_close(task, writer.output);
 }

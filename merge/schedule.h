@@ -1,29 +1,30 @@
-/* The paces that a run goes through, as the mesh nears the target. A target of 0 leaves the end to the error.
+/* The kinds of pass that a run goes through, as the mesh nears the target. A target of 0 leaves the end to
+ * the error.
  */
 #pragma once
 #include "qem/qem.h"
-/* Levels above the target, as multiples of it: drafting ends at the one that the result is fitted to, and
+/* Levels above the target, as multiples of it: matching ends at the one that the result is fitted to, and
  * care begins at the other. */
 #define FIT_LEVEL 12.0
-#define CAREFUL_LEVEL 2.5
+#define ACCURATE_LEVEL 2.5
 /* The last round under a limit on cost aims here, and leaves the rest to quotas. */
-#define LANDING_LEVEL 1.15
+#define QUOTA_LEVEL 1.15
 /* Its share of an error limit. With all of it, the quotas would have none. */
 #define NEARING_ALLOWANCE 0.5
 
-/* Whether a mesh is dense enough to be worth drafting. */
-static inline bool needs_drafting(uint64_t triangles, uint64_t target)
+/* Whether a mesh is dense enough to be worth matching. */
+static inline bool needs_matching(uint64_t triangles, uint64_t target)
 {
     return (double)triangles > 1.5 * FIT_LEVEL * (double)target;
 }
 
-/* The errors of steps add up, so the early paces get only a small part of the run's limit. The last step of a
- * run without a target is free to use the rest, and need not measure how much it took. */
-static inline qem_options kernel_at(qem_options kernel, qem_pace pace, uint64_t target)
+/* The errors of steps add up, so the early kinds of pass get only a small part of the run's limit. The last
+ * step of a run without a target is free to use the rest, and need not measure how much it took. */
+static inline qem_options kernel_at(qem_options kernel, qem_pass_kind pass_kind, uint64_t target)
 {
-    kernel.pace = pace;
-    kernel.error_enough = kernel.error_limit * (pace == QEM_CAREFUL && !target ? 1 : 0.03);
-    kernel.error_limit *= pace == QEM_DRAFT ? 0.08 : pace == QEM_BRISK ? 0.25 : 1;
+    kernel.pass_kind = pass_kind;
+    kernel.error_enough = kernel.error_limit * (pass_kind == QEM_ACCURATE && !target ? 1 : 0.03);
+    kernel.error_limit *= pass_kind == QEM_MATCHING ? 0.08 : pass_kind == QEM_FAST ? 0.25 : 1;
     return kernel;
 }
 

@@ -25,7 +25,7 @@ size_t graph_merge_edges(keyed *edges, size_t count, arena *scratch)
 static bool allocate_edges(graph *graph, uint32_t node_count, size_t ends, arena *arena)
 {
     if (ends > INT32_MAX)
-        fail(arena->fault, WHITTLE_NO_MEMORY, "a graph of %zu edges is too large for METIS", ends / 2);
+        fail(arena->error, WHITTLE_NO_MEMORY, "a graph of %zu edges is too large for METIS", ends / 2);
     graph->node_count = node_count;
     graph->edge_start = ARENA_ZEROED(arena, uint32_t, (size_t)node_count + 2);
     graph->neighbours = ARENA_NEW(arena, uint32_t, ends);
@@ -147,7 +147,7 @@ bool graph_split(const graph *graph, uint32_t part_count, uint32_t *part_of, are
                                  edge_weights, &wanted, NULL, NULL, options, &cut, parts);
     restore_process(&state);
     if (status != METIS_OK)
-        fail(scratch->fault, WHITTLE_NO_MEMORY, "METIS could not split a graph of %u nodes", nodes);
+        fail(scratch->error, WHITTLE_NO_MEMORY, "METIS could not split a graph of %u nodes", nodes);
     for (uint32_t node = 0; status == METIS_OK && node < nodes; node++)
         part_of[node] = (uint32_t)parts[node];
     arena_restore(scratch, mark);

@@ -1,47 +1,47 @@
-#include "io/io.h"
-#include "pipeline/measure/pictures.h"
+#include "compare/pictures.h"
+#include "load/load.h"
 #include <string.h>
 
 typedef struct compared {
-    piece_set pieces;
+    distributed_mesh chunks;
     extras extras;
     survey survey;
     deviation deviation; /* to the other mesh */
 } compared;
 
 /* Refuses bad outputs before any work. Gives the picture's file, if one is wanted. */
-static output *open_outputs(team *team, const whittle_files *files[2], const whittle_compare_options *options)
+static output *open_outputs(task *task, const whittle_files *files[2], const whittle_compare_options *options)
 {
     for (int i = 0; i < 2 && options->heatmap; i++) {
         whittle_files checked = *files[i];
         checked.output = options->heatmap;
-        io_check_output(team, &checked);
+        io_check_output(task, &checked);
     }
     if (!options->image)
         return NULL;
     if (!path_has_extension(options->image, ".png"))
-        fail(&team->fault, WHITTLE_BAD_OPTIONS, "%s: the image is a PNG, so its name must end in .png",
+        fail(&task->error, WHITTLE_BAD_OPTIONS, "%s: the image is a PNG, so its name must end in .png",
              options->image);
-    return output_open(team, options->image);
+    return output_open(task, options->image);
 }
 
-static whittle_status survey_both(team *team, const whittle_files *files[2], compared meshes[2])
+static whittle_status survey_both(task *task, const whittle_files *files[2], compared meshes[2])
 {
-    for (int i = 0; i < 2 && team_agree(team) == WHITTLE_OK; i++) {
-        progress_stage(team, "read", i ? 0.32 : 0.08);
-        if (io_read(team, files[i], &meshes[i].pieces, &meshes[i].extras) != WHITTLE_OK) {
-            const fault first = team->fault;
-            if (i == 0 && io_judge_again(team, files, 2)) /* the second may need still more */
-                team->fault = first;
+    for (int i = 0; i < 2 && collective_status(task) == WHITTLE_OK; i++) {
+        progress_stage(task, "read", i ? 0.32 : 0.08);
+        if (io_read(task, files[i], &meshes[i].chunks, &meshes[i].extras) != WHITTLE_OK) {
+            const error_info first = task->error;
+            if (i == 0 && io_judge_again(task, files, 2)) /* the second may need still more */
+                task->error = first;
             break;
         }
-        if (!meshes[i].pieces.triangles)
-            return fail(&team->fault, WHITTLE_BAD_INPUT, "%s: there are no triangles to compare",
+        if (!meshes[i].chunks.triangles)
+            return fail(&task->error, WHITTLE_BAD_INPUT, "%s: there are no triangles to compare",
                         files[i]->inputs[0]);
-        progress_stage(team, "survey", i ? 0.35 : 0.3);
-        survey_open(&meshes[i].survey, &meshes[i].pieces, &meshes[0].pieces.bounds, STORE_KEEP);
+        progress_stage(task, "survey", i ? 0.35 : 0.3);
+        survey_open(&meshes[i].survey, &meshes[i].chunks, &meshes[0].chunks.bounds, STORE_KEEP);
     }
-    return team->fault.status;
+    return task->error.status;
 }
 
 /* One outlier must not leave all the rest one colour. The step is round, for the scale's four ticks. */
@@ -54,11 +54,11 @@ static double choose_color_scale(const whittle_distances *distances)
     return 4 * power * (digits < 30 ? 5 * ceil(digits / 5) : 10 * ceil(digits / 10));
 }
 
-static whittle_status measure_both(team *team, compared meshes[2], double until,
+static whittle_status measure_both(task *task, compared meshes[2], double until,
                                    whittle_compare_report *report)
 {
-    for (int i = 0; i < 2 && !team_failed(team); i++) {
-        progress_stage(team, "measure", i ? until : (0.35 + until) / 2);
+    for (int i = 0; i < 2 && !task_failed(task); i++) {
+        progress_stage(task, "measure", i ? until : (0.35 + until) / 2);
         deviation_open(&meshes[i].deviation, &meshes[i].survey, &meshes[1 - i].survey);
     }
     const whittle_distances there = meshes[0].deviation.distances, back = meshes[1].deviation.distances;
@@ -70,20 +70,20 @@ static whittle_status measure_both(team *team, compared meshes[2], double until,
                                        .original = meshes[0].survey.figures,
                                        .result = meshes[1].survey.figures,
                                        .color_scale = choose_color_scale(&there)};
-    return team->fault.status;
+    return task->error.status;
 }
 
-static void show(team *team, compared meshes[2], const char *heatmap, output *png,
+static void show(task *task, compared meshes[2], const char *heatmap, output *png,
                  const whittle_compare_report *report)
 {
     if (png) {
-        progress_stage(team, "draw", heatmap ? 0.9 : 1);
+        progress_stage(task, "draw", heatmap ? 0.9 : 1);
         for (int i = 0; i < 2; i++)
-            output_spare_inputs(team, png->path, meshes[i].extras.inputs);
+            output_spare_inputs(task, png->path, meshes[i].extras.inputs);
         write_picture(&meshes[0].deviation, report, png);
     }
-    if (heatmap && !team_failed(team)) {
-        progress_stage(team, "write", 1);
+    if (heatmap && !task_failed(task)) {
+        progress_stage(task, "write", 1);
         for (size_t i = 0; i < json_array_size(meshes[1].extras.inputs); i++)
             extras_protect(&meshes[0].extras, json_string_value(json_array_get(meshes[1].extras.inputs, i)));
         write_heatmap(&meshes[0].deviation, report->color_scale, heatmap, &meshes[0].extras);
@@ -100,21 +100,21 @@ whittle_status whittle_compare_files(const whittle_job *job, const whittle_files
     whittle_compare_report unwanted;
     report = report ? report : &unwanted;
     *report = (whittle_compare_report){0};
-    team team;
-    team_open(&team, job);
+    task task;
+    task_open(&task, job);
     compared meshes[2] = {0};
     if (original->recenter || result->recenter)
-        fail(&team.fault, WHITTLE_BAD_OPTIONS, "meshes are compared where they lie, and cannot be recentred");
-    output *png = open_outputs(&team, files, options);
-    if (survey_both(&team, files, meshes) == WHITTLE_OK &&
-        measure_both(&team, meshes, png || options->heatmap ? 0.8 : 1, report) == WHITTLE_OK)
-        show(&team, meshes, options->heatmap, png, report);
-    output_close(&team, png);
+        fail(&task.error, WHITTLE_BAD_OPTIONS, "meshes are compared where they lie, and cannot be recentred");
+    output *png = open_outputs(&task, files, options);
+    if (survey_both(&task, files, meshes) == WHITTLE_OK &&
+        measure_both(&task, meshes, png || options->heatmap ? 0.8 : 1, report) == WHITTLE_OK)
+        show(&task, meshes, options->heatmap, png, report);
+    output_close(&task, png);
     for (int i = 0; i < 2; i++) {
         deviation_close(&meshes[i].deviation);
         survey_close(&meshes[i].survey);
-        pieces_close(&meshes[i].pieces);
+        distributed_close(&meshes[i].chunks);
         extras_close(&meshes[i].extras);
     }
-    return team_close(&team, &report->outcome);
+    return task_close(&task, &report->outcome);
 }

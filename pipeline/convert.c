@@ -1,25 +1,25 @@
-#include "io/arrays.h"
+#include "load/arrays.h"
 #include <whittle/convert.h>
 
 static whittle_status convert(const whittle_job *job, const whittle_files *files, const whittle_mesh *block,
                               whittle_convert_report *report)
 {
-    team team;
-    team_open(&team, job);
-    piece_set mesh = {0};
+    task task;
+    task_open(&task, job);
+    distributed_mesh mesh = {0};
     extras extras = {0};
-    progress_stage(&team, "read", 0.5);
-    if (io_check_output(&team, files) == WHITTLE_OK &&
-        (block ? files_or_arrays_read(&team, files, block, &mesh, &extras)
-               : io_read_in_order(&team, files, &mesh, &extras)) == WHITTLE_OK) {
-        progress_stage(&team, "write", 1);
-        io_write(&team, files->output, &mesh, &extras);
+    progress_stage(&task, "read", 0.5);
+    if (io_check_output(&task, files) == WHITTLE_OK &&
+        (block ? files_or_arrays_read(&task, files, block, &mesh, &extras)
+               : io_read_in_order(&task, files, &mesh, &extras)) == WHITTLE_OK) {
+        progress_stage(&task, "write", 1);
+        io_write(&task, files->output, &mesh, &extras);
     }
     if (report)
         report->triangles = mesh.triangles;
-    pieces_close(&mesh);
+    distributed_close(&mesh);
     extras_close(&extras);
-    return team_close(&team, report ? &report->outcome : NULL);
+    return task_close(&task, report ? &report->outcome : NULL);
 }
 
 whittle_status whittle_convert_files(const whittle_job *job, const whittle_files *files,

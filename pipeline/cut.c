@@ -1,5 +1,5 @@
 #include "hierarchy/extract.h"
-#include "io/io.h"
+#include "load/load.h"
 #include <cglm/cam.h>
 #include <cglm/mat4.h>
 
@@ -22,7 +22,7 @@ static bool direction_between(const double from[3], const double to[3], vec3 dir
     return length > 0;
 }
 
-static whittle_status check_options(team *team, const whittle_files *files,
+static whittle_status check_options(task *task, const whittle_files *files,
                                     const whittle_cut_options *options)
 {
     vec3 sight;
@@ -38,7 +38,7 @@ static whittle_status check_options(team *team, const whittle_files *files,
              !(options->has_eye && is_finite_point(options->target) && is_finite_point(options->up) &&
                direction_between(options->eye, options->target, sight)))
         problem = "the point to look at must differ from the eye";
-    return problem ? fail(&team->fault, WHITTLE_BAD_OPTIONS, "%s", problem) : io_check_output(team, files);
+    return problem ? fail(&task->error, WHITTLE_BAD_OPTIONS, "%s", problem) : io_check_output(task, files);
 }
 
 /* It reaches from the eye to infinity. */
@@ -83,7 +83,7 @@ static whittle_cut_query query_of(const whittle_cut_options *options, const whit
     return query;
 }
 
-/* Adds pages until none is wanted, and then lists the clusters, in `arena`. Every rank finds the same cut. */
+/* Adds pages until none is wanted, and then lists the meshlets, in `arena`. Every rank finds the same cut. */
 static void find_cut(hierarchy_file *file, const whittle_cut_query *query, arena *arena, whittle_cut *cut)
 {
     *cut = (whittle_cut){0};
@@ -100,7 +100,7 @@ static void find_cut(hierarchy_file *file, const whittle_cut_query *query, arena
              i < cut->wanted_count && hierarchy_file_add_page(file, cut->wanted[i].range.offset, &added); i++)
             hierarchy_file_check(file,
                                  added.number == cut->wanted[i].page ? WHITTLE_CUT_OK : WHITTLE_CUT_DAMAGED);
-        if (!progress_step(file->team, 0, 1))
+        if (!progress_step(file->task, 0, 1))
             return;
     }
     arena_restore(arena, mark);
@@ -110,45 +110,45 @@ static void find_cut(hierarchy_file *file, const whittle_cut_query *query, arena
         whittle_cut_select(file->hierarchy, query, cut);
 }
 
-static void warn_of_limits(team *team, const whittle_cut_query *query, const whittle_cut *cut, double error)
+static void warn_of_limits(task *task, const whittle_cut_query *query, const whittle_cut *cut, double error)
 {
     if (query->max_triangles && cut->counts.triangles > query->max_triangles)
-        team_warn(team, "the coarsest cut has %llu triangles, which is more than was asked for",
+        task_warn(task, "the coarsest cut has %llu triangles, which is more than was asked for",
                   (unsigned long long)cut->counts.triangles);
     if (query->projection_scale == 0 && query->max_error > 0 && error > query->max_error)
-        team_warn(team, "the cut's error is up to %g, since %s allows no less", error,
+        task_warn(task, "the cut's error is up to %g, since %s allows no less", error,
                   cut->error > 0 ? "the number of triangles" : "the hierarchy's grid");
 }
 
 static void write_cut(hierarchy_file *file, const char *output, const whittle_cut_options *options,
                       whittle_cut_report *report)
 {
-    team *team = file->team;
+    task *task = file->task;
     whittle_frustum frustum;
     const whittle_cut_query query = query_of(options, whittle_cut_describe(file->hierarchy), &frustum);
     whittle_cut cut;
-    find_cut(file, &query, &team->scratch, &cut);
+    find_cut(file, &query, &task->scratch, &cut);
     if (!cut.cluster_count)
-        fail(&team->fault, WHITTLE_BAD_INPUT, "%s: the camera sees nothing of it", file->path);
-    if (team_agree(team) != WHITTLE_OK)
+        fail(&task->error, WHITTLE_BAD_INPUT, "%s: the camera sees nothing of it", file->path);
+    if (collective_status(task) != WHITTLE_OK)
         return;
-    piece_set mesh = {0};
+    distributed_mesh mesh = {0};
     extras extras = {0};
-    progress_stage(team, "decode", 0.5);
+    progress_stage(task, "decode", 0.5);
     if (hierarchy_extract(file, cut.clusters, cut.cluster_count, options->coloring, &mesh, &extras) ==
             WHITTLE_OK &&
-        io_check_fit(team, output, &mesh, mesh.triangles) == WHITTLE_OK) {
+        io_check_fit(task, output, &mesh, mesh.triangles) == WHITTLE_OK) {
         *report = (whittle_cut_report){.triangles = mesh.triangles,
                                        .clusters = cut.cluster_count,
                                        .culled_clusters = cut.counts.tested_clusters - cut.cluster_count,
                                        .pages = cut.used_count,
                                        .error = mesh.error};
-        warn_of_limits(team, &query, &cut, mesh.error);
-        progress_stage(team, "write", 1);
+        warn_of_limits(task, &query, &cut, mesh.error);
+        progress_stage(task, "write", 1);
         extras_protect(&extras, file->path); /* an XDMF output has an HDF5 file beside it */
-        io_write(team, output, &mesh, &extras);
+        io_write(task, output, &mesh, &extras);
     }
-    pieces_close(&mesh);
+    distributed_close(&mesh);
     extras_close(&extras);
 }
 
@@ -158,16 +158,16 @@ whittle_status whittle_cut_files(const whittle_job *job, const whittle_files *fi
     whittle_cut_report unwanted;
     report = report ? report : &unwanted;
     *report = (whittle_cut_report){0};
-    team team;
-    team_open(&team, job);
+    task task;
+    task_open(&task, job);
     hierarchy_file file = {0};
-    progress_stage(&team, "select", 0.1);
-    if (check_options(&team, files, options) == WHITTLE_OK)
-        hierarchy_file_open(&file, &team, files->inputs[0]);
-    if (team_agree(&team) == WHITTLE_OK)
+    progress_stage(&task, "select", 0.1);
+    if (check_options(&task, files, options) == WHITTLE_OK)
+        hierarchy_file_open(&file, &task, files->inputs[0]);
+    if (collective_status(&task) == WHITTLE_OK)
         write_cut(&file, files->output, options, report);
-    if (team_agree(&team) != WHITTLE_OK)
-        watch_check(&team, WATCH_WRITING); /* what looked like damage may be a change */
+    if (collective_status(&task) != WHITTLE_OK)
+        watch_check(&task, WATCH_WRITING); /* what looked like damage may be a change */
     hierarchy_file_close(&file);
-    return team_close(&team, &report->outcome);
+    return task_close(&task, &report->outcome);
 }

@@ -1,7 +1,7 @@
 /* Processor time is shared by the ranks, and traffic by the nodes. docs/cluster.md gives the model's terms.
  */
 #include "pipeline/duration.h"
-#include "pipeline/simplify_options.h"
+#include "simplify/goal.h"
 
 /* Nanoseconds of one core, rounded from runs on a generated mesh of 4 million triangles. */
 static const struct {

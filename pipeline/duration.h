@@ -1,6 +1,6 @@
 /* Roughly how long a job takes. */
 #pragma once
-#include "io/io.h"
+#include "load/load.h"
 #include <whittle/plan.h>
 
 /* `plan` has all but its seconds. */

@@ -1,6 +1,6 @@
 #include "hierarchy/hierarchy.h"
-#include "io/arrays.h"
 #include "io/output.h"
+#include "load/arrays.h"
 #include <string.h>
 #include <whittle/hierarchy.h>
 
@@ -14,27 +14,27 @@ static bool is_cluster_limit(uint32_t limit)
     return limit >= WHITTLE_LEAST_CLUSTER_LIMIT && limit <= WHITTLE_CUT_CLUSTER_LIMIT;
 }
 
-/* Collective; agrees inside. Refuses, before any work, bad options, an output that cannot be written, and
+/* Collective. Refuses, before any work, bad options, an output that cannot be written, and
  * another run's checkpoint. */
-static whittle_status hierarchy_check(team *team, const whittle_files *files,
+static whittle_status hierarchy_check(task *task, const whittle_files *files,
                                       const whittle_hierarchy_options *options)
 {
     if (!is_cluster_limit(options->cluster_triangles) || !is_cluster_limit(options->cluster_vertices))
-        fail(&team->fault, WHITTLE_BAD_OPTIONS,
+        fail(&task->error, WHITTLE_BAD_OPTIONS,
              "clusters of %u triangles and %u vertices: both must be from %d to %d",
              options->cluster_triangles, options->cluster_vertices, WHITTLE_LEAST_CLUSTER_LIMIT,
              WHITTLE_CUT_CLUSTER_LIMIT);
     if (!(options->grid >= 0 && isfinite(options->grid)))
-        fail(&team->fault, WHITTLE_BAD_OPTIONS, "a grid of %g is no length", options->grid);
+        fail(&task->error, WHITTLE_BAD_OPTIONS, "a grid of %g is no length", options->grid);
     if (!files->output ||
         !(path_has_extension(files->output, ".h5") || path_has_extension(files->output, ".hdf5")))
-        fail(&team->fault, WHITTLE_BAD_OPTIONS,
+        fail(&task->error, WHITTLE_BAD_OPTIONS,
              "%s: a hierarchy is an HDF5 file, so its name must end in .h5",
              files->output ? files->output : "no output");
-    if (team_agree(team) != WHITTLE_OK || io_check_output(team, files) != WHITTLE_OK)
-        return team->fault.status;
+    if (collective_status(task) != WHITTLE_OK || io_check_output(task, files) != WHITTLE_OK)
+        return task->error.status;
     const double settings[] = {options->cluster_triangles, options->cluster_vertices, options->grid};
-    return checkpoint_open(team, checkpoint_hash('h', settings, sizeof settings), sizeof(build_state));
+    return checkpoint_open(task, checkpoint_hash('h', settings, sizeof settings), sizeof(build_state));
 }
 
 static void fill_report(const build_state *state, whittle_hierarchy_report *report)
@@ -53,20 +53,20 @@ static void fill_report(const build_state *state, whittle_hierarchy_report *repo
     report->grid = state->grid.step;
 }
 
-/* Collective; agrees inside. Consumes `mesh`. */
-static whittle_status hierarchy_pieces(piece_set *mesh, const extras *extras, const char *output,
+/* Collective. Consumes `mesh`. */
+static whittle_status hierarchy_chunks(distributed_mesh *mesh, const extras *extras, const char *output,
                                        const whittle_hierarchy_options *options,
                                        whittle_hierarchy_report *report)
 {
     if (!mesh->triangles)
-        return fail(&mesh->team->fault, WHITTLE_BAD_INPUT, "the mesh has no triangles");
+        return fail(&mesh->task->error, WHITTLE_BAD_INPUT, "the mesh has no triangles");
     builder builder;
-    const cluster_limits limits = {options->cluster_triangles, options->cluster_vertices};
+    const meshlet_limits limits = {options->cluster_triangles, options->cluster_vertices};
     whittle_status status = hierarchy_begin(&builder, mesh, limits, options->grid);
     while (status == WHITTLE_OK && !hierarchy_is_complete(&builder))
         status = hierarchy_advance(&builder);
     if (status == WHITTLE_OK) {
-        progress_stage(builder.team, "write", 1);
+        progress_stage(builder.task, "write", 1);
         status = hierarchy_write(&builder, output, extras, &report->bytes);
         fill_report(&builder.state, report);
     }
@@ -80,19 +80,19 @@ static whittle_status build(const whittle_job *job, const whittle_files *files, 
     whittle_hierarchy_report unwanted;
     report = report ? report : &unwanted;
     *report = (whittle_hierarchy_report){0};
-    team team;
-    team_open(&team, job);
-    piece_set mesh = {0};
+    task task;
+    task_open(&task, job);
+    distributed_mesh mesh = {0};
     extras extras = {0};
-    progress_stage(&team, "read", 0.1);
-    if (hierarchy_check(&team, files, options) == WHITTLE_OK &&
-        files_or_arrays_read(&team, files, block, &mesh, &extras) == WHITTLE_OK)
-        output_spare_inputs(&team, files->output, extras.inputs); /* such as the data behind an XDMF file */
-    if (team_agree(&team) == WHITTLE_OK)
-        hierarchy_pieces(&mesh, &extras, files->output, options, report);
-    pieces_close(&mesh);
+    progress_stage(&task, "read", 0.1);
+    if (hierarchy_check(&task, files, options) == WHITTLE_OK &&
+        files_or_arrays_read(&task, files, block, &mesh, &extras) == WHITTLE_OK)
+        output_spare_inputs(&task, files->output, extras.inputs); /* such as the data behind an XDMF file */
+    if (collective_status(&task) == WHITTLE_OK)
+        hierarchy_chunks(&mesh, &extras, files->output, options, report);
+    distributed_close(&mesh);
     extras_close(&extras);
-    return team_close(&team, &report->outcome);
+    return task_close(&task, &report->outcome);
 }
 
 whittle_status whittle_hierarchy_files(const whittle_job *job, const whittle_files *files,

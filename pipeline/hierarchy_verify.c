@@ -1,6 +1,6 @@
 #include "cut/format.h"
 #include "hierarchy/file.h"
-#include "team/file_range.h"
+#include "store/file_range.h"
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -25,7 +25,7 @@ static void verify_pages(hierarchy_file *file)
     for (uint32_t level = 0; level < info->level_count; level++)
         offset -= info->levels[level].bytes;
     for (uint32_t number = 0;
-         number < info->page_count && progress_step(file->team, number, info->page_count); number++) {
+         number < info->page_count && progress_step(file->task, number, info->page_count); number++) {
         whittle_cut_page page;
         if (!hierarchy_file_add_page(file, offset, &page))
             return;
@@ -37,18 +37,18 @@ static void verify_pages(hierarchy_file *file)
 whittle_status whittle_hierarchy_verify(const whittle_job *job, const char *path,
                                         whittle_hierarchy **hierarchy, whittle_outcome *outcome)
 {
-    team team;
-    team_open(&team, job);
-    progress_stage(&team, "read", 1);
+    task task;
+    task_open(&task, job);
+    progress_stage(&task, "read", 1);
     hierarchy_file file;
-    if (hierarchy_file_open(&file, &team, path) && hierarchy_file_verify_assets(&file) && team.rank == 0)
+    if (hierarchy_file_open(&file, &task, path) && hierarchy_file_verify_assets(&file) && task.rank == 0)
         verify_pages(&file);
     if (hierarchy)
         *hierarchy = NULL;
-    if (watch_check(&team, WATCH_WRITING) == WHITTLE_OK && hierarchy) {
+    if (watch_check(&task, WATCH_WRITING) == WHITTLE_OK && hierarchy) {
         *hierarchy = file.hierarchy;
         file.hierarchy = NULL;
     }
     hierarchy_file_close(&file);
-    return team_close(&team, outcome);
+    return task_close(&task, outcome);
 }

@@ -1,5 +1,5 @@
-#include "io/io.h"
-#include "pipeline/measure/survey.h"
+#include "compare/survey.h"
+#include "load/load.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -26,23 +26,23 @@ static void describe_attributes(const layout *layout, const extras *extras, whit
 whittle_status whittle_info_files(const whittle_job *job, const whittle_files *files,
                                   whittle_info_report *report)
 {
-    team team;
-    team_open(&team, job);
-    piece_set mesh = {0};
+    task task;
+    task_open(&task, job);
+    distributed_mesh mesh = {0};
     extras extras = {0};
     survey survey = {0};
     whittle_info_report unwanted;
     report = report ? report : &unwanted;
     *report = (whittle_info_report){0};
-    progress_stage(&team, "read", 0.25);
-    if (io_read(&team, files, &mesh, &extras) == WHITTLE_OK) {
-        progress_stage(&team, "survey", 1);
+    progress_stage(&task, "read", 0.25);
+    if (io_read(&task, files, &mesh, &extras) == WHITTLE_OK) {
+        progress_stage(&task, "survey", 1);
         survey_open(&survey, &mesh, &mesh.bounds, STORE_CONSUME);
         describe_attributes(&mesh.layout, &extras, report);
         report->figures = survey.figures;
     }
     survey_close(&survey);
-    pieces_close(&mesh);
+    distributed_close(&mesh);
     extras_close(&extras);
-    return team_close(&team, &report->outcome);
+    return task_close(&task, &report->outcome);
 }

@@ -1,6 +1,6 @@
 /* What the memory budget must allow for the final pass of a simplification. */
 #pragma once
-#include "merge/finish.h"
+#include "merge/final_pass.h"
 #include <whittle/simplify.h>
 
 /* The end is known only for one level without an error limit: any level of a chain may be the one that

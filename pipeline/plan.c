@@ -1,7 +1,7 @@
-#include "io/io.h"
+#include "load/load.h"
 #include "pipeline/duration.h"
 #include "pipeline/lone_pass.h"
-#include "pipeline/simplify_options.h"
+#include "simplify/goal.h"
 #include <limits.h>
 #include <string.h>
 #include <whittle/plan.h>
@@ -18,47 +18,47 @@ static double hierarchy_size(const input_size *input)
     return input->mesh.triangles * (3.5 + vertices_per_triangle(input) * (7 + 4 * input->layout.width));
 }
 
-static void check_options(team *team, const whittle_files *files, const whittle_plan_options *options)
+static void check_options(task *task, const whittle_files *files, const whittle_plan_options *options)
 {
     if (options->nodes < 0 || options->ranks_per_node < 0 ||
-        fmax(options->nodes, 1) * fmax(options->ranks_per_node, team->size) > INT_MAX)
-        fail(&team->fault, WHITTLE_BAD_OPTIONS, "cannot plan for %d nodes of %d ranks", options->nodes,
+        fmax(options->nodes, 1) * fmax(options->ranks_per_node, task->size) > INT_MAX)
+        fail(&task->error, WHITTLE_BAD_OPTIONS, "cannot plan for %d nodes of %d ranks", options->nodes,
              options->ranks_per_node);
     if (options->operation == WHITTLE_OPERATION_SIMPLIFY && !options->level_count)
-        fail(&team->fault, WHITTLE_BAD_OPTIONS, "no level was asked for");
+        fail(&task->error, WHITTLE_BAD_OPTIONS, "no level was asked for");
     for (size_t i = 0; i < options->level_count; i++)
-        simplify_check_options(team, &options->levels[i]);
+        simplify_check_options(task, &options->levels[i]);
     if (files->output)
-        format_of_output(files->output, &team->fault);
+        format_of_output(files->output, &task->error);
 }
 
 /* Collective. The planned ranks, as far as the budget needs to know them. */
-static void describe_ranks(team *team, const whittle_job *job, const whittle_plan_options *options,
-                           struct team *planned, whittle_plan *plan)
+static void describe_ranks(task *task, const whittle_job *job, const whittle_plan_options *options,
+                           struct task *planned, whittle_plan *plan)
 {
-    uint64_t most_on_host = (uint64_t)team->host_ranks;
-    team_max(team, &most_on_host, 1);
+    uint64_t most_on_host = (uint64_t)task->host_ranks;
+    comm_max(task, &most_on_host, 1);
     plan->ranks_per_node = options->ranks_per_node ? options->ranks_per_node : (int)most_on_host;
-    plan->nodes = options->nodes ? options->nodes : (team->size - 1) / (int)most_on_host + 1;
-    *planned = (struct team){
-        .size = options->nodes || options->ranks_per_node ? plan->nodes * plan->ranks_per_node : team->size,
-        .job = {.memory = job->memory, .scratch = team->job.scratch},
-        .depot.scratch.file = -1,
+    plan->nodes = options->nodes ? options->nodes : (task->size - 1) / (int)most_on_host + 1;
+    *planned = (struct task){
+        .size = options->nodes || options->ranks_per_node ? plan->nodes * plan->ranks_per_node : task->size,
+        .job = {.memory = job->memory, .scratch = task->job.scratch},
+        .pool.scratch.file = -1,
         .host_ranks = plan->ranks_per_node};
     if (options->operation == WHITTLE_OPERATION_SIMPLIFY)
         planned->lone_pass = lone_pass_for(options->levels, options->level_count);
-    budget_plan(team, planned);
+    budget_plan(task, planned);
 }
 
 /* Collective. Adds one output of `triangles`; 0 for a number that is not known. Its format may refuse it. */
-static void add_output(team *team, const char *path, const input_size *input, uint64_t triangles,
-                       fault *obstacle, whittle_plan *plan)
+static void add_output(task *task, const char *path, const input_size *input, uint64_t triangles,
+                       error_info *obstacle, whittle_plan *plan)
 {
-    const format *format = format_of_output(path, &team->fault);
-    io_check_fit(team, path, &(piece_set){.team = team, .layout = input->layout}, triangles);
-    if (team_failed(team))
-        fail(obstacle, team->fault.status, "%s", team->fault.message);
-    team->fault = (fault){0};
+    const format *format = format_of_output(path, &task->error);
+    io_check_fit(task, path, &(distributed_mesh){.task = task, .layout = input->layout}, triangles);
+    if (task_failed(task))
+        fail(obstacle, task->error.status, "%s", task->error.message);
+    task->error = (error_info){0};
 
     const double most = triangles ? (double)triangles : input->mesh.triangles;
     plan->output_is_bound |= !triangles;
@@ -67,25 +67,25 @@ static void add_output(team *team, const char *path, const input_size *input, ui
                                      input->image_bytes);
 }
 
-static void add_outputs(team *team, const char *path, const whittle_plan_options *options,
-                        const input_size *input, fault *obstacle, whittle_plan *plan)
+static void add_outputs(task *task, const char *path, const whittle_plan_options *options,
+                        const input_size *input, error_info *obstacle, whittle_plan *plan)
 {
     const uint64_t triangles = (uint64_t)input->mesh.triangles;
     if (options->operation == WHITTLE_OPERATION_CONVERT)
-        add_output(team, path, input, triangles, obstacle, plan);
+        add_output(task, path, input, triangles, obstacle, plan);
     for (size_t i = 0; options->operation == WHITTLE_OPERATION_SIMPLIFY && i < options->level_count; i++)
-        add_output(team, path, input, simplify_target_of(&options->levels[i], triangles), obstacle, plan);
+        add_output(task, path, input, simplify_target_of(&options->levels[i], triangles), obstacle, plan);
     if (options->operation == WHITTLE_OPERATION_HIERARCHY) {
         plan->output_triangles = 2 * triangles; /* each level has half of the one below */
         plan->output_bytes = (uint64_t)(hierarchy_size(input) + input->image_bytes);
     }
 }
 
-static void make_plan(team *team, const whittle_job *job, const whittle_files *files,
+static void make_plan(task *task, const whittle_job *job, const whittle_files *files,
                       const whittle_plan_options *options, const input_size *input, whittle_plan *plan)
 {
-    struct team planned;
-    describe_ranks(team, job, options, &planned, plan);
+    struct task planned;
+    describe_ranks(task, job, options, &planned, plan);
     plan->estimate = budget_estimate(&planned, input->mesh);
     plan->least_node_memory = budget_on_first_host(&planned, input->mesh);
     if (options->operation == WHITTLE_OPERATION_COMPARE) /* both meshes stay, beside their surveys */
@@ -96,12 +96,12 @@ static void make_plan(team *team, const whittle_job *job, const whittle_files *f
     if (!options->nodes)
         budget_check_disk(&planned, name.text, &plan->estimate);
 
-    team->fault = planned.fault; /* hosts' disks differ */
-    team_agree(team);
-    fault obstacle = team->fault;
-    team->fault = (fault){0};
+    task->error = planned.error; /* hosts' disks differ */
+    collective_status(task);
+    error_info obstacle = task->error;
+    task->error = (error_info){0};
     if (files->output)
-        add_outputs(team, files->output, options, input, &obstacle, plan);
+        add_outputs(task, files->output, options, input, &obstacle, plan);
     memcpy(plan->obstacle, obstacle.message, sizeof plan->obstacle);
     plan->seconds =
         duration_of(plan, options, input, files->output && path_has_extension(files->output, ".obj"));
@@ -115,12 +115,12 @@ whittle_status whittle_plan_files(const whittle_job *job, const whittle_files *f
     whittle_job own = given;
     own.memory = 0;
     own.scratch = options->nodes ? NULL : given.scratch;
-    team team;
-    team_open(&team, &own);
+    task task;
+    task_open(&task, &own);
     *plan = (whittle_plan){0};
-    check_options(&team, files, options);
+    check_options(&task, files, options);
     input_size input;
-    if (io_size(&team, files, &input) == WHITTLE_OK)
-        make_plan(&team, &given, files, options, &input, plan);
-    return team_close(&team, &plan->outcome);
+    if (io_size(&task, files, &input) == WHITTLE_OK)
+        make_plan(&task, &given, files, options, &input, plan);
+    return task_close(&task, &plan->outcome);
 }

@@ -1,25 +1,25 @@
-#include "io/arrays.h"
+#include "simplify/simplify.h"
+#include "compare/sampled_error.h"
+#include "load/arrays.h"
 #include "pipeline/lone_pass.h"
-#include "pipeline/measure/sampled_error.h"
-#include "pipeline/simplify_dump.h"
-#include "pipeline/simplify_pieces.h"
+#include "simplify/dump.h"
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
 static const double READING = 0.15; /* of a run's time */
 
-typedef struct level {
+typedef struct chain_level {
     simplify_goal goal;
     char output[PATH_MAX];
-} level;
+} chain_level;
 
 typedef struct chain {
-    team *team;
+    task *task;
     const whittle_files *files;
     const whittle_simplify_options *options;
     size_t count;
-    level *levels;
+    chain_level *levels;
     saved_level *saved;
     whittle_simplify_report *reports; /* the caller's, or else our own */
 } chain;
@@ -32,38 +32,38 @@ static void name_level(const chain *chain, size_t number)
         mark ? snprintf(name, PATH_MAX, "%.*s%zu%s", (int)(mark - pattern), pattern, number, mark + 2)
              : snprintf(name, PATH_MAX, "%s", pattern);
     if (length >= PATH_MAX)
-        fail(&chain->team->fault, WHITTLE_IO_FAILED, "%.200s...: the name is too long", pattern);
+        fail(&chain->task->error, WHITTLE_IO_FAILED, "%.200s...: the name is too long", pattern);
     if (!mark && chain->count > 1)
-        fail(&chain->team->fault, WHITTLE_BAD_OPTIONS,
+        fail(&chain->task->error, WHITTLE_BAD_OPTIONS,
              "%s: several levels need {} in the output's name, as in lod_{}.glb", pattern);
 }
 
 static whittle_status check_levels(chain *chain)
 {
-    team *team = chain->team;
+    task *task = chain->task;
     if (!chain->count || !chain->files->output)
-        return fail(&team->fault, WHITTLE_BAD_OPTIONS, "no output was asked for");
-    chain->levels = ARENA_NEW(&team->scratch, level, chain->count);
-    chain->saved = ARENA_ZEROED(&team->scratch, saved_level, chain->count);
+        return fail(&task->error, WHITTLE_BAD_OPTIONS, "no output was asked for");
+    chain->levels = ARENA_NEW(&task->scratch, chain_level, chain->count);
+    chain->saved = ARENA_ZEROED(&task->scratch, saved_level, chain->count);
     if (!chain->reports)
-        chain->reports = ARENA_ZEROED(&team->scratch, whittle_simplify_report, chain->count);
+        chain->reports = ARENA_ZEROED(&task->scratch, whittle_simplify_report, chain->count);
     uint64_t settings = 's';
-    for (size_t i = 0; i < chain->count && team_agree(team) == WHITTLE_OK; i++) {
+    for (size_t i = 0; i < chain->count && collective_status(task) == WHITTLE_OK; i++) {
         name_level(chain, i);
         whittle_files files = *chain->files;
         files.output = chain->levels[i].output;
-        if (simplify_check_options(team, &chain->options[i]) == WHITTLE_OK)
-            io_check_output(team, &files);
+        if (simplify_check_options(task, &chain->options[i]) == WHITTLE_OK)
+            io_check_output(task, &files);
         settings = simplify_hash_options(settings, &chain->options[i]);
-        dump_prepare(team, chain->options[i].dump);
+        dump_prepare(task, chain->options[i].dump);
     }
-    return checkpoint_open(team, settings, chain->count * sizeof *chain->saved);
+    return checkpoint_open(task, settings, chain->count * sizeof *chain->saved);
 }
 
-static whittle_status set_goals(const chain *chain, const piece_set *input, const extras *extras)
+static whittle_status set_goals(const chain *chain, const distributed_mesh *input, const extras *extras)
 {
-    team *team = chain->team;
-    for (size_t i = 0; i < chain->count && !team_failed(team); i++) {
+    task *task = chain->task;
+    for (size_t i = 0; i < chain->count && !task_failed(task); i++) {
         simplify_goal *goal = &chain->levels[i].goal;
         const simplify_goal *last = &chain->levels[i ? i - 1 : 0].goal;
         if (simplify_goal_of(goal, &chain->options[i], input, chain->files->inputs[0]) != WHITTLE_OK)
@@ -72,46 +72,46 @@ static whittle_status set_goals(const chain *chain, const piece_set *input, cons
         goal->inputs = extras->inputs;
         const double error = goal->kernel.error_limit, last_error = last->kernel.error_limit;
         if (error > 0 && last_error == 0)
-            return fail(&team->fault, WHITTLE_BAD_OPTIONS,
+            return fail(&task->error, WHITTLE_BAD_OPTIONS,
                         "level %zu has an error limit, so the levels before it need one too", i);
         if ((last->triangles && goal->triangles > last->triangles) || (error > 0 && error < last_error))
-            return fail(&team->fault, WHITTLE_BAD_OPTIONS,
+            return fail(&task->error, WHITTLE_BAD_OPTIONS,
                         "level %zu is finer than level %zu: list the levels from fine to coarse", i, i - 1);
         /* Under an error limit alone the size is not known yet; the writer checks again. */
-        io_check_fit(team, chain->levels[i].output, input, goal->triangles);
+        io_check_fit(task, chain->levels[i].output, input, goal->triangles);
     }
-    return team->fault.status;
+    return task->error.status;
 }
 
-/* Writing may consume the pieces, so while levels remain it gets a copy. */
-static void write_level(const chain *chain, size_t number, piece_set *mesh, const extras *extras)
+/* Writing may consume the chunks, so while levels remain it gets a copy. */
+static void write_level(const chain *chain, size_t number, distributed_mesh *mesh, const extras *extras)
 {
-    piece_set copy = {0};
+    distributed_mesh copy = {0};
     const bool last = number + 1 == chain->count;
-    if (last || pieces_copy(&copy, mesh) == WHITTLE_OK)
-        io_write(chain->team, chain->levels[number].output, last ? mesh : &copy, extras);
-    pieces_close(&copy);
+    if (last || distributed_copy(&copy, mesh) == WHITTLE_OK)
+        io_write(chain->task, chain->levels[number].output, last ? mesh : &copy, extras);
+    distributed_close(&copy);
 }
 
-static whittle_status report_error(const surface_sample *sample, piece_set *result,
+static whittle_status report_error(const surface_sample *sample, distributed_mesh *result,
                                    whittle_simplify_report *report)
 {
     sampled_error error;
-    progress_stage(result->team, "measure", result->team->progress.to);
+    progress_stage(result->task, "measure", result->task->progress.to);
     const whittle_status status = measure_sampled_error(sample, result, &error);
     report->sampled_mean_distance = error.mean;
     report->sampled_max_distance = error.largest;
     return status;
 }
 
-static void make_levels(const chain *chain, piece_set *mesh, const extras *extras)
+static void make_levels(const chain *chain, distributed_mesh *mesh, const extras *extras)
 {
     whittle_simplify_report *reports = chain->reports;
     const uint64_t input_triangles = mesh->triangles;
     double left = 1 - READING;
     surface_sample sample;
     sample_surface(mesh, &sample);
-    for (size_t i = 0; i < chain->count && !team_failed(chain->team); i++) {
+    for (size_t i = 0; i < chain->count && !task_failed(chain->task); i++) {
         const double after = i + 1 < chain->count ? left / 3 : 0;
         reports[i].input_triangles = input_triangles;
         reports[i].closed_holes = i ? reports[i - 1].closed_holes : 0;
@@ -119,10 +119,10 @@ static void make_levels(const chain *chain, piece_set *mesh, const extras *extra
         reports[i].dropped_components = i ? reports[i - 1].dropped_components : 0;
         reports[i].lost_texture_islands = i ? reports[i - 1].lost_texture_islands : 0;
         reports[i].joins = i ? reports[i - 1].joins : 0;
-        if (simplify_pieces(mesh, &chain->levels[i].goal, 1 - after - 0.03 * left, chain->saved, chain->count,
-                            &reports[i]) == WHITTLE_OK &&
+        if (simplify_mesh(mesh, &chain->levels[i].goal, 1 - after - 0.03 * left, chain->saved, chain->count,
+                          &reports[i]) == WHITTLE_OK &&
             report_error(&sample, mesh, &reports[i]) == WHITTLE_OK) {
-            progress_stage(chain->team, "write", 1 - after);
+            progress_stage(chain->task, "write", 1 - after);
             write_level(chain, i, mesh, extras);
         }
         left = after;
@@ -133,23 +133,23 @@ whittle_status whittle_simplify_chain(const whittle_job *job, const whittle_file
                                       const whittle_simplify_options *levels, size_t count,
                                       whittle_simplify_report *reports)
 {
-    team team;
-    team_open(&team, job);
+    task task;
+    task_open(&task, job);
     if (reports)
         memset(reports, 0, count * sizeof *reports);
-    team.lone_pass = lone_pass_for(levels, count);
-    chain chain = {&team, files, levels, count, .reports = reports};
-    piece_set mesh = {0};
+    task.lone_pass = lone_pass_for(levels, count);
+    chain chain = {&task, files, levels, count, .reports = reports};
+    distributed_mesh mesh = {0};
     extras extras = {0};
-    progress_stage(&team, "read", READING);
-    if (check_levels(&chain) == WHITTLE_OK && io_read(&team, files, &mesh, &extras) == WHITTLE_OK &&
+    progress_stage(&task, "read", READING);
+    if (check_levels(&chain) == WHITTLE_OK && io_read(&task, files, &mesh, &extras) == WHITTLE_OK &&
         set_goals(&chain, &mesh, &extras) == WHITTLE_OK &&
         checkpoint_resume(&mesh, chain.saved) == WHITTLE_OK)
         make_levels(&chain, &mesh, &extras);
-    pieces_close(&mesh);
+    distributed_close(&mesh);
     extras_close(&extras);
     whittle_outcome outcome;
-    const whittle_status status = team_close(&team, &outcome);
+    const whittle_status status = task_close(&task, &outcome);
     for (size_t i = 0; reports && i < count; i++)
         reports[i].outcome = outcome;
     return status;
@@ -166,31 +166,31 @@ whittle_status whittle_simplify_mesh(const whittle_job *job, const whittle_mesh 
                                      const whittle_simplify_options *options, whittle_mesh *result,
                                      whittle_simplify_report *report)
 {
-    team team;
-    team_open(&team, job);
-    team.lone_pass = lone_pass_for(options, 1);
+    task task;
+    task_open(&task, job);
+    task.lone_pass = lone_pass_for(options, 1);
     whittle_simplify_report figures = {0};
     whittle_mesh made = {0}; /* `result` may be `block` */
-    piece_set mesh = {0};
+    distributed_mesh mesh = {0};
     extras extras = {0};
     simplify_goal goal;
-    progress_stage(&team, "read", READING);
-    simplify_check_options(&team, options);
-    if (team_agree(&team) == WHITTLE_OK && dump_prepare(&team, options->dump) == WHITTLE_OK &&
-        files_or_arrays_read(&team, &(whittle_files){0}, block, &mesh, &extras) == WHITTLE_OK &&
+    progress_stage(&task, "read", READING);
+    simplify_check_options(&task, options);
+    if (collective_status(&task) == WHITTLE_OK && dump_prepare(&task, options->dump) == WHITTLE_OK &&
+        files_or_arrays_read(&task, &(whittle_files){0}, block, &mesh, &extras) == WHITTLE_OK &&
         simplify_goal_of(&goal, options, &mesh, "the mesh") == WHITTLE_OK) {
         figures.input_triangles = mesh.triangles;
         surface_sample sample;
         if (sample_surface(&mesh, &sample) == WHITTLE_OK &&
-            simplify_pieces(&mesh, &goal, 0.97, &(saved_level){0}, 1, &figures) == WHITTLE_OK &&
+            simplify_mesh(&mesh, &goal, 0.97, &(saved_level){0}, 1, &figures) == WHITTLE_OK &&
             report_error(&sample, &mesh, &figures) == WHITTLE_OK) {
-            progress_stage(&team, "write", 1);
-            arrays_write(&team, block, &mesh, &made);
+            progress_stage(&task, "write", 1);
+            arrays_write(&task, block, &mesh, &made);
         }
     }
-    pieces_close(&mesh);
+    distributed_close(&mesh);
     extras_close(&extras);
-    const whittle_status status = team_close(&team, &figures.outcome);
+    const whittle_status status = task_close(&task, &figures.outcome);
     if (status == WHITTLE_OK || result != block)
         *result = made;
     if (report)

@@ -9,25 +9,25 @@
 #include <whittle/hierarchy.h>
 
 /* Collective. A folder in the scratch folder that only this user can enter. */
-static bool make_private_folder(const session *session, char folder[PATH_MAX], fault *fault)
+static bool make_private_folder(const session *session, char folder[PATH_MAX], error_info *error)
 {
-    team team;
-    team_open(&team, &session->job);
-    snprintf(folder, PATH_MAX, "%s/whittle-view-XXXXXX", team.depot.scratch.folder);
-    if (team.rank == 0 && !team_failed(&team) && !mkdtemp(folder))
-        fail(&team.fault, WHITTLE_IO_FAILED, "%s: cannot make a scratch folder: %s",
-             team.depot.scratch.folder, strerror(errno));
-    team_agree(&team);
-    team_broadcast(&team, 0, folder, PATH_MAX);
-    *fault = team.fault;
-    return team_close(&team, NULL) == WHITTLE_OK;
+    task task;
+    task_open(&task, &session->job);
+    snprintf(folder, PATH_MAX, "%s/whittle-view-XXXXXX", task.pool.scratch.folder);
+    if (task.rank == 0 && !task_failed(&task) && !mkdtemp(folder))
+        fail(&task.error, WHITTLE_IO_FAILED, "%s: cannot make a scratch folder: %s", task.pool.scratch.folder,
+             strerror(errno));
+    collective_status(&task);
+    comm_broadcast(&task, 0, folder, PATH_MAX);
+    *error = task.error;
+    return task_close(&task, NULL) == WHITTLE_OK;
 }
 
 /* The file loses its name once it is open, so nothing is left behind however the server ends. */
-static void add_built(session *session, site *site, size_t number, fault *fault)
+static void add_built(session *session, site *site, size_t number, error_info *error)
 {
     char folder[PATH_MAX], path[PATH_MAX + sizeof "/model.h5"];
-    if (!make_private_folder(session, folder, fault))
+    if (!make_private_folder(session, folder, error))
         return;
     snprintf(path, sizeof path, "%s/model.h5", folder);
     whittle_files files = session->files;
@@ -40,38 +40,38 @@ static void add_built(session *session, site *site, size_t number, fault *fault)
     if (status == WHITTLE_OK)
         session_summarize(session, &report.outcome, "%s: built a hierarchy to view", files.inputs[0]);
     else
-        fail(fault, status, "%s", report.outcome.message);
+        fail(error, status, "%s", report.outcome.message);
     if (session->rank != 0)
         return;
     if (status == WHITTLE_OK)
-        site_add_model(site, number, path, fault);
+        site_add_model(site, number, path, error);
     unlink(path);
     rmdir(folder);
 }
 
 /* Only the head is checked here. The page checks the rest as it arrives. */
-static void add_given(site *site, size_t number, const char *path, fault *fault)
+static void add_given(site *site, size_t number, const char *path, error_info *error)
 {
-    team team;
+    task task;
     hierarchy_file file;
-    team_open(&team, &(whittle_job){0});
-    if (hierarchy_file_open(&file, &team, path))
-        site_add_model(site, number, path, &team.fault);
+    task_open(&task, &(whittle_job){0});
+    if (hierarchy_file_open(&file, &task, path))
+        site_add_model(site, number, path, &task.error);
     hierarchy_file_close(&file);
-    *fault = team.fault;
-    team_close(&team, NULL);
+    *error = task.error;
+    task_close(&task, NULL);
 }
 
-bool add_models(session *session, site *site, fault *fault)
+bool add_models(session *session, site *site, error_info *error)
 {
     const whittle_files *files = &session->files;
-    for (size_t i = 0; ranks_agree(fault->status == WHITTLE_OK); i++) {
+    for (size_t i = 0; holds_on_all_ranks(error->status == WHITTLE_OK); i++) {
         if (i == files->input_count)
             return true;
-        if (ranks_agree(session->rank != 0 || !whittle_is_hierarchy(files->inputs[i])))
-            add_built(session, site, i, fault);
+        if (holds_on_all_ranks(session->rank != 0 || !whittle_is_hierarchy(files->inputs[i])))
+            add_built(session, site, i, error);
         else if (session->rank == 0)
-            add_given(site, i, files->inputs[i], fault);
+            add_given(site, i, files->inputs[i], error);
     }
     return false;
 }

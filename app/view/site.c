@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool site_find_part(const char *name, char path[PATH_MAX], fault *fault)
+bool site_find_part(const char *name, char path[PATH_MAX], error_info *error)
 {
     static const char *const folders[] = {"viewer", WHITTLE_INSTALLED_VIEWER};
     char program[PATH_MAX] = "", relative[PATH_MAX];
@@ -19,7 +19,7 @@ bool site_find_part(const char *name, char path[PATH_MAX], fault *fault)
         if (path_beside(path, program, relative) && access(path, R_OK) == 0)
             return true;
     }
-    fail(fault, WHITTLE_BAD_INPUT,
+    fail(error, WHITTLE_BAD_INPUT,
          "this build has no viewer (%s is missing). It needs Node.js 18 or later, npm, clang with lld and "
          "wasi-libc, and libmicrohttpd: run ./dev build, or configure with -DWHITTLE_VIEWER=ON",
          name);
@@ -28,11 +28,11 @@ bool site_find_part(const char *name, char path[PATH_MAX], fault *fault)
 
 /* Takes over `descriptor`, which is negative if opening `source` failed. */
 static bool add(site *site, const char *name, const char *media_type, int descriptor, const char *source,
-                fault *fault)
+                error_info *error)
 {
     struct stat status;
     if (descriptor < 0 || fstat(descriptor, &status) != 0) {
-        fail(fault, WHITTLE_BAD_INPUT, "%s: %s", source, strerror(errno));
+        fail(error, WHITTLE_BAD_INPUT, "%s: %s", source, strerror(errno));
         return false;
     }
     site_file *file = &site->files[site->count++];
@@ -41,15 +41,15 @@ static bool add(site *site, const char *name, const char *media_type, int descri
     return true;
 }
 
-bool site_add_page(site *site, fault *fault)
+bool site_add_page(site *site, error_info *error)
 {
     static const char *const parts[][2] = {{SITE_INDEX, "text/html; charset=utf-8"},
                                            {"viewer.js", "text/javascript; charset=utf-8"},
                                            {"viewer.css", "text/css; charset=utf-8"}};
     char path[PATH_MAX];
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
-        if (!site_find_part(parts[i][0], path, fault) ||
-            !add(site, parts[i][0], parts[i][1], open(path, O_RDONLY | O_CLOEXEC), path, fault))
+        if (!site_find_part(parts[i][0], path, error) ||
+            !add(site, parts[i][0], parts[i][1], open(path, O_RDONLY | O_CLOEXEC), path, error))
             return false;
     return true;
 }
@@ -61,13 +61,13 @@ site_name site_model_name(size_t number)
     return name;
 }
 
-bool site_add_model(site *site, size_t number, const char *hierarchy_path, fault *fault)
+bool site_add_model(site *site, size_t number, const char *hierarchy_path, error_info *error)
 {
     return add(site, site_model_name(number).text, "application/octet-stream",
-               open(hierarchy_path, O_RDONLY | O_CLOEXEC), hierarchy_path, fault);
+               open(hierarchy_path, O_RDONLY | O_CLOEXEC), hierarchy_path, error);
 }
 
-bool site_add_listing(site *site, const char *const *paths, size_t count, fault *fault)
+bool site_add_listing(site *site, const char *const *paths, size_t count, error_info *error)
 {
     json_t *listing = json_array();
     for (size_t i = 0; i < count; i++) {
@@ -81,5 +81,5 @@ bool site_add_listing(site *site, const char *const *paths, size_t count, fault 
         descriptor = -1;
     }
     json_decref(listing);
-    return add(site, SITE_LISTING, "application/json", descriptor, SITE_LISTING, fault);
+    return add(site, SITE_LISTING, "application/json", descriptor, SITE_LISTING, error);
 }

@@ -1,6 +1,6 @@
 /* The fixed list of files that make up a viewer's site, whether it is served or exported. */
 #pragma once
-#include "mesh/fault.h"
+#include "mesh/error.h"
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -32,15 +32,15 @@ typedef struct site_name {
 site_name site_model_name(size_t number);
 
 /* The path of one of the viewer's own files, in the build folder or where it was installed. */
-bool site_find_part(const char *name, char path[PATH_MAX], fault *fault);
+bool site_find_part(const char *name, char path[PATH_MAX], error_info *error);
 
-bool site_add_page(site *site, fault *fault);
+bool site_add_page(site *site, error_info *error);
 /* Models are added last, in order. */
-bool site_add_model(site *site, size_t number, const char *hierarchy_path, fault *fault);
+bool site_add_model(site *site, size_t number, const char *hierarchy_path, error_info *error);
 /* Adds the list that tells the page of its models, which it calls by the last part of `paths`. */
-bool site_add_listing(site *site, const char *const *paths, size_t count, fault *fault);
+bool site_add_listing(site *site, const char *const *paths, size_t count, error_info *error);
 
 /* Writes the site into `folder`, which is made if need be: all of its files, or none. */
-bool site_export(const site *site, const char *folder, fault *fault);
+bool site_export(const site *site, const char *folder, error_info *error);
 /* Whether exporting would replace nothing but an earlier export. The models need not be added yet. */
-bool site_may_export(const site *site, const char *folder, fault *fault);
+bool site_may_export(const site *site, const char *folder, error_info *error);

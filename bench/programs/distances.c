@@ -2,12 +2,12 @@
  *
  * Splits the mesh into clusters, simplifies some of them, and prints nanoseconds of processor time: to index
  * a face, to find a vertex's nearest face, and to bound the distance, per face of the original. */
-#include "io/io.h"
+#include "load/load.h"
 #include "measure/bound.h"
 #include "measure/nearest.h"
 #include "partition/partition.h"
 #include "qem/qem.h"
-#include "team/clusters.h"
+#include "store/clusters.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -53,30 +53,30 @@ int main(int argc, char **argv)
 {
     if (argc != 4)
         return 2;
-    team team;
-    team_open(&team, NULL);
-    piece_set pieces = {0};
+    task task;
+    task_open(&task, NULL);
+    distributed_mesh chunks = {0};
     extras extras = {0};
     partition plan;
     store *clusters = NULL;
-    if (io_read(&team, &(whittle_files){.inputs = (const char **)&argv[1], .input_count = 1}, &pieces,
+    if (io_read(&task, &(whittle_files){.inputs = (const char **)&argv[1], .input_count = 1}, &chunks,
                 &extras) == WHITTLE_OK &&
-        partition_plan(&plan, &pieces, (uint32_t)strtoul(argv[2], NULL, 10), 0, &team.scratch) == WHITTLE_OK)
-        clusters = partition_scatter(&plan, &pieces, STORE_CONSUME);
+        partition_plan(&plan, &chunks, (uint32_t)strtoul(argv[2], NULL, 10), 0, &task.scratch) == WHITTLE_OK)
+        clusters = partition_scatter(&plan, &chunks, STORE_CONSUME);
     totals totals = {0};
-    for (size_t i = 0; i < store_bin_count(clusters); i += 1 + pieces.triangles / MEASURED_TRIANGLES) {
-        const arena_mark mark = arena_save(&team.scratch);
+    for (size_t i = 0; i < store_bin_count(clusters); i += 1 + chunks.triangles / MEASURED_TRIANGLES) {
+        const arena_mark mark = arena_save(&task.scratch);
         mesh cluster;
-        if (cluster_read(clusters, store_bin(clusters, i), &pieces.layout, STORE_CONSUME, &team.scratch,
+        if (cluster_read(clusters, store_bin(clusters, i), &chunks.layout, STORE_CONSUME, &task.scratch,
                          &cluster) &&
             cluster.face_count)
-            measure(&cluster, strtod(argv[3], NULL), &team.scratch, &totals);
-        arena_restore(&team.scratch, mark);
+            measure(&cluster, strtod(argv[3], NULL), &task.scratch, &totals);
+        arena_restore(&task.scratch, mark);
     }
     printf("%.1f %.1f %.1f\n", totals.build / totals.faces, totals.find / totals.vertices,
            totals.bound / totals.faces);
     store_destroy(clusters);
-    pieces_close(&pieces);
+    distributed_close(&chunks);
     extras_close(&extras);
-    return team_close(&team, NULL) != WHITTLE_OK;
+    return task_close(&task, NULL) != WHITTLE_OK;
 }

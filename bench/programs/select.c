@@ -15,13 +15,13 @@ enum { CAMERAS = 16, FRAMES = 10 };
 typedef struct flat_cluster {
     double own_center[3], parent_center[3];
     float own_radius, own_error, parent_radius, parent_error;
-    cluster_record record;
+    meshlet_record record;
 } flat_cluster;
 
 static flat_cluster *add_clusters(const page_record *page, flat_cluster *to)
 {
     for (uint32_t i = 0; i < page->cluster_count; i++, to++) {
-        const cluster_record *record = &page_clusters(page)[i];
+        const meshlet_record *record = &page_clusters(page)[i];
         const group_record own =
             record->source == NO_SOURCE ? (group_record){0} : page->sources[record->source];
         *to = (flat_cluster){{own.center[0], own.center[1], own.center[2]},
@@ -111,7 +111,7 @@ static void measure(hierarchy_file *file)
     size_t count = 0;
     for (uint32_t level = 0; level < info->level_count; level++)
         count += info->levels[level].clusters;
-    flat_cluster *clusters = ARENA_NEW(&file->team->scratch, flat_cluster, count), *end = clusters;
+    flat_cluster *clusters = ARENA_NEW(&file->task->scratch, flat_cluster, count), *end = clusters;
     whittle_cut_page page = {.range = {file->hierarchy->head->head_size, 0}};
     for (uint32_t number = 0; number < info->page_count; number++) {
         file->touched = 0; /* everything stays resident */
@@ -120,19 +120,19 @@ static void measure(hierarchy_file *file)
         end = add_clusters(resident_page(file->hierarchy, page.number), end);
     }
     if (!compare(file->hierarchy, clusters, end))
-        fail(&file->team->fault, WHITTLE_BAD_INPUT, "the two cuts differ");
+        fail(&file->task->error, WHITTLE_BAD_INPUT, "the two cuts differ");
 }
 
 int main(int argc, char **argv)
 {
-    team team;
-    team_open(&team, &(whittle_job){0});
+    task task;
+    task_open(&task, &(whittle_job){0});
     hierarchy_file file;
-    if (hierarchy_file_open(&file, &team, argc == 2 ? argv[1] : ""))
+    if (hierarchy_file_open(&file, &task, argc == 2 ? argv[1] : ""))
         measure(&file);
     hierarchy_file_close(&file);
     whittle_outcome outcome;
-    if (team_close(&team, &outcome) == WHITTLE_OK)
+    if (task_close(&task, &outcome) == WHITTLE_OK)
         return 0;
     fprintf(stderr, "%s\n", outcome.message);
     return 1;

@@ -16,7 +16,7 @@ typedef struct group_record {
     uint16_t made, held;
 } group_record;
 
-typedef struct cluster_record {
+typedef struct meshlet_record {
     int32_t lower[3], upper[3];
     float radius;
     int8_t axis[3];
@@ -24,13 +24,13 @@ typedef struct cluster_record {
     uint32_t geometry;
     uint16_t source;
     uint8_t last_vertex, last_triangle;
-} cluster_record;
+} meshlet_record;
 
 typedef struct page_record {
     uint64_t checksum;
     group_record group;
     uint32_t level;
-    uint16_t source_count, cluster_count;
+    uint16_t source_count, meshlet_count;
     group_record sources[];
 } page_record;
 
@@ -50,7 +50,7 @@ typedef struct head_record {
     whittle_cut_level levels[];
 } head_record;
 
-_Static_assert(sizeof(group_record) == 64 && sizeof(cluster_record) == 40 && sizeof(page_record) == 80 &&
+_Static_assert(sizeof(group_record) == 64 && sizeof(meshlet_record) == 40 && sizeof(page_record) == 80 &&
                    sizeof(head_record) == 224 && sizeof(whittle_cut_attribute) == 88,
                "records have no padding");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are read in place");
@@ -72,17 +72,17 @@ static inline gate gate_after(uint32_t vertex)
     return (gate){(uint8_t)vertex, (uint8_t)vertex, (uint8_t)vertex, 0};
 }
 
-static inline const cluster_record *page_clusters(const page_record *page)
+static inline const meshlet_record *page_clusters(const page_record *page)
 {
-    return (const cluster_record *)(page->sources + page->source_count);
+    return (const meshlet_record *)(page->sources + page->source_count);
 }
 
-static inline double cluster_middle(const cluster_record *cluster, int axis)
+static inline double meshlet_middle(const meshlet_record *cluster, int axis)
 {
     return ((double)cluster->lower[axis] + cluster->upper[axis]) / 2;
 }
 
-static inline double cone_axis_squared(const cluster_record *cluster)
+static inline double cone_axis_squared(const meshlet_record *cluster)
 {
     const int8_t *axis = cluster->axis;
     return axis[0] * axis[0] + axis[1] * axis[1] + axis[2] * axis[2];

@@ -34,7 +34,7 @@ static const whittle_cut_attribute *head_attributes(const head_record *head)
     return (const whittle_cut_attribute *)(head->levels + head->level_count);
 }
 
-static bool has_sound_sizes(const head_record *head)
+static bool has_valid_sizes(const head_record *head)
 {
     const uint64_t tables = (uint64_t)head->level_count * sizeof(whittle_cut_level) +
                             (uint64_t)head->attribute_count * sizeof(whittle_cut_attribute);
@@ -64,7 +64,7 @@ static whittle_cut_status adopt_head(whittle_hierarchy *hierarchy)
 {
     const head_record *head = hierarchy->head;
     uint32_t row_width = 0;
-    if (head->checksum != head_checksum(head) || !has_sound_sizes(head) || !measure_row(head, &row_width))
+    if (head->checksum != head_checksum(head) || !has_valid_sizes(head) || !measure_row(head, &row_width))
         return WHITTLE_CUT_DAMAGED;
     hierarchy->info = (whittle_cut_info){
         .size = head->size,

@@ -7,7 +7,7 @@ typedef struct page_slot {
     /* Set once all the page's parents are usable: the one record through which walks reach it. These links
      * make a spatial tree of the groups. */
     const group_record *link;
-    uint32_t held;         /* how many of the clusters made from it are in usable pages */
+    uint32_t held;         /* how many of the meshlets made from it are in usable pages */
     uint16_t parent_level; /* the lowest of those pages' */
     bool usable;
 } page_slot;

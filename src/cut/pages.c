@@ -8,25 +8,25 @@ static bool lies_in_stream(const head_record *head, const group_record *group)
            group->size <= head->asset_table - group->offset;
 }
 
-static bool has_sound_records(const head_record *head, const page_record *page)
+static bool has_valid_records(const head_record *head, const page_record *page)
 {
     const size_t geometry = sizeof *page + page->source_count * sizeof(group_record) +
-                            page->cluster_count * sizeof(cluster_record);
+                            page->meshlet_count * sizeof(meshlet_record);
     if (!lies_in_stream(head, &page->group) || page->level >= head->level_count ||
         geometry + PAGE_PADDING > page->group.size)
         return false;
-    const cluster_record *clusters = page_clusters(page);
+    const meshlet_record *clusters = page_clusters(page);
     uint32_t at = 0;
     for (uint32_t i = 0; i < page->source_count; i++) {
         const group_record *source = &page->sources[i];
         if (!lies_in_stream(head, source) || source->page <= page->group.page || !source->held ||
-            source->held > page->cluster_count - at)
+            source->held > page->meshlet_count - at)
             return false;
         for (const uint32_t end = at + source->held; at < end; at++)
             if (clusters[at].source != i)
                 return false;
     }
-    for (const cluster_record *cluster = clusters; cluster < clusters + page->cluster_count; cluster++)
+    for (const meshlet_record *cluster = clusters; cluster < clusters + page->meshlet_count; cluster++)
         if ((cluster >= clusters + at && cluster->source != NO_SOURCE) ||
             cluster->geometry > page->group.size - PAGE_PADDING ||
             cluster->last_vertex >= head->max_vertices || cluster->last_triangle >= head->max_triangles)
@@ -81,7 +81,7 @@ whittle_cut_status whittle_cut_add_page(whittle_hierarchy *hierarchy, const void
         return WHITTLE_CUT_MISUSE;
     const page_record *page = bytes;
     if (size < sizeof *page || page->group.size < sizeof *page || page->group.size > size ||
-        page->checksum != page_checksum(page) || !has_sound_records(hierarchy->head, page))
+        page->checksum != page_checksum(page) || !has_valid_records(hierarchy->head, page))
         return WHITTLE_CUT_DAMAGED;
     whittle_cut_remove_page(hierarchy, page->group.page);
     page_slot *slot = &hierarchy->slots[page->group.page];
@@ -108,9 +108,9 @@ bool whittle_cut_describe_page(const whittle_hierarchy *hierarchy, uint32_t page
     *described = (whittle_cut_page){.range = {record->group.offset, record->group.size},
                                     .number = page,
                                     .level = record->level,
-                                    .cluster_count = record->cluster_count,
+                                    .cluster_count = record->meshlet_count,
                                     .usable = hierarchy->slots[page].usable};
-    for (uint32_t i = 0; i < record->cluster_count; i++) {
+    for (uint32_t i = 0; i < record->meshlet_count; i++) {
         described->vertex_count += page_clusters(record)[i].last_vertex + 1u;
         described->triangle_count += page_clusters(record)[i].last_triangle + 1u;
     }
@@ -133,9 +133,9 @@ bool whittle_cut_describe_cluster(const whittle_hierarchy *hierarchy, uint32_t p
 {
     const whittle_cut_info *info = &hierarchy->info;
     const page_record *holder = resident_page(hierarchy, page);
-    if (!holder || cluster >= holder->cluster_count)
+    if (!holder || cluster >= holder->meshlet_count)
         return false;
-    const cluster_record *record = &page_clusters(holder)[cluster];
+    const meshlet_record *record = &page_clusters(holder)[cluster];
     *described =
         (whittle_cut_cluster){.vertex_count = record->last_vertex + 1u,
                               .triangle_count = record->last_triangle + 1u,
@@ -148,7 +148,7 @@ bool whittle_cut_describe_cluster(const whittle_hierarchy *hierarchy, uint32_t p
     for (int axis = 0; axis < 3; axis++) {
         described->lower[axis] = record->lower[axis];
         described->upper[axis] = record->upper[axis];
-        described->center[axis] = info->origin[axis] + info->grid * cluster_middle(record, axis);
+        described->center[axis] = info->origin[axis] + info->grid * meshlet_middle(record, axis);
         described->own.center[axis] = described->center[axis];
         described->cone_axis[axis] = axis_length > 0 ? record->axis[axis] / axis_length : 0;
     }

@@ -7,7 +7,7 @@
 
 enum { PREFETCHED_LINES = 8 }; /* a page's own record, and those of its sources */
 
-typedef struct walk {
+typedef struct descent {
     const whittle_hierarchy *hierarchy;
     const view *view;
     whittle_cut *cut;
@@ -15,7 +15,7 @@ typedef struct walk {
     uint64_t budget; /* the walk gives up beyond it */
     double least_refined,
         most_kept; /* errors on either side of the threshold: between them nothing changes */
-} walk;
+} descent;
 
 /* The wanted pages are a heap with the least urgent on top, until they are sorted at the end. */
 static bool is_less_urgent(const whittle_cut_request *a, const whittle_cut_request *b)
@@ -59,13 +59,13 @@ static void sort_wanted(whittle_cut *cut)
     }
 }
 
-/* Clusters `first` to `end`, which have one source. */
-static void choose_clusters(const walk *walk, const page_record *page, uint32_t first, uint32_t end,
+/* Meshlets `first` to `end`, which have one source. */
+static void choose_clusters(const descent *descent, const page_record *page, uint32_t first, uint32_t end,
                             double error, uint32_t planes)
 {
-    whittle_cut *cut = walk->cut;
-    const view *restrict view = walk->view;
-    const cluster_record *clusters = page_clusters(page);
+    whittle_cut *cut = descent->cut;
+    const view *restrict view = descent->view;
+    const meshlet_record *clusters = page_clusters(page);
     whittle_cut_counts counts = cut->counts;
     uint32_t count = cut->cluster_count;
     for (uint32_t i = first; i < end; i++) {
@@ -80,62 +80,62 @@ static void choose_clusters(const walk *walk, const page_record *page, uint32_t 
     cut->counts = counts;
 }
 
-/* The records of refined clusters are never touched. Returns a bit, modulo 64, for each source whose error
+/* The records of refined meshlets are never touched. Returns a bit, modulo 64, for each source whose error
  * shows. */
-static uint64_t choose_in_page(walk *walk, const page_record *page, uint32_t planes)
+static uint64_t choose_in_page(descent *descent, const page_record *page, uint32_t planes)
 {
     uint64_t showing = 0;
     uint32_t first = 0;
     for (uint32_t i = 0; i < page->source_count; first += page->sources[i++].held) {
         const group_record *source = &page->sources[i];
-        const double error = group_error(walk->view, source);
-        const bool shows = error > walk->threshold;
+        const double error = group_error(descent->view, source);
+        const bool shows = error > descent->threshold;
         showing |= (uint64_t)shows << i % 64;
-        walk->most_kept = !shows && error > walk->most_kept ? error : walk->most_kept;
-        const page_slot *slot = &walk->hierarchy->slots[source->page];
+        descent->most_kept = !shows && error > descent->most_kept ? error : descent->most_kept;
+        const page_slot *slot = &descent->hierarchy->slots[source->page];
         if (!shows || !slot->usable)
-            choose_clusters(walk, page, first, first + source->held, error, planes);
+            choose_clusters(descent, page, first, first + source->held, error, planes);
         else if (slot->link == source)
             for (size_t line = 0; line < PREFETCHED_LINES; line++)
                 __builtin_prefetch((const char *)slot->page + 64 * line);
     }
-    choose_clusters(walk, page, first, page->cluster_count, 0, planes);
+    choose_clusters(descent, page, first, page->meshlet_count, 0, planes);
     return showing;
 }
 
-static void visit(walk *walk, const group_record *group, uint32_t planes)
+static void visit(descent *descent, const group_record *group, uint32_t planes)
 {
-    const page_slot *slots = walk->hierarchy->slots;
+    const page_slot *slots = descent->hierarchy->slots;
     const page_record *page = slots[group->page].page;
-    whittle_cut *cut = walk->cut;
-    if (cut->counts.triangles > walk->budget || !group_shows(walk->view, group, &planes, &cut->counts))
+    whittle_cut *cut = descent->cut;
+    if (cut->counts.triangles > descent->budget || !group_shows(descent->view, group, &planes, &cut->counts))
         return;
-    const double error = group_error(walk->view, group);
-    if (!(error > walk->threshold))
+    const double error = group_error(descent->view, group);
+    if (!(error > descent->threshold))
         return;
     if (!page)
         want(cut, group, error);
     if (!page || !slots[group->page].usable)
         return;
-    walk->least_refined = error < walk->least_refined ? error : walk->least_refined;
+    descent->least_refined = error < descent->least_refined ? error : descent->least_refined;
     if (cut->used_count < cut->used_capacity)
         cut->used[cut->used_count] = group->page;
     cut->used_count++;
-    const uint64_t showing = choose_in_page(walk, page, planes);
+    const uint64_t showing = choose_in_page(descent, page, planes);
     for (uint32_t i = 0; showing && i < page->source_count; i++)
         if (showing >> i % 64 & 1 && slots[page->sources[i].page].link == &page->sources[i])
-            visit(walk, &page->sources[i], planes);
+            visit(descent, &page->sources[i], planes);
 }
 
-static walk walk_tree(const whittle_hierarchy *hierarchy, const view *view, double threshold, uint64_t budget,
-                      whittle_cut *cut)
+static descent walk_tree(const whittle_hierarchy *hierarchy, const view *view, double threshold,
+                         uint64_t budget, whittle_cut *cut)
 {
     cut->cluster_count = cut->wanted_count = cut->used_count = 0;
     cut->error = hierarchy->slots[0].usable ? 0 : INFINITY;
     cut->counts = (whittle_cut_counts){0};
-    walk walk = {hierarchy, view, cut, threshold, budget, INFINITY, 0};
-    visit(&walk, &hierarchy->head->root, view->planes);
-    return walk;
+    descent descent = {hierarchy, view, cut, threshold, budget, INFINITY, 0};
+    visit(&descent, &hierarchy->head->root, view->planes);
+    return descent;
 }
 
 /* Halfway in the order of doubles, and below `high`. */
@@ -157,11 +157,11 @@ static double threshold_for_budget(const whittle_hierarchy *hierarchy, const vie
     double high = DBL_MAX;
     for (double tried = low; low < high; tried = halfway(low, high)) {
         whittle_cut trial = {0};
-        const walk walk = walk_tree(hierarchy, view, tried, budget, &trial);
+        const descent descent = walk_tree(hierarchy, view, tried, budget, &trial);
         if (trial.counts.triangles > budget)
-            low = walk.least_refined;
+            low = descent.least_refined;
         else
-            high = walk.most_kept > low ? walk.most_kept : low;
+            high = descent.most_kept > low ? descent.most_kept : low;
     }
     return high;
 }

@@ -1,4 +1,4 @@
-/* A query brought into grid coordinates, and its tests on one group or cluster. */
+/* A query brought into grid coordinates, and its tests on one group or meshlet. */
 #pragma once
 #include "format.h"
 #include "frustum.h"
@@ -41,9 +41,9 @@ static inline point grid_point(const int32_t coordinates[3])
     return (point){{coordinates[0], coordinates[1], coordinates[2]}};
 }
 
-static inline point cluster_center(const cluster_record *cluster)
+static inline point cluster_center(const meshlet_record *cluster)
 {
-    return (point){{cluster_middle(cluster, 0), cluster_middle(cluster, 1), cluster_middle(cluster, 2)}};
+    return (point){{meshlet_middle(cluster, 0), meshlet_middle(cluster, 1), meshlet_middle(cluster, 2)}};
 }
 
 static inline double group_error(const view *view, const group_record *group)
@@ -70,7 +70,7 @@ static inline bool group_shows(const view *view, const group_record *group, uint
 }
 
 /* Facing away does not change under an affine map, so the test is exact in grid coordinates. */
-static inline bool faces_away(const view *view, const cluster_record *cluster, const double center[3])
+static inline bool faces_away(const view *view, const meshlet_record *cluster, const double center[3])
 {
     const double sight[3] = {center[0] - view->eye[0], center[1] - view->eye[1], center[2] - view->eye[2]};
     const double along = dot(sight, (double[3]){cluster->axis[0], cluster->axis[1], cluster->axis[2]});
@@ -80,7 +80,7 @@ static inline bool faces_away(const view *view, const cluster_record *cluster, c
     return along * along > needed * needed * cone_axis_squared(cluster);
 }
 
-static inline bool cluster_shows(const view *view, const cluster_record *cluster, uint32_t planes,
+static inline bool cluster_shows(const view *view, const meshlet_record *cluster, uint32_t planes,
                                  whittle_cut_counts *counts)
 {
     counts->tested_clusters++;

@@ -66,14 +66,14 @@ static uint32_t add_once(extras *extras, const char *kind, json_t *item)
     return (uint32_t)index;
 }
 
-uint32_t extras_add_texture(team *team, extras *extras, const char *named_in, const char *name)
+uint32_t extras_add_texture(task *task, extras *extras, const char *named_in, const char *name)
 {
     /* Many materials may name one missing image, which deserves one warning. */
     char path[PATH_MAX];
     path_beside(path, named_in, name);
     json_t *named = known_of(extras, "names");
     if (!json_object_get(named, path)) {
-        const uint32_t image = add_once(extras, "images", image_named(team, named_in, name));
+        const uint32_t image = add_once(extras, "images", image_named(task, named_in, name));
         const uint32_t texture = add_once(extras, "textures", json_pack("{sI}", "source", (json_int_t)image));
         json_object_set_new_nocheck(named, path, json_integer(texture));
     }
@@ -85,9 +85,9 @@ uint32_t extras_add_material(extras *extras, json_t *material)
     return add_once(extras, "materials", material);
 }
 
-uint32_t extras_add_page(team *team, extras *extras, const char *named_in, const char *name)
+uint32_t extras_add_page(task *task, extras *extras, const char *named_in, const char *name)
 {
-    const json_int_t texture = extras_add_texture(team, extras, named_in, name);
+    const json_int_t texture = extras_add_texture(task, extras, named_in, name);
     return extras_add_material(extras, json_pack("{s{s{sI} sf}}", "pbrMetallicRoughness", "baseColorTexture",
                                                  "index", texture, "metallicFactor", 0.0));
 }
@@ -254,9 +254,9 @@ static uint64_t image_of(const json_t *texture)
     return image;
 }
 
-json_t *extras_place_textures(team *team, const extras *extras, const char *output)
+json_t *extras_place_textures(task *task, const extras *extras, const char *output)
 {
-    json_t *places = images_place(team, list_of(extras, "images"), output);
+    json_t *places = images_place(task, list_of(extras, "images"), output);
     json_t *names = places ? json_array() : NULL;
     const json_t *textures = list_of(extras, "textures");
     for (size_t i = 0; names && i < json_array_size(textures); i++) {
@@ -295,7 +295,7 @@ json_t *extras_describe(const extras *extras, uint64_t *image_bytes)
     return description;
 }
 
-bool extras_read_images(const extras *extras, uint64_t offset, size_t size, void *to, fault *fault)
+bool extras_read_images(const extras *extras, uint64_t offset, size_t size, void *to, error_info *error)
 {
     const json_t *images = list_of(extras, "images");
     for (size_t i = 0; size && i < json_array_size(images); i++) {
@@ -308,7 +308,7 @@ bool extras_read_images(const extras *extras, uint64_t offset, size_t size, void
             continue;
         }
         const size_t step = bytes.size - offset < size ? bytes.size - offset : size;
-        if (!span_read(&bytes, offset, step, to, fault))
+        if (!span_read(&bytes, offset, step, to, error))
             return false;
         to = (char *)to + step;
         size -= step;
@@ -317,55 +317,55 @@ bool extras_read_images(const extras *extras, uint64_t offset, size_t size, void
     return true;
 }
 
-void extras_stream_images(team *team, const extras *extras, uint64_t image_bytes, image_taker *take,
+void extras_stream_images(task *task, const extras *extras, uint64_t image_bytes, image_taker *take,
                           void *context)
 {
     enum { STEP = 1 << 20 };
-    const arena_mark mark = arena_save(&team->scratch);
-    const share own = team_share(team, image_bytes);
-    char *buffer = ARENA_NEW(&team->scratch, char, STEP);
-    for (uint64_t at = own.begin; at < own.end && !team_failed(team); at += STEP) {
+    const arena_mark mark = arena_save(&task->scratch);
+    const share own = comm_share(task, image_bytes);
+    char *buffer = ARENA_NEW(&task->scratch, char, STEP);
+    for (uint64_t at = own.begin; at < own.end && !task_failed(task); at += STEP) {
         const size_t size = own.end - at < STEP ? own.end - at : STEP;
-        if (extras_read_images(extras, at, size, buffer, &team->fault))
+        if (extras_read_images(extras, at, size, buffer, &task->error))
             take(context, buffer, size, at);
     }
-    arena_restore(&team->scratch, mark);
+    arena_restore(&task->scratch, mark);
 }
 
-static json_t *restore_image(team *team, const json_t *image, const span *all)
+static json_t *restore_image(task *task, const json_t *image, const span *all)
 {
     char name[PATH_MAX];
     span bytes;
     if (!json_object_get(image, "byteLength"))
-        return uri_to_path(name, json_text(image, "uri")) && name[0] ? image_named(team, all->path, name)
+        return uri_to_path(name, json_text(image, "uri")) && name[0] ? image_named(task, all->path, name)
                                                                      : json_object();
     if (!span_part(&bytes, all, json_whole(image, "byteOffset", 0), json_whole(image, "byteLength", 0))) {
-        fail(&team->fault, WHITTLE_BAD_INPUT, "%s: an image lies outside the file's image bytes", all->path);
+        fail(&task->error, WHITTLE_BAD_INPUT, "%s: an image lies outside the file's image bytes", all->path);
         return json_object();
     }
-    json_t *record = image_embedded(team, &bytes, !bytes.memory);
+    json_t *record = image_embedded(task, &bytes, !bytes.memory);
     image_file_name(image, name);
     if (name[0] && json_object_get(record, "held"))
         json_object_set_new(record, "uri", uri_from_path(name));
     return record;
 }
 
-uint32_t *extras_restore(team *team, extras *extras, const json_t *description, const char *path,
+uint32_t *extras_restore(task *task, extras *extras, const json_t *description, const char *path,
                          uint64_t offset, uint64_t image_bytes, arena *arena)
 {
     const span all = {.path = path, .file = -1, .offset = offset, .size = image_bytes};
-    return extras_restore_from(team, extras, description, &all, arena);
+    return extras_restore_from(task, extras, description, &all, arena);
 }
 
-uint32_t *extras_restore_from(team *team, extras *extras, const json_t *description, const span *images,
+uint32_t *extras_restore_from(task *task, extras *extras, const json_t *description, const span *images,
                               arena *arena)
 {
     json_t *records = json_array();
     for (size_t i = 0; json_item(description, "images", i); i++)
-        json_array_append_new(records, restore_image(team, json_item(description, "images", i), images));
+        json_array_append_new(records, restore_image(task, json_item(description, "images", i), images));
     extras_add_comments(extras, json_object_get(description, "comments"));
     uint32_t *labels = extras_import(extras, description, records,
-                                     &(input){.path = images->path, .fault = &team->fault}, arena);
+                                     &(input){.path = images->path, .error = &task->error}, arena);
     json_decref(records);
     return labels;
 }

@@ -33,11 +33,11 @@ json_t *extras_text(const char *bytes, size_t size);
 
 /* The index of a texture, for {"index": ...} in a material. `name` is as the file at `named_in` spells it,
  * backslashes and stale folders included. A missing image is a warning, and keeps its name. */
-uint32_t extras_add_texture(team *team, extras *extras, const char *named_in, const char *name);
+uint32_t extras_add_texture(task *task, extras *extras, const char *named_in, const char *name);
 /* Takes over a glTF material and gives its label. */
 uint32_t extras_add_material(extras *extras, json_t *material);
 /* The label of a plain material that shows one image: a texture page. */
-uint32_t extras_add_page(team *team, extras *extras, const char *named_in, const char *name);
+uint32_t extras_add_page(task *task, extras *extras, const char *named_in, const char *name);
 /* Adds an array of header lines, leaving out those that an earlier input gave. */
 void extras_add_comments(extras *extras, const json_t *lines);
 /* Adds the four arrays of a glTF document, whose images `records` has found (see images.h). Gives the label
@@ -64,10 +64,10 @@ bool texture_transform(const json_t *reference, double map[6]);
 /* The set of texture coordinates that it uses, which the transform may override. */
 uint64_t texture_set(const json_t *reference);
 
-/* Collective; agrees inside. For outputs that name their images: a new array with, for each texture, a
+/* Collective. For outputs that name their images: a new array with, for each texture, a
  * path from the folder of `output`, fit for a line of text (null for a texture with no image). Images that
  * lie elsewhere are copied into that folder, and no file there is ever replaced. NULL after a failure. */
-json_t *extras_place_textures(team *team, const extras *extras, const char *output);
+json_t *extras_place_textures(task *task, const extras *extras, const char *output);
 
 /* For outputs that hold their images: a description, and the images' bytes end to end. */
 
@@ -75,15 +75,15 @@ json_t *extras_place_textures(team *team, const extras *extras, const char *outp
  * and, unless it is missing, "mimeType", and "byteOffset" and "byteLength" within the `*image_bytes`. */
 json_t *extras_describe(const extras *extras, uint64_t *image_bytes);
 /* Any range of those bytes. False on failure. */
-bool extras_read_images(const extras *extras, uint64_t offset, size_t size, void *to, fault *fault);
+bool extras_read_images(const extras *extras, uint64_t offset, size_t size, void *to, error_info *error);
 /* Calls `take` on this rank's share of them, a part at a time. */
 typedef void image_taker(void *context, const void *bytes, size_t size, uint64_t offset);
-void extras_stream_images(team *team, const extras *extras, uint64_t image_bytes, image_taker *take,
+void extras_stream_images(task *task, const extras *extras, uint64_t image_bytes, image_taker *take,
                           void *context);
 /* Adds a description whose image bytes lie in `path` from `offset`. Gives the label of each of its
  * materials, in `arena`; NULL on failure. */
-uint32_t *extras_restore(team *team, extras *extras, const json_t *description, const char *path,
+uint32_t *extras_restore(task *task, extras *extras, const json_t *description, const char *path,
                          uint64_t offset, uint64_t image_bytes, arena *arena);
 /* The same for image bytes anywhere. Those in memory are copied. */
-uint32_t *extras_restore_from(team *team, extras *extras, const json_t *description,
+uint32_t *extras_restore_from(task *task, extras *extras, const json_t *description,
                               const struct span *images, arena *arena);

@@ -34,7 +34,7 @@ bool path_has_extension(const char *path, const char *extension)
     return ends_with(path, strlen(path), extension);
 }
 
-static const format *find_format(const char *path, size_t length, bool writing, fault *fault)
+static const format *find_format(const char *path, size_t length, bool writing, error_info *error)
 {
     char known[256] = "";
     for (const format *at = formats; at < formats + FORMAT_COUNT; at++) {
@@ -45,17 +45,17 @@ static const format *find_format(const char *path, size_t length, bool writing, 
         const size_t used = strlen(known);
         snprintf(known + used, sizeof known - used, " %s", at->extension);
     }
-    fail(fault, WHITTLE_BAD_INPUT, "%s: unknown format; the extensions that whittle %s are%s", path,
+    fail(error, WHITTLE_BAD_INPUT, "%s: unknown format; the extensions that whittle %s are%s", path,
          writing ? "writes" : "reads", known);
     return NULL;
 }
 
-const format *format_of_input(const char *path, fault *fault)
+const format *format_of_input(const char *path, error_info *error)
 {
-    return find_format(path, strlen(path) - (path_has_extension(path, ".gz") ? 3 : 0), false, fault);
+    return find_format(path, strlen(path) - (path_has_extension(path, ".gz") ? 3 : 0), false, error);
 }
 
-const format *format_of_output(const char *path, fault *fault)
+const format *format_of_output(const char *path, error_info *error)
 {
-    return find_format(path, strlen(path), true, fault);
+    return find_format(path, strlen(path), true, error);
 }

@@ -1,19 +1,19 @@
 /* The table of formats. A format's functions are collective: every rank calls them, even after a local
- * failure, which they record in the team's fault. The caller agrees afterwards. */
+ * failure, which they record in the task's error. The caller agrees afterwards. */
 #pragma once
 #include "io/extras.h"
-#include "team/pieces.h"
+#include "store/distributed_mesh.h"
 
 struct source; /* io/source.h */
 struct output; /* io/output.h */
 
 /* Gives this rank's share of one file to the loader. */
-typedef void format_reader(team *team, struct source *source);
-/* Fills an open output, and may consume the pieces. `extras` is never NULL. */
-typedef void format_writer(team *team, struct output *output, piece_set *mesh, const extras *extras);
+typedef void format_reader(task *task, struct source *source);
+/* Fills an open output, and may consume the chunks. `extras` is never NULL. */
+typedef void format_writer(task *task, struct output *output, distributed_mesh *mesh, const extras *extras);
 /* Fails if the format could not hold `mesh` once reduced to about `triangles`. It also runs before writing.
  */
-typedef void format_check(team *team, const char *path, const piece_set *mesh, uint64_t triangles);
+typedef void format_check(task *task, const char *path, const distributed_mesh *mesh, uint64_t triangles);
 /* About how many bytes such a mesh takes, without its images. */
 typedef double format_sizer(const layout *layout, double vertices, double triangles);
 
@@ -25,8 +25,8 @@ typedef struct format {
     format_sizer *size;      /* NULL where the format is only read */
 } format;
 
-/* By extension, in any case; an input may end in ".gz" as well. NULL, with the fault set, if unknown. */
-const format *format_of_input(const char *path, fault *fault);
-const format *format_of_output(const char *path, fault *fault);
+/* By extension, in any case; an input may end in ".gz" as well. NULL, with the error set, if unknown. */
+const format *format_of_input(const char *path, error_info *error);
+const format *format_of_output(const char *path, error_info *error);
 
 bool path_has_extension(const char *path, const char *extension);

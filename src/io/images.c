@@ -40,7 +40,7 @@ static const image_type image_types[] = {
 static const image_type *recognise(const span *bytes)
 {
     char head[HEAD_SIZE];
-    fault ignored = {0};
+    error_info ignored = {0};
     if (!span_read(bytes, 0, sizeof head, head, &ignored))
         return NULL;
     for (size_t i = 0; i < sizeof image_types / sizeof *image_types; i++)
@@ -50,43 +50,43 @@ static const image_type *recognise(const span *bytes)
 }
 
 /* NULL for a file that has no name any more. */
-static json_t *held_in_file(team *team, const span *bytes)
+static json_t *held_in_file(task *task, const span *bytes)
 {
     char absolute[PATH_MAX];
     if (!realpath(bytes->path, absolute))
         return NULL;
-    watch_file(team, absolute, WATCH_WRITING);
+    watch_file(task, absolute, WATCH_WRITING);
     return json_pack("{so sI sI}", "path", uri_from_path(absolute), "offset", (json_int_t)bytes->offset,
                      "size", (json_int_t)bytes->size);
 }
 
-static json_t *held_in_memory(team *team, const span *bytes)
+static json_t *held_in_memory(task *task, const span *bytes)
 {
-    const arena_mark mark = arena_save(&team->scratch);
+    const arena_mark mark = arena_save(&task->scratch);
     const size_t length = BASE64_ENCODE_RAW_LENGTH(bytes->size);
-    uint8_t *raw = ARENA_NEW(&team->scratch, uint8_t, bytes->size);
-    char *text = ARENA_NEW(&team->scratch, char, length);
+    uint8_t *raw = ARENA_NEW(&task->scratch, uint8_t, bytes->size);
+    char *text = ARENA_NEW(&task->scratch, char, length);
     json_t *held = NULL;
-    if (!team_failed(team) && span_read(bytes, 0, bytes->size, raw, &team->fault)) {
+    if (!task_failed(task) && span_read(bytes, 0, bytes->size, raw, &task->error)) {
         base64_encode_raw(text, bytes->size, raw);
         held = json_pack("{ss%}", "base64", text, length);
     }
-    arena_restore(&team->scratch, mark);
+    arena_restore(&task->scratch, mark);
     return held;
 }
 
-json_t *image_embedded(team *team, const span *bytes, bool lasting)
+json_t *image_embedded(task *task, const span *bytes, bool lasting)
 {
     const image_type *type = recognise(bytes);
     if (!type) {
-        team_warn(team, "%s: an embedded image is of no known type, and is left out", bytes->path);
+        task_warn(task, "%s: an embedded image is of no known type, and is left out", bytes->path);
         return json_object();
     }
-    json_t *held = lasting && !bytes->base64 ? held_in_file(team, bytes) : NULL;
-    return json_pack("{ss so*}", "mimeType", type->mime, "held", held ? held : held_in_memory(team, bytes));
+    json_t *held = lasting && !bytes->base64 ? held_in_file(task, bytes) : NULL;
+    return json_pack("{ss so*}", "mimeType", type->mime, "held", held ? held : held_in_memory(task, bytes));
 }
 
-json_t *image_named(team *team, const char *named_in, const char *name)
+json_t *image_named(task *task, const char *named_in, const char *name)
 {
     char spelt[PATH_MAX], path[PATH_MAX];
     path_with_slashes(spelt, name);
@@ -95,8 +95,8 @@ json_t *image_named(team *team, const char *named_in, const char *name)
     const image_type *type = found ? recognise(&bytes) : NULL;
     if (type)
         return json_pack("{so ss so*}", "uri", uri_from_path(path_base_name(spelt)), "mimeType", type->mime,
-                         "held", held_in_file(team, &bytes));
-    team_warn(team, "%s: the texture %s is %s", named_in, name,
+                         "held", held_in_file(task, &bytes));
+    task_warn(task, "%s: the texture %s is %s", named_in, name,
               found ? "not an image of a known type, so it is only named" : "missing");
     const bool foreign = path_leaves_folder(spelt) || strchr(spelt, ':');
     return json_pack("{so}", "uri", uri_from_path(foreign ? path_base_name(spelt) : spelt));
@@ -135,18 +135,18 @@ void image_file_name(const json_t *image, char name[PATH_MAX])
 }
 
 /* Sums the bytes, and copies them if `copy` is given. */
-static uint32_t pass_over(team *team, const span *bytes, output *copy)
+static uint32_t pass_over(task *task, const span *bytes, output *copy)
 {
-    const arena_mark mark = arena_save(&team->scratch);
-    char *buffer = ARENA_NEW(&team->scratch, char, COPY_STEP);
+    const arena_mark mark = arena_save(&task->scratch);
+    char *buffer = ARENA_NEW(&task->scratch, char, COPY_STEP);
     uint32_t sum = 0;
-    for (uint64_t done = 0; done < bytes->size && !team_failed(team); done += COPY_STEP) {
+    for (uint64_t done = 0; done < bytes->size && !task_failed(task); done += COPY_STEP) {
         const size_t step = bytes->size - done < COPY_STEP ? bytes->size - done : COPY_STEP;
-        if (span_read(bytes, done, step, buffer, &team->fault) &&
+        if (span_read(bytes, done, step, buffer, &task->error) &&
             (!copy || output_write(copy, buffer, step, done)))
             sum = libdeflate_crc32(sum, buffer, step);
     }
-    arena_restore(&team->scratch, mark);
+    arena_restore(&task->scratch, mark);
     return sum;
 }
 
@@ -172,7 +172,7 @@ static bool lies_under_folder(const span *bytes, const char *output, placing *pl
 }
 
 /* Whether the name is free, or already has these bytes. */
-static bool name_serves(team *team, const span *bytes, uint32_t sum, const char *output, placing *place)
+static bool name_serves(task *task, const span *bytes, uint32_t sum, const char *output, placing *place)
 {
     char path[PATH_MAX];
     struct stat status;
@@ -181,17 +181,17 @@ static bool name_serves(team *team, const span *bytes, uint32_t sum, const char 
         return false;
     place->copy = lstat(path, &status) != 0;
     return place->copy ||
-           (span_of_file(&other, path) && other.size == bytes->size && pass_over(team, &other, NULL) == sum);
+           (span_of_file(&other, path) && other.size == bytes->size && pass_over(task, &other, NULL) == sum);
 }
 
 /* The name does not follow the output's, so several levels of one model share their images. Its extension
  * always follows the bytes: a mesh file cannot have whittle create a script or a dot file. */
-static void choose_place(team *team, const json_t *image, const span *bytes, const char *output,
+static void choose_place(task *task, const json_t *image, const span *bytes, const char *output,
                          placing *place)
 {
     const image_type *type = recognise(bytes);
     if (!type) {
-        fail(&team->fault, WHITTLE_BAD_INPUT, "%s: the image changed during the run", bytes->path);
+        fail(&task->error, WHITTLE_BAD_INPUT, "%s: the image changed during the run", bytes->path);
         return;
     }
     if (lies_under_folder(bytes, output, place))
@@ -199,19 +199,19 @@ static void choose_place(team *team, const json_t *image, const span *bytes, con
     char given[PATH_MAX], stem[PATH_MAX];
     image_file_name(image, given);
     const bool named = given[0] && given[0] != '.' && path_with_extension(stem, given, "");
-    const uint32_t sum = pass_over(team, bytes, NULL);
+    const uint32_t sum = pass_over(task, bytes, NULL);
     if (named) {
         snprintf(place->name, PATH_MAX, "%.200s%s", stem, type->extension);
-        if (name_serves(team, bytes, sum, output, place))
+        if (name_serves(task, bytes, sum, output, place))
             return;
     }
     snprintf(place->name, PATH_MAX, "%.200s-%08x%s", named ? stem : "texture", sum, type->extension);
-    if (!name_serves(team, bytes, sum, output, place))
-        fail(&team->fault, WHITTLE_IO_FAILED, "%s: another file has the name of its texture %s", output,
+    if (!name_serves(task, bytes, sum, output, place))
+        fail(&task->error, WHITTLE_IO_FAILED, "%s: another file has the name of its texture %s", output,
              place->name);
 }
 
-static json_t *place_image(team *team, const json_t *image, const char *output_path)
+static json_t *place_image(task *task, const json_t *image, const char *output_path)
 {
     char path[PATH_MAX];
     placing place = {0};
@@ -220,25 +220,25 @@ static json_t *place_image(team *team, const json_t *image, const char *output_p
         image_path(image, place.name);
         return place.name[0] ? json_string_nocheck(place.name) : json_null();
     }
-    if (team->rank == 0)
-        choose_place(team, image, &bytes, output_path, &place);
-    team_broadcast(team, 0, &place, sizeof place);
+    if (task->rank == 0)
+        choose_place(task, image, &bytes, output_path, &place);
+    comm_broadcast(task, 0, &place, sizeof place);
     char target[PATH_MAX];
-    if (team_agree(team) == WHITTLE_OK && place.copy && path_beside(target, output_path, place.name)) {
-        output *copy = output_open(team, target);
-        if (copy && team->rank == 0)
-            pass_over(team, &bytes, copy);
-        output_close(team, copy);
+    if (collective_status(task) == WHITTLE_OK && place.copy && path_beside(target, output_path, place.name)) {
+        output *copy = output_open(task, target);
+        if (copy && task->rank == 0)
+            pass_over(task, &bytes, copy);
+        output_close(task, copy);
     }
     return json_string_nocheck(place.name);
 }
 
-json_t *images_place(team *team, const json_t *images, const char *output)
+json_t *images_place(task *task, const json_t *images, const char *output)
 {
     json_t *names = json_array();
-    for (size_t i = 0; i < json_array_size(images) && team_agree(team) == WHITTLE_OK; i++)
-        json_array_append_new(names, place_image(team, json_array_get(images, i), output));
-    if (team_agree(team) == WHITTLE_OK)
+    for (size_t i = 0; i < json_array_size(images) && collective_status(task) == WHITTLE_OK; i++)
+        json_array_append_new(names, place_image(task, json_array_get(images, i), output));
+    if (collective_status(task) == WHITTLE_OK)
         return names;
     json_decref(names);
     return NULL;

@@ -9,15 +9,15 @@
 #include <limits.h>
 
 /* Both give a new record, and warn where it holds nothing. */
-json_t *image_named(team *team, const char *named_in, const char *name);
+json_t *image_named(task *task, const char *named_in, const char *name);
 /* `lasting` says that `bytes->path` has these bytes until the output is written; if not they are copied. */
-json_t *image_embedded(team *team, const span *bytes, bool lasting);
+json_t *image_embedded(task *task, const span *bytes, bool lasting);
 
 /* False for an image that holds nothing. The span points into `path` and the record. */
 bool image_span(const json_t *image, char path[PATH_MAX], span *bytes);
 /* The name that it was known by, without folders; empty if it had none. */
 void image_file_name(const json_t *image, char name[PATH_MAX]);
 
-/* Collective; agrees inside. A new array with a path from the folder of `output` for each image, as raw
+/* Collective. A new array with a path from the folder of `output` for each image, as raw
  * bytes, or null if it has neither bytes nor a name. NULL after a failure. */
-json_t *images_place(team *team, const json_t *images, const char *output);
+json_t *images_place(task *task, const json_t *images, const char *output);

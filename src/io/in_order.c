@@ -13,14 +13,14 @@ static uint64_t value_at(const keyed *sorted, size_t count, uint64_t key)
     return sorted[low].value;
 }
 
-uint64_t sum_in_order(team *team, keyed *items, size_t count)
+uint64_t sum_in_order(task *task, keyed *items, size_t count)
 {
-    const arena_mark mark = arena_save(&team->scratch);
+    const arena_mark mark = arena_save(&task->scratch);
     size_t all_count = 0;
     uint64_t sum = 0;
-    keyed *all = team_gather(team, items, items ? count : 0, sizeof *items, &team->scratch, &all_count);
-    keyed *spare = ARENA_NEW(&team->scratch, keyed, all_count);
-    if (team_agree(team) == WHITTLE_OK) {
+    keyed *all = comm_gather(task, items, items ? count : 0, sizeof *items, &task->scratch, &all_count);
+    keyed *spare = ARENA_NEW(&task->scratch, keyed, all_count);
+    if (collective_status(task) == WHITTLE_OK) {
         const moment start = progress_now();
         sort_keyed(all, spare, all_count);
         for (size_t i = 0; i < all_count; i++) {
@@ -28,10 +28,10 @@ uint64_t sum_in_order(team *team, keyed *items, size_t count)
             all[i].value = sum;
             sum += value;
         }
-        progress_was_serial(&team->progress, start);
+        progress_was_serial(&task->progress, start);
         for (size_t i = 0; items && i < count; i++)
             items[i].value = value_at(all, all_count, items[i].key);
     }
-    arena_restore(&team->scratch, mark);
+    arena_restore(&task->scratch, mark);
     return sum;
 }

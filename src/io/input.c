@@ -1,5 +1,5 @@
 #include "io/input.h"
-#include "team/file_range.h"
+#include "store/file_range.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -21,7 +21,7 @@ bool input_fail(const input *input, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    fail(input->fault, WHITTLE_BAD_INPUT, "%s: %s", input->path, cause);
+    fail(input->error, WHITTLE_BAD_INPUT, "%s: %s", input->path, cause);
     return false;
 }
 
@@ -53,11 +53,11 @@ static bool measure(input *input)
 }
 
 /* Opens the file as it lies on the disk, and notes whether it needs inflating. */
-static bool open_stored(team *team, const char *path, input *input)
+static bool open_stored(task *task, const char *path, input *input)
 {
-    watch_file(team, path, WATCH_READING);
+    watch_file(task, path, WATCH_READING);
     /* Without O_NONBLOCK, a named pipe would hang here before it could be refused. */
-    *input = (struct input){path, &team->fault, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), 0, false};
+    *input = (struct input){path, &task->error, open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), 0, false};
     char magic[3] = {0};
     if (!measure(input) || (input->size >= sizeof magic && !input_read(input, magic, sizeof magic, 0)))
         return false;
@@ -65,24 +65,24 @@ static bool open_stored(team *team, const char *path, input *input)
     return true;
 }
 
-static bool scratch_failed(team *team, const input *input)
+static bool scratch_failed(task *task, const input *input)
 {
-    fail(&team->fault, WHITTLE_IO_FAILED, "%s: cannot inflate it into the scratch folder %s: %s", input->path,
-         team->depot.scratch.folder, strerror(errno));
+    fail(&task->error, WHITTLE_IO_FAILED, "%s: cannot inflate it into the scratch folder %s: %s", input->path,
+         task->pool.scratch.folder, strerror(errno));
     return false;
 }
 
-static int create_scratch(team *team, const input *input, char name[PATH_MAX])
+static int create_scratch(task *task, const input *input, char name[PATH_MAX])
 {
-    const int file = scratch_create(team->depot.scratch.folder, name);
+    const int file = spill_create(task->pool.scratch.folder, name);
     if (file < 0) {
-        scratch_failed(team, input);
+        scratch_failed(task, input);
         name[0] = '\0';
     }
     return file;
 }
 
-static bool copy_stream(team *team, const input *input, gzFile stream, char *buffer, int copy)
+static bool copy_stream(task *task, const input *input, gzFile stream, char *buffer, int copy)
 {
     const uint64_t limit = GZIP_ALLOWANCE + GZIP_MAX_RATIO * input->size;
     uint64_t size = 0;
@@ -98,91 +98,91 @@ static bool copy_stream(team *team, const input *input, gzFile stream, char *buf
             return input_fail(input, "the gzip data inflates past the limit of %d times its size",
                               GZIP_MAX_RATIO);
         if (!write_range(copy, buffer, (size_t)step, size))
-            return scratch_failed(team, input);
-        if (!progress_step(team, 0, 1))
+            return scratch_failed(task, input);
+        if (!progress_step(task, 0, 1))
             return false;
     }
     return error == Z_OK ||
            input_fail(input, "the gzip data is %s", error == Z_BUF_ERROR ? "truncated" : "damaged");
 }
 
-static void inflate_into(team *team, input *input, int copy)
+static void inflate_into(task *task, input *input, int copy)
 {
-    const arena_mark mark = arena_save(&team->scratch);
-    char *buffer = ARENA_NEW(&team->scratch, char, INFLATE_STEP);
+    const arena_mark mark = arena_save(&task->scratch);
+    char *buffer = ARENA_NEW(&task->scratch, char, INFLATE_STEP);
     gzFile stream = buffer ? gzdopen(input->file, "rb") : NULL;
     if (stream) {
         input->file = -1; /* the stream closes it */
         gzbuffer(stream, INFLATE_STEP / 4);
-        copy_stream(team, input, stream, buffer, copy);
+        copy_stream(task, input, stream, buffer, copy);
         gzclose(stream);
     } else {
-        fail(&team->fault, WHITTLE_NO_MEMORY, "%s: out of memory for inflating", input->path);
+        fail(&task->error, WHITTLE_NO_MEMORY, "%s: out of memory for inflating", input->path);
     }
-    arena_restore(&team->scratch, mark);
+    arena_restore(&task->scratch, mark);
 }
 
-static bool adopt(team *team, input *input, int copy)
+static bool adopt(task *task, input *input, int copy)
 {
     input_close(input);
     input->file = copy;
-    return !team_failed(team) && measure(input);
+    return !task_failed(task) && measure(input);
 }
 
-bool input_open_alone(team *team, const char *path, input *input)
+bool input_open_alone(task *task, const char *path, input *input)
 {
-    if (!open_stored(team, path, input))
+    if (!open_stored(task, path, input))
         return false;
     if (!input->inflated)
         return true;
     char name[PATH_MAX];
-    const int copy = create_scratch(team, input, name);
+    const int copy = create_scratch(task, input, name);
     if (copy < 0)
         return false;
     unlink(name);
-    inflate_into(team, input, copy);
-    return adopt(team, input, copy);
+    inflate_into(task, input, copy);
+    return adopt(task, input, copy);
 }
 
 /* Collective. The ranks of a host share one copy, which loses its name as soon as all have it open. */
-static void inflate_for_host(team *team, input *input)
+static void inflate_for_host(task *task, input *input)
 {
     MPI_Comm host;
     int place = 0, copy = -1;
     char name[PATH_MAX] = "";
-    MPI_Comm_split_type(team->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+    MPI_Comm_split_type(task->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
     MPI_Comm_rank(host, &place);
     if (place == 0)
-        copy = create_scratch(team, input, name);
+        copy = create_scratch(task, input, name);
     MPI_Bcast(name, PATH_MAX, MPI_CHAR, 0, host);
     MPI_Comm_free(&host);
     if (place != 0 && name[0] && (copy = open(name, O_RDONLY | O_CLOEXEC)) < 0)
-        scratch_failed(team, input);
-    team_agree(team);
+        scratch_failed(task, input);
+    collective_status(task);
     if (place == 0 && copy >= 0) {
         unlink(name);
-        if (!team_failed(team))
-            inflate_into(team, input, copy);
+        if (!task_failed(task))
+            inflate_into(task, input, copy);
     }
-    team_agree(team);
-    adopt(team, input, copy);
+    collective_status(task);
+    adopt(task, input, copy);
 }
 
-whittle_status input_open(team *team, const char *path, input *input)
+whittle_status input_open(task *task, const char *path, input *input)
 {
-    if (team->size == 1) {
-        input_open_alone(team, path, input);
-        return team->fault.status;
+    if (task->size == 1) {
+        input_open_alone(task, path, input);
+        return task->error.status;
     }
-    open_stored(team, path, input);
+    open_stored(task, path, input);
     /* Ranks that saw different files would part ways in the collectives to come. */
     const uint64_t own = 2 * input->size + input->inflated;
     uint64_t largest = own;
-    team_max(team, &largest, 1);
+    comm_max(task, &largest, 1);
     if (own != largest)
         input_fail(input, "the ranks do not all see the same file");
-    if (team_agree(team) != WHITTLE_OK || !input->inflated)
-        return team->fault.status;
-    inflate_for_host(team, input);
-    return team_agree(team);
+    if (collective_status(task) != WHITTLE_OK || !input->inflated)
+        return task->error.status;
+    inflate_for_host(task, input);
+    return collective_status(task);
 }

@@ -42,7 +42,7 @@ static bool skip_data_uri(feed *feed, uint64_t begin)
     char part[16 * LEAST_LONG_URI];
     uint64_t payload = 0;
     for (uint64_t at = begin, size = LEAST_LONG_URI; size && size <= feed->text->size - at;) {
-        if (!span_read(feed->text, at, size, part, feed->named.fault))
+        if (!span_read(feed->text, at, size, part, feed->named.error))
             return false;
         const char *quote = memchr(part, '"', size);
         if (at == begin) {
@@ -69,7 +69,7 @@ static size_t feed_text(feed *feed, char *buffer, size_t room)
 {
     const uint64_t begin = feed->done;
     const size_t size = feed->text->size - begin < room ? feed->text->size - begin : room;
-    if (!span_read(feed->text, begin, size, buffer, feed->named.fault))
+    if (!span_read(feed->text, begin, size, buffer, feed->named.error))
         return 0;
     if (!begin && size >= 3 && !memcmp(buffer, "\xef\xbb\xbf", 3))
         memset(buffer, ' ', 3);
@@ -94,7 +94,7 @@ static size_t feed_parser(void *buffer, size_t room, void *context)
     feed->fed += size;
     if (feed->fed > MAX_JSON_BYTES)
         input_fail(&feed->named, "the JSON is larger than the limit of %d MiB", MAX_JSON_BYTES >> 20);
-    return feed->named.fault->status == WHITTLE_OK ? size : (size_t)-1;
+    return feed->named.error->status == WHITTLE_OK ? size : (size_t)-1;
 }
 
 bool json_data_uri(const span *text, const char *uri, span *bytes)
@@ -114,15 +114,15 @@ bool json_data_uri(const span *text, const char *uri, span *bytes)
     return span_of_base64(bytes, &payload);
 }
 
-json_t *json_from_span(const span *text, fault *fault)
+json_t *json_from_span(const span *text, error_info *error)
 {
-    feed feed = {.text = text, .named = {.path = text->path, .fault = fault}};
-    json_error_t error;
-    json_t *parsed = json_load_callback(feed_parser, &feed, 0, &error);
-    if (json_is_object(parsed) && fault->status == WHITTLE_OK)
+    feed feed = {.text = text, .named = {.path = text->path, .error = error}};
+    json_error_t problem;
+    json_t *parsed = json_load_callback(feed_parser, &feed, 0, &problem);
+    if (json_is_object(parsed) && error->status == WHITTLE_OK)
         return parsed;
-    input_fail(&feed.named, "bad JSON on line %d: %s", parsed ? 1 : error.line,
-               parsed ? "it is not an object" : error.text);
+    input_fail(&feed.named, "bad JSON on line %d: %s", parsed ? 1 : problem.line,
+               parsed ? "it is not an object" : problem.text);
     json_decref(parsed);
     return NULL;
 }

@@ -9,7 +9,7 @@ enum { MAX_JSON_BYTES = 256 << 20, MAX_JSON_VALUES = 1 << 24, MAX_JSON_DEPTH = 6
  *
  * A long data URI in an item of a top-level array stays in the file, and counts toward no limit: the parser
  * would take ten times as long over it as decoding does, and every rank would hold it. */
-json_t *json_from_span(const span *text, fault *fault);
+json_t *json_from_span(const span *text, error_info *error);
 /* The bytes of a data URI that was parsed from `text`. False if it is not base64. */
 bool json_data_uri(const span *text, const char *uri, span *bytes);
 

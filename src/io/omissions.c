@@ -19,7 +19,7 @@ void omit(json_t *omissions, const char *format, ...)
         json_object_set_new_nocheck(omissions, name, json_true());
 }
 
-void warn_of_omissions(team *team, const char *path, json_t *omissions)
+void warn_of_omissions(task *task, const char *path, json_t *omissions)
 {
     char list[LIST_SIZE] = "", rest[NAME_SIZE] = "";
     size_t used = 0, unlisted = 0;
@@ -34,5 +34,5 @@ void warn_of_omissions(team *team, const char *path, json_t *omissions)
             used += (size_t)snprintf(list + used, sizeof list - used, "%s%s", used ? "; " : "", name);
     }
     if (used)
-        team_warn(team, "%s: left out: %s%s", path, list, rest);
+        task_warn(task, "%s: left out: %s%s", path, list, rest);
 }

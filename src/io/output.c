@@ -3,7 +3,7 @@
 #include "io/paths.h"
 #include "io/shared_file.h"
 #include "mesh/hash.h"
-#include "team/file_range.h"
+#include "store/file_range.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -15,7 +15,7 @@
 
 static bool cannot(const output *output, const char *action)
 {
-    fail(&output->team->fault, WHITTLE_IO_FAILED, "%s: cannot %s the file: %s", output->path, action,
+    fail(&output->task->error, WHITTLE_IO_FAILED, "%s: cannot %s the file: %s", output->path, action,
          strerror(errno));
     return false;
 }
@@ -45,14 +45,14 @@ static void name_by_descriptor(output *output)
     snprintf(output->temporary, PATH_MAX, "/proc/%d/fd/%d", getpid(), output->file);
 }
 
-static bool on_one_host(team *team)
+static bool on_one_host(task *task)
 {
     char host[HOST_NAME_MAX + 1] = "", first[sizeof host];
     gethostname(host, sizeof host - 1);
     memcpy(first, host, sizeof first);
-    team_broadcast(team, 0, first, sizeof first);
+    comm_broadcast(task, 0, first, sizeof first);
     uint64_t elsewhere = strcmp(host, first) != 0;
-    team_max(team, &elsewhere, 1);
+    comm_max(task, &elsewhere, 1);
     return !elsewhere;
 }
 
@@ -62,13 +62,13 @@ static bool is_file(const char *path, const struct stat *wanted)
     return stat(path, &found) == 0 && found.st_dev == wanted->st_dev && found.st_ino == wanted->st_ino;
 }
 
-void output_spare_inputs(team *team, const char *path, const json_t *inputs)
+void output_spare_inputs(task *task, const char *path, const json_t *inputs)
 {
     struct stat older;
-    const bool exists = team->rank == 0 && stat(path, &older) == 0;
+    const bool exists = task->rank == 0 && stat(path, &older) == 0;
     for (size_t i = 0; exists && i < json_array_size(inputs); i++)
         if (is_file(json_string_value(json_array_get(inputs, i)), &older))
-            fail(&team->fault, WHITTLE_BAD_INPUT, "%s: this output is also an input; choose another name",
+            fail(&task->error, WHITTLE_BAD_INPUT, "%s: this output is also an input; choose another name",
                  path);
 }
 
@@ -76,22 +76,22 @@ void output_spare_inputs(team *team, const char *path, const json_t *inputs)
  * descriptor, which needs one host and a file system that has such files. */
 static bool open_nameless(output *output)
 {
-    team *team = output->team;
+    task *task = output->task;
     struct stat made = {0};
-    if (!on_one_host(team))
+    if (!on_one_host(task))
         return false;
-    if (team->rank == 0) {
+    if (task->rank == 0) {
         output->file = open_folder(output, O_TMPFILE | O_RDWR);
         if (output->file >= 0 && fstat(output->file, &made) == 0)
             name_by_descriptor(output);
     }
-    team_broadcast(team, 0, output->temporary, sizeof output->temporary);
-    team_broadcast(team, 0, &made, sizeof made);
+    comm_broadcast(task, 0, output->temporary, sizeof output->temporary);
+    comm_broadcast(task, 0, &made, sizeof made);
     const bool reached = is_file(output->temporary, &made);
-    if (team->rank != 0 && reached)
+    if (task->rank != 0 && reached)
         output->file = open(output->temporary, O_RDWR | O_CLOEXEC);
     uint64_t missed = !reached || output->file < 0;
-    team_max(team, &missed, 1);
+    comm_max(task, &missed, 1);
     if (missed && output->file >= 0) {
         close(output->file);
         output->file = -1;
@@ -101,8 +101,8 @@ static bool open_nameless(output *output)
 
 static void open_named(output *output)
 {
-    team *team = output->team;
-    if (team->rank == 0) {
+    task *task = output->task;
+    if (task->rank == 0) {
         hidden_name(output, output->temporary);
         output->file = shared_file_open(output->temporary, O_CREAT | O_EXCL);
         if (output->file < 0) {
@@ -110,13 +110,13 @@ static void open_named(output *output)
             output->temporary[0] = '\0';
         }
     }
-    team_broadcast(team, 0, output->temporary, sizeof output->temporary);
-    if (team->rank != 0 && output->temporary[0]) {
+    comm_broadcast(task, 0, output->temporary, sizeof output->temporary);
+    if (task->rank != 0 && output->temporary[0]) {
         output->file = shared_file_open(output->temporary, 0);
         if (output->file < 0)
-            fail(&team->fault, WHITTLE_IO_FAILED,
+            fail(&task->error, WHITTLE_IO_FAILED,
                  "%s: rank %d cannot open the file: %s; all ranks must share its folder", output->path,
-                 team->rank, strerror(errno));
+                 task->rank, strerror(errno));
     }
 }
 
@@ -128,34 +128,34 @@ static void check_older_file(const output *output)
         if (errno != ENOENT)
             cannot(output, "create");
     } else if (!S_ISREG(older.st_mode)) {
-        fail(&output->team->fault, WHITTLE_IO_FAILED, "%s: cannot write the file: it is a %s", output->path,
+        fail(&output->task->error, WHITTLE_IO_FAILED, "%s: cannot write the file: it is a %s", output->path,
              S_ISDIR(older.st_mode) ? "directory" : "device or pipe");
     } else if (access(output->path, W_OK) != 0) {
         cannot(output, "replace");
     }
 }
 
-output *output_open(team *team, const char *path)
+output *output_open(task *task, const char *path)
 {
     enum { HIDDEN_NAME_SIZE = 32 };
     output *output = calloc(1, sizeof *output);
     if (!output) {
-        fail(&team->fault, WHITTLE_NO_MEMORY, "out of memory");
+        fail(&task->error, WHITTLE_NO_MEMORY, "out of memory");
     } else {
-        *output = (struct output){.team = team, .file = -1};
+        *output = (struct output){.task = task, .file = -1};
         if (snprintf(output->path, PATH_MAX, "%s", path) >= PATH_MAX - HIDDEN_NAME_SIZE)
-            fail(&team->fault, WHITTLE_IO_FAILED, "%.200s...: the path is too long", path);
-        if (team->rank == 0)
+            fail(&task->error, WHITTLE_IO_FAILED, "%.200s...: the path is too long", path);
+        if (task->rank == 0)
             check_older_file(output);
     }
-    if (team_agree(team) != WHITTLE_OK || !output) {
+    if (collective_status(task) != WHITTLE_OK || !output) {
         free(output);
         return NULL;
     }
     output->nameless = open_nameless(output);
     if (!output->nameless)
         open_named(output);
-    if (team_agree(team) == WHITTLE_OK)
+    if (collective_status(task) == WHITTLE_OK)
         return output;
     output_abandon(output);
     return NULL;
@@ -166,10 +166,10 @@ output *output_beside(output *main, const char *name)
     char path[2 * PATH_MAX];
     snprintf(path, sizeof path, "%.*s%s", folder_length(main->path), main->path, name);
     if (strchr(name, '/') || !strcmp(path, main->path))
-        fail(&main->team->fault, WHITTLE_BAD_INPUT, "%s: '%s' cannot be the name of a file beside it",
+        fail(&main->task->error, WHITTLE_BAD_INPUT, "%s: '%s' cannot be the name of a file beside it",
              main->path, name);
-    output_spare_inputs(main->team, path, main->inputs);
-    output *side = output_open(main->team, path);
+    output_spare_inputs(main->task, path, main->inputs);
+    output *side = output_open(main->task, path);
     if (side) {
         side->next = main->next;
         main->next = side;
@@ -183,7 +183,7 @@ void output_abandon(output *main)
         output *next = main->next;
         if (main->file >= 0)
             close(main->file);
-        if (main->team->rank == 0 && !main->nameless && main->temporary[0])
+        if (main->task->rank == 0 && !main->nameless && main->temporary[0])
             unlink(main->temporary);
         free(main);
         main = next;
@@ -202,12 +202,12 @@ static void sync_to_disk(const output *output, int file)
 static void finish_file(output *output)
 {
     struct stat older;
-    if (output->team->rank == 0 && stat(output->path, &older) == 0)
+    if (output->task->rank == 0 && stat(output->path, &older) == 0)
         fchmod(output->file, older.st_mode & 0777);
     sync_to_disk(output, output->file);
-    if (!output->nameless && output->team->size > 1)
+    if (!output->nameless && output->task->size > 1)
         shared_file_forget(output->file);
-    if (output->team->rank == 0 && output->nameless) {
+    if (output->task->rank == 0 && output->nameless) {
         char hidden[PATH_MAX];
         hidden_name(output, hidden);
         if (linkat(AT_FDCWD, output->temporary, AT_FDCWD, hidden, AT_SYMLINK_FOLLOW) != 0) {
@@ -224,7 +224,7 @@ static void finish_file(output *output)
 
 static void take_name(output *output)
 {
-    if (output->team->rank != 0 || team_failed(output->team))
+    if (output->task->rank != 0 || task_failed(output->task))
         return;
     if (rename(output->temporary, output->path) == 0)
         output->temporary[0] = '\0';
@@ -235,62 +235,62 @@ static void take_name(output *output)
 /* The names must be on the disk too before a checkpoint is deleted. A folder may forbid reading. */
 static void sync_names(const output *main)
 {
-    const int folder = main->team->rank == 0 ? open_folder(main, O_RDONLY | O_DIRECTORY) : -1;
+    const int folder = main->task->rank == 0 ? open_folder(main, O_RDONLY | O_DIRECTORY) : -1;
     if (folder < 0)
         return;
     sync_to_disk(main, folder);
     close(folder);
 }
 
-whittle_status output_close(team *team, output *main)
+whittle_status output_close(task *task, output *main)
 {
-    if (team_agree(team) == WHITTLE_OK && main) {
+    if (collective_status(task) == WHITTLE_OK && main) {
         for (output *at = main; at; at = at->next)
             finish_file(at);
-        team_agree(team);
+        collective_status(task);
         for (output *side = main->next; side; side = side->next)
             take_name(side);
         take_name(main);
         sync_names(main);
     }
     output_abandon(main);
-    return team_agree(team);
+    return collective_status(task);
 }
 
 bool output_write(output *output, const void *bytes, size_t size, uint64_t offset)
 {
-    return output && !team_failed(output->team) &&
+    return output && !task_failed(output->task) &&
            (write_range(output->file, bytes, size, offset) || cannot(output, "write"));
 }
 
 bool output_set_size(output *output, uint64_t size)
 {
-    return !team_failed(output->team) &&
+    return !task_failed(output->task) &&
            (ftruncate(output->file, (off_t)size) == 0 || cannot(output, "write"));
 }
 
 whittle_status output_write_chunks(output *output, store *chunks, uint64_t *offset)
 {
-    team *team = output->team;
-    if (store_deliver(team, chunks) != WHITTLE_OK)
-        return team->fault.status;
-    const arena_mark start = arena_save(&team->scratch);
+    task *task = output->task;
+    if (store_exchange(task, chunks) != WHITTLE_OK)
+        return task->error.status;
+    const arena_mark start = arena_save(&task->scratch);
     const size_t count = store_bin_count(chunks);
-    keyed *places = ARENA_NEW(&team->scratch, keyed, count);
-    const arena_mark mark = arena_save(&team->scratch);
+    keyed *places = ARENA_NEW(&task->scratch, keyed, count);
+    const arena_mark mark = arena_save(&task->scratch);
     for (size_t i = 0; places && i < count; i++) {
-        const parcels found = store_read(chunks, store_bin(chunks, i), STORE_KEEP, &team->scratch);
+        const record_list found = store_read(chunks, store_bin(chunks, i), STORE_KEEP, &task->scratch);
         places[i] = (keyed){store_bin(chunks, i), found.count ? found.items[0].size : 0};
-        arena_restore(&team->scratch, mark);
+        arena_restore(&task->scratch, mark);
     }
-    const uint64_t size = sum_in_order(team, places, count);
-    for (size_t i = 0; places && i < count && progress_step(team, 1, 1); i++) {
-        const parcels found = store_read(chunks, places[i].key, STORE_CONSUME, &team->scratch);
+    const uint64_t size = sum_in_order(task, places, count);
+    for (size_t i = 0; places && i < count && progress_step(task, 1, 1); i++) {
+        const record_list found = store_read(chunks, places[i].key, STORE_CONSUME, &task->scratch);
         if (found.count)
             output_write(output, found.items[0].bytes, found.items[0].size, *offset + places[i].value);
-        arena_restore(&team->scratch, mark);
+        arena_restore(&task->scratch, mark);
     }
     *offset += size;
-    arena_restore(&team->scratch, start);
-    return team_agree(team);
+    arena_restore(&task->scratch, start);
+    return collective_status(task);
 }

@@ -2,12 +2,12 @@
  * name only once it is on the disk and all agree. io_write opens and closes the main output; a writer adds
  * its side files. */
 #pragma once
-#include "team/store.h"
+#include "store/store.h"
 #include <jansson.h>
 #include <limits.h>
 
 typedef struct output {
-    team *team;
+    task *task;
     char path[PATH_MAX];      /* the final name */
     char temporary[PATH_MAX]; /* for a library that opens files itself; it must not unlink or rename it */
     int file;                 /* open for reading and writing on every rank */
@@ -17,31 +17,31 @@ typedef struct output {
 } output;
 
 /* Local. Fails if `path` is one of `inputs`, an array of paths, under any name. */
-void output_spare_inputs(team *team, const char *path, const json_t *inputs);
+void output_spare_inputs(task *task, const char *path, const json_t *inputs);
 
-/* Collective; agrees inside. NULL after a failure. */
-output *output_open(team *team, const char *path);
+/* Collective. NULL after a failure. */
+output *output_open(task *task, const char *path);
 
-/* Collective; agrees inside. Opens a side file in the folder of `main`, to be closed with it. `name` is a
+/* Collective. Opens a side file in the folder of `main`, to be closed with it. `name` is a
  * plain file name: one with a slash is refused. NULL after a failure. */
 output *output_beside(output *main, const char *name);
 
-/* Collective; agrees inside. Gives the files their names, the main one last, or after any failure on any
+/* Collective. Gives the files their names, the main one last, or after any failure on any
  * rank removes them. Accepts NULL. */
-whittle_status output_close(team *team, output *main);
+whittle_status output_close(task *task, output *main);
 
 /* Removes the files, as after a failure. Every rank calls it, but none waits. Accepts NULL. */
 void output_abandon(output *main);
 
-/* Local. False once the team has failed. No byte may be written by two ranks, even in turn: each host's cache
+/* Local. False once the task has failed. No byte may be written by two ranks, even in turn: each host's cache
  * reaches the server in its own time. */
 bool output_write(output *output, const void *bytes, size_t size, uint64_t offset);
 
-/* For one rank, before the others write. What nothing writes is then zero. False once the team has failed. */
+/* For one rank, before the others write. What nothing writes is then zero. False once the task has failed. */
 bool output_set_size(output *output, uint64_t size);
 
-/* Collective; agrees inside. For text, whose sizes are known only once it is made: each rank has put its
- * chunks in `chunks`, to itself, one parcel a bin, with bin numbers that are unique over all ranks (a piece's
- * order). Delivers them, writes them in bin order from `*offset`, and moves that past them on every rank.
+/* Collective. For text, whose sizes are known only once it is made: each rank has put its
+ * chunks in `chunks`, to itself, one record a bin, with bin numbers that are unique over all ranks (a chunk's
+ * order). Exchanges them, writes them in bin order from `*offset`, and moves that past them on every rank.
  * The caller still destroys the store. */
 whittle_status output_write_chunks(output *output, store *chunks, uint64_t *offset);

@@ -15,14 +15,14 @@ typedef struct corner {
     bool blocks, queued, clipped; /* only a corner that is not convex can be the first inside an ear */
 } corner;
 
-typedef struct run {
+typedef struct chain {
     double left, right, bottom, top;
     uint32_t blockers;
-} run;
+} chain;
 
 typedef struct outline {
     corner *corners;
-    run *runs;       /* a binary heap from 1; leaves start at `leaves` */
+    chain *runs;     /* a binary heap from 1; leaves start at `leaves` */
     uint32_t *queue; /* a ring of `count` */
     uint32_t *triangles;
     uint32_t count, remaining, leaves, queue_front, queue_size, survivor;
@@ -77,15 +77,15 @@ static void update_blocking(outline *outline, uint32_t at)
         return;
     corner->blocks = blocks;
     for (uint32_t node = outline->leaves + at / LEAF_CORNERS; node; node /= 2) {
-        run *around = &outline->runs[node];
+        chain *around = &outline->runs[node];
         if (!blocks)
             around->blockers--;
         else if (!around->blockers)
-            *around = (run){corner->x, corner->x, corner->y, corner->y, 1};
+            *around = (chain){corner->x, corner->x, corner->y, corner->y, 1};
         else
             *around =
-                (run){fmin(around->left, corner->x), fmax(around->right, corner->x),
-                      fmin(around->bottom, corner->y), fmax(around->top, corner->y), around->blockers + 1};
+                (chain){fmin(around->left, corner->x), fmax(around->right, corner->x),
+                        fmin(around->bottom, corner->y), fmax(around->top, corner->y), around->blockers + 1};
     }
 }
 
@@ -100,15 +100,16 @@ static bool is_outside(const ear *ear, int side, double x, double y)
     return turn(ear->corners[side], ear->corners[(side + 1) % 3], x, y) < (side == 2 ? ear->least_turn : 0);
 }
 
-static bool run_meets(const run *run, const ear *ear)
+static bool chain_meets(const chain *chain, const ear *ear)
 {
     int left = 0, right = 0, below = 0, above = 0;
     for (int i = 0; i < 3; i++) {
         const corner *a = ear->corners[i], *b = ear->corners[(i + 1) % 3];
-        if (is_outside(ear, i, b->y > a->y ? run->left : run->right, b->x > a->x ? run->top : run->bottom))
+        if (is_outside(ear, i, b->y > a->y ? chain->left : chain->right,
+                       b->x > a->x ? chain->top : chain->bottom))
             return false;
-        left += a->x<run->left - ear->margin, right += a->x> run->right + ear->margin;
-        below += a->y<run->bottom - ear->margin, above += a->y> run->top + ear->margin;
+        left += a->x<chain->left - ear->margin, right += a->x> chain->right + ear->margin;
+        below += a->y<chain->bottom - ear->margin, above += a->y> chain->top + ear->margin;
     }
     return left < 3 && right < 3 && below < 3 && above < 3;
 }
@@ -134,7 +135,7 @@ static bool is_ear(const outline *outline, uint32_t at)
     uint32_t pending[32] = {1};
     for (int depth = 1; depth;) {
         const uint32_t node = pending[--depth];
-        if (!outline->runs[node].blockers || !run_meets(&outline->runs[node], &ear))
+        if (!outline->runs[node].blockers || !chain_meets(&outline->runs[node], &ear))
             continue;
         if (node < outline->leaves) {
             pending[depth++] = 2 * node;
@@ -240,7 +241,7 @@ bool polygon_triangulate(const double (*points)[3], uint32_t count, uint32_t *tr
     if (!fan_if_convex(&outline)) {
         while (outline.leaves * LEAF_CORNERS < count)
             outline.leaves *= 2;
-        outline.runs = ARENA_ZEROED(scratch, run, 2 * (size_t)outline.leaves);
+        outline.runs = ARENA_ZEROED(scratch, chain, 2 * (size_t)outline.leaves);
         outline.queue = ARENA_NEW(scratch, uint32_t, count);
         if (!arena_failed(scratch))
             clip_all(&outline);

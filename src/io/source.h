@@ -8,7 +8,7 @@
 #include "io/input.h"
 #include "io/omissions.h"
 #include "mesh/layout.h"
-#include "team/team.h"
+#include "store/task.h"
 #include <whittle/files.h>
 
 /* Table 0 holds the positions. The others serve formats that index attributes apart, as OBJ does. */
@@ -23,7 +23,7 @@ typedef struct source_table {
 
 typedef struct source {
     /* Set by the loader. */
-    team *team;
+    task *task;
     const whittle_files *files;
     input input;    /* open on every rank */
     extras *extras; /* of all the inputs; material labels index its materials */
@@ -59,7 +59,7 @@ typedef struct entry_batch {
 } entry_batch;
 
 /* Neighbouring faces. Where runs begin and end must not depend on the number of ranks. The loader cuts long
- * ones; since each becomes at least one piece, short ones are slow. RUN_TRIANGLES or a multiple is best. */
+ * ones; since each becomes at least one chunk, short ones are slow. RUN_TRIANGLES or a multiple is best. */
 typedef struct face_run {
     uint64_t key; /* unique in the file and rising with the faces: a byte offset, or a face number */
     size_t face_count;
@@ -82,11 +82,11 @@ enum { RUN_CORNERS = 65535, RUN_TRIANGLES = RUN_CORNERS / 3 };
  * mesh is. On false it reads no further: the mesh is past the budget, or only its size was wanted. */
 bool source_admit(source *source, uint64_t vertices, uint64_t triangles);
 
-/* Both are local, use the team's scratch arena above its mark, and are false once the team has failed. */
+/* Both are local, use the task's scratch arena above its mark, and are false once the task has failed. */
 bool source_put_entries(source *source, int table, const entry_batch *batch);
 bool source_put_faces(source *source, const face_run *run);
 
-/* Tells how far this rank is through the file. False once the team has failed or been cancelled. */
+/* Tells how far this rank is through the file. False once the task has failed or been cancelled. */
 bool source_progress(const source *source, uint64_t done, uint64_t total);
 
 /* Opaque white, NO_MATERIAL, and zeroes. The loader replaces a zero normal by that of the faces around. */

@@ -1,5 +1,5 @@
 #include "io/span.h"
-#include "team/file_range.h"
+#include "store/file_range.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <nettle/base64.h>
@@ -20,7 +20,7 @@ bool span_of_file(span *span, const char *path)
 bool span_of_base64(span *bytes, const span *text)
 {
     char end[2] = "";
-    fault ignored = {0};
+    error_info ignored = {0};
     if (text->size % 4 ||
         (text->size && !span_read(text, text->size - sizeof end, sizeof end, end, &ignored)))
         return false;
@@ -70,9 +70,9 @@ static bool read_decoded(const span *span, uint64_t offset, size_t size, char *t
     return true;
 }
 
-bool span_read(const span *span, uint64_t offset, size_t size, void *to, fault *fault)
+bool span_read(const span *span, uint64_t offset, size_t size, void *to, error_info *error)
 {
-    const input named = {.path = span->path, .fault = fault};
+    const input named = {.path = span->path, .error = error};
     if (offset > span->size || size > span->size - offset)
         return input_fail(&named, "some data is shorter than the file says");
     return span->base64 ? read_decoded(span, span->offset + offset, size, to, &named)

@@ -30,4 +30,4 @@ bool span_of_base64(span *bytes, const span *text);
 /* False if the part does not lie within the whole. */
 bool span_part(span *part, const span *whole, uint64_t offset, uint64_t size);
 
-bool span_read(const span *span, uint64_t offset, size_t size, void *to, fault *fault);
+bool span_read(const span *span, uint64_t offset, size_t size, void *to, error_info *error);

@@ -4,5 +4,5 @@
 #include "mesh/dispatch.h"
 #include <stddef.h>
 
-LANES_DECLARE(void, srgb_from_linear, (float *values, size_t count));
-LANES_DECLARE(void, srgb_to_linear, (float *values, size_t count));
+SIMD_DECLARE(void, srgb_from_linear, (float *values, size_t count));
+SIMD_DECLARE(void, srgb_to_linear, (float *values, size_t count));

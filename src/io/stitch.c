@@ -1,19 +1,19 @@
 /* Each shared vertex sends a claim to a bin picked by its id. There the first of equal claims becomes the
- * owner and the rest its followers. Once all pieces know how many vertices they own, owners send numbers. */
+ * owner and the rest its followers. Once all chunks know how many vertices they own, owners send numbers. */
 #include "io/stitch.h"
 #include "io/in_order.h"
 #include "mesh/hash.h"
-#include "team/mailbag.h"
+#include "store/send_buffer.h"
 #include <stdlib.h>
 #include <string.h>
 
-/* Near ids mostly lie in the same few pieces, so binning them together makes for few, large parcels. */
+/* Near ids mostly lie in the same few chunks, so binning them together makes for few, large records. */
 enum { CLAIMS_PER_BIN = 32768, IDS_TOGETHER = 1024 };
 
 typedef struct stitch_start {
     uint64_t vertex, face;
     uint32_t vertex_count;
-    uint32_t turn; /* among the pieces of all ranks */
+    uint32_t turn; /* among the chunks of all ranks */
 } stitch_start;
 
 typedef struct address {
@@ -29,7 +29,7 @@ typedef struct claim {
     address from;
 } claim;
 
-/* Tells a piece about one of its vertices: who follows it, or (with rank -1) that it is a follower. */
+/* Tells a chunk about one of its vertices: who follows it, or (with rank -1) that it is a follower. */
 typedef struct verdict {
     local_index vertex;
     address follower;
@@ -39,18 +39,18 @@ typedef struct numbering {
     uint64_t vertex, number;
 } numbering;
 
-static claim make_claim(const mesh *piece, local_index v, unsigned kinds)
+static claim make_claim(const mesh *chunk, local_index v, unsigned kinds)
 {
     uint64_t words[4 + MAX_ATTRIBUTE_WORDS];
     size_t count = 0;
-    words[count++] = vertex_id(&piece->vertices[v]);
+    words[count++] = vertex_id(&chunk->vertices[v]);
     for (int axis = 0; axis < 3; axis++)
-        memcpy(&words[count++], &(double){piece->vertices[v].position[axis] + 0.0}, sizeof *words);
-    const layout *layout = piece->layout;
+        memcpy(&words[count++], &(double){chunk->vertices[v].position[axis] + 0.0}, sizeof *words);
+    const layout *layout = chunk->layout;
     for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
         for (uint32_t word = 0;
              kinds & KIND_BIT(at->per_face ? ATTRIBUTE_MATERIAL : at->kind) && word < at->width; word++)
-            words[count++] = mesh_row(piece, v)[at->offset + word].label;
+            words[count++] = mesh_row(chunk, v)[at->offset + word].label;
     uint64_t hash = 0, check = 1;
     for (size_t i = 0; i < count; i++) {
         hash = hash_mix(hash + words[i]);
@@ -59,51 +59,51 @@ static claim make_claim(const mesh *piece, local_index v, unsigned kinds)
     return (claim){.hash = hash, .check = (uint32_t)check};
 }
 
-/* Replaces one value of each piece by its sum over the earlier pieces, and returns the total. */
-static uint64_t sum_over_pieces(const stitch *stitch, keyed *sums)
+/* Replaces one value of each chunk by its sum over the earlier chunks, and returns the total. */
+static uint64_t sum_over_chunks(const stitch *stitch, keyed *sums)
 {
-    for (size_t i = 0; sums && i < pieces_count(stitch->set); i++)
-        sums[i].key = pieces_order(stitch->set, i);
-    return sum_in_order(stitch->set->team, sums, pieces_count(stitch->set));
+    for (size_t i = 0; sums && i < chunk_count(stitch->set); i++)
+        sums[i].key = chunk_order(stitch->set, i);
+    return sum_in_order(stitch->set->task, sums, chunk_count(stitch->set));
 }
 
-static void number_pieces(stitch *stitch, keyed *sums)
+static void number_chunks(stitch *stitch, keyed *sums)
 {
-    const size_t count = team_failed(stitch->set->team) ? 0 : pieces_count(stitch->set);
+    const size_t count = task_failed(stitch->set->task) ? 0 : chunk_count(stitch->set);
     for (size_t i = 0; i < count; i++)
         sums[i].value = 1;
-    sum_over_pieces(stitch, sums);
+    sum_over_chunks(stitch, sums);
     for (size_t i = 0; i < count; i++)
         stitch->starts[i].turn = (uint32_t)sums[i].value;
 }
 
 static whittle_status send_claims(stitch *stitch, store *claims, unsigned kinds, keyed *face_counts)
 {
-    piece_set *set = stitch->set;
-    team *team = set->team;
-    const uint64_t ranks = (uint64_t)team->size,
+    distributed_mesh *set = stitch->set;
+    task *task = set->task;
+    const uint64_t ranks = (uint64_t)task->size,
                    bins = ranks * (set->shared_vertices / CLAIMS_PER_BIN / ranks + 1);
-    mailbag bag;
-    mailbag_open(&bag, team, claims, sizeof(claim));
-    const arena_mark mark = arena_save(&team->scratch);
-    mesh piece;
-    for (size_t i = 0; i < pieces_count(set) && progress_step(team, 0, 1) &&
-                       pieces_read(set, i, STORE_KEEP, &team->scratch, &piece);
+    send_buffer buffer;
+    send_buffer_open(&buffer, task, claims, sizeof(claim));
+    const arena_mark mark = arena_save(&task->scratch);
+    mesh chunk;
+    for (size_t i = 0; i < chunk_count(set) && progress_step(task, 0, 1) &&
+                       chunk_read(set, i, STORE_KEEP, &task->scratch, &chunk);
          i++) {
-        stitch->starts[i].vertex_count = piece.vertex_count;
-        face_counts[i].value = piece.face_count;
-        for (local_index v = 0; v < piece.vertex_count; v++) {
-            if (!(piece.vertices[v].tag & VERTEX_SHARED))
+        stitch->starts[i].vertex_count = chunk.vertex_count;
+        face_counts[i].value = chunk.face_count;
+        for (local_index v = 0; v < chunk.vertex_count; v++) {
+            if (!(chunk.vertices[v].tag & VERTEX_SHARED))
                 continue;
-            claim made = make_claim(&piece, v, kinds);
-            made.from = (address){team->rank, stitch->starts[i].turn, v};
-            const uint64_t hash = hash_mix(vertex_id(&piece.vertices[v]) / IDS_TOGETHER);
+            claim made = make_claim(&chunk, v, kinds);
+            made.from = (address){task->rank, stitch->starts[i].turn, v};
+            const uint64_t hash = hash_mix(vertex_id(&chunk.vertices[v]) / IDS_TOGETHER);
             const uint32_t bin = (uint32_t)((hash >> 32) * bins >> 32);
-            *(claim *)mailbag_post(&bag, (int)(bin % (uint32_t)team->size), bin) = made;
+            *(claim *)send_buffer_add(&buffer, (int)(bin % (uint32_t)task->size), bin) = made;
         }
-        arena_restore(&team->scratch, mark);
+        arena_restore(&task->scratch, mark);
     }
-    return mailbag_deliver(&bag);
+    return send_buffer_exchange(&buffer);
 }
 
 static bool comes_before(address a, address b)
@@ -111,7 +111,7 @@ static bool comes_before(address a, address b)
     return a.turn != b.turn ? a.turn < b.turn : a.vertex < b.vertex;
 }
 
-static void judge_claims(const claim *claims, size_t count, mailbag *verdicts, arena *scratch)
+static void judge_claims(const claim *claims, size_t count, send_buffer *verdicts, arena *scratch)
 {
     const size_t mask = hash_table_size(count) - 1;
     uint32_t *owners = ARENA_NEW(scratch, uint32_t, mask + 1), *slots = ARENA_NEW(scratch, uint32_t, count);
@@ -131,35 +131,35 @@ static void judge_claims(const claim *claims, size_t count, mailbag *verdicts, a
         if (owners[slots[i]] == i)
             continue;
         const address owner = claims[owners[slots[i]]].from, follower = claims[i].from;
-        *(verdict *)mailbag_post(verdicts, owner.rank, owner.turn) = (verdict){owner.vertex, follower};
-        *(verdict *)mailbag_post(verdicts, follower.rank, follower.turn) =
+        *(verdict *)send_buffer_add(verdicts, owner.rank, owner.turn) = (verdict){owner.vertex, follower};
+        *(verdict *)send_buffer_add(verdicts, follower.rank, follower.turn) =
             (verdict){follower.vertex, {.rank = -1}};
     }
 }
 
-static whittle_status send_verdicts(team *team, store *claims, store *verdicts)
+static whittle_status send_verdicts(task *task, store *claims, store *verdicts)
 {
-    mailbag bag;
-    mailbag_open(&bag, team, verdicts, sizeof(verdict));
-    const arena_mark mark = arena_save(&team->scratch);
-    for (size_t i = 0; i < store_bin_count(claims) && progress_step(team, 0, 1); i++) {
+    send_buffer buffer;
+    send_buffer_open(&buffer, task, verdicts, sizeof(verdict));
+    const arena_mark mark = arena_save(&task->scratch);
+    for (size_t i = 0; i < store_bin_count(claims) && progress_step(task, 0, 1); i++) {
         size_t count = 0;
-        const claim *all = mailbag_read(claims, (uint32_t)store_bin(claims, i), sizeof *all, STORE_CONSUME,
-                                        &team->scratch, &count);
-        judge_claims(all, count, &bag, &team->scratch);
-        arena_restore(&team->scratch, mark);
+        const claim *all = store_read_items(claims, (uint32_t)store_bin(claims, i), sizeof *all,
+                                            STORE_CONSUME, &task->scratch, &count);
+        judge_claims(all, count, &buffer, &task->scratch);
+        arena_restore(&task->scratch, mark);
     }
-    return mailbag_deliver(&bag);
+    return send_buffer_exchange(&buffer);
 }
 
 static void count_owned(const stitch *stitch, store *verdicts, keyed *owned)
 {
-    arena *scratch = &stitch->set->team->scratch;
+    arena *scratch = &stitch->set->task->scratch;
     const arena_mark mark = arena_save(scratch);
-    for (size_t i = 0; i < pieces_count(stitch->set); i++) {
+    for (size_t i = 0; i < chunk_count(stitch->set); i++) {
         size_t count = 0;
         const verdict *all =
-            mailbag_read(verdicts, stitch->starts[i].turn, sizeof *all, STORE_KEEP, scratch, &count);
+            store_read_items(verdicts, stitch->starts[i].turn, sizeof *all, STORE_KEEP, scratch, &count);
         owned[i].value = stitch->starts[i].vertex_count;
         for (size_t at = 0; at < count; at++)
             owned[i].value -= all[at].follower.rank < 0;
@@ -167,10 +167,10 @@ static void count_owned(const stitch *stitch, store *verdicts, keyed *owned)
     }
 }
 
-static void tell_followers(const stitch_start *start, store *verdicts, mailbag *numbers, arena *scratch)
+static void tell_followers(const stitch_start *start, store *verdicts, send_buffer *numbers, arena *scratch)
 {
     size_t count = 0;
-    const verdict *all = mailbag_read(verdicts, start->turn, sizeof *all, STORE_CONSUME, scratch, &count);
+    const verdict *all = store_read_items(verdicts, start->turn, sizeof *all, STORE_CONSUME, scratch, &count);
     uint32_t *followers_up_to = count ? ARENA_ZEROED(scratch, uint32_t, start->vertex_count) : NULL;
     if (!followers_up_to)
         return;
@@ -180,54 +180,54 @@ static void tell_followers(const stitch_start *start, store *verdicts, mailbag *
         followers_up_to[v] += followers_up_to[v - 1];
     for (const verdict *at = all; at < all + count; at++)
         if (at->follower.rank >= 0)
-            *(numbering *)mailbag_post(numbers, at->follower.rank, at->follower.turn) =
+            *(numbering *)send_buffer_add(numbers, at->follower.rank, at->follower.turn) =
                 (numbering){at->follower.vertex, start->vertex + at->vertex - followers_up_to[at->vertex]};
 }
 
 static void send_numbers(stitch *stitch, store *verdicts, keyed *sums)
 {
-    team *team = stitch->set->team;
+    task *task = stitch->set->task;
     count_owned(stitch, verdicts, sums);
-    stitch->vertex_count = sum_over_pieces(stitch, sums);
-    mailbag bag;
-    mailbag_open(&bag, team, stitch->numbers, sizeof(numbering));
-    const arena_mark mark = arena_save(&team->scratch);
-    for (size_t i = 0; i < pieces_count(stitch->set) && !team_failed(team); i++) {
+    stitch->vertex_count = sum_over_chunks(stitch, sums);
+    send_buffer buffer;
+    send_buffer_open(&buffer, task, stitch->numbers, sizeof(numbering));
+    const arena_mark mark = arena_save(&task->scratch);
+    for (size_t i = 0; i < chunk_count(stitch->set) && !task_failed(task); i++) {
         stitch->starts[i].vertex = sums[i].value;
-        tell_followers(&stitch->starts[i], verdicts, &bag, &team->scratch);
-        arena_restore(&team->scratch, mark);
+        tell_followers(&stitch->starts[i], verdicts, &buffer, &task->scratch);
+        arena_restore(&task->scratch, mark);
     }
-    mailbag_deliver(&bag);
+    send_buffer_exchange(&buffer);
 }
 
-whittle_status stitch_open(stitch *stitch, piece_set *set, unsigned vertex_kinds)
+whittle_status stitch_open(stitch *stitch, distributed_mesh *set, unsigned vertex_kinds)
 {
-    team *team = set->team;
-    const size_t count = pieces_count(set);
+    task *task = set->task;
+    const size_t count = chunk_count(set);
     *stitch = (struct stitch){set, .starts = calloc(count + 1, sizeof(stitch_start)),
-                              .numbers = store_create(team)};
+                              .numbers = store_create(task)};
     if (!stitch->starts)
-        fail(&team->fault, WHITTLE_NO_MEMORY, "out of memory");
-    store *claims = store_create(team), *verdicts = store_create(team);
-    const arena_mark start = arena_save(&team->scratch);
-    keyed *sums = ARENA_NEW(&team->scratch, keyed, count);
-    const arena_mark mark = arena_save(&team->scratch);
+        fail(&task->error, WHITTLE_NO_MEMORY, "out of memory");
+    store *claims = store_create(task), *verdicts = store_create(task);
+    const arena_mark start = arena_save(&task->scratch);
+    keyed *sums = ARENA_NEW(&task->scratch, keyed, count);
+    const arena_mark mark = arena_save(&task->scratch);
 
-    number_pieces(stitch, sums);
-    if (!team_failed(team) && send_claims(stitch, claims, vertex_kinds, sums) == WHITTLE_OK) {
-        stitch->face_count = sum_over_pieces(stitch, sums);
+    number_chunks(stitch, sums);
+    if (!task_failed(task) && send_claims(stitch, claims, vertex_kinds, sums) == WHITTLE_OK) {
+        stitch->face_count = sum_over_chunks(stitch, sums);
         for (size_t i = 0; i < count; i++)
             stitch->starts[i].face = sums[i].value;
-        arena_restore(&team->scratch, mark);
-        if (send_verdicts(team, claims, verdicts) == WHITTLE_OK) {
-            arena_restore(&team->scratch, mark);
+        arena_restore(&task->scratch, mark);
+        if (send_verdicts(task, claims, verdicts) == WHITTLE_OK) {
+            arena_restore(&task->scratch, mark);
             send_numbers(stitch, verdicts, sums);
         }
     }
     store_destroy(claims);
     store_destroy(verdicts);
-    arena_restore(&team->scratch, start);
-    return team->fault.status;
+    arena_restore(&task->scratch, start);
+    return task->error.status;
 }
 
 void stitch_close(stitch *stitch)
@@ -237,16 +237,16 @@ void stitch_close(stitch *stitch)
     *stitch = (struct stitch){0};
 }
 
-bool stitch_read(stitch *stitch, size_t index, store_access access, arena *arena, stitched_piece *piece)
+bool stitch_read(stitch *stitch, size_t index, store_access access, arena *arena, stitched_chunk *chunk)
 {
-    if (!pieces_read(stitch->set, index, access, arena, &piece->mesh))
+    if (!chunk_read(stitch->set, index, access, arena, &chunk->mesh))
         return false;
     const stitch_start *start = &stitch->starts[index];
     local_index *owned = ARENA_NEW(arena, local_index, start->vertex_count);
     uint64_t *numbers = ARENA_NEW(arena, uint64_t, start->vertex_count);
     size_t count = 0;
     const numbering *followers =
-        mailbag_read(stitch->numbers, start->turn, sizeof *followers, access, arena, &count);
+        store_read_items(stitch->numbers, start->turn, sizeof *followers, access, arena, &count);
     if (arena_failed(arena))
         return false;
     memset(numbers, 0xff, start->vertex_count * sizeof *numbers);
@@ -259,6 +259,6 @@ bool stitch_read(stitch *stitch, size_t index, store_access access, arena *arena
         numbers[v] = own ? start->vertex + owned_count : numbers[v];
         owned_count += own;
     }
-    *piece = (stitched_piece){piece->mesh, start->vertex, start->face, owned_count, owned, numbers};
+    *chunk = (stitched_chunk){chunk->mesh, start->vertex, start->face, owned_count, owned, numbers};
     return true;
 }

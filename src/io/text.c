@@ -1,5 +1,5 @@
 #include "io/text.h"
-#include "team/file_range.h"
+#include "store/file_range.h"
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -79,7 +79,7 @@ static uint64_t line_number(const input *input, uint64_t offset)
 
 bool text_fail(const text_block *block, const char *at, const char *format, ...)
 {
-    if (block->input->fault->status != WHITTLE_OK)
+    if (block->input->error->status != WHITTLE_OK)
         return false;
     char cause[WHITTLE_MESSAGE_SIZE];
     va_list arguments;

@@ -1,27 +1,27 @@
-/* Branch and bound over shards of faces; bound_shards.h gives the argument. The goal follows the largest real
- * distance met so far, so only the shards near the maximum are looked at closely. */
+/* Branch and bound over subtriangles of faces; bound_subtriangles.h gives the argument. The goal follows the
+ * largest real distance met so far, so only the subtriangles near the maximum are looked at closely. */
 #include "measure/bound.h"
-#include "measure/bound_shards.h"
 #include "measure/edges.h"
+#include "measure/subtriangles.h"
 #include <string.h>
 
 #define TOLERANCE 1.1f
 #define NEAR_LIMIT 0.97f
 
-/* Work is counted in steps of one shard. Each time that it runs out the goal doubles, and a little more is
- * granted; the goal reaches the meshes' size, which ends everything, in twenty doublings. */
+/* Work is counted in steps of one subtriangle. Each time that it runs out the goal doubles, and a little more
+ * is granted; the goal reaches the meshes' size, which ends everything, in twenty doublings. */
 enum { WORK_PER_FACE = 1500, WORK_AT_LEAST = 1 << 22, WORK_PER_SEARCH = 20, GRANTS_PER_ALLOWANCE = 8 };
-enum { MAX_CUTS = 200, STACK_RESERVE = 4 * SHARD_BATCH, SEARCH_BATCH = 1024 };
+enum { MAX_CUTS = 200, STACK_RESERVE = 4 * SUBTRIANGLE_BATCH, SEARCH_BATCH = 1024 };
 
 typedef struct bounder {
-    shard_walk *walk;
+    subtriangle_walk *walk;
     bool *excluded; /* of the source's faces */
     uint32_t excluded_count;
     int64_t work_left, grant;
     __typeof__(&nearest_search_tree_portable) search;
 } bounder;
 
-static void raise_goal(shard_walk *walk, float goal)
+static void raise_goal(subtriangle_walk *walk, float goal)
 {
     goal = goal < walk->limit ? goal : walk->limit;
     walk->goal = goal > walk->goal ? goal : walk->goal;
@@ -39,11 +39,11 @@ static bool prepare_surface(bound_surface *surface, const mesh *mesh, const floa
     surface->nearest = ARENA_ZEROED(arena, local_index, mesh->vertex_count);
     if (arena_failed(arena))
         return false;
-    LANES_PICK(bound_lay_flat)(surface);
+    SIMD_PICK(bound_lay_flat)(surface);
     return true;
 }
 
-/* Gives shards a face to start from, and the goal a first value. The order of the source's leaves keeps
+/* Gives subtriangles a face to start from, and the goal a first value. The order of the source's leaves keeps
  * successive points close, and passes over vertices that no face uses. */
 static void measure_vertices(bounder *bounder, const bound_surface *source, const bound_surface *target,
                              bool *seen)
@@ -77,16 +77,16 @@ static float distance_squared(const float a[3], const float b[3])
     return x * x + y * y + z * z;
 }
 
-static void push_shard(shard_stack *stack, const shard *shard)
+static void push_subtriangle(subtriangle_stack *stack, const subtriangle *subtriangle)
 {
-    uint32_t words[SHARD_WORDS];
-    memcpy(words, shard, sizeof words);
-    for (size_t word = 0; word < SHARD_WORDS; word++)
+    uint32_t words[SUBTRIANGLE_WORDS];
+    memcpy(words, subtriangle, sizeof words);
+    for (size_t word = 0; word < SUBTRIANGLE_WORDS; word++)
         stack->rows[word][stack->count] = words[word];
     stack->count++;
 }
 
-static void push_halves(shard_stack *stack, const shard *whole, local_index target)
+static void push_halves(subtriangle_stack *stack, const subtriangle *whole, local_index target)
 {
     size_t from = 0;
     float longest = 0;
@@ -97,20 +97,20 @@ static void push_halves(shard_stack *stack, const shard *whole, local_index targ
     }
     const size_t ends[2] = {from, side_end(from)};
     for (size_t i = 0; i < 2; i++) {
-        shard half = *whole;
+        subtriangle half = *whole;
         half.target = target;
         half.age = (whole->age / AGE_CUT + 1) * AGE_CUT;
         for (size_t axis = 0; axis < 3; axis++)
             half.corners[ends[i]][axis] = (whole->corners[ends[0]][axis] + whole->corners[ends[1]][axis]) / 2;
-        push_shard(stack, &half);
+        push_subtriangle(stack, &half);
     }
 }
 
-/* The tree measures a stuck shard's centre and farthest corner. That may raise the goal or exclude its face;
- * otherwise its halves start again from the face nearest to its centre. */
-static void free_shard(bounder *bounder, const shard *stuck)
+/* The tree measures a stuck subtriangle's centre and farthest corner. That may raise the goal or exclude its
+ * face; otherwise its halves start again from the face nearest to its centre. */
+static void free_subtriangle(bounder *bounder, const subtriangle *stuck)
 {
-    shard_walk *walk = bounder->walk;
+    subtriangle_walk *walk = bounder->walk;
     if (bounder->excluded[stuck->source])
         return;
     nearest_search searches[2] = {{.squared = INFINITY}, {.squared = INFINITY}};
@@ -131,12 +131,12 @@ static void free_shard(bounder *bounder, const shard *stuck)
     const float met = sqrtf(fmaxf(searches[0].squared, searches[1].squared));
     const float covered = sqrtf(searches[0].squared) + sqrtf(radius_squared);
     const bool last_chance =
-        cuts >= MAX_CUTS || bounder->work_left < 0 || walk->stack.count > SHARD_ROOM - STACK_RESERVE;
+        cuts >= MAX_CUTS || bounder->work_left < 0 || walk->stack.count > SUBTRIANGLE_ROOM - STACK_RESERVE;
     raise_goal(walk, TOLERANCE * met);
     if (covered + rounding <= walk->limit && (covered <= walk->goal || last_chance)) {
         walk->bound = fmaxf(walk->bound, covered + rounding);
-        if (walk->trail)
-            leave_trail(walk, stuck->source, faces[0], covered + rounding);
+        if (walk->errors)
+            note_face_error(walk, stuck->source, faces[0], covered + rounding);
     } else if (last_chance || met + rounding > NEAR_LIMIT * walk->limit) {
         bounder->excluded[stuck->source] = true;
         bounder->excluded_count++;
@@ -145,29 +145,31 @@ static void free_shard(bounder *bounder, const shard *stuck)
     }
 }
 
-/* When the stack is nearly full or no work is left, shards are taken one at a time and not cut again. */
+/* When the stack is nearly full or no work is left, subtriangles are taken one at a time and not cut again.
+ */
 static void give_up_top(bounder *bounder)
 {
-    shard_stack *stack = &bounder->walk->stack;
-    uint32_t words[SHARD_WORDS];
+    subtriangle_stack *stack = &bounder->walk->stack;
+    uint32_t words[SUBTRIANGLE_WORDS];
     stack->count--;
-    for (size_t word = 0; word < SHARD_WORDS; word++)
+    for (size_t word = 0; word < SUBTRIANGLE_WORDS; word++)
         words[word] = stack->rows[word][stack->count];
-    shard top;
+    subtriangle top;
     memcpy(&top, words, sizeof top);
     top.age = MAX_CUTS * AGE_CUT > top.age ? MAX_CUTS * AGE_CUT : top.age;
-    free_shard(bounder, &top);
+    free_subtriangle(bounder, &top);
 }
 
 static void bound_one_way(bounder *bounder)
 {
-    shard_walk *walk = bounder->walk;
-    __auto_type seed = LANES_PICK(bound_seed);
-    __auto_type step = LANES_PICK(bound_step);
+    subtriangle_walk *walk = bounder->walk;
+    __auto_type seed = SIMD_PICK(bound_seed);
+    __auto_type step = SIMD_PICK(bound_step);
     const uint32_t face_count = walk->source->index.face_count;
     for (uint32_t face = 0; face < face_count || walk->stack.count;) {
-        if (walk->stack.count < SHARD_BATCH && face < face_count) {
-            const uint32_t count = face_count - face < SHARD_BATCH ? face_count - face : SHARD_BATCH;
+        if (walk->stack.count < SUBTRIANGLE_BATCH && face < face_count) {
+            const uint32_t count =
+                face_count - face < SUBTRIANGLE_BATCH ? face_count - face : SUBTRIANGLE_BATCH;
             seed(walk, face, count);
             face += count;
         }
@@ -175,25 +177,25 @@ static void bound_one_way(bounder *bounder)
             raise_goal(walk, 2 * walk->goal);
             bounder->work_left += bounder->grant;
         }
-        if (bounder->work_left < 0 || walk->stack.count > SHARD_ROOM - STACK_RESERVE) {
+        if (bounder->work_left < 0 || walk->stack.count > SUBTRIANGLE_ROOM - STACK_RESERVE) {
             give_up_top(bounder);
             continue;
         }
-        const size_t most = walk->stack.count > SHARD_ROOM / 2 ? NODE_WIDTH / 2 : SHARD_BATCH;
+        const size_t most = walk->stack.count > SUBTRIANGLE_ROOM / 2 ? NODE_WIDTH / 2 : SUBTRIANGLE_BATCH;
         const size_t count = walk->stack.count < most ? walk->stack.count : most;
         step(walk, count);
         bounder->work_left -= (int64_t)count;
         for (size_t i = 0; i < walk->stuck_count; i++)
-            free_shard(bounder, &walk->stuck[i]);
+            free_subtriangle(bounder, &walk->stuck[i]);
     }
 }
 
-static void start_walk(shard_walk *walk, const bound_options *options, double scale)
+static void start_walk(subtriangle_walk *walk, const bound_options *options, double scale)
 {
     walk->limit = options->limit > 0 ? nextafterf((float)(options->limit * scale), 0) : INFINITY;
     walk->goal = LEAST_GOAL;
     walk->bound = 0;
-    walk->trail = options->trail;
+    walk->errors = options->errors;
     walk->stack.count = 0;
     raise_goal(walk, (float)(options->enough * scale));
 }
@@ -212,13 +214,13 @@ static void bound_both_ways(const mesh *meshes[2], const bound_options *options,
         prepare_surface(&surfaces[i], meshes[i], &space, scratch);
         seen[i] = ARENA_ZEROED(scratch, bool, meshes[i]->vertex_count);
     }
-    shard_walk *walk = ARENA_NEW(scratch, shard_walk, 1);
+    subtriangle_walk *walk = ARENA_NEW(scratch, subtriangle_walk, 1);
     if (arena_failed(scratch))
         return;
     start_walk(walk, options, space.scale);
     const int64_t work =
         WORK_AT_LEAST + WORK_PER_FACE * ((int64_t)meshes[0]->face_count + meshes[1]->face_count);
-    bounder bounder = {walk, NULL, 0, work, work / GRANTS_PER_ALLOWANCE, LANES_PICK(nearest_search_tree)};
+    bounder bounder = {walk, NULL, 0, work, work / GRANTS_PER_ALLOWANCE, SIMD_PICK(nearest_search_tree)};
     for (int i = 0; i < 2; i++)
         measure_vertices(&bounder, &surfaces[i], &surfaces[1 - i], seen[i]);
     for (int i = 0; i < 2; i++) {

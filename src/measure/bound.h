@@ -1,13 +1,13 @@
 /* A true bound on the two-sided (Hausdorff) distance between two small meshes. */
 #pragma once
-#include "measure/trail.h"
+#include "measure/face_errors.h"
 
 /* All zeroes asks for a tight bound. Lengths are in model units. */
 typedef struct bound_options {
     double enough;     /* a bound this small need not be tightened; the larger, the faster */
     double limit;      /* if not 0, faces that may reach farther than this from the other mesh are excluded */
     bool *excluded[2]; /* if not NULL, filled with a flag for each face of the first and the second mesh */
-    const error_trail *trail; /* if not NULL, is filled, which takes about twice as long; needs no limit */
+    const face_errors *errors; /* if not NULL, is filled, which takes about twice as long; needs no limit */
 } bound_options;
 
 typedef struct distance_bound {
@@ -19,6 +19,6 @@ typedef struct distance_bound {
     uint32_t excluded_count; /* over both meshes; a face within 3% of the limit may be among them */
 } distance_bound;
 
-/* The meshes need have nothing in common, and may be unsound. False when `scratch` has failed. */
+/* The meshes need have nothing in common, and may be invalid. False when `scratch` has failed. */
 bool bound_distance(const mesh *first, const mesh *second, const bound_options *options, arena *scratch,
                     distance_bound *bound);

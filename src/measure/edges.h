@@ -14,11 +14,11 @@ typedef struct edge_rings {
     uint32_t *next;             /* for each side, the next on its edge, in a ring; itself on an open edge */
 } edge_rings;
 
-LANES_DECLARE(bool, edge_rings_build, (edge_rings * rings, const mesh *mesh, arena *arena));
+SIMD_DECLARE(bool, edge_rings_build, (edge_rings * rings, const mesh *mesh, arena *arena));
 
 /* A ring falls through the sides' numbers and then returns to its highest, so each has one side that is not
  * above its next. False when `arena` has failed. */
 static inline bool edge_rings_build(edge_rings *rings, const mesh *mesh, arena *arena)
 {
-    return LANES_PICK(edge_rings_build)(rings, mesh, arena);
+    return SIMD_PICK(edge_rings_build)(rings, mesh, arena);
 }

@@ -1,110 +1,109 @@
 /* Eight triangles, each laid flat in a frame of its own, where the distance to a point takes few steps and
- * stays accurate for slivers. For *.lanes.c files.
+ * stays accurate for slivers. For *.simd.c files.
  *
  * The longest edge, the base, lies on the x axis from -left to right, and the apex is at y = height. */
 #pragma once
-#include "mesh/lanes.h"
+#include "mesh/simd.h"
 #include <float.h>
 
 typedef struct flat_triangles {
-    lanes4 x, y, z; /* a unit axis, and in w the coordinate of space's origin */
-    lanes left, right, height;
-    int_lanes base; /* the corner at the base's left end */
+    simd4 x, y, z; /* a unit axis, and in w the coordinate of space's origin */
+    simd left, right, height;
+    simd_int base; /* the corner at the base's left end */
 } flat_triangles;
 
 enum { FLAT_TERMS = 15 }; /* all but `base` */
 
-LANES_INLINE lanes lanes_clamp(lanes a, lanes least, lanes most)
+SIMD_INLINE simd simd_clamp(simd a, simd least, simd most)
 {
-    return lanes_min(lanes_max(a, least), most);
+    return simd_min(simd_max(a, least), most);
 }
 
 /* `fallback` where the vector is too short to have a direction. */
-LANES_INLINE lanes3 direction_or(lanes3 a, lanes3 fallback)
+SIMD_INLINE simd3 direction_or(simd3 a, simd3 fallback)
 {
-    const lanes squared = lanes3_dot(a, a);
-    return lanes3_select(squared > 1e-30f, lanes3_scale(a, 1 / lanes_sqrt(squared)), fallback);
+    const simd squared = simd3_dot(a, a);
+    return simd3_select(squared > 1e-30f, simd3_scale(a, 1 / simd_sqrt(squared)), fallback);
 }
 
-LANES_INLINE lanes3 without_part_along(lanes3 a, lanes3 unit)
+SIMD_INLINE simd3 without_part_along(simd3 a, simd3 unit)
 {
-    return lanes3_fma(unit, -lanes3_dot(a, unit), a);
+    return simd3_fma(unit, -simd3_dot(a, unit), a);
 }
 
-LANES_INLINE lanes3 lanes3_pick(int_lanes second, int_lanes third, lanes3 a, lanes3 b, lanes3 c)
+SIMD_INLINE simd3 simd3_pick(simd_int second, simd_int third, simd3 a, simd3 b, simd3 c)
 {
-    return lanes3_select(third, c, lanes3_select(second, b, a));
+    return simd3_select(third, c, simd3_select(second, b, a));
 }
 
 /* The corners lie within the unit ball. */
-LANES_INLINE flat_triangles flat_from_corners(lanes3 a, lanes3 b, lanes3 c)
+SIMD_INLINE flat_triangles flat_from_corners(simd3 a, simd3 b, simd3 c)
 {
-    const lanes zero = {0};
-    const lanes3 ab = lanes3_sub(b, a), bc = lanes3_sub(c, b), ca = lanes3_sub(a, c);
-    const lanes ab2 = lanes3_dot(ab, ab), bc2 = lanes3_dot(bc, bc), ca2 = lanes3_dot(ca, ca);
-    const int_lanes from_c = ca2 > lanes_max(ab2, bc2), from_b = (bc2 > ab2) & ~from_c;
-    const lanes3 apex = lanes3_pick(from_b, from_c, c, a, b), base = lanes3_pick(from_b, from_c, ab, bc, ca);
-    const lanes3 descent = lanes3_pick(from_b, from_c, ca, ab, bc);
+    const simd zero = {0};
+    const simd3 ab = simd3_sub(b, a), bc = simd3_sub(c, b), ca = simd3_sub(a, c);
+    const simd ab2 = simd3_dot(ab, ab), bc2 = simd3_dot(bc, bc), ca2 = simd3_dot(ca, ca);
+    const simd_int from_c = ca2 > simd_max(ab2, bc2), from_b = (bc2 > ab2) & ~from_c;
+    const simd3 apex = simd3_pick(from_b, from_c, c, a, b), base = simd3_pick(from_b, from_c, ab, bc, ca);
+    const simd3 descent = simd3_pick(from_b, from_c, ca, ab, bc);
 
-    const lanes3 x = direction_or(base, (lanes3){lanes_of(1), zero, zero});
-    const lanes3 any_across =
-        lanes3_select(lanes_abs(x.x) > 0.5f, (lanes3){x.y, -x.x, zero}, (lanes3){zero, x.z, -x.y});
+    const simd3 x = direction_or(base, (simd3){simd_of(1), zero, zero});
+    const simd3 any_across =
+        simd3_select(simd_abs(x.x) > 0.5f, (simd3){x.y, -x.x, zero}, (simd3){zero, x.z, -x.y});
     /* One projection leaves a sliver's rounding along x. Where a second removes most of what was left,
      * all of it was rounding, and any direction serves. */
-    const lanes3 once = without_part_along(descent, x), twice = without_part_along(once, x);
-    const int_lanes has_height =
-        lanes3_dot(twice, twice) > lanes_fma(lanes3_dot(once, once), lanes_of(0.25f), lanes_of(1e-29f));
-    const lanes3 y =
-        direction_or(lanes3_select(has_height, lanes3_scale(twice, lanes_of(-1)), any_across), any_across);
-    const lanes3 z = lanes3_cross(x, y);
+    const simd3 once = without_part_along(descent, x), twice = without_part_along(once, x);
+    const simd_int has_height =
+        simd3_dot(twice, twice) > simd_fma(simd3_dot(once, once), simd_of(0.25f), simd_of(1e-29f));
+    const simd3 y =
+        direction_or(simd3_select(has_height, simd3_scale(twice, simd_of(-1)), any_across), any_across);
+    const simd3 z = simd3_cross(x, y);
 
-    const lanes left = lanes_max(-lanes3_dot(descent, x), zero),
-                height = lanes_max(-lanes3_dot(descent, y), zero);
-    return (flat_triangles){{x, -lanes3_dot(apex, x)},
-                            {y, height - lanes3_dot(apex, y)},
-                            {z, -lanes3_dot(apex, z)},
+    const simd left = simd_max(-simd3_dot(descent, x), zero), height = simd_max(-simd3_dot(descent, y), zero);
+    return (flat_triangles){{x, -simd3_dot(apex, x)},
+                            {y, height - simd3_dot(apex, y)},
+                            {z, -simd3_dot(apex, z)},
                             left,
-                            lanes_max(lanes3_dot(base, x) - left, zero),
+                            simd_max(simd3_dot(base, x) - left, zero),
                             height,
                             (from_b & 1) | (from_c & 2)};
 }
 
 /* Lane i takes the face whose three corners start at corners[3 * i]. */
-LANES_INLINE flat_triangles flat_from_faces(const quad *points, const uint32_t *corners)
+SIMD_INLINE flat_triangles flat_from_faces(const float4 *points, const uint32_t *corners)
 {
-    return flat_from_corners(lanes_gather(points, 1, corners, 3).xyz,
-                             lanes_gather(points, 1, corners + 1, 3).xyz,
-                             lanes_gather(points, 1, corners + 2, 3).xyz);
+    return flat_from_corners(simd_gather(points, 1, corners, 3).xyz,
+                             simd_gather(points, 1, corners + 1, 3).xyz,
+                             simd_gather(points, 1, corners + 2, 3).xyz);
 }
 
-LANES_INLINE lanes coordinate_along(lanes4 axis, lanes3 point)
+SIMD_INLINE simd coordinate_along(simd4 axis, simd3 point)
 {
-    return lanes_fma(axis.xyz.x, point.x,
-                     lanes_fma(axis.xyz.y, point.y, lanes_fma(axis.xyz.z, point.z, axis.w)));
+    return simd_fma(axis.xyz.x, point.x,
+                    simd_fma(axis.xyz.y, point.y, simd_fma(axis.xyz.z, point.z, axis.w)));
 }
 
-LANES_INLINE lanes3 flat_coordinates(const flat_triangles *flat, lanes3 point)
+SIMD_INLINE simd3 flat_coordinates(const flat_triangles *flat, simd3 point)
 {
-    return (lanes3){coordinate_along(flat->x, point), coordinate_along(flat->y, point),
-                    coordinate_along(flat->z, point)};
+    return (simd3){coordinate_along(flat->x, point), coordinate_along(flat->y, point),
+                   coordinate_along(flat->z, point)};
 }
 
 /* The nearest point of the triangle to `at`, both in flat coordinates, but with x's sign dropped.
  * Each half is a right triangle, whose points all lie below and inward of some point of its slope. */
-LANES_INLINE lanes3 flat_nearest(const flat_triangles *flat, lanes3 at)
+SIMD_INLINE simd3 flat_nearest(const flat_triangles *flat, simd3 at)
 {
-    const lanes zero = {0}, height = flat->height, across = lanes_abs(at.x);
-    const lanes width = lanes_select(at.x < 0, flat->left, flat->right);
-    const lanes slope_squared = lanes_fma(width, width, lanes_fma(height, height, lanes_of(FLT_MIN)));
-    const lanes down =
-        lanes_clamp(lanes_fma(across, width, (height - at.y) * height) / slope_squared, zero, lanes_of(1));
-    return (lanes3){lanes_min(across, down * width),
-                    lanes_clamp(at.y, zero, lanes_fma(-down, height, height)), zero};
+    const simd zero = {0}, height = flat->height, across = simd_abs(at.x);
+    const simd width = simd_select(at.x < 0, flat->left, flat->right);
+    const simd slope_squared = simd_fma(width, width, simd_fma(height, height, simd_of(FLT_MIN)));
+    const simd down =
+        simd_clamp(simd_fma(across, width, (height - at.y) * height) / slope_squared, zero, simd_of(1));
+    return (simd3){simd_min(across, down * width), simd_clamp(at.y, zero, simd_fma(-down, height, height)),
+                   zero};
 }
 
-LANES_INLINE lanes flat_distance_squared(const flat_triangles *flat, lanes3 at)
+SIMD_INLINE simd flat_distance_squared(const flat_triangles *flat, simd3 at)
 {
-    const lanes3 nearest = flat_nearest(flat, at);
-    const lanes3 gap = {lanes_abs(at.x) - nearest.x, at.y - nearest.y, at.z};
-    return lanes3_dot(gap, gap);
+    const simd3 nearest = flat_nearest(flat, at);
+    const simd3 gap = {simd_abs(at.x) - nearest.x, at.y - nearest.y, at.z};
+    return simd3_dot(gap, gap);
 }

@@ -32,7 +32,7 @@ bool nearest_build_in(nearest_index *index, const mesh *mesh, const float_space 
         enter_space(space, mesh->vertices[v].position, &index->points[4 * v]);
         index->points[4 * v + 3] = 0;
     }
-    return !mesh->face_count || LANES_PICK(nearest_build_tree)(index, arena);
+    return !mesh->face_count || SIMD_PICK(nearest_build_tree)(index, arena);
 }
 
 bool nearest_build(nearest_index *index, const mesh *mesh, arena *arena)
@@ -64,8 +64,8 @@ void nearest_find(const nearest_index *index, const double *positions, size_t st
             hits[i] = (nearest_hit){NO_INDEX, {1, 0, 0}, INFINITY};
         return;
     }
-    __auto_type search = LANES_PICK(nearest_search_tree);
-    __auto_type weigh = LANES_PICK(nearest_weigh);
+    __auto_type search = SIMD_PICK(nearest_search_tree);
+    __auto_type weigh = SIMD_PICK(nearest_weigh);
     for (size_t first = 0; first < count; first += BATCH) {
         const size_t size = count - first < BATCH ? count - first : BATCH;
         _Alignas(16) nearest_search searches[BATCH];
@@ -92,7 +92,7 @@ void nearest_find(const nearest_index *index, const double *positions, size_t st
 void nearest_lower(const nearest_index *index, const double *positions, size_t stride, size_t count,
                    float *distances)
 {
-    __auto_type search = LANES_PICK(nearest_search_tree);
+    __auto_type search = SIMD_PICK(nearest_search_tree);
     for (size_t first = 0; first < count && index->face_count; first += BATCH) {
         const size_t size = count - first < BATCH ? count - first : BATCH;
         _Alignas(16) nearest_search searches[BATCH];

@@ -18,11 +18,11 @@ typedef struct nearest_search {
     float point[3], squared;
 } nearest_search;
 
-LANES_DECLARE(bool, nearest_build_tree, (nearest_index * index, arena *arena));
+SIMD_DECLARE(bool, nearest_build_tree, (nearest_index * index, arena *arena));
 /* Gives each search its face or NO_INDEX. The mesh has faces. */
-LANES_DECLARE(void, nearest_search_tree,
-              (const nearest_index *index, nearest_search *searches, size_t count, local_index *faces));
+SIMD_DECLARE(void, nearest_search_tree,
+             (const nearest_index *index, nearest_search *searches, size_t count, local_index *faces));
 /* Both arrays are filled up to a multiple of eight, with real faces. */
-LANES_DECLARE(void, nearest_weigh,
-              (const nearest_index *index, const nearest_search *searches, const local_index *faces,
-               size_t count, nearest_hit *hits));
+SIMD_DECLARE(void, nearest_weigh,
+             (const nearest_index *index, const nearest_search *searches, const local_index *faces,
+              size_t count, nearest_hit *hits));

@@ -1,6 +1,6 @@
-/* Appending the chosen lanes of a vector to a list, without a branch. For *.lanes.c files. */
+/* Appending the chosen lanes of a vector to a list, without a branch. For *.simd.c files. */
 #pragma once
-#include "mesh/lanes.h"
+#include "mesh/simd.h"
 
 #define PACKED_LANE(bits, lane)                                                                              \
     (((bits) >> (lane)&1) * (lane) << 4 * __builtin_popcount((bits) % (1 << (lane))))
@@ -12,16 +12,16 @@
 #define PACKINGS_64(n) PACKINGS_16(n), PACKINGS_16((n) + 16), PACKINGS_16((n) + 32), PACKINGS_16((n) + 48)
 
 /* The permutation that brings the lanes in `bits` to the front, in order. */
-LANES_INLINE int_lanes packing_of(unsigned bits)
+SIMD_INLINE simd_int packing_of(unsigned bits)
 {
     static const int32_t packings[256] = {PACKINGS_64(0), PACKINGS_64(64), PACKINGS_64(128),
                                           PACKINGS_64(192)};
-    return ((int_lanes){0} + packings[bits]) >> 4 * LANE_NUMBERS;
+    return ((simd_int){0} + packings[bits]) >> 4 * LANE_NUMBERS;
 }
 
 /* Writes eight words at `count`, and returns the new count. */
-LANES_INLINE size_t append_lanes(uint32_t *list, size_t count, int_lanes words, unsigned bits)
+SIMD_INLINE size_t append_simd(uint32_t *list, size_t count, simd_int words, unsigned bits)
 {
-    lanes_store(list + count, lanes_permute((lanes)words, packing_of(bits)));
+    simd_store(list + count, simd_permute((simd)words, packing_of(bits)));
     return count + (size_t)__builtin_popcount(bits);
 }

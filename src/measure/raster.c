@@ -3,9 +3,9 @@
 
 #define FLAT_GROUND 0.45 /* its height over its lesser width */
 
-typedef struct spot {
+typedef struct screen_point {
     double x, y, nearness, value;
-} spot;
+} screen_point;
 
 camera camera_facing(const box *bounds)
 {
@@ -90,10 +90,11 @@ static void pixel_range(double a, double b, double c, uint32_t size, int range[2
     range[1] = range[1] > (int)size ? (int)size : range[1];
 }
 
-static void draw_face(raster *raster, const camera *camera, const mesh *mesh, size_t face, const spot *spots)
+static void draw_face(raster *raster, const camera *camera, const mesh *mesh, size_t face,
+                      const screen_point *spots)
 {
-    const spot at[3] = {spots[mesh->corners[3 * face]], spots[mesh->corners[3 * face + 1]],
-                        spots[mesh->corners[3 * face + 2]]};
+    const screen_point at[3] = {spots[mesh->corners[3 * face]], spots[mesh->corners[3 * face + 1]],
+                                spots[mesh->corners[3 * face + 2]]};
     const double twice_area =
         (at[1].x - at[0].x) * (at[2].y - at[0].y) - (at[1].y - at[0].y) * (at[2].x - at[0].x);
     int columns[2], rows[2];
@@ -107,7 +108,7 @@ static void draw_face(raster *raster, const camera *camera, const mesh *mesh, si
             double nearness = 0, value = 0, shade = light;
             int corner = 0;
             for (; corner < 3; corner++) {
-                const spot *from = &at[(corner + 1) % 3], *to = &at[(corner + 2) % 3];
+                const screen_point *from = &at[(corner + 1) % 3], *to = &at[(corner + 2) % 3];
                 const double x = to->x - from->x, y = to->y - from->y;
                 const double inside = x * (row + 0.5 - from->y) - y * (column + 0.5 - from->x),
                              weight = inside / twice_area;
@@ -128,13 +129,13 @@ bool raster_draw(raster *raster, const camera *camera, const mesh *mesh, const f
                  arena *scratch)
 {
     const arena_mark mark = arena_save(scratch);
-    spot *spots = ARENA_NEW(scratch, spot, mesh->vertex_count);
+    screen_point *spots = ARENA_NEW(scratch, screen_point, mesh->vertex_count);
     if (arena_failed(scratch))
         return false;
     for (local_index v = 0; v < mesh->vertex_count; v++) {
         double at[3];
         project(camera, mesh->vertices[v].position, at);
-        spots[v] = (spot){at[0], at[1], at[2], values ? values[v] / top : 0};
+        spots[v] = (screen_point){at[0], at[1], at[2], values ? values[v] / top : 0};
     }
     for (size_t face = 0; face < mesh->face_count; face++)
         draw_face(raster, camera, mesh, face, spots);

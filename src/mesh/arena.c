@@ -73,7 +73,7 @@ void *arena_take(arena *arena, size_t count, size_t size)
             return start;
         }
     }
-    fail(arena->fault, WHITTLE_NO_MEMORY, "out of memory: %zu items of %zu bytes do not fit", count, size);
+    fail(arena->error, WHITTLE_NO_MEMORY, "out of memory: %zu items of %zu bytes do not fit", count, size);
     return NULL;
 }
 

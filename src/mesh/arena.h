@@ -1,14 +1,14 @@
 /* Stack-ordered scratch memory. Restoring a mark reuses the same, cache-warm, addresses. */
 #pragma once
-#include "mesh/fault.h"
+#include "mesh/error.h"
 #include <stdbool.h>
 #include <stddef.h>
 
 typedef struct arena_block arena_block;
 
-/* Start as (arena){.fault = ...}. */
+/* Start as (arena){.error = ...}. */
 typedef struct arena {
-    fault *fault; /* borrowed; running out of memory is recorded there */
+    error_info *error; /* borrowed; running out of memory is recorded there */
     arena_block *first, *current;
     size_t used;    /* of the current block */
     size_t reached; /* the bytes that may be resident */
@@ -32,10 +32,10 @@ enum { ARENA_SLACK = 64 };
 #define ARENA_NEW(arena, type, count) ((type *)arena_take(arena, count, sizeof(type)))
 #define ARENA_ZEROED(arena, type, count) ((type *)arena_take_zeroed(arena, count, sizeof(type)))
 
-/* Also true after any other failure in the same fault: either way the work should stop. */
+/* Also true after any other failure in the same error: either way the work should stop. */
 static inline bool arena_failed(const arena *arena)
 {
-    return arena->fault->status != WHITTLE_OK;
+    return arena->error->status != WHITTLE_OK;
 }
 
 arena_mark arena_save(const arena *arena);

@@ -1,7 +1,7 @@
 #include "mesh/dispatch.h"
 #include <stdlib.h>
 
-bool lanes_use_avx2(void)
+bool simd_use_avx2(void)
 {
 #ifdef __x86_64__
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi") &&

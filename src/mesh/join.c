@@ -101,7 +101,7 @@ static void apply_notices(joiner *joiner, const void *part)
     }
 }
 
-static void settle_flags(const joiner *joiner, bool keep_locks)
+static void finish_flags(const joiner *joiner, bool keep_locks)
 {
     vertex *vertices = joiner->mesh->vertices;
     const uint64_t lock = keep_locks ? VERTEX_LOCKED : 0;
@@ -111,7 +111,7 @@ static void settle_flags(const joiner *joiner, bool keep_locks)
     }
 }
 
-bool mesh_join(mesh *joined, const layout *layout, parcels parts, bool keep_locks, arena *arena)
+bool mesh_join(mesh *joined, const layout *layout, record_list parts, bool keep_locks, arena *arena)
 {
     uint64_t vertex_count = 0, face_count = 0;
     for (size_t i = 0; i < parts.count; i++) {
@@ -119,7 +119,7 @@ bool mesh_join(mesh *joined, const layout *layout, parcels parts, bool keep_lock
         face_count += packed_face_count(parts.items[i].bytes);
     }
     if (vertex_count > INT32_MAX || face_count > INT32_MAX / 3)
-        fail(arena->fault, WHITTLE_NO_MEMORY, "a cluster of %llu triangles is too large for one rank",
+        fail(arena->error, WHITTLE_NO_MEMORY, "a cluster of %llu triangles is too large for one rank",
              (unsigned long long)face_count);
     if (arena_failed(arena) ||
         !mesh_allocate(joined, layout, (uint32_t)vertex_count, (uint32_t)face_count, arena))
@@ -141,7 +141,7 @@ bool mesh_join(mesh *joined, const layout *layout, parcels parts, bool keep_lock
         append_part(&joiner, parts.items[i].bytes, renumbered);
     for (size_t i = 0; i < parts.count; i++)
         apply_notices(&joiner, parts.items[i].bytes);
-    settle_flags(&joiner, keep_locks);
+    finish_flags(&joiner, keep_locks);
     arena_restore(arena, mark);
     return true;
 }

@@ -1,4 +1,4 @@
-/* A part of a mesh that one rank holds in memory: a piece of a file, a cluster, or all of a small mesh.
+/* A part of a mesh that one rank holds in memory: a chunk of a file, a cluster, or all of a small mesh.
  *
  * A point of the surface may have several vertices: one in each part that touches it, and one for each
  * side of an attribute seam. They are the same point when their ids and positions are both equal. */

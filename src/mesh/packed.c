@@ -29,18 +29,18 @@ static bool has_short_corners(uint32_t vertex_count)
     return vertex_count <= UINT16_MAX;
 }
 
-size_t packed_size(const excerpt *excerpt)
+size_t packed_size(const submesh *submesh)
 {
-    const size_t corner_size = has_short_corners(excerpt->vertex_count) ? 2 : 4;
-    return corners_offset(excerpt->source->layout, excerpt->vertex_count) +
-           3 * corner_size * excerpt->face_count;
+    const size_t corner_size = has_short_corners(submesh->vertex_count) ? 2 : 4;
+    return corners_offset(submesh->source->layout, submesh->vertex_count) +
+           3 * corner_size * submesh->face_count;
 }
 
-static void pack_vertices(const excerpt *excerpt, char *bytes)
+static void pack_vertices(const submesh *submesh, char *bytes)
 {
-    const mesh *source = excerpt->source;
-    const local_index *picked = excerpt->picked;
-    const size_t count = excerpt->vertex_count, width = source->layout->width;
+    const mesh *source = submesh->source;
+    const local_index *picked = submesh->picked;
+    const size_t count = submesh->vertex_count, width = source->layout->width;
     if (source->layout->doubles) {
         vertex *to = (vertex *)(bytes + sizeof(header));
         for (size_t v = 0; v < count; v++)
@@ -58,18 +58,18 @@ static void pack_vertices(const excerpt *excerpt, char *bytes)
         memcpy(rows + v * width, source->attributes + (picked ? picked[v] : v) * width, width * sizeof *rows);
 }
 
-void mesh_pack(const excerpt *excerpt, void *bytes)
+void mesh_pack(const submesh *submesh, void *bytes)
 {
-    *(header *)bytes = (header){excerpt->vertex_count, excerpt->notice_count, excerpt->face_count, 0,
-                                excerpt->source->error};
-    pack_vertices(excerpt, bytes);
-    void *corners = (char *)bytes + corners_offset(excerpt->source->layout, excerpt->vertex_count);
-    const size_t corner_count = 3 * (size_t)excerpt->face_count;
-    if (has_short_corners(excerpt->vertex_count))
+    *(header *)bytes = (header){submesh->vertex_count, submesh->notice_count, submesh->face_count, 0,
+                                submesh->source->error};
+    pack_vertices(submesh, bytes);
+    void *corners = (char *)bytes + corners_offset(submesh->source->layout, submesh->vertex_count);
+    const size_t corner_count = 3 * (size_t)submesh->face_count;
+    if (has_short_corners(submesh->vertex_count))
         for (size_t corner = 0; corner < corner_count; corner++)
-            ((uint16_t *)corners)[corner] = (uint16_t)excerpt->corners[corner];
+            ((uint16_t *)corners)[corner] = (uint16_t)submesh->corners[corner];
     else
-        memcpy(corners, excerpt->corners, corner_count * sizeof(local_index));
+        memcpy(corners, submesh->corners, corner_count * sizeof(local_index));
 }
 
 uint32_t packed_face_count(const void *bytes)

@@ -4,20 +4,20 @@
 
 /* Part of a mesh: the vertices in `picked` (all, if NULL), and faces whose corners index that list.
  * The last `notice_count` picked vertices belong to no face: each tells the join to lock its point. */
-typedef struct excerpt {
+typedef struct submesh {
     const mesh *source;
     const local_index *picked, *corners;
     uint32_t vertex_count, notice_count, face_count;
-} excerpt;
+} submesh;
 
-static inline excerpt whole_mesh(const mesh *mesh)
+static inline submesh whole_mesh(const mesh *mesh)
 {
-    return (excerpt){mesh, NULL, mesh->corners, mesh->vertex_count, 0, mesh->face_count};
+    return (submesh){mesh, NULL, mesh->corners, mesh->vertex_count, 0, mesh->face_count};
 }
 
-size_t packed_size(const excerpt *excerpt);
+size_t packed_size(const submesh *submesh);
 /* `bytes` is aligned to 8 and has room for packed_size. */
-void mesh_pack(const excerpt *excerpt, void *bytes);
+void mesh_pack(const submesh *submesh, void *bytes);
 
 /* These four read no further than this. */
 enum { PACKED_HEADER_SIZE = 24 };

@@ -9,8 +9,8 @@
 /* The later tries make no new collapses, and hold more and more rings of points around each stray. */
 enum { MOST_TRIES = 14, TRIES_THAT_GO_ON = 7 };
 
-/* The guard's share of the allowance. A redo costs an early pace more than a few triangles do. */
-static const double LAST_LEEWAY = 0.9, EARLY_LEEWAY = 0.8;
+/* The guard's share of the allowance. A redo costs an early kind of pass more than a few triangles do. */
+static const double LAST_TOLERANCE = 0.9, EARLY_TOLERANCE = 0.8;
 static const float WORTHWHILE_SHARE = 0.6f; /* of the faces, left */
 
 void undo_step(mesh *cluster, const mesh *before)
@@ -56,7 +56,7 @@ bool accept_step(mesh *cluster, const mesh *before, const qem_options *options, 
     if (arena_failed(scratch) || !(limit > 0))
         return false;
     distance_bound bound = {.distance =
-                                LANES_PICK(overlay_bound)(before, cluster, wanted.enough, NULL, scratch)};
+                                SIMD_PICK(overlay_bound)(before, cluster, wanted.enough, NULL, scratch)};
     if (!(bound.distance <= limit) && !bound_distance(before, cluster, &wanted, scratch, &bound))
         return false;
     if (!bound.excluded_count)
@@ -96,7 +96,7 @@ static bool judge_try(mesh *cluster, const mesh *before, const qem_options *opti
 static bool is_worth_measuring(const mesh *cluster, const mesh *before, const qem_options *options)
 {
     return cluster->face_count < before->face_count &&
-           (options->pace == QEM_CAREFUL || cluster->face_count <= options->target_faces + 1 ||
+           (options->pass_kind == QEM_ACCURATE || cluster->face_count <= options->target_faces + 1 ||
             (float)cluster->face_count < WORTHWHILE_SHARE * (float)before->face_count);
 }
 
@@ -108,9 +108,9 @@ void simplify_within_limit(mesh *cluster, const qem_options *options, arena *scr
                             {ARENA_NEW(scratch, logged_collapse, cluster->vertex_count), 0, 0}};
     if (!mesh_copy(&before, cluster, scratch))
         return;
-    const double share = options->pace == QEM_CAREFUL ? LAST_LEEWAY : EARLY_LEEWAY;
+    const double share = options->pass_kind == QEM_ACCURATE ? LAST_TOLERANCE : EARLY_TOLERANCE;
     restraint restraint = {share * (options->error_limit - before.error),
-                           options->pace != QEM_CAREFUL && !options->removed,
+                           options->pass_kind != QEM_ACCURATE && !options->removed,
                            strikes,
                            logs[0],
                            logs[1],

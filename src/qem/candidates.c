@@ -4,7 +4,7 @@ void list_all_edges(const patch *patch, candidates *candidates)
 {
     const point_flags *flags = patch->flags;
     /* A locked point's values cannot be solved for, so with attributes nothing collapses onto one. */
-    const unsigned barred = patch->paint ? POINT_LOCKED : 0;
+    const unsigned barred = patch->attributes ? POINT_LOCKED : 0;
     edge *to = candidates->edges;
     const local_index *end = patch->corners + 3 * (size_t)patch->face_count;
     const edge *last = to + candidates->capacity - 3;

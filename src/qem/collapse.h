@@ -46,4 +46,4 @@ static inline bool target_allows(const patch *patch, const qem_options *options,
 }
 
 /* Lowers the patch's face count by the faces that go. */
-LANES_DECLARE(walk_counts, collapse_edges, (patch * patch, const candidates *candidates, const walk *walk));
+SIMD_DECLARE(walk_counts, collapse_edges, (patch * patch, const candidates *candidates, const walk *walk));

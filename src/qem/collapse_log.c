@@ -1,5 +1,5 @@
 #include "qem/collapse_log.h"
-#include "qem/paint.h"
+#include "qem/attributes.h"
 
 uint32_t list_logged_pass(const collapse_log *log, uint32_t first, const patch *patch, local_index *points,
                           candidates *candidates, uint32_t *order)
@@ -15,7 +15,7 @@ uint32_t list_logged_pass(const collapse_log *log, uint32_t first, const patch *
         /* A point may have been locked since, and then it must not move. */
         if (edge.a == NO_INDEX || edge.b == NO_INDEX || patch->flags[edge.b] & POINT_LOCKED ||
             (patch->flags[edge.a] & POINT_LOCKED &&
-             (patch->paint || quad_square(named(patch->points[edge.a], 0) - named(at->place, 0)) > 0)))
+             (patch->attributes || float4_square(named(patch->points[edge.a], 0) - named(at->place, 0)) > 0)))
             continue;
         const uint32_t i = order[candidates->count] = candidates->count;
         candidates->count++;

@@ -5,7 +5,7 @@
 #include "qem/costs.h"
 
 typedef struct logged_collapse {
-    quad place;
+    float4 place;
     edge sources; /* its ends, as vertices of the mesh */
     uint32_t pass;
 } logged_collapse;
@@ -15,7 +15,7 @@ typedef struct collapse_log {
     uint32_t count, pass;
 } collapse_log;
 
-static inline void log_collapse(collapse_log *log, const patch *patch, edge edge, quad place)
+static inline void log_collapse(collapse_log *log, const patch *patch, edge edge, float4 place)
 {
     log->items[log->count++] =
         (logged_collapse){place, {patch->sources[edge.a], patch->sources[edge.b]}, log->pass};

@@ -6,7 +6,7 @@
 typedef struct candidates {
     uint32_t count, capacity;
     edge *edges;        /* all three have room for LANES more */
-    quad *places;       /* the fourth word is the cost */
+    float4 *places;     /* the fourth word is the cost */
     cost_level *levels; /* NO_COST_LIMIT where the edge cannot collapse */
 } candidates;
 
@@ -14,13 +14,13 @@ typedef struct candidates {
 enum { LEVEL_SHIFT = 19 };
 
 /* Fills in places and levels. An edge with a locked end is placed on that end. */
-LANES_DECLARE(void, cost_edges, (const patch *patch, candidates *candidates));
+SIMD_DECLARE(void, cost_edges, (const patch *patch, candidates *candidates));
 
 /* Other places for the merged point of one edge, for when the best fails: its ends, and points between, all
  * moved by `offset`. */
 enum { ALTERNATIVES = 7 };
-LANES_DECLARE(void, cost_alternatives,
-              (const patch *patch, edge edge, quad best, quad offset, quad places[LANES]));
+SIMD_DECLARE(void, cost_alternatives,
+             (const patch *patch, edge edge, float4 best, float4 offset, float4 places[SIMD_WIDTH]));
 
 static inline int level_offset(const patch *patch)
 {
@@ -41,23 +41,22 @@ static inline cost_level cost_to_level(const patch *patch, float cost)
 }
 
 /* The quadrics' estimate of the squared distance moved is a candidate's cost over their weight. */
-static inline bool estimate_exceeds(const patch *patch, edge edge, quad place, float squared)
+static inline bool estimate_exceeds(const patch *patch, edge edge, float4 place, float squared)
 {
-    const quad a = patch->quadrics[edge.a].diagonal, b = patch->quadrics[edge.b].diagonal;
+    const float4 a = patch->quadrics[edge.a].diagonal, b = patch->quadrics[edge.b].diagonal;
     return place[3] > squared * (a[0] + a[1] + a[2] + b[0] + b[1] + b[2]);
 }
 
 /* Rounds to multiples of `grid`, a power of two. */
-LANES_INLINE lanes lanes_snap(lanes value, float grid)
+SIMD_INLINE simd simd_snap(simd value, float grid)
 {
-    const lanes whole = lanes_of(0x1p23f * grid), size = lanes_abs(value);
-    const lanes rounded = lanes_select(size < whole, (size + whole) - whole, size);
-    return lanes_select(value < 0, -rounded, rounded);
+    const simd whole = simd_of(0x1p23f * grid), size = simd_abs(value);
+    const simd rounded = simd_select(size < whole, (size + whole) - whole, size);
+    return simd_select(value < 0, -rounded, rounded);
 }
 
-LANES_INLINE lanes3 lanes3_snap(lanes3 point, float grid)
+SIMD_INLINE simd3 simd3_snap(simd3 point, float grid)
 {
-    return grid > 0
-               ? (lanes3){lanes_snap(point.x, grid), lanes_snap(point.y, grid), lanes_snap(point.z, grid)}
-               : point;
+    return grid > 0 ? (simd3){simd_snap(point.x, grid), simd_snap(point.y, grid), simd_snap(point.z, grid)}
+                    : point;
 }

@@ -1,10 +1,10 @@
 /* After Wood, Hoppe, Desbrun and Schroeder, "Removing excess topology from isosurfaces", 2004. */
 #include "qem/cuts.h"
+#include "qem/attributes.h"
 #include "qem/displacement.h"
 #include "qem/features.h"
+#include "qem/float3.h"
 #include "qem/folds.h"
-#include "qem/paint.h"
-#include "qem/triple.h"
 
 /* Points to look at for a way around the cut, and along a border. A longer way shortens as the mesh coarsens.
  */
@@ -17,7 +17,7 @@ typedef struct cut {
     local_index points[3];
     uint64_t moving[3];           /* for each point, the spokes on that side */
     uint8_t along[3], against[3]; /* and those of the two faces on the edge to the next point */
-    quad copies[3];
+    float4 copies[3];
 } cut;
 
 typedef struct cutter {
@@ -147,46 +147,47 @@ static bool sides_stay_joined(cutter *cutter, const cut *cut)
 static bool place_copy(patch *patch, cut *cut, uint32_t i)
 {
     const local_index point = cut->points[i];
-    const quad from = named(patch->points[point], 0);
+    const float4 from = named(patch->points[point], 0);
     const spoke *fan = fan_of(patch, point);
-    quad toward = {0};
+    float4 toward = {0};
     for (uint64_t left = cut->moving[i]; left; left &= left - 1) {
         const spoke face = fan[__builtin_ctzll(left)];
-        toward += is_on_cut(cut, face.next) ? (quad){0} : named(patch->points[face.next], 0) - from;
-        toward += is_on_cut(cut, face.previous) ? (quad){0} : named(patch->points[face.previous], 0) - from;
+        toward += is_on_cut(cut, face.next) ? (float4){0} : named(patch->points[face.next], 0) - from;
+        toward += is_on_cut(cut, face.previous) ? (float4){0} : named(patch->points[face.previous], 0) - from;
     }
     toward /= 2 * (float)__builtin_popcountll(cut->moving[i]);
     for (int steps = 256; steps >= 4; steps /= 4) {
-        quad place = from + toward / (float)steps;
+        float4 place = from + toward / (float)steps;
         for (int axis = 0; axis < 3 && patch->grid > 0; axis++)
             place[axis] = patch->grid * nearbyintf(place[axis] / patch->grid);
         cut->copies[i] = place;
-        if (quad_square(place - from) > 0)
-            return LANES_PICK(test_folding)(patch, (edge){point, point}, place).cost == 0;
+        if (float4_square(place - from) > 0)
+            return SIMD_PICK(test_folding)(patch, (edge){point, point}, place).cost == 0;
     }
     return false;
 }
 
-/* The cost of the two caps; INFINITY if one would have no area or fold against its rim. Gives their inradius.
+/* The cost of the two caps; INFINITY if one would have no area or fold against its link. Gives their
+ * inradius.
  */
 static float cap_cost(const patch *patch, const cut *cut, float *inradius)
 {
-    const quad *at = cut->copies;
-    const triple normal =
+    const float4 *at = cut->copies;
+    const float3 normal =
         spoke_normal(patch, patch->points[cut->points[0]], (spoke){cut->points[1], cut->points[2]});
-    const triple copied = triple_cross(triple_between(at[0], at[1]), triple_between(at[0], at[2]));
+    const float3 copied = float3_cross(float3_between(at[0], at[1]), float3_between(at[0], at[2]));
     float perimeter = 0;
     for (uint32_t i = 0; i < 3; i++) {
-        const quad corner = patch->points[cut->points[i]];
+        const float4 corner = patch->points[cut->points[i]];
         const spoke *fan = fan_of(patch, cut->points[i]);
-        if (triple_cosine(normal, spoke_normal(patch, corner, fan[cut->against[i]])) < SHUT_COSINE ||
-            -triple_cosine(copied, spoke_normal(patch, at[i], fan[cut->along[i]])) < SHUT_COSINE)
+        if (float3_cosine(normal, spoke_normal(patch, corner, fan[cut->against[i]])) < SHUT_COSINE ||
+            -float3_cosine(copied, spoke_normal(patch, at[i], fan[cut->along[i]])) < SHUT_COSINE)
             return INFINITY;
-        perimeter += sqrtf(quad_square(at[(i + 1) % 3] - at[i]));
+        perimeter += sqrtf(float4_square(at[(i + 1) % 3] - at[i]));
     }
-    const float areas = sqrtf(triple_dot(normal, normal));
+    const float areas = sqrtf(float3_dot(normal, normal));
     *inradius = areas / perimeter;
-    return *inradius > 1e-5f * perimeter && triple_cosine(normal, copied) > 0.5f
+    return *inradius > 1e-5f * perimeter && float3_cosine(normal, copied) > 0.5f
                ? displacement_cost(areas * *inradius / 3, 0, *inradius, false)
                : INFINITY;
 }
@@ -213,11 +214,12 @@ static bool joins_one_border(const patch *patch, const cut *cut)
 static void add_cap(patch *patch, const local_index corners[3], const spoke *neighbour, bool turned)
 {
     memcpy(patch->corners + 3 * (size_t)patch->face_count, corners, sizeof(local_index[3]));
-    if (patch->paint) {
-        const local_index rim[2] = {spoke_vertex(patch, neighbour, turned ? 1 : 0),
-                                    spoke_vertex(patch, neighbour, turned ? 0 : 2)};
-        patch->face_sources[patch->face_count] = paint_add_face(
-            patch->paint, rim, patch->sources[corners[2]], spoke_vertex(patch, neighbour, turned ? 2 : 1));
+    if (patch->attributes) {
+        const local_index link[2] = {spoke_vertex(patch, neighbour, turned ? 1 : 0),
+                                     spoke_vertex(patch, neighbour, turned ? 0 : 2)};
+        patch->face_sources[patch->face_count] =
+            attributes_add_face(patch->attributes, link, patch->sources[corners[2]],
+                                spoke_vertex(patch, neighbour, turned ? 2 : 1));
         patch->flags[corners[2]] |= POINT_SEAM;
     }
     patch->listed_faces = ++patch->face_count;
@@ -234,10 +236,10 @@ static uint32_t added_vertices(const cut *cut)
 
 static bool has_room(const patch *patch, const cut *cut)
 {
-    const paint *paint = patch->paint;
+    const patch_attributes *attributes = patch->attributes;
     return patch->point_count + 3 <= patch->point_capacity && patch->face_count + 2 <= patch->face_capacity &&
-           (!paint || (paint->face_count + 2 <= paint->face_capacity &&
-                       paint->added_vertices + added_vertices(cut) <= paint->spare_vertices));
+           (!attributes || (attributes->face_count + 2 <= attributes->face_capacity &&
+                            attributes->added_vertices + added_vertices(cut) <= attributes->spare_vertices));
 }
 
 static void apply_cut(cutter *cutter, const cut *cut)
@@ -257,8 +259,8 @@ static void apply_cut(cutter *cutter, const cut *cut)
         }
         cutter->marks[point] = CUT_NEARBY;
     }
-    if (patch->paint)
-        patch->paint->added_vertices += added_vertices(cut);
+    if (patch->attributes)
+        patch->attributes->added_vertices += added_vertices(cut);
     if (cut->count == 3) {
         const spoke *fan = fan_of(patch, cut->points[0]);
         add_cap(patch, cut->points, fan + cut->against[0], false);
@@ -349,7 +351,7 @@ cut_counts cut_handles(patch *patch, const candidates *candidates, const walk *w
          at++) {
         if (!at->by_topology)
             continue;
-        const quad place = candidates->places[at->candidate];
+        const float4 place = candidates->places[at->candidate];
         const cost_level rank = candidates->levels[at->candidate];
         const cost_level level = try_cuts_at(&cutter, at->edge, rank > walk->ceiling ? rank : walk->ceiling);
         counts.made += level == LEVEL_MADE;

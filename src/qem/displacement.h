@@ -24,4 +24,4 @@ typedef struct displacement {
 } displacement;
 
 /* Both ends are unused, and have at most MAX_FAN faces. */
-LANES_DECLARE(displacement, measure_displacement, (const patch *patch, edge edge, quad place));
+SIMD_DECLARE(displacement, measure_displacement, (const patch *patch, edge edge, float4 place));

@@ -1,6 +1,6 @@
 #include "qem/emphasis.h"
-#include "qem/paint.h"
-#include "qem/triple.h"
+#include "qem/attributes.h"
+#include "qem/float3.h"
 
 static const float LOCKING_IMPORTANCE = 255, LEAST_IMPORTANCE = 1.0f / 64;
 
@@ -27,25 +27,25 @@ void lock_important_points(patch *patch, const mesh *mesh, const attribute *impo
 }
 
 /* How many times denser the mesh should be at the point. */
-static float density_at(const patch *patch, const qem_options *options, const coat *importance,
+static float density_at(const patch *patch, const qem_options *options, const channel *importance,
                         local_index point)
 {
-    const quad sum = patch->quadrics[point].normal;
-    const float flatness = sum[3] > 0 ? sqrtf(triple_dot(triple_of(sum), triple_of(sum))) / sum[3] : 1;
+    const float4 sum = patch->quadrics[point].normal;
+    const float flatness = sum[3] > 0 ? sqrtf(float3_dot(float3_of(sum), float3_of(sum))) / sum[3] : 1;
     const float bend = sqrtf(fmaxf(0, 2 * (1 - flatness))); /* the normals' spread, in radians */
     const float density = 1 + 4 * options->curvature_weight * bend;
     if (!importance)
         return density;
-    const attribute_word word = {.real = importance->values[plain_side(patch, importance, point)][0]};
+    const attribute_word word = {.real = importance->values[plain_wedge(patch, importance, point)][0]};
     return density * importance_of(importance->attribute, word);
 }
 
 void emphasise(const patch *patch, const qem_options *options, candidates *candidates)
 {
-    const coat *importance = NULL;
-    for (uint32_t i = 0; options->importance && i < patch->paint->coat_count; i++)
-        if (patch->paint->coats[i].steers)
-            importance = &patch->paint->coats[i];
+    const channel *importance = NULL;
+    for (uint32_t i = 0; options->importance && i < patch->attributes->channel_count; i++)
+        if (patch->attributes->channels[i].steers)
+            importance = &patch->attributes->channels[i];
     for (uint32_t i = 0; i < candidates->count; i++) {
         const float density = fmaxf(density_at(patch, options, importance, candidates->edges[i].a),
                                     density_at(patch, options, importance, candidates->edges[i].b));

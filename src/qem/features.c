@@ -1,7 +1,7 @@
 #include "qem/features.h"
 #include "mesh/hash.h"
-#include "qem/paint.h"
-#include "qem/triple.h"
+#include "qem/attributes.h"
+#include "qem/float3.h"
 
 /* The faces of a crease already hold it in most directions. A border of weight 0.5 strayed a quarter further
  * on a range map, for the same mean error. */
@@ -64,15 +64,15 @@ void one_ring_of(const patch *patch, local_index point, one_ring *ring)
 }
 
 /* Two planes that meet in the edge's line, weighted like faces of about the edge's size, or by `least`. */
-static void hold_line(quadric *quadric, triple along, float weight, float least)
+static void hold_line(quadric *quadric, float3 along, float weight, float least)
 {
-    const float length = triple_dot(along, along), whole = fmaxf(weight * length * length, least);
+    const float length = float3_dot(along, along), whole = fmaxf(weight * length * length, least);
     if (!(length > 0))
         return;
-    const triple scaled = triple_scale(along, whole / length);
+    const float3 scaled = float3_scale(along, whole / length);
     quadric->diagonal +=
-        (quad){whole - scaled.x * along.x, whole - scaled.y * along.y, whole - scaled.z * along.z};
-    quadric->off_diagonal -= (quad){scaled.x * along.y, scaled.x * along.z, scaled.y * along.z};
+        (float4){whole - scaled.x * along.x, whole - scaled.y * along.y, whole - scaled.z * along.z};
+    quadric->off_diagonal -= (float4){scaled.x * along.y, scaled.x * along.z, scaled.y * along.z};
 }
 
 /* Only sharp points lie on creases of over 90 degrees, which spares looking at the others. */
@@ -84,9 +84,9 @@ static bool may_crease(const patch *patch, local_index point)
 static bool is_crease(const patch *patch, local_index point, const neighbour *to)
 {
     const spoke *fan = fan_of(patch, point);
-    const quad centre = patch->points[point];
+    const float4 centre = patch->points[point];
     return may_crease(patch, point) && may_crease(patch, to->point) &&
-           triple_cosine(spoke_normal(patch, centre, fan[to->leaving_spoke]),
+           float3_cosine(spoke_normal(patch, centre, fan[to->leaving_spoke]),
                          spoke_normal(patch, centre, fan[to->arriving_spoke])) < patch->crease_cosine;
 }
 
@@ -100,10 +100,10 @@ static void hold_point(patch *patch, local_index point, const qem_options *optio
      */
     const float faces_weight = quadric->diagonal[0] + quadric->diagonal[1] + quadric->diagonal[2];
     point_flags flags = patch->flags[point] & (point_flags) ~(POINT_IRREGULAR | POINT_OPEN | POINT_MISWOUND);
-    if (flags & POINT_SEAM && !paint_settle_seam(patch, point))
+    if (flags & POINT_SEAM && !attributes_update_seam(patch, point))
         flags &= (point_flags)~POINT_SEAM;
     for (const neighbour *to = ring.neighbours; to < ring.neighbours + ring.count; to++) {
-        const triple along = triple_between(patch->points[point], patch->points[to->point]);
+        const float3 along = float3_between(patch->points[point], patch->points[to->point]);
         if (edge_faces(to) != 2 || to->doubled) {
             flags |= POINT_IRREGULAR | (edge_faces(to) == 1 ? POINT_OPEN : POINT_MISWOUND);
             if (edge_sheets(to) != 2)
@@ -111,8 +111,8 @@ static void hold_point(patch *patch, local_index point, const qem_options *optio
         } else if (to->leaving != to->arriving) {
             flags |= POINT_IRREGULAR | POINT_MISWOUND;
         } else {
-            const float seam = flags & POINT_SEAM ? paint_seam_strength(patch, fan + to->leaving_spoke,
-                                                                        fan + to->arriving_spoke)
+            const float seam = flags & POINT_SEAM ? attributes_seam_strength(patch, fan + to->leaving_spoke,
+                                                                             fan + to->arriving_spoke)
                                                   : 0;
             const float crease = is_crease(patch, point, to) ? CREASE_WEIGHT : 0;
             if (seam + crease > 0)
@@ -133,8 +133,8 @@ void hold_features(patch *patch, const qem_options *options)
         const uint32_t flags = patch->flags[point];
         memcpy((char *)&patch->quadrics[point].diagonal + 12, &flags, sizeof flags);
     }
-    if (patch->paint)
-        paint_list_texture_spokes(patch);
+    if (patch->attributes)
+        attributes_list_texture_spokes(patch);
 }
 
 local_index along_border(const patch *patch, local_index point, local_index from)
@@ -151,20 +151,20 @@ local_index along_border(const patch *patch, local_index point, local_index from
     return count == 1 && edge_faces(one_ring_find(&ring, from)) == 1 ? found : NO_INDEX;
 }
 
-quad border_area_plane(const patch *patch, edge edge)
+float4 border_area_plane(const patch *patch, edge edge)
 {
     const local_index before = along_border(patch, edge.a, edge.b),
                       after = along_border(patch, edge.b, edge.a);
     if (before == NO_INDEX || after == NO_INDEX)
-        return (quad){0};
+        return (float4){0};
     /* From the midpoint, the path p a b q sweeps p x a + b x q, and p x q sweeps x x (q - p). */
-    const quad *points = patch->points, a = points[edge.a], b = points[edge.b];
-    const quad middle = {(a[0] + b[0]) / 2, (a[1] + b[1]) / 2, (a[2] + b[2]) / 2};
-    const triple swept =
-        triple_add(triple_cross(triple_between(middle, points[before]), triple_between(middle, a)),
-                   triple_cross(triple_between(middle, b), triple_between(middle, points[after])));
-    const triple up = triple_of(patch->quadrics[edge.a].normal + patch->quadrics[edge.b].normal);
-    const triple across = triple_cross(triple_between(points[before], points[after]), up);
-    const float length = sqrtf(triple_dot(across, across));
-    return length > 0 ? (quad){across.x, across.y, across.z, triple_dot(swept, up)} / length : (quad){0};
+    const float4 *points = patch->points, a = points[edge.a], b = points[edge.b];
+    const float4 middle = {(a[0] + b[0]) / 2, (a[1] + b[1]) / 2, (a[2] + b[2]) / 2};
+    const float3 swept =
+        float3_add(float3_cross(float3_between(middle, points[before]), float3_between(middle, a)),
+                   float3_cross(float3_between(middle, b), float3_between(middle, points[after])));
+    const float3 up = float3_of(patch->quadrics[edge.a].normal + patch->quadrics[edge.b].normal);
+    const float3 across = float3_cross(float3_between(points[before], points[after]), up);
+    const float length = sqrtf(float3_dot(across, across));
+    return length > 0 ? (float4){across.x, across.y, across.z, float3_dot(swept, up)} / length : (float4){0};
 }

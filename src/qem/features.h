@@ -41,4 +41,4 @@ void hold_features(patch *patch, const qem_options *options);
 
 /* The plane on which the merged point of an open edge keeps the border's area: its unit normal, and its
  * offset from the edge's midpoint. All zeroes for other edges. */
-quad border_area_plane(const patch *patch, edge edge);
+float4 border_area_plane(const patch *patch, edge edge);

@@ -2,7 +2,7 @@
 #include "qem/fit.h"
 #include "qem/bounded.h"
 #include "qem/features.h"
-#include "qem/triple.h"
+#include "qem/float3.h"
 
 /* Samples for each fitted face. With fewer, the fit follows their noise and gains nothing. */
 enum { LEAST_SAMPLES = 4, MOST_SAMPLES = 16 };
@@ -17,7 +17,7 @@ struct fit {
     mesh *cluster;
     const qem_options *options;
     patch patch;
-    shadow_caster caster;
+    projector projector;
     sample_list kept;
     uint32_t capacity;
     double samples_per_face, owed; /* of the dense level */
@@ -34,10 +34,10 @@ fit *fit_begin(mesh *cluster, const qem_options *options, uint64_t dense_faces, 
     fit->samples_per_face = density < LEAST_SAMPLES ? 3 : fmin(1, MOST_SAMPLES / density);
     fit->owed = fit->samples.count = 0;
     fit->capacity = (uint32_t)(fit->samples_per_face * (double)dense_faces) + 1;
-    fit->kept =
-        (sample_list){0, ARENA_NEW(arena, quad, fit->capacity), ARENA_NEW(arena, local_index, fit->capacity)};
+    fit->kept = (sample_list){0, ARENA_NEW(arena, float4, fit->capacity),
+                              ARENA_NEW(arena, local_index, fit->capacity)};
     if (!patch_load(&fit->patch, cluster, options, true, arena) ||
-        !LANES_PICK(shadow_open)(&fit->caster, &fit->patch, cluster, arena))
+        !SIMD_PICK(projection_open)(&fit->projector, &fit->patch, cluster, arena))
         return NULL;
     return fit;
 }
@@ -47,14 +47,14 @@ static void keep_samples(fit *fit)
 {
     samples *batch = &fit->samples;
     sample_list *kept = &fit->kept;
-    LANES_PICK(cast_shadows)(&fit->caster, batch);
+    SIMD_PICK(project_samples)(&fit->projector, batch);
     for (uint32_t i = 0; i < batch->count && kept->count < fit->capacity; i++) {
         const local_index face = kept->faces[kept->count] = batch->faces[i];
         if (face == NO_INDEX)
             continue;
         kept->points[kept->count] = batch->points[i];
         kept->points[kept->count++][3] =
-            triple_dot(triple_of(batch->normals[i]), triple_of(frame_normal(&fit->caster.frames[face])));
+            float3_dot(float3_of(batch->normals[i]), float3_of(frame_normal(&fit->projector.frames[face])));
     }
     batch->count = 0;
 }
@@ -63,7 +63,7 @@ static void keep_samples(fit *fit)
 void fit_add(fit *fit, const mesh *dense, arena *scratch)
 {
     const arena_mark mark = arena_save(scratch);
-    quad *points = ARENA_NEW(scratch, quad, dense->vertex_count);
+    float4 *points = ARENA_NEW(scratch, float4, dense->vertex_count);
     if (!points)
         return;
     for (local_index v = 0; v < dense->vertex_count; v++)
@@ -75,14 +75,14 @@ void fit_add(fit *fit, const mesh *dense, arena *scratch)
         if (thinned && (fit->owed += fit->samples_per_face) < 1)
             continue;
         fit->owed -= thinned;
-        const quad a = points[face[0]], ab = points[face[1]] - a, ac = points[face[2]] - a;
-        const quad centroid = a + (ab + ac) * (1.0f / 3);
-        const quad normal = quad_cross(ab, ac);
+        const float4 a = points[face[0]], ab = points[face[1]] - a, ac = points[face[2]] - a;
+        const float4 centroid = a + (ab + ac) * (1.0f / 3);
+        const float4 normal = float4_cross(ab, ac);
         for (int corner = 0; corner < (thrice ? 3 : 1); corner++) {
             samples->points[samples->count] = thrice ? (centroid + points[face[corner]]) * 0.5f : centroid;
             samples->normals[samples->count++] = normal;
         }
-        if (samples->count + 3 > SHADOW_BATCH)
+        if (samples->count + 3 > PROJECTION_BATCH)
             keep_samples(fit);
     }
     arena_restore(scratch, mark);
@@ -96,16 +96,16 @@ static float move_points(fit *fit, float least_height, arena *scratch)
     moments *faces = ARENA_ZEROED(scratch, moments, patch->face_count);
     if (!faces)
         return 0;
-    const float mean_height = LANES_PICK(sum_moments)(&fit->caster, &fit->kept, least_height, faces);
+    const float mean_height = SIMD_PICK(sum_moments)(&fit->projector, &fit->kept, least_height, faces);
     /* A face that few samples met stays near its plane. */
     for (uint32_t face = 0; face < patch->face_count; face++)
         for (int corner = 0; corner < 3; corner++)
             faces[face].rows[corner][corner] +=
-                INERTIA * (float)fit->samples_per_face * fit->caster.frames[face].corner[3];
-    LANES_PICK(sum_face_quadrics)(patch, NULL);
+                INERTIA * (float)fit->samples_per_face * fit->projector.frames[face].corner[3];
+    SIMD_PICK(sum_face_quadrics)(patch, NULL);
     hold_features(patch, fit->options);
-    LANES_PICK(settle_points)(patch, fit->caster.frames, faces, scratch);
-    LANES_PICK(shadow_update_frames)(&fit->caster);
+    SIMD_PICK(solve_points)(patch, fit->projector.frames, faces, scratch);
+    SIMD_PICK(projection_update_frames)(&fit->projector);
     arena_restore(scratch, mark);
     return mean_height;
 }
@@ -116,15 +116,15 @@ static void flip_toward_samples(fit *fit, float least_height, arena *scratch)
     edge_heights *faces = ARENA_ZEROED(scratch, edge_heights, fit->patch.face_count);
     if (!faces)
         return;
-    LANES_PICK(sum_edge_heights)(&fit->caster, &fit->kept, least_height, faces);
-    const uint32_t flips = flip_edges(&fit->patch, &fit->caster, faces);
+    SIMD_PICK(sum_edge_heights)(&fit->projector, &fit->kept, least_height, faces);
+    const uint32_t flips = flip_edges(&fit->patch, &fit->projector, faces);
     arena_restore(scratch, mark);
     if (!flips)
         return;
     patch_compact(&fit->patch);
     patch_build_fans(&fit->patch);
-    LANES_PICK(shadow_update_frames)(&fit->caster);
-    shadow_update_neighbours(&fit->caster, scratch);
+    SIMD_PICK(projection_update_frames)(&fit->projector);
+    projection_update_neighbours(&fit->projector, scratch);
 }
 
 void fit_finish(fit *fit, int refinements, arena *scratch)

@@ -1,9 +1,9 @@
 /* Flipping an edge lifts its two faces by a pyramid, whose tip is where the diagonals cross. That brings them
  * nearer to the samples if those lie mostly on that side. */
+#include "qem/attributes.h"
 #include "qem/fit.h"
+#include "qem/float3.h"
 #include "qem/folds.h"
-#include "qem/paint.h"
-#include "qem/triple.h"
 
 /* The edge runs from a to b in the face with c, and back in the face with d. */
 typedef struct diamond {
@@ -12,13 +12,14 @@ typedef struct diamond {
     local_index beyond[2][2]; /* for each new face, the neighbours over its two outer edges */
 } diamond;
 
-static diamond diamond_at(const patch *patch, const shadow_caster *caster, local_index face, uint32_t corner)
+static diamond diamond_at(const patch *patch, const projector *projector, local_index face, uint32_t corner)
 {
-    const local_index *own = patch->corners + 3 * (size_t)face, *around = caster->across + 4 * (size_t)face;
+    const local_index *own = patch->corners + 3 * (size_t)face,
+                      *around = projector->across + 4 * (size_t)face;
     const local_index other = around[corner], *far = patch->corners + 3 * (size_t)other;
     const uint32_t next = (corner + 1) % 3, previous = (corner + 2) % 3;
     const uint32_t apex = far[1] == own[previous] ? 0 : far[2] == own[previous] ? 1 : 2;
-    const local_index *far_around = caster->across + 4 * (size_t)other;
+    const local_index *far_around = projector->across + 4 * (size_t)other;
     return (diamond){
         own[next],
         own[previous],
@@ -46,35 +47,37 @@ static bool are_joined(const patch *patch, local_index from, local_index to)
 static bool keeps_attributes(const patch *patch, const diamond *at, float along_old, float along_new,
                              float lift, float area)
 {
-    const paint *paint = patch->paint;
-    for (const coat *coat = paint->coats; coat < paint->coats + paint->coat_count; coat++) {
-        const quad a = coat->values[plain_side(patch, coat, at->a)],
-                   b = coat->values[plain_side(patch, coat, at->b)];
-        const quad c = coat->values[plain_side(patch, coat, at->c)],
-                   d = coat->values[plain_side(patch, coat, at->d)];
-        const float change = quad_square((a - c) + (b - a) * along_old - (d - c) * along_new);
-        if (!(coat->weight > 0 ? coat->weight * change * (coat == paint->texture ? 1 : area) < lift * lift / 4
-                               : coat->attribute->kind == ATTRIBUTE_FIELD))
+    const patch_attributes *attributes = patch->attributes;
+    for (const channel *channel = attributes->channels;
+         channel < attributes->channels + attributes->channel_count; channel++) {
+        const float4 a = channel->values[plain_wedge(patch, channel, at->a)],
+                     b = channel->values[plain_wedge(patch, channel, at->b)];
+        const float4 c = channel->values[plain_wedge(patch, channel, at->c)],
+                     d = channel->values[plain_wedge(patch, channel, at->d)];
+        const float change = float4_square((a - c) + (b - a) * along_old - (d - c) * along_new);
+        if (!(channel->weight > 0
+                  ? channel->weight * change * (channel == attributes->texture ? 1 : area) < lift * lift / 4
+                  : channel->attribute->kind == ATTRIBUTE_FIELD))
             return false;
     }
     return true;
 }
 
 /* Whether a new face is no sliver, and keeps to the patch's `facing`. */
-static bool is_fair_face(const patch *patch, quad centre, spoke face)
+static bool is_fair_face(const patch *patch, float4 centre, spoke face)
 {
-    const triple next = triple_between(centre, patch->points[face.next]),
-                 previous = triple_between(centre, patch->points[face.previous]);
-    const triple normal = triple_cross(next, previous);
-    const float size = triple_dot(next, next) + triple_dot(previous, previous);
-    const quad along =
-        patch->facing * ((quad){normal.x, normal.y, normal.z} - patch->facing * (FACING_MARGIN * size));
-    return triple_dot(normal, normal) > 100 * THIN_FULLNESS * size * size && along[0] >= 0 && along[1] >= 0 &&
+    const float3 next = float3_between(centre, patch->points[face.next]),
+                 previous = float3_between(centre, patch->points[face.previous]);
+    const float3 normal = float3_cross(next, previous);
+    const float size = float3_dot(next, next) + float3_dot(previous, previous);
+    const float4 along =
+        patch->facing * ((float4){normal.x, normal.y, normal.z} - patch->facing * (FACING_MARGIN * size));
+    return float3_dot(normal, normal) > 100 * THIN_FULLNESS * size * size && along[0] >= 0 && along[1] >= 0 &&
            along[2] >= 0;
 }
 
-static bool is_sound(const patch *patch, const shadow_caster *caster, const diamond *at,
-                     const triple normals[2])
+static bool is_valid(const patch *patch, const projector *projector, const diamond *at,
+                     const float3 normals[2])
 {
     const unsigned unfit = POINT_USED | POINT_SEAM | POINT_MISWOUND;
     const point_flags *flags = patch->flags;
@@ -92,35 +95,35 @@ static bool is_sound(const patch *patch, const shadow_caster *caster, const diam
         if (apex & (flags[at->c] | flags[at->d]) & POINT_LOCKED)
             return false;
         for (int i = 0; i < 2; i++)
-            if (triple_cosine(normals[side], triple_of(frame_normal(&caster->frames[at->beyond[side][i]]))) <
-                STEEP_COSINE)
+            if (float3_cosine(normals[side], float3_of(frame_normal(
+                                                 &projector->frames[at->beyond[side][i]]))) < STEEP_COSINE)
                 return false;
     }
-    return triple_cosine(normals[0], normals[1]) > 0;
+    return float3_cosine(normals[0], normals[1]) > 0;
 }
 
-static bool gains_by_flipping(const patch *patch, const shadow_caster *caster, const edge_heights *heights,
+static bool gains_by_flipping(const patch *patch, const projector *projector, const edge_heights *heights,
                               const diamond *at)
 {
     /* The pyramid's mean square is a sixth; the points then move, and take up a part of it. */
     const float stiffness = 0.1f;
-    const quad *points = patch->points;
-    const triple old_edge = triple_between(points[at->a], points[at->b]),
-                 new_edge = triple_between(points[at->c], points[at->d]);
-    const triple gap = triple_between(points[at->a], points[at->c]), up = triple_cross(new_edge, old_edge);
-    const float squared = triple_dot(up, up), area = sqrtf(squared), lift = triple_dot(gap, up) / area;
+    const float4 *points = patch->points;
+    const float3 old_edge = float3_between(points[at->a], points[at->b]),
+                 new_edge = float3_between(points[at->c], points[at->d]);
+    const float3 gap = float3_between(points[at->a], points[at->c]), up = float3_cross(new_edge, old_edge);
+    const float squared = float3_dot(up, up), area = sqrtf(squared), lift = float3_dot(gap, up) / area;
     const float pull =
         heights_at(patch, heights, at->faces[0], at->c) + heights_at(patch, heights, at->faces[1], at->d);
     if (!(lift * (2 * pull - stiffness * lift * (heights[at->faces[0]][3] + heights[at->faces[1]][3])) > 0) ||
         !(lift * lift > 1e-11f * area))
         return false;
-    const float along_old = triple_dot(triple_cross(new_edge, gap), up) / squared;
-    const float along_new = triple_dot(triple_cross(old_edge, gap), up) / squared;
-    const triple normals[2] = {spoke_normal(patch, points[at->a], (spoke){at->d, at->c}),
+    const float along_old = float3_dot(float3_cross(new_edge, gap), up) / squared;
+    const float along_new = float3_dot(float3_cross(old_edge, gap), up) / squared;
+    const float3 normals[2] = {spoke_normal(patch, points[at->a], (spoke){at->d, at->c}),
                                spoke_normal(patch, points[at->b], (spoke){at->c, at->d})};
     return fabsf(along_old - 0.5f) < 0.4f && fabsf(along_new - 0.5f) < 0.5f &&
-           is_sound(patch, caster, at, normals) &&
-           (!patch->paint || keeps_attributes(patch, at, along_old, along_new, lift, area));
+           is_valid(patch, projector, at, normals) &&
+           (!patch->attributes || keeps_attributes(patch, at, along_old, along_new, lift, area));
 }
 
 static void flip(patch *patch, const diamond *at)
@@ -131,21 +134,21 @@ static void flip(patch *patch, const diamond *at)
             const local_index point = patch->corners[3 * (size_t)at->faces[side] + corner] =
                 corners[side][corner];
             patch->flags[point] |= POINT_USED;
-            if (patch->paint)
-                patch->paint->vertices[3 * (size_t)at->faces[side] + corner] = patch->sources[point];
+            if (patch->attributes)
+                patch->attributes->vertices[3 * (size_t)at->faces[side] + corner] = patch->sources[point];
         }
     }
 }
 
-uint32_t flip_edges(patch *patch, const shadow_caster *caster, const edge_heights *faces)
+uint32_t flip_edges(patch *patch, const projector *projector, const edge_heights *faces)
 {
     uint32_t flips = 0;
     for (local_index face = 0; face < patch->face_count; face++) {
         for (uint32_t corner = 0; corner < 3; corner++) {
-            if (caster->across[4 * (size_t)face + corner] <= face)
+            if (projector->across[4 * (size_t)face + corner] <= face)
                 continue;
-            const diamond at = diamond_at(patch, caster, face, corner);
-            if (gains_by_flipping(patch, caster, faces, &at)) {
+            const diamond at = diamond_at(patch, projector, face, corner);
+            if (gains_by_flipping(patch, projector, faces, &at)) {
                 flip(patch, &at);
                 flips++;
             }

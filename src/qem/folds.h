@@ -25,4 +25,4 @@ typedef struct folding {
  * lose its area or its facing, or more edges would be shut or folded. Turning a face over or making an edge
  * steep has a finite cost, since a crumpled spot can be undone in no other way. With equal ends it tests
  * moving one point. The patch is left as it was. */
-LANES_DECLARE(folding, test_folding, (patch * patch, edge edge, quad place));
+SIMD_DECLARE(folding, test_folding, (patch * patch, edge edge, float4 place));

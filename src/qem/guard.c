@@ -9,11 +9,11 @@ static void *copy_of(const void *items, size_t count, size_t size, arena *arena)
 static void keep_old_surface(old_surface *old, const patch *patch, size_t face_numbers, arena *arena)
 {
     const size_t points = patch->point_count, corners = 3 * (size_t)patch->face_count;
-    *old = (old_surface){.points = copy_of(patch->points, points, sizeof(quad), arena),
+    *old = (old_surface){.points = copy_of(patch->points, points, sizeof(float4), arena),
                          .fan_start = copy_of(patch->fan_start, points + 1, sizeof(uint32_t), arena),
                          .spoke_corners = copy_of(patch->spoke_corners, corners, sizeof(uint32_t), arena),
-                         .spokes = copy_of(patch->spokes, corners + LANES, sizeof(spoke), arena),
-                         .beyond = ARENA_NEW(arena, quad, 4 * face_numbers)};
+                         .spokes = copy_of(patch->spokes, corners + SIMD_WIDTH, sizeof(spoke), arena),
+                         .beyond = ARENA_NEW(arena, float4, 4 * face_numbers)};
     const arena_mark mark = arena_save(arena);
     const uint32_t *opposite = patch_opposite_corners(patch, arena);
     if (!opposite)
@@ -40,13 +40,13 @@ static void index_if_open(old_surface *old, const patch *patch, arena *arena)
         nearest_build(&old->nearest, &view, arena);
 }
 
-bool guard_open(guard *guard, const patch *patch, double leeway, const uint8_t *strikes, arena *arena)
+bool guard_open(guard *guard, const patch *patch, double tolerance, const uint8_t *strikes, arena *arena)
 {
     const size_t points = patch->point_count;
     const size_t face_numbers =
         patch->face_count ? (size_t)patch->face_sources[patch->face_count - 1] + 1 : 0;
-    const float distance = (float)fmin(leeway * patch->scale, 0x1p30);
-    *guard = (struct guard){.whole_squared_leeway = distance * distance,
+    const float distance = (float)fmin(tolerance * patch->scale, 0x1p30);
+    *guard = (struct guard){.whole_squared_tolerance = distance * distance,
                             .strikes = ARENA_NEW(arena, uint8_t, points),
                             .first_at_face = ARENA_NEW(arena, local_index, face_numbers),
                             .next_witness = ARENA_NEW(arena, local_index, points),
@@ -86,10 +86,10 @@ bool guard_hand_over(guard *guard, const local_index *faces, uint32_t count, con
     for (uint32_t i = 0; i < count; i++) {
         for (local_index witness = guard->first_at_face[faces[i]]; witness != NO_INDEX;
              witness = guard->next_witness[witness]) {
-            const quad at = guard->old.points[witness];
+            const float4 at = guard->old.points[witness];
             nearest_hit hit;
             nearest_find(rest, (double[3]){at[0], at[1], at[2]}, 0, 1, &hit);
-            if (hit.distance * hit.distance > guard_squared_leeway(guard, guard->strikes[witness]))
+            if (hit.distance * hit.distance > guard_squared_tolerance(guard, guard->strikes[witness]))
                 return false;
             guard->moving[guard->moving_count] = witness;
             guard->moving_to[guard->moving_count++] = rest_faces[hit.face];

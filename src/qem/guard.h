@@ -9,17 +9,17 @@
 
 /* The surface as it was. Corners are numbered as in the patch's spoke_corners. */
 typedef struct old_surface {
-    quad *points;
+    float4 *points;
     uint32_t *fan_start, *spoke_corners;
     spoke *spokes;
-    quad *beyond; /* for each corner, the point past its opposite edge, named by its corner or NO_INDEX */
+    float4 *beyond; /* for each corner, the point past its opposite edge, named by its corner or NO_INDEX */
     nearest_index nearest; /* without faces unless the surface has a border */
 } old_surface;
 
 typedef struct guard {
-    float whole_squared_leeway;
-    float squared_leeway; /* of the collapse in hand */
-    uint8_t *strikes;     /* for each witness */
+    float whole_squared_tolerance;
+    float squared_tolerance; /* of the collapse in hand */
+    uint8_t *strikes;        /* for each witness */
     old_surface old;
     local_index *first_at_face, *next_witness;
     uint8_t *arrivals;     /* scratch, for each point */
@@ -29,14 +29,14 @@ typedef struct guard {
 
 enum { HOLDING_STRIKES = 4 };
 
-/* `leeway` is in model units. `strikes` tells, for each vertex of the mesh, how often earlier tries have
- * strayed there; each narrows the leeway around it. False when `arena` has failed. */
-bool guard_open(guard *guard, const patch *patch, double leeway, const uint8_t *strikes, arena *arena);
+/* `tolerance` is in model units. `strikes` tells, for each vertex of the mesh, how often earlier tries have
+ * strayed there; each narrows the tolerance around it. False when `arena` has failed. */
+bool guard_open(guard *guard, const patch *patch, double tolerance, const uint8_t *strikes, arena *arena);
 
-static inline float guard_squared_leeway(const guard *guard, uint8_t strikes)
+static inline float guard_squared_tolerance(const guard *guard, uint8_t strikes)
 {
     static const float shares[HOLDING_STRIKES + 1] = {1, 0.7f, 0.4f, 0.15f, 0.15f};
-    return shares[strikes] * guard->whole_squared_leeway;
+    return shares[strikes] * guard->whole_squared_tolerance;
 }
 
 /* Moves the witnesses of some faces, which are about to go, to those of `rest`. Changes nothing and gives
@@ -45,6 +45,6 @@ static inline float guard_squared_leeway(const guard *guard, uint8_t strikes)
 bool guard_hand_over(guard *guard, const local_index *faces, uint32_t count, const nearest_index *rest,
                      const local_index *rest_faces);
 
-LANES_DECLARE(bool, guard_allows, (guard * guard, const patch *patch, edge edge, quad place));
+SIMD_DECLARE(bool, guard_allows, (guard * guard, const patch *patch, edge edge, float4 place));
 /* Follows the collapse that was last allowed. */
 void guard_follow(guard *guard, const patch *patch, edge edge);

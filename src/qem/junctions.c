@@ -56,14 +56,14 @@ static bool plan_repeat(const patch *patch, spoke face, bool turned, uint32_t i,
         return false;
     one_ring ring;
     one_ring_of(patch, face.next, &ring);
-    neighbour rim = *one_ring_find(&ring, face.previous);
-    const bool both = turned && rim.leaving == rim.arriving;
-    if (!turned && rim.leaving == rim.arriving)
+    neighbour link = *one_ring_find(&ring, face.previous);
+    const bool both = turned && link.leaving == link.arriving;
+    if (!turned && link.leaving == link.arriving)
         return false;
-    count_edge(change, &rim, -1);
-    rim.leaving--;
-    rim.arriving = (uint8_t)(rim.arriving - both);
-    count_edge(change, &rim, 1);
+    count_edge(change, &link, -1);
+    link.leaving--;
+    link.arriving = (uint8_t)(link.arriving - both);
+    count_edge(change, &link, 1);
     plan->repeated[0] |= (uint64_t)both << i;
     plan->repeated[1] |= (uint64_t)1 << j;
     plan->removed_faces += 1u + both;

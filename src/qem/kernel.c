@@ -1,8 +1,8 @@
 #include "qem/kernel.h"
+#include "qem/attributes.h"
 #include "qem/candidates.h"
 #include "qem/emphasis.h"
 #include "qem/features.h"
-#include "qem/paint.h"
 
 void kernel_build_fans(kernel *kernel)
 {
@@ -39,14 +39,14 @@ static bool load_patch(kernel *kernel, bool index_spokes)
     if (!patch_load(patch, kernel->cluster, kernel->options, index_spokes, arena))
         return false;
     const size_t capacity =
-        (kernel->options->pace == QEM_DRAFT ? patch->face_count : count_candidates(patch)) +
+        (kernel->options->pass_kind == QEM_MATCHING ? patch->face_count : count_candidates(patch)) +
         3 * (size_t)MESH_SPARE;
     kernel->candidates = (candidates){.capacity = (uint32_t)capacity,
-                                      .edges = ARENA_NEW(arena, edge, capacity + LANES),
-                                      .places = ARENA_NEW(arena, quad, capacity + LANES),
-                                      .levels = ARENA_NEW(arena, cost_level, capacity + LANES)};
+                                      .edges = ARENA_NEW(arena, edge, capacity + SIMD_WIDTH),
+                                      .places = ARENA_NEW(arena, float4, capacity + SIMD_WIDTH),
+                                      .levels = ARENA_NEW(arena, cost_level, capacity + SIMD_WIDTH)};
     kernel->walk.order = kernel->order =
-        ARENA_NEW(arena, uint32_t, 2 * (capacity + LANES) + patch->point_capacity);
+        ARENA_NEW(arena, uint32_t, 2 * (capacity + SIMD_WIDTH) + patch->point_capacity);
     return !arena_failed(arena);
 }
 
@@ -60,7 +60,7 @@ bool kernel_store_patch(kernel *kernel)
 void kernel_sum_quadrics(kernel *kernel, edge *flattest)
 {
     kernel_build_fans(kernel);
-    LANES_PICK(sum_face_quadrics)(&kernel->patch, flattest);
+    SIMD_PICK(sum_face_quadrics)(&kernel->patch, flattest);
     hold_features(&kernel->patch, kernel->options);
 }
 
@@ -68,17 +68,17 @@ void kernel_cost_candidates(kernel *kernel, int texture_halvings, bool retry)
 {
     patch *patch = &kernel->patch;
     candidates *candidates = &kernel->candidates;
-    const bool drafting = kernel->options->pace == QEM_DRAFT;
-    if (patch->paint)
-        patch->paint->texture_share = ldexpf(1, -texture_halvings);
-    kernel_sum_quadrics(kernel, drafting ? candidates->edges : NULL);
-    if (drafting)
+    const bool matching = kernel->options->pass_kind == QEM_MATCHING;
+    if (patch->attributes)
+        patch->attributes->texture_share = ldexpf(1, -texture_halvings);
+    kernel_sum_quadrics(kernel, matching ? candidates->edges : NULL);
+    if (matching)
         match_edges(patch, candidates, (uint8_t *)kernel->order);
     else
         list_all_edges(patch, candidates);
-    if (patch->paint)
+    if (patch->attributes)
         put_seams_last(patch, candidates);
-    LANES_PICK(cost_edges)(patch, candidates);
+    SIMD_PICK(cost_edges)(patch, candidates);
     if (kernel->options->importance || kernel->options->curvature_weight > 0)
         emphasise(patch, kernel->options, candidates);
     kernel->refused_edges = apply_penalties(&kernel->penalties, patch, candidates, retry);
@@ -95,7 +95,7 @@ bool kernel_open(kernel *kernel, mesh *cluster, const qem_options *options, bool
     kernel->walk.most_blocked = cluster->face_count / 2 + MESH_SPARE;
     if (!options->keep_topology && (guarded || options->error_limit == 0))
         kernel->walk.blocked = ARENA_NEW(arena, blocked_edge, kernel->walk.most_blocked);
-    if (options->pace != QEM_DRAFT)
+    if (options->pass_kind != QEM_MATCHING)
         penalties_open(&kernel->penalties, kernel->most_faces, arena);
     kernel->before_patch = arena_save(arena);
     return load_patch(kernel, guarded);

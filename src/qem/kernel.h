@@ -40,5 +40,5 @@ void kernel_compact(kernel *kernel);
 
 /* `flattest` is as for sum_face_quadrics. */
 void kernel_sum_quadrics(kernel *kernel, edge *flattest);
-/* Lists and costs the edges that the pace looks at. `retry` is as for apply_penalties. */
+/* Lists and costs the edges that the kind of pass looks at. `retry` is as for apply_penalties. */
 void kernel_cost_candidates(kernel *kernel, int texture_halvings, bool retry);

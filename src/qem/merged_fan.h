@@ -1,13 +1,13 @@
-/* The faces that a collapse leaves around the merged point. For *.lanes.c files. */
+/* The faces that a collapse leaves around the merged point. For *.simd.c files. */
 #pragma once
 #include "measure/flat_triangle.h"
 #include "qem/quadrics.h"
 
-enum { MERGED_FAN_CAPACITY = 2 * MAX_FAN + LANES };
+enum { MERGED_FAN_CAPACITY = 2 * MAX_FAN + SIMD_WIDTH };
 
 /* Gives their number, and pads the list to whole vectors. Unless `faces` is NULL, it gets their indices in
  * the mesh, which needs indexed spokes. */
-LANES_INLINE uint32_t list_merged_fan(const patch *patch, edge edge, spoke *spokes, local_index *faces)
+SIMD_INLINE uint32_t list_merged_fan(const patch *patch, edge edge, spoke *spokes, local_index *faces)
 {
     uint32_t count = 0;
     for (int end = 0; end < 2; end++) {
@@ -20,7 +20,7 @@ LANES_INLINE uint32_t list_merged_fan(const patch *patch, edge edge, spoke *spok
                      (point_name(patch, at->next) != point_name(patch, at->previous));
         }
     }
-    for (uint32_t padding = count; padding < count + LANES; padding++) {
+    for (uint32_t padding = count; padding < count + SIMD_WIDTH; padding++) {
         spokes[padding] = spokes[0];
         if (faces)
             faces[padding] = faces[0];
@@ -29,10 +29,10 @@ LANES_INLINE uint32_t list_merged_fan(const patch *patch, edge edge, spoke *spok
 }
 
 /* Eight faces around `centre`, relative to `origin`, which keeps float accurate. */
-LANES_INLINE flat_triangles flatten(const quad *points, const spoke *spokes, quad centre, quad origin)
+SIMD_INLINE flat_triangles flatten(const float4 *points, const spoke *spokes, float4 centre, float4 origin)
 {
-    const lanes3 from = lanes3_of(origin);
-    return flat_from_corners(lanes3_sub(lanes3_of(centre), from),
-                             lanes3_sub(lanes_gather(points, 1, &spokes->next, 2).xyz, from),
-                             lanes3_sub(lanes_gather(points, 1, &spokes->previous, 2).xyz, from));
+    const simd3 from = simd3_of(origin);
+    return flat_from_corners(simd3_sub(simd3_of(centre), from),
+                             simd3_sub(simd_gather(points, 1, &spokes->next, 2).xyz, from),
+                             simd3_sub(simd_gather(points, 1, &spokes->previous, 2).xyz, from));
 }

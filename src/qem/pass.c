@@ -5,7 +5,7 @@
 #include "qem/texture_weight.h"
 
 /* Shares of the edges that a pass walks, cheapest first. */
-static const float DRAFT_SHARE = 0.875f, BRISK_SHARE = 0.6f, CAREFUL_SHARE = 0.2f, GUARDED_SHARE = 0.4f;
+static const float MATCHING_SHARE = 0.875f, FAST_SHARE = 0.6f, ACCURATE_SHARE = 0.2f, GUARDED_SHARE = 0.4f;
 /* Without a guard, the share of the faces that may be refused for their estimate. */
 static const float HOPEFUL_REFUSALS = 0.01f;
 
@@ -32,7 +32,7 @@ static uint32_t change_topology(kernel *kernel, const walk *walk, pass_result *r
     if (!cut.made)
         return 0;
     kernel_compact(kernel);
-    if (patch->paint)
+    if (patch->attributes)
         kernel_reload_patch(kernel);
     return cut.made;
 }
@@ -47,7 +47,7 @@ static pass_result collapse_in_order(kernel *kernel, walk walk)
         walk.ceiling = clamp_level(
             kernel->candidates.levels[walk.order[(walk.quota < walk.count ? walk.quota : walk.count) - 1]] +
             LEVELS_PER_DOUBLING / 2);
-    kernel->last = LANES_PICK(collapse_edges)(&kernel->patch, &kernel->candidates, &walk);
+    kernel->last = SIMD_PICK(collapse_edges)(&kernel->patch, &kernel->candidates, &walk);
     kernel->hope_lost = (float)kernel->last.too_far > HOPEFUL_REFUSALS * (float)before;
     kernel_compact(kernel);
     if (walk.log)
@@ -65,7 +65,7 @@ static pass_result collapse_in_order(kernel *kernel, walk walk)
     return result;
 }
 
-pass_result draft_pass(kernel *kernel)
+pass_result matching_pass(kernel *kernel)
 {
     const qem_options *options = kernel->options;
     candidates *candidates = &kernel->candidates;
@@ -74,8 +74,8 @@ pass_result draft_pass(kernel *kernel)
     /* Without a limit the dearest are spared, which keeps sparse regions out of it. */
     walk.quota = walk.count =
         options->limit == NO_COST_LIMIT && !options->removed
-            ? sort_candidates(candidates, options->limit, (uint32_t)(DRAFT_SHARE * (float)candidates->count),
-                              kernel->order)
+            ? sort_candidates(candidates, options->limit,
+                              (uint32_t)(MATCHING_SHARE * (float)candidates->count), kernel->order)
             : filter_candidates(candidates, options->limit, kernel->order);
     return collapse_in_order(kernel, walk);
 }
@@ -84,10 +84,10 @@ pass_result draft_pass(kernel *kernel)
 static uint32_t quota_of_pass(const kernel *kernel)
 {
     const uint32_t edges = kernel->candidates.count - kernel->refused_edges;
-    if (kernel->options->pace != QEM_CAREFUL)
-        return (uint32_t)(BRISK_SHARE * (float)edges) + 1;
+    if (kernel->options->pass_kind != QEM_ACCURATE)
+        return (uint32_t)(FAST_SHARE * (float)edges) + 1;
     const uint32_t usual =
-        (uint32_t)((kernel->walk.guard ? GUARDED_SHARE : CAREFUL_SHARE) * (float)edges) + 1;
+        (uint32_t)((kernel->walk.guard ? GUARDED_SHARE : ACCURATE_SHARE) * (float)edges) + 1;
     /* Near the target, leave room for the edges that this pass will make cheap. */
     const uint32_t near =
         (uint32_t)(0.6f * (float)(kernel->patch.face_count - kernel->options->target_faces)) + edges / 64 + 2;

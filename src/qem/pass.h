@@ -7,7 +7,7 @@ typedef struct pass_result {
     bool put_off; /* some steps will be ranked anew */
 } pass_result;
 
-pass_result draft_pass(kernel *kernel);
+pass_result matching_pass(kernel *kernel);
 
 /* A retry looks at every edge again, at any cost, since a refusal can depend on faces beyond the edge's own.
  */

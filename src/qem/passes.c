@@ -5,11 +5,11 @@
 #include "qem/texture_weight.h"
 #include <float.h>
 
-/* The share of the faces that a pass of each pace must remove to earn another. */
-static const float REWARDING[] = {[QEM_DRAFT] = 0.2f, [QEM_BRISK] = 0.08f, [QEM_CAREFUL] = 0.03f};
-/* Without a guard, the share of the leeway that a collapse's estimate may reach. The estimate is a mean over
- * one step, and the true distance a maximum over many. */
-static const float HOPEFUL_LEEWAY = 0.1f;
+/* The share of the faces that a pass of each kind of pass must remove to earn another. */
+static const float REWARDING[] = {[QEM_MATCHING] = 0.2f, [QEM_FAST] = 0.08f, [QEM_ACCURATE] = 0.03f};
+/* Without a guard, the share of the tolerance that a collapse's estimate may reach. The estimate is a mean
+ * over one step, and the true distance a maximum over many. */
+static const float HOPEFUL_TOLERANCE = 0.1f;
 
 /* Each point that can still go takes two faces with it. It needs to be unlocked, and has three edges to its
  * share. Locks at a cluster's border are no obstacle, since the next round moves them. */
@@ -55,10 +55,10 @@ static bool above_target(const kernel *kernel)
 /* Ends after a pass that removed little, since the next round has new borders and will do better. */
 static void run_while_rewarding(kernel *kernel)
 {
-    const qem_pace pace = kernel->options->pace;
+    const qem_pass_kind pass_kind = kernel->options->pass_kind;
     for (bool rewarding = true; rewarding && above_target(kernel);)
-        rewarding =
-            (pace == QEM_DRAFT ? draft_pass(kernel) : ranked_pass(kernel, false)).gain > REWARDING[pace];
+        rewarding = (pass_kind == QEM_MATCHING ? matching_pass(kernel) : ranked_pass(kernel, false)).gain >
+                    REWARDING[pass_kind];
 }
 
 static void run_to_target(kernel *kernel)
@@ -87,14 +87,14 @@ bool run_passes(mesh *cluster, const qem_options *options, restraint *restraint,
     guard guard;
     if (cluster->face_count <= options->target_faces ||
         !kernel_open(&kernel, cluster, options, guarded, scratch) ||
-        (guarded && !guard_open(&guard, &kernel.patch, restraint->leeway, restraint->strikes, scratch)))
+        (guarded && !guard_open(&guard, &kernel.patch, restraint->tolerance, restraint->strikes, scratch)))
         return !arena_failed(scratch);
     kernel.walk.guard = guarded ? &guard : NULL;
     if (restraint) {
-        const float leeway = (float)fmin(restraint->leeway * kernel.patch.scale, 0x1p20),
-                    squared = leeway * leeway;
-        kernel.walk.most_squared = guarded ? 0 : HOPEFUL_LEEWAY * HOPEFUL_LEEWAY * squared + FLT_MIN;
-        kernel.walk.most_folding = squared * squared * squared; /* faces of about the leeway's size */
+        const float tolerance = (float)fmin(restraint->tolerance * kernel.patch.scale, 0x1p20),
+                    squared = tolerance * tolerance;
+        kernel.walk.most_squared = guarded ? 0 : HOPEFUL_TOLERANCE * HOPEFUL_TOLERANCE * squared + FLT_MIN;
+        kernel.walk.most_folding = squared * squared * squared; /* faces of about the tolerance's size */
     }
     for (local_index point = 0; restraint && point < kernel.patch.point_count; point++)
         kernel.patch.flags[point] |=
@@ -105,7 +105,7 @@ bool run_passes(mesh *cluster, const qem_options *options, restraint *restraint,
         repeat_passes(&kernel, &restraint->earlier);
     }
     const bool goes_on = !guarded || !restraint->only_repeats;
-    if (goes_on && (options->pace == QEM_DRAFT || options->limit < NO_COST_LIMIT || options->removed))
+    if (goes_on && (options->pass_kind == QEM_MATCHING || options->limit < NO_COST_LIMIT || options->removed))
         run_while_rewarding(&kernel);
     else if (goes_on)
         run_to_target(&kernel);
@@ -117,8 +117,8 @@ bool run_passes(mesh *cluster, const qem_options *options, restraint *restraint,
     return kernel_store_patch(&kernel);
 }
 
-uint32_t qem_survey(mesh *cluster, const qem_options *options, cost_level *quantiles, uint32_t count,
-                    arena *scratch)
+uint32_t qem_cost_quantiles(mesh *cluster, const qem_options *options, cost_level *quantiles, uint32_t count,
+                            arena *scratch)
 {
     const arena_mark mark = arena_save(scratch);
     kernel kernel;

@@ -3,7 +3,7 @@
 
 /* How a try under an error limit is held back. */
 typedef struct restraint {
-    double leeway; /* as for guard_open */
+    double tolerance; /* as for guard_open */
     /* Goes without the guard, by the quadrics' estimate alone, and ends as soon as that refuses more than a
      * few collapses. The passes then set this to false. */
     bool hopeful;

@@ -1,9 +1,10 @@
+#include "qem/attributes.h"
 #include "qem/emphasis.h"
 #include "qem/facing.h"
-#include "qem/paint.h"
 
 /* Costs grow as length^6. With the extent near 2^10, float holds them for edges down to 2^-22 of it. Where
- * most points crowd into a speck of the extent, the room left for weights and long edges is given to them. */
+ * most points crowd into a small component of the extent, the room left for weights and long edges is given
+ * to them. */
 enum { EXTENT_EXPONENT = 10, CROWDED_EXTENT_EXPONENT = 14, SAMPLES = 15 };
 
 static void sort_sample(const mesh *mesh, int axis, double sorted[SAMPLES])
@@ -108,10 +109,10 @@ static void count_faces_and_flag_irregular(patch *patch, uint32_t *hashes, uint3
 }
 
 /* The vertices of a seam become one point. */
-static bool load_paint(patch *patch, const mesh *mesh, const qem_options *options, arena *arena)
+static bool load_attributes(patch *patch, const mesh *mesh, const qem_options *options, arena *arena)
 {
     const local_index *points = mesh_points(mesh, arena);
-    if (!points || !paint_load(patch, mesh, points, options, arena))
+    if (!points || !attributes_load(patch, mesh, points, options, arena))
         return false;
     if (options->importance)
         lock_important_points(patch, mesh, options->importance);
@@ -139,18 +140,18 @@ bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool
                             .listed_faces = mesh->face_count,
                             .point_capacity = points,
                             .face_capacity = faces,
-                            .points = ARENA_NEW(arena, quad, points),
+                            .points = ARENA_NEW(arena, float4, points),
                             .flags = ARENA_NEW(arena, point_flags, points),
                             .radii = ARENA_NEW(arena, float, points),
                             .sources = ARENA_NEW(arena, local_index, points),
                             .partners = ARENA_NEW(arena, local_index, points),
-                            .corners = ARENA_NEW(arena, local_index, corners + 3 * (size_t)LANES),
+                            .corners = ARENA_NEW(arena, local_index, corners + 3 * (size_t)SIMD_WIDTH),
                             .fan_start = ARENA_NEW(arena, uint32_t, (size_t)points + 2),
-                            .spokes = ARENA_NEW(arena, spoke, corners + LANES),
+                            .spokes = ARENA_NEW(arena, spoke, corners + SIMD_WIDTH),
                             .quadrics = ARENA_NEW(arena, quadric, points)};
-    const bool painted = paint_is_needed(mesh, options);
+    const bool painted = attributes_are_needed(mesh, options);
     if (painted || index_spokes) {
-        patch->face_sources = ARENA_NEW(arena, local_index, (size_t)faces + LANES);
+        patch->face_sources = ARENA_NEW(arena, local_index, (size_t)faces + SIMD_WIDTH);
         patch->spoke_corners = ARENA_NEW(arena, uint32_t, corners);
     }
     if (arena_failed(arena))
@@ -161,11 +162,11 @@ bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool
     patch->crease_cosine = cosine_of(options->crease_angle);
     load_points(patch, mesh);
     memcpy(patch->corners, mesh->corners, 3 * sizeof(local_index) * mesh->face_count);
-    if (painted && !load_paint(patch, mesh, options, arena))
+    if (painted && !load_attributes(patch, mesh, options, arena))
         return false;
     count_faces_and_flag_irregular(patch, patch->partners, (uint32_t *)patch->quadrics);
     patch_build_fans(patch);
-    patch->facing = LANES_PICK(common_facing)(patch);
+    patch->facing = SIMD_PICK(common_facing)(patch);
     return true;
 }
 
@@ -185,14 +186,15 @@ bool patch_store(const patch *patch, mesh *mesh, arena *scratch)
     }
     memcpy(mesh->vertices, results, patch->point_count * sizeof *results);
     /* Cuts may add vertices, and nothing else writes the attributes that have one value all over. */
-    const uint32_t most =
-        patch->paint ? patch->paint->vertex_count + patch->paint->added_vertices : patch->point_count;
+    const uint32_t most = patch->attributes
+                              ? patch->attributes->vertex_count + patch->attributes->added_vertices
+                              : patch->point_count;
     for (local_index v = mesh->vertex_count; mesh->layout->width && v < most; v++)
         memcpy(mesh_row(mesh, v), mesh_row(mesh, 0), mesh->layout->width * sizeof(attribute_word));
     mesh->vertex_count = patch->point_count;
     mesh->face_count = patch->face_count;
-    if (patch->paint)
-        mesh->vertex_count = paint_store(patch, mesh, scratch);
+    if (patch->attributes)
+        mesh->vertex_count = attributes_store(patch, mesh, scratch);
     else
         memcpy(mesh->corners, patch->corners, 3 * sizeof(local_index) * patch->face_count);
     return !arena_failed(scratch) && (!patch->has_unused_points || mesh_drop_unused(mesh, scratch));
@@ -204,7 +206,7 @@ static void compact_points(patch *patch)
     local_index *restrict renumbered = patch->partners, *restrict sources = patch->sources;
     local_index *restrict merged_into = patch->fan_start;
     point_flags *restrict flags = patch->flags;
-    quad *restrict points = patch->points;
+    float4 *restrict points = patch->points;
     const uint32_t count = patch->point_count;
     local_index kept = 0;
     for (local_index point = 0; point < count; point++) {
@@ -223,8 +225,8 @@ static void compact_points(patch *patch)
 void patch_compact(patch *patch)
 {
     const size_t old_corners = 3 * (size_t)patch->listed_faces;
-    if (patch->paint)
-        paint_compact(patch->paint);
+    if (patch->attributes)
+        attributes_compact(patch->attributes);
     compact_points(patch);
     const local_index *renumbered = patch->partners;
     local_index *corners = patch->corners, *to = corners;
@@ -254,7 +256,7 @@ static void find_spoke_corners(patch *patch)
     for (uint32_t face = 0, count = patch->face_count; face < count; face++)
         for (uint32_t turn = 0, source = patch->face_sources[face]; turn < 3; turn++)
             spoke_corners[cursor[*corner++]++] = 4 * source + turn;
-    memset(patch->face_sources + patch->face_count, 0, LANES * sizeof(local_index));
+    memset(patch->face_sources + patch->face_count, 0, SIMD_WIDTH * sizeof(local_index));
 }
 
 /* Expects each point's face count two places up in fan_start. */
@@ -272,8 +274,8 @@ void patch_build_fans(patch *patch)
         spokes[cursor[c]++] = (spoke){a, b};
     }
     /* Vector loops run past both ends, and must find real points there. */
-    memset(spokes + 3 * (size_t)patch->face_count, 0, LANES * sizeof *spokes);
-    memset(end, 0, 3 * sizeof *end * LANES);
+    memset(spokes + 3 * (size_t)patch->face_count, 0, SIMD_WIDTH * sizeof *spokes);
+    memset(end, 0, 3 * sizeof *end * SIMD_WIDTH);
     if (patch->face_sources)
         find_spoke_corners(patch);
 }
@@ -301,7 +303,7 @@ bool patch_as_mesh(const patch *patch, mesh *view, arena *arena)
                    .vertices = ARENA_NEW(arena, vertex, patch->point_count),
                    .corners = patch->corners};
     for (local_index point = 0; view->vertices && point < patch->point_count; point++) {
-        const quad at = patch->points[point];
+        const float4 at = patch->points[point];
         view->vertices[point] = (vertex){{at[0], at[1], at[2]}, point};
     }
     return view->vertices;

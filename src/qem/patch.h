@@ -4,8 +4,8 @@
  * them one name, so a fan read through `points` always shows the current surface; a face whose corners
  * share a name is gone. Each point takes part in at most one collapse a pass. */
 #pragma once
-#include "mesh/lanes.h"
 #include "mesh/mesh.h"
+#include "mesh/simd.h"
 #include "qem/qem.h"
 
 enum {
@@ -37,21 +37,21 @@ typedef struct spoke {
 /* A point's squared distances to its faces' planes, relative to the point itself, so only the 3 x 3 part is
  * left. Normals are twice their faces' areas long. */
 typedef struct quadric {
-    quad diagonal;     /* xx, yy, zz, and once features are held, the point's flags */
-    quad off_diagonal; /* xy, xz, yz, unused */
-    quad normal;       /* the normals' sum, and the sum of their lengths */
-    quad unit_normal;  /* the sum of their directions and their number; once summed, the mean normal */
+    float4 diagonal;     /* xx, yy, zz, and once features are held, the point's flags */
+    float4 off_diagonal; /* xy, xz, yz, unused */
+    float4 normal;       /* the normals' sum, and the sum of their lengths */
+    float4 unit_normal;  /* the sum of their directions and their number; once summed, the mean normal */
 } quadric;
 
-enum { QUADRIC_QUADS = sizeof(quadric) / sizeof(quad) };
+enum { QUADRIC_VECTORS = sizeof(quadric) / sizeof(float4) };
 
-typedef struct paint paint;
+typedef struct patch_attributes patch_attributes;
 
 typedef struct patch {
     uint32_t point_count, face_count;
     uint32_t listed_faces; /* within a pass, those that are gone as well */
     uint32_t point_capacity, face_capacity;
-    quad *points;
+    float4 *points;
     point_flags *flags;
     local_index *sources;  /* for each point, a vertex of the mesh */
     local_index *partners; /* for each used point, the other end of its collapse */
@@ -63,24 +63,24 @@ typedef struct patch {
     spoke *spokes;
     quadric *quadrics;
     /* These two are NULL unless there are attributes, or indexed spokes were asked for. */
-    local_index *face_sources; /* for each listed face, its index in the mesh */
-    uint32_t *spoke_corners;   /* for each spoke, four times that index plus the corner */
-    paint *paint;              /* NULL for positions alone */
+    local_index *face_sources;    /* for each listed face, its index in the mesh */
+    uint32_t *spoke_corners;      /* for each spoke, four times that index plus the corner */
+    patch_attributes *attributes; /* NULL for positions alone */
     double origin[3], scale;
     int exponent; /* the costs' unit of length is 2 to this power, in the points' units */
     float grid;   /* in the points' units; 0 for none */
     float crease_cosine;
-    quad facing; /* for each axis, 1 or -1 if every face looks that way, else 0 */
+    float4 facing; /* for each axis, 1 or -1 if every face looks that way, else 0 */
     bool has_unused_points, has_penalties;
     qem_tally tally;
     int64_t closed_edges; /* how many fewer are open than at first, or less */
 } patch;
 
-static inline quad patch_point(const patch *patch, const double position[3])
+static inline float4 patch_point(const patch *patch, const double position[3])
 {
-    return (quad){(float)((position[0] - patch->origin[0]) * patch->scale),
-                  (float)((position[1] - patch->origin[1]) * patch->scale),
-                  (float)((position[2] - patch->origin[2]) * patch->scale)};
+    return (float4){(float)((position[0] - patch->origin[0]) * patch->scale),
+                    (float)((position[1] - patch->origin[1]) * patch->scale),
+                    (float)((position[2] - patch->origin[2]) * patch->scale)};
 }
 
 static inline uint32_t point_name(const patch *patch, local_index point)
@@ -90,12 +90,12 @@ static inline uint32_t point_name(const patch *patch, local_index point)
     return name;
 }
 
-static inline quad named(quad position, uint32_t name)
+static inline float4 named(float4 position, uint32_t name)
 {
     typedef uint32_t words __attribute__((vector_size(16)));
     words result = (words)position;
     result[3] = name;
-    return (quad)result;
+    return (float4)result;
 }
 
 static inline local_index current_point(const patch *patch, local_index point)

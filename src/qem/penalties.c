@@ -23,7 +23,7 @@ void penalties_begin_pass(penalties *penalties, uint32_t faces)
 }
 
 /* The entry of `place` or else a free one, and in `hash` the bits that mark it as that place's. */
-static uint32_t *entry_of(const penalty_table *table, quad place, uint32_t *hash)
+static uint32_t *entry_of(const penalty_table *table, float4 place, uint32_t *hash)
 {
     uint64_t halves[2];
     memcpy(halves, &place, sizeof halves);
@@ -36,7 +36,7 @@ static uint32_t *entry_of(const penalty_table *table, quad place, uint32_t *hash
     return entry;
 }
 
-static void remember(penalty_table *table, quad place, cost_level penalty)
+static void remember(penalty_table *table, float4 place, cost_level penalty)
 {
     if (!table->is_used)
         memset(table->entries, 0, ((size_t)table->mask + 1) * sizeof *table->entries);
@@ -45,7 +45,7 @@ static void remember(penalty_table *table, quad place, cost_level penalty)
     *entry = hash | (uint32_t)clamp_level(penalty);
 }
 
-void penalise(penalties *penalties, patch *patch, edge edge, quad place, cost_level penalty)
+void penalise(penalties *penalties, patch *patch, edge edge, float4 place, cost_level penalty)
 {
     if (!penalties->next.entries)
         return;
@@ -55,7 +55,7 @@ void penalise(penalties *penalties, patch *patch, edge edge, quad place, cost_le
     patch->has_penalties = true;
 }
 
-cost_level penalty_of(const penalties *penalties, quad place)
+cost_level penalty_of(const penalties *penalties, float4 place)
 {
     if (!penalties->known.is_used)
         return 0;

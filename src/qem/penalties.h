@@ -12,8 +12,9 @@ typedef struct penalty_table {
     bool is_used; /* else the entries are unset */
 } penalty_table;
 
-/* The level at which a small component can go, or 0. A remote speck is worth a few faces for its distance
- * alone. But a cloud of them would then take all, so where they hold over a tenth, only their area counts. */
+/* The level at which a small component can go, or 0. A remote small component is worth a few faces for its
+ * distance alone. But a cloud of them would then take all, so where they hold over a tenth, only their area
+ * counts. */
 typedef struct component_cost {
     int16_t alone, in_crowd;
 } component_cost;
@@ -40,8 +41,8 @@ void penalties_open(penalties *penalties, uint32_t most_faces, arena *arena);
 void penalties_begin_pass(penalties *penalties, uint32_t faces);
 
 /* `place` has the cost in its fourth word. A penalty is a number of levels. */
-void penalise(penalties *penalties, patch *patch, edge edge, quad place, cost_level penalty);
-cost_level penalty_of(const penalties *penalties, quad place);
+void penalise(penalties *penalties, patch *patch, edge edge, float4 place, cost_level penalty);
+cost_level penalty_of(const penalties *penalties, float4 place);
 
 /* Raises the candidates' levels, and gives the number that are refused. Those get another try if `retry`. */
 uint32_t apply_penalties(penalties *penalties, const patch *patch, candidates *candidates, bool retry);

@@ -2,7 +2,7 @@
 #include "measure/nearest.h"
 #include "mesh/sort.h"
 #include "qem/displacement.h"
-#include "qem/triple.h"
+#include "qem/float3.h"
 
 typedef struct component {
     uint32_t first, count; /* in the pruner's list of faces */
@@ -141,10 +141,10 @@ static component_cost cost_of_component(const pruner *pruner, const component *c
     float integral = 0, radius = 0, distance = 0;
     for (uint32_t i = component->first; i < component->first + component->count; i++) {
         const local_index *corners = corners_of(pruner, pruner->faces[i]);
-        const triple normal = spoke_normal(patch, patch->points[corners[0]], (spoke){corners[1], corners[2]});
+        const float3 normal = spoke_normal(patch, patch->points[corners[0]], (spoke){corners[1], corners[2]});
         for (uint32_t probe = 0; probe < PROBES; probe++) {
             const float found = component->hits[PROBES * (size_t)(i - component->first) + probe].distance;
-            integral += sqrtf(triple_dot(normal, normal)) / 2 * found / PROBES;
+            integral += sqrtf(float3_dot(normal, normal)) / 2 * found / PROBES;
             distance = fmaxf(distance, found);
             radius = fmaxf(radius, point_radius(patch, corners[probe % 3]));
         }
@@ -156,7 +156,8 @@ static component_cost cost_of_component(const pruner *pruner, const component *c
         stored_level(cost_to_level(patch, share * share * displacement_cost(integral, 0, 0, false)))};
 }
 
-/* The nearest point that stays inherits the radius, or a cloud of specks would go one by one for nothing. */
+/* The nearest point that stays inherits the radius, or a cloud of small components would go one by one for
+ * nothing. */
 static void remove_component(pruner *pruner, const component *component)
 {
     patch *patch = pruner->patch;

@@ -8,11 +8,11 @@ typedef int32_t cost_level;
 enum { LEVELS_PER_DOUBLING = 16, COST_LEVELS = 1 << 14 };
 #define NO_COST_LIMIT COST_LEVELS
 
-typedef enum qem_pace {
-    QEM_DRAFT,  /* for levels far denser than the result: one edge of each face */
-    QEM_BRISK,  /* by cost, in few passes */
-    QEM_CAREFUL /* by cost, in many small passes */
-} qem_pace;
+typedef enum qem_pass_kind {
+    QEM_MATCHING, /* for levels far denser than the result: one edge of each face */
+    QEM_FAST,     /* by cost, in few passes */
+    QEM_ACCURATE  /* by cost, in many small passes */
+} qem_pass_kind;
 
 /* What gave way. The counts are summed modulo 2^64, since cutting a handle at a border opens a hole. */
 typedef struct qem_tally {
@@ -42,7 +42,7 @@ static inline uint64_t qem_attainable(uint64_t target, uint64_t stuck_faces)
 enum { QEM_SLACK = 2 };
 
 typedef struct qem_options {
-    qem_pace pace;
+    qem_pass_kind pass_kind;
     uint32_t target_faces;
     uint32_t expected_faces; /* where a limit on cost should end the step; 0 if at the target */
     uint32_t slack;          /* how far the last step may undershoot the target */
@@ -69,7 +69,7 @@ typedef struct qem_options {
     uint64_t *removed;
 } qem_options;
 
-/* QEM_CAREFUL, with no target and no limit. */
+/* QEM_ACCURATE, with no target and no limit. */
 qem_options qem_defaults(void);
 
 /* Whether the vertex with this row must not move. `importance` may be NULL. */
@@ -82,8 +82,8 @@ bool qem_simplify(mesh *cluster, const qem_options *options, arena *scratch);
 
 /* Sorts the edges that could collapse by cost, gives the level at the start of each of `count` equal runs,
  * and returns the number of edges. */
-uint32_t qem_survey(mesh *cluster, const qem_options *options, cost_level *quantiles, uint32_t count,
-                    arena *scratch);
+uint32_t qem_cost_quantiles(mesh *cluster, const qem_options *options, cost_level *quantiles, uint32_t count,
+                            arena *scratch);
 
 /* Whether the options can put a target out of reach, with no error limit to protect the shape. */
 static inline bool qem_is_restricted(const qem_options *options)

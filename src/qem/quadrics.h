@@ -8,4 +8,4 @@ typedef struct edge {
 
 /* Sums the faces' planes, and marks the sharp points. Also lists each face's flattest edge,
  * unless `flattest` is NULL; it has room for LANES more. */
-LANES_DECLARE(void, sum_face_quadrics, (patch * patch, edge *flattest));
+SIMD_DECLARE(void, sum_face_quadrics, (patch * patch, edge *flattest));

@@ -3,7 +3,7 @@
 
 qem_options qem_defaults(void)
 {
-    return (qem_options){.pace = QEM_CAREFUL,
+    return (qem_options){.pass_kind = QEM_ACCURATE,
                          .limit = NO_COST_LIMIT,
                          .color_weight = 0.25f,
                          .normal_weight = 0.1f,

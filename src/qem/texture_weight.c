@@ -1,6 +1,6 @@
 #include "qem/texture_weight.h"
+#include "qem/attributes.h"
 #include "qem/candidates.h"
-#include "qem/paint.h"
 
 /* With 32 times the shape's cost, textured scans have under twice the error of the bare ones. Half that gains
  * them 4%, and lets islands of eight triangles into their gutters. */
@@ -10,7 +10,7 @@ enum { MOST_HALVINGS = 24, MOST_TRIES = 3 };
 /* The level of an edge that the pass will just about reach. */
 static cost_level typical_level(const kernel *kernel)
 {
-    const uint32_t rank = kernel->candidates.count / (kernel->options->pace == QEM_CAREFUL ? 5 : 2);
+    const uint32_t rank = kernel->candidates.count / (kernel->options->pass_kind == QEM_ACCURATE ? 5 : 2);
     const uint32_t count = sort_candidates(&kernel->candidates, NO_COST_LIMIT, rank + 1, kernel->order);
     return count ? kernel->candidates.levels[kernel->order[rank < count ? rank : count - 1]] : 0;
 }
@@ -33,7 +33,7 @@ void cost_with_texture_weighed(kernel *kernel, bool retry)
     const uint32_t faces = kernel->patch.face_count;
     const uint32_t expected = options->expected_faces ? options->expected_faces : options->target_faces;
     /* A cluster that is past its share of the round has no triangles to give back. */
-    if (!kernel->patch.paint || !kernel->patch.paint->has_lines || !expected || faces < expected) {
+    if (!kernel->patch.attributes || !kernel->patch.attributes->has_lines || !expected || faces < expected) {
         kernel_cost_candidates(kernel, weight->halvings, retry);
         return;
     }

@@ -31,7 +31,7 @@ static bool is_miswound(const neighbour *edge)
     return edge_faces(edge) == 2 && edge->leaving != edge->arriving;
 }
 
-/* The edges from both ends to one neighbour become one, which is sound only across a face that goes. */
+/* The edges from both ends to one neighbour become one, which is valid only across a face that goes. */
 static bool edges_merge_soundly(const patch *patch, edge edge, const neighbour *from_a,
                                 const neighbour *from_b)
 {

@@ -7,13 +7,13 @@ enum { VALIDATING = false };
 enum { VALIDATING = true };
 #endif
 
-static bool count(const patch *patch, arena *scratch, soundness *counts)
+static bool count(const patch *patch, arena *scratch, validity *counts)
 {
     const arena_mark mark = arena_save(scratch);
-    for (const quad *at = patch->points; at < patch->points + patch->point_count; at++)
+    for (const float4 *at = patch->points; at < patch->points + patch->point_count; at++)
         assert(isfinite((*at)[0]) && isfinite((*at)[1]) && isfinite((*at)[2]));
     mesh view;
-    const bool counted = patch_as_mesh(patch, &view, scratch) && soundness_count(&view, scratch, counts);
+    const bool counted = patch_as_mesh(patch, &view, scratch) && validity_count(&view, scratch, counts);
     arena_restore(scratch, mark);
     return counted;
 }
@@ -29,7 +29,7 @@ void validate_begin(validator *validator, const patch *patch, bool keeps_topolog
 void validate_pass(validator *validator, const patch *patch, uint32_t cuts)
 {
     (void)cuts;
-    soundness now;
+    validity now;
     if (!VALIDATING || !count(patch, validator->scratch, &now))
         return;
     /* Cutting a strip between two borders opens two edges. */
@@ -39,6 +39,6 @@ void validate_pass(validator *validator, const patch *patch, uint32_t cuts)
     assert(now.duplicate_faces <= validator->last.duplicate_faces);
     assert(now.degenerate_faces <= validator->last.degenerate_faces);
     assert(!validator->keeps_topology || validator->last.duplicate_faces ||
-           soundness_euler(&now) == soundness_euler(&validator->last));
+           validity_euler(&now) == validity_euler(&validator->last));
     validator->last = now;
 }

@@ -1,11 +1,11 @@
-/* Builds with assertions check after every pass that the mesh is no less sound. Others do nothing here. */
+/* Builds with assertions check after every pass that the mesh is no less valid. Others do nothing here. */
 #pragma once
-#include "measure/soundness.h"
+#include "measure/validity.h"
 #include "qem/patch.h"
 
 typedef struct validator {
     arena *scratch;
-    soundness last;
+    validity last;
     bool keeps_topology;
 } validator;
 

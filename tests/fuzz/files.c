@@ -1,8 +1,8 @@
 /* Fuzzes the readers of mesh files, through the loader and on to a writer. The bytes become the file that
  * --file=PATH names; --open=PATH is the mesh that is then read, for files that a mesh refers to. */
-#include "io/io.h"
+#include "load/load.h"
 #include "mesh/rounding.h"
-#include "team/file_range.h"
+#include "store/file_range.h"
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,12 +11,12 @@
 
 static const char *mesh_path, *output_path;
 static int file = -1;
-static team alone; /* kept between runs, since mapping its memory costs more than a small file does */
+static task alone; /* kept between runs, since mapping its memory costs more than a small file does */
 
 static void require(bool holds, const char *promise)
 {
     if (!holds) {
-        fprintf(stderr, "broken: %s (%s)\n", promise, alone.fault.message);
+        fprintf(stderr, "broken: %s (%s)\n", promise, alone.error.message);
         abort();
     }
 }
@@ -36,20 +36,20 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
     output_path = option(*argc, *argv, "--write=", NULL);
     file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     require(file >= 0, "--file=PATH can be written");
-    team_open(&alone, &(whittle_job){.scratch = "."});
+    task_open(&alone, &(whittle_job){.scratch = "."});
     arena_take(&alone.scratch, 1, 1); /* only a mark inside a block lets the sanitizer see what is freed */
     return 0;
 }
 
-static void check_pieces(piece_set *set)
+static void check_chunks(distributed_mesh *set)
 {
-    for (size_t index = 0; index < pieces_count(set); index++) {
-        mesh piece;
-        require(pieces_read(set, index, STORE_KEEP, &alone.scratch, &piece), "a piece can be read");
-        for (size_t corner = 0; corner < 3 * (size_t)piece.face_count; corner++) {
-            require(piece.corners[corner] < piece.vertex_count, "corners are in range");
+    for (size_t index = 0; index < chunk_count(set); index++) {
+        mesh chunk;
+        require(chunk_read(set, index, STORE_KEEP, &alone.scratch, &chunk), "a piece can be read");
+        for (size_t corner = 0; corner < 3 * (size_t)chunk.face_count; corner++) {
+            require(chunk.corners[corner] < chunk.vertex_count, "corners are in range");
             for (int axis = 0; axis < 3; axis++) {
-                const double value = piece.vertices[piece.corners[corner]].position[axis];
+                const double value = chunk.vertices[chunk.corners[corner]].position[axis];
                 require(isfinite(value), "positions are finite");
                 require(set->layout.doubles || value == round_to_float(value), "positions fit their type");
             }
@@ -61,18 +61,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     require(write_range(file, data, size, 0) && ftruncate(file, (off_t)size) == 0, "the input is saved");
     const arena_mark mark = arena_save(&alone.scratch);
-    piece_set set = {0};
+    distributed_mesh set = {0};
     extras extras = {0};
     if (io_read(&alone, &(whittle_files){.inputs = &mesh_path, .input_count = 1}, &set, &extras) ==
         WHITTLE_OK) {
-        check_pieces(&set);
+        check_chunks(&set);
         if (output_path)
             io_write(&alone, output_path, &set, &extras);
     }
-    require(alone.fault.status != WHITTLE_NO_MEMORY, "a small file asks for little memory");
-    pieces_close(&set);
+    require(alone.error.status != WHITTLE_NO_MEMORY, "a small file asks for little memory");
+    distributed_close(&set);
     extras_close(&extras);
     arena_restore(&alone.scratch, mark);
-    alone.fault.status = WHITTLE_OK;
+    alone.error.status = WHITTLE_OK;
     return 0;
 }

@@ -3,8 +3,8 @@
  *
  * A step is a call stack that can fail. A first run lists them, and each then gets a run of its own. The
  * linker sends the library's allocations, reads and writes through the wrappers below. */
-#include "team/file_range.h"
-#include "team/store.h"
+#include "store/file_range.h"
+#include "store/store.h"
 #include <dirent.h>
 #include <errno.h>
 #include <execinfo.h>
@@ -79,9 +79,9 @@ static bool keep_going(void *context, const char *stage, double fraction)
     return !fails_now(CANCEL);
 }
 
-static bool lacks_memory(fault *fault)
+static bool lacks_memory(error_info *error)
 {
-    return fails_now(MEMORY) && fail(fault, WHITTLE_NO_MEMORY, "out of memory on rank %d", rank);
+    return fails_now(MEMORY) && fail(error, WHITTLE_NO_MEMORY, "out of memory on rank %d", rank);
 }
 
 static bool disk_fails(void)
@@ -92,23 +92,23 @@ static bool disk_fails(void)
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
 __typeof__(arena_take) __real_arena_take, __real_arena_take_zeroed;
-__typeof__(shelf_reserve) __real_shelf_reserve;
+__typeof__(log_reserve) __real_log_reserve;
 __typeof__(read_range) __real_read_range;
 __typeof__(write_range) __real_write_range;
 
 void *__wrap_arena_take(arena *arena, size_t count, size_t item_size)
 {
-    return lacks_memory(arena->fault) ? NULL : __real_arena_take(arena, count, item_size);
+    return lacks_memory(arena->error) ? NULL : __real_arena_take(arena, count, item_size);
 }
 
 void *__wrap_arena_take_zeroed(arena *arena, size_t count, size_t item_size)
 {
-    return lacks_memory(arena->fault) ? NULL : __real_arena_take_zeroed(arena, count, item_size);
+    return lacks_memory(arena->error) ? NULL : __real_arena_take_zeroed(arena, count, item_size);
 }
 
-char *__wrap_shelf_reserve(shelf *shelf, size_t bytes)
+char *__wrap_log_reserve(record_log *log, size_t bytes)
 {
-    return lacks_memory(shelf->depot->arena->fault) ? NULL : __real_shelf_reserve(shelf, bytes);
+    return lacks_memory(log->pool->arena->error) ? NULL : __real_log_reserve(log, bytes);
 }
 
 bool __wrap_read_range(int file, void *to, size_t bytes, uint64_t offset)
@@ -274,7 +274,7 @@ static void fail_once(const call *call, int failing_rank, uint64_t step)
     whittle_outcome outcome;
     const whittle_status status = attempt(call, &outcome);
     trial.failing_call = 0;
-    fault own = {status, ""}, failed;
+    error_info own = {status, ""}, failed;
     strcpy(own.message, outcome.message); // NOLINT(clang-analyzer-security.insecureAPI.strcpy): equal sizes
     failed = own;
     share_from(failing_rank, &failed, sizeof failed);

@@ -9,16 +9,16 @@ static const layout bare = {0};
 int arena_set_up(void **state)
 {
     arena *scratch = *state = calloc(1, sizeof *scratch);
-    return !scratch || !(scratch->fault = calloc(1, sizeof(fault)));
+    return !scratch || !(scratch->error = calloc(1, sizeof(error_info)));
 }
 
 int arena_tear_down(void **state)
 {
     arena *scratch = *state;
-    fault *fault = scratch->fault;
+    error_info *error = scratch->error;
     const bool failed = arena_failed(scratch);
     arena_destroy(scratch);
-    free(fault);
+    free(error);
     free(scratch);
     return failed;
 }
@@ -103,10 +103,10 @@ double area_from_above(const mesh *mesh, uint32_t face)
     return ((b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])) / 2;
 }
 
-soundness soundness_of(const mesh *mesh, arena *arena)
+validity validity_of(const mesh *mesh, arena *arena)
 {
-    soundness counts;
-    assert_true(soundness_count(mesh, arena, &counts));
+    validity counts;
+    assert_true(validity_count(mesh, arena, &counts));
     return counts;
 }
 
@@ -122,7 +122,7 @@ void assert_same_mesh(const mesh *a, const mesh *b)
 
 void assert_no_worse(const mesh *after, const mesh *before, arena *arena)
 {
-    const soundness was = soundness_of(before, arena), is = soundness_of(after, arena);
+    const validity was = validity_of(before, arena), is = validity_of(after, arena);
     assert_in_range(is.open_edges, 0, was.open_edges);
     assert_in_range(is.nonmanifold_edges, 0, was.nonmanifold_edges);
     assert_in_range(is.misoriented_edges, 0, was.misoriented_edges);
@@ -132,7 +132,7 @@ void assert_no_worse(const mesh *after, const mesh *before, arena *arena)
 
 void assert_same_topology(const mesh *after, const mesh *before, arena *arena)
 {
-    const soundness was = soundness_of(before, arena), is = soundness_of(after, arena);
+    const validity was = validity_of(before, arena), is = validity_of(after, arena);
     if (!was.duplicate_faces) /* a doubled face counts as a bubble, which may go */
-        assert_int_equal(soundness_euler(&is), soundness_euler(&was));
+        assert_int_equal(validity_euler(&is), validity_euler(&was));
 }

@@ -1,6 +1,6 @@
 /* Small meshes for the unit tests, and a fixture that gives each test an arena as its state. */
 #pragma once
-#include "measure/soundness.h"
+#include "measure/validity.h"
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -34,7 +34,7 @@ mesh split_corners(const mesh *whole, const layout *layout, arena *arena);
 const double *corner_at(const mesh *mesh, uint32_t face, uint32_t corner);
 /* Seen from above, so negative for a face that looks down. */
 double area_from_above(const mesh *mesh, uint32_t face);
-soundness soundness_of(const mesh *mesh, arena *arena);
+validity validity_of(const mesh *mesh, arena *arena);
 void assert_same_mesh(const mesh *a, const mesh *b);
 /* No more damage of any kind but folds, and the same topology. */
 void assert_no_worse(const mesh *after, const mesh *before, arena *arena);

@@ -106,7 +106,7 @@ static void a_narrow_strip_is_not_pinched(void **state)
     assert_stays(&bow, *state);
 }
 
-/* No point sees the whole rim of a U, so its two inner points cannot become one. */
+/* No point sees the whole boundary of a U, so its two inner points cannot become one. */
 static void no_face_flips(void **state)
 {
     static const double points[][3] = {{-3, 0, 0}, {0, -1, 0},   {3, 0, 0},    {3, 5, 0},
@@ -128,11 +128,11 @@ static void small_turns_add_up_to_no_fold(void **state)
         mesh crumpled = sheet(8, *state);
         for (local_index v = 0; v < crumpled.vertex_count; v++)
             crumpled.vertices[v].position[2] = floor(24 * next_random(&random)) / 8;
-        assert_int_equal(soundness_of(&crumpled, *state).folds, 0);
+        assert_int_equal(validity_of(&crumpled, *state).folds, 0);
         for (uint32_t target = 8; target < 128; target *= 2) {
             const mesh result = simplified(&crumpled, target, *state);
             assert_in_range(result.face_count, target, target + 1);
-            assert_int_equal(soundness_of(&result, *state).folds, 0);
+            assert_int_equal(validity_of(&result, *state).folds, 0);
         }
     }
 }
@@ -153,12 +153,12 @@ static void open_borders_can_be_locked(void **state)
     qem_options options = qem_defaults();
     options.lock_open_borders = true;
     const mesh result = simplified_with(&source, options, 0, *state);
-    assert_int_equal(soundness_of(&result, *state).open_edges, 24);
+    assert_int_equal(validity_of(&result, *state).open_edges, 24);
     assert_in_range(result.face_count, 24, 32);
     assert_near(area_of(&result), 36, 0);
 }
 
-/* Twelve of the rim's own points would enclose 4.5% less. */
+/* Twelve of the boundary's own points would enclose 4.5% less. */
 static void an_open_border_keeps_its_area(void **state)
 {
     mesh disc = sheet(12, *state);
@@ -208,7 +208,7 @@ static void three_pages_keep_their_spine(void **state)
     static const local_index faces[][3] = {{0, 1, 3}, {1, 2, 3}, {0, 1, 4}, {1, 2, 4}, {0, 1, 5}, {1, 2, 5}};
     const mesh book = SHAPE(points, faces, *state), result = simplified(&book, 0, *state);
     assert_int_equal(result.face_count, 3);
-    assert_int_equal(soundness_of(&result, *state).nonmanifold_edges, 1);
+    assert_int_equal(validity_of(&result, *state).nonmanifold_edges, 1);
 }
 
 static void solids_that_touch_at_a_vertex_both_stay(void **state)
@@ -227,8 +227,8 @@ static void faces_without_area_go_first(void **state)
     const double *twin = source.vertices[9].position;
     place_vertex(&source, 10, twin[0], twin[1], twin[2]);
     const mesh result = simplified(&source, source.face_count - 2, *state);
-    assert_int_equal(soundness_of(&source, *state).degenerate_faces, 2);
-    assert_int_equal(soundness_of(&result, *state).degenerate_faces, 0);
+    assert_int_equal(validity_of(&source, *state).degenerate_faces, 2);
+    assert_int_equal(validity_of(&result, *state).degenerate_faces, 0);
 }
 
 static void a_plane_stops_on_any_target(void **state)
@@ -244,11 +244,11 @@ static void a_plane_stops_on_any_target(void **state)
 static void a_plane_coarsens_evenly(void **state)
 {
     const mesh source = sheet(60, *state);
-    for (qem_pace pace = QEM_DRAFT; pace <= QEM_CAREFUL; pace++) {
+    for (qem_pass_kind pass_kind = QEM_MATCHING; pass_kind <= QEM_ACCURATE; pass_kind++) {
         qem_options options = qem_defaults();
-        options.pace = pace;
+        options.pass_kind = pass_kind;
         const mesh result = simplified_with(&source, options, 720, *state);
-        assert_in_range(result.face_count, 720, pace == QEM_DRAFT ? 3600 : 721);
+        assert_in_range(result.face_count, 720, pass_kind == QEM_MATCHING ? 3600 : 721);
         for (uint32_t face = 0; face < result.face_count; face++)
             assert_true(area_from_above(&result, face) < 6 * 3600.0 / result.face_count);
     }
@@ -274,7 +274,7 @@ static void costs_are_in_model_units_and_obey_the_limit(void **state)
     mesh source = ring(12, *state);
     qem_options options = qem_defaults();
     cost_level plain[4], doubled[4];
-    assert_int_equal(qem_survey(&source, &options, plain, 4, *state), 3 * 144);
+    assert_int_equal(qem_cost_quantiles(&source, &options, plain, 4, *state), 3 * 144);
     options.limit = plain[0];
     assert_int_equal(simplified_with(&source, options, 0, *state).face_count, 288);
     options.limit = plain[2];
@@ -282,7 +282,7 @@ static void costs_are_in_model_units_and_obey_the_limit(void **state)
     for (local_index v = 0; v < source.vertex_count; v++)
         for (int axis = 0; axis < 3; axis++)
             source.vertices[v].position[axis] *= 2;
-    qem_survey(&source, &options, doubled, 4, *state);
+    qem_cost_quantiles(&source, &options, doubled, 4, *state);
     for (int i = 0; i < 4; i++)
         assert_int_equal(doubled[i] - plain[i], 6 * LEVELS_PER_DOUBLING);
 }
@@ -348,7 +348,7 @@ static void a_hole_of_three_edges_closes_by_default(void **state)
 {
     const mesh frame = frame_around_hole(*state);
     const mesh result = simplified_with(&frame, qem_defaults(), 3, *state);
-    assert_int_equal(soundness_of(&result, *state).open_edges, 3);
+    assert_int_equal(validity_of(&result, *state).open_edges, 3);
 }
 
 static void a_ring_becomes_a_tetrahedron_by_default(void **state)

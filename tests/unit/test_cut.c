@@ -282,12 +282,13 @@ static uint64_t point_key(const double point[3])
     return hash_mix(hash_mix(hash_mix(bits[0]) + bits[1]) + bits[2]);
 }
 
-static bool is_near_rim(const double point[3], double error)
+static bool is_near_boundary(const double point[3], double error)
 {
     return fmax(fabs(point[0] - 0.5), fabs(point[1] - 0.5)) > 0.5 - error;
 }
 
-/* Each edge is walked as often one way as the other, but at the rim. The sheet covers the square once. */
+/* Each edge is walked as often one way as the other, but at the boundary. The sheet covers the square once.
+ */
 static void assert_has_no_crack_or_overlap(const model *model, const selection *got)
 {
     double error = 0, area = 0;
@@ -304,7 +305,7 @@ static void assert_has_no_crack_or_overlap(const model *model, const selection *
             const double *a = decoded.corners[edge / 3][edge % 3],
                          *b = decoded.corners[edge / 3][(edge + 1) % 3];
             area += (a[0] * b[1] - a[1] * b[0]) / 2;
-            if (model->shape != OPEN || !is_near_rim(a, error) || !is_near_rim(b, error))
+            if (model->shape != OPEN || !is_near_boundary(a, error) || !is_near_boundary(b, error))
                 balance +=
                     hash_mix(point_key(a) + 3 * point_key(b)) - hash_mix(point_key(b) + 3 * point_key(a));
         }
@@ -315,7 +316,7 @@ static void assert_has_no_crack_or_overlap(const model *model, const selection *
 
 static selection first, second;
 
-static void cuts_of_any_resident_set_are_sound(void **state)
+static void cuts_of_any_resident_set_are_valid(void **state)
 {
     model *model = *state;
     bool resident[MOST_PAGES] = {true};
@@ -482,7 +483,7 @@ static int open_next_model(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(cuts_of_any_resident_set_are_sound),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(cuts_of_any_resident_set_are_valid),
                                        cmocka_unit_test(budgets_get_the_finest_cut_that_fits),
                                        cmocka_unit_test(culling_drops_no_visible_triangle),
                                        cmocka_unit_test(streaming_ends_at_the_full_cut),

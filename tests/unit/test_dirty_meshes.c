@@ -96,7 +96,7 @@ static trial random_trial(uint64_t seed, arena *arena)
     trial trial = {random_surface(&random, arena), qem_defaults()};
     if (below(3, &random) == 0)
         trial.source = randomly_painted(&trial.source, &random, arena);
-    trial.options.pace = below(3, &random);
+    trial.options.pass_kind = below(3, &random);
     trial.options.target_faces = below(2, &random) * below(trial.source.face_count / 2, &random);
     trial.options.lock_open_borders = below(5, &random) == 0;
     trial.options.crease_angle = below(4, &random) ? trial.options.crease_angle : 30;
@@ -151,11 +151,11 @@ static void folds_are_next_to_never_added(void **state)
     for (uint64_t seed = 0; clean < 4000; seed++) {
         const arena_mark mark = arena_save(*state);
         const trial trial = random_trial(seed, *state);
-        const soundness was = soundness_of(&trial.source, *state);
+        const validity was = validity_of(&trial.source, *state);
         if (!was.degenerate_faces && !was.nonmanifold_edges && !was.misoriented_edges) {
             const mesh result = result_of(&trial, *state);
             clean++;
-            folded += soundness_of(&result, *state).folds > was.folds;
+            folded += validity_of(&result, *state).folds > was.folds;
         }
         arena_restore(*state, mark);
     }

@@ -1,6 +1,6 @@
 /* The generator's numbering, at sizes that no test could write out. */
+#include "load/generate/lattice.h"
 #include "mesh/hash.h"
-#include "pipeline/generate/lattice.h"
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
-#include "io/io.h"
-#include "io/load/localize.h"
 #include "io/source.h"
+#include "load/load.h"
+#include "load/localize.h"
 #include "mesh/hash.h"
 #include <setjmp.h>
 #include <stdarg.h>
@@ -13,8 +13,8 @@ static void localizing_numbers_by_first_use(void **state)
 {
     (void)state;
     enum { KINDS = 20000 };
-    fault fault = {0};
-    arena scratch = {.fault = &fault};
+    error_info error = {0};
+    arena scratch = {.error = &error};
     uint64_t *values = ARENA_NEW(&scratch, uint64_t, RUN_CORNERS);
     uint64_t *distinct = ARENA_NEW(&scratch, uint64_t, RUN_CORNERS);
     uint16_t *locals = ARENA_NEW(&scratch, uint16_t, RUN_CORNERS);
@@ -38,9 +38,9 @@ static const float tetrahedron[4][3] = {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 
 #define FAR_APART ((uint64_t)1 << 32)
 
 /* Of 2^34 vertices, gives only the four that are used. */
-static void read_far_apart(team *team, source *source)
+static void read_far_apart(task *task, source *source)
 {
-    (void)team;
+    (void)task;
     uint64_t corners[] = {0, 2, 1, 0, 1, 3, 1, 2, 3, 2, 0, 3};
     source->tables[0].count = 4 * FAR_APART;
     for (size_t v = 0; v < 4; v++)
@@ -53,24 +53,24 @@ static void read_far_apart(team *team, source *source)
 static void indices_past_32_bits_find_their_vertices(void **state)
 {
     (void)state;
-    team team;
-    team_open(&team, &(whittle_job){0});
-    piece_set set;
+    task task;
+    task_open(&task, &(whittle_job){0});
+    distributed_mesh set;
     extras extras;
-    mesh piece;
-    assert_int_equal(io_read_from(&team, "far", read_far_apart, NULL, &set, &extras), WHITTLE_OK);
-    assert_true(pieces_read(&set, 0, STORE_KEEP, &team.scratch, &piece));
-    assert_int_equal(piece.face_count, 4);
-    assert_int_equal(piece.vertex_count, 4);
+    mesh chunk;
+    assert_int_equal(io_read_from(&task, "far", read_far_apart, NULL, &set, &extras), WHITTLE_OK);
+    assert_true(chunk_read(&set, 0, STORE_KEEP, &task.scratch, &chunk));
+    assert_int_equal(chunk.face_count, 4);
+    assert_int_equal(chunk.vertex_count, 4);
     const size_t first_used[4] = {0, 2, 1, 3};
     for (size_t v = 0; v < 4; v++) {
-        assert_int_equal(piece.vertices[v].tag, first_used[v] * FAR_APART); /* closed, so not welded */
+        assert_int_equal(chunk.vertices[v].tag, first_used[v] * FAR_APART); /* closed, so not welded */
         for (size_t axis = 0; axis < 3; axis++)
-            assert_true(piece.vertices[v].position[axis] == tetrahedron[first_used[v]][axis]);
+            assert_true(chunk.vertices[v].position[axis] == tetrahedron[first_used[v]][axis]);
     }
-    pieces_close(&set);
+    distributed_close(&set);
     extras_close(&extras);
-    team_close(&team, NULL);
+    task_close(&task, NULL);
 }
 
 int main(void)

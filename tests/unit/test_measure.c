@@ -1,8 +1,8 @@
-/* Distances against brute force in double precision, and soundness on the smallest meshes that show it. */
+/* Distances against brute force in double precision, and validity on the smallest meshes that show it. */
 #include "measure/bound.h"
 #include "measure/geometry.h"
 #include "measure/nearest.h"
-#include "measure/soundness.h"
+#include "measure/validity.h"
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -11,8 +11,8 @@
 #include <cmocka.h>
 
 static const layout bare = {.doubles = true};
-static fault trouble;
-static arena memory = {.fault = &trouble};
+static error_info trouble;
+static arena memory = {.error = &trouble};
 static uint64_t draws;
 
 static double uniform(void)
@@ -282,10 +282,10 @@ static void bound_of_nothing(void **state)
     assert_int_equal(bound_of(&none, &some, (bound_options){.limit = 1}).excluded_count, 8);
 }
 
-static void check_soundness(const mesh *mesh, soundness expected)
+static void check_validity(const mesh *mesh, validity expected)
 {
-    soundness counts;
-    assert_true(soundness_count(mesh, &memory, &counts));
+    validity counts;
+    assert_true(validity_count(mesh, &memory, &counts));
     assert_memory_equal(&counts, &expected, sizeof counts);
     /* The same must come of marks, whichever points are locked. */
     for (uint32_t locks = 0; locks < 64; locks++) {
@@ -295,20 +295,20 @@ static void check_soundness(const mesh *mesh, soundness expected)
             cluster.vertices[v].tag |=
                 locks >> vertex_id(&mesh->vertices[v]) % 6 & 1 ? VERTEX_LOCKED | VERTEX_SHARED : 0;
         border_marks marks;
-        counts = (soundness){0};
-        assert_true(soundness_add_cluster(&counts, &cluster, &memory, &marks));
-        assert_true(soundness_add_marks(&counts, marks.items, marks.count, &memory));
+        counts = (validity){0};
+        assert_true(validity_add_cluster(&counts, &cluster, &memory, &marks));
+        assert_true(validity_add_marks(&counts, marks.items, marks.count, &memory));
         assert_memory_equal(&counts, &expected, sizeof counts);
     }
 }
 
-static void soundness_counts_each_fault(void **state)
+static void validity_counts_each_error(void **state)
 {
     (void)state;
     static const double points[6][3] = {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {2, 0, 0}, {0, 1, 0.01}};
     static const struct {
         local_index corners[12];
-        soundness counts;
+        validity counts;
     } cases[] = {
         {{0, 2, 1, 0, 1, 3, 1, 2, 3, 2, 0, 3}, {.points = 4, .edges = 6, .faces = 4}},
         {{0, 1, 2, 0, 1, 3}, {4, 5, 2, .open_edges = 4, .misoriented_edges = 1}},
@@ -320,12 +320,12 @@ static void soundness_counts_each_fault(void **state)
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         const mesh mesh = made_of(points, 6, cases[i].corners, (uint32_t)cases[i].counts.faces);
-        check_soundness(&mesh, cases[i].counts);
+        check_validity(&mesh, cases[i].counts);
     }
-    assert_int_equal(soundness_euler(&cases[0].counts), 2);
+    assert_int_equal(validity_euler(&cases[0].counts), 2);
 }
 
-static void soundness_sees_through_seams_and_fans(void **state)
+static void validity_sees_through_seams_and_fans(void **state)
 {
     (void)state;
     mesh seamed =
@@ -333,7 +333,7 @@ static void soundness_sees_through_seams_and_fans(void **state)
                 (local_index[]){0, 1, 2, 4, 3, 5}, 2);
     for (uint32_t v = 0; v < 2; v++)
         seamed.vertices[v].tag = seamed.vertices[v + 3].tag = v | VERTEX_SHARED;
-    check_soundness(&seamed, (soundness){4, 5, 2, .open_edges = 4});
+    check_validity(&seamed, (validity){4, 5, 2, .open_edges = 4});
 
     enum { BLADES = 20 };
     double points[BLADES + 1][3] = {{0}};
@@ -345,7 +345,7 @@ static void soundness_sees_through_seams_and_fans(void **state)
         corners[i - 1][2] = i % BLADES + 1;
     }
     const mesh fan = made_of((const double(*)[3])points, BLADES + 1, corners[0], BLADES);
-    check_soundness(&fan, (soundness){21, 40, BLADES, .open_edges = BLADES});
+    check_validity(&fan, (validity){21, 40, BLADES, .open_edges = BLADES});
 }
 
 int main(void)
@@ -357,8 +357,8 @@ int main(void)
         cmocka_unit_test(bound_ends_on_coincident_surfaces),
         cmocka_unit_test(bound_stays_true_when_work_runs_out),
         cmocka_unit_test(bound_of_nothing),
-        cmocka_unit_test(soundness_counts_each_fault),
-        cmocka_unit_test(soundness_sees_through_seams_and_fans),
+        cmocka_unit_test(validity_counts_each_error),
+        cmocka_unit_test(validity_sees_through_seams_and_fans),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     arena_destroy(&memory);

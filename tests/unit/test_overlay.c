@@ -19,7 +19,7 @@ static double noise(uint64_t seed)
     return (double)(hash_mix(seed) >> 11) * 0x1p-53 - 0.5;
 }
 
-/* A tilted sheet, rougher towards one side, with its rim locked; and the same with half its faces. */
+/* A tilted sheet, rougher towards one side, with its boundary locked; and the same with half its faces. */
 static void make_pair(uint64_t seed, arena *arena, mesh *fine, mesh *coarse)
 {
     assert_true(mesh_allocate(fine, &bare, (SIDE + 1) * (SIDE + 1), 2 * SIDE * SIDE, arena));
@@ -30,9 +30,9 @@ static void make_pair(uint64_t seed, arena *arena, mesh *fine, mesh *coarse)
         const double jitter = seed % 2 ? 0.4 : 0; /* without it, many edges are in line */
         const double x = i + jitter * noise(key), y = j + jitter * noise(key + 1);
         const double z = sin(x / 4) * cos(y / 5) + 0.01 * x * noise(key + 2);
-        const bool rim = i % SIDE == 0 || j % SIDE == 0;
+        const bool boundary = i % SIDE == 0 || j % SIDE == 0;
         fine->vertices[v] = (vertex){{1e6 + 0.6 * x + 0.8 * z, y, 0.6 * z - 0.8 * x},
-                                     v | (rim ? VERTEX_LOCKED | VERTEX_SHARED : 0)};
+                                     v | (boundary ? VERTEX_LOCKED | VERTEX_SHARED : 0)};
         if (i < SIDE && j < SIDE)
             corners =
                 mempcpy(corners, (local_index[6]){v, v + 1, v + SIDE + 2, v, v + SIDE + 2, v + SIDE + 1},
@@ -71,12 +71,12 @@ static void check_bounds(uint64_t seed, bool by_overlay, arena *arena)
     float *carried = ARENA_NEW(arena, float, fine.face_count);
     for (uint32_t face = 0; face < fine.face_count; face++)
         carried[face] = face == 7 ? 5 : 1;
-    const error_trail trail = {carried, ARENA_ZEROED(arena, float, coarse.face_count)};
+    const face_errors errors = {carried, ARENA_ZEROED(arena, float, coarse.face_count)};
     distance_bound bound = {0};
     if (by_overlay)
-        bound.distance = LANES_PICK(overlay_bound)(&fine, &coarse, 0, &trail, arena);
+        bound.distance = SIMD_PICK(overlay_bound)(&fine, &coarse, 0, &errors, arena);
     else
-        assert_true(bound_distance(&fine, &coarse, &(bound_options){.trail = &trail}, arena, &bound));
+        assert_true(bound_distance(&fine, &coarse, &(bound_options){.errors = &errors}, arena, &bound));
 
     double largest = 0;
     uint32_t tight = 0, heirs = 0;
@@ -84,13 +84,13 @@ static void check_bounds(uint64_t seed, bool by_overlay, arena *arena)
         largest = fmax(largest, sampled_distance(&fine, face, &to_coarse));
     for (uint32_t face = 0; face < coarse.face_count; face++) {
         const double distance = sampled_distance(&coarse, face, &to_fine);
-        assert_true(trail.reached[face] >= 1 + distance);
-        tight += trail.reached[face] < 1 + bound.distance / 2;
-        heirs += trail.reached[face] >= 5;
+        assert_true(errors.reached[face] >= 1 + distance);
+        tight += errors.reached[face] < 1 + bound.distance / 2;
+        heirs += errors.reached[face] >= 5;
         largest = fmax(largest, distance);
     }
     assert_true(!by_overlay ||
-                fabs(LANES_PICK(overlay_bound)(&fine, &coarse, 0, NULL, arena) / bound.distance - 1) < 1e-4);
+                fabs(SIMD_PICK(overlay_bound)(&fine, &coarse, 0, NULL, arena) / bound.distance - 1) < 1e-4);
     assert_true(largest <= bound.distance && bound.distance <= 1.3 * largest);
     assert_true(tight > coarse.face_count / 3);
     assert_in_range(heirs, 1, 12);
@@ -98,9 +98,9 @@ static void check_bounds(uint64_t seed, bool by_overlay, arena *arena)
 
 static void bounds_and_trails_are_true_and_tight(__attribute__((unused)) void **state)
 {
-    fault fault = {0};
+    error_info error = {0};
     for (uint64_t seed = 0; seed < 12; seed++) {
-        arena arena = {.fault = &fault};
+        arena arena = {.error = &error};
         check_bounds(seed, seed % 3, &arena);
         arena_destroy(&arena);
     }
@@ -108,15 +108,15 @@ static void bounds_and_trails_are_true_and_tight(__attribute__((unused)) void **
 
 static void the_overlay_declines_a_hole_and_a_fold(__attribute__((unused)) void **state)
 {
-    fault fault = {0};
-    arena arena = {.fault = &fault};
+    error_info error = {0};
+    arena arena = {.error = &error};
     mesh fine, coarse;
     make_pair(1, &arena, &fine, &coarse);
     coarse.face_count--;
-    assert_true(isinf(LANES_PICK(overlay_bound)(&fine, &coarse, 100, NULL, &arena)));
+    assert_true(isinf(SIMD_PICK(overlay_bound)(&fine, &coarse, 100, NULL, &arena)));
     coarse.face_count++;
     fine.vertices[5 * (SIDE + 2)].position[1] += 3;
-    assert_true(isinf(LANES_PICK(overlay_bound)(&fine, &coarse, 100, NULL, &arena)));
+    assert_true(isinf(SIMD_PICK(overlay_bound)(&fine, &coarse, 100, NULL, &arena)));
     arena_destroy(&arena);
 }
 

@@ -2,29 +2,29 @@
 #include "mesh/packed.h"
 #include "partition/partition.h"
 #include "shapes.h"
-#include "team/clusters.h"
+#include "store/clusters.h"
 
-enum { SIDE = 200, CLUSTER = 4000, PIECES = 7 };
+enum { SIDE = 200, CLUSTER = 4000, CHUNKS = 7 };
 
-static parcel packed(const excerpt *part, arena *arena)
+static record packed(const submesh *part, arena *arena)
 {
-    const parcel parcel = {.size = packed_size(part), .bytes = arena_take(arena, packed_size(part), 1)};
-    mesh_pack(part, parcel.bytes);
-    return parcel;
+    const record record = {.size = packed_size(part), .bytes = arena_take(arena, packed_size(part), 1)};
+    mesh_pack(part, record.bytes);
+    return record;
 }
 
-static void add_pieces(piece_set *set, const mesh *whole, arena *arena)
+static void add_chunks(distributed_mesh *set, const mesh *whole, arena *arena)
 {
-    for (size_t i = 0; i < PIECES; i++) {
-        const size_t first = whole->face_count * i / PIECES, end = whole->face_count * (i + 1) / PIECES;
-        mesh run = *whole, piece;
+    for (size_t i = 0; i < CHUNKS; i++) {
+        const size_t first = whole->face_count * i / CHUNKS, end = whole->face_count * (i + 1) / CHUNKS;
+        mesh run = *whole, chunk;
         run.corners += 3 * first, run.face_count = (uint32_t)(end - first);
-        assert_true(mesh_copy(&piece, &run, arena) && mesh_drop_unused(&piece, arena));
-        for (local_index v = 0; v < piece.vertex_count; v++)
-            piece.vertices[v].tag |= VERTEX_SHARED;
-        assert_true(pieces_add(set, first, &piece));
+        assert_true(mesh_copy(&chunk, &run, arena) && mesh_drop_unused(&chunk, arena));
+        for (local_index v = 0; v < chunk.vertex_count; v++)
+            chunk.vertices[v].tag |= VERTEX_SHARED;
+        assert_true(chunk_add(set, first, &chunk));
     }
-    assert_int_equal(pieces_seal(set), WHITTLE_OK);
+    assert_int_equal(distributed_seal(set), WHITTLE_OK);
 }
 
 typedef struct clustering {
@@ -35,13 +35,13 @@ typedef struct clustering {
 
 static void assert_joins_to(const mesh *whole, const mesh *clusters, uint32_t count, arena *arena)
 {
-    parcels parts = {ARENA_NEW(arena, parcel, count), count};
+    record_list parts = {ARENA_NEW(arena, record, count), count};
     for (uint32_t i = 0; i < count; i++)
-        parts.items[i] = packed((excerpt[]){whole_mesh(&clusters[i])}, arena);
+        parts.items[i] = packed((submesh[]){whole_mesh(&clusters[i])}, arena);
     mesh joined;
     assert_true(mesh_join(&joined, whole->layout, parts, false, arena));
     assert_int_equal(joined.vertex_count, whole->vertex_count);
-    const soundness was = soundness_of(whole, arena), is = soundness_of(&joined, arena);
+    const validity was = validity_of(whole, arena), is = validity_of(&joined, arena);
     assert_memory_equal(&is, &was, sizeof is);
     for (const vertex *at = joined.vertices; at < joined.vertices + joined.vertex_count; at++)
         assert_memory_equal(at, &whole->vertices[vertex_id(at)], sizeof *at);
@@ -50,13 +50,13 @@ static void assert_joins_to(const mesh *whole, const mesh *clusters, uint32_t co
 /* Checks that exactly the shared points are locked, and that nothing is lost. */
 static clustering clustered(const mesh *whole, uint32_t seed, arena *arena)
 {
-    team team;
-    team_open(&team, NULL);
-    piece_set set;
-    pieces_open(&set, &team, whole->layout);
-    add_pieces(&set, whole, arena);
+    task task;
+    task_open(&task, NULL);
+    distributed_mesh set;
+    distributed_open(&set, &task, whole->layout);
+    add_chunks(&set, whole, arena);
     partition plan;
-    assert_int_equal(partition_plan(&plan, &set, CLUSTER, seed, &team.scratch), WHITTLE_OK);
+    assert_int_equal(partition_plan(&plan, &set, CLUSTER, seed, &task.scratch), WHITTLE_OK);
     store *bins = partition_scatter(&plan, &set, STORE_CONSUME);
     clustering found = {.count = plan.cluster_count,
                         .holders = ARENA_ZEROED(arena, uint8_t, whole->vertex_count)};
@@ -73,8 +73,8 @@ static clustering clustered(const mesh *whole, uint32_t seed, arena *arena)
             assert_int_equal((at->tag & VERTEX_LOCKED) != 0, found.holders[vertex_id(at)] > 1);
     assert_joins_to(whole, clusters, found.count, arena);
     store_destroy(bins);
-    pieces_close(&set);
-    assert_int_equal(team_close(&team, NULL), WHITTLE_OK);
+    distributed_close(&set);
+    assert_int_equal(task_close(&task, NULL), WHITTLE_OK);
     return found;
 }
 
@@ -147,15 +147,15 @@ static void joining_keeps_seams_and_tells_points_by_id_and_position(void **state
     layout_add(&layout, ATTRIBUTE_LABEL, "label", SCALAR_UINT32, 1);
     const mesh square = sheet(1, *state), split = split_corners(&square, &layout, *state);
     mesh joined;
-    parcel part = packed((excerpt[]){whole_mesh(&split)}, *state);
-    assert_true(mesh_join(&joined, &layout, (parcels){&part, 1}, true, *state));
+    record part = packed((submesh[]){whole_mesh(&split)}, *state);
+    assert_true(mesh_join(&joined, &layout, (record_list){&part, 1}, true, *state));
     assert_int_equal(joined.vertex_count, 4);
 
     mesh_row(&split, 3)->label = 1;    /* a seam at the diagonal's one end */
     split.vertices[4].position[2] = 1; /* and another point with the other end's id */
     split.vertices[0].tag |= VERTEX_LOCKED;
-    part = packed((excerpt[]){whole_mesh(&split)}, *state);
-    assert_true(mesh_join(&joined, &layout, (parcels){&part, 1}, true, *state));
+    part = packed((submesh[]){whole_mesh(&split)}, *state);
+    assert_true(mesh_join(&joined, &layout, (record_list){&part, 1}, true, *state));
     assert_int_equal(joined.vertex_count, 6);
     for (const vertex *at = joined.vertices; at < joined.vertices + 6; at++)
         assert_int_equal(at->tag & ~VERTEX_ID_MASK, vertex_id(at) ? 0 : VERTEX_SHARED | VERTEX_LOCKED);

@@ -24,8 +24,8 @@ static void set(uint32_t index, double x, double y)
 /* Whatever the shape, the triangles' edges must cancel, but for the outline. */
 static void triangulate(const double (*shape)[3], uint32_t count)
 {
-    fault fault = {0};
-    arena arena = {.fault = &fault};
+    error_info error = {0};
+    arena arena = {.error = &error};
     assert_true(polygon_triangulate(shape, count, triangles, &arena));
     arena_destroy(&arena);
     uint64_t balance = 0;

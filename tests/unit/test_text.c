@@ -110,12 +110,12 @@ static void written_coordinates_read_back_the_same(void **state)
 /* Reads all blocks, and gives their lines with the blanks taken out; or the failure's message. */
 static char *read_back(const char *bytes, size_t size)
 {
-    fault fault = {0};
-    arena arena = {.fault = &fault};
+    error_info error = {0};
+    arena arena = {.error = &error};
     FILE *file = tmpfile();
     assert_int_equal(fwrite(bytes, 1, size, file), size);
     assert_int_equal(fflush(file), 0);
-    const input input = {"name", &fault, fileno(file), size, false};
+    const input input = {"name", &error, fileno(file), size, false};
     char *lines = calloc(size + WHITTLE_MESSAGE_SIZE, 1), *to = lines;
     text text;
     text_block block;
@@ -124,8 +124,8 @@ static char *read_back(const char *bytes, size_t size)
         for (const char *at = block.begin; at < block.end; at++)
             if (!is_blank(*at))
                 *to++ = *at;
-    if (fault.status != WHITTLE_OK)
-        memcpy(lines, fault.message, sizeof fault.message);
+    if (error.status != WHITTLE_OK)
+        memcpy(lines, error.message, sizeof error.message);
     arena_destroy(&arena);
     assert_int_equal(fclose(file), 0);
     return lines;

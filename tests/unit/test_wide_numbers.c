@@ -1,6 +1,6 @@
 /* Ids, face numbers and scratch offsets past 32 bits, on small data. */
 #include "partition/partition.h"
-#include "team/clusters.h"
+#include "store/clusters.h"
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -12,36 +12,36 @@ enum { SIDE = 200, STRIPS = 4, ROWS = SIDE / STRIPS };
 #define FIRST_NUMBER (((uint64_t)1 << 40) - SIDE)
 
 /* A strip of a flat grid. Ids that are equal in their low 32 bits lie side by side. */
-static void add_strip(piece_set *set, uint32_t strip)
+static void add_strip(distributed_mesh *set, uint32_t strip)
 {
-    mesh piece;
+    mesh chunk;
     assert_true(
-        mesh_allocate(&piece, &set->layout, (ROWS + 1) * (SIDE + 1), 2 * ROWS * SIDE, &set->team->scratch));
-    for (uint32_t v = 0; v < piece.vertex_count; v++) {
+        mesh_allocate(&chunk, &set->layout, (ROWS + 1) * (SIDE + 1), 2 * ROWS * SIDE, &set->task->scratch));
+    for (uint32_t v = 0; v < chunk.vertex_count; v++) {
         const uint64_t x = v % (SIDE + 1), y = strip * ROWS + v / (SIDE + 1);
-        piece.vertices[v] =
+        chunk.vertices[v] =
             (vertex){{(double)x, (double)y, 0}, (FIRST_NUMBER + (x << 32) + y) | VERTEX_SHARED};
     }
     for (uint32_t square = 0; square < ROWS * SIDE; square++) {
         const local_index a = square + square / SIDE, b = a + SIDE + 1;
-        memcpy(piece.corners + 6 * (size_t)square, (local_index[]){a, a + 1, b + 1, a, b + 1, b},
+        memcpy(chunk.corners + 6 * (size_t)square, (local_index[]){a, a + 1, b + 1, a, b + 1, b},
                6 * sizeof a);
     }
-    assert_true(pieces_add(set, FIRST_NUMBER + ((uint64_t)strip << 32), &piece));
+    assert_true(chunk_add(set, FIRST_NUMBER + ((uint64_t)strip << 32), &chunk));
 }
 
 static void offset_ids_survive_a_partition(void **state)
 {
     (void)state;
-    team team;
-    team_open(&team, NULL);
-    piece_set set;
-    pieces_open(&set, &team, &(layout){0});
+    task task;
+    task_open(&task, NULL);
+    distributed_mesh set;
+    distributed_open(&set, &task, &(layout){0});
     for (uint32_t strip = 0; strip < STRIPS; strip++)
         add_strip(&set, strip);
-    assert_int_equal(pieces_seal(&set), WHITTLE_OK);
+    assert_int_equal(distributed_seal(&set), WHITTLE_OK);
     partition plan;
-    assert_int_equal(partition_plan(&plan, &set, 10000, 0, &team.scratch), WHITTLE_OK);
+    assert_int_equal(partition_plan(&plan, &set, 10000, 0, &task.scratch), WHITTLE_OK);
     store *clusters = partition_scatter(&plan, &set, STORE_CONSUME);
     assert_int_equal(store_bin_count(clusters), 8);
 
@@ -49,7 +49,7 @@ static void offset_ids_survive_a_partition(void **state)
     for (size_t i = 0; i < store_bin_count(clusters); i++) {
         mesh cluster;
         assert_true(
-            cluster_read(clusters, store_bin(clusters, i), &set.layout, STORE_KEEP, &team.scratch, &cluster));
+            cluster_read(clusters, store_bin(clusters, i), &set.layout, STORE_KEEP, &task.scratch, &cluster));
         assert_in_range(cluster.face_count, 5000, 15000);
         assert_true(cluster.vertex_count < 0.6 * cluster.face_count); /* the strips were joined */
         for (const vertex *at = cluster.vertices; at < cluster.vertices + cluster.vertex_count; at++)
@@ -59,40 +59,40 @@ static void offset_ids_survive_a_partition(void **state)
     }
     assert_int_equal(faces, 2 * SIDE * SIDE);
     store_destroy(clusters);
-    pieces_close(&set);
-    assert_int_equal(team_close(&team, NULL), WHITTLE_OK);
+    distributed_close(&set);
+    assert_int_equal(task_close(&task, NULL), WHITTLE_OK);
 }
 
-static void parcels_come_back_from_past_4_gibibytes(void **state)
+static void records_come_back_from_past_4_gibibytes(void **state)
 {
     (void)state;
     enum { BINS = 40, WORDS = 100000 };
-    team team;
-    team_open(&team, NULL);
-    team.depot.limit = 0; /* so that all spills, behind a hole */
-    team.depot.scratch.size = (uint64_t)5 << 30;
-    store *store = store_create(&team);
+    task task;
+    task_open(&task, NULL);
+    task.pool.limit = 0; /* so that all spills, behind a hole */
+    task.pool.scratch.size = (uint64_t)5 << 30;
+    store *store = store_create(&task);
     for (uint64_t bin = 0; bin < BINS; bin++) {
         uint64_t *words = store_put(store, 0, bin << 32, 0, WORDS * sizeof *words);
         assert_non_null(words);
         for (uint64_t word = 0; word < WORDS; word++)
             words[word] = bin * WORDS + word;
     }
-    assert_int_equal(store_deliver(&team, store), WHITTLE_OK);
-    assert_true(team.depot.scratch.written_bytes > (uint64_t)BINS * WORDS * 7);
+    assert_int_equal(store_exchange(&task, store), WHITTLE_OK);
+    assert_true(task.pool.scratch.written_bytes > (uint64_t)BINS * WORDS * 7);
     for (uint64_t bin = 0; bin < BINS; bin++) {
-        const parcels found = store_read(store, bin << 32, STORE_CONSUME, &team.scratch);
+        const record_list found = store_read(store, bin << 32, STORE_CONSUME, &task.scratch);
         assert_int_equal(found.count, 1);
         for (uint64_t word = 0; word < WORDS; word++)
             assert_int_equal(((const uint64_t *)found.items[0].bytes)[word], bin * WORDS + word);
     }
     store_destroy(store);
-    assert_int_equal(team_close(&team, NULL), WHITTLE_OK);
+    assert_int_equal(task_close(&task, NULL), WHITTLE_OK);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(offset_ids_survive_a_partition),
-                                       cmocka_unit_test(parcels_come_back_from_past_4_gibibytes)};
+                                       cmocka_unit_test(records_come_back_from_past_4_gibibytes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

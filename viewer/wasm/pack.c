@@ -89,7 +89,7 @@ static uint32_t *write_triangles(const decoded *source, uint32_t material, uint3
     return to;
 }
 
-/* Makes room for one more cluster, however large. */
+/* Makes room for one more meshlet, however large. */
 static bool reserve(packed_page *packed)
 {
     if (packed->texel_count / BLOCK_TEXELS + 2 > packed->block_capacity) {

@@ -1,7 +1,7 @@
 /* Decodes a page into blocks of texels, as src/hierarchy/shading.ts fetches them. A texel is four words.
  *
- * A cluster lies within one block: its vertices, its triangles (a word each, a byte a corner), and then a
- * header for each piece, which is the cluster's triangles of one material.
+ * A meshlet lies within one block: its vertices, its triangles (a word each, a byte a corner), and then a
+ * header for each piece, which is the meshlet's triangles of one material.
  *   vertex: x, y, z on the grid, RGBA; then, with normals or texture coordinates: u, v, normal x and y,
  * normal z header: texels back to the vertices, words back to the triangles, triangles | level << 16, error
  * in steps
@@ -19,7 +19,7 @@ typedef struct piece {
 typedef struct packed_page {
     uint32_t *words;
     piece *pieces;
-    double lower[3], upper[3]; /* of its own clusters, in model units */
+    double lower[3], upper[3]; /* of its own meshlets, in model units */
     uint32_t texel_count, piece_count, block_capacity, piece_capacity;
 } packed_page;
 

@@ -87,7 +87,7 @@ bool accessor_open(gltf *gltf, const json_t *object, const char *key, accessor *
 static bool read_part(gltf *gltf, const view_part *part, uint64_t offset, size_t size, void *to)
 {
     return (!part->view->meshopt || meshopt_decode_view(gltf, part->view)) &&
-           span_read(&part->view->bytes, part->offset + offset, size, to, gltf->input->fault);
+           span_read(&part->view->bytes, part->offset + offset, size, to, gltf->input->error);
 }
 
 /* `to` has room for the widened numbers, and holds the narrow ones at its start. */

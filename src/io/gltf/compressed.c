@@ -1,6 +1,6 @@
 #include "io/gltf/compressed.h"
 #include "io/gltf/meshopt_khr.h"
-#include "team/file_range.h"
+#include "store/file_range.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -17,15 +17,15 @@ enum { MAX_MESHOPT_RATIO = 1024, MAX_DRACO_TRIANGLES_A_BYTE = 16384 };
 static bool keep_decoded(gltf *gltf, const void *bytes, size_t size, gltf_view *view)
 {
     span *decoded = &gltf->decoded;
-    const char *folder = gltf->source->team->depot.scratch.folder;
+    const char *folder = gltf->source->task->pool.scratch.folder;
     if (decoded->file < 0) {
         char path[PATH_MAX];
-        *decoded = (span){.path = gltf->input->path, .file = scratch_create(folder, path)};
+        *decoded = (span){.path = gltf->input->path, .file = spill_create(folder, path)};
         if (decoded->file >= 0)
             unlink(path);
     }
     if (decoded->file < 0 || !write_range(decoded->file, bytes, size, decoded->size)) {
-        fail(gltf->input->fault, WHITTLE_IO_FAILED, "%s: cannot decode it into the scratch folder %s: %s",
+        fail(gltf->input->error, WHITTLE_IO_FAILED, "%s: cannot decode it into the scratch folder %s: %s",
              gltf->input->path, folder, strerror(errno));
         return false;
     }
@@ -38,7 +38,7 @@ static void *allocate(gltf *gltf, size_t size)
 {
     void *bytes = malloc(size + 1);
     if (!bytes)
-        fail(gltf->input->fault, WHITTLE_NO_MEMORY, "%s: out of memory for a compressed block",
+        fail(gltf->input->error, WHITTLE_NO_MEMORY, "%s: out of memory for a compressed block",
              gltf->input->path);
     return bytes;
 }
@@ -46,7 +46,7 @@ static void *allocate(gltf *gltf, size_t size)
 static void *load(gltf *gltf, const span *stream)
 {
     void *bytes = allocate(gltf, stream->size);
-    if (bytes && span_read(stream, 0, stream->size, bytes, gltf->input->fault))
+    if (bytes && span_read(stream, 0, stream->size, bytes, gltf->input->error))
         return bytes;
     free(bytes);
     return NULL;

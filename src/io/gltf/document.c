@@ -128,7 +128,7 @@ static bool open_buffer_file(gltf *gltf, const char *uri, span *bytes)
     char *kept = ARENA_NEW(gltf->arena, char, strlen(path) + 1);
     if (!kept)
         return false;
-    watch_file(gltf->source->team, path, WATCH_READING);
+    watch_file(gltf->source->task, path, WATCH_READING);
     if (!span_of_file(bytes, memcpy(kept, path, strlen(path) + 1)))
         return input_fail(gltf->input, "cannot open its buffer %s: %s", path, strerror(errno));
     extras_protect(gltf->source->extras, path);
@@ -158,11 +158,11 @@ static bool open_buffers(gltf *gltf, const span *binary)
 
 bool gltf_open(gltf *gltf, source *source)
 {
-    *gltf = (struct gltf){source, &source->input, &source->team->scratch, .decoded = {.file = -1}};
+    *gltf = (struct gltf){source, &source->input, &source->task->scratch, .decoded = {.file = -1}};
     span binary = {.path = gltf->input->path, .file = -1};
     if (!find_chunks(gltf->input, &gltf->text, &binary))
         return false;
-    gltf->root = json_from_span(&gltf->text, gltf->input->fault);
+    gltf->root = json_from_span(&gltf->text, gltf->input->error);
     gltf->views =
         ARENA_ZEROED(gltf->arena, gltf_view, json_array_size(json_object_get(gltf->root, "bufferViews")));
     return !arena_failed(gltf->arena) && check_requirements(gltf) && open_buffers(gltf, &binary);
@@ -205,17 +205,17 @@ gltf_view *gltf_view_at(gltf *gltf, const json_t *object, const char *key)
 
 static json_t *find_image(gltf *gltf, const json_t *image)
 {
-    team *team = gltf->source->team;
+    task *task = gltf->source->task;
     const char *uri = json_text(image, "uri");
     char name[PATH_MAX];
     span bytes;
     if (starts_with(uri, "data:"))
-        return open_data_uri(gltf, uri, &bytes) ? image_embedded(team, &bytes, false) : NULL;
+        return open_data_uri(gltf, uri, &bytes) ? image_embedded(task, &bytes, false) : NULL;
     if (uri[0])
-        return uri_to_path(name, uri) ? image_named(team, gltf->input->path, name) : json_object();
+        return uri_to_path(name, uri) ? image_named(task, gltf->input->path, name) : json_object();
     const gltf_view *view =
         json_object_get(image, "bufferView") ? gltf_view_at(gltf, image, "bufferView") : NULL;
-    return view && view->bytes.path ? image_embedded(team, &view->bytes, !gltf->input->inflated)
+    return view && view->bytes.path ? image_embedded(task, &view->bytes, !gltf->input->inflated)
                                     : json_object();
 }
 

@@ -14,7 +14,7 @@ typedef struct gltf_view {
 typedef struct gltf {
     source *source;
     const input *input;
-    arena *arena; /* the team's scratch */
+    arena *arena; /* the task's scratch */
     span text;
     json_t *root;
     span *buffers;
@@ -23,7 +23,7 @@ typedef struct gltf {
     span decoded;          /* a scratch file for what was compressed, so that it need not stay in memory */
 } gltf;
 
-/* False on failure. It takes from the team's scratch arena. Close it after a failure too. */
+/* False on failure. It takes from the task's scratch arena. Close it after a failure too. */
 bool gltf_open(gltf *gltf, source *source);
 void gltf_close(gltf *gltf);
 

@@ -38,7 +38,8 @@ static vertex_array array_for(const attribute *attribute)
     return (vertex_array){attribute, components, components * (uint32_t)sizeof(float), 0};
 }
 
-void gltf_plan_arrays(gltf_plan *plan, const piece_set *mesh, uint64_t vertex_count, uint64_t face_count)
+void gltf_plan_arrays(gltf_plan *plan, const distributed_mesh *mesh, uint64_t vertex_count,
+                      uint64_t face_count)
 {
     *plan = (gltf_plan){.arrays = {{NULL, 3, sizeof(float[3]), 0}},
                         .array_count = 1,
@@ -202,7 +203,7 @@ static void list_once(json_t *document, const char *key, const char *extension)
 }
 
 /* A texture's own source must be PNG or JPEG. Some other types have an extension. */
-static void check_source(team *team, const char *output, json_t *texture, json_t *document)
+static void check_source(task *task, const char *output, json_t *texture, json_t *document)
 {
     const char *type =
         json_text(json_item(document, "images", json_whole(texture, "source", NOT_WHOLE)), "mimeType");
@@ -215,7 +216,7 @@ static void check_source(team *team, const char *output, json_t *texture, json_t
                 texture, "extensions",
                 json_pack("{s{sO}}", extension, "source", json_object_get(texture, "source")));
         else
-            team_warn(team, "%s: glTF cannot show a texture of the type %s; convert it to PNG or JPEG",
+            task_warn(task, "%s: glTF cannot show a texture of the type %s; convert it to PNG or JPEG",
                       output, type);
         json_object_del(texture, "source");
     }
@@ -240,7 +241,7 @@ static void list_extensions(json_t *value, json_t *document)
             list_extensions(inner, document);
 }
 
-whittle_status gltf_describe(team *team, const gltf_plan *plan, const extras *extras, const char *output,
+whittle_status gltf_describe(task *task, const gltf_plan *plan, const extras *extras, const char *output,
                              const char *buffer_name, uint64_t buffer_size, json_t *document)
 {
     static const char *const passed[] = {"materials", "textures", "samplers", "images"};
@@ -257,17 +258,17 @@ whittle_status gltf_describe(team *team, const gltf_plan *plan, const extras *ex
     for (size_t i = 0; json_item(document, "materials", i); i++)
         material_visit_textures(json_item(document, "materials", i), has_coordinates, &check);
     if (check.lacking)
-        team_warn(team, "%s: textures are left out of materials, since the mesh has no coordinates for them",
+        task_warn(task, "%s: textures are left out of materials, since the mesh has no coordinates for them",
                   output);
     json_decref(semantics);
 
     json_t *places =
-        buffer_name ? images_place(team, json_object_get(extras->materials, "images"), output) : NULL;
+        buffer_name ? images_place(task, json_object_get(extras->materials, "images"), output) : NULL;
     for (size_t i = 0; json_item(document, "images", i); i++)
         locate_image(plan, json_item(document, "images", i), json_array_get(places, i), document);
     json_decref(places);
     for (size_t i = 0; json_item(document, "textures", i); i++)
-        check_source(team, output, json_item(document, "textures", i), document);
+        check_source(task, output, json_item(document, "textures", i), document);
     for (size_t i = 0; i < sizeof passed / sizeof *passed; i++) {
         list_extensions(json_object_get(document, passed[i]), document);
         if (!json_item(document, passed[i], 0)) /* glTF allows no empty array */
@@ -277,5 +278,5 @@ whittle_status gltf_describe(team *team, const gltf_plan *plan, const extras *ex
         append(document, "buffers",
                json_pack("{sI so*}", "byteLength", (json_int_t)buffer_size, "uri",
                          buffer_name ? uri_from_path(buffer_name) : NULL));
-    return team_agree(team);
+    return collective_status(task);
 }

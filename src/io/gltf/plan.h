@@ -4,7 +4,7 @@
  * images. All primitives share the vertex arrays. */
 #pragma once
 #include "io/extras.h"
-#include "team/pieces.h"
+#include "store/distributed_mesh.h"
 
 typedef struct vertex_array {
     const attribute *attribute; /* NULL for the positions */
@@ -27,9 +27,10 @@ typedef struct gltf_plan {
 bool gltf_holds_ids(const attribute *attribute);
 
 /* Leaves the groups unset. */
-void gltf_plan_arrays(gltf_plan *plan, const piece_set *mesh, uint64_t vertex_count, uint64_t face_count);
+void gltf_plan_arrays(gltf_plan *plan, const distributed_mesh *mesh, uint64_t vertex_count,
+                      uint64_t face_count);
 
-/* Collective; agrees inside. Completes what extras_describe gave to a glTF document. The images are in the
+/* Collective. Completes what extras_describe gave to a glTF document. The images are in the
  * buffer unless it has a `buffer_name`. */
-whittle_status gltf_describe(team *team, const gltf_plan *plan, const extras *extras, const char *output,
+whittle_status gltf_describe(task *task, const gltf_plan *plan, const extras *extras, const char *output,
                              const char *buffer_name, uint64_t buffer_size, json_t *document);

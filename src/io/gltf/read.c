@@ -105,7 +105,7 @@ static bool read_stream(gltf *gltf, const slice *slice, const affine *skinned, c
     if (wanted->kind == ATTRIBUTE_COLOR) {
         for (size_t i = 0; width == 4 && i < count; i++) /* alpha has no gamma */
             rows[i * row_width + 3].real = values[4 * i + 3];
-        LANES_PICK(srgb_from_linear)(values, count * width);
+        SIMD_PICK(srgb_from_linear)(values, count * width);
         copied = 3;
     } else if (wanted->kind == ATTRIBUTE_TEXCOORD) {
         map_texcoords(strcmp(stream->semantic, "TEXCOORD_0") ? unmapped : slice->primitive->texcoord_map,
@@ -243,15 +243,15 @@ static void read_faces(reader *reader, uint64_t first, size_t count)
 static void read_share(reader *reader, uint64_t half, uint64_t total, size_t step,
                        void (*read_run)(struct reader *, uint64_t, size_t))
 {
-    team *team = reader->gltf.source->team;
-    const share runs = team_share(team, (total + step - 1) / step);
+    task *task = reader->gltf.source->task;
+    const share runs = comm_share(task, (total + step - 1) / step);
     const uint64_t own = runs.end - runs.begin;
-    const arena_mark mark = arena_save(&team->scratch);
+    const arena_mark mark = arena_save(&task->scratch);
     for (uint64_t run = runs.begin;
          run < runs.end && source_progress(reader->gltf.source, half * own + run - runs.begin, 2 * own);
          run++) {
         read_run(reader, run * step, total - run * step < step ? total - run * step : step);
-        arena_restore(&team->scratch, mark);
+        arena_restore(&task->scratch, mark);
     }
 }
 
@@ -269,9 +269,9 @@ static bool describe_source(reader *reader, source *source)
            input_fail(&source->input, "it has more attributes than the limit of %d", MAX_ATTRIBUTES);
 }
 
-void gltf_read(team *team, source *source)
+void gltf_read(task *task, source *source)
 {
-    const arena_mark mark = arena_save(&team->scratch);
+    const arena_mark mark = arena_save(&task->scratch);
     reader reader = {0};
     gltf_open(&reader.gltf, source);
     if (draco_recount(&reader.gltf) && scene_open(&reader.scene, &reader.gltf) &&
@@ -282,5 +282,5 @@ void gltf_read(team *team, source *source)
     }
     scene_close(&reader.scene);
     gltf_close(&reader.gltf);
-    arena_restore(&team->scratch, mark);
+    arena_restore(&task->scratch, mark);
 }

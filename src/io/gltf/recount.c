@@ -61,14 +61,14 @@ static bool correct_primitive(gltf *gltf, json_t *primitive, uint64_t vertices, 
 
 bool draco_recount(gltf *gltf)
 {
-    team *team = gltf->source->team;
-    if (team_agree(team) != WHITTLE_OK)
+    task *task = gltf->source->task;
+    if (collective_status(task) != WHITTLE_OK)
         return false;
     json_t *primitives = draco_primitives(gltf->root);
     const size_t count =
         gltf->source->may_guess && are_indexed_lists(primitives) ? 0 : json_array_size(primitives);
     uint64_t *counts = ARENA_ZEROED(gltf->arena, uint64_t, 2 * count);
-    const share own = team_share(team, count);
+    const share own = comm_share(task, count);
     for (size_t i = own.begin; i < own.end && source_progress(gltf->source, 0, 1); i++) {
         draco_mesh *decoded =
             draco_load(gltf, gltf_extension(json_array_get(primitives, i), EXTENSION_DRACO));
@@ -79,15 +79,15 @@ bool draco_recount(gltf *gltf)
         draco_close(decoded);
     }
     bool differed = false;
-    if (count && team_agree(team) == WHITTLE_OK) {
-        team_sum(team, counts, 2 * count);
+    if (count && collective_status(task) == WHITTLE_OK) {
+        comm_sum(task, counts, 2 * count);
         for (size_t i = 0; i < count; i++)
             differed |=
                 correct_primitive(gltf, json_array_get(primitives, i), counts[2 * i], counts[2 * i + 1]);
     }
     if (differed)
-        team_warn(team, "%s: a Draco stream and its accessors differ in count; the stream's is used",
+        task_warn(task, "%s: a Draco stream and its accessors differ in count; the stream's is used",
                   gltf->input->path);
     json_decref(primitives);
-    return !team_failed(team);
+    return !task_failed(task);
 }

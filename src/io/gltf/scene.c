@@ -21,7 +21,7 @@ static bool make_room(scene *scene)
     if (grown)
         scene->placements = grown;
     else
-        fail(scene->planner.gltf->input->fault, WHITTLE_NO_MEMORY, "out of memory for a glTF scene");
+        fail(scene->planner.gltf->input->error, WHITTLE_NO_MEMORY, "out of memory for a glTF scene");
     return grown != NULL;
 }
 

@@ -20,10 +20,10 @@ static h5_file *open_file(block *block, const json_t *dataset)
     }
     if (block->first_time && !shown[0])
         extras_protect(block->source->extras, path);
-    watch_file(block->source->team, shown[0] ? shown : path, WATCH_READING);
+    watch_file(block->source->task, shown[0] ? shown : path, WATCH_READING);
     block->paths[block->file_count] = path;
     h5_file *file = &block->files[block->file_count++];
-    return h5_open(file, path, shown[0] ? shown : path, input->fault) ? file : NULL;
+    return h5_open(file, path, shown[0] ? shown : path, input->error) ? file : NULL;
 }
 
 /* Fills the next column, but does not count it yet. NULL on failure. */
@@ -118,7 +118,7 @@ static bool add_attribute(block *block, const json_t *described)
 {
     source *source = block->source;
     column *column = block->column_count < MAX_COLUMNS ? open_column(block, described) : NULL;
-    if (team_failed(source->team))
+    if (task_failed(source->task))
         return false;
     if (column) {
         column->of_faces = json_is_true(json_object_get(described, "of_faces"));

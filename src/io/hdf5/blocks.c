@@ -30,7 +30,7 @@ static void *read_column(reader *reader, const column *column, uint64_t first, s
     void *values = arena_take(reader->scratch, count, row_size);
     if (!values || !(as_stored && array->offset != H5_SCATTERED
                          ? span_read(&column->bytes, array->offset + first * row_size, count * row_size,
-                                     values, column->file->fault)
+                                     values, column->file->error)
                          : h5_read(column->file, array, first * split, count * split, type, values)))
         return NULL;
     if (column->checksum != NOT_WHOLE && as_stored)
@@ -196,7 +196,7 @@ static bool overlaps(share own, uint64_t first, uint64_t count)
 static void read_share(reader *reader, bool of_faces)
 {
     const column *column = &reader->block.columns[of_faces ? FACE_COLUMN : FIRST_POINT_COLUMN];
-    const share own = team_share(reader->source->team, of_faces ? reader->all.faces : reader->all.points);
+    const share own = comm_share(reader->source->task, of_faces ? reader->all.faces : reader->all.points);
     const uint64_t before = of_faces ? reader->before.faces : reader->before.points,
                    size = own.end - own.begin;
     const size_t step = of_faces ? RUN_CORNERS / column->width : RUN_POINTS;
@@ -221,7 +221,7 @@ bool blocks_fail_checksum(const input *input, const char *dataset)
 
 static void verify(reader *reader)
 {
-    if (checksums_join(reader->source->team, reader->sums, MAX_COLUMNS) != WHITTLE_OK)
+    if (checksums_join(reader->source->task, reader->sums, MAX_COLUMNS) != WHITTLE_OK)
         return;
     for (uint32_t i = 0; i < reader->block.column_count; i++) {
         const column *column = &reader->block.columns[i];
@@ -232,11 +232,11 @@ static void verify(reader *reader)
 
 void blocks_read(source *source, const json_t *blocks, material_labels materials)
 {
-    team *team = source->team;
+    task *task = source->task;
     const size_t count = json_array_size(blocks);
-    reader reader = {source, &team->scratch, materials, .block = {0}};
-    totals *sizes = ARENA_ZEROED(&team->scratch, totals, count);
-    for (size_t i = 0; i < count && !team_failed(team); i++) {
+    reader reader = {source, &task->scratch, materials, .block = {0}};
+    totals *sizes = ARENA_ZEROED(&task->scratch, totals, count);
+    for (size_t i = 0; i < count && !task_failed(task); i++) {
         block_close(&reader.block);
         if (block_open(&reader.block, source, json_array_get(blocks, i), true))
             sizes[i] = (totals){reader.block.columns[FIRST_POINT_COLUMN].rows,
@@ -244,21 +244,21 @@ void blocks_read(source *source, const json_t *blocks, material_labels materials
         reader.all = (totals){reader.all.points + sizes[i].points, reader.all.faces + sizes[i].faces};
     }
     source->tables[0].count = reader.all.points;
-    const bool admitted = !team_failed(team) && source_admit(source, reader.all.points, reader.all.faces);
-    for (size_t i = 0; admitted && i < count && !team_failed(team); i++) {
+    const bool admitted = !task_failed(task) && source_admit(source, reader.all.points, reader.all.faces);
+    for (size_t i = 0; admitted && i < count && !task_failed(task); i++) {
         const bool needed =
-            overlaps(team_share(team, reader.all.points), reader.before.points, sizes[i].points) ||
-            overlaps(team_share(team, reader.all.faces), reader.before.faces, sizes[i].faces);
+            overlaps(comm_share(task, reader.all.points), reader.before.points, sizes[i].points) ||
+            overlaps(comm_share(task, reader.all.faces), reader.before.faces, sizes[i].faces);
         if (needed && count > 1) {
             block_close(&reader.block);
             block_open(&reader.block, source, json_array_get(blocks, i), false);
         }
-        for (int of_faces = 0; needed && of_faces < 2 && !team_failed(team); of_faces++)
+        for (int of_faces = 0; needed && of_faces < 2 && !task_failed(task); of_faces++)
             read_share(&reader, of_faces);
         reader.before =
             (totals){reader.before.points + sizes[i].points, reader.before.faces + sizes[i].faces};
     }
-    if (team_agree(team) == WHITTLE_OK && admitted && count == 1)
+    if (collective_status(task) == WHITTLE_OK && admitted && count == 1)
         verify(&reader);
     block_close(&reader.block);
 }

@@ -177,28 +177,28 @@ static bool reserve(const char *path, uint64_t extra)
     return reserved;
 }
 
-static void writing_failed(team *team, const char *shown)
+static void writing_failed(task *task, const char *shown)
 {
-    fail(&team->fault, WHITTLE_IO_FAILED, "%s: cannot write: %s", shown,
+    fail(&task->error, WHITTLE_IO_FAILED, "%s: cannot write: %s", shown,
          errno ? strerror(errno) : "the HDF5 library failed");
 }
 
-whittle_status h5_lay_out(team *team, const char *path, const char *shown, const json_t *attributes,
+whittle_status h5_lay_out(task *task, const char *path, const char *shown, const json_t *attributes,
                           h5_array *arrays, size_t count)
 {
-    if (team_agree(team) != WHITTLE_OK)
-        return team->fault.status;
+    if (collective_status(task) != WHITTLE_OK)
+        return task->error.status;
     uint64_t size = 0;
     for (size_t i = 0; i < count; i++)
         size += h5_array_size(&arrays[i]);
     /* The library does not recover from a full disk, so it starts only once all is known to fit. */
     errno = 0;
-    if (team->rank == 0 && !(reserve(path, size + METADATA_ALLOWANCE + count * ARRAY_ALIGNMENT) &&
+    if (task->rank == 0 && !(reserve(path, size + METADATA_ALLOWANCE + count * ARRAY_ALIGNMENT) &&
                              create_file(path, attributes, arrays, count) && reserve(path, 0)))
-        writing_failed(team, shown);
+        writing_failed(task, shown);
     for (size_t i = 0; i < count; i++)
-        team_broadcast(team, 0, &arrays[i].offset, sizeof arrays[i].offset);
-    return team_agree(team);
+        comm_broadcast(task, 0, &arrays[i].offset, sizeof arrays[i].offset);
+    return collective_status(task);
 }
 
 static bool annotate_file(const char *path, const json_t *objects)
@@ -214,20 +214,20 @@ static bool annotate_file(const char *path, const json_t *objects)
     return H5Fclose(file) >= 0 && written;
 }
 
-whittle_status h5_annotate(team *team, const char *path, const char *shown, const json_t *objects)
+whittle_status h5_annotate(task *task, const char *path, const char *shown, const json_t *objects)
 {
     errno = 0;
-    if (team_agree(team) == WHITTLE_OK && team->rank == 0 &&
+    if (collective_status(task) == WHITTLE_OK && task->rank == 0 &&
         !(reserve(path, METADATA_ALLOWANCE) && annotate_file(path, objects)))
-        writing_failed(team, shown);
-    return team_agree(team);
+        writing_failed(task, shown);
+    return collective_status(task);
 }
 
-#define REFUSE(file, ...) input_fail(&(input){.path = (file)->shown, .fault = (file)->fault}, __VA_ARGS__)
+#define REFUSE(file, ...) input_fail(&(input){.path = (file)->shown, .error = (file)->error}, __VA_ARGS__)
 
-bool h5_open(h5_file *file, const char *path, const char *shown, fault *fault)
+bool h5_open(h5_file *file, const char *path, const char *shown, error_info *error)
 {
-    *file = (h5_file){.shown = shown, .fault = fault};
+    *file = (h5_file){.shown = shown, .error = error};
     if (access(path, R_OK) != 0)
         return REFUSE(file, "cannot open: %s", strerror(errno));
     QUIETLY;

@@ -5,7 +5,7 @@
  * the bytes depend on the number of ranks. */
 #pragma once
 #include "mesh/layout.h"
-#include "team/team.h"
+#include "store/task.h"
 #include <jansson.h>
 
 /* The root's "format" attribute. Its "version" is an integer. */
@@ -30,23 +30,23 @@ typedef struct h5_array {
 size_t h5_type_size(int type);
 uint64_t h5_array_size(const h5_array *array); /* in bytes */
 
-/* Collective; agree inside. `path` is the temporary file, which may be open; messages name `shown`. */
+/* Collective. `path` is the temporary file, which may be open; messages name `shown`. */
 
 /* Makes `path` an HDF5 file with these root attributes and arrays, reserves its disk space, and sets each
  * array's offset. The file's bytes depend on the arguments alone. */
-whittle_status h5_lay_out(team *team, const char *path, const char *shown, const json_t *attributes,
+whittle_status h5_lay_out(task *task, const char *path, const char *shown, const json_t *attributes,
                           h5_array *arrays, size_t count);
 /* Adds what is known only once the arrays are written: {"path of an object": {its attributes}, ...}. */
-whittle_status h5_annotate(team *team, const char *path, const char *shown, const json_t *objects);
+whittle_status h5_annotate(task *task, const char *path, const char *shown, const json_t *objects);
 
-/* Reading needs no team. Failures are recorded in `fault`, and name `shown`. */
+/* Reading needs no task. Failures are recorded in `error`, and name `shown`. */
 typedef struct h5_file {
     int64_t id; /* the library's; 0 when closed */
     const char *shown;
-    fault *fault;
+    error_info *error;
 } h5_file;
 
-bool h5_open(h5_file *file, const char *path, const char *shown, fault *fault);
+bool h5_open(h5_file *file, const char *path, const char *shown, error_info *error);
 void h5_close(h5_file *file); /* also after a failure, and twice */
 
 /* A new object with the attributes of `name` ("/" for the root), leaving out those of other types. */

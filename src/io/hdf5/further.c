@@ -41,7 +41,7 @@ static uint64_t count_triples(h5_file *file, const json_t *dataset)
 }
 
 /* Collective. Labels have 32 bits, and a dataset that nobody asked for must not get the file refused. */
-static bool is_narrow_enough(team *team, h5_file *file, const h5_array *array)
+static bool is_narrow_enough(task *task, h5_file *file, const h5_array *array)
 {
     enum { STEP = 1 << 15 };
     if (array->type < H5_INT64)
@@ -49,9 +49,9 @@ static bool is_narrow_enough(team *team, h5_file *file, const h5_array *array)
     const uint64_t width = array->columns ? array->columns : 1, step = STEP / width;
     if (!step)
         return false;
-    const arena_mark mark = arena_save(&team->scratch);
-    int64_t *values = ARENA_NEW(&team->scratch, int64_t, STEP);
-    const share own = team_share(team, array->rows);
+    const arena_mark mark = arena_save(&task->scratch);
+    int64_t *values = ARENA_NEW(&task->scratch, int64_t, STEP);
+    const share own = comm_share(task, array->rows);
     uint64_t wide = 0;
     for (uint64_t first = own.begin; values && !wide && first < own.end; first += step) {
         const uint64_t rows = own.end - first < step ? own.end - first : step;
@@ -59,19 +59,19 @@ static bool is_narrow_enough(team *team, h5_file *file, const h5_array *array)
         for (size_t i = 0; !wide && i < rows * width; i++)
             wide = values[i] < INT32_MIN || values[i] > INT32_MAX;
     }
-    arena_restore(&team->scratch, mark);
-    team_max(team, &wide, 1);
+    arena_restore(&task->scratch, mark);
+    comm_max(task, &wide, 1);
     return !wide;
 }
 
 void add_further_datasets(source *source, h5_file *file, json_t *block, const char *const *known)
 {
     json_t *points = json_item(block, "points", 0), *faces = json_object_get(block, "faces");
-    json_t *paths = team_failed(source->team) ? NULL : h5_datasets(file);
+    json_t *paths = task_failed(source->task) ? NULL : h5_datasets(file);
     const uint64_t point_count = paths ? count_triples(file, points) : 0,
                    face_count = paths ? count_triples(file, faces) : 0;
-    const size_t count = team_agree(source->team) == WHITTLE_OK ? json_array_size(paths) : 0;
-    fault ignored = {0};
+    const size_t count = collective_status(source->task) == WHITTLE_OK ? json_array_size(paths) : 0;
+    error_info ignored = {0};
     h5_file trial = {file->id, file->shown, &ignored};
     for (size_t i = 0; i < count; i++) {
         json_t *full = json_array_get(paths, i);
@@ -83,7 +83,7 @@ void add_further_datasets(source *source, h5_file *file, json_t *block, const ch
                            h5_find(&trial, json_string_value(full), &array);
         const bool of_points = found && array.rows == point_count && lies_beside(path, points);
         if ((of_points || (found && array.rows == face_count && lies_beside(path, faces))) &&
-            is_narrow_enough(source->team, &trial, &array)) {
+            is_narrow_enough(source->task, &trial, &array)) {
             json_t *attribute =
                 json_pack("{sO so sb}", "dataset", full, "name", extras_text(path_base_name(path), PATH_MAX),
                           "of_faces", !of_points);

@@ -87,10 +87,10 @@ static void write_rows(writer *writer, size_t index, const void *bytes, uint64_t
         checksum_add(&writer->sums[index], bytes, count * row_size, first * row_size, h5_array_size(array));
 }
 
-static void encode_points(const stitched_piece *piece, bool doubles, void *to)
+static void encode_points(const stitched_chunk *chunk, bool doubles, void *to)
 {
-    for (size_t i = 0; i < piece->owned_count; i++) {
-        const double *position = piece->mesh.vertices[piece->owned[i]].position;
+    for (size_t i = 0; i < chunk->owned_count; i++) {
+        const double *position = chunk->mesh.vertices[chunk->owned[i]].position;
         for (size_t axis = 0; axis < 3; axis++)
             if (doubles)
                 ((double *)to)[3 * i + axis] = position[axis];
@@ -99,19 +99,19 @@ static void encode_points(const stitched_piece *piece, bool doubles, void *to)
     }
 }
 
-static void encode_faces(const stitched_piece *piece, bool wide, void *to)
+static void encode_faces(const stitched_chunk *chunk, bool wide, void *to)
 {
-    for (size_t i = 0; i < 3 * (size_t)piece->mesh.face_count; i++)
+    for (size_t i = 0; i < 3 * (size_t)chunk->mesh.face_count; i++)
         if (wide)
-            ((uint64_t *)to)[i] = piece->numbers[piece->mesh.corners[i]];
+            ((uint64_t *)to)[i] = chunk->numbers[chunk->mesh.corners[i]];
         else
-            ((uint32_t *)to)[i] = (uint32_t)piece->numbers[piece->mesh.corners[i]];
+            ((uint32_t *)to)[i] = (uint32_t)chunk->numbers[chunk->mesh.corners[i]];
 }
 
-static void encode_attribute(const stitched_piece *piece, const attribute *attribute, bool doubles, void *to)
+static void encode_attribute(const stitched_chunk *chunk, const attribute *attribute, bool doubles, void *to)
 {
-    for (size_t i = 0; i < piece->owned_count; i++) {
-        const attribute_word *words = mesh_row(&piece->mesh, piece->owned[i]) + attribute->offset;
+    for (size_t i = 0; i < chunk->owned_count; i++) {
+        const attribute_word *words = mesh_row(&chunk->mesh, chunk->owned[i]) + attribute->offset;
         if (doubles)
             ((double *)to)[i] = number_from_words(attribute, words);
         for (size_t k = 0; !doubles && k < attribute->width; k++)
@@ -119,21 +119,21 @@ static void encode_attribute(const stitched_piece *piece, const attribute *attri
     }
 }
 
-static void write_piece(writer *writer, const stitched_piece *piece, arena *scratch)
+static void write_chunk(writer *writer, const stitched_chunk *chunk, arena *scratch)
 {
     const size_t most =
-        piece->owned_count > piece->mesh.face_count ? piece->owned_count : piece->mesh.face_count;
+        chunk->owned_count > chunk->mesh.face_count ? chunk->owned_count : chunk->mesh.face_count;
     void *bytes = arena_take(scratch, most, sizeof(double[3]));
     if (!bytes)
         return;
-    encode_points(piece, writer->layout->doubles, bytes);
-    write_rows(writer, POINTS, bytes, piece->first_vertex, piece->owned_count);
-    encode_faces(piece, writer->arrays[FACES].type == H5_INT64, bytes);
-    write_rows(writer, FACES, bytes, piece->first_face, piece->mesh.face_count);
+    encode_points(chunk, writer->layout->doubles, bytes);
+    write_rows(writer, POINTS, bytes, chunk->first_vertex, chunk->owned_count);
+    encode_faces(chunk, writer->arrays[FACES].type == H5_INT64, bytes);
+    write_rows(writer, FACES, bytes, chunk->first_face, chunk->mesh.face_count);
     for (uint32_t i = 0; i < writer->layout->count; i++) {
-        encode_attribute(piece, &writer->layout->attributes[i],
+        encode_attribute(chunk, &writer->layout->attributes[i],
                          writer->arrays[FIRST_ATTRIBUTE + i].type == SCALAR_FLOAT64, bytes);
-        write_rows(writer, FIRST_ATTRIBUTE + i, bytes, piece->first_vertex, piece->owned_count);
+        write_rows(writer, FIRST_ATTRIBUTE + i, bytes, chunk->first_vertex, chunk->owned_count);
     }
 }
 
@@ -145,51 +145,51 @@ static void write_image_part(void *context, const void *bytes, size_t size, uint
 
 static void write_checksums(writer *writer)
 {
-    team *team = writer->output->team;
-    if (checksums_join(team, writer->sums, writer->count) != WHITTLE_OK)
+    task *task = writer->output->task;
+    if (checksums_join(task, writer->sums, writer->count) != WHITTLE_OK)
         return;
     json_t *objects = json_object();
     for (size_t i = 0; i < writer->count; i++)
         json_object_set_new(objects, writer->arrays[i].name,
                             json_pack("{sI}", "crc32", (json_int_t)writer->sums[i]));
-    h5_annotate(team, writer->output->temporary, writer->output->path, objects);
+    h5_annotate(task, writer->output->temporary, writer->output->path, objects);
     json_decref(objects);
 }
 
 static void write_arrays(writer *writer, const char *description, const extras *extras)
 {
-    team *team = writer->output->team;
-    const arena_mark mark = arena_save(&team->scratch);
-    const size_t count = pieces_count(writer->stitch.set);
-    stitched_piece piece;
-    if (team->rank == 0)
+    task *task = writer->output->task;
+    const arena_mark mark = arena_save(&task->scratch);
+    const size_t count = chunk_count(writer->stitch.set);
+    stitched_chunk chunk;
+    if (task->rank == 0)
         write_rows(writer, writer->count - 2, description, 0, strlen(description));
-    for (size_t i = 0; i < count && progress_step(team, i, count); i++) {
-        if (stitch_read(&writer->stitch, i, STORE_CONSUME, &team->scratch, &piece))
-            write_piece(writer, &piece, &team->scratch);
-        arena_restore(&team->scratch, mark);
+    for (size_t i = 0; i < count && progress_step(task, i, count); i++) {
+        if (stitch_read(&writer->stitch, i, STORE_CONSUME, &task->scratch, &chunk))
+            write_chunk(writer, &chunk, &task->scratch);
+        arena_restore(&task->scratch, mark);
     }
-    extras_stream_images(team, extras, writer->arrays[writer->count - 1].rows, write_image_part, writer);
+    extras_stream_images(task, extras, writer->arrays[writer->count - 1].rows, write_image_part, writer);
     write_checksums(writer);
 }
 
-static void write_both(output *heavy, output *light, piece_set *mesh, const extras *extras)
+static void write_both(output *heavy, output *light, distributed_mesh *mesh, const extras *extras)
 {
-    team *team = heavy->team;
+    task *task = heavy->task;
     writer writer = {heavy, .layout = &mesh->layout};
     stitch_open(&writer.stitch, mesh, ALL_KINDS);
     uint64_t image_bytes = 0;
     json_t *description = extras_describe(extras, &image_bytes);
     json_t *root = json_pack("{ss si}", "format", H5_MESH_FORMAT, "version", H5_MESH_VERSION);
     plan_mesh_arrays(&writer, description);
-    if (team->rank == 0)
+    if (task->rank == 0)
         xdmf_describe(light, path_base_name(heavy->path), writer.arrays, writer.count);
     char *text = json_dumps(description, JSON_COMPACT | JSON_SORT_KEYS);
     if (!text)
-        fail(&team->fault, WHITTLE_NO_MEMORY, "%s: out of memory for the description", heavy->path);
+        fail(&task->error, WHITTLE_NO_MEMORY, "%s: out of memory for the description", heavy->path);
     writer.arrays[writer.count++] = (h5_array){"/description", SCALAR_UINT8, .rows = text ? strlen(text) : 0};
     writer.arrays[writer.count++] = (h5_array){"/images", SCALAR_UINT8, .rows = image_bytes};
-    if (h5_lay_out(team, heavy->temporary, heavy->path, root, writer.arrays, writer.count) == WHITTLE_OK &&
+    if (h5_lay_out(task, heavy->temporary, heavy->path, root, writer.arrays, writer.count) == WHITTLE_OK &&
         text)
         write_arrays(&writer, text, extras);
     free(text);
@@ -205,17 +205,17 @@ static output *open_companion(output *main)
     return output_beside(main, path_base_name(path));
 }
 
-void h5_mesh_write(team *team, output *heavy, piece_set *mesh, const extras *extras)
+void h5_mesh_write(task *task, output *heavy, distributed_mesh *mesh, const extras *extras)
 {
-    (void)team;
+    (void)task;
     output *light = open_companion(heavy);
     if (light)
         write_both(heavy, light, mesh, extras);
 }
 
-void xdmf_write(team *team, output *light, piece_set *mesh, const extras *extras)
+void xdmf_write(task *task, output *light, distributed_mesh *mesh, const extras *extras)
 {
-    (void)team;
+    (void)task;
     output *heavy = open_companion(light);
     if (heavy)
         write_both(heavy, light, mesh, extras);

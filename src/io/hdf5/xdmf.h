@@ -10,4 +10,4 @@ enum { MAX_XDMF_BYTES = 256 << 20, MAX_XDMF_DEPTH = 64, MAX_XDMF_ELEMENTS = 1 <<
 void xdmf_describe(output *output, const char *heavy_name, const h5_array *arrays, size_t count);
 
 /* A new array of blocks, as blocks.h describes them; NULL on failure. Adds to `omissions`. */
-json_t *xdmf_blocks(team *team, const input *input, json_t *omissions);
+json_t *xdmf_blocks(task *task, const input *input, json_t *omissions);

@@ -48,7 +48,7 @@ static void end_element(void *context, const char *tag)
 {
     (void)tag;
     tree_builder *builder = context;
-    if (builder->input->fault->status != WHITTLE_OK)
+    if (builder->input->error->status != WHITTLE_OK)
         return;
     while (builder->text_size && (unsigned char)builder->text[builder->text_size - 1] <= ' ')
         builder->text_size--;
@@ -210,7 +210,7 @@ static void add_grids(const collector *collector, json_t *element)
     const bool in_time = is(element, "CollectionType", "Temporal");
     if (in_time && child(element, "Grid", 1))
         omit(collector->omissions, "time steps after the first");
-    for (size_t i = 0; json_item(element, "#children", i) && collector->input->fault->status == WHITTLE_OK;
+    for (size_t i = 0; json_item(element, "#children", i) && collector->input->error->status == WHITTLE_OK;
          i++) {
         json_t *inner = json_item(element, "#children", i);
         if (is_include(inner) && json_object_get(inner, "href"))
@@ -253,12 +253,12 @@ static json_t *included_block(const collector *collector, const json_t *grid)
     return found;
 }
 
-json_t *xdmf_blocks(team *team, const input *input, json_t *omissions)
+json_t *xdmf_blocks(task *task, const input *input, json_t *omissions)
 {
     json_t *tree = parse_tree(input), *blocks = json_array();
     const collector collector = {input, omissions, blocks, json_array()};
     add_grids(&collector, tree);
-    for (size_t i = 0; i < json_array_size(collector.borrowers) && !team_failed(team); i++) {
+    for (size_t i = 0; i < json_array_size(collector.borrowers) && !task_failed(task); i++) {
         const json_t *grid = json_array_get(collector.borrowers, i);
         add_attributes(&collector, grid, included_block(&collector, grid));
         if (child(grid, "Geometry", 0))
@@ -268,7 +268,7 @@ json_t *xdmf_blocks(team *team, const input *input, json_t *omissions)
     json_decref(tree);
     if (!json_array_size(blocks))
         input_fail(input, "it has no grid with a topology");
-    if (!team_failed(team))
+    if (!task_failed(task))
         return blocks;
     json_decref(blocks);
     return NULL;

@@ -66,6 +66,6 @@ void xdmf_describe(output *output, const char *heavy_name, const h5_array *array
     if (to && fclose(to) == 0)
         output_write(output, text, size, 0);
     else
-        fail(&output->team->fault, WHITTLE_NO_MEMORY, "%s: out of memory", output->path);
+        fail(&output->task->error, WHITTLE_NO_MEMORY, "%s: out of memory", output->path);
     free(text);
 }

@@ -14,7 +14,7 @@ enum { MTL_NAME_SIZE = 1024, MTL_MAX_MATERIALS = 16384, MTL_MAX_BYTES = 32 << 20
 
 /* All that one OBJ file's mtllib lines define. Every rank makes the same calls; none communicates. */
 typedef struct mtl_library {
-    team *team;
+    task *task;
     extras *extras;
     const char *obj_path;
     json_t *omissions;
@@ -23,7 +23,7 @@ typedef struct mtl_library {
     bool warned;
 } mtl_library;
 
-mtl_library mtl_library_open(team *team, extras *extras, const char *obj_path, json_t *omissions);
+mtl_library mtl_library_open(task *task, extras *extras, const char *obj_path, json_t *omissions);
 void mtl_library_close(mtl_library *library);
 
 /* `names` is the rest of an mtllib line: one name, perhaps with spaces, or several. A missing file is a
@@ -38,7 +38,7 @@ texture_mapping mtl_mapping(const json_t *material, const layout *layout);
 
 /* Collective. Writes a library beside `main`, and gives the name for `mtllib`. Returns a new array of the
  * materials' names, which are distinct and fit on a line; NULL after a failure. */
-json_t *mtl_write(team *team, output *main, const extras *extras, const layout *layout, json_t *omissions,
+json_t *mtl_write(task *task, output *main, const extras *extras, const layout *layout, json_t *omissions,
                   char file_name[PATH_MAX]);
 
 /* Makes users' text safe at the end of a line: it can neither start another nor continue into the next. */
@@ -46,12 +46,12 @@ void obj_plain_line(char *line);
 
 /* A statement, and the glTF property that holds it. */
 typedef enum mtl_kind { MTL_PLAIN, MTL_COLOR, MTL_FACTOR, MTL_MAP } mtl_kind;
-typedef enum mtl_home { MTL_IN_EXTRAS, MTL_IN_MATERIAL, MTL_IN_PBR } mtl_home;
+typedef enum mtl_folder { MTL_IN_EXTRAS, MTL_IN_MATERIAL, MTL_IN_PBR } mtl_folder;
 
 typedef struct mtl_statement {
     const char *keyword;
     mtl_kind kind;
-    mtl_home home;
+    mtl_folder folder;
     const char *property;
 } mtl_statement;
 

@@ -43,9 +43,9 @@ const mtl_statement MTL_STATEMENTS[] = {
     {0},
 };
 
-mtl_library mtl_library_open(team *team, extras *extras, const char *obj_path, json_t *omissions)
+mtl_library mtl_library_open(task *task, extras *extras, const char *obj_path, json_t *omissions)
 {
-    return (mtl_library){.team = team,
+    return (mtl_library){.task = task,
                          .extras = extras,
                          .obj_path = obj_path,
                          .omissions = omissions,
@@ -137,12 +137,12 @@ static bool read_file(mtl_library *library, const char *name)
         return false;
     extras_protect(library->extras, path);
     input input = {0};
-    if (status.st_size > 0 && input_open_alone(library->team, path, &input)) {
+    if (status.st_size > 0 && input_open_alone(library->task, path, &input)) {
         library->bytes += input.size;
         if (library->bytes > MTL_MAX_BYTES)
             input_fail(&input, "the material libraries are larger than the limit of %d bytes", MTL_MAX_BYTES);
         else
-            parse(library, &input, &library->team->scratch);
+            parse(library, &input, &library->task->scratch);
     }
     input_close(&input);
     return true;
@@ -150,7 +150,7 @@ static bool read_file(mtl_library *library, const char *name)
 
 static void warn_missing(mtl_library *library, const char *name)
 {
-    team_warn(library->team, "%s: the material library %s is missing or unreadable", library->obj_path, name);
+    task_warn(library->task, "%s: the material library %s is missing or unreadable", library->obj_path, name);
     library->warned = true;
 }
 
@@ -159,7 +159,7 @@ void mtl_read_files(mtl_library *library, const char *names)
     if (!*names || read_file(library, names))
         return;
     /* Several names, each of which may have spaces, end in ".mtl". */
-    for (const char *name = names; *name && !team_failed(library->team);) {
+    for (const char *name = names; *name && !task_failed(library->task);) {
         const char *end = skip_word(name + 1);
         while (*end && (end - name < 4 || strncasecmp(end - 4, ".mtl", 4) != 0))
             end = skip_word(end + 1);
@@ -199,7 +199,7 @@ static double read_opacity(const json_t *definition)
 
 static json_t *convert_color(const json_t *definition, const mtl_statement *statement)
 {
-    const bool is_base = statement->home == MTL_IN_PBR,
+    const bool is_base = statement->folder == MTL_IN_PBR,
                has_map = json_object_get(definition, is_base ? "map_Kd" : "map_Ke");
     double color[3] = {0};
     const size_t count = read_fractions(definition, statement->keyword, color, 3);
@@ -252,7 +252,7 @@ static json_t *convert_map(mtl_library *library, const json_t *definition, const
     snprintf(name, sizeof name, "%.*s", (int)rest_of_line(line, at), at);
     const char *file = json_string_value(json_object_get(definition, "file"));
     json_t *map = json_pack("{sI}", "index",
-                            (json_int_t)extras_add_texture(library->team, library->extras, file, name));
+                            (json_int_t)extras_add_texture(library->task, library->extras, file, name));
     if (used)
         json_object_set_new(map, "extras", json_pack("{so}", "mtl", extras_text(options, used - 1)));
     if (offset[0] != 0 || offset[1] != 0 || scale[0] != 1 || scale[1] != 1) /* glTF's V points down */
@@ -283,7 +283,7 @@ uint32_t mtl_use(mtl_library *library, const char *name)
     if (!definition && (!*name || !strcmp(name, MTL_NO_MATERIAL)))
         return NO_MATERIAL;
     if (!definition && !library->warned) {
-        team_warn(library->team, "%s: no material library defines %s", library->obj_path, name);
+        task_warn(library->task, "%s: no material library defines %s", library->obj_path, name);
         library->warned = true;
     }
     json_t *homes[] = {[MTL_IN_EXTRAS] = json_object(),
@@ -292,7 +292,7 @@ uint32_t mtl_use(mtl_library *library, const char *name)
     for (const mtl_statement *statement = MTL_STATEMENTS; statement->keyword; statement++) {
         json_t *value = convert(library, definition, statement);
         if (value)
-            json_object_set_new(homes[statement->home], statement->property, value);
+            json_object_set_new(homes[statement->folder], statement->property, value);
     }
     json_t *material = homes[MTL_IN_MATERIAL];
     json_object_set_new(material, "pbrMetallicRoughness", homes[MTL_IN_PBR]);

@@ -4,7 +4,7 @@
 #include "io/obj/mtl.h"
 #include "io/omissions.h"
 #include "io/paths.h"
-#include "team/file_range.h"
+#include "store/file_range.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -58,7 +58,7 @@ static const json_t *value_of(const json_t *material, const mtl_statement *state
                              [MTL_IN_PBR] = json_object_get(material, "pbrMetallicRoughness")};
     return is_base_texture(statement->property)
                ? extras_base_texture(material)
-               : json_object_get(homes[statement->home], statement->property);
+               : json_object_get(homes[statement->folder], statement->property);
 }
 
 static const json_t *first_map(const json_t *material)
@@ -125,7 +125,7 @@ static void put_map(const material_writer *writer, const mtl_statement *statemen
 
 static void put_statement(FILE *stream, const mtl_statement *statement, const json_t *value)
 {
-    if (statement->kind == MTL_COLOR && (value || statement->home == MTL_IN_PBR)) {
+    if (statement->kind == MTL_COLOR && (value || statement->folder == MTL_IN_PBR)) {
         put_numbers(stream, statement->keyword,
                     (float[3]){element(value, 0, 1), element(value, 1, 1), element(value, 2, 1)}, 3);
         if (element(value, 3, 1) < 1)
@@ -195,16 +195,16 @@ static bool is_foreign(const char *path)
     return !ours;
 }
 
-static void choose_file_name(team *team, const char *obj_path, char file_name[PATH_MAX])
+static void choose_file_name(task *task, const char *obj_path, char file_name[PATH_MAX])
 {
     char plain[PATH_MAX], path[PATH_MAX] = "";
     snprintf(plain, sizeof plain, "%s", obj_path);
     for (char *at = (char *)path_base_name(plain); *at; at++) /* the name must fit on the mtllib line */
         *at = (unsigned char)*at < ' ' ? '_' : *at;
     path_with_extension(path, plain, ".mtl");
-    if (team->rank == 0 && is_foreign(path))
+    if (task->rank == 0 && is_foreign(path))
         path_with_extension(path, plain, ".whittle.mtl");
-    team_broadcast(team, 0, path, sizeof path);
+    comm_broadcast(task, 0, path, sizeof path);
     snprintf(file_name, PATH_MAX, "%s", path_base_name(path));
 }
 
@@ -223,21 +223,21 @@ static void write_library(output *library, const extras *extras, const layout *l
     if (writer.stream && fclose(writer.stream) == 0)
         output_write(library, text, size, 0);
     else
-        fail(&library->team->fault, WHITTLE_NO_MEMORY, "%s: out of memory", library->path);
+        fail(&library->task->error, WHITTLE_NO_MEMORY, "%s: out of memory", library->path);
     free(text);
 }
 
-json_t *mtl_write(team *team, output *main, const extras *extras, const layout *layout, json_t *omissions,
+json_t *mtl_write(task *task, output *main, const extras *extras, const layout *layout, json_t *omissions,
                   char file_name[PATH_MAX])
 {
     char name[PATH_MAX];
-    choose_file_name(team, main->path, name);
+    choose_file_name(task, main->path, name);
     path_for_text(file_name, name);
     output *library = output_beside(main, name);
-    json_t *paths = library ? extras_place_textures(team, extras, main->path) : NULL;
+    json_t *paths = library ? extras_place_textures(task, extras, main->path) : NULL;
     json_t *names = paths ? distinct_names(extras) : NULL;
     omit_of_materials(omissions, extras, is_held);
-    if (names && team->rank == 0)
+    if (names && task->rank == 0)
         write_library(library, extras, layout, names,
                       (material_writer){.paths = paths, .omissions = omissions});
     json_decref(paths);

@@ -78,7 +78,7 @@ bool obj_note_name(obj_names *names, const text_block *block, const char *at, ui
         names->capacity = 2 * names->capacity + 16;
         mention *grown = realloc(names->mentions, names->capacity * sizeof *grown);
         if (!grown)
-            return !fail(block->input->fault, WHITTLE_NO_MEMORY, "out of memory for the names of materials");
+            return !fail(block->input->error, WHITTLE_NO_MEMORY, "out of memory for the names of materials");
         names->mentions = grown;
     }
     mention *added = &names->mentions[names->mention_count++];
@@ -98,8 +98,8 @@ static void add_materials(obj_names *names, source *source, const mention *menti
                           size_t count)
 {
     mtl_library library =
-        mtl_library_open(source->team, source->extras, source->input.path, source->omissions);
-    for (size_t i = 0; i < count && !team_failed(source->team); i++) {
+        mtl_library_open(source->task, source->extras, source->input.path, source->omissions);
+    for (size_t i = 0; i < count && !task_failed(source->task); i++) {
         const mention *mention = &mentions[order[i].value];
         if (kind_of(mention->key) == OBJ_LIBRARY) {
             mtl_read_files(&library, mention->name);
@@ -141,17 +141,17 @@ static void add_groups(obj_names *names, extras *extras, const mention *mentions
     names->has_groups = true;
 }
 
-whittle_status obj_settle_names(obj_names *names, source *source, bool groups_wanted)
+whittle_status obj_resolve_names(obj_names *names, source *source, bool groups_wanted)
 {
-    team *team = source->team;
+    task *task = source->task;
     size_t count = 0, distinct = 0;
     const mention *mentions =
-        team_gather(team, names->mentions, names->mention_count, sizeof *mentions, &team->scratch, &count);
-    keyed *order = ARENA_NEW(&team->scratch, keyed, count);
-    names->labels = ARENA_NEW(&team->scratch, keyed, count);
+        comm_gather(task, names->mentions, names->mention_count, sizeof *mentions, &task->scratch, &count);
+    keyed *order = ARENA_NEW(&task->scratch, keyed, count);
+    names->labels = ARENA_NEW(&task->scratch, keyed, count);
     forget(names);
-    if (team_agree(team) != WHITTLE_OK)
-        return team->fault.status;
+    if (collective_status(task) != WHITTLE_OK)
+        return task->error.status;
 
     /* Libraries are read first, wherever their lines stand. Labels follow first use. */
     for (size_t i = 0; i < count; i++)
@@ -170,8 +170,8 @@ whittle_status obj_settle_names(obj_names *names, source *source, bool groups_wa
     if (groups_wanted && groups_fit)
         add_groups(names, source->extras, mentions, order, distinct);
     else if (groups_wanted)
-        team_warn(team, "%s: its groups are left out, since there are more than %d", source->input.path,
+        task_warn(task, "%s: its groups are left out, since there are more than %d", source->input.path,
                   MAX_GROUPS);
     sort_keyed(names->labels, order, names->label_count);
-    return team_agree(team);
+    return collective_status(task);
 }

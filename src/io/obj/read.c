@@ -2,7 +2,7 @@
 #include "io/numbers.h"
 #include "io/obj/groups.h"
 #include "io/obj/obj.h"
-#include "io/obj/survey.h"
+#include "io/obj/prescan.h"
 #include "io/polygon.h"
 #include <ctype.h>
 #include <inttypes.h>
@@ -18,7 +18,7 @@ enum { LOST_LINES, LOST_SMOOTHING, LOST_ALPHA, LOST_POLYPAINT, LOST_KEYWORD, LOS
 typedef struct parser {
     source *source;
     uint64_t *losses;
-    const obj_survey *survey;
+    const obj_prescan *prescan;
     text_block block;
     const obj_state *start, *finish; /* of the block */
     uint64_t entries[SOURCE_TABLES]; /* in the file so far */
@@ -48,7 +48,7 @@ static void whiten(parser *parser, size_t until)
 
 static void set_color(parser *parser, size_t index, const double color[3])
 {
-    const double scale = parser->survey->has_byte_colors || is_byte_color(color) ? 255 : 1;
+    const double scale = parser->prescan->has_byte_colors || is_byte_color(color) ? 255 : 1;
     whiten(parser, index);
     for (size_t channel = 0; channel < 3; channel++) {
         const double value = color[channel] / scale;
@@ -107,7 +107,7 @@ static const char *parse_entry(parser *parser, const char *at, obj_statement tab
     const size_t index = parser->entries[table]++ - parser->start->entries[table];
     if (table == OBJ_POSITION)
         return parse_position(parser, at, index);
-    return parser->survey->indexed[table] ? parse_row(parser, at, table, index) : at;
+    return parser->prescan->indexed[table] ? parse_row(parser, at, table, index) : at;
 }
 
 static inline const char *parse_index(parser *parser, const char *at, obj_statement table, size_t corner)
@@ -116,7 +116,7 @@ static inline const char *parse_index(parser *parser, const char *at, obj_statem
     if (!read_padded_integer(&at, &index))
         return refuse_number(parser, at, "an index");
     if (table != OBJ_POSITION &&
-        (index == 0 || !parser->survey->indexed[table])) /* 0 is written for "none" */
+        (index == 0 || !parser->prescan->indexed[table])) /* 0 is written for "none" */
         return at;
     const uint64_t entry = (uint64_t)index + (index < 0 ? parser->entries[table] : UINT64_MAX);
     if (entry >= parser->source->tables[table].count) {
@@ -172,7 +172,7 @@ static const char *parse_face(parser *parser, const char *at)
             return NULL;
     }
     if (size >= 3) {
-        const obj_names *names = &parser->survey->names;
+        const obj_names *names = &parser->prescan->names;
         attribute_word *labels = parser->labels + parser->face_count * parser->source->face_layout.width;
         if (names->has_materials)
             labels++->label = parser->material;
@@ -198,7 +198,7 @@ static void note_loss(const parser *parser, const char *keyword, const char *end
         losses[LOST_LINES] = 1;
     } else if (word_is(keyword, "s")) { /* normals, where there are any, say the same */
         losses[LOST_SMOOTHING] |=
-            !parser->survey->indexed[OBJ_NORMAL] && !word_is(value, "off") && !word_is(value, "0");
+            !parser->prescan->indexed[OBJ_NORMAL] && !word_is(value, "off") && !word_is(value, "0");
     } else {
         memcpy(&bytes, keyword,
                (size_t)(end - keyword) < sizeof bytes ? (size_t)(end - keyword) : sizeof bytes);
@@ -213,7 +213,7 @@ static void omit_losses(const source *source, uint64_t losses[LOSSES])
                                         [LOST_SMOOTHING] = "smoothing groups",
                                         [LOST_ALPHA] = "the colours' alpha",
                                         [LOST_POLYPAINT] = "ZBrush's #MRGB colours"};
-    team_max(source->team, losses, LOSSES);
+    comm_max(source->task, losses, LOSSES);
     for (int i = 0; i < LOST_KEYWORD; i++)
         if (losses[i])
             omit(source->omissions, "%s", names[i]);
@@ -236,9 +236,9 @@ static const char *parse_other(parser *parser, const char *at)
     uint64_t key = 0;
     const obj_name_kind kind = obj_read_name(&parser->block, at, &key);
     if (kind == OBJ_MATERIAL)
-        parser->material = obj_label(&parser->survey->names, key, NO_MATERIAL);
+        parser->material = obj_label(&parser->prescan->names, key, NO_MATERIAL);
     else if (kind == OBJ_GROUP)
-        parser->group = obj_label(&parser->survey->names, key, 0);
+        parser->group = obj_label(&parser->prescan->names, key, 0);
     else if (kind == OBJ_NO_NAME)
         note_loss(parser, at, end);
     return end;
@@ -265,7 +265,7 @@ static bool put_entries(parser *parser)
                 batch.rows = NULL;
             }
         }
-        if (batch.count && parser->survey->indexed[table] &&
+        if (batch.count && parser->prescan->indexed[table] &&
             !source_put_entries(parser->source, (int)table, &batch))
             return false;
     }
@@ -279,7 +279,7 @@ static bool allocate(parser *parser, arena *arena)
         parser->entries[table] = parser->start->entries[table];
         if (table == OBJ_POSITION)
             parser->positions = ARENA_NEW(arena, double, 3 * count);
-        if (parser->survey->indexed[table]) {
+        if (parser->prescan->indexed[table]) {
             parser->rows[table] = ARENA_NEW(arena, attribute_word, ROW_WIDTHS[table] * count);
             parser->indices[table] = ARENA_NEW(arena, uint64_t, CORNER_CAPACITY);
         }
@@ -290,18 +290,18 @@ static bool allocate(parser *parser, arena *arena)
     return !arena_failed(arena);
 }
 
-static void parse_block(source *source, const obj_survey *survey, uint64_t index, uint64_t *losses,
+static void parse_block(source *source, const obj_prescan *prescan, uint64_t index, uint64_t *losses,
                         arena *arena)
 {
     parser parser = {.source = source,
                      .losses = losses,
-                     .survey = survey,
-                     .start = &survey->starts[index],
-                     .finish = &survey->starts[index + 1]};
-    if (!text_read_block(&survey->text, index, arena, &parser.block) || !allocate(&parser, arena))
+                     .prescan = prescan,
+                     .start = &prescan->starts[index],
+                     .finish = &prescan->starts[index + 1]};
+    if (!text_read_block(&prescan->text, index, arena, &parser.block) || !allocate(&parser, arena))
         return;
-    parser.material = obj_label(&survey->names, parser.start->material, NO_MATERIAL);
-    parser.group = obj_label(&survey->names, parser.start->group, 0);
+    parser.material = obj_label(&prescan->names, parser.start->material, NO_MATERIAL);
+    parser.group = obj_label(&prescan->names, parser.start->group, 0);
     parser.run_key = parser.block.offset;
     for (const char *at = parser.block.begin; at < parser.block.end; at = next_line(&parser.block, at)) {
         const obj_statement statement = obj_classify(&at);
@@ -315,47 +315,47 @@ static void parse_block(source *source, const obj_survey *survey, uint64_t index
         flush_faces(&parser, parser.block.end);
 }
 
-static void describe(source *source, const obj_survey *survey, const obj_state *totals)
+static void describe(source *source, const obj_prescan *prescan, const obj_state *totals)
 {
     source->decimal = true;
     for (int table = 0; table < SOURCE_TABLES; table++)
-        source->tables[table].count = survey->indexed[table] ? totals->entries[table] : 0;
-    if (survey->has_colors)
+        source->tables[table].count = prescan->indexed[table] ? totals->entries[table] : 0;
+    if (prescan->has_colors)
         describe_colors(source);
-    if (survey->indexed[OBJ_TEXCOORD])
+    if (prescan->indexed[OBJ_TEXCOORD])
         layout_add(&source->tables[OBJ_TEXCOORD].layout, ATTRIBUTE_TEXCOORD, "texcoord", SCALAR_FLOAT32, 2);
-    if (survey->indexed[OBJ_NORMAL])
+    if (prescan->indexed[OBJ_NORMAL])
         layout_add(&source->tables[OBJ_NORMAL].layout, ATTRIBUTE_NORMAL, "normal", SCALAR_FLOAT32, 3);
-    if (survey->names.has_materials)
+    if (prescan->names.has_materials)
         layout_add(&source->face_layout, ATTRIBUTE_MATERIAL, "material", SCALAR_UINT32, 1);
-    if (survey->names.has_groups &&
+    if (prescan->names.has_groups &&
         layout_add(&source->face_layout, ATTRIBUTE_LABEL, GROUP_ATTRIBUTE, SCALAR_INT32, 1))
         source->face_layout.attributes[source->face_layout.count - 1].per_face = true;
 }
 
-void obj_read(team *team, source *source)
+void obj_read(task *task, source *source)
 {
-    const arena_mark before = arena_save(&team->scratch);
-    obj_survey survey;
-    if (obj_survey_file(team, source, &survey) == WHITTLE_OK) {
-        const uint64_t blocks = text_block_count(&survey.text);
-        describe(source, &survey, &survey.starts[blocks]);
+    const arena_mark before = arena_save(&task->scratch);
+    obj_prescan prescan;
+    if (obj_prescan_file(task, source, &prescan) == WHITTLE_OK) {
+        const uint64_t blocks = text_block_count(&prescan.text);
+        describe(source, &prescan, &prescan.starts[blocks]);
         const uint64_t vertices = source->tables[OBJ_POSITION].count;
         uint64_t losses[LOSSES] = {0};
         const bool admitted = source_admit(source, vertices, 2 * vertices);
-        const arena_mark mark = arena_save(&team->scratch);
-        for (uint64_t index = (uint64_t)team->rank;
+        const arena_mark mark = arena_save(&task->scratch);
+        for (uint64_t index = (uint64_t)task->rank;
              admitted && index < blocks && source_progress(source, index, blocks);
-             index += (uint64_t)team->size) {
-            parse_block(source, &survey, index, losses, &team->scratch);
-            arena_restore(&team->scratch, mark);
+             index += (uint64_t)task->size) {
+            parse_block(source, &prescan, index, losses, &task->scratch);
+            arena_restore(&task->scratch, mark);
         }
         omit_losses(source, losses);
-        /* The survey only samples for colours. */
+        /* The prescan only samples for colours. */
         uint64_t colored = source->tables[OBJ_POSITION].layout.count;
-        team_max(team, &colored, 1);
+        comm_max(task, &colored, 1);
         if (colored)
             describe_colors(source);
     }
-    arena_restore(&team->scratch, before);
+    arena_restore(&task->scratch, before);
 }

@@ -1,11 +1,11 @@
-/* Each piece becomes a stretch of the file: the positions that it owns, its own texture coordinates and
+/* Each chunk becomes a stretch of the file: the positions that it owns, its own texture coordinates and
  * normals, and then its faces by group and material. Faces refer only to lines above them. */
+#include "io/chunk_starts.h"
 #include "io/numbers.h"
 #include "io/obj/groups.h"
 #include "io/obj/mtl.h"
 #include "io/obj/obj.h"
 #include "io/omissions.h"
-#include "io/piece_starts.h"
 #include "io/stitch.h"
 #include <stdio.h>
 #include <string.h>
@@ -13,19 +13,19 @@
 enum { CHUNK_SIZE = 1 << 20, LONGEST_STEP = 2 * MTL_NAME_SIZE };
 
 typedef struct writer {
-    team *team;
+    task *task;
     const attribute *color, *texcoord, *normal, *material, *group;
     json_t *names;             /* of the materials */
     texture_mapping *mappings; /* for each of them */
     json_t *groups;            /* their names, by the bytes of their labels */
     store *chunks;
-    uint64_t bin; /* counts on from a piece's first face, since no face makes a chunk's worth of text */
+    uint64_t bin; /* counts on from a chunk's first face, since no face makes a chunk's worth of text */
     char *text, *at;
 } writer;
 
 static void flush(writer *writer)
 {
-    store_put_copy(writer->chunks, writer->team->rank, writer->bin++, 0, writer->text,
+    store_put_copy(writer->chunks, writer->task->rank, writer->bin++, 0, writer->text,
                    (size_t)(writer->at - writer->text));
     writer->at = writer->text;
 }
@@ -49,11 +49,11 @@ static char *put_color(char *at, const attribute *color, const attribute_word *r
     return write_floats(at, values, 3);
 }
 
-static void put_positions(writer *writer, const stitched_piece *piece)
+static void put_positions(writer *writer, const stitched_chunk *chunk)
 {
-    const mesh *mesh = &piece->mesh;
-    for (uint32_t i = 0; i < piece->owned_count; i++) {
-        const local_index vertex = piece->owned[i];
+    const mesh *mesh = &chunk->mesh;
+    for (uint32_t i = 0; i < chunk->owned_count; i++) {
+        const local_index vertex = chunk->owned[i];
         char *at = write_coordinates(stpcpy(writer->at, "v"), mesh->vertices[vertex].position, 3,
                                      mesh->layout->doubles);
         end_line(writer, writer->color ? put_color(at, writer->color, mesh_row(mesh, vertex)) : at);
@@ -79,12 +79,12 @@ static void put_normals(writer *writer, const mesh *mesh)
                                       &mesh_row(mesh, vertex)[writer->normal->offset].real, 3));
 }
 
-static void put_face(writer *writer, const stitched_piece *piece, uint64_t face, uint64_t first_row)
+static void put_face(writer *writer, const stitched_chunk *chunk, uint64_t face, uint64_t first_row)
 {
     char *at = stpcpy(writer->at, "f");
     for (size_t i = 0; i < 3; i++) {
-        const local_index vertex = piece->mesh.corners[3 * face + i];
-        at = write_integer(stpcpy(at, " "), piece->numbers[vertex] + 1);
+        const local_index vertex = chunk->mesh.corners[3 * face + i];
+        at = write_integer(stpcpy(at, " "), chunk->numbers[vertex] + 1);
         if (writer->texcoord)
             at = write_integer(stpcpy(at, "/"), first_row + vertex + 1);
         if (writer->normal)
@@ -110,9 +110,9 @@ static uint64_t face_label(const mesh *mesh, size_t face, const attribute *attri
     return attribute ? mesh_row(mesh, mesh->corners[3 * face])[attribute->offset].label : 0;
 }
 
-static void put_labelled_faces(writer *writer, const stitched_piece *piece, uint64_t first_row, arena *arena)
+static void put_labelled_faces(writer *writer, const stitched_chunk *chunk, uint64_t first_row, arena *arena)
 {
-    const mesh *mesh = &piece->mesh;
+    const mesh *mesh = &chunk->mesh;
     keyed *faces = ARENA_NEW(arena, keyed, mesh->face_count),
           *spare = ARENA_NEW(arena, keyed, mesh->face_count);
     if (arena_failed(arena))
@@ -129,37 +129,37 @@ static void put_labelled_faces(writer *writer, const stitched_piece *piece, uint
             const char *name = json_string_value(json_array_get(writer->names, (uint32_t)faces[i].key));
             end_line(writer, stpcpy(stpcpy(writer->at, "usemtl "), name ? name : MTL_NO_MATERIAL));
         }
-        put_face(writer, piece, faces[i].value, first_row);
+        put_face(writer, chunk, faces[i].value, first_row);
     }
 }
 
-static void put_piece(writer *writer, const stitched_piece *piece, uint64_t first_row, arena *arena)
+static void put_chunk(writer *writer, const stitched_chunk *chunk, uint64_t first_row, arena *arena)
 {
-    writer->bin = piece->first_face;
+    writer->bin = chunk->first_face;
     writer->at = writer->text = ARENA_NEW(arena, char, CHUNK_SIZE + LONGEST_STEP);
     if (!writer->text)
         return;
-    put_positions(writer, piece);
-    put_texcoords(writer, &piece->mesh);
-    put_normals(writer, &piece->mesh);
+    put_positions(writer, chunk);
+    put_texcoords(writer, &chunk->mesh);
+    put_normals(writer, &chunk->mesh);
     if (writer->names || writer->group)
-        put_labelled_faces(writer, piece, first_row, arena);
+        put_labelled_faces(writer, chunk, first_row, arena);
     else
-        for (uint32_t face = 0; face < piece->mesh.face_count; face++)
-            put_face(writer, piece, face, first_row);
+        for (uint32_t face = 0; face < chunk->mesh.face_count; face++)
+            put_face(writer, chunk, face, first_row);
     if (writer->at > writer->text)
         flush(writer);
 }
 
-static void put_pieces(writer *writer, piece_set *set, stitch *stitch, const keyed *first_rows)
+static void put_chunks(writer *writer, distributed_mesh *set, stitch *stitch, const keyed *first_rows)
 {
-    arena *scratch = &writer->team->scratch;
+    arena *scratch = &writer->task->scratch;
     const arena_mark mark = arena_save(scratch);
-    const size_t count = pieces_count(set);
-    for (size_t index = 0; index < count && progress_step(writer->team, index, count); index++) {
-        stitched_piece piece;
-        if (stitch_read(stitch, index, STORE_CONSUME, scratch, &piece))
-            put_piece(writer, &piece, first_rows ? first_rows[index].value : 0, scratch);
+    const size_t count = chunk_count(set);
+    for (size_t index = 0; index < count && progress_step(writer->task, index, count); index++) {
+        stitched_chunk chunk;
+        if (stitch_read(stitch, index, STORE_CONSUME, scratch, &chunk))
+            put_chunk(writer, &chunk, first_rows ? first_rows[index].value : 0, scratch);
         arena_restore(scratch, mark);
     }
 }
@@ -170,7 +170,7 @@ static void write_header_line(output *output, const char *start, const char *tex
     snprintf(line, sizeof line - 1, "%s %s", start, text);
     obj_plain_line(line);
     const size_t size = (size_t)(stpcpy(strchr(line, '\0'), "\n") - line);
-    if (output->team->rank == 0)
+    if (output->task->rank == 0)
         output_write(output, line, size, *offset);
     *offset += size;
 }
@@ -210,43 +210,43 @@ static void write_materials(writer *writer, output *output, const extras *extras
                             json_t *omissions, uint64_t *offset)
 {
     char library[PATH_MAX];
-    writer->names = mtl_write(writer->team, output, extras, layout, omissions, library);
+    writer->names = mtl_write(writer->task, output, extras, layout, omissions, library);
     if (!writer->names)
         return;
     write_header_line(output, "mtllib", library, offset);
-    writer->mappings = ARENA_NEW(&writer->team->scratch, texture_mapping, extras_material_count(extras));
+    writer->mappings = ARENA_NEW(&writer->task->scratch, texture_mapping, extras_material_count(extras));
     for (uint32_t label = 0; writer->mappings && label < extras_material_count(extras); label++)
         writer->mappings[label] = mtl_mapping(extras_material(extras, label), layout);
 }
 
-void obj_write(team *team, output *output, piece_set *set, const extras *extras)
+void obj_write(task *task, output *output, distributed_mesh *set, const extras *extras)
 {
     const layout *layout = &set->layout;
     const attribute *group = layout_find(layout, ATTRIBUTE_LABEL, GROUP_ATTRIBUTE);
-    writer writer = {.team = team,
+    writer writer = {.task = task,
                      .color = layout_find(layout, ATTRIBUTE_COLOR, NULL),
                      .texcoord = layout_find(layout, ATTRIBUTE_TEXCOORD, NULL),
                      .normal = layout_find(layout, ATTRIBUTE_NORMAL, NULL),
                      .material = layout_find(layout, ATTRIBUTE_MATERIAL, NULL),
                      .group = group && group->per_face ? group : NULL,
                      .groups = json_object(),
-                     .chunks = store_create(team)};
+                     .chunks = store_create(task)};
     uint64_t offset = 0;
     write_comments(&writer, output, extras, &offset);
     json_t *omissions = json_object();
     omit_attributes(&writer, layout, omissions);
     if (writer.material && extras_material_count(extras))
         write_materials(&writer, output, extras, layout, omissions, &offset);
-    warn_of_omissions(team, output->path, omissions);
+    warn_of_omissions(task, output->path, omissions);
     json_decref(omissions);
 
-    const arena_mark mark = arena_save(&team->scratch);
-    const keyed *first_rows = writer.texcoord || writer.normal ? piece_starts(set, COUNT_VERTICES) : NULL;
+    const arena_mark mark = arena_save(&task->scratch);
+    const keyed *first_rows = writer.texcoord || writer.normal ? chunk_starts(set, COUNT_VERTICES) : NULL;
     stitch stitch;
     if (stitch_open(&stitch, set, KIND_BIT(ATTRIBUTE_COLOR)) == WHITTLE_OK)
-        put_pieces(&writer, set, &stitch, first_rows);
+        put_chunks(&writer, set, &stitch, first_rows);
     stitch_close(&stitch);
-    arena_restore(&team->scratch, mark);
+    arena_restore(&task->scratch, mark);
     output_write_chunks(output, writer.chunks, &offset);
     store_destroy(writer.chunks);
     json_decref(writer.names);

@@ -1,24 +1,24 @@
-/* The rows of a PLY file, cut into chunks that any rank can read alone, as columns of values. */
+/* The rows of a PLY file, cut into groups that any rank can read alone, as columns of values. */
 #pragma once
 #include "io/ply/header.h"
 #include "io/source.h"
 #include "io/text.h"
 
-/* Where chunks begin and end follows from the file alone. */
-typedef struct ply_chunk {
+/* Where groups begin and end follows from the file alone. */
+typedef struct ply_row_group {
     uint64_t first_row;
     uint64_t offset;    /* binary: in bytes; text: the number of a block */
     uint32_t size;      /* binary: in bytes; text: the block's rows before the first */
     uint32_t row_count; /* never 0 */
-} ply_chunk;
+} ply_row_group;
 
-typedef struct ply_chunks {
+typedef struct ply_row_groups {
     const ply_element *element;
-    ply_chunk *items;
+    ply_row_group *items;
     size_t count;
     uint32_t *lengths; /* where all rows are taken to be alike, the values of each property; else NULL */
     uint64_t list_offset, list_length; /* a binary element that is one list of any length has these instead */
-} ply_chunks;
+} ply_row_groups;
 
 typedef struct ply_body {
     source *source;
@@ -27,8 +27,8 @@ typedef struct ply_body {
     uint64_t long_rows[PLY_MAX_ELEMENTS]; /* of text, with more values than the header gives; this rank's */
 } ply_body;
 
-/* Collective; agrees inside. Fills `chunks[i]` for element i, in the team's scratch arena. */
-whittle_status ply_find_chunks(ply_body *body, ply_chunks *chunks);
+/* Collective. Fills `groups[i]` for element i, in the task's scratch arena. */
+whittle_status ply_find_groups(ply_body *body, ply_row_groups *groups);
 
 /* `count` groups of `length` values, `stride` bytes apart, in this machine's byte order but unaligned. */
 typedef struct ply_column {
@@ -40,7 +40,7 @@ typedef struct ply_column {
 } ply_column;
 
 /* A column for each property, of which only the wanted ones are filled. NULL on failure. */
-ply_column *ply_read_chunk(ply_body *body, const ply_chunks *chunks, size_t index, arena *arena);
+ply_column *ply_read_group(ply_body *body, const ply_row_groups *groups, size_t index, arena *arena);
 
 /* Each converts all of a column's values, to places `step` items apart. Integers keep their low bits. */
 void column_to_floats(const ply_column *from, float divisor, float *to, size_t step);

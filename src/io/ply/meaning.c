@@ -151,18 +151,18 @@ static bool take_comments(source *source, const ply_header *header, ply_meaning 
 {
     static const char keyword[] = "TextureFile";
     json_t *comments = json_array();
-    meaning->pages = ARENA_NEW(&source->team->scratch, uint32_t, header->comment_count);
-    for (size_t i = 0; i < header->comment_count && !team_failed(source->team); i++) {
+    meaning->pages = ARENA_NEW(&source->task->scratch, uint32_t, header->comment_count);
+    for (size_t i = 0; i < header->comment_count && !task_failed(source->task); i++) {
         const char *line = header->comments[i];
         if (!strncasecmp(line, keyword, sizeof keyword - 1) && is_blank(line[sizeof keyword - 1]))
             meaning->pages[meaning->page_count++] = extras_add_page(
-                source->team, source->extras, source->input.path, skip_blanks(line + sizeof keyword));
+                source->task, source->extras, source->input.path, skip_blanks(line + sizeof keyword));
         else
             json_array_append_new(comments, extras_text(line, strlen(line)));
     }
     extras_add_comments(source->extras, comments);
     json_decref(comments);
-    return !team_failed(source->team);
+    return !task_failed(source->task);
 }
 
 /* Without a page for each face, the vertices carry the first, so that none needs splitting. */

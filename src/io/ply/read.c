@@ -7,31 +7,31 @@
 typedef struct reader {
     ply_body body;
     ply_meaning meaning;
-    const ply_element *element; /* the one being read, and what its chunks need */
+    const ply_element *element; /* the one being read, and what its groups need */
     const ply_bindings *bindings;
     double brightest; /* of colours that are reals */
     uint64_t short_faces;
 } reader;
 
-typedef bool chunk_visitor(reader *reader, const ply_chunk *chunk, const ply_column *columns);
+typedef bool group_visitor(reader *reader, const ply_row_group *group, const ply_column *columns);
 
 /* Strips follow the faces. */
 #define FIRST_STRIP_KEY ((uint64_t)1 << 63)
 
 /* Visits this rank's share of an element, while the progress goes from `from` to `to` tenths. */
-static void visit_chunks(reader *reader, const ply_chunks *chunks, chunk_visitor *visit, uint64_t from,
+static void visit_groups(reader *reader, const ply_row_groups *groups, group_visitor *visit, uint64_t from,
                          uint64_t to)
 {
-    team *team = reader->body.source->team;
-    const share own = team_share(team, chunks->count);
+    task *task = reader->body.source->task;
+    const share own = comm_share(task, groups->count);
     const uint64_t count = own.end - own.begin;
-    const arena_mark mark = arena_save(&team->scratch);
+    const arena_mark mark = arena_save(&task->scratch);
     for (uint64_t i = 0;
          i < count && source_progress(reader->body.source, from * count + (to - from) * i, 10 * count); i++) {
-        const ply_column *columns = ply_read_chunk(&reader->body, chunks, own.begin + i, &team->scratch);
+        const ply_column *columns = ply_read_group(&reader->body, groups, own.begin + i, &task->scratch);
         if (columns)
-            visit(reader, &chunks->items[own.begin + i], columns);
-        arena_restore(&team->scratch, mark);
+            visit(reader, &groups->items[own.begin + i], columns);
+        arena_restore(&task->scratch, mark);
     }
 }
 
@@ -41,29 +41,29 @@ static bool is_real_color(const reader *reader, const ply_binding *binding)
            ply_is_real(reader->element->properties[binding->property].type);
 }
 
-static bool note_brightest(reader *reader, const ply_chunk *chunk, const ply_column *columns)
+static bool note_brightest(reader *reader, const ply_row_group *group, const ply_column *columns)
 {
-    double *values = ARENA_NEW(&reader->body.source->team->scratch, double, chunk->row_count);
+    double *values = ARENA_NEW(&reader->body.source->task->scratch, double, group->row_count);
     const ply_bindings *bindings = reader->bindings;
     for (const ply_binding *at = bindings->items; values && at < bindings->items + bindings->count; at++) {
         if (!is_real_color(reader, at))
             continue;
         column_to_doubles(&columns[at->property], values, 1);
-        for (size_t row = 0; row < chunk->row_count; row++)
+        for (size_t row = 0; row < group->row_count; row++)
             reader->brightest = values[row] > reader->brightest ? values[row] : reader->brightest;
     }
     return values != NULL;
 }
 
 /* Collective. Colours that are reals run to 1 in some files and to 255 in others. */
-static void begin_element(reader *reader, const ply_chunks *chunks, const ply_bindings *bindings)
+static void begin_element(reader *reader, const ply_row_groups *groups, const ply_bindings *bindings)
 {
-    reader->element = chunks->element;
+    reader->element = groups->element;
     reader->bindings = bindings;
     reader->brightest = 0;
     if (bindings->count && is_real_color(reader, bindings->items)) {
-        visit_chunks(reader, chunks, note_brightest, 0, 0);
-        team_max_real(reader->body.source->team, &reader->brightest, 1);
+        visit_groups(reader, groups, note_brightest, 0, 0);
+        comm_max_real(reader->body.source->task, &reader->brightest, 1);
     }
 }
 
@@ -88,7 +88,7 @@ static void split_doubles(const ply_column *column, attribute_word *to, size_t w
 static attribute_word *make_rows(const reader *reader, const layout *layout, const ply_column *columns,
                                  size_t count)
 {
-    arena *scratch = &reader->body.source->team->scratch;
+    arena *scratch = &reader->body.source->task->scratch;
     const size_t width = layout->width;
     attribute_word *rows = width ? ARENA_ZEROED(scratch, attribute_word, count * width) : NULL;
     const ply_bindings *bindings = reader->bindings;
@@ -111,7 +111,7 @@ static attribute_word *make_rows(const reader *reader, const layout *layout, con
     return rows;
 }
 
-static bool put_vertices(reader *reader, const ply_chunk *chunk, const ply_column *columns)
+static bool put_vertices(reader *reader, const ply_row_group *group, const ply_column *columns)
 {
     source *source = reader->body.source;
     const uint32_t *axes = reader->meaning.axes;
@@ -119,11 +119,11 @@ static bool put_vertices(reader *reader, const ply_chunk *chunk, const ply_colum
     for (size_t axis = 0; axis < 3; axis++)
         narrow &= columns[axes[axis]].type == SCALAR_FLOAT32;
     void *positions =
-        arena_take(&source->team->scratch, chunk->row_count, narrow ? sizeof(float[3]) : sizeof(double[3]));
-    const entry_batch batch = {chunk->first_row, chunk->row_count, narrow ? positions : NULL,
+        arena_take(&source->task->scratch, group->row_count, narrow ? sizeof(float[3]) : sizeof(double[3]));
+    const entry_batch batch = {group->first_row, group->row_count, narrow ? positions : NULL,
                                narrow ? NULL : positions,
-                               make_rows(reader, &source->tables[0].layout, columns, chunk->row_count)};
-    if (team_failed(source->team))
+                               make_rows(reader, &source->tables[0].layout, columns, group->row_count)};
+    if (task_failed(source->task))
         return false;
     for (size_t axis = 0; axis < 3; axis++)
         if (narrow)
@@ -139,27 +139,27 @@ static uint32_t row_length(const ply_column *column, size_t row)
 }
 
 /* A face without texture has an empty list. NULL if there are no lists, or on failure. */
-static attribute_word *make_corner_rows(const reader *reader, const ply_chunk *chunk,
+static attribute_word *make_corner_rows(const reader *reader, const ply_row_group *group,
                                         const ply_column *columns)
 {
     const source *source = reader->body.source;
     const ply_column *indices = &columns[reader->meaning.face_indices];
     const size_t width = source->corner_layout.width, corner_count = indices->count * indices->length;
     attribute_word *rows =
-        width ? ARENA_ZEROED(&source->team->scratch, attribute_word, corner_count * width) : NULL;
+        width ? ARENA_ZEROED(&source->task->scratch, attribute_word, corner_count * width) : NULL;
     const ply_bindings *bindings = &reader->meaning.of_corner;
     for (const ply_binding *at = bindings->items; rows && at < bindings->items + bindings->count; at++) {
         const ply_column *column = &columns[at->property];
-        float *values = ARENA_NEW(&source->team->scratch, float, column->count * column->length);
+        float *values = ARENA_NEW(&source->task->scratch, float, column->count * column->length);
         if (!values)
             return NULL;
         column_to_floats(column, 1, values, 1);
         attribute_word *to = rows + at->word;
-        for (size_t face = 0; face < chunk->row_count; face++) {
+        for (size_t face = 0; face < group->row_count; face++) {
             const size_t size = row_length(indices, face), length = row_length(column, face);
             if (length && length != 2 * size) {
                 input_fail(&source->input, "face %" PRIu64 " has %zu corners but %zu texcoord values",
-                           chunk->first_row + face, size, length);
+                           group->first_row + face, size, length);
                 return NULL;
             }
             for (size_t corner = 0; 2 * corner < length; corner++)
@@ -213,41 +213,41 @@ static bool are_triangles(const ply_column *indices, size_t face_count)
     return !differences;
 }
 
-static bool put_faces(reader *reader, const ply_chunk *chunk, const ply_column *columns)
+static bool put_faces(reader *reader, const ply_row_group *group, const ply_column *columns)
 {
     source *source = reader->body.source;
-    arena *scratch = &source->team->scratch;
+    arena *scratch = &source->task->scratch;
     const ply_column *column = &columns[reader->meaning.face_indices];
     const bool narrow = column->type <= SCALAR_UINT32;
     void *indices =
         arena_take(scratch, column->count * column->length, narrow ? sizeof(uint32_t) : sizeof(uint64_t));
     uint32_t *sizes =
-        are_triangles(column, chunk->row_count) ? NULL : ARENA_NEW(scratch, uint32_t, chunk->row_count);
-    face_run run = {chunk->first_row,
-                    chunk->row_count,
+        are_triangles(column, group->row_count) ? NULL : ARENA_NEW(scratch, uint32_t, group->row_count);
+    face_run run = {group->first_row,
+                    group->row_count,
                     sizes,
                     narrow ? indices : NULL,
                     narrow ? NULL : indices,
-                    .corner_rows = make_corner_rows(reader, chunk, columns),
-                    .face_rows = make_rows(reader, &source->face_layout, columns, chunk->row_count)};
-    if (team_failed(source->team))
+                    .corner_rows = make_corner_rows(reader, group, columns),
+                    .face_rows = make_rows(reader, &source->face_layout, columns, group->row_count)};
+    if (task_failed(source->task))
         return false;
     if (narrow)
         column_to_words(column, indices, 1);
     else
         column_to_longs(column, indices);
     if (sizes) {
-        for (size_t face = 0; face < chunk->row_count; face++)
+        for (size_t face = 0; face < group->row_count; face++)
             sizes[face] = row_length(column, face);
         drop_short_faces(reader, &run, sizes);
     }
     return source_put_faces(source, &run);
 }
 
-static bool put_strips(reader *reader, const ply_chunk *chunk, const ply_column *columns)
+static bool put_strips(reader *reader, const ply_row_group *group, const ply_column *columns)
 {
-    return put_strip_rows(reader->body.source, &columns[reader->meaning.strip_indices], chunk->row_count,
-                          FIRST_STRIP_KEY + chunk->first_row);
+    return put_strip_rows(reader->body.source, &columns[reader->meaning.strip_indices], group->row_count,
+                          FIRST_STRIP_KEY + group->first_row);
 }
 
 /* A header that promises more rows than the file has bytes is left to be refused as truncated. */
@@ -264,8 +264,8 @@ static void omit_of_rows(reader *reader)
 {
     const source *source = reader->body.source;
     const ply_header *header = reader->body.header;
-    team_max(source->team, reader->body.long_rows, header->element_count);
-    team_max(source->team, &reader->short_faces, 1);
+    comm_max(source->task, reader->body.long_rows, header->element_count);
+    comm_max(source->task, &reader->short_faces, 1);
     for (uint32_t i = 0; i < header->element_count; i++)
         if (reader->body.long_rows[i])
             omit(source->omissions, "values in '%.40s' rows past those that the header declares",
@@ -274,31 +274,32 @@ static void omit_of_rows(reader *reader)
         omit(source->omissions, "faces of fewer than three corners");
 }
 
-void ply_read(team *team, source *source)
+void ply_read(task *task, source *source)
 {
     ply_header header;
     reader reader = {.body = {.source = source, .header = &header}};
     const ply_meaning *meaning = &reader.meaning;
-    ply_chunks chunks[PLY_MAX_ELEMENTS];
-    if (ply_read_header(&source->input, &team->scratch, &header))
+    ply_row_groups groups[PLY_MAX_ELEMENTS];
+    if (ply_read_header(&source->input, &task->scratch, &header))
         ply_interpret(source, &header, &reader.meaning);
-    const bool admitted = !team_failed(team) && (meaning->faces || meaning->strips) && admit(source, meaning);
-    if (team_agree(team) != WHITTLE_OK || !admitted || ply_find_chunks(&reader.body, chunks) != WHITTLE_OK)
+    const bool admitted = !task_failed(task) && (meaning->faces || meaning->strips) && admit(source, meaning);
+    if (collective_status(task) != WHITTLE_OK || !admitted ||
+        ply_find_groups(&reader.body, groups) != WHITTLE_OK)
         return;
 
-    const ply_chunks *vertices = &chunks[meaning->vertices - header.elements];
+    const ply_row_groups *vertices = &groups[meaning->vertices - header.elements];
     begin_element(&reader, vertices, &meaning->of_vertex);
-    visit_chunks(&reader, vertices, put_vertices, 0, 3);
+    visit_groups(&reader, vertices, put_vertices, 0, 3);
     if (meaning->faces) {
-        const ply_chunks *faces = &chunks[meaning->faces - header.elements];
+        const ply_row_groups *faces = &groups[meaning->faces - header.elements];
         begin_element(&reader, faces, &meaning->of_face);
-        visit_chunks(&reader, faces, put_faces, 3, 10);
+        visit_groups(&reader, faces, put_faces, 3, 10);
     }
     if (meaning->strips) {
-        const ply_chunks *strips = &chunks[meaning->strips - header.elements];
+        const ply_row_groups *strips = &groups[meaning->strips - header.elements];
         if (strips->list_length)
             put_strip_list(&reader.body, strips, FIRST_STRIP_KEY);
-        visit_chunks(&reader, strips, put_strips, 3, 10);
+        visit_groups(&reader, strips, put_strips, 3, 10);
     }
     omit_of_rows(&reader);
 }

@@ -1,4 +1,4 @@
-/* One chunk's rows as columns: views of its bytes where all rows are alike, and copies otherwise. */
+/* One group's rows as columns: views of its bytes where all rows are alike, and copies otherwise. */
 #include "io/numbers.h"
 #include "io/ply/body.h"
 #include <inttypes.h>
@@ -33,23 +33,23 @@ const char *ply_skip_row(const ply_element *element, bool swapped, const char *a
     return at;
 }
 
-static bool view_alike_rows(const ply_body *body, const ply_chunks *chunks, const ply_chunk *chunk,
+static bool view_alike_rows(const ply_body *body, const ply_row_groups *groups, const ply_row_group *group,
                             char *bytes, ply_column *columns)
 {
-    const size_t stride = chunk->size / chunk->row_count;
-    for (uint32_t i = 0; i < chunks->element->property_count; i++) {
-        const ply_property *property = &chunks->element->properties[i];
+    const size_t stride = group->size / group->row_count;
+    for (uint32_t i = 0; i < groups->element->property_count; i++) {
+        const ply_property *property = &groups->element->properties[i];
         uint32_t differences = 0;
-        for (size_t row = 0; property->is_list && row < chunk->row_count; row++)
-            differences |= chunks->lengths[i] ^
+        for (size_t row = 0; property->is_list && row < group->row_count; row++)
+            differences |= groups->lengths[i] ^
                            list_length(bytes + row * stride, property->length_type, body->header->swapped);
         if (differences) {
             body->source->guessed_wrong = true;
             return input_fail(&body->source->input, "the lists differ in length");
         }
         bytes += property->is_list ? ply_type_size(property->length_type) : 0;
-        columns[i] = (ply_column){bytes, chunk->row_count, stride, chunks->lengths[i], property->type, NULL};
-        bytes += chunks->lengths[i] * ply_type_size(property->type);
+        columns[i] = (ply_column){bytes, group->row_count, stride, groups->lengths[i], property->type, NULL};
+        bytes += groups->lengths[i] * ply_type_size(property->type);
     }
     return true;
 }
@@ -74,12 +74,12 @@ static bool start_columns(const ply_body *body, const ply_element *element, size
     return !arena_failed(arena);
 }
 
-static bool copy_varying_rows(const ply_body *body, const ply_element *element, const ply_chunk *chunk,
+static bool copy_varying_rows(const ply_body *body, const ply_element *element, const ply_row_group *group,
                               const char *at, ply_column *columns)
 {
-    const char *end = at + chunk->size;
+    const char *end = at + group->size;
     uint32_t lengths[PLY_MAX_PROPERTIES];
-    for (size_t row = 0; row < chunk->row_count; row++) {
+    for (size_t row = 0; row < group->row_count; row++) {
         if (!ply_skip_row(element, body->header->swapped, at, end, lengths))
             return input_fail(&body->source->input, "the file changed while it was read");
         for (uint32_t i = 0; i < element->property_count; i++) {
@@ -98,16 +98,16 @@ static bool copy_varying_rows(const ply_body *body, const ply_element *element, 
     return true;
 }
 
-static bool read_binary(const ply_body *body, const ply_chunks *chunks, const ply_chunk *chunk, arena *arena,
-                        ply_column *columns)
+static bool read_binary(const ply_body *body, const ply_row_groups *groups, const ply_row_group *group,
+                        arena *arena, ply_column *columns)
 {
-    const ply_element *element = chunks->element;
-    char *bytes = ARENA_NEW(arena, char, chunk->size);
-    if (!bytes || !input_read(&body->source->input, bytes, chunk->size, chunk->offset))
+    const ply_element *element = groups->element;
+    char *bytes = ARENA_NEW(arena, char, group->size);
+    if (!bytes || !input_read(&body->source->input, bytes, group->size, group->offset))
         return false;
-    if (chunks->lengths ? !view_alike_rows(body, chunks, chunk, bytes, columns)
-                        : !start_columns(body, element, chunk->row_count, chunk->size, arena, columns) ||
-                              !copy_varying_rows(body, element, chunk, bytes, columns))
+    if (groups->lengths ? !view_alike_rows(body, groups, group, bytes, columns)
+                        : !start_columns(body, element, group->row_count, group->size, arena, columns) ||
+                              !copy_varying_rows(body, element, group, bytes, columns))
         return false;
     for (uint32_t i = 0; body->header->swapped && i < element->property_count; i++)
         if (element->properties[i].wanted)
@@ -232,18 +232,18 @@ static inline bool scan_row(scanner *scanner, const ply_element *element, size_t
     return true;
 }
 
-static bool read_text(ply_body *body, const ply_element *element, const ply_chunk *chunk, arena *arena,
+static bool read_text(ply_body *body, const ply_element *element, const ply_row_group *group, arena *arena,
                       ply_column *columns)
 {
     scanner scanner = {.needs_doubles = &body->source->needs_doubles};
     const text_block *block = &scanner.block;
-    if (!text_read_block(&body->text, chunk->offset, arena, &scanner.block) ||
-        !start_columns(body, element, chunk->row_count, (size_t)(block->end - block->begin), arena, columns))
+    if (!text_read_block(&body->text, group->offset, arena, &scanner.block) ||
+        !start_columns(body, element, group->row_count, (size_t)(block->end - block->begin), arena, columns))
         return false;
     scanner.at = ply_next_row(block, block->begin);
-    for (uint32_t skipped = 0; skipped < chunk->size && scanner.at < block->end; skipped++)
+    for (uint32_t skipped = 0; skipped < group->size && scanner.at < block->end; skipped++)
         scanner.at = ply_next_row(block, next_line(block, scanner.at));
-    for (size_t row = 0; row < chunk->row_count; row++) {
+    for (size_t row = 0; row < group->row_count; row++) {
         if (scanner.at == block->end)
             return input_fail(block->input, "the file changed while it was read");
         if (!scan_row(&scanner, element, row, columns))
@@ -254,12 +254,12 @@ static bool read_text(ply_body *body, const ply_element *element, const ply_chun
     return true;
 }
 
-ply_column *ply_read_chunk(ply_body *body, const ply_chunks *chunks, size_t index, arena *arena)
+ply_column *ply_read_group(ply_body *body, const ply_row_groups *groups, size_t index, arena *arena)
 {
-    ply_column *columns = ARENA_ZEROED(arena, ply_column, chunks->element->property_count);
-    const ply_chunk *chunk = &chunks->items[index];
-    return columns && (body->header->ascii ? read_text(body, chunks->element, chunk, arena, columns)
-                                           : read_binary(body, chunks, chunk, arena, columns))
+    ply_column *columns = ARENA_ZEROED(arena, ply_column, groups->element->property_count);
+    const ply_row_group *group = &groups->items[index];
+    return columns && (body->header->ascii ? read_text(body, groups->element, group, arena, columns)
+                                           : read_binary(body, groups, group, arena, columns))
                ? columns
                : NULL;
 }

@@ -35,7 +35,7 @@ static bool put_triangles(source *source, const strip *strip, uint64_t key)
 
 bool put_strip_rows(source *source, const ply_column *column, size_t row_count, uint64_t key)
 {
-    arena *scratch = &source->team->scratch;
+    arena *scratch = &source->task->scratch;
     const size_t count = column->count * column->length;
     uint64_t *indices = ARENA_NEW(scratch, uint64_t, count);
     strip strip = {restart_mark(column->type), .corners = ARENA_NEW(scratch, uint64_t, 3 * count)};
@@ -52,15 +52,15 @@ bool put_strip_rows(source *source, const ply_column *column, size_t row_count, 
 }
 
 /* One stretch of RUN_TRIANGLES indices, or the fewer at the list's end. Returns their number. */
-static size_t read_stretch(const ply_body *body, const ply_chunks *chunks, uint64_t stretch, char *bytes,
+static size_t read_stretch(const ply_body *body, const ply_row_groups *groups, uint64_t stretch, char *bytes,
                            uint64_t *indices)
 {
-    const ply_type type = chunks->element->properties->type;
-    const uint64_t first = stretch * RUN_TRIANGLES, left = chunks->list_length - first;
+    const ply_type type = groups->element->properties->type;
+    const uint64_t first = stretch * RUN_TRIANGLES, left = groups->list_length - first;
     const ply_column column = {
         bytes, left < RUN_TRIANGLES ? left : RUN_TRIANGLES, ply_type_size(type), 1, type, NULL};
     if (!input_read(&body->source->input, bytes, column.count * column.stride,
-                    chunks->list_offset + first * column.stride))
+                    groups->list_offset + first * column.stride))
         return 0;
     if (body->header->swapped)
         column_swap_bytes(&column);
@@ -68,26 +68,26 @@ static size_t read_stretch(const ply_body *body, const ply_chunks *chunks, uint6
     return column.count;
 }
 
-bool put_strip_list(const ply_body *body, const ply_chunks *chunks, uint64_t first_key)
+bool put_strip_list(const ply_body *body, const ply_row_groups *groups, uint64_t first_key)
 {
-    team *team = body->source->team;
-    char *bytes = arena_take(&team->scratch, RUN_TRIANGLES, sizeof(uint64_t));
-    uint64_t *indices = ARENA_NEW(&team->scratch, uint64_t, RUN_TRIANGLES);
-    strip strip = {restart_mark(chunks->element->properties->type),
-                   .corners = ARENA_NEW(&team->scratch, uint64_t, RUN_CORNERS)};
-    const share own = team_share(team, (chunks->list_length + RUN_TRIANGLES - 1) / RUN_TRIANGLES);
+    task *task = body->source->task;
+    char *bytes = arena_take(&task->scratch, RUN_TRIANGLES, sizeof(uint64_t));
+    uint64_t *indices = ARENA_NEW(&task->scratch, uint64_t, RUN_TRIANGLES);
+    strip strip = {restart_mark(groups->element->properties->type),
+                   .corners = ARENA_NEW(&task->scratch, uint64_t, RUN_CORNERS)};
+    const share own = comm_share(task, (groups->list_length + RUN_TRIANGLES - 1) / RUN_TRIANGLES);
 
     /* The winding of the first triangle follows from where its strip began. */
     uint64_t stretch = own.begin;
-    for (bool restarts = own.begin == own.end; !restarts && stretch > 0 && !team_failed(team);)
-        for (size_t i = read_stretch(body, chunks, --stretch, bytes, indices); i-- > 0;)
+    for (bool restarts = own.begin == own.end; !restarts && stretch > 0 && !task_failed(task);)
+        for (size_t i = read_stretch(body, groups, --stretch, bytes, indices); i-- > 0;)
             restarts |= indices[i] == strip.restart;
 
     for (; stretch < own.end && source_progress(body->source, stretch, own.end); stretch++) {
         strip.face_count = 0;
-        extend(&strip, indices, read_stretch(body, chunks, stretch, bytes, indices));
+        extend(&strip, indices, read_stretch(body, groups, stretch, bytes, indices));
         if (stretch >= own.begin)
             put_triangles(body->source, &strip, first_key + stretch);
     }
-    return !team_failed(team);
+    return !task_failed(task);
 }

@@ -3,8 +3,8 @@
 #pragma once
 #include "io/ply/body.h"
 
-/* A chunk's rows, each of which starts a new strip. */
+/* A group's rows, each of which starts a new strip. */
 bool put_strip_rows(source *source, const ply_column *indices, size_t row_count, uint64_t key);
 
 /* This rank's share of an element that is one binary list. Keys rise from `first_key`. */
-bool put_strip_list(const ply_body *body, const ply_chunks *chunks, uint64_t first_key);
+bool put_strip_list(const ply_body *body, const ply_row_groups *groups, uint64_t first_key);

@@ -15,17 +15,17 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "values are written as they lie in memory");
 
 /* A scalar property, or for a face's texture coordinates a list. */
-typedef struct column {
+typedef struct property {
     const attribute *attribute;
     uint32_t word; /* in a row */
     scalar_type type;
     bool is_list;
     size_t offset; /* in the file's row */
     char name[ATTRIBUTE_NAME_SIZE + 8];
-} column;
+} property;
 
 typedef struct table {
-    column columns[MAX_ATTRIBUTE_WORDS];
+    property columns[MAX_ATTRIBUTE_WORDS];
     uint32_t count;
     bool of_faces;
     size_t row_size;
@@ -44,7 +44,7 @@ typedef struct writer {
 
 static bool has_name(const table *table, const char *name)
 {
-    for (const column *at = table->columns; at < table->columns + table->count; at++)
+    for (const property *at = table->columns; at < table->columns + table->count; at++)
         if (!strcasecmp(at->name, name))
             return true;
     return strlen(name) == 1 && strchr("xyzXYZ", *name);
@@ -54,12 +54,12 @@ static bool has_name(const table *table, const char *name)
 static void add_column(table *table, const attribute *attribute, uint32_t word, scalar_type type,
                        const char *name)
 {
-    column added = {attribute,
-                    attribute->offset + word,
-                    type,
-                    attribute->kind == ATTRIBUTE_TEXCOORD && table->of_faces,
-                    table->row_size,
-                    ""};
+    property added = {attribute,
+                      attribute->offset + word,
+                      type,
+                      attribute->kind == ATTRIBUTE_TEXCOORD && table->of_faces,
+                      table->row_size,
+                      ""};
     const size_t length = (size_t)snprintf(added.name, ATTRIBUTE_NAME_SIZE, "%s", *name ? name : "field");
     for (size_t i = 0; i < length; i++)
         added.name[i] = (char)((unsigned char)added.name[i] <= ' ' ? '_' : added.name[i]);
@@ -117,14 +117,14 @@ static void plan_tables(writer *writer, const layout *layout)
 }
 
 /* Collective. Of a material, PLY can hold the colour texture alone. */
-static void plan_pages(team *team, writer *writer, const extras *extras)
+static void plan_pages(task *task, writer *writer, const extras *extras)
 {
     if (!writer->material_count)
         return;
-    json_t *paths = extras_place_textures(team, extras, writer->output->path);
+    json_t *paths = extras_place_textures(task, extras, writer->output->path);
     writer->page_names = json_array();
-    writer->pages = ARENA_NEW(&team->scratch, int32_t, writer->material_count);
-    for (uint32_t label = 0; label < writer->material_count && !team_failed(team); label++) {
+    writer->pages = ARENA_NEW(&task->scratch, int32_t, writer->material_count);
+    for (uint32_t label = 0; label < writer->material_count && !task_failed(task); label++) {
         const json_t *index = json_object_get(extras_base_texture(extras_material(extras, label)), "index");
         json_t *path = index ? json_array_get(paths, (size_t)json_integer_value(index)) : NULL;
         writer->pages[label] = json_is_string(path) ? (int32_t)json_array_size(writer->page_names) : -1;
@@ -135,16 +135,16 @@ static void plan_pages(team *team, writer *writer, const extras *extras)
     if (json_array_size(writer->page_names) < writer->material_count)
         omit(omissions, "materials that have no texture, which OBJ and GLB can hold");
     omit_of_materials(omissions, extras, is_base_texture);
-    if (!team_failed(team))
-        warn_of_omissions(team, writer->output->path, omissions);
+    if (!task_failed(task))
+        warn_of_omissions(task, writer->output->path, omissions);
     json_decref(omissions);
     json_decref(paths);
 }
 
 /* Vertices can hold one set of coordinates, and only one that no material changes. */
-static void plan_texcoords(team *team, writer *writer, const layout *layout, const extras *extras)
+static void plan_texcoords(task *task, writer *writer, const layout *layout, const extras *extras)
 {
-    texture_mapping *mappings = ARENA_NEW(&team->scratch, texture_mapping, writer->material_count);
+    texture_mapping *mappings = ARENA_NEW(&task->scratch, texture_mapping, writer->material_count);
     for (uint32_t label = 0; mappings && label < writer->material_count; label++) {
         mappings[label] = texture_mapping_of(extras_base_texture(extras_material(extras, label)), layout);
         if (mappings[label].set)
@@ -175,7 +175,7 @@ static void print_comments(FILE *to, const char *keyword, const json_t *lines)
 
 static void print_columns(FILE *to, const table *table)
 {
-    for (const column *at = table->columns; at < table->columns + table->count; at++)
+    for (const property *at = table->columns; at < table->columns + table->count; at++)
         fprintf(to, "property %s%s %s\n", at->is_list ? "list uchar " : "", ply_type_name(at->type),
                 at->name);
 }
@@ -198,7 +198,7 @@ static void print_header(FILE *to, const writer *writer, const stitch *stitch, c
     fputs("end_header\n", to);
 }
 
-static void write_header(team *team, writer *writer, const stitch *stitch, const extras *extras)
+static void write_header(task *task, writer *writer, const stitch *stitch, const extras *extras)
 {
     char *text = NULL;
     size_t size = 0;
@@ -206,43 +206,44 @@ static void write_header(team *team, writer *writer, const stitch *stitch, const
     if (stream)
         print_header(stream, writer, stitch, extras);
     if (!stream || fclose(stream) != 0)
-        fail(&team->fault, WHITTLE_NO_MEMORY, "out of memory");
-    if (team->rank == 0)
+        fail(&task->error, WHITTLE_NO_MEMORY, "out of memory");
+    if (task->rank == 0)
         output_write(writer->output, text, size, 0);
     free(text);
     writer->vertices.offset = size;
     writer->faces.offset = size + stitch->vertex_count * writer->vertices.row_size;
 }
 
-static inline void put_value(const writer *writer, const column *column, const attribute_word *from, char *to)
+static inline void put_value(const writer *writer, const property *property, const attribute_word *from,
+                             char *to)
 {
-    const attribute_kind kind = column->attribute->kind;
+    const attribute_kind kind = property->attribute->kind;
     uint32_t bits = from->label;
-    if (column->type == SCALAR_FLOAT64) {
+    if (property->type == SCALAR_FLOAT64) {
         memcpy(to, &(double){(double)from[0].real + from[1].real}, sizeof(double));
         return;
     }
     if (kind == ATTRIBUTE_COLOR) {
         const float level = from->real > 0 ? (from->real < 1 ? from->real : 1) : 0;
-        bits = (uint32_t)(level * (column->type == SCALAR_UINT8 ? 255.0f : 65535.0f) + 0.5f);
+        bits = (uint32_t)(level * (property->type == SCALAR_UINT8 ? 255.0f : 65535.0f) + 0.5f);
     } else if (kind == ATTRIBUTE_MATERIAL) {
         bits = (uint32_t)(bits < writer->material_count ? writer->pages[bits] : -1);
     }
-    if (column->type >= SCALAR_INT32)
+    if (property->type >= SCALAR_INT32)
         memcpy(to, &bits, sizeof(uint32_t));
-    else if (column->type >= SCALAR_INT16)
+    else if (property->type >= SCALAR_INT16)
         memcpy(to, &bits, sizeof(uint16_t));
     else
         *to = (char)bits;
 }
 
-static void fill_vertices(const writer *writer, const stitched_piece *piece, char *restrict bytes)
+static void fill_vertices(const writer *writer, const stitched_chunk *chunk, char *restrict bytes)
 {
-    const mesh *mesh = &piece->mesh;
+    const mesh *mesh = &chunk->mesh;
     const table *table = &writer->vertices;
-    const size_t stride = table->row_size, count = piece->owned_count;
+    const size_t stride = table->row_size, count = chunk->owned_count;
     for (size_t i = 0; i < count; i++) {
-        const double *position = mesh->vertices[piece->owned[i]].position;
+        const double *position = mesh->vertices[chunk->owned[i]].position;
         if (mesh->layout->doubles)
             memcpy(bytes + i * stride, position, sizeof(double[3]));
         else
@@ -250,16 +251,16 @@ static void fill_vertices(const writer *writer, const stitched_piece *piece, cha
                 memcpy(bytes + i * stride + axis * sizeof(float), &(float){(float)position[axis]},
                        sizeof(float));
     }
-    for (const column *at = table->columns; at < table->columns + table->count; at++)
+    for (const property *at = table->columns; at < table->columns + table->count; at++)
         for (size_t i = 0; i < count; i++)
-            put_value(writer, at, mesh_row(mesh, piece->owned[i]) + at->word,
+            put_value(writer, at, mesh_row(mesh, chunk->owned[i]) + at->word,
                       bytes + i * stride + at->offset);
 }
 
 static void map_texcoords(const writer *writer, const mesh *mesh, char *bytes)
 {
     const attribute *material = layout_find(mesh->layout, ATTRIBUTE_MATERIAL, NULL);
-    const column *first = writer->faces.columns; /* texture coordinates lead a face's columns */
+    const property *first = writer->faces.columns; /* texture coordinates lead a face's columns */
     for (size_t corner = 0; material && corner < 3 * (size_t)mesh->face_count; corner++) {
         float pair[2];
         char *at = bytes + corner / 3 * writer->faces.row_size + first->offset + 1 + corner % 3 * sizeof pair;
@@ -270,18 +271,18 @@ static void map_texcoords(const writer *writer, const mesh *mesh, char *bytes)
     }
 }
 
-static void fill_faces(const writer *writer, const stitched_piece *piece, char *restrict bytes)
+static void fill_faces(const writer *writer, const stitched_chunk *chunk, char *restrict bytes)
 {
-    const mesh *mesh = &piece->mesh;
+    const mesh *mesh = &chunk->mesh;
     const table *table = &writer->faces;
     const size_t stride = table->row_size, count = mesh->face_count;
     for (size_t face = 0; face < count; face++) {
         bytes[face * stride] = 3;
         for (size_t corner = 0; corner < 3; corner++)
             memcpy(bytes + face * stride + 1 + corner * sizeof(uint32_t),
-                   &piece->numbers[mesh->corners[3 * face + corner]], sizeof(uint32_t));
+                   &chunk->numbers[mesh->corners[3 * face + corner]], sizeof(uint32_t));
     }
-    for (const column *at = table->columns; at < table->columns + table->count; at++)
+    for (const property *at = table->columns; at < table->columns + table->count; at++)
         for (size_t face = 0; face < count; face++) {
             const local_index *corners = mesh->corners + 3 * face;
             char *to = bytes + face * stride + at->offset;
@@ -298,56 +299,56 @@ static void fill_faces(const writer *writer, const stitched_piece *piece, char *
         map_texcoords(writer, mesh, bytes);
 }
 
-static void write_piece(const writer *writer, const stitched_piece *piece, arena *scratch)
+static void write_chunk(const writer *writer, const stitched_chunk *chunk, arena *scratch)
 {
     const table *vertices = &writer->vertices, *faces = &writer->faces;
-    const size_t vertex_bytes = piece->owned_count * vertices->row_size;
-    const size_t face_bytes = piece->mesh.face_count * faces->row_size;
+    const size_t vertex_bytes = chunk->owned_count * vertices->row_size;
+    const size_t face_bytes = chunk->mesh.face_count * faces->row_size;
     char *bytes = ARENA_NEW(scratch, char, vertex_bytes > face_bytes ? vertex_bytes : face_bytes);
     if (!bytes)
         return;
-    fill_vertices(writer, piece, bytes);
+    fill_vertices(writer, chunk, bytes);
     output_write(writer->output, bytes, vertex_bytes,
-                 vertices->offset + piece->first_vertex * vertices->row_size);
-    fill_faces(writer, piece, bytes);
-    output_write(writer->output, bytes, face_bytes, faces->offset + piece->first_face * faces->row_size);
+                 vertices->offset + chunk->first_vertex * vertices->row_size);
+    fill_faces(writer, chunk, bytes);
+    output_write(writer->output, bytes, face_bytes, faces->offset + chunk->first_face * faces->row_size);
 }
 
-static bool check_vertex_count(team *team, const char *path, uint64_t count)
+static bool check_vertex_count(task *task, const char *path, uint64_t count)
 {
     if (count > (uint64_t)UINT32_MAX + 1)
-        fail(&team->fault, WHITTLE_BAD_INPUT, "%s: PLY cannot index %" PRIu64 " vertices; write an .h5 file",
+        fail(&task->error, WHITTLE_BAD_INPUT, "%s: PLY cannot index %" PRIu64 " vertices; write an .h5 file",
              path, count);
-    return !team_failed(team);
+    return !task_failed(task);
 }
 
-void ply_check_fit(team *team, const char *path, const piece_set *mesh, uint64_t triangles)
+void ply_check_fit(task *task, const char *path, const distributed_mesh *mesh, uint64_t triangles)
 {
     (void)mesh;
-    check_vertex_count(team, path, triangles / 2);
+    check_vertex_count(task, path, triangles / 2);
 }
 
-void ply_write(team *team, output *output, piece_set *mesh, const extras *extras)
+void ply_write(task *task, output *output, distributed_mesh *mesh, const extras *extras)
 {
     writer writer = {.output = output, .faces.of_faces = true};
     writer.material_count = extras_material_count(extras);
-    plan_texcoords(team, &writer, &mesh->layout, extras);
+    plan_texcoords(task, &writer, &mesh->layout, extras);
     const unsigned face_kinds =
         KIND_BIT(ATTRIBUTE_MATERIAL) | (writer.vertex_texcoords ? 0 : KIND_BIT(ATTRIBUTE_TEXCOORD));
     stitch stitch;
     if (stitch_open(&stitch, mesh, ~face_kinds) == WHITTLE_OK &&
-        check_vertex_count(team, output->path, stitch.vertex_count)) {
-        plan_pages(team, &writer, extras);
+        check_vertex_count(task, output->path, stitch.vertex_count)) {
+        plan_pages(task, &writer, extras);
         plan_tables(&writer, &mesh->layout);
-        write_header(team, &writer, &stitch, extras);
+        write_header(task, &writer, &stitch, extras);
     }
-    const arena_mark mark = arena_save(&team->scratch);
-    stitched_piece piece;
-    for (size_t i = 0; i < pieces_count(mesh) && progress_step(team, i, pieces_count(mesh)) &&
-                       stitch_read(&stitch, i, STORE_CONSUME, &team->scratch, &piece);
+    const arena_mark mark = arena_save(&task->scratch);
+    stitched_chunk chunk;
+    for (size_t i = 0; i < chunk_count(mesh) && progress_step(task, i, chunk_count(mesh)) &&
+                       stitch_read(&stitch, i, STORE_CONSUME, &task->scratch, &chunk);
          i++) {
-        write_piece(&writer, &piece, &team->scratch);
-        arena_restore(&team->scratch, mark);
+        write_chunk(&writer, &chunk, &task->scratch);
+        arena_restore(&task->scratch, mark);
     }
     json_decref(writer.page_names);
     stitch_close(&stitch);

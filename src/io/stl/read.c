@@ -39,26 +39,26 @@ static bool read_run(source *source, uint64_t first, size_t count, arena *arena)
     return spare_is_used;
 }
 
-static void read_binary(team *team, source *source, uint64_t count)
+static void read_binary(task *task, source *source, uint64_t count)
 {
-    const bool admitted = !team_failed(team) && source_admit(source, count / 2, count);
-    const share runs = team_share(team, admitted ? (count + RUN_TRIANGLES - 1) / RUN_TRIANGLES : 0);
+    const bool admitted = !task_failed(task) && source_admit(source, count / 2, count);
+    const share runs = comm_share(task, admitted ? (count + RUN_TRIANGLES - 1) / RUN_TRIANGLES : 0);
     uint64_t spare_is_used = 0;
-    const arena_mark mark = arena_save(&team->scratch);
+    const arena_mark mark = arena_save(&task->scratch);
     for (uint64_t run = runs.begin;
          run < runs.end && source_progress(source, run - runs.begin, runs.end - runs.begin); run++) {
         const uint64_t first = run * RUN_TRIANGLES;
         spare_is_used |= read_run(
-            source, first, count - first < RUN_TRIANGLES ? count - first : RUN_TRIANGLES, &team->scratch);
-        arena_restore(&team->scratch, mark);
+            source, first, count - first < RUN_TRIANGLES ? count - first : RUN_TRIANGLES, &task->scratch);
+        arena_restore(&task->scratch, mark);
     }
-    team_max(team, &spare_is_used, 1);
+    comm_max(task, &spare_is_used, 1);
     if (spare_is_used)
         omit(source->omissions, "the facets' spare bytes, which may be colours");
 }
 
 /* The count may be off only where it is plain what was meant. */
-static uint64_t facet_count(team *team, const input *input, uint32_t promised)
+static uint64_t facet_count(task *task, const input *input, uint32_t promised)
 {
     const uint64_t body = input->size - STL_HEADER_SIZE, held = body / STL_FACET_SIZE;
     if (promised == 0 && body % STL_FACET_SIZE == 0) /* a writer that could not seek back */
@@ -71,25 +71,25 @@ static uint64_t facet_count(team *team, const input *input, uint32_t promised)
     else if (held > promised && body % STL_FACET_SIZE == 0)
         input_fail(input, "its header counts %" PRIu32 " triangles, but it holds %" PRIu64, promised, held);
     else if (held > promised)
-        team_warn(team, "%s: %" PRIu64 " bytes after the last triangle are ignored", input->path,
+        task_warn(task, "%s: %" PRIu64 " bytes after the last triangle are ignored", input->path,
                   body - (uint64_t)promised * STL_FACET_SIZE);
     return promised;
 }
 
-void stl_read(team *team, source *source)
+void stl_read(task *task, source *source)
 {
     const input *input = &source->input;
     char head[HEAD_SIZE] = "";
     const size_t size = input->size < HEAD_SIZE ? input->size : HEAD_SIZE;
     input_read(input, head, size, 0);
-    if (team_agree(team) != WHITTLE_OK)
+    if (collective_status(task) != WHITTLE_OK)
         return;
     uint32_t promised = 0;
     memcpy(&promised, head + STL_TITLE_SIZE, sizeof promised);
     if (input->size != STL_HEADER_SIZE + (uint64_t)promised * STL_FACET_SIZE && looks_like_text(head, size))
-        stl_read_text(team, source);
+        stl_read_text(task, source);
     else if (input->size < STL_HEADER_SIZE)
         input_fail(input, "the file is truncated: it is shorter than an STL header");
     else
-        read_binary(team, source, facet_count(team, input, promised));
+        read_binary(task, source, facet_count(task, input, promised));
 }

@@ -7,14 +7,14 @@
 
 enum { STRETCH_BLOCKS = 8 };
 
-typedef enum place { SEEKING, BETWEEN_FACETS, IN_FACET, DONE } place;
+typedef enum facet_state { SEEKING, BETWEEN_FACETS, IN_FACET, DONE } facet_state;
 
 enum { UNFINISHED, SOLIDS, COLORS, COUNTS };
 
 typedef struct parser {
     source *source;
     uint64_t *counts;
-    place place;
+    facet_state facet_state;
     bool past_stretch, solid_is_open;
     double *soup;
     size_t face_count, corner_count; /* the second within the open facet */
@@ -31,11 +31,11 @@ static bool flush(parser *parser)
 
 static bool open_facet(parser *parser, const text_block *block, const char *at)
 {
-    if (parser->place == IN_FACET)
+    if (parser->facet_state == IN_FACET)
         return text_fail(block, at, "a facet starts before the last one has ended");
     if (parser->face_count == 0)
         parser->run_key = block->offset + (uint64_t)(at - block->begin);
-    parser->place = parser->past_stretch ? DONE : IN_FACET;
+    parser->facet_state = parser->past_stretch ? DONE : IN_FACET;
     parser->solid_is_open = !parser->past_stretch;
     parser->corner_count = 0;
     return true;
@@ -45,7 +45,7 @@ static bool close_facet(parser *parser, const text_block *block, const char *at)
 {
     if (parser->corner_count != 3)
         return text_fail(block, at, "the facet has %zu vertices, not 3", parser->corner_count);
-    parser->place = BETWEEN_FACETS;
+    parser->facet_state = BETWEEN_FACETS;
     return ++parser->face_count < RUN_TRIANGLES || flush(parser);
 }
 
@@ -71,13 +71,13 @@ static bool is_end_of(const char *at, const char *what)
 static bool parse_line(parser *parser, const text_block *block, const char **line)
 {
     const char *at = *line = skip_blanks(*line);
-    if (parser->place == IN_FACET && word_is(at, "vertex"))
+    if (parser->facet_state == IN_FACET && word_is(at, "vertex"))
         return parse_vertex(parser, block, line);
     if (word_is(at, "facet"))
         return open_facet(parser, block, at);
-    if (parser->place == SEEKING || *at == '\n' || *at == '\x1a')
+    if (parser->facet_state == SEEKING || *at == '\n' || *at == '\x1a')
         return true;
-    if (parser->place == IN_FACET) {
+    if (parser->facet_state == IN_FACET) {
         if (is_end_of(at, "facet"))
             return close_facet(parser, block, at);
         return word_is(at, "outer") || is_end_of(at, "loop") ||
@@ -96,46 +96,48 @@ static bool parse_line(parser *parser, const text_block *block, const char **lin
 /* True if the file ends in this stretch without its "endsolid". */
 static bool read_stretch(source *source, const text *text, uint64_t stretch, uint64_t *counts, arena *arena)
 {
-    parser parser = {.source = source, .counts = counts, .place = stretch ? SEEKING : BETWEEN_FACETS};
+    parser parser = {.source = source, .counts = counts, .facet_state = stretch ? SEEKING : BETWEEN_FACETS};
     parser.soup = ARENA_NEW(arena, double, 9 * (size_t)RUN_TRIANGLES);
     const arena_mark mark = arena_save(arena);
     const uint64_t first = stretch * STRETCH_BLOCKS;
-    for (uint64_t index = first; parser.soup && index < text_block_count(text) && parser.place != DONE;
+    for (uint64_t index = first; parser.soup && index < text_block_count(text) && parser.facet_state != DONE;
          index++) {
         parser.past_stretch = index >= first + STRETCH_BLOCKS;
         text_block block;
         arena_restore(arena, mark);
-        if ((parser.past_stretch && parser.place == SEEKING) || !text_read_block(text, index, arena, &block))
+        if ((parser.past_stretch && parser.facet_state == SEEKING) ||
+            !text_read_block(text, index, arena, &block))
             return false;
-        for (const char *at = block.begin; at < block.end && parser.place != DONE; at = next_line(&block, at))
+        for (const char *at = block.begin; at < block.end && parser.facet_state != DONE;
+             at = next_line(&block, at))
             if (!parse_line(&parser, &block, &at))
                 return false;
     }
-    if (parser.place == IN_FACET)
+    if (parser.facet_state == IN_FACET)
         return input_fail(text->input, "the file is truncated in the middle of a facet");
     return flush(&parser) && parser.solid_is_open;
 }
 
-void stl_read_text(team *team, source *source)
+void stl_read_text(task *task, source *source)
 {
     source->decimal = true;
     text text;
     text_open(&text, &source->input, 0, false);
     const uint64_t facets = source->input.size / 250; /* the usual bytes of one */
     const uint64_t blocks = source_admit(source, facets / 2, facets) ? text_block_count(&text) : 0;
-    const share own = team_share(team, (blocks + STRETCH_BLOCKS - 1) / STRETCH_BLOCKS);
-    const arena_mark mark = arena_save(&team->scratch);
+    const share own = comm_share(task, (blocks + STRETCH_BLOCKS - 1) / STRETCH_BLOCKS);
+    const arena_mark mark = arena_save(&task->scratch);
     uint64_t counts[COUNTS] = {0};
     for (uint64_t stretch = own.begin;
          stretch < own.end && source_progress(source, stretch - own.begin, own.end - own.begin); stretch++) {
-        counts[UNFINISHED] += read_stretch(source, &text, stretch, counts, &team->scratch);
-        arena_restore(&team->scratch, mark);
+        counts[UNFINISHED] += read_stretch(source, &text, stretch, counts, &task->scratch);
+        arena_restore(&task->scratch, mark);
     }
-    team_sum(team, counts, COUNTS);
+    comm_sum(task, counts, COUNTS);
     if (counts[SOLIDS] > 1)
         omit(source->omissions, "the division into named solids");
     if (counts[COLORS])
         omit(source->omissions, "the solids' colours");
     if (counts[UNFINISHED])
-        team_warn(team, "%s: there is no endsolid; the file may be truncated", source->input.path);
+        task_warn(task, "%s: there is no endsolid; the file may be truncated", source->input.path);
 }

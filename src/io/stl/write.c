@@ -1,6 +1,6 @@
+#include "io/chunk_starts.h"
 #include "io/omissions.h"
 #include "io/output.h"
-#include "io/piece_starts.h"
 #include "io/stl/stl.h"
 #include <float.h>
 #include <inttypes.h>
@@ -14,10 +14,10 @@ enum { FACETS_A_WRITE = 8192 };
 #define LARGEST_RELATIVE_ROUNDING 1e-5
 #define LARGEST_AVOIDABLE_ROUNDING 1e-3
 
-void stl_check_fit(team *team, const char *path, const piece_set *mesh, uint64_t triangles)
+void stl_check_fit(task *task, const char *path, const distributed_mesh *mesh, uint64_t triangles)
 {
     if (triangles > UINT32_MAX)
-        fail(&team->fault, WHITTLE_BAD_INPUT, "%s: STL cannot count %" PRIu64 " triangles; write .ply or .h5",
+        fail(&task->error, WHITTLE_BAD_INPUT, "%s: STL cannot count %" PRIu64 " triangles; write .ply or .h5",
              path, triangles);
     if (!mesh->layout.doubles || mesh->triangles == 0)
         return;
@@ -27,23 +27,23 @@ void stl_check_fit(team *team, const char *path, const piece_set *mesh, uint64_t
     const double rounding = ldexp(FLT_EPSILON / 2, ilogb(fmax(farthest, FLT_MIN))),
                  diagonal = box_diagonal(&mesh->bounds);
     if (farthest > FLT_MAX || (farthest <= diagonal && diagonal < FLT_MIN / FLT_EPSILON))
-        fail(&team->fault, WHITTLE_BAD_INPUT,
+        fail(&task->error, WHITTLE_BAD_INPUT,
              "%s: coordinates of %g are outside the range of STL's floats; write .ply or .h5", path,
              farthest);
     else if (rounding > LARGEST_RELATIVE_ROUNDING * diagonal ||
              (rounding > LARGEST_AVOIDABLE_ROUNDING && farthest > 2 * diagonal))
-        fail(&team->fault, WHITTLE_BAD_INPUT,
+        fail(&task->error, WHITTLE_BAD_INPUT,
              "%s: STL holds floats, which would move vertices by up to %.2g at coordinates of %.7g; "
              "add --recenter, or write .ply, .obj, .glb or .h5",
              path, rounding, farthest);
 }
 
-static void encode_facet(const mesh *piece, size_t face, char *to)
+static void encode_facet(const mesh *chunk, size_t face, char *to)
 {
     const double *corners[3];
     float values[4][3];
     for (size_t i = 0; i < 3; i++) {
-        corners[i] = piece->vertices[piece->corners[3 * face + i]].position;
+        corners[i] = chunk->vertices[chunk->corners[3 * face + i]].position;
         for (int axis = 0; axis < 3; axis++)
             values[1 + i][axis] = (float)corners[i][axis];
     }
@@ -59,42 +59,42 @@ static void encode_facet(const mesh *piece, size_t face, char *to)
     memset(to + sizeof values, 0, STL_FACET_SIZE - sizeof values);
 }
 
-static void write_piece(output *output, const mesh *piece, uint64_t first_face, arena *arena)
+static void write_chunk(output *output, const mesh *chunk, uint64_t first_face, arena *arena)
 {
     char *bytes = ARENA_NEW(arena, char, (size_t)FACETS_A_WRITE *STL_FACET_SIZE);
-    for (size_t done = 0; done < piece->face_count && !arena_failed(arena); done += FACETS_A_WRITE) {
+    for (size_t done = 0; done < chunk->face_count && !arena_failed(arena); done += FACETS_A_WRITE) {
         const size_t step =
-            piece->face_count - done < FACETS_A_WRITE ? piece->face_count - done : FACETS_A_WRITE;
+            chunk->face_count - done < FACETS_A_WRITE ? chunk->face_count - done : FACETS_A_WRITE;
         for (size_t i = 0; i < step; i++)
-            encode_facet(piece, done + i, bytes + i * STL_FACET_SIZE);
+            encode_facet(chunk, done + i, bytes + i * STL_FACET_SIZE);
         output_write(output, bytes, step * STL_FACET_SIZE,
                      STL_HEADER_SIZE + (first_face + done) * STL_FACET_SIZE);
     }
 }
 
-static void warn_of_losses(team *team, const char *path, const layout *layout, const extras *extras)
+static void warn_of_losses(task *task, const char *path, const layout *layout, const extras *extras)
 {
     json_t *omissions = json_object();
     for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
         omit(omissions, "the attribute %s", at->name);
     if (json_array_size(extras->comments))
         omit(omissions, "comments");
-    warn_of_omissions(team, path, omissions);
+    warn_of_omissions(task, path, omissions);
     json_decref(omissions);
 }
 
-void stl_write(team *team, output *output, piece_set *set, const extras *extras)
+void stl_write(task *task, output *output, distributed_mesh *set, const extras *extras)
 {
-    warn_of_losses(team, output->path, &set->layout, extras);
-    const arena_mark before = arena_save(&team->scratch);
-    const keyed *starts = piece_starts(set, COUNT_FACES);
-    const arena_mark mark = arena_save(&team->scratch);
-    for (size_t index = 0; index < pieces_count(set) && progress_step(team, index, pieces_count(set));
+    warn_of_losses(task, output->path, &set->layout, extras);
+    const arena_mark before = arena_save(&task->scratch);
+    const keyed *starts = chunk_starts(set, COUNT_FACES);
+    const arena_mark mark = arena_save(&task->scratch);
+    for (size_t index = 0; index < chunk_count(set) && progress_step(task, index, chunk_count(set));
          index++) {
-        mesh piece;
-        if (pieces_read(set, index, STORE_CONSUME, &team->scratch, &piece))
-            write_piece(output, &piece, starts[index].value, &team->scratch);
-        arena_restore(&team->scratch, mark);
+        mesh chunk;
+        if (chunk_read(set, index, STORE_CONSUME, &task->scratch, &chunk))
+            write_chunk(output, &chunk, starts[index].value, &task->scratch);
+        arena_restore(&task->scratch, mark);
     }
     /* A title that began with "solid" would make readers take the file for text. */
     char header[STL_HEADER_SIZE] = "Binary STL from whittle";
@@ -106,7 +106,7 @@ void stl_write(team *team, output *output, piece_set *set, const extras *extras)
         memcpy(header, note, (size_t)size + 1);
     const uint32_t count = (uint32_t)set->triangles;
     memcpy(header + STL_TITLE_SIZE, &count, sizeof count);
-    if (team->rank == 0)
+    if (task->rank == 0)
         output_write(output, header, sizeof header, 0);
-    arena_restore(&team->scratch, before);
+    arena_restore(&task->scratch, before);
 }

@@ -1,0 +1,18 @@
+/* How far one surveyed mesh is from another, one way. */
+#pragma once
+#include "compare/probes.h"
+#include <whittle/compare.h>
+
+typedef struct deviation {
+    const survey *source;
+    double samples_per_area;
+    probes probes; /* each source cluster asks for its vertices, then for its samples */
+    whittle_distances distances;
+} deviation;
+
+/* Collective. Both meshes have faces. Close it after a failure too. */
+whittle_status deviation_open(deviation *deviation, const survey *source, const survey *target);
+void deviation_close(deviation *deviation);
+
+/* One of this rank's source clusters, and the distances of its vertices, in the scratch arena; or NULL. */
+const float *deviation_read(const deviation *deviation, uint64_t cluster, mesh *mesh);

@@ -1,0 +1,42 @@
+#include "hierarchy/group_error.h"
+#include "measure/bound.h"
+#include "measure/overlay.h"
+#include <string.h>
+
+/* A step below this share of the error so far is not measured more closely. */
+#define NEGLIGIBLE_STEP 0.25
+
+/* Below this level, which is most of the work and little of any later error, a group's faces share one. */
+enum { FIRST_PER_FACE_LEVEL = 2 };
+
+static bool open_face_errors(face_errors *errors, const mesh *group, meshlet_list members, const mesh *half,
+                             arena *arena)
+{
+    float *carried = ARENA_NEW(arena, float, group->face_count);
+    *errors = (face_errors){carried, ARENA_ZEROED(arena, float, half->face_count)};
+    for (uint32_t i = 0; carried && i < members.count; carried += meshlet_faces(members.items[i++]))
+        meshlet_face_errors(members.items[i], carried);
+    return !arena_failed(arena);
+}
+
+bool measure_error(const mesh *group, meshlet_list members, const mesh *half, uint32_t level, arena *arena,
+                   group_error *error)
+{
+    face_errors errors = {0};
+    if (level >= FIRST_PER_FACE_LEVEL && !open_face_errors(&errors, group, members, half, arena))
+        return false;
+    const double carried = largest_error(members);
+    const bound_options options = {.enough = NEGLIGIBLE_STEP * carried,
+                                   .errors = errors.reached ? &errors : NULL};
+    distance_bound step = {.distance =
+                               SIMD_PICK(overlay_bound)(group, half, options.enough, options.errors, arena)};
+    if (isinf(step.distance)) {
+        if (errors.reached)
+            memset(errors.reached, 0, half->face_count * sizeof *errors.reached);
+        bound_distance(group, half, &options, arena, &step);
+    }
+    *error = (group_error){errors.reached ? 0 : carried + step.distance, errors.reached};
+    for (uint32_t face = 0; errors.reached && face < half->face_count; face++)
+        error->largest = errors.reached[face] > error->largest ? errors.reached[face] : error->largest;
+    return !arena_failed(arena);
+}

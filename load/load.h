@@ -1,0 +1,52 @@
+/* Mesh files to chunks and back. Everything here is collective. */
+#pragma once
+#include "io/formats.h"
+#include "store/budget.h"
+#include <whittle/files.h>
+
+/* Opens `mesh` and fills it from all the inputs; the caller closes it and `extras`, after a failure too.
+ *
+ * Vertices on open edges are welded by position. Faces that name one point twice, and vertices that no
+ * face uses, are dropped. A chunk's order is the number of its first face, and its vertices are in order
+ * of first use. Faces that come in random order may be regrouped, and are then numbered after the others. */
+whittle_status io_read(task *task, const whittle_files *files, distributed_mesh *mesh, extras *extras);
+
+/* The same, with all faces in the files' order. */
+whittle_status io_read_in_order(task *task, const whittle_files *files, distributed_mesh *mesh,
+                                extras *extras);
+
+/* Likewise, from a reader that needs no file, such as one of arrays in memory. Messages call it `name`. */
+whittle_status io_read_from(task *task, const char *name, format_reader *reader, void *context,
+                            distributed_mesh *mesh, extras *extras);
+
+typedef struct input_size {
+    mesh_size mesh;
+    layout layout;
+    double bytes, text_bytes, inflated_bytes; /* of the files: all, and those of two slow kinds */
+    double image_bytes;
+} input_size;
+
+/* Reads only as far as it takes to tell the inputs' size. */
+whittle_status io_size(task *task, const whittle_files *files, input_size *size);
+
+/* A refusal for lack of memory or scratch space knows only the files that were read so far. If that is how
+ * the task has failed, this judges anew, by all files of the largest of `meshes`. True if that lifts the
+ * refusal. */
+bool io_judge_again(task *task, const whittle_files *const *meshes, size_t count);
+
+/* Local. For messages about all the inputs: "a.ply and 40 more". */
+typedef struct input_name {
+    char text[WHITTLE_MESSAGE_SIZE / 2];
+} input_name;
+
+input_name io_name(const whittle_files *files);
+
+/* Refuses, before any work, an output that has no known format, cannot be created, or is also an input. */
+whittle_status io_check_output(task *task, const whittle_files *files);
+
+/* Refuses an output whose format could not hold `mesh` once reduced to about `triangles`. */
+whittle_status io_check_fit(task *task, const char *path, const distributed_mesh *mesh, uint64_t triangles);
+
+/* Writes the chunks in order, stitched by vertex id, and may consume them. `extras` may be NULL.
+ * The output is whole or absent. */
+whittle_status io_write(task *task, const char *path, distributed_mesh *mesh, const extras *extras);

@@ -1,0 +1,166 @@
+/* Joining faces to their vertices, in linear time and bounded memory, whatever the order of the file.
+ *
+ * 1. intake.c:   entries go to the owners of their blocks. A run of faces gets 16-bit corners, stays on its
+ *                rank, and sends a request for each distinct index.
+ * 2. answer.c:   a block's owner replies with the entries, and tells which are shared or on an open edge.
+ * 3. assemble.c: each run and its answers become a chunk. */
+#pragma once
+#include "io/source.h"
+#include "load/load.h"
+#include "mesh/sort.h"
+#include "store/budget.h"
+#include "store/distributed_mesh.h"
+#include "store/send_buffer.h"
+
+enum { BLOCK_BITS = 15, BLOCK_ENTRIES = 1 << BLOCK_BITS, ANSWER_STORES = 8 };
+
+/* The places where a file has rows: its tables, then these. A later place overrides an earlier one. */
+enum { PLACE_FACE = SOURCE_TABLES, PLACE_CORNER, PLACE_COUNT };
+
+/* Tiles mostly have the same layouts, so neighbouring files share one of these. */
+typedef struct file_layouts {
+    layout places[PLACE_COUNT];
+} file_layouts;
+
+typedef struct loaded_file {
+    const char *path;
+    file_layouts *layouts;
+    uint64_t first_block, vertex_count;
+    bool decimal;
+} loaded_file;
+
+/* Faces that came in no order; see regroup.h. All zeroes until the first. */
+typedef struct strays {
+    arena arena;
+    send_buffer buffer; /* a bin for each block */
+    uint64_t count;
+    uint32_t file;
+    int *owners; /* of that file's blocks */
+} strays;
+
+typedef struct loader {
+    task *task;
+    store *entries, *requests; /* a bin for each block */
+    store *runs;               /* a bin for each of this rank's runs */
+
+    /* The same bins, with neighbouring runs in one store. Answers are made by block and used by run, so in
+     * a single store no memory would come free until the last run was done. */
+    store *answers[ANSWER_STORES];
+    uint64_t runs_per_store;
+    loaded_file *files;
+    uint32_t file_count;  /* while a file is read, its index */
+    uint64_t block_count; /* of the files that are done */
+
+    /* For each run that a reader gave this rank: its key and triangles; later, its first face's number. */
+    keyed *given;
+    size_t given_count, given_capacity;
+    uint32_t run_count;
+    uint64_t face_count; /* of the files that are done */
+    bool keeps_order;
+    strays strays;
+
+    input_size size; /* as the readers have told it */
+    bool only_sizes;
+    bool is_admitted; /* as a whole, so no file needs to be */
+
+    layout layout; /* the union */
+    bool needs_doubles, recenter;
+    box bounds; /* of the positions in use, when recentring */
+    double offset[3];
+} loader;
+
+/* Entries as a record: this header, then positions, then rows. Answers add a word and a byte for each. */
+typedef struct entries_header {
+    uint32_t count;
+    uint16_t position_size; /* bytes: three floats, three doubles, or none */
+    uint16_t width;         /* 0 stands for default rows */
+} entries_header;
+
+typedef struct entries_view {
+    entries_header header;
+    char *positions;
+    attribute_word *rows;
+    struct request_key *keys;
+    uint8_t *states;
+} entries_view;
+
+typedef struct request_key {
+    uint16_t entry, local; /* in the block, and in the run */
+} request_key;
+
+typedef struct request {
+    request_key key;
+    /* The XOR of hashes of the vertex's neighbours, over its faces in the run. Over all runs each edge with
+     * two faces cancels, so what is left tells an open edge. */
+    uint32_t neighbours;
+} request;
+
+typedef struct request_list {
+    uint32_t file, table, run;
+    int32_t rank;
+    request requests[];
+} request_list;
+
+typedef enum entry_state { ENTRY_PRIVATE, ENTRY_SHARED, ENTRY_OPEN } entry_state;
+
+/* The records of a run's bin, by order. Only the first two are always there. */
+typedef enum run_part {
+    RUN_HEADER,
+    RUN_LOCALS, /* 16 bits for each corner; one part for each table */
+    RUN_SIZES = RUN_LOCALS + SOURCE_TABLES,
+    RUN_FACE_ROWS,
+    RUN_CORNER_ROWS,
+    RUN_SOUP, /* the distinct positions, as entries */
+    RUN_PART_COUNT
+} run_part;
+
+typedef struct run_header {
+    uint64_t given, first_triangle; /* the reader's run that this was cut from, and where */
+    uint32_t file, face_count, corner_count;
+    uint32_t distinct[SOURCE_TABLES];
+    uint32_t valid; /* whether all faces are known to be triangles with three different indices */
+} run_header;
+
+static inline size_t entries_size(entries_header header)
+{
+    return sizeof header + header.count * (header.position_size + header.width * sizeof(attribute_word));
+}
+
+static inline entries_view view_entries(void *bytes)
+{
+    const entries_header header = *(entries_header *)bytes;
+    char *positions = (char *)bytes + sizeof header;
+    request_key *keys = (request_key *)((char *)bytes + entries_size(header));
+    return (entries_view){header, positions,
+                          (attribute_word *)(positions + (size_t)header.count * header.position_size), keys,
+                          (uint8_t *)(keys + header.count)};
+}
+
+static inline void entry_position(const entries_view *entries, size_t index, double position[3])
+{
+    if (entries->header.position_size == 3 * sizeof(float))
+        for (size_t axis = 0; axis < 3; axis++)
+            position[axis] = ((const float *)entries->positions)[3 * index + axis];
+    else
+        for (size_t axis = 0; axis < 3; axis++)
+            position[axis] = ((const double *)entries->positions)[3 * index + axis];
+}
+
+uint64_t table_blocks(const source *source, int table);
+uint64_t table_first_block(const source *source, int table);
+int block_owner(const source *source, int table, uint64_t block);
+
+/* Collective. Numbers the faces of the runs given since `first_given`, and returns how many there are. */
+uint64_t number_runs(loader *loader, size_t first_given, uint64_t first_face);
+
+/* Checks the positions that faces use (all, if `uses` is NULL), and notes their bounds and precision.
+ * `first` is the first entry's index in its file, or NO_ENTRY in soup. False on failure. */
+bool note_positions(loader *loader, const loaded_file *file, uint64_t first, const entries_view *entries,
+                    const uint8_t *uses);
+
+/* Collective. Sets the layout to the union of the files', which may need more memory than any
+ * of them did. */
+whittle_status admit_together(loader *loader);
+
+void answer_requests(loader *loader);
+void assemble_chunks(loader *loader, distributed_mesh *set);

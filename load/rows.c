@@ -1,0 +1,138 @@
+#include "load/rows.h"
+#include "io/words.h"
+#include <string.h>
+
+void default_row(const layout *layout, attribute_word *row)
+{
+    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
+        for (uint32_t word = at->offset; word < at->offset + at->width; word++)
+            if (at->kind == ATTRIBUTE_COLOR)
+                row[word].real = 1;
+            else
+                row[word].label = at->kind == ATTRIBUTE_MATERIAL ? NO_MATERIAL : 0;
+}
+
+static bool is_named(attribute_kind kind)
+{
+    return kind == ATTRIBUTE_FIELD || kind == ATTRIBUTE_LABEL;
+}
+
+static bool are_alike(const attribute *a, const attribute *b)
+{
+    return a->kind == b->kind && a->per_face == b->per_face &&
+           (!is_named(a->kind) || !strcmp(a->name, b->name));
+}
+
+/* The index in `all` of an attribute of `from`; `all->count` if it has none. */
+static uint32_t counterpart(const layout *from, const attribute *wanted, const layout *all)
+{
+    uint32_t turn = 0, index = 0;
+    for (const attribute *earlier = from->attributes; earlier < wanted; earlier++)
+        turn += are_alike(earlier, wanted);
+    for (; index < all->count; index++)
+        if (are_alike(&all->attributes[index], wanted) && turn-- == 0)
+            break;
+    return index;
+}
+
+static scalar_type wider_type(scalar_type a, scalar_type b)
+{
+    const scalar_type later = a > b ? a : b, earlier = a > b ? b : a;
+    const bool earlier_signed = earlier == SCALAR_INT8 || earlier == SCALAR_INT16;
+    return earlier_signed && (later == SCALAR_UINT8 || later == SCALAR_UINT16) ? SCALAR_INT32 : later;
+}
+
+/* Leaves the offsets for later, since widths may still grow. */
+static bool include_layout(layout *found, const layout *from)
+{
+    for (const attribute *at = from->attributes; at < from->attributes + from->count; at++) {
+        const uint32_t index = counterpart(from, at, found);
+        if (index == MAX_ATTRIBUTES)
+            return false;
+        attribute *known = &found->attributes[index];
+        if (index == found->count)
+            found->attributes[found->count++] = *at;
+        known->width = at->width > known->width ? at->width : known->width;
+        known->stored = wider_type(known->stored, at->stored);
+    }
+    return true;
+}
+
+bool unite_layouts(const loaded_file *files, uint32_t file_count, layout *all, error_info *error)
+{
+    layout found = {0};
+    bool fits = true;
+    const loaded_file *file = files;
+    for (uint32_t i = 0; fits && i < file_count; i++) {
+        file = &files[i];
+        for (int place = 0; fits && place < PLACE_COUNT; place++)
+            fits = include_layout(&found, &file->layouts->places[place]);
+    }
+    for (uint32_t i = 0; fits && i < found.count; i++) {
+        const attribute *at = &found.attributes[i];
+        fits = layout_add(all, at->kind, at->name, at->stored, at->width) != NULL;
+        all->attributes[i].per_face = at->per_face;
+    }
+    if (!fits)
+        fail(error, WHITTLE_BAD_INPUT, "%s: the inputs have more attributes than the limit of %d", file->path,
+             MAX_ATTRIBUTES);
+    return fits;
+}
+
+void map_layout(const layout *from, const layout *all, row_map *map)
+{
+    map->width = from->width;
+    for (const attribute *at = from->attributes; at < from->attributes + from->count; at++) {
+        const attribute *to = &all->attributes[counterpart(from, at, all)];
+        for (uint32_t word = 0; word < at->width; word++) {
+            map->words[at->offset + word].to = to->offset + word;
+            map->words[at->offset + word].finite = !is_named(at->kind) && at->kind != ATTRIBUTE_MATERIAL;
+        }
+    }
+}
+
+static bool lacks_normal(const mesh *chunk, const attribute *normal, local_index v)
+{
+    const attribute_word *words = mesh_row(chunk, v) + normal->offset;
+    return words[0].real == 0 && words[1].real == 0 && words[2].real == 0;
+}
+
+static void sum_face_normals(const mesh *chunk, const local_index *points, double (*sums)[3])
+{
+    for (const local_index *face = chunk->corners; face < chunk->corners + 3 * (size_t)chunk->face_count;
+         face += 3) {
+        const double *a = chunk->vertices[face[0]].position, *b = chunk->vertices[face[1]].position,
+                     *c = chunk->vertices[face[2]].position;
+        for (int x = 0; x < 3; x++) {
+            const int y = (x + 1) % 3, z = (x + 2) % 3;
+            const double part = (b[y] - a[y]) * (c[z] - a[z]) - (b[z] - a[z]) * (c[y] - a[y]);
+            for (int corner = 0; corner < 3; corner++)
+                sums[points[face[corner]]][x] += part;
+        }
+    }
+}
+
+bool make_unit_normals(mesh *chunk, arena *scratch)
+{
+    const attribute *normal = layout_find(chunk->layout, ATTRIBUTE_NORMAL, NULL);
+    bool lacking = false;
+    for (local_index v = 0; normal && v < chunk->vertex_count; v++)
+        lacking |= !normalize_words(mesh_row(chunk, v) + normal->offset);
+    if (!lacking)
+        return true;
+    const local_index *points = mesh_points(chunk, scratch);
+    double(*sums)[3] = arena_take_zeroed(scratch, chunk->vertex_count, sizeof *sums);
+    if (arena_failed(scratch))
+        return false;
+    sum_face_normals(chunk, points, sums);
+    for (local_index v = 0; v < chunk->vertex_count; v++) {
+        if (!lacks_normal(chunk, normal, v))
+            continue;
+        const double *sum = sums[points[v]],
+                     length = sqrt(sum[0] * sum[0] + sum[1] * sum[1] + sum[2] * sum[2]);
+        for (uint32_t axis = 0; axis < 3; axis++)
+            mesh_row(chunk, v)[normal->offset + axis].real =
+                (float)(length > 0 ? sum[axis] / length : axis == 2);
+    }
+    return true;
+}

@@ -1,0 +1,30 @@
+/* The union of the files' attributes, and the copying of a file's rows into it. */
+#pragma once
+#include "load/loader.h"
+
+typedef struct row_map {
+    uint32_t width; /* of the file's rows */
+    struct {
+        uint32_t to; /* the word in the union's row */
+        bool finite; /* NaN becomes zero; a field keeps it, since there it means "no value" */
+    } words[MAX_ATTRIBUTE_WORDS];
+} row_map;
+
+/* Sets the attributes of `all`. Colours, normals, texture coordinates and materials match by kind and turn,
+ * fields and labels by name. False, with the error set, if there are too many. */
+bool unite_layouts(const loaded_file *files, uint32_t file_count, layout *all, error_info *error);
+
+void map_layout(const layout *from, const layout *all, row_map *map);
+
+static inline void map_row(const row_map *map, const attribute_word *from, attribute_word *to)
+{
+    for (uint32_t word = 0; word < map->width; word++) {
+        attribute_word value = from[word];
+        if (map->words[word].finite) /* one zero, too: rows are compared by their bits */
+            value.real = isfinite(value.real) ? value.real + 0.0f : 0;
+        to[map->words[word].to] = value;
+    }
+}
+
+/* Scales each normal to unit length. One that is zero becomes the mean of the chunk's faces at its point. */
+bool make_unit_normals(mesh *chunk, arena *scratch);

@@ -1,0 +1,272 @@
+/* The units of a step: each rank appends those that it makes to a journal of its own, and reads anyone's. */
+#include "checkpoint/files.h"
+#include "mesh/packed.h"
+#include "mesh/pages.h"
+#include "store/file_range.h"
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct part_header {
+    uint64_t kind, size;
+} part_header;
+
+static size_t stored_size(size_t size)
+{
+    return sizeof(part_header) + round_up(size, 8);
+}
+
+static uint64_t header_checksum(const checkpoint *checkpoint, uint64_t step, const unit_header *header)
+{
+    return checkpoint_hash(checkpoint->identity + step, header, offsetof(unit_header, checksum));
+}
+
+/* Makes `bytes` longer, and gives the new part; NULL on failure. */
+static void *extend(checkpoint *checkpoint, size_t size)
+{
+    if (checkpoint->size + size > checkpoint->capacity) {
+        char *grown = realloc(checkpoint->bytes, 2 * (checkpoint->size + size));
+        if (!grown) {
+            fail(&checkpoint->task->error, WHITTLE_NO_MEMORY, "out of memory for the checkpoint");
+            return NULL;
+        }
+        checkpoint->bytes = grown;
+        checkpoint->capacity = 2 * (checkpoint->size + size);
+    }
+    checkpoint->size += size;
+    return checkpoint->bytes + checkpoint->size - size;
+}
+
+static int open_journal(const checkpoint *checkpoint, journal_name journal)
+{
+    const int file = openat(checkpoint->folder, journal_file(checkpoint, journal).text, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        checkpoint_cannot(checkpoint, "read");
+    return file;
+}
+
+/* Adds its units to `bytes`. A last one that is cut short is what a killed rank leaves, and is no damage. */
+static void scan_journal(checkpoint *checkpoint, journal_name journal)
+{
+    const int file = open_journal(checkpoint, journal);
+    if (file < 0)
+        return;
+    const off_t size = lseek(file, 0, SEEK_END);
+    saved_unit unit = {.journal = journal};
+    for (uint64_t at = 0; read_range(file, &unit.header, sizeof unit.header, at);) {
+        if (header_checksum(checkpoint, journal.step, &unit.header) != unit.header.checksum) {
+            checkpoint->damaged++;
+            break;
+        }
+        unit.offset = at + sizeof unit.header;
+        at = unit.offset + unit.header.size;
+        saved_unit *room = at <= (uint64_t)size ? extend(checkpoint, sizeof unit) : NULL;
+        if (!room)
+            break;
+        *room = unit;
+    }
+    close(file);
+}
+
+/* Collective. */
+static void index_step(checkpoint *checkpoint, uint64_t step)
+{
+    task *task = checkpoint->task;
+    size_t count = 0;
+    const journal_name *journals = list_journals(checkpoint, step, &checkpoint->index, &count);
+    const share own = comm_share(task, journals ? count : 0);
+    checkpoint->size = 0;
+    for (uint64_t i = own.begin; i < own.end; i++)
+        scan_journal(checkpoint, journals[i]);
+    checkpoint->saved = comm_gather(task, checkpoint->bytes, checkpoint->size / sizeof(saved_unit),
+                                    sizeof(saved_unit), &checkpoint->index, &count);
+    checkpoint->saved_order = ARENA_NEW(&checkpoint->index, keyed, 2 * count);
+    if (collective_status(task) != WHITTLE_OK)
+        return;
+    for (size_t i = 0; i < count; i++)
+        checkpoint->saved_order[i] = (keyed){checkpoint->saved[i].header.unit, i};
+    sort_keyed(checkpoint->saved_order, checkpoint->saved_order + count, count);
+    checkpoint->saved_count = count;
+}
+
+/* Collective. Gives the digest of the units that all ranks have met, and says how many were damaged. */
+static uint64_t drop_index(checkpoint *checkpoint, uint64_t *damaged)
+{
+    uint64_t sums[] = {checkpoint->digest, checkpoint->damaged};
+    comm_sum(checkpoint->task, sums, 2);
+    arena_destroy(&checkpoint->index);
+    checkpoint->index = (arena){.error = &checkpoint->task->error};
+    checkpoint->saved_count = checkpoint->digest = checkpoint->damaged = 0;
+    *damaged = sums[1];
+    return sums[0];
+}
+
+static record_list list_parts(char *bytes, size_t size, arena *arena)
+{
+    size_t count = 0;
+    for (size_t at = 0; at < size; at += stored_size(((part_header *)(bytes + at))->size))
+        count++;
+    record *items = ARENA_NEW(arena, record, count);
+    for (size_t i = 0; items && i < count; i++) {
+        part_header *part = (part_header *)bytes;
+        items[i] = (record){part->kind, part->size, part + 1};
+        bytes += stored_size(part->size);
+    }
+    return (record_list){items, items ? count : 0};
+}
+
+/* No parts if the unit is damaged. */
+static record_list read_unit(checkpoint *checkpoint, const saved_unit *unit, arena *arena)
+{
+    const size_t size = unit->header.size;
+    char *bytes = arena_take(arena, size, 1);
+    const int file = bytes ? open_journal(checkpoint, unit->journal) : -1;
+    if (file < 0)
+        return (record_list){0};
+    const bool whole = read_range(file, bytes, size, unit->offset) &&
+                       checkpoint_hash(0, bytes, size) == unit->header.parts_checksum;
+    close(file);
+    checkpoint->damaged += !whole;
+    checkpoint->restored += whole;
+    checkpoint->digest += whole ? unit->header.checksum : 0;
+    return whole ? list_parts(bytes, size, arena) : (record_list){0};
+}
+
+/* Several attempts may have saved the unit. Any input will do if that is NULL. */
+static record_list find_unit(checkpoint *checkpoint, uint64_t unit, const uint64_t *input, arena *arena)
+{
+    const keyed *order = checkpoint->saved_order;
+    size_t low = 0;
+    for (size_t high = checkpoint->saved_count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (order[middle].key < unit)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    record_list parts = {0};
+    for (; low < checkpoint->saved_count && order[low].key == unit && !parts.count; low++)
+        if (!input || checkpoint->saved[order[low].value].header.input == *input)
+            parts = read_unit(checkpoint, &checkpoint->saved[order[low].value], arena);
+    return parts;
+}
+
+void checkpoint_begin_step(task *task)
+{
+    checkpoint *checkpoint = task->checkpoint;
+    if (!checkpoint)
+        return;
+    checkpoint->step++;
+    if (checkpoint->is_resumed)
+        index_step(checkpoint, checkpoint->step);
+}
+
+saved_step checkpoint_end_step(task *task)
+{
+    checkpoint *checkpoint = task->checkpoint;
+    if (!checkpoint)
+        return (saved_step){0};
+    if (checkpoint->journal >= 0) {
+        const bool flushed = fdatasync(checkpoint->journal) == 0;
+        if (close(checkpoint->journal) != 0 || !flushed)
+            checkpoint_cannot(checkpoint, "write");
+        fsync(checkpoint->folder);
+    }
+    checkpoint->journal = -1;
+    checkpoint->journal_size = 0;
+    uint64_t damaged, failed = task_failed(task) && task->error.status != WHITTLE_CANCELLED;
+    const uint64_t digest = drop_index(checkpoint, &damaged);
+    if (damaged)
+        task_warn(task, "%s: part of the checkpoint was damaged, and that work was done again",
+                  task->job.checkpoint);
+    comm_max(task, &failed, 1);
+    if (failed && task->error.status == WHITTLE_CANCELLED) /* or it could hide another rank's full disk */
+        task->error = (error_info){0};
+    collective_status(task);
+    return (saved_step){checkpoint->step, digest};
+}
+
+record_list checkpoint_recall(task *task, uint64_t unit, const mesh *input, arena *arena)
+{
+    checkpoint *checkpoint = task->checkpoint;
+    if (!checkpoint)
+        return (record_list){0};
+    /* Another build of METIS may cut other clusters, and old results would not fit among the new. */
+    const uint64_t hash =
+        checkpoint_hash(input->face_count, input->vertices, input->vertex_count * sizeof(vertex));
+    checkpoint->unit = (unit_header){.unit = unit, .input = hash};
+    checkpoint->size = 0;
+    extend(checkpoint, sizeof(unit_header));
+    return find_unit(checkpoint, unit, &hash, arena);
+}
+
+void *checkpoint_put(task *task, uint64_t kind, size_t size)
+{
+    char *room = task->checkpoint && !task_failed(task) ? extend(task->checkpoint, stored_size(size)) : NULL;
+    if (!room)
+        return NULL;
+    memset(room + stored_size(size) - 8, 0, 8);
+    *(part_header *)room = (part_header){kind, size};
+    return room + sizeof(part_header);
+}
+
+void checkpoint_put_copy(task *task, uint64_t kind, const void *bytes, size_t size)
+{
+    void *room = checkpoint_put(task, kind, size);
+    if (room)
+        memcpy(room, bytes, size);
+}
+
+void checkpoint_put_mesh(task *task, uint64_t kind, const mesh *mesh)
+{
+    const submesh whole = whole_mesh(mesh);
+    void *room = checkpoint_put(task, kind, packed_size(&whole));
+    if (room)
+        mesh_pack(&whole, room);
+}
+
+void checkpoint_commit(task *task)
+{
+    checkpoint *checkpoint = task->checkpoint;
+    if (!checkpoint || task_failed(task))
+        return;
+    unit_header *header = memcpy(checkpoint->bytes, &checkpoint->unit, sizeof *header);
+    header->size = checkpoint->size - sizeof *header;
+    header->parts_checksum = checkpoint_hash(0, header + 1, header->size);
+    header->checksum = header_checksum(checkpoint, checkpoint->step, header);
+    if (checkpoint->journal < 0)
+        checkpoint->journal =
+            openat(checkpoint->folder,
+                   journal_file(checkpoint, (journal_name){checkpoint->step, checkpoint->writer}).text,
+                   O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (checkpoint->journal < 0 ||
+        !write_range(checkpoint->journal, header, checkpoint->size, checkpoint->journal_size))
+        checkpoint_cannot(checkpoint, "write");
+    checkpoint->journal_size += checkpoint->size;
+    checkpoint->digest += header->checksum;
+}
+
+whittle_status checkpoint_replay(task *task, saved_step step, unit_taker *take, void *context)
+{
+    checkpoint *checkpoint = task->checkpoint;
+    index_step(checkpoint, step.number);
+    const keyed *order = checkpoint->saved_order;
+    for (size_t i = 0, turn = 0; i < checkpoint->saved_count; i++) {
+        if ((i && order[i].key == order[i - 1].key) || turn++ % (size_t)task->size != (size_t)task->rank)
+            continue;
+        if (!progress_step(task, 1, 1))
+            break;
+        const arena_mark mark = arena_save(&task->scratch);
+        const record_list parts = find_unit(checkpoint, order[i].key, NULL, &task->scratch);
+        if (parts.count)
+            take(context, order[i].key, parts);
+        arena_restore(&task->scratch, mark);
+    }
+    uint64_t damaged;
+    const uint64_t digest = drop_index(checkpoint, &damaged);
+    if (collective_status(task) == WHITTLE_OK && digest != step.digest)
+        checkpoint_refuse(checkpoint, damaged ? "is damaged: a journal fails its checksum"
+                                              : "is damaged: a journal is missing or cut short");
+    return task->error.status;
+}

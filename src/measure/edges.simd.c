@@ -1,0 +1,104 @@
+/* Each point lists up to eight sides that leave it, so one comparison finds a side's opposite. The few sides
+ * at busier points, or on invalid edges, meet in a hash table. */
+#include "measure/edges.h"
+#include "mesh/hash.h"
+#include "mesh/simd.h"
+
+typedef struct spokes {
+    local_index ends[SIMD_WIDTH];
+    uint32_t sides[SIMD_WIDTH];
+} spokes;
+
+static const local_index *corners_as_points(const mesh *mesh, arena *arena)
+{
+    const size_t count = 3 * (size_t)mesh->face_count;
+    local_index *corners = ARENA_NEW(arena, local_index, count);
+    const arena_mark mark = arena_save(arena);
+    const local_index *points = mesh_points(mesh, arena);
+    if (arena_failed(arena))
+        return NULL;
+    for (size_t corner = 0; corner < count; corner++)
+        corners[corner] = points[mesh->corners[corner]];
+    arena_restore(arena, mark);
+    return corners;
+}
+
+SIMD_INLINE unsigned spokes_ending_at(const spokes *spokes, local_index end)
+{
+    return simd_bits((simd_int)simd_load(spokes->ends) == (int32_t)end);
+}
+
+/* Returns how many sides are left in `others`. */
+static uint32_t pair_plain_sides(edge_rings *rings, const mesh *mesh, uint32_t *others, arena *scratch)
+{
+    const local_index *corners = rings->corners;
+    uint32_t *next = rings->next;
+    const uint32_t side_count = 3 * mesh->face_count;
+    spokes *around = ARENA_NEW(scratch, spokes, mesh->vertex_count);
+    uint32_t *degrees = ARENA_ZEROED(scratch, uint32_t, mesh->vertex_count);
+    if (arena_failed(scratch))
+        return 0;
+    memset(around, 0xff, mesh->vertex_count * sizeof *around);
+    for (uint32_t first = 0; first < side_count; first += 3) {
+#pragma GCC unroll 3
+        for (uint32_t i = 0; i < 3; i++) {
+            const local_index from = corners[first + i];
+            const uint32_t spoke = degrees[from]++ % SIMD_WIDTH;
+            around[from].ends[spoke] = corners[first + (i + 1) % 3];
+            around[from].sides[spoke] = first + i;
+        }
+    }
+    uint32_t other_count = 0;
+    for (uint32_t first = 0; first < side_count; first += 3) {
+#pragma GCC unroll 3
+        for (uint32_t i = 0; i < 3; i++) {
+            const uint32_t side = first + i, from = corners[side], to = corners[first + (i + 1) % 3];
+            const unsigned along = spokes_ending_at(&around[from], to),
+                           against = spokes_ending_at(&around[to], from);
+            next[side] = against ? around[to].sides[__builtin_ctz(against)] : side;
+            others[other_count] = side;
+            other_count += ((along & (along - 1)) | (against & (against - 1)) | (degrees[from] > SIMD_WIDTH) |
+                            (degrees[to] > SIMD_WIDTH)) != 0;
+        }
+    }
+    return other_count;
+}
+
+static uint64_t edge_key(const local_index *corners, uint32_t side)
+{
+    const uint64_t from = corners[side], to = corners[side_end(side)];
+    return from < to ? from << 32 | to : to << 32 | from;
+}
+
+static void ring_other_sides(edge_rings *rings, const uint32_t *sides, uint32_t count, arena *scratch)
+{
+    const size_t mask = hash_table_size(count) - 1;
+    uint32_t *lowest = ARENA_NEW(scratch, uint32_t, mask + 1), *next = rings->next;
+    if (arena_failed(scratch))
+        return;
+    memset(lowest, 0xff, (mask + 1) * sizeof *lowest);
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t side = sides[i];
+        const uint64_t key = edge_key(rings->corners, side);
+        size_t slot = hash_mix(key) & mask;
+        while (lowest[slot] != NO_INDEX && edge_key(rings->corners, lowest[slot]) != key)
+            slot = (slot + 1) & mask;
+        if (lowest[slot] == NO_INDEX)
+            lowest[slot] = next[side] = side;
+        next[side] = next[lowest[slot]];
+        next[lowest[slot]] = side;
+    }
+}
+
+bool SIMD_NAME(edge_rings_build)(edge_rings *rings, const mesh *mesh, arena *arena)
+{
+    const size_t side_count = 3 * (size_t)mesh->face_count;
+    rings->corners = corners_as_points(mesh, arena);
+    rings->next = ARENA_NEW(arena, uint32_t, side_count);
+    const arena_mark mark = arena_save(arena);
+    uint32_t *others = ARENA_NEW(arena, uint32_t, side_count);
+    if (!arena_failed(arena))
+        ring_other_sides(rings, others, pair_plain_sides(rings, mesh, others, arena), arena);
+    arena_restore(arena, mark);
+    return !arena_failed(arena);
+}

@@ -1,0 +1,187 @@
+/* After Lauterbach et al., "Fast BVH construction on GPUs" (2009): sort the faces along a Morton curve, and
+ * split each run where its codes first differ. A run whose codes are all equal is coded again within its own
+ * bounds, so uneven density costs no quality. */
+#include "measure/flat_triangle.h"
+#include "measure/nearest_tree.h"
+#include "mesh/sort.h"
+
+enum { CELLS_PER_AXIS = 256 };
+#define LEAST_EXTENT 0x1p-24f
+
+/* A box as its lower corner and its negated upper corner, so that one minimum joins two boxes. */
+typedef simd span;
+
+typedef struct tree_builder {
+    nearest_node *nodes;
+    uint32_t node_count;
+    span *spans;          /* by face */
+    keyed *order, *spare; /* a code and a face, by slot */
+} tree_builder;
+
+typedef struct range {
+    uint32_t begin, end;
+} range;
+
+SIMD_INLINE span span_of(float4 point)
+{
+    return simd_pair(point, -point);
+}
+
+SIMD_INLINE float4 doubled_centre(span box)
+{
+    return SIMD_SHUFFLE(box, box, 0, 1, 2, 3) - SIMD_SHUFFLE(box, box, 4, 5, 6, 7);
+}
+
+SIMD_INLINE simd_int spread_bits(simd cell)
+{
+    simd_int bits = __builtin_convertvector(cell, simd_int);
+    bits = (bits | bits << 8) & 0x00f00f;
+    bits = (bits | bits << 4) & 0x0c30c3;
+    return (bits | bits << 2) & 0x249249;
+}
+
+/* False when the faces' centres cannot be told apart. */
+static bool sort_by_place(tree_builder *tree_builder, range range)
+{
+    keyed *order = tree_builder->order;
+    span all = simd_of(INFINITY);
+    for (uint32_t slot = range.begin; slot < range.end; slot++)
+        all = simd_min(all, span_of(doubled_centre(tree_builder->spans[order[slot].value])));
+    const simd sizes = -(all + SIMD_SHUFFLE(all, all, 4, 5, 6, 7, 0, 1, 2, 3));
+    const float extent = -simd_least(-sizes)[0];
+    if (!(extent > LEAST_EXTENT))
+        return false;
+    const simd3 lower = simd3_of(SIMD_SHUFFLE(all, all, 0, 1, 2, 3));
+    const simd scale = simd_of((CELLS_PER_AXIS - 0.01f) / extent);
+    for (uint32_t slot = range.begin; slot < range.end; slot += SIMD_WIDTH) {
+        const uint32_t count = range.end - slot < SIMD_WIDTH ? range.end - slot : SIMD_WIDTH;
+        float4 centres[SIMD_WIDTH];
+        for (uint32_t lane = 0; lane < SIMD_WIDTH; lane++)
+            centres[lane] =
+                doubled_centre(tree_builder->spans[order[slot + (lane < count ? lane : 0)].value]);
+        const simd3 centre = simd_gather(centres, 1, (const uint32_t[]){0, 1, 2, 3, 4, 5, 6, 7}, 1).xyz;
+        const simd3 cell = simd3_scale(simd3_sub(centre, lower), scale);
+        const simd_int codes = spread_bits(cell.x) << 2 | spread_bits(cell.y) << 1 | spread_bits(cell.z);
+        for (uint32_t lane = 0; lane < count; lane++)
+            order[slot + lane].key = (uint32_t)codes[lane];
+    }
+    sort_keyed(order + range.begin, tree_builder->spare, range.end - range.begin);
+    return true;
+}
+
+static uint32_t find_split(tree_builder *tree_builder, range range)
+{
+    const keyed *order = tree_builder->order;
+    if (order[range.begin].key == order[range.end - 1].key && !sort_by_place(tree_builder, range))
+        return range.begin + (range.end - range.begin) / 2;
+    const uint64_t last = order[range.end - 1].key;
+    const int shift = 63 - __builtin_clzll(order[range.begin].key ^ last);
+    const uint64_t first_upper = last >> shift << shift;
+    uint32_t below = range.begin;
+    for (uint32_t size = range.end - range.begin; size > 1; size -= size / 2)
+        below += order[below + size / 2].key < first_upper ? size / 2 : 0;
+    return below + 1;
+}
+
+/* Splits the longest run until there are eight, or all fit a leaf. Returns how many there are. */
+static int split_runs(tree_builder *tree_builder, range runs[NODE_WIDTH])
+{
+    int count = 1;
+    for (; count < NODE_WIDTH; count++) {
+        uint64_t longest = 0;
+        for (int i = 0; i < count; i++) {
+            const uint64_t ranked = (uint64_t)(runs[i].end - runs[i].begin) * NODE_WIDTH + (uint64_t)i;
+            longest = ranked > longest ? ranked : longest;
+        }
+        if (longest / NODE_WIDTH <= SIMD_WIDTH)
+            break;
+        range *parent = &runs[longest % NODE_WIDTH];
+        runs[count] = (range){find_split(tree_builder, *parent), parent->end};
+        parent->end = runs[count].begin;
+    }
+    return count;
+}
+
+static span leaf_span(const tree_builder *tree_builder, range range)
+{
+    span all = simd_of(INFINITY);
+    for (uint32_t slot = range.begin; slot < range.begin + SIMD_WIDTH; slot++)
+        all = simd_min(all,
+                       tree_builder->spans[tree_builder->order[slot < range.end ? slot : range.begin].value]);
+    return all;
+}
+
+static span build_node(tree_builder *tree_builder, range whole)
+{
+    nearest_node *node = &tree_builder->nodes[tree_builder->node_count++];
+    range runs[NODE_WIDTH] = {whole};
+    const int count = split_runs(tree_builder, runs);
+    span all = simd_of(INFINITY), spans[NODE_WIDTH];
+    for (int child = 0; child < NODE_WIDTH; child++) {
+        spans[child] = simd_of(INFINITY);
+        node->children[child] = LEAF_BIT;
+    }
+    for (int child = 0; child < count; child++) {
+        const bool leaf = runs[child].end - runs[child].begin <= SIMD_WIDTH;
+        node->children[child] = leaf ? LEAF_BIT | runs[child].begin : tree_builder->node_count;
+        spans[child] = leaf ? leaf_span(tree_builder, runs[child]) : build_node(tree_builder, runs[child]);
+        all = simd_min(all, spans[child]);
+    }
+    const uint32_t each[NODE_WIDTH] = {0, 1, 2, 3, 4, 5, 6, 7};
+    float4 halves[2 * NODE_WIDTH];
+    memcpy(halves, spans, sizeof halves);
+    const simd3 lower = simd_gather(halves, 2, each, 1).xyz;
+    const simd3 upper = simd3_scale(simd_gather(halves + 1, 2, each, 1).xyz, simd_of(-1));
+    memcpy(node->lower, &lower, sizeof lower);
+    memcpy(node->upper, &upper, sizeof upper);
+    return all;
+}
+
+/* A leaf always reads eight slots, so the last face is repeated past the end. */
+static void lay_faces_flat(nearest_index *index, const keyed *order)
+{
+    const size_t last = index->face_count - 1;
+    for (size_t first = 0; first < last + SIMD_WIDTH; first += SIMD_WIDTH) {
+        uint32_t corners[3 * SIMD_WIDTH];
+        for (size_t lane = 0; lane < SIMD_WIDTH; lane++) {
+            const size_t face = order[first + lane < last ? first + lane : last].value;
+            index->faces[first + lane] = (local_index)face;
+            memcpy(&corners[3 * lane], &index->corners[3 * face], 3 * sizeof *corners);
+        }
+        const flat_triangles flat = flat_from_faces((const float4 *)index->points, corners);
+        simd terms[FLAT_TERMS];
+        memcpy(terms, &flat, sizeof terms);
+        for (size_t term = 0; term < FLAT_TERMS; term++)
+            simd_store(index->rows + term * index->row_length + first, terms[term]);
+    }
+}
+
+bool SIMD_NAME(nearest_build_tree)(nearest_index *index, arena *arena)
+{
+    const uint32_t count = index->face_count;
+    /* An odd number of cache lines, or the rows would all compete for one set of the cache. */
+    index->row_length = (((size_t)count / 16 + 2) | 1) * 16;
+    index->rows = ARENA_NEW(arena, float, FLAT_TERMS * index->row_length);
+    index->faces = ARENA_NEW(arena, local_index, index->row_length);
+    /* A node has eight children or more than eight faces in its leaves. */
+    index->nodes = ARENA_NEW(arena, nearest_node, count / (NODE_WIDTH - 1) + 1);
+    const arena_mark mark = arena_save(arena);
+    keyed *order = ARENA_NEW(arena, keyed, count);
+    if (arena_failed(arena))
+        return false;
+    /* The rows are not filled until these are done with. */
+    span *spans = (span *)index->rows;
+    tree_builder tree_builder = {index->nodes, 0, spans, order, (keyed *)(spans + count)};
+
+    const float4 *points = (const float4 *)index->points;
+    for (size_t face = 0; face < count; face++) {
+        const local_index *corner = &index->corners[3 * face];
+        spans[face] = simd_min(simd_min(span_of(points[corner[0]]), span_of(points[corner[1]])),
+                               span_of(points[corner[2]]));
+        order[face] = (keyed){0, face};
+    }
+    build_node(&tree_builder, (range){0, count});
+    lay_faces_flat(index, order);
+    arena_restore(arena, mark);
+    return true;
+}

@@ -1,0 +1,352 @@
+#include "measure/subtriangles.h"
+#include "measure/flat_triangle.h"
+#include "measure/packing.h"
+
+/* Cuts are made this much of the goal outside an edge, which spares most subtriangles some cuts. */
+#define OVERHANG 0.33f
+/* A corner this many face lengths away is found sooner by the tree than by walking. */
+#define FAR_AWAY 6.0f
+
+/* For a trail, subtriangles aim this far below the goal at first, so that each face's bound is its own. */
+#define EAGER_SHARE 0.25f
+enum { EAGER_STEPS = 6 };
+
+typedef struct subtriangles {
+    simd3 a, b, c;
+    simd_int source, target, age;
+} subtriangles;
+
+/* The points with x * normal_x + y * normal_y > offset, in flat coordinates, lie beyond `side`. */
+typedef struct cut_line {
+    simd normal_x, normal_y, offset;
+    simd depth; /* of the face, behind the line */
+    simd_int side;
+} cut_line;
+
+SIMD_INLINE simd_int ints_select(simd_int mask, simd_int yes, simd_int no)
+{
+    return (simd_int)simd_select(mask, (simd)yes, (simd)no);
+}
+
+SIMD_INLINE simd max_of_three(simd a, simd b, simd c)
+{
+    return simd_max(simd_max(a, b), c);
+}
+
+/* Past the last face, lanes repeat it. */
+SIMD_INLINE void load_corners(const nearest_index *index, size_t first, uint32_t corners[3 * SIMD_WIDTH])
+{
+    if (first + SIMD_WIDTH <= index->face_count) {
+        memcpy(corners, &index->corners[3 * first], 3 * sizeof *corners * SIMD_WIDTH);
+        return;
+    }
+    for (size_t lane = 0; lane < SIMD_WIDTH; lane++) {
+        const size_t face = first + lane < index->face_count ? first + lane : index->face_count - 1;
+        memcpy(&corners[3 * lane], &index->corners[3 * face], 3 * sizeof *corners);
+    }
+}
+
+void SIMD_NAME(bound_lay_flat)(const bound_surface *surface)
+{
+    for (size_t first = 0; first < surface->index.face_count; first += SIMD_WIDTH) {
+        uint32_t corners[3 * SIMD_WIDTH];
+        load_corners(&surface->index, first, corners);
+        const flat_triangles flat = flat_from_faces((const float4 *)surface->index.points, corners);
+        const simd4 parts[4] = {
+            flat.x, flat.y, flat.z, {{flat.left, flat.right, flat.height}, (simd)flat.base}};
+#pragma GCC unroll 4
+        for (size_t part = 0; part < 4; part++) {
+            float4 vectors[SIMD_WIDTH];
+            simd_to_float4(parts[part], vectors);
+#pragma GCC unroll 8
+            for (size_t lane = 0; lane < SIMD_WIDTH; lane++)
+                ((float4 *)surface->flats)[4 * (first + lane) + part] = vectors[lane];
+        }
+    }
+}
+
+SIMD_INLINE flat_triangles gather_flats(const bound_surface *surface, const uint32_t faces[SIMD_WIDTH])
+{
+    const float4 *table = (const float4 *)surface->flats;
+    const simd4 shape = simd_gather(table + 3, 4, faces, 1);
+    return (flat_triangles){simd_gather(table, 4, faces, 1),
+                            simd_gather(table + 1, 4, faces, 1),
+                            simd_gather(table + 2, 4, faces, 1),
+                            shape.xyz.x,
+                            shape.xyz.y,
+                            shape.xyz.z,
+                            (simd_int)shape.w};
+}
+
+SIMD_INLINE void push(subtriangle_walk *walk, subtriangles subtriangles, simd_int wanted)
+{
+    const unsigned bits = simd_bits(wanted);
+    const simd_int from = packing_of(bits);
+    const simd words[SUBTRIANGLE_WORDS] = {
+        subtriangles.a.x, subtriangles.a.y,          subtriangles.a.z,          subtriangles.b.x,
+        subtriangles.b.y, subtriangles.b.z,          subtriangles.c.x,          subtriangles.c.y,
+        subtriangles.c.z, (simd)subtriangles.source, (simd)subtriangles.target, (simd)subtriangles.age};
+    const size_t top = walk->stack.count;
+#pragma GCC unroll 12
+    for (int word = 0; word < SUBTRIANGLE_WORDS; word++)
+        simd_store(&walk->stack.rows[word][top], simd_permute(words[word], from));
+    walk->stack.count = top + (size_t)__builtin_popcount(bits);
+}
+
+void SIMD_NAME(bound_seed)(subtriangle_walk *walk, uint32_t first, uint32_t count)
+{
+    const bound_surface *source = walk->source;
+    const float4 *points = (const float4 *)source->index.points;
+    for (uint32_t face = first; face < first + count; face += SIMD_WIDTH) {
+        uint32_t corners[3 * SIMD_WIDTH];
+        load_corners(&source->index, face, corners);
+        subtriangles whole = {simd_gather(points, 1, corners, 3).xyz,
+                              simd_gather(points, 1, corners + 1, 3).xyz,
+                              simd_gather(points, 1, corners + 2, 3).xyz,
+                              LANE_NUMBERS + (int32_t)face,
+                              {0},
+                              (simd_int){0} + AGE_STEP};
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < SIMD_WIDTH; lane++)
+            whole.target[lane] = (int32_t)source->nearest[corners[3 * lane]];
+        push(walk, whole, whole.source < (int32_t)(first + count));
+    }
+}
+
+SIMD_INLINE simd beyond_line(const cut_line *line, simd3 at)
+{
+    return simd_fma(at.x, line->normal_x, simd_fma(at.y, line->normal_y, -line->offset));
+}
+
+/* The line that parts `corner` from the face: along the side that it is farthest beyond, or else across the
+ * tip, since a sharp tip's sides run on together for a long way. */
+SIMD_INLINE cut_line choose_cut(const flat_triangles *flat, simd3 corner, simd overhang)
+{
+    const simd zero = {0}, height = flat->height;
+    const simd_int on_left = corner.x < 0;
+    const simd width = simd_select(on_left, flat->left, flat->right),
+               sign = simd_select(on_left, simd_of(-1), simd_of(1));
+    const simd unit = 1 / simd_sqrt(simd_fma(width, width, simd_fma(height, height, simd_of(FLT_MIN))));
+    const cut_line slope = {sign * height * unit, width * unit, width * height * unit, {0}, {0}};
+    const simd length = flat->left + flat->right;
+    const simd past_slope = beyond_line(&slope, corner);
+    const simd_int base = -corner.y > past_slope, tip = simd_max(-corner.y, past_slope) <= 1.25f * overhang;
+    const simd_int side = flat->base + (~base & (1 - on_left));
+    return (cut_line){simd_select(tip, sign, simd_select(base, zero, slope.normal_x)),
+                      simd_keep(~tip, simd_select(base, simd_of(-1), slope.normal_y)),
+                      simd_select(tip, width, simd_select(base, zero, slope.offset)) + overhang,
+                      simd_select(tip, length, simd_select(base, height, length * height * unit)) +
+                          2 * overhang,
+                      side - ((side > 2) & 3)};
+}
+
+/* What is known of a corner: its squared distance to the face, and how far it is beyond the cut. */
+typedef struct corner_state {
+    simd3 at;
+    simd squared, beyond;
+} corner_state;
+
+SIMD_INLINE corner_state pick_corner(simd_int second, simd_int third, corner_state a, corner_state b,
+                                     corner_state c)
+{
+    return (corner_state){simd3_pick(second, third, a.at, b.at, c.at),
+                          simd_select(third, c.squared, simd_select(second, b.squared, a.squared)),
+                          simd_select(third, c.beyond, simd_select(second, b.beyond, a.beyond))};
+}
+
+/* Where the cut crosses from `lone` to `other`; at `other` for a subtriangle that moves `whole`. */
+SIMD_INLINE simd3 crossing(corner_state lone, corner_state other, simd_int whole)
+{
+    const simd part = simd_clamp(other.beyond / (other.beyond - lone.beyond), simd_of(0), simd_of(1));
+    return simd3_fma(simd3_sub(lone.at, other.at), simd_keep(~whole, part), other.at);
+}
+
+typedef struct verdicts {
+    simd allowed_squared, farthest_squared; /* the second is over the subtriangles that are done */
+    simd_int source, age, some_done;
+} verdicts;
+
+SIMD_INLINE void finish_or_push(subtriangle_walk *walk, verdicts *verdicts, corner_state a, corner_state b,
+                                corner_state c, simd_int target, simd_int present)
+{
+    const simd squared = max_of_three(a.squared, b.squared, c.squared);
+    const simd_int done = squared <= verdicts->allowed_squared;
+    verdicts->farthest_squared = simd_max(verdicts->farthest_squared, simd_keep(done & present, squared));
+    verdicts->some_done |= done & present;
+    push(walk, (subtriangles){a.at, b.at, c.at, verdicts->source, target, verdicts->age}, present & ~done);
+}
+
+/* Eight subtriangles on their way through a step. Its stages are separate loops over several of these: the
+ * chain of one whole step is too long for the processor to overlap with the next. */
+typedef struct octet {
+    flat_triangles flat;
+    corner_state corners[3], crossings[2];
+    simd3 flat_at[3];
+    verdicts verdicts;
+    simd goal, rounding, squared;
+    simd_int face, neighbour, present, open, whole, stuck, b_farthest, c_farthest;
+} octet;
+
+SIMD_INLINE simd load_word(const subtriangle_stack *stack, size_t word, size_t first)
+{
+    return simd_load(&stack->rows[word][first]);
+}
+
+SIMD_INLINE void measure_corners(const subtriangle_walk *walk, size_t first, simd_int present, octet *octet)
+{
+    const subtriangle_stack *stack = &walk->stack;
+    uint32_t faces[SIMD_WIDTH];
+    octet->face = present & (simd_int)load_word(stack, TARGET_WORD, first);
+    simd_store(faces, (simd)octet->face);
+    const flat_triangles flat = octet->flat = gather_flats(walk->target, faces);
+    simd squared = {0};
+#pragma GCC unroll 3
+    for (size_t i = 0; i < 3; i++) {
+        const simd3 at =
+            simd3_keep(present, (simd3){load_word(stack, 3 * i, first), load_word(stack, 3 * i + 1, first),
+                                        load_word(stack, 3 * i + 2, first)});
+        octet->corners[i].at = at;
+        octet->flat_at[i] = flat_coordinates(&flat, at);
+        octet->corners[i].squared = flat_distance_squared(&flat, octet->flat_at[i]);
+        squared = simd_max(squared, octet->corners[i].squared);
+    }
+    const simd_int age = present & (simd_int)load_word(stack, AGE_WORD, first);
+    const simd cuts = __builtin_convertvector(age, simd) * (1.0f / AGE_CUT) + 1;
+    octet->rounding = simd_fma(cuts, simd_of(ROUNDING_PER_CUT), simd_of(ROUNDING));
+    const simd_int eager = (age & (AGE_CUT - 1)) < (walk->errors ? EAGER_STEPS : 0);
+    octet->goal = walk->goal * simd_select(eager, simd_of(EAGER_SHARE), simd_of(1));
+    const simd allowed = simd_min(octet->goal, walk->limit - octet->rounding),
+               allowed_squared = allowed * simd_abs(allowed);
+    const simd_int done = squared <= allowed_squared;
+    octet->squared = squared;
+    octet->present = present;
+    octet->open = present & ~done;
+    octet->verdicts = (verdicts){allowed_squared, simd_keep(present & done, squared),
+                                 (simd_int)load_word(stack, SOURCE_WORD, first), age, present & done};
+}
+
+SIMD_INLINE void plan_cuts(const subtriangle_walk *walk, octet *octet)
+{
+    corner_state *corners = octet->corners;
+    octet->b_farthest = corners[1].squared == octet->squared;
+    octet->c_farthest = corners[2].squared == octet->squared;
+    const simd3 farthest = simd3_pick(octet->b_farthest, octet->c_farthest, octet->flat_at[0],
+                                      octet->flat_at[1], octet->flat_at[2]);
+    const simd overhang = OVERHANG * octet->goal, reach = FAR_AWAY * (octet->flat.left + octet->flat.right);
+    const cut_line cut = choose_cut(&octet->flat, farthest, overhang);
+#pragma GCC unroll 3
+    for (size_t i = 0; i < 3; i++)
+        corners[i].beyond = beyond_line(&cut, octet->flat_at[i]);
+    const simd_int sides = 3 * octet->face + cut.side;
+    const int32_t *beyond = (const int32_t *)walk->target->beyond;
+    octet->neighbour = (simd_int){beyond[sides[0]], beyond[sides[1]], beyond[sides[2]], beyond[sides[3]],
+                                  beyond[sides[4]], beyond[sides[5]], beyond[sides[6]], beyond[sides[7]]};
+    const simd_int whole = octet->whole =
+        simd_min(simd_min(corners[0].beyond, corners[1].beyond), corners[2].beyond) > -2 * overhang;
+    const simd past = beyond_line(&cut, farthest);
+    const simd_int steps = octet->verdicts.age & (AGE_CUT - 1);
+    /* Shaving thin slices off a long subtriangle multiplies it, so after a few it is halved until it is
+     * short. */
+    const simd_int shaving =
+        ~whole & (past > FAR_AWAY * cut.depth) & ((steps == 0) | (steps > MAX_STEPS / 3));
+    octet->stuck =
+        octet->open & ((past <= 0.2f * overhang) | (steps >= MAX_STEPS) | shaving |
+                       (whole & (octet->neighbour == octet->face)) | (octet->squared > reach * reach));
+}
+
+/* An eager subtriangle that is stuck within the real goal is done. */
+SIMD_INLINE void excuse_eager(const subtriangle_walk *walk, octet *octet)
+{
+    const simd allowed = simd_min(simd_of(walk->goal), walk->limit - octet->rounding);
+    const simd_int content = octet->stuck & (octet->squared <= allowed * simd_abs(allowed));
+    octet->verdicts.some_done |= content;
+    octet->verdicts.farthest_squared = simd_select(content, octet->squared, octet->verdicts.farthest_squared);
+    octet->open &= ~content;
+    octet->stuck &= ~content;
+}
+
+static void set_aside(subtriangle_walk *walk, const octet *octet)
+{
+    for (unsigned stuck = simd_bits(octet->stuck); stuck; stuck &= stuck - 1) {
+        const int lane = __builtin_ctz(stuck),
+                  farthest = octet->c_farthest[lane] ? 2 : octet->b_farthest[lane] != 0;
+        subtriangle *aside = &walk->stuck[walk->stuck_count++];
+        *aside = (subtriangle){.source = (local_index)octet->verdicts.source[lane],
+                               .age = (uint32_t)octet->verdicts.age[lane]};
+        for (int i = 0; i < 3; i++) {
+            const simd3 *at = &octet->corners[(farthest + i) % 3].at;
+            memcpy(aside->corners[i], (float[]){at->x[lane], at->y[lane], at->z[lane]},
+                   sizeof aside->corners[i]);
+        }
+    }
+}
+
+/* Turns the corner that is alone on its side of the cut to the front. */
+SIMD_INLINE void find_crossings(octet *octet)
+{
+    const corner_state a = octet->corners[0], b = octet->corners[1], c = octet->corners[2];
+    const simd_int a_out = a.beyond > 0, b_out = b.beyond > 0, c_out = c.beyond > 0;
+    const simd_int b_alone = (a_out ^ b_out) & (c_out ^ b_out), c_alone = (a_out ^ c_out) & (b_out ^ c_out);
+    octet->corners[0] = pick_corner(b_alone, c_alone, a, b, c);
+    octet->corners[1] = pick_corner(b_alone, c_alone, b, c, a);
+    octet->corners[2] = pick_corner(b_alone, c_alone, c, a, b);
+    octet->crossings[0].at = crossing(octet->corners[0], octet->corners[1], octet->whole);
+    octet->crossings[1].at = crossing(octet->corners[0], octet->corners[2], octet->whole);
+}
+
+SIMD_INLINE void measure_crossings(octet *octet)
+{
+#pragma GCC unroll 2
+    for (int i = 0; i < 2; i++)
+        octet->crossings[i].squared =
+            flat_distance_squared(&octet->flat, flat_coordinates(&octet->flat, octet->crossings[i].at));
+}
+
+/* A cut leaves a triangle at the lone corner, and two more on the other side. */
+SIMD_INLINE void push_parts(subtriangle_walk *walk, octet *octet)
+{
+    const corner_state *corners = octet->corners, *crossings = octet->crossings;
+    const simd_int whole = octet->whole, moving = octet->open & ~octet->stuck,
+                   lone_out = (corners[0].beyond > 0) | whole;
+    const simd_int first = ints_select(lone_out, octet->neighbour, octet->face),
+                   rest = ints_select(lone_out, octet->face, octet->neighbour);
+    octet->verdicts.age += AGE_STEP + (~whole & AGE_CUT);
+    finish_or_push(walk, &octet->verdicts, corners[0], crossings[0], crossings[1], first, moving);
+    finish_or_push(walk, &octet->verdicts, crossings[0], corners[1], corners[2], rest, moving & ~whole);
+    finish_or_push(walk, &octet->verdicts, crossings[0], corners[2], crossings[1], rest, moving & ~whole);
+}
+
+void SIMD_NAME(bound_step)(subtriangle_walk *walk, size_t count)
+{
+    octet octets[SUBTRIANGLE_BATCH / SIMD_WIDTH];
+    const size_t octet_count = (count + SIMD_WIDTH - 1) / SIMD_WIDTH;
+    walk->stack.count -= count;
+    walk->stuck_count = 0;
+    for (size_t i = 0; i < octet_count; i++)
+        measure_corners(walk, walk->stack.count + SIMD_WIDTH * i,
+                        LANE_NUMBERS < (int32_t)(count - SIMD_WIDTH * i), &octets[i]);
+    for (size_t i = 0; i < octet_count; i++)
+        plan_cuts(walk, &octets[i]);
+    for (octet *at = octets; at < octets + octet_count; at++) {
+        if (walk->errors)
+            excuse_eager(walk, at);
+        if (simd_bits(at->stuck))
+            set_aside(walk, at);
+    }
+    for (size_t i = 0; i < octet_count; i++)
+        find_crossings(&octets[i]);
+    for (size_t i = 0; i < octet_count; i++)
+        measure_crossings(&octets[i]);
+    simd bound = simd_of(walk->bound);
+    for (octet *at = octets; at < octets + octet_count; at++) {
+        push_parts(walk, at);
+        const simd bounds = simd_keep(at->present, simd_sqrt(at->verdicts.farthest_squared) + at->rounding);
+        bound = simd_max(bound, bounds);
+        for (unsigned done = walk->errors ? simd_bits(at->verdicts.some_done) : 0; done; done &= done - 1) {
+            const int lane = __builtin_ctz(done);
+            note_face_error(walk, (local_index)at->verdicts.source[lane], (local_index)at->face[lane],
+                            bounds[lane]);
+        }
+    }
+    walk->bound = -simd_least(-bound)[0];
+}

@@ -1,0 +1,266 @@
+/* Eight floats at a time, for *.simd.c files. Every operation gives the same bits in every build:
+ * fused multiply-adds are written out, and nothing is approximate. Arithmetic and comparisons use C's
+ * operators; a comparison gives a mask, with all bits set in the lanes where it holds. */
+#pragma once
+#include "mesh/dispatch.h"
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+#ifdef SIMD_AVX2
+#include <immintrin.h>
+#endif
+
+enum { SIMD_WIDTH = 8 };
+
+typedef float simd __attribute__((vector_size(32)));
+typedef int32_t simd_int __attribute__((vector_size(32)));
+typedef float float4 __attribute__((vector_size(16))); /* a point and one more word, as arrays hold them */
+
+typedef struct simd3 {
+    simd x, y, z;
+} simd3;
+
+typedef struct simd4 {
+    simd3 xyz;
+    simd w;
+} simd4;
+
+#define SIMD_INLINE static inline __attribute__((always_inline))
+#define LANE_NUMBERS ((simd_int){0, 1, 2, 3, 4, 5, 6, 7})
+#define LANE_INDICES ((const uint32_t[]){0, 1, 2, 3, 4, 5, 6, 7})
+#define SIMD_SHUFFLE __builtin_shufflevector
+
+SIMD_INLINE simd simd_of(float value)
+{
+    return (simd){value, value, value, value, value, value, value, value};
+}
+
+#ifdef SIMD_AVX2
+
+SIMD_INLINE simd simd_fma(simd a, simd b, simd c)
+{
+    return _mm256_fmadd_ps(a, b, c);
+}
+
+SIMD_INLINE simd simd_sqrt(simd a)
+{
+    return _mm256_sqrt_ps(a);
+}
+
+SIMD_INLINE simd simd_select(simd_int mask, simd yes, simd no)
+{
+    return _mm256_blendv_ps(no, yes, (simd)mask);
+}
+
+SIMD_INLINE simd simd_min(simd a, simd b)
+{
+    return _mm256_min_ps(a, b);
+}
+
+SIMD_INLINE simd simd_max(simd a, simd b)
+{
+    return _mm256_max_ps(a, b);
+}
+
+SIMD_INLINE unsigned simd_bits(simd_int mask)
+{
+    return (unsigned)_mm256_movemask_ps((simd)mask);
+}
+
+SIMD_INLINE simd simd_permute(simd a, simd_int from)
+{
+    return _mm256_permutevar8x32_ps(a, (__m256i)from);
+}
+
+SIMD_INLINE simd simd_pair(float4 low, float4 high)
+{
+    return _mm256_insertf128_ps(_mm256_castps128_ps256(low), high, 1);
+}
+
+#else
+
+SIMD_INLINE simd simd_fma(simd a, simd b, simd c)
+{
+    for (int lane = 0; lane < SIMD_WIDTH; lane++)
+        c[lane] = fmaf(a[lane], b[lane], c[lane]);
+    return c;
+}
+
+SIMD_INLINE simd simd_sqrt(simd a)
+{
+    for (int lane = 0; lane < SIMD_WIDTH; lane++)
+        a[lane] = sqrtf(a[lane]);
+    return a;
+}
+
+SIMD_INLINE simd simd_select(simd_int mask, simd yes, simd no)
+{
+    return (simd)((mask & (simd_int)yes) | (~mask & (simd_int)no));
+}
+
+/* Both give `b` where either is NaN. */
+SIMD_INLINE simd simd_min(simd a, simd b)
+{
+    return simd_select(a < b, a, b);
+}
+
+SIMD_INLINE simd simd_max(simd a, simd b)
+{
+    return simd_select(a > b, a, b);
+}
+
+/* One bit for each lane of a mask. */
+SIMD_INLINE unsigned simd_bits(simd_int mask)
+{
+    unsigned bits = 0;
+    for (int lane = 0; lane < SIMD_WIDTH; lane++)
+        bits |= (unsigned)(mask[lane] < 0) << lane;
+    return bits;
+}
+
+/* Lane i takes lane from[i], modulo 8. */
+SIMD_INLINE simd simd_permute(simd a, simd_int from)
+{
+    simd result = a;
+    for (int lane = 0; lane < SIMD_WIDTH; lane++)
+        result[lane] = a[from[lane] & (SIMD_WIDTH - 1)];
+    return result;
+}
+
+SIMD_INLINE simd simd_pair(float4 low, float4 high)
+{
+    return SIMD_SHUFFLE(low, high, 0, 1, 2, 3, 4, 5, 6, 7);
+}
+
+#endif
+
+/* Unaligned, and free to run into an arena's slack. */
+typedef float loose_simd __attribute__((vector_size(32), aligned(4), may_alias));
+
+#if defined(__SANITIZE_ADDRESS__)
+static inline __attribute__((no_sanitize_address)) simd simd_load(const void *from)
+#elif defined(__clang__)
+static inline __attribute__((no_sanitize("address"))) simd simd_load(const void *from)
+#else
+SIMD_INLINE simd simd_load(const void *from)
+#endif
+{
+    return *(const loose_simd *)from;
+}
+
+SIMD_INLINE void simd_store(void *to, simd a)
+{
+    *(loose_simd *)to = a;
+}
+
+/* `a` where the mask holds, zero elsewhere. */
+SIMD_INLINE simd simd_keep(simd_int mask, simd a)
+{
+    return (simd)(mask & (simd_int)a);
+}
+
+SIMD_INLINE simd simd_abs(simd a)
+{
+    return (simd)((simd_int)a & INT32_MAX);
+}
+
+/* The sum, and below the least, of the lanes, in every lane. */
+SIMD_INLINE simd simd_sum(simd a)
+{
+    a += SIMD_SHUFFLE(a, a, 4, 5, 6, 7, 0, 1, 2, 3);
+    a += SIMD_SHUFFLE(a, a, 2, 3, 0, 1, 6, 7, 4, 5);
+    return a + SIMD_SHUFFLE(a, a, 1, 0, 3, 2, 5, 4, 7, 6);
+}
+
+SIMD_INLINE simd simd_least(simd a)
+{
+    a = simd_min(a, SIMD_SHUFFLE(a, a, 4, 5, 6, 7, 0, 1, 2, 3));
+    a = simd_min(a, SIMD_SHUFFLE(a, a, 2, 3, 0, 1, 6, 7, 4, 5));
+    return simd_min(a, SIMD_SHUFFLE(a, a, 1, 0, 3, 2, 5, 4, 7, 6));
+}
+
+/* Transposes each half of four vectors as a 4 x 4 matrix. */
+SIMD_INLINE simd4 simd_transpose(simd a, simd b, simd c, simd d)
+{
+    const simd ab_low = SIMD_SHUFFLE(a, b, 0, 8, 1, 9, 4, 12, 5, 13);
+    const simd ab_high = SIMD_SHUFFLE(a, b, 2, 10, 3, 11, 6, 14, 7, 15);
+    const simd cd_low = SIMD_SHUFFLE(c, d, 0, 8, 1, 9, 4, 12, 5, 13);
+    const simd cd_high = SIMD_SHUFFLE(c, d, 2, 10, 3, 11, 6, 14, 7, 15);
+    return (simd4){{SIMD_SHUFFLE(ab_low, cd_low, 0, 1, 8, 9, 4, 5, 12, 13),
+                    SIMD_SHUFFLE(ab_low, cd_low, 2, 3, 10, 11, 6, 7, 14, 15),
+                    SIMD_SHUFFLE(ab_high, cd_high, 0, 1, 8, 9, 4, 5, 12, 13)},
+                   SIMD_SHUFFLE(ab_high, cd_high, 2, 3, 10, 11, 6, 7, 14, 15)};
+}
+
+/* Lane i takes table[step * index[stride * i]]. Plain loads and shuffles beat the gather instructions. */
+SIMD_INLINE simd4 simd_gather(const float4 *table, size_t step, const uint32_t *index, size_t stride)
+{
+    return simd_transpose(simd_pair(table[step * index[0]], table[step * index[4 * stride]]),
+                          simd_pair(table[step * index[stride]], table[step * index[5 * stride]]),
+                          simd_pair(table[step * index[2 * stride]], table[step * index[6 * stride]]),
+                          simd_pair(table[step * index[3 * stride]], table[step * index[7 * stride]]));
+}
+
+/* The reverse: each lane's four words become one quad. */
+SIMD_INLINE void simd_to_float4(simd4 a, float4 vectors[SIMD_WIDTH])
+{
+    const simd4 turned = simd_transpose(a.xyz.x, a.xyz.y, a.xyz.z, a.w);
+    const simd rows[4] = {turned.xyz.x, turned.xyz.y, turned.xyz.z, turned.w};
+    for (int row = 0; row < 4; row++) {
+        vectors[row] = SIMD_SHUFFLE(rows[row], rows[row], 0, 1, 2, 3);
+        vectors[row + 4] = SIMD_SHUFFLE(rows[row], rows[row], 4, 5, 6, 7);
+    }
+}
+
+SIMD_INLINE void simd4_spread(simd4 a, simd words[4])
+{
+    words[0] = a.xyz.x, words[1] = a.xyz.y, words[2] = a.xyz.z, words[3] = a.w;
+}
+
+SIMD_INLINE simd3 simd3_of(float4 point)
+{
+    return (simd3){simd_of(point[0]), simd_of(point[1]), simd_of(point[2])};
+}
+
+SIMD_INLINE simd3 simd3_add(simd3 a, simd3 b)
+{
+    return (simd3){a.x + b.x, a.y + b.y, a.z + b.z};
+}
+
+SIMD_INLINE simd3 simd3_sub(simd3 a, simd3 b)
+{
+    return (simd3){a.x - b.x, a.y - b.y, a.z - b.z};
+}
+
+SIMD_INLINE simd3 simd3_scale(simd3 a, simd factor)
+{
+    return (simd3){a.x * factor, a.y * factor, a.z * factor};
+}
+
+/* a * factor + b */
+SIMD_INLINE simd3 simd3_fma(simd3 a, simd factor, simd3 b)
+{
+    return (simd3){simd_fma(a.x, factor, b.x), simd_fma(a.y, factor, b.y), simd_fma(a.z, factor, b.z)};
+}
+
+SIMD_INLINE simd3 simd3_select(simd_int mask, simd3 yes, simd3 no)
+{
+    return (simd3){simd_select(mask, yes.x, no.x), simd_select(mask, yes.y, no.y),
+                   simd_select(mask, yes.z, no.z)};
+}
+
+SIMD_INLINE simd3 simd3_keep(simd_int mask, simd3 a)
+{
+    return (simd3){simd_keep(mask, a.x), simd_keep(mask, a.y), simd_keep(mask, a.z)};
+}
+
+SIMD_INLINE simd simd3_dot(simd3 a, simd3 b)
+{
+    return simd_fma(a.x, b.x, simd_fma(a.y, b.y, a.z * b.z));
+}
+
+SIMD_INLINE simd3 simd3_cross(simd3 a, simd3 b)
+{
+    return (simd3){simd_fma(a.y, b.z, -(a.z * b.y)), simd_fma(a.z, b.x, -(a.x * b.z)),
+                   simd_fma(a.x, b.y, -(a.y * b.x))};
+}

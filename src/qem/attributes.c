@@ -1,0 +1,284 @@
+#include "qem/attributes.h"
+#include "qem/float3.h"
+
+static bool same_bits(float4 a, float4 b)
+{
+    typedef uint64_t halves __attribute__((vector_size(16)));
+    const halves difference = (halves)a ^ (halves)b;
+    return !(difference[0] | difference[1]);
+}
+
+/* `chain` links the wedges of one point. The search is cut short, or a huge fan would cost its square. */
+static void load_channel(patch *patch, channel *channel, const mesh *mesh, const local_index *points,
+                         local_index *chain)
+{
+    const attribute *attribute = channel->attribute;
+    for (local_index v = 0; v < mesh->vertex_count; v++) {
+        float4 value = {0};
+        for (uint32_t word = 0; word < attribute->width; word++)
+            value[word] = mesh_row(mesh, v)[attribute->offset + word].real;
+        channel->values[v] = value;
+        channel->wedge_of[v] = channel->merged_into[v] = v;
+        chain[v] = NO_INDEX;
+        if (points[v] == v)
+            continue;
+        local_index wedge = points[v];
+        for (int steps = 0; wedge != NO_INDEX && !same_bits(channel->values[wedge], value); steps++)
+            wedge = steps < MAX_FAN ? chain[wedge] : NO_INDEX;
+        if (wedge != NO_INDEX) {
+            channel->wedge_of[v] = wedge;
+            continue;
+        }
+        chain[v] = chain[points[v]];
+        chain[points[v]] = v;
+        patch->flags[points[v]] |= POINT_SEAM;
+        channel->seamed = true;
+    }
+}
+
+/* The squared length on the surface of one unit of texture, so that a slip counts as the distance it is. */
+static float texture_scale(const patch *patch, const channel *channel, const mesh *mesh)
+{
+    enum { SAMPLES = 512 };
+    double surface = 0, texture = 0;
+    for (size_t face = 0; face < mesh->face_count; face += mesh->face_count / SAMPLES | 1) {
+        const local_index *corners = mesh->corners + 3 * face;
+        const float3 normal = spoke_normal(patch, patch->points[corners[0]], (spoke){corners[1], corners[2]});
+        const float4 u = channel->values[corners[1]] - channel->values[corners[0]];
+        const float4 v = channel->values[corners[2]] - channel->values[corners[0]];
+        const float area = fabsf(u[0] * v[1] - u[1] * v[0]);
+        if (area > 0 && area < INFINITY) {
+            surface += sqrtf(float3_dot(normal, normal));
+            texture += area;
+        }
+    }
+    return texture > 0 ? (float)fmin(surface / texture, 0x1p60) : 1;
+}
+
+static float weight_of(attribute_kind kind, const qem_options *options)
+{
+    const float weight = kind == ATTRIBUTE_COLOR      ? options->color_weight
+                         : kind == ATTRIBUTE_NORMAL   ? options->normal_weight
+                         : kind == ATTRIBUTE_TEXCOORD ? options->texture_weight
+                                                      : 0;
+    return weight * weight;
+}
+
+static bool needs_channel(const mesh *mesh, const attribute *attribute, const qem_options *options)
+{
+    for (local_index v = 1; v < mesh->vertex_count; v++)
+        for (uint32_t word = attribute->offset; word < attribute->offset + attribute->width; word++)
+            if (mesh_row(mesh, v)[word].label != mesh_row(mesh, 0)[word].label)
+                return true;
+    return options->importance && options->importance->offset == attribute->offset;
+}
+
+bool attributes_are_needed(const mesh *mesh, const qem_options *options)
+{
+    for (uint32_t i = 0; i < mesh->layout->count; i++)
+        if (needs_channel(mesh, &mesh->layout->attributes[i], options))
+            return true;
+    return false;
+}
+
+bool attributes_load(patch *patch, const mesh *mesh, const local_index *points, const qem_options *options,
+                     arena *arena)
+{
+    const size_t vertices = mesh->vertex_count;
+    patch_attributes *attributes = patch->attributes = ARENA_NEW(arena, struct patch_attributes, 1);
+    if (!attributes)
+        return false;
+    *attributes = (struct patch_attributes){
+        .vertex_count = mesh->vertex_count,
+        .channels = ARENA_NEW(arena, channel, mesh->layout->count),
+        .face_count = mesh->face_count,
+        .face_capacity = mesh->face_count + mesh->face_count / 8 + MESH_SPARE,
+        .spare_vertices =
+            mesh->vertex_capacity > mesh->vertex_count ? mesh->vertex_capacity - mesh->vertex_count : 0,
+        .texture_share = 1};
+    attributes->vertices = ARENA_NEW(arena, local_index, 3 * (size_t)attributes->face_capacity);
+    if (attributes->vertices)
+        memcpy(attributes->vertices, mesh->corners, 3 * sizeof(local_index) * mesh->face_count);
+    for (uint32_t i = 0; i < mesh->layout->count && !arena_failed(arena); i++) {
+        const attribute *attribute = &mesh->layout->attributes[i];
+        if (!needs_channel(mesh, attribute, options))
+            continue;
+        channel *channel = &attributes->channels[attributes->channel_count++];
+        const float weight = weight_of(attribute->kind, options);
+        *channel = (struct channel){
+            .attribute = attribute,
+            .weight = weight,
+            .steers = options->importance && options->importance->offset == attribute->offset,
+            .wedge_of =
+                ARENA_NEW(arena, local_index, vertices + attributes->face_capacity - attributes->face_count),
+            .merged_into = ARENA_NEW(arena, local_index, vertices),
+            .values = ARENA_NEW(arena, float4, vertices),
+            .slopes = ARENA_NEW(arena, float4, weight > 0 ? vertices * attribute->width : 0)};
+        if (arena_failed(arena))
+            break;
+        attributes->blends |=
+            weight == 0 && attribute->kind != ATTRIBUTE_LABEL && attribute->kind != ATTRIBUTE_MATERIAL;
+        load_channel(patch, channel, mesh, points, patch->partners);
+        attributes->has_lines |=
+            attribute->kind == ATTRIBUTE_TEXCOORD || (channel->seamed && attribute->kind != ATTRIBUTE_FIELD);
+        channel->first_wedge = ARENA_NEW(arena, local_index, channel->seamed ? vertices : 0);
+        channel->next_wedge = ARENA_NEW(arena, local_index, channel->seamed ? vertices : 0);
+        if (attribute->kind == ATTRIBUTE_TEXCOORD) {
+            channel->weight *= texture_scale(patch, channel, mesh);
+            attributes->texture = channel;
+            attributes->texture_centres = ARENA_NEW(arena, local_index, 3 * (size_t)mesh->face_count);
+            attributes->texture_spokes = ARENA_NEW(arena, spoke, 3 * (size_t)mesh->face_count + SIMD_WIDTH);
+        }
+    }
+    return !arena_failed(arena);
+}
+
+local_index attributes_add_face(patch_attributes *attributes, const local_index link[2], local_index third,
+                                local_index apex)
+{
+    const local_index added = attributes->vertex_count + attributes->added_faces++;
+    for (channel *channel = attributes->channels; channel < attributes->channels + attributes->channel_count;
+         channel++) {
+        const attribute *attribute = channel->attribute;
+        const bool of_face = attribute->per_face || attribute->kind == ATTRIBUTE_MATERIAL ||
+                             (attribute->kind == ATTRIBUTE_TEXCOORD && channel->seamed);
+        channel->wedge_of[added] = channel->wedge_of[of_face ? apex : third];
+    }
+    memcpy(attributes->vertices + 3 * (size_t)attributes->face_count,
+           (local_index[3]){link[0], link[1], added}, sizeof(local_index[3]));
+    return attributes->face_count++;
+}
+
+void attributes_compact(patch_attributes *attributes)
+{
+    for (channel *channel = attributes->channels; channel < attributes->channels + attributes->channel_count;
+         channel++)
+        for (local_index v = 0, count = attributes->vertex_count; v < count; v++)
+            channel->wedge_of[v] = channel->merged_into[channel->wedge_of[v]];
+}
+
+static bool same_wedges(const patch_attributes *attributes, local_index a, local_index b)
+{
+    for (const channel *channel = attributes->channels;
+         channel < attributes->channels + attributes->channel_count; channel++)
+        if (channel->wedge_of[a] != channel->wedge_of[b])
+            return false;
+    return true;
+}
+
+uint32_t attributes_store(const patch *patch, mesh *mesh, arena *scratch)
+{
+    const patch_attributes *attributes = patch->attributes;
+    const uint32_t most = attributes->vertex_count + attributes->added_vertices;
+    local_index *owners = ARENA_NEW(scratch, local_index, most); /* an old vertex for each new */
+    local_index *chain = ARENA_NEW(scratch, local_index, most);
+    if (arena_failed(scratch))
+        return 0;
+    /* A point's first row takes its own index, where the patch has stored it; the others follow. */
+    uint32_t count = patch->point_count;
+    memset(owners, 0xff, count * sizeof *owners);
+    memset(chain, 0xff, count * sizeof *chain);
+    for (size_t corner = 0; corner < 3 * (size_t)patch->face_count; corner++) {
+        const local_index point = patch->corners[corner],
+                          old =
+                              attributes->vertices[3 * (size_t)patch->face_sources[corner / 3] + corner % 3];
+        local_index v = point;
+        owners[point] = owners[point] == NO_INDEX ? old : owners[point];
+        for (int steps = 0;
+             patch->flags[point] & POINT_SEAM && v != NO_INDEX && !same_wedges(attributes, owners[v], old);
+             steps++)
+            v = steps < MAX_FAN || count == most ? chain[v] : NO_INDEX;
+        if (v == NO_INDEX) {
+            v = count++;
+            owners[v] = old;
+            chain[v] = chain[point];
+            chain[point] = v;
+            mesh->vertices[point].tag |= VERTEX_SHARED;
+            mesh->vertices[v] = mesh->vertices[point];
+        }
+        mesh->corners[corner] = v;
+    }
+    for (const channel *channel = attributes->channels;
+         channel < attributes->channels + attributes->channel_count; channel++)
+        for (local_index v = 0; v < count; v++)
+            for (uint32_t word = 0; word < channel->attribute->width && owners[v] != NO_INDEX; word++)
+                mesh_row(mesh, v)[channel->attribute->offset + word].real =
+                    channel->values[channel->wedge_of[owners[v]]][word];
+    return count;
+}
+
+/* Gives whether there are several. */
+static bool list_wedges(const patch *patch, channel *channel, local_index point)
+{
+    const uint32_t size = fan_size(patch, point);
+    local_index wedges[MAX_FAN], list = NO_INDEX;
+    const local_index unlisted = NO_INDEX - 1;
+    for (uint32_t i = 0; i < size; i++) {
+        wedges[i] = spoke_wedge(patch, channel, fan_of(patch, point) + i, 0);
+        channel->next_wedge[wedges[i]] = unlisted;
+    }
+    for (uint32_t i = 0; i < size; i++) {
+        const bool fresh = channel->next_wedge[wedges[i]] == unlisted;
+        channel->next_wedge[wedges[i]] = fresh ? list : channel->next_wedge[wedges[i]];
+        list = fresh ? wedges[i] : list;
+    }
+    channel->first_wedge[point] = list;
+    return list != NO_INDEX && channel->next_wedge[list] != NO_INDEX;
+}
+
+bool attributes_update_seam(patch *patch, local_index point)
+{
+    bool seam = false;
+    for (channel *channel = patch->attributes->channels;
+         channel < patch->attributes->channels + patch->attributes->channel_count; channel++)
+        seam |= channel->seamed && list_wedges(patch, channel, point);
+    if (!seam && fan_size(patch, point)) {
+        const float radius = point_radius(patch, point);
+        patch->sources[point] = spoke_vertex(patch, fan_of(patch, point), 0);
+        patch->radii[patch->sources[point]] = radius;
+    }
+    return seam;
+}
+
+void attributes_list_texture_spokes(const patch *patch)
+{
+    const patch_attributes *attributes = patch->attributes;
+    if (!attributes->texture)
+        return;
+    uint32_t *restrict cursor = patch->partners;
+    local_index *restrict centres = attributes->texture_centres;
+    spoke *restrict spokes = attributes->texture_spokes;
+    const local_index *wedge_of = attributes->texture->wedge_of;
+    const size_t count = patch->face_count;
+    memcpy(cursor, patch->fan_start, patch->point_count * sizeof *cursor);
+    for (size_t face = 0; face < count; face++) {
+        const local_index *vertices = attributes->vertices + 3 * (size_t)patch->face_sources[face];
+        const local_index wedges[3] = {wedge_of[vertices[0]], wedge_of[vertices[1]], wedge_of[vertices[2]]};
+        for (size_t turn = 0; turn < 3; turn++) {
+            const uint32_t at = cursor[patch->corners[3 * face + turn]]++;
+            centres[at] = wedges[turn];
+            spokes[at] = (spoke){wedges[(turn + 1) % 3], wedges[(turn + 2) % 3]};
+        }
+    }
+    memset(spokes + 3 * count, 0, SIMD_WIDTH * sizeof *spokes);
+}
+
+float attributes_seam_strength(const patch *patch, const spoke *left, const spoke *right)
+{
+    const patch_attributes *attributes = patch->attributes;
+    float strength = 0;
+    for (const channel *channel = attributes->channels;
+         channel < attributes->channels + attributes->channel_count; channel++) {
+        const local_index a = spoke_wedge(patch, channel, left, 0), b = spoke_wedge(patch, channel, right, 0);
+        const attribute_kind kind = channel->attribute->kind;
+        if (a == b || kind == ATTRIBUTE_FIELD)
+            continue;
+        /* Faceted shading is all seams, so these two count by how plainly they show. */
+        const bool graded = kind == ATTRIBUTE_COLOR || kind == ATTRIBUTE_NORMAL;
+        strength =
+            fmaxf(strength, graded ? fminf(1, 4 * channel->weight *
+                                                  float4_square(channel->values[a] - channel->values[b]))
+                                   : 1);
+    }
+    return strength * attributes->texture_share;
+}

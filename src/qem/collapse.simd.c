@@ -1,0 +1,319 @@
+#include "qem/collapse.h"
+#include "qem/displacement.h"
+#include "qem/fan_simd.h"
+#include "qem/float3.h"
+#include "qem/folds.h"
+#include "qem/junctions.h"
+#include "qem/merge_attributes.h"
+#include "qem/topology.h"
+
+/* What one look at both fans tells. */
+typedef struct fan_scan {
+    simd_int doubtful;
+    int shared_faces, common_neighbours;
+} fan_scan;
+
+SIMD_INLINE simd_int names_in_common(simd_int a, simd_int b)
+{
+    const simd_int c = SIMD_SHUFFLE(b, b, 4, 5, 6, 7, 0, 1, 2, 3);
+    return (a == b) | (a == SIMD_SHUFFLE(b, b, 1, 2, 3, 0, 5, 6, 7, 4)) |
+           (a == SIMD_SHUFFLE(b, b, 2, 3, 0, 1, 6, 7, 4, 5)) |
+           (a == SIMD_SHUFFLE(b, b, 3, 0, 1, 2, 7, 4, 5, 6)) | (a == c) |
+           (a == SIMD_SHUFFLE(c, c, 1, 2, 3, 0, 5, 6, 7, 4)) |
+           (a == SIMD_SHUFFLE(c, c, 2, 3, 0, 1, 6, 7, 4, 5)) |
+           (a == SIMD_SHUFFLE(c, c, 3, 0, 1, 2, 7, 4, 5, 6));
+}
+
+SIMD_INLINE fan_scan scan_fans(const patch *patch, edge edge, float4 place, uint32_t size_a, uint32_t size_b)
+{
+    const cone cone = cone_at(patch, place, patch->quadrics[edge.a].normal + patch->quadrics[edge.b].normal);
+    fan_scan found = {0};
+    simd_int names[MAX_FAN / SIMD_WIDTH];
+    for (uint32_t first = 0; first < size_a; first += SIMD_WIDTH) {
+        const fan_simd faces = fan_simd_load(patch, edge.a, first);
+        const simd_int shared = holding(faces, point_name(patch, edge.b));
+        found.shared_faces += __builtin_popcount(simd_bits(shared));
+        found.doubtful |= faces.live & ~shared & doubtful_faces(faces, cone);
+        names[first / SIMD_WIDTH] = (simd_int)faces.next.w | ~faces.live;
+    }
+    for (uint32_t first = 0; first < size_b; first += SIMD_WIDTH) {
+        const fan_simd faces = fan_simd_load(patch, edge.b, first);
+        found.doubtful |=
+            faces.live & ~holding(faces, point_name(patch, edge.a)) & doubtful_faces(faces, cone);
+        simd_int common = {0};
+        for (uint32_t other = 0; other < size_a; other += SIMD_WIDTH)
+            common |= names_in_common((simd_int)faces.next.w, names[other / SIMD_WIDTH]);
+        found.common_neighbours += __builtin_popcount(simd_bits(common & faces.live));
+    }
+    return found;
+}
+
+SIMD_INLINE fan_scan survey_edge(const patch *patch, edge edge, float4 place)
+{
+    const uint32_t size_a = fan_size(patch, edge.a), size_b = fan_size(patch, edge.b);
+    return size_a <= SIMD_WIDTH && size_b <= SIMD_WIDTH
+               ? scan_fans(patch, edge, place, SIMD_WIDTH, SIMD_WIDTH)
+               : scan_fans(patch, edge, place, size_a, size_b);
+}
+
+SIMD_INLINE link_result link_of(const patch *patch, edge edge, const fan_scan *found)
+{
+    if ((patch->flags[edge.a] | patch->flags[edge.b]) & (POINT_LOCKED | POINT_IRREGULAR) ||
+        found->shared_faces != 2)
+        return test_link(patch, edge);
+    /* A tetrahedron passes the count, but never the cone. */
+    const bool holds =
+        found->common_neighbours == 2 && !(simd_bits(found->doubtful) && is_on_tetrahedron(patch, edge));
+    return (link_result){holds ? 2 : 0, 0};
+}
+
+SIMD_INLINE void merge(patch *patch, edge edge, float4 place)
+{
+    const uint32_t name = point_name(patch, edge.a) | (point_name(patch, edge.b) & NAME_SHARP);
+    point_flags *flags = patch->flags;
+    if (flags[edge.b] & POINT_DISPLACED)
+        raise_radius(patch, edge.a, point_radius(patch, edge.b));
+    patch->points[edge.a] = patch->points[edge.b] = named(place, name);
+    patch->partners[edge.a] = edge.b;
+    flags[edge.a] |= flags[edge.a] & POINT_LOCKED ? POINT_USED : flags[edge.b] | POINT_USED | POINT_MOVED;
+    flags[edge.b] |= POINT_USED;
+}
+
+/* A place for the merged point, with what is known of its cost so far. */
+typedef struct option {
+    float4 place;
+    float cost, radius;
+    bool is_measured, flips_texture;
+    bool bends; /* some face leaves the cone */
+} option;
+
+/* One edge's turn in the walk. */
+typedef struct attempt {
+    edge edge;
+    link_result link;
+    const junction_plan *junction; /* NULL where the link condition holds */
+    const uint32_t *spoke_faces;   /* set with it */
+    cost_level emphasis;           /* what the user's emphasis adds to a cost's level */
+    cost_level ceiling;
+} attempt;
+
+SIMD_INLINE cost_level level_of_option(const patch *patch, const attempt *attempt, const option *option)
+{
+    const cost_level plain = cost_to_level(patch, option->cost);
+    return plain == NO_COST_LIMIT ? plain : clamp_level(plain + attempt->emphasis);
+}
+
+/* A flipped texture triangle costs as much as a slip by half the edge's length, while the texture gives way.
+ */
+static float flip_cost(const patch *patch, edge edge)
+{
+    const float4 sum = patch->quadrics[edge.a].diagonal + patch->quadrics[edge.b].diagonal;
+    const float4 along = named(patch->points[edge.a], 0) - named(patch->points[edge.b], 0);
+    const float share = patch->attributes->texture_share;
+    return share < 1 ? 0.25f * share * (sum[0] + sum[1] + sum[2]) * float4_square(along) : INFINITY;
+}
+
+/* Adds what the quadrics do not see. A gentle fan is a height field, where they see all. */
+SIMD_INLINE void measure(patch *patch, const attempt *attempt, option *option, bool doubtful,
+                         const walk *walk)
+{
+    const edge edge = attempt->edge;
+    const bool sharp = (point_name(patch, edge.a) | point_name(patch, edge.b)) & NAME_SHARP;
+    option->is_measured = true;
+    const folding folding = (doubtful || sharp || attempt->junction) && !walk->forced
+                                ? SIMD_NAME(test_folding)(patch, edge, option->place)
+                                : (struct folding){0, true};
+    option->bends = !folding.gentle;
+    option->cost += folding.cost > walk->most_folding ? INFINITY : folding.cost;
+    /* A run to an error limit alone needs no order among such steps, and its guard measures them anyway. */
+    if ((sharp || (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN) &&
+        (!walk->guard || walk->options->target_faces) && option->cost < INFINITY) {
+        const displacement moved = SIMD_NAME(measure_displacement)(patch, edge, option->place);
+        option->cost += moved.cost;
+        option->radius = moved.radius;
+    }
+}
+
+/* Later collapses of the pass trust the marks to tell where a link edge could fold. */
+static void mark_ring_sharp(patch *patch, edge edge)
+{
+    for (int end = 0; end < 2; end++) {
+        const local_index point = end ? edge.b : edge.a;
+        for (const spoke *face = fan_of(patch, point); face < fan_of(patch, point + 1); face++) {
+            const local_index next = current_point(patch, face->next);
+            const local_index partner = patch->flags[next] & POINT_USED ? patch->partners[next] : next;
+            patch->points[next] = patch->points[partner] = named(patch->points[next], next | NAME_SHARP);
+        }
+    }
+}
+
+/* Makes the collapse, or raises the option's cost. */
+SIMD_INLINE bool commit(patch *patch, const attempt *attempt, option *option, const walk *walk)
+{
+    const edge edge = attempt->edge;
+    if (walk->guard && !SIMD_NAME(guard_allows)(walk->guard, patch, edge, option->place)) {
+        option->cost = INFINITY;
+        return false;
+    }
+    if (patch->attributes &&
+        !SIMD_NAME(merge_attributes)(patch, edge, option->place, option->flips_texture)) {
+        option->cost += flip_cost(patch, edge);
+        option->flips_texture = true;
+        return false;
+    }
+    if (walk->guard)
+        guard_follow(walk->guard, patch, edge);
+    if (walk->log)
+        log_collapse(walk->log, patch, edge, option->place);
+    if (option->radius > 0)
+        raise_radius(patch, edge.a, option->radius);
+    if (attempt->junction)
+        remove_repeated_faces(patch, edge, attempt->junction, attempt->spoke_faces);
+    if (option->bends)
+        mark_ring_sharp(patch, edge);
+    merge(patch, edge, option->place);
+    patch->face_count -= attempt->link.removed_faces;
+    patch->closed_edges += attempt->link.removed_faces == 1;
+    patch->tally.holes += attempt->link.closed_holes;
+    if (walk->options->removed)
+        walk->options->removed[level_of_option(patch, attempt, option)] += attempt->link.removed_faces;
+    return true;
+}
+
+enum { LEVEL_COLLAPSED = -1 };
+
+/* The normal of the point's largest face, about as long as that face. */
+static float4 across_fan(const patch *patch, local_index point)
+{
+    float3 largest = {0};
+    for (const spoke *face = fan_of(patch, point); face < fan_of(patch, point + 1); face++) {
+        const float3 normal = spoke_normal(patch, patch->points[point], *face);
+        largest = float3_dot(normal, normal) > float3_dot(largest, largest) ? normal : largest;
+    }
+    return (float4){largest.x, largest.y, largest.z} /
+           (sqrtf(sqrtf(float3_dot(largest, largest))) + 0x1p-100f);
+}
+
+/* Collapses at the place that is truly cheapest, or gives the least level at which that may succeed. Without
+ * the other places, refused edges pile up while the rest of the surface pays for them. */
+static cost_level try_alternatives(patch *patch, const attempt *attempt, option best, const walk *walk)
+{
+    /* A thin part can get stuck where every collapse would fold it. As a last resort it may grow thicker. */
+    static const float lifts[] = {0, 0.25f, -0.25f, 0.7f, -0.7f};
+    enum { LIFTS = sizeof lifts / sizeof *lifts };
+    option options[1 + LIFTS * ALTERNATIVES];
+    options[0] = best;
+    int count = 1;
+    const int sets = patch->flags[attempt->edge.a] & POINT_LOCKED ? 0
+                     : walk->is_last_resort && !walk->guard       ? LIFTS
+                                                                  : 1;
+    const float4 across = sets > 1 ? across_fan(patch, attempt->edge.a) : (float4){0};
+    for (int set = 0; set < sets; set++) {
+        float4 places[SIMD_WIDTH];
+        SIMD_NAME(cost_alternatives)(patch, attempt->edge, best.place, across * lifts[set], places);
+        for (int i = 0; i < ALTERNATIVES; i++)
+            options[count++] = (option){places[i], .cost = places[i][3]};
+    }
+    for (;;) {
+        option *cheapest = options;
+        for (option *at = options + 1; at < options + count; at++)
+            cheapest = at->cost < cheapest->cost ? at : cheapest;
+        const cost_level level = level_of_option(patch, attempt, cheapest);
+        if (level > attempt->ceiling)
+            return level;
+        if (!cheapest->is_measured)
+            measure(patch, attempt, cheapest,
+                    simd_bits(survey_edge(patch, attempt->edge, cheapest->place).doubtful), walk);
+        else if (commit(patch, attempt, cheapest, walk))
+            return LEVEL_COLLAPSED;
+        else if (walk->guard && !cheapest->flips_texture)
+            return NO_COST_LIMIT; /* nearby places seldom please it, and each try is slow */
+    }
+}
+
+SIMD_INLINE cost_level try_places(patch *patch, const attempt *attempt, float4 place, bool doubtful,
+                                  const walk *walk)
+{
+    option best = {place, .cost = place[3]};
+    measure(patch, attempt, &best, doubtful, walk);
+    const bool will_do = best.cost == place[3] || level_of_option(patch, attempt, &best) <= attempt->ceiling;
+    if (will_do && commit(patch, attempt, &best, walk))
+        return LEVEL_COLLAPSED;
+    return will_do && !best.flips_texture ? NO_COST_LIMIT : try_alternatives(patch, attempt, best, walk);
+}
+
+SIMD_INLINE bool is_sharp(const patch *patch, local_index point)
+{
+    return point_name(patch, point) & NAME_SHARP || patch->flags[point] & POINT_IRREGULAR;
+}
+
+SIMD_INLINE void try_candidate(patch *patch, const candidates *candidates, uint32_t chosen, const walk *walk,
+                               walk_counts *counts, const uint32_t **spoke_faces)
+{
+    edge edge = candidates->edges[chosen];
+    if (patch->flags[edge.b] & POINT_LOCKED)
+        edge = (struct edge){edge.b, edge.a};
+    const float4 place = candidates->places[chosen];
+    const cost_level rank = candidates->levels[chosen];
+    attempt attempt = {edge, .ceiling = rank > walk->ceiling ? rank : walk->ceiling};
+    cost_level unpenalised = rank, level = NO_COST_LIMIT;
+    const bool fits = fan_size(patch, edge.a) <= MAX_FAN && fan_size(patch, edge.b) <= MAX_FAN;
+    junction_plan junction;
+    if (fits) {
+        const fan_scan found = survey_edge(patch, edge, place);
+        attempt.link = link_of(patch, edge, &found);
+        if (!attempt.link.removed_faces && walk->blocked && !walk->guard) {
+            junction = plan_junction(patch, edge, walk->forced);
+            if (junction.removed_faces && !*spoke_faces)
+                *spoke_faces = patch_spoke_faces(patch, walk->scratch);
+            if (junction.removed_faces && *spoke_faces)
+                attempt.link.removed_faces = junction.removed_faces, attempt.junction = &junction,
+                attempt.spoke_faces = *spoke_faces;
+        }
+        if (patch->flags[edge.a] & patch->flags[edge.b] & POINT_PENALISED) {
+            const cost_level penalty = penalty_of(walk->penalties, place);
+            unpenalised -= penalty == PENALTY_REFUSED ? 0 : penalty;
+        }
+        attempt.emphasis = unpenalised - cost_to_level(patch, place[3]);
+        if (attempt.link.removed_faces && !(attempt.link.closed_holes && walk->options->keep_topology) &&
+            target_allows(patch, walk->options, attempt.link.removed_faces))
+            level = try_places(patch, &attempt, place, simd_bits(found.doubtful), walk);
+    }
+    if (level == LEVEL_COLLAPSED)
+        return;
+    const bool put_off = level < NO_COST_LIMIT;
+    penalise(walk->penalties, patch, edge, place, put_off ? level - unpenalised : PENALTY_REFUSED);
+    counts->put_off += put_off;
+    if (put_off)
+        return;
+    const bool by_topology = fits && !attempt.link.removed_faces,
+               sharp = is_sharp(patch, edge.a) && is_sharp(patch, edge.b);
+    const bool listed = walk->blocked && (by_topology || sharp) && !(patch->flags[edge.a] & POINT_LOCKED);
+    if (listed)
+        walk->blocked[counts->blocked++] = (blocked_edge){edge, chosen, by_topology, sharp};
+    /* A cut or a pruning may take the collapse's place in the quota. */
+    counts->refused += !(listed && by_topology);
+}
+
+walk_counts SIMD_NAME(collapse_edges)(patch *patch, const candidates *candidates, const walk *walk)
+{
+    walk_counts counts = {0};
+    const arena_mark mark = arena_save(walk->scratch);
+    const uint32_t *spoke_faces = NULL; /* until a junction needs them */
+    const uint32_t target = walk->options->target_faces;
+    for (uint32_t i = 0; i < walk->count && i - counts.refused - counts.put_off < walk->quota &&
+                         patch->face_count > target && counts.blocked < walk->most_blocked;
+         i++) {
+        const uint32_t chosen = walk->order[i];
+        const edge edge = candidates->edges[chosen];
+        if ((patch->flags[edge.a] | patch->flags[edge.b]) & POINT_USED)
+            continue;
+        if (walk->most_squared > 0 &&
+            estimate_exceeds(patch, edge, candidates->places[chosen], walk->most_squared))
+            counts.refused++, counts.too_far++;
+        else
+            try_candidate(patch, candidates, chosen, walk, &counts, &spoke_faces);
+    }
+    arena_restore(walk->scratch, mark);
+    return counts;
+}

@@ -1,0 +1,242 @@
+#include "qem/fan_simd.h"
+
+/* A face may turn by 84 degrees for nothing. */
+static const float LEAST_TURN = 0.1f;
+/* Of the cost of turning a face over. Knife edges are steep by right. */
+static const float STEEP_SHARE = 0.1f;
+
+/* 0 where either has no length. */
+SIMD_INLINE simd cosines(simd3 a, simd3 b)
+{
+    const simd lengths = simd_sqrt(simd3_dot(a, a)) * simd_sqrt(simd3_dot(b, b));
+    return simd_keep(lengths > 0, simd3_dot(a, b) / lengths);
+}
+
+typedef struct face_shapes {
+    simd3 normal;
+    simd size, fullness; /* the first is the sum of two sides' squared lengths */
+} face_shapes;
+
+SIMD_INLINE face_shapes shapes_of(simd3 centre, simd3 next, simd3 previous)
+{
+    const simd3 u = simd3_sub(next, centre), v = simd3_sub(previous, centre), normal = simd3_cross(u, v);
+    const simd size = simd3_dot(u, u) + simd3_dot(v, v);
+    return (face_shapes){normal, size, simd_keep(size > 0, simd3_dot(normal, normal) / (size * size))};
+}
+
+/* Turning a face over costs about as much as moving it by a third of its length. A hundredth of that changes
+ * the mean error of scans by under 1%; refusing instead doubled the error of a folded sheet. */
+SIMD_INLINE simd turning_cost(const face_shapes *faces)
+{
+    return 0.1f * simd3_dot(faces->normal, faces->normal) * faces->size;
+}
+
+SIMD_INLINE simd_int loses_facing(float sign, simd before, simd after, simd size)
+{
+    return (sign * after < sign * before) & (sign * after < FACING_MARGIN * size);
+}
+
+/* Whether one of the chosen faces will have an edge between locks. Beyond it lies a face of another cluster,
+ * which a face that turns away from the rest might fold against. */
+static bool has_locked_edge(const patch *patch, const spoke *faces, unsigned chosen, bool centre_is_locked)
+{
+    for (; chosen; chosen &= chosen - 1) {
+        const spoke face = faces[__builtin_ctz(chosen)];
+        if (centre_is_locked + (patch->flags[face.next] & POINT_LOCKED) +
+                (patch->flags[face.previous] & POINT_LOCKED) >
+            1)
+            return true;
+    }
+    return false;
+}
+
+/* Clears `gentle` unless the faces come within 60 degrees of the mean normal. */
+SIMD_INLINE float cost_of_faces(const patch *patch, local_index point, local_index other, float4 place,
+                                bool *gentle)
+{
+    const simd3 axis = simd3_of(patch->quadrics[point].normal + patch->quadrics[other].normal);
+    const float4 facing = patch->facing;
+    simd costs = {0};
+    for (uint32_t first = 0; first < fan_size(patch, point); first += SIMD_WIDTH) {
+        const fan_simd faces = fan_simd_load(patch, point, first);
+        const simd_int stays = faces.live & ~holding(faces, point_name(patch, other));
+        const face_shapes was = shapes_of(simd3_of(patch->points[point]), faces.next.xyz, faces.previous.xyz);
+        const face_shapes is = shapes_of(simd3_of(place), faces.next.xyz, faces.previous.xyz);
+        const simd_int had_area = stays & (was.fullness > FLAT_FULLNESS);
+        const simd_int thin = (is.fullness <= FLAT_FULLNESS) |
+                              (is.fullness < simd_min(simd_of(THIN_FULLNESS), was.fullness / 16));
+        const simd_int looks_away = loses_facing(facing[0], was.normal.x, is.normal.x, is.size) |
+                                    loses_facing(facing[1], was.normal.y, is.normal.y, is.size) |
+                                    loses_facing(facing[2], was.normal.z, is.normal.z, is.size);
+        const simd turn = cosines(was.normal, is.normal);
+        const simd with_axis = cosines(is.normal, axis);
+        const simd_int astray = stays & (with_axis < 0.5f);
+        *gentle &= !simd_bits(astray);
+        const unsigned turning_away =
+            simd_bits(had_area & astray &
+                      ((turn < 0.95f) | (with_axis < simd_min(cosines(was.normal, axis), simd_of(0)))));
+        if (simd_bits((had_area & thin) | (stays & looks_away)) ||
+            has_locked_edge(patch, fan_of(patch, point) + first, turning_away,
+                            (patch->flags[point] | patch->flags[other]) & POINT_LOCKED))
+            return INFINITY;
+        costs += simd_keep(had_area & (turn < LEAST_TURN), turning_cost(&is));
+    }
+    return simd_sum(costs)[0];
+}
+
+/* Two faces on one edge: the first runs from `from` to `to` and has `apex`, and the second has `third`. */
+typedef struct hinge {
+    local_index from, to, apex, third;
+} hinge;
+
+enum { HINGE_BATCH = 4 * SIMD_WIDTH };
+/* Faces of a neighbour's fan. Searching a huge one for each collapse beside it would cost its square. */
+enum { MOST_SEARCHED = 16 * MAX_FAN };
+
+/* Counts of edges, and the hinges that are not counted yet. */
+typedef struct folds {
+    int steep, shut, folded;
+    float steep_cost;
+    uint32_t waiting;
+    hinge hinges[HINGE_BATCH + SIMD_WIDTH];
+} folds;
+
+static void count_hinges(const patch *patch, folds *folds)
+{
+    memset(folds->hinges + folds->waiting, 0, SIMD_WIDTH * sizeof(hinge));
+    for (const hinge *at = folds->hinges; at < folds->hinges + folds->waiting; at += SIMD_WIDTH) {
+        const simd3 from = simd_gather(patch->points, 1, &at->from, 4).xyz,
+                    to = simd_gather(patch->points, 1, &at->to, 4).xyz;
+        const face_shapes first = shapes_of(from, to, simd_gather(patch->points, 1, &at->apex, 4).xyz);
+        const face_shapes second = shapes_of(from, simd_gather(patch->points, 1, &at->third, 4).xyz, to);
+        const simd cosine = cosines(first.normal, second.normal);
+        const simd_int steep = cosine < STEEP_COSINE;
+        if (!simd_bits(steep))
+            continue;
+        folds->steep += __builtin_popcount(simd_bits(steep));
+        folds->shut += __builtin_popcount(simd_bits(cosine < SHUT_COSINE));
+        folds->folded += __builtin_popcount(simd_bits(cosine < FOLDED_COSINE));
+        folds->steep_cost +=
+            STEEP_SHARE *
+            simd_sum(simd_keep(steep, simd_min(turning_cost(&first), turning_cost(&second))))[0];
+    }
+    folds->waiting = 0;
+}
+
+SIMD_INLINE void add_hinge(const patch *patch, hinge hinge, bool counts, folds *found)
+{
+    found->hinges[found->waiting] = hinge;
+    found->waiting += counts;
+    if (found->waiting == HINGE_BATCH)
+        count_hinges(patch, found);
+}
+
+/* A bit for each end of eight spokes that is one of two points; for the second ends alone if the surface is
+ * regular there, since the other face on an edge then runs the other way. */
+SIMD_INLINE unsigned find_ends(const spoke *spokes, uint32_t count, local_index point, local_index alias,
+                               bool regular)
+{
+    const simd_int low = (simd_int)simd_load(spokes), high = (simd_int)simd_load(spokes + SIMD_WIDTH / 2);
+    const unsigned met = simd_bits((low == (int32_t)point) | (low == (int32_t)alias)) |
+                         simd_bits((high == (int32_t)point) | (high == (int32_t)alias)) << SIMD_WIDTH;
+    return met & (regular ? 0xaaaau : 0xffffu) & ((1u << 2 * (count < SIMD_WIDTH ? count : SIMD_WIDTH)) - 1);
+}
+
+/* Adds a hinge for each other face among `spokes` that holds `hinge.to`, or `alias`, which has merged with
+ * it. */
+SIMD_INLINE void search_spokes(const patch *patch, const spoke *spokes, uint32_t count, hinge hinge,
+                               local_index alias, bool regular, folds *found)
+{
+    for (uint32_t first = 0; first < count; first += SIMD_WIDTH) {
+        for (unsigned met = find_ends(spokes + first, count - first, hinge.to, alias, regular); met;
+             met &= met - 1) {
+            hinge.third = current_point(patch, (&spokes[first].next)[__builtin_ctz(met) ^ 1]);
+            add_hinge(patch, hinge,
+                      (hinge.third != hinge.apex) & (hinge.third != hinge.to) & (hinge.third != hinge.from),
+                      found);
+        }
+    }
+}
+
+SIMD_INLINE bool is_regular_edge(const patch *patch, local_index from, local_index to)
+{
+    return !(patch->flags[from] & patch->flags[to] & POINT_MISWOUND);
+}
+
+SIMD_INLINE void search_beyond_link(const patch *patch, hinge hinge, folds *found)
+{
+    const local_index alias = patch->flags[hinge.to] & POINT_USED ? patch->partners[hinge.to] : hinge.to;
+    const bool regular = is_regular_edge(patch, hinge.from, hinge.to);
+    for (local_index point = hinge.from;; point = patch->partners[point]) {
+        if (fan_size(patch, point) <= MOST_SEARCHED)
+            search_spokes(patch, fan_of(patch, point), fan_size(patch, point), hinge, alias, regular, found);
+        if (point != hinge.from || !(patch->flags[point] & POINT_USED))
+            return;
+    }
+}
+
+/* Lists the faces that have three current points, by those points. */
+SIMD_INLINE uint32_t list_faces(const patch *patch, local_index point, spoke *faces)
+{
+    const local_index self = current_point(patch, point);
+    uint32_t count = 0;
+    for (const spoke *at = fan_of(patch, point); at < fan_of(patch, point + 1); at++) {
+        const spoke face = faces[count] =
+            (spoke){current_point(patch, at->next), current_point(patch, at->previous)};
+        count += (face.next != face.previous) & (face.next != self) & (face.previous != self);
+    }
+    return count;
+}
+
+/* The edges of the faces around `centre`, but for the link edges at `other`, which are that point's spokes.
+ * Only the lower of the two counts their common edge. If the faces are known to be `gentle`, within a narrow
+ * cone, only link edges with a sharp end can be steep. */
+static void count_around(const patch *patch, local_index centre, const spoke *faces, uint32_t count,
+                         local_index other, bool gentle, folds *found)
+{
+    for (const spoke *face = faces; face < faces + count; face++) {
+        if (!gentle && (face->next != other || centre < other))
+            search_spokes(patch, faces, count, (hinge){centre, face->next, face->previous, 0}, face->next,
+                          !(patch->flags[face->next] & POINT_MISWOUND), found);
+        if (face->next != other && face->previous != other &&
+            (!gentle || (point_name(patch, face->next) | point_name(patch, face->previous)) & NAME_SHARP))
+            search_beyond_link(patch, (hinge){face->next, face->previous, centre, 0}, found);
+    }
+}
+
+static void count_folds(const patch *patch, edge edge, bool merged, bool gentle, folds *found)
+{
+    found->steep = found->shut = found->folded = 0;
+    found->steep_cost = 0;
+    found->waiting = 0;
+    spoke faces[2 * MAX_FAN + SIMD_WIDTH];
+    const uint32_t at_a = list_faces(patch, edge.a, faces),
+                   at_b = edge.b != edge.a ? list_faces(patch, edge.b, faces + at_a) : 0;
+    count_around(patch, edge.a, faces, merged ? at_a + at_b : at_a, merged ? NO_INDEX : edge.b, gentle,
+                 found);
+    if (!merged)
+        count_around(patch, edge.b, faces + at_a, at_b, edge.a, gentle, found);
+    count_hinges(patch, found);
+}
+
+folding SIMD_NAME(test_folding)(patch *patch, edge edge, float4 place)
+{
+    bool gentle = true;
+    const bool was_sharp = (point_name(patch, edge.a) | point_name(patch, edge.b)) & NAME_SHARP;
+    const float cost = cost_of_faces(patch, edge.a, edge.b, place, &gentle) +
+                       (edge.b != edge.a ? cost_of_faces(patch, edge.b, edge.a, place, &gentle) : 0);
+    if (!(cost < INFINITY))
+        return (folding){INFINITY, gentle};
+    const float4 old_a = patch->points[edge.a], old_b = patch->points[edge.b];
+    patch->points[edge.a] = patch->points[edge.b] = named(place, point_name(patch, edge.a));
+    folds after, before;
+    count_folds(patch, edge, true, gentle && !was_sharp, &after);
+    patch->points[edge.a] = old_a;
+    patch->points[edge.b] = old_b;
+    if (!after.steep)
+        return (folding){cost, gentle};
+    count_folds(patch, edge, false, false, &before);
+    if (after.shut > before.shut || after.folded > before.folded)
+        return (folding){INFINITY, gentle};
+    return (folding){after.steep > before.steep ? cost + after.steep_cost : cost, gentle};
+}

@@ -1,0 +1,277 @@
+/* After Klein, Liebich and Strasser, "Mesh reduction with error control", 1996. */
+#include "qem/guard.h"
+#include "mesh/pages.h"
+#include "qem/costs.h"
+#include "qem/float3.h"
+#include "qem/merged_fan.h"
+
+/* Shares of the squared tolerance. Where the witnesses and the quadrics' estimate are both this near, the new
+ * edges need no tracing. */
+static const float AMPLE_FOR_WITNESSES = 0.1f, AMPLE_FOR_ESTIMATE = 0.004f;
+
+/* The faces that a collapse leaves. */
+typedef struct new_fan {
+    uint32_t count;
+    spoke spokes[MERGED_FAN_CAPACITY];
+    local_index faces[MERGED_FAN_CAPACITY];
+    flat_triangles flat[2 * MAX_FAN / SIMD_WIDTH];
+} new_fan;
+
+/* Also lists the witnesses of all the faces that change. */
+SIMD_INLINE void gather_fan(guard *guard, const patch *patch, edge edge, new_fan *fan)
+{
+    uint32_t moving = 0;
+    for (int end = 0; end < 2; end++) {
+        const local_index point = end ? edge.b : edge.a;
+        for (const spoke *at = fan_of(patch, point); at < fan_of(patch, point + 1); at++) {
+            const bool listed = end && ((at->next == edge.a) | (at->previous == edge.a));
+            for (local_index witness = listed ? NO_INDEX : guard->first_at_face[spoke_face(patch, at)];
+                 witness != NO_INDEX; witness = guard->next_witness[witness])
+                guard->moving[moving++] = witness;
+        }
+    }
+    fan->count = list_merged_fan(patch, edge, fan->spokes, fan->faces);
+    guard->moving_count = moving;
+    uint8_t strikes = 0;
+    for (uint32_t i = 0; i < moving; i++)
+        strikes = guard->strikes[guard->moving[i]] > strikes ? guard->strikes[guard->moving[i]] : strikes;
+    guard->squared_tolerance = guard_squared_tolerance(guard, strikes);
+}
+
+/* A squared distance with a small number in its lowest bits, so that the least of them names itself. */
+SIMD_INLINE simd numbered(simd squared, uint32_t first)
+{
+    return (simd)(((simd_int)(squared + FLT_MIN) & ~0xff) | (LANE_NUMBERS + (int32_t)first));
+}
+
+/* The largest squared distance of a witness from the new faces, or any that exceeds the tolerance. */
+SIMD_INLINE float move_witnesses(guard *guard, const new_fan *fan, float4 place)
+{
+    simd farthest = {0};
+    for (uint32_t i = 0; i < guard->moving_count; i++) {
+        const simd3 at = simd3_sub(simd3_of(guard->old.points[guard->moving[i]]), simd3_of(place));
+        simd best = simd_of(FLT_MAX);
+        for (uint32_t first = 0; first < fan->count; first += SIMD_WIDTH) {
+            const flat_triangles *flat = &fan->flat[first / SIMD_WIDTH];
+            best = simd_min(numbered(flat_distance_squared(flat, flat_coordinates(flat, at)), first), best);
+        }
+        best = simd_least(best);
+        farthest = simd_max(farthest, best);
+        guard->moving_to[i] = fan->faces[((simd_int)best)[0] & (2 * MAX_FAN - 1)];
+        if (i % 8 == 7 && farthest[0] > guard->squared_tolerance)
+            break;
+    }
+    return farthest[0];
+}
+
+/* The old face nearest to the new point, as a spoke of one of its corners. */
+typedef struct footing {
+    float squared;
+    local_index centre;
+    uint32_t spoke;
+} footing;
+
+SIMD_INLINE void look_around(const old_surface *old, local_index centre, float4 place, footing *best)
+{
+    const uint32_t start = old->fan_start[centre], size = old->fan_start[centre + 1] - start;
+    for (uint32_t first = 0; first < size && first < MAX_FAN; first += SIMD_WIDTH) {
+        const flat_triangles flat =
+            flatten(old->points, old->spokes + start + first, old->points[centre], place);
+        const simd squared =
+            numbered(flat_distance_squared(&flat, (simd3){flat.x.w, flat.y.w, flat.z.w}), first);
+        const simd least =
+            simd_least(simd_select(LANE_NUMBERS < (int32_t)(size - first), squared, simd_of(FLT_MAX)));
+        if (least[0] < best->squared)
+            *best = (footing){least[0], centre, start + ((uint32_t)((simd_int)least)[0] & 0xff)};
+    }
+}
+
+/* Starts at the nearest witness, and while the face found is too far, moves on to that face's other corners.
+ */
+SIMD_INLINE footing find_footing(const guard *guard, float4 place)
+{
+    const old_surface *old = &guard->old;
+    uint64_t nearest = UINT64_MAX; /* a squared distance's bits, then the witness */
+    for (uint32_t i = 0; i < guard->moving_count; i++) {
+        const float3 gap = float3_between(place, old->points[guard->moving[i]]);
+        const attribute_word squared = {.real = float3_dot(gap, gap)};
+        const uint64_t key = (uint64_t)squared.label << 32 | guard->moving[i];
+        nearest = key < nearest ? key : nearest;
+    }
+    footing best = {.squared = FLT_MAX};
+    if (guard->moving_count)
+        look_around(old, (local_index)nearest, place, &best);
+    for (float before = FLT_MAX; best.squared > guard->squared_tolerance && best.squared < 0.99f * before;) {
+        const spoke face = old->spokes[best.spoke];
+        before = best.squared;
+        look_around(old, face.next, place, &best);
+        look_around(old, face.previous, place, &best);
+    }
+    return best;
+}
+
+/* An old face relative to the new point, and a point inside it that is about the nearest. */
+typedef struct start {
+    float4 corners[3], foot;
+    uint32_t numbers[3];
+} start;
+
+SIMD_INLINE start start_from(const old_surface *old, footing footing, float4 place)
+{
+    const spoke face = old->spokes[footing.spoke];
+    const local_index points[3] = {footing.centre, face.next, face.previous};
+    start start;
+    for (uint32_t i = 0; i < 3; i++) {
+        start.corners[i] = named(old->points[points[i]], 0) - named(place, 0);
+        start.numbers[i] = turned_corner(old->spoke_corners[footing.spoke], i);
+    }
+    const float4 *at = start.corners, normal = float4_cross(at[1] - at[0], at[2] - at[0]);
+    const float least = 1e-3f * float3_dot(float3_of(normal), float3_of(normal)) + FLT_MIN;
+    float total = 0;
+    start.foot = (float4){0};
+    for (uint32_t i = 0; i < 3; i++) {
+        const float share =
+            float3_dot(float3_of(float4_cross(at[(i + 1) % 3], at[(i + 2) % 3])), float3_of(normal));
+        const float weight = share > least ? share : least;
+        start.foot += weight * at[i];
+        total += weight;
+    }
+    start.foot /= total;
+    return start;
+}
+
+/* Steps along a new edge from the share `along` to its end, each time as far as the tolerance has room for.
+ */
+static bool stays_near_by_search(const guard *guard, float4 place, float4 end, float along)
+{
+    enum { MOST_STEPS = 256 };
+    const float tolerance = sqrtf(guard->squared_tolerance),
+                length = sqrtf(float3_dot(float3_of(end), float3_of(end)));
+    while (along < 1) {
+        const float4 at = place + end * along;
+        float distance = INFINITY;
+        nearest_lower(&guard->old.nearest, (double[3]){at[0], at[1], at[2]}, 0, 1, &distance);
+        if (distance > tolerance)
+            return false;
+        along += fmaxf((1.1f * tolerance - distance) / length, 1.0f / MOST_STEPS);
+    }
+    return true;
+}
+
+/* Eight new edges, from the origin to `end`, each followed along the line in which a plane through it cuts
+ * the old surface. One that leaves the surface at a border, as over a bay or a hole, goes on by searching. */
+SIMD_INLINE bool traces_stay_near(const guard *guard, const start *start, float4 place, simd3 end, simd3 up,
+                                  simd_int live)
+{
+    enum { MOST_STEPS = 256 };
+    const simd3 foot = simd3_of(start->foot), leftward = simd3_cross(up, simd3_sub(end, foot));
+    simd3 right = foot, left = foot;
+    simd right_side = {0}, left_side = {0}, sides[3];
+    simd_int corner = {0}, tracing = {0};
+    for (int i = 0; i < 3; i++)
+        sides[i] = simd3_dot(leftward, simd3_of(start->corners[i] - start->foot));
+    for (int i = 0; i < 3; i++) {
+        const int next = (i + 1) % 3, previous = (i + 2) % 3;
+        const simd_int ahead = (sides[next] <= 0) & (sides[previous] > 0);
+        right = simd3_select(ahead, simd3_of(start->corners[next]), right);
+        left = simd3_select(ahead, simd3_of(start->corners[previous]), left);
+        right_side = simd_select(ahead, sides[next], right_side);
+        left_side = simd_select(ahead, sides[previous], left_side);
+        corner |= ahead & (int32_t)start->numbers[i];
+        tracing |= ahead;
+    }
+    simd left_at = simd_keep(tracing, simd_of(1)); /* the share of the edge that was traced */
+    const simd inverse = 1 / (simd3_dot(end, end) + FLT_MIN), tolerance = simd_of(guard->squared_tolerance);
+    for (int step = 0; step < MOST_STEPS; step++) {
+        const simd3 at = simd3_fma(simd3_sub(left, right), right_side / (right_side - left_side), right);
+        const simd along = simd3_dot(at, end) * inverse;
+        const simd3 to_end = simd3_sub(at, end), gap = simd3_fma(end, -simd_max(along, simd_of(0)), at);
+        tracing &= (along < 0.999f) & (simd3_dot(to_end, to_end) > tolerance);
+        if (simd_bits(tracing & (simd3_dot(gap, gap) > tolerance)))
+            return false;
+        if (!simd_bits(tracing))
+            break;
+        uint32_t corners[SIMD_WIDTH];
+        simd_store(corners, (simd)corner);
+        const simd4 beyond = simd_gather(guard->old.beyond, 1, corners, 1);
+        const simd3 point = simd3_sub(beyond.xyz, simd3_of(place));
+        const simd side = simd3_dot(leftward, simd3_sub(point, foot));
+        const simd_int on_left = side > 0, far_corner = (simd_int)beyond.w,
+                       turned = (far_corner & 3) + 2 + on_left;
+        right = simd3_select(on_left, right, point), right_side = simd_select(on_left, right_side, side);
+        left = simd3_select(on_left, point, left), left_side = simd_select(on_left, side, left_side);
+        left_at = simd_select(tracing & (far_corner < 0), simd_max(along, simd_of(0)), left_at);
+        tracing &= far_corner >= 0;
+        corner = ((far_corner & ~3) + turned - ((turned > 2) & 3)) & (far_corner >= 0);
+    }
+    for (unsigned lost = guard->old.nearest.face_count ? simd_bits(live & (left_at < 1)) : 0; lost;
+         lost &= lost - 1) {
+        const int lane = __builtin_ctz(lost);
+        if (!stays_near_by_search(guard, place, (float4){end.x[lane], end.y[lane], end.z[lane]},
+                                  left_at[lane]))
+            return false;
+    }
+    return true;
+}
+
+/* Each edge's plane halves the angle between its two faces, so that on a crease it lies in neither. */
+SIMD_INLINE bool edges_stay_near(guard *guard, const patch *patch, const new_fan *fan, const start *start,
+                                 float4 place)
+{
+    float4 normals[2 * MAX_FAN];
+    uint32_t mates[2 * MAX_FAN + SIMD_WIDTH];
+    for (uint32_t first = 0; first < fan->count; first += SIMD_WIDTH)
+        simd_to_float4(fan->flat[first / SIMD_WIDTH].z, normals + first);
+    for (uint32_t i = 0; i < fan->count; i++)
+        guard->arrivals[current_point(patch, fan->spokes[i].previous)] = (uint8_t)i;
+    for (uint32_t i = 0; i < round_up(fan->count, SIMD_WIDTH); i++) {
+        const local_index next = current_point(patch, fan->spokes[i].next), mate = guard->arrivals[next];
+        mates[i] = mate < fan->count && current_point(patch, fan->spokes[mate].previous) == next ? mate : i;
+    }
+    for (uint32_t first = 0; first < fan->count; first += SIMD_WIDTH) {
+        const simd3 end =
+            simd3_sub(simd_gather(patch->points, 1, &fan->spokes[first].next, 2).xyz, simd3_of(place));
+        const simd3 up =
+            simd3_add(fan->flat[first / SIMD_WIDTH].z.xyz, simd_gather(normals, 1, mates + first, 1).xyz);
+        if (!traces_stay_near(guard, start, place, end, up, LANE_NUMBERS < (int32_t)(fan->count - first)))
+            return false;
+    }
+    return true;
+}
+
+/* An open fan has one edge more than faces, which none of them leaves by. */
+static bool last_edge_stays_near(const guard *guard, const patch *patch, const new_fan *fan, float4 place)
+{
+    for (uint32_t i = 0; i < fan->count && guard->old.nearest.face_count; i++) {
+        const local_index end = current_point(patch, fan->spokes[i].previous);
+        bool traced = false;
+        for (uint32_t other = 0; other < fan->count; other++)
+            traced |= current_point(patch, fan->spokes[other].next) == end;
+        if (!traced && !stays_near_by_search(guard, place, named(patch->points[end], 0) - place, 0))
+            return false;
+    }
+    return true;
+}
+
+bool SIMD_NAME(guard_allows)(guard *guard, const patch *patch, edge edge, float4 place)
+{
+    new_fan fan;
+    gather_fan(guard, patch, edge, &fan);
+    if (!fan.count)
+        return false;
+    for (uint32_t first = 0; first < fan.count; first += SIMD_WIDTH)
+        fan.flat[first / SIMD_WIDTH] = flatten(patch->points, fan.spokes + first, place, place);
+    const float farthest = move_witnesses(guard, &fan, place);
+    if (farthest > guard->squared_tolerance)
+        return false;
+    const bool at_border = (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN;
+    if (!at_border && farthest < AMPLE_FOR_WITNESSES * guard->squared_tolerance &&
+        !estimate_exceeds(patch, edge, place, AMPLE_FOR_ESTIMATE * guard->squared_tolerance))
+        return true;
+    const footing footing = find_footing(guard, place);
+    if (footing.squared > guard->squared_tolerance)
+        return false;
+    const start start = start_from(&guard->old, footing, place);
+    return edges_stay_near(guard, patch, &fan, &start, place) &&
+           (!at_border || last_edge_stays_near(guard, patch, &fan, place));
+}

@@ -1,0 +1,158 @@
+/* Lindstrom and Turk, "Fast and memory efficient polygonal simplification", 1998. */
+#include "qem/quadrics.h"
+#include "qem/attributes.h"
+#include "qem/symmetric.h"
+
+/* About the squared height of the arc over an edge. Picking edges by length alone would coarsen a fillet
+ * across as fast as along, which cost a turbine blade 40% in error. Length only decides where the surface is
+ * flat. */
+SIMD_INLINE simd sag(simd3 a, simd3 b, simd3 normal_a, simd3 normal_b)
+{
+    const simd3 along = simd3_sub(b, a);
+    const simd height = simd3_dot(along, simd3_sub(normal_b, normal_a));
+    return simd_fma(height, height, 1e-4f * simd3_dot(along, along));
+}
+
+SIMD_INLINE simd3 mean_normals(const patch *patch, const local_index *corners)
+{
+    return simd_gather(&patch->quadrics->unit_normal, QUADRIC_VECTORS, corners, 3).xyz;
+}
+
+SIMD_INLINE void list_flattest_edges(const patch *patch, const local_index *corners, edge *flattest)
+{
+    const float4 *points = patch->points;
+    const simd4 a = simd_gather(points, 1, corners, 3), b = simd_gather(points, 1, corners + 1, 3),
+                c = simd_gather(points, 1, corners + 2, 3);
+    const simd3 at_a = mean_normals(patch, corners), at_b = mean_normals(patch, corners + 1),
+                at_c = mean_normals(patch, corners + 2);
+    const simd sag_ab = sag(a.xyz, b.xyz, at_a, at_b), sag_bc = sag(b.xyz, c.xyz, at_b, at_c),
+               sag_ca = sag(c.xyz, a.xyz, at_c, at_a);
+    const simd_int take_bc = sag_bc < sag_ab, take_ca = sag_ca < simd_min(sag_ab, sag_bc);
+    /* The names' top bit is NAME_SHARP. */
+    const simd from = simd_abs(simd_select(take_ca, c.w, simd_select(take_bc, b.w, a.w)));
+    const simd to = simd_abs(simd_select(take_ca, a.w, simd_select(take_bc, c.w, b.w)));
+    simd_store(flattest, SIMD_SHUFFLE(from, to, 0, 8, 1, 9, 2, 10, 3, 11));
+    simd_store(flattest + 4, SIMD_SHUFFLE(from, to, 4, 12, 5, 13, 6, 14, 7, 15));
+}
+
+/* A point is sharp when its normals sum to well under their total length. A sliver that stands on end has no
+ * length to speak of, but takes more than 1 from the sum of the directions. */
+static void mark_sharp_points(patch *patch)
+{
+    const float smooth = 0.85f;
+    for (local_index first = 0, count = patch->point_count; first < count; first += SIMD_WIDTH) {
+        local_index points[SIMD_WIDTH];
+        for (local_index lane = 0; lane < SIMD_WIDTH; lane++)
+            points[lane] = first + lane < count ? first + lane : first;
+        const simd4 sum = simd_gather(&patch->quadrics->normal, QUADRIC_VECTORS, points, 1);
+        const simd4 unit = simd_gather(&patch->quadrics->unit_normal, QUADRIC_VECTORS, points, 1);
+        const simd_int sharp = (simd3_dot(sum.xyz, sum.xyz) < smooth * smooth * sum.w * sum.w) |
+                               (simd3_dot(unit.xyz, unit.xyz) < (unit.w - 1) * (unit.w - 1));
+        float4 means[SIMD_WIDTH];
+        simd_to_float4((simd4){.xyz = simd3_scale(sum.xyz, 1 / (sum.w + 0x1p-100f))}, means);
+        for (local_index lane = 0; lane < SIMD_WIDTH; lane++) {
+            patch->quadrics[points[lane]].unit_normal = means[lane];
+            const uint32_t name = sharp[lane] ? points[lane] | NAME_SHARP : points[lane];
+            memcpy((char *)&patch->points[points[lane]] + 12, &name, sizeof name);
+        }
+    }
+}
+
+/* Adds each word's gradient over eight faces to the slopes of their wedges, and gives the gradients' part of
+ * the quadrics. A face weighs by its squared area, as for positions; colours and normals have no length of
+ * their own, so they borrow the face's. */
+SIMD_INLINE symmetric sum_slopes(const patch_attributes *attributes, const local_index *faces, simd3 ab,
+                                 simd3 ac, simd4 normal)
+{
+    const simd square = normal.w * normal.w, inverse = simd_keep(square > 0x1p-100f, 1 / square);
+    const simd3 toward_b = simd3_scale(simd3_cross(ac, normal.xyz), inverse);
+    const simd3 toward_c = simd3_scale(simd3_cross(normal.xyz, ab), inverse);
+    symmetric planes = {0};
+    for (const channel *channel = attributes->channels;
+         channel < attributes->channels + attributes->channel_count; channel++) {
+        if (channel->weight == 0)
+            continue;
+        local_index wedges[3 * SIMD_WIDTH];
+        for (size_t lane = 0; lane < SIMD_WIDTH; lane++)
+            for (size_t corner = 0; corner < 3; corner++)
+                wedges[3 * lane + corner] =
+                    channel->wedge_of[attributes->vertices[3 * (size_t)faces[lane] + corner]];
+        simd words[3][4];
+        for (size_t corner = 0; corner < 3; corner++)
+            simd4_spread(simd_gather(channel->values, 1, wedges + corner, 3), words[corner]);
+        const simd weight =
+            channel->weight *
+            (channel == attributes->texture ? attributes->texture_share * square : square * normal.w);
+        const size_t width = channel->attribute->width;
+        float4 slopes[4][SIMD_WIDTH];
+        for (size_t word = 0; word < width; word++) {
+            simd3 gradient = simd3_fma(toward_b, words[1][word] - words[0][word],
+                                       simd3_scale(toward_c, words[2][word] - words[0][word]));
+            gradient = simd3_keep(simd3_dot(gradient, gradient) < INFINITY, gradient);
+            planes = symmetric_add_outer(planes, gradient, weight);
+            simd_to_float4((simd4){simd3_scale(gradient, weight), weight}, slopes[word]);
+        }
+        for (size_t word = 0; word < width; word++)
+            for (size_t lane = 0; lane < SIMD_WIDTH; lane++)
+                for (size_t corner = 0; corner < 3; corner++)
+                    channel->slopes[wedges[3 * lane + corner] * width + word] += slopes[word][lane];
+    }
+    return planes;
+}
+
+SIMD_INLINE void sum_faces(patch *patch, const patch_attributes *attributes)
+{
+    quadric *quadrics = patch->quadrics;
+    const float4 *points = patch->points;
+    const uint32_t face_count = patch->face_count;
+    memset(quadrics, 0, patch->point_count * sizeof *quadrics);
+    for (uint32_t first = 0; first < face_count; first += SIMD_WIDTH) {
+        const local_index *corners = patch->corners + 3 * (size_t)first;
+        const simd4 a = simd_gather(points, 1, corners, 3), b = simd_gather(points, 1, corners + 1, 3),
+                    c = simd_gather(points, 1, corners + 2, 3);
+        const simd3 ab = simd3_sub(b.xyz, a.xyz), ac = simd3_sub(c.xyz, a.xyz), cross = simd3_cross(ab, ac);
+        const simd4 normal = {cross, simd_sqrt(simd3_dot(cross, cross))};
+        float4 normals[SIMD_WIDTH],
+            directions[SIMD_WIDTH]; /* the padding's faces have no area, so they add nothing */
+        simd_to_float4(normal, normals);
+        const simd inverse = simd_keep(normal.w > 0, 1 / normal.w);
+        simd_to_float4((simd4){simd3_scale(cross, inverse), simd_keep(normal.w > 0, simd_of(1))}, directions);
+        float4 painted[2][SIMD_WIDTH];
+        if (attributes) {
+            const symmetric planes = sum_slopes(attributes, patch->face_sources + first, ab, ac, normal);
+            simd_to_float4((simd4){.xyz = planes.diagonal}, painted[0]);
+            simd_to_float4((simd4){.xyz = planes.off_diagonal}, painted[1]);
+        }
+        for (size_t lane = 0; lane < SIMD_WIDTH; lane++) {
+            const simd twice = simd_pair(normals[lane], normals[lane]);
+            simd products = SIMD_SHUFFLE(twice, twice, 0, 1, 2, 3, 4, 4, 5, 7) *
+                            SIMD_SHUFFLE(twice, twice, 0, 1, 2, 3, 5, 6, 6, 7);
+            if (attributes)
+                products += simd_pair(painted[0][lane], painted[1][lane]);
+            for (size_t corner = 0; corner < 3; corner++) {
+                quadric *sum = &quadrics[corners[3 * lane + corner]];
+                simd_store(sum, simd_load(sum) + products);
+                simd_store(&sum->normal,
+                           simd_load(&sum->normal) + simd_pair(normals[lane], directions[lane]));
+            }
+        }
+    }
+}
+
+void SIMD_NAME(sum_face_quadrics)(patch *patch, edge *flattest)
+{
+    const patch_attributes *attributes = patch->attributes;
+    if (attributes) {
+        for (const channel *channel = attributes->channels;
+             channel < attributes->channels + attributes->channel_count; channel++)
+            if (channel->weight > 0)
+                memset(channel->slopes, 0,
+                       sizeof(float4) * attributes->vertex_count * channel->attribute->width);
+        sum_faces(patch, attributes);
+    } else {
+        sum_faces(patch, NULL);
+    }
+    mark_sharp_points(patch);
+    for (size_t first = 0; flattest && first < patch->face_count; first += SIMD_WIDTH)
+        list_flattest_edges(patch, patch->corners + 3 * first, flattest + first);
+}

@@ -1,0 +1,176 @@
+/* The fit's solver: damped least squares on point-to-plane distances, by Jacobi sweeps. */
+#include "qem/costs.h"
+#include "qem/fan_simd.h"
+#include "qem/fit.h"
+#include "qem/folds.h"
+#include "qem/symmetric.h"
+
+enum { SWEEPS = 4 };
+/* A full Jacobi step would leave neighbours swinging against each other. */
+static const float STEP = 0.8f;
+static const float LEAST_DAMPING = 2e-6f, DAMPING_BY_HEIGHT = 3;
+
+typedef struct solver {
+    patch *patch;
+    const float4 *normals;
+    const moments *faces;
+    float4 *rises;         /* for each face, its corners' moves along its normal */
+    float4 *moves, *pulls; /* for each point */
+    quadric *stiffness; /* with the samples' weight in `diagonal`, and their heights' squares in `normal` */
+} solver;
+
+SIMD_INLINE float dot3(float4 a, float4 b)
+{
+    const float4 products = a * b;
+    return products[0] + products[1] + products[2];
+}
+
+static void sum_stiffness(const solver *solver)
+{
+    const patch *patch = solver->patch;
+    memset(solver->stiffness, 0, (patch->point_count + SIMD_WIDTH) * sizeof(quadric));
+    for (uint32_t face = 0; face < patch->face_count; face++) {
+        const float4 n = solver->normals[face];
+        const float4 diagonal = n * n,
+                     off_diagonal = SIMD_SHUFFLE(n, n, 0, 0, 1, 3) * SIMD_SHUFFLE(n, n, 1, 2, 2, 3);
+        const float4 *rows = solver->faces[face].rows, weights = rows[0] + rows[1] + rows[2];
+        const float weight = weights[0] + weights[1] + weights[2];
+        for (int corner = 0; corner < 3; corner++) {
+            quadric *sum = &solver->stiffness[patch->corners[3 * (size_t)face + (size_t)corner]];
+            sum->diagonal += solver->faces[face].rows[corner][corner] * diagonal;
+            sum->diagonal[3] += weight;
+            sum->normal += solver->faces[face].rows[3];
+            sum->off_diagonal += solver->faces[face].rows[corner][corner] * off_diagonal;
+        }
+    }
+}
+
+static void find_rises(const solver *solver)
+{
+    const local_index *corners = solver->patch->corners;
+    for (uint32_t first = 0; first < solver->patch->face_count; first += SIMD_WIDTH) {
+        const simd3 normal = simd_gather(solver->normals + first, 1, LANE_INDICES, 1).xyz;
+        const local_index *at = corners + 3 * (size_t)first;
+        simd_to_float4((simd4){.xyz = {simd3_dot(normal, simd_gather(solver->moves, 1, at, 3).xyz),
+                                       simd3_dot(normal, simd_gather(solver->moves, 1, at + 1, 3).xyz),
+                                       simd3_dot(normal, simd_gather(solver->moves, 1, at + 2, 3).xyz)}},
+                       solver->rises + first);
+    }
+}
+
+static void sum_pulls(const solver *solver)
+{
+    const patch *patch = solver->patch;
+    memset(solver->pulls, 0, (patch->point_count + SIMD_WIDTH) * sizeof(float4));
+    for (uint32_t face = 0; face < patch->face_count; face++) {
+        const float4 *rows = solver->faces[face].rows, rise = solver->rises[face];
+        const float4 left = (float4){rows[0][3], rows[1][3], rows[2][3]} - rows[0] * rise[0] -
+                            rows[1] * rise[1] - rows[2] * rise[2];
+        for (int corner = 0; corner < 3; corner++)
+            solver->pulls[patch->corners[3 * (size_t)face + (size_t)corner]] +=
+                left[corner] * solver->normals[face];
+    }
+}
+
+/* Sliding along the surface would drag attributes and borders with it, so those points only rise and sink. */
+static void step_points(const solver *solver)
+{
+    const patch *patch = solver->patch;
+    for (local_index first = 0; first < patch->point_count; first += SIMD_WIDTH) {
+        local_index points[SIMD_WIDTH];
+        simd_int locked, upright;
+        for (local_index lane = 0; lane < SIMD_WIDTH; lane++) {
+            points[lane] = first + lane < patch->point_count ? first + lane : first;
+            locked[lane] = patch->flags[points[lane]] & (POINT_LOCKED | POINT_MISWOUND) ? -1 : 0;
+            upright[lane] = patch->attributes || patch->flags[points[lane]] & POINT_OPEN ? -1 : 0;
+        }
+        const float4 *sums = &solver->stiffness->diagonal;
+        symmetric stiffness = {simd_gather(sums, QUADRIC_VECTORS, points, 1).xyz,
+                               simd_gather(sums + 1, QUADRIC_VECTORS, points, 1).xyz};
+        const simd4 fans = simd_gather(&patch->quadrics->normal, QUADRIC_VECTORS, points, 1);
+        /* A slide of a face's length costs as much as the heights do, however gently the surface bends. */
+        const simd damping =
+            simd_fma(symmetric_trace(stiffness), simd_of(LEAST_DAMPING),
+                     DAMPING_BY_HEIGHT * simd_gather(sums + 2, QUADRIC_VECTORS, points, 1).w / fans.w);
+        const simd3 move = simd_gather(solver->moves, 1, points, 1).xyz;
+        const simd3 pull = simd3_fma(move, -damping, simd_gather(solver->pulls, 1, points, 1).xyz);
+        const simd3 up = fans.xyz;
+        const simd rise = simd3_dot(pull, up) /
+                          simd_fma(damping, simd3_dot(up, up), simd3_dot(up, symmetric_times(stiffness, up)));
+        const simd3 step = simd3_select(upright, simd3_scale(up, rise),
+                                        factored_solve(symmetric_factor(stiffness, damping), pull));
+        const simd_int moves = ~locked & (simd3_dot(step, step) < INFINITY);
+        simd_to_float4((simd4){.xyz = simd3_fma(simd3_keep(moves, step), simd_of(STEP), move)},
+                       solver->moves + first);
+    }
+}
+
+static bool try_move(patch *patch, local_index point, float4 place)
+{
+    const cone cone = cone_at(patch, place, patch->quadrics[point].normal);
+    simd_int doubtful = {0};
+    for (uint32_t first = 0; first < fan_size(patch, point); first += SIMD_WIDTH) {
+        const fan_simd faces = fan_simd_load(patch, point, first);
+        doubtful |= faces.live & doubtful_faces(faces, cone);
+    }
+    if ((simd_bits(doubtful) || point_name(patch, point) & NAME_SHARP) &&
+        SIMD_NAME(test_folding)(patch, (edge){point, point}, place).cost > 0)
+        return false;
+    patch->points[point] = named(place, point_name(patch, point));
+    patch->flags[point] |= POINT_MOVED;
+    return true;
+}
+
+/* No sample holds a tip or a border, which the planes of its faces would carry far beyond the surface. So
+ * those move by a few times their samples' height at most, and by a small part of their faces' size. */
+static float4 limited_move(const solver *solver, local_index point)
+{
+    const patch *patch = solver->patch;
+    const float4 move = solver->moves[point];
+    const bool open = patch->flags[point] & POINT_OPEN;
+    if (!open && !(point_name(patch, point) & NAME_SHARP))
+        return move;
+    const float squared_height = solver->stiffness[point].normal[3] / solver->stiffness[point].diagonal[3];
+    const float most = fminf((open ? 1 : 9) * squared_height, 5e-4f * patch->quadrics[point].normal[3]);
+    return dot3(move, move) > most ? move * sqrtf(most / dot3(move, move)) : move;
+}
+
+static void apply_moves(const solver *solver)
+{
+    patch *patch = solver->patch;
+    for (local_index point = 0; point < patch->point_count; point++) {
+        const float4 move = limited_move(solver, point), from = named(patch->points[point], 0);
+        simd places = simd_pair(from + move, from + move * 0.4f); /* the second is the fallback */
+        places = patch->grid > 0 ? simd_snap(places, patch->grid) : places;
+        /* Moves that are mere rounding would ruffle planes. */
+        if (dot3(move, move) > 1e-11f * patch->quadrics[point].normal[3] &&
+            fan_size(patch, point) <= MAX_FAN &&
+            !try_move(patch, point, SIMD_SHUFFLE(places, places, 0, 1, 2, 3)))
+            try_move(patch, point, SIMD_SHUFFLE(places, places, 4, 5, 6, 7));
+    }
+}
+
+void SIMD_NAME(solve_points)(patch *patch, const face_frame *frames, const moments *faces, arena *scratch)
+{
+    const size_t points = (size_t)patch->point_count + SIMD_WIDTH;
+    float4 *normals = ARENA_ZEROED(scratch, float4, (size_t)patch->face_count + SIMD_WIDTH);
+    const solver solver = {patch,
+                           normals,
+                           faces,
+                           ARENA_ZEROED(scratch, float4, (size_t)patch->face_count + SIMD_WIDTH),
+                           ARENA_ZEROED(scratch, float4, points),
+                           ARENA_NEW(scratch, float4, points),
+                           ARENA_NEW(scratch, quadric, points)};
+    if (arena_failed(scratch))
+        return;
+    for (uint32_t face = 0; face < patch->face_count; face++)
+        normals[face] = frame_normal(&frames[face]);
+    sum_stiffness(&solver);
+    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+        if (sweep)
+            find_rises(&solver);
+        sum_pulls(&solver);
+        step_points(&solver);
+    }
+    apply_moves(&solver);
+}

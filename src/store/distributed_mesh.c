@@ -1,0 +1,105 @@
+#include "store/distributed_mesh.h"
+#include "mesh/hash.h"
+
+static const layout *sample_layout(const distributed_mesh *set)
+{
+    static const layout bare[2] = {{.doubles = false}, {.doubles = true}};
+    return &bare[set->layout.doubles];
+}
+
+void distributed_open(distributed_mesh *set, task *task, const layout *layout)
+{
+    *set = (distributed_mesh){.task = task, .layout = *layout, .bounds = box_empty()};
+    set->meshes = store_create(task);
+    set->samples = store_create(task);
+}
+
+void distributed_close(distributed_mesh *set)
+{
+    store_destroy(set->meshes);
+    store_destroy(set->samples);
+    set->meshes = set->samples = NULL;
+}
+
+/* One face from each run of face numbers, at a hashed place: a fixed stride would alias with grids. */
+static bool add_sample(distributed_mesh *set, uint64_t order, const mesh *chunk)
+{
+    arena *scratch = &set->task->scratch;
+    const arena_mark mark = arena_save(scratch);
+    const uint32_t most = chunk->face_count / FACES_PER_SAMPLE + 2;
+    mesh sample;
+    if (!mesh_allocate(&sample, sample_layout(set), 3 * most, most, scratch))
+        return false;
+    local_index count = 0;
+    for (uint64_t run = order / FACES_PER_SAMPLE; run * FACES_PER_SAMPLE < order + chunk->face_count; run++) {
+        const uint64_t face = run * FACES_PER_SAMPLE + hash_mix(run) % FACES_PER_SAMPLE - order;
+        for (size_t corner = 0; corner < 3 && face < chunk->face_count; corner++, count++) {
+            sample.vertices[count] = chunk->vertices[chunk->corners[3 * face + corner]];
+            sample.corners[count] = count;
+        }
+    }
+    sample.vertex_count = count;
+    sample.face_count = count / 3;
+    const bool added = store_put_mesh(set->samples, set->task->rank, order, &sample);
+    arena_restore(scratch, mark);
+    return added;
+}
+
+bool chunk_add(distributed_mesh *set, uint64_t order, const mesh *chunk)
+{
+    if (!chunk->face_count)
+        return !task_failed(set->task);
+    const box bounds = mesh_bounds(chunk);
+    box_include(&set->bounds, bounds.lower);
+    box_include(&set->bounds, bounds.upper);
+    set->triangles += chunk->face_count;
+    for (local_index v = 0; v < chunk->vertex_count; v++)
+        set->shared_vertices += (chunk->vertices[v].tag & VERTEX_SHARED) != 0;
+    set->error = fmax(set->error, chunk->error);
+    return store_put_mesh(set->meshes, set->task->rank, order, chunk) && add_sample(set, order, chunk);
+}
+
+whittle_status distributed_seal(distributed_mesh *set)
+{
+    comm_sum(set->task, &set->triangles, 1);
+    comm_sum(set->task, &set->shared_vertices, 1);
+    comm_max_real(set->task, &set->error, 1);
+    comm_bounds(set->task, &set->bounds);
+    store_exchange(set->task, set->meshes);
+    return store_exchange(set->task, set->samples);
+}
+
+size_t chunk_count(const distributed_mesh *set)
+{
+    return store_bin_count(set->meshes);
+}
+
+uint64_t chunk_order(const distributed_mesh *set, size_t index)
+{
+    return store_bin(set->meshes, index);
+}
+
+bool chunk_read(distributed_mesh *set, size_t index, store_access access, arena *arena, mesh *chunk)
+{
+    return store_read_mesh(set->meshes, chunk_order(set, index), access, &set->layout, arena, chunk);
+}
+
+bool chunk_read_sample(distributed_mesh *set, size_t index, arena *arena, mesh *sample)
+{
+    return store_read_mesh(set->samples, chunk_order(set, index), STORE_KEEP, sample_layout(set), arena,
+                           sample);
+}
+
+whittle_status distributed_copy(distributed_mesh *copy, distributed_mesh *original)
+{
+    arena *scratch = &original->task->scratch;
+    distributed_open(copy, original->task, &original->layout);
+    for (size_t i = 0; i < chunk_count(original) && !arena_failed(scratch); i++) {
+        const arena_mark mark = arena_save(scratch);
+        mesh chunk;
+        if (chunk_read(original, i, STORE_KEEP, scratch, &chunk))
+            chunk_add(copy, chunk_order(original, i), &chunk);
+        arena_restore(scratch, mark);
+    }
+    return distributed_seal(copy);
+}

@@ -1,0 +1,74 @@
+#include "store/send_buffer.h"
+#include <string.h>
+
+enum { LEAST_RECORDS = 16384, MOST_RECORDS = 1 << 22, RECORDS_PER_RECORD = 32, PARTS_OF_LIMIT = 32 };
+
+void send_buffer_open_wide(send_buffer *buffer, task *task, store *store, size_t record_size, uint64_t bins,
+                           arena *arena)
+{
+    const size_t allowed = task->pool.limit / PARTS_OF_LIMIT / (record_size + 2 * sizeof(keyed));
+    size_t capacity = LEAST_RECORDS;
+    while (capacity < RECORDS_PER_RECORD * bins && capacity < MOST_RECORDS && 2 * capacity <= allowed)
+        capacity *= 2;
+    *buffer = (send_buffer){task,
+                            store,
+                            record_size,
+                            0,
+                            capacity,
+                            arena_take(arena, capacity, record_size),
+                            ARENA_NEW(arena, keyed, 2 * capacity)};
+}
+
+void send_buffer_open(send_buffer *buffer, task *task, store *store, size_t record_size)
+{
+    send_buffer_open_wide(buffer, task, store, record_size, 0, &task->scratch);
+}
+
+static inline __attribute__((always_inline)) void copy_records(char *to, const send_buffer *buffer,
+                                                               size_t size, size_t begin, size_t end)
+{
+    const char *records = (const char *)buffer->records;
+    const keyed *addresses = buffer->addresses;
+    for (size_t i = begin; i < end; i++, to += size)
+        memcpy(to, records + (uint32_t)addresses[i].value * size, size);
+}
+
+void send_buffer_flush(send_buffer *buffer)
+{
+    const keyed *addresses = buffer->addresses;
+    sort_keyed(buffer->addresses, buffer->addresses + buffer->count, buffer->count);
+    for (size_t begin = 0, end = 0; begin < buffer->count; begin = end) {
+        const uint64_t bin = addresses[begin].key, rank = addresses[begin].value >> 32;
+        while (end < buffer->count && addresses[end].key == bin && addresses[end].value >> 32 == rank)
+            end++;
+        char *to = store_put(buffer->store, (int)rank, bin, 0, (end - begin) * buffer->record_size);
+        if (to && buffer->record_size == 16) /* the usual sizes, as constants */
+            copy_records(to, buffer, 16, begin, end);
+        else if (to && buffer->record_size == 24)
+            copy_records(to, buffer, 24, begin, end);
+        else if (to)
+            copy_records(to, buffer, buffer->record_size, begin, end);
+    }
+    buffer->count = 0;
+}
+
+whittle_status send_buffer_exchange(send_buffer *buffer)
+{
+    if (buffer->count)
+        send_buffer_flush(buffer);
+    return store_exchange(buffer->task, buffer->store);
+}
+
+void *store_read_items(store *store, uint32_t bin, size_t record_size, store_access access, arena *arena,
+                       size_t *count)
+{
+    const record_list found = store_read(store, bin, access, arena);
+    size_t size = 0;
+    for (size_t i = 0; i < found.count; i++)
+        size += found.items[i].size;
+    char *records = arena_take(arena, size, 1);
+    for (size_t i = 0, at = 0; records && i < found.count; at += found.items[i++].size)
+        memcpy(records + at, found.items[i].bytes, found.items[i].size);
+    *count = records ? size / record_size : 0;
+    return records;
+}
