@@ -1,7 +1,5 @@
 #include "app/dry_run.h"
-#include "app/launch.h"
 #include "app/values.h"
-#include "store/machine.h"
 
 static void print_row(const char *name, uint64_t all, uint64_t on_node, const whittle_plan *plan,
                       const char *remark)
@@ -55,14 +53,14 @@ static json_t *figures_of(const whittle_plan *plan)
 int dry_run(session *session)
 {
     whittle_plan_options options = session->plan;
-    options.ranks_per_node = (int)(session->jobs ? session->jobs : launch_ranks_per_node(session));
+    options.ranks_per_node = session->job.threads;
     whittle_plan plan;
     const whittle_status status = whittle_plan_files(&session->job, &session->files, &options, &plan);
     if (status != WHITTLE_OK)
         return session_finish(session, status, &plan.outcome, NULL);
-    if (!options.nodes && session->job.memory / (uint64_t)plan.nodes > machine_free_memory())
+    if (!options.nodes && session->job.memory / (uint64_t)plan.nodes > plan.free_memory)
         session_say(session, "This machine has only %s free; the plan is for one that has the --memory given",
-                    show_size(machine_free_memory()).text);
+                    show_size(plan.free_memory).text);
     print_plan(&plan);
     return session_finish(session, status, &plan.outcome, figures_of(&plan));
 }

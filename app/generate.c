@@ -38,7 +38,6 @@ static error_t parse(int key, char *text, struct argp_state *state)
             argp_error(state, "say how many triangles to make, with --triangles");
         if (arguments->options.texels && arguments->options.shape != WHITTLE_SHAPE_SCAN)
             argp_error(state, "only a scan can have a texture; leave out --texels");
-        arguments->session->work_bytes = 4 * (arguments->options.triangles + arguments->options.texels);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -62,7 +62,7 @@ void meter_open(meter *meter)
 {
     const char *terminal = getenv("TERM");
     const bool dumb = terminal && strcmp(terminal, "dumb") == 0;
-    *meter = (struct meter){.open = true, .opened = progress_clock()};
+    *meter = (struct meter){.open = true, .opened = wall_seconds()};
     const int launcher = relaying_launcher();
     meter->columns = dumb ? 0 : launcher ? launcher_columns(launcher) : columns_of(STDERR_FILENO);
     meter->next_update = meter->columns ? BAR_SECONDS : FIRST_LOG_SECONDS;
@@ -70,7 +70,7 @@ void meter_open(meter *meter)
 
 void meter_show(meter *meter, const char *stage, double fraction)
 {
-    const double elapsed = meter->open ? progress_clock() - meter->opened : 0;
+    const double elapsed = meter->open ? wall_seconds() - meter->opened : 0;
     if (!meter->open || elapsed < meter->next_update)
         return;
     char left[48] = "";

@@ -25,7 +25,7 @@ static const struct {
      {"memory", KEY_MEMORY, "SIZE", 0, "Use at most this much memory over all ranks, such as 512M or 8G", 0}},
     {OPTIONS_JOB, {"scratch", KEY_SCRATCH, "DIR", 0, "Keep what does not fit in memory in this folder", 0}},
     {OPTIONS_JOB,
-     {"jobs", 'j', "N", 0, "Without a launcher, start N ranks (default: one a core for a large job)", 0}},
+     {"jobs", 'j', "N", 0, "Without a launcher, use N threads (default: one a core for a large job)", 0}},
     {OPTIONS_DATASETS,
      {"dry-run", KEY_DRY_RUN, NULL, 0, "Only plan the job: whether it fits, its output and time", 0}},
     {OPTIONS_DATASETS,
@@ -84,7 +84,7 @@ static error_t parse_shared(int key, char *text, struct argp_state *state)
             argp_error(state, "--nodes is for --dry-run; to use several nodes, start whittle with mpirun");
         return 0;
     case 'j':
-        session->jobs = (unsigned)parse_integer(state, "--jobs", text, 1, MOST_JOBS);
+        session->job.threads = (int)parse_integer(state, "--jobs", text, 1, MOST_JOBS);
         return 0;
     case KEY_REPORT:
         session->report_path = text;

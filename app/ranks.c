@@ -1,13 +1,8 @@
 #include "app/ranks.h"
 #include <mpi.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* MPI's connection to its launcher is among the first descriptors that a process opens. */
-enum { EARLY_DESCRIPTORS = 64 };
 
 static MPI_Comm world;
 static bool joined;
@@ -25,19 +20,13 @@ static bool all_on_this_machine(void)
     return here && all && strcmp(here, all) == 0;
 }
 
-void ranks_skip_network_probes(void)
+/* For ranks on one machine: keeps Open MPI from searching for network cards, which can take longer than a
+ * job of a million triangles. What the user has set in the environment stays. */
+static void skip_network_probes(void)
 {
     setenv("OMPI_MCA_pml", "ob1", 0);
     setenv("HWLOC_COMPONENTS", "-pci,-linux:pci,-linux:io", 0);
     setenv("HWLOC_PLUGINS_PATH", "", 0); /* the plugins find GPUs and displays */
-}
-
-/* PMIx leaves Nagle's algorithm on, which makes MPI_Finalize wait out a delayed acknowledgement: 40 ms or
- * more. The call does nothing to a descriptor that is not a TCP socket. */
-static void send_without_delay(void)
-{
-    for (int descriptor = 3; descriptor < EARLY_DESCRIPTORS; descriptor++)
-        setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
 }
 
 void ranks_leave(void)
@@ -55,9 +44,8 @@ const void *ranks_join(int *rank)
     if (!launched())
         return NULL;
     if (all_on_this_machine())
-        ranks_skip_network_probes();
+        skip_network_probes();
     MPI_Init(NULL, NULL);
-    send_without_delay();
     atexit(ranks_leave);
     joined = true;
     world = MPI_COMM_WORLD;

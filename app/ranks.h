@@ -15,7 +15,3 @@ void ranks_leave(void);
 
 /* Collective. Whether `holds` on every rank. */
 bool holds_on_all_ranks(bool holds);
-
-/* For ranks on one machine: keeps Open MPI from searching for network cards, which can take longer than a
- * job of a million triangles. What the user has set in the environment stays. */
-void ranks_skip_network_probes(void);

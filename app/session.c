@@ -1,6 +1,5 @@
 #include "app/session.h"
 #include "app/dry_run.h"
-#include "app/launch.h"
 #include "app/options.h"
 #include "app/ranks.h"
 #include "app/report.h"
@@ -11,7 +10,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, LAUNCH_STOP_SIGNAL};
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 static volatile sig_atomic_t stop_signal, suspending;
 
 static void note_stop(int signal)
@@ -86,8 +85,8 @@ void session_parse(session *session, void *arguments)
     handle_stop_signals(note_stop);
     mask_signal(SIG_UNBLOCK, SIGTERM);
     handle_suspend_signal(session);
-    if (session->command->shared_options & OPTIONS_JOB && !suspending && !session->dry_run)
-        launch_if_worthwhile(session);
+    if (session->job.communicator && session->job.threads > 1 && session->rank == 0 && !session->dry_run)
+        fputs("whittle: warning: --jobs has no effect under a launcher\n", stderr);
     char message[WHITTLE_MESSAGE_SIZE];
     if (session->report_path && !holds_on_all_ranks(session->rank != 0 || report_check(session, message))) {
         show_error(session, message);

@@ -15,9 +15,7 @@ typedef struct session {
     whittle_files files; /* likewise */
     int rank;
     bool quiet, dry_run;
-    unsigned jobs;           /* 0 to choose by the input's size */
-    uint64_t work_bytes;     /* a parser may add work that the inputs do not show, as bytes of mesh to read */
-    const char *report_path; /* or NULL */
+    const char *report_path;   /* or NULL */
     whittle_plan_options plan; /* what the command will do; a parser adds the levels */
     const command *command;
     int argc;

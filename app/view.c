@@ -23,14 +23,6 @@ typedef struct arguments {
     const char *export_folder;
 } arguments;
 
-static bool needs_building(const whittle_files *files)
-{
-    for (size_t i = 0; i < files->input_count; i++)
-        if (!whittle_is_hierarchy(files->inputs[i]))
-            return true;
-    return false;
-}
-
 static error_t parse(int key, char *text, struct argp_state *state)
 {
     arguments *arguments = state->input;
@@ -44,8 +36,6 @@ static error_t parse(int key, char *text, struct argp_state *state)
     case ARGP_KEY_END:
         if (arguments->port && arguments->export_folder)
             argp_error(state, "--export serves nothing, so it takes no --port");
-        if (!needs_building(&arguments->session->files))
-            arguments->session->jobs = 1;
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;

@@ -18,6 +18,7 @@ endforeach()
 
 add_library(whittle_core STATIC ${core_sources})
 set_property(SOURCE src/checkpoint/checkpoint.c PROPERTY COMPILE_DEFINITIONS WHITTLE_VERSION="${PROJECT_VERSION}")
+set_property(SOURCE src/comm/mpi.c PROPERTY COMPILE_DEFINITIONS WHITTLE_HAS_MPI)
 target_link_libraries(whittle_core PUBLIC whittle_flags MPI::MPI_C PkgConfig::JANSSON ZLIB::ZLIB ${METIS_LIBRARY} m)
 
 # Vector code is compiled a second time for AVX2; see src/mesh/dispatch.h.

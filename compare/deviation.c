@@ -6,18 +6,22 @@
 #include <string.h>
 
 enum { LEAST_SAMPLES = 40000, MOST_SAMPLES = 400000 };
-enum { SUSPECTS = 128, LATTICE_STEPS = 20, LATTICE_POINTS = (LATTICE_STEPS + 1) * (LATTICE_STEPS + 2) / 2 };
+enum {
+    WORST_FACES = 128,
+    LATTICE_STEPS = 20,
+    LATTICE_POINTS = (LATTICE_STEPS + 1) * (LATTICE_STEPS + 2) / 2
+};
 
-typedef struct suspect {
+typedef struct worst_face {
     double corners[3][3], distance;
     uint64_t place; /* its cluster and face, which settle ties */
-} suspect;
+} worst_face;
 
-typedef struct lineup {
-    suspect items[2 * SUSPECTS];
+typedef struct worst_faces {
+    worst_face items[2 * WORST_FACES];
     size_t count;
-    double least; /* no suspect at a lesser distance can stay */
-} lineup;
+    double least; /* no face at a lesser distance can stay */
+} worst_faces;
 
 typedef struct tally {
     double sum, squares, most;
@@ -58,8 +62,11 @@ static vertex sample_of(const mesh *mesh, size_t face, uint32_t i, uint32_t coun
                          corner_position(mesh, face, 2), out * across, out * (1 - across));
 }
 
-static void ask_cluster(deviation *deviation, const mesh *mesh, uint32_t cluster)
+static void ask_cluster(work_unit *unit, void *context)
 {
+    deviation *deviation = context;
+    const mesh *mesh = &unit->mesh;
+    const uint32_t cluster = unit->cluster;
     uint32_t total;
     const uint32_t *ends = spread_samples(deviation, mesh, cluster, &total);
     vertex *batch = ARENA_NEW(&deviation->source->task->scratch, vertex, PROBE_BATCH);
@@ -83,68 +90,75 @@ static void ask_cluster(deviation *deviation, const mesh *mesh, uint32_t cluster
 
 static int worse_first(const void *first, const void *second)
 {
-    const suspect *a = first, *b = second;
+    const worst_face *a = first, *b = second;
     if (a->distance != b->distance)
         return a->distance > b->distance ? -1 : 1;
     return (a->place > b->place) - (a->place < b->place);
 }
 
-static size_t keep_worst(suspect *suspects, size_t count)
+static size_t keep_worst(worst_face *faces, size_t count)
 {
-    qsort(suspects, count, sizeof *suspects, worse_first);
-    return count < SUSPECTS ? count : SUSPECTS;
+    qsort(faces, count, sizeof *faces, worse_first);
+    return count < WORST_FACES ? count : WORST_FACES;
 }
 
-/* Faces come in rising place, so one that only ties with the last suspect cannot displace it. */
-static void add_suspect(lineup *lineup, const mesh *mesh, uint64_t cluster, size_t face, double distance)
+/* Faces come in rising place, so one that only ties with the last face cannot displace it. */
+static void note_face(worst_faces *worst_faces, const mesh *mesh, uint64_t cluster, size_t face,
+                      double distance)
 {
-    suspect *added = &lineup->items[lineup->count++];
-    *added = (suspect){.distance = distance, .place = cluster << 32 | face};
+    worst_face *added = &worst_faces->items[worst_faces->count++];
+    *added = (worst_face){.distance = distance, .place = cluster << 32 | face};
     for (size_t corner = 0; corner < 3; corner++)
         memcpy(added->corners[corner], corner_position(mesh, face, corner), sizeof added->corners[corner]);
-    if (lineup->count == 2 * (size_t)SUSPECTS) {
-        lineup->count = keep_worst(lineup->items, lineup->count);
-        lineup->least = lineup->items[SUSPECTS - 1].distance;
+    if (worst_faces->count == 2 * (size_t)WORST_FACES) {
+        worst_faces->count = keep_worst(worst_faces->items, worst_faces->count);
+        worst_faces->least = worst_faces->items[WORST_FACES - 1].distance;
     }
 }
 
-static const float *read_cluster(const deviation *deviation, uint64_t cluster, mesh *mesh,
-                                 const uint32_t **ends)
+static const float *read_distances(const deviation *deviation, const work_unit *unit, const uint32_t **ends)
 {
     uint32_t total = 0;
-    if (!survey_read(deviation->source, cluster, mesh) ||
-        !(*ends = spread_samples(deviation, mesh, cluster, &total)))
-        return NULL;
-    return probes_read(&deviation->probes, (uint32_t)cluster, (size_t)mesh->vertex_count + total);
+    *ends = spread_samples(deviation, &unit->mesh, unit->cluster, &total);
+    return *ends ? probes_read(&deviation->probes, unit->cluster, (size_t)unit->mesh.vertex_count + total)
+                 : NULL;
 }
 
-const float *deviation_read(const deviation *deviation, uint64_t cluster, mesh *mesh)
+const float *deviation_read(const deviation *deviation, const work_unit *cluster)
 {
     const uint32_t *ends;
-    return read_cluster(deviation, cluster, mesh, &ends);
+    return read_distances(deviation, cluster, &ends);
 }
 
-static tally tally_cluster(const deviation *deviation, uint64_t cluster, lineup *lineup)
+typedef struct tallier {
+    const deviation *deviation;
+    worst_faces worst_faces;
+    tally *tallies; /* of this rank's clusters */
+    size_t count;
+} tallier;
+
+static void tally_cluster(work_unit *unit, void *context)
 {
-    tally tally = {.cluster = cluster};
-    mesh mesh;
+    tallier *tallier = context;
+    tally tally = {.cluster = unit->cluster};
+    const mesh *mesh = &unit->mesh;
     const uint32_t *ends = NULL;
-    const float *distances = read_cluster(deviation, cluster, &mesh, &ends);
-    for (size_t face = 0; distances && face < mesh.face_count; face++) {
+    const float *distances = read_distances(tallier->deviation, unit, &ends);
+    for (size_t face = 0; distances && face < mesh->face_count; face++) {
         double most = 0;
         for (size_t corner = 3 * face; corner < 3 * face + 3; corner++)
-            most = distances[mesh.corners[corner]] > most ? distances[mesh.corners[corner]] : most;
+            most = distances[mesh->corners[corner]] > most ? distances[mesh->corners[corner]] : most;
         for (; tally.count < ends[face]; tally.count++) {
-            const double distance = distances[mesh.vertex_count + tally.count];
+            const double distance = distances[mesh->vertex_count + tally.count];
             tally.sum += distance;
             tally.squares += distance * distance;
             most = distance > most ? distance : most;
         }
         tally.most = most > tally.most ? most : tally.most;
-        if (most > lineup->least)
-            add_suspect(lineup, &mesh, cluster, face, most);
+        if (most > tallier->worst_faces.least)
+            note_face(&tallier->worst_faces, mesh, unit->cluster, face, most);
     }
-    return tally;
+    tallier->tallies[tallier->count++] = tally;
 }
 
 /* Collective. Sums in cluster order, so that the ranks' shares do not show in the rounding. */
@@ -153,7 +167,7 @@ static void sum_tallies(deviation *deviation, const tally *own, size_t count)
     task *task = deviation->source->task;
     const uint32_t cluster_count = deviation->source->plan.cluster_count;
     tally *ordered = ARENA_ZEROED(&task->scratch, tally, cluster_count), sum = {0};
-    const tally *all = comm_gather(task, own, count, sizeof *own, &task->scratch, &count);
+    const tally *all = comm_gather(&task->comm, own, count, sizeof *own, &task->scratch, &count);
     if (task_failed(task))
         return;
     for (size_t i = 0; i < count; i++)
@@ -168,25 +182,26 @@ static void sum_tallies(deviation *deviation, const tally *own, size_t count)
             (whittle_distances){sum.sum / (double)sum.count, sqrt(sum.squares / (double)sum.count), sum.most};
 }
 
-static void ask_lattice(probes *probes, const suspect *suspect, uint32_t first)
+static void ask_lattice(probes *probes, const worst_face *worst_face, uint32_t first)
 {
     vertex points[LATTICE_POINTS], *point = points;
     for (int u = 0; u <= LATTICE_STEPS; u++)
         for (int v = 0; u + v <= LATTICE_STEPS; v++)
-            *point++ = point_between(suspect->corners[0], suspect->corners[1], suspect->corners[2],
+            *point++ = point_between(worst_face->corners[0], worst_face->corners[1], worst_face->corners[2],
                                      (double)u / LATTICE_STEPS, (double)v / LATTICE_STEPS);
     probes_ask(probes, 0, first, points, LATTICE_POINTS);
 }
 
 /* Collective. Rank 0 asks for the lattices. */
-static void examine_suspects(deviation *deviation, lineup *lineup)
+static void examine_worst_faces(deviation *deviation, worst_faces *worst_faces)
 {
     task *task = deviation->source->task;
-    size_t count = keep_worst(lineup->items, lineup->count);
-    suspect *all = comm_gather(task, lineup->items, count, sizeof *all, &task->scratch, &count);
+    size_t count = keep_worst(worst_faces->items, worst_faces->count);
+    worst_face *all =
+        comm_gather(&task->comm, worst_faces->items, count, sizeof *all, &task->scratch, &count);
     if (task_failed(task))
         return;
-    count = task->rank == 0 && count ? keep_worst(all, count) : 0;
+    count = task->comm.rank == 0 && count ? keep_worst(all, count) : 0;
     probes lattices;
     probes_open(&lattices, deviation->probes.target, (const int[]){0});
     for (uint32_t i = 0; i < count; i++)
@@ -196,22 +211,8 @@ static void examine_suspects(deviation *deviation, lineup *lineup)
         for (size_t i = 0; distances && i < count * LATTICE_POINTS; i++)
             deviation->distances.max = fmax(deviation->distances.max, distances[i]);
     }
-    comm_max_real(task, &deviation->distances.max, 1);
+    comm_max_real(&task->comm, &deviation->distances.max, 1);
     probes_close(&lattices);
-}
-
-static void ask_clusters(deviation *deviation)
-{
-    const survey *source = deviation->source;
-    arena *scratch = &source->task->scratch;
-    for (size_t i = 0; i < store_bin_count(source->clusters) && progress_step(source->task, 0, 1); i++) {
-        const arena_mark mark = arena_save(scratch);
-        const uint64_t cluster = store_bin(source->clusters, i);
-        mesh mesh;
-        if (survey_read(source, cluster, &mesh))
-            ask_cluster(deviation, &mesh, (uint32_t)cluster);
-        arena_restore(scratch, mark);
-    }
 }
 
 whittle_status deviation_open(deviation *deviation, const survey *source, const survey *target)
@@ -222,23 +223,18 @@ whittle_status deviation_open(deviation *deviation, const survey *source, const 
     const double density = fmin(fmax(faces / 2, LEAST_SAMPLES), MOST_SAMPLES) / source->figures.area;
     *deviation = (struct deviation){.source = source, .samples_per_area = isfinite(density) ? density : 0};
     probes_open(&deviation->probes, target, source->plan.ranks);
-    ask_clusters(deviation);
+    map_clusters(source->clusters, &(cluster_map){ask_cluster, deviation, .access = CHUNK_KEEP});
     if (probes_answer(&deviation->probes) != WHITTLE_OK)
         return task->error.status;
 
     const arena_mark outer = arena_save(scratch);
-    const size_t count = store_bin_count(source->clusters);
-    tally *tallies = ARENA_NEW(scratch, tally, count);
-    lineup lineup = {.least = -1};
-    for (size_t i = 0; i < count && progress_step(task, 1, 1); i++) {
-        const arena_mark mark = arena_save(scratch);
-        tallies[i] = tally_cluster(deviation, store_bin(source->clusters, i), &lineup);
-        arena_restore(scratch, mark);
-    }
-    sum_tallies(deviation, tallies, count);
-    examine_suspects(deviation, &lineup);
+    tallier tallier = {
+        deviation, {.least = -1}, .tallies = ARENA_NEW(scratch, tally, chunk_count(source->clusters))};
+    map_clusters(source->clusters, &(cluster_map){tally_cluster, &tallier, .access = CHUNK_KEEP});
+    sum_tallies(deviation, tallier.tallies, tallier.count);
+    examine_worst_faces(deviation, &tallier.worst_faces);
     arena_restore(scratch, outer);
-    return collective_status(task);
+    return task->error.status;
 }
 
 void deviation_close(deviation *deviation)

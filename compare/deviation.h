@@ -14,5 +14,5 @@ typedef struct deviation {
 whittle_status deviation_open(deviation *deviation, const survey *source, const survey *target);
 void deviation_close(deviation *deviation);
 
-/* One of this rank's source clusters, and the distances of its vertices, in the scratch arena; or NULL. */
-const float *deviation_read(const deviation *deviation, uint64_t cluster, mesh *mesh);
+/* The distances of a source cluster's vertices, in the scratch arena; or NULL. */
+const float *deviation_read(const deviation *deviation, const work_unit *cluster);

@@ -1,7 +1,7 @@
 #include "compare/pictures.h"
-#include "load/load.h"
 #include "measure/canvas.h"
 #include "measure/raster.h"
+#include "merge/write.h"
 #include <png.h>
 #include <stdio.h>
 #include <string.h>
@@ -22,88 +22,83 @@ typedef enum pane { ORIGINAL, RESULT, ERROR, PANES } pane;
 static const rgb ink = {{0.12f, 0.14f, 0.18f}}, pale_ink = {{0.36f, 0.39f, 0.44f}},
                  clay = {{0.93f, 0.89f, 0.83f}};
 
-static void add_heated(distributed_mesh *heated, const deviation *heat, uint64_t cluster, double color_scale)
+/* What is drawn, and how. `heat` is NULL for a plain drawing. */
+typedef struct drawing {
+    const deviation *heat;
+    double color_scale;
+    camera camera;
+    box seen;
+    raster raster;
+} drawing;
+
+static void color_by_error(work_unit *unit, void *context)
 {
-    mesh mesh;
-    const float *distances = deviation_read(heat, cluster, &mesh);
-    if (!distances)
-        return;
-    mesh.layout = &heated->layout;
-    mesh.attributes =
-        ARENA_NEW(&heated->task->scratch, attribute_word, (size_t)mesh.vertex_count * mesh.layout->width);
-    if (!mesh.attributes)
-        return;
-    for (local_index v = 0; v < mesh.vertex_count; v++) {
-        const rgb color = heat_color((float)(distances[v] / color_scale));
-        memcpy(mesh_row(&mesh, v), &color, sizeof color);
-        mesh_row(&mesh, v)[3].real = distances[v];
+    const drawing *drawing = context;
+    mesh *mesh = &unit->mesh;
+    const float *distances = deviation_read(drawing->heat, unit);
+    mesh->layout = unit->map->layout;
+    mesh->attributes =
+        ARENA_NEW(unit->scratch, attribute_word, (size_t)mesh->vertex_count * mesh->layout->width);
+    for (local_index v = 0; !task_failed(unit->task) && v < mesh->vertex_count; v++) {
+        const rgb color = heat_color((float)(distances[v] / drawing->color_scale));
+        memcpy(mesh_row(mesh, v), &color, sizeof color);
+        mesh_row(mesh, v)[3].real = distances[v];
     }
-    chunk_add(heated, cluster, &mesh);
 }
 
 whittle_status write_heatmap(const deviation *heat, double color_scale, const char *path,
                              const extras *extras)
 {
-    const survey *source = heat->source;
-    task *task = source->task;
-    layout layout = {.doubles = source->layout->doubles};
+    distributed_mesh *source = heat->source->clusters, heated = {0};
+    layout layout = {.doubles = source->layout.doubles};
     layout_add(&layout, ATTRIBUTE_COLOR, "color", SCALAR_UINT8, 3);
     layout_add(&layout, ATTRIBUTE_FIELD, "error", SCALAR_FLOAT32, 1);
-    distributed_mesh heated;
-    distributed_open(&heated, task, &layout);
-    for (size_t i = 0; i < store_bin_count(source->clusters) && progress_step(task, 0, 1); i++) {
-        const arena_mark mark = arena_save(&task->scratch);
-        add_heated(&heated, heat, store_bin(source->clusters, i), color_scale);
-        arena_restore(&task->scratch, mark);
-    }
-    if (distributed_seal(&heated) == WHITTLE_OK)
-        io_write(task, path, &heated,
+    drawing drawing = {heat, .color_scale = color_scale};
+    if (map_clusters(source, &(cluster_map){color_by_error, &drawing, CHUNK_KEEP, &heated,
+                                            .layout = &layout}) == WHITTLE_OK)
+        io_write(source->task, path, &heated,
                  &(struct extras){.comments = extras->comments, .inputs = extras->inputs});
     distributed_close(&heated);
-    return task->error.status;
+    return source->task->error.status;
+}
+
+static void include_in_view(work_unit *unit, void *context)
+{
+    drawing *drawing = context;
+    camera_include(&drawing->camera, &unit->mesh, &drawing->seen);
 }
 
 /* Collective. One camera serves all panels, and takes in both meshes. */
-static camera aim_camera(const survey *meshes[2])
+static void aim_camera(drawing *drawing, const survey *meshes[2])
 {
-    task *task = meshes[0]->task;
-    box bounds = box_empty(), seen = box_empty();
-    box_include(&bounds, meshes[0]->figures.lower);
-    box_include(&bounds, meshes[0]->figures.upper);
-    camera camera = camera_facing(&bounds);
-    for (int which = 0; which < 2; which++) {
-        for (size_t i = 0; i < store_bin_count(meshes[which]->clusters); i++) {
-            const arena_mark mark = arena_save(&task->scratch);
-            mesh mesh;
-            if (survey_read(meshes[which], store_bin(meshes[which]->clusters, i), &mesh))
-                camera_survey(&camera, &mesh, &seen);
-            arena_restore(&task->scratch, mark);
-        }
-    }
-    comm_bounds(task, &seen);
-    camera_frame(&camera, &seen, FINE * PANE, FINE * PANE);
-    return camera;
+    drawing->seen = box_empty();
+    drawing->camera = camera_facing(&meshes[0]->clusters->bounds);
+    for (int which = 0; which < 2; which++)
+        map_clusters(meshes[which]->clusters, &(cluster_map){include_in_view, drawing, .access = CHUNK_KEEP});
+    comm_bounds(&meshes[0]->task->comm, &drawing->seen);
+    camera_frame(&drawing->camera, &drawing->seen, FINE * PANE, FINE * PANE);
 }
 
-/* Collective. `heat` is NULL for a plain drawing. */
-static void draw_mesh(raster *raster, const camera *camera, const survey *drawn, const deviation *heat,
-                      double color_scale)
+static void draw_cluster(work_unit *unit, void *context)
+{
+    drawing *drawing = context;
+    const float *distances = drawing->heat ? deviation_read(drawing->heat, unit) : NULL;
+    if (!task_failed(unit->task))
+        raster_draw(&drawing->raster, &drawing->camera, &unit->mesh, distances, drawing->color_scale,
+                    unit->scratch);
+}
+
+/* Collective. */
+static void draw_mesh(drawing *drawing, const survey *drawn)
 {
     task *task = drawn->task;
+    const raster *raster = &drawing->raster;
     const size_t pixel_count = (size_t)raster->width * raster->height;
     memset(raster->pixels, 0, pixel_count * sizeof *raster->pixels);
-    for (size_t i = 0; i < store_bin_count(drawn->clusters) && progress_step(task, 0, 1); i++) {
-        const arena_mark mark = arena_save(&task->scratch);
-        const uint64_t cluster = store_bin(drawn->clusters, i);
-        mesh mesh;
-        const float *distances = heat ? deviation_read(heat, cluster, &mesh) : NULL;
-        if (heat ? distances != NULL : survey_read(drawn, cluster, &mesh))
-            raster_draw(raster, camera, &mesh, distances, color_scale, &task->scratch);
-        arena_restore(&task->scratch, mark);
-    }
+    map_clusters(drawn->clusters, &(cluster_map){draw_cluster, drawing, .access = CHUNK_KEEP});
     /* In bands, since MPI takes as much memory again as it is given. */
     for (size_t first = 0; first < pixel_count; first += pixel_count / 12)
-        comm_max(task, raster->pixels + first, pixel_count / 12);
+        comm_max(&task->comm, raster->pixels + first, pixel_count / 12);
 }
 
 static void draw_pane(canvas *canvas, const raster *raster, pane pane)
@@ -187,31 +182,32 @@ whittle_status write_picture(const deviation *heat, const whittle_compare_report
 {
     const survey *meshes[2] = {heat->source, heat->probes.target};
     task *task = png->task;
-    const camera camera = aim_camera(meshes);
+    drawing drawing = {heat, report->color_scale, .raster = {FINE * PANE, FINE * PANE, NULL, false}};
+    aim_camera(&drawing, meshes);
     const arena_mark mark = arena_save(&task->scratch);
     canvas canvas = {PANES * PANE, HEADER + PANE + FOOTER, NULL};
-    const size_t size = task->rank == 0 ? 3 * (size_t)canvas.width * canvas.height : 0;
+    const size_t size = task->comm.rank == 0 ? 3 * (size_t)canvas.width * canvas.height : 0;
     canvas.bytes = ARENA_NEW(&task->scratch, uint8_t, size);
-    const arena_mark drawing = arena_save(&task->scratch);
-    raster raster = {FINE * PANE, FINE * PANE, NULL, false};
-    raster.pixels = ARENA_NEW(&task->scratch, uint64_t, (size_t)raster.width * raster.height);
-    if (collective_status(task) != WHITTLE_OK)
+    const arena_mark before_raster = arena_save(&task->scratch);
+    drawing.raster.pixels = ARENA_NEW(&task->scratch, uint64_t, (size_t)FINE * PANE * FINE * PANE);
+    if (task_failed(task))
         return task->error.status;
     memset(canvas.bytes, UINT8_MAX, size);
 
-    draw_mesh(&raster, &camera, meshes[0], heat, report->color_scale);
-    if (task->rank == 0) {
-        draw_pane(&canvas, &raster, ORIGINAL);
-        draw_pane(&canvas, &raster, ERROR);
+    draw_mesh(&drawing, meshes[0]);
+    if (task->comm.rank == 0) {
+        draw_pane(&canvas, &drawing.raster, ORIGINAL);
+        draw_pane(&canvas, &drawing.raster, ERROR);
     }
-    raster.outlined = report->result.triangles <= MOST_OUTLINED_TRIANGLES;
-    draw_mesh(&raster, &camera, meshes[1], NULL, 1);
-    if (task->rank == 0) {
-        draw_pane(&canvas, &raster, RESULT);
+    drawing.heat = NULL;
+    drawing.raster.outlined = report->result.triangles <= MOST_OUTLINED_TRIANGLES;
+    draw_mesh(&drawing, meshes[1]);
+    if (task->comm.rank == 0) {
+        draw_pane(&canvas, &drawing.raster, RESULT);
         write_legend(&canvas, report);
-        arena_restore(&task->scratch, drawing);
+        arena_restore(&task->scratch, before_raster);
         write_png(&canvas, png);
     }
     arena_restore(&task->scratch, mark);
-    return collective_status(task);
+    return task->error.status;
 }

@@ -179,7 +179,8 @@ static void answer_bins(probes *probes, store *asked, store *onward)
         if (!i || cluster != store_bin(asked, i - 1) >> CLUSTER_SHIFT) {
             mesh surface;
             arena_restore(scratch, outer);
-            if (!survey_read(target, cluster, &surface) || !nearest_build(&index, &surface, scratch))
+            if (!chunk_read(target->clusters, cluster_order(cluster), CHUNK_KEEP, &surface) ||
+                !nearest_build(&index, &surface, scratch))
                 break;
         }
         const arena_mark mark = arena_save(scratch);

@@ -1,6 +1,7 @@
 #include "compare/sampled_error.h"
 #include "measure/geometry.h"
 #include "measure/nearest.h"
+#include "store/driver.h"
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,10 +12,8 @@ enum { LEAST_POINTS = 1 << 10, MOST_POINTS = 1 << 14, FACES_PER_POINT = 64 };
 enum { MOST_FACES_IN_FULL = 1 << 16 };
 
 typedef struct sampler {
-    distributed_mesh *input;
     double diagonal;
     double points_per_area; /* 0 while the area is being summed */
-    uint64_t area;          /* in units that sum the same in any order */
     surface_point *points;
     size_t count, capacity;
 } sampler;
@@ -41,8 +40,11 @@ static void add_point(sampler *sampler, const mesh *chunk, size_t face, uint64_t
 }
 
 /* Points come at even steps of the area, from a random start. */
-static void sample_chunk(sampler *sampler, const mesh *chunk, uint64_t order)
+static void sample_chunk(work_unit *unit, void *context)
 {
+    sampler *sampler = context;
+    const mesh *chunk = &unit->mesh;
+    const uint64_t order = unit->order;
     double area = 0, due = random_share(order + 1);
     for (size_t face = 0, taken = 0; face < chunk->face_count; face++) {
         area += face_area(chunk, face) / sampler->diagonal / sampler->diagonal;
@@ -51,21 +53,7 @@ static void sample_chunk(sampler *sampler, const mesh *chunk, uint64_t order)
              due++)
             add_point(sampler, chunk, face, hash_mix(order) + taken++);
     }
-    sampler->area += (uint64_t)(fmin(area, MOST_CHUNK_AREA) / AREA_UNIT);
-}
-
-static void sample_chunks(sampler *sampler)
-{
-    distributed_mesh *input = sampler->input;
-    arena *scratch = &input->task->scratch;
-    for (size_t i = 0; i < chunk_count(input) && sampler->diagonal > 0 && !arena_failed(scratch); i++) {
-        const arena_mark mark = arena_save(scratch);
-        mesh chunk;
-        if (input->triangles <= MOST_FACES_IN_FULL ? chunk_read(input, i, STORE_KEEP, scratch, &chunk)
-                                                   : chunk_read_sample(input, i, scratch, &chunk))
-            sample_chunk(sampler, &chunk, chunk_order(input, i));
-        arena_restore(scratch, mark);
-    }
+    unit->totals.sums[0] = (uint64_t)(fmin(area, MOST_CHUNK_AREA) / AREA_UNIT); /* the same in any order */
 }
 
 static int by_order(const void *first, const void *second)
@@ -79,17 +67,16 @@ whittle_status sample_surface(distributed_mesh *input, surface_sample *sample)
     task *task = input->task;
     const double wanted = fmin(fmax((double)input->triangles / FACES_PER_POINT, LEAST_POINTS), MOST_POINTS);
     /* Each chunk rounds its share up or down. */
-    sampler sampler = {input, box_diagonal(&input->bounds),
-                       .capacity = (size_t)(2 * wanted) + chunk_count(input)};
+    sampler sampler = {box_diagonal(&input->bounds), .capacity = (size_t)(2 * wanted) + chunk_count(input)};
     sampler.points = ARENA_NEW(&task->scratch, surface_point, sampler.capacity);
-    sample_chunks(&sampler);
-    comm_sum(task, &sampler.area, 1);
-    if (sampler.area) {
-        sampler.points_per_area = wanted / ((double)sampler.area * AREA_UNIT);
-        sample_chunks(&sampler);
+    cluster_map map = {sample_chunk, &sampler,
+                       .access = input->triangles <= MOST_FACES_IN_FULL ? CHUNK_KEEP : CHUNK_SAMPLE};
+    if (sampler.diagonal > 0 && map_clusters(input, &map) == WHITTLE_OK && map.totals.sums[0]) {
+        sampler.points_per_area = wanted / ((double)map.totals.sums[0] * AREA_UNIT);
+        map_clusters(input, &map);
     }
-    sample->points = comm_gather(task, sampler.points, sampler.count, sizeof(surface_point), &task->scratch,
-                                 &sample->count);
+    sample->points = comm_gather(&task->comm, sampler.points, sampler.count, sizeof(surface_point),
+                                 &task->scratch, &sample->count);
     if (sample->points)
         qsort(sample->points, sample->count, sizeof(surface_point), by_order);
     return task->error.status;
@@ -107,26 +94,24 @@ static double squared_gap(const box *bounds, const double position[3])
     return sum;
 }
 
-typedef struct gauge {
+typedef struct measurer {
     const surface_sample *sample;
     distributed_mesh *result;
     box *bounds;       /* of this rank's chunks */
     double *distances; /* negated, since ranks can share a maximum */
     double *reaches;   /* the same, as the first sweep left them; NULL during it */
-} gauge;
+} measurer;
 
 /* The first sweep takes the points near a chunk's box. The second takes any others that its box is nearer to
  * than what they have found, which are few. */
-static void measure_chunk(const gauge *gauge, size_t index, arena *scratch)
+static void measure_chunk(work_unit *unit, void *context)
 {
-    const surface_sample *sample = gauge->sample;
-    mesh chunk = {0};
-    if (!gauge->reaches) {
-        if (!chunk_read(gauge->result, index, STORE_KEEP, scratch, &chunk))
-            return;
-        gauge->bounds[index] = mesh_bounds(&chunk);
-    }
-    const box *bounds = &gauge->bounds[index];
+    const measurer *measurer = context;
+    const surface_sample *sample = measurer->sample;
+    arena *scratch = unit->scratch;
+    if (!measurer->reaches)
+        measurer->bounds[unit->index] = mesh_bounds(&unit->mesh);
+    const box *bounds = &measurer->bounds[unit->index];
     const double margin = box_diagonal(bounds) / 16;
     uint32_t *numbers = ARENA_NEW(scratch, uint32_t, sample->count);
     surface_point *points = ARENA_NEW(scratch, surface_point, sample->count);
@@ -135,30 +120,27 @@ static void measure_chunk(const gauge *gauge, size_t index, arena *scratch)
     for (uint32_t i = 0; i < sample->count && !arena_failed(scratch); i++) {
         const double squared = squared_gap(bounds, sample->points[i].position);
         const bool near = squared <= margin * margin;
-        if (gauge->reaches ? !near && squared < gauge->reaches[i] * gauge->reaches[i] : near) {
+        if (measurer->reaches ? !near && squared < measurer->reaches[i] * measurer->reaches[i] : near) {
             numbers[count] = i;
             points[count] = sample->points[i];
             found[count++] = INFINITY;
         }
     }
     nearest_index nearest;
-    if (!count || (gauge->reaches && !chunk_read(gauge->result, index, STORE_KEEP, scratch, &chunk)) ||
-        !nearest_build(&nearest, &chunk, scratch))
+    if (!count ||
+        (measurer->reaches && !chunk_read(measurer->result, unit->order, CHUNK_KEEP, &unit->mesh)) ||
+        !nearest_build(&nearest, &unit->mesh, scratch))
         return;
     nearest_lower(&nearest, points->position, sizeof *points, count, found);
     for (size_t i = 0; i < count; i++)
-        gauge->distances[numbers[i]] = fmax(gauge->distances[numbers[i]], -found[i]);
+        measurer->distances[numbers[i]] = fmax(measurer->distances[numbers[i]], -found[i]);
 }
 
-static void sweep(const gauge *gauge)
+static void sweep(measurer *measurer)
 {
-    task *task = gauge->result->task;
-    for (size_t i = 0; i < chunk_count(gauge->result) && !task_failed(task); i++) {
-        const arena_mark mark = arena_save(&task->scratch);
-        measure_chunk(gauge, i, &task->scratch);
-        arena_restore(&task->scratch, mark);
-    }
-    comm_max_real(task, gauge->distances, gauge->sample->count);
+    map_clusters(measurer->result, &(cluster_map){measure_chunk, measurer,
+                                                  .access = measurer->reaches ? CHUNK_UNREAD : CHUNK_KEEP});
+    comm_max_real(&measurer->result->task->comm, measurer->distances, measurer->sample->count);
 }
 
 whittle_status measure_sampled_error(const surface_sample *sample, distributed_mesh *result,
@@ -166,21 +148,21 @@ whittle_status measure_sampled_error(const surface_sample *sample, distributed_m
 {
     task *task = result->task;
     const arena_mark mark = arena_save(&task->scratch);
-    gauge gauge = {sample, result, ARENA_NEW(&task->scratch, box, chunk_count(result)),
-                   ARENA_NEW(&task->scratch, double, sample->count), NULL};
+    measurer measurer = {sample, result, ARENA_NEW(&task->scratch, box, chunk_count(result)),
+                         ARENA_NEW(&task->scratch, double, sample->count), NULL};
     double *reaches = ARENA_NEW(&task->scratch, double, sample->count);
     *error = (sampled_error){0};
-    if (collective_status(task) == WHITTLE_OK && reaches) {
+    if (!task_failed(task) && reaches) {
         for (size_t i = 0; i < sample->count; i++)
-            gauge.distances[i] = -INFINITY;
-        sweep(&gauge);
-        gauge.reaches = memcpy(reaches, gauge.distances, sample->count * sizeof *reaches);
-        sweep(&gauge);
+            measurer.distances[i] = -INFINITY;
+        sweep(&measurer);
+        measurer.reaches = memcpy(reaches, measurer.distances, sample->count * sizeof *reaches);
+        sweep(&measurer);
         for (size_t i = 0; i < sample->count; i++) {
-            error->mean -= gauge.distances[i] / (double)sample->count;
-            error->largest = fmax(error->largest, -gauge.distances[i]);
+            error->mean -= measurer.distances[i] / (double)sample->count;
+            error->largest = fmax(error->largest, -measurer.distances[i]);
         }
     }
     arena_restore(&task->scratch, mark);
-    return collective_status(task);
+    return task->error.status;
 }

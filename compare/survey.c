@@ -5,7 +5,7 @@
 #include "measure/geometry.h"
 #include "measure/parts.h"
 #include "measure/validity.h"
-#include "store/clusters.h"
+#include "store/driver.h"
 #include "store/send_buffer.h"
 #include <string.h>
 
@@ -14,13 +14,10 @@ typedef struct surveyor {
     double apex[3];
     validity counts;
     uint64_t components;
+    cluster_outline *own; /* of this rank's clusters */
+    size_t own_count;
     send_buffer marks, members; /* border_marks; and keyed pairs of a locked point and its component */
 } surveyor;
-
-bool survey_read(const survey *survey, uint64_t cluster, mesh *mesh)
-{
-    return cluster_read(survey->clusters, cluster, survey->layout, STORE_KEEP, &survey->task->scratch, mesh);
-}
 
 static cluster_outline outline_of(const mesh *mesh, uint64_t cluster, const double apex[3])
 {
@@ -33,18 +30,19 @@ static cluster_outline outline_of(const mesh *mesh, uint64_t cluster, const doub
         six_volumes +=
             dot3(normal, (double[]){corner[0] - apex[0], corner[1] - apex[1], corner[2] - apex[2]});
     }
-    cluster_outline outline = {box_empty(), {0}, twice_area / 2, six_volumes / 6, cluster};
-    if (mesh->face_count) {
-        outline.bounds = mesh_bounds(mesh);
-        memcpy(outline.landmark, corner_position(mesh, mesh->face_count / 2, 0), sizeof outline.landmark);
-    }
-    return outline;
+    const double *middle = corner_position(mesh, mesh->face_count / 2, 0);
+    return (cluster_outline){
+        mesh_bounds(mesh), {middle[0], middle[1], middle[2]}, twice_area / 2, six_volumes / 6, cluster};
 }
 
-static void count_cluster(surveyor *surveyor, const mesh *mesh, uint64_t cluster)
+static void count_cluster(work_unit *unit, void *context)
 {
+    surveyor *surveyor = context;
+    const mesh *mesh = &unit->mesh;
+    const uint64_t cluster = unit->cluster;
+    surveyor->own[surveyor->own_count++] = outline_of(mesh, cluster, surveyor->apex);
     const partition *plan = &surveyor->survey->plan;
-    arena *scratch = &surveyor->survey->task->scratch;
+    arena *scratch = unit->scratch;
     border_marks marks;
     parts parts;
     uint32_t *part_of_vertex = ARENA_ZEROED(scratch, uint32_t, mesh->vertex_count);
@@ -64,25 +62,15 @@ static void count_cluster(surveyor *surveyor, const mesh *mesh, uint64_t cluster
     }
 }
 
-static void count_clusters(surveyor *surveyor, store_access access)
+static void count_clusters(surveyor *surveyor, chunk_access access)
 {
     survey *survey = surveyor->survey;
     task *task = survey->task;
-    arena *scratch = &task->scratch;
-    const size_t count = store_bin_count(survey->clusters);
-    cluster_outline *own = ARENA_NEW(scratch, cluster_outline, count);
-    for (size_t i = 0; i < count && progress_step(task, i, count); i++) {
-        const arena_mark mark = arena_save(scratch);
-        const uint64_t cluster = store_bin(survey->clusters, i);
-        mesh mesh;
-        if (cluster_read(survey->clusters, cluster, survey->layout, access, scratch, &mesh)) {
-            own[i] = outline_of(&mesh, cluster, surveyor->apex);
-            count_cluster(surveyor, &mesh, cluster);
-        }
-        arena_restore(scratch, mark);
-    }
+    surveyor->own = ARENA_NEW(&task->scratch, cluster_outline, chunk_count(survey->clusters));
+    map_clusters(survey->clusters, &(cluster_map){count_cluster, surveyor, access, .shows_progress = true});
     size_t total = 0;
-    const cluster_outline *all = comm_gather(task, own, count, sizeof *own, scratch, &total);
+    const cluster_outline *all =
+        comm_gather(&task->comm, surveyor->own, surveyor->own_count, sizeof *all, &task->scratch, &total);
     for (size_t i = 0; all && i < total; i++)
         survey->outlines[all[i].cluster] = all[i];
 }
@@ -180,9 +168,9 @@ static void sum_figures(surveyor *surveyor, const box *bounds)
     uint64_t words[sizeof(validity) / sizeof(uint64_t)];
     validity counts;
     memcpy(words, &surveyor->counts, sizeof words);
-    comm_sum(survey->task, words, sizeof words / sizeof *words);
+    comm_sum(&survey->task->comm, words, sizeof words / sizeof *words);
     memcpy(&counts, words, sizeof words);
-    comm_sum(survey->task, &surveyor->components, 1);
+    comm_sum(&survey->task->comm, &surveyor->components, 1);
     whittle_mesh_figures *figures = &survey->figures;
     *figures = (whittle_mesh_figures){.triangles = counts.faces,
                                       .vertices = counts.points,
@@ -204,17 +192,15 @@ static void sum_figures(surveyor *surveyor, const box *bounds)
     }
 }
 
-whittle_status survey_open(survey *survey, distributed_mesh *mesh, const box *frame, store_access access)
+whittle_status survey_mesh(survey *survey, distributed_mesh *mesh, const box *frame, chunk_access access)
 {
     task *task = mesh->task;
     arena *scratch = &task->scratch;
-    *survey = (struct survey){.task = task, .layout = &mesh->layout};
+    *survey = (struct survey){.task = task, .clusters = mesh};
     if (!mesh->triangles || partition_plan(&survey->plan, mesh, CLUSTER_TRIANGLES, 0, scratch) != WHITTLE_OK)
         return task->error.status;
     survey->outlines = ARENA_NEW(scratch, cluster_outline, survey->plan.cluster_count);
-    survey->clusters = partition_scatter(&survey->plan, mesh, STORE_CONSUME);
-    distributed_close(mesh);
-    if (!survey->clusters)
+    if (partition_scatter(&survey->plan, mesh, CHUNK_CONSUME, NULL, mesh) != WHITTLE_OK)
         return task->error.status;
     for (uint32_t cluster = 0; cluster < survey->plan.cluster_count; cluster++)
         survey->outlines[cluster] = (cluster_outline){.bounds = box_empty(), .cluster = cluster};
@@ -235,11 +221,5 @@ whittle_status survey_open(survey *survey, distributed_mesh *mesh, const box *fr
     store_destroy(surveyor.marks.store);
     store_destroy(surveyor.members.store);
     arena_restore(scratch, mark);
-    return collective_status(task);
-}
-
-void survey_close(survey *survey)
-{
-    store_destroy(survey->clusters);
-    survey->clusters = NULL;
+    return task->error.status;
 }

@@ -1,5 +1,7 @@
 /* The rounds of a build. Karis, Stubbe and Wihlidal, "A deep dive into Nanite virtualized geometry", 2021. */
-#include "hierarchy/resume.h"
+#include "checkpoint/checkpoint.h"
+#include "hierarchy/hierarchy.h"
+#include "hierarchy/round.h"
 
 enum {
     GROUP_TRIANGLES = 4096,
@@ -8,64 +10,23 @@ enum {
     MOST_GROUP_SIZE = 1 << 15
 };
 
-/* The input's clusters arrive as bare faces, in model units. */
-static bool split_input(const build_state *state, cluster *cluster, arena *arena)
-{
-    grid_snap(&state->grid, &cluster->mesh);
-    cluster->mesh.layout = &state->layout;
-    cluster->meshlets = meshlets_make(&cluster->mesh, state->limits, arena, &cluster->meshlet_count);
-    return cluster->meshlets && cluster_index(cluster, arena);
-}
-
-static void work_cluster(round_work *round, cluster *cluster, uint64_t bin, bool is_input)
-{
-    const round_counts others = round->counts;
-    const double others_error = round->largest_error;
-    round->counts = (round_counts){0};
-    round->largest_error = 0;
-    if (!cluster_restore(round, cluster, bin) &&
-        (!is_input || split_input(round->state, cluster, &round->task->scratch))) {
-        round_work_cluster(round, cluster, (uint32_t)bin);
-        cluster_keep(round);
-    }
-    for (size_t i = 0; i < sizeof others / sizeof(uint64_t); i++)
-        ((uint64_t *)&round->counts)[i] += ((const uint64_t *)&others)[i];
-    round->largest_error = fmax(round->largest_error, others_error);
-}
-
-static void work_clusters(round_work *round, const clusters *clusters, const layout *layout)
-{
-    task *task = round->task;
-    const size_t count = store_bin_count(clusters->meshes);
-    for (size_t i = 0; i < count && progress_step(task, i, count); i++) {
-        const arena_mark mark = arena_save(&task->scratch);
-        const uint64_t bin = store_bin(clusters->meshes, i);
-        cluster cluster;
-        if (level_read(clusters, bin, layout, &task->scratch, &cluster) && cluster.mesh.face_count)
-            work_cluster(round, &cluster, bin, !clusters->meshlets);
-        arena_restore(&task->scratch, mark);
-    }
-}
-
-static void record_round(builder *builder, round_work *round, uint64_t triangles_before)
+static void record_round(builder *builder, const unit_totals *totals, uint64_t triangles_before)
 {
     build_state *state = &builder->state;
-    comm_sum(builder->task, (uint64_t *)&round->counts, sizeof round->counts / sizeof(uint64_t));
-    comm_max_real(builder->task, &round->largest_error, 1);
-    const round_counts *counts = &round->counts;
+    const round_counts *counts = (const round_counts *)totals->sums;
     if (counts->pages)
         state->levels[state->level_count++] =
             (whittle_cut_level){counts->meshlets, counts->triangles, counts->bytes, counts->pages,
-                                round->largest_error * state->grid.step};
+                                totals->largest * state->grid.step};
     state->meshlets = counts->remaining_meshlets;
     state->changed_groups += counts->changed_groups;
     /* Where nearly every point is on a border, only larger groups have an inside to simplify. */
-    if (builder->level.surface.triangles > triangles_before - triangles_before / 8)
+    if (builder->level->triangles > triangles_before - triangles_before / 8)
         state->group_size *= 2;
     if (++state->round == MAX_LEVELS || (state->meshlets && state->group_size > MOST_GROUP_SIZE))
         fail(&builder->task->error, WHITTLE_BAD_INPUT,
              "the mesh is too tangled: %llu triangles cannot be reduced",
-             (unsigned long long)builder->level.surface.triangles);
+             (unsigned long long)builder->level->triangles);
 }
 
 /* The share of the whole operation that is done once `triangles` remain. */
@@ -85,80 +46,61 @@ static uint32_t cluster_triangles(const build_state *state, uint64_t triangles)
     return (uint32_t)((triangles + clusters - 1) / clusters);
 }
 
-/* `input` is NULL after the first round. */
-static whittle_status run_round(builder *builder, distributed_mesh *input)
+/* Gives the remaining meshlets new clusters, makes pages of them, and halves them. */
+static void run_round(builder *builder)
 {
     task *task = builder->task;
     build_state *state = &builder->state;
-    distributed_mesh *surface = input ? input : &builder->level.surface;
-    const uint64_t triangles = surface->triangles;
+    distributed_mesh *level = builder->level;
+    const uint64_t triangles = level->triangles;
     const arena_mark mark = arena_save(&task->scratch);
     progress_stage(task, "partition", progress_at(state, triangles - triangles / 20));
     partition plan;
-    clusters clusters = {0};
-    if (partition_plan(&plan, surface, cluster_triangles(state, triangles), state->round, &task->scratch) ==
-        WHITTLE_OK) {
-        if (input)
-            clusters.meshes = partition_scatter(&plan, input, STORE_CONSUME);
-        else
-            level_scatter(&builder->level, &plan, &clusters);
-    }
+    partition_plan(&plan, level, cluster_triangles(state, triangles), state->round, &task->scratch);
+    partition_scatter(&plan, level, CHUNK_CONSUME, state->round ? assign_meshlets : NULL, level);
     arena_restore(&task->scratch, mark);
-    level_close(&builder->level);
-    if (input)
-        distributed_close(input);
 
     progress_stage(task, "build levels", progress_at(state, triangles / 2));
-    level_open(&builder->level, task, &state->layout);
-    round_work round = {.state = state,
-                        .task = task,
-                        .next = &builder->level,
-                        .pages = builder->pages,
-                        .kept = {.error = &task->error},
-                        .is_one_cluster = plan.cluster_count == 1};
-    checkpoint_begin_step(task);
-    work_clusters(&round, &clusters, input ? &input->layout : &state->layout);
-    state->saved[state->round] = checkpoint_end_step(task);
+    hierarchy_round round = {state, plan.cluster_count == 1, {.error = &task->error}};
+    cluster_map map = {coarsen_cluster, &round,         CHUNK_CONSUME,          level,
+                       &state->layout,  builder->pages, .shows_progress = true, .is_saved = true};
+    map_clusters(level, &map);
     arena_destroy(&round.kept);
-    store_destroy(clusters.meshes);
-    store_destroy(clusters.meshlets);
-
-    if (level_seal(&builder->level) != WHITTLE_OK)
-        return task->error.status;
+    state->saved[state->round] = map.step;
     state->batches += plan.cluster_count;
-    record_round(builder, &round, triangles);
-    return checkpoint_seal(task, state, state->saved, state->round);
+    record_round(builder, &map.totals, triangles);
+    checkpoint_seal(task, state, state->saved, state->round);
 }
 
-whittle_status hierarchy_begin(builder *builder, distributed_mesh *input, meshlet_limits limits,
+/* The pages of all rounds so far, and the last one's level. */
+static void restore_rounds(builder *builder)
+{
+    const build_state *state = &builder->state;
+    distributed_close(builder->level);
+    progress_stage(builder->task, "resume", 0);
+    for (uint32_t i = 0; i < state->round && !task_failed(builder->task); i++)
+        restore_clusters(builder->task, state->saved[i],
+                         &(cluster_map){.result = i + 1 == state->round ? builder->level : NULL,
+                                        .layout = &state->layout,
+                                        .records = builder->pages});
+}
+
+whittle_status hierarchy_build(builder *builder, distributed_mesh *input, meshlet_limits limits,
                                double grid_step)
 {
-    *builder = (struct builder){.task = input->task, .pages = store_create(input->task)};
+    task *task = input->task;
+    *builder = (struct builder){task, .level = input, .pages = store_create(task)};
     build_state *state = &builder->state;
     if (checkpoint_resume(input, state) == WHITTLE_OK && state->round) {
-        distributed_close(input);
-        progress_stage(builder->task, "resume", 0);
-        return builder_restore(builder);
+        restore_rounds(builder);
+    } else {
+        *state = (build_state){limits, .layout = input->layout, .input_bounds = input->bounds,
+                               .input_triangles = input->triangles,
+                               .group_size = GROUP_TRIANGLES / limits.triangles};
+        grid_choose(&state->grid, input, grid_step);
+        state->layout.doubles = state->grid.doubles;
     }
-    state->limits = limits;
-    state->layout = input->layout;
-    state->input_triangles = input->triangles;
-    state->input_bounds = input->bounds;
-    state->group_size = GROUP_TRIANGLES / limits.triangles;
-    if (grid_choose(&state->grid, input, grid_step) != WHITTLE_OK)
-        return input->task->error.status;
-    state->layout.doubles = state->grid.doubles;
-    return run_round(builder, input);
-}
-
-whittle_status hierarchy_advance(builder *builder)
-{
-    return run_round(builder, NULL);
-}
-
-void hierarchy_close(builder *builder)
-{
-    level_close(&builder->level);
-    store_destroy(builder->pages);
-    builder->pages = NULL;
+    while (!task_failed(task) && (!state->round || state->meshlets))
+        run_round(builder);
+    return task->error.status;
 }

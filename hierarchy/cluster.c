@@ -62,19 +62,62 @@ bool cluster_submesh(cluster *cluster, subset subset, arena *arena, submesh *sub
     return true;
 }
 
-void cluster_find_borders(const cluster *cluster, const uint32_t *part_of, uint32_t *restrict owners,
-                          uint8_t *restrict remote)
+uint32_t *cluster_face_parts(const cluster *cluster, const uint32_t *part_of, arena *arena)
 {
-    const local_index *corner = cluster->mesh.corners, *points = cluster->points;
-    for (uint32_t i = 0; i < cluster->meshlet_count; i++) {
-        const uint32_t part = part_of[i];
-        for (const local_index *end = corner + 3 * (size_t)meshlet_faces(cluster->meshlets[i]); corner < end;
-             corner++) {
-            const local_index point = points[*corner];
-            const uint32_t known = owners[point],
-                           owner = known + ((part + 1) & -(uint32_t)(known == NO_INDEX));
-            owners[point] = owner;
-            remote[point] |= owner != part;
-        }
+    uint32_t *parts = ARENA_NEW(arena, uint32_t, cluster->mesh.face_count);
+    for (uint32_t i = 0; !arena_failed(arena) && i < cluster->meshlet_count; i++)
+        for (uint32_t face = cluster->face_start[i], end = cluster->face_start[i + 1]; face < end; face++)
+            parts[face] = part_of[i];
+    return parts;
+}
+
+bool cluster_of_unit(cluster *cluster, const work_unit *unit)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < unit->payloads.count; i++)
+        bytes += unit->payloads.items[i].size;
+    *cluster = (struct cluster){unit->mesh,
+                                .meshlets = ARENA_NEW(unit->scratch, meshlet *, bytes / sizeof(meshlet))};
+    for (size_t i = 0; cluster->meshlets && i < unit->payloads.count; i++) {
+        char *at = unit->payloads.items[i].bytes;
+        for (const char *end = at + unit->payloads.items[i].size; at < end; at += meshlet_size((meshlet *)at))
+            cluster->meshlets[cluster->meshlet_count++] = (meshlet *)at;
     }
+    return cluster_index(cluster, unit->scratch);
+}
+
+record cluster_payload(const cluster *cluster, const uint32_t *members, uint32_t count, arena *arena)
+{
+    size_t size = 0;
+    for (uint32_t i = 0; i < count; i++)
+        size += meshlet_size(cluster->meshlets[members ? members[i] : i]);
+    char *bytes = arena_take(arena, size, 1), *end = bytes;
+    for (uint32_t i = 0; bytes && i < count; i++) {
+        const meshlet *member = cluster->meshlets[members ? members[i] : i];
+        end = mempcpy(end, member, meshlet_size(member));
+    }
+    return (record){0, bytes ? size : 0, bytes};
+}
+
+const uint32_t *assign_meshlets(const work_unit *unit, const partition *plan, distributed_mesh *clusters)
+{
+    cluster chunk;
+    cluster_of_unit(&chunk, unit);
+    uint32_t *destinations = ARENA_NEW(unit->scratch, uint32_t, chunk.meshlet_count), count = 0;
+    vertex *centers = ARENA_NEW(unit->scratch, vertex, chunk.meshlet_count);
+    if (task_failed(unit->task))
+        return NULL;
+    for (uint32_t i = 0; i < chunk.meshlet_count; i++) {
+        centers[i].tag = chunk.mesh.vertices[chunk.mesh.corners[3 * (size_t)chunk.face_start[i]]].tag;
+        for (int axis = 0; axis < 3; axis++)
+            centers[i].position[axis] = meshlet_middle(&chunk.meshlets[i]->record, axis);
+    }
+    partition_locate(plan, centers, chunk.meshlet_count, destinations);
+    const subset *subsets = cluster_subsets(&chunk, destinations, unit->scratch, &count);
+    for (const subset *to = subsets; count--; to++) {
+        const record payload = cluster_payload(&chunk, to->members, to->count, unit->scratch);
+        store_put_copy(clusters->payloads, plan->ranks[to->part], cluster_order(to->part), unit->order,
+                       payload.bytes, payload.size);
+    }
+    return cluster_face_parts(&chunk, destinations, unit->scratch);
 }

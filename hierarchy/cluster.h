@@ -1,13 +1,9 @@
 /* A cluster: a few hundred neighbouring meshlets that one rank holds together. Each round cuts the level
  * into clusters anew, so a border between them is locked for that round only. */
 #pragma once
-#include "checkpoint/checkpoint.h"
 #include "hierarchy/meshlet.h"
 #include "mesh/packed.h"
-#include "partition/partition.h"
-
-/* The parts of a cluster's results in a checkpoint. */
-enum { SAVED_SURFACE, SAVED_MESHLETS, SAVED_PAGE, SAVED_TALLY, SAVED_SUMMARY };
+#include "partition/scatter.h"
 
 typedef struct cluster {
     mesh mesh; /* faces are in the order of the meshlets; points that other clusters use are locked */
@@ -35,30 +31,13 @@ subset *cluster_subsets(const cluster *cluster, const uint32_t *part_of, arena *
 /* A subset's faces and their vertices. */
 bool cluster_submesh(cluster *cluster, subset subset, arena *arena, submesh *submesh);
 
-/* Gives each point the part of its first face in `owners`, unless it has a owner there already (others are
- * NO_INDEX), and marks in `remote` those that have a face in another part. */
-void cluster_find_borders(const cluster *cluster, const uint32_t *part_of, uint32_t *owners, uint8_t *remote);
+/* For each face, the part of its meshlet. */
+uint32_t *cluster_face_parts(const cluster *cluster, const uint32_t *part_of, arena *arena);
 
-/* Meshlets of one level, in the store: a chunk of the surface and its meshlets for each cluster. */
-typedef struct level {
-    distributed_mesh surface;
-    store *meshlets; /* the bins are the chunks' orders */
-} level;
+/* A unit's payloads are its meshlets, end to end. */
+bool cluster_of_unit(cluster *cluster, const work_unit *unit);
+/* The same bytes, for some of the meshlets, or all if `members` is NULL; there are none after a failure. */
+record cluster_payload(const cluster *cluster, const uint32_t *members, uint32_t count, arena *arena);
 
-void level_open(level *level, task *task, const layout *layout);
-void level_close(level *level);
-bool level_add(level *level, uint32_t number, const cluster *cluster);
-/* Collective. */
-whittle_status level_seal(level *level);
-
-/* The submeshes of a round's clusters, in a bin for each. */
-typedef struct clusters {
-    store *meshes;
-    store *meshlets; /* NULL for the input, which has none yet */
-} clusters;
-
-/* Collective. Consumes `level`, sending each meshlet to the cluster around its centre. The
- * caller destroys both stores. */
-whittle_status level_scatter(level *level, const partition *plan, clusters *clusters);
-
-bool level_read(const clusters *clusters, uint64_t bin, const layout *layout, arena *arena, cluster *cluster);
+/* Sends each meshlet to the cluster around its centre. */
+face_assigner assign_meshlets;

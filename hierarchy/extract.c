@@ -163,7 +163,8 @@ whittle_status hierarchy_extract(hierarchy_file *file, const whittle_cut_choice 
     distributed_open(mesh, task, &layout);
     extractor.labels = hierarchy_file_extras(file, extras, scratch, &extractor.material_count);
     extractor.rows = ARENA_NEW(scratch, whittle_cut_word, (size_t)LIMIT * extractor.info->row_width);
-    const share own = comm_share(task, ((uint64_t)count + CLUSTERS_PER_CHUNK - 1) / CLUSTERS_PER_CHUNK);
+    const share own =
+        comm_share(&task->comm, ((uint64_t)count + CLUSTERS_PER_CHUNK - 1) / CLUSTERS_PER_CHUNK);
     for (uint64_t i = own.begin; i < own.end && progress_step(task, i - own.begin, own.end - own.begin);
          i++) {
         const arena_mark mark = arena_save(scratch);

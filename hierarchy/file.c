@@ -1,4 +1,5 @@
 #include "hierarchy/file.h"
+#include "io/watch.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
@@ -96,7 +97,7 @@ static bool find_asset(hierarchy_file *file, uint32_t asset, whittle_cut_range *
 
 bool hierarchy_file_verify_assets(hierarchy_file *file)
 {
-    const share own = comm_share(file->task, whittle_cut_describe(file->hierarchy)->asset_count);
+    const share own = comm_share(&file->task->comm, whittle_cut_describe(file->hierarchy)->asset_count);
     for (uint64_t asset = own.begin; asset < own.end; asset++) {
         whittle_cut_range range;
         if (!find_asset(file, (uint32_t)asset, &range))
@@ -124,4 +125,21 @@ const uint32_t *hierarchy_file_extras(hierarchy_file *file, extras *extras, aren
     *material_count = (uint32_t)json_array_size(json_object_get(description, "materials"));
     json_decref(description);
     return labels;
+}
+
+/* A page says where the next starts, so one rank steps through them all, at the speed of the disk. */
+void hierarchy_file_verify_pages(hierarchy_file *file)
+{
+    const whittle_cut_info *info = whittle_cut_describe(file->hierarchy);
+    uint64_t offset = info->asset_table.offset;
+    for (uint32_t level = 0; level < info->level_count; level++)
+        offset -= info->levels[level].bytes;
+    for (uint32_t number = 0;
+         number < info->page_count && progress_step(file->task, number, info->page_count); number++) {
+        whittle_cut_page page;
+        if (!hierarchy_file_add_page(file, offset, &page))
+            return;
+        whittle_cut_remove_page(file->hierarchy, page.number);
+        offset += page.range.size;
+    }
 }

@@ -24,6 +24,7 @@ void hierarchy_file_touch(hierarchy_file *file, uint64_t bytes);
 
 bool hierarchy_file_add_page(hierarchy_file *file, uint64_t offset, whittle_cut_page *added);
 bool hierarchy_file_verify_assets(hierarchy_file *file);
+void hierarchy_file_verify_pages(hierarchy_file *file);
 
 /* Every rank calls it. Adds the file's materials and comments, and gives each material's label, in `arena`.
  */

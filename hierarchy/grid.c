@@ -1,5 +1,6 @@
 #include "hierarchy/grid.h"
 #include "hierarchy/meshlet.h"
+#include "store/driver.h"
 #include <float.h>
 
 /* Differences of coordinates fit 32 bits, with room for vertices that move out of the input's box. */
@@ -9,25 +10,22 @@
  * edge in SHORT_PART is short. */
 enum { EDGE_BITS = 6, EXTENT_BITS = 16, SHORT_PART = 10, OCTAVES = 40 };
 
-/* Counts the sampled edges by how many times they can be doubled within `extent`. */
-static void count_edges(distributed_mesh *set, int extent_exponent, uint64_t counts[OCTAVES])
+typedef struct edge_counts {
+    int extent_exponent;
+    uint64_t octaves[OCTAVES]; /* by how many times an edge can be doubled within the extent */
+} edge_counts;
+
+static void count_edges(work_unit *sample, void *context)
 {
-    arena *scratch = &set->task->scratch;
-    for (size_t chunk = 0; chunk < chunk_count(set); chunk++) {
-        const arena_mark mark = arena_save(scratch);
-        mesh sample;
-        if (!chunk_read_sample(set, chunk, scratch, &sample))
-            return;
-        for (local_index v = 0; v < sample.vertex_count; v += 3) {
-            box edge = box_empty();
-            box_include(&edge, sample.vertices[v + v / 3 % 3].position);
-            box_include(&edge, sample.vertices[v + (v / 3 + 1) % 3].position);
-            const double length = box_diagonal(&edge);
-            const int octave = length > 0 && isfinite(length) ? extent_exponent - ilogb(length) : -1;
-            if (octave >= 0)
-                counts[octave < OCTAVES ? octave : OCTAVES - 1]++;
-        }
-        arena_restore(scratch, mark);
+    edge_counts *counts = context;
+    for (local_index v = 0; v < sample->mesh.vertex_count; v += 3) {
+        box edge = box_empty();
+        box_include(&edge, sample->mesh.vertices[v + v / 3 % 3].position);
+        box_include(&edge, sample->mesh.vertices[v + (v / 3 + 1) % 3].position);
+        const double length = box_diagonal(&edge);
+        const int octave = length > 0 && isfinite(length) ? counts->extent_exponent - ilogb(length) : -1;
+        if (octave >= 0)
+            counts->octaves[octave < OCTAVES ? octave : OCTAVES - 1]++;
     }
 }
 
@@ -35,9 +33,10 @@ static void count_edges(distributed_mesh *set, int extent_exponent, uint64_t cou
 static double natural_step(distributed_mesh *mesh, double extent)
 {
     const int exponent = ilogb(extent) + 1;
-    uint64_t counts[OCTAVES] = {0}, total = 0;
-    count_edges(mesh, exponent, counts);
-    comm_sum(mesh->task, counts, OCTAVES);
+    edge_counts edges = {.extent_exponent = exponent};
+    uint64_t *counts = edges.octaves, total = 0;
+    map_clusters(mesh, &(cluster_map){count_edges, &edges, .access = CHUNK_SAMPLE});
+    comm_sum(&mesh->task->comm, counts, OCTAVES);
     for (int octave = 0; octave < OCTAVES; octave++)
         total += counts[octave];
     int octave = OCTAVES - 1;
@@ -71,7 +70,7 @@ whittle_status grid_choose(grid *grid, distributed_mesh *mesh, double wanted)
         const double middle = bounds->lower[axis] + (bounds->upper[axis] - bounds->lower[axis]) / 2;
         grid->origin[axis] = middle - remainder(middle, grid->step);
     }
-    return collective_status(mesh->task);
+    return mesh->task->error.status;
 }
 
 void grid_snap(const grid *grid, mesh *mesh)

@@ -2,15 +2,18 @@
 #include "hierarchy/group.h"
 #include "hierarchy/group_error.h"
 #include "hierarchy/reduce.h"
+#include "mesh/adjacency.h"
 #include <string.h>
 
 typedef struct cluster_work {
-    round_work *round;
+    work_unit *unit;
+    const build_state *state;
+    round_counts *counts;
     cluster *fine, coarse;
     uint8_t *on_border; /* for each point: two groups use it */
 
     batch_tally tally;
-    arena *scratch, *kept; /* the second holds the coarse meshlets, which outlive their group */
+    arena *scratch, *kept;
 } cluster_work;
 
 /* The ids of a group's vertices are their points in the cluster, so that the true tags can be put back. */
@@ -58,27 +61,24 @@ static void append_mesh(cluster_work *work, const mesh *group)
 
 static const group_record *put_page(cluster_work *work, meshlet_list members, meshlet_list made, double error)
 {
-    round_work *round = work->round;
-    page_record *page = page_make(members, made, error, round->state->level_count, work->scratch);
+    page_record *page = page_make(members, made, error, work->state->level_count, work->scratch);
     if (!page)
         return NULL;
     page->group.offset = work->tally.batch << 32 | work->tally.bytes;
     page->group.page = (uint32_t)work->tally.pages++;
     work->tally.bytes += page->group.size;
-    store_put_copy(round->pages, round->task->rank, work->tally.batch, page->group.page, page,
-                   page->group.size);
-    checkpoint_put_copy(round->task, SAVED_PAGE, page, page->group.size);
-    round->counts.meshlets += members.count;
+    unit_put(work->unit, work->tally.batch, page->group.page, page, page->group.size);
+    work->counts->meshlets += members.count;
     for (uint32_t i = 0; i < members.count; i++)
-        round->counts.triangles += meshlet_faces(members.items[i]);
-    round->largest_error = fmax(round->largest_error, largest_error(members));
+        work->counts->triangles += meshlet_faces(members.items[i]);
+    work->unit->totals.largest = fmax(work->unit->totals.largest, largest_error(members));
     return &page->group;
 }
 
 /* Makes the page of `members`, and the coarser meshlets whose source it is. */
 static void replace_group(cluster_work *work, const mesh *fine, meshlet_list members, mesh *half)
 {
-    const build_state *state = work->round->state;
+    const build_state *state = work->state;
     meshlet_list made;
     group_error error;
     made.items = meshlets_make(half, state->limits, work->scratch, &made.count);
@@ -100,7 +100,7 @@ static void replace_group(cluster_work *work, const mesh *fine, meshlet_list mem
 
 static void work_group(cluster_work *work, subset group)
 {
-    const build_state *state = work->round->state;
+    const build_state *state = work->state;
     const meshlet_list members = {ARENA_NEW(work->scratch, meshlet *, group.count), group.count};
     mesh fine;
     reduction reduced;
@@ -115,15 +115,16 @@ static void work_group(cluster_work *work, subset group)
             work->coarse.meshlets[work->coarse.meshlet_count++] = members.items[i];
     } else {
         replace_group(work, &fine, members, &reduced.mesh);
-        work->round->counts.changed_groups += reduced.changed_topology;
+        work->counts->changed_groups += reduced.changed_topology;
     }
 }
 
-static void work_groups(cluster_work *work, uint32_t number)
+static void work_groups(cluster_work *work)
 {
     cluster *fine = work->fine;
     arena *scratch = work->scratch;
-    const uint32_t *group_of = group_meshlets(fine, work->round->state->group_size, scratch);
+    const uint32_t *group_of = group_meshlets(fine, work->state->group_size, scratch);
+    const uint32_t *group_of_face = cluster_face_parts(fine, group_of, scratch);
     uint32_t *owners = ARENA_NEW(scratch, uint32_t, fine->mesh.vertex_count);
     work->on_border = ARENA_ZEROED(scratch, uint8_t, fine->mesh.vertex_count);
     uint32_t most_vertices = 0, group_count = 0;
@@ -134,7 +135,7 @@ static void work_groups(cluster_work *work, uint32_t number)
         return;
     work->coarse.mesh.vertex_count = work->coarse.mesh.face_count = 0;
     memset(owners, 0xff, fine->mesh.vertex_count * sizeof *owners);
-    cluster_find_borders(fine, group_of, owners, work->on_border);
+    find_borders(&fine->mesh, fine->points, group_of_face, owners, work->on_border);
 
     const subset *groups = cluster_subsets(fine, group_of, scratch, &group_count);
     for (uint32_t i = 0; i < group_count && !arena_failed(scratch); i++) {
@@ -142,29 +143,43 @@ static void work_groups(cluster_work *work, uint32_t number)
         work_group(work, groups[i]);
         arena_restore(scratch, mark);
     }
-    if (!arena_failed(scratch))
-        level_add(work->round->next, number, &work->coarse);
 }
 
-void round_work_cluster(round_work *round, cluster *cluster, uint32_t number)
+/* The input's clusters arrive as bare faces, in model units. */
+static bool split_input(cluster *cluster, const work_unit *unit, const build_state *state)
 {
-    task *task = round->task;
+    *cluster = (struct cluster){.mesh = unit->mesh};
+    grid_snap(&state->grid, &cluster->mesh);
+    cluster->mesh.layout = &state->layout;
+    cluster->meshlets = meshlets_make(&cluster->mesh, state->limits, unit->scratch, &cluster->meshlet_count);
+    return cluster->meshlets && cluster_index(cluster, unit->scratch);
+}
+
+void coarsen_cluster(work_unit *unit, void *context)
+{
+    hierarchy_round *round = context;
+    cluster fine;
+    if (!(round->state->round ? cluster_of_unit(&fine, unit) : split_input(&fine, unit, round->state)))
+        return;
     const arena_mark mark = arena_save(&round->kept);
-    cluster_work work = {.round = round,
-                         .fine = cluster,
-                         .tally = {.batch = round->state->batches + number},
-                         .scratch = &task->scratch,
+    cluster_work work = {unit,
+                         round->state,
+                         (round_counts *)unit->totals.sums,
+                         &fine,
+                         .coarse.mesh.layout = fine.mesh.layout,
+                         .tally.batch = round->state->batches + unit->cluster,
+                         .scratch = unit->scratch,
                          .kept = &round->kept};
-    if (round->is_one_cluster && cluster->meshlet_count == 1)
-        put_page(&work, (meshlet_list){cluster->meshlets, 1}, (meshlet_list){0}, INFINITY);
+    if (round->is_one_cluster && fine.meshlet_count == 1)
+        put_page(&work, (meshlet_list){fine.meshlets, 1}, (meshlet_list){0}, INFINITY);
     else
-        work_groups(&work, number);
+        work_groups(&work);
+    unit->mesh = work.coarse.mesh;
+    unit->payload = cluster_payload(&work.coarse, NULL, work.coarse.meshlet_count, unit->scratch);
     arena_restore(&round->kept, mark);
-    round->counts.pages += work.tally.pages;
-    round->counts.bytes += work.tally.bytes;
-    round->counts.remaining_meshlets += work.coarse.meshlet_count;
-    if (work.tally.pages) {
-        store_put_copy(round->pages, task->rank, TALLY_BIN, work.tally.batch, &work.tally, sizeof work.tally);
-        checkpoint_put_copy(task, SAVED_TALLY, &work.tally, sizeof work.tally);
-    }
+    work.counts->pages = work.tally.pages;
+    work.counts->bytes = work.tally.bytes;
+    work.counts->remaining_meshlets = work.coarse.meshlet_count;
+    if (work.tally.pages)
+        unit_put(unit, TALLY_BIN, work.tally.batch, &work.tally, sizeof work.tally);
 }

@@ -1,25 +1,19 @@
 /* One cluster's part in a round. */
 #pragma once
-#include "hierarchy/hierarchy.h"
+#include "hierarchy/state.h"
 
-/* Summed over the ranks, so all are integers. */
+/* A unit's sums. Its `largest` is the largest error of the meshlets in its pages. */
 typedef struct round_counts {
     uint64_t meshlets, triangles, bytes, pages; /* that went into pages */
     uint64_t remaining_meshlets, changed_groups;
 } round_counts;
 
-/* Where this rank's clusters put their results. */
-typedef struct round_work {
+typedef struct hierarchy_round {
     const build_state *state;
-    task *task;
-    level *next;
-    store *pages;
-    arena kept; /* for what a cluster makes */
     bool is_one_cluster;
-    round_counts counts;
-    double largest_error; /* of the meshlets in its pages */
-} round_work;
+    arena kept; /* for the coarse meshlets, which outlive their group's scratch */
+} hierarchy_round;
 
-/* Groups the meshlets, and makes a page and coarser meshlets of each group. Those of a group that is stuck
- * go on as they are, to be grouped anew. Local; failures are left in the task's error. */
-void round_work_cluster(round_work *round, cluster *cluster, uint32_t number);
+/* Groups a cluster's meshlets, and makes a page and coarser meshlets of each group. Those of a group that is
+ * stuck go on as they are, to be grouped anew. The pages and their batch's tally are the map's records. */
+void coarsen_cluster(work_unit *unit, void *round);

@@ -3,6 +3,7 @@
 #include "hierarchy/page.h"
 #include "io/hdf5/container.h"
 #include "io/output.h"
+#include "io/watch.h"
 #include <stdlib.h>
 #include <string.h>
 #define XXH_INLINE_ALL
@@ -63,15 +64,15 @@ static whittle_status place_batches(writer *writer)
     task *task = writer->task;
     arena *scratch = &task->scratch;
     const uint32_t count = writer->builder->state.batches;
-    store_exchange(task, writer->builder->pages);
+    store_seal(writer->builder->pages);
     writer->head = make_head(&writer->builder->state, scratch);
     writer->places = ARENA_ZEROED(scratch, batch_tally, count);
     const record_list own = store_read(writer->builder->pages, TALLY_BIN, STORE_CONSUME, scratch);
-    if (collective_status(task) != WHITTLE_OK)
+    if (task_failed(task))
         return task->error.status;
     for (size_t i = 0; i < own.count; i++)
         writer->places[own.items[i].order] = *(const batch_tally *)own.items[i].bytes;
-    comm_sum(task, (uint64_t *)writer->places, count * (sizeof(batch_tally) / sizeof(uint64_t)));
+    comm_sum(&task->comm, (uint64_t *)writer->places, count * (sizeof(batch_tally) / sizeof(uint64_t)));
     batch_tally before = {.bytes = writer->head->head_size};
     for (uint32_t batch = count; batch-- > 0;) {
         const batch_tally tally = writer->places[batch];

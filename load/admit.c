@@ -62,7 +62,7 @@ whittle_status admit_together(loader *loader)
         if (!loader->only_sizes && !loader->is_admitted)
             budget_admit(task, loader->files[0].path, *size);
     }
-    return collective_status(task);
+    return task->error.status;
 }
 
 input_name io_name(const whittle_files *files)
@@ -75,12 +75,14 @@ input_name io_name(const whittle_files *files)
 
 bool io_judge_again(task *task, const whittle_files *const *meshes, size_t count)
 {
-    uint64_t was_refused = task->was_refused;
-    comm_max(task, &was_refused, 1);
-    if (!was_refused || (task->error.status != WHITTLE_NO_MEMORY && task->error.status != WHITTLE_IO_FAILED))
+    const error_info error = comm_recover(&task->comm);
+    uint64_t was_refused = task->budget.was_refused;
+    comm_max(&task->comm, &was_refused, 1);
+    if (!was_refused || (error.status != WHITTLE_NO_MEMORY && error.status != WHITTLE_IO_FAILED)) {
+        task->error = error;
         return false;
-    task->error = (error_info){0};
-    task->was_refused = task->pool.strict = false;
+    }
+    task->budget.was_refused = task->pool.strict = false;
     whittle_warning_callback *const warning = task->job.warning;
     task->job.warning = NULL; /* reading gives them */
     mesh_size largest = {0};
@@ -96,5 +98,5 @@ bool io_judge_again(task *task, const whittle_files *const *meshes, size_t count
     task->job.warning = warning;
     if (!task_failed(task))
         budget_admit(task, io_name(meshes[which]).text, largest);
-    return collective_status(task) == WHITTLE_OK;
+    return collective_status(&task->comm) == WHITTLE_OK;
 }

@@ -2,6 +2,7 @@
 #include "io/source.h"
 #include "mesh/join.h"
 #include "mesh/pages.h"
+#include "store/driver.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,10 +41,10 @@ static presence common_arrays(task *task, const whittle_mesh *block)
     for (int column = 0; column < COLUMN_COUNT; column++)
         own.columns[column] = column_of(block, column) != NULL;
     presence all = own;
-    comm_max(task, (uint64_t *)&all, sizeof all / sizeof(uint64_t));
+    comm_max(&task->comm, (uint64_t *)&all, sizeof all / sizeof(uint64_t));
     if (own.field_count != all.field_count || (block->vertex_count && memcmp(&own, &all, sizeof all) != 0))
         fail(&task->error, WHITTLE_BAD_OPTIONS, ARRAYS_NAME ": rank %d lacks an array that another has",
-             task->rank);
+             task->comm.rank);
     return all;
 }
 
@@ -85,12 +86,21 @@ static void copy_words(void *to, size_t to_stride, const void *from, size_t from
         memcpy((float *)to + row * to_stride, (const float *)from + row * from_stride, width * sizeof(float));
 }
 
+/* Threads have one block between them. This is the rank's share of `count` things in steps of `step`. */
+static share own_steps(const task *task, uint64_t count, uint64_t step)
+{
+    const uint64_t steps = (count + step - 1) / step;
+    const share own = task->comm.threads ? comm_share(&task->comm, steps) : (share){0, steps};
+    return (share){own.begin * step, own.end * step};
+}
+
 static void put_vertices(source *source, const whittle_mesh *block, uint64_t first_vertex)
 {
     const size_t width = source->tables[0].layout.width;
     attribute_word *rows =
         width ? ARENA_NEW(&source->task->scratch, attribute_word, BATCH_VERTICES * width) : NULL;
-    for (size_t done = 0; done < block->vertex_count && !task_failed(source->task); done += BATCH_VERTICES) {
+    const share own = own_steps(source->task, block->vertex_count, BATCH_VERTICES);
+    for (size_t done = own.begin; done < own.end && !task_failed(source->task); done += BATCH_VERTICES) {
         const size_t count =
             block->vertex_count - done < BATCH_VERTICES ? block->vertex_count - done : BATCH_VERTICES;
         size_t word = 0;
@@ -102,7 +112,7 @@ static void put_vertices(source *source, const whittle_mesh *block, uint64_t fir
                 word += words;
             }
         }
-        source_put_entries(
+        source->sink->put_entries(
             source, 0,
             &(entry_batch){first_vertex + done, count, block->positions ? block->positions + 3 * done : NULL,
                            block->positions ? NULL : block->precise_positions + 3 * done, rows});
@@ -115,7 +125,10 @@ static void put_triangles(source *source, const whittle_mesh *block, uint64_t fi
     task *task = source->task;
     uint64_t *moved = ARENA_NEW(&task->scratch, uint64_t, RUN_CORNERS);
     const size_t total = block->triangle_count;
-    for (size_t done = 0; done < total && source_progress(source, done, total); done += RUN_TRIANGLES) {
+    const share own = own_steps(task, total, RUN_TRIANGLES);
+    for (size_t done = own.begin;
+         done < own.end && source->sink->progress(source, done - own.begin, own.end - own.begin);
+         done += RUN_TRIANGLES) {
         face_run run = {.key = first_face + done,
                         .face_count = total - done < RUN_TRIANGLES ? total - done : RUN_TRIANGLES};
         const uint32_t *indices = block->indices + 3 * done;
@@ -125,14 +138,14 @@ static void put_triangles(source *source, const whittle_mesh *block, uint64_t fi
             highest = indices[corner] > highest ? indices[corner] : highest;
         if (highest >= block->vertex_count)
             fail(&task->error, WHITTLE_BAD_INPUT,
-                 ARRAYS_NAME ": index %" PRIu32 " is past rank %d's %zu vertices", highest, task->rank,
+                 ARRAYS_NAME ": index %" PRIu32 " is past rank %d's %zu vertices", highest, task->comm.rank,
                  block->vertex_count);
         for (size_t corner = 0; first_vertex && corner < 3 * run.face_count; corner++)
             moved[corner] = first_vertex + indices[corner];
         run.indices = first_vertex ? NULL : indices;
         run.long_indices = first_vertex ? moved : NULL;
         if (!task_failed(task))
-            source_put_faces(source, &run);
+            source->sink->put_faces(source, &run);
     }
 }
 
@@ -140,17 +153,24 @@ static void read_block(task *task, source *source)
 {
     const whittle_mesh *block = source->context;
     const presence present = common_arrays(task, block);
-    uint64_t before[] = {block->vertex_count, block->triangle_count};
-    comm_sum_before(task, before, 2);
-    uint64_t all[] = {block->vertex_count, block->triangle_count};
-    comm_sum(task, all, 2);
+    uint64_t before[2] = {0}, all[2] = {0};
+    size_t count = 0;
+    const uint64_t(*sizes)[2] =
+        comm_gather(&task->comm, (uint64_t[]){block->vertex_count, block->triangle_count},
+                    comm_is_caller(&task->comm), sizeof all, &task->scratch, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (i == (size_t)task->comm.rank)
+            memcpy(before, all, sizeof all);
+        all[0] += sizes[i][0];
+        all[1] += sizes[i][1];
+    }
     source->tables[0].count = all[0];
     check_block(block, &task->error);
     if (!task_failed(task))
         describe(block, &present, &source->tables[0].layout, &task->error);
     if (!task_failed(task))
-        source_admit(source, all[0], all[1]);
-    if (collective_status(task) != WHITTLE_OK)
+        source->sink->admit(source, all[0], all[1]);
+    if (task_failed(task))
         return;
     put_vertices(source, block, before[0]);
     put_triangles(source, block, before[0], before[1]);
@@ -165,15 +185,21 @@ whittle_status files_or_arrays_read(task *task, const whittle_files *files, cons
     return io_read_from(task, ARRAYS_NAME, read_block, &context, mesh, extras);
 }
 
+static void send_to_caller(work_unit *unit, void *gathered)
+{
+    const comm *comm = &unit->task->comm;
+    store_put_mesh(gathered, comm->threads ? 0 : comm->rank, 0, unit->order, &unit->mesh);
+}
+
+/* Collective. Each process gets its own chunks. */
 static bool join_own_chunks(distributed_mesh *set, arena *arena, mesh *joined)
 {
-    const record_list parts = {ARENA_NEW(arena, record, chunk_count(set)), chunk_count(set)};
-    for (size_t i = 0; i < parts.count && !arena_failed(arena); i++) {
-        const record_list found = store_read(set->meshes, chunk_order(set, i), STORE_CONSUME, arena);
-        if (found.count)
-            parts.items[i] = found.items[0];
-    }
-    return !arena_failed(arena) && mesh_join(joined, &set->layout, parts, false, arena);
+    store *gathered = store_create(set->task);
+    map_clusters(set, &(cluster_map){send_to_caller, gathered, .access = CHUNK_CONSUME});
+    store_exchange(set->task, gathered);
+    const record_list parts = store_read(gathered, 0, STORE_CONSUME, arena);
+    store_destroy(gathered);
+    return comm_is_caller(&set->task->comm) && mesh_join(joined, &set->layout, parts, false, arena);
 }
 
 static void *allocate(task *task, size_t size)
@@ -252,7 +278,7 @@ whittle_status arrays_write(task *task, const whittle_mesh *block, distributed_m
         give_fields(task, &joined, block, result);
     }
     arena_restore(&task->scratch, mark);
-    if (collective_status(task) != WHITTLE_OK)
+    if (collective_status(&task->comm) != WHITTLE_OK)
         whittle_mesh_free(result);
     return task->error.status;
 }

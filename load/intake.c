@@ -1,8 +1,9 @@
-#include "io/in_order.h"
 #include "io/polygon.h"
 #include "load/localize.h"
 #include "load/regroup.h"
+#include "mesh/grow.h"
 #include "mesh/hash.h"
+#include "store/prefix_sum.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,9 +26,9 @@ uint64_t table_first_block(const source *source, int table)
 int block_owner(const source *source, int table, uint64_t block)
 {
     const task *task = source->task;
-    const uint64_t blocks = table_blocks(source, table), ranks = (uint64_t)task->size;
+    const uint64_t blocks = table_blocks(source, table), ranks = (uint64_t)task->comm.size;
     return blocks < ranks ? (int)((table_first_block(source, table) + block) % ranks)
-                          : comm_share_owner(task, blocks, block);
+                          : comm_share_owner(&task->comm, blocks, block);
 }
 
 static bool are_floats(const double *values, size_t count)
@@ -90,7 +91,8 @@ typedef struct stretch {
 static bool put_part(const stretch *stretch, int part, const void *bytes, size_t size)
 {
     const loader *loader = stretch->source->loader;
-    return store_put_copy(loader->runs, loader->task->rank, loader->run_count, (uint64_t)part, bytes, size);
+    return store_put_copy(loader->runs, loader->task->comm.rank, loader->run_count, (uint64_t)part, bytes,
+                          size);
 }
 
 typedef struct neighbourhood {
@@ -201,7 +203,7 @@ static bool send_requests(const stretch *stretch, int table, const uint64_t *ind
                                        table_first_block(source, table) + block, 0, sizeof *list + size);
         if (!list)
             return false;
-        *list = (request_list){source->file, (uint32_t)table, loader->run_count, source->task->rank};
+        *list = (request_list){source->file, (uint32_t)table, loader->run_count, source->task->comm.rank};
         memcpy(list->requests, groups.requests + begin, size);
     }
     return true;
@@ -302,22 +304,16 @@ static void measure_stretch(stretch *stretch, uint64_t corners_left)
 
 static bool note_given(loader *loader, keyed given)
 {
-    if (loader->given_count == loader->given_capacity) {
-        const size_t capacity = 2 * loader->given_capacity + 64;
-        keyed *grown = realloc(loader->given, capacity * sizeof *grown);
-        if (!grown)
-            return !fail(&loader->task->error, WHITTLE_NO_MEMORY, "out of memory");
-        loader->given = grown;
-        loader->given_capacity = capacity;
-    }
+    if (!GROW(loader->given, loader->given_capacity, loader->given_count + 1, &loader->task->error))
+        return false;
     loader->given[loader->given_count++] = given;
     return true;
 }
 
 uint64_t number_runs(loader *loader, size_t first_given, uint64_t first_face)
 {
-    const uint64_t triangles = sum_in_order(loader->task, loader->given ? loader->given + first_given : NULL,
-                                            loader->given_count - first_given);
+    const uint64_t triangles = prefix_sum(loader->task, loader->given ? loader->given + first_given : NULL,
+                                          loader->given_count - first_given);
     for (size_t i = first_given; loader->given && i < loader->given_count; i++)
         loader->given[i].value += first_face;
     return triangles;

@@ -1,4 +1,4 @@
-/* Mesh files to chunks and back. Everything here is collective. */
+/* Mesh files to a distributed mesh. Everything here is collective. */
 #pragma once
 #include "io/formats.h"
 #include "store/budget.h"
@@ -31,7 +31,7 @@ whittle_status io_size(task *task, const whittle_files *files, input_size *size)
 
 /* A refusal for lack of memory or scratch space knows only the files that were read so far. If that is how
  * the task has failed, this judges anew, by all files of the largest of `meshes`. True if that lifts the
- * refusal. */
+ * refusal. It uses comm_recover, so every rank must come here. */
 bool io_judge_again(task *task, const whittle_files *const *meshes, size_t count);
 
 /* Local. For messages about all the inputs: "a.ply and 40 more". */
@@ -40,13 +40,3 @@ typedef struct input_name {
 } input_name;
 
 input_name io_name(const whittle_files *files);
-
-/* Refuses, before any work, an output that has no known format, cannot be created, or is also an input. */
-whittle_status io_check_output(task *task, const whittle_files *files);
-
-/* Refuses an output whose format could not hold `mesh` once reduced to about `triangles`. */
-whittle_status io_check_fit(task *task, const char *path, const distributed_mesh *mesh, uint64_t triangles);
-
-/* Writes the chunks in order, stitched by vertex id, and may consume them. `extras` may be NULL.
- * The output is whole or absent. */
-whittle_status io_write(task *task, const char *path, distributed_mesh *mesh, const extras *extras);

@@ -146,6 +146,11 @@ static inline void entry_position(const entries_view *entries, size_t index, dou
             position[axis] = ((const double *)entries->positions)[3 * index + axis];
 }
 
+/* The parts of a source_sink. */
+bool source_admit(source *source, uint64_t vertices, uint64_t triangles);
+bool source_put_entries(source *source, int table, const entry_batch *batch);
+bool source_put_faces(source *source, const face_run *run);
+
 uint64_t table_blocks(const source *source, int table);
 uint64_t table_first_block(const source *source, int table);
 int block_owner(const source *source, int table, uint64_t block);

@@ -1,4 +1,5 @@
 #include "io/formats.h"
+#include "io/watch.h"
 #include "load/load.h"
 #include "load/regroup.h"
 #include "load/rows.h"
@@ -35,7 +36,7 @@ static void loader_close(loader *loader)
 }
 
 /* Reading is the first three fifths of the loader's work, and answering and assembling one each. */
-bool source_progress(const source *source, uint64_t done, uint64_t total)
+static bool source_progress(const source *source, uint64_t done, uint64_t total)
 {
     total = total ? total : 1;
     return progress_step(source->task, 3 * (source->loader->file_count * total + done),
@@ -87,6 +88,8 @@ static uint64_t read_file(loader *loader, source *source, format_reader *reader)
     task *task = loader->task;
     const char *path = source->files->inputs[loader->file_count];
     const size_t first_given = loader->given_count;
+    static const source_sink sink = {source_admit, source_put_entries, source_put_faces, source_progress};
+    source->sink = &sink;
     source->file = loader->file_count;
     source->first_block = loader->block_count;
     source->input = (input){path, &task->error, .file = -1};
@@ -110,7 +113,8 @@ static bool read_files(loader *loader, const reading *reading, json_t *omissions
     task *task = loader->task;
     loader->is_admitted = reading->is_admitted;
     loader->keeps_order = reading->keeps_order;
-    for (size_t i = 0; i < files->input_count && collective_status(task) == WHITTLE_OK; i++) {
+    uint64_t guessed_wrong = 0;
+    for (size_t i = 0; i < files->input_count && !task_failed(task); i++) {
         source source = {task,
                          files,
                          .extras = reading->extras,
@@ -123,13 +127,13 @@ static bool read_files(loader *loader, const reading *reading, json_t *omissions
         if (!in_file && files->input_count > 1 && !task_failed(task))
             task_warn(task, "%s: there are no faces, so it adds nothing", files->inputs[i]);
         loader->face_count += in_file;
-        uint64_t guessed_wrong = source.guessed_wrong;
-        comm_max(task, &guessed_wrong, 1);
-        if (guessed_wrong && (!task_failed(task) || task->error.status == WHITTLE_BAD_INPUT)) {
-            task->error = (error_info){0};
-            return false;
-        }
+        guessed_wrong = source.guessed_wrong;
     }
+    const error_info error = comm_recover(&task->comm);
+    comm_max(&task->comm, &guessed_wrong, 1);
+    if (guessed_wrong && error.status == WHITTLE_BAD_INPUT)
+        return false;
+    task->error = error;
     if (!loader->face_count)
         fail(&task->error, WHITTLE_BAD_INPUT, "%s: there are no faces; a point cloud must be meshed first",
              files->inputs[0]);
@@ -139,7 +143,7 @@ static bool read_files(loader *loader, const reading *reading, json_t *omissions
 /* The box's centre, rounded to a power of ten below its size so that people can read and type it. */
 static void choose_offset(loader *loader)
 {
-    comm_bounds(loader->task, &loader->bounds);
+    comm_bounds(&loader->task->comm, &loader->bounds);
     double step = 1;
     while (100 * step <= box_diagonal(&loader->bounds))
         step *= 10;
@@ -157,11 +161,11 @@ static whittle_status exchange_answers(loader *loader)
     enum { LEAST_RUNS_PER_STORE = 32 };
     task *task = loader->task;
     uint64_t most_runs = loader->run_count;
-    comm_max(task, &most_runs, 1);
+    comm_max(&task->comm, &most_runs, 1);
     /* Under a memory limit, each store's open block would take from the little that there is. */
     const uint64_t stores = task->pool.limit >> 20 >= (size_t)32 * ANSWER_STORES ? ANSWER_STORES : 1;
     uint64_t runs_per_store = most_runs / stores + 1;
-    comm_max(task, &runs_per_store, 1);
+    comm_max(&task->comm, &runs_per_store, 1);
     loader->runs_per_store = runs_per_store > LEAST_RUNS_PER_STORE ? runs_per_store : LEAST_RUNS_PER_STORE;
     answer_requests(loader);
     drop_tables(loader);
@@ -176,13 +180,12 @@ static whittle_status join_runs(loader *loader, distributed_mesh *mesh)
     if (store_exchange(task, loader->entries) == WHITTLE_OK)
         regroup_strays(loader, loader->face_count);
     store_exchange(task, loader->requests);
-    if (store_exchange(task, loader->runs) != WHITTLE_OK || admit_together(loader) != WHITTLE_OK)
-        return task->error.status;
-    if (exchange_answers(loader) != WHITTLE_OK)
+    store_seal(loader->runs);
+    if (admit_together(loader) != WHITTLE_OK || exchange_answers(loader) != WHITTLE_OK)
         return task->error.status;
 
     uint64_t doubles = loader->needs_doubles;
-    comm_max(task, &doubles, 1);
+    comm_max(&task->comm, &doubles, 1);
     loader->layout.doubles = loader->needs_doubles = doubles;
     if (loader->recenter)
         choose_offset(loader);
@@ -196,7 +199,7 @@ static whittle_status load(task *task, const reading *reading, distributed_mesh 
     const whittle_files *files = reading->files;
     *mesh = (distributed_mesh){0};
     *reading->extras = (extras){0};
-    if (collective_status(task) != WHITTLE_OK)
+    if (collective_status(&task->comm) != WHITTLE_OK)
         return task->error.status;
     const arena_mark mark = arena_save(&task->scratch);
     loader loader;
@@ -210,7 +213,6 @@ static whittle_status load(task *task, const reading *reading, distributed_mesh 
     }
     json_decref(omissions);
     watch_check(task, WATCH_READING);
-    watch_forget(task, WATCH_READING);
     if (join_runs(&loader, mesh) == WHITTLE_OK && !mesh->triangles)
         fail(&task->error, WHITTLE_BAD_INPUT, "%s: no face has three different corners", files->inputs[0]);
     if (!task_failed(task) && mesh->triangles < loader.face_count)
@@ -234,8 +236,10 @@ static void check_formats(task *task, const whittle_files *files)
 static whittle_status load_files(task *task, reading reading, distributed_mesh *mesh)
 {
     check_formats(task, reading.files);
-    if (load(task, &reading, mesh) == WHITTLE_OK || reading.files->input_count < 2 ||
-        !io_judge_again(task, &reading.files, 1))
+    if (collective_status(&task->comm) != WHITTLE_OK)
+        return task->error.status;
+    load(task, &reading, mesh);
+    if (reading.files->input_count < 2 || !io_judge_again(task, &reading.files, 1))
         return task->error.status;
     distributed_close(mesh);
     extras_close(reading.extras);
@@ -261,7 +265,7 @@ whittle_status io_size(task *task, const whittle_files *files, input_size *size)
     extras extras = {0};
     loader_open(&loader, task, files);
     loader.only_sizes = true;
-    for (size_t i = 0; i < files->input_count && collective_status(task) == WHITTLE_OK; i++)
+    for (size_t i = 0; i < files->input_count && !task_failed(task); i++)
         read_file(&loader, &(source){task, files, .extras = &extras, .may_guess = true, .loader = &loader},
                   NULL);
     admit_together(&loader);
@@ -272,7 +276,7 @@ whittle_status io_size(task *task, const whittle_files *files, input_size *size)
     size->image_bytes = (double)image_bytes;
     loader_close(&loader);
     extras_close(&extras);
-    return collective_status(task);
+    return collective_status(&task->comm);
 }
 
 whittle_status io_read_from(task *task, const char *name, format_reader *reader, void *context,

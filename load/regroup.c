@@ -118,7 +118,7 @@ static whittle_status build_cells(cells *cells, loader *loader, store *by_block,
     cells_allocate(cells, faces / FACES_PER_CELL + 1, &task->scratch);
     const arena_mark mark = arena_save(&task->scratch);
     uint64_t blocks = store_bin_count(by_block);
-    comm_sum(task, &blocks, 1);
+    comm_sum(&task->comm, &blocks, 1);
     const uint64_t step = (blocks * BLOCK_ENTRIES / POINTS_PER_CELL / cells_count(cells)) | 1;
     vertex *points =
         ARENA_NEW(&task->scratch, vertex, store_bin_count(by_block) * (BLOCK_ENTRIES / step + 1));
@@ -142,7 +142,7 @@ static void send_block_to_cells(loader *loader, store *by_block, uint64_t block,
     if (arena_failed(scratch))
         return;
     cells_locate(cells, vertices, read_vertices(loader, block, 1, vertices), owners);
-    const uint32_t ranks = (uint32_t)loader->task->size;
+    const uint32_t ranks = (uint32_t)loader->task->comm.size;
     const arena_mark mark = arena_save(scratch);
     for (record_list found; (found = store_take_some(by_block, block, scratch)).count;
          arena_restore(scratch, mark)) {
@@ -222,7 +222,7 @@ void regroup_strays(loader *loader, uint64_t first_face)
 {
     task *task = loader->task;
     uint64_t faces = loader->strays.count;
-    comm_sum(task, &faces, 1);
+    comm_sum(&task->comm, &faces, 1);
     if (!faces)
         return;
     send_buffer *buffer = &loader->strays.buffer;

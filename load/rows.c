@@ -2,16 +2,6 @@
 #include "io/words.h"
 #include <string.h>
 
-void default_row(const layout *layout, attribute_word *row)
-{
-    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
-        for (uint32_t word = at->offset; word < at->offset + at->width; word++)
-            if (at->kind == ATTRIBUTE_COLOR)
-                row[word].real = 1;
-            else
-                row[word].label = at->kind == ATTRIBUTE_MATERIAL ? NO_MATERIAL : 0;
-}
-
 static bool is_named(attribute_kind kind)
 {
     return kind == ATTRIBUTE_FIELD || kind == ATTRIBUTE_LABEL;

@@ -1,47 +1,8 @@
 #include "merge/final_pass.h"
-#include "checkpoint/checkpoint.h"
 #include "measure/bound.h"
+#include "merge/fit.h"
 #include "merge/schedule.h"
-#include "mesh/packed.h"
-#include "qem/band.h"
-
-/* A refinement takes 1 to 2% off the mean error, for time that goes with the result's size. After a mild
- * reduction a second one would be a tenth of the run. */
-static int refinements_at(double density)
-{
-    return density < FIT_LEVEL / 2 ? 1 : 2;
-}
-
-/* Fits all of the cluster, or only its band if that is not NULL. The dense submeshes are only sampled, so
- * they need no stitching. */
-static void fit_to_bin(mesh *cluster, band *band, store *dense, uint64_t bin, const qem_options *kernel,
-                       arena *scratch)
-{
-    const arena_mark outer = arena_save(scratch);
-    size_t count = 0;
-    const keyed *tickets = store_tickets(dense, bin, scratch, &count);
-    uint64_t dense_faces = 0;
-    for (size_t i = 0; i < count; i++) {
-        const void *header = store_fetch(dense, bin, tickets[i], PACKED_HEADER_SIZE, scratch);
-        dense_faces += header ? packed_face_count(header) : 0;
-    }
-    const double density = (double)dense_faces / fmax(cluster->face_count, 1);
-    fit *fit = fit_begin(band ? &band->mesh : cluster, kernel, dense_faces, density, scratch);
-    for (size_t i = 0; fit && i < count; i++) {
-        const arena_mark mark = arena_save(scratch);
-        const void *packed = store_fetch(dense, bin, tickets[i], SIZE_MAX, scratch);
-        mesh submesh;
-        if (packed && mesh_unpack(&submesh, cluster->layout, packed, scratch)) {
-            if (band)
-                band_filter(band, &submesh);
-            fit_add(fit, &submesh, scratch);
-        }
-        arena_restore(scratch, mark);
-    }
-    if (fit)
-        fit_finish(fit, band ? 0 : refinements_at(density), scratch);
-    arena_restore(scratch, outer);
-}
+#include <math.h>
 
 static void simplify_to(mesh *mesh, const qem_options *run, qem_pass_kind pass_kind, double faces,
                         arena *scratch)
@@ -75,7 +36,7 @@ static void reduce_and_fit(mesh *mesh, const dense_level *dense, const qem_optio
         fit_to_bin(mesh, NULL, dense->bins, 0, &fitting, scratch);
     else
         qem_fit(mesh, &dense->own, &fitting,
-                refinements_at(dense->own.face_count / fmax(mesh->face_count, 1)), scratch);
+                fit_refinements(dense->own.face_count / fmax(mesh->face_count, 1)), scratch);
 }
 
 /* Among a few dozen faces, one greedy choice can bar all the good ones after it, and double the largest
@@ -125,74 +86,27 @@ static void take_to_target(mesh *mesh, store *bins, const qem_options *kernel, u
         reduce_and_fit(mesh, &dense, kernel, target, ACCURATE_LEVEL, scratch);
 }
 
-whittle_status finish_whole(const cluster_set *whole, store *dense, qem_options kernel, uint64_t target,
-                            distributed_mesh *result)
+typedef struct final_pass {
+    store *dense;
+    qem_options kernel;
+    uint64_t target;
+} final_pass;
+
+static void finish_cluster(work_unit *unit, void *context)
 {
-    arena *scratch = &whole->task->scratch;
-    const arena_mark mark = arena_save(scratch);
-    distributed_open(result, whole->task, whole->layout);
-    const moment start = progress_now();
-    mesh mesh;
-    if (store_bin_count(whole->bins) &&
-        mesh_join(&mesh, whole->layout, store_read(whole->bins, 0, STORE_CONSUME, scratch), false, scratch)) {
-        take_to_target(&mesh, dense, &kernel, target, scratch);
-        chunk_add(result, 0, &mesh);
-    }
-    progress_was_serial(&whole->task->progress, start);
-    arena_restore(scratch, mark);
-    return distributed_seal(result);
+    final_pass *pass = context;
+    const moment start = moment_now();
+    pass->kernel.tally = tally_in(&unit->totals);
+    take_to_target(&unit->mesh, pass->dense, &pass->kernel, pass->target, unit->scratch);
+    add_time_since(&unit->task->progress.serial, start);
 }
 
-static void fit_cluster(mesh *cluster, store *dense, uint64_t bin, const qem_options *kernel, arena *scratch)
+whittle_status run_final_pass(distributed_mesh *whole, const distributed_mesh *dense, qem_options kernel,
+                              uint64_t target)
 {
-    fit_to_bin(cluster, NULL, dense, bin, kernel, scratch);
-    for (vertex *at = cluster->vertices; at < cluster->vertices + cluster->vertex_count; at++)
-        at->tag |= at->tag & VERTEX_LOCKED ? VERTEX_UNFITTED : 0;
-}
-
-static void fit_band(mesh *cluster, store *dense, uint64_t bin, const qem_options *kernel, arena *scratch)
-{
-    band *band = band_extract(cluster, scratch);
-    if (band)
-        fit_to_bin(cluster, band, dense, bin, kernel, scratch);
-    if (band && !arena_failed(scratch))
-        band_apply(band);
-}
-
-/* Bin n of `clusters` has the faces of cluster n / `spacing`. */
-static whittle_status fit_bins(const cluster_set *clusters, uint64_t spacing, __typeof__(fit_band) *fit_one,
-                               store *dense, const qem_options *kernel, distributed_mesh *result)
-{
-    task *task = clusters->task;
-    distributed_open(result, task, clusters->layout);
-    const size_t count = store_bin_count(clusters->bins);
-    checkpoint_begin_step(task);
-    for (size_t i = 0; i < count && progress_step(task, i, count); i++) {
-        const arena_mark mark = arena_save(&task->scratch);
-        const uint64_t bin = store_bin(clusters->bins, i), number = bin / spacing;
-        mesh cluster;
-        if (cluster_read(clusters->bins, bin, clusters->layout, STORE_CONSUME, &task->scratch, &cluster)) {
-            if (!checkpoint_recall_cluster(task, number, &cluster, NULL, 0)) {
-                fit_one(&cluster, dense, number, kernel, &task->scratch);
-                checkpoint_keep_cluster(task, &cluster, NULL, 0);
-            }
-            chunk_add(result, cluster_order(number), &cluster);
-        }
-        arena_restore(&task->scratch, mark);
-    }
-    checkpoint_end_step(task);
-    return distributed_seal(result);
-}
-
-whittle_status fit_clusters(distributed_mesh *landed, store *dense, qem_options kernel,
-                            distributed_mesh *result)
-{
-    const cluster_set clusters = {.task = landed->task, .layout = &landed->layout, .bins = landed->meshes};
-    return fit_bins(&clusters, cluster_order(1), fit_cluster, dense, &kernel, result);
-}
-
-whittle_status fit_borders(const cluster_set *clusters, store *dense, qem_options kernel,
-                           distributed_mesh *result)
-{
-    return fit_bins(clusters, 1, fit_band, dense, &kernel, result);
+    cluster_map map = {finish_cluster, &(final_pass){dense->meshes, kernel, target}, CHUNK_CONSUME,
+                       .result = whole};
+    const whittle_status status = map_clusters(whole, &map);
+    qem_tally_add(kernel.tally, *tally_in(&map.totals));
+    return status;
 }

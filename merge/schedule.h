@@ -1,10 +1,9 @@
-/* The kinds of pass that a run goes through, as the mesh nears the target. A target of 0 leaves the end to
- * the error.
- */
+/* Which passes a run uses as the mesh nears the target. A target of 0 leaves the end to the error. */
 #pragma once
 #include "qem/qem.h"
-/* Levels above the target, as multiples of it: matching ends at the one that the result is fitted to, and
- * care begins at the other. */
+
+/* Multiples of the target. Matching passes end at the level that the result is fitted to, and accurate passes
+ * begin at the other. */
 #define FIT_LEVEL 12.0
 #define ACCURATE_LEVEL 2.5
 /* The last round under a limit on cost aims here, and leaves the rest to quotas. */

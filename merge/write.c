@@ -1,6 +1,7 @@
-#include "io/formats.h"
+#include "merge/write.h"
 #include "io/output.h"
-#include "load/load.h"
+#include "io/watch.h"
+#include "merge/stitch.h"
 
 whittle_status io_check_output(task *task, const whittle_files *files)
 {
@@ -19,7 +20,7 @@ whittle_status io_check_fit(task *task, const char *path, const distributed_mesh
     const format *format = format_of_output(path, &task->error);
     if (format && format->check_fit)
         format->check_fit(task, path, mesh, triangles);
-    return collective_status(task);
+    return task->error.status;
 }
 
 whittle_status io_write(task *task, const char *path, distributed_mesh *mesh, const extras *extras)
@@ -34,7 +35,12 @@ whittle_status io_write(task *task, const char *path, distributed_mesh *mesh, co
     output *output = output_open(task, path);
     if (output) {
         output->inputs = extras->inputs;
-        format_of_output(path, &task->error)->write(task, output, mesh, extras);
+        const format *format = format_of_output(path, &task->error);
+        stitched_mesh stitched = {.set = mesh};
+        if (!format->vertex_kinds ||
+            stitch_open(&stitched, mesh, format->vertex_kinds(&mesh->layout, extras)) == WHITTLE_OK)
+            format->write(task, output, &stitched, extras);
+        stitch_close(&stitched);
     }
     arena_restore(&task->scratch, mark);
     progress_step(task, 1, 1); /* a last chance to cancel */

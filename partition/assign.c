@@ -14,7 +14,7 @@ static void sum_by_cluster(const partition *plan, const uint64_t *of_cells, uint
  * out subtrees that are harder than others. */
 static void assign_in_turn(partition *plan, const uint64_t *weights, task *task)
 {
-    const uint32_t count = plan->cluster_count, ranks = (uint32_t)task->size;
+    const uint32_t count = plan->cluster_count, ranks = (uint32_t)task->comm.size;
     keyed *order = ARENA_NEW(&task->scratch, keyed, 2 * (size_t)count);
     if (!order)
         return;
@@ -29,7 +29,7 @@ static void assign_in_turn(partition *plan, const uint64_t *weights, task *task)
 /* A cluster goes to the rank that holds most of it, until that has its share. The rest top the ranks up. */
 static void assign_in_place(partition *plan, const uint64_t *weights, const uint64_t *bids, task *task)
 {
-    const uint64_t ranks = (uint64_t)task->size;
+    const uint64_t ranks = (uint64_t)task->comm.size;
     uint64_t *loads = ARENA_ZEROED(&task->scratch, uint64_t, ranks), total = 0;
     if (!loads)
         return;
@@ -55,22 +55,22 @@ static void assign_in_place(partition *plan, const uint64_t *weights, const uint
 void assign_clusters(partition *plan, const uint64_t *weights, const uint64_t *held, task *task)
 {
     const uint32_t count = plan->cluster_count;
-    const bool in_place = held && count / LEAST_CLUSTERS_TO_STAY >= (uint32_t)task->size;
+    const bool in_place = held && count / LEAST_CLUSTERS_TO_STAY >= (uint32_t)task->comm.size;
     uint64_t *sums = ARENA_ZEROED(&task->scratch, uint64_t, count);
     uint64_t *bids = ARENA_ZEROED(&task->scratch, uint64_t, in_place ? count : 0);
-    if (collective_status(task) != WHITTLE_OK)
+    if (task_failed(task))
         return;
     if (in_place) {
         sum_by_cluster(plan, held, bids);
         for (uint32_t cluster = 0; cluster < count; cluster++)
-            bids[cluster] = bids[cluster] << 32 | (uint32_t)task->rank;
-        comm_max(task, bids, count);
+            bids[cluster] = bids[cluster] << 32 | (uint32_t)task->comm.rank;
+        comm_max(&task->comm, bids, count);
     }
-    const moment start = progress_now();
+    const moment start = moment_now();
     sum_by_cluster(plan, weights, sums);
     if (in_place)
         assign_in_place(plan, sums, bids, task);
     else
         assign_in_turn(plan, sums, task);
-    progress_was_serial(&task->progress, start);
+    add_time_since(&task->progress.serial, start);
 }

@@ -157,7 +157,7 @@ static void build_top(const cells *top, task *task, const vertex *points, size_t
                       uint64_t wanted_points)
 {
     uint64_t total = count;
-    comm_sum(task, &total, 1);
+    comm_sum(&task->comm, &total, 1);
     const uint64_t below = (uint64_t)(fmin(1, (double)wanted_points / (double)(total + 1)) * 0x1p32);
     place *picked = ARENA_NEW(&task->scratch, place, count);
     size_t picked_count = 0;
@@ -165,11 +165,11 @@ static void build_top(const cells *top, task *task, const vertex *points, size_t
         picked[picked_count] = place_of(top, &points[i]);
         picked_count += hash_of(&picked[picked_count]) >> 32 < below;
     }
-    picked = comm_gather(task, picked, picked_count, sizeof *picked, &task->scratch, &picked_count);
-    const moment start = progress_now();
+    picked = comm_gather(&task->comm, picked, picked_count, sizeof *picked, &task->scratch, &picked_count);
+    const moment start = moment_now();
     if (picked)
         grow_tree(top->splits, cells_count(top), picked, picked_count, &task->scratch);
-    progress_was_serial(&task->progress, start);
+    add_time_since(&task->progress.serial, start);
 }
 
 /* Collective. */
@@ -182,8 +182,8 @@ static whittle_status send_to_subtrees(const cells *top, task *task, const verte
     if (!task_failed(task))
         cells_locate(top, points, count, owners);
     for (size_t i = 0; i < count && !task_failed(task); i++)
-        *(place *)send_buffer_add(&buffer, comm_share_owner(task, cells_count(top), owners[i]), owners[i]) =
-            place_of(top, &points[i]);
+        *(place *)send_buffer_add(&buffer, comm_share_owner(&task->comm, cells_count(top), owners[i]),
+                                  owners[i]) = place_of(top, &points[i]);
     return send_buffer_exchange(&buffer);
 }
 
@@ -192,7 +192,7 @@ static void build_subtrees(const cells *cells, task *task, store *points)
 {
     arena *scratch = &task->scratch;
     const size_t subtrees = cells_subtree_count(cells);
-    const share own = comm_share(task, subtrees);
+    const share own = comm_share(&task->comm, subtrees);
     cell_split(*trees)[CELLS_PER_SUBTREE] = arena_take_zeroed(scratch, own.end - own.begin, sizeof *trees);
     const arena_mark mark = arena_save(scratch);
     for (uint64_t subtree = own.begin; subtree < own.end && !task_failed(task); subtree++) {
@@ -203,13 +203,13 @@ static void build_subtrees(const cells *cells, task *task, store *points)
         arena_restore(scratch, mark);
     }
     size_t count = 0;
-    trees = comm_gather(task, trees, own.end - own.begin, sizeof *trees, scratch, &count);
-    const moment start = progress_now();
+    trees = comm_gather(&task->comm, trees, own.end - own.begin, sizeof *trees, scratch, &count);
+    const moment start = moment_now();
     for (size_t subtree = 0; trees && subtree < subtrees; subtree++)
         for (size_t width = 1; width < CELLS_PER_SUBTREE; width *= 2)
             memcpy(cells->splits + (subtrees + subtree) * width, trees[subtree] + width,
                    width * sizeof(cell_split));
-    progress_was_serial(&task->progress, start);
+    add_time_since(&task->progress.serial, start);
 }
 
 static uint32_t depth_for(uint64_t leaves)
@@ -231,7 +231,7 @@ static void choose_origin(cells *cells, task *task, const vertex *points, size_t
     box bounds = box_empty();
     for (size_t i = 0; i < count; i++)
         box_include(&bounds, points[i].position);
-    comm_bounds(task, &bounds);
+    comm_bounds(&task->comm, &bounds);
     for (int axis = 0; axis < 3 && bounds.lower[axis] <= bounds.upper[axis]; axis++)
         cells->origin[axis] = fmin(fmax(0, bounds.lower[axis]), bounds.upper[axis]);
 }
@@ -261,7 +261,7 @@ whittle_status cells_build(cells *cells, task *task, const vertex *points, size_
         store_destroy(by_subtree);
     }
     arena_restore(&task->scratch, mark);
-    return collective_status(task);
+    return task->error.status;
 }
 
 /* Neighbours in a file are mostly neighbours in space, so a run descends as one until a split divides it. */

@@ -1,5 +1,6 @@
 /* Karypis and Kumar, "A fast and high quality multilevel scheme for partitioning irregular graphs", 1998. */
 #include "partition/graph.h"
+#include "comm/signals.h"
 #include <metis.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -90,31 +91,27 @@ static idx_t *narrow_indices(const uint32_t *indices, size_t count, arena *arena
     return narrow;
 }
 
-/* What METIS would clobber: it reseeds rand(), swallows SIGTERM, and resets two handlers' flags. */
-typedef struct process_state {
-    sigset_t blocked;
+/* What METIS would clobber: it reseeds rand(), and resets two handlers' flags. */
+typedef struct saved_process {
     struct sigaction terminate, abort;
     char *generator;
     int32_t own_generator[32];
-} process_state;
+} saved_process;
 
-static void save_process(process_state *state)
+static void save_process(saved_process *state)
 {
-    sigset_t terminate;
-    sigemptyset(&terminate);
-    sigaddset(&terminate, SIGTERM);
-    pthread_sigmask(SIG_BLOCK, &terminate, &state->blocked);
+    pthread_mutex_lock(&metis_lock);
     sigaction(SIGTERM, NULL, &state->terminate);
     sigaction(SIGABRT, NULL, &state->abort);
     state->generator = initstate(1, (char *)state->own_generator, sizeof state->own_generator);
 }
 
-static void restore_process(const process_state *state)
+static void restore_process(const saved_process *state)
 {
     setstate(state->generator);
     sigaction(SIGABRT, &state->abort, NULL);
     sigaction(SIGTERM, &state->terminate, NULL);
-    pthread_sigmask(SIG_SETMASK, &state->blocked, NULL);
+    pthread_mutex_unlock(&metis_lock);
 }
 
 bool graph_split(const graph *graph, uint32_t part_count, uint32_t *part_of, arena *scratch)
@@ -140,7 +137,7 @@ bool graph_split(const graph *graph, uint32_t part_count, uint32_t *part_of, are
     options[METIS_OPTION_SEED] = 1;
     options[METIS_OPTION_NITER] = 2;
     options[METIS_OPTION_UFACTOR] = 30;
-    process_state state;
+    saved_process state;
     save_process(&state);
     const int status =
         METIS_PartGraphRecursive(&node_count, &constraints, edge_start, neighbours, node_weights, NULL,

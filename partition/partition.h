@@ -4,8 +4,8 @@
 
 enum { CLUSTER_TRIANGLES = 16384 };
 
-/* Gives every point of space a owner cluster. It is the same on every rank, and apart from the owners it
- * depends on the mesh and the seed alone. */
+/* Gives every point of space an owner, which is a cluster. It is the same on every rank, and apart from the
+ * ranks it depends on the mesh and the seed alone. */
 typedef struct partition {
     struct cells *cells;
     uint32_t *cluster_of_cell;
@@ -23,9 +23,5 @@ whittle_status partition_plan(partition *plan, distributed_mesh *mesh, uint32_t 
 whittle_status partition_plan_locally(partition *plan, distributed_mesh *mesh, uint32_t triangles,
                                       uint32_t seed, arena *arena);
 
-/* The owner cluster of each vertex. It follows from the position and, in crowded spots, the id. */
+/* The owner of each vertex. It follows from the position and, in crowded spots, the id. */
 void partition_locate(const partition *plan, const vertex *vertices, size_t count, uint32_t *clusters);
-
-/* Collective. Sends each face to the owner cluster of most of its corners. Gives a exchanged
- * store (NULL after a failure) with a bin for each cluster, to be read by cluster_read. */
-store *partition_scatter(const partition *plan, distributed_mesh *mesh, store_access access);

@@ -1,88 +1,85 @@
 /* From cells to clusters. Each subtree of cells goes to one rank, which splits its graph with METIS. What all
  * ranks repeat is a few passes over the cells, of which there is one for thousands of triangles. */
+#include "mesh/grow.h"
 #include "mesh/hash.h"
 #include "partition/assign.h"
 #include "partition/cells.h"
 #include "partition/graph.h"
 #include "partition/partition.h"
+#include "store/driver.h"
 #include "store/send_buffer.h"
+#include <stdlib.h>
 #include <string.h>
 
 enum { CELLS_PER_CLUSTER = 3, POINTS_PER_CELL = 8, FACE_WEIGHT = 4 };
 
-/* Thins the sample by a hash of the id, so that the choice is the same wherever a vertex is held. Returns how
- * many points there are, which may be more than `room`. */
-static size_t pick_points(distributed_mesh *set, uint64_t wanted, uint32_t seed, vertex *points, size_t room)
+typedef struct point_picker {
+    uint64_t below; /* of 32 bits of hash */
+    uint32_t seed;
+    vertex *points;
+    size_t count, capacity;
+} point_picker;
+
+/* Thins the sample by a hash of the id, so that the choice is the same wherever a vertex is held. */
+static void pick_points(work_unit *sample, void *context)
 {
-    const double corners = 3.0 * (double)set->triangles / FACES_PER_SAMPLE;
-    const uint64_t below = (uint64_t)(fmin(1, (double)wanted / corners) * 0x1p32);
-    arena *scratch = &set->task->scratch;
-    const arena_mark mark = arena_save(scratch);
-    size_t count = 0;
-    mesh sample;
-    for (size_t chunk = 0; chunk < chunk_count(set) && chunk_read_sample(set, chunk, scratch, &sample);
-         chunk++) {
-        for (local_index v = 0; v < sample.vertex_count; v++)
-            if (hash_mix(vertex_id(&sample.vertices[v]) + seed) >> 32 < below && count++ < room)
-                points[count - 1] = sample.vertices[v];
-        arena_restore(scratch, mark);
-    }
-    return arena_failed(scratch) ? 0 : count;
+    point_picker *picker = context;
+    for (const vertex *at = sample->mesh.vertices; at < sample->mesh.vertices + sample->mesh.vertex_count;
+         at++)
+        if (hash_mix(vertex_id(at) + picker->seed) >> 32 < picker->below &&
+            GROW(picker->points, picker->capacity, picker->count + 1, &sample->task->error))
+            picker->points[picker->count++] = *at;
 }
 
 /* Collective. */
 static whittle_status build_cells(cells *cells, distributed_mesh *mesh, uint64_t wanted, uint32_t seed,
                                   arena *arena)
 {
-    task *task = mesh->task;
-    const uint64_t wanted_points = (uint64_t)POINTS_PER_CELL * cells_rounded(wanted);
+    const double corners = 3.0 * (double)mesh->triangles / FACES_PER_SAMPLE;
+    point_picker picker = {
+        (uint64_t)(fmin(1, (double)POINTS_PER_CELL * cells_rounded(wanted) / corners) * 0x1p32),
+        .seed = seed};
     cells_allocate(cells, wanted, arena);
-    const arena_mark mark = arena_save(&task->scratch);
-    vertex *points = NULL;
-    size_t room = 0, count = (wanted_points + wanted_points / 4) / (size_t)task->size + 64;
-    while (count > room) { /* twice only when this rank holds more than its share */
-        arena_restore(&task->scratch, mark);
-        room = count;
-        points = ARENA_NEW(&task->scratch, vertex, room);
-        count = task_failed(task) ? 0 : pick_points(mesh, wanted_points, seed, points, room);
-    }
-    cells_build(cells, task, points, count, seed);
-    arena_restore(&task->scratch, mark);
-    return task->error.status;
+    map_clusters(mesh, &(cluster_map){pick_points, &picker, .access = CHUNK_SAMPLE});
+    cells_build(cells, mesh->task, picker.points, picker.count, seed);
+    free(picker.points);
+    return mesh->task->error.status;
 }
 
-static void weigh_sample(const cells *cells, const mesh *sample, uint64_t *weights, send_buffer *edges)
+typedef struct cell_weigher {
+    const cells *cells;
+    uint64_t *weights;
+    send_buffer edges;
+} cell_weigher;
+
+static void weigh_sample(work_unit *sample, void *context)
 {
-    uint32_t *found = ARENA_NEW(&edges->task->scratch, uint32_t, sample->vertex_count);
+    cell_weigher *weigher = context;
+    uint32_t *found = ARENA_NEW(sample->scratch, uint32_t, sample->mesh.vertex_count);
     if (!found)
         return;
-    cells_locate(cells, sample->vertices, sample->vertex_count, found);
-    for (const uint32_t *cell = found; cell < found + sample->vertex_count; cell += 3) {
+    cells_locate(weigher->cells, sample->mesh.vertices, sample->mesh.vertex_count, found);
+    for (const uint32_t *cell = found; cell < found + sample->mesh.vertex_count; cell += 3) {
         const uint32_t owner = majority(cell[0], cell[1], cell[2]), subtree = owner / CELLS_PER_SUBTREE;
         const uint32_t other = cell[0] != owner ? cell[0] : cell[1] != owner ? cell[1] : cell[2];
-        weights[owner]++;
+        weigher->weights[owner]++;
         if (other != owner && other / CELLS_PER_SUBTREE == subtree)
             *(uint64_t *)send_buffer_add(
-                edges, comm_share_owner(edges->task, cells_subtree_count(cells), subtree), subtree) =
-                graph_edge_key(owner % CELLS_PER_SUBTREE, other % CELLS_PER_SUBTREE);
+                &weigher->edges,
+                comm_share_owner(&sample->task->comm, cells_subtree_count(weigher->cells), subtree),
+                subtree) = graph_edge_key(owner % CELLS_PER_SUBTREE, other % CELLS_PER_SUBTREE);
     }
 }
 
-/* Collective. Counts this rank's sampled faces in each cell, and sends those that join two to
- * their subtree. */
+/* Collective. Counts this rank's sampled faces in each cell, and sends those that join two to their subtree.
+ */
 static whittle_status weigh_cells(const cells *cells, distributed_mesh *set, uint64_t *weights, store *edges)
 {
-    task *task = set->task;
-    send_buffer buffer;
-    send_buffer_open(&buffer, task, edges, sizeof(uint64_t));
-    const arena_mark mark = arena_save(&task->scratch);
-    mesh sample;
-    for (size_t chunk = 0; chunk < chunk_count(set) && chunk_read_sample(set, chunk, &task->scratch, &sample);
-         chunk++) {
-        weigh_sample(cells, &sample, weights, &buffer);
-        arena_restore(&task->scratch, mark);
-    }
-    return send_buffer_exchange(&buffer);
+    cell_weigher weigher = {.cells = cells};
+    weigher.weights = weights;
+    send_buffer_open(&weigher.edges, set->task, edges, sizeof(uint64_t));
+    map_clusters(set, &(cluster_map){weigh_sample, &weigher, .access = CHUNK_SAMPLE});
+    return send_buffer_exchange(&weigher.edges);
 }
 
 static uint32_t subtree_size(const cells *cells)
@@ -127,7 +124,7 @@ static const uint32_t *split_subtrees(const cells *cells, uint64_t *weights, sto
 {
     arena *scratch = &task->scratch;
     const uint32_t size = subtree_size(cells);
-    const share own = comm_share(task, cells_subtree_count(cells));
+    const share own = comm_share(&task->comm, cells_subtree_count(cells));
     size_t count = (own.end - own.begin) * size;
     uint32_t *clusters = ARENA_NEW(scratch, uint32_t, count);
     const arena_mark mark = arena_save(scratch);
@@ -140,7 +137,7 @@ static const uint32_t *split_subtrees(const cells *cells, uint64_t *weights, sto
                 found[cell] += firsts[subtree];
         arena_restore(scratch, mark);
     }
-    return comm_gather(task, clusters, count, sizeof *clusters, scratch, &count);
+    return comm_gather(&task->comm, clusters, count, sizeof *clusters, scratch, &count);
 }
 
 /* Collective. */
@@ -154,10 +151,10 @@ static void group_cells(partition *plan, distributed_mesh *mesh, uint32_t wanted
     uint32_t *firsts = ARENA_NEW(&task->scratch, uint32_t, cells_subtree_count(cells) + 1);
     const uint32_t *clusters = NULL;
     if (weigh_cells(cells, mesh, held, edges) == WHITTLE_OK) {
-        comm_sum(task, memcpy(weights, held, cells_count(cells) * sizeof *held), cells_count(cells));
-        const moment start = progress_now();
+        comm_sum(&task->comm, memcpy(weights, held, cells_count(cells) * sizeof *held), cells_count(cells));
+        const moment start = moment_now();
         number_clusters(cells, weights, wanted, firsts);
-        progress_was_serial(&task->progress, start);
+        add_time_since(&task->progress.serial, start);
         clusters = split_subtrees(cells, weights, edges, firsts, task);
     }
     store_destroy(edges);
@@ -180,13 +177,13 @@ static whittle_status make_plan(partition *plan, distributed_mesh *mesh, uint32_
         plan->cells = ARENA_NEW(arena, cells, 1);
         plan->cluster_of_cell = ARENA_NEW(arena, uint32_t, cell_count);
     }
-    if (collective_status(task) != WHITTLE_OK || !plan->cells ||
+    if (task_failed(task) || !plan->cells ||
         build_cells(plan->cells, mesh, cell_count, seed, arena) != WHITTLE_OK)
         return task->error.status;
     const arena_mark mark = arena_save(&task->scratch);
     group_cells(plan, mesh, (uint32_t)wanted, local);
     arena_restore(&task->scratch, mark);
-    return collective_status(task);
+    return task->error.status;
 }
 
 whittle_status partition_plan(partition *plan, distributed_mesh *mesh, uint32_t triangles, uint32_t seed,

@@ -1,10 +1,11 @@
-/* Cutting chunks into submeshes, one for each cluster that a chunk touches.
+/* Each chunk is cut into submeshes, one for each cluster that it touches.
  *
  * A point is locked when one of its faces goes to a cluster other than the point's owner. That needs no
- * topology and no second exchange: away from owner it is locked on sight, and its owner gets a notice. */
+ * topology and no second exchange: a remote cluster gets it locked, and its owner gets a notice. */
+#include "partition/scatter.h"
+#include "mesh/adjacency.h"
 #include "mesh/packed.h"
 #include "partition/cells.h"
-#include "partition/partition.h"
 #include <string.h>
 
 /* A cluster that the chunk touches. */
@@ -15,39 +16,35 @@ typedef struct destination {
 
 typedef struct scatterer {
     const partition *plan;
-    store *clusters;
+    face_assigner *assign;
+    distributed_mesh clusters;
     uint32_t *slot_of_cluster; /* one more than its place in `destinations`; all 0 between chunks */
     destination *destinations;
     uint32_t destination_count;
 
     mesh chunk;
     uint32_t *owner, *face_slots; /* places in `destinations` */
-    uint8_t *remote;              /* for each vertex: it has a face that leaves its owner */
+    uint8_t *remote;              /* for each vertex: it has a face in another cluster than its owner */
     local_index *faces, *notices;
     local_index *picked, *corners, *numbers;
 } scatterer;
 
-static void find_owners(scatterer *scatterer)
+static inline uint32_t slot_of(scatterer *scatterer, uint32_t cluster)
 {
-    partition_locate(scatterer->plan, scatterer->chunk.vertices, scatterer->chunk.vertex_count,
-                     scatterer->owner);
-    uint32_t count = 0;
-    for (local_index v = 0; v < scatterer->chunk.vertex_count; v++) {
-        uint32_t *slot = &scatterer->slot_of_cluster[scatterer->owner[v]];
-        if (!*slot) {
-            scatterer->destinations[count++] = (destination){.cluster = scatterer->owner[v]};
-            *slot = count;
-        }
-        scatterer->owner[v] = *slot - 1;
+    uint32_t *slot = &scatterer->slot_of_cluster[cluster];
+    if (!*slot) {
+        scatterer->destinations[scatterer->destination_count] = (destination){.cluster = cluster};
+        *slot = ++scatterer->destination_count;
     }
-    scatterer->destination_count = count;
-    for (uint32_t slot = 0; slot < count; slot++)
-        scatterer->slot_of_cluster[scatterer->destinations[slot].cluster] = 0;
+    return *slot - 1;
 }
 
-static void assign_faces(scatterer *scatterer)
+static void assign_by_corners(scatterer *scatterer)
 {
-    const uint32_t *owner = scatterer->owner;
+    uint32_t *owner = scatterer->owner;
+    partition_locate(scatterer->plan, scatterer->chunk.vertices, scatterer->chunk.vertex_count, owner);
+    for (local_index v = 0; v < scatterer->chunk.vertex_count; v++)
+        owner[v] = slot_of(scatterer, owner[v]);
     const local_index *corners = scatterer->chunk.corners;
     for (uint32_t face = 0, count = scatterer->chunk.face_count; face < count; face++, corners += 3) {
         const uint32_t a = owner[corners[0]], b = owner[corners[1]], c = owner[corners[2]];
@@ -57,6 +54,30 @@ static void assign_faces(scatterer *scatterer)
                 scatterer->remote[corners[corner]] |= owner[corners[corner]] != slot;
         scatterer->face_slots[face] = slot;
         scatterer->destinations[slot].face_end++;
+    }
+}
+
+/* Only points that other chunks have need an owner that all ranks can tell. The rest belong to the cluster of
+ * their first face, and so are locked only where they must be. */
+static void assign_as_given(scatterer *scatterer, const uint32_t *clusters, const local_index *points)
+{
+    const mesh *chunk = &scatterer->chunk;
+    uint32_t *owner = scatterer->owner;
+    for (local_index v = 0; v < chunk->vertex_count; v++) {
+        owner[v] = NO_INDEX;
+        if (chunk->vertices[v].tag & VERTEX_LOCKED && points[v] == v) {
+            partition_locate(scatterer->plan, &chunk->vertices[v], 1, &owner[v]);
+            owner[v] = slot_of(scatterer, owner[v]);
+        }
+    }
+    for (uint32_t face = 0; face < chunk->face_count; face++) {
+        scatterer->face_slots[face] = slot_of(scatterer, clusters[face]);
+        scatterer->destinations[scatterer->face_slots[face]].face_end++;
+    }
+    find_borders(chunk, points, scatterer->face_slots, owner, scatterer->remote);
+    for (local_index v = 0; v < chunk->vertex_count; v++) {
+        owner[v] = owner[points[v]];
+        scatterer->remote[v] = scatterer->remote[points[v]];
     }
 }
 
@@ -122,16 +143,23 @@ static void send_submeshes(scatterer *scatterer, uint64_t order)
                                  used + notices,    notices,           to.face_end - previous.face_end};
         base += used;
         previous = to;
-        void *room = submesh.vertex_count ? store_put(scatterer->clusters, scatterer->plan->ranks[to.cluster],
-                                                      to.cluster, order, packed_size(&submesh))
-                                          : NULL;
+        void *room = submesh.vertex_count
+                         ? store_put(scatterer->clusters.meshes, scatterer->plan->ranks[to.cluster],
+                                     cluster_order(to.cluster), order, packed_size(&submesh))
+                         : NULL;
         if (room)
             mesh_pack(&submesh, room);
     }
 }
 
-static void cut_chunk(scatterer *scatterer, uint64_t order, arena *scratch)
+static void cut_chunk(work_unit *unit, void *context)
 {
+    scatterer *scatterer = context;
+    arena *scratch = unit->scratch;
+    scatterer->chunk = unit->mesh;
+    const uint32_t *given =
+        scatterer->assign ? scatterer->assign(unit, scatterer->plan, &scatterer->clusters) : NULL;
+    const local_index *points = given ? mesh_points(&unit->mesh, scratch) : NULL;
     const size_t vertices = scatterer->chunk.vertex_count, faces = scatterer->chunk.face_count;
     scatterer->owner = ARENA_NEW(scratch, uint32_t, vertices);
     scatterer->remote = ARENA_ZEROED(scratch, uint8_t, vertices);
@@ -143,31 +171,34 @@ static void cut_chunk(scatterer *scatterer, uint64_t order, arena *scratch)
     scatterer->corners = ARENA_NEW(scratch, local_index, 3 * faces);
     if (arena_failed(scratch))
         return;
-    find_owners(scatterer);
-    assign_faces(scatterer);
+    if (given)
+        assign_as_given(scatterer, given, points);
+    else
+        assign_by_corners(scatterer);
     group_by_destination(scatterer, lock_vertices(scatterer));
-    send_submeshes(scatterer, order);
+    send_submeshes(scatterer, unit->order);
+    while (scatterer->destination_count)
+        scatterer->slot_of_cluster[scatterer->destinations[--scatterer->destination_count].cluster] = 0;
 }
 
-store *partition_scatter(const partition *plan, distributed_mesh *mesh, store_access access)
+whittle_status partition_scatter(const partition *plan, distributed_mesh *mesh, chunk_access access,
+                                 face_assigner *assign, distributed_mesh *clusters)
 {
     task *task = mesh->task;
-    arena *scratch = &task->scratch;
-    const arena_mark outer = arena_save(scratch);
-    scatterer scatterer = {.plan = plan,
-                           .clusters = store_create(task),
-                           .slot_of_cluster = ARENA_ZEROED(scratch, uint32_t, plan->cluster_count),
-                           .destinations = ARENA_NEW(scratch, destination, plan->cluster_count)};
-    const size_t count = chunk_count(mesh);
-    for (size_t chunk = 0; chunk < count && progress_step(task, chunk, count); chunk++) {
-        const arena_mark mark = arena_save(scratch);
-        if (chunk_read(mesh, chunk, access, scratch, &scatterer.chunk))
-            cut_chunk(&scatterer, chunk_order(mesh, chunk), scratch);
-        arena_restore(scratch, mark);
-    }
-    arena_restore(scratch, outer);
-    if (store_exchange(task, scatterer.clusters) == WHITTLE_OK)
-        return scatterer.clusters;
-    store_destroy(scatterer.clusters);
-    return NULL;
+    const arena_mark mark = arena_save(&task->scratch);
+    scatterer scatterer = {plan, assign, *mesh,
+                           .slot_of_cluster = ARENA_ZEROED(&task->scratch, uint32_t, plan->cluster_count),
+                           .destinations = ARENA_NEW(&task->scratch, destination, plan->cluster_count)};
+    scatterer.clusters.meshes = store_create(task);
+    scatterer.clusters.samples = NULL;
+    scatterer.clusters.payloads = assign ? store_create(task) : NULL;
+    scatterer.clusters.cluster_count = plan->cluster_count;
+    map_clusters(mesh, &(cluster_map){cut_chunk, &scatterer, access, .shows_progress = true});
+    arena_restore(&task->scratch, mark);
+    if (access == CHUNK_CONSUME)
+        distributed_close(mesh);
+    distributed_replace(clusters, &scatterer.clusters);
+    if (assign)
+        store_exchange(task, clusters->payloads);
+    return store_exchange(task, clusters->meshes);
 }

@@ -1,5 +1,6 @@
 #include "compare/pictures.h"
-#include "load/load.h"
+#include "merge/write.h"
+#include "pipeline/call.h"
 #include <string.h>
 
 typedef struct compared {
@@ -27,9 +28,10 @@ static output *open_outputs(task *task, const whittle_files *files[2], const whi
 
 static whittle_status survey_both(task *task, const whittle_files *files[2], compared meshes[2])
 {
-    for (int i = 0; i < 2 && collective_status(task) == WHITTLE_OK; i++) {
+    for (int i = 0; i < 2 && collective_status(&task->comm) == WHITTLE_OK; i++) {
         progress_stage(task, "read", i ? 0.32 : 0.08);
-        if (io_read(task, files[i], &meshes[i].chunks, &meshes[i].extras) != WHITTLE_OK) {
+        io_read(task, files[i], &meshes[i].chunks, &meshes[i].extras);
+        if (collective_status(&task->comm) != WHITTLE_OK) {
             const error_info first = task->error;
             if (i == 0 && io_judge_again(task, files, 2)) /* the second may need still more */
                 task->error = first;
@@ -39,7 +41,7 @@ static whittle_status survey_both(task *task, const whittle_files *files[2], com
             return fail(&task->error, WHITTLE_BAD_INPUT, "%s: there are no triangles to compare",
                         files[i]->inputs[0]);
         progress_stage(task, "survey", i ? 0.35 : 0.3);
-        survey_open(&meshes[i].survey, &meshes[i].chunks, &meshes[0].chunks.bounds, STORE_KEEP);
+        survey_mesh(&meshes[i].survey, &meshes[i].chunks, &meshes[0].chunks.bounds, CHUNK_KEEP);
     }
     return task->error.status;
 }
@@ -90,31 +92,35 @@ static void show(task *task, compared meshes[2], const char *heatmap, output *pn
     }
 }
 
+typedef struct compare_arguments {
+    const whittle_files *result;
+    whittle_compare_options options;
+} compare_arguments;
+
+static void compare(task *task, const call *call, void *report)
+{
+    const compare_arguments *given = call->options;
+    const whittle_files *files[2] = {call->files, given->result};
+    compared meshes[2] = {0};
+    if (files[0]->recenter || files[1]->recenter)
+        fail(&task->error, WHITTLE_BAD_OPTIONS,
+             "meshes are compared where they lie, and cannot be recentred");
+    output *png = open_outputs(task, files, &given->options);
+    if (survey_both(task, files, meshes) == WHITTLE_OK &&
+        measure_both(task, meshes, png || given->options.heatmap ? 0.8 : 1, report) == WHITTLE_OK)
+        show(task, meshes, given->options.heatmap, png, report);
+    output_close(task, png);
+    for (int i = 0; i < 2; i++) {
+        deviation_close(&meshes[i].deviation);
+        distributed_close(&meshes[i].chunks);
+        extras_close(&meshes[i].extras);
+    }
+}
+
 whittle_status whittle_compare_files(const whittle_job *job, const whittle_files *original,
                                      const whittle_files *result, const whittle_compare_options *options,
                                      whittle_compare_report *report)
 {
-    const whittle_files *files[2] = {original, result};
-    const whittle_compare_options none = {0};
-    options = options ? options : &none;
-    whittle_compare_report unwanted;
-    report = report ? report : &unwanted;
-    *report = (whittle_compare_report){0};
-    task task;
-    task_open(&task, job);
-    compared meshes[2] = {0};
-    if (original->recenter || result->recenter)
-        fail(&task.error, WHITTLE_BAD_OPTIONS, "meshes are compared where they lie, and cannot be recentred");
-    output *png = open_outputs(&task, files, options);
-    if (survey_both(&task, files, meshes) == WHITTLE_OK &&
-        measure_both(&task, meshes, png || options->heatmap ? 0.8 : 1, report) == WHITTLE_OK)
-        show(&task, meshes, options->heatmap, png, report);
-    output_close(&task, png);
-    for (int i = 0; i < 2; i++) {
-        deviation_close(&meshes[i].deviation);
-        survey_close(&meshes[i].survey);
-        distributed_close(&meshes[i].chunks);
-        extras_close(&meshes[i].extras);
-    }
-    return task_close(&task, &report->outcome);
+    const compare_arguments given = {result, options ? *options : (whittle_compare_options){0}};
+    return run_call(compare, (call){job, original, .options = &given, .report_size = sizeof *report}, report);
 }

@@ -1,35 +1,33 @@
-#include "load/arrays.h"
+#include "merge/write.h"
+#include "pipeline/call.h"
 #include <whittle/convert.h>
 
-static whittle_status convert(const whittle_job *job, const whittle_files *files, const whittle_mesh *block,
-                              whittle_convert_report *report)
+static void convert(task *task, const call *call, void *report)
 {
-    task task;
-    task_open(&task, job);
     distributed_mesh mesh = {0};
     extras extras = {0};
-    progress_stage(&task, "read", 0.5);
-    if (io_check_output(&task, files) == WHITTLE_OK &&
-        (block ? files_or_arrays_read(&task, files, block, &mesh, &extras)
-               : io_read_in_order(&task, files, &mesh, &extras)) == WHITTLE_OK) {
-        progress_stage(&task, "write", 1);
-        io_write(&task, files->output, &mesh, &extras);
+    progress_stage(task, "read", 0.5);
+    if (io_check_output(task, call->files) == WHITTLE_OK &&
+        (call->block ? files_or_arrays_read(task, call->files, call->block, &mesh, &extras)
+                     : io_read_in_order(task, call->files, &mesh, &extras)) == WHITTLE_OK) {
+        progress_stage(task, "write", 1);
+        io_write(task, call->files->output, &mesh, &extras);
     }
-    if (report)
-        report->triangles = mesh.triangles;
+    ((whittle_convert_report *)report)->triangles = mesh.triangles;
     distributed_close(&mesh);
     extras_close(&extras);
-    return task_close(&task, report ? &report->outcome : NULL);
 }
 
 whittle_status whittle_convert_files(const whittle_job *job, const whittle_files *files,
                                      whittle_convert_report *report)
 {
-    return convert(job, files, NULL, report);
+    return run_call(convert, (call){job, files, .report_size = sizeof *report}, report);
 }
 
 whittle_status whittle_save_mesh(const whittle_job *job, const whittle_mesh *block, const char *output,
                                  whittle_convert_report *report)
 {
-    return convert(job, &(whittle_files){.output = output}, block, report);
+    return run_call(convert,
+                    (call){job, &(whittle_files){.output = output}, block, .report_size = sizeof *report},
+                    report);
 }

@@ -1,113 +1,20 @@
 #include "hierarchy/extract.h"
-#include "load/load.h"
-#include <cglm/cam.h>
-#include <cglm/mat4.h>
+#include "hierarchy/select.h"
+#include "io/watch.h"
+#include "merge/write.h"
+#include "pipeline/call.h"
 
 whittle_cut_options whittle_cut_file_defaults(void)
 {
     return (whittle_cut_options){.up = {0, 1, 0}, .field_of_view = 60, .height = 1080};
 }
 
-static bool is_finite_point(const double point[3])
-{
-    return isfinite(point[0] + point[1] + point[2]);
-}
-
-/* False where the points are equal. */
-static bool direction_between(const double from[3], const double to[3], vec3 direction)
-{
-    const double length = hypot(hypot(to[0] - from[0], to[1] - from[1]), to[2] - from[2]);
-    for (int axis = 0; axis < 3; axis++)
-        direction[axis] = length > 0 ? (float)((to[axis] - from[axis]) / length) : 0;
-    return length > 0;
-}
-
 static whittle_status check_options(task *task, const whittle_files *files,
                                     const whittle_cut_options *options)
 {
-    vec3 sight;
-    const char *problem = NULL;
-    if (files->input_count != 1)
-        problem = "a cut is taken from one hierarchy";
-    else if (!(options->max_error >= 0))
-        problem = "the error must not be negative";
-    else if (options->has_eye && !(is_finite_point(options->eye) && options->field_of_view > 0 &&
-                                   options->field_of_view < 180 && options->height))
-        problem = "a camera needs a finite eye, a height, and a field of view between 0 and 180 degrees";
-    else if (options->has_target &&
-             !(options->has_eye && is_finite_point(options->target) && is_finite_point(options->up) &&
-               direction_between(options->eye, options->target, sight)))
-        problem = "the point to look at must differ from the eye";
+    const char *problem =
+        files->input_count != 1 ? "a cut is taken from one hierarchy" : cut_options_problem(options);
     return problem ? fail(&task->error, WHITTLE_BAD_OPTIONS, "%s", problem) : io_check_output(task, files);
-}
-
-/* It reaches from the eye to infinity. */
-static whittle_frustum camera_frustum(const whittle_cut_options *options, float half_height)
-{
-    vec3 sight, up, side;
-    direction_between(options->eye, options->target, sight);
-    direction_between((double[3]){0}, options->up, up);
-    glm_vec3_cross(sight, up, side);
-    if (glm_vec3_norm(side) < 1e-3f) /* looking straight up or down */
-        glm_vec3_copy(fabsf(sight[2]) < 0.5f ? GLM_ZUP : GLM_YUP, up);
-    const float aspect = options->width ? (float)options->width / (float)options->height : 16.0f / 9;
-    mat4 projection = {{1 / (aspect * half_height)}, {0, 1 / half_height}, {0, 0, -1, -1}, {0}}, view, both;
-    glm_look(GLM_VEC3_ZERO, sight, up, view);
-    glm_mat4_mul(projection, view, both);
-    return whittle_frustum_from_matrix((const float *)both, options->eye, WHITTLE_DEPTH_MINUS_ONE_TO_ONE);
-}
-
-static whittle_cut_query query_of(const whittle_cut_options *options, const whittle_cut_info *info,
-                                  whittle_frustum *frustum)
-{
-    whittle_cut_query query = whittle_cut_defaults();
-    query.max_error = options->max_error;
-    query.max_triangles = options->max_triangles;
-    box bounds;
-    for (int axis = 0; axis < 3; axis++) {
-        bounds.lower[axis] = info->lower[axis];
-        bounds.upper[axis] = info->upper[axis];
-        query.eye[axis] = options->has_eye ? options->eye[axis] : info->origin[axis];
-    }
-    if (!options->has_eye) {
-        query.max_error *= options->error_is_relative ? box_diagonal(&bounds) : 1;
-        return query;
-    }
-    const double half_height = tan(options->field_of_view * M_PI / 360);
-    query.projection_scale = options->height / (2 * half_height);
-    if (options->has_target) {
-        *frustum = camera_frustum(options, (float)half_height);
-        query.frustum = frustum;
-        query.cull_backfaces = true;
-    }
-    return query;
-}
-
-/* Adds pages until none is wanted, and then lists the meshlets, in `arena`. Every rank finds the same cut. */
-static void find_cut(hierarchy_file *file, const whittle_cut_query *query, arena *arena, whittle_cut *cut)
-{
-    *cut = (whittle_cut){0};
-    const arena_mark mark = arena_save(arena);
-    while (hierarchy_file_check(file, whittle_cut_select(file->hierarchy, query, cut)) && cut->wanted_count) {
-        if (cut->wanted_count > cut->wanted_capacity) {
-            arena_restore(arena, mark);
-            cut->wanted_capacity = 4 * cut->wanted_count;
-            cut->wanted = ARENA_NEW(arena, whittle_cut_request, cut->wanted_capacity);
-            cut->wanted_count = 0;
-        }
-        whittle_cut_page added;
-        for (uint32_t i = 0;
-             i < cut->wanted_count && hierarchy_file_add_page(file, cut->wanted[i].range.offset, &added); i++)
-            hierarchy_file_check(file,
-                                 added.number == cut->wanted[i].page ? WHITTLE_CUT_OK : WHITTLE_CUT_DAMAGED);
-        if (!progress_step(file->task, 0, 1))
-            return;
-    }
-    arena_restore(arena, mark);
-    *cut = (whittle_cut){.clusters = ARENA_NEW(arena, whittle_cut_choice, cut->cluster_count),
-                         .cluster_capacity = cut->cluster_count};
-    if (!arena_failed(arena))
-        whittle_cut_select(file->hierarchy, query, cut);
 }
 
 static void warn_of_limits(task *task, const whittle_cut_query *query, const whittle_cut *cut, double error)
@@ -125,12 +32,12 @@ static void write_cut(hierarchy_file *file, const char *output, const whittle_cu
 {
     task *task = file->task;
     whittle_frustum frustum;
-    const whittle_cut_query query = query_of(options, whittle_cut_describe(file->hierarchy), &frustum);
+    const whittle_cut_query query = cut_query_of(options, whittle_cut_describe(file->hierarchy), &frustum);
     whittle_cut cut;
     find_cut(file, &query, &task->scratch, &cut);
     if (!cut.cluster_count)
         fail(&task->error, WHITTLE_BAD_INPUT, "%s: the camera sees nothing of it", file->path);
-    if (collective_status(task) != WHITTLE_OK)
+    if (task_failed(task))
         return;
     distributed_mesh mesh = {0};
     extras extras = {0};
@@ -152,22 +59,19 @@ static void write_cut(hierarchy_file *file, const char *output, const whittle_cu
     extras_close(&extras);
 }
 
+static void cut_hierarchy(task *task, const call *call, void *report)
+{
+    hierarchy_file file = {0};
+    progress_stage(task, "select", 0.1);
+    if (check_options(task, call->files, call->options) == WHITTLE_OK &&
+        hierarchy_file_open(&file, task, call->files->inputs[0]))
+        write_cut(&file, call->files->output, call->options, report);
+    hierarchy_file_close(&file);
+}
+
 whittle_status whittle_cut_files(const whittle_job *job, const whittle_files *files,
                                  const whittle_cut_options *options, whittle_cut_report *report)
 {
-    whittle_cut_report unwanted;
-    report = report ? report : &unwanted;
-    *report = (whittle_cut_report){0};
-    task task;
-    task_open(&task, job);
-    hierarchy_file file = {0};
-    progress_stage(&task, "select", 0.1);
-    if (check_options(&task, files, options) == WHITTLE_OK)
-        hierarchy_file_open(&file, &task, files->inputs[0]);
-    if (collective_status(&task) == WHITTLE_OK)
-        write_cut(&file, files->output, options, report);
-    if (collective_status(&task) != WHITTLE_OK)
-        watch_check(&task, WATCH_WRITING); /* what looked like damage may be a change */
-    hierarchy_file_close(&file);
-    return task_close(&task, &report->outcome);
+    return run_call(cut_hierarchy, (call){job, files, .options = options, .report_size = sizeof *report},
+                    report);
 }

@@ -1,6 +1,8 @@
 #include "hierarchy/hierarchy.h"
+#include "checkpoint/checkpoint.h"
 #include "io/output.h"
-#include "load/arrays.h"
+#include "merge/write.h"
+#include "pipeline/call.h"
 #include <string.h>
 #include <whittle/hierarchy.h>
 
@@ -31,7 +33,7 @@ static whittle_status hierarchy_check(task *task, const whittle_files *files,
         fail(&task->error, WHITTLE_BAD_OPTIONS,
              "%s: a hierarchy is an HDF5 file, so its name must end in .h5",
              files->output ? files->output : "no output");
-    if (collective_status(task) != WHITTLE_OK || io_check_output(task, files) != WHITTLE_OK)
+    if (task_failed(task) || io_check_output(task, files) != WHITTLE_OK)
         return task->error.status;
     const double settings[] = {options->cluster_triangles, options->cluster_vertices, options->grid};
     return checkpoint_open(task, checkpoint_hash('h', settings, sizeof settings), sizeof(build_state));
@@ -53,58 +55,42 @@ static void fill_report(const build_state *state, whittle_hierarchy_report *repo
     report->grid = state->grid.step;
 }
 
-/* Collective. Consumes `mesh`. */
-static whittle_status hierarchy_chunks(distributed_mesh *mesh, const extras *extras, const char *output,
-                                       const whittle_hierarchy_options *options,
-                                       whittle_hierarchy_report *report)
+static void build(task *task, const call *call, void *figures)
 {
-    if (!mesh->triangles)
-        return fail(&mesh->task->error, WHITTLE_BAD_INPUT, "the mesh has no triangles");
-    builder builder;
+    const whittle_hierarchy_options *options = call->options;
+    whittle_hierarchy_report *report = figures;
     const meshlet_limits limits = {options->cluster_triangles, options->cluster_vertices};
-    whittle_status status = hierarchy_begin(&builder, mesh, limits, options->grid);
-    while (status == WHITTLE_OK && !hierarchy_is_complete(&builder))
-        status = hierarchy_advance(&builder);
-    if (status == WHITTLE_OK) {
-        progress_stage(builder.task, "write", 1);
-        status = hierarchy_write(&builder, output, extras, &report->bytes);
-        fill_report(&builder.state, report);
-    }
-    hierarchy_close(&builder);
-    return status;
-}
-
-static whittle_status build(const whittle_job *job, const whittle_files *files, const whittle_mesh *block,
-                            const whittle_hierarchy_options *options, whittle_hierarchy_report *report)
-{
-    whittle_hierarchy_report unwanted;
-    report = report ? report : &unwanted;
-    *report = (whittle_hierarchy_report){0};
-    task task;
-    task_open(&task, job);
     distributed_mesh mesh = {0};
     extras extras = {0};
-    progress_stage(&task, "read", 0.1);
-    if (hierarchy_check(&task, files, options) == WHITTLE_OK &&
-        files_or_arrays_read(&task, files, block, &mesh, &extras) == WHITTLE_OK)
-        output_spare_inputs(&task, files->output, extras.inputs); /* such as the data behind an XDMF file */
-    if (collective_status(&task) == WHITTLE_OK)
-        hierarchy_chunks(&mesh, &extras, files->output, options, report);
+    builder builder = {0};
+    progress_stage(task, "read", 0.1);
+    if (hierarchy_check(task, call->files, options) == WHITTLE_OK &&
+        files_or_arrays_read(task, call->files, call->block, &mesh, &extras) == WHITTLE_OK)
+        output_spare_inputs(task, call->files->output,
+                            extras.inputs); /* such as the data behind an XDMF file */
+    if (collective_status(&task->comm) == WHITTLE_OK &&
+        hierarchy_build(&builder, &mesh, limits, options->grid) == WHITTLE_OK) {
+        progress_stage(task, "write", 1);
+        hierarchy_write(&builder, call->files->output, &extras, &report->bytes);
+        fill_report(&builder.state, report);
+    }
+    store_destroy(builder.pages);
     distributed_close(&mesh);
     extras_close(&extras);
-    return task_close(&task, &report->outcome);
 }
 
 whittle_status whittle_hierarchy_files(const whittle_job *job, const whittle_files *files,
                                        const whittle_hierarchy_options *options,
                                        whittle_hierarchy_report *report)
 {
-    return build(job, files, NULL, options, report);
+    return run_call(build, (call){job, files, NULL, options, .report_size = sizeof *report}, report);
 }
 
 whittle_status whittle_hierarchy_mesh(const whittle_job *job, const whittle_mesh *block, const char *output,
                                       const whittle_hierarchy_options *options,
                                       whittle_hierarchy_report *report)
 {
-    return build(job, &(whittle_files){.output = output}, block, options, report);
+    return run_call(
+        build, (call){job, &(whittle_files){.output = output}, block, options, .report_size = sizeof *report},
+        report);
 }

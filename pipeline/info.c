@@ -1,5 +1,5 @@
 #include "compare/survey.h"
-#include "load/load.h"
+#include "pipeline/call.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -23,26 +23,24 @@ static void describe_attributes(const layout *layout, const extras *extras, whit
     }
 }
 
+static void describe(task *task, const call *call, void *report)
+{
+    distributed_mesh mesh = {0};
+    extras extras = {0};
+    survey survey;
+    progress_stage(task, "read", 0.25);
+    if (io_read(task, call->files, &mesh, &extras) == WHITTLE_OK) {
+        progress_stage(task, "survey", 1);
+        survey_mesh(&survey, &mesh, &mesh.bounds, CHUNK_CONSUME);
+        describe_attributes(&mesh.layout, &extras, report);
+        ((whittle_info_report *)report)->figures = survey.figures;
+    }
+    distributed_close(&mesh);
+    extras_close(&extras);
+}
+
 whittle_status whittle_info_files(const whittle_job *job, const whittle_files *files,
                                   whittle_info_report *report)
 {
-    task task;
-    task_open(&task, job);
-    distributed_mesh mesh = {0};
-    extras extras = {0};
-    survey survey = {0};
-    whittle_info_report unwanted;
-    report = report ? report : &unwanted;
-    *report = (whittle_info_report){0};
-    progress_stage(&task, "read", 0.25);
-    if (io_read(&task, files, &mesh, &extras) == WHITTLE_OK) {
-        progress_stage(&task, "survey", 1);
-        survey_open(&survey, &mesh, &mesh.bounds, STORE_CONSUME);
-        describe_attributes(&mesh.layout, &extras, report);
-        report->figures = survey.figures;
-    }
-    survey_close(&survey);
-    distributed_close(&mesh);
-    extras_close(&extras);
-    return task_close(&task, &report->outcome);
+    return run_call(describe, (call){job, files, .report_size = sizeof *report}, report);
 }

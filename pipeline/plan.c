@@ -1,7 +1,10 @@
-#include "load/load.h"
+#include "merge/write.h"
+#include "pipeline/call.h"
 #include "pipeline/duration.h"
 #include "pipeline/lone_pass.h"
+#include "pipeline/thread_count.h"
 #include "simplify/goal.h"
+#include "store/machine.h"
 #include <limits.h>
 #include <string.h>
 #include <whittle/plan.h>
@@ -21,7 +24,7 @@ static double hierarchy_size(const input_size *input)
 static void check_options(task *task, const whittle_files *files, const whittle_plan_options *options)
 {
     if (options->nodes < 0 || options->ranks_per_node < 0 ||
-        fmax(options->nodes, 1) * fmax(options->ranks_per_node, task->size) > INT_MAX)
+        fmax(options->nodes, 1) * fmax(options->ranks_per_node, task->comm.size) > INT_MAX)
         fail(&task->error, WHITTLE_BAD_OPTIONS, "cannot plan for %d nodes of %d ranks", options->nodes,
              options->ranks_per_node);
     if (options->operation == WHITTLE_OPERATION_SIMPLIFY && !options->level_count)
@@ -32,22 +35,41 @@ static void check_options(task *task, const whittle_files *files, const whittle_
         format_of_output(files->output, &task->error);
 }
 
-/* Collective. The planned ranks, as far as the budget needs to know them. */
+/* Collective. The planned ranks, as far as the budget needs to know them. Without nodes or a communicator,
+ * they are threads. */
 static void describe_ranks(task *task, const whittle_job *job, const whittle_plan_options *options,
-                           struct task *planned, whittle_plan *plan)
+                           int ranks_per_node, struct task *planned, whittle_plan *plan)
 {
-    uint64_t most_on_host = (uint64_t)task->host_ranks;
-    comm_max(task, &most_on_host, 1);
-    plan->ranks_per_node = options->ranks_per_node ? options->ranks_per_node : (int)most_on_host;
-    plan->nodes = options->nodes ? options->nodes : (task->size - 1) / (int)most_on_host + 1;
+    uint64_t most_on_host = (uint64_t)task->comm.host_size;
+    comm_max(&task->comm, &most_on_host, 1);
+    plan->ranks_per_node = ranks_per_node ? ranks_per_node : (int)most_on_host;
+    plan->nodes = options->nodes ? options->nodes : (task->comm.size - 1) / (int)most_on_host + 1;
     *planned = (struct task){
-        .size = options->nodes || options->ranks_per_node ? plan->nodes * plan->ranks_per_node : task->size,
+        {.size = options->nodes || ranks_per_node ? plan->nodes * plan->ranks_per_node : task->comm.size,
+         .host_size = plan->ranks_per_node},
         .job = {.memory = job->memory, .scratch = task->job.scratch},
-        .pool.scratch.file = -1,
-        .host_ranks = plan->ranks_per_node};
+        .pool.spill.file = -1};
     if (options->operation == WHITTLE_OPERATION_SIMPLIFY)
-        planned->lone_pass = lone_pass_for(options->levels, options->level_count);
-    budget_plan(task, planned);
+        planned->budget.lone_pass = lone_pass_for(options->levels, options->level_count);
+    budget_plan(task, planned, task->comm.threads && !options->nodes);
+}
+
+/* Collective. Threads are chosen as for a run. */
+static void choose_ranks(task *task, const whittle_job *job, const whittle_files *files,
+                         const whittle_plan_options *options, mesh_size size, struct task *planned,
+                         whittle_plan *plan)
+{
+    const int given = options->ranks_per_node ? options->ranks_per_node : job->threads;
+    int ranks = !task->comm.threads ? options->ranks_per_node
+                : given             ? given
+                : options->nodes    ? cores_allowed()
+                                    : threads_worthwhile(job, files, 0);
+    for (;; ranks /= 2) {
+        describe_ranks(task, job, options, ranks, planned, plan);
+        plan->estimate = budget_estimate(planned, size);
+        if (given || options->nodes || ranks <= 1 || plan->estimate.budget >= plan->estimate.least_memory)
+            return;
+    }
 }
 
 /* Collective. Adds one output of `triangles`; 0 for a number that is not known. Its format may refuse it. */
@@ -56,10 +78,9 @@ static void add_output(task *task, const char *path, const input_size *input, ui
 {
     const format *format = format_of_output(path, &task->error);
     io_check_fit(task, path, &(distributed_mesh){.task = task, .layout = input->layout}, triangles);
-    if (task_failed(task))
-        fail(obstacle, task->error.status, "%s", task->error.message);
-    task->error = (error_info){0};
-
+    const error_info refusal = comm_recover(&task->comm);
+    if (refusal.status != WHITTLE_OK)
+        fail(obstacle, refusal.status, "%s", refusal.message);
     const double most = triangles ? (double)triangles : input->mesh.triangles;
     plan->output_is_bound |= !triangles;
     plan->output_triangles += (uint64_t)most;
@@ -85,8 +106,8 @@ static void make_plan(task *task, const whittle_job *job, const whittle_files *f
                       const whittle_plan_options *options, const input_size *input, whittle_plan *plan)
 {
     struct task planned;
-    describe_ranks(task, job, options, &planned, plan);
-    plan->estimate = budget_estimate(&planned, input->mesh);
+    choose_ranks(task, job, files, options, input->mesh, &planned, plan);
+    plan->free_memory = machine_free_memory();
     plan->least_node_memory = budget_on_first_host(&planned, input->mesh);
     if (options->operation == WHITTLE_OPERATION_COMPARE) /* both meshes stay, beside their surveys */
         plan->estimate.scratch +=
@@ -97,9 +118,7 @@ static void make_plan(task *task, const whittle_job *job, const whittle_files *f
         budget_check_disk(&planned, name.text, &plan->estimate);
 
     task->error = planned.error; /* hosts' disks differ */
-    collective_status(task);
-    error_info obstacle = task->error;
-    task->error = (error_info){0};
+    error_info obstacle = comm_recover(&task->comm);
     if (files->output)
         add_outputs(task, files->output, options, input, &obstacle, plan);
     memcpy(plan->obstacle, obstacle.message, sizeof plan->obstacle);
@@ -107,20 +126,28 @@ static void make_plan(task *task, const whittle_job *job, const whittle_files *f
         duration_of(plan, options, input, files->output && path_has_extension(files->output, ".obj"));
 }
 
+typedef struct plan_arguments {
+    whittle_job job;
+    const whittle_plan_options *options;
+} plan_arguments;
+
+static void plan_files(task *task, const call *call, void *plan)
+{
+    const plan_arguments *given = call->options;
+    check_options(task, call->files, given->options);
+    input_size input;
+    if (io_size(task, call->files, &input) == WHITTLE_OK)
+        make_plan(task, &given->job, call->files, given->options, &input, plan);
+}
+
 whittle_status whittle_plan_files(const whittle_job *job, const whittle_files *files,
                                   const whittle_plan_options *options, whittle_plan *plan)
 {
-    const whittle_job given = job ? *job : (whittle_job){0};
+    const plan_arguments given = {job ? *job : (whittle_job){0}, options};
     /* The planned machine's memory and folders are not this one's. */
-    whittle_job own = given;
+    whittle_job own = given.job;
     own.memory = 0;
-    own.scratch = options->nodes ? NULL : given.scratch;
-    task task;
-    task_open(&task, &own);
-    *plan = (whittle_plan){0};
-    check_options(&task, files, options);
-    input_size input;
-    if (io_size(&task, files, &input) == WHITTLE_OK)
-        make_plan(&task, &given, files, options, &input, plan);
-    return task_close(&task, &plan->outcome);
+    own.scratch = options->nodes ? NULL : own.scratch;
+    own.threads = 1;
+    return run_call(plan_files, (call){&own, files, .options = &given, .report_size = sizeof *plan}, plan);
 }

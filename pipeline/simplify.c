@@ -1,6 +1,7 @@
 #include "simplify/simplify.h"
 #include "compare/sampled_error.h"
-#include "load/arrays.h"
+#include "merge/write.h"
+#include "pipeline/call.h"
 #include "pipeline/lone_pass.h"
 #include "simplify/dump.h"
 #include <limits.h>
@@ -21,7 +22,7 @@ typedef struct chain {
     size_t count;
     chain_level *levels;
     saved_level *saved;
-    whittle_simplify_report *reports; /* the caller's, or else our own */
+    whittle_simplify_report *reports;
 } chain;
 
 static void name_level(const chain *chain, size_t number)
@@ -41,14 +42,12 @@ static void name_level(const chain *chain, size_t number)
 static whittle_status check_levels(chain *chain)
 {
     task *task = chain->task;
-    if (!chain->count || !chain->files->output)
+    if (!chain->options || !chain->files->output)
         return fail(&task->error, WHITTLE_BAD_OPTIONS, "no output was asked for");
     chain->levels = ARENA_NEW(&task->scratch, chain_level, chain->count);
     chain->saved = ARENA_ZEROED(&task->scratch, saved_level, chain->count);
-    if (!chain->reports)
-        chain->reports = ARENA_ZEROED(&task->scratch, whittle_simplify_report, chain->count);
     uint64_t settings = 's';
-    for (size_t i = 0; i < chain->count && collective_status(task) == WHITTLE_OK; i++) {
+    for (size_t i = 0; i < chain->count && !task_failed(task); i++) {
         name_level(chain, i);
         whittle_files files = *chain->files;
         files.output = chain->levels[i].output;
@@ -88,7 +87,7 @@ static void write_level(const chain *chain, size_t number, distributed_mesh *mes
 {
     distributed_mesh copy = {0};
     const bool last = number + 1 == chain->count;
-    if (last || distributed_copy(&copy, mesh) == WHITTLE_OK)
+    if (last || map_clusters(mesh, &(cluster_map){.result = &copy}) == WHITTLE_OK)
         io_write(chain->task, chain->levels[number].output, last ? mesh : &copy, extras);
     distributed_close(&copy);
 }
@@ -129,30 +128,30 @@ static void make_levels(const chain *chain, distributed_mesh *mesh, const extras
     }
 }
 
-whittle_status whittle_simplify_chain(const whittle_job *job, const whittle_files *files,
-                                      const whittle_simplify_options *levels, size_t count,
-                                      whittle_simplify_report *reports)
+static void simplify_files(task *task, const call *call, void *reports)
 {
-    task task;
-    task_open(&task, job);
-    if (reports)
-        memset(reports, 0, count * sizeof *reports);
-    task.lone_pass = lone_pass_for(levels, count);
-    chain chain = {&task, files, levels, count, .reports = reports};
+    chain chain = {task, call->files, call->options, 1 + call->further_reports, .reports = reports};
     distributed_mesh mesh = {0};
     extras extras = {0};
-    progress_stage(&task, "read", READING);
-    if (check_levels(&chain) == WHITTLE_OK && io_read(&task, files, &mesh, &extras) == WHITTLE_OK &&
+    if (chain.options)
+        task->budget.lone_pass = lone_pass_for(chain.options, chain.count);
+    progress_stage(task, "read", READING);
+    if (check_levels(&chain) == WHITTLE_OK && io_read(task, chain.files, &mesh, &extras) == WHITTLE_OK &&
         set_goals(&chain, &mesh, &extras) == WHITTLE_OK &&
         checkpoint_resume(&mesh, chain.saved) == WHITTLE_OK)
         make_levels(&chain, &mesh, &extras);
     distributed_close(&mesh);
     extras_close(&extras);
-    whittle_outcome outcome;
-    const whittle_status status = task_close(&task, &outcome);
-    for (size_t i = 0; reports && i < count; i++)
-        reports[i].outcome = outcome;
-    return status;
+}
+
+whittle_status whittle_simplify_chain(const whittle_job *job, const whittle_files *files,
+                                      const whittle_simplify_options *levels, size_t count,
+                                      whittle_simplify_report *reports)
+{
+    return run_call(simplify_files,
+                    (call){job, files, .options = count ? levels : NULL, .report_size = sizeof *reports,
+                           .further_reports = count - !!count},
+                    count ? reports : NULL);
 }
 
 whittle_status whittle_simplify_files(const whittle_job *job, const whittle_files *files,
@@ -162,38 +161,41 @@ whittle_status whittle_simplify_files(const whittle_job *job, const whittle_file
     return whittle_simplify_chain(job, files, options, 1, report);
 }
 
-whittle_status whittle_simplify_mesh(const whittle_job *job, const whittle_mesh *block,
-                                     const whittle_simplify_options *options, whittle_mesh *result,
-                                     whittle_simplify_report *report)
+static void simplify_arrays(task *task, const call *call, void *figures)
 {
-    task task;
-    task_open(&task, job);
-    task.lone_pass = lone_pass_for(options, 1);
-    whittle_simplify_report figures = {0};
-    whittle_mesh made = {0}; /* `result` may be `block` */
+    const whittle_simplify_options *options = call->options;
+    whittle_simplify_report *report = figures;
     distributed_mesh mesh = {0};
     extras extras = {0};
     simplify_goal goal;
-    progress_stage(&task, "read", READING);
-    simplify_check_options(&task, options);
-    if (collective_status(&task) == WHITTLE_OK && dump_prepare(&task, options->dump) == WHITTLE_OK &&
-        files_or_arrays_read(&task, &(whittle_files){0}, block, &mesh, &extras) == WHITTLE_OK &&
+    surface_sample sample;
+    task->budget.lone_pass = lone_pass_for(options, 1);
+    progress_stage(task, "read", READING);
+    if (simplify_check_options(task, options) == WHITTLE_OK &&
+        dump_prepare(task, options->dump) == WHITTLE_OK &&
+        files_or_arrays_read(task, NULL, call->block, &mesh, &extras) == WHITTLE_OK &&
         simplify_goal_of(&goal, options, &mesh, "the mesh") == WHITTLE_OK) {
-        figures.input_triangles = mesh.triangles;
-        surface_sample sample;
+        report->input_triangles = mesh.triangles;
         if (sample_surface(&mesh, &sample) == WHITTLE_OK &&
-            simplify_mesh(&mesh, &goal, 0.97, &(saved_level){0}, 1, &figures) == WHITTLE_OK &&
-            report_error(&sample, &mesh, &figures) == WHITTLE_OK) {
-            progress_stage(&task, "write", 1);
-            arrays_write(&task, block, &mesh, &made);
+            simplify_mesh(&mesh, &goal, 0.97, &(saved_level){0}, 1, report) == WHITTLE_OK &&
+            report_error(&sample, &mesh, report) == WHITTLE_OK) {
+            progress_stage(task, "write", 1);
+            arrays_write(task, call->block, &mesh,
+                         comm_is_caller(&task->comm) ? call->result : &(whittle_mesh){0});
         }
     }
     distributed_close(&mesh);
     extras_close(&extras);
-    const whittle_status status = task_close(&task, &figures.outcome);
+}
+
+whittle_status whittle_simplify_mesh(const whittle_job *job, const whittle_mesh *block,
+                                     const whittle_simplify_options *options, whittle_mesh *result,
+                                     whittle_simplify_report *report)
+{
+    whittle_mesh made = {0}; /* `result` may be `block` */
+    const whittle_status status = run_call(
+        simplify_arrays, (call){job, NULL, block, options, &made, .report_size = sizeof *report}, report);
     if (status == WHITTLE_OK || result != block)
         *result = made;
-    if (report)
-        *report = figures;
     return status;
 }

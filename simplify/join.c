@@ -1,9 +1,9 @@
 /* Rounds with moved borders, so that every crack comes to lie inside a cluster. Each round passes on only the
  * faces along open and locked borders, so all but the first cost little. */
 #include "simplify/join.h"
-#include "partition/partition.h"
+#include "partition/scatter.h"
 #include "simplify/cracks/cracks.h"
-#include "store/clusters.h"
+#include "store/driver.h"
 
 /* A border may hide a crack's last gap by chance, but hardly in several rounds running. */
 enum { QUIET_ROUNDS = 3, ROUNDS_PER_REACH = 4, MOST_ROUNDS = 28, FIRST_SEED = 1 << 16 };
@@ -12,49 +12,33 @@ enum { QUIET_ROUNDS = 3, ROUNDS_PER_REACH = 4, MOST_ROUNDS = 28, FIRST_SEED = 1 
  * partner is in another cluster. */
 static const double FIRST_EDGE_REACH = 0.25, LAST_EDGE_REACH = 64;
 
-typedef struct tally {
+typedef struct join_counts {
     uint64_t joins, cramped_clusters, tangled_clusters;
     uint64_t untangled_joins;
-} tally;
+} join_counts;
 
 typedef struct closing {
     crack_rule rule;
-    distributed_mesh *pending, finished;
+    distributed_mesh finished;
+    bool is_last_round;
     uint64_t clusters; /* of the rounds so far */
     uint32_t quiet_rounds, rounds_at_reach;
 } closing;
 
-static tally close_clusters(closing *closing, store *bins, bool last)
+static void close_cluster(work_unit *unit, void *context)
 {
-    task *task = closing->finished.task;
-    distributed_mesh next;
-    distributed_open(&next, task, &closing->rule.marked);
-    uint64_t sums[4] = {0};
-    const size_t count = store_bin_count(bins);
-    for (size_t i = 0; i < count && progress_step(task, closing->clusters ? count : i, count); i++) {
-        const uint64_t bin = store_bin(bins, i);
-        const arena_mark mark = arena_save(&task->scratch);
-        mesh cluster;
-        closed_cluster closed;
-        if (cluster_read(bins, bin, &closing->pending->layout, STORE_CONSUME, &task->scratch, &cluster) &&
-            cluster.face_count && close_cracks(&cluster, &closing->rule, last, &task->scratch, &closed)) {
-            chunk_add(&next, cluster_order(bin), &closed.pending);
-            chunk_add(&closing->finished, cluster_order(closing->clusters + bin), &closed.finished);
-            sums[0] += closed.joins;
-            sums[1] += closed.was_cramped && !closed.is_tangled;
-            sums[2] += closed.is_tangled;
-            sums[3] += closed.is_tangled ? 0 : closed.joins;
-        }
-        arena_restore(&task->scratch, mark);
-    }
-    distributed_seal(&next);
-    distributed_close(closing->pending);
-    *closing->pending = next;
-    comm_sum(task, sums, 4);
-    return (tally){sums[0], sums[1], sums[2], sums[3]};
+    closing *closing = context;
+    closed_cluster closed;
+    if (!close_cracks(&unit->mesh, &closing->rule, closing->is_last_round, unit->scratch, &closed))
+        return;
+    unit->mesh = closed.pending;
+    chunk_add(&closing->finished, cluster_order(closing->clusters + unit->cluster), &closed.finished);
+    *(join_counts *)unit->totals.sums =
+        (join_counts){closed.joins, closed.was_cramped && !closed.is_tangled, closed.is_tangled,
+                      closed.is_tangled ? 0 : closed.joins};
 }
 
-static void plan_next_round(closing *closing, tally made, uint32_t clusters)
+static void plan_next_round(closing *closing, join_counts made, uint32_t clusters)
 {
     if (!made.cramped_clusters || closing->rule.edge_reach >= LAST_EDGE_REACH) {
         closing->quiet_rounds = made.untangled_joins ? 0
@@ -70,7 +54,7 @@ uint64_t join_cracks(distributed_mesh *mesh, const simplify_goal *goal)
 {
     task *task = mesh->task;
     const qem_options kernel = goal_kernel(goal);
-    closing closing = {.pending = mesh};
+    closing closing = {0};
     distributed_open(&closing.finished, task, &mesh->layout);
     /* Half of an error limit is left for simplifying beside the cracks. */
     const double most_drift = kernel.error_limit > 0 ? fmin(goal->join, kernel.error_limit / 2) : goal->join;
@@ -82,26 +66,25 @@ uint64_t join_cracks(distributed_mesh *mesh, const simplify_goal *goal)
 
     uint64_t joins = 0;
     bool tangled = false;
-    for (uint32_t round = 0; mesh->triangles && collective_status(task) == WHITTLE_OK; round++) {
+    for (uint32_t round = 0; mesh->triangles && !task_failed(task); round++) {
         const arena_mark mark = arena_save(&task->scratch);
         partition plan;
-        if (partition_plan(&plan, mesh, CLUSTER_TRIANGLES, FIRST_SEED + round, &task->scratch) ==
-            WHITTLE_OK) {
-            store *bins = partition_scatter(&plan, mesh, STORE_CONSUME);
-            const tally made =
-                close_clusters(&closing, bins, closing.quiet_rounds >= QUIET_ROUNDS || round == MOST_ROUNDS);
-            store_destroy(bins);
-            joins += made.joins;
-            tangled |= made.tangled_clusters > 0;
-            plan_next_round(&closing, made, plan.cluster_count);
-            closing.clusters += plan.cluster_count;
-        }
+        partition_plan(&plan, mesh, CLUSTER_TRIANGLES, FIRST_SEED + round, &task->scratch);
+        partition_scatter(&plan, mesh, CHUNK_CONSUME, NULL, mesh);
+        closing.is_last_round = closing.quiet_rounds >= QUIET_ROUNDS || round == MOST_ROUNDS;
+        cluster_map map = {close_cluster,         &closing, CHUNK_CONSUME, mesh, &closing.rule.marked,
+                           .shows_progress = true};
+        map_clusters(mesh, &map);
+        const join_counts made = *(join_counts *)map.totals.sums;
+        joins += made.joins;
+        tangled |= made.tangled_clusters > 0;
+        plan_next_round(&closing, made, plan.cluster_count);
+        closing.clusters += plan.cluster_count;
         arena_restore(&task->scratch, mark);
     }
     if (tangled)
         task_warn(task, "in places too many borders are within the distance to join, and not all were tried");
     distributed_seal(&closing.finished);
-    distributed_close(mesh);
-    *mesh = closing.finished;
+    distributed_replace(mesh, &closing.finished);
     return joins;
 }

@@ -6,7 +6,7 @@
 /* How far one level of a chain had come when it was last saved. Starts as all zeroes. */
 typedef struct saved_level {
     bool is_saved, has_dense;
-    uint32_t phase;
+    uint32_t stage;
     uint64_t target;
     saved_step mesh, dense; /* of number 0 for the input, which a resumed run reads again */
     whittle_simplify_report report;

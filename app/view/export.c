@@ -1,7 +1,8 @@
+#include "app/view/site.h"
 #include "io/output.h"
 #include "io/paths.h"
-#include "site.h"
 #include "store/file_range.h"
+#include "store/lifetime.h"
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
@@ -76,7 +77,7 @@ bool site_export(const site *site, const char *folder, error_info *error)
         return false;
     }
     task task;
-    task_open(&task, &(whittle_job){0});
+    task_open(&task, &(whittle_job){0}, NULL);
     void *buffer = arena_take(&task.scratch, COPY_BYTES, 1);
     output *first = output_open(&task, index);
     copy(&site->files[0], first, buffer);

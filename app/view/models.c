@@ -1,6 +1,7 @@
-#include "models.h"
+#include "app/view/models.h"
 #include "app/ranks.h"
 #include "hierarchy/file.h"
+#include "store/lifetime.h"
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,13 +13,13 @@
 static bool make_private_folder(const session *session, char folder[PATH_MAX], error_info *error)
 {
     task task;
-    task_open(&task, &session->job);
-    snprintf(folder, PATH_MAX, "%s/whittle-view-XXXXXX", task.pool.scratch.folder);
-    if (task.rank == 0 && !task_failed(&task) && !mkdtemp(folder))
-        fail(&task.error, WHITTLE_IO_FAILED, "%s: cannot make a scratch folder: %s", task.pool.scratch.folder,
+    task_open(&task, &session->job, NULL);
+    snprintf(folder, PATH_MAX, "%s/whittle-view-XXXXXX", task.pool.spill.folder);
+    if (task.comm.rank == 0 && !task_failed(&task) && !mkdtemp(folder))
+        fail(&task.error, WHITTLE_IO_FAILED, "%s: cannot make a scratch folder: %s", task.pool.spill.folder,
              strerror(errno));
-    collective_status(&task);
-    comm_broadcast(&task, 0, folder, PATH_MAX);
+    collective_status(&task.comm);
+    comm_broadcast(&task.comm, 0, folder, PATH_MAX);
     *error = task.error;
     return task_close(&task, NULL) == WHITTLE_OK;
 }
@@ -54,7 +55,7 @@ static void add_given(site *site, size_t number, const char *path, error_info *e
 {
     task task;
     hierarchy_file file;
-    task_open(&task, &(whittle_job){0});
+    task_open(&task, &(whittle_job){0}, NULL);
     if (hierarchy_file_open(&file, &task, path))
         site_add_model(site, number, path, &task.error);
     hierarchy_file_close(&file);

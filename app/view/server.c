@@ -1,4 +1,4 @@
-#include "server.h"
+#include "app/view/server.h"
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 /* The HTTP server is a module loaded on demand: linking its libraries would slow every command's start. */
 #pragma once
-#include "site.h"
+#include "app/view/site.h"
 
 enum { SERVER_TOKEN_LENGTH = 32 };
 

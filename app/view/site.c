@@ -1,4 +1,4 @@
-#include "site.h"
+#include "app/view/site.h"
 #include "io/extras.h"
 #include "io/paths.h"
 #include <errno.h>

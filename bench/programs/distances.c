@@ -7,7 +7,8 @@
 #include "measure/nearest.h"
 #include "partition/partition.h"
 #include "qem/qem.h"
-#include "store/clusters.h"
+#include "store/driver.h"
+#include "store/lifetime.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -54,7 +55,7 @@ int main(int argc, char **argv)
     if (argc != 4)
         return 2;
     task task;
-    task_open(&task, NULL);
+    task_open(&task, NULL, NULL);
     distributed_mesh chunks = {0};
     extras extras = {0};
     partition plan;

@@ -3,6 +3,7 @@
 #include "cut/hierarchy.h"
 #include "cut/view.h"
 #include "hierarchy/file.h"
+#include "store/lifetime.h"
 #include <cglm/cam.h>
 #include <cglm/mat4.h>
 #include <stdio.h>
@@ -126,7 +127,7 @@ static void measure(hierarchy_file *file)
 int main(int argc, char **argv)
 {
     task task;
-    task_open(&task, &(whittle_job){0});
+    task_open(&task, &(whittle_job){0}, NULL);
     hierarchy_file file;
     if (hierarchy_file_open(&file, &task, argc == 2 ? argv[1] : ""))
         measure(&file);

@@ -56,7 +56,7 @@ def reading(bench: Bench) -> Iterator[list[object]]:
         if re.search(bench.rows, name):
             source = cached(f"body-{triangles}-{ending}", partial(write_text, triangles))
             peer = bench.measure(program("assimp"), source)
-            ours = bench.measure(program("read_write"), source, ranks=2)
+            ours = bench.measure(program("read_write"), 2, source)
             assert ours.stdout.split()[0] == peer.stdout.strip(), "the two read different numbers of triangles"
             speed = peer.seconds / ours.seconds
             yield [name, peer.seconds, ours.seconds, speed, LEAST_SPEED, peer.cpu_seconds / ours.cpu_seconds]

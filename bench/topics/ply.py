@@ -33,7 +33,7 @@ def rows(bench: Bench) -> Iterator[list[object]]:
     for change in changes:
         sources.append((change.__name__, changed(change, bench.size(4e6))))
     for name, source in sources:
-        output = bench.measure(program("read_write"), source, "out.ply").stdout
+        output = bench.measure(program("read_write"), 1, source, "out.ply").stdout
         count, reading, writing, peak = map(float, output.split())
         yield [f"{name}, {short_count(count)}", 1e9 * reading / count, 1e9 * writing / count, peak / count]
 

@@ -7,6 +7,7 @@
 typedef struct whittle_compare_options {
     const char *heatmap; /* a mesh file: the original, coloured by its distance to the result; or NULL */
     const char *image;   /* a PNG of original, result and error; or NULL */
+    uint64_t version, reserved[16];
 } whittle_compare_options;
 
 /* In model units. The mean and the root mean square weigh by area. `max` is the largest distance that was
@@ -21,6 +22,7 @@ typedef struct whittle_compare_report {
     whittle_distances original_to_result, result_to_original;
     whittle_mesh_figures original, result; /* both volumes are taken from the middle of the original */
     double color_scale;                    /* the distance that gets the hottest colour */
+    uint64_t reserved[16];
 } whittle_compare_report;
 
 /* Measures how far two meshes are from each other. `options` may be NULL, and the files have no output.

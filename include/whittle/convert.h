@@ -8,6 +8,7 @@
 typedef struct whittle_convert_report {
     whittle_outcome outcome;
     uint64_t triangles;
+    uint64_t reserved[16];
 } whittle_convert_report;
 
 /* Reads the one mesh that `files` names, and writes it in the output's format.

@@ -15,6 +15,7 @@ typedef struct whittle_estimate {
     uint64_t ample_memory;    /* with this much, an orderly file needs no scratch */
     uint64_t scratch;         /* over all ranks, under the budget, for an orderly file */
     uint64_t most_scratch;    /* the same for a file in random order */
+    uint64_t reserved[16];
 } whittle_estimate;
 
 /* Collective. Reads as little as the formats allow: a header where there is one. `outcome` may be NULL. */

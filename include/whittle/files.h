@@ -11,6 +11,7 @@ typedef struct whittle_files {
     const char *output;
     const char *points_dataset, *faces_dataset; /* in a foreign HDF5 input; NULL otherwise */
     bool recenter;                              /* move the mesh to the origin, and report the offset */
+    uint64_t version, reserved[16];
 } whittle_files;
 
 #endif

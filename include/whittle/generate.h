@@ -16,11 +16,13 @@ typedef struct whittle_generate_options {
     uint64_t seed; /* more triangles give the same seed's shape in finer detail */
     /* Read only for a scan: about how many its texture atlas has over all pages; 0 for no texture. */
     uint64_t texels;
+    uint64_t version, reserved[16];
 } whittle_generate_options;
 
 typedef struct whittle_generate_report {
     whittle_outcome outcome;
     uint64_t triangles, vertices;
+    uint64_t reserved[16];
 } whittle_generate_report;
 
 /* Writes a scan-like mesh. PLY without a texture goes straight to the file, and needs no scratch.

@@ -13,6 +13,7 @@ typedef struct whittle_hierarchy_options {
     /* A cluster's limits, from WHITTLE_LEAST_CLUSTER_LIMIT to WHITTLE_CUT_CLUSTER_LIMIT. */
     uint32_t cluster_triangles, cluster_vertices;
     double grid; /* in model units, rounded down to a power of two; 0 follows the short edges */
+    uint64_t version, reserved[16];
 } whittle_hierarchy_options;
 
 typedef struct whittle_hierarchy_report {
@@ -21,6 +22,7 @@ typedef struct whittle_hierarchy_report {
     uint64_t loosened_groups; /* in which a hole closed, a handle was cut or a component went */
     uint32_t levels;
     double grid;
+    uint64_t reserved[16];
 } whittle_hierarchy_report;
 
 WHITTLE_API whittle_hierarchy_options whittle_hierarchy_defaults(void);
@@ -55,12 +57,14 @@ typedef struct whittle_cut_options {
     double field_of_view;   /* vertical, in degrees */
     uint32_t width, height; /* in pixels; a width of 0 is 16:9 */
     whittle_coloring coloring;
+    uint64_t version, reserved[16];
 } whittle_cut_options;
 
 typedef struct whittle_cut_report {
     whittle_outcome outcome;
     uint64_t triangles, clusters, culled_clusters, pages;
     double error; /* a bound on the distance to the input, in model units */
+    uint64_t reserved[16];
 } whittle_cut_report;
 
 WHITTLE_API whittle_cut_options whittle_cut_file_defaults(void);

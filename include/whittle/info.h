@@ -19,6 +19,7 @@ typedef struct whittle_mesh_figures {
     double lower[3], upper[3], diagonal; /* all 0 without triangles */
     double area;
     double volume; /* signed; of an open surface, that of its cone to the middle of the bounds */
+    uint64_t reserved[16];
 } whittle_mesh_figures;
 
 enum { WHITTLE_MAX_ATTRIBUTES = 64, WHITTLE_ATTRIBUTE_NAME_SIZE = 128 };
@@ -34,6 +35,7 @@ typedef struct whittle_info_report {
     bool double_positions; /* floats would lose precision */
     uint32_t materials, attribute_count;
     whittle_attribute_info attributes[WHITTLE_MAX_ATTRIBUTES];
+    uint64_t reserved[16];
 } whittle_info_report;
 
 /* Describes the one mesh that `files` reads; it has no output.

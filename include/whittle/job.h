@@ -21,6 +21,11 @@ typedef struct whittle_job {
     /* A folder that all ranks share, or NULL. Simplifying files and building a hierarchy save their progress
      * there, and take up what a cancelled or failed call has left. A success removes its files. */
     const char *checkpoint;
+    /* Without a communicator, the ranks are this many threads; 0 takes one a core, or fewer for a small job.
+     */
+    int threads;
+    const void *fortran_communicator; /* in place of `communicator`: points to a Fortran handle; or NULL */
+    uint64_t version, reserved[16];
 } whittle_job;
 
 enum { WHITTLE_MAX_STAGES = 16 };
@@ -44,6 +49,7 @@ typedef struct whittle_outcome {
     uint64_t restored_clusters; /* taken from a checkpoint, and so not made again */
     int stage_count;
     whittle_stage_report stages[WHITTLE_MAX_STAGES];
+    uint64_t reserved[16];
 } whittle_outcome;
 
 #endif

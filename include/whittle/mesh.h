@@ -21,6 +21,7 @@ typedef struct whittle_mesh {
 
     uint32_t field_count;           /* equal on all ranks, with or without vertices, */
     const char *const *field_names; /* as are these */
+    uint64_t version, reserved[16];
 } whittle_mesh;
 
 /* Frees the arrays and names of a mesh that the library gave, and empties it. Accepts an empty one. */

@@ -19,7 +19,8 @@ typedef struct whittle_plan_options {
     const whittle_simplify_options *levels; /* for simplifying, as for whittle_simplify_chain */
     size_t level_count;
     int nodes;          /* 0 for the calling ranks' hosts, whose scratch disks are then checked too */
-    int ranks_per_node; /* 0 for as many as the calling ranks have on a host */
+    int ranks_per_node; /* 0 for as many as a run would have on a host */
+    uint64_t version, reserved[16];
 } whittle_plan_options;
 
 /* Sizes are in bytes. */
@@ -32,7 +33,9 @@ typedef struct whittle_plan {
     /* Over all levels; 0 without an output. Where an error limit alone decides, they are upper bounds. */
     uint64_t output_triangles, output_bytes;
     bool output_is_bound;
-    double seconds; /* from a simple model: expect it to be off by a factor of two or three */
+    double seconds;       /* from a simple model: expect it to be off by a factor of two or three */
+    uint64_t free_memory; /* on the calling rank's host */
+    uint64_t reserved[16];
 } whittle_plan;
 
 /* Plans for the memory that `job` gives, over all ranks, or else for nodes with as much free as this one. It

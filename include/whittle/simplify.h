@@ -30,6 +30,7 @@ typedef struct whittle_simplify_options {
      * first level's counts. */
     whittle_length join;
     const char *dump; /* a folder for each round's mesh, coloured by cluster; or NULL */
+    uint64_t version, reserved[16];
 } whittle_simplify_options;
 
 typedef struct whittle_simplify_report {
@@ -45,6 +46,7 @@ typedef struct whittle_simplify_report {
     uint64_t closed_holes, cut_handles;
     /* From a fixed sample of the input's surface to the result, in model units. They are no bounds. */
     double sampled_mean_distance, sampled_max_distance;
+    uint64_t reserved[16];
 } whittle_simplify_report;
 
 WHITTLE_API whittle_simplify_options whittle_simplify_defaults(void);

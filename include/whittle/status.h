@@ -7,6 +7,11 @@
 #define WHITTLE_API __attribute__((visibility("default")))
 #endif
 
+/* The structs that callers allocate keep their sizes: later fields take the place of `reserved`, which
+ * callers leave as it is. The defaults calls set `version`. With 0 there, every later field has its default.
+ */
+enum { WHITTLE_INTERFACE_VERSION = 1 };
+
 enum { WHITTLE_MESSAGE_SIZE = 1024 };
 
 typedef enum whittle_status {

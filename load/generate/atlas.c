@@ -55,7 +55,7 @@ static whittle_status count_blocks(atlas *atlas, task *task)
 {
     const uint64_t count = atlas->scan->plan.tile_count;
     atlas->first_blocks = ARENA_ZEROED(&task->scratch, uint64_t, count + 1);
-    const share own = comm_share(task, count);
+    const share own = comm_share(&task->comm, count);
     const arena_mark mark = arena_save(&task->scratch);
     packed_tile packed;
     for (uint64_t done = 0; own.begin + done < own.end && progress_step(task, done, own.end - own.begin) &&
@@ -64,9 +64,9 @@ static whittle_status count_blocks(atlas *atlas, task *task)
         atlas->first_blocks[own.begin + done + 1] = packed.block_count;
         arena_restore(&task->scratch, mark);
     }
-    if (collective_status(task) != WHITTLE_OK)
+    if (task_failed(task))
         return task->error.status;
-    comm_sum(task, atlas->first_blocks, count + 1);
+    comm_sum(&task->comm, atlas->first_blocks, count + 1);
     for (uint64_t index = 0; index < count; index++)
         atlas->first_blocks[index + 1] += atlas->first_blocks[index];
     return WHITTLE_OK;

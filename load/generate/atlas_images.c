@@ -75,7 +75,7 @@ static void paint_face(const page_image *image, const mesh *mesh, const local_in
 }
 
 /* Leaves the colours in `arena`. False on failure. */
-static bool paint_page(const atlas *atlas, uint32_t number, arena *arena, page_image *image)
+static bool draw_page(const atlas *atlas, uint32_t number, arena *arena, page_image *image)
 {
     image->page = atlas_page_at(atlas, number);
     const size_t texels = (size_t)image->page.width * image->page.height;
@@ -134,14 +134,15 @@ static uint64_t save_page(task *task, const page_image *image, int file, uint64_
 static int open_temporary(atlas_images *images, task *task, const char *output)
 {
     char folder[PATH_MAX];
-    int file =
-        task->rank == 0 && path_beside(folder, output, ".") ? spill_create(folder, images->temporary) : -1;
-    if (task->rank == 0 && file < 0) {
+    int file = task->comm.rank == 0 && path_beside(folder, output, ".")
+                   ? spill_create(folder, images->temporary)
+                   : -1;
+    if (task->comm.rank == 0 && file < 0) {
         cannot_write(task, output);
         images->temporary[0] = '\0';
     }
-    comm_broadcast(task, 0, images->temporary, sizeof images->temporary);
-    if (task->rank != 0 && (file = open(images->temporary, O_WRONLY | O_CLOEXEC)) < 0)
+    comm_broadcast(&task->comm, 0, images->temporary, sizeof images->temporary);
+    if (task->comm.rank != 0 && (file = open(images->temporary, O_WRONLY | O_CLOEXEC)) < 0)
         cannot_write(task, output);
     return file;
 }
@@ -165,33 +166,33 @@ static void add_materials(atlas_images *images, task *task, const uint64_t *size
     json_decref(description);
 }
 
-whittle_status atlas_images_paint(atlas_images *images, task *task, const atlas *atlas, const char *output)
+whittle_status atlas_images_draw(atlas_images *images, task *task, const atlas *atlas, const char *output)
 {
     const int file = open_temporary(images, task, output);
     uint64_t *sizes = ARENA_ZEROED(&task->scratch, uint64_t, atlas->page_count);
-    const share own = comm_share(task, atlas->page_count);
+    const share own = comm_share(&task->comm, atlas->page_count);
     const arena_mark mark = arena_save(&task->scratch);
     page_image image;
     for (uint64_t page = own.begin;
          page < own.end && progress_step(task, page - own.begin, own.end - own.begin) &&
-         paint_page(atlas, (uint32_t)page, &task->scratch, &image);
+         draw_page(atlas, (uint32_t)page, &task->scratch, &image);
          page++) {
         sizes[page] = save_page(task, &image, file, page_offset(page), output);
         arena_restore(&task->scratch, mark);
     }
     if (file >= 0 && close(file) != 0)
         cannot_write(task, output);
-    if (collective_status(task) != WHITTLE_OK)
+    if (task_failed(task))
         return task->error.status;
     arena_trim(&task->scratch);
-    comm_sum(task, sizes, atlas->page_count);
+    comm_sum(&task->comm, sizes, atlas->page_count);
     add_materials(images, task, sizes, atlas->page_count);
-    return collective_status(task);
+    return task->error.status;
 }
 
 void atlas_images_close(atlas_images *images, const task *task)
 {
     extras_close(&images->extras);
-    if (task->rank == 0 && images->temporary[0])
+    if (task->comm.rank == 0 && images->temporary[0])
         unlink(images->temporary);
 }

@@ -11,5 +11,5 @@ typedef struct atlas_images {
 } atlas_images;
 
 /* Collective. Close it after a failure too. */
-whittle_status atlas_images_paint(atlas_images *images, task *task, const atlas *atlas, const char *output);
+whittle_status atlas_images_draw(atlas_images *images, task *task, const atlas *atlas, const char *output);
 void atlas_images_close(atlas_images *images, const task *task);

@@ -57,16 +57,16 @@ static whittle_status count_tiles(scan *scan, task *task)
 {
     const uint64_t count = scan->plan.tile_count;
     scan->tiles = ARENA_ZEROED(&task->scratch, tile_record, count + 1);
-    const share own = comm_share(task, count);
+    const share own = comm_share(&task->comm, count);
     const arena_mark mark = arena_save(&task->scratch);
     for (uint64_t index = own.begin;
          index < own.end && progress_step(task, index - own.begin, own.end - own.begin); index++) {
         count_tile(scan, index, &task->scratch);
         arena_restore(&task->scratch, mark);
     }
-    if (collective_status(task) != WHITTLE_OK)
+    if (task_failed(task))
         return task->error.status;
-    comm_sum(task, (uint64_t *)scan->tiles, count * sizeof(tile_record) / sizeof(uint64_t));
+    comm_sum(&task->comm, (uint64_t *)scan->tiles, count * sizeof(tile_record) / sizeof(uint64_t));
     tile_start sum = {0};
     for (tile_record *at = scan->tiles; at <= scan->tiles + count; at++) {
         const tile_start counts = at->start;

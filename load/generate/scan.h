@@ -2,7 +2,7 @@
  * all; after that any rank can make any tile alone, with its vertices numbered as in the whole mesh. */
 #pragma once
 #include "load/generate/scan_tile.h"
-#include "store/task.h"
+#include "store/progress.h"
 
 enum { LEAST_SCAN_TRIANGLES = 500 };
 

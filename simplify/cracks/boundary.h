@@ -3,8 +3,8 @@
  * Vertices keep the positions that they came with, and only the places of their points move. So turns and
  * distances are always judged against the surface as it was. */
 #pragma once
-#include "measure/edges.h"
-#include "simplify/cracks/cracks.h"
+#include "mesh/adjacency.h"
+#include "simplify/cracks/rule.h"
 
 /* A point with more faces than this is left as it is. */
 enum { MOST_SECTORS = 256 };

@@ -1,6 +1,7 @@
 /* A cluster's way into the zipper, and out of it as a finished and an pending part. */
-#include "measure/edges.h"
+#include "simplify/cracks/cracks.h"
 #include "measure/geometry.h"
+#include "mesh/adjacency.h"
 #include "simplify/cracks/zipper.h"
 #include <string.h>
 

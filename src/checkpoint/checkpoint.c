@@ -1,107 +1,26 @@
-/* The checkpoint's folder and manifest. Rank 0 alone lists, replaces and deletes files. */
-#include "checkpoint/files.h"
+/* The manifest, which names the run and holds its last seal. Rank 0 alone writes it. */
+#include "checkpoint/checkpoint.h"
+#include "checkpoint/journal.h"
+#include "checkpoint/lock.h"
 #include "mesh/hash.h"
 #include "store/file_range.h"
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 #define MANIFEST_FILE "whittle.checkpoint"
 #define MAGIC "whittle resume\n"
 enum { FORMAT = 1 };
 
-uint64_t checkpoint_hash(uint64_t seed, const void *bytes, size_t size)
-{
-    return XXH3_64bits_withSeed(bytes, size, seed);
-}
-
-void checkpoint_cannot(const checkpoint *checkpoint, const char *action)
-{
-    task *task = checkpoint->task;
-    if (task->error.status == WHITTLE_CANCELLED)
-        task->error = (error_info){0};
-    fail(&task->error, WHITTLE_IO_FAILED, "%s: cannot %s the checkpoint: %s", task->job.checkpoint, action,
-         strerror(errno));
-}
-
-void checkpoint_refuse(const checkpoint *checkpoint, const char *reason)
-{
-    fail(&checkpoint->task->error, WHITTLE_BAD_INPUT,
-         "%s: the checkpoint %s; to start afresh, remove it or name another folder",
-         checkpoint->task->job.checkpoint, reason);
-}
-
-file_name journal_file(const checkpoint *checkpoint, journal_name journal)
-{
-    file_name name;
-    snprintf(name.text, sizeof name.text, "whittle-%016" PRIx64 "-%" PRIu64 "-%016" PRIx64 ".journal",
-             checkpoint->identity, journal.step, journal.writer);
-    return name;
-}
-
 /* A manifest is written under this name, as a journal of no step, and then renamed. */
 static file_name unpublished_file(const checkpoint *checkpoint)
 {
     return journal_file(checkpoint, (journal_name){0, checkpoint->writer});
-}
-
-/* Finds the next file whose name is exactly one that this run would give. */
-static bool next_journal(const checkpoint *checkpoint, DIR *listing, journal_name *journal)
-{
-    const size_t prefix = strlen("whittle-0123456789abcdef-");
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        if (strlen(entry->d_name) <= prefix)
-            continue;
-        char *end;
-        journal->step = strtoull(entry->d_name + prefix, &end, 10);
-        journal->writer = *end ? strtoull(end + 1, NULL, 16) : 0;
-        if (strcmp(entry->d_name, journal_file(checkpoint, *journal).text) == 0)
-            return true;
-    }
-    return false;
-}
-
-journal_name *list_journals(checkpoint *checkpoint, uint64_t step, arena *arena, size_t *count)
-{
-    task *task = checkpoint->task;
-    DIR *listing = task->rank == 0 ? opendir(task->job.checkpoint) : NULL;
-    if (task->rank == 0 && !listing)
-        checkpoint_cannot(checkpoint, "list");
-    size_t room = 0, found = 0;
-    for (journal_name journal; next_journal(checkpoint, listing, &journal);)
-        room += journal.step == step;
-    journal_name *journals = ARENA_NEW(arena, journal_name, room);
-    if (listing) {
-        rewinddir(listing);
-        while (journals && found < room && next_journal(checkpoint, listing, &journals[found]))
-            found += journals[found].step == step;
-        closedir(listing);
-    }
-    return comm_gather(task, journals, found, sizeof *journals, arena, count);
-}
-
-static void delete_journals(const checkpoint *checkpoint, uint64_t last_step, const saved_step *needed,
-                            size_t count)
-{
-    DIR *listing = opendir(checkpoint->task->job.checkpoint);
-    for (journal_name journal; next_journal(checkpoint, listing, &journal);) {
-        bool stays = journal.step > last_step;
-        for (size_t i = 0; i < count; i++)
-            stays |= journal.step && journal.step == needed[i].number;
-        if (!stays)
-            unlinkat(checkpoint->folder, journal_file(checkpoint, journal).text, 0);
-    }
-    if (listing)
-        closedir(listing);
 }
 
 static size_t manifest_size(const manifest *manifest)
@@ -185,46 +104,41 @@ static bool take_folder(checkpoint *checkpoint)
 
 whittle_status checkpoint_open(task *task, uint64_t settings, size_t state_size)
 {
-    if (!task->job.checkpoint)
+    if (!task->job.checkpoint || collective_status(&task->comm) != WHITTLE_OK)
         return task->error.status;
     checkpoint *checkpoint = calloc(1, sizeof *checkpoint + sizeof(manifest) + state_size);
     if (!checkpoint)
-        fail(&task->error, WHITTLE_NO_MEMORY, "out of memory");
-    if (collective_status(task) != WHITTLE_OK || !checkpoint) {
-        free(checkpoint);
-        return task->error.status;
-    }
+        return fail(&task->error, WHITTLE_NO_MEMORY, "out of memory");
     *checkpoint = (struct checkpoint){task,          .folder = -1,
                                       .lock = -1,    .manifest = (manifest *)(checkpoint + 1),
                                       .journal = -1, .index.error = &task->error};
     *checkpoint->manifest = (manifest){MAGIC, .format = FORMAT, .release = WHITTLE_VERSION,
                                        .settings = settings, .state_size = state_size};
     task->checkpoint = checkpoint;
+    task->journal = &file_journal;
     if (getrandom(&checkpoint->writer, sizeof checkpoint->writer, 0) < 0)
         checkpoint_cannot(checkpoint, "name");
-    checkpoint->is_resumed = task->rank == 0 && take_folder(checkpoint);
-    if (collective_status(task) != WHITTLE_OK)
-        return task->error.status;
-    comm_broadcast(task, 0, &checkpoint->is_resumed, sizeof checkpoint->is_resumed);
-    comm_broadcast(task, 0, checkpoint->manifest, sizeof(manifest) + state_size);
-    return WHITTLE_OK;
+    checkpoint->is_resumed = task->comm.rank == 0 && take_folder(checkpoint);
+    comm_broadcast(&task->comm, 0, &checkpoint->is_resumed, sizeof checkpoint->is_resumed);
+    comm_broadcast(&task->comm, 0, checkpoint->manifest, sizeof(manifest) + state_size);
+    return task->error.status;
+}
+
+static void hash_chunk(work_unit *unit, void *input)
+{
+    const record_list found =
+        store_read(((distributed_mesh *)input)->meshes, unit->order, STORE_KEEP, unit->scratch);
+    if (found.count)
+        unit->totals.sums[0] = checkpoint_hash(unit->order, found.items[0].bytes, found.items[0].size);
 }
 
 /* Collective. It is of the mesh as read, so a copied or touched input still fits, and an edited one does not.
  */
 static uint64_t fingerprint(distributed_mesh *input)
 {
-    task *task = input->task;
-    uint64_t sum = 0;
-    for (size_t i = 0; i < chunk_count(input) && progress_step(task, 1, 1); i++) {
-        const arena_mark mark = arena_save(&task->scratch);
-        const record_list found =
-            store_read(input->meshes, chunk_order(input, i), STORE_KEEP, &task->scratch);
-        if (found.count)
-            sum += checkpoint_hash(chunk_order(input, i), found.items[0].bytes, found.items[0].size);
-        arena_restore(&task->scratch, mark);
-    }
-    comm_sum(task, &sum, 1);
+    cluster_map map = {hash_chunk, input, .access = CHUNK_UNREAD};
+    map_clusters(input, &map);
+    uint64_t sum = map.totals.sums[0];
     for (const attribute *at = input->layout.attributes; at < input->layout.attributes + input->layout.count;
          at++)
         sum = checkpoint_hash(sum + at->kind, at->name, strlen(at->name));
@@ -239,7 +153,7 @@ static void reach_folder(checkpoint *checkpoint)
     if (checkpoint->folder < 0 || faccessat(checkpoint->folder, MANIFEST_FILE, R_OK, 0) != 0)
         fail(&task->error, WHITTLE_IO_FAILED,
              "%s: rank %d cannot read the checkpoint: %s; all ranks must share it", task->job.checkpoint,
-             task->rank, strerror(errno));
+             task->comm.rank, strerror(errno));
 }
 
 whittle_status checkpoint_resume(distributed_mesh *input, void *state)
@@ -250,23 +164,23 @@ whittle_status checkpoint_resume(distributed_mesh *input, void *state)
         return task->error.status;
     manifest *manifest = checkpoint->manifest;
     const uint64_t found = fingerprint(input);
-    if (collective_status(task) != WHITTLE_OK)
+    if (task_failed(task))
         return task->error.status;
     if (checkpoint->is_resumed && manifest->input != found)
         checkpoint_refuse(checkpoint, "was made from another input");
     manifest->input = found;
     checkpoint->identity = hash_mix(manifest->settings + hash_mix(found));
-    if (task->rank == 0 && !checkpoint->is_resumed)
+    if (task->comm.rank == 0 && !checkpoint->is_resumed)
         write_manifest(checkpoint);
-    if (collective_status(task) != WHITTLE_OK)
+    if (collective_status(&task->comm) != WHITTLE_OK)
         return task->error.status;
-    if (task->rank != 0)
+    if (task->comm.rank != 0)
         reach_folder(checkpoint);
     checkpoint->has_manifest = true;
     checkpoint->step = manifest->steps;
     if (manifest->steps)
         memcpy(state, manifest + 1, manifest->state_size);
-    return collective_status(task);
+    return task->error.status;
 }
 
 whittle_status checkpoint_seal(task *task, const void *state, const saved_step *needed, size_t count)
@@ -274,36 +188,41 @@ whittle_status checkpoint_seal(task *task, const void *state, const saved_step *
     checkpoint *checkpoint = task->checkpoint;
     if (!checkpoint)
         return task->error.status;
-    if (collective_status(task) == WHITTLE_OK && task->rank == 0) {
+    if (collective_status(&task->comm) == WHITTLE_OK && task->comm.rank == 0) {
         checkpoint->manifest->steps = checkpoint->step;
         memcpy(checkpoint->manifest + 1, state, checkpoint->manifest->state_size);
         write_manifest(checkpoint);
         if (!task_failed(task))
             delete_journals(checkpoint, checkpoint->step, needed, count);
     }
-    return collective_status(task);
+    return task->error.status;
 }
 
-uint64_t checkpoint_close(task *task)
+void checkpoint_close(task *task)
 {
     checkpoint *checkpoint = task->checkpoint;
+    if (!task->job.checkpoint)
+        return;
+    /* A cancel tells the user that all is saved, so a failure to save takes its place. */
+    const error_info error = comm_recover(&task->comm);
+    if (checkpoint)
+        task->error = checkpoint->after_cancel;
+    if (collective_status(&task->comm) == WHITTLE_OK)
+        task->error = error;
     if (!checkpoint)
-        return 0;
+        return;
     /* The manifest goes first: without it, journals that a crash leaves are no damaged checkpoint. */
-    if (task->rank == 0 && checkpoint->has_manifest && !task_failed(task)) {
+    if (task->comm.rank == 0 && checkpoint->has_manifest && !task_failed(task)) {
         if (unlinkat(checkpoint->folder, MANIFEST_FILE, 0) == 0)
             delete_journals(checkpoint, UINT64_MAX, NULL, 0);
         else
             task_warn(task, "%s: cannot remove the checkpoint: %s", task->job.checkpoint, strerror(errno));
     }
     checkpoint_unlock(checkpoint);
-    if (task->rank == 0 && checkpoint->manifest->made_folder)
+    if (task->comm.rank == 0 && checkpoint->manifest->made_folder)
         rmdir(task->job.checkpoint); /* only if it is empty */
     if (checkpoint->folder >= 0)
         close(checkpoint->folder);
-    const uint64_t restored = checkpoint->restored;
     free(checkpoint->bytes);
     free(checkpoint);
-    task->checkpoint = NULL;
-    return restored;
 }

@@ -1,6 +1,6 @@
-/* The units of a step: each rank appends those that it makes to a journal of its own, and reads anyone's. */
-#include "checkpoint/files.h"
-#include "mesh/packed.h"
+#include "checkpoint/journal.h"
+#include "checkpoint/folder.h"
+#include "mesh/grow.h"
 #include "mesh/pages.h"
 #include "store/file_range.h"
 #include <fcntl.h>
@@ -25,20 +25,13 @@ static uint64_t header_checksum(const checkpoint *checkpoint, uint64_t step, con
 /* Makes `bytes` longer, and gives the new part; NULL on failure. */
 static void *extend(checkpoint *checkpoint, size_t size)
 {
-    if (checkpoint->size + size > checkpoint->capacity) {
-        char *grown = realloc(checkpoint->bytes, 2 * (checkpoint->size + size));
-        if (!grown) {
-            fail(&checkpoint->task->error, WHITTLE_NO_MEMORY, "out of memory for the checkpoint");
-            return NULL;
-        }
-        checkpoint->bytes = grown;
-        checkpoint->capacity = 2 * (checkpoint->size + size);
-    }
+    if (!GROW(checkpoint->bytes, checkpoint->capacity, checkpoint->size + size, &checkpoint->task->error))
+        return NULL;
     checkpoint->size += size;
     return checkpoint->bytes + checkpoint->size - size;
 }
 
-static int open_journal(const checkpoint *checkpoint, journal_name journal)
+static int open_journal(checkpoint *checkpoint, journal_name journal)
 {
     const int file = openat(checkpoint->folder, journal_file(checkpoint, journal).text, O_RDONLY | O_CLOEXEC);
     if (file < 0)
@@ -75,14 +68,14 @@ static void index_step(checkpoint *checkpoint, uint64_t step)
     task *task = checkpoint->task;
     size_t count = 0;
     const journal_name *journals = list_journals(checkpoint, step, &checkpoint->index, &count);
-    const share own = comm_share(task, journals ? count : 0);
+    const share own = comm_share(&task->comm, journals ? count : 0);
     checkpoint->size = 0;
     for (uint64_t i = own.begin; i < own.end; i++)
         scan_journal(checkpoint, journals[i]);
-    checkpoint->saved = comm_gather(task, checkpoint->bytes, checkpoint->size / sizeof(saved_unit),
+    checkpoint->saved = comm_gather(&task->comm, checkpoint->bytes, checkpoint->size / sizeof(saved_unit),
                                     sizeof(saved_unit), &checkpoint->index, &count);
     checkpoint->saved_order = ARENA_NEW(&checkpoint->index, keyed, 2 * count);
-    if (collective_status(task) != WHITTLE_OK)
+    if (task_failed(task))
         return;
     for (size_t i = 0; i < count; i++)
         checkpoint->saved_order[i] = (keyed){checkpoint->saved[i].header.unit, i};
@@ -94,7 +87,7 @@ static void index_step(checkpoint *checkpoint, uint64_t step)
 static uint64_t drop_index(checkpoint *checkpoint, uint64_t *damaged)
 {
     uint64_t sums[] = {checkpoint->digest, checkpoint->damaged};
-    comm_sum(checkpoint->task, sums, 2);
+    comm_sum(&checkpoint->task->comm, sums, 2);
     arena_destroy(&checkpoint->index);
     checkpoint->index = (arena){.error = &checkpoint->task->error};
     checkpoint->saved_count = checkpoint->digest = checkpoint->damaged = 0;
@@ -128,7 +121,7 @@ static record_list read_unit(checkpoint *checkpoint, const saved_unit *unit, are
                        checkpoint_hash(0, bytes, size) == unit->header.parts_checksum;
     close(file);
     checkpoint->damaged += !whole;
-    checkpoint->restored += whole;
+    checkpoint->task->restored_units += whole;
     checkpoint->digest += whole ? unit->header.checksum : 0;
     return whole ? list_parts(bytes, size, arena) : (record_list){0};
 }
@@ -152,21 +145,17 @@ static record_list find_unit(checkpoint *checkpoint, uint64_t unit, const uint64
     return parts;
 }
 
-void checkpoint_begin_step(task *task)
+static void begin_step(task *task)
 {
     checkpoint *checkpoint = task->checkpoint;
-    if (!checkpoint)
-        return;
     checkpoint->step++;
     if (checkpoint->is_resumed)
         index_step(checkpoint, checkpoint->step);
 }
 
-saved_step checkpoint_end_step(task *task)
+static saved_step end_step(task *task)
 {
     checkpoint *checkpoint = task->checkpoint;
-    if (!checkpoint)
-        return (saved_step){0};
     if (checkpoint->journal >= 0) {
         const bool flushed = fdatasync(checkpoint->journal) == 0;
         if (close(checkpoint->journal) != 0 || !flushed)
@@ -175,35 +164,29 @@ saved_step checkpoint_end_step(task *task)
     }
     checkpoint->journal = -1;
     checkpoint->journal_size = 0;
-    uint64_t damaged, failed = task_failed(task) && task->error.status != WHITTLE_CANCELLED;
+    uint64_t damaged;
     const uint64_t digest = drop_index(checkpoint, &damaged);
     if (damaged)
         task_warn(task, "%s: part of the checkpoint was damaged, and that work was done again",
                   task->job.checkpoint);
-    comm_max(task, &failed, 1);
-    if (failed && task->error.status == WHITTLE_CANCELLED) /* or it could hide another rank's full disk */
-        task->error = (error_info){0};
-    collective_status(task);
     return (saved_step){checkpoint->step, digest};
 }
 
-record_list checkpoint_recall(task *task, uint64_t unit, const mesh *input, arena *arena)
+static record_list recall(task *task, uint64_t unit, const mesh *input)
 {
     checkpoint *checkpoint = task->checkpoint;
-    if (!checkpoint)
-        return (record_list){0};
     /* Another build of METIS may cut other clusters, and old results would not fit among the new. */
     const uint64_t hash =
         checkpoint_hash(input->face_count, input->vertices, input->vertex_count * sizeof(vertex));
     checkpoint->unit = (unit_header){.unit = unit, .input = hash};
     checkpoint->size = 0;
     extend(checkpoint, sizeof(unit_header));
-    return find_unit(checkpoint, unit, &hash, arena);
+    return find_unit(checkpoint, unit, &hash, &task->scratch);
 }
 
-void *checkpoint_put(task *task, uint64_t kind, size_t size)
+static void *put(task *task, uint64_t kind, size_t size)
 {
-    char *room = task->checkpoint && !task_failed(task) ? extend(task->checkpoint, stored_size(size)) : NULL;
+    char *room = !task_failed(task) ? extend(task->checkpoint, stored_size(size)) : NULL;
     if (!room)
         return NULL;
     memset(room + stored_size(size) - 8, 0, 8);
@@ -211,25 +194,10 @@ void *checkpoint_put(task *task, uint64_t kind, size_t size)
     return room + sizeof(part_header);
 }
 
-void checkpoint_put_copy(task *task, uint64_t kind, const void *bytes, size_t size)
-{
-    void *room = checkpoint_put(task, kind, size);
-    if (room)
-        memcpy(room, bytes, size);
-}
-
-void checkpoint_put_mesh(task *task, uint64_t kind, const mesh *mesh)
-{
-    const submesh whole = whole_mesh(mesh);
-    void *room = checkpoint_put(task, kind, packed_size(&whole));
-    if (room)
-        mesh_pack(&whole, room);
-}
-
-void checkpoint_commit(task *task)
+static void commit(task *task)
 {
     checkpoint *checkpoint = task->checkpoint;
-    if (!checkpoint || task_failed(task))
+    if (task_failed(task))
         return;
     unit_header *header = memcpy(checkpoint->bytes, &checkpoint->unit, sizeof *header);
     header->size = checkpoint->size - sizeof *header;
@@ -247,13 +215,14 @@ void checkpoint_commit(task *task)
     checkpoint->digest += header->checksum;
 }
 
-whittle_status checkpoint_replay(task *task, saved_step step, unit_taker *take, void *context)
+static void replay(task *task, saved_step step, unit_taker *take, void *context)
 {
     checkpoint *checkpoint = task->checkpoint;
     index_step(checkpoint, step.number);
     const keyed *order = checkpoint->saved_order;
     for (size_t i = 0, turn = 0; i < checkpoint->saved_count; i++) {
-        if ((i && order[i].key == order[i - 1].key) || turn++ % (size_t)task->size != (size_t)task->rank)
+        if ((i && order[i].key == order[i - 1].key) ||
+            turn++ % (size_t)task->comm.size != (size_t)task->comm.rank)
             continue;
         if (!progress_step(task, 1, 1))
             break;
@@ -265,8 +234,9 @@ whittle_status checkpoint_replay(task *task, saved_step step, unit_taker *take, 
     }
     uint64_t damaged;
     const uint64_t digest = drop_index(checkpoint, &damaged);
-    if (collective_status(task) == WHITTLE_OK && digest != step.digest)
+    if (!task_failed(task) && digest != step.digest)
         checkpoint_refuse(checkpoint, damaged ? "is damaged: a journal fails its checksum"
                                               : "is damaged: a journal is missing or cut short");
-    return task->error.status;
 }
+
+const journal file_journal = {begin_step, recall, put, commit, end_step, replay};

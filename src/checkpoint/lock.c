@@ -1,6 +1,5 @@
-/* Keeps two runs out of one checkpoint. The lock is on a file, since one on a folder does not reach an NFS
- * server. */
-#include "checkpoint/files.h"
+/* The lock is on a file, since one on a folder does not reach an NFS server. */
+#include "checkpoint/lock.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>

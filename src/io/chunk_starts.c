@@ -1,17 +1,22 @@
 #include "io/chunk_starts.h"
-#include "io/in_order.h"
+#include "store/driver.h"
+#include "store/prefix_sum.h"
+
+static void count_faces(work_unit *unit, void *starts)
+{
+    ((keyed *)starts)[unit->index] = (keyed){unit->order, unit->mesh.face_count};
+}
+
+static void count_vertices(work_unit *unit, void *starts)
+{
+    ((keyed *)starts)[unit->index] = (keyed){unit->order, unit->mesh.vertex_count};
+}
 
 const keyed *chunk_starts(distributed_mesh *set, counted what)
 {
-    arena *scratch = &set->task->scratch;
-    keyed *starts = ARENA_ZEROED(scratch, keyed, chunk_count(set));
-    const arena_mark mark = arena_save(scratch);
-    mesh chunk;
-    for (size_t i = 0; starts && i < chunk_count(set) && chunk_read(set, i, STORE_KEEP, scratch, &chunk);
-         i++) {
-        starts[i] = (keyed){chunk_order(set, i), what == COUNT_FACES ? chunk.face_count : chunk.vertex_count};
-        arena_restore(scratch, mark);
-    }
-    sum_in_order(set->task, starts, chunk_count(set));
+    keyed *starts = ARENA_NEW(&set->task->scratch, keyed, chunk_count(set));
+    map_clusters(set, &(cluster_map){what == COUNT_FACES ? count_faces : count_vertices, starts,
+                                     .access = CHUNK_KEEP});
+    prefix_sum(set->task, starts, chunk_count(set));
     return starts;
 }

@@ -322,7 +322,7 @@ void extras_stream_images(task *task, const extras *extras, uint64_t image_bytes
 {
     enum { STEP = 1 << 20 };
     const arena_mark mark = arena_save(&task->scratch);
-    const share own = comm_share(task, image_bytes);
+    const share own = comm_share(&task->comm, image_bytes);
     char *buffer = ARENA_NEW(&task->scratch, char, STEP);
     for (uint64_t at = own.begin; at < own.end && !task_failed(task); at += STEP) {
         const size_t size = own.end - at < STEP ? own.end - at : STEP;

@@ -5,11 +5,10 @@
  * are, in their own files or inside an input, until an output needs their bytes. */
 #pragma once
 #include "io/input.h"
+#include "mesh/layout.h"
 #include <jansson.h>
 
 struct span; /* io/span.h */
-
-#define NO_MATERIAL UINT32_MAX
 
 /* Starts as all zeroes. */
 typedef struct extras {

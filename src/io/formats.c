@@ -9,30 +9,25 @@
 #include <string.h>
 #include <strings.h>
 
+static unsigned all_kinds(const layout *layout, const extras *extras)
+{
+    (void)layout, (void)extras;
+    return ~0u;
+}
+
 static const format formats[] = {
-    {".ply", ply_read, ply_write, ply_check_fit, ply_size},
-    {".obj", obj_read, obj_write, NULL, obj_size},
-    {".stl", stl_read, stl_write, stl_check_fit, stl_size},
-    {".glb", gltf_read, glb_write, glb_check_fit, gltf_size},
-    {".gltf", gltf_read, gltf_write, gltf_check_fit, gltf_size},
-    {".h5", h5_mesh_read, h5_mesh_write, NULL, h5_mesh_size},
-    {".hdf5", h5_mesh_read, h5_mesh_write, NULL, h5_mesh_size},
-    {".xdmf", xdmf_read, xdmf_write, NULL, h5_mesh_size},
-    {".xmf", xdmf_read, NULL, NULL, NULL},
+    {".ply", ply_read, ply_write, ply_check_fit, ply_size, ply_vertex_kinds},
+    {".obj", obj_read, obj_write, NULL, obj_size, obj_vertex_kinds},
+    {".stl", stl_read, stl_write, stl_check_fit, stl_size, NULL},
+    {".glb", gltf_read, glb_write, glb_check_fit, gltf_size, all_kinds},
+    {".gltf", gltf_read, gltf_write, gltf_check_fit, gltf_size, all_kinds},
+    {".h5", h5_mesh_read, h5_mesh_write, NULL, h5_mesh_size, all_kinds},
+    {".hdf5", h5_mesh_read, h5_mesh_write, NULL, h5_mesh_size, all_kinds},
+    {".xdmf", xdmf_read, xdmf_write, NULL, h5_mesh_size, all_kinds},
+    {".xmf", xdmf_read, NULL, NULL, NULL, NULL},
 };
 
 enum { FORMAT_COUNT = sizeof formats / sizeof *formats };
-
-static bool ends_with(const char *path, size_t length, const char *ending)
-{
-    const size_t ending_length = strlen(ending);
-    return length >= ending_length && !strncasecmp(path + length - ending_length, ending, ending_length);
-}
-
-bool path_has_extension(const char *path, const char *extension)
-{
-    return ends_with(path, strlen(path), extension);
-}
 
 static const format *find_format(const char *path, size_t length, bool writing, error_info *error)
 {
@@ -40,7 +35,8 @@ static const format *find_format(const char *path, size_t length, bool writing, 
     for (const format *at = formats; at < formats + FORMAT_COUNT; at++) {
         if (writing && !at->write)
             continue;
-        if (ends_with(path, length, at->extension))
+        if (length >= strlen(at->extension) &&
+            !strncasecmp(path + length - strlen(at->extension), at->extension, strlen(at->extension)))
             return at;
         const size_t used = strlen(known);
         snprintf(known + used, sizeof known - used, " %s", at->extension);

@@ -2,6 +2,7 @@
 #include "io/json.h"
 #include "io/output.h"
 #include "io/paths.h"
+#include "io/watch.h"
 #include <libdeflate.h>
 #include <nettle/base64.h>
 #include <stdio.h>
@@ -220,13 +221,13 @@ static json_t *place_image(task *task, const json_t *image, const char *output_p
         image_path(image, place.name);
         return place.name[0] ? json_string_nocheck(place.name) : json_null();
     }
-    if (task->rank == 0)
+    if (task->comm.rank == 0)
         choose_place(task, image, &bytes, output_path, &place);
-    comm_broadcast(task, 0, &place, sizeof place);
+    comm_broadcast(&task->comm, 0, &place, sizeof place);
     char target[PATH_MAX];
-    if (collective_status(task) == WHITTLE_OK && place.copy && path_beside(target, output_path, place.name)) {
+    if (!task_failed(task) && place.copy && path_beside(target, output_path, place.name)) {
         output *copy = output_open(task, target);
-        if (copy && task->rank == 0)
+        if (copy && task->comm.rank == 0)
             pass_over(task, &bytes, copy);
         output_close(task, copy);
     }
@@ -236,9 +237,9 @@ static json_t *place_image(task *task, const json_t *image, const char *output_p
 json_t *images_place(task *task, const json_t *images, const char *output)
 {
     json_t *names = json_array();
-    for (size_t i = 0; i < json_array_size(images) && collective_status(task) == WHITTLE_OK; i++)
+    for (size_t i = 0; i < json_array_size(images) && !task_failed(task); i++)
         json_array_append_new(names, place_image(task, json_array_get(images, i), output));
-    if (collective_status(task) == WHITTLE_OK)
+    if (!task_failed(task))
         return names;
     json_decref(names);
     return NULL;

@@ -1,4 +1,5 @@
 #include "io/input.h"
+#include "io/watch.h"
 #include "store/file_range.h"
 #include <errno.h>
 #include <fcntl.h>
@@ -68,13 +69,13 @@ static bool open_stored(task *task, const char *path, input *input)
 static bool scratch_failed(task *task, const input *input)
 {
     fail(&task->error, WHITTLE_IO_FAILED, "%s: cannot inflate it into the scratch folder %s: %s", input->path,
-         task->pool.scratch.folder, strerror(errno));
+         task->pool.spill.folder, strerror(errno));
     return false;
 }
 
 static int create_scratch(task *task, const input *input, char name[PATH_MAX])
 {
-    const int file = spill_create(task->pool.scratch.folder, name);
+    const int file = spill_create(task->pool.spill.folder, name);
     if (file < 0) {
         scratch_failed(task, input);
         name[0] = '\0';
@@ -144,33 +145,37 @@ bool input_open_alone(task *task, const char *path, input *input)
     return adopt(task, input, copy);
 }
 
+typedef struct host_copy {
+    int host;
+    char name[PATH_MAX];
+} host_copy;
+
 /* Collective. The ranks of a host share one copy, which loses its name as soon as all have it open. */
 static void inflate_for_host(task *task, input *input)
 {
-    MPI_Comm host;
-    int place = 0, copy = -1;
-    char name[PATH_MAX] = "";
-    MPI_Comm_split_type(task->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-    MPI_Comm_rank(host, &place);
-    if (place == 0)
-        copy = create_scratch(task, input, name);
-    MPI_Bcast(name, PATH_MAX, MPI_CHAR, 0, host);
-    MPI_Comm_free(&host);
-    if (place != 0 && name[0] && (copy = open(name, O_RDONLY | O_CLOEXEC)) < 0)
-        scratch_failed(task, input);
-    collective_status(task);
-    if (place == 0 && copy >= 0) {
-        unlink(name);
+    const arena_mark mark = arena_save(&task->scratch);
+    host_copy own = {task->comm.host, ""};
+    const bool is_first = task->comm.rank == own.host;
+    int copy = is_first ? create_scratch(task, input, own.name) : -1;
+    size_t hosts = 0;
+    const host_copy *copies = comm_gather(&task->comm, &own, is_first, sizeof own, &task->scratch, &hosts);
+    for (size_t i = 0; !is_first && i < hosts; i++)
+        if (copies[i].host == own.host && (copy = open(copies[i].name, O_RDONLY | O_CLOEXEC)) < 0)
+            scratch_failed(task, input);
+    arena_restore(&task->scratch, mark);
+    collective_status(&task->comm);
+    if (is_first && copy >= 0) {
+        unlink(own.name);
         if (!task_failed(task))
             inflate_into(task, input, copy);
     }
-    collective_status(task);
+    collective_status(&task->comm);
     adopt(task, input, copy);
 }
 
 whittle_status input_open(task *task, const char *path, input *input)
 {
-    if (task->size == 1) {
+    if (task->comm.size == 1) {
         input_open_alone(task, path, input);
         return task->error.status;
     }
@@ -178,11 +183,11 @@ whittle_status input_open(task *task, const char *path, input *input)
     /* Ranks that saw different files would part ways in the collectives to come. */
     const uint64_t own = 2 * input->size + input->inflated;
     uint64_t largest = own;
-    comm_max(task, &largest, 1);
+    comm_max(&task->comm, &largest, 1);
     if (own != largest)
         input_fail(input, "the ranks do not all see the same file");
-    if (collective_status(task) != WHITTLE_OK || !input->inflated)
+    if (task_failed(task) || !input->inflated)
         return task->error.status;
     inflate_for_host(task, input);
-    return collective_status(task);
+    return task->error.status;
 }

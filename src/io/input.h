@@ -1,6 +1,6 @@
 /* An input file, read by byte range. A gzip file reads as the bytes that it holds. */
 #pragma once
-#include "store/task.h"
+#include "store/progress.h"
 
 /* A gzip file may hold GZIP_ALLOWANCE bytes and GZIP_MAX_RATIO times its own size. */
 #define GZIP_ALLOWANCE ((uint64_t)64 << 20)

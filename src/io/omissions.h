@@ -1,6 +1,6 @@
 /* What a reader or writer leaves out, gathered so that one warning names it all. The set is a JSON object. */
 #pragma once
-#include "store/task.h"
+#include "store/progress.h"
 #include <jansson.h>
 
 /* Adds a name, unless the set has had it. A set that is NULL takes nothing. */

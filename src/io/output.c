@@ -1,9 +1,9 @@
 #include "io/output.h"
-#include "io/in_order.h"
 #include "io/paths.h"
 #include "io/shared_file.h"
 #include "mesh/hash.h"
 #include "store/file_range.h"
+#include "store/prefix_sum.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -36,24 +36,13 @@ static int open_folder(const output *output, int flags)
 /* A hidden name beside the output that no other run, on this host or another, will pick. */
 static void hidden_name(const output *output, char name[PATH_MAX])
 {
-    const uint64_t unique = hash_mix((uint64_t)(progress_clock() * 1e9)) ^ hash_mix((uint64_t)getpid());
+    const uint64_t unique = hash_mix((uint64_t)(wall_seconds() * 1e9)) ^ hash_mix((uint64_t)getpid());
     snprintf(name, PATH_MAX, "%.*s.whittle-%016" PRIx64, folder_length(output->path), output->path, unique);
 }
 
 static void name_by_descriptor(output *output)
 {
     snprintf(output->temporary, PATH_MAX, "/proc/%d/fd/%d", getpid(), output->file);
-}
-
-static bool on_one_host(task *task)
-{
-    char host[HOST_NAME_MAX + 1] = "", first[sizeof host];
-    gethostname(host, sizeof host - 1);
-    memcpy(first, host, sizeof first);
-    comm_broadcast(task, 0, first, sizeof first);
-    uint64_t elsewhere = strcmp(host, first) != 0;
-    comm_max(task, &elsewhere, 1);
-    return !elsewhere;
 }
 
 static bool is_file(const char *path, const struct stat *wanted)
@@ -65,7 +54,7 @@ static bool is_file(const char *path, const struct stat *wanted)
 void output_spare_inputs(task *task, const char *path, const json_t *inputs)
 {
     struct stat older;
-    const bool exists = task->rank == 0 && stat(path, &older) == 0;
+    const bool exists = task->comm.rank == 0 && stat(path, &older) == 0;
     for (size_t i = 0; exists && i < json_array_size(inputs); i++)
         if (is_file(json_string_value(json_array_get(inputs, i)), &older))
             fail(&task->error, WHITTLE_BAD_INPUT, "%s: this output is also an input; choose another name",
@@ -78,20 +67,20 @@ static bool open_nameless(output *output)
 {
     task *task = output->task;
     struct stat made = {0};
-    if (!on_one_host(task))
+    if (task->comm.host_size < task->comm.size)
         return false;
-    if (task->rank == 0) {
+    if (task->comm.rank == 0) {
         output->file = open_folder(output, O_TMPFILE | O_RDWR);
         if (output->file >= 0 && fstat(output->file, &made) == 0)
             name_by_descriptor(output);
     }
-    comm_broadcast(task, 0, output->temporary, sizeof output->temporary);
-    comm_broadcast(task, 0, &made, sizeof made);
+    comm_broadcast(&task->comm, 0, output->temporary, sizeof output->temporary);
+    comm_broadcast(&task->comm, 0, &made, sizeof made);
     const bool reached = is_file(output->temporary, &made);
-    if (task->rank != 0 && reached)
+    if (task->comm.rank != 0 && reached)
         output->file = open(output->temporary, O_RDWR | O_CLOEXEC);
     uint64_t missed = !reached || output->file < 0;
-    comm_max(task, &missed, 1);
+    comm_max(&task->comm, &missed, 1);
     if (missed && output->file >= 0) {
         close(output->file);
         output->file = -1;
@@ -102,7 +91,7 @@ static bool open_nameless(output *output)
 static void open_named(output *output)
 {
     task *task = output->task;
-    if (task->rank == 0) {
+    if (task->comm.rank == 0) {
         hidden_name(output, output->temporary);
         output->file = shared_file_open(output->temporary, O_CREAT | O_EXCL);
         if (output->file < 0) {
@@ -110,13 +99,13 @@ static void open_named(output *output)
             output->temporary[0] = '\0';
         }
     }
-    comm_broadcast(task, 0, output->temporary, sizeof output->temporary);
-    if (task->rank != 0 && output->temporary[0]) {
+    comm_broadcast(&task->comm, 0, output->temporary, sizeof output->temporary);
+    if (task->comm.rank != 0 && output->temporary[0]) {
         output->file = shared_file_open(output->temporary, 0);
         if (output->file < 0)
             fail(&task->error, WHITTLE_IO_FAILED,
                  "%s: rank %d cannot open the file: %s; all ranks must share its folder", output->path,
-                 task->rank, strerror(errno));
+                 task->comm.rank, strerror(errno));
     }
 }
 
@@ -145,17 +134,17 @@ output *output_open(task *task, const char *path)
         *output = (struct output){.task = task, .file = -1};
         if (snprintf(output->path, PATH_MAX, "%s", path) >= PATH_MAX - HIDDEN_NAME_SIZE)
             fail(&task->error, WHITTLE_IO_FAILED, "%.200s...: the path is too long", path);
-        if (task->rank == 0)
+        if (task->comm.rank == 0)
             check_older_file(output);
     }
-    if (collective_status(task) != WHITTLE_OK || !output) {
+    if (collective_status(&task->comm) != WHITTLE_OK || !output) {
         free(output);
         return NULL;
     }
     output->nameless = open_nameless(output);
     if (!output->nameless)
         open_named(output);
-    if (collective_status(task) == WHITTLE_OK)
+    if (collective_status(&task->comm) == WHITTLE_OK)
         return output;
     output_abandon(output);
     return NULL;
@@ -183,7 +172,7 @@ void output_abandon(output *main)
         output *next = main->next;
         if (main->file >= 0)
             close(main->file);
-        if (main->task->rank == 0 && !main->nameless && main->temporary[0])
+        if (main->task->comm.rank == 0 && !main->nameless && main->temporary[0])
             unlink(main->temporary);
         free(main);
         main = next;
@@ -202,12 +191,12 @@ static void sync_to_disk(const output *output, int file)
 static void finish_file(output *output)
 {
     struct stat older;
-    if (output->task->rank == 0 && stat(output->path, &older) == 0)
+    if (output->task->comm.rank == 0 && stat(output->path, &older) == 0)
         fchmod(output->file, older.st_mode & 0777);
     sync_to_disk(output, output->file);
-    if (!output->nameless && output->task->size > 1)
+    if (!output->nameless && output->task->comm.size > 1)
         shared_file_forget(output->file);
-    if (output->task->rank == 0 && output->nameless) {
+    if (output->task->comm.rank == 0 && output->nameless) {
         char hidden[PATH_MAX];
         hidden_name(output, hidden);
         if (linkat(AT_FDCWD, output->temporary, AT_FDCWD, hidden, AT_SYMLINK_FOLLOW) != 0) {
@@ -224,7 +213,7 @@ static void finish_file(output *output)
 
 static void take_name(output *output)
 {
-    if (output->task->rank != 0 || task_failed(output->task))
+    if (output->task->comm.rank != 0 || task_failed(output->task))
         return;
     if (rename(output->temporary, output->path) == 0)
         output->temporary[0] = '\0';
@@ -235,7 +224,7 @@ static void take_name(output *output)
 /* The names must be on the disk too before a checkpoint is deleted. A folder may forbid reading. */
 static void sync_names(const output *main)
 {
-    const int folder = main->task->rank == 0 ? open_folder(main, O_RDONLY | O_DIRECTORY) : -1;
+    const int folder = main->task->comm.rank == 0 ? open_folder(main, O_RDONLY | O_DIRECTORY) : -1;
     if (folder < 0)
         return;
     sync_to_disk(main, folder);
@@ -244,17 +233,17 @@ static void sync_names(const output *main)
 
 whittle_status output_close(task *task, output *main)
 {
-    if (collective_status(task) == WHITTLE_OK && main) {
+    if (collective_status(&task->comm) == WHITTLE_OK && main) {
         for (output *at = main; at; at = at->next)
             finish_file(at);
-        collective_status(task);
+        collective_status(&task->comm);
         for (output *side = main->next; side; side = side->next)
             take_name(side);
         take_name(main);
         sync_names(main);
     }
     output_abandon(main);
-    return collective_status(task);
+    return collective_status(&task->comm);
 }
 
 bool output_write(output *output, const void *bytes, size_t size, uint64_t offset)
@@ -272,8 +261,7 @@ bool output_set_size(output *output, uint64_t size)
 whittle_status output_write_chunks(output *output, store *chunks, uint64_t *offset)
 {
     task *task = output->task;
-    if (store_exchange(task, chunks) != WHITTLE_OK)
-        return task->error.status;
+    store_seal(chunks);
     const arena_mark start = arena_save(&task->scratch);
     const size_t count = store_bin_count(chunks);
     keyed *places = ARENA_NEW(&task->scratch, keyed, count);
@@ -283,7 +271,7 @@ whittle_status output_write_chunks(output *output, store *chunks, uint64_t *offs
         places[i] = (keyed){store_bin(chunks, i), found.count ? found.items[0].size : 0};
         arena_restore(&task->scratch, mark);
     }
-    const uint64_t size = sum_in_order(task, places, count);
+    const uint64_t size = prefix_sum(task, places, count);
     for (size_t i = 0; places && i < count && progress_step(task, 1, 1); i++) {
         const record_list found = store_read(chunks, places[i].key, STORE_CONSUME, &task->scratch);
         if (found.count)
@@ -292,5 +280,5 @@ whittle_status output_write_chunks(output *output, store *chunks, uint64_t *offs
     }
     *offset += size;
     arena_restore(&task->scratch, start);
-    return collective_status(task);
+    return task->error.status;
 }

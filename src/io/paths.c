@@ -1,9 +1,9 @@
 #include "io/paths.h"
-#include "io/formats.h"
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
 const char *path_base_name(const char *path)
@@ -92,4 +92,10 @@ bool uri_to_path(char path[PATH_MAX], const char *uri)
     }
     path[0] = '\0';
     return false;
+}
+
+bool path_has_extension(const char *path, const char *extension)
+{
+    return strlen(path) >= strlen(extension) &&
+           !strcasecmp(path + strlen(path) - strlen(extension), extension);
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdbool.h>
 
+bool path_has_extension(const char *path, const char *extension); /* in any case */
 const char *path_base_name(const char *path);
 /* `name` as found from the folder that holds `file`; an absolute one stays as it is. */
 bool path_beside(char path[PATH_MAX], const char *file, const char *name);

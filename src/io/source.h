@@ -8,7 +8,7 @@
 #include "io/input.h"
 #include "io/omissions.h"
 #include "mesh/layout.h"
-#include "store/task.h"
+#include "store/progress.h"
 #include <whittle/files.h>
 
 /* Table 0 holds the positions. The others serve formats that index attributes apart, as OBJ does. */
@@ -31,6 +31,7 @@ typedef struct source {
     /* Of all the inputs, so that a thousand tiles warn once. The loader warns after each file. */
     json_t *omissions;
     bool may_guess;
+    const struct source_sink *sink;
     struct loader *loader;
     uint32_t file;        /* among the inputs */
     uint64_t first_block; /* of its tables, among the loader's */
@@ -78,16 +79,14 @@ typedef struct face_run {
 
 enum { RUN_CORNERS = 65535, RUN_TRIANGLES = RUN_CORNERS / 3 };
 
-/* Local. A reader calls this once, as soon as it has set the layouts and knows roughly how large the file's
- * mesh is. On false it reads no further: the mesh is past the budget, or only its size was wanted. */
-bool source_admit(source *source, uint64_t vertices, uint64_t triangles);
-
-/* Both are local, use the task's scratch arena above its mark, and are false once the task has failed. */
-bool source_put_entries(source *source, int table, const entry_batch *batch);
-bool source_put_faces(source *source, const face_run *run);
-
-/* Tells how far this rank is through the file. False once the task has failed or been cancelled. */
-bool source_progress(const source *source, uint64_t done, uint64_t total);
-
-/* Opaque white, NO_MATERIAL, and zeroes. The loader replaces a zero normal by that of the faces around. */
-void default_row(const layout *layout, attribute_word *row);
+/* The loader's side. All are local, use the task's scratch arena above its mark, and are false once the task
+ * has failed. */
+typedef struct source_sink {
+    /* A reader calls this once, as soon as it has set the layouts and knows roughly how large the file's mesh
+     * is. On false it reads no further: the mesh is past the budget, or only its size was wanted. */
+    bool (*admit)(source *source, uint64_t vertices, uint64_t triangles);
+    bool (*put_entries)(source *source, int table, const entry_batch *batch);
+    bool (*put_faces)(source *source, const face_run *run);
+    /* Tells how far this rank is through the file. */
+    bool (*progress)(const source *source, uint64_t done, uint64_t total);
+} source_sink;

@@ -1,7 +1,7 @@
 /* Text in blocks of whole lines, which any rank can read without knowing the rest of the file.
  *
  * Blocks follow from the file alone. A line belongs to the block in whose byte range it starts, so
- * `comm_share(task, text_block_count(text))` assigns every line to one rank, in order. */
+ * `comm_share(&task->comm, text_block_count(text))` assigns every line to one rank, in order. */
 #pragma once
 #include "io/input.h"
 #include <string.h>

@@ -1,5 +1,4 @@
 #include "io/watch.h"
-#include "store/task.h"
 #include <fcntl.h>
 #include <jansson.h>
 #include <sys/stat.h>
@@ -28,39 +27,35 @@ void watch_file(task *task, const char *path, watch_span span)
         fail(&task->error, WHITTLE_NO_MEMORY, "out of memory");
 }
 
-static const char *first_changed(json_t *watched)
+static void check_files(task *task, watch_span span)
 {
     const char *path = NULL;
     json_t *before = NULL;
-    json_object_foreach (watched, path, before) {
-        json_t *now = version_of(path);
-        const bool same = json_equal(before, now);
+    json_object_foreach (task->watched[span], path, before) {
+        json_t *now = task_failed(task) ? json_incref(before) : version_of(path);
+        if (!json_equal(before, now))
+            fail(&task->error, WHITTLE_BAD_INPUT,
+                 "%s: the file changed while it was read; run again once nothing writes to it", path);
         json_decref(now);
-        if (!same)
-            return path;
     }
-    return NULL;
 }
 
-/* Each rank compares with what it saw itself: hosts may have copies of their own, with other times. */
 whittle_status watch_check(task *task, watch_span span)
 {
-    const whittle_status status = collective_status(task); /* and all have finished reading */
-    if (status != WHITTLE_OK && status != WHITTLE_BAD_INPUT)
-        return status;
-    const error_info complaint = task->error;
-    const char *changed = first_changed(task->watched[span]);
-    task->error = (error_info){0};
-    if (changed)
-        fail(&task->error, WHITTLE_BAD_INPUT,
-             "%s: the file changed while it was read; run again once nothing writes to it", changed);
-    if (collective_status(task) == WHITTLE_OK)
-        task->error = complaint;
+    check_files(task, span);
+    if (collective_status(&task->comm) == WHITTLE_OK && span == WATCH_READING)
+        json_object_clear(task->watched[span]);
     return task->error.status;
 }
 
-void watch_forget(task *task, watch_span span)
+void watch_close(task *task)
 {
-    json_decref(task->watched[span]);
-    task->watched[span] = NULL;
+    const error_info error = comm_recover(&task->comm);
+    for (watch_span span = 0; span < WATCH_SPAN_COUNT; span++) {
+        if (error.status == WHITTLE_BAD_INPUT)
+            check_files(task, span);
+        json_decref(task->watched[span]);
+    }
+    if (collective_status(&task->comm) == WHITTLE_OK)
+        task->error = error;
 }

@@ -1,20 +1,14 @@
-/* Noticing inputs that change while they are read, by their sizes and times of modification. */
+/* Noticing inputs that change while they are read, by their sizes and times of modification. Each rank
+ * compares with what it saw itself: hosts may have copies of their own, with other times. */
 #pragma once
-#include <whittle/status.h>
-
-struct task;
-
-typedef enum watch_span {
-    WATCH_READING, /* until the mesh is in the store, after which a change does no harm */
-    WATCH_WRITING, /* for what is copied from the input into the output, such as images */
-    WATCH_SPAN_COUNT
-} watch_span;
+#include "store/progress.h"
 
 /* Local. Call it before reading the file. Of several calls for a path, the first counts. */
-void watch_file(struct task *task, const char *path, watch_span span);
+void watch_file(task *task, const char *path, watch_span span);
 
-/* Collective. Fails if one of the span's files has changed. That replaces a complaint of bad
- * input, which the change may have caused. */
-whittle_status watch_check(struct task *task, watch_span span);
+/* Collective. Fails if one of the span's files has changed. Otherwise WATCH_READING ends here. */
+whittle_status watch_check(task *task, watch_span span);
 
-void watch_forget(struct task *task, watch_span span);
+/* Every rank comes here at the end of the call. A change takes the place of a complaint of bad input, which
+ * it may have caused. */
+void watch_close(task *task);

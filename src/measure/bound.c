@@ -1,8 +1,8 @@
 /* Branch and bound over subtriangles of faces; bound_subtriangles.h gives the argument. The goal follows the
  * largest real distance met so far, so only the subtriangles near the maximum are looked at closely. */
 #include "measure/bound.h"
-#include "measure/edges.h"
 #include "measure/subtriangles.h"
+#include "mesh/adjacency.h"
 #include <string.h>
 
 #define TOLERANCE 1.1f

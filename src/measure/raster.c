@@ -39,7 +39,7 @@ static void project(const camera *camera, const double position[3], double seen[
         seen[row] = dot3(camera->axes[row], from) + camera->offsets[row];
 }
 
-void camera_survey(const camera *camera, const mesh *mesh, box *seen)
+void camera_include(const camera *camera, const mesh *mesh, box *seen)
 {
     for (local_index v = 0; v < mesh->vertex_count; v++) {
         double at[3];

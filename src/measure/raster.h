@@ -11,7 +11,7 @@ typedef struct camera {
  * model's until camera_frame is called. */
 camera camera_facing(const box *bounds);
 /* Grows `seen` by the mesh's vertices, as the camera sees them. */
-void camera_survey(const camera *camera, const mesh *mesh, box *seen);
+void camera_include(const camera *camera, const mesh *mesh, box *seen);
 /* Zooms so that `seen` fills a picture of this size, and is from 1 to 2 near. */
 void camera_frame(camera *camera, const box *seen, uint32_t width, uint32_t height);
 

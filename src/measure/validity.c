@@ -1,6 +1,6 @@
 #include "measure/validity.h"
-#include "measure/edges.h"
 #include "measure/geometry.h"
+#include "mesh/adjacency.h"
 #include "mesh/sort.h"
 #include <string.h>
 

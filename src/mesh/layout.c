@@ -22,3 +22,13 @@ const attribute *layout_find(const layout *layout, attribute_kind kind, const ch
             return at;
     return NULL;
 }
+
+void default_row(const layout *layout, attribute_word *row)
+{
+    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
+        for (uint32_t word = at->offset; word < at->offset + at->width; word++)
+            if (at->kind == ATTRIBUTE_COLOR)
+                row[word].real = 1;
+            else
+                row[word].label = at->kind == ATTRIBUTE_MATERIAL ? NO_MATERIAL : 0;
+}

@@ -51,3 +51,8 @@ const attribute *layout_add(layout *layout, attribute_kind kind, const char *nam
 
 /* The first attribute of `kind` called `name` (any name if NULL); NULL when there is none. */
 const attribute *layout_find(const layout *layout, attribute_kind kind, const char *name);
+
+#define NO_MATERIAL UINT32_MAX
+
+/* Opaque white, NO_MATERIAL, and zeroes. The loader replaces a zero normal by that of the faces around. */
+void default_row(const layout *layout, attribute_word *row);

@@ -1,6 +1,10 @@
 /* The quick test of a move, on eight faces of a fan at once. */
 #pragma once
-#include "qem/folds.h"
+#include "qem/quadrics.h"
+
+/* How far a normal must keep to the patch's `facing`, over its two spokes' squared lengths. It covers the
+ * rounding of the cross product. */
+#define FACING_MARGIN 5e-7f
 
 typedef struct fan_simd {
     simd4 next, previous;

@@ -1,8 +1,10 @@
 /* Sampling a denser level for the fit. After Hoppe and others, "Mesh optimization", 1993. */
 #include "qem/fit.h"
 #include "qem/bounded.h"
+#include "qem/compact.h"
 #include "qem/features.h"
 #include "qem/float3.h"
+#include "qem/patch_load.h"
 
 /* Samples for each fitted face. With fewer, the fit follows their noise and gains nothing. */
 enum { LEAST_SAMPLES = 4, MOST_SAMPLES = 16 };

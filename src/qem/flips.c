@@ -1,6 +1,7 @@
 /* Flipping an edge lifts its two faces by a pyramid, whose tip is where the diagonals cross. That brings them
  * nearer to the samples if those lie mostly on that side. */
 #include "qem/attributes.h"
+#include "qem/fan_simd.h"
 #include "qem/fit.h"
 #include "qem/float3.h"
 #include "qem/folds.h"

@@ -2,10 +2,6 @@
 #pragma once
 #include "qem/quadrics.h"
 
-/* How far a normal must keep to the patch's `facing`, over its two spokes' squared lengths. It covers the
- * rounding of the cross product. */
-#define FACING_MARGIN 5e-7f
-
 /* Twice a face's area over its two spokes' squared lengths, all squared: 1/4 at best. Float cannot tell the
  * direction of a face below the first. */
 #define FLAT_FULLNESS 1e-13f

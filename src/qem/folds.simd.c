@@ -1,3 +1,4 @@
+#include "qem/folds.h"
 #include "qem/fan_simd.h"
 
 /* A face may turn by 84 degrees for nothing. */

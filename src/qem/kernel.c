@@ -1,8 +1,10 @@
 #include "qem/kernel.h"
 #include "qem/attributes.h"
 #include "qem/candidates.h"
+#include "qem/compact.h"
 #include "qem/emphasis.h"
 #include "qem/features.h"
+#include "qem/patch_load.h"
 
 void kernel_build_fans(kernel *kernel)
 {

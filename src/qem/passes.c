@@ -31,15 +31,18 @@ static uint32_t count_stuck_faces(const kernel *kernel)
     return locked && by_locks > by_edges ? by_locks : by_edges;
 }
 
-static bool can_lose_one_face(const patch *patch)
+/* Inner edges take two faces each, so without slack only a cheap open edge can take a last one. Finding out
+ * that there is none would try every edge, so one pass that removes nothing is taken as proof. */
+static bool can_lose_one_face(const kernel *kernel, bool was_idle)
 {
-    for (local_index point = 0; point < patch->point_count; point++)
-        if ((patch->flags[point] & (POINT_OPEN | POINT_LOCKED)) == POINT_OPEN)
-            return true;
-    return false;
+    const patch *patch = &kernel->patch;
+    bool has_open_point = false;
+    for (local_index point = 0; !was_idle && point < patch->point_count; point++)
+        has_open_point |= (patch->flags[point] & (POINT_OPEN | POINT_LOCKED)) == POINT_OPEN;
+    return kernel->options->slack || has_open_point;
 }
 
-static bool above_target(const kernel *kernel)
+static bool above_target(const kernel *kernel, bool was_idle)
 {
     const qem_options *options = kernel->options;
     if (arena_failed(kernel->scratch) || kernel->hope_lost)
@@ -48,15 +51,14 @@ static bool above_target(const kernel *kernel)
                    target = qem_is_restricted(options) && options->limit == NO_COST_LIMIT && !options->removed
                                 ? qem_attainable(options->target_faces, count_stuck_faces(kernel))
                                 : options->target_faces;
-    /* One face too many is as near as a closed surface gets, and finding that out would try every edge. */
-    return faces > target && (options->slack || faces - target > 1 || can_lose_one_face(&kernel->patch));
+    return faces > target && (faces - target > 1 || can_lose_one_face(kernel, was_idle));
 }
 
 /* Ends after a pass that removed little, since the next round has new borders and will do better. */
 static void run_while_rewarding(kernel *kernel)
 {
     const qem_pass_kind pass_kind = kernel->options->pass_kind;
-    for (bool rewarding = true; rewarding && above_target(kernel);)
+    for (bool rewarding = true; rewarding && above_target(kernel, false);)
         rewarding = (pass_kind == QEM_MATCHING ? matching_pass(kernel) : ranked_pass(kernel, false)).gain >
                     REWARDING[pass_kind];
 }
@@ -65,16 +67,15 @@ static void run_to_target(kernel *kernel)
 {
     /* Passes that only rank anew almost always come to an end by themselves. */
     enum { MOST_IDLE_PASSES = 64 };
-    bool retry = false;
-    while (above_target(kernel) && kernel->idle_passes < MOST_IDLE_PASSES) {
+    bool retry = false, was_idle = false;
+    while (above_target(kernel, was_idle) && kernel->idle_passes < MOST_IDLE_PASSES) {
         const uint32_t before = kernel->patch.face_count;
         const pass_result result = ranked_pass(kernel, retry);
         const bool ran_dry =
             result.gain == 0 && (retry || !(result.put_off || kernel->last.refused || kernel->last.blocked));
         if (ran_dry && retry)
             return;
-        if (result.gain == 0 && !kernel->options->slack && before == kernel->options->target_faces + 1)
-            return; /* only a cheap open edge could take the last face */
+        was_idle = result.gain == 0;
         kernel->idle_passes = kernel->patch.face_count < before ? 0 : kernel->idle_passes + 1;
         retry = ran_dry || kernel->idle_passes == MOST_IDLE_PASSES - 1;
     }

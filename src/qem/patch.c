@@ -1,252 +1,5 @@
-#include "qem/attributes.h"
-#include "qem/emphasis.h"
-#include "qem/facing.h"
-
-/* Costs grow as length^6. With the extent near 2^10, float holds them for edges down to 2^-22 of it. Where
- * most points crowd into a small component of the extent, the room left for weights and long edges is given
- * to them. */
-enum { EXTENT_EXPONENT = 10, CROWDED_EXTENT_EXPONENT = 14, SAMPLES = 15 };
-
-static void sort_sample(const mesh *mesh, int axis, double sorted[SAMPLES])
-{
-    for (size_t i = 0; i < SAMPLES; i++) {
-        const double value = mesh->vertices[(2 * i + 1) * mesh->vertex_count / 2 / SAMPLES].position[axis];
-        size_t at = i;
-        for (; at > 0 && sorted[at - 1] > value; at--)
-            sorted[at] = sorted[at - 1];
-        sorted[at] = value;
-    }
-}
-
-/* Float meshes keep their origin, so that the tests see positions as the output rounds them. The others get
- * a median: float is only fine near the origin, and one stray vertex would move the bounds' centre. */
-static void choose_frame(patch *patch, const mesh *mesh, const qem_options *options)
-{
-    const box bounds = mesh_bounds(mesh);
-    const double grid = options->grid;
-    double extent = 0, crowd = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        double sorted[SAMPLES] = {0};
-        if (mesh->vertex_count)
-            sort_sample(mesh, axis, sorted);
-        extent = fmax(extent, bounds.upper[axis] - bounds.lower[axis]);
-        crowd = fmax(crowd, sorted[3 * SAMPLES / 4] - sorted[SAMPLES / 4]);
-        const double centre = mesh->layout->doubles ? sorted[SAMPLES / 2] : 0;
-        patch->origin[axis] = grid > 0 ? grid * nearbyint(centre / grid) : centre;
-    }
-    const int wanted = crowd > 0 && crowd < 0x1p-14 * extent ? CROWDED_EXTENT_EXPONENT : EXTENT_EXPONENT;
-    const int exponent = extent > 0x1p-900 ? wanted - ilogb(extent) : 0;
-    patch->scale = ldexp(1, exponent);
-    patch->exponent = exponent + options->unit_exponent;
-    patch->grid = (float)(grid * patch->scale);
-}
-
-/* By its series: the C library's last bit differs from machine to machine. */
-static float cosine_of(double degrees)
-{
-    const double angle = degrees * (M_PI / 180);
-    double term = 1, sum = 1;
-    for (int power = 2; power < 30; power += 2)
-        sum += term *= -angle * angle / (power * (power - 1));
-    return (float)sum;
-}
-
-/* A radius in a tag is a float's top bits: four steps to a doubling, with the costs' unit of length at 160.
- */
-enum { RADIUS_SHIFT = 21 };
-
-static int radius_offset(const patch *patch)
-{
-    return 4 * (127 + patch->exponent) - 160;
-}
-
-static float radius_of_tag(const patch *patch, uint64_t tag)
-{
-    const int code = (int)((tag & VERTEX_RADIUS) >> VERTEX_RADIUS_SHIFT), bits = code + radius_offset(patch);
-    return code && bits > 0 ? fminf((attribute_word){.label = (uint32_t)bits << RADIUS_SHIFT}.real, 0x1p18f)
-                            : 0;
-}
-
-static uint64_t tag_with_radius(const patch *patch, uint64_t tag, float radius)
-{
-    const uint32_t bits = (attribute_word){.real = radius}.label + (1u << (RADIUS_SHIFT - 1));
-    const int code = (int)(bits >> RADIUS_SHIFT) - radius_offset(patch);
-    return (tag & ~VERTEX_RADIUS) | (uint64_t)(code < 0 ? 0 : code > 255 ? 255 : code) << VERTEX_RADIUS_SHIFT;
-}
-
-static void load_points(patch *patch, const mesh *mesh)
-{
-    for (local_index v = 0; v < mesh->vertex_count; v++) {
-        const vertex *from = &mesh->vertices[v];
-        patch->points[v] = named(patch_point(patch, from->position), v);
-        patch->flags[v] = from->tag & VERTEX_LOCKED ? POINT_LOCKED : 0;
-        patch->sources[v] = v;
-        patch->radii[v] = 0;
-        if (from->tag & VERTEX_RADIUS)
-            raise_radius(patch, v, radius_of_tag(patch, from->tag));
-    }
-}
-
-/* Around a regular point each neighbour comes once as next and once as previous, so their hashes cancel. */
-static void count_faces_and_flag_irregular(patch *patch, uint32_t *hashes, uint32_t *balance)
-{
-    for (local_index point = 0; point < patch->point_count; point++) {
-        const uint32_t once = (point + 1) * 0x9e3779b1u, twice = (once ^ once >> 15) * 0x85ebca6bu;
-        hashes[point] = twice ^ twice >> 13;
-        balance[point] = 0;
-    }
-    uint32_t *counts = patch->fan_start + 2;
-    memset(patch->fan_start, 0, (patch->point_count + 2) * sizeof *counts);
-    const local_index *end = patch->corners + 3 * (size_t)patch->face_count;
-    for (const local_index *face = patch->corners; face < end; face += 3) {
-        const local_index a = face[0], b = face[1], c = face[2];
-        const uint32_t hash_a = hashes[a], hash_b = hashes[b], hash_c = hashes[c];
-        balance[a] += hash_b - hash_c, balance[b] += hash_c - hash_a, balance[c] += hash_a - hash_b;
-        counts[a]++, counts[b]++, counts[c]++;
-    }
-    for (local_index point = 0; point < patch->point_count; point++)
-        patch->flags[point] |= balance[point] ? POINT_IRREGULAR : 0;
-}
-
-/* The vertices of a seam become one point. */
-static bool load_attributes(patch *patch, const mesh *mesh, const qem_options *options, arena *arena)
-{
-    const local_index *points = mesh_points(mesh, arena);
-    if (!points || !attributes_load(patch, mesh, points, options, arena))
-        return false;
-    if (options->importance)
-        lock_important_points(patch, mesh, options->importance);
-    for (local_index v = 0; v < mesh->vertex_count; v++) {
-        patch->points[v] = named(patch->points[v], points[v]);
-        patch->flags[points[v]] |= patch->flags[v] & POINT_LOCKED;
-        raise_radius(patch, points[v], patch->radii[v]);
-    }
-    patch_compact(patch);
-    return true;
-}
-
-static uint32_t capacity_for(uint32_t count, uint32_t capacity)
-{
-    return capacity < count ? count : capacity < count + MESH_SPARE ? capacity : count + MESH_SPARE;
-}
-
-bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool index_spokes, arena *arena)
-{
-    const uint32_t points = capacity_for(mesh->vertex_count, mesh->vertex_capacity);
-    const uint32_t faces = capacity_for(mesh->face_count, mesh->face_capacity);
-    const size_t corners = 3 * (size_t)faces;
-    *patch = (struct patch){.point_count = mesh->vertex_count,
-                            .face_count = mesh->face_count,
-                            .listed_faces = mesh->face_count,
-                            .point_capacity = points,
-                            .face_capacity = faces,
-                            .points = ARENA_NEW(arena, float4, points),
-                            .flags = ARENA_NEW(arena, point_flags, points),
-                            .radii = ARENA_NEW(arena, float, points),
-                            .sources = ARENA_NEW(arena, local_index, points),
-                            .partners = ARENA_NEW(arena, local_index, points),
-                            .corners = ARENA_NEW(arena, local_index, corners + 3 * (size_t)SIMD_WIDTH),
-                            .fan_start = ARENA_NEW(arena, uint32_t, (size_t)points + 2),
-                            .spokes = ARENA_NEW(arena, spoke, corners + SIMD_WIDTH),
-                            .quadrics = ARENA_NEW(arena, quadric, points)};
-    const bool painted = attributes_are_needed(mesh, options);
-    if (painted || index_spokes) {
-        patch->face_sources = ARENA_NEW(arena, local_index, (size_t)faces + SIMD_WIDTH);
-        patch->spoke_corners = ARENA_NEW(arena, uint32_t, corners);
-    }
-    if (arena_failed(arena))
-        return false;
-    for (local_index face = 0; patch->face_sources && face < mesh->face_count; face++)
-        patch->face_sources[face] = face;
-    choose_frame(patch, mesh, options);
-    patch->crease_cosine = cosine_of(options->crease_angle);
-    load_points(patch, mesh);
-    memcpy(patch->corners, mesh->corners, 3 * sizeof(local_index) * mesh->face_count);
-    if (painted && !load_attributes(patch, mesh, options, arena))
-        return false;
-    count_faces_and_flag_irregular(patch, patch->partners, (uint32_t *)patch->quadrics);
-    patch_build_fans(patch);
-    patch->facing = SIMD_PICK(common_facing)(patch);
-    return true;
-}
-
-bool patch_store(const patch *patch, mesh *mesh, arena *scratch)
-{
-    vertex *results = ARENA_NEW(scratch, vertex, patch->point_count);
-    if (!results)
-        return false;
-    const double scale = 1 / patch->scale;
-    for (local_index point = 0; point < patch->point_count; point++) {
-        vertex result = mesh->vertices[patch->sources[point]];
-        for (int axis = 0; axis < 3 && patch->flags[point] & POINT_MOVED; axis++)
-            result.position[axis] = patch->origin[axis] + patch->points[point][axis] * scale;
-        if (patch->flags[point] & POINT_DISPLACED)
-            result.tag = tag_with_radius(patch, result.tag, point_radius(patch, point));
-        results[point] = result;
-    }
-    memcpy(mesh->vertices, results, patch->point_count * sizeof *results);
-    /* Cuts may add vertices, and nothing else writes the attributes that have one value all over. */
-    const uint32_t most = patch->attributes
-                              ? patch->attributes->vertex_count + patch->attributes->added_vertices
-                              : patch->point_count;
-    for (local_index v = mesh->vertex_count; mesh->layout->width && v < most; v++)
-        memcpy(mesh_row(mesh, v), mesh_row(mesh, 0), mesh->layout->width * sizeof(attribute_word));
-    mesh->vertex_count = patch->point_count;
-    mesh->face_count = patch->face_count;
-    if (patch->attributes)
-        mesh->vertex_count = attributes_store(patch, mesh, scratch);
-    else
-        memcpy(mesh->corners, patch->corners, 3 * sizeof(local_index) * patch->face_count);
-    return !arena_failed(scratch) && (!patch->has_unused_points || mesh_drop_unused(mesh, scratch));
-}
-
-/* Leaves each old point's new index in `partners`, which the pass has finished with. */
-static void compact_points(patch *patch)
-{
-    local_index *restrict renumbered = patch->partners, *restrict sources = patch->sources;
-    local_index *restrict merged_into = patch->fan_start;
-    point_flags *restrict flags = patch->flags;
-    float4 *restrict points = patch->points;
-    const uint32_t count = patch->point_count;
-    local_index kept = 0;
-    for (local_index point = 0; point < count; point++) {
-        merged_into[point] = current_point(patch, point);
-        renumbered[point] = kept;
-        points[kept] = named(points[point], kept);
-        flags[kept] = flags[point] & (point_flags)~POINT_USED;
-        sources[kept] = sources[point];
-        kept += merged_into[point] == point;
-    }
-    for (local_index point = 0; point < count; point++)
-        renumbered[point] = renumbered[merged_into[point]];
-    patch->point_count = kept;
-}
-
-void patch_compact(patch *patch)
-{
-    const size_t old_corners = 3 * (size_t)patch->listed_faces;
-    if (patch->attributes)
-        attributes_compact(patch->attributes);
-    compact_points(patch);
-    const local_index *renumbered = patch->partners;
-    local_index *corners = patch->corners, *to = corners;
-    local_index *source_from = patch->face_sources, *source_to = source_from;
-    for (const local_index *from = corners; from < corners + old_corners; from += 3) {
-        const local_index a = renumbered[from[0]], b = renumbered[from[1]], c = renumbered[from[2]];
-        to[0] = a, to[1] = b, to[2] = c;
-        const size_t stays = (a != b) & (b != c) & (c != a);
-        to += 3 * stays;
-        if (source_from) {
-            *source_to = *source_from++;
-            source_to += stays;
-        }
-    }
-    patch->listed_faces = patch->face_count = (uint32_t)((to - corners) / 3);
-    uint32_t *counts = patch->fan_start + 2;
-    memset(patch->fan_start, 0, (patch->point_count + 2) * sizeof *counts);
-    for (const local_index *corner = corners; corner < to; corner++)
-        counts[*corner]++;
-}
+#include "qem/patch.h"
+#include "mesh/adjacency.h"
 
 static void find_spoke_corners(patch *patch)
 {
@@ -309,25 +62,31 @@ bool patch_as_mesh(const patch *patch, mesh *view, arena *arena)
     return view->vertices;
 }
 
+static uint32_t corner_opposite(const patch *patch, uint32_t side)
+{
+    return 4 * patch->face_sources[side / 3] + (side + 2) % 3;
+}
+
 uint32_t *patch_opposite_corners(const patch *patch, arena *arena)
 {
     const size_t count = patch->face_count ? 4 * ((size_t)patch->face_sources[patch->face_count - 1] + 1) : 0;
     uint32_t *opposite = ARENA_NEW(arena, uint32_t, count);
     const arena_mark mark = arena_save(arena);
-    uint32_t *arrivals =
-        ARENA_ZEROED(arena, uint32_t, patch->point_count); /* one past the last spoke from each */
-    if (arena_failed(arena))
+    edge_rings rings = {.corners = patch->corners};
+    if (!SIMD_PICK(edge_rings_link)(&rings, patch->point_count, patch->face_count, arena))
         return NULL;
     memset(opposite, 0xff, count * sizeof *opposite);
-    for (local_index point = 0; point < patch->point_count; point++) {
-        const uint32_t first = patch->fan_start[point], end = patch->fan_start[point + 1];
-        for (uint32_t at = first; at < end; at++)
-            arrivals[patch->spokes[at].previous] = at + 1;
-        for (uint32_t at = first; at < end; at++) {
-            const uint32_t arrival = arrivals[patch->spokes[at].next];
-            if (arrival > first)
-                opposite[turned_corner(patch->spoke_corners[at], 2)] =
-                    turned_corner(patch->spoke_corners[arrival - 1], 1);
+    for (uint32_t lowest = 0; lowest < 3 * patch->face_count; lowest++) {
+        /* Among more than two faces, each takes the last one that runs the other way. */
+        const uint32_t highest = rings.next[lowest];
+        uint32_t beyond[2] = {NO_INDEX, NO_INDEX}, side = lowest;
+        for (int lap = 0; highest > lowest && lap < 2; lap += side == lowest) {
+            side = rings.next[side];
+            const bool is_along = patch->corners[side] == patch->corners[highest];
+            if (lap)
+                opposite[corner_opposite(patch, side)] = beyond[!is_along];
+            else if (beyond[is_along] == NO_INDEX)
+                beyond[is_along] = corner_opposite(patch, side);
         }
     }
     arena_restore(arena, mark);

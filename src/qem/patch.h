@@ -131,11 +131,6 @@ static inline void raise_radius(patch *patch, local_index point, float radius)
     }
 }
 
-/* Builds the fans too. False when `arena` has failed. */
-bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool index_spokes, arena *arena);
-/* Writes the patch over the mesh that it was loaded from. It must be compact. */
-bool patch_store(const patch *patch, mesh *mesh, arena *scratch);
-
 /* Corners are numbered as in `spoke_corners`. */
 static inline uint32_t turned_corner(uint32_t corner, uint32_t turn)
 {
@@ -152,6 +147,4 @@ uint32_t *patch_spoke_faces(const patch *patch, arena *arena);
 /* A compact patch's positions as a mesh, which borrows the corners. False when `arena` has failed. */
 bool patch_as_mesh(const patch *patch, mesh *view, arena *arena);
 
-/* Ends a pass: drops the merged points and their faces. The fans are stale until rebuilt. */
-void patch_compact(patch *patch);
 void patch_build_fans(patch *patch);

@@ -1,8 +1,10 @@
 #include "store/block_pool.h"
+#include "mesh/grow.h"
 #include "mesh/pages.h"
 #include "mesh/sort.h"
 #include "store/file_range.h"
 #include "store/machine.h"
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -66,7 +68,7 @@ static void free_if_unused(record_log *log, pool_block *block)
     if (block->bytes)
         leave_memory(log, block);
     else
-        spill_give_back(&log->pool->scratch, block->size, block->place);
+        spill_give_back(&log->pool->spill, block->size, block->place);
     free(block);
 }
 
@@ -128,9 +130,9 @@ static pool_block *block_to_spill(const record_log *log)
 
 static bool spill_block(record_log *log, pool_block *block)
 {
-    spill_file *scratch = &log->pool->scratch;
-    if (!spill_take(scratch, block->size, &block->place) ||
-        !spill_write(scratch, block->bytes, block->used, block->place))
+    spill_file *spill = &log->pool->spill;
+    if (!spill_take(spill, block->size, &block->place) ||
+        !spill_write(spill, block->bytes, block->used, block->place))
         return false;
     leave_memory(log, block);
     if (block == log->open_block)
@@ -151,7 +153,7 @@ static bool flush_run(run_writer *run)
     const size_t size = run->buffered;
     run->buffered = 0;
     return !size ||
-           spill_write(&run->pool->scratch, run->buffer, size, run->block->place + run->block->used - size);
+           spill_write(&run->pool->spill, run->buffer, size, run->block->place + run->block->used - size);
 }
 
 static bool make_room_in_run(run_writer *run, size_t size)
@@ -164,7 +166,7 @@ static bool make_room_in_run(run_writer *run, size_t size)
     if (!block)
         return out_of_memory(run->pool);
     block->size = round_up(size, HUGE_PAGE_SIZE);
-    if (!spill_take(&run->pool->scratch, block->size, &block->place)) {
+    if (!spill_take(&run->pool->spill, block->size, &block->place)) {
         free(block);
         return false;
     }
@@ -179,7 +181,7 @@ static void move_to_run(run_writer *run, record_log *log, extent *moved)
     const char *bytes = moved->block->bytes + moved->offset;
     const extent written = {moved->key, run->block, (uint32_t)run->block->used, moved->size};
     if (moved->size > WRITE_SIZE) {
-        spill_write(&run->pool->scratch, bytes, moved->size, run->block->place + run->block->used);
+        spill_write(&run->pool->spill, bytes, moved->size, run->block->place + run->block->used);
     } else {
         memcpy(run->buffer + run->buffered, bytes, moved->size);
         run->buffered += moved->size;
@@ -264,16 +266,37 @@ static size_t bytes_promised(const block_pool *pool)
     return pool->mapped + pool->arena->reached + pool->foreign + most_extents * SORTING_BYTES + POOL_MARGIN;
 }
 
+/* Tells the other threads of this rank's own bytes, and of `coming` more. */
+static void show_own_bytes(block_pool *pool, size_t coming)
+{
+    const size_t own = pool->mapped + pool->arena->reached + coming;
+    if (pool->threads)
+        pool->threads->own_bytes += own - pool->shown_bytes;
+    pool->shown_bytes = own;
+}
+
+/* A thread counts its own blocks and arena, and an equal share of the rest of the process. */
+static size_t resident_bytes(block_pool *pool)
+{
+    if (!pool->threads)
+        return machine_resident_bytes();
+    show_own_bytes(pool, 0);
+    const size_t before = pool->threads->own_bytes, resident = machine_resident_bytes();
+    const double rest = (double)resident - fmax((double)before, (double)pool->threads->own_bytes);
+    return (size_t)fmax(0, (double)pool->shown_bytes + rest / pool->threads->ranks);
+}
+
 static void measure_foreign(block_pool *pool)
 {
-    const size_t resident = machine_resident_bytes(), own = pool->mapped + pool->arena->reached;
+    const size_t resident = resident_bytes(pool), own = pool->mapped + pool->arena->reached;
     if (resident > own + pool->foreign)
         pool->foreign = resident - own;
 }
 
 static bool check_limit(block_pool *pool, size_t size)
 {
-    const size_t needed = machine_resident_bytes() + size;
+    const size_t needed = resident_bytes(pool) + size;
+    show_own_bytes(pool, size);
     if (pool->strict && needed > pool->limit)
         fail(pool->arena->error, WHITTLE_NO_MEMORY, "--memory is too small for this mesh: it needs over %zuM",
              ((needed + POOL_LEAST_BYTES) * (size_t)pool->ranks >> 20) + 1);
@@ -291,6 +314,7 @@ static bool make_room(block_pool *pool, size_t size, bool spare_will_do)
         else if (arena_failed(pool->arena) || !spill_some(pool))
             return check_limit(pool, size);
     }
+    show_own_bytes(pool, spare_will_do && pool->spare_pages ? 0 : size);
     return true;
 }
 
@@ -304,10 +328,10 @@ static void make_room_for_arena(void *pool, size_t size)
     pool_make_room(pool, size);
 }
 
-void pool_open(block_pool *pool, arena *arena)
+void pool_open(block_pool *pool, arena *arena, process_state *threads)
 {
-    *pool =
-        (struct block_pool){arena, {arena->error, .file = -1}, SIZE_MAX, .foreign = machine_resident_bytes()};
+    *pool = (block_pool){arena, {arena->error, .file = -1}, SIZE_MAX, .threads = threads};
+    measure_foreign(pool);
     arena->before_growth = make_room_for_arena;
     arena->context = pool;
 }
@@ -316,7 +340,7 @@ void pool_close(block_pool *pool)
 {
     while (pool->spare_pages)
         unmap_pages(pool, take_spare(pool), HUGE_PAGE_SIZE);
-    spill_close(&pool->scratch);
+    spill_close(&pool->spill);
 }
 
 void log_open(record_log *log, block_pool *pool)
@@ -371,14 +395,8 @@ char *log_reserve(record_log *log, size_t size)
 
 bool log_commit(record_log *log, uint64_t key, size_t size)
 {
-    if (log->count == log->capacity) {
-        const size_t capacity = log->capacity + log->capacity / 2 + 64;
-        extent *grown = realloc(log->extents, capacity * sizeof *grown);
-        if (!grown)
-            return out_of_memory(log->pool);
-        log->extents = grown;
-        log->capacity = capacity;
-    }
+    if (!GROW(log->extents, log->capacity, log->count + 1, log->pool->arena->error))
+        return false;
     pool_block *block = log->open_block;
     log->extents[log->count++] = (extent){key, block, (uint32_t)block->used, (uint32_t)size};
     log->largest_extent = size > log->largest_extent ? size : log->largest_extent;
@@ -428,7 +446,7 @@ static void read_ahead(record_log *log)
         const extent *at = &log->extents[i];
         ahead += at->size + SMALL_EXTENT_SIZE;
         if (i >= log->expected_end && at->block && !at->block->bytes)
-            expect_range(log->pool->scratch.file, at->size, at->block->place + at->offset);
+            expect_range(log->pool->spill.file, at->size, at->block->place + at->offset);
     }
     log->expected_end = i;
 }
@@ -438,7 +456,7 @@ static void copy_out(const record_log *log, const extent *from, size_t offset, v
     if (from->block->bytes)
         memcpy(to, from->block->bytes + from->offset + offset, size);
     else
-        spill_read(&log->pool->scratch, to, size, from->block->place + from->offset + offset);
+        spill_read(&log->pool->spill, to, size, from->block->place + from->offset + offset);
 }
 
 void log_read_part(const record_log *log, uint64_t key, size_t offset, void *to, size_t size)
@@ -462,7 +480,7 @@ size_t log_read(record_log *log, uint64_t key, void *to, size_t room, bool consu
     }
     const bool in_sequence = first == log->read_end;
     log->read_end = end;
-    if (in_sequence && log->pool->scratch.size)
+    if (in_sequence && log->pool->spill.size)
         read_ahead(log);
     else
         log->expected_end = end;

@@ -1,7 +1,7 @@
-/* One rank's memory for stored records: keyed logs whose blocks move to a scratch file whenever the process
+/* One rank's memory for stored records: keyed logs whose blocks move to a spill file whenever the rank
  * as a whole would outgrow its limit. */
 #pragma once
-#include "mesh/arena.h"
+#include "comm/comm.h"
 #include "store/spill_file.h"
 
 typedef struct pool_block pool_block;
@@ -9,14 +9,16 @@ typedef struct record_log record_log;
 
 typedef struct block_pool {
     arena *arena; /* borrowed; its growth pushes blocks out, and failures go to its error */
-    spill_file scratch;
-    size_t limit;      /* of the process's resident size */
+    spill_file spill;
+    size_t limit;      /* of the rank's resident size */
     bool strict;       /* whether passing the limit, with nothing left to spill, is a failure */
     int ranks;         /* that share the budget which the limit is a part of */
     size_t mapped;     /* bytes of the blocks in memory, spare ones included */
     size_t foreign;    /* the most seen beside those and the arena: libraries, MPI, the heap */
     void *spare_pages; /* each starts with a pointer to the next */
     record_log *logs;
+    process_state *threads;    /* that share the resident size; or NULL */
+    size_t shown_bytes;        /* this rank's part of their `own_bytes` */
     const pool_block *filling; /* the caller may still be writing to it */
 } block_pool;
 
@@ -46,7 +48,7 @@ struct record_log {
 };
 
 /* Starts with no limit. The pool must not be moved. */
-void pool_open(block_pool *pool, arena *arena);
+void pool_open(block_pool *pool, arena *arena, process_state *threads);
 void pool_close(block_pool *pool);
 
 /* Spills until `size` more bytes fit under the limit. False on failure. */

@@ -1,11 +1,9 @@
 #include "store/budget.h"
-#include "mesh/hash.h"
+#include "comm/mpi.h"
 #include "store/machine.h"
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Of the free memory; the rest is for the launcher, the kernel's buffers and the page cache. */
 static const double DEFAULT_SHARE = 0.75;
@@ -14,33 +12,6 @@ enum {
     WORKING_BYTES = 10 << 20, /* of the arena, on one cluster */
     START_STEP = 4 << 20      /* a rank's size at the start varies from run to run, by less than this */
 };
-
-/* What starting MPI adds to that size; rounded up from Open MPI 4 and 5, and from MPICH 5. */
-#ifdef OPEN_MPI
-enum { MPI_START_BYTES = 12 << 20 };
-#else
-enum { MPI_START_BYTES = 20 << 20 };
-#endif
-
-/* Collective. */
-static int ranks_on_this_host(task *task)
-{
-    if (task->size == 1)
-        return 1;
-    char name[HOST_NAME_MAX + 1] = "";
-    gethostname(name, sizeof name - 1);
-    uint64_t own = 0;
-    for (const char *at = name; *at; at++)
-        own = hash_mix(own + (unsigned char)*at);
-    const arena_mark mark = arena_save(&task->scratch);
-    size_t count = 0;
-    const uint64_t *all = comm_gather(task, &own, 1, sizeof own, &task->scratch, &count);
-    int here = !all;
-    for (size_t rank = 0; all && rank < count; rank++)
-        here += all[rank] == own;
-    arena_restore(&task->scratch, mark);
-    return here;
-}
 
 /* The first folder on a real disk that has room, or else the roomiest. NULL if there is none. */
 static const char *default_folder(uint64_t room)
@@ -61,7 +32,7 @@ static const char *default_folder(uint64_t room)
 static void choose_folder(task *task)
 {
     const char *folder = task->job.scratch ? task->job.scratch : default_folder(0);
-    task->pool.scratch.folder = folder ? folder : ".";
+    task->pool.spill.folder = folder ? folder : ".";
     if (!task->job.scratch)
         return;
     const disk disk = machine_disk(folder);
@@ -76,37 +47,37 @@ static void choose_folder(task *task)
 void budget_open(task *task)
 {
     block_pool *pool = &task->pool;
-    task->host_ranks = ranks_on_this_host(task);
     const size_t allowed =
-        pool->foreign + (size_t)(DEFAULT_SHARE * (double)machine_free_memory() / task->host_ranks);
-    const size_t asked = task->job.memory / (uint64_t)task->size;
-    task->budget_is_given = task->job.memory && asked <= allowed;
-    pool->ranks = task->size;
-    pool->limit = task->even_limit = task->budget_is_given ? asked : allowed;
-    task->start_bytes = pool->foreign;
-    comm_max(task, &task->start_bytes, 1);
+        pool->foreign + (size_t)(DEFAULT_SHARE * (double)machine_free_memory() / task->comm.host_size);
+    const size_t asked = task->job.memory / (uint64_t)task->comm.size;
+    task->budget.is_given = task->job.memory && asked <= allowed;
+    pool->ranks = task->comm.size;
+    pool->limit = task->budget.even_limit = task->budget.is_given ? asked : allowed;
+    task->budget.start_bytes = pool->foreign;
+    comm_max(&task->comm, &task->budget.start_bytes, 1);
     /* Every rank is taken to start as large as the largest. Free memory comes on top of what a rank holds, so
      * a caller's arrays on one rank must not count against the others. */
     uint64_t least =
-        UINT64_MAX - (task->budget_is_given ? asked : allowed - pool->foreign + task->start_bytes);
-    comm_max(task, &least, 1);
-    task->share_bytes = UINT64_MAX - least;
+        UINT64_MAX - (task->budget.is_given ? asked : allowed - pool->foreign + task->budget.start_bytes);
+    comm_max(&task->comm, &least, 1);
+    task->budget.share_bytes = UINT64_MAX - least;
     choose_folder(task);
-    collective_status(task);
 }
 
-void budget_plan(task *task, struct task *planned)
+void budget_plan(task *task, struct task *planned, bool as_threads)
 {
-    planned->start_bytes =
-        task->start_bytes + (planned->size > 1 && !task->job.communicator ? MPI_START_BYTES : 0);
+    const uint64_t start_bytes = task->budget.start_bytes;
+    const bool starts_mpi = planned->comm.size > 1 && task->comm.threads;
+    planned->budget.start_bytes = as_threads ? start_bytes / (uint64_t)planned->comm.size
+                                             : start_bytes + (starts_mpi ? MPI_START_BYTES : 0);
     /* The planned ranks would take their start from the memory that is free now. */
-    double most = -((double)machine_free_memory() + (double)task->start_bytes * task->host_ranks);
-    comm_max_real(task, &most, 1);
-    const double each = -most / planned->host_ranks, start = (double)planned->start_bytes;
-    planned->budget_is_given = planned->job.memory > 0;
-    planned->share_bytes = planned->budget_is_given
-                               ? planned->job.memory / (uint64_t)planned->size
-                               : (uint64_t)fmin(each, start + DEFAULT_SHARE * (each - start));
+    double most = -((double)machine_free_memory() + (double)task->budget.start_bytes * task->comm.host_size);
+    comm_max_real(&task->comm, &most, 1);
+    const double each = -most / planned->comm.host_size, start = (double)planned->budget.start_bytes;
+    planned->budget.is_given = planned->job.memory > 0;
+    planned->budget.share_bytes = planned->budget.is_given
+                                      ? planned->job.memory / (uint64_t)planned->comm.size
+                                      : (uint64_t)fmin(each, start + DEFAULT_SHARE * (each - start));
 }
 
 /* The constants here and below are rounded up from measured runs. */
@@ -136,18 +107,18 @@ static double lone_extra(lone_pass pass, mesh_size size)
 whittle_estimate budget_estimate(const task *task, mesh_size size)
 {
     const double triangles = size.triangles;
-    const double start = START_STEP * ceil((double)task->start_bytes / START_STEP);
+    const double start = START_STEP * ceil((double)task->budget.start_bytes / START_STEP);
     const double attributes = fmin(triangles, 1 << 16) * 4 * (size.vertex_bytes - sizeof(float[3]));
     const double replicated = triangles / 128; /* the partition, and the order of the chunks */
     const double per_rank = start + POOL_MARGIN + POOL_LEAST_BYTES + WORKING_BYTES + attributes + replicated;
     /* With less, a file in random order spills in so many runs that their index fills the budget. */
-    const double common = per_rank * task->size + triangles;
+    const double common = per_rank * task->comm.size + triangles;
     const double orderly = 10 * triangles + 1.25 * size.vertices * (size.vertex_bytes + 17);
     const double scattered = triangles * (100 + 10 * size.vertex_bytes);
-    const double budget = (double)task->share_bytes * task->size, held = fmax(0, budget - common);
-    const double least = common + lone_extra(task->lone_pass, size);
+    const double budget = (double)task->budget.share_bytes * task->comm.size, held = fmax(0, budget - common);
+    const double least = common + lone_extra(task->budget.lone_pass, size);
     return (whittle_estimate){.triangles = (uint64_t)triangles,
-                              .ranks = task->size,
+                              .ranks = task->comm.size,
                               .budget = (uint64_t)budget,
                               .least_memory = (uint64_t)least,
                               .memory_per_rank = (uint64_t)per_rank,
@@ -158,21 +129,22 @@ whittle_estimate budget_estimate(const task *task, mesh_size size)
 
 uint64_t budget_on_first_host(const task *task, mesh_size size)
 {
-    const double extra = lone_extra(task->lone_pass, size);
-    const double even = ((double)budget_estimate(task, size).least_memory - extra) / task->size;
-    return (uint64_t)(even * task->host_ranks + extra);
+    const double extra = lone_extra(task->budget.lone_pass, size);
+    const double even = ((double)budget_estimate(task, size).least_memory - extra) / task->comm.size;
+    return (uint64_t)(even * task->comm.host_size + extra);
 }
 
 /* Where an equal share would not hold rank 0's lone pass, the others give up a little each. */
 static void share_out(task *task, const whittle_estimate *estimate, mesh_size size)
 {
-    const uint64_t ranks = (uint64_t)task->size, extra = (uint64_t)lone_extra(task->lone_pass, size);
+    const uint64_t ranks = (uint64_t)task->comm.size,
+                   extra = (uint64_t)lone_extra(task->budget.lone_pass, size);
     const uint64_t first = (estimate->least_memory - extra) / ranks + extra;
-    if (ranks == 1 || first <= task->share_bytes)
+    if (ranks == 1 || first <= task->budget.share_bytes)
         return;
-    const uint64_t lacking = first - task->share_bytes;
-    task->pool.limit =
-        task->rank == 0 ? task->even_limit + lacking : task->even_limit - lacking / (ranks - 1);
+    const uint64_t lacking = first - task->budget.share_bytes;
+    task->pool.limit = task->comm.rank == 0 ? task->budget.even_limit + lacking
+                                            : task->budget.even_limit - lacking / (ranks - 1);
 }
 
 static unsigned long long mebibytes(uint64_t bytes)
@@ -182,14 +154,14 @@ static unsigned long long mebibytes(uint64_t bytes)
 
 void budget_check_disk(task *task, const char *path, const whittle_estimate *estimate)
 {
-    const uint64_t ranks = (uint64_t)task->size, here = (uint64_t)task->host_ranks;
+    const uint64_t ranks = (uint64_t)task->comm.size, here = (uint64_t)task->comm.host_size;
     const uint64_t needed = estimate->scratch / ranks * here;
     const char *folder = task->job.scratch;
-    if (!folder && estimate->most_scratch && task->pool.scratch.file < 0)
+    if (!folder && estimate->most_scratch && task->pool.spill.file < 0)
         folder = default_folder(estimate->most_scratch / ranks * here);
     if (folder)
-        task->pool.scratch.folder = folder;
-    if (!needed || task->pool.scratch.file >= 0) /* what is in use is no longer free */
+        task->pool.spill.folder = folder;
+    if (!needed || task->pool.spill.file >= 0) /* what is in use is no longer free */
         return;
     if (!folder)
         fail(&task->error, WHITTLE_IO_FAILED,
@@ -209,9 +181,9 @@ bool budget_check_memory(task *task, const char *path, const whittle_estimate *e
     if (estimate->budget >= estimate->least_memory)
         return true;
     fail(&task->error, WHITTLE_NO_MEMORY, "%s: %s %lluM, but on %d rank%s it needs at least %lluM", path,
-         task->budget_is_given ? "--memory is" : "the memory that is free allows",
-         mebibytes(estimate->budget), task->size, task->size == 1 ? "" : "s",
-         mebibytes(estimate->least_memory + START_STEP * (uint64_t)task->size));
+         task->budget.is_given ? "--memory is" : "the memory that is free allows",
+         mebibytes(estimate->budget), task->comm.size, task->comm.size == 1 ? "" : "s",
+         mebibytes(estimate->least_memory + START_STEP * (uint64_t)task->comm.size));
     return false;
 }
 
@@ -223,7 +195,7 @@ bool budget_admit(task *task, const char *path, mesh_size size)
     if (budget_check_memory(task, path, &estimate))
         share_out(task, &estimate, size);
     budget_check_disk(task, path, &estimate);
-    task->pool.strict = task->budget_is_given; /* sooner, it would fail without knowing the size needed */
-    task->was_refused = task_failed(task);
-    return !task->was_refused;
+    task->pool.strict = task->budget.is_given; /* sooner, it would fail without knowing the size needed */
+    task->budget.was_refused = task_failed(task);
+    return !task->budget.was_refused;
 }

@@ -6,9 +6,9 @@
 /* Collective. Gives the pool its limit and its folder, from the job or else from the host. */
 void budget_open(task *task);
 
-/* Collective over `task`. Gives a budget to `planned`, ranks that are only described: by their size,
- * host_ranks and job. The calls below then accept it, except budget_admit. */
-void budget_plan(task *task, struct task *planned);
+/* Collective over `task`. Gives a budget to `planned`, ranks that are only described: by their communicator's
+ * two sizes and their job. The calls below then accept it, except budget_admit. */
+void budget_plan(task *task, struct task *planned, bool as_threads);
 
 typedef struct mesh_size {
     double vertices, triangles;

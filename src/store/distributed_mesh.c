@@ -1,5 +1,7 @@
 #include "store/distributed_mesh.h"
 #include "mesh/hash.h"
+#include "mesh/join.h"
+#include "mesh/packed.h"
 
 static const layout *sample_layout(const distributed_mesh *set)
 {
@@ -12,13 +14,21 @@ void distributed_open(distributed_mesh *set, task *task, const layout *layout)
     *set = (distributed_mesh){.task = task, .layout = *layout, .bounds = box_empty()};
     set->meshes = store_create(task);
     set->samples = store_create(task);
+    set->payloads = store_create(task);
 }
 
 void distributed_close(distributed_mesh *set)
 {
     store_destroy(set->meshes);
     store_destroy(set->samples);
-    set->meshes = set->samples = NULL;
+    store_destroy(set->payloads);
+    set->meshes = set->samples = set->payloads = NULL;
+}
+
+void distributed_replace(distributed_mesh *set, const distributed_mesh *next)
+{
+    distributed_close(set);
+    *set = *next;
 }
 
 /* One face from each run of face numbers, at a hashed place: a fixed stride would alias with grids. */
@@ -40,7 +50,7 @@ static bool add_sample(distributed_mesh *set, uint64_t order, const mesh *chunk)
     }
     sample.vertex_count = count;
     sample.face_count = count / 3;
-    const bool added = store_put_mesh(set->samples, set->task->rank, order, &sample);
+    const bool added = store_put_mesh(set->samples, set->task->comm.rank, order, 0, &sample);
     arena_restore(scratch, mark);
     return added;
 }
@@ -56,17 +66,22 @@ bool chunk_add(distributed_mesh *set, uint64_t order, const mesh *chunk)
     for (local_index v = 0; v < chunk->vertex_count; v++)
         set->shared_vertices += (chunk->vertices[v].tag & VERTEX_SHARED) != 0;
     set->error = fmax(set->error, chunk->error);
-    return store_put_mesh(set->meshes, set->task->rank, order, chunk) && add_sample(set, order, chunk);
+    return store_put_mesh(set->meshes, set->task->comm.rank, order, 0, chunk) &&
+           add_sample(set, order, chunk);
 }
 
 whittle_status distributed_seal(distributed_mesh *set)
 {
-    comm_sum(set->task, &set->triangles, 1);
-    comm_sum(set->task, &set->shared_vertices, 1);
-    comm_max_real(set->task, &set->error, 1);
-    comm_bounds(set->task, &set->bounds);
-    store_exchange(set->task, set->meshes);
-    return store_exchange(set->task, set->samples);
+    store_seal(set->meshes);
+    store_seal(set->samples);
+    store_seal(set->payloads);
+    uint64_t sums[] = {set->triangles, set->shared_vertices};
+    comm_sum(&set->task->comm, sums, 2);
+    set->triangles = sums[0];
+    set->shared_vertices = sums[1];
+    comm_max_real(&set->task->comm, &set->error, 1);
+    comm_bounds(&set->task->comm, &set->bounds);
+    return set->task->error.status;
 }
 
 size_t chunk_count(const distributed_mesh *set)
@@ -79,27 +94,15 @@ uint64_t chunk_order(const distributed_mesh *set, size_t index)
     return store_bin(set->meshes, index);
 }
 
-bool chunk_read(distributed_mesh *set, size_t index, store_access access, arena *arena, mesh *chunk)
+bool chunk_read(const distributed_mesh *set, uint64_t order, chunk_access access, mesh *chunk)
 {
-    return store_read_mesh(set->meshes, chunk_order(set, index), access, &set->layout, arena, chunk);
-}
-
-bool chunk_read_sample(distributed_mesh *set, size_t index, arena *arena, mesh *sample)
-{
-    return store_read_mesh(set->samples, chunk_order(set, index), STORE_KEEP, sample_layout(set), arena,
-                           sample);
-}
-
-whittle_status distributed_copy(distributed_mesh *copy, distributed_mesh *original)
-{
-    arena *scratch = &original->task->scratch;
-    distributed_open(copy, original->task, &original->layout);
-    for (size_t i = 0; i < chunk_count(original) && !arena_failed(scratch); i++) {
-        const arena_mark mark = arena_save(scratch);
-        mesh chunk;
-        if (chunk_read(original, i, STORE_KEEP, scratch, &chunk))
-            chunk_add(copy, chunk_order(original, i), &chunk);
-        arena_restore(scratch, mark);
-    }
-    return distributed_seal(copy);
+    arena *scratch = &set->task->scratch;
+    *chunk = (mesh){.layout = access == CHUNK_SAMPLE ? sample_layout(set) : &set->layout};
+    if (access == CHUNK_UNREAD)
+        return !arena_failed(scratch);
+    const record_list parts = store_read(access == CHUNK_SAMPLE ? set->samples : set->meshes, order,
+                                         access == CHUNK_CONSUME ? STORE_CONSUME : STORE_KEEP, scratch);
+    return set->cluster_count
+               ? mesh_join(chunk, chunk->layout, parts, true, scratch)
+               : parts.count && mesh_unpack(chunk, chunk->layout, parts.items[0].bytes, scratch);
 }

@@ -1,8 +1,11 @@
-/* A whole mesh, held as chunks in the store: what readers give, stages pass on, and writers take.
+/* A whole mesh in the store: what readers give, stages pass on, and writers take.
  *
- * Each face is in one chunk. A point that has vertices in several chunks, or several in one, carries
- * VERTEX_SHARED on all of them. A chunk's `order` is unique, and neither it nor the chunk's contents
- * depend on the number of ranks; only which rank holds the chunk does. */
+ * It is held as chunks, and each face is in one. A point that has vertices in several chunks, or several in
+ * one, carries VERTEX_SHARED on all of them. A chunk's `order` is unique, and neither it nor the chunk's
+ * contents depend on the number of ranks; only which rank holds the chunk does.
+ *
+ * After a scatter the chunks are clusters: each is made of submeshes that are joined as it is read, and every
+ * point that another cluster has faces at is locked. */
 #pragma once
 #include "mesh/mesh.h"
 #include "store/store.h"
@@ -13,16 +16,25 @@ enum { FACES_PER_SAMPLE = 32 };
 typedef struct distributed_mesh {
     task *task;
     layout layout;
-    store *meshes, *samples; /* one bin for each chunk, numbered by its order; both hold packed meshes */
-    uint64_t triangles;      /* these four are over all ranks, once sealed */
+    /* A bin for each chunk, numbered by its order. A payload is a stage's own data, such as meshlets. */
+    store *meshes, *samples, *payloads;
+    uint32_t cluster_count; /* 0 unless it has just been scattered; it then has no samples */
+    uint64_t triangles;     /* these four are over all ranks, once sealed */
     uint64_t shared_vertices;
     box bounds;
     double error;
 } distributed_mesh;
 
-/* A set can be closed after any failure, twice, and when it is all zeroes. */
+static inline uint64_t cluster_order(uint64_t cluster)
+{
+    return cluster << 32;
+}
+
+/* A mesh can be closed after any failure, twice, and when it is all zeroes. */
 void distributed_open(distributed_mesh *set, task *task, const layout *layout);
 void distributed_close(distributed_mesh *set);
+/* Closes `set`, and puts `next` in its place. */
+void distributed_replace(distributed_mesh *set, const distributed_mesh *next);
 
 /* Keeps a copy on this rank; an empty chunk is ignored. Face i is sampled by its number `order + i`, so
  * where orders are face numbers the sample does not depend on where chunks end. False on failure. */
@@ -35,9 +47,12 @@ whittle_status distributed_seal(distributed_mesh *set);
 size_t chunk_count(const distributed_mesh *set);
 uint64_t chunk_order(const distributed_mesh *set, size_t index);
 
-/* Both are false on failure. The sample has only faces, with three vertices each and no attributes. */
-bool chunk_read(distributed_mesh *set, size_t index, store_access access, arena *arena, mesh *chunk);
-bool chunk_read_sample(distributed_mesh *set, size_t index, arena *arena, mesh *sample);
+typedef enum chunk_access {
+    CHUNK_KEEP,
+    CHUNK_CONSUME,
+    CHUNK_SAMPLE, /* only the sampled faces, with three vertices each and no attributes */
+    CHUNK_UNREAD  /* an empty mesh */
+} chunk_access;
 
-/* Collective. Opens `copy`, which the caller closes. */
-whittle_status distributed_copy(distributed_mesh *copy, distributed_mesh *original);
+/* Reads into the task's scratch arena. A cluster may have no faces. False on failure. */
+bool chunk_read(const distributed_mesh *set, uint64_t order, chunk_access access, mesh *chunk);

@@ -1,62 +1,28 @@
 #include "store/progress.h"
-#include "store/task.h"
+#include "comm/signals.h"
 #include <assert.h>
+#include <math.h>
 #include <string.h>
-#include <time.h>
-
-static double seconds_on(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-double progress_clock(void)
-{
-    return seconds_on(CLOCK_MONOTONIC);
-}
-
-moment progress_now(void)
-{
-    return (moment){progress_clock(), seconds_on(CLOCK_THREAD_CPUTIME_ID)};
-}
-
-void progress_waited(progress *progress, moment start)
-{
-    const moment now = progress_now();
-    progress->waited.wall += now.wall - start.wall;
-    progress->waited.cpu += now.cpu - start.cpu;
-}
-
-void progress_was_serial(progress *progress, moment start)
-{
-    progress->serial_cpu += progress_now().cpu - start.cpu;
-}
-
-void progress_open(progress *progress)
-{
-    *progress = (struct progress){.opened = progress_clock(), .stage = -1};
-}
 
 static void end_stage(task *task)
 {
     progress *progress = &task->progress;
-    const moment now = progress_now();
+    const moment now = moment_now();
     if (progress->stage >= 0) {
         const double seconds = now.wall - progress->stage_began.wall;
         progress->seconds[progress->stage] += seconds;
-        progress->busy[progress->stage] += seconds - progress->waited.wall;
-        progress->cpu[progress->stage] += now.cpu - progress->stage_began.cpu - progress->waited.cpu;
+        progress->busy[progress->stage] += seconds - task->comm.waited.wall;
+        progress->cpu[progress->stage] += now.cpu - progress->stage_began.cpu - task->comm.waited.cpu;
     }
     progress->stage_began = now;
-    progress->waited = (moment){0};
+    task->comm.waited = (moment){0};
 }
 
 void progress_close(task *task, whittle_outcome *outcome)
 {
     end_stage(task);
     const progress *progress = &task->progress;
-    double whole[] = {progress_clock() - progress->opened, progress->serial_cpu};
+    double whole[] = {wall_seconds() - progress->opened, progress->serial.cpu};
     double most[WHITTLE_MAX_STAGES][4] = {{0}};
     uint64_t microseconds[WHITTLE_MAX_STAGES] = {0};
     for (int stage = 0; stage < progress->stage_count; stage++) {
@@ -64,9 +30,9 @@ void progress_close(task *task, whittle_outcome *outcome)
         memcpy(most[stage], (double[]){progress->seconds[stage], -busy, busy, cpu}, sizeof *most);
         microseconds[stage] = (uint64_t)(1e6 * cpu);
     }
-    comm_max_real(task, whole, 2);
-    comm_max_real(task, (double *)most, sizeof most / sizeof(double));
-    comm_sum(task, microseconds, WHITTLE_MAX_STAGES);
+    comm_max_real(&task->comm, whole, 2);
+    comm_max_real(&task->comm, (double *)most, sizeof most / sizeof(double));
+    comm_sum(&task->comm, microseconds, WHITTLE_MAX_STAGES);
     outcome->seconds = whole[0];
     outcome->serial_seconds = whole[1];
     outcome->stage_count = progress->stage_count;
@@ -97,12 +63,20 @@ void progress_stage(task *task, const char *name, double until)
 
 bool progress_step(task *task, uint64_t done, uint64_t total)
 {
-    const progress *progress = &task->progress;
-    if (task->job.progress && progress->stage >= 0 && !task_failed(task)) {
+    progress *progress = &task->progress;
+    process_state *threads = task->comm.threads;
+    if (task->holds_terminate)
+        terminate_poll();
+    bool is_cancelled = threads && threads->is_cancelled;
+    if (task->job.progress && comm_is_caller(&task->comm) && progress->stage >= 0 && !task_failed(task)) {
         const double part = total ? (double)done / (double)total : 1;
-        if (!task->job.progress(task->job.context, progress->names[progress->stage],
-                                progress->from + part * (progress->to - progress->from)))
-            fail(&task->error, WHITTLE_CANCELLED, "cancelled");
+        progress->reached = fmax(progress->reached, progress->from + part * (progress->to - progress->from));
+        is_cancelled |=
+            !task->job.progress(task->job.context, progress->names[progress->stage], progress->reached);
     }
+    if (is_cancelled)
+        fail(&task->error, WHITTLE_CANCELLED, "cancelled");
+    if (is_cancelled && threads)
+        threads->is_cancelled = true;
     return !task_failed(task);
 }

@@ -1,4 +1,5 @@
 #include "store/spill_file.h"
+#include "mesh/grow.h"
 #include "mesh/pages.h"
 #include "store/file_range.h"
 #include <errno.h>
@@ -9,11 +10,11 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool scratch_failed(const spill_file *scratch, const char *action)
+static bool spill_failed(const spill_file *spill, const char *action)
 {
-    fail(scratch->error, WHITTLE_IO_FAILED,
+    fail(spill->error, WHITTLE_IO_FAILED,
          "%s: cannot %s a scratch file: %s; name another folder with --scratch, or allow more --memory",
-         scratch->folder, action, strerror(errno));
+         spill->folder, action, strerror(errno));
     return false;
 }
 
@@ -24,54 +25,52 @@ int spill_create(const char *folder, char name[PATH_MAX])
 }
 
 /* The file has no name from the start, so that nothing is left behind however the process ends. */
-static bool create_file(spill_file *scratch)
+static bool create_file(spill_file *spill)
 {
     char path[PATH_MAX];
-    scratch->file = spill_create(scratch->folder, path);
-    if (scratch->file < 0)
-        return scratch_failed(scratch, "create");
+    spill->file = spill_create(spill->folder, path);
+    if (spill->file < 0)
+        return spill_failed(spill, "create");
     unlink(path);
     return true;
 }
 
-void spill_close(spill_file *scratch)
+void spill_close(spill_file *spill)
 {
-    if (scratch->file >= 0)
-        close(scratch->file);
-    free(scratch->free_places);
+    if (spill->file >= 0)
+        close(spill->file);
+    free(spill->free_places);
 }
 
-bool spill_take(spill_file *scratch, size_t size, uint64_t *place)
+bool spill_take(spill_file *spill, size_t size, uint64_t *place)
 {
-    if (size == HUGE_PAGE_SIZE && scratch->free_count) {
-        *place = scratch->free_places[--scratch->free_count];
+    if (size == HUGE_PAGE_SIZE && spill->free_count) {
+        *place = spill->free_places[--spill->free_count];
         return true;
     }
-    if (scratch->file < 0 && !create_file(scratch))
+    if (spill->file < 0 && !create_file(spill))
         return false;
     /* The list has room for every slot, so that giving one back cannot fail. */
-    uint64_t *grown = realloc(scratch->free_places, (scratch->size + size) / HUGE_PAGE_SIZE * sizeof *grown);
-    if (!grown)
-        return scratch_failed(scratch, "grow");
-    scratch->free_places = grown;
-    *place = scratch->size;
-    scratch->size += size;
+    if (!GROW(spill->free_places, spill->capacity, (spill->size + size) / HUGE_PAGE_SIZE, spill->error))
+        return false;
+    *place = spill->size;
+    spill->size += size;
     return true;
 }
 
-void spill_give_back(spill_file *scratch, size_t size, uint64_t place)
+void spill_give_back(spill_file *spill, size_t size, uint64_t place)
 {
     for (size_t done = 0; done < size; done += HUGE_PAGE_SIZE)
-        scratch->free_places[scratch->free_count++] = place + done;
+        spill->free_places[spill->free_count++] = place + done;
 }
 
-bool spill_write(spill_file *scratch, const void *bytes, size_t size, uint64_t place)
+bool spill_write(spill_file *spill, const void *bytes, size_t size, uint64_t place)
 {
-    scratch->written_bytes += size;
-    return write_range(scratch->file, bytes, size, place) || scratch_failed(scratch, "write");
+    spill->written_bytes += size;
+    return write_range(spill->file, bytes, size, place) || spill_failed(spill, "write");
 }
 
-bool spill_read(const spill_file *scratch, void *bytes, size_t size, uint64_t place)
+bool spill_read(const spill_file *spill, void *bytes, size_t size, uint64_t place)
 {
-    return read_range(scratch->file, bytes, size, place) || scratch_failed(scratch, "read");
+    return read_range(spill->file, bytes, size, place) || spill_failed(spill, "read");
 }

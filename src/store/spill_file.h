@@ -1,4 +1,4 @@
-/* A rank's scratch file, in slots of a block's size.
+/* A rank's spill file, in slots of a block's size.
  *
  * A slot that has been read for the last time is written again, so the file is only as large as the most
  * that it ever held. Punching holes would do as much, but rewriting cached pages is far cheaper than making
@@ -17,17 +17,17 @@ typedef struct spill_file {
     int file;           /* -1 until the first slot is taken */
     uint64_t size, written_bytes;
     uint64_t *free_places;
-    size_t free_count;
+    size_t free_count, capacity;
 } spill_file;
 
-void spill_close(spill_file *scratch);
+void spill_close(spill_file *spill);
 
 /* Sizes are multiples of HUGE_PAGE_SIZE. All that return a bool give false on failure. */
-bool spill_take(spill_file *scratch, size_t size, uint64_t *place);
-void spill_give_back(spill_file *scratch, size_t size, uint64_t place);
+bool spill_take(spill_file *spill, size_t size, uint64_t *place);
+void spill_give_back(spill_file *spill, size_t size, uint64_t place);
 
-bool spill_write(spill_file *scratch, const void *bytes, size_t size, uint64_t place);
-bool spill_read(const spill_file *scratch, void *bytes, size_t size, uint64_t place);
+bool spill_write(spill_file *spill, const void *bytes, size_t size, uint64_t place);
+bool spill_read(const spill_file *spill, void *bytes, size_t size, uint64_t place);
 
 /* Opens a new, empty file in `folder`, for the caller to unlink. Gives -1 with errno set on failure. */
 int spill_create(const char *folder, char name[PATH_MAX]);

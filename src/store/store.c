@@ -56,7 +56,7 @@ void *store_put(store *store, int rank, uint64_t bin, uint64_t order, size_t siz
         fail(&store->task->error, WHITTLE_NO_MEMORY, "a part of %zu bytes is too large to store", size);
     if (task_failed(store->task))
         return NULL;
-    const bool own = rank == store->task->rank;
+    const bool own = rank == store->task->comm.rank;
     record_log *log = own ? &store->own : &store->outgoing;
     const size_t stored = stored_size(size);
     char *room = log_reserve(log, stored);
@@ -75,98 +75,68 @@ bool store_put_copy(store *store, int rank, uint64_t bin, uint64_t order, const 
     return room != NULL;
 }
 
-bool store_put_mesh(store *store, int rank, uint64_t bin, const mesh *mesh)
+bool store_put_mesh(store *store, int rank, uint64_t bin, uint64_t order, const mesh *mesh)
 {
     const submesh whole = whole_mesh(mesh);
-    void *room = store_put(store, rank, bin, 0, packed_size(&whole));
+    void *room = store_put(store, rank, bin, order, packed_size(&whole));
     if (room)
         mesh_pack(&whole, room);
     return room != NULL;
 }
 
-/* Sending starts at the next rank up, so that not everyone talks to rank 0 first. */
-typedef struct exchanger {
+typedef struct sender {
     store *store;
-    int ranks_done;
-    char *outbox, *discard;
-    size_t box_size;
-    MPI_Request request;
-} exchanger;
+    int ranks_done; /* it starts at the next rank up, so that not everyone talks to rank 0 first */
+    size_t message_size;
+    char *discard;
+} sender;
 
-/* False when all has been sent. */
-static bool send_next(exchanger *exchanger)
+static size_t fill_message(void *context, void *buffer, int *rank)
 {
-    task *task = exchanger->store->task;
-    record_log *outgoing = &exchanger->store->outgoing;
-    for (; exchanger->ranks_done < task->size && !task_failed(task); exchanger->ranks_done++) {
-        const int rank = (task->rank + exchanger->ranks_done) % task->size;
-        const size_t size = log_read(outgoing, (uint64_t)rank, exchanger->outbox, exchanger->box_size, true);
-        if (size && !task_failed(task)) {
-            MPI_Issend(exchanger->outbox, (int)size, MPI_BYTE, rank, TAG_RECORDS, task->comm,
-                       &exchanger->request);
-            task->sent_bytes += size;
-            return true;
-        }
+    sender *sender = context;
+    task *task = sender->store->task;
+    for (; sender->ranks_done < task->comm.size && !task_failed(task); sender->ranks_done++) {
+        *rank = (task->comm.rank + sender->ranks_done) % task->comm.size;
+        const size_t size =
+            log_read(&sender->store->outgoing, (uint64_t)*rank, buffer, sender->message_size, true);
+        task->comm.sent_bytes += size;
+        if (size && !task_failed(task))
+            return size;
     }
-    return false;
+    return 0;
 }
 
-static bool receive_next(exchanger *exchanger)
+/* A rank that has failed still takes its messages, or their senders would wait for ever. */
+static void *reserve_message(void *context, size_t size)
 {
-    task *task = exchanger->store->task;
-    int arrived = 0, size = 0;
-    MPI_Message message;
-    MPI_Status status;
-    MPI_Improbe(MPI_ANY_SOURCE, TAG_RECORDS, task->comm, &arrived, &message, &status);
-    if (!arrived)
-        return false;
-    MPI_Get_count(&status, MPI_BYTE, &size);
-    record_log *own = &exchanger->store->own;
-    char *room = task_failed(task) ? NULL : log_reserve(own, (size_t)size);
-    /* A rank that has failed still takes its messages, or their senders would wait for ever. */
-    MPI_Mrecv(room ? room : exchanger->discard, size, MPI_BYTE, &message, MPI_STATUS_IGNORE);
-    for (size_t at = 0; room && at < (size_t)size;) {
-        const record_header *header = (const record_header *)(room + at);
+    const sender *sender = context;
+    char *room = task_failed(sender->store->task) ? NULL : log_reserve(&sender->store->own, size);
+    return room ? room : sender->discard;
+}
+
+static void commit_message(void *context, void *message, size_t size)
+{
+    const sender *sender = context;
+    for (size_t at = 0; message != sender->discard && at < size;) {
+        const record_header *header = (const record_header *)((char *)message + at);
         at += stored_size(header->size);
-        if (!log_commit(own, header->bin, stored_size(header->size)))
+        if (!log_commit(&sender->store->own, header->bin, stored_size(header->size)))
             break;
-    }
-    return true;
-}
-
-/* Hoefler, Siebert and Lumsdaine's sparse exchange (2010): a rank enters a non-blocking barrier once its
- * synchronous sends are matched, and receives until the barrier completes. */
-static void exchange(exchanger *exchanger)
-{
-    task *task = exchanger->store->task;
-    bool in_barrier = false;
-    for (int finished = 1; !(finished && in_barrier);) {
-        const moment start = progress_now();
-        bool worked = finished && send_next(exchanger);
-        if (finished && !worked) {
-            MPI_Ibarrier(task->comm, &exchanger->request);
-            in_barrier = true;
-        }
-        worked |= receive_next(exchanger);
-        MPI_Test(&exchanger->request, &finished, MPI_STATUS_IGNORE);
-        if (!worked)
-            progress_waited(&task->progress, start);
     }
 }
 
 static void send_and_receive(task *task, store *store)
 {
-    exchanger exchanger = {.store = store, .request = MPI_REQUEST_NULL};
     uint64_t largest = MESSAGE_SIZE;
     if (store && log_sort(&store->outgoing) && store->outgoing.largest_extent > largest)
         largest = store->outgoing.largest_extent;
-    comm_max(task, &largest, 1);
+    comm_max(&task->comm, &largest, 1);
     const arena_mark mark = arena_save(&task->scratch);
-    exchanger.box_size = largest;
-    exchanger.outbox = arena_take(&task->scratch, largest, 1);
-    exchanger.discard = arena_take(&task->scratch, largest, 1);
-    if (collective_status(task) == WHITTLE_OK && store)
-        exchange(&exchanger);
+    const size_t in_flight = ((size_t)MOST_IN_FLIGHT * MESSAGE_SIZE + largest - 1) / largest;
+    sender sender = {store, 0, largest, arena_take(&task->scratch, largest, 1)};
+    comm_exchange(&task->comm,
+                  &(exchange){&sender, fill_message, reserve_message, commit_message,
+                              arena_take(&task->scratch, in_flight, largest), largest, in_flight});
     arena_restore(&task->scratch, mark);
 }
 
@@ -186,18 +156,23 @@ static void list_bins(store *store)
             store->bins[store->bin_count++] = own->extents[i].key;
 }
 
+void store_seal(store *store)
+{
+    if (!store || task_failed(store->task) || !log_sort(&store->own))
+        return;
+    list_bins(store);
+    log_close(&store->outgoing);
+    log_open(&store->outgoing, &store->task->pool);
+    if (store->task->pool.spill.size) /* the last step's working memory would keep blocks out of the next */
+        arena_trim(&store->task->scratch);
+}
+
 whittle_status store_exchange(task *task, store *store)
 {
-    if (task->size > 1)
+    if (task->comm.size > 1)
         send_and_receive(task, store);
-    if (store && !task_failed(task) && log_sort(&store->own)) {
-        list_bins(store);
-        log_close(&store->outgoing);
-        log_open(&store->outgoing, &task->pool);
-    }
-    if (task->pool.scratch.size) /* the last step's working memory would keep blocks out of the next */
-        arena_trim(&task->scratch);
-    return collective_status(task);
+    store_seal(store);
+    return task->error.status;
 }
 
 size_t store_bin_count(const store *store)
@@ -287,11 +262,4 @@ void *store_fetch(store *store, uint64_t bin, keyed ticket, size_t most, arena *
     if (size && !arena_failed(arena))
         log_read_part(&store->own, bin, ticket.value + sizeof(record_header), bytes, size);
     return arena_failed(arena) ? NULL : bytes;
-}
-
-bool store_read_mesh(store *store, uint64_t bin, store_access access, const layout *layout, arena *arena,
-                     mesh *mesh)
-{
-    const record_list found = store_read(store, bin, access, arena);
-    return found.count && mesh_unpack(mesh, layout, found.items[0].bytes, arena);
 }

@@ -6,7 +6,7 @@
 #include "mesh/mesh.h"
 #include "mesh/record.h"
 #include "mesh/sort.h"
-#include "store/task.h"
+#include "store/progress.h"
 
 typedef struct store store;
 
@@ -19,11 +19,13 @@ void store_destroy(store *store);
 void *store_put(store *store, int rank, uint64_t bin, uint64_t order, size_t size);
 bool store_put_copy(store *store, int rank, uint64_t bin, uint64_t order, const void *bytes, size_t size);
 
-/* A whole mesh, packed, as a bin's one record. False on failure. */
-bool store_put_mesh(store *store, int rank, uint64_t bin, const mesh *mesh);
+/* A whole mesh, packed. False on failure. */
+bool store_put_mesh(store *store, int rank, uint64_t bin, uint64_t order, const mesh *mesh);
 
 /* Collective. Ranks talk only to those that they have records for. */
 whittle_status store_exchange(task *task, store *store);
+/* In its place, for a store that every rank has filled only for itself. */
+void store_seal(store *store);
 
 /* This rank's bins that got a record, in rising order. */
 size_t store_bin_count(const store *store);
@@ -42,7 +44,3 @@ record_list store_take_some(store *store, uint64_t bin, arena *arena);
  * gives NULL. */
 const keyed *store_tickets(store *store, uint64_t bin, arena *arena, size_t *count);
 void *store_fetch(store *store, uint64_t bin, keyed ticket, size_t most, arena *arena);
-
-/* For a bin that store_put_mesh filled. False on failure. */
-bool store_read_mesh(store *store, uint64_t bin, store_access access, const layout *layout, arena *arena,
-                     mesh *mesh);

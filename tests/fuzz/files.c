@@ -1,8 +1,10 @@
 /* Fuzzes the readers of mesh files, through the loader and on to a writer. The bytes become the file that
  * --file=PATH names; --open=PATH is the mesh that is then read, for files that a mesh refers to. */
 #include "load/load.h"
+#include "merge/write.h"
 #include "mesh/rounding.h"
 #include "store/file_range.h"
+#include "store/lifetime.h"
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,7 +38,7 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
     output_path = option(*argc, *argv, "--write=", NULL);
     file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     require(file >= 0, "--file=PATH can be written");
-    task_open(&alone, &(whittle_job){.scratch = "."});
+    task_open(&alone, &(whittle_job){.scratch = "."}, NULL);
     arena_take(&alone.scratch, 1, 1); /* only a mark inside a block lets the sanitizer see what is freed */
     return 0;
 }
@@ -45,7 +47,7 @@ static void check_chunks(distributed_mesh *set)
 {
     for (size_t index = 0; index < chunk_count(set); index++) {
         mesh chunk;
-        require(chunk_read(set, index, STORE_KEEP, &alone.scratch, &chunk), "a piece can be read");
+        require(chunk_read(set, chunk_order(set, index), CHUNK_KEEP, &chunk), "a chunk can be read");
         for (size_t corner = 0; corner < 3 * (size_t)chunk.face_count; corner++) {
             require(chunk.corners[corner] < chunk.vertex_count, "corners are in range");
             for (int axis = 0; axis < 3; axis++) {

@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <execinfo.h>
 #include <math.h>
+#include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -2,6 +2,7 @@
 #include "load/load.h"
 #include "load/localize.h"
 #include "mesh/hash.h"
+#include "store/lifetime.h"
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -44,22 +45,22 @@ static void read_far_apart(task *task, source *source)
     uint64_t corners[] = {0, 2, 1, 0, 1, 3, 1, 2, 3, 2, 0, 3};
     source->tables[0].count = 4 * FAR_APART;
     for (size_t v = 0; v < 4; v++)
-        source_put_entries(source, 0, &(entry_batch){v * FAR_APART, 1, .floats = tetrahedron[v]});
+        source->sink->put_entries(source, 0, &(entry_batch){v * FAR_APART, 1, .floats = tetrahedron[v]});
     for (size_t i = 0; i < 12; i++)
         corners[i] *= FAR_APART;
-    source_put_faces(source, &(face_run){.face_count = 4, .long_indices = corners});
+    source->sink->put_faces(source, &(face_run){.face_count = 4, .long_indices = corners});
 }
 
 static void indices_past_32_bits_find_their_vertices(void **state)
 {
     (void)state;
     task task;
-    task_open(&task, &(whittle_job){0});
+    task_open(&task, &(whittle_job){0}, NULL);
     distributed_mesh set;
     extras extras;
     mesh chunk;
     assert_int_equal(io_read_from(&task, "far", read_far_apart, NULL, &set, &extras), WHITTLE_OK);
-    assert_true(chunk_read(&set, 0, STORE_KEEP, &task.scratch, &chunk));
+    assert_true(chunk_read(&set, 0, CHUNK_KEEP, &chunk));
     assert_int_equal(chunk.face_count, 4);
     assert_int_equal(chunk.vertex_count, 4);
     const size_t first_used[4] = {0, 2, 1, 3};

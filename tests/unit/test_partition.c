@@ -1,8 +1,11 @@
 /* Cutting a mesh into clusters, and joining them again. */
+#include "mesh/join.h"
 #include "mesh/packed.h"
 #include "partition/partition.h"
+#include "partition/scatter.h"
 #include "shapes.h"
-#include "store/clusters.h"
+#include "store/driver.h"
+#include "store/lifetime.h"
 
 enum { SIDE = 200, CLUSTER = 4000, CHUNKS = 7 };
 
@@ -51,19 +54,18 @@ static void assert_joins_to(const mesh *whole, const mesh *clusters, uint32_t co
 static clustering clustered(const mesh *whole, uint32_t seed, arena *arena)
 {
     task task;
-    task_open(&task, NULL);
+    task_open(&task, NULL, NULL);
     distributed_mesh set;
     distributed_open(&set, &task, whole->layout);
     add_chunks(&set, whole, arena);
     partition plan;
     assert_int_equal(partition_plan(&plan, &set, CLUSTER, seed, &task.scratch), WHITTLE_OK);
-    store *bins = partition_scatter(&plan, &set, STORE_CONSUME);
+    assert_int_equal(partition_scatter(&plan, &set, CHUNK_CONSUME, NULL, &set), WHITTLE_OK);
     clustering found = {.count = plan.cluster_count,
                         .holders = ARENA_ZEROED(arena, uint8_t, whole->vertex_count)};
     mesh *clusters = ARENA_NEW(arena, mesh, found.count);
     for (mesh *cluster = clusters; cluster < clusters + found.count; cluster++) {
-        assert_true(
-            cluster_read(bins, (uint64_t)(cluster - clusters), whole->layout, STORE_CONSUME, arena, cluster));
+        assert_true(chunk_read(&set, cluster_order((uint64_t)(cluster - clusters)), CHUNK_CONSUME, cluster));
         found.largest = cluster->face_count > found.largest ? cluster->face_count : found.largest;
         for (local_index v = 0; v < cluster->vertex_count; v++)
             found.locked_points += ++found.holders[vertex_id(&cluster->vertices[v])] == 2;
@@ -72,7 +74,6 @@ static clustering clustered(const mesh *whole, uint32_t seed, arena *arena)
         for (const vertex *at = cluster->vertices; at < cluster->vertices + cluster->vertex_count; at++)
             assert_int_equal((at->tag & VERTEX_LOCKED) != 0, found.holders[vertex_id(at)] > 1);
     assert_joins_to(whole, clusters, found.count, arena);
-    store_destroy(bins);
     distributed_close(&set);
     assert_int_equal(task_close(&task, NULL), WHITTLE_OK);
     return found;

@@ -1,6 +1,7 @@
 /* The store on one rank, in memory and spilled. */
 #include "mesh/hash.h"
 #include "shapes.h"
+#include "store/lifetime.h"
 #include "store/store.h"
 
 enum { BINS = 37, RECORDS = 3000 };
@@ -51,7 +52,7 @@ static void assert_bin(store *store, uint64_t first, store_access access, arena 
 static uint64_t fill_and_read(uint64_t memory)
 {
     task task;
-    task_open(&task, &(whittle_job){.memory = memory});
+    task_open(&task, &(whittle_job){.memory = memory}, NULL);
     task.pool.strict = false; /* a sanitizer's own memory would count */
     store *stores[] = {filled_store(&task), filled_store(&task)};
     for (int i = 0; i < 2; i++) {
@@ -87,7 +88,7 @@ static void a_bin_that_got_nothing_is_empty(void **state)
 {
     (void)state;
     task task;
-    task_open(&task, NULL);
+    task_open(&task, NULL, NULL);
     store *store = store_create(&task);
     assert_int_equal(store_exchange(&task, store), WHITTLE_OK);
     assert_int_equal(store_bin_count(store) + store_read(store, 5, STORE_CONSUME, &task.scratch).count, 0);

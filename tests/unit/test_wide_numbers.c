@@ -1,6 +1,8 @@
 /* Ids, face numbers and scratch offsets past 32 bits, on small data. */
 #include "partition/partition.h"
-#include "store/clusters.h"
+#include "partition/scatter.h"
+#include "store/driver.h"
+#include "store/lifetime.h"
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -34,7 +36,7 @@ static void offset_ids_survive_a_partition(void **state)
 {
     (void)state;
     task task;
-    task_open(&task, NULL);
+    task_open(&task, NULL, NULL);
     distributed_mesh set;
     distributed_open(&set, &task, &(layout){0});
     for (uint32_t strip = 0; strip < STRIPS; strip++)
@@ -42,14 +44,13 @@ static void offset_ids_survive_a_partition(void **state)
     assert_int_equal(distributed_seal(&set), WHITTLE_OK);
     partition plan;
     assert_int_equal(partition_plan(&plan, &set, 10000, 0, &task.scratch), WHITTLE_OK);
-    store *clusters = partition_scatter(&plan, &set, STORE_CONSUME);
-    assert_int_equal(store_bin_count(clusters), 8);
+    partition_scatter(&plan, &set, CHUNK_CONSUME, NULL, &set);
+    assert_int_equal(chunk_count(&set), 8);
 
     uint64_t faces = 0;
-    for (size_t i = 0; i < store_bin_count(clusters); i++) {
+    for (size_t i = 0; i < chunk_count(&set); i++) {
         mesh cluster;
-        assert_true(
-            cluster_read(clusters, store_bin(clusters, i), &set.layout, STORE_KEEP, &task.scratch, &cluster));
+        assert_true(chunk_read(&set, chunk_order(&set, i), CHUNK_KEEP, &cluster));
         assert_in_range(cluster.face_count, 5000, 15000);
         assert_true(cluster.vertex_count < 0.6 * cluster.face_count); /* the strips were joined */
         for (const vertex *at = cluster.vertices; at < cluster.vertices + cluster.vertex_count; at++)
@@ -58,7 +59,6 @@ static void offset_ids_survive_a_partition(void **state)
         faces += cluster.face_count;
     }
     assert_int_equal(faces, 2 * SIDE * SIDE);
-    store_destroy(clusters);
     distributed_close(&set);
     assert_int_equal(task_close(&task, NULL), WHITTLE_OK);
 }
@@ -68,9 +68,9 @@ static void records_come_back_from_past_4_gibibytes(void **state)
     (void)state;
     enum { BINS = 40, WORDS = 100000 };
     task task;
-    task_open(&task, NULL);
+    task_open(&task, NULL, NULL);
     task.pool.limit = 0; /* so that all spills, behind a hole */
-    task.pool.scratch.size = (uint64_t)5 << 30;
+    task.pool.spill.size = (uint64_t)5 << 30;
     store *store = store_create(&task);
     for (uint64_t bin = 0; bin < BINS; bin++) {
         uint64_t *words = store_put(store, 0, bin << 32, 0, WORDS * sizeof *words);
@@ -79,7 +79,7 @@ static void records_come_back_from_past_4_gibibytes(void **state)
             words[word] = bin * WORDS + word;
     }
     assert_int_equal(store_exchange(&task, store), WHITTLE_OK);
-    assert_true(task.pool.scratch.written_bytes > (uint64_t)BINS * WORDS * 7);
+    assert_true(task.pool.spill.written_bytes > (uint64_t)BINS * WORDS * 7);
     for (uint64_t bin = 0; bin < BINS; bin++) {
         const record_list found = store_read(store, bin << 32, STORE_CONSUME, &task.scratch);
         assert_int_equal(found.count, 1);

@@ -17,7 +17,7 @@ enum { MAX_MESHOPT_RATIO = 1024, MAX_DRACO_TRIANGLES_A_BYTE = 16384 };
 static bool keep_decoded(gltf *gltf, const void *bytes, size_t size, gltf_view *view)
 {
     span *decoded = &gltf->decoded;
-    const char *folder = gltf->source->task->pool.scratch.folder;
+    const char *folder = gltf->source->task->pool.spill.folder;
     if (decoded->file < 0) {
         char path[PATH_MAX];
         *decoded = (span){.path = gltf->input->path, .file = spill_create(folder, path)};

@@ -1,6 +1,7 @@
 #include "io/gltf/document.h"
 #include "io/images.h"
 #include "io/paths.h"
+#include "io/watch.h"
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* glTF 2.0 and GLB, for the table of formats. */
 #pragma once
-#include "io/formats.h"
+#include "io/format.h"
 
 format_reader gltf_read; /* tells the two apart by their first bytes */
 format_writer gltf_write, glb_write;

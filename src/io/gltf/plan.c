@@ -278,5 +278,5 @@ whittle_status gltf_describe(task *task, const gltf_plan *plan, const extras *ex
         append(document, "buffers",
                json_pack("{sI so*}", "byteLength", (json_int_t)buffer_size, "uri",
                          buffer_name ? uri_from_path(buffer_name) : NULL));
-    return collective_status(task);
+    return task->error.status;
 }

@@ -160,7 +160,8 @@ static void read_vertices(reader *reader, uint64_t first, size_t count)
                             doubles ? doubles + 3 * (done + i) : NULL, step);
         arena_restore(gltf->arena, mark);
     }
-    source_put_entries(gltf->source, 0, &(entry_batch){first, count, doubles ? NULL : floats, doubles, rows});
+    gltf->source->sink->put_entries(gltf->source, 0,
+                                    &(entry_batch){first, count, doubles ? NULL : floats, doubles, rows});
 }
 
 static bool read_indices(gltf *gltf, const primitive *primitive, uint64_t first, size_t count, uint32_t *to)
@@ -233,22 +234,23 @@ static void read_faces(reader *reader, uint64_t first, size_t count)
         for (size_t i = 0; labels && i < slice.count; i++)
             labels[done + i].label = slice.primitive->label;
     }
-    source_put_faces(gltf->source, &(face_run){.key = first,
-                                               .face_count = count,
-                                               .indices = wide ? NULL : corners,
-                                               .long_indices = wide,
-                                               .face_rows = labels});
+    gltf->source->sink->put_faces(gltf->source, &(face_run){.key = first,
+                                                            .face_count = count,
+                                                            .indices = wide ? NULL : corners,
+                                                            .long_indices = wide,
+                                                            .face_rows = labels});
 }
 
 static void read_share(reader *reader, uint64_t half, uint64_t total, size_t step,
                        void (*read_run)(struct reader *, uint64_t, size_t))
 {
     task *task = reader->gltf.source->task;
-    const share runs = comm_share(task, (total + step - 1) / step);
+    const share runs = comm_share(&task->comm, (total + step - 1) / step);
     const uint64_t own = runs.end - runs.begin;
     const arena_mark mark = arena_save(&task->scratch);
     for (uint64_t run = runs.begin;
-         run < runs.end && source_progress(reader->gltf.source, half * own + run - runs.begin, 2 * own);
+         run < runs.end &&
+         reader->gltf.source->sink->progress(reader->gltf.source, half * own + run - runs.begin, 2 * own);
          run++) {
         read_run(reader, run * step, total - run * step < step ? total - run * step : step);
         arena_restore(&task->scratch, mark);
@@ -276,7 +278,7 @@ void gltf_read(task *task, source *source)
     gltf_open(&reader.gltf, source);
     if (draco_recount(&reader.gltf) && scene_open(&reader.scene, &reader.gltf) &&
         describe_source(&reader, source) &&
-        source_admit(source, reader.scene.vertex_count, reader.scene.face_count)) {
+        source->sink->admit(source, reader.scene.vertex_count, reader.scene.face_count)) {
         read_share(&reader, 0, reader.scene.vertex_count, RUN_VERTICES, read_vertices);
         read_share(&reader, 1, reader.scene.face_count, RUN_TRIANGLES, read_faces);
     }

@@ -62,14 +62,14 @@ static bool correct_primitive(gltf *gltf, json_t *primitive, uint64_t vertices, 
 bool draco_recount(gltf *gltf)
 {
     task *task = gltf->source->task;
-    if (collective_status(task) != WHITTLE_OK)
+    if (task_failed(task))
         return false;
     json_t *primitives = draco_primitives(gltf->root);
     const size_t count =
         gltf->source->may_guess && are_indexed_lists(primitives) ? 0 : json_array_size(primitives);
     uint64_t *counts = ARENA_ZEROED(gltf->arena, uint64_t, 2 * count);
-    const share own = comm_share(task, count);
-    for (size_t i = own.begin; i < own.end && source_progress(gltf->source, 0, 1); i++) {
+    const share own = comm_share(&task->comm, count);
+    for (size_t i = own.begin; i < own.end && gltf->source->sink->progress(gltf->source, 0, 1); i++) {
         draco_mesh *decoded =
             draco_load(gltf, gltf_extension(json_array_get(primitives, i), EXTENSION_DRACO));
         if (decoded) {
@@ -79,8 +79,8 @@ bool draco_recount(gltf *gltf)
         draco_close(decoded);
     }
     bool differed = false;
-    if (count && collective_status(task) == WHITTLE_OK) {
-        comm_sum(task, counts, 2 * count);
+    if (count && !task_failed(task)) {
+        comm_sum(&task->comm, counts, 2 * count);
         for (size_t i = 0; i < count; i++)
             differed |=
                 correct_primitive(gltf, json_array_get(primitives, i), counts[2 * i], counts[2 * i + 1]);

@@ -1,5 +1,6 @@
 #include "io/gltf/scene.h"
 #include "io/gltf/unread.h"
+#include "mesh/grow.h"
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,19 +11,6 @@ static bool count_visits(scene *scene, uint64_t count)
     return scene->visits <= MAX_PLACEMENTS ||
            input_fail(scene->planner.gltf->input,
                       "the scene has more than the limit of %d nodes and instances", MAX_PLACEMENTS);
-}
-
-static bool make_room(scene *scene)
-{
-    if (scene->placement_count < scene->capacity)
-        return true;
-    scene->capacity = 2 * scene->capacity + 16;
-    placement *grown = realloc(scene->placements, scene->capacity * sizeof *grown);
-    if (grown)
-        scene->placements = grown;
-    else
-        fail(scene->planner.gltf->input->error, WHITTLE_NO_MEMORY, "out of memory for a glTF scene");
-    return grown != NULL;
 }
 
 /* The largest entry that scales, or that moves. */
@@ -50,7 +38,8 @@ static bool place(scene *scene, placement placed)
         omit(gltf->source->omissions, "nodes of scale 0");
         return true;
     }
-    if (!make_room(scene))
+    if (!GROW(scene->placements, scene->capacity, scene->placement_count + 1,
+              scene->planner.gltf->input->error))
         return false;
     note_distance(scene, mesh, &placed.world);
     placed.first_vertex = scene->vertex_count;

@@ -1,13 +1,13 @@
 #include "io/gltf/gltf.h"
 #include "io/gltf/plan.h"
 #include "io/gltf/spec.h"
-#include "io/in_order.h"
 #include "io/output.h"
 #include "io/paths.h"
 #include "io/srgb.h"
-#include "io/stitch.h"
 #include "io/words.h"
+#include "mesh/grow.h"
 #include "mesh/pages.h"
+#include "store/prefix_sum.h"
 #include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -17,7 +17,7 @@ enum { FACE_BITS = 40 };
 
 typedef struct writer {
     task *task;
-    stitch stitch;
+    const stitched_mesh *mesh;
     gltf_plan plan;
     const attribute *material; /* or NULL */
     output *binary;
@@ -90,18 +90,17 @@ static size_t group_end(const keyed *faces, size_t begin, size_t count)
     return end;
 }
 
-static void note_run(writer *writer, keyed run)
+static void count_runs(void *context, const stitched_chunk *chunk, arena *scratch)
 {
-    if (writer->run_count == writer->run_capacity) {
-        keyed *grown = realloc(writer->runs, (2 * writer->run_capacity + 64) * sizeof *grown);
-        if (!grown) {
-            fail(&writer->task->error, WHITTLE_NO_MEMORY, "out of memory");
-            return;
-        }
-        writer->runs = grown;
-        writer->run_capacity = 2 * writer->run_capacity + 64;
+    writer *writer = context;
+    const keyed *faces = group_faces(writer, &chunk->mesh);
+    for (size_t begin = 0, end = 0; faces && begin < chunk->mesh.face_count; begin = end) {
+        end = group_end(faces, begin, chunk->mesh.face_count);
+        writer->plan.group_faces[faces[begin].key] += end - begin;
+        if (GROW(writer->runs, writer->run_capacity, writer->run_count + 1, scratch->error))
+            writer->runs[writer->run_count++] =
+                (keyed){faces[begin].key << FACE_BITS | chunk->first_face, end - begin};
     }
-    writer->runs[writer->run_count++] = run;
 }
 
 /* Collective. */
@@ -111,27 +110,15 @@ static void count_groups(writer *writer, const extras *extras)
     gltf_plan *plan = &writer->plan;
     plan->group_count = extras_material_count(extras) + 1;
     plan->group_faces = ARENA_ZEROED(&task->scratch, uint64_t, plan->group_count);
-    if (collective_status(task) != WHITTLE_OK)
+    if (task_failed(task))
         return;
     if (!writer->material) {
         plan->group_faces[plan->group_count - 1] = plan->face_count;
         return;
     }
-    const arena_mark mark = arena_save(&task->scratch);
-    stitched_chunk chunk;
-    for (size_t i = 0; i < chunk_count(writer->stitch.set) &&
-                       stitch_read(&writer->stitch, i, STORE_KEEP, &task->scratch, &chunk);
-         i++) {
-        const keyed *faces = group_faces(writer, &chunk.mesh);
-        for (size_t begin = 0, end = 0; faces && begin < chunk.mesh.face_count; begin = end) {
-            end = group_end(faces, begin, chunk.mesh.face_count);
-            plan->group_faces[faces[begin].key] += end - begin;
-            note_run(writer, (keyed){faces[begin].key << FACE_BITS | chunk.first_face, end - begin});
-        }
-        arena_restore(&task->scratch, mark);
-    }
-    comm_sum(task, plan->group_faces, plan->group_count);
-    sum_in_order(task, writer->runs, writer->run_count);
+    map_stitched(writer->mesh, CHUNK_KEEP, count_runs, writer);
+    comm_sum(&task->comm, plan->group_faces, plan->group_count);
+    prefix_sum(task, writer->runs, writer->run_count);
 }
 
 static float finite_or_zero(double value)
@@ -208,11 +195,13 @@ static void write_vertices(writer *writer, const stitched_chunk *chunk)
     }
 }
 
-static void write_faces(writer *writer, const stitched_chunk *chunk)
+static void write_chunk(void *context, const stitched_chunk *chunk, arena *scratch)
 {
+    writer *writer = context;
+    write_vertices(writer, chunk);
     const size_t count = chunk->mesh.face_count, face_size = 3 * (size_t)writer->plan.index_size;
     const keyed *faces = writer->material ? group_faces(writer, &chunk->mesh) : NULL;
-    char *bytes = arena_take(&writer->task->scratch, count, face_size);
+    char *bytes = arena_take(scratch, count, face_size);
     if (task_failed(writer->task))
         return;
     for (size_t i = 0; i < count; i++) {
@@ -231,25 +220,10 @@ static void write_faces(writer *writer, const stitched_chunk *chunk)
     }
 }
 
-static void write_chunks(writer *writer)
-{
-    task *task = writer->task;
-    const arena_mark mark = arena_save(&task->scratch);
-    const size_t count = chunk_count(writer->stitch.set);
-    stitched_chunk chunk;
-    for (size_t i = 0; i < count && progress_step(task, i, count) &&
-                       stitch_read(&writer->stitch, i, STORE_CONSUME, &task->scratch, &chunk);
-         i++) {
-        write_vertices(writer, &chunk);
-        write_faces(writer, &chunk);
-        arena_restore(&task->scratch, mark);
-    }
-}
-
 /* Collective. */
 static void warn_of_changes(writer *writer, const char *path)
 {
-    comm_sum(writer->task, writer->changed, writer->plan.array_count);
+    comm_sum(&writer->task->comm, writer->changed, writer->plan.array_count);
     for (uint32_t i = 0; i < writer->plan.array_count; i++) {
         const attribute *attribute = writer->plan.arrays[i].attribute;
         if (writer->changed[i])
@@ -275,7 +249,7 @@ static void write_glb_head(writer *writer, const char *text, uint64_t buffer_siz
     refuse_size(writer->task, writer->binary->path, writer->start + buffer_size);
     const glb_header header = {
         GLB_MAGIC, 2, (uint32_t)(writer->start + buffer_size), {(uint32_t)padded, GLB_JSON}};
-    if (writer->task->rank != 0)
+    if (writer->task->comm.rank != 0)
         return;
     output_write(writer->binary, &header, sizeof header, 0);
     output_write(writer->binary, text, length, sizeof header);
@@ -301,42 +275,39 @@ static void write_document(writer *writer, output *main, const extras *extras)
         fail(&task->error, WHITTLE_NO_MEMORY, "%s: out of memory for the JSON", main->path);
     else if (glb)
         write_glb_head(writer, text, size);
-    else if (task->rank == 0)
+    else if (task->comm.rank == 0)
         output_write(main, text, strlen(text), 0);
     free(text);
     /* The last word may be partly padding, which nothing else would write. */
-    if (task->rank == 0 && size)
+    if (task->comm.rank == 0 && size)
         output_set_size(writer->binary, writer->start + size);
-    if (collective_status(task) != WHITTLE_OK)
+    if (collective_status(&task->comm) != WHITTLE_OK)
         return;
-    write_chunks(writer);
+    map_stitched(writer->mesh, CHUNK_CONSUME, write_chunk, writer);
     warn_of_changes(writer, main->path);
     extras_stream_images(task, extras, image_bytes, write_image_part, writer);
 }
 
-static void write_either(output *main, output *binary, distributed_mesh *mesh, const extras *extras)
+static void write_either(output *main, output *binary, const stitched_mesh *mesh, const extras *extras)
 {
     task *task = main->task;
-    writer writer = {task, .material = layout_find(&mesh->layout, ATTRIBUTE_MATERIAL, NULL),
-                     .binary = binary};
-    if (stitch_open(&writer.stitch, mesh, ALL_KINDS) == WHITTLE_OK) {
-        refuse_vertices(task, main->path, writer.stitch.vertex_count);
-        gltf_plan_arrays(&writer.plan, mesh, writer.stitch.vertex_count, writer.stitch.face_count);
-        count_groups(&writer, extras);
-    }
-    if (collective_status(task) == WHITTLE_OK)
+    writer writer = {task, .mesh = mesh,
+                     .material = layout_find(&mesh->set->layout, ATTRIBUTE_MATERIAL, NULL), .binary = binary};
+    refuse_vertices(task, main->path, mesh->vertex_count);
+    gltf_plan_arrays(&writer.plan, mesh->set, mesh->vertex_count, mesh->face_count);
+    count_groups(&writer, extras);
+    if (!task_failed(task))
         write_document(&writer, main, extras);
-    stitch_close(&writer.stitch);
     free(writer.runs);
 }
 
-void glb_write(task *task, output *output, distributed_mesh *mesh, const extras *extras)
+void glb_write(task *task, output *output, const stitched_mesh *mesh, const extras *extras)
 {
     (void)task;
     write_either(output, output, mesh, extras);
 }
 
-void gltf_write(task *task, output *main, distributed_mesh *mesh, const extras *extras)
+void gltf_write(task *task, output *main, const stitched_mesh *mesh, const extras *extras)
 {
     (void)task;
     char path[PATH_MAX];

@@ -1,6 +1,7 @@
 #include "io/hdf5/block.h"
 #include "io/json.h"
 #include "io/scalar_names.h"
+#include "io/watch.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>

@@ -137,7 +137,7 @@ static void read_points(reader *reader, uint64_t first, size_t count)
     else
         batch.doubles = read_column(reader, points, first, count, SCALAR_FLOAT64);
     if (!arena_failed(reader->scratch))
-        source_put_entries(reader->source, 0, &batch);
+        reader->source->sink->put_entries(reader->source, 0, &batch);
 }
 
 /* Checks the indices against their own block, and numbers them over all blocks. */
@@ -184,7 +184,7 @@ static void read_faces(reader *reader, uint64_t first, size_t count)
                              reader->all.points == reader->block.columns[FIRST_POINT_COLUMN].rows;
     if (stored && !as_numbered)
         renumber(reader, stored, type, count * faces->width, &run);
-    source_put_faces(reader->source, &run);
+    reader->source->sink->put_faces(reader->source, &run);
 }
 
 static bool overlaps(share own, uint64_t first, uint64_t count)
@@ -196,14 +196,16 @@ static bool overlaps(share own, uint64_t first, uint64_t count)
 static void read_share(reader *reader, bool of_faces)
 {
     const column *column = &reader->block.columns[of_faces ? FACE_COLUMN : FIRST_POINT_COLUMN];
-    const share own = comm_share(reader->source->task, of_faces ? reader->all.faces : reader->all.points);
+    const share own =
+        comm_share(&reader->source->task->comm, of_faces ? reader->all.faces : reader->all.points);
     const uint64_t before = of_faces ? reader->before.faces : reader->before.points,
                    size = own.end - own.begin;
     const size_t step = of_faces ? RUN_CORNERS / column->width : RUN_POINTS;
     const arena_mark mark = arena_save(reader->scratch);
     for (uint64_t first = own.begin > before ? (own.begin - before + step - 1) / step * step : 0;
          first < column->rows && before + first < own.end &&
-         source_progress(reader->source, of_faces * size + before + first - own.begin, 2 * size);
+         reader->source->sink->progress(reader->source, of_faces * size + before + first - own.begin,
+                                        2 * size);
          first += step) {
         (of_faces ? read_faces : read_points)(reader, first,
                                               column->rows - first < step ? column->rows - first : step);
@@ -244,11 +246,12 @@ void blocks_read(source *source, const json_t *blocks, material_labels materials
         reader.all = (totals){reader.all.points + sizes[i].points, reader.all.faces + sizes[i].faces};
     }
     source->tables[0].count = reader.all.points;
-    const bool admitted = !task_failed(task) && source_admit(source, reader.all.points, reader.all.faces);
+    const bool admitted =
+        !task_failed(task) && source->sink->admit(source, reader.all.points, reader.all.faces);
     for (size_t i = 0; admitted && i < count && !task_failed(task); i++) {
         const bool needed =
-            overlaps(comm_share(task, reader.all.points), reader.before.points, sizes[i].points) ||
-            overlaps(comm_share(task, reader.all.faces), reader.before.faces, sizes[i].faces);
+            overlaps(comm_share(&task->comm, reader.all.points), reader.before.points, sizes[i].points) ||
+            overlaps(comm_share(&task->comm, reader.all.faces), reader.before.faces, sizes[i].faces);
         if (needed && count > 1) {
             block_close(&reader.block);
             block_open(&reader.block, source, json_array_get(blocks, i), false);
@@ -258,7 +261,7 @@ void blocks_read(source *source, const json_t *blocks, material_labels materials
         reader.before =
             (totals){reader.before.points + sizes[i].points, reader.before.faces + sizes[i].faces};
     }
-    if (collective_status(task) == WHITTLE_OK && admitted && count == 1)
+    if (!task_failed(task) && admitted && count == 1)
         verify(&reader);
     block_close(&reader.block);
 }

@@ -5,6 +5,7 @@
 #include <hdf5.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,25 +35,30 @@ static hid_t library_type(int type)
 }
 
 /* The library prints its failures unless told not to, and the setting belongs to our caller. */
-typedef struct hush {
+typedef struct library_turn {
     H5E_auto2_t printer;
     void *context;
-} hush;
+} library_turn;
 
-static hush hush_begin(void)
+/* Not every build of the library is safe for threads. */
+static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static library_turn enter_library(void)
 {
-    hush before = {0};
+    pthread_mutex_lock(&library_lock);
+    library_turn before = {0};
     H5Eget_auto2(H5E_DEFAULT, &before.printer, &before.context);
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     return before;
 }
 
-static void hush_end(const hush *before)
+static void leave_library(const library_turn *before)
 {
     H5Eset_auto2(H5E_DEFAULT, before->printer, before->context);
+    pthread_mutex_unlock(&library_lock);
 }
 
-#define QUIETLY __attribute__((cleanup(hush_end), unused)) const hush hushed = hush_begin()
+#define IN_LIBRARY __attribute__((cleanup(leave_library), unused)) const library_turn turn = enter_library()
 
 static void release(const hid_t *id)
 {
@@ -149,7 +155,7 @@ static bool create_array(hid_t file, h5_array *array)
 
 static bool create_file(const char *path, const json_t *attributes, h5_array *arrays, size_t count)
 {
-    QUIETLY;
+    IN_LIBRARY;
     HANDLE creation = H5Pcreate(H5P_FILE_CREATE);
     HANDLE access = writing_list();
     H5Pset_obj_track_times(creation, false);
@@ -186,24 +192,24 @@ static void writing_failed(task *task, const char *shown)
 whittle_status h5_lay_out(task *task, const char *path, const char *shown, const json_t *attributes,
                           h5_array *arrays, size_t count)
 {
-    if (collective_status(task) != WHITTLE_OK)
+    if (task_failed(task))
         return task->error.status;
     uint64_t size = 0;
     for (size_t i = 0; i < count; i++)
         size += h5_array_size(&arrays[i]);
     /* The library does not recover from a full disk, so it starts only once all is known to fit. */
     errno = 0;
-    if (task->rank == 0 && !(reserve(path, size + METADATA_ALLOWANCE + count * ARRAY_ALIGNMENT) &&
-                             create_file(path, attributes, arrays, count) && reserve(path, 0)))
+    if (task->comm.rank == 0 && !(reserve(path, size + METADATA_ALLOWANCE + count * ARRAY_ALIGNMENT) &&
+                                  create_file(path, attributes, arrays, count) && reserve(path, 0)))
         writing_failed(task, shown);
     for (size_t i = 0; i < count; i++)
-        comm_broadcast(task, 0, &arrays[i].offset, sizeof arrays[i].offset);
-    return collective_status(task);
+        comm_broadcast(&task->comm, 0, &arrays[i].offset, sizeof arrays[i].offset);
+    return task->error.status;
 }
 
 static bool annotate_file(const char *path, const json_t *objects)
 {
-    QUIETLY;
+    IN_LIBRARY;
     HANDLE access = writing_list();
     const hid_t file = H5Fopen(path, H5F_ACC_RDWR, access);
     const char *name = NULL;
@@ -217,10 +223,10 @@ static bool annotate_file(const char *path, const json_t *objects)
 whittle_status h5_annotate(task *task, const char *path, const char *shown, const json_t *objects)
 {
     errno = 0;
-    if (collective_status(task) == WHITTLE_OK && task->rank == 0 &&
+    if (collective_status(&task->comm) == WHITTLE_OK && task->comm.rank == 0 &&
         !(reserve(path, METADATA_ALLOWANCE) && annotate_file(path, objects)))
         writing_failed(task, shown);
-    return collective_status(task);
+    return task->error.status;
 }
 
 #define REFUSE(file, ...) input_fail(&(input){.path = (file)->shown, .error = (file)->error}, __VA_ARGS__)
@@ -230,7 +236,7 @@ bool h5_open(h5_file *file, const char *path, const char *shown, error_info *err
     *file = (h5_file){.shown = shown, .error = error};
     if (access(path, R_OK) != 0)
         return REFUSE(file, "cannot open: %s", strerror(errno));
-    QUIETLY;
+    IN_LIBRARY;
     HANDLE list = access_list();
     const hid_t id = H5Fopen(path, H5F_ACC_RDONLY, list);
     if (id < 0)
@@ -243,7 +249,7 @@ bool h5_open(h5_file *file, const char *path, const char *shown, error_info *err
 void h5_close(h5_file *file)
 {
     if (file->id > 0) {
-        QUIETLY;
+        IN_LIBRARY;
         H5Fclose(file->id);
     }
     file->id = 0;
@@ -290,7 +296,7 @@ static herr_t collect_attribute(hid_t object, const char *name, const H5A_info_t
 
 json_t *h5_attributes(h5_file *file, const char *name)
 {
-    QUIETLY;
+    IN_LIBRARY;
     json_t *attributes = json_object();
     HANDLE object = H5Oopen(file->id, name, H5P_DEFAULT);
     if (H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, NULL, collect_attribute, attributes) < 0)
@@ -300,7 +306,7 @@ json_t *h5_attributes(h5_file *file, const char *name)
 
 bool h5_has(h5_file *file, const char *name)
 {
-    QUIETLY;
+    IN_LIBRARY;
     return H5Oexists_by_name(file->id, name, H5P_DEFAULT) > 0;
 }
 
@@ -317,7 +323,7 @@ static herr_t collect_dataset(hid_t root, const char *name, const H5L_info_t *li
 
 json_t *h5_datasets(h5_file *file)
 {
-    QUIETLY;
+    IN_LIBRARY;
     json_t *paths = json_array();
     if (H5Lvisit(file->id, H5_INDEX_NAME, H5_ITER_INC, collect_dataset, paths) < 0)
         REFUSE(file, "its groups are damaged");
@@ -385,7 +391,7 @@ static bool in_one_file(hid_t first, hid_t second)
 
 bool h5_find(h5_file *file, const char *name, h5_array *array)
 {
-    QUIETLY;
+    IN_LIBRARY;
     const hid_t dataset = H5Dopen2(file->id, name, H5P_DEFAULT); /* closing the file closes it */
     if (dataset < 0)
         return REFUSE(file, "there is no dataset %s", name);
@@ -411,7 +417,7 @@ bool h5_find(h5_file *file, const char *name, h5_array *array)
 
 bool h5_read(h5_file *file, const h5_array *array, uint64_t first, uint64_t count, int type, void *to)
 {
-    QUIETLY;
+    IN_LIBRARY;
     const hsize_t start[2] = {first, 0}, shape[2] = {count, array->columns};
     HANDLE stored = H5Dget_space(array->id);
     HANDLE wanted = H5Screate_simple(array->columns ? 2 : 1, shape, NULL);

@@ -5,7 +5,7 @@
  * the bytes depend on the number of ranks. */
 #pragma once
 #include "mesh/layout.h"
-#include "store/task.h"
+#include "store/progress.h"
 #include <jansson.h>
 
 /* The root's "format" attribute. Its "version" is an integer. */

@@ -51,7 +51,7 @@ static bool is_narrow_enough(task *task, h5_file *file, const h5_array *array)
         return false;
     const arena_mark mark = arena_save(&task->scratch);
     int64_t *values = ARENA_NEW(&task->scratch, int64_t, STEP);
-    const share own = comm_share(task, array->rows);
+    const share own = comm_share(&task->comm, array->rows);
     uint64_t wide = 0;
     for (uint64_t first = own.begin; values && !wide && first < own.end; first += step) {
         const uint64_t rows = own.end - first < step ? own.end - first : step;
@@ -60,7 +60,7 @@ static bool is_narrow_enough(task *task, h5_file *file, const h5_array *array)
             wide = values[i] < INT32_MIN || values[i] > INT32_MAX;
     }
     arena_restore(&task->scratch, mark);
-    comm_max(task, &wide, 1);
+    comm_max(&task->comm, &wide, 1);
     return !wide;
 }
 
@@ -70,7 +70,7 @@ void add_further_datasets(source *source, h5_file *file, json_t *block, const ch
     json_t *paths = task_failed(source->task) ? NULL : h5_datasets(file);
     const uint64_t point_count = paths ? count_triples(file, points) : 0,
                    face_count = paths ? count_triples(file, faces) : 0;
-    const size_t count = collective_status(source->task) == WHITTLE_OK ? json_array_size(paths) : 0;
+    const size_t count = !task_failed(source->task) ? json_array_size(paths) : 0;
     error_info ignored = {0};
     h5_file trial = {file->id, file->shown, &ignored};
     for (size_t i = 0; i < count; i++) {

@@ -1,6 +1,6 @@
 /* Meshes in HDF5, and the XDMF files that describe them, for the table of formats. */
 #pragma once
-#include "io/formats.h"
+#include "io/format.h"
 
 enum { H5_MESH_VERSION = 1 };
 

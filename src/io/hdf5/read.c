@@ -6,6 +6,7 @@
 #include "io/hdf5/xdmf.h"
 #include "io/json.h"
 #include "io/paths.h"
+#include "io/watch.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -58,7 +59,7 @@ static bool find_bytes(contents *contents, const char *name, bool collective, sp
     *bytes = (span){0};
     if (!task_failed(task))
         locate_bytes(contents, name, bytes);
-    const share own = collective ? comm_share(task, bytes->size) : (share){0, bytes->size};
+    const share own = collective ? comm_share(&task->comm, bytes->size) : (share){0, bytes->size};
     char *buffer = ARENA_NEW(&task->scratch, char, own.end - own.begin < STEP ? own.end - own.begin : STEP);
     uint32_t sum = 0;
     for (uint64_t at = own.begin; at < own.end && !task_failed(task); at += STEP) {
@@ -137,14 +138,14 @@ static bool open_and_tell(contents *contents, const char *shown)
                    json_whole(root, "version", 0), H5_MESH_VERSION);
 
     json_decref(root);
-    return collective_status(contents->source->task) == WHITTLE_OK && own;
+    return !task_failed(contents->source->task) && own;
 }
 
 /* Collective. Reads the contents's block if it has one, and otherwise `blocks`, which it takes over. */
 static void finish(contents *contents, json_t *blocks)
 {
     static const char *const own_datasets[] = {"description", "images", NULL}, *const none[] = {NULL};
-    if (collective_status(contents->source->task) == WHITTLE_OK && contents->block)
+    if (!task_failed(contents->source->task) && contents->block)
         add_further_datasets(contents->source, &contents->file, contents->block,
                              contents->is_own ? own_datasets : none);
     h5_close(&contents->file);

@@ -6,7 +6,6 @@
 #include "io/output.h"
 #include "io/paths.h"
 #include "io/scalar_names.h"
-#include "io/stitch.h"
 #include "io/words.h"
 #include <ctype.h>
 #include <stdio.h>
@@ -18,7 +17,7 @@ enum { NAME_SIZE = ATTRIBUTE_NAME_SIZE + 32 };
 
 typedef struct writer {
     output *output;
-    stitch stitch;
+    const stitched_mesh *mesh;
     const layout *layout;
     size_t count;
     h5_array arrays[MAX_ARRAYS];
@@ -63,11 +62,11 @@ static h5_array array_for(const attribute *attribute, const char *name, uint64_t
 
 static void plan_mesh_arrays(writer *writer, json_t *description)
 {
-    const uint64_t vertices = writer->stitch.vertex_count;
+    const uint64_t vertices = writer->mesh->vertex_count;
     writer->arrays[POINTS] = (h5_array){"/points", writer->layout->doubles ? SCALAR_FLOAT64 : SCALAR_FLOAT32,
                                         vertices, .columns = 3};
     writer->arrays[FACES] = (h5_array){"/faces", vertices <= INT32_MAX ? SCALAR_INT32 : H5_INT64,
-                                       writer->stitch.face_count, .columns = 3};
+                                       writer->mesh->face_count, .columns = 3};
     writer->count = FIRST_ATTRIBUTE;
     for (uint32_t i = 0; i < writer->layout->count; i++) {
         const attribute *attribute = &writer->layout->attributes[i];
@@ -119,8 +118,9 @@ static void encode_attribute(const stitched_chunk *chunk, const attribute *attri
     }
 }
 
-static void write_chunk(writer *writer, const stitched_chunk *chunk, arena *scratch)
+static void write_chunk(void *context, const stitched_chunk *chunk, arena *scratch)
 {
+    writer *writer = context;
     const size_t most =
         chunk->owned_count > chunk->mesh.face_count ? chunk->owned_count : chunk->mesh.face_count;
     void *bytes = arena_take(scratch, most, sizeof(double[3]));
@@ -159,30 +159,22 @@ static void write_checksums(writer *writer)
 static void write_arrays(writer *writer, const char *description, const extras *extras)
 {
     task *task = writer->output->task;
-    const arena_mark mark = arena_save(&task->scratch);
-    const size_t count = chunk_count(writer->stitch.set);
-    stitched_chunk chunk;
-    if (task->rank == 0)
+    if (task->comm.rank == 0)
         write_rows(writer, writer->count - 2, description, 0, strlen(description));
-    for (size_t i = 0; i < count && progress_step(task, i, count); i++) {
-        if (stitch_read(&writer->stitch, i, STORE_CONSUME, &task->scratch, &chunk))
-            write_chunk(writer, &chunk, &task->scratch);
-        arena_restore(&task->scratch, mark);
-    }
+    map_stitched(writer->mesh, CHUNK_CONSUME, write_chunk, writer);
     extras_stream_images(task, extras, writer->arrays[writer->count - 1].rows, write_image_part, writer);
     write_checksums(writer);
 }
 
-static void write_both(output *heavy, output *light, distributed_mesh *mesh, const extras *extras)
+static void write_both(output *heavy, output *light, const stitched_mesh *mesh, const extras *extras)
 {
     task *task = heavy->task;
-    writer writer = {heavy, .layout = &mesh->layout};
-    stitch_open(&writer.stitch, mesh, ALL_KINDS);
+    writer writer = {heavy, .layout = &mesh->set->layout, .mesh = mesh};
     uint64_t image_bytes = 0;
     json_t *description = extras_describe(extras, &image_bytes);
     json_t *root = json_pack("{ss si}", "format", H5_MESH_FORMAT, "version", H5_MESH_VERSION);
     plan_mesh_arrays(&writer, description);
-    if (task->rank == 0)
+    if (task->comm.rank == 0)
         xdmf_describe(light, path_base_name(heavy->path), writer.arrays, writer.count);
     char *text = json_dumps(description, JSON_COMPACT | JSON_SORT_KEYS);
     if (!text)
@@ -195,7 +187,6 @@ static void write_both(output *heavy, output *light, distributed_mesh *mesh, con
     free(text);
     json_decref(root);
     json_decref(description);
-    stitch_close(&writer.stitch);
 }
 
 static output *open_companion(output *main)
@@ -205,7 +196,7 @@ static output *open_companion(output *main)
     return output_beside(main, path_base_name(path));
 }
 
-void h5_mesh_write(task *task, output *heavy, distributed_mesh *mesh, const extras *extras)
+void h5_mesh_write(task *task, output *heavy, const stitched_mesh *mesh, const extras *extras)
 {
     (void)task;
     output *light = open_companion(heavy);
@@ -213,7 +204,7 @@ void h5_mesh_write(task *task, output *heavy, distributed_mesh *mesh, const extr
         write_both(heavy, light, mesh, extras);
 }
 
-void xdmf_write(task *task, output *light, distributed_mesh *mesh, const extras *extras)
+void xdmf_write(task *task, output *light, const stitched_mesh *mesh, const extras *extras)
 {
     (void)task;
     output *heavy = open_companion(light);

@@ -202,9 +202,9 @@ static void choose_file_name(task *task, const char *obj_path, char file_name[PA
     for (char *at = (char *)path_base_name(plain); *at; at++) /* the name must fit on the mtllib line */
         *at = (unsigned char)*at < ' ' ? '_' : *at;
     path_with_extension(path, plain, ".mtl");
-    if (task->rank == 0 && is_foreign(path))
+    if (task->comm.rank == 0 && is_foreign(path))
         path_with_extension(path, plain, ".whittle.mtl");
-    comm_broadcast(task, 0, path, sizeof path);
+    comm_broadcast(&task->comm, 0, path, sizeof path);
     snprintf(file_name, PATH_MAX, "%s", path_base_name(path));
 }
 
@@ -237,7 +237,7 @@ json_t *mtl_write(task *task, output *main, const extras *extras, const layout *
     json_t *paths = library ? extras_place_textures(task, extras, main->path) : NULL;
     json_t *names = paths ? distinct_names(extras) : NULL;
     omit_of_materials(omissions, extras, is_held);
-    if (names && task->rank == 0)
+    if (names && task->comm.rank == 0)
         write_library(library, extras, layout, names,
                       (material_writer){.paths = paths, .omissions = omissions});
     json_decref(paths);

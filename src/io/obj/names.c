@@ -1,6 +1,7 @@
 #include "io/obj/names.h"
 #include "io/obj/groups.h"
 #include "io/obj/mtl.h"
+#include "mesh/grow.h"
 #include "mesh/hash.h"
 #include <stdlib.h>
 
@@ -74,13 +75,8 @@ bool obj_note_name(obj_names *names, const text_block *block, const char *at, ui
             size--;
     if (size >= MTL_NAME_SIZE)
         return text_fail(block, name, "the name is longer than the limit of %d bytes", MTL_NAME_SIZE - 1);
-    if (names->mention_count == names->capacity) {
-        names->capacity = 2 * names->capacity + 16;
-        mention *grown = realloc(names->mentions, names->capacity * sizeof *grown);
-        if (!grown)
-            return !fail(block->input->error, WHITTLE_NO_MEMORY, "out of memory for the names of materials");
-        names->mentions = grown;
-    }
+    if (!GROW(names->mentions, names->capacity, names->mention_count + 1, block->input->error))
+        return false;
     mention *added = &names->mentions[names->mention_count++];
     *added = (mention){block->offset + (uint64_t)(name - block->begin), key, ""};
     memcpy(added->name, name, size);
@@ -145,12 +141,12 @@ whittle_status obj_resolve_names(obj_names *names, source *source, bool groups_w
 {
     task *task = source->task;
     size_t count = 0, distinct = 0;
-    const mention *mentions =
-        comm_gather(task, names->mentions, names->mention_count, sizeof *mentions, &task->scratch, &count);
+    const mention *mentions = comm_gather(&task->comm, names->mentions, names->mention_count,
+                                          sizeof *mentions, &task->scratch, &count);
     keyed *order = ARENA_NEW(&task->scratch, keyed, count);
     names->labels = ARENA_NEW(&task->scratch, keyed, count);
     forget(names);
-    if (collective_status(task) != WHITTLE_OK)
+    if (task_failed(task))
         return task->error.status;
 
     /* Libraries are read first, wherever their lines stand. Labels follow first use. */
@@ -173,5 +169,5 @@ whittle_status obj_resolve_names(obj_names *names, source *source, bool groups_w
         task_warn(task, "%s: its groups are left out, since there are more than %d", source->input.path,
                   MAX_GROUPS);
     sort_keyed(names->labels, order, names->label_count);
-    return collective_status(task);
+    return task->error.status;
 }

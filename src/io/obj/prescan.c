@@ -84,7 +84,7 @@ static void prescan_block(scanner *scanner, const text_block *block, uint64_t in
 
 static void accumulate(task *task, scanner *scanner, obj_state *starts, uint64_t blocks)
 {
-    comm_sum(task, (uint64_t *)starts, (blocks + 1) * sizeof *starts / sizeof(uint64_t));
+    comm_sum(&task->comm, (uint64_t *)starts, (blocks + 1) * sizeof *starts / sizeof(uint64_t));
     for (uint64_t block = 0; block < blocks; block++) {
         const obj_state *start = &starts[block];
         obj_state *next = &starts[block + 1];
@@ -131,7 +131,7 @@ static void keep_first_comments(task *task, extras *extras, const text *text)
 
 static void adopt_findings(task *task, uint64_t *findings, const obj_state *totals, obj_prescan *prescan)
 {
-    comm_max(task, findings, FINDINGS);
+    comm_max(&task->comm, findings, FINDINGS);
     prescan->indexed[OBJ_POSITION] = true;
     prescan->indexed[OBJ_TEXCOORD] = findings[USES_TEXCOORDS] && totals->entries[OBJ_TEXCOORD];
     prescan->indexed[OBJ_NORMAL] = findings[USES_NORMALS] && totals->entries[OBJ_NORMAL];
@@ -151,14 +151,14 @@ whittle_status obj_prescan_file(task *task, source *source, obj_prescan *prescan
     scanner scanner = {.names = &prescan->names,
                        .inherits_group = ARENA_ZEROED(&task->scratch, bool, blocks)};
     const arena_mark mark = arena_save(&task->scratch);
-    for (uint64_t index = (uint64_t)task->rank; index < blocks && source_progress(source, 0, 1);
-         index += (uint64_t)task->size) {
+    for (uint64_t index = (uint64_t)task->comm.rank; index < blocks && source->sink->progress(source, 0, 1);
+         index += (uint64_t)task->comm.size) {
         text_block block;
         if (text_read_block(&prescan->text, index, &task->scratch, &block))
             prescan_block(&scanner, &block, index, &prescan->starts[index + 1]);
         arena_restore(&task->scratch, mark);
     }
-    if (collective_status(task) == WHITTLE_OK) {
+    if (!task_failed(task)) {
         accumulate(task, &scanner, prescan->starts, blocks);
         adopt_findings(task, scanner.findings, &prescan->starts[blocks], prescan);
         keep_first_comments(task, source->extras, &prescan->text);

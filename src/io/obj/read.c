@@ -152,7 +152,7 @@ static bool flush_faces(parser *parser, const char *at)
                           .face_rows = parser->source->face_layout.count ? parser->labels : NULL};
     parser->run_key = parser->block.offset + (uint64_t)(at - parser->block.begin);
     parser->face_count = parser->corner_count = 0;
-    return run.face_count == 0 || source_put_faces(parser->source, &run);
+    return run.face_count == 0 || parser->source->sink->put_faces(parser->source, &run);
 }
 
 static const char *parse_face(parser *parser, const char *at)
@@ -213,7 +213,7 @@ static void omit_losses(const source *source, uint64_t losses[LOSSES])
                                         [LOST_SMOOTHING] = "smoothing groups",
                                         [LOST_ALPHA] = "the colours' alpha",
                                         [LOST_POLYPAINT] = "ZBrush's #MRGB colours"};
-    comm_max(source->task, losses, LOSSES);
+    comm_max(&source->task->comm, losses, LOSSES);
     for (int i = 0; i < LOST_KEYWORD; i++)
         if (losses[i])
             omit(source->omissions, "%s", names[i]);
@@ -266,7 +266,7 @@ static bool put_entries(parser *parser)
             }
         }
         if (batch.count && parser->prescan->indexed[table] &&
-            !source_put_entries(parser->source, (int)table, &batch))
+            !parser->source->sink->put_entries(parser->source, (int)table, &batch))
             return false;
     }
     return true;
@@ -342,18 +342,18 @@ void obj_read(task *task, source *source)
         describe(source, &prescan, &prescan.starts[blocks]);
         const uint64_t vertices = source->tables[OBJ_POSITION].count;
         uint64_t losses[LOSSES] = {0};
-        const bool admitted = source_admit(source, vertices, 2 * vertices);
+        const bool admitted = source->sink->admit(source, vertices, 2 * vertices);
         const arena_mark mark = arena_save(&task->scratch);
-        for (uint64_t index = (uint64_t)task->rank;
-             admitted && index < blocks && source_progress(source, index, blocks);
-             index += (uint64_t)task->size) {
+        for (uint64_t index = (uint64_t)task->comm.rank;
+             admitted && index < blocks && source->sink->progress(source, index, blocks);
+             index += (uint64_t)task->comm.size) {
             parse_block(source, &prescan, index, losses, &task->scratch);
             arena_restore(&task->scratch, mark);
         }
         omit_losses(source, losses);
         /* The prescan only samples for colours. */
         uint64_t colored = source->tables[OBJ_POSITION].layout.count;
-        comm_max(task, &colored, 1);
+        comm_max(&task->comm, &colored, 1);
         if (colored)
             describe_colors(source);
     }

@@ -6,7 +6,6 @@
 #include "io/obj/mtl.h"
 #include "io/obj/obj.h"
 #include "io/omissions.h"
-#include "io/stitch.h"
 #include <stdio.h>
 #include <string.h>
 
@@ -21,11 +20,12 @@ typedef struct writer {
     store *chunks;
     uint64_t bin; /* counts on from a chunk's first face, since no face makes a chunk's worth of text */
     char *text, *at;
+    const keyed *first_rows; /* of each chunk's texture coordinates and normals; or NULL */
 } writer;
 
 static void flush(writer *writer)
 {
-    store_put_copy(writer->chunks, writer->task->rank, writer->bin++, 0, writer->text,
+    store_put_copy(writer->chunks, writer->task->comm.rank, writer->bin++, 0, writer->text,
                    (size_t)(writer->at - writer->text));
     writer->at = writer->text;
 }
@@ -133,8 +133,10 @@ static void put_labelled_faces(writer *writer, const stitched_chunk *chunk, uint
     }
 }
 
-static void put_chunk(writer *writer, const stitched_chunk *chunk, uint64_t first_row, arena *arena)
+static void put_chunk(void *context, const stitched_chunk *chunk, arena *arena)
 {
+    writer *writer = context;
+    const uint64_t first_row = writer->first_rows ? writer->first_rows[chunk->index].value : 0;
     writer->bin = chunk->first_face;
     writer->at = writer->text = ARENA_NEW(arena, char, CHUNK_SIZE + LONGEST_STEP);
     if (!writer->text)
@@ -151,26 +153,13 @@ static void put_chunk(writer *writer, const stitched_chunk *chunk, uint64_t firs
         flush(writer);
 }
 
-static void put_chunks(writer *writer, distributed_mesh *set, stitch *stitch, const keyed *first_rows)
-{
-    arena *scratch = &writer->task->scratch;
-    const arena_mark mark = arena_save(scratch);
-    const size_t count = chunk_count(set);
-    for (size_t index = 0; index < count && progress_step(writer->task, index, count); index++) {
-        stitched_chunk chunk;
-        if (stitch_read(stitch, index, STORE_CONSUME, scratch, &chunk))
-            put_chunk(writer, &chunk, first_rows ? first_rows[index].value : 0, scratch);
-        arena_restore(scratch, mark);
-    }
-}
-
 static void write_header_line(output *output, const char *start, const char *text, uint64_t *offset)
 {
     char line[2 * PATH_MAX];
     snprintf(line, sizeof line - 1, "%s %s", start, text);
     obj_plain_line(line);
     const size_t size = (size_t)(stpcpy(strchr(line, '\0'), "\n") - line);
-    if (output->task->rank == 0)
+    if (output->task->comm.rank == 0)
         output_write(output, line, size, *offset);
     *offset += size;
 }
@@ -219,9 +208,15 @@ static void write_materials(writer *writer, output *output, const extras *extras
         writer->mappings[label] = mtl_mapping(extras_material(extras, label), layout);
 }
 
-void obj_write(task *task, output *output, distributed_mesh *set, const extras *extras)
+unsigned obj_vertex_kinds(const layout *layout, const extras *extras)
 {
-    const layout *layout = &set->layout;
+    (void)layout, (void)extras;
+    return KIND_BIT(ATTRIBUTE_COLOR);
+}
+
+void obj_write(task *task, output *output, const stitched_mesh *mesh, const extras *extras)
+{
+    const layout *layout = &mesh->set->layout;
     const attribute *group = layout_find(layout, ATTRIBUTE_LABEL, GROUP_ATTRIBUTE);
     writer writer = {.task = task,
                      .color = layout_find(layout, ATTRIBUTE_COLOR, NULL),
@@ -240,13 +235,8 @@ void obj_write(task *task, output *output, distributed_mesh *set, const extras *
     warn_of_omissions(task, output->path, omissions);
     json_decref(omissions);
 
-    const arena_mark mark = arena_save(&task->scratch);
-    const keyed *first_rows = writer.texcoord || writer.normal ? chunk_starts(set, COUNT_VERTICES) : NULL;
-    stitch stitch;
-    if (stitch_open(&stitch, set, KIND_BIT(ATTRIBUTE_COLOR)) == WHITTLE_OK)
-        put_chunks(&writer, set, &stitch, first_rows);
-    stitch_close(&stitch);
-    arena_restore(&task->scratch, mark);
+    writer.first_rows = writer.texcoord || writer.normal ? chunk_starts(mesh->set, COUNT_VERTICES) : NULL;
+    map_stitched(mesh, CHUNK_CONSUME, put_chunk, &writer);
     output_write_chunks(output, writer.chunks, &offset);
     store_destroy(writer.chunks);
     json_decref(writer.names);

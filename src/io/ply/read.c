@@ -23,11 +23,12 @@ static void visit_groups(reader *reader, const ply_row_groups *groups, group_vis
                          uint64_t to)
 {
     task *task = reader->body.source->task;
-    const share own = comm_share(task, groups->count);
+    const share own = comm_share(&task->comm, groups->count);
     const uint64_t count = own.end - own.begin;
     const arena_mark mark = arena_save(&task->scratch);
-    for (uint64_t i = 0;
-         i < count && source_progress(reader->body.source, from * count + (to - from) * i, 10 * count); i++) {
+    for (uint64_t i = 0; i < count && reader->body.source->sink->progress(
+                                          reader->body.source, from * count + (to - from) * i, 10 * count);
+         i++) {
         const ply_column *columns = ply_read_group(&reader->body, groups, own.begin + i, &task->scratch);
         if (columns)
             visit(reader, &groups->items[own.begin + i], columns);
@@ -63,7 +64,7 @@ static void begin_element(reader *reader, const ply_row_groups *groups, const pl
     reader->brightest = 0;
     if (bindings->count && is_real_color(reader, bindings->items)) {
         visit_groups(reader, groups, note_brightest, 0, 0);
-        comm_max_real(reader->body.source->task, &reader->brightest, 1);
+        comm_max_real(&reader->body.source->task->comm, &reader->brightest, 1);
     }
 }
 
@@ -130,7 +131,7 @@ static bool put_vertices(reader *reader, const ply_row_group *group, const ply_c
             column_to_floats(&columns[axes[axis]], 1, (float *)positions + axis, 3);
         else
             column_to_doubles(&columns[axes[axis]], (double *)positions + axis, 3);
-    return source_put_entries(source, 0, &batch);
+    return source->sink->put_entries(source, 0, &batch);
 }
 
 static uint32_t row_length(const ply_column *column, size_t row)
@@ -241,7 +242,7 @@ static bool put_faces(reader *reader, const ply_row_group *group, const ply_colu
             sizes[face] = row_length(column, face);
         drop_short_faces(reader, &run, sizes);
     }
-    return source_put_faces(source, &run);
+    return source->sink->put_faces(source, &run);
 }
 
 static bool put_strips(reader *reader, const ply_row_group *group, const ply_column *columns)
@@ -255,8 +256,8 @@ static bool admit(source *source, const ply_meaning *meaning)
 {
     const uint64_t vertices = meaning->vertices->count, most = source->input.size / 4;
     const uint64_t faces = meaning->strips ? 2 * vertices : meaning->faces->count;
-    return vertices > most || faces > most ? source_admit(source, 0, 0)
-                                           : source_admit(source, vertices, faces);
+    return vertices > most || faces > most ? source->sink->admit(source, 0, 0)
+                                           : source->sink->admit(source, vertices, faces);
 }
 
 /* Collective. */
@@ -264,8 +265,8 @@ static void omit_of_rows(reader *reader)
 {
     const source *source = reader->body.source;
     const ply_header *header = reader->body.header;
-    comm_max(source->task, reader->body.long_rows, header->element_count);
-    comm_max(source->task, &reader->short_faces, 1);
+    comm_max(&source->task->comm, reader->body.long_rows, header->element_count);
+    comm_max(&source->task->comm, &reader->short_faces, 1);
     for (uint32_t i = 0; i < header->element_count; i++)
         if (reader->body.long_rows[i])
             omit(source->omissions, "values in '%.40s' rows past those that the header declares",
@@ -283,8 +284,7 @@ void ply_read(task *task, source *source)
     if (ply_read_header(&source->input, &task->scratch, &header))
         ply_interpret(source, &header, &reader.meaning);
     const bool admitted = !task_failed(task) && (meaning->faces || meaning->strips) && admit(source, meaning);
-    if (collective_status(task) != WHITTLE_OK || !admitted ||
-        ply_find_groups(&reader.body, groups) != WHITTLE_OK)
+    if (task_failed(task) || !admitted || ply_find_groups(&reader.body, groups) != WHITTLE_OK)
         return;
 
     const ply_row_groups *vertices = &groups[meaning->vertices - header.elements];

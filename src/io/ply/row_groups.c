@@ -97,7 +97,7 @@ static uint64_t guess_row_start(const indexer *indexer, uint64_t offset)
 /* Collective. Each rank walks its share of the stretches from a guessed start. NULL after a failure. */
 static const row_span *guess_spans(task *task, const indexer *indexer, uint64_t offset, uint64_t stretches)
 {
-    const share own = comm_share(task, stretches);
+    const share own = comm_share(&task->comm, stretches);
     row_span *spans = ARENA_NEW(&task->scratch, row_span, own.end - own.begin);
     uint64_t begin = own.begin ? UNKNOWN : offset;
     for (uint64_t i = own.begin; i < own.end && !task_failed(task); i++) {
@@ -109,7 +109,8 @@ static const row_span *guess_spans(task *task, const indexer *indexer, uint64_t 
         begin = found.end >= limit ? found.end : UNKNOWN;
     }
     size_t count = 0;
-    return comm_gather(task, spans, spans ? own.end - own.begin : 0, sizeof *spans, &task->scratch, &count);
+    return comm_gather(&task->comm, spans, spans ? own.end - own.begin : 0, sizeof *spans, &task->scratch,
+                       &count);
 }
 
 /* Rows of varying size. A guess counts only if it starts where the rows before it end; else it is redone. */
@@ -117,7 +118,7 @@ static void index_rows(task *task, const indexer *indexer, uint64_t *offset, ply
 {
     const ply_element *element = indexer->element;
     const uint64_t start = *offset, stretches = (indexer->input->size - start) / GROUP_SIZE + 1;
-    const bool together = task->size > 1 && element->count > RUN_TRIANGLES;
+    const bool together = task->comm.size > 1 && element->count > RUN_TRIANGLES;
     const row_span *guesses = together ? guess_spans(task, indexer, start, stretches) : NULL;
     groups->items = ARENA_NEW(&task->scratch, ply_row_group, stretches);
     for (uint64_t row = 0; row < element->count && !task_failed(task);) {
@@ -206,7 +207,7 @@ static void find_binary_groups(const ply_body *body, ply_row_groups *all)
         if (!element->count || !element->property_count)
             continue;
         uint32_t *lengths = ARENA_NEW(&task->scratch, uint32_t, element->property_count);
-        if (collective_status(task) != WHITTLE_OK)
+        if (task_failed(task))
             return;
         for (uint32_t i = 0; i < element->property_count; i++)
             lengths[i] = 1;
@@ -216,7 +217,7 @@ static void find_binary_groups(const ply_body *body, ply_row_groups *all)
             continue;
         }
         const bool alike = !has_lists(element) || seem_alike(body, &indexer, offset, lengths);
-        if (collective_status(task) != WHITTLE_OK)
+        if (task_failed(task))
             return;
         groups->lengths = alike ? lengths : NULL;
         if (alike)
@@ -233,17 +234,17 @@ static void find_binary_groups(const ply_body *body, ply_row_groups *all)
 static const uint32_t *count_text_rows(const ply_body *body, size_t *block_count)
 {
     task *task = body->source->task;
-    const share own = comm_share(task, text_block_count(&body->text));
+    const share own = comm_share(&task->comm, text_block_count(&body->text));
     uint32_t *counts = ARENA_ZEROED(&task->scratch, uint32_t, own.end - own.begin);
     const arena_mark mark = arena_save(&task->scratch);
     text_block block;
-    for (uint64_t i = own.begin; i < own.end && source_progress(body->source, 0, 1) &&
+    for (uint64_t i = own.begin; i < own.end && body->source->sink->progress(body->source, 0, 1) &&
                                  text_read_block(&body->text, i, &task->scratch, &block);
          i++) {
         counts[i - own.begin] = text_count_rows(&block);
         arena_restore(&task->scratch, mark);
     }
-    return comm_gather(task, counts, counts ? own.end - own.begin : 0, sizeof *counts, &task->scratch,
+    return comm_gather(&task->comm, counts, counts ? own.end - own.begin : 0, sizeof *counts, &task->scratch,
                        block_count);
 }
 
@@ -292,5 +293,5 @@ whittle_status ply_find_groups(ply_body *body, ply_row_groups *groups)
     } else {
         find_binary_groups(body, groups);
     }
-    return collective_status(body->source->task);
+    return body->source->task->error.status;
 }

@@ -30,7 +30,8 @@ static void extend(strip *strip, const uint64_t *indices, size_t count)
 
 static bool put_triangles(source *source, const strip *strip, uint64_t key)
 {
-    return source_put_faces(source, &(face_run){key, strip->face_count, .long_indices = strip->corners});
+    return source->sink->put_faces(source,
+                                   &(face_run){key, strip->face_count, .long_indices = strip->corners});
 }
 
 bool put_strip_rows(source *source, const ply_column *column, size_t row_count, uint64_t key)
@@ -75,7 +76,7 @@ bool put_strip_list(const ply_body *body, const ply_row_groups *groups, uint64_t
     uint64_t *indices = ARENA_NEW(&task->scratch, uint64_t, RUN_TRIANGLES);
     strip strip = {restart_mark(groups->element->properties->type),
                    .corners = ARENA_NEW(&task->scratch, uint64_t, RUN_CORNERS)};
-    const share own = comm_share(task, (groups->list_length + RUN_TRIANGLES - 1) / RUN_TRIANGLES);
+    const share own = comm_share(&task->comm, (groups->list_length + RUN_TRIANGLES - 1) / RUN_TRIANGLES);
 
     /* The winding of the first triangle follows from where its strip began. */
     uint64_t stretch = own.begin;
@@ -83,7 +84,7 @@ bool put_strip_list(const ply_body *body, const ply_row_groups *groups, uint64_t
         for (size_t i = read_stretch(body, groups, --stretch, bytes, indices); i-- > 0;)
             restarts |= indices[i] == strip.restart;
 
-    for (; stretch < own.end && source_progress(body->source, stretch, own.end); stretch++) {
+    for (; stretch < own.end && body->source->sink->progress(body->source, stretch, own.end); stretch++) {
         strip.face_count = 0;
         extend(&strip, indices, read_stretch(body, groups, stretch, bytes, indices));
         if (stretch >= own.begin)

@@ -4,7 +4,6 @@
 #include "io/output.h"
 #include "io/ply/header.h"
 #include "io/ply/ply.h"
-#include "io/stitch.h"
 #include "io/texture_mapping.h"
 #include <inttypes.h>
 #include <stdio.h>
@@ -142,6 +141,23 @@ static void plan_pages(task *task, writer *writer, const extras *extras)
 }
 
 /* Vertices can hold one set of coordinates, and only one that no material changes. */
+static bool has_vertex_texcoords(const layout *layout, const extras *extras)
+{
+    uint32_t sets = 0;
+    for (uint32_t i = 0; i < layout->count; i++)
+        sets += layout->attributes[i].kind == ATTRIBUTE_TEXCOORD;
+    for (uint32_t label = 0; label < extras_material_count(extras); label++)
+        if (texture_mapping_of(extras_base_texture(extras_material(extras, label)), layout).set)
+            return false;
+    return sets == 1 && layout_find(layout, ATTRIBUTE_TEXCOORD, PLY_VERTEX_TEXCOORDS);
+}
+
+unsigned ply_vertex_kinds(const layout *layout, const extras *extras)
+{
+    return ~(KIND_BIT(ATTRIBUTE_MATERIAL) |
+             (has_vertex_texcoords(layout, extras) ? 0 : KIND_BIT(ATTRIBUTE_TEXCOORD)));
+}
+
 static void plan_texcoords(task *task, writer *writer, const layout *layout, const extras *extras)
 {
     texture_mapping *mappings = ARENA_NEW(&task->scratch, texture_mapping, writer->material_count);
@@ -150,11 +166,7 @@ static void plan_texcoords(task *task, writer *writer, const layout *layout, con
         if (mappings[label].set)
             writer->mappings = mappings;
     }
-    uint32_t sets = 0;
-    for (uint32_t i = 0; i < layout->count; i++)
-        sets += layout->attributes[i].kind == ATTRIBUTE_TEXCOORD;
-    writer->vertex_texcoords =
-        sets == 1 && !writer->mappings && layout_find(layout, ATTRIBUTE_TEXCOORD, PLY_VERTEX_TEXCOORDS);
+    writer->vertex_texcoords = has_vertex_texcoords(layout, extras);
 }
 
 static void print_comments(FILE *to, const char *keyword, const json_t *lines)
@@ -180,7 +192,7 @@ static void print_columns(FILE *to, const table *table)
                 at->name);
 }
 
-static void print_header(FILE *to, const writer *writer, const stitch *stitch, const extras *extras)
+static void print_header(FILE *to, const writer *writer, const stitched_mesh *stitch, const extras *extras)
 {
     const char *real = stitch->set->layout.doubles ? "double" : "float";
     fputs("ply\nformat binary_little_endian 1.0\n", to);
@@ -198,7 +210,7 @@ static void print_header(FILE *to, const writer *writer, const stitch *stitch, c
     fputs("end_header\n", to);
 }
 
-static void write_header(task *task, writer *writer, const stitch *stitch, const extras *extras)
+static void write_header(task *task, writer *writer, const stitched_mesh *stitch, const extras *extras)
 {
     char *text = NULL;
     size_t size = 0;
@@ -207,7 +219,7 @@ static void write_header(task *task, writer *writer, const stitch *stitch, const
         print_header(stream, writer, stitch, extras);
     if (!stream || fclose(stream) != 0)
         fail(&task->error, WHITTLE_NO_MEMORY, "out of memory");
-    if (task->rank == 0)
+    if (task->comm.rank == 0)
         output_write(writer->output, text, size, 0);
     free(text);
     writer->vertices.offset = size;
@@ -299,8 +311,9 @@ static void fill_faces(const writer *writer, const stitched_chunk *chunk, char *
         map_texcoords(writer, mesh, bytes);
 }
 
-static void write_chunk(const writer *writer, const stitched_chunk *chunk, arena *scratch)
+static void write_chunk(void *context, const stitched_chunk *chunk, arena *scratch)
 {
+    const writer *writer = context;
     const table *vertices = &writer->vertices, *faces = &writer->faces;
     const size_t vertex_bytes = chunk->owned_count * vertices->row_size;
     const size_t face_bytes = chunk->mesh.face_count * faces->row_size;
@@ -328,28 +341,16 @@ void ply_check_fit(task *task, const char *path, const distributed_mesh *mesh, u
     check_vertex_count(task, path, triangles / 2);
 }
 
-void ply_write(task *task, output *output, distributed_mesh *mesh, const extras *extras)
+void ply_write(task *task, output *output, const stitched_mesh *mesh, const extras *extras)
 {
-    writer writer = {.output = output, .faces.of_faces = true};
-    writer.material_count = extras_material_count(extras);
-    plan_texcoords(task, &writer, &mesh->layout, extras);
-    const unsigned face_kinds =
-        KIND_BIT(ATTRIBUTE_MATERIAL) | (writer.vertex_texcoords ? 0 : KIND_BIT(ATTRIBUTE_TEXCOORD));
-    stitch stitch;
-    if (stitch_open(&stitch, mesh, ~face_kinds) == WHITTLE_OK &&
-        check_vertex_count(task, output->path, stitch.vertex_count)) {
+    writer writer = {
+        .output = output, .faces.of_faces = true, .material_count = extras_material_count(extras)};
+    plan_texcoords(task, &writer, &mesh->set->layout, extras);
+    if (check_vertex_count(task, output->path, mesh->vertex_count)) {
         plan_pages(task, &writer, extras);
-        plan_tables(&writer, &mesh->layout);
-        write_header(task, &writer, &stitch, extras);
+        plan_tables(&writer, &mesh->set->layout);
+        write_header(task, &writer, mesh, extras);
     }
-    const arena_mark mark = arena_save(&task->scratch);
-    stitched_chunk chunk;
-    for (size_t i = 0; i < chunk_count(mesh) && progress_step(task, i, chunk_count(mesh)) &&
-                       stitch_read(&stitch, i, STORE_CONSUME, &task->scratch, &chunk);
-         i++) {
-        write_chunk(&writer, &chunk, &task->scratch);
-        arena_restore(&task->scratch, mark);
-    }
+    map_stitched(mesh, CHUNK_CONSUME, write_chunk, &writer);
     json_decref(writer.page_names);
-    stitch_close(&stitch);
 }

@@ -35,24 +35,24 @@ static bool read_run(source *source, uint64_t first, size_t count, arena *arena)
             spare_is_used |= (corners[STL_CORNERS_SIZE] | corners[STL_CORNERS_SIZE + 1]) != 0;
         }
     }
-    source_put_faces(source, &(face_run){.key = first, .face_count = count, .soup_floats = soup});
+    source->sink->put_faces(source, &(face_run){.key = first, .face_count = count, .soup_floats = soup});
     return spare_is_used;
 }
 
 static void read_binary(task *task, source *source, uint64_t count)
 {
-    const bool admitted = !task_failed(task) && source_admit(source, count / 2, count);
-    const share runs = comm_share(task, admitted ? (count + RUN_TRIANGLES - 1) / RUN_TRIANGLES : 0);
+    const bool admitted = !task_failed(task) && source->sink->admit(source, count / 2, count);
+    const share runs = comm_share(&task->comm, admitted ? (count + RUN_TRIANGLES - 1) / RUN_TRIANGLES : 0);
     uint64_t spare_is_used = 0;
     const arena_mark mark = arena_save(&task->scratch);
     for (uint64_t run = runs.begin;
-         run < runs.end && source_progress(source, run - runs.begin, runs.end - runs.begin); run++) {
+         run < runs.end && source->sink->progress(source, run - runs.begin, runs.end - runs.begin); run++) {
         const uint64_t first = run * RUN_TRIANGLES;
         spare_is_used |= read_run(
             source, first, count - first < RUN_TRIANGLES ? count - first : RUN_TRIANGLES, &task->scratch);
         arena_restore(&task->scratch, mark);
     }
-    comm_max(task, &spare_is_used, 1);
+    comm_max(&task->comm, &spare_is_used, 1);
     if (spare_is_used)
         omit(source->omissions, "the facets' spare bytes, which may be colours");
 }
@@ -82,7 +82,7 @@ void stl_read(task *task, source *source)
     char head[HEAD_SIZE] = "";
     const size_t size = input->size < HEAD_SIZE ? input->size : HEAD_SIZE;
     input_read(input, head, size, 0);
-    if (collective_status(task) != WHITTLE_OK)
+    if (task_failed(task))
         return;
     uint32_t promised = 0;
     memcpy(&promised, head + STL_TITLE_SIZE, sizeof promised);

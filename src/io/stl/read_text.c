@@ -26,7 +26,7 @@ static bool flush(parser *parser)
     const face_run run = {
         .key = parser->run_key, .face_count = parser->face_count, .soup_doubles = parser->soup};
     parser->face_count = 0;
-    return run.face_count == 0 || source_put_faces(parser->source, &run);
+    return run.face_count == 0 || parser->source->sink->put_faces(parser->source, &run);
 }
 
 static bool open_facet(parser *parser, const text_block *block, const char *at)
@@ -124,16 +124,17 @@ void stl_read_text(task *task, source *source)
     text text;
     text_open(&text, &source->input, 0, false);
     const uint64_t facets = source->input.size / 250; /* the usual bytes of one */
-    const uint64_t blocks = source_admit(source, facets / 2, facets) ? text_block_count(&text) : 0;
-    const share own = comm_share(task, (blocks + STRETCH_BLOCKS - 1) / STRETCH_BLOCKS);
+    const uint64_t blocks = source->sink->admit(source, facets / 2, facets) ? text_block_count(&text) : 0;
+    const share own = comm_share(&task->comm, (blocks + STRETCH_BLOCKS - 1) / STRETCH_BLOCKS);
     const arena_mark mark = arena_save(&task->scratch);
     uint64_t counts[COUNTS] = {0};
     for (uint64_t stretch = own.begin;
-         stretch < own.end && source_progress(source, stretch - own.begin, own.end - own.begin); stretch++) {
+         stretch < own.end && source->sink->progress(source, stretch - own.begin, own.end - own.begin);
+         stretch++) {
         counts[UNFINISHED] += read_stretch(source, &text, stretch, counts, &task->scratch);
         arena_restore(&task->scratch, mark);
     }
-    comm_sum(task, counts, COUNTS);
+    comm_sum(&task->comm, counts, COUNTS);
     if (counts[SOLIDS] > 1)
         omit(source->omissions, "the division into named solids");
     if (counts[COLORS])

@@ -1,6 +1,6 @@
 /* STL: binary or ASCII when read, binary when written. */
 #pragma once
-#include "io/formats.h"
+#include "io/format.h"
 
 /* A binary file is a title, a 32-bit count, and for each facet a normal, three corners and two spare bytes.
  */

@@ -59,16 +59,24 @@ static void encode_facet(const mesh *chunk, size_t face, char *to)
     memset(to + sizeof values, 0, STL_FACET_SIZE - sizeof values);
 }
 
-static void write_chunk(output *output, const mesh *chunk, uint64_t first_face, arena *arena)
+typedef struct stl_writer {
+    output *output;
+    const keyed *starts;
+} stl_writer;
+
+static void write_chunk(work_unit *unit, void *context)
 {
+    const stl_writer *writer = context;
+    const mesh *chunk = &unit->mesh;
+    arena *arena = unit->scratch;
     char *bytes = ARENA_NEW(arena, char, (size_t)FACETS_A_WRITE *STL_FACET_SIZE);
     for (size_t done = 0; done < chunk->face_count && !arena_failed(arena); done += FACETS_A_WRITE) {
         const size_t step =
             chunk->face_count - done < FACETS_A_WRITE ? chunk->face_count - done : FACETS_A_WRITE;
         for (size_t i = 0; i < step; i++)
             encode_facet(chunk, done + i, bytes + i * STL_FACET_SIZE);
-        output_write(output, bytes, step * STL_FACET_SIZE,
-                     STL_HEADER_SIZE + (first_face + done) * STL_FACET_SIZE);
+        output_write(writer->output, bytes, step * STL_FACET_SIZE,
+                     STL_HEADER_SIZE + (writer->starts[unit->index].value + done) * STL_FACET_SIZE);
     }
 }
 
@@ -83,19 +91,12 @@ static void warn_of_losses(task *task, const char *path, const layout *layout, c
     json_decref(omissions);
 }
 
-void stl_write(task *task, output *output, distributed_mesh *set, const extras *extras)
+void stl_write(task *task, output *output, const stitched_mesh *mesh, const extras *extras)
 {
+    distributed_mesh *set = mesh->set;
     warn_of_losses(task, output->path, &set->layout, extras);
-    const arena_mark before = arena_save(&task->scratch);
-    const keyed *starts = chunk_starts(set, COUNT_FACES);
-    const arena_mark mark = arena_save(&task->scratch);
-    for (size_t index = 0; index < chunk_count(set) && progress_step(task, index, chunk_count(set));
-         index++) {
-        mesh chunk;
-        if (chunk_read(set, index, STORE_CONSUME, &task->scratch, &chunk))
-            write_chunk(output, &chunk, starts[index].value, &task->scratch);
-        arena_restore(&task->scratch, mark);
-    }
+    stl_writer writer = {output, chunk_starts(set, COUNT_FACES)};
+    map_clusters(set, &(cluster_map){write_chunk, &writer, CHUNK_CONSUME, .shows_progress = true});
     /* A title that began with "solid" would make readers take the file for text. */
     char header[STL_HEADER_SIZE] = "Binary STL from whittle";
     const double *moved = extras->offset;
@@ -106,7 +107,6 @@ void stl_write(task *task, output *output, distributed_mesh *set, const extras *
         memcpy(header, note, (size_t)size + 1);
     const uint32_t count = (uint32_t)set->triangles;
     memcpy(header + STL_TITLE_SIZE, &count, sizeof count);
-    if (task->rank == 0)
+    if (task->comm.rank == 0)
         output_write(output, header, sizeof header, 0);
-    arena_restore(&task->scratch, before);
 }

@@ -1,7 +1,7 @@
-/* What the checkpoint's own sources share. docs/cluster.md describes the files. */
+/* A checkpoint's folder, whose files rank 0 alone lists and deletes. docs/cluster.md describes the files. */
 #pragma once
-#include "checkpoint/checkpoint.h"
 #include "mesh/sort.h"
+#include "store/driver.h"
 
 /* The start of the file that names the run and holds its last seal. The state follows. */
 typedef struct manifest {
@@ -36,7 +36,8 @@ typedef struct checkpoint {
     int folder, lock; /* descriptors, or -1 */
     manifest *manifest;
     bool has_manifest, is_resumed;
-    uint64_t identity, writer, restored;
+    uint64_t identity, writer;
+    error_info after_cancel; /* a failure to save, which the cancel would hide */
 
     uint64_t step, digest, damaged;
     int journal; /* -1 until the step's first commit */
@@ -63,10 +64,12 @@ file_name journal_file(const checkpoint *checkpoint, journal_name journal);
 /* Collective. The step's journals, in `arena`; NULL after a failure. */
 journal_name *list_journals(checkpoint *checkpoint, uint64_t step, arena *arena, size_t *count);
 
-/* For rank 0, with the folder open. False on failure, which another run's lock is too. */
-bool checkpoint_lock(checkpoint *checkpoint);
-void checkpoint_unlock(checkpoint *checkpoint);
+/* Deletes the journals up to `last_step` that are not needed. */
+void delete_journals(const checkpoint *checkpoint, uint64_t last_step, const saved_step *needed,
+                     size_t count);
+
+uint64_t checkpoint_hash(uint64_t seed, const void *bytes, size_t size);
 
 /* Records errno as the failure. It outranks a cancel, which would tell the user that all is saved. */
-void checkpoint_cannot(const checkpoint *checkpoint, const char *action);
+void checkpoint_cannot(checkpoint *checkpoint, const char *action);
 void checkpoint_refuse(const checkpoint *checkpoint, const char *reason);

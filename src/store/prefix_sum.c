@@ -1,4 +1,4 @@
-#include "io/in_order.h"
+#include "store/prefix_sum.h"
 
 static uint64_t value_at(const keyed *sorted, size_t count, uint64_t key)
 {
@@ -13,22 +13,23 @@ static uint64_t value_at(const keyed *sorted, size_t count, uint64_t key)
     return sorted[low].value;
 }
 
-uint64_t sum_in_order(task *task, keyed *items, size_t count)
+uint64_t prefix_sum(task *task, keyed *items, size_t count)
 {
     const arena_mark mark = arena_save(&task->scratch);
     size_t all_count = 0;
     uint64_t sum = 0;
-    keyed *all = comm_gather(task, items, items ? count : 0, sizeof *items, &task->scratch, &all_count);
+    keyed *all =
+        comm_gather(&task->comm, items, items ? count : 0, sizeof *items, &task->scratch, &all_count);
     keyed *spare = ARENA_NEW(&task->scratch, keyed, all_count);
-    if (collective_status(task) == WHITTLE_OK) {
-        const moment start = progress_now();
+    if (!task_failed(task)) {
+        const moment start = moment_now();
         sort_keyed(all, spare, all_count);
         for (size_t i = 0; i < all_count; i++) {
             const uint64_t value = all[i].value;
             all[i].value = sum;
             sum += value;
         }
-        progress_was_serial(&task->progress, start);
+        add_time_since(&task->progress.serial, start);
         for (size_t i = 0; items && i < count; i++)
             items[i].value = value_at(all, all_count, items[i].key);
     }

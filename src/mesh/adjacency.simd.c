@@ -1,6 +1,6 @@
 /* Each point lists up to eight sides that leave it, so one comparison finds a side's opposite. The few sides
  * at busier points, or on invalid edges, meet in a hash table. */
-#include "measure/edges.h"
+#include "mesh/adjacency.h"
 #include "mesh/hash.h"
 #include "mesh/simd.h"
 
@@ -9,36 +9,22 @@ typedef struct spokes {
     uint32_t sides[SIMD_WIDTH];
 } spokes;
 
-static const local_index *corners_as_points(const mesh *mesh, arena *arena)
-{
-    const size_t count = 3 * (size_t)mesh->face_count;
-    local_index *corners = ARENA_NEW(arena, local_index, count);
-    const arena_mark mark = arena_save(arena);
-    const local_index *points = mesh_points(mesh, arena);
-    if (arena_failed(arena))
-        return NULL;
-    for (size_t corner = 0; corner < count; corner++)
-        corners[corner] = points[mesh->corners[corner]];
-    arena_restore(arena, mark);
-    return corners;
-}
-
 SIMD_INLINE unsigned spokes_ending_at(const spokes *spokes, local_index end)
 {
     return simd_bits((simd_int)simd_load(spokes->ends) == (int32_t)end);
 }
 
 /* Returns how many sides are left in `others`. */
-static uint32_t pair_plain_sides(edge_rings *rings, const mesh *mesh, uint32_t *others, arena *scratch)
+static uint32_t pair_plain_sides(edge_rings *rings, uint32_t point_count, uint32_t side_count,
+                                 uint32_t *others, arena *scratch)
 {
     const local_index *corners = rings->corners;
     uint32_t *next = rings->next;
-    const uint32_t side_count = 3 * mesh->face_count;
-    spokes *around = ARENA_NEW(scratch, spokes, mesh->vertex_count);
-    uint32_t *degrees = ARENA_ZEROED(scratch, uint32_t, mesh->vertex_count);
+    spokes *around = ARENA_NEW(scratch, spokes, point_count);
+    uint32_t *degrees = ARENA_ZEROED(scratch, uint32_t, point_count);
     if (arena_failed(scratch))
         return 0;
-    memset(around, 0xff, mesh->vertex_count * sizeof *around);
+    memset(around, 0xff, point_count * sizeof *around);
     for (uint32_t first = 0; first < side_count; first += 3) {
 #pragma GCC unroll 3
         for (uint32_t i = 0; i < 3; i++) {
@@ -90,15 +76,15 @@ static void ring_other_sides(edge_rings *rings, const uint32_t *sides, uint32_t 
     }
 }
 
-bool SIMD_NAME(edge_rings_build)(edge_rings *rings, const mesh *mesh, arena *arena)
+bool SIMD_NAME(edge_rings_link)(edge_rings *rings, uint32_t point_count, uint32_t face_count, arena *arena)
 {
-    const size_t side_count = 3 * (size_t)mesh->face_count;
-    rings->corners = corners_as_points(mesh, arena);
+    const uint32_t side_count = 3 * face_count;
     rings->next = ARENA_NEW(arena, uint32_t, side_count);
     const arena_mark mark = arena_save(arena);
     uint32_t *others = ARENA_NEW(arena, uint32_t, side_count);
     if (!arena_failed(arena))
-        ring_other_sides(rings, others, pair_plain_sides(rings, mesh, others, arena), arena);
+        ring_other_sides(rings, others, pair_plain_sides(rings, point_count, side_count, others, arena),
+                         arena);
     arena_restore(arena, mark);
     return !arena_failed(arena);
 }

@@ -6,4 +6,4 @@
 /* Collective. Replaces each item's value by the sum of the values with lower keys on all
  * ranks, and returns the sum of all. Keys are unique. Every rank sees all items: give one for each chunk or
  * chunk, never for each face. */
-uint64_t sum_in_order(task *task, keyed *items, size_t count);
+uint64_t prefix_sum(task *task, keyed *items, size_t count);

@@ -1,20 +1,14 @@
 /* Each shared vertex sends a claim to a bin picked by its id. There the first of equal claims becomes the
  * owner and the rest its followers. Once all chunks know how many vertices they own, owners send numbers. */
-#include "io/stitch.h"
-#include "io/in_order.h"
+#include "merge/stitch.h"
 #include "mesh/hash.h"
+#include "store/prefix_sum.h"
 #include "store/send_buffer.h"
 #include <stdlib.h>
 #include <string.h>
 
 /* Near ids mostly lie in the same few chunks, so binning them together makes for few, large records. */
 enum { CLAIMS_PER_BIN = 32768, IDS_TOGETHER = 1024 };
-
-typedef struct stitch_start {
-    uint64_t vertex, face;
-    uint32_t vertex_count;
-    uint32_t turn; /* among the chunks of all ranks */
-} stitch_start;
 
 typedef struct address {
     int32_t rank;
@@ -34,10 +28,6 @@ typedef struct verdict {
     local_index vertex;
     address follower;
 } verdict;
-
-typedef struct numbering {
-    uint64_t vertex, number;
-} numbering;
 
 static claim make_claim(const mesh *chunk, local_index v, unsigned kinds)
 {
@@ -60,14 +50,14 @@ static claim make_claim(const mesh *chunk, local_index v, unsigned kinds)
 }
 
 /* Replaces one value of each chunk by its sum over the earlier chunks, and returns the total. */
-static uint64_t sum_over_chunks(const stitch *stitch, keyed *sums)
+static uint64_t sum_over_chunks(const stitched_mesh *stitch, keyed *sums)
 {
     for (size_t i = 0; sums && i < chunk_count(stitch->set); i++)
         sums[i].key = chunk_order(stitch->set, i);
-    return sum_in_order(stitch->set->task, sums, chunk_count(stitch->set));
+    return prefix_sum(stitch->set->task, sums, chunk_count(stitch->set));
 }
 
-static void number_chunks(stitch *stitch, keyed *sums)
+static void number_chunks(stitched_mesh *stitch, keyed *sums)
 {
     const size_t count = task_failed(stitch->set->task) ? 0 : chunk_count(stitch->set);
     for (size_t i = 0; i < count; i++)
@@ -77,33 +67,41 @@ static void number_chunks(stitch *stitch, keyed *sums)
         stitch->starts[i].turn = (uint32_t)sums[i].value;
 }
 
-static whittle_status send_claims(stitch *stitch, store *claims, unsigned kinds, keyed *face_counts)
+typedef struct claimer {
+    stitch_start *starts;
+    keyed *face_counts;
+    unsigned kinds;
+    uint64_t bins;
+    send_buffer buffer;
+} claimer;
+
+static void claim_vertices(work_unit *unit, void *context)
+{
+    claimer *claimer = context;
+    const mesh *chunk = &unit->mesh;
+    const comm *comm = &unit->task->comm;
+    claimer->starts[unit->index].vertex_count = chunk->vertex_count;
+    claimer->face_counts[unit->index].value = chunk->face_count;
+    for (local_index v = 0; v < chunk->vertex_count; v++) {
+        if (!(chunk->vertices[v].tag & VERTEX_SHARED))
+            continue;
+        claim made = make_claim(chunk, v, claimer->kinds);
+        made.from = (address){comm->rank, claimer->starts[unit->index].turn, v};
+        const uint64_t hash = hash_mix(vertex_id(&chunk->vertices[v]) / IDS_TOGETHER);
+        const uint32_t bin = (uint32_t)((hash >> 32) * claimer->bins >> 32);
+        *(claim *)send_buffer_add(&claimer->buffer, (int)(bin % (uint32_t)comm->size), bin) = made;
+    }
+}
+
+static whittle_status send_claims(stitched_mesh *stitch, store *claims, unsigned kinds, keyed *face_counts)
 {
     distributed_mesh *set = stitch->set;
-    task *task = set->task;
-    const uint64_t ranks = (uint64_t)task->size,
-                   bins = ranks * (set->shared_vertices / CLAIMS_PER_BIN / ranks + 1);
-    send_buffer buffer;
-    send_buffer_open(&buffer, task, claims, sizeof(claim));
-    const arena_mark mark = arena_save(&task->scratch);
-    mesh chunk;
-    for (size_t i = 0; i < chunk_count(set) && progress_step(task, 0, 1) &&
-                       chunk_read(set, i, STORE_KEEP, &task->scratch, &chunk);
-         i++) {
-        stitch->starts[i].vertex_count = chunk.vertex_count;
-        face_counts[i].value = chunk.face_count;
-        for (local_index v = 0; v < chunk.vertex_count; v++) {
-            if (!(chunk.vertices[v].tag & VERTEX_SHARED))
-                continue;
-            claim made = make_claim(&chunk, v, kinds);
-            made.from = (address){task->rank, stitch->starts[i].turn, v};
-            const uint64_t hash = hash_mix(vertex_id(&chunk.vertices[v]) / IDS_TOGETHER);
-            const uint32_t bin = (uint32_t)((hash >> 32) * bins >> 32);
-            *(claim *)send_buffer_add(&buffer, (int)(bin % (uint32_t)task->size), bin) = made;
-        }
-        arena_restore(&task->scratch, mark);
-    }
-    return send_buffer_exchange(&buffer);
+    const uint64_t ranks = (uint64_t)set->task->comm.size;
+    claimer claimer = {stitch->starts, face_counts, kinds,
+                       .bins = ranks * (set->shared_vertices / CLAIMS_PER_BIN / ranks + 1)};
+    send_buffer_open(&claimer.buffer, set->task, claims, sizeof(claim));
+    map_clusters(set, &(cluster_map){claim_vertices, &claimer, .access = CHUNK_KEEP});
+    return send_buffer_exchange(&claimer.buffer);
 }
 
 static bool comes_before(address a, address b)
@@ -152,7 +150,7 @@ static whittle_status send_verdicts(task *task, store *claims, store *verdicts)
     return send_buffer_exchange(&buffer);
 }
 
-static void count_owned(const stitch *stitch, store *verdicts, keyed *owned)
+static void count_owned(const stitched_mesh *stitch, store *verdicts, keyed *owned)
 {
     arena *scratch = &stitch->set->task->scratch;
     const arena_mark mark = arena_save(scratch);
@@ -184,7 +182,7 @@ static void tell_followers(const stitch_start *start, store *verdicts, send_buff
                 (numbering){at->follower.vertex, start->vertex + at->vertex - followers_up_to[at->vertex]};
 }
 
-static void send_numbers(stitch *stitch, store *verdicts, keyed *sums)
+static void send_numbers(stitched_mesh *stitch, store *verdicts, keyed *sums)
 {
     task *task = stitch->set->task;
     count_owned(stitch, verdicts, sums);
@@ -200,11 +198,11 @@ static void send_numbers(stitch *stitch, store *verdicts, keyed *sums)
     send_buffer_exchange(&buffer);
 }
 
-whittle_status stitch_open(stitch *stitch, distributed_mesh *set, unsigned vertex_kinds)
+whittle_status stitch_open(stitched_mesh *stitch, distributed_mesh *set, unsigned vertex_kinds)
 {
     task *task = set->task;
     const size_t count = chunk_count(set);
-    *stitch = (struct stitch){set, .starts = calloc(count + 1, sizeof(stitch_start)),
+    *stitch = (stitched_mesh){set, .starts = calloc(count + 1, sizeof(stitch_start)),
                               .numbers = store_create(task)};
     if (!stitch->starts)
         fail(&task->error, WHITTLE_NO_MEMORY, "out of memory");
@@ -230,35 +228,9 @@ whittle_status stitch_open(stitch *stitch, distributed_mesh *set, unsigned verte
     return task->error.status;
 }
 
-void stitch_close(stitch *stitch)
+void stitch_close(stitched_mesh *stitch)
 {
     free(stitch->starts);
     store_destroy(stitch->numbers);
-    *stitch = (struct stitch){0};
-}
-
-bool stitch_read(stitch *stitch, size_t index, store_access access, arena *arena, stitched_chunk *chunk)
-{
-    if (!chunk_read(stitch->set, index, access, arena, &chunk->mesh))
-        return false;
-    const stitch_start *start = &stitch->starts[index];
-    local_index *owned = ARENA_NEW(arena, local_index, start->vertex_count);
-    uint64_t *numbers = ARENA_NEW(arena, uint64_t, start->vertex_count);
-    size_t count = 0;
-    const numbering *followers =
-        store_read_items(stitch->numbers, start->turn, sizeof *followers, access, arena, &count);
-    if (arena_failed(arena))
-        return false;
-    memset(numbers, 0xff, start->vertex_count * sizeof *numbers);
-    for (size_t i = 0; i < count; i++)
-        numbers[followers[i].vertex] = followers[i].number;
-    uint32_t owned_count = 0;
-    for (local_index v = 0; v < start->vertex_count; v++) {
-        const bool own = numbers[v] == UINT64_MAX;
-        owned[owned_count] = v;
-        numbers[v] = own ? start->vertex + owned_count : numbers[v];
-        owned_count += own;
-    }
-    *chunk = (stitched_chunk){chunk->mesh, start->vertex, start->face, owned_count, owned, numbers};
-    return true;
+    *stitch = (stitched_mesh){0};
 }

@@ -1,0 +1,72 @@
+#include "merge/fit.h"
+#include "merge/schedule.h"
+#include "mesh/packed.h"
+#include <math.h>
+
+/* A refinement takes 1 to 2% off the mean error, for time that goes with the result's size. After a mild
+ * reduction a second one would be a tenth of the run. */
+int fit_refinements(double density)
+{
+    return density < FIT_LEVEL / 2 ? 1 : 2;
+}
+
+/* The submeshes are only sampled, so they need no joining. */
+void fit_to_bin(mesh *cluster, band *band, store *dense, uint64_t bin, const qem_options *kernel,
+                arena *scratch)
+{
+    const arena_mark outer = arena_save(scratch);
+    size_t count = 0;
+    const keyed *tickets = store_tickets(dense, bin, scratch, &count);
+    uint64_t dense_faces = 0;
+    for (size_t i = 0; i < count; i++) {
+        const void *header = store_fetch(dense, bin, tickets[i], PACKED_HEADER_SIZE, scratch);
+        dense_faces += header ? packed_face_count(header) : 0;
+    }
+    const double density = (double)dense_faces / fmax(cluster->face_count, 1);
+    fit *fit = fit_begin(band ? &band->mesh : cluster, kernel, dense_faces, density, scratch);
+    for (size_t i = 0; fit && i < count; i++) {
+        const arena_mark mark = arena_save(scratch);
+        const void *packed = store_fetch(dense, bin, tickets[i], SIZE_MAX, scratch);
+        mesh submesh;
+        if (packed && mesh_unpack(&submesh, cluster->layout, packed, scratch)) {
+            if (band)
+                band_filter(band, &submesh);
+            fit_add(fit, &submesh, scratch);
+        }
+        arena_restore(scratch, mark);
+    }
+    if (fit)
+        fit_finish(fit, band ? 0 : fit_refinements(density), scratch);
+    arena_restore(scratch, outer);
+}
+
+typedef struct fitter {
+    store *dense;
+    qem_options kernel;
+} fitter;
+
+static void fit_inside(work_unit *unit, void *context)
+{
+    const fitter *fitter = context;
+    fit_to_bin(&unit->mesh, NULL, fitter->dense, unit->order, &fitter->kernel, unit->scratch);
+    for (vertex *at = unit->mesh.vertices; at < unit->mesh.vertices + unit->mesh.vertex_count; at++)
+        at->tag |= at->tag & VERTEX_LOCKED ? VERTEX_UNFITTED : 0;
+}
+
+static void fit_band(work_unit *unit, void *context)
+{
+    const fitter *fitter = context;
+    band *band = band_extract(&unit->mesh, unit->scratch);
+    if (band)
+        fit_to_bin(&unit->mesh, band, fitter->dense, unit->order, &fitter->kernel, unit->scratch);
+    if (band && !task_failed(unit->task))
+        band_apply(band);
+}
+
+whittle_status fit_clusters(distributed_mesh *mesh, const distributed_mesh *dense, qem_options kernel,
+                            bool only_borders)
+{
+    return map_clusters(mesh,
+                        &(cluster_map){only_borders ? fit_band : fit_inside, &(fitter){dense->meshes, kernel},
+                                       CHUNK_CONSUME, mesh, .shows_progress = true, .is_saved = true});
+}

@@ -1,0 +1,76 @@
+#include "pipeline/call.h"
+#include "checkpoint/checkpoint.h"
+#include "comm/mpi.h"
+#include "comm/threads.h"
+#include "io/watch.h"
+#include "pipeline/thread_count.h"
+#include "store/lifetime.h"
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_THREADS = 4096, BYTES_PER_TRIANGLE = 18 };
+
+typedef struct running_call {
+    call_body *body;
+    const call *call;
+    char *report;
+    const char *refusal; /* of the job, or NULL */
+    whittle_status status;
+    _Atomic bool was_refused; /* for lack of memory or scratch space */
+} running_call;
+
+static void run_rank(comm *comm, void *context)
+{
+    running_call *running = context;
+    const call *call = running->call;
+    const size_t count = 1 + call->further_reports;
+    task task;
+    task_open(&task, call->job, comm);
+    char *report = calloc(count, call->report_size);
+    if (running->refusal)
+        fail(&task.error, WHITTLE_BAD_OPTIONS, "%s", running->refusal);
+    if (!report)
+        fail(&task.error, WHITTLE_NO_MEMORY, "out of memory");
+    if (collective_status(&task.comm) == WHITTLE_OK)
+        running->body(&task, call, report);
+    watch_close(&task);
+    checkpoint_close(&task);
+    running->was_refused |= task.budget.was_refused;
+    whittle_outcome outcome;
+    const whittle_status status = task_close(&task, &outcome);
+    if (comm_is_caller(comm))
+        running->status = status;
+    for (size_t at = 0; comm_is_caller(comm) && running->report && at < count * call->report_size;
+         at += call->report_size) {
+        if (report)
+            memcpy(running->report + at, report + at, call->report_size);
+        memcpy(running->report + at, &outcome, sizeof outcome);
+    }
+    free(report);
+}
+
+whittle_status run_call(call_body *body, call call, void *report)
+{
+    const whittle_job job = call.job ? *call.job : (whittle_job){0};
+    call.job = &job;
+    running_call running = {body, &call, .report = report};
+    if (job.threads < 0 || job.threads > MOST_THREADS)
+        running.refusal = "the number of threads is not between 0 and 4096";
+    if (job.communicator || job.fortran_communicator) {
+        if (run_on_mpi(&job, run_rank, &running))
+            return running.status;
+        running.refusal = "the job has a communicator, but this build of whittle has no MPI";
+    }
+    const uint64_t bytes =
+        call.work_bytes + (call.block ? BYTES_PER_TRIANGLE * call.block->triangle_count : 0);
+    /* Each thread adds to the least memory, so fewer may manage a job that was refused. */
+    for (int threads = running.refusal ? 1
+                       : job.threads   ? job.threads
+                                       : threads_worthwhile(&job, call.files, bytes);
+         ; threads /= 2) {
+        running.was_refused = false;
+        run_on_threads(threads, run_rank, &running);
+        if (job.threads || threads == 1 || !running.was_refused || running.status != WHITTLE_NO_MEMORY)
+            return running.status;
+    }
+}

@@ -1,0 +1,21 @@
+/* Running a public function on the job's ranks. */
+#pragma once
+#include "load/arrays.h"
+
+/* Its arguments, which all threads share. Those that it lacks are 0. */
+typedef struct call {
+    const whittle_job *job;
+    const whittle_files *files;
+    const whittle_mesh *block; /* in place of the input files */
+    const void *options;
+    void *result;           /* beside the report; only the caller's rank may write to it */
+    uint64_t work_bytes;    /* that the inputs do not show, as bytes of mesh to read */
+    size_t report_size;     /* a report starts with its whittle_outcome */
+    size_t further_reports; /* in an array with the first */
+} call;
+
+/* `report` is the rank's own, and all zeroes at first. */
+typedef void call_body(task *task, const call *call, void *report);
+
+/* Collective. `report` may be NULL. */
+whittle_status run_call(call_body *body, call call, void *report);

@@ -1,0 +1,10 @@
+/* Ranks as MPI processes. */
+#pragma once
+#include "comm/comm.h"
+#include <whittle/job.h>
+
+/* What starting MPI adds to a process's resident size. */
+extern const uint64_t MPI_START_BYTES;
+
+/* Collective. Calls `run` with a duplicate of the job's communicator. False if this build has no MPI. */
+bool run_on_mpi(const whittle_job *job, rank_main *run, void *context);
