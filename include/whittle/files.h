@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* The files of one operation. Formats follow the extensions. */
 typedef struct whittle_files {
