@@ -10,6 +10,12 @@ typedef struct whittle_length {
     bool relative; /* a fraction of the bounding box's diagonal, and not model units */
 } whittle_length;
 
+typedef enum whittle_textures {
+    WHITTLE_TEXTURES_AUTO, /* bake where the input's atlas would cost the shape or the looks, else keep */
+    WHITTLE_TEXTURES_KEEP, /* the input's coordinates and images, whose seams then hold triangles */
+    WHITTLE_TEXTURES_BAKE  /* a new atlas, filled from the input's textures and vertex colours */
+} whittle_textures;
+
 /* Start from whittle_simplify_defaults. */
 typedef struct whittle_simplify_options {
     /* The first of these limits that is met stops the run. 0 is none, and at least one must be set. */
@@ -30,7 +36,13 @@ typedef struct whittle_simplify_options {
      * first level's counts. */
     whittle_length join;
     const char *dump; /* a folder for each round's mesh, coloured by cluster; or NULL */
-    uint64_t version, reserved[16];
+    uint64_t version;
+
+    /* These three need files: arrays hold no images. */
+    uint64_t texels; /* of the output's images together; 0 follows the triangle count */
+    whittle_textures textures;
+    bool normal_map; /* bake the input's shape into a tangent-space map */
+    uint64_t reserved[14];
 } whittle_simplify_options;
 
 typedef struct whittle_simplify_report {
