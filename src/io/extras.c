@@ -80,6 +80,14 @@ uint32_t extras_add_texture(task *task, extras *extras, const char *named_in, co
     return (uint32_t)json_whole(named, path, 0);
 }
 
+uint32_t extras_add_image(extras *extras, json_t *record, json_t *sampler)
+{
+    json_t *texture = json_pack("{sI}", "source", (json_int_t)add_once(extras, "images", record));
+    if (sampler)
+        json_object_set_new(texture, "sampler", json_integer(add_once(extras, "samplers", sampler)));
+    return add_once(extras, "textures", texture);
+}
+
 uint32_t extras_add_material(extras *extras, json_t *material)
 {
     return add_once(extras, "materials", material);
@@ -252,6 +260,11 @@ static uint64_t image_of(const json_t *texture)
     json_object_foreach (json_object_get(texture, "extensions"), key, extension)
         image = image == NOT_WHOLE ? json_whole(extension, "source", NOT_WHOLE) : image;
     return image;
+}
+
+uint64_t extras_image_of(const extras *extras, const json_t *reference)
+{
+    return image_of(json_array_get(list_of(extras, "textures"), json_whole(reference, "index", NOT_WHOLE)));
 }
 
 json_t *extras_place_textures(task *task, const extras *extras, const char *output)

@@ -12,11 +12,12 @@ struct span; /* io/span.h */
 
 /* Starts as all zeroes. */
 typedef struct extras {
-    json_t *comments;  /* an array of header lines, which often hold the coordinate system; or NULL */
-    json_t *materials; /* glTF's materials, textures, samplers and images, in one object; or NULL */
-    json_t *known;     /* the index of each of those by its text, to find repeats */
-    json_t *inputs;    /* the paths of the files that were read, which no output may replace; or NULL */
-    double offset[3];  /* what recentring subtracted from every position */
+    json_t *comments;       /* an array of header lines, which often hold the coordinate system; or NULL */
+    json_t *materials;      /* glTF's materials, textures, samplers and images, in one object; or NULL */
+    json_t *known;          /* the index of each of those by its text, to find repeats */
+    json_t *inputs;         /* the paths of the files that were read, which no output may replace; or NULL */
+    struct made_file *made; /* where the images that the job has made wait; or NULL */
+    double offset[3];       /* what recentring subtracted from every position */
 } extras;
 
 void extras_close(extras *extras);
@@ -33,6 +34,8 @@ json_t *extras_text(const char *bytes, size_t size);
 /* The index of a texture, for {"index": ...} in a material. `name` is as the file at `named_in` spells it,
  * backslashes and stale folders included. A missing image is a warning, and keeps its name. */
 uint32_t extras_add_texture(task *task, extras *extras, const char *named_in, const char *name);
+/* The same for an image's record (see images.h) and a glTF sampler, which may be NULL. It takes over both. */
+uint32_t extras_add_image(extras *extras, json_t *record, json_t *sampler);
 /* Takes over a glTF material and gives its label. */
 uint32_t extras_add_material(extras *extras, json_t *material);
 /* The label of a plain material that shows one image: a texture page. */
@@ -53,6 +56,8 @@ void material_visit_textures(json_t *material, texture_visitor *visit, void *con
 
 uint32_t extras_material_count(const extras *extras);
 const json_t *extras_material(const extras *extras, uint32_t label); /* NULL past the end */
+/* The index of the image that a material's `reference` to a texture shows, or NOT_WHOLE. */
+uint64_t extras_image_of(const extras *extras, const json_t *reference);
 /* A material's base colour texture, as the object that holds its "index"; NULL if it has none. */
 const json_t *extras_base_texture(const json_t *material);
 bool is_base_texture(const char *property);
