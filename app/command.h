@@ -11,11 +11,12 @@ enum { EXIT_USAGE = 2, EXIT_SUSPENDED = 75 /* EX_TEMPFAIL: run it again */ };
 
 /* The shared options that a command takes beside its own and --quiet. */
 enum {
-    OPTIONS_JOB = 1,        /* --memory, --scratch, --jobs */
-    OPTIONS_REPORT = 2,     /* --report */
-    OPTIONS_DATASETS = 4,   /* for reading meshes: --points, --faces, --dry-run, --nodes */
-    OPTIONS_RECENTER = 8,   /* --recenter */
-    OPTIONS_CHECKPOINT = 16 /* --checkpoint */
+    OPTIONS_JOB = 1,         /* --memory, --scratch, --jobs */
+    OPTIONS_REPORT = 2,      /* --report */
+    OPTIONS_DATASETS = 4,    /* for reading meshes: --points, --faces, --dry-run, --nodes */
+    OPTIONS_RECENTER = 8,    /* --recenter */
+    OPTIONS_CHECKPOINT = 16, /* --checkpoint */
+    OPTIONS_WRITING = 32     /* --up, --normals, --unlit, --compress, --image-format */
 };
 
 /* Options without a short form number their keys from here. */

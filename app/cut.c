@@ -1,5 +1,6 @@
-#include "app/session.h"
+#include "app/options.h"
 #include "app/values.h"
+#include <string.h>
 #include <whittle/hierarchy.h>
 
 enum {
@@ -31,6 +32,7 @@ static const struct argp_option options[] = {
 
 typedef struct arguments {
     whittle_cut_options cut;
+    whittle_files *files;
     bool has_error, has_pixels, needs_eye;
 } arguments;
 
@@ -52,6 +54,10 @@ static error_t parse_camera(int key, const char *text, struct argp_state *state)
         cut->has_target = true;
         break;
     case KEY_UP:
+        if (!strchr(text, ',')) { /* the writing option of the same name */
+            given->files->up = parse_up(state, text);
+            return 0;
+        }
         parse_point(state, "--up", text, cut->up);
         break;
     case KEY_FOV:
@@ -116,7 +122,7 @@ static json_t *figures_of(const whittle_cut_report *report)
 
 static int run(session *session)
 {
-    arguments given = {.cut = whittle_cut_file_defaults()};
+    arguments given = {.cut = whittle_cut_file_defaults(), .files = &session->files};
     session_parse(session, &given);
     whittle_cut_report report;
     const whittle_status status = whittle_cut_files(&session->job, &session->files, &given.cut, &report);
@@ -139,7 +145,7 @@ const command cut_command = {
                 "  whittle cut scan.h5 small.ply --error 0.1%\n"
                 "  whittle cut scan.h5 clusters.glb --triangles 100k --color-by cluster\n"
                 "  whittle cut scan.h5 view.glb --eye=3,1,2 --look-at=0,0,0 --pixels 1"},
-    .shared_options = OPTIONS_JOB | OPTIONS_REPORT,
+    .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_WRITING,
     .least_inputs = 1,
     .most_inputs = 1,
     .writes = true,

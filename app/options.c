@@ -12,7 +12,12 @@ enum {
     KEY_POINTS,
     KEY_FACES,
     KEY_RECENTER,
-    KEY_CHECKPOINT
+    KEY_CHECKPOINT,
+    KEY_UP,
+    KEY_NORMALS,
+    KEY_UNLIT,
+    KEY_COMPRESS,
+    KEY_IMAGE_FORMAT
 };
 enum { MOST_JOBS = 4096, MOST_NODES = 100000 };
 
@@ -37,6 +42,14 @@ static const struct {
     {OPTIONS_DATASETS, {"faces", KEY_FACES, "PATH", 0, "The faces' dataset in a foreign HDF5 file", 0}},
     {OPTIONS_RECENTER,
      {"recenter", KEY_RECENTER, NULL, 0, "Move the mesh to the origin, and print the offset", 0}},
+    {OPTIONS_WRITING, {"up", KEY_UP, "AXIS", 0, "Turn glTF to Y up from x, y, z, -x, -y or -z", 0}},
+    {OPTIONS_WRITING,
+     {"normals", KEY_NORMALS, "smooth|none", 0, "Make normals that keep creases, or write none", 0}},
+    {OPTIONS_WRITING,
+     {"unlit", KEY_UNLIT, NULL, 0, "Show colours without lighting, as suits photographs", 0}},
+    {OPTIONS_WRITING, {"compress", KEY_COMPRESS, "meshopt|draco", 0, "Compress glTF's geometry", 0}},
+    {OPTIONS_WRITING,
+     {"image-format", KEY_IMAGE_FORMAT, "jpeg|png|webp", 0, "Write images in this format", 0}},
     {0, {"quiet", 'q', NULL, 0, "Print no progress and no summary", 0}},
 };
 
@@ -58,6 +71,39 @@ static void take_paths(session *session, struct argp_state *state, char **paths,
     session->files.inputs = (const char *const *)paths;
     session->files.input_count = input_count;
     session->files.output = command->writes ? paths[input_count] : NULL;
+}
+
+whittle_up parse_up(struct argp_state *state, const char *text)
+{
+    static const char *const axes[] = {"x", "y", "z", "-x", "-y", "-z", NULL};
+    return (whittle_up)(1 + parse_choice(state, "--up", text, axes));
+}
+
+/* The choices are in the order of their enums, after the default. */
+static error_t parse_writing(int key, const char *text, struct argp_state *state, whittle_files *files)
+{
+    static const char *const normals[] = {"smooth", "none", NULL};
+    static const char *const codecs[] = {"meshopt", "draco", NULL};
+    static const char *const images[] = {"jpeg", "png", "webp", NULL};
+    switch (key) {
+    case KEY_UP:
+        files->up = parse_up(state, text);
+        return 0;
+    case KEY_NORMALS:
+        files->normals = (whittle_normals)(1 + parse_choice(state, "--normals", text, normals));
+        return 0;
+    case KEY_UNLIT:
+        files->unlit = true;
+        return 0;
+    case KEY_COMPRESS:
+        files->compression = (whittle_compression)(1 + parse_choice(state, "--compress", text, codecs));
+        return 0;
+    case KEY_IMAGE_FORMAT:
+        files->image_format = (whittle_image_format)(1 + parse_choice(state, "--image-format", text, images));
+        return 0;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
 }
 
 static error_t parse_shared(int key, char *text, struct argp_state *state)
@@ -106,7 +152,7 @@ static error_t parse_shared(int key, char *text, struct argp_state *state)
         take_paths(session, state, state->argv + state->next, (size_t)(state->argc - state->next));
         return 0;
     default:
-        return ARGP_ERR_UNKNOWN;
+        return parse_writing(key, text, state, &session->files);
     }
 }
 

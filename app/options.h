@@ -8,3 +8,6 @@ void options_parse(session *session, void *arguments);
 /* argp_parse, with only rank 0 heard. */
 void options_parse_once(const struct argp *parser, int rank, int argc, char **argv, unsigned flags,
                         void *input);
+
+/* The axis of --up, for a command that has an option of that name itself. */
+whittle_up parse_up(struct argp_state *state, const char *text);

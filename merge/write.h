@@ -12,3 +12,7 @@ whittle_status io_check_fit(task *task, const char *path, const distributed_mesh
 /* Writes the chunks in order, stitched by vertex id, and may consume them. `extras` may be NULL.
  * The output is whole or absent. */
 whittle_status io_write(task *task, const char *path, distributed_mesh *mesh, const extras *extras);
+
+/* The same for `files->output`, with the writing options of `files`, which io_check_output has accepted. */
+whittle_status io_publish(task *task, const whittle_files *files, distributed_mesh *mesh,
+                          const extras *extras);

@@ -11,7 +11,7 @@ static void convert(task *task, const call *call, void *report)
         (call->block ? files_or_arrays_read(task, call->files, call->block, &mesh, &extras)
                      : io_read_in_order(task, call->files, &mesh, &extras)) == WHITTLE_OK) {
         progress_stage(task, "write", 1);
-        io_write(task, call->files->output, &mesh, &extras);
+        io_publish(task, call->files, &mesh, &extras);
     }
     ((whittle_convert_report *)report)->triangles = mesh.triangles;
     distributed_close(&mesh);

@@ -27,7 +27,7 @@ static void warn_of_limits(task *task, const whittle_cut_query *query, const whi
                   cut->error > 0 ? "the number of triangles" : "the hierarchy's grid");
 }
 
-static void write_cut(hierarchy_file *file, const char *output, const whittle_cut_options *options,
+static void write_cut(hierarchy_file *file, const whittle_files *files, const whittle_cut_options *options,
                       whittle_cut_report *report)
 {
     task *task = file->task;
@@ -44,7 +44,7 @@ static void write_cut(hierarchy_file *file, const char *output, const whittle_cu
     progress_stage(task, "decode", 0.5);
     if (hierarchy_extract(file, cut.clusters, cut.cluster_count, options->coloring, &mesh, &extras) ==
             WHITTLE_OK &&
-        io_check_fit(task, output, &mesh, mesh.triangles) == WHITTLE_OK) {
+        io_check_fit(task, files->output, &mesh, mesh.triangles) == WHITTLE_OK) {
         *report = (whittle_cut_report){.triangles = mesh.triangles,
                                        .clusters = cut.cluster_count,
                                        .culled_clusters = cut.counts.tested_clusters - cut.cluster_count,
@@ -53,7 +53,7 @@ static void write_cut(hierarchy_file *file, const char *output, const whittle_cu
         warn_of_limits(task, &query, &cut, mesh.error);
         progress_stage(task, "write", 1);
         extras_protect(&extras, file->path); /* an XDMF output has an HDF5 file beside it */
-        io_write(task, output, &mesh, &extras);
+        io_publish(task, files, &mesh, &extras);
     }
     distributed_close(&mesh);
     extras_close(&extras);
@@ -65,7 +65,7 @@ static void cut_hierarchy(task *task, const call *call, void *report)
     progress_stage(task, "select", 0.1);
     if (check_options(task, call->files, call->options) == WHITTLE_OK &&
         hierarchy_file_open(&file, task, call->files->inputs[0]))
-        write_cut(&file, call->files->output, call->options, report);
+        write_cut(&file, call->files, call->options, report);
     hierarchy_file_close(&file);
 }
 

@@ -87,8 +87,10 @@ static void write_level(const chain *chain, size_t number, distributed_mesh *mes
 {
     distributed_mesh copy = {0};
     const bool last = number + 1 == chain->count;
+    whittle_files files = *chain->files;
+    files.output = chain->levels[number].output;
     if (last || map_clusters(mesh, &(cluster_map){.result = &copy}) == WHITTLE_OK)
-        io_write(chain->task, chain->levels[number].output, last ? mesh : &copy, extras);
+        io_publish(chain->task, &files, last ? mesh : &copy, extras);
     distributed_close(&copy);
 }
 

@@ -5,6 +5,37 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The input's axis that points up. A glTF output is turned so that it becomes +Y. */
+typedef enum whittle_up {
+    WHITTLE_UP_UNKNOWN, /* nothing is turned */
+    WHITTLE_UP_X,
+    WHITTLE_UP_Y,
+    WHITTLE_UP_Z,
+    WHITTLE_UP_MINUS_X,
+    WHITTLE_UP_MINUS_Y,
+    WHITTLE_UP_MINUS_Z
+} whittle_up;
+
+typedef enum whittle_normals {
+    WHITTLE_NORMALS_KEEP,   /* the input's, if it has any */
+    WHITTLE_NORMALS_SMOOTH, /* new ones, which are split at creases */
+    WHITTLE_NORMALS_NONE
+} whittle_normals;
+
+/* Of a glTF output's vertices and indices. */
+typedef enum whittle_compression {
+    WHITTLE_COMPRESSION_NONE,
+    WHITTLE_COMPRESSION_MESHOPT,
+    WHITTLE_COMPRESSION_DRACO
+} whittle_compression;
+
+typedef enum whittle_image_format {
+    WHITTLE_IMAGE_AUTO, /* an image that is passed on keeps its bytes */
+    WHITTLE_IMAGE_JPEG,
+    WHITTLE_IMAGE_PNG,
+    WHITTLE_IMAGE_WEBP
+} whittle_image_format;
+
 /* The files of one operation. Formats follow the extensions. */
 typedef struct whittle_files {
     const char *const *inputs; /* together, one mesh */
@@ -12,7 +43,14 @@ typedef struct whittle_files {
     const char *output;
     const char *points_dataset, *faces_dataset; /* in a foreign HDF5 input; NULL otherwise */
     bool recenter;                              /* move the mesh to the origin, and report the offset */
-    uint64_t version, reserved[16];
+    uint64_t version;
+    /* How a mesh is written. An output that cannot honour one of these is refused before any work. */
+    whittle_up up;
+    whittle_normals normals;
+    whittle_compression compression;
+    whittle_image_format image_format;
+    bool unlit; /* materials show their colours as they are, which suits photographs */
+    uint64_t reserved[13];
 } whittle_files;
 
 #endif

@@ -20,4 +20,3 @@ typedef double format_sizer(const layout *layout, double vertices, double triang
 /* The attributes that it stores with its vertices, as a KIND_BIT for each: a point is repeated only where
  * these differ. Labels of faces go as materials do. */
 typedef unsigned format_vertex_kinds(const layout *layout, const extras *extras);
-#define KIND_BIT(kind) (1u << (kind))

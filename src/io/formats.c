@@ -16,15 +16,15 @@ static unsigned all_kinds(const layout *layout, const extras *extras)
 }
 
 static const format formats[] = {
-    {".ply", ply_read, ply_write, ply_check_fit, ply_size, ply_vertex_kinds},
-    {".obj", obj_read, obj_write, NULL, obj_size, obj_vertex_kinds},
-    {".stl", stl_read, stl_write, stl_check_fit, stl_size, NULL},
-    {".glb", gltf_read, glb_write, glb_check_fit, gltf_size, all_kinds},
-    {".gltf", gltf_read, gltf_write, gltf_check_fit, gltf_size, all_kinds},
-    {".h5", h5_mesh_read, h5_mesh_write, NULL, h5_mesh_size, all_kinds},
-    {".hdf5", h5_mesh_read, h5_mesh_write, NULL, h5_mesh_size, all_kinds},
-    {".xdmf", xdmf_read, xdmf_write, NULL, h5_mesh_size, all_kinds},
-    {".xmf", xdmf_read, NULL, NULL, NULL, NULL},
+    {".ply", ply_read, ply_write, ply_check_fit, ply_size, ply_vertex_kinds, false},
+    {".obj", obj_read, obj_write, NULL, obj_size, obj_vertex_kinds, false},
+    {".stl", stl_read, stl_write, stl_check_fit, stl_size, NULL, false},
+    {".glb", gltf_read, glb_write, glb_check_fit, gltf_size, all_kinds, true},
+    {".gltf", gltf_read, gltf_write, gltf_check_fit, gltf_size, all_kinds, true},
+    {".h5", h5_mesh_read, h5_mesh_write, NULL, h5_mesh_size, all_kinds, false},
+    {".hdf5", h5_mesh_read, h5_mesh_write, NULL, h5_mesh_size, all_kinds, false},
+    {".xdmf", xdmf_read, xdmf_write, NULL, h5_mesh_size, all_kinds, false},
+    {".xmf", xdmf_read, NULL, NULL, NULL, NULL, false},
 };
 
 enum { FORMAT_COUNT = sizeof formats / sizeof *formats };

@@ -10,6 +10,7 @@ typedef struct format {
     format_check *check_fit;           /* NULL where anything fits */
     format_sizer *size;                /* NULL where the format is only read */
     format_vertex_kinds *vertex_kinds; /* NULL where faces share no vertices */
+    bool is_gltf;                      /* which alone has tangents, an up axis, unlit materials and codecs */
 } format;
 
 /* By extension, in any case; an input may end in ".gz" as well. NULL, with the error set, if unknown. */

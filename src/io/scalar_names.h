@@ -13,7 +13,8 @@ static inline const char *scalar_type_name(scalar_type type)
 
 static inline const char *attribute_kind_name(attribute_kind kind)
 {
-    static const char *const names[] = {"color", "normal", "texcoord", "material", "field", "label"};
+    static const char *const names[] = {"color", "normal", "texcoord", "material",
+                                        "field", "label",  "tangent"};
     return names[kind];
 }
 

@@ -9,8 +9,13 @@ typedef enum attribute_kind {
     ATTRIBUTE_TEXCOORD, /* two floats; V points up, as in PLY and OBJ */
     ATTRIBUTE_MATERIAL, /* one label: the material or texture page, equal at a face's three corners */
     ATTRIBUTE_FIELD,    /* one float that is interpolated; a double is the sum of two */
-    ATTRIBUTE_LABEL     /* one label that is never blended */
+    ATTRIBUTE_LABEL,    /* one label that is never blended */
+    /* Four floats, as glTF has them: the direction in which U rises, and the sign that makes normal x tangent
+     * point up the image. Only baking makes it and only glTF holds it, so no stored file has this number. */
+    ATTRIBUTE_TANGENT
 } attribute_kind;
+
+#define KIND_BIT(kind) (1u << (kind))
 
 typedef enum scalar_type {
     SCALAR_INT8,

@@ -86,8 +86,8 @@ enum { SEMANTIC_SIZE = ATTRIBUTE_NAME_SIZE + 16 };
 
 static void name_semantic(const attribute *attribute, const json_t *taken, char semantic[SEMANTIC_SIZE])
 {
-    static const char *const standard[] = {"COLOR", "NORMAL", "TEXCOORD"};
-    const bool custom = attribute->kind > ATTRIBUTE_TEXCOORD;
+    static const char *const standard[] = {"COLOR", "NORMAL", "TEXCOORD", [ATTRIBUTE_TANGENT] = "TANGENT"};
+    const bool custom = !standard[attribute->kind];
     char stem[ATTRIBUTE_NAME_SIZE + 1];
     snprintf(stem, sizeof stem, "%s%s", custom ? "_" : "",
              custom ? attribute->name : standard[attribute->kind]);

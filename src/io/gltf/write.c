@@ -157,6 +157,9 @@ static uint64_t encode_floats(const stitched_chunk *chunk, const vertex_array *a
         const attribute_word *words = mesh_row(&chunk->mesh, chunk->owned[i]) + attribute->offset;
         if (attribute->kind == ATTRIBUTE_NORMAL) {
             encode_normal(words, to);
+        } else if (attribute->kind == ATTRIBUTE_TANGENT) {
+            encode_normal(words, to);
+            to[3] = words[3].real < 0 ? -1 : 1;
         } else if (attribute->kind == ATTRIBUTE_TEXCOORD) {
             to[0] = finite_or_zero(words[0].real);
             to[1] = finite_or_zero(1 - (double)words[1].real);
@@ -175,7 +178,7 @@ static uint64_t encode_floats(const stitched_chunk *chunk, const vertex_array *a
 static void write_vertices(writer *writer, const stitched_chunk *chunk)
 {
     const gltf_plan *plan = &writer->plan;
-    float *values = ARENA_NEW(&writer->task->scratch, float, 3 * (size_t)chunk->owned_count);
+    float *values = ARENA_NEW(&writer->task->scratch, float, 4 * (size_t)chunk->owned_count);
     uint16_t *shorts = ARENA_NEW(&writer->task->scratch, uint16_t, 4 * (size_t)chunk->owned_count);
     for (const vertex_array *array = plan->arrays;
          array < plan->arrays + plan->array_count && !task_failed(writer->task); array++) {
