@@ -74,7 +74,7 @@ static void ask_cluster(work_unit *unit, void *context)
         return;
     for (uint32_t first = 0; first < mesh->vertex_count; first += PROBE_BATCH) {
         const uint32_t left = mesh->vertex_count - first;
-        probes_ask(&deviation->probes, cluster, first, mesh->vertices + first,
+        probes_ask(&deviation->probes, cluster, first, mesh->vertices + first, NULL,
                    left < PROBE_BATCH ? left : PROBE_BATCH);
     }
     for (uint32_t face = 0, begin = 0; face < mesh->face_count; begin = ends[face++]) {
@@ -83,7 +83,8 @@ static void ask_cluster(work_unit *unit, void *context)
             batch[place] =
                 sample_of(mesh, face, i - begin, ends[face] - begin, ((uint64_t)cluster + 1) << 32 | i);
             if (place + 1 == PROBE_BATCH || i + 1 == total)
-                probes_ask(&deviation->probes, cluster, mesh->vertex_count + i - place, batch, place + 1);
+                probes_ask(&deviation->probes, cluster, mesh->vertex_count + i - place, batch, NULL,
+                           place + 1);
         }
     }
 }
@@ -189,7 +190,7 @@ static void ask_lattice(probes *probes, const worst_face *worst_face, uint32_t f
         for (int v = 0; u + v <= LATTICE_STEPS; v++)
             *point++ = point_between(worst_face->corners[0], worst_face->corners[1], worst_face->corners[2],
                                      (double)u / LATTICE_STEPS, (double)v / LATTICE_STEPS);
-    probes_ask(probes, 0, first, points, LATTICE_POINTS);
+    probes_ask(probes, 0, first, points, NULL, LATTICE_POINTS);
 }
 
 /* Collective. Rank 0 asks for the lattices. */
@@ -203,7 +204,7 @@ static void examine_worst_faces(deviation *deviation, worst_faces *worst_faces)
         return;
     count = task->comm.rank == 0 && count ? keep_worst(all, count) : 0;
     probes lattices;
-    probes_open(&lattices, deviation->probes.target, (const int[]){0});
+    probes_open(&lattices, deviation->probes.target, (const int[]){0}, NULL);
     for (uint32_t i = 0; i < count; i++)
         ask_lattice(&lattices, &all[i], i * LATTICE_POINTS);
     if (probes_answer(&lattices) == WHITTLE_OK && count) {
@@ -221,8 +222,9 @@ whittle_status deviation_open(deviation *deviation, const survey *source, const 
     arena *scratch = &task->scratch;
     const double faces = fmax((double)source->figures.triangles, (double)target->figures.triangles);
     const double density = fmin(fmax(faces / 2, LEAST_SAMPLES), MOST_SAMPLES) / source->figures.area;
-    *deviation = (struct deviation){.source = source, .samples_per_area = isfinite(density) ? density : 0};
-    probes_open(&deviation->probes, target, source->plan.ranks);
+    *deviation = (struct deviation){
+        .source = source, .target = target, .samples_per_area = isfinite(density) ? density : 0};
+    probes_open(&deviation->probes, survey_as_target(target), source->plan.ranks, NULL);
     map_clusters(source->clusters, &(cluster_map){ask_cluster, deviation, .access = CHUNK_KEEP});
     if (probes_answer(&deviation->probes) != WHITTLE_OK)
         return task->error.status;

@@ -1,10 +1,10 @@
 /* How far one surveyed mesh is from another, one way. */
 #pragma once
-#include "compare/probes.h"
+#include "compare/survey.h"
 #include <whittle/compare.h>
 
 typedef struct deviation {
-    const survey *source;
+    const survey *source, *target;
     double samples_per_area;
     probes probes; /* each source cluster asks for its vertices, then for its samples */
     whittle_distances distances;

@@ -180,7 +180,7 @@ static void write_png(const canvas *canvas, output *png)
 
 whittle_status write_picture(const deviation *heat, const whittle_compare_report *report, output *png)
 {
-    const survey *meshes[2] = {heat->source, heat->probes.target};
+    const survey *meshes[2] = {heat->source, heat->target};
     task *task = png->task;
     drawing drawing = {heat, report->color_scale, .raster = {FINE * PANE, FINE * PANE, NULL, false}};
     aim_camera(&drawing, meshes);

@@ -19,22 +19,6 @@ typedef struct surveyor {
     send_buffer marks, members; /* border_marks; and keyed pairs of a locked point and its component */
 } surveyor;
 
-static cluster_outline outline_of(const mesh *mesh, uint64_t cluster, const double apex[3])
-{
-    double twice_area = 0, six_volumes = 0;
-    for (size_t face = 0; face < mesh->face_count; face++) {
-        const double *corner = corner_position(mesh, face, 0);
-        double normal[3];
-        face_normal(mesh, face, normal);
-        twice_area += sqrt(dot3(normal, normal));
-        six_volumes +=
-            dot3(normal, (double[]){corner[0] - apex[0], corner[1] - apex[1], corner[2] - apex[2]});
-    }
-    const double *middle = corner_position(mesh, mesh->face_count / 2, 0);
-    return (cluster_outline){
-        mesh_bounds(mesh), {middle[0], middle[1], middle[2]}, twice_area / 2, six_volumes / 6, cluster};
-}
-
 static void count_cluster(work_unit *unit, void *context)
 {
     surveyor *surveyor = context;
@@ -68,11 +52,7 @@ static void count_clusters(surveyor *surveyor, chunk_access access)
     task *task = survey->task;
     surveyor->own = ARENA_NEW(&task->scratch, cluster_outline, chunk_count(survey->clusters));
     map_clusters(survey->clusters, &(cluster_map){count_cluster, surveyor, access, .shows_progress = true});
-    size_t total = 0;
-    const cluster_outline *all =
-        comm_gather(&task->comm, surveyor->own, surveyor->own_count, sizeof *all, &task->scratch, &total);
-    for (size_t i = 0; all && i < total; i++)
-        survey->outlines[all[i].cluster] = all[i];
+    outlines_gather(survey->clusters, surveyor->own, surveyor->own_count, survey->outlines);
 }
 
 static void count_marks(surveyor *surveyor)
@@ -202,8 +182,6 @@ whittle_status survey_mesh(survey *survey, distributed_mesh *mesh, const box *fr
     survey->outlines = ARENA_NEW(scratch, cluster_outline, survey->plan.cluster_count);
     if (partition_scatter(&survey->plan, mesh, CHUNK_CONSUME, NULL, mesh) != WHITTLE_OK)
         return task->error.status;
-    for (uint32_t cluster = 0; cluster < survey->plan.cluster_count; cluster++)
-        survey->outlines[cluster] = (cluster_outline){.bounds = box_empty(), .cluster = cluster};
 
     const arena_mark mark = arena_save(scratch);
     surveyor surveyor = {.survey = survey};

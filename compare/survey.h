@@ -1,14 +1,8 @@
 /* A mesh regrouped into clusters, with its figures: what info prints and compare starts from. */
 #pragma once
+#include "partition/probes.h"
 #include "partition/scatter.h"
 #include <whittle/info.h>
-
-typedef struct cluster_outline {
-    box bounds;         /* empty for a cluster without faces */
-    double landmark[3]; /* a point of its surface */
-    double area, volume;
-    uint64_t cluster;
-} cluster_outline;
 
 /* Apart from the store's contents, it is the same on every rank. */
 typedef struct survey {
@@ -18,6 +12,11 @@ typedef struct survey {
     cluster_outline *outlines;  /* by cluster */
     whittle_mesh_figures figures;
 } survey;
+
+static inline probe_target survey_as_target(const survey *survey)
+{
+    return (probe_target){&survey->plan, survey->clusters, survey->outlines};
+}
 
 /* Collective. Scatters the mesh, and keeps its tables in the task's scratch arena. Volume is taken from the
  * middle of `frame`. */

@@ -1,5 +1,6 @@
 #include "measure/nearest_tree.h"
 #include <float.h>
+#include <string.h>
 
 enum { BATCH = 1024 };
 
@@ -56,37 +57,62 @@ static float distance_found(const float_space *space, const nearest_search *sear
     return (float)hypot(hypot(position[0] - origin[0], position[1] - origin[1]), position[2] - origin[2]);
 }
 
-void nearest_find(const nearest_index *index, const double *positions, size_t stride, size_t count,
-                  nearest_hit *hits)
+/* Gives weights to the hits that have a face. */
+static void weigh_hits(const nearest_index *index, nearest_search *searches, size_t count, nearest_hit *hits)
 {
-    if (!index->face_count) {
-        for (size_t i = 0; i < count; i++)
-            hits[i] = (nearest_hit){NO_INDEX, {1, 0, 0}, INFINITY};
-        return;
+    local_index faces[BATCH], places[BATCH];
+    nearest_hit weighed[BATCH];
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        searches[found] = searches[i];
+        faces[found] = hits[i].face;
+        places[found] = (local_index)i;
+        found += hits[i].face != NO_INDEX;
     }
-    __auto_type search = SIMD_PICK(nearest_search_tree);
-    __auto_type weigh = SIMD_PICK(nearest_weigh);
-    for (size_t first = 0; first < count; first += BATCH) {
+    for (size_t i = found; i % NODE_WIDTH; i++) {
+        searches[i] = searches[0];
+        faces[i] = 0;
+    }
+    SIMD_PICK(nearest_weigh)(index, searches, faces, found, weighed);
+    for (size_t i = 0; i < found; i++)
+        memcpy(hits[places[i]].weights, weighed[i].weights, sizeof hits->weights);
+}
+
+void nearest_improve(const nearest_index *index, const double *positions, size_t stride, size_t count,
+                     const float *normals, double penalty, nearest_hit *hits)
+{
+    const float scaled = (float)(penalty * index->space.scale);
+    for (size_t i = 0; i < count; i++)
+        hits[i].face = NO_INDEX;
+    for (size_t first = 0; first < count && index->face_count; first += BATCH) {
         const size_t size = count - first < BATCH ? count - first : BATCH;
         _Alignas(16) nearest_search searches[BATCH];
         local_index faces[BATCH];
         for (size_t i = 0; i < size; i++) {
+            const float reach = (float)(hits[first + i].distance * index->space.scale);
             enter_space(&index->space, position_at(positions, stride, first + i), searches[i].point);
-            searches[i].squared = INFINITY;
+            searches[i].squared = reach * reach;
         }
-        search(index, searches, size, faces);
+        const nearest_facing facing = {normals ? normals + 3 * first : NULL, scaled * scaled};
+        SIMD_PICK(nearest_search_facing)(index, searches, facing, size, faces);
         for (size_t i = 0; i < size; i++) {
-            faces[i] = faces[i] == NO_INDEX ? 0 : faces[i];
-            hits[first + i].face = faces[i];
-            hits[first + i].distance =
+            if (faces[i] == NO_INDEX && searches[i].squared <= FLT_MAX)
+                continue;
+            const float found =
                 distance_found(&index->space, &searches[i], position_at(positions, stride, first + i));
+            if (found < hits[first + i].distance || isinf(hits[first + i].distance))
+                hits[first + i] = (nearest_hit){faces[i] == NO_INDEX ? 0 : faces[i], .distance = found};
         }
-        for (size_t i = size; i % NODE_WIDTH; i++) {
-            searches[i] = searches[0];
-            faces[i] = 0;
-        }
-        weigh(index, searches, faces, size, hits + first);
+        weigh_hits(index, searches, size, hits + first);
     }
+}
+
+void nearest_find(const nearest_index *index, const double *positions, size_t stride, size_t count,
+                  nearest_hit *hits)
+{
+    for (size_t i = 0; i < count; i++)
+        hits[i] = (nearest_hit){NO_INDEX, {1, 0, 0}, INFINITY};
+    nearest_improve(index, positions, stride, count, NULL, 0, hits);
 }
 
 void nearest_lower(const nearest_index *index, const double *positions, size_t stride, size_t count,

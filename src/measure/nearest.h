@@ -38,6 +38,12 @@ bool nearest_build_in(nearest_index *index, const mesh *mesh, const float_space 
 void nearest_find(const nearest_index *index, const double *positions, size_t stride, size_t count,
                   nearest_hit *hits);
 
+/* Gives each hit the nearest face that is nearer than its `distance`, or else NO_INDEX. `normals` may be
+ * NULL, or have three floats for each point: a face that looks the other way then counts as hypot(distance,
+ * `penalty`). */
+void nearest_improve(const nearest_index *index, const double *positions, size_t stride, size_t count,
+                     const float *normals, double penalty, nearest_hit *hits);
+
 /* Lowers each of `distances` to that of its point, where that is less. Start them at INFINITY, or at what
  * another part of the surface gave, which is faster. */
 void nearest_lower(const nearest_index *index, const double *positions, size_t stride, size_t count,

@@ -27,7 +27,13 @@ SIMD_INLINE simd4 load_axis(const float *row, size_t length)
                    simd_load(row + 3 * length)};
 }
 
-SIMD_INLINE simd leaf_distances_squared(const nearest_index *index, uint32_t leaf, simd3 point)
+SIMD_INLINE nearest_facing facing_at(nearest_facing facing, size_t search)
+{
+    return (nearest_facing){facing.normals ? facing.normals + 3 * search : NULL, facing.penalty};
+}
+
+SIMD_INLINE simd leaf_distances_squared(const nearest_index *index, uint32_t leaf, simd3 point,
+                                        nearest_facing facing)
 {
     const float *row = index->rows + (leaf & ~LEAF_BIT);
     const size_t length = index->row_length;
@@ -37,12 +43,17 @@ SIMD_INLINE simd leaf_distances_squared(const nearest_index *index, uint32_t lea
                                  .left = simd_load(row + 12 * length),
                                  .right = simd_load(row + 13 * length),
                                  .height = simd_load(row + 14 * length)};
-    return flat_distance_squared(&flat, flat_coordinates(&flat, point));
+    const simd squared = flat_distance_squared(&flat, flat_coordinates(&flat, point));
+    if (!facing.normals)
+        return squared;
+    const simd3 normal = {simd_of(facing.normals[0]), simd_of(facing.normals[1]), simd_of(facing.normals[2])};
+    return squared + simd_keep(simd3_dot(flat.z.xyz, normal) < 0, simd_of(facing.penalty));
 }
 
-SIMD_INLINE void try_leaf(const nearest_index *index, uint32_t leaf, simd3 point, best_face *best)
+SIMD_INLINE void try_leaf(const nearest_index *index, uint32_t leaf, simd3 point, nearest_facing facing,
+                          best_face *best)
 {
-    const simd squared = leaf_distances_squared(index, leaf, point);
+    const simd squared = leaf_distances_squared(index, leaf, point, facing);
     if (!simd_bits(squared < best->squared))
         return;
     best->squared = simd_least(simd_min(squared, best->squared));
@@ -50,7 +61,8 @@ SIMD_INLINE void try_leaf(const nearest_index *index, uint32_t leaf, simd3 point
     best->leaf = leaf;
 }
 
-SIMD_INLINE void descend(const nearest_index *index, simd3 point, uint32_t tried, best_face *best)
+SIMD_INLINE void descend(const nearest_index *index, simd3 point, nearest_facing facing, uint32_t tried,
+                         best_face *best)
 {
     uint32_t waiting[STACK_SIZE];
     float waiting_squared[STACK_SIZE];
@@ -73,7 +85,7 @@ SIMD_INLINE void descend(const nearest_index *index, simd3 point, uint32_t tried
                 continue;
             }
         } else if (at != tried) {
-            try_leaf(index, at, point, best);
+            try_leaf(index, at, point, facing, best);
             if (++leaves == index->most_leaves)
                 return;
         }
@@ -91,12 +103,13 @@ SIMD_INLINE simd3 point_of(const nearest_search *search)
 }
 
 /* Improves on `slot`, which is kept if nothing is nearer than the search's distance. */
-static void search_one(const nearest_index *index, nearest_search *search, uint32_t *slot, uint32_t *hint)
+static void search_one(const nearest_index *index, nearest_search *search, nearest_facing facing,
+                       uint32_t *slot, uint32_t *hint)
 {
     const simd3 point = point_of(search);
     best_face best = {simd_of(search->squared), *slot, *hint};
-    try_leaf(index, *hint, point, &best);
-    descend(index, point, *hint, &best);
+    try_leaf(index, *hint, point, facing, &best);
+    descend(index, point, facing, *hint, &best);
     *hint = best.leaf;
     *slot = best.slot;
     search->squared = best.squared[0];
@@ -136,8 +149,8 @@ static bool sweep_nodes(const nearest_index *index, const nearest_search *search
 }
 
 /* Finds every nearest face that lies within the radius, and perhaps others that are merely near. */
-static bool sweep(const nearest_index *index, nearest_search *searches, size_t count, float radius_squared,
-                  uint32_t *slots)
+static bool sweep(const nearest_index *index, nearest_search *searches, nearest_facing facing, size_t count,
+                  float radius_squared, uint32_t *slots)
 {
     uint32_t leaves[SWEEP_ROOM + SIMD_WIDTH];
     size_t leaf_count = 0;
@@ -150,7 +163,8 @@ static bool sweep(const nearest_index *index, nearest_search *searches, size_t c
     }
     for (size_t at = 0; at < leaf_count; at++) {
         const uint32_t leaf = leaves[at] & VISIT_MASK, i = (leaves[at] & ~LEAF_BIT) >> VISIT_SHIFT;
-        const simd squared = leaf_distances_squared(index, leaf, point_of(&searches[i]));
+        const simd squared =
+            leaf_distances_squared(index, leaf, point_of(&searches[i]), facing_at(facing, i));
         least_leaf[i] = simd_select(squared < least[i], (simd)((simd_int){0} + (int32_t)leaf), least_leaf[i]);
         least[i] = simd_min(squared, least[i]);
     }
@@ -164,8 +178,8 @@ static bool sweep(const nearest_index *index, nearest_search *searches, size_t c
     return true;
 }
 
-void SIMD_NAME(nearest_search_tree)(const nearest_index *index, nearest_search *searches, size_t count,
-                                    local_index *faces)
+void SIMD_NAME(nearest_search_facing)(const nearest_index *index, nearest_search *searches,
+                                      nearest_facing facing, size_t count, local_index *faces)
 {
     enum { SCOUTS = 6, RADII_PER_MEAN = 4 };
     uint32_t hint = LEAF_BIT;
@@ -175,17 +189,24 @@ void SIMD_NAME(nearest_search_tree)(const nearest_index *index, nearest_search *
         size = count - first < size ? count - first : size;
         memset(faces + first, 0xff, size * sizeof *faces);
         if (first && sweeping)
-            sweeping = sweep(index, searches + first, size, radius_squared, faces + first);
+            sweeping =
+                sweep(index, searches + first, facing_at(facing, first), size, radius_squared, faces + first);
         float sum = 0;
         for (size_t i = first; i < first + size; i++) {
             if (!first || !sweeping || searches[i].squared > radius_squared)
-                search_one(index, &searches[i], &faces[i], &hint);
+                search_one(index, &searches[i], facing_at(facing, i), &faces[i], &hint);
             faces[i] = faces[i] == NO_INDEX ? NO_INDEX : index->faces[faces[i]];
             sum += sqrtf(searches[i].squared);
         }
         const float radius = RADII_PER_MEAN * sum / (float)size + 0x1p-12f;
         radius_squared = radius * radius;
     }
+}
+
+void SIMD_NAME(nearest_search_tree)(const nearest_index *index, nearest_search *searches, size_t count,
+                                    local_index *faces)
+{
+    SIMD_NAME(nearest_search_facing)(index, searches, (nearest_facing){0}, count, faces);
 }
 
 void SIMD_NAME(nearest_weigh)(const nearest_index *index, const nearest_search *searches,

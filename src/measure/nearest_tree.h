@@ -22,6 +22,15 @@ SIMD_DECLARE(bool, nearest_build_tree, (nearest_index * index, arena *arena));
 /* Gives each search its face or NO_INDEX. The mesh has faces. */
 SIMD_DECLARE(void, nearest_search_tree,
              (const nearest_index *index, nearest_search *searches, size_t count, local_index *faces));
+/* A face that looks against a search's normal has `penalty` added to its squared distance. */
+typedef struct nearest_facing {
+    const float *normals; /* three floats for each search; or NULL */
+    float penalty;
+} nearest_facing;
+
+SIMD_DECLARE(void, nearest_search_facing,
+             (const nearest_index *index, nearest_search *searches, nearest_facing facing, size_t count,
+              local_index *faces));
 /* Both arrays are filled up to a multiple of eight, with real faces. */
 SIMD_DECLARE(void, nearest_weigh,
              (const nearest_index *index, const nearest_search *searches, const local_index *faces,
