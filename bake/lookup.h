@@ -7,28 +7,9 @@
  * A JPEG or WebP is decoded at the scale that its finest request needs. So the answers are the same bytes for
  * any ranks and budget, provided that the set of requests in one lookup is. */
 #pragma once
+#include "bake/texels.h"
 #include "io/image/catalog.h"
 #include "store/send_buffer.h"
-
-typedef enum texture_wrap { WRAP_REPEAT, WRAP_CLAMP, WRAP_MIRROR } texture_wrap;
-
-typedef enum texel_kind {
-    TEXELS_COLOR,         /* sRGB, beside a linear alpha that is ignored or is no opacity */
-    TEXELS_BLENDED_COLOR, /* sRGB, which counts by its alpha */
-    TEXELS_DATA           /* four linear channels */
-} texel_kind;
-
-/* One way to read one image. Each sampler decodes it anew, so list equal ones once. */
-typedef struct sampler {
-    uint32_t image; /* which the catalog can decode */
-    texel_kind kind;
-    texture_wrap wraps[2];
-} sampler;
-
-/* Local. How `material` reads the texture that it names at `property`, such as "normalTexture", by the object
- * `reference`. The image is UINT32_MAX if the texture has none. */
-sampler sampler_of(const extras *extras, const json_t *material, const char *property,
-                   const json_t *reference);
 
 typedef struct lookup_request {
     uint32_t sampler;
@@ -54,9 +35,8 @@ typedef struct lookup {
     send_buffer buffer;
 } lookup;
 
-/* Every rank makes this call, with the same samplers. It borrows them, and takes memory from the scratch
- * arena.
- */
+/* Every rank makes this call, with the same samplers, whose images the catalog can decode. Each decodes its
+ * image anew, so list equal ones once. It borrows them, and takes memory from the scratch arena. */
 void lookup_open(lookup *lookup, task *task, const image_catalog *catalog, const sampler *samplers,
                  uint32_t sampler_count);
 

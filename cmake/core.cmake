@@ -10,7 +10,7 @@ target_compile_options(whittle_flags INTERFACE -ffp-contract=off -fno-math-errno
 # A struct of another version of a library would be overrun.
 target_compile_options(whittle_flags INTERFACE $<$<COMPILE_LANGUAGE:C>:-Werror=incompatible-pointer-types>)
 
-foreach(folder src/mesh src/cut src/measure src/qem src/comm src/store src/checkpoint src/io partition load merge simplify compare
+foreach(folder src/mesh src/cut src/measure src/qem src/comm src/store src/checkpoint src/io partition load merge simplify bake compare
                hierarchy pipeline)
   file(GLOB_RECURSE found CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)
   list(APPEND core_sources ${found})

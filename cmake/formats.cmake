@@ -1,4 +1,4 @@
-# The libraries behind glTF, HDF5 and PNG.
+# The libraries behind glTF, HDF5 and images.
 #
 # Loading their shared builds, with the libcurl that HDF5's pulls in, would add a fifth to a small job. So
 # programs take the static ones where those exist. libwhittle cannot: HDF5's is not position-independent.
@@ -35,6 +35,27 @@ function(whittle_link_hdf5)
   endif()
 endfunction()
 
+# libtiff's archive is taken only if it links with those of its codecs. JBIG's is under the GPL, so it stays shared.
+function(whittle_link_tiff)
+  string(REGEX REPLACE "\\.so$" ".a" archives ${tiff_LIBRARY})
+  foreach(name Lerc zstd lzma)
+    find_library(${name}_ARCHIVE lib${name}.a)
+    list(APPEND archives ${${name}_ARCHIVE})
+  endforeach()
+  find_library(jbig_LIBRARY jbig)
+  list(APPEND archives ${jbig_LIBRARY})
+  if(NOT archives MATCHES "NOTFOUND")
+    set(CMAKE_REQUIRED_INCLUDES ${tiff_INCLUDE_DIR})
+    set(CMAKE_REQUIRED_LIBRARIES ${archives} ${jpeg_LIBRARY} ${webp_LIBRARY} ${deflate_LIBRARY} ZLIB::ZLIB stdc++ m)
+    check_c_source_compiles("#include <tiffio.h>\nint main(void) { return !TIFFOpen(\"\", \"r\"); }" TIFF_ARCHIVE_LINKS)
+  endif()
+  if(TIFF_ARCHIVE_LINKS)
+    target_link_libraries(whittle_core INTERFACE "$<IF:${is_program},${archives},${tiff_LIBRARY}>")
+  else()
+    target_link_libraries(whittle_core INTERFACE ${tiff_LIBRARY})
+  endif()
+endfunction()
+
 # Only one rank at a time calls HDF5 to write, so a serial build will do as well as a parallel one.
 find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 target_include_directories(whittle_core SYSTEM PRIVATE ${HDF5_C_INCLUDE_DIRS})
@@ -45,7 +66,11 @@ whittle_find(meshoptimizer meshoptimizer.h)
 whittle_find(expat expat.h)
 whittle_find(deflate libdeflate.h)
 whittle_find(png png.h)
-foreach(name draco meshoptimizer expat deflate png)
+whittle_find(jpeg jpeglib.h)
+whittle_find(webp webp/decode.h)
+whittle_find(tiff tiffio.h)
+whittle_link_tiff()
+foreach(name draco meshoptimizer expat deflate png jpeg webp)
   whittle_link_lightly(${${name}_LIBRARY})
 endforeach()
 # Nettle is under the LGPL, and has no dependencies of its own, so it stays shared.

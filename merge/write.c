@@ -1,4 +1,5 @@
 #include "merge/write.h"
+#include "io/image/made_files.h"
 #include "io/output.h"
 #include "io/watch.h"
 #include "merge/attributes.h"
@@ -65,6 +66,7 @@ whittle_status io_publish(task *task, const whittle_files *files, distributed_me
     const struct extras none = {0};
     extras = extras ? extras : &none;
     output_spare_inputs(task, path, extras->inputs);
+    json_t *absent = made_files_absent(task, extras, path);
     output *output = output_open(task, path);
     if (output) {
         output->inputs = extras->inputs;
@@ -83,5 +85,7 @@ whittle_status io_publish(task *task, const whittle_files *files, distributed_me
     arena_restore(&task->scratch, mark);
     progress_step(task, 1, 1); /* a last chance to cancel */
     watch_check(task, WATCH_WRITING);
-    return output_close(task, output);
+    output_close(task, output);
+    made_files_settle(task, extras, path, absent);
+    return task->error.status;
 }

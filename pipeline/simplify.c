@@ -1,5 +1,6 @@
 #include "simplify/simplify.h"
 #include "compare/sampled_error.h"
+#include "io/paths.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
 #include "pipeline/lone_pass.h"
@@ -27,14 +28,10 @@ typedef struct chain {
 
 static void name_level(const chain *chain, size_t number)
 {
-    const char *pattern = chain->files->output, *mark = strstr(pattern, "{}");
-    char *name = chain->levels[number].output;
-    const int length =
-        mark ? snprintf(name, PATH_MAX, "%.*s%zu%s", (int)(mark - pattern), pattern, number, mark + 2)
-             : snprintf(name, PATH_MAX, "%s", pattern);
-    if (length >= PATH_MAX)
+    const char *pattern = chain->files->output;
+    if (!path_of_level(chain->levels[number].output, pattern, number))
         fail(&chain->task->error, WHITTLE_IO_FAILED, "%.200s...: the name is too long", pattern);
-    if (!mark && chain->count > 1)
+    if (!strstr(pattern, "{}") && chain->count > 1)
         fail(&chain->task->error, WHITTLE_BAD_OPTIONS,
              "%s: several levels need {} in the output's name, as in lod_{}.glb", pattern);
 }

@@ -1,6 +1,7 @@
 #include "io/extras.h"
 #include "io/images.h"
 #include "io/json.h"
+#include "io/output.h"
 #include "io/paths.h"
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +19,7 @@ void extras_close(extras *extras)
     json_decref(extras->inputs);
     json_decref(extras->materials);
     json_decref(extras->known);
+    output_abandon(extras->made);
     *extras = (struct extras){0};
 }
 

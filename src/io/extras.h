@@ -12,12 +12,12 @@ struct span; /* io/span.h */
 
 /* Starts as all zeroes. */
 typedef struct extras {
-    json_t *comments;       /* an array of header lines, which often hold the coordinate system; or NULL */
-    json_t *materials;      /* glTF's materials, textures, samplers and images, in one object; or NULL */
-    json_t *known;          /* the index of each of those by its text, to find repeats */
-    json_t *inputs;         /* the paths of the files that were read, which no output may replace; or NULL */
-    struct made_file *made; /* where the images that the job has made wait; or NULL */
-    double offset[3];       /* what recentring subtracted from every position */
+    json_t *comments;    /* an array of header lines, which often hold the coordinate system; or NULL */
+    json_t *materials;   /* glTF's materials, textures, samplers and images, in one object; or NULL */
+    json_t *known;       /* the index of each of those by its text, to find repeats */
+    json_t *inputs;      /* the paths of the files that were read, which no output may replace; or NULL */
+    struct output *made; /* where the images that the job has made wait; or NULL */
+    double offset[3];    /* what recentring subtracted from every position */
 } extras;
 
 void extras_close(extras *extras);

@@ -27,6 +27,7 @@ static const image_type image_types[] = {
     {"image/tiff", ".tif", 0, 4, "II*\0"},
     {"image/tiff", ".tif", 0, 4, "MM\0*"},
     {"image/tiff", ".tif", 0, 4, "II+\0"},
+    {"image/tiff", ".tif", 0, 4, "MM\0+"},
     {"image/x-exr", ".exr", 0, 4, "\x76\x2f\x31\x01"},
     {"image/vnd-ms.dds", ".dds", 0, 5, "DDS |"},
     {"image/vnd.radiance", ".hdr", 0, 10, "#?RADIANCE"},
@@ -48,6 +49,20 @@ static const image_type *recognise(const span *bytes)
         if (!memcmp(head + image_types[i].offset, image_types[i].magic, image_types[i].size))
             return &image_types[i];
     return NULL;
+}
+
+const char *image_type_of(const span *bytes)
+{
+    const image_type *type = recognise(bytes);
+    return type ? type->mime : "";
+}
+
+const char *image_extension_of(const char *mime)
+{
+    const image_type *type = image_types;
+    while (strcmp(type->mime, mime) != 0)
+        type++;
+    return type->extension;
 }
 
 /* NULL for a file that has no name any more. */
@@ -185,8 +200,8 @@ static bool name_serves(task *task, const span *bytes, uint32_t sum, const char 
            (span_of_file(&other, path) && other.size == bytes->size && pass_over(task, &other, NULL) == sum);
 }
 
-/* The name does not follow the output's, so several levels of one model share their images. Its extension
- * always follows the bytes: a mesh file cannot have whittle create a script or a dot file. */
+/* A kept image's name does not follow the output's, so several levels of one model share their images. Its
+ * extension always follows the bytes: a mesh file cannot have whittle create a script or a dot file. */
 static void choose_place(task *task, const json_t *image, const span *bytes, const char *output,
                          placing *place)
 {
@@ -195,14 +210,16 @@ static void choose_place(task *task, const json_t *image, const span *bytes, con
         fail(&task->error, WHITTLE_BAD_INPUT, "%s: the image changed during the run", bytes->path);
         return;
     }
-    if (lies_under_folder(bytes, output, place))
-        return;
     char given[PATH_MAX], stem[PATH_MAX];
-    image_file_name(image, given);
+    uri_to_path(given, json_text(json_object_get(image, "held"), "file")); /* of a made image */
+    if (!given[0] && lies_under_folder(bytes, output, place))
+        return;
+    if (!given[0])
+        image_file_name(image, given);
     const bool named = given[0] && given[0] != '.' && path_with_extension(stem, given, "");
     const uint32_t sum = pass_over(task, bytes, NULL);
     if (named) {
-        snprintf(place->name, PATH_MAX, "%.200s%s", stem, type->extension);
+        snprintf(place->name, PATH_MAX, "%.240s%s", stem, type->extension);
         if (name_serves(task, bytes, sum, output, place))
             return;
     }

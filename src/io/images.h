@@ -13,6 +13,11 @@ json_t *image_named(task *task, const char *named_in, const char *name);
 /* `lasting` says that `bytes->path` has these bytes until the output is written; if not they are copied. */
 json_t *image_embedded(task *task, const span *bytes, bool lasting);
 
+/* The MIME type that the bytes begin as, or "". */
+const char *image_type_of(const span *bytes);
+/* With its dot, for one of those types. */
+const char *image_extension_of(const char *mime);
+
 /* False for an image that holds nothing. The span points into `path` and the record. */
 bool image_span(const json_t *image, char path[PATH_MAX], span *bytes);
 /* The name that it was known by, without folders; empty if it had none. */

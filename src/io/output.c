@@ -186,6 +186,14 @@ static void sync_to_disk(const output *output, int file)
         cannot(output, "write");
 }
 
+void output_show_writes(output *output)
+{
+    if (output->nameless || output->task->comm.size == 1)
+        return;
+    sync_to_disk(output, output->file);
+    shared_file_forget(output->file);
+}
+
 /* Does all that may fail before any older file is replaced. Every rank syncs, since its host holds its bytes.
  * A link cannot replace a file, so a nameless one takes a hidden name first. */
 static void finish_file(output *output)

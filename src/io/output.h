@@ -37,6 +37,10 @@ void output_abandon(output *main);
  * reaches the server in its own time. */
 bool output_write(output *output, const void *bytes, size_t size, uint64_t offset);
 
+/* Local, once this rank has written all that it will. After the next collective, ranks on other hosts can
+ * read that through `temporary`. */
+void output_show_writes(output *output);
+
 /* For one rank, before the others write. What nothing writes is then zero. False once the task has failed. */
 bool output_set_size(output *output, uint64_t size);
 

@@ -51,6 +51,13 @@ bool path_with_extension(char path[PATH_MAX], const char *file, const char *exte
     return snprintf(path, PATH_MAX, "%.*s%s", dot ? (int)(dot - file) : PATH_MAX, file, extension) < PATH_MAX;
 }
 
+bool path_of_level(char path[PATH_MAX], const char *pattern, size_t number)
+{
+    const char *mark = strstr(pattern, "{}");
+    return (mark ? snprintf(path, PATH_MAX, "%.*s%zu%s", (int)(mark - pattern), pattern, number, mark + 2)
+                 : snprintf(path, PATH_MAX, "%s", pattern)) < PATH_MAX;
+}
+
 bool path_leaves_folder(const char *name)
 {
     return name[0] == '/' || !strncmp(name, "../", 3) || strstr(name, "/../");

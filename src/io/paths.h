@@ -18,6 +18,8 @@ void path_with_slashes(char path[PATH_MAX], const char *name);
 bool path_for_text(char path[PATH_MAX], const char *name);
 /* `file` with another extension. */
 bool path_with_extension(char path[PATH_MAX], const char *file, const char *extension);
+/* `pattern` with the level's number in place of any "{}". */
+bool path_of_level(char path[PATH_MAX], const char *pattern, size_t number);
 /* Whether `name` is absolute or has a ".." in it. */
 bool path_leaves_folder(const char *name);
 

@@ -3,6 +3,7 @@
 #include "store/budget.h"
 #include "store/machine.h"
 #include "store/progress.h"
+#include <jansson.h>
 #include <string.h>
 
 void task_open(task *task, const whittle_job *job, const comm *comm)
@@ -39,6 +40,7 @@ whittle_status task_close(task *task, whittle_outcome *outcome)
     outcome = outcome ? outcome : &unwanted;
     summarize(task, outcome);
     memcpy(outcome->message, error.message, sizeof outcome->message);
+    json_decref(task->warned);
     pool_close(&task->pool);
     arena_destroy(&task->scratch);
     if (task->holds_terminate)

@@ -53,6 +53,7 @@ typedef struct task {
     struct checkpoint *checkpoint;
     uint64_t restored_units;
     struct json_t *watched[WATCH_SPAN_COUNT]; /* objects of versions, by path; or NULL */
+    struct json_t *warned;                    /* an object with the images that were warned of; or NULL */
 } task;
 
 /* On this rank. That is enough to act on: see comm/comm.h. */

@@ -15,6 +15,11 @@ static inline bool catalog_can_decode(const image_catalog *catalog, uint64_t ima
     return image < catalog->count && catalog->images[image].width > 0;
 }
 
+/* Of those that can be decoded. */
+uint64_t catalog_texels(const image_catalog *catalog);
+/* A range of images for this rank, with about an even part of those texels. */
+share catalog_share(const image_catalog *catalog, const comm *comm);
+
 /* In both calls, each image that cannot be decoded gets one warning that names it and ends in `consequence`,
  * such as "it is kept as it is". An image is warned of only once in a job. */
 

@@ -3,7 +3,6 @@
 #pragma once
 #include "io/span.h"
 #include "store/task.h"
-#include <whittle/files.h>
 
 enum { IMAGE_MOST_SIDE = 1 << 16, IMAGE_MOST_TEXELS = 1 << 30 };
 
@@ -18,6 +17,11 @@ typedef struct image_info {
 typedef struct image_problem {
     char text[160];
 } image_problem;
+
+static inline uint64_t image_texels(const image_info *info)
+{
+    return (uint64_t)info->width * info->height;
+}
 
 /* A side after `halvings`, each of which rounds up. */
 static inline uint32_t image_halved(uint32_t side, unsigned halvings)
@@ -42,5 +46,5 @@ bool image_verify(task *task, const span *bytes, image_problem *problem);
 static inline bool image_is_within_limits(const image_info *info)
 {
     return info->width <= IMAGE_MOST_SIDE && info->height <= IMAGE_MOST_SIDE &&
-           (uint64_t)info->width * info->height <= IMAGE_MOST_TEXELS;
+           image_texels(info) <= IMAGE_MOST_TEXELS;
 }

@@ -1,8 +1,6 @@
 /* Images that the job makes. Each is encoded by one rank, and waits in a temporary file beside the output,
  * where any rank can read it as it reads an input's images.
- *
- * An output that names its images gets them as STEM-LABEL-CHECK.jpg. The check is a sum of the image's bytes
- * and the output's name, so a later run can tell which files it may remove, and never has to replace one. */
+ * Beside an output that names its images, they take the names that made_files.h describes. */
 #pragma once
 #include "io/extras.h"
 #include "io/image/encode.h"
@@ -16,7 +14,7 @@ typedef struct made_images {
     struct made_image *images;
     store *parts;
     uint32_t open_image; /* the one being encoded */
-    struct made_file *file;
+    struct output *file;
 } made_images;
 
 /* Every rank makes this call, with the same `count` of numbers, not all of which need be used. `output` is
@@ -37,7 +35,3 @@ whittle_status made_images_seal(made_images *made, extras *extras);
 /* After that, on every rank. A new record for extras_add_image, or NULL if no rank made the image. `label`
  * tells it from the others, as "color-0" does. */
 json_t *made_image_record(const made_images *made, uint32_t number, const char *label);
-
-/* Local; io_write calls it once an output has been written or has failed. It removes the files of an earlier
- * run of that output, or else those of this one. */
-void made_images_settle(task *task, const extras *extras);

@@ -1,0 +1,131 @@
+#include "io/image/made_files.h"
+#include "io/json.h"
+#include "io/paths.h"
+#include <dirent.h>
+#include <libdeflate.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { CHECK_DIGITS = 8, MOST_STEM = 120, MOST_LABEL = 100 };
+
+uint32_t made_file_first_check(const char *owner)
+{
+    return libdeflate_crc32(0, owner, strlen(owner));
+}
+
+/* MTL readers take a blank to end a name. */
+static size_t append_plainly(char *name, size_t length, const char *text, size_t count)
+{
+    for (size_t i = 0; i < count && text[i]; i++) {
+        const bool is_odd = (unsigned char)text[i] <= ' ' || strchr("/\\#", text[i]);
+        if (text[i] != '{' && text[i] != '}' && (length || !(is_odd || strchr("._-", text[i]))))
+            name[length++] = (char)(is_odd ? '_' : text[i]);
+    }
+    while (length && strchr("._-", name[length - 1]))
+        length--;
+    if (length)
+        name[length++] = '-';
+    name[length] = '\0';
+    return length;
+}
+
+static size_t put_stem(char name[NAME_MAX + 1], const char *owner)
+{
+    const char *dot = strrchr(owner, '.');
+    return append_plainly(name, 0, owner, dot && dot - owner < MOST_STEM ? (size_t)(dot - owner) : MOST_STEM);
+}
+
+void made_file_name(char name[NAME_MAX + 1], const char *owner, const char *label, uint32_t check,
+                    const char *extension)
+{
+    const size_t length = append_plainly(name, put_stem(name, owner), label, MOST_LABEL);
+    snprintf(name + length, NAME_MAX + 1 - length, "%08x%s", check, extension);
+}
+
+/* Both are empty unless the image is a made one. */
+typedef struct made_file {
+    char name[PATH_MAX], owner[PATH_MAX];
+} made_file;
+
+static bool made_file_of(const extras *extras, size_t image, made_file *file)
+{
+    const json_t *held = json_object_get(json_item(extras->materials, "images", image), "held");
+    return uri_to_path(file->name, json_text(held, "file")) && file->name[0] &&
+           uri_to_path(file->owner, json_text(held, "owner"));
+}
+
+json_t *made_files_absent(const task *task, const extras *extras, const char *output)
+{
+    json_t *absent = json_array();
+    made_file file;
+    char path[PATH_MAX];
+    for (size_t i = 0; task->comm.rank == 0 && json_item(extras->materials, "images", i); i++)
+        if (made_file_of(extras, i, &file) && path_beside(path, output, file.name) && access(path, F_OK) != 0)
+            json_array_append_new(absent, json_string_nocheck(path));
+    return absent;
+}
+
+static bool was_made_for(const char *owner, const char *path)
+{
+    char stem[NAME_MAX + 1], buffer[1 << 16], digits[CHECK_DIGITS + 1];
+    const char *name = path_base_name(path), *dot = strrchr(name, '.');
+    const size_t length = put_stem(stem, owner);
+    if (strncmp(name, stem, length) != 0 || !dot || dot < name + length + CHECK_DIGITS ||
+        strspn(dot - CHECK_DIGITS, "0123456789abcdef") != CHECK_DIGITS)
+        return false;
+    span bytes;
+    error_info error = {0};
+    uint32_t check = made_file_first_check(owner);
+    if (!span_of_file(&bytes, path))
+        return false;
+    for (uint64_t done = 0; done < bytes.size; done += sizeof buffer) {
+        const size_t step = bytes.size - done < sizeof buffer ? bytes.size - done : sizeof buffer;
+        if (!span_read(&bytes, done, step, buffer, &error))
+            return false;
+        check = libdeflate_crc32(check, buffer, step);
+    }
+    snprintf(digits, sizeof digits, "%08x", check);
+    return !memcmp(digits, dot - CHECK_DIGITS, CHECK_DIGITS);
+}
+
+static bool is_input(const task *task, const char *path)
+{
+    char absolute[PATH_MAX];
+    return !realpath(path, absolute) || json_object_get(task->watched[WATCH_WRITING], absolute);
+}
+
+static void remove_earlier(const task *task, const char *output, const char *owner, const json_t *in_use)
+{
+    char path[PATH_MAX];
+    DIR *folder = path_beside(path, output, ".") ? opendir(path) : NULL;
+    /* NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream */
+    for (const struct dirent *entry = NULL; folder && (entry = readdir(folder));)
+        if (!json_object_get(in_use, entry->d_name) && path_beside(path, output, entry->d_name) &&
+            was_made_for(owner, path) && !is_input(task, path))
+            unlink(path);
+    if (folder)
+        closedir(folder);
+}
+
+void made_files_settle(task *task, const extras *extras, const char *output, json_t *absent)
+{
+    for (size_t i = 0; task_failed(task) && i < json_array_size(absent); i++)
+        unlink(json_string_value(json_array_get(absent, i)));
+    json_decref(absent);
+    if (task_failed(task) || task->comm.rank != 0)
+        return;
+    json_t *in_use = json_object(), *owners = json_object(), *unused = NULL;
+    made_file file;
+    for (size_t i = 0; json_item(extras->materials, "images", i); i++)
+        if (made_file_of(extras, i, &file)) {
+            json_object_set_new_nocheck(in_use, file.name, json_true());
+            json_object_set_new_nocheck(owners, file.owner, json_true());
+        }
+    const char *owner = NULL;
+    json_object_foreach (owners, owner, unused)
+        remove_earlier(task, output, owner, in_use);
+    json_decref(in_use);
+    json_decref(owners);
+}
