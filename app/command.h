@@ -16,7 +16,8 @@ enum {
     OPTIONS_DATASETS = 4,    /* for reading meshes: --points, --faces, --dry-run, --nodes */
     OPTIONS_RECENTER = 8,    /* --recenter */
     OPTIONS_CHECKPOINT = 16, /* --checkpoint */
-    OPTIONS_WRITING = 32     /* --up, --normals, --unlit, --compress, --image-format */
+    OPTIONS_WRITING = 32,     /* --up, --normals, --unlit, --compress, --image-format */
+    OPTIONS_IMAGES = 1024 /* the last of those alone */
 };
 
 /* Options without a short form number their keys from here. */

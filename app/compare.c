@@ -46,11 +46,11 @@ static json_t *report_json(const whittle_compare_report *report)
     const whittle_mesh_figures *a = &report->original, *b = &report->result;
     json_t *object = distances_json(&report->both_ways);
     json_object_update_new(
-        object, json_pack("{so so so so so so so}", "a_to_b", distances_json(&report->original_to_result),
+        object, json_pack("{so so so so so so so so}", "a_to_b", distances_json(&report->original_to_result),
                           "b_to_a", distances_json(&report->result_to_original), "area_change",
                           json_figure(relative_change(a->area, b->area)), "volume_change",
                           json_figure(relative_change(a->volume, b->volume)), "color_scale",
-                          json_figure(report->color_scale), "a", figures_json(a), "b", figures_json(b)));
+                          json_figure(report->color_scale), "color_psnr", json_figure(report->color_psnr), "a", figures_json(a), "b", figures_json(b)));
     return object;
 }
 
@@ -77,6 +77,8 @@ static void print_report(const whittle_compare_report *report)
         print_distances("  % of A's diagonal", &report->both_ways, 100 / meshes[0].diagonal);
     print_distances("A to B", &report->original_to_result, 1);
     print_distances("B to A", &report->result_to_original, 1);
+    if (!isnan(report->color_psnr))
+        printf("%-*s%*.1f dB\n", FIGURE_NAME_WIDTH, "colour PSNR", FIGURE_WIDTH, report->color_psnr);
     printf("\n%*s%*s\n", FIGURE_NAME_WIDTH + FIGURE_WIDTH, "A", FIGURE_WIDTH, "B");
     figures_print(meshes, 2);
     print_change("area change", meshes[0].area, meshes[1].area);
@@ -111,7 +113,7 @@ const command compare_command = {
                .args_doc = "A... B",
                .doc = "Measures the mean, RMS and largest (Hausdorff) distance between an original A and a "
                       "result B, in "
-                      "model units, and counts the faults of each. A may be several files.\v"
+                      "model units, compares their colours, and counts the faults of each. A may be several files.\v"
                       "Examples:\n"
                       "  whittle compare scan.ply small.ply --image compare.png\n"
                       "  mpirun -n 16 whittle compare tiles/*.ply site.glb --json --heatmap error.ply"},

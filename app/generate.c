@@ -48,6 +48,7 @@ static int run(session *session)
 {
     arguments arguments = {.session = session};
     session_parse(session, &arguments);
+    arguments.options.image_format = session->files.image_format;
     whittle_generate_report report = {0};
     const char *output = session->files.output;
     const whittle_status status = whittle_generate_file(&session->job, output, &arguments.options, &report);
@@ -73,7 +74,7 @@ const command generate_command = {
                    "  whittle generate body rock.ply --triangles 4M\n"
                    "  whittle generate scan house.glb --triangles 1M --texels 16M\n"
                    "  mpirun -n 16 whittle generate terrain land.ply --triangles 1G --seed 7"},
-    .shared_options = OPTIONS_JOB | OPTIONS_REPORT,
+    .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_IMAGES,
     .least_inputs = 1,
     .most_inputs = 1,
     .writes = true,

@@ -48,7 +48,7 @@ static const struct {
     {OPTIONS_WRITING,
      {"unlit", KEY_UNLIT, NULL, 0, "Show colours without lighting, as suits photographs", 0}},
     {OPTIONS_WRITING, {"compress", KEY_COMPRESS, "meshopt|draco", 0, "Compress glTF's geometry", 0}},
-    {OPTIONS_WRITING,
+    {OPTIONS_WRITING | OPTIONS_IMAGES,
      {"image-format", KEY_IMAGE_FORMAT, "jpeg|png|webp", 0, "Write images in this format", 0}},
     {0, {"quiet", 'q', NULL, 0, "Print no progress and no summary", 0}},
 };

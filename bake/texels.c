@@ -57,3 +57,21 @@ void texels_to_linear(const texel_table *table, const uint8_t *bytes, size_t cou
             linear[i] *= LEAST_TEXEL_WEIGHT + (1 - LEAST_TEXEL_WEIGHT) * alpha;
     }
 }
+
+static uint8_t byte_of(float value)
+{
+    return (uint8_t)(255 * (value > 0 ? value < 1 ? value : 1 : 0) + 0.5F);
+}
+
+void texels_from_linear(texel_kind kind, float4 *linear, size_t count, uint8_t *bytes)
+{
+    for (size_t i = 0; i < count; i++) {
+        linear[i] = kind == TEXELS_BLENDED_COLOR ? texel_unweighted(linear[i]) : linear[i];
+        bytes[4 * i + 3] = byte_of(linear[i][3]);
+    }
+    if (kind != TEXELS_DATA)
+        SIMD_PICK(srgb_from_linear)((float *)linear, 4 * count);
+    for (size_t i = 0; i < count; i++)
+        for (size_t channel = 0; channel < 3; channel++)
+            bytes[4 * i + channel] = byte_of(linear[i][channel]);
+}

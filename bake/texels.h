@@ -43,6 +43,9 @@ void texel_table_fill(texel_table *table, texel_kind kind);
  * where all is transparent the colour survives. */
 void texels_to_linear(const texel_table *table, const uint8_t *bytes, size_t count, float4 *linear);
 
+/* The reverse, for averages of those. It overwrites them. */
+void texels_from_linear(texel_kind kind, float4 *linear, size_t count, uint8_t *bytes);
+
 static const float LEAST_TEXEL_WEIGHT = 1.0F / 4096;
 
 /* An average of blended texels, with straight alpha again. */

@@ -1,6 +1,7 @@
 /* The mean comes from samples spread evenly by area. The maximum is sought at those and at every vertex, and
  * then on a lattice over the faces that came out worst. */
 #include "compare/deviation.h"
+#include "compare/samples.h"
 #include "measure/geometry.h"
 #include <stdlib.h>
 #include <string.h>
@@ -28,48 +29,12 @@ typedef struct tally {
     uint64_t cluster, count;
 } tally;
 
-/* For each face, how many samples it and the faces before it have. */
-static uint32_t *spread_samples(const deviation *deviation, const mesh *mesh, uint64_t cluster,
-                                uint32_t *total)
-{
-    uint32_t *ends = ARENA_NEW(&deviation->source->task->scratch, uint32_t, mesh->face_count);
-    double due = (double)(hash_mix(cluster + 1) >> 11) * 0x1p-53;
-    for (size_t face = 0; face < mesh->face_count && ends; face++) {
-        if (deviation->samples_per_area > 0)
-            due += face_area(mesh, face) * deviation->samples_per_area;
-        ends[face] = (uint32_t)due;
-    }
-    *total = (uint32_t)due;
-    return ends;
-}
-
-static vertex point_between(const double *a, const double *b, const double *c, double u, double v)
-{
-    vertex point = {0};
-    for (int axis = 0; axis < 3; axis++)
-        point.position[axis] = a[axis] + u * (b[axis] - a[axis]) + v * (c[axis] - a[axis]);
-    return point;
-}
-
-/* Sample `i` of a face's `count` lies in a strip of its own, so they are even and follow each other closely.
- */
-static vertex sample_of(const mesh *mesh, size_t face, uint32_t i, uint32_t count, uint64_t seed)
-{
-    const uint64_t noise = hash_mix(seed);
-    const double out = sqrt((i + (double)(noise >> 32) * 0x1p-32) / count),
-                 across = (double)(uint32_t)noise * 0x1p-32;
-    return point_between(corner_position(mesh, face, 0), corner_position(mesh, face, 1),
-                         corner_position(mesh, face, 2), out * across, out * (1 - across));
-}
-
 static void ask_cluster(work_unit *unit, void *context)
 {
     deviation *deviation = context;
     const mesh *mesh = &unit->mesh;
     const uint32_t cluster = unit->cluster;
-    uint32_t total;
-    const uint32_t *ends = spread_samples(deviation, mesh, cluster, &total);
-    vertex *batch = ARENA_NEW(&deviation->source->task->scratch, vertex, PROBE_BATCH);
+    const sample_spread spread = spread_samples(mesh, cluster, deviation->samples_per_area, unit->scratch);
     if (task_failed(deviation->source->task))
         return;
     for (uint32_t first = 0; first < mesh->vertex_count; first += PROBE_BATCH) {
@@ -77,16 +42,7 @@ static void ask_cluster(work_unit *unit, void *context)
         probes_ask(&deviation->probes, cluster, first, mesh->vertices + first, NULL,
                    left < PROBE_BATCH ? left : PROBE_BATCH);
     }
-    for (uint32_t face = 0, begin = 0; face < mesh->face_count; begin = ends[face++]) {
-        for (uint32_t i = begin; i < ends[face]; i++) {
-            const uint32_t place = i % PROBE_BATCH;
-            batch[place] =
-                sample_of(mesh, face, i - begin, ends[face] - begin, ((uint64_t)cluster + 1) << 32 | i);
-            if (place + 1 == PROBE_BATCH || i + 1 == total)
-                probes_ask(&deviation->probes, cluster, mesh->vertex_count + i - place, batch, NULL,
-                           place + 1);
-        }
-    }
+    ask_samples(&deviation->probes, &spread, mesh, mesh->vertex_count);
 }
 
 static int worse_first(const void *first, const void *second)
@@ -119,9 +75,9 @@ static void note_face(worst_faces *worst_faces, const mesh *mesh, uint64_t clust
 
 static const float *read_distances(const deviation *deviation, const work_unit *unit, const uint32_t **ends)
 {
-    uint32_t total = 0;
-    *ends = spread_samples(deviation, &unit->mesh, unit->cluster, &total);
-    return *ends ? probes_read(&deviation->probes, unit->cluster, (size_t)unit->mesh.vertex_count + total)
+    const sample_spread spread = spread_samples(&unit->mesh, unit->cluster, deviation->samples_per_area, unit->scratch);
+    *ends = spread.ends;
+    return *ends ? probes_read(&deviation->probes, unit->cluster, (size_t)unit->mesh.vertex_count + spread.total)
                  : NULL;
 }
 

@@ -1,6 +1,5 @@
 #include "compare/pictures.h"
-#include "measure/canvas.h"
-#include "measure/raster.h"
+#include "compare/color_picture.h"
 #include "merge/write.h"
 #include <png.h>
 #include <stdio.h>
@@ -96,24 +95,35 @@ static void draw_mesh(drawing *drawing, const survey *drawn)
     const size_t pixel_count = (size_t)raster->width * raster->height;
     memset(raster->pixels, 0, pixel_count * sizeof *raster->pixels);
     map_clusters(drawn->clusters, &(cluster_map){draw_cluster, drawing, .access = CHUNK_KEEP});
-    /* In bands, since MPI takes as much memory again as it is given. */
-    for (size_t first = 0; first < pixel_count; first += pixel_count / 12)
-        comm_max(&task->comm, raster->pixels + first, pixel_count / 12);
+    merge_rasters(&task->comm, raster);
 }
 
-static void draw_pane(canvas *canvas, const raster *raster, pane pane)
+/* `colors` is NULL unless the pixel is from draw_in_color. */
+static rgb shown_color(uint64_t pixel, pane pane, const base_colors *colors)
 {
-    for (int y = 0; y < PANE; y++) {
+    if (!pixel)
+        return (rgb){{1, 1, 1}};
+    if (colors)
+        return pixel_color(colors, pixel);
+    rgb color = pane == ERROR ? heat_color(pixel_value(pixel)) : clay;
+    /* Softer shading leaves the error's colours readable. */
+    const float light = pane == ERROR ? 0.45f + 0.55f * pixel_light(pixel) : pixel_light(pixel);
+    for (int i = 0; i < 3; i++)
+        color.channels[i] *= light;
+    return color;
+}
+
+/* Only rank 0 has a canvas. */
+static void draw_pane(canvas *canvas, const raster *raster, pane pane, const base_colors *colors)
+{
+    for (int y = 0; y < PANE && canvas->bytes; y++) {
         for (int x = 0; x < PANE; x++) {
             rgb sum = {{0}};
             for (int fine = 0; fine < FINE * FINE; fine++) {
-                const uint64_t pixel =
-                    raster->pixels[(FINE * y + fine / FINE) * FINE * PANE + FINE * x + fine % FINE];
-                const rgb color = pixel && pane == ERROR ? heat_color(pixel_value(pixel)) : clay;
-                /* Softer shading leaves the error's colours readable. */
-                const float light = pane == ERROR ? 0.45f + 0.55f * pixel_light(pixel) : pixel_light(pixel);
+                const rgb color = shown_color(
+                    raster->pixels[(FINE * y + fine / FINE) * FINE * PANE + FINE * x + fine % FINE], pane, colors);
                 for (int i = 0; i < 3; i++)
-                    sum.channels[i] += (pixel ? light * color.channels[i] : 1) / (FINE * FINE);
+                    sum.channels[i] += color.channels[i] / (FINE * FINE);
             }
             canvas_paint(canvas, (int)pane * PANE + x, HEADER + y, sum, 1);
         }
@@ -127,7 +137,7 @@ static void write_heading(canvas *canvas, pane pane, const char *title, const ch
     canvas_write(canvas, detail, middle, 54, 14, pale_ink);
 }
 
-static void write_mesh_heading(canvas *canvas, pane pane, const char *title, uint64_t triangles)
+static void write_mesh_heading(canvas *canvas, pane pane, const char *title, uint64_t triangles, double psnr)
 {
     const int power = (triangles >= 1000000) + (triangles >= 1000000000);
     char detail[64];
@@ -136,6 +146,8 @@ static void write_mesh_heading(canvas *canvas, pane pane, const char *title, uin
                  power == 1 ? "million" : "billion");
     else
         snprintf(detail, sizeof detail, "%u triangles", (unsigned)triangles);
+    if (!isnan(psnr))
+        snprintf(detail + strlen(detail), sizeof detail - strlen(detail), ", colours at %.1f dB", psnr);
     write_heading(canvas, pane, title, detail);
 }
 
@@ -144,8 +156,8 @@ static void write_legend(canvas *canvas, const whittle_compare_report *report)
     const int left = ERROR * PANE + (PANE - SCALE_WIDTH) / 2, top = HEADER + PANE;
     const double percent = report->original.diagonal > 0 ? 100 / report->original.diagonal : 0;
     char text[96];
-    write_mesh_heading(canvas, ORIGINAL, "original", report->original.triangles);
-    write_mesh_heading(canvas, RESULT, "result", report->result.triangles);
+    write_mesh_heading(canvas, ORIGINAL, "original", report->original.triangles, NAN);
+    write_mesh_heading(canvas, RESULT, "result", report->result.triangles, report->color_psnr);
     snprintf(text, sizeof text, "mean %.2g%%, max %.2g%% of the diagonal", report->both_ways.mean * percent,
              report->both_ways.max * percent);
     write_heading(canvas, ERROR, "error", text);
@@ -178,7 +190,7 @@ static void write_png(const canvas *canvas, output *png)
         fail(&task->error, WHITTLE_IO_FAILED, "%s: %s", png->path, image.message);
 }
 
-whittle_status write_picture(const deviation *heat, const whittle_compare_report *report, output *png)
+whittle_status write_picture(const deviation *heat, base_colors *colors[2], const whittle_compare_report *report, output *png)
 {
     const survey *meshes[2] = {heat->source, heat->target};
     task *task = png->task;
@@ -187,23 +199,26 @@ whittle_status write_picture(const deviation *heat, const whittle_compare_report
     const arena_mark mark = arena_save(&task->scratch);
     canvas canvas = {PANES * PANE, HEADER + PANE + FOOTER, NULL};
     const size_t size = task->comm.rank == 0 ? 3 * (size_t)canvas.width * canvas.height : 0;
-    canvas.bytes = ARENA_NEW(&task->scratch, uint8_t, size);
+    canvas.bytes = size ? ARENA_NEW(&task->scratch, uint8_t, size) : NULL;
     const arena_mark before_raster = arena_save(&task->scratch);
     drawing.raster.pixels = ARENA_NEW(&task->scratch, uint64_t, (size_t)FINE * PANE * FINE * PANE);
     if (task_failed(task))
         return task->error.status;
-    memset(canvas.bytes, UINT8_MAX, size);
+    if (size)
+        memset(canvas.bytes, UINT8_MAX, size);
 
-    draw_mesh(&drawing, meshes[0]);
-    if (task->comm.rank == 0) {
-        draw_pane(&canvas, &drawing.raster, ORIGINAL);
-        draw_pane(&canvas, &drawing.raster, ERROR);
-    }
+    draw_mesh(&drawing, meshes[ORIGINAL]);
+    draw_pane(&canvas, &drawing.raster, ERROR, NULL);
     drawing.heat = NULL;
     drawing.raster.outlined = report->result.triangles <= MOST_OUTLINED_TRIANGLES;
-    draw_mesh(&drawing, meshes[1]);
-    if (task->comm.rank == 0) {
-        draw_pane(&canvas, &drawing.raster, RESULT);
+    for (pane pane = ORIGINAL; pane <= RESULT; pane++) {
+        if (colors[pane]->has_color)
+            draw_in_color(&drawing.raster, &drawing.camera, meshes[pane], colors[pane]);
+        else if (pane == RESULT)
+            draw_mesh(&drawing, meshes[pane]);
+        draw_pane(&canvas, &drawing.raster, pane, colors[pane]->has_color ? colors[pane] : NULL);
+    }
+    if (size && !task_failed(task)) {
         write_legend(&canvas, report);
         arena_restore(&task->scratch, before_raster);
         write_png(&canvas, png);

@@ -1,3 +1,4 @@
+#include "compare/color_error.h"
 #include "compare/pictures.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
@@ -6,6 +7,7 @@
 typedef struct compared {
     distributed_mesh chunks;
     extras extras;
+    base_colors colors;
     survey survey;
     deviation deviation; /* to the other mesh */
 } compared;
@@ -40,6 +42,7 @@ static whittle_status survey_both(task *task, const whittle_files *files[2], com
         if (!meshes[i].chunks.triangles)
             return fail(&task->error, WHITTLE_BAD_INPUT, "%s: there are no triangles to compare",
                         files[i]->inputs[0]);
+        base_colors_open(&meshes[i].colors, task, &meshes[i].chunks.layout, &meshes[i].extras);
         progress_stage(task, "survey", i ? 0.35 : 0.3);
         survey_mesh(&meshes[i].survey, &meshes[i].chunks, &meshes[0].chunks.bounds, CHUNK_KEEP);
     }
@@ -72,6 +75,7 @@ static whittle_status measure_both(task *task, compared meshes[2], double until,
                                        .original = meshes[0].survey.figures,
                                        .result = meshes[1].survey.figures,
                                        .color_scale = choose_color_scale(&there)};
+    report->color_psnr = task_failed(task) ? NAN : color_psnr((const survey *[]){&meshes[0].survey, &meshes[1].survey}, (base_colors *[]){&meshes[0].colors, &meshes[1].colors});
     return task->error.status;
 }
 
@@ -82,7 +86,7 @@ static void show(task *task, compared meshes[2], const char *heatmap, output *pn
         progress_stage(task, "draw", heatmap ? 0.9 : 1);
         for (int i = 0; i < 2; i++)
             output_spare_inputs(task, png->path, meshes[i].extras.inputs);
-        write_picture(&meshes[0].deviation, report, png);
+        write_picture(&meshes[0].deviation, (base_colors *[]){&meshes[0].colors, &meshes[1].colors}, report, png);
     }
     if (heatmap && !task_failed(task)) {
         progress_stage(task, "write", 1);

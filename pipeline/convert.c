@@ -1,3 +1,4 @@
+#include "bake/shrink.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
 #include <whittle/convert.h>
@@ -11,6 +12,7 @@ static void convert(task *task, const call *call, void *report)
         (call->block ? files_or_arrays_read(task, call->files, call->block, &mesh, &extras)
                      : io_read_in_order(task, call->files, &mesh, &extras)) == WHITTLE_OK) {
         progress_stage(task, "write", 1);
+        shrink_images(task, call->files, 0, &extras);
         io_publish(task, call->files, &mesh, &extras);
     }
     ((whittle_convert_report *)report)->triangles = mesh.triangles;

@@ -1,3 +1,4 @@
+#include "bake/shrink.h"
 #include "hierarchy/extract.h"
 #include "hierarchy/select.h"
 #include "io/watch.h"
@@ -53,6 +54,7 @@ static void write_cut(hierarchy_file *file, const whittle_files *files, const wh
         warn_of_limits(task, &query, &cut, mesh.error);
         progress_stage(task, "write", 1);
         extras_protect(&extras, file->path); /* an XDMF output has an HDF5 file beside it */
+        shrink_images(task, files, 0, &extras);
         io_publish(task, files, &mesh, &extras);
     }
     distributed_close(&mesh);

@@ -1,3 +1,4 @@
+#include "bake/shrink.h"
 #include "load/generate/atlas_images.h"
 #include "load/generate/generator.h"
 #include "merge/write.h"
@@ -8,37 +9,40 @@
 /* Beyond this, neighbours come too close for float positions. */
 #define MOST_TRIANGLES UINT64_C(100000000000)
 
-static void write_through_store(generator *generator, const char *path)
+static void write_through_store(generator *generator, const whittle_files *files)
 {
     task *task = generator->task;
     distributed_mesh chunks;
     atlas_images images = {0};
     distributed_open(&chunks, task, generator->atlas ? &generator->atlas->layout : &generator->layout);
     generator->chunks = &chunks;
-    if (io_check_fit(task, path, &chunks, generator->face_count) == WHITTLE_OK && generator->atlas) {
+    if (io_check_fit(task, files->output, &chunks, generator->face_count) == WHITTLE_OK && generator->atlas) {
         progress_stage(task, "texture", 0.7);
-        atlas_images_draw(&images, task, generator->atlas, path);
+        atlas_images_draw(&images, task, generator->atlas, files->output);
+        shrink_images(task, files, 0, &images.extras);
     }
     if (!task_failed(task))
         make_tiles(generator, generator->atlas ? 0.8 : 0.5);
     if (distributed_seal(&chunks) == WHITTLE_OK) {
         progress_stage(task, "write", 1);
-        io_write(task, path, &chunks, &images.extras);
+        io_write(task, files->output, &chunks, &images.extras);
     }
     generator->chunks = NULL;
     atlas_images_close(&images, task);
     distributed_close(&chunks);
 }
 
-static void write_mesh(generator *generator, const char *path, whittle_generate_report *report)
+static void write_mesh(generator *generator, const whittle_files *files, whittle_generate_report *report)
 {
     report->triangles = generator->face_count;
     report->vertices = generator->vertex_count;
-    (path_has_extension(path, ".ply") && !generator->atlas ? stream_ply : write_through_store)(generator,
-                                                                                               path);
+    if (path_has_extension(files->output, ".ply") && !generator->atlas)
+        stream_ply(generator, files->output);
+    else
+        write_through_store(generator, files);
 }
 
-static void generate_lattice(task *task, const char *path, const whittle_generate_options *options,
+static void generate_lattice(task *task, const whittle_files *files, const whittle_generate_options *options,
                              whittle_generate_report *report)
 {
     const lattice lattice = lattice_fit(options->shape == WHITTLE_SHAPE_BODY, options->triangles);
@@ -48,15 +52,15 @@ static void generate_lattice(task *task, const char *path, const whittle_generat
                            .face_count = lattice.face_count,
                            .tile_count = lattice.tile_count,
                            .seed = options->seed};
-    write_mesh(&generator, path, report);
+    write_mesh(&generator, files, report);
 }
 
-static void generate_scan(task *task, const char *path, const whittle_generate_options *options,
+static void generate_scan(task *task, const whittle_files *files, const whittle_generate_options *options,
                           whittle_generate_report *report)
 {
-    const bool textured = options->texels && !path_has_extension(path, ".stl");
+    const bool textured = options->texels && !path_has_extension(files->output, ".stl");
     if (options->texels && !textured)
-        task_warn(task, "%s: STL cannot hold textures, so none are made", path);
+        task_warn(task, "%s: STL cannot hold textures, so none are made", files->output);
     scan scan;
     atlas atlas;
     progress_stage(task, "plan", 0.15);
@@ -73,7 +77,7 @@ static void generate_scan(task *task, const char *path, const whittle_generate_o
                            .vertex_count = scan.vertex_count,
                            .face_count = scan.face_count,
                            .tile_count = scan.plan.tile_count};
-    write_mesh(&generator, path, report);
+    write_mesh(&generator, files, report);
 }
 
 static void generate(task *task, const call *call, void *report)
@@ -86,14 +90,15 @@ static void generate(task *task, const call *call, void *report)
              "cannot generate %" PRIu64 " triangles; the limits are %" PRIu64 " and 100G", options->triangles,
              least);
     if (!task_failed(task) && io_check_output(task, call->files) == WHITTLE_OK)
-        (is_scan ? generate_scan : generate_lattice)(task, call->files->output, options, report);
+        (is_scan ? generate_scan : generate_lattice)(task, call->files, options, report);
 }
 
 whittle_status whittle_generate_file(const whittle_job *job, const char *output,
                                      const whittle_generate_options *options, whittle_generate_report *report)
 {
     return run_call(generate,
-                    (call){job, &(whittle_files){.output = output}, .options = options,
+                    (call){job, &(whittle_files){.output = output, .image_format = options->image_format},
+                           .options = options,
                            .work_bytes = 4 * (options->triangles +
                                               (options->shape == WHITTLE_SHAPE_SCAN ? options->texels : 0)),
                            .report_size = sizeof *report},

@@ -1,3 +1,4 @@
+#include "bake/shrink.h"
 #include "hierarchy/hierarchy.h"
 #include "checkpoint/checkpoint.h"
 #include "io/output.h"
@@ -69,6 +70,7 @@ static void build(task *task, const call *call, void *figures)
         output_spare_inputs(task, call->files->output,
                             extras.inputs); /* such as the data behind an XDMF file */
     if (collective_status(&task->comm) == WHITTLE_OK &&
+        shrink_images(task, call->files, 0, &extras) == WHITTLE_OK &&
         hierarchy_build(&builder, &mesh, limits, options->grid) == WHITTLE_OK) {
         progress_stage(task, "write", 1);
         hierarchy_write(&builder, call->files->output, &extras, &report->bytes);

@@ -1,3 +1,4 @@
+#include "bake/shrink.h"
 #include "simplify/simplify.h"
 #include "compare/sampled_error.h"
 #include "io/paths.h"
@@ -137,6 +138,7 @@ static void simplify_files(task *task, const call *call, void *reports)
     progress_stage(task, "read", READING);
     if (check_levels(&chain) == WHITTLE_OK && io_read(task, chain.files, &mesh, &extras) == WHITTLE_OK &&
         set_goals(&chain, &mesh, &extras) == WHITTLE_OK &&
+        shrink_images(task, chain.files, chain.options->texels, &extras) == WHITTLE_OK &&
         checkpoint_resume(&mesh, chain.saved) == WHITTLE_OK)
         make_levels(&chain, &mesh, &extras);
     distributed_close(&mesh);

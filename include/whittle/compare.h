@@ -22,7 +22,10 @@ typedef struct whittle_compare_report {
     whittle_distances original_to_result, result_to_original;
     whittle_mesh_figures original, result; /* both volumes are taken from the middle of the original */
     double color_scale;                    /* the distance that gets the hottest colour */
-    uint64_t reserved[16];
+    /* The peak signal-to-noise ratio, in dB and at most 100, between the sRGB base colours of nearest points.
+     * NaN unless both meshes have colours, and all their textures can be decoded. */
+    double color_psnr;
+    uint64_t reserved[15];
 } whittle_compare_report;
 
 /* Measures how far two meshes are from each other. `options` may be NULL, and the files have no output.

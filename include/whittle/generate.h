@@ -1,6 +1,7 @@
 #ifndef WHITTLE_GENERATE_H
 #define WHITTLE_GENERATE_H
 
+#include "files.h"
 #include "job.h"
 
 typedef enum whittle_shape {
@@ -16,7 +17,9 @@ typedef struct whittle_generate_options {
     uint64_t seed; /* more triangles give the same seed's shape in finer detail */
     /* Read only for a scan: about how many its texture atlas has over all pages; 0 for no texture. */
     uint64_t texels;
-    uint64_t version, reserved[16];
+    uint64_t version;
+    whittle_image_format image_format; /* of that atlas; AUTO is PNG */
+    uint64_t reserved[15];
 } whittle_generate_options;
 
 typedef struct whittle_generate_report {

@@ -23,6 +23,13 @@ void extras_close(extras *extras)
     *extras = (struct extras){0};
 }
 
+void extras_share(extras *copy, const extras *original)
+{
+    *copy = (extras){json_incref(original->comments), json_incref(original->materials),
+                     .inputs = json_incref(original->inputs)};
+    memcpy(copy->offset, original->offset, sizeof copy->offset);
+}
+
 json_t *extras_text(const char *bytes, size_t size)
 {
     size = strnlen(bytes, size);
@@ -118,21 +125,37 @@ void extras_add_comments(extras *extras, const json_t *lines)
         json_object_set_new_nocheck(earlier, json_string_value(json_array_get(lines, i)), json_true());
 }
 
+typedef struct texture_walk {
+    texture_visitor *visit; /* one of the two is NULL */
+    texture_lister *list;
+    void *context;
+} texture_walk;
+
 /* NOLINTNEXTLINE(misc-no-recursion): MAX_JSON_DEPTH bounds it */
-void material_visit_textures(json_t *material, texture_visitor *visit, void *context)
+static void walk_textures(json_t *material, const texture_walk *walk)
 {
     const char *key = NULL;
     json_t *value = NULL;
     void *next = NULL;
     json_object_foreach_safe (material, next, key, value) {
-        if (strstr(key, "Texture") && json_object_get(value, "index")) {
-            if (!visit(value, context))
-                json_object_del(material, key);
-        } else { /* of "extras", only the part that holds MTL's own maps is ours to interpret */
-            material_visit_textures(strcmp(key, "extras") ? value : json_object_get(value, "mtl"), visit,
-                                    context);
-        }
+        /* Of "extras", only the part that holds MTL's own maps is ours to interpret. */
+        if (!strstr(key, "Texture") || !json_object_get(value, "index"))
+            walk_textures(strcmp(key, "extras") ? value : json_object_get(value, "mtl"), walk);
+        else if (walk->list)
+            walk->list(key, value, walk->context);
+        else if (!walk->visit(value, walk->context))
+            json_object_del(material, key);
     }
+}
+
+void material_visit_textures(json_t *material, texture_visitor *visit, void *context)
+{
+    walk_textures(material, &(texture_walk){visit, NULL, context});
+}
+
+void material_list_textures(const json_t *material, texture_lister *list, void *context)
+{
+    walk_textures((json_t *)material, &(texture_walk){NULL, list, context});
 }
 
 /* The index in `extras` of each item of one of a document's arrays. */

@@ -22,6 +22,9 @@ typedef struct extras {
 
 void extras_close(extras *extras);
 
+/* A copy that shares all its parts, so they may be replaced but not changed. `original` must outlast it. */
+void extras_share(extras *copy, const extras *original);
+
 /* Keeps outputs from replacing a file that was read. */
 void extras_protect(extras *extras, const char *path);
 
@@ -51,6 +54,9 @@ uint32_t *extras_import(extras *extras, const json_t *document, const json_t *re
  * false to have that object removed. */
 typedef bool texture_visitor(json_t *reference, void *context);
 void material_visit_textures(json_t *material, texture_visitor *visit, void *context);
+/* The same for a reader, which also learns the object's key, such as "normalTexture". */
+typedef void texture_lister(const char *property, const json_t *reference, void *context);
+void material_list_textures(const json_t *material, texture_lister *list, void *context);
 
 /* Listing. `extras` may be NULL from here on. */
 

@@ -118,6 +118,11 @@ json_t *image_named(task *task, const char *named_in, const char *name)
     return json_pack("{so}", "uri", uri_from_path(foreign ? path_base_name(spelt) : spelt));
 }
 
+bool image_is_made(const json_t *image)
+{
+    return json_object_get(json_object_get(image, "held"), "owner") != NULL;
+}
+
 bool image_span(const json_t *image, char path[PATH_MAX], span *bytes)
 {
     json_t *held = json_object_get(image, "held");

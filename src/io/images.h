@@ -18,6 +18,9 @@ const char *image_type_of(const span *bytes);
 /* With its dot, for one of those types. */
 const char *image_extension_of(const char *mime);
 
+/* Whether the job made it; see image/made.h. */
+bool image_is_made(const json_t *image);
+
 /* False for an image that holds nothing. The span points into `path` and the record. */
 bool image_span(const json_t *image, char path[PATH_MAX], span *bytes);
 /* The name that it was known by, without folders; empty if it had none. */

@@ -90,11 +90,48 @@ static void pixel_range(double a, double b, double c, uint32_t size, int range[2
     range[1] = range[1] > (int)size ? (int)size : range[1];
 }
 
-static void draw_face(raster *raster, const camera *camera, const mesh *mesh, size_t face,
-                      const screen_point *spots)
+typedef struct raster_pass {
+    raster *raster;
+    const camera *camera;
+    const mesh *mesh;
+    bool names_faces;
+    uint64_t first_number;
+    pixel_shader *shade;
+    void *context;
+} raster_pass;
+
+static void name_or_shade(const raster_pass *pass, const fragment *fragment, double nearness)
 {
-    const screen_point at[3] = {spots[mesh->corners[3 * face]], spots[mesh->corners[3 * face + 1]],
-                                spots[mesh->corners[3 * face + 2]]};
+    enum { NUMBER_BITS = 40 };
+    const uint64_t depth = (uint64_t)(fmin(fmax(nearness - 1, 0), 1) * ((1 << (63 - NUMBER_BITS)) - 1));
+    const uint64_t name = PIXEL_NAMES_FACE | depth << NUMBER_BITS |
+                          (pass->first_number + fragment->face) % ((uint64_t)1 << NUMBER_BITS);
+    uint64_t *pixel = &pass->raster->pixels[fragment->pixel];
+    if (pass->shade ? *pixel == name : *pixel < name)
+        *pixel = pass->shade ? pass->shade(pass->context, fragment) : name;
+}
+
+/* Gives false if the pixel's centre lies outside the face. */
+static bool weigh_corners(const screen_point at[3], double twice_area, int column, int row, double weights[3],
+                          bool *is_near_edge)
+{
+    for (int corner = 0; corner < 3; corner++) {
+        const screen_point *from = &at[(corner + 1) % 3], *to = &at[(corner + 2) % 3];
+        const double x = to->x - from->x, y = to->y - from->y;
+        const double inside = x * (row + 0.5 - from->y) - y * (column + 0.5 - from->x);
+        weights[corner] = inside / twice_area;
+        if (weights[corner] < -1e-9)
+            return false;
+        *is_near_edge |= inside * inside < 0.36 * (x * x + y * y);
+    }
+    return true;
+}
+
+static void draw_face(const raster_pass *pass, size_t face, const screen_point *spots)
+{
+    const raster *raster = pass->raster;
+    const local_index *corners = pass->mesh->corners + 3 * face;
+    const screen_point at[3] = {spots[corners[0]], spots[corners[1]], spots[corners[2]]};
     const double twice_area =
         (at[1].x - at[0].x) * (at[2].y - at[0].y) - (at[1].y - at[0].y) * (at[2].x - at[0].x);
     int columns[2], rows[2];
@@ -102,43 +139,55 @@ static void draw_face(raster *raster, const camera *camera, const mesh *mesh, si
     pixel_range(at[0].y, at[1].y, at[2].y, raster->height, rows);
     if (columns[0] >= columns[1] || rows[0] >= rows[1] || twice_area == 0)
         return;
-    const double light = light_on(camera, mesh, face), outline = raster->outlined ? 0.78 : 1;
+    const double light = light_on(pass->camera, pass->mesh, face), outline = raster->outlined ? 0.78 : 1;
     for (int row = rows[0]; row < rows[1]; row++) {
         for (int column = columns[0]; column < columns[1]; column++) {
-            double nearness = 0, value = 0, shade = light;
-            int corner = 0;
-            for (; corner < 3; corner++) {
-                const screen_point *from = &at[(corner + 1) % 3], *to = &at[(corner + 2) % 3];
-                const double x = to->x - from->x, y = to->y - from->y;
-                const double inside = x * (row + 0.5 - from->y) - y * (column + 0.5 - from->x),
-                             weight = inside / twice_area;
-                if (weight < -1e-9)
-                    break;
-                shade = inside * inside < 0.36 * (x * x + y * y) ? light * outline : shade;
-                nearness += weight * at[corner].nearness;
-                value += weight * at[corner].value;
+            double weights[3];
+            bool is_near_edge = false;
+            if (!weigh_corners(at, twice_area, column, row, weights, &is_near_edge))
+                continue;
+            const uint32_t pixel = (uint32_t)row * raster->width + (uint32_t)column;
+            const double nearness = dot3(weights, (const double[]){at[0].nearness, at[1].nearness, at[2].nearness});
+            if (pass->names_faces) {
+                name_or_shade(pass,
+                              &(fragment){face, pixel, {(float)weights[0], (float)weights[1], (float)weights[2]},
+                                          (float)light, (float)twice_area},
+                              nearness);
+                continue;
             }
-            uint64_t *pixel = &raster->pixels[(size_t)row * raster->width + (size_t)column];
-            const uint64_t drawn = corner == 3 ? pack_pixel(nearness, shade, value) : 0;
-            *pixel = drawn > *pixel ? drawn : *pixel;
+            const uint64_t drawn = pack_pixel(nearness, is_near_edge ? light * outline : light,
+                                              dot3(weights, (const double[]){at[0].value, at[1].value, at[2].value}));
+            raster->pixels[pixel] = drawn > raster->pixels[pixel] ? drawn : raster->pixels[pixel];
         }
     }
 }
 
-bool raster_draw(raster *raster, const camera *camera, const mesh *mesh, const float *values, double top,
-                 arena *scratch)
+static bool draw_mesh(const raster_pass *pass, const float *values, double top, arena *scratch)
 {
+    const mesh *mesh = pass->mesh;
     const arena_mark mark = arena_save(scratch);
     screen_point *spots = ARENA_NEW(scratch, screen_point, mesh->vertex_count);
     if (arena_failed(scratch))
         return false;
     for (local_index v = 0; v < mesh->vertex_count; v++) {
         double at[3];
-        project(camera, mesh->vertices[v].position, at);
+        project(pass->camera, mesh->vertices[v].position, at);
         spots[v] = (screen_point){at[0], at[1], at[2], values ? values[v] / top : 0};
     }
     for (size_t face = 0; face < mesh->face_count; face++)
-        draw_face(raster, camera, mesh, face, spots);
+        draw_face(pass, face, spots);
     arena_restore(scratch, mark);
     return true;
+}
+
+bool raster_draw(raster *raster, const camera *camera, const mesh *mesh, const float *values, double top,
+                 arena *scratch)
+{
+    return draw_mesh(&(raster_pass){raster, camera, mesh, .names_faces = false}, values, top, scratch);
+}
+
+bool raster_draw_faces(raster *raster, const camera *camera, const mesh *mesh, uint64_t first_number,
+                       pixel_shader *shade, void *context, arena *scratch)
+{
+    return draw_mesh(&(raster_pass){raster, camera, mesh, true, first_number, shade, context}, NULL, 1, scratch);
 }

@@ -38,3 +38,22 @@ static inline float pixel_value(uint64_t pixel)
  * False when `scratch` has failed. */
 bool raster_draw(raster *raster, const camera *camera, const mesh *mesh, const float *values, double top,
                  arena *scratch);
+
+/* Where a face shows at a pixel. */
+typedef struct fragment {
+    size_t face;
+    uint32_t pixel;
+    float weights[3]; /* of the face's corners */
+    float light;      /* from 0 to 1 */
+    float twice_area; /* of the face, in pixels and with a sign */
+} fragment;
+
+#define PIXEL_NAMES_FACE ((uint64_t)1 << 63)
+
+/* Gives what takes the pixel's place, which has no PIXEL_NAMES_FACE. */
+typedef uint64_t pixel_shader(void *context, const fragment *fragment);
+
+/* For shading each pixel once. Without `shade`, it draws pixels that name their faces, by the low 40 bits of
+ * numbers that start at `first_number`. With it, it shades the pixels that still name one of these faces. */
+bool raster_draw_faces(raster *raster, const camera *camera, const mesh *mesh, uint64_t first_number,
+                       pixel_shader *shade, void *context, arena *scratch);

@@ -43,17 +43,19 @@ static void warn_once(const image_catalog *catalog, task *task, const finding *f
     task_warn(task, "%s %s, so %s", found.name, finding->problem.text, consequence);
 }
 
-/* Collective. Tells every rank what each has found. */
-static whittle_status share_findings(image_catalog *catalog, task *task, const finding *own, size_t count,
-                                     const char *consequence)
+/* Collective. Warns of what all ranks have found, and forgets those images in `images` unless that is NULL.
+ * Gives their number. */
+static size_t share_findings(const image_catalog *catalog, task *task, const finding *own, size_t count,
+                             const char *consequence, image_info *images)
 {
     size_t total = 0;
     const finding *all = comm_gather(&task->comm, own, count, sizeof *own, &task->scratch, &total);
     for (size_t i = 0; i < total; i++) {
-        catalog->images[all[i].image] = (image_info){0};
+        if (images)
+            images[all[i].image] = (image_info){0};
         warn_once(catalog, task, &all[i], consequence);
     }
-    return task->error.status;
+    return total;
 }
 
 static void check_limits(task *task, const image_info *info, const located *found)
@@ -66,15 +68,21 @@ static void check_limits(task *task, const image_info *info, const located *foun
 
 whittle_status catalog_open(image_catalog *catalog, task *task, const extras *extras, const char *consequence)
 {
+    return catalog_open_some(catalog, task, extras, NULL, consequence);
+}
+
+whittle_status catalog_open_some(image_catalog *catalog, task *task, const extras *extras, const bool *chosen,
+                                 const char *consequence)
+{
     const size_t count = json_array_size(json_object_get(extras->materials, "images"));
     const share own = comm_share(&task->comm, count);
     image_info *infos = ARENA_ZEROED(&task->scratch, image_info, own.end - own.begin);
     finding *findings = ARENA_NEW(&task->scratch, finding, own.end - own.begin);
     size_t finding_count = 0, total = 0;
-    *catalog = (image_catalog){extras, 0, NULL};
+    *catalog = (image_catalog){.extras = extras};
     for (uint32_t image = (uint32_t)own.begin; image < own.end && !task_failed(task); image++) {
         located found;
-        if (!locate(catalog, image, &found))
+        if ((chosen && !chosen[image]) || !locate(catalog, image, &found))
             continue;
         if (image_probe(task, &found.bytes, &infos[image - own.begin], &findings[finding_count].problem))
             check_limits(task, &infos[image - own.begin], &found);
@@ -83,7 +91,8 @@ whittle_status catalog_open(image_catalog *catalog, task *task, const extras *ex
     }
     catalog->images = comm_gather(&task->comm, infos, own.end - own.begin, sizeof *infos, &task->scratch, &total);
     catalog->count = (uint32_t)total;
-    return share_findings(catalog, task, findings, finding_count, consequence);
+    share_findings(catalog, task, findings, finding_count, consequence, NULL);
+    return task->error.status;
 }
 
 uint64_t catalog_texels(const image_catalog *catalog)
@@ -119,24 +128,46 @@ whittle_status catalog_verify(image_catalog *catalog, task *task, const char *co
             !image_verify(task, &found.bytes, &findings[count].problem))
             findings[count++].image = image;
     }
-    share_findings(catalog, task, findings, count, consequence);
+    share_findings(catalog, task, findings, count, consequence, catalog->images);
     arena_restore(&task->scratch, mark);
     return task->error.status;
 }
 
-void catalog_decode(const image_catalog *catalog, task *task, uint32_t image, unsigned reduction,
+bool catalog_decode(const image_catalog *catalog, task *task, uint32_t image, unsigned reduction,
                     image_row_taker *take, void *context)
 {
     const image_info *known = &catalog->images[image];
     located found;
     image_info now;
     image_problem problem;
-    if (!locate(catalog, image, &found))
-        return;
+    if (task_failed(task) || !locate(catalog, image, &found))
+        return false;
     /* Takers size their rows by the catalog. */
-    if (!image_probe(task, &found.bytes, &now, &problem) || now.width != known->width ||
-        now.height != known->height)
+    if (!image_probe(task, &found.bytes, &now, &problem) || now.width != known->width || now.height != known->height)
         fail(&task->error, WHITTLE_BAD_INPUT, "%s changed during the run", found.name);
-    else if (!image_decode(task, &found.bytes, reduction, take, context, &problem))
+    else if (image_decode(task, &found.bytes, reduction, take, context, &problem))
+        return true;
+    else if (catalog->problems)
+        catalog->problems[image] = problem;
+    else
         fail(&task->error, WHITTLE_BAD_INPUT, "%s %s", found.name, problem.text);
+    return false;
+}
+
+void catalog_tolerate_damage(image_catalog *catalog, task *task)
+{
+    catalog->problems = ARENA_ZEROED(&task->scratch, image_problem, catalog->count);
+}
+
+bool catalog_report_damage(const image_catalog *catalog, task *task, const char *consequence)
+{
+    const arena_mark mark = arena_save(&task->scratch);
+    finding *findings = ARENA_NEW(&task->scratch, finding, catalog->count);
+    size_t count = 0;
+    for (uint32_t image = 0; image < catalog->count && !task_failed(task); image++)
+        if (catalog->problems[image].text[0])
+            findings[count++] = (finding){image, catalog->problems[image]};
+    count = share_findings(catalog, task, findings, count, consequence, NULL);
+    arena_restore(&task->scratch, mark);
+    return count > 0;
 }

@@ -1,5 +1,6 @@
 #include "io/image/codec.h"
 #include "store/progress.h"
+#include <string.h>
 
 static const struct {
     const char *mime;
@@ -19,6 +20,14 @@ whittle_image_format image_format_of(const image_spec *spec)
 const char *image_mime_type(whittle_image_format format)
 {
     return FORMATS[format].mime;
+}
+
+whittle_image_format image_format_named(const char *mime)
+{
+    whittle_image_format format = WHITTLE_IMAGE_WEBP;
+    while (format != WHITTLE_IMAGE_AUTO && strcmp(FORMATS[format].mime, mime) != 0)
+        format--;
+    return format;
 }
 
 void encoding_failure(image_encoder *encoder, const char *reason)

@@ -13,6 +13,7 @@ typedef struct image_spec {
 /* The wanted format, or PNG where that cannot hold the alpha or the size. */
 whittle_image_format image_format_of(const image_spec *spec);
 const char *image_mime_type(whittle_image_format format);
+whittle_image_format image_format_named(const char *mime); /* AUTO if it cannot be encoded */
 
 /* Takes the file's bytes in order, a part at a time. */
 typedef void image_byte_taker(void *context, const void *bytes, size_t size);

@@ -59,6 +59,11 @@ void made_image_put(made_images *made, uint32_t number, const image_spec *spec, 
     arena_restore(&made->task->scratch, mark);
 }
 
+void made_image_drop(made_images *made, uint32_t number)
+{
+    made->images[number] = (made_image){0};
+}
+
 static void write_parts(const made_images *made)
 {
     arena *scratch = &made->task->scratch;
@@ -66,7 +71,7 @@ static void write_parts(const made_images *made)
     store_seal(made->parts);
     for (size_t i = 0; i < store_bin_count(made->parts); i++) {
         const uint64_t number = store_bin(made->parts, i);
-        for (record_list parts; (parts = store_take_some(made->parts, number, scratch)).count;
+        for (record_list parts; made->images[number].size && (parts = store_take_some(made->parts, number, scratch)).count;
              arena_restore(scratch, mark))
             for (const record *part = parts.items; part < parts.items + parts.count; part++)
                 output_write(made->file, part->bytes, part->size, made->images[number].offset + part->order);

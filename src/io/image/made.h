@@ -28,6 +28,8 @@ void made_images_close(made_images *made);
  */
 void made_image_put(made_images *made, uint32_t number, const image_spec *spec, const uint8_t *texels);
 image_encoder *made_image_begin(made_images *made, uint32_t number, const image_spec *spec);
+/* Forgets one that could not be finished. Its number cannot be used again. */
+void made_image_drop(made_images *made, uint32_t number);
 
 /* Collective. Moves the images to the file, which lasts until `extras` is closed. */
 whittle_status made_images_seal(made_images *made, extras *extras);
