@@ -13,6 +13,9 @@ enum {
     KEY_COLOR_WEIGHT,
     KEY_NORMAL_WEIGHT,
     KEY_TEXTURE_WEIGHT,
+    KEY_TEXTURES,
+    KEY_TEXELS,
+    KEY_NORMAL_MAP,
     KEY_JOIN,
     KEY_DUMP
 };
@@ -31,6 +34,10 @@ static const struct argp_option options[] = {
     {"importance", KEY_IMPORTANCE, "FIELD", 0, "A vertex field: w keeps w times the density, 255 locks", 0},
     {"curvature-weight", KEY_CURVATURE_WEIGHT, "W", 0, "Favour curved places (default 0)", 0},
     {0, 0, 0, 0, "Appearance:", 3},
+    {"textures", KEY_TEXTURES, "auto|keep|bake", 0,
+     "Bake a new atlas where seams would cost (default), never, or always", 0},
+    {"texels", KEY_TEXELS, "N", 0, "Texels of all images together, such as 4M", 0},
+    {"normal-map", KEY_NORMAL_MAP, NULL, 0, "Bake the input's shape into a normal map", 0},
     {"color-weight", KEY_COLOR_WEIGHT, "W", 0, "How much colours count (default 0.25)", 0},
     {"normal-weight", KEY_NORMAL_WEIGHT, "W", 0, "How much normals count (default 0.1)", 0},
     {"texture-weight", KEY_TEXTURE_WEIGHT, "W", 0, "How much a slip of the texture counts (default 0.5)", 0},
@@ -128,6 +135,16 @@ static error_t parse(int key, char *text, struct argp_state *state)
     case KEY_TEXTURE_WEIGHT:
         options->texture_weight = parse_real(state, "--texture-weight", text, 0, MOST_WEIGHT);
         return 0;
+    case KEY_TEXTURES:
+        options->textures = (whittle_textures)parse_choice(state, "--textures", text,
+                                                           (const char *[]){"auto", "keep", "bake", NULL});
+        return 0;
+    case KEY_TEXELS:
+        options->texels = parse_count(state, "--texels", text);
+        return 0;
+    case KEY_NORMAL_MAP:
+        options->normal_map = true;
+        return 0;
     case ARGP_KEY_END:
         complete_levels(state->input, state);
         return 0;
@@ -136,10 +153,18 @@ static error_t parse(int key, char *text, struct argp_state *state)
     }
 }
 
+/* NULL for a result without textures. */
+static const char *textures_of(const whittle_simplify_report *report)
+{
+    if (report->baked_texels)
+        return report->kept_textures ? "partly baked" : "baked";
+    return report->kept_textures ? "kept" : NULL;
+}
+
 static json_t *figures_of(const whittle_simplify_options *level, const whittle_simplify_report *report)
 {
     return json_pack(
-        "{sI sI sI sI sI so? sf sf sI sI sI sI sI ss?}", "input_triangles",
+        "{sI sI sI sI sI so? sf sf sI sI sI sI sI ss? ss? sI sI sI}", "input_triangles",
         (json_int_t)report->input_triangles, "target_triangles", (json_int_t)report->target_triangles,
         "output_triangles", (json_int_t)report->output_triangles, "clusters", (json_int_t)report->clusters,
         "rounds", (json_int_t)report->rounds, "error_bound",
@@ -148,7 +173,8 @@ static json_t *figures_of(const whittle_simplify_options *level, const whittle_s
         (json_int_t)report->closed_holes, "cut_handles", (json_int_t)report->cut_handles,
         "dropped_components", (json_int_t)report->dropped_components, "lost_texture_islands",
         (json_int_t)report->lost_texture_islands, "joins", (json_int_t)report->joins, "obstacle",
-        report->obstacle);
+        report->obstacle, "textures", textures_of(report), "baked_texels", (json_int_t)report->baked_texels,
+        "baked_pages", (json_int_t)report->baked_pages, "baked_charts", (json_int_t)report->baked_charts);
 }
 
 static void tell_level(session *session, const whittle_simplify_options *level,
@@ -161,6 +187,13 @@ static void tell_level(session *session, const whittle_simplify_options *level,
     if (report->lost_texture_islands)
         session_say(session, "%s small texture islands gave way",
                     show_count(report->lost_texture_islands).text);
+    if (report->baked_texels)
+        session_say(session, "Textures %s: %s texels on %s page%s, in %s chart%s", textures_of(report),
+                    show_count(report->baked_texels).text, show_count(report->baked_pages).text,
+                    report->baked_pages == 1 ? "" : "s", show_count(report->baked_charts).text,
+                    report->baked_charts == 1 ? "" : "s");
+    else if (report->kept_textures)
+        session_say(session, "Textures kept");
     session_say(session, "Sampled distance from the input: mean %.3g, largest %.3g",
                 report->sampled_mean_distance, report->sampled_max_distance);
     if (level->max_error.value > 0)

@@ -2,8 +2,6 @@
 #include "io/json.h"
 #include "io/srgb.h"
 
-enum { GL_CLAMP_TO_EDGE = 33071, GL_MIRRORED_REPEAT = 33648 };
-
 /* glTF's extensions say "Color" in the name of each sRGB texture. The last three here are MTL's. */
 static bool holds_color(const char *property)
 {

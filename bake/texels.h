@@ -3,6 +3,8 @@
 #include "io/extras.h"
 #include "mesh/simd.h"
 
+enum { GL_CLAMP_TO_EDGE = 33071, GL_MIRRORED_REPEAT = 33648 };
+
 typedef enum texture_wrap { WRAP_REPEAT, WRAP_CLAMP, WRAP_MIRROR } texture_wrap;
 
 typedef enum texel_kind {
@@ -47,6 +49,13 @@ void texels_to_linear(const texel_table *table, const uint8_t *bytes, size_t cou
 void texels_from_linear(texel_kind kind, float4 *linear, size_t count, uint8_t *bytes);
 
 static const float LEAST_TEXEL_WEIGHT = 1.0F / 4096;
+
+static inline float4 texel_weighted(float4 straight)
+{
+    const float weight = LEAST_TEXEL_WEIGHT + (1 - LEAST_TEXEL_WEIGHT) * straight[3];
+    straight[3] = 1;
+    return straight * weight;
+}
 
 /* An average of blended texels, with straight alpha again. */
 static inline float4 texel_unweighted(float4 average)

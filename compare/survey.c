@@ -52,7 +52,7 @@ static void count_clusters(surveyor *surveyor, chunk_access access)
     task *task = survey->task;
     surveyor->own = ARENA_NEW(&task->scratch, cluster_outline, chunk_count(survey->clusters));
     map_clusters(survey->clusters, &(cluster_map){count_cluster, surveyor, access, .shows_progress = true});
-    outlines_gather(survey->clusters, surveyor->own, surveyor->own_count, survey->outlines);
+    outlines_gather(task, surveyor->own, surveyor->own_count, survey->outlines, survey->plan.cluster_count);
 }
 
 static void count_marks(surveyor *surveyor)

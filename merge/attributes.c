@@ -1,15 +1,19 @@
 #include "merge/attributes.h"
 #include "store/driver.h"
 
-typedef struct selection {
-    layout layout;
-    uint32_t sources[MAX_ATTRIBUTE_WORDS]; /* of each word, in the old rows */
-} selection;
+void select_attribute(attribute_selection *selection, const attribute *old)
+{
+    attribute *copy = &selection->layout.attributes[selection->layout.count++];
+    *copy = *old;
+    copy->offset = selection->layout.width;
+    for (uint32_t word = 0; word < old->width; word++)
+        selection->sources[selection->layout.width++] = old->offset + word;
+}
 
 /* In place, since no word moves up. */
 static void select_words(work_unit *unit, void *context)
 {
-    const selection *kept = context;
+    const attribute_selection *kept = context;
     mesh *chunk = &unit->mesh;
     attribute_word *to = chunk->attributes;
     for (local_index v = 0; v < chunk->vertex_count; v++)
@@ -21,16 +25,10 @@ static void select_words(work_unit *unit, void *context)
 whittle_status drop_attributes(distributed_mesh *mesh, unsigned kinds)
 {
     const layout *all = &mesh->layout;
-    selection kept = {.layout.doubles = all->doubles};
-    for (const attribute *at = all->attributes; at < all->attributes + all->count; at++) {
-        if (kinds & KIND_BIT(at->kind))
-            continue;
-        attribute *copy = &kept.layout.attributes[kept.layout.count++];
-        *copy = *at;
-        copy->offset = kept.layout.width;
-        for (uint32_t word = 0; word < at->width; word++)
-            kept.sources[kept.layout.width++] = at->offset + word;
-    }
+    attribute_selection kept = {.layout.doubles = all->doubles};
+    for (const attribute *at = all->attributes; at < all->attributes + all->count; at++)
+        if (!(kinds & KIND_BIT(at->kind)))
+            select_attribute(&kept, at);
     if (kept.layout.count == all->count)
         return mesh->task->error.status;
     return map_clusters(mesh,

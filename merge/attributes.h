@@ -2,5 +2,13 @@
 #pragma once
 #include "store/distributed_mesh.h"
 
+/* Some of a layout's attributes. */
+typedef struct attribute_selection {
+    layout layout;
+    uint32_t sources[MAX_ATTRIBUTE_WORDS]; /* of each word, in the old rows */
+} attribute_selection;
+
+void select_attribute(attribute_selection *selection, const attribute *old);
+
 /* Collective. `kinds` has a KIND_BIT for each kind that goes. */
 whittle_status drop_attributes(distributed_mesh *mesh, unsigned kinds);

@@ -17,13 +17,12 @@ cluster_outline outline_of(const mesh *mesh, uint64_t cluster, const double apex
         mesh_bounds(mesh), {middle[0], middle[1], middle[2]}, twice_area / 2, six_volumes / 6, cluster};
 }
 
-void outlines_gather(const distributed_mesh *clusters, const cluster_outline *own, size_t count,
-                     cluster_outline *all)
+void outlines_gather(task *task, const cluster_outline *own, size_t count, cluster_outline *all,
+                     uint32_t cluster_count)
 {
-    task *task = clusters->task;
     const arena_mark mark = arena_save(&task->scratch);
     const cluster_outline *found = comm_gather(&task->comm, own, count, sizeof *own, &task->scratch, &count);
-    for (uint32_t cluster = 0; all && cluster < clusters->cluster_count; cluster++)
+    for (uint32_t cluster = 0; all && cluster < cluster_count; cluster++)
         all[cluster] = (cluster_outline){.bounds = box_empty(), .cluster = cluster};
     for (size_t i = 0; all && i < count; i++)
         all[found[i].cluster] = found[i];

@@ -13,5 +13,5 @@ typedef struct cluster_outline {
 cluster_outline outline_of(const mesh *mesh, uint64_t cluster, const double apex[3]);
 
 /* Collective. Fills `all`, by cluster, from each rank's `own`. */
-void outlines_gather(const distributed_mesh *clusters, const cluster_outline *own, size_t count,
-                     cluster_outline *all);
+void outlines_gather(task *task, const cluster_outline *own, size_t count, cluster_outline *all,
+                     uint32_t cluster_count);

@@ -1,7 +1,10 @@
-#include "bake/shrink.h"
 #include "simplify/simplify.h"
+#include "bake/bake.h"
+#include "bake/shrink.h"
 #include "compare/sampled_error.h"
+#include "io/omissions.h"
 #include "io/paths.h"
+#include "merge/attributes.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
 #include "pipeline/lone_pass.h"
@@ -10,7 +13,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static const double READING = 0.15; /* of a run's time */
+static const double READING = 0.15;               /* of a run's time */
+static const double BAKING = 0.5, WRITING = 0.03; /* of a level's */
 
 typedef struct chain_level {
     simplify_goal goal;
@@ -25,6 +29,12 @@ typedef struct chain {
     chain_level *levels;
     saved_level *saved;
     whittle_simplify_report *reports;
+    extras extras, kept_extras; /* the input's, and with the images that kept levels share */
+    surface_sample sample;
+    /* The last level that kept its textures, or the input; and the last that was baked, as its shape. */
+    distributed_mesh kept, shape;
+    bake_source source;
+    bake_plan *plans; /* by level */
 } chain;
 
 static void name_level(const chain *chain, size_t number)
@@ -37,6 +47,19 @@ static void name_level(const chain *chain, size_t number)
              "%s: several levels need {} in the output's name, as in lod_{}.glb", pattern);
 }
 
+static whittle_files files_of_level(const chain *chain, size_t number)
+{
+    whittle_files files = *chain->files;
+    files.output = chain->levels[number].output;
+    return files;
+}
+
+static bool holds_textures(const chain *chain)
+{
+    const format *format = format_of_output(chain->files->output, &chain->task->error);
+    return format && format->vertex_kinds;
+}
+
 static whittle_status check_levels(chain *chain)
 {
     task *task = chain->task;
@@ -44,13 +67,16 @@ static whittle_status check_levels(chain *chain)
         return fail(&task->error, WHITTLE_BAD_OPTIONS, "no output was asked for");
     chain->levels = ARENA_NEW(&task->scratch, chain_level, chain->count);
     chain->saved = ARENA_ZEROED(&task->scratch, saved_level, chain->count);
+    chain->plans = ARENA_ZEROED(&task->scratch, bake_plan, chain->count);
     uint64_t settings = 's';
     for (size_t i = 0; i < chain->count && !task_failed(task); i++) {
         name_level(chain, i);
-        whittle_files files = *chain->files;
-        files.output = chain->levels[i].output;
+        const whittle_files files = files_of_level(chain, i);
         if (simplify_check_options(task, &chain->options[i]) == WHITTLE_OK)
             io_check_output(task, &files);
+        if (!task_failed(task) && bake_is_forced(&chain->options[i]) && !holds_textures(chain))
+            fail(&task->error, WHITTLE_BAD_OPTIONS, "%s: the format holds no textures, so none can be baked",
+                 files.output);
         settings = simplify_hash_options(settings, &chain->options[i]);
         dump_prepare(task, chain->options[i].dump);
     }
@@ -80,16 +106,110 @@ static whittle_status set_goals(const chain *chain, const distributed_mesh *inpu
     return task->error.status;
 }
 
-/* Writing may consume the chunks, so while levels remain it gets a copy. */
-static void write_level(const chain *chain, size_t number, distributed_mesh *mesh, const extras *extras)
+/* Seams would only cost the shape of an output that has no textures. */
+static void drop_textures(chain *chain)
+{
+    const layout *layout = &chain->kept.layout;
+    const unsigned kinds = KIND_BIT(ATTRIBUTE_TEXCOORD) | KIND_BIT(ATTRIBUTE_MATERIAL);
+    for (size_t i = 0; i < chain->count; i++)
+        if (chain->options[i].textures == WHITTLE_TEXTURES_KEEP ||
+            !layout_find(layout, ATTRIBUTE_TEXCOORD, NULL))
+            return;
+    json_t *omissions = json_object();
+    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
+        omit(kinds & KIND_BIT(at->kind) ? omissions : NULL, "the attribute %s", at->name);
+    warn_of_omissions(chain->task, chain->files->output, omissions);
+    json_decref(omissions);
+    drop_attributes(&chain->kept, kinds);
+}
+
+static bool is_baked(const chain *chain, size_t number)
+{
+    return chain->plans[number].baked_count > 0;
+}
+
+/* A level goes on from the last one that treats its textures alike, or else starts from the input. */
+static void link_levels(const chain *chain)
+{
+    size_t last[2] = {0, 0};
+    for (size_t i = 0; i < chain->count; i++) {
+        simplify_goal *goal = &chain->levels[i].goal;
+        size_t *before = &last[is_baked(chain, i)];
+        goal->made_from =
+            *before && bake_plans_agree(&chain->plans[*before - 1], &chain->plans[i]) ? *before : 0;
+        goal->join = chain->levels[0].goal.join;
+        *before = i + 1;
+    }
+}
+
+static whittle_status plan_textures(chain *chain)
+{
+    task *task = chain->task;
+    uint64_t *triangles = ARENA_NEW(&task->scratch, uint64_t, chain->count);
+    for (size_t i = 0; triangles && i < chain->count; i++)
+        triangles[i] = chain->levels[i].goal.triangles;
+    if (holds_textures(chain))
+        bake_prepare(&chain->source, chain->plans, &chain->kept, &chain->extras, chain->options, triangles,
+                     chain->count);
+    else
+        drop_textures(chain);
+    if (!task_failed(task))
+        link_levels(chain);
+    return task->error.status;
+}
+
+/* Whether any level from `first` on keeps its textures. */
+static bool keeps_any(const chain *chain, size_t first)
+{
+    for (size_t i = first; i < chain->count; i++)
+        if (!is_baked(chain, i))
+            return true;
+    return false;
+}
+
+static void publish_level(const chain *chain, size_t number, distributed_mesh *mesh, const extras *extras,
+                          double until)
+{
+    const whittle_files files = files_of_level(chain, number);
+    progress_stage(chain->task, "write", until);
+    io_publish(chain->task, &files, mesh, extras);
+}
+
+/* Writing may consume the chunks, so while levels need them it gets a copy. */
+static void write_kept(chain *chain, size_t number, double until)
 {
     distributed_mesh copy = {0};
-    const bool last = number + 1 == chain->count;
-    whittle_files files = *chain->files;
-    files.output = chain->levels[number].output;
-    if (last || map_clusters(mesh, &(cluster_map){.result = &copy}) == WHITTLE_OK)
-        io_publish(chain->task, &files, last ? mesh : &copy, extras);
+    const bool is_last = !keeps_any(chain, number + 1);
+    chain->reports[number].kept_textures = layout_find(&chain->kept.layout, ATTRIBUTE_TEXCOORD, NULL) != NULL;
+    if (is_last || map_clusters(&chain->kept, &(cluster_map){.result = &copy}) == WHITTLE_OK)
+        publish_level(chain, number, is_last ? &chain->kept : &copy, &chain->kept_extras, until);
     distributed_close(&copy);
+}
+
+static void write_baked(chain *chain, size_t number, double until)
+{
+    whittle_simplify_report *report = &chain->reports[number];
+    /* The checkpoint's steps go on from its last seal, so a level before that one is baked again unsaved. */
+    bool is_saved = true;
+    for (size_t later = number + 1; later < chain->count; later++)
+        is_saved &= !chain->saved[later].is_saved;
+    const bake_goal goal = {chain->levels[number].output,
+                            chain->files->image_format,
+                            chain->options[number].texels,
+                            report->sampled_mean_distance,
+                            is_saved,
+                            until - WRITING * (until - chain->task->progress.to)};
+    const whittle_files files = files_of_level(chain, number);
+    distributed_mesh baked = {0};
+    extras extras = {0};
+    report->kept_textures = chain->plans[number].kept_with_textures > 0;
+    if (bake_mesh(&baked, &extras, &chain->shape, &chain->plans[number], &goal, report) == WHITTLE_OK &&
+        shrink_images(chain->task, &files,
+                      goal.texels > report->baked_texels ? goal.texels - report->baked_texels : goal.texels,
+                      &extras) == WHITTLE_OK)
+        publish_level(chain, number, &baked, &extras, until);
+    distributed_close(&baked);
+    extras_close(&extras);
 }
 
 static whittle_status report_error(const surface_sample *sample, distributed_mesh *result,
@@ -103,46 +223,69 @@ static whittle_status report_error(const surface_sample *sample, distributed_mes
     return status;
 }
 
-static void make_levels(const chain *chain, distributed_mesh *mesh, const extras *extras)
+static void carry_counts(whittle_simplify_report *report, const whittle_simplify_report *earlier)
 {
-    whittle_simplify_report *reports = chain->reports;
-    const uint64_t input_triangles = mesh->triangles;
+    report->closed_holes = earlier->closed_holes;
+    report->cut_handles = earlier->cut_handles;
+    report->dropped_components = earlier->dropped_components;
+    report->lost_texture_islands = earlier->lost_texture_islands;
+    report->joins = earlier->joins;
+}
+
+static void make_level(chain *chain, size_t number, double until)
+{
+    simplify_goal *goal = &chain->levels[number].goal;
+    whittle_simplify_report *report = &chain->reports[number];
+    const bool bakes = is_baked(chain, number);
+    distributed_mesh *mesh = bakes ? &chain->shape : &chain->kept;
+    if (!keeps_any(chain, number))
+        distributed_close(&chain->kept);
+    if (goal->made_from)
+        carry_counts(report, &chain->reports[goal->made_from - 1]);
+    else if (bakes)
+        shape_of_source(mesh, &chain->plans[number], &chain->source.clusters);
+    if (goal->has_importance && !task_failed(chain->task)) /* it moves where attributes have gone */
+        goal->importance = *layout_find(&mesh->layout, goal->importance.kind, goal->importance.name);
+    const double simplified = until - (bakes ? BAKING : WRITING) * (until - chain->task->progress.to);
+    if (simplify_mesh(mesh, goal, simplified, chain->saved, chain->count, report) == WHITTLE_OK &&
+        report_error(&chain->sample, mesh, report) == WHITTLE_OK)
+        (bakes ? write_baked : write_kept)(chain, number, until);
+}
+
+static void make_levels(chain *chain)
+{
+    for (size_t i = 0; i < chain->count; i++)
+        chain->reports[i].input_triangles = chain->kept.triangles;
+    if (sample_surface(&chain->kept, &chain->sample) != WHITTLE_OK || plan_textures(chain) != WHITTLE_OK)
+        return;
+    extras_share(&chain->kept_extras, &chain->extras);
+    if (keeps_any(chain, 0))
+        shrink_images(chain->task, chain->files, chain->options->texels, &chain->kept_extras);
     double left = 1 - READING;
-    surface_sample sample;
-    sample_surface(mesh, &sample);
     for (size_t i = 0; i < chain->count && !task_failed(chain->task); i++) {
-        const double after = i + 1 < chain->count ? left / 3 : 0;
-        reports[i].input_triangles = input_triangles;
-        reports[i].closed_holes = i ? reports[i - 1].closed_holes : 0;
-        reports[i].cut_handles = i ? reports[i - 1].cut_handles : 0;
-        reports[i].dropped_components = i ? reports[i - 1].dropped_components : 0;
-        reports[i].lost_texture_islands = i ? reports[i - 1].lost_texture_islands : 0;
-        reports[i].joins = i ? reports[i - 1].joins : 0;
-        if (simplify_mesh(mesh, &chain->levels[i].goal, 1 - after - 0.03 * left, chain->saved, chain->count,
-                          &reports[i]) == WHITTLE_OK &&
-            report_error(&sample, mesh, &reports[i]) == WHITTLE_OK) {
-            progress_stage(chain->task, "write", 1 - after);
-            write_level(chain, i, mesh, extras);
-        }
-        left = after;
+        left = i + 1 < chain->count ? left / 3 : 0;
+        make_level(chain, i, 1 - left);
     }
 }
 
 static void simplify_files(task *task, const call *call, void *reports)
 {
     chain chain = {task, call->files, call->options, 1 + call->further_reports, .reports = reports};
-    distributed_mesh mesh = {0};
-    extras extras = {0};
     if (chain.options)
         task->budget.lone_pass = lone_pass_for(chain.options, chain.count);
     progress_stage(task, "read", READING);
-    if (check_levels(&chain) == WHITTLE_OK && io_read(task, chain.files, &mesh, &extras) == WHITTLE_OK &&
-        set_goals(&chain, &mesh, &extras) == WHITTLE_OK &&
-        shrink_images(task, chain.files, chain.options->texels, &extras) == WHITTLE_OK &&
-        checkpoint_resume(&mesh, chain.saved) == WHITTLE_OK)
-        make_levels(&chain, &mesh, &extras);
-    distributed_close(&mesh);
-    extras_close(&extras);
+    if (check_levels(&chain) == WHITTLE_OK &&
+        io_read(task, chain.files, &chain.kept, &chain.extras) == WHITTLE_OK &&
+        set_goals(&chain, &chain.kept, &chain.extras) == WHITTLE_OK &&
+        checkpoint_resume(&chain.kept, chain.saved) == WHITTLE_OK)
+        make_levels(&chain);
+    for (size_t i = 0; chain.plans && i < chain.count; i++)
+        bake_plan_close(&chain.plans[i]);
+    distributed_close(&chain.kept);
+    distributed_close(&chain.shape);
+    distributed_close(&chain.source.clusters);
+    extras_close(&chain.kept_extras);
+    extras_close(&chain.extras);
 }
 
 whittle_status whittle_simplify_chain(const whittle_job *job, const whittle_files *files,
@@ -172,8 +315,9 @@ static void simplify_arrays(task *task, const call *call, void *figures)
     surface_sample sample;
     task->budget.lone_pass = lone_pass_for(options, 1);
     progress_stage(task, "read", READING);
-    if (simplify_check_options(task, options) == WHITTLE_OK &&
-        dump_prepare(task, options->dump) == WHITTLE_OK &&
+    if (simplify_check_options(task, options) == WHITTLE_OK && bake_is_forced(options))
+        fail(&task->error, WHITTLE_BAD_OPTIONS, "arrays hold no images, so baking needs files");
+    if (!task_failed(task) && dump_prepare(task, options->dump) == WHITTLE_OK &&
         files_or_arrays_read(task, NULL, call->block, &mesh, &extras) == WHITTLE_OK &&
         simplify_goal_of(&goal, options, &mesh, "the mesh") == WHITTLE_OK) {
         report->input_triangles = mesh.triangles;

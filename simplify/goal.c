@@ -22,12 +22,18 @@ whittle_status simplify_check_options(task *task, const whittle_simplify_options
                   {"colour weight", options->color_weight, 1000},
                   {"normal weight", options->normal_weight, 1000},
                   {"texture weight", options->texture_weight, 1000},
+                  {"number of texels", (double)options->texels, 1e11},
                   {"crease angle", options->crease_angle, 180},
                   {"curvature weight", options->curvature_weight, 1000}};
     for (size_t i = 0; i < sizeof ranges / sizeof *ranges; i++)
         if (!(ranges[i].value >= 0 && ranges[i].value <= ranges[i].most))
             fail(&task->error, WHITTLE_BAD_OPTIONS, "the %s, %g, is not between 0 and %g", ranges[i].name,
                  ranges[i].value, ranges[i].most);
+    if ((unsigned)options->textures > WHITTLE_TEXTURES_BAKE)
+        fail(&task->error, WHITTLE_BAD_OPTIONS, "%d is no way to treat textures", options->textures);
+    if (options->normal_map && options->textures == WHITTLE_TEXTURES_KEEP)
+        fail(&task->error, WHITTLE_BAD_OPTIONS,
+             "a normal map needs a new atlas, so the textures cannot be kept");
     if (!options->target_triangles && options->target_ratio == 0 && options->max_error.value == 0)
         fail(&task->error, WHITTLE_BAD_OPTIONS, "no limit: give a number of triangles, a ratio or an error");
     return task->error.status;
@@ -47,7 +53,10 @@ uint64_t simplify_hash_options(uint64_t hash, const whittle_simplify_options *op
                              options->lock_borders,
                              options->keep_topology,
                              options->join.value,
-                             options->join.relative};
+                             options->join.relative,
+                             (double)options->texels,
+                             options->textures,
+                             options->normal_map};
     hash = checkpoint_hash(hash, values, sizeof values);
     return options->importance ? checkpoint_hash(hash, options->importance, strlen(options->importance))
                                : hash;

@@ -13,6 +13,7 @@ typedef struct simplify_goal {
     double join;      /* in model units; 0 for none */
     const char *dump; /* or NULL */
     size_t level;     /* its number in the chain */
+    size_t made_from; /* one more than the number of the level that it starts from; 0 for the input */
     json_t *inputs;   /* borrowed; paths that a dump may not replace, or NULL */
 } simplify_goal;
 

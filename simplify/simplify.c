@@ -252,11 +252,13 @@ whittle_status simplify_mesh(distributed_mesh *mesh, const simplify_goal *goal, 
                       mesh->task->progress.to,
                       until,
                       report};
-    uint32_t stage = goal->join > 0 && !goal->level ? 0 : mesh->triangles > goal->triangles ? 1 : STAGE_COUNT;
+    uint32_t stage = goal->join > 0 && !goal->made_from  ? 0
+                     : mesh->triangles > goal->triangles ? 1
+                                                         : STAGE_COUNT;
     if (run.own->is_saved)
         stage = restore(&run);
-    else if (goal->level)
-        run.own->mesh = run.own[-1].mesh;
+    else if (goal->made_from)
+        run.own->mesh = saved[goal->made_from - 1].mesh;
     while (stage < STAGE_COUNT && !task_failed(run.task))
         stage = take_step(&run, stage);
     distributed_close(&run.dense);

@@ -58,7 +58,9 @@ typedef struct whittle_simplify_report {
     uint64_t closed_holes, cut_handles;
     /* From a fixed sample of the input's surface to the result, in model units. They are no bounds. */
     double sampled_mean_distance, sampled_max_distance;
-    uint64_t reserved[16];
+    uint64_t baked_texels, baked_pages, baked_charts; /* of the new atlas; 0 if there is none */
+    bool kept_textures; /* some or all of the result has the input's texture coordinates */
+    uint64_t reserved[12];
 } whittle_simplify_report;
 
 WHITTLE_API whittle_simplify_options whittle_simplify_defaults(void);
@@ -71,9 +73,10 @@ WHITTLE_API whittle_status whittle_simplify_files(const whittle_job *job, const 
                                                   const whittle_simplify_options *options,
                                                   whittle_simplify_report *report);
 
-/* The same for a chain of `count` levels, each coarser than the last and made from it. Ratios and errors
- * refer to the input. In the output's name, {} stands for the level's number, from 0. `reports` has `count`
- * items, all with the whole call's outcome. A failure keeps the levels that were already written. */
+/* The same for a chain of `count` levels, each coarser than the last and made from it; textures are baked
+ * from the input. Ratios and errors refer to the input. In the output's name, {} stands for the level's
+ * number, from 0. `reports` has `count` items, all with the whole call's outcome. A failure keeps the levels
+ * that were already written. */
 WHITTLE_API whittle_status whittle_simplify_chain(const whittle_job *job, const whittle_files *files,
                                                   const whittle_simplify_options *levels, size_t count,
                                                   whittle_simplify_report *reports);

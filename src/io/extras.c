@@ -158,6 +158,45 @@ void material_list_textures(const json_t *material, texture_lister *list, void *
     walk_textures((json_t *)material, &(texture_walk){NULL, list, context});
 }
 
+typedef struct texture_copier {
+    extras *to;
+    const extras *from;
+} texture_copier;
+
+/* A copy of the item of `kind` that `object` names at `key`, or NULL. */
+static json_t *copy_named(const texture_copier *copier, const json_t *object, const char *key,
+                          const char *kind)
+{
+    return json_deep_copy(json_item(copier->from->materials, kind, json_whole(object, key, NOT_WHOLE)));
+}
+
+static void carry_over(const texture_copier *copier, json_t *object, const char *key, const char *kind)
+{
+    json_t *item = copy_named(copier, object, key, kind);
+    if (item)
+        json_object_set_new(object, key, json_integer(add_once(copier->to, kind, item)));
+}
+
+static bool copy_texture(json_t *reference, void *context)
+{
+    const texture_copier *copier = context;
+    json_t *texture = copy_named(copier, reference, "index", "textures"), *extension = NULL;
+    const char *key = NULL;
+    if (!texture)
+        return false;
+    carry_over(copier, texture, "source", "images");
+    carry_over(copier, texture, "sampler", "samplers");
+    json_object_foreach (json_object_get(texture, "extensions"), key, extension)
+        carry_over(copier, extension, "source", "images");
+    json_object_set_new(reference, "index", json_integer(add_once(copier->to, "textures", texture)));
+    return true;
+}
+
+void extras_copy_textures(extras *extras, const struct extras *from, json_t *material)
+{
+    material_visit_textures(material, copy_texture, &(texture_copier){extras, from});
+}
+
 /* The index in `extras` of each item of one of a document's arrays. */
 typedef struct renumbering {
     const input *input;

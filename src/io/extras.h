@@ -58,6 +58,9 @@ void material_visit_textures(json_t *material, texture_visitor *visit, void *con
 typedef void texture_lister(const char *property, const json_t *reference, void *context);
 void material_list_textures(const json_t *material, texture_lister *list, void *context);
 
+/* Adds the textures that a material of `from` names to `extras`, and makes the material name those. */
+void extras_copy_textures(extras *extras, const struct extras *from, json_t *material);
+
 /* Listing. `extras` may be NULL from here on. */
 
 uint32_t extras_material_count(const extras *extras);

@@ -21,6 +21,9 @@ bool edge_rings_build(edge_rings *rings, const mesh *mesh, arena *arena);
 SIMD_DECLARE(bool, edge_rings_link,
              (edge_rings * rings, uint32_t point_count, uint32_t face_count, arena *arena));
 
+/* Whether `attribute`, which may be NULL, differs between a side and the next of its ring. */
+bool is_seam(const mesh *mesh, const edge_rings *rings, uint32_t side, const attribute *attribute);
+
 /* Gives each point the part of its first face in `owners`, unless it has an owner there already (others are
  * NO_INDEX), and marks in `remote` those that have a face in another part. `points` is from mesh_points. */
 void find_borders(const mesh *mesh, const local_index *points, const uint32_t *part_of_face, uint32_t *owners,

@@ -39,15 +39,35 @@ static void keep_bytes(void *context, const void *bytes, size_t size)
     image->size += size;
 }
 
-image_encoder *made_image_begin(made_images *made, uint32_t number, const image_spec *spec)
+static void keep_and_copy(void *context, const void *bytes, size_t size)
 {
-    if (task_failed(made->task))
-        return NULL;
+    const made_images *made = context;
+    keep_bytes(context, bytes, size);
+    if (made->copy)
+        made->copy(made->copy_context, bytes, size);
+}
+
+static void open_image(made_images *made, uint32_t number, const image_spec *spec)
+{
     made->open_image = number;
     made->images[number] = (made_image){.check = made_file_first_check(path_base_name(made->output)),
                                         .format = image_format_of(spec),
                                         .wanted_format = spec->format};
-    return image_encoder_open(made->task, spec, keep_bytes, made);
+}
+
+image_encoder *made_image_begin(made_images *made, uint32_t number, const image_spec *spec)
+{
+    if (task_failed(made->task))
+        return NULL;
+    open_image(made, number, spec);
+    return image_encoder_open(made->task, spec, keep_and_copy, made);
+}
+
+void made_image_restore(made_images *made, uint32_t number, const image_spec *spec, record_list parts)
+{
+    open_image(made, number, spec);
+    for (size_t i = 0; i < parts.count; i++)
+        keep_bytes(made, parts.items[i].bytes, parts.items[i].size);
 }
 
 void made_image_put(made_images *made, uint32_t number, const image_spec *spec, const uint8_t *texels)
@@ -71,7 +91,8 @@ static void write_parts(const made_images *made)
     store_seal(made->parts);
     for (size_t i = 0; i < store_bin_count(made->parts); i++) {
         const uint64_t number = store_bin(made->parts, i);
-        for (record_list parts; made->images[number].size && (parts = store_take_some(made->parts, number, scratch)).count;
+        for (record_list parts;
+             made->images[number].size && (parts = store_take_some(made->parts, number, scratch)).count;
              arena_restore(scratch, mark))
             for (const record *part = parts.items; part < parts.items + parts.count; part++)
                 output_write(made->file, part->bytes, part->size, made->images[number].offset + part->order);

@@ -15,6 +15,8 @@ typedef struct made_images {
     store *parts;
     uint32_t open_image; /* the one being encoded */
     struct output *file;
+    image_byte_taker *copy; /* may be set, to be given each image's bytes as they are encoded */
+    void *copy_context;
 } made_images;
 
 /* Every rank makes this call, with the same `count` of numbers, not all of which need be used. `output` is
@@ -30,6 +32,8 @@ void made_image_put(made_images *made, uint32_t number, const image_spec *spec, 
 image_encoder *made_image_begin(made_images *made, uint32_t number, const image_spec *spec);
 /* Forgets one that could not be finished. Its number cannot be used again. */
 void made_image_drop(made_images *made, uint32_t number);
+/* Or from the bytes that `copy` was given in an earlier run. */
+void made_image_restore(made_images *made, uint32_t number, const image_spec *spec, record_list parts);
 
 /* Collective. Moves the images to the file, which lasts until `extras` is closed. */
 whittle_status made_images_seal(made_images *made, extras *extras);

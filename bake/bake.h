@@ -1,0 +1,26 @@
+/* Giving a simplified mesh a new atlas, filled from the input. Everything here is collective.
+ *
+ * Open a source on the input, and plan each level. A level whose plan bakes something is simplified from
+ * shape_of_source, and then baked. */
+#pragma once
+#include "bake/shape.h"
+
+/* Plans each of `count` levels, which end at `triangles`. `source` and `plans` start as all zeroes, and stay
+ * so where nothing is baked; the caller closes them. `input` is left as it is. */
+whittle_status bake_prepare(bake_source *source, bake_plan *plans, distributed_mesh *input,
+                            const extras *extras, const whittle_simplify_options *levels,
+                            const uint64_t *triangles, size_t count);
+
+typedef struct bake_goal {
+    const char *output;
+    whittle_image_format format;
+    uint64_t texels;      /* of all maps together; 0 follows the triangle count */
+    double mean_distance; /* from the input to the shape */
+    bool is_saved;        /* the pages go in the checkpoint */
+    double until;         /* the progress at the end */
+} bake_goal;
+
+/* Replaces `baked` and `baked_extras`, which the caller closes after a failure too, and sets the report's
+ * figures on baking. `shape` is left as it is. */
+whittle_status bake_mesh(distributed_mesh *baked, extras *baked_extras, distributed_mesh *shape,
+                         const bake_plan *plan, const bake_goal *goal, whittle_simplify_report *report);

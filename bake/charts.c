@@ -1,0 +1,300 @@
+/* After Sander et al., "Multi-chart geometry images" (2003), with one relaxation step: a chart grows from the
+ * largest free face, and then once more around the mean normal of what it took. */
+#include "bake/charts.h"
+#include "bake/vectors.h"
+#include "mesh/adjacency.h"
+#include "mesh/sort.h"
+#include <string.h>
+
+/* A face that leans more than this from its chart's normal loses too many texels, and is steep. */
+static const float FLAT_COSINE = 0.6f;
+/* A chart of its own would cost a steep face more in gutters than it loses here. So steep faces join until a
+ * path of them has lost this many texels. */
+static const float STEEP_COSINE = 0.15f, STEEP_TEXELS = 30;
+/* Bounds the search for overlaps, which at worst tests every pair. */
+enum { MOST_CHART_FACES = 4096 };
+
+typedef struct face_shape {
+    float normal[3], area; /* in texels */
+} face_shape;
+
+typedef struct charter {
+    const mesh *mesh;
+    const chart_options *options;
+    chart_set *set;
+    face_shape *shapes;
+    local_index *neighbours; /* across each side; NO_INDEX where no chart may grow */
+    bool *is_taken;
+    float *losses; /* for each face of the growing chart */
+    keyed *order;
+} charter;
+
+static void shape_faces(charter *charter)
+{
+    const double size = charter->options->texel_size;
+    for (uint32_t face = 0; face < charter->mesh->face_count; face++) {
+        double normal[3];
+        face_normal(charter->mesh, face, normal);
+        const double twice_area = normalize3(normal);
+        charter->shapes[face] = (face_shape){{(float)normal[0], (float)normal[1], (float)normal[2]},
+                                             (float)(twice_area / 2 / size / size)};
+        charter->is_taken[face] = !charter->options->is_charted[face];
+    }
+}
+
+static void link_faces(charter *charter, arena *scratch)
+{
+    const mesh *mesh = charter->mesh;
+    const attribute *material = layout_find(mesh->layout, ATTRIBUTE_MATERIAL, NULL);
+    const attribute *normal =
+        charter->options->ends_at_creases ? layout_find(mesh->layout, ATTRIBUTE_NORMAL, NULL) : NULL;
+    const arena_mark mark = arena_save(scratch);
+    edge_rings rings;
+    if (!edge_rings_build(&rings, mesh, scratch))
+        return;
+    for (uint32_t side = 0; side < 3 * mesh->face_count; side++) {
+        const uint32_t other = rings.next[side];
+        const bool joined = other != side && rings.next[other] == side &&
+                            rings.corners[side] != rings.corners[other] &&
+                            !is_seam(mesh, &rings, side, material) && !is_seam(mesh, &rings, side, normal);
+        charter->neighbours[side] = joined ? other / 3 : NO_INDEX;
+    }
+    arena_restore(scratch, mark);
+}
+
+static bool is_within_radius(const charter *charter, const chart *chart, local_index face)
+{
+    const double radius = charter->options->most_radius * charter->options->texel_size;
+    for (size_t corner = 0; corner < 3; corner++)
+        if (distance3(chart->origin, corner_position(charter->mesh, face, corner)) > radius)
+            return false;
+    return true;
+}
+
+static float cosine_to(const face_shape *shape, const double normal[3])
+{
+    return (float)dot3(normal, (const double[]){shape->normal[0], shape->normal[1], shape->normal[2]});
+}
+
+/* Breadth first from the chart's first face. */
+static void grow(charter *charter, chart *chart, const double normal[3])
+{
+    local_index *faces = charter->set->faces + chart->first_face;
+    for (; chart->face_count > 1; chart->face_count--)
+        charter->is_taken[faces[chart->face_count - 1]] = false;
+    charter->losses[0] = 0;
+    for (uint32_t at = 0; at < chart->face_count; at++) {
+        for (size_t side = 0; side < 3 && chart->face_count < MOST_CHART_FACES; side++) {
+            const local_index face = charter->neighbours[3 * (size_t)faces[at] + side];
+            if (face == NO_INDEX || charter->is_taken[face])
+                continue;
+            const face_shape *shape = &charter->shapes[face];
+            const float cosine = shape->area > 0 ? cosine_to(shape, normal) : 1;
+            const float loss = cosine < FLAT_COSINE ? charter->losses[at] + shape->area * (1 - cosine) : 0;
+            if (cosine < STEEP_COSINE || loss > STEEP_TEXELS || !is_within_radius(charter, chart, face))
+                continue;
+            charter->is_taken[face] = true;
+            charter->losses[chart->face_count] = loss;
+            faces[chart->face_count++] = face;
+        }
+    }
+}
+
+/* Leaves `normal` alone where the first face would be steep to the mean. */
+static void take_mean_normal(const charter *charter, const chart *chart, double normal[3])
+{
+    const local_index *faces = charter->set->faces + chart->first_face;
+    double sum[3] = {0};
+    for (uint32_t i = 0; i < chart->face_count; i++)
+        for (int axis = 0; axis < 3; axis++)
+            sum[axis] += charter->shapes[faces[i]].area * charter->shapes[faces[i]].normal[axis];
+    normalize3(sum);
+    if (cosine_to(&charter->shapes[faces[0]], sum) >= FLAT_COSINE)
+        memcpy(normal, sum, sizeof sum);
+}
+
+static void project(const charter *charter, const chart *chart)
+{
+    for (uint32_t i = chart->first_face; i < chart->first_face + chart->face_count; i++) {
+        for (size_t corner = 0; corner < 3; corner++) {
+            double offset[3];
+            subtract3(corner_position(charter->mesh, charter->set->faces[i], corner), chart->origin, offset);
+            charter->set->triangles[i].at[corner] =
+                (point2){(float)dot3(offset, chart->axes[0]), (float)dot3(offset, chart->axes[1])};
+        }
+    }
+}
+
+/* Whether all of `other` lies outside one side of `own`. Shared corners give exactly 0. */
+static bool has_separating_side(const triangle2 *own, const triangle2 *other)
+{
+    for (int side = 0; side < 3; side++) {
+        const point2 from = own->at[side], to = own->at[(side + 1) % 3];
+        if (turn2(from, to, other->at[0]) <= 0 && turn2(from, to, other->at[1]) <= 0 &&
+            turn2(from, to, other->at[2]) <= 0)
+            return true;
+    }
+    return false;
+}
+
+/* Rises with the value. */
+static uint32_t float_key(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits >> 31 ? ~bits : bits | 1u << 31;
+}
+
+/* Sweeps across the chart, and of two faces that overlap, as on a winding stair, frees the later one. */
+static void free_overlaps(charter *charter, chart *chart)
+{
+    local_index *faces = charter->set->faces + chart->first_face;
+    const triangle2 *triangles = charter->set->triangles + chart->first_face;
+    const uint32_t count = chart->face_count;
+    keyed *order = charter->order;
+    interval rows[MOST_CHART_FACES];
+    for (uint32_t i = 0; i < count; i++)
+        order[i] = (keyed){float_key(triangle_columns(&triangles[i]).lower), i};
+    sort_keyed(order, order + count, count);
+    for (uint32_t i = 0; i < count; i++)
+        rows[i] = triangle_rows(&triangles[order[i].value]);
+    for (uint32_t i = 0; i < count; i++) {
+        const uint64_t a = order[i].value, end = float_key(triangle_columns(&triangles[a]).upper);
+        for (uint32_t next = i + 1; next < count && order[next].key < end; next++) {
+            const uint64_t b = order[next].value;
+            if ((rows[next].lower < rows[i].upper) & (rows[i].lower < rows[next].upper) &&
+                charter->is_taken[faces[a]] && charter->is_taken[faces[b]] &&
+                !has_separating_side(&triangles[a], &triangles[b]) &&
+                !has_separating_side(&triangles[b], &triangles[a]))
+                charter->is_taken[faces[a > b ? a : b]] = false;
+        }
+    }
+    chart->face_count = 0;
+    for (uint32_t i = 0; i < count; i++)
+        if (charter->is_taken[faces[i]])
+            faces[chart->face_count++] = faces[i];
+}
+
+/* The chart's extent along `direction` and across it. */
+static void measure_turned(const triangle2 *triangles, uint32_t count, point2 direction, interval extents[2])
+{
+    extents[0] = extents[1] = EMPTY_INTERVAL;
+    for (uint32_t i = 0; i < count; i++) {
+        for (int corner = 0; corner < 3; corner++) {
+            const point2 at = triangles[i].at[corner];
+            extents[0] = interval_with(extents[0], at.x * direction.x + at.y * direction.y);
+            extents[1] = interval_with(extents[1], at.y * direction.x - at.x * direction.y);
+        }
+    }
+}
+
+/* The direction that gives the smallest rectangle, among the first face's sides and a fan over a right angle.
+ */
+static point2 best_direction(const triangle2 *triangles, uint32_t count)
+{
+    enum { FAN = 16 };
+    point2 best = {1, 0};
+    float least = INFINITY;
+    for (int try = 0; try < (count > 1 ? 3 + FAN : 3); try++) {
+        const point2 from = triangles->at[try % 3], to = triangles->at[(try + 1) % 3];
+        const point2 along = try < 3 ? (point2){to.x - from.x, to.y - from.y}
+                                     : (point2){(float)(FAN + 3 - try), (float)(try - 3)};
+        const float length = sqrtf(along.x * along.x + along.y * along.y);
+        if (!(length > 1e-15f))
+            continue;
+        const point2 direction = {along.x / length, along.y / length};
+        interval extents[2];
+        measure_turned(triangles, count, direction, extents);
+        const float area =
+            (extents[0].upper - extents[0].lower + 1) * (extents[1].upper - extents[1].lower + 1);
+        best = area < least ? direction : best;
+        least = area < least ? area : least;
+    }
+    return best;
+}
+
+/* Gives back the area that projecting took, turns the chart, and moves its origin to its rectangle's corner.
+ */
+static void fit_rectangle(charter *charter, chart *chart)
+{
+    const triangle2 *triangles = charter->set->triangles + chart->first_face;
+    double area = 0, projected = 0;
+    for (uint32_t i = 0; i < chart->face_count; i++) {
+        area += charter->shapes[charter->set->faces[chart->first_face + i]].area;
+        projected += turn2(triangles[i].at[0], triangles[i].at[1], triangles[i].at[2]) / 2;
+    }
+    const double scale = projected > area / 8 && area > 0 ? sqrt(area / projected) : 1;
+    const double size = charter->options->texel_size;
+    const point2 turn = best_direction(triangles, chart->face_count);
+    interval extents[2];
+    measure_turned(triangles, chart->face_count, turn, extents);
+    for (int axis = 0; axis < 3; axis++) {
+        const double x = chart->axes[0][axis], y = chart->axes[1][axis];
+        const double along = x * turn.x + y * turn.y, across = y * turn.x - x * turn.y;
+        chart->origin[axis] += (along * extents[0].lower + across * extents[1].lower) * size * size;
+        chart->axes[0][axis] = along * scale;
+        chart->axes[1][axis] = across * scale;
+    }
+    chart->size = (point2){(float)scale * (extents[0].upper - extents[0].lower),
+                           (float)scale * (extents[1].upper - extents[1].lower)};
+    project(charter, chart);
+}
+
+static void make_chart(charter *charter, local_index seed)
+{
+    chart_set *set = charter->set;
+    chart *chart = &set->items[set->count++];
+    *chart = (struct chart){.first_face = set->count > 1 ? chart[-1].first_face + chart[-1].face_count : 0,
+                            .face_count = 1};
+    set->faces[chart->first_face] = seed;
+    charter->is_taken[seed] = true;
+    memcpy(chart->origin, corner_position(charter->mesh, seed, 0), sizeof chart->origin);
+    const face_shape *shape = &charter->shapes[seed];
+    double normal[3] = {shape->normal[0], shape->normal[1], shape->normal[2]};
+    if (normalize3(normal) == 0)
+        normal[2] = 1;
+    grow(charter, chart, normal);
+    take_mean_normal(charter, chart, normal);
+    grow(charter, chart, normal);
+    perpendicular3(normal, chart->axes[0]);
+    cross3(normal, chart->axes[0], chart->axes[1]);
+    for (int axis = 0; axis < 3; axis++) {
+        chart->axes[0][axis] /= charter->options->texel_size;
+        chart->axes[1][axis] /= charter->options->texel_size;
+    }
+    project(charter, chart);
+    free_overlaps(charter, chart);
+    project(charter, chart);
+    fit_rectangle(charter, chart);
+}
+
+bool charts_grow(chart_set *charts, const mesh *mesh, const chart_options *options, arena *arena)
+{
+    const uint32_t count = mesh->face_count;
+    *charts = (chart_set){.faces = ARENA_NEW(arena, local_index, count),
+                          .triangles = ARENA_NEW(arena, triangle2, count),
+                          .items = ARENA_NEW(arena, chart, count)};
+    const arena_mark mark = arena_save(arena);
+    charter charter = {mesh,
+                       options,
+                       charts,
+                       ARENA_NEW(arena, face_shape, count),
+                       ARENA_NEW(arena, local_index, 3 * (size_t)count),
+                       ARENA_NEW(arena, bool, count),
+                       ARENA_NEW(arena, float, MOST_CHART_FACES),
+                       ARENA_NEW(arena, keyed, 2 * (size_t)MOST_CHART_FACES)};
+    if (!arena_failed(arena))
+        link_faces(&charter, arena);
+    keyed *seeds = ARENA_NEW(arena, keyed, 2 * (size_t)count);
+    if (arena_failed(arena))
+        return false;
+    shape_faces(&charter);
+    for (uint32_t face = 0; face < count; face++)
+        seeds[face] = (keyed){~float_key(charter.shapes[face].area), face};
+    sort_keyed(seeds, seeds + count, count);
+    for (uint32_t i = 0; i < count; i++)
+        if (!charter.is_taken[seeds[i].value])
+            make_chart(&charter, (local_index)seeds[i].value);
+    arena_restore(arena, mark);
+    return true;
+}

@@ -1,0 +1,57 @@
+/* Directions on a face: those of its texture, and those that its corners carry. */
+#pragma once
+#include "bake/plane.h"
+#include "measure/geometry.h"
+
+static inline void subtract3(const double a[3], const double b[3], double difference[3])
+{
+    for (int axis = 0; axis < 3; axis++)
+        difference[axis] = a[axis] - b[axis];
+}
+
+/* Gives the length that it had. A vector without a direction becomes 0. */
+static inline double normalize3(double vector[3])
+{
+    const double length = sqrt(dot3(vector, vector)), factor = isnormal(length) ? 1 / length : 0;
+    for (int axis = 0; axis < 3; axis++)
+        vector[axis] = factor > 0 ? vector[axis] * factor : 0;
+    return factor > 0 ? length : 0;
+}
+
+/* Some unit vector at a right angle. */
+static inline void perpendicular3(const double vector[3], double across[3])
+{
+    const bool is_along_z = fabs(vector[2]) > fabs(vector[1]);
+    cross3((const double[]){0, is_along_z, !is_along_z}, vector, across);
+    if (normalize3(across) == 0)
+        across[0] = 1;
+}
+
+/* How the position changes with each of two coordinates, given those of the face's corners. Both are 0 where
+ * the coordinates span no area. */
+static inline void texture_axes(const mesh *mesh, size_t face, const point2 at[3], double right[3],
+                                double up[3])
+{
+    const double x[2] = {at[1].x - at[0].x, at[2].x - at[0].x}, y[2] = {at[1].y - at[0].y, at[2].y - at[0].y};
+    const double area = x[0] * y[1] - x[1] * y[0], factor = isnormal(area) ? 1 / area : 0;
+    double second[3], third[3];
+    subtract3(corner_position(mesh, face, 1), corner_position(mesh, face, 0), second);
+    subtract3(corner_position(mesh, face, 2), corner_position(mesh, face, 0), third);
+    for (int axis = 0; axis < 3; axis++) {
+        right[axis] = (second[axis] * y[1] - third[axis] * y[0]) * factor;
+        up[axis] = (third[axis] * x[0] - second[axis] * x[1]) * factor;
+    }
+}
+
+/* The unit vector of a normal or a tangent at a point of the face, or 0. */
+static inline void blend_direction(const mesh *mesh, size_t face, const float weights[3],
+                                   const attribute *attribute, double direction[3])
+{
+    direction[0] = direction[1] = direction[2] = 0;
+    for (size_t corner = 0; corner < 3; corner++) {
+        const attribute_word *given = mesh_row(mesh, mesh->corners[3 * face + corner]) + attribute->offset;
+        for (int axis = 0; axis < 3; axis++)
+            direction[axis] += weights[corner] * given[axis].real;
+    }
+    normalize3(direction);
+}
