@@ -164,7 +164,7 @@ static const char *textures_of(const whittle_simplify_report *report)
 static json_t *figures_of(const whittle_simplify_options *level, const whittle_simplify_report *report)
 {
     return json_pack(
-        "{sI sI sI sI sI so? sf sf sI sI sI sI sI ss? ss? sI sI sI}", "input_triangles",
+        "{sI sI sI sI sI so? sf sf sI sI sI sI sI ss? ss? sI sI sI sI}", "input_triangles",
         (json_int_t)report->input_triangles, "target_triangles", (json_int_t)report->target_triangles,
         "output_triangles", (json_int_t)report->output_triangles, "clusters", (json_int_t)report->clusters,
         "rounds", (json_int_t)report->rounds, "error_bound",
@@ -174,7 +174,8 @@ static json_t *figures_of(const whittle_simplify_options *level, const whittle_s
         "dropped_components", (json_int_t)report->dropped_components, "lost_texture_islands",
         (json_int_t)report->lost_texture_islands, "joins", (json_int_t)report->joins, "obstacle",
         report->obstacle, "textures", textures_of(report), "baked_texels", (json_int_t)report->baked_texels,
-        "baked_pages", (json_int_t)report->baked_pages, "baked_charts", (json_int_t)report->baked_charts);
+        "baked_pages", (json_int_t)report->baked_pages, "baked_charts", (json_int_t)report->baked_charts,
+        "shrunk_texels", (json_int_t)report->shrunk_texels);
 }
 
 static void tell_level(session *session, const whittle_simplify_options *level,
@@ -194,6 +195,8 @@ static void tell_level(session *session, const whittle_simplify_options *level,
                     report->baked_charts == 1 ? "" : "s");
     else if (report->kept_textures)
         session_say(session, "Textures kept");
+    if (report->shrunk_texels)
+        session_say(session, "Kept images shrunk to %s texels", show_count(report->shrunk_texels).text);
     session_say(session, "Sampled distance from the input: mean %.3g, largest %.3g",
                 report->sampled_mean_distance, report->sampled_max_distance);
     if (level->max_error.value > 0)

@@ -93,6 +93,15 @@ static uint64_t choose_texels(const bake_plan *plan, uint64_t asked, uint64_t tr
                           asked ? share * (double)asked / plan->map_count : texels_by_triangles(triangles));
 }
 
+uint64_t texels_to_keep(const bake_plan *plan, uint64_t asked, uint64_t triangles)
+{
+    if (asked || !triangles || !plan->is_photographed)
+        return asked;
+    /* Less than a halving is not worth a second lossy encoding. */
+    const uint64_t texels = (uint64_t)texels_by_triangles(triangles);
+    return 2 * texels <= catalog_texels(&plan->source->catalog) ? texels : 0;
+}
+
 typedef struct page_namer {
     const bake_plan *plan;
     const made_images *made;

@@ -11,6 +11,10 @@ whittle_status bake_prepare(bake_source *source, bake_plan *plans, distributed_m
                             const extras *extras, const whittle_simplify_options *levels,
                             const uint64_t *triangles, size_t count);
 
+/* Local. The most texels for the images of a level that bakes nothing and ends at `triangles`; 0 for no
+ * limit. Unasked, only a scan's photographs shrink: an author has chosen the size of any other texture. */
+uint64_t texels_to_keep(const bake_plan *plan, uint64_t asked, uint64_t triangles);
+
 typedef struct bake_goal {
     const char *output;
     whittle_image_format format;

@@ -88,6 +88,17 @@ static bool seams_cost_too_much(const bake_source *source, uint64_t triangles)
     return faces * share_left(triangles, source->clusters.triangles) < TRIANGLES_PER_ISLAND * islands;
 }
 
+static bool is_photographed(const bake_source *source)
+{
+    enum { LEAST_SCAN_TRIANGLES = 100000 };
+    for (uint32_t label = 0; label < source->material_count; label++) {
+        const appraisal appraisal = appraise(source, label);
+        if (appraisal.textures && (appraisal.textures > 1 || !is_atlas(&appraisal)))
+            return false;
+    }
+    return source->clusters.triangles >= LEAST_SCAN_TRIANGLES;
+}
+
 static uint32_t add_map(bake_plan *plan, const char *property, map_kind kind)
 {
     for (uint32_t map = 0; map < plan->map_count; map++)
@@ -267,6 +278,7 @@ whittle_status bake_plan_make(bake_plan *plan, const bake_source *source,
                         .bakes_shape = options->normal_map, .groups = json_array()};
     if (task_failed(task))
         return task->error.status;
+    plan->is_photographed = is_photographed(source);
     plan->samplers = ARENA_NEW(&task->scratch, sampler, choose_materials(plan, options, triangles));
     planner planner = {plan, json_object(),
                        .is_counted = ARENA_ZEROED(&task->scratch, bool, source->catalog.count)};

@@ -49,6 +49,7 @@ typedef struct bake_plan {
     uint64_t input_texels; /* of the images that are baked */
     bool bakes_shape;      /* into a normal map */
     bool has_normal_maps;
+    bool is_photographed; /* a dense mesh whose every textured material is one atlas, with no other map */
     const char *obstacle; /* the property of a texture that was to be baked and cannot be; or NULL */
     json_t *
         groups; /* each one's material, or null for none. The baked are first, and index maps, not textures */

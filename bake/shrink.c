@@ -26,6 +26,7 @@ typedef struct shrinker {
     extras *extras;
     image_catalog catalog;
     kept_image *images;
+    uint64_t shrunk_texels;
     made_images made;
 } shrinker;
 
@@ -59,8 +60,11 @@ static void note_kind(const char *property, const json_t *reference, void *conte
     const kind_finder *finder = context;
     const shrinker *shrinker = finder->shrinker;
     const sampler use = sampler_of(shrinker->extras, finder->material, property, reference);
-    const json_t *texture = json_item(shrinker->extras->materials, "textures", json_whole(reference, "index", NOT_WHOLE));
-    const uint64_t images[] = {use.image, json_whole(json_object_get(json_object_get(texture, "extensions"), "EXT_texture_webp"), "source", NOT_WHOLE)};
+    const json_t *texture =
+        json_item(shrinker->extras->materials, "textures", json_whole(reference, "index", NOT_WHOLE));
+    const uint64_t images[] = {
+        use.image, json_whole(json_object_get(json_object_get(texture, "extensions"), "EXT_texture_webp"),
+                              "source", NOT_WHOLE)};
     for (size_t i = 0; i < 2; i++)
         if (images[i] < shrinker->catalog.count)
             shrinker->images[images[i]].kinds |= 1U << use.kind;
@@ -96,7 +100,7 @@ static uint64_t scale_images(const shrinker *shrinker, double scale, double spar
 }
 
 /* One scale for all keeps the texels of a scan's pages alike. */
-static void choose_sides(const shrinker *shrinker, uint64_t texels)
+static void choose_sides(shrinker *shrinker, uint64_t texels)
 {
     if (scale_images(shrinker, 1, 0) <= texels || !texels)
         return;
@@ -106,7 +110,7 @@ static void choose_sides(const shrinker *shrinker, uint64_t texels)
         const double middle = (fitting + too_large) / 2;
         *(scale_images(shrinker, middle, spared) <= texels ? &fitting : &too_large) = middle;
     }
-    scale_images(shrinker, fitting, spared);
+    shrinker->shrunk_texels = scale_images(shrinker, fitting, spared);
 }
 
 typedef struct alpha_finder {
@@ -123,8 +127,8 @@ static void find_alpha(void *context, const uint8_t *row)
     finder->least = least;
 }
 
-/* Unless a format is asked for, a lossless image stays lossless. Many exporters write an alpha channel that is
- * opaque throughout, which JPEG can do without. */
+/* Unless a format is asked for, a lossless image stays lossless. Many exporters write an alpha channel that
+ * is opaque throughout, which JPEG can do without. */
 static image_spec spec_of(const shrinker *shrinker, uint32_t number)
 {
     const kept_image *image = &shrinker->images[number];
@@ -169,9 +173,11 @@ static void remake_image(shrinker *shrinker, uint32_t number)
     const unsigned reduction = reduction_for(info, image->sides);
     image_encoder *encoder = made_image_begin(&shrinker->made, number, &spec);
     resizer resizer;
-    resizer_open(&resizer, info, reduction, kind_of(image), image->sides, encode_row, encoder, &task->scratch);
-    const bool is_whole = catalog_decode(&shrinker->catalog, task, number, reduction,
-                                         shrinks ? resizer_add_row : encode_row, shrinks ? (void *)&resizer : encoder);
+    resizer_open(&resizer, info, reduction, kind_of(image), image->sides, encode_row, encoder,
+                 &task->scratch);
+    const bool is_whole =
+        catalog_decode(&shrinker->catalog, task, number, reduction, shrinks ? resizer_add_row : encode_row,
+                       shrinks ? (void *)&resizer : encoder);
     image_encoder_close(encoder);
     if (!is_whole)
         made_image_drop(&shrinker->made, number);
@@ -232,7 +238,7 @@ static void remake_images(shrinker *shrinker, uint64_t texels)
     forget_webp_extension(extras);
 }
 
-whittle_status shrink_images(task *task, const whittle_files *files, uint64_t texels, extras *extras)
+uint64_t shrink_images(task *task, const whittle_files *files, uint64_t texels, extras *extras)
 {
     const arena_mark mark = arena_save(&task->scratch);
     const size_t count = json_array_size(json_object_get(extras->materials, "images"));
@@ -242,5 +248,5 @@ whittle_status shrink_images(task *task, const whittle_files *files, uint64_t te
         catalog_open_some(&shrinker.catalog, task, extras, chosen, CONSEQUENCE) == WHITTLE_OK)
         remake_images(&shrinker, texels);
     arena_restore(&task->scratch, mark);
-    return task->error.status;
+    return shrinker.shrunk_texels;
 }

@@ -66,7 +66,7 @@ whittle_status io_publish(task *task, const whittle_files *files, distributed_me
     const struct extras none = {0};
     extras = extras ? extras : &none;
     output_spare_inputs(task, path, extras->inputs);
-    json_t *absent = made_files_absent(task, extras, path);
+    const folder_before before = made_files_note(task, extras, path);
     output *output = output_open(task, path);
     if (output) {
         output->inputs = extras->inputs;
@@ -86,6 +86,6 @@ whittle_status io_publish(task *task, const whittle_files *files, distributed_me
     progress_step(task, 1, 1); /* a last chance to cancel */
     watch_check(task, WATCH_WRITING);
     output_close(task, output);
-    made_files_settle(task, extras, path, absent);
+    made_files_settle(task, extras, path, before);
     return task->error.status;
 }

@@ -1,5 +1,5 @@
-#include "bake/shrink.h"
 #include "hierarchy/hierarchy.h"
+#include "bake/shrink.h"
 #include "checkpoint/checkpoint.h"
 #include "io/output.h"
 #include "merge/write.h"
@@ -69,8 +69,8 @@ static void build(task *task, const call *call, void *figures)
         files_or_arrays_read(task, call->files, call->block, &mesh, &extras) == WHITTLE_OK)
         output_spare_inputs(task, call->files->output,
                             extras.inputs); /* such as the data behind an XDMF file */
+    shrink_images(task, call->files, 0, &extras);
     if (collective_status(&task->comm) == WHITTLE_OK &&
-        shrink_images(task, call->files, 0, &extras) == WHITTLE_OK &&
         hierarchy_build(&builder, &mesh, limits, options->grid) == WHITTLE_OK) {
         progress_stage(task, "write", 1);
         hierarchy_write(&builder, call->files->output, &extras, &report->bytes);

@@ -203,11 +203,12 @@ static void write_baked(chain *chain, size_t number, double until)
     distributed_mesh baked = {0};
     extras extras = {0};
     report->kept_textures = chain->plans[number].kept_with_textures > 0;
-    if (bake_mesh(&baked, &extras, &chain->shape, &chain->plans[number], &goal, report) == WHITTLE_OK &&
-        shrink_images(chain->task, &files,
-                      goal.texels > report->baked_texels ? goal.texels - report->baked_texels : goal.texels,
-                      &extras) == WHITTLE_OK)
+    if (bake_mesh(&baked, &extras, &chain->shape, &chain->plans[number], &goal, report) == WHITTLE_OK) {
+        report->shrunk_texels = shrink_images(
+            chain->task, &files,
+            goal.texels > report->baked_texels ? goal.texels - report->baked_texels : goal.texels, &extras);
         publish_level(chain, number, &baked, &extras, until);
+    }
     distributed_close(&baked);
     extras_close(&extras);
 }
@@ -252,15 +253,29 @@ static void make_level(chain *chain, size_t number, double until)
         (bakes ? write_baked : write_kept)(chain, number, until);
 }
 
+/* The levels that keep their textures share the images of the first that does. */
+static void shrink_kept_images(chain *chain)
+{
+    size_t first = 0;
+    while (first < chain->count && is_baked(chain, first))
+        first++;
+    extras_share(&chain->kept_extras, &chain->extras);
+    if (first == chain->count)
+        return;
+    const uint64_t texels = texels_to_keep(&chain->plans[first], chain->options[first].texels,
+                                           chain->levels[first].goal.triangles);
+    const uint64_t shrunk = shrink_images(chain->task, chain->files, texels, &chain->kept_extras);
+    for (size_t i = first; i < chain->count; i++)
+        chain->reports[i].shrunk_texels = shrunk;
+}
+
 static void make_levels(chain *chain)
 {
     for (size_t i = 0; i < chain->count; i++)
         chain->reports[i].input_triangles = chain->kept.triangles;
     if (sample_surface(&chain->kept, &chain->sample) != WHITTLE_OK || plan_textures(chain) != WHITTLE_OK)
         return;
-    extras_share(&chain->kept_extras, &chain->extras);
-    if (keeps_any(chain, 0))
-        shrink_images(chain->task, chain->files, chain->options->texels, &chain->kept_extras);
+    shrink_kept_images(chain);
     double left = 1 - READING;
     for (size_t i = 0; i < chain->count && !task_failed(chain->task); i++) {
         left = i + 1 < chain->count ? left / 3 : 0;

@@ -59,8 +59,9 @@ typedef struct whittle_simplify_report {
     /* From a fixed sample of the input's surface to the result, in model units. They are no bounds. */
     double sampled_mean_distance, sampled_max_distance;
     uint64_t baked_texels, baked_pages, baked_charts; /* of the new atlas; 0 if there is none */
-    bool kept_textures; /* some or all of the result has the input's texture coordinates */
-    uint64_t reserved[12];
+    bool kept_textures;     /* some or all of the result has the input's texture coordinates */
+    uint64_t shrunk_texels; /* of the images that are kept; 0 if they have their size */
+    uint64_t reserved[11];
 } whittle_simplify_report;
 
 WHITTLE_API whittle_simplify_options whittle_simplify_defaults(void);

@@ -16,7 +16,7 @@ BUILD = ROOT / "build/fuzz"
 SAMPLES = BUILD / "samples"
 LARGEST_INPUT = 16384
 STREAM_OFFSET = 4096  # of a hierarchy's pages in its HDF5 file
-SEED_TESTS = "convert|round_trips|ply|obj|stl|gltf|hdf5|xdmf"
+SEED_TESTS = "convert|round_trips|ply|obj|stl|gltf|hdf5|xdmf|images"
 USES_A_LIBRARY = "mtllib in.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl glass\nf 1 2 3\nusemtl Straße 1\nf 3 2 1\n"
 
 
@@ -37,6 +37,7 @@ PARSERS = {
     "glb": Parser("*.glb", ("--file=in.glb", "--write=out.glb")),
     "gltf": Parser("*.gltf", ("--file=in.gltf", "--write=out.obj"), neighbours="*.bin"),
     "xdmf": Parser("*.x*mf", ("--file=in.xdmf",), neighbours="*.h5"),
+    "images": Parser("*.image", (), "fuzz_images"),
     "pages": Parser("*.pages", (), "fuzz_pages"),
 }
 

@@ -15,6 +15,7 @@ typedef struct decoding {
     void *context;
     image_problem *problem;
     uint64_t position; /* in the bytes */
+    bool met_end;      /* before a read had all that it wanted */
     uint32_t rows_done;
 } decoding;
 

@@ -56,7 +56,7 @@ static bool made_file_of(const extras *extras, size_t image, made_file *file)
            uri_to_path(file->owner, json_text(held, "owner"));
 }
 
-json_t *made_files_absent(const task *task, const extras *extras, const char *output)
+folder_before made_files_note(const task *task, const extras *extras, const char *output)
 {
     json_t *absent = json_array();
     made_file file;
@@ -64,7 +64,7 @@ json_t *made_files_absent(const task *task, const extras *extras, const char *ou
     for (size_t i = 0; task->comm.rank == 0 && json_item(extras->materials, "images", i); i++)
         if (made_file_of(extras, i, &file) && path_beside(path, output, file.name) && access(path, F_OK) != 0)
             json_array_append_new(absent, json_string_nocheck(path));
-    return absent;
+    return (folder_before){absent, task->comm.rank == 0 && access(output, F_OK) == 0};
 }
 
 static bool was_made_for(const char *owner, const char *path)
@@ -109,14 +109,23 @@ static void remove_earlier(const task *task, const char *output, const char *own
         closedir(folder);
 }
 
-void made_files_settle(task *task, const extras *extras, const char *output, json_t *absent)
+static bool names_its_images(const char *output)
 {
-    for (size_t i = 0; task_failed(task) && i < json_array_size(absent); i++)
-        unlink(json_string_value(json_array_get(absent, i)));
-    json_decref(absent);
-    if (task_failed(task) || task->comm.rank != 0)
+    return path_has_extension(output, ".ply") || path_has_extension(output, ".obj") ||
+           path_has_extension(output, ".gltf");
+}
+
+/* A folder may hold the outputs of many jobs, so it is listed only where older images are likely. */
+void made_files_settle(task *task, const extras *extras, const char *output, folder_before before)
+{
+    for (size_t i = 0; task_failed(task) && i < json_array_size(before.absent); i++)
+        unlink(json_string_value(json_array_get(before.absent, i)));
+    json_decref(before.absent);
+    if (task_failed(task) || task->comm.rank != 0 || !names_its_images(output))
         return;
     json_t *in_use = json_object(), *owners = json_object(), *unused = NULL;
+    if (before.had_output)
+        json_object_set_new_nocheck(owners, path_base_name(output), json_true());
     made_file file;
     for (size_t i = 0; json_item(extras->materials, "images", i); i++)
         if (made_file_of(extras, i, &file)) {

@@ -13,7 +13,13 @@ uint32_t made_file_first_check(const char *owner);
 void made_file_name(char name[NAME_MAX + 1], const char *owner, const char *label, uint32_t check,
                     const char *extension);
 
-/* Local, around the writing of `output`. The first gives a new list of the files that are not there yet, which
- * the second takes over. After a failure it removes those, and otherwise the files of earlier runs. */
-json_t *made_files_absent(const task *task, const extras *extras, const char *output);
-void made_files_settle(task *task, const extras *extras, const char *output, json_t *absent);
+/* What an output's folder had before the output was written. */
+typedef struct folder_before {
+    json_t *absent; /* the paths of the images that were not there */
+    bool had_output;
+} folder_before;
+
+/* Local, around the writing of `output`. After a failure the second removes the images that were absent, and
+ * otherwise those of earlier runs. It takes over `before`. */
+folder_before made_files_note(const task *task, const extras *extras, const char *output);
+void made_files_settle(task *task, const extras *extras, const char *output, folder_before before);

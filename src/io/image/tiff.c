@@ -5,7 +5,9 @@
 
 static tmsize_t read_bytes(thandle_t handle, void *to, tmsize_t size)
 {
-    const size_t found = decoding_read(handle, to, (size_t)size);
+    decoding *decoding = handle;
+    const size_t found = decoding_read(decoding, to, (size_t)size);
+    decoding->met_end |= found < (size_t)size;
     return (tmsize_t)found;
 }
 
@@ -116,7 +118,14 @@ static bool read_image(decoding *decoding, TIFF *file, tiff_message *message)
     if (!TIFFRGBAImageBegin(&image, file, 1, message->text))
         return false;
     decoding->info = (image_info){image.width, image.height, .has_alpha = image.alpha != 0};
-    const bool is_read = !decoding_goes_on(decoding) || read_rows(decoding, &image, is_multiplied);
+    const bool is_grey =
+        image.photometric == PHOTOMETRIC_MINISBLACK || image.photometric == PHOTOMETRIC_MINISWHITE;
+    const bool drops_alpha =
+        image.alpha && image.photometric != PHOTOMETRIC_RGB && !(is_grey && image.bitspersample == 8);
+    if (drops_alpha)
+        decoding_problem(decoding, "has an alpha channel that libtiff would drop");
+    const bool is_read =
+        drops_alpha || !decoding_goes_on(decoding) || read_rows(decoding, &image, is_multiplied);
     TIFFRGBAImageEnd(&image);
     return is_read;
 }
@@ -134,7 +143,10 @@ void decode_tiff(decoding *decoding)
     TIFF *file = TIFFClientOpenExt("TIFF", "rm", decoding, read_bytes, refuse_writing, seek, close_nothing,
                                    size_of_file, NULL, NULL, options);
     TIFFOpenOptionsFree(options);
-    if (!file || !read_image(decoding, file, &message))
+    const bool is_read = file && read_image(decoding, file, &message);
+    if (!is_read && decoding->met_end)
+        decoding_problem(decoding, "is cut short");
+    else if (!is_read)
         decoding_problem(decoding, "cannot be decoded (%.120s)", message.text[0] ? message.text : "damaged");
     if (file)
         TIFFClose(file);
