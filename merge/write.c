@@ -4,11 +4,35 @@
 #include "io/watch.h"
 #include "merge/attributes.h"
 #include "merge/normals.h"
+#include "merge/primitives.h"
 #include "merge/stitch.h"
+#include "merge/up_axis.h"
+
+whittle_status io_check_options(task *task, const whittle_files *files)
+{
+    const format *format = format_of_output(files->output, &task->error);
+    if ((unsigned)files->up > WHITTLE_UP_MINUS_Z || (unsigned)files->normals > WHITTLE_NORMALS_NONE ||
+        (unsigned)files->compression > WHITTLE_COMPRESSION_DRACO ||
+        (unsigned)files->image_format > WHITTLE_IMAGE_WEBP)
+        return fail(&task->error, WHITTLE_BAD_OPTIONS,
+                    "a writing option has a value that is not in its enum");
+    const char *needs_gltf = files->compression ? "--compress"
+                             : files->up        ? "--up"
+                             : files->unlit     ? "--unlit"
+                                                : NULL;
+    if (format && !format->is_gltf && needs_gltf)
+        fail(&task->error, WHITTLE_BAD_OPTIONS, "%s: %s is for glTF; write .glb or .gltf", files->output,
+             needs_gltf);
+    if (path_has_extension(files->output, ".stl") && (files->normals || files->image_format))
+        fail(&task->error, WHITTLE_BAD_OPTIONS, "%s: %s", files->output,
+             files->normals ? "STL has one normal for each face, so --normals cannot apply"
+                            : "STL has no images, so --image-format cannot apply");
+    return task->error.status;
+}
 
 whittle_status io_check_output(task *task, const whittle_files *files)
 {
-    format_of_output(files->output, &task->error);
+    io_check_options(task, files);
     json_t *inputs = json_array();
     for (size_t i = 0; i < files->input_count; i++)
         json_array_append_new(inputs, json_string_nocheck(files->inputs[i]));
@@ -50,13 +74,28 @@ static void choose_normals(const whittle_files *files, distributed_mesh *mesh, c
         drop_attributes(mesh, KIND_BIT(ATTRIBUTE_NORMAL) | KIND_BIT(ATTRIBUTE_TANGENT));
 }
 
-whittle_status io_write(task *task, const char *path, distributed_mesh *mesh, const extras *extras)
+static void prepare_for_gltf(output *output, distributed_mesh *mesh, const extras *extras, rounding *rounding)
 {
-    return io_publish(task, &(whittle_files){.output = path}, mesh, extras);
+    const uint32_t material_count = extras_material_count(extras);
+    turn_to_y_up(mesh, output->options->up);
+    if (!output->keeps_order)
+        cluster_for_primitives(mesh, material_count);
+    if (output->options->compression)
+        output->grid_step = quantize_positions(mesh, rounding);
+    if (output->keeps_order || material_count)
+        group_into_primitives(mesh, material_count);
 }
 
-whittle_status io_publish(task *task, const whittle_files *files, distributed_mesh *mesh,
-                          const extras *extras)
+static void drop_tangents(distributed_mesh *mesh, const char *path)
+{
+    if (layout_find(&mesh->layout, ATTRIBUTE_TANGENT, NULL))
+        task_warn(mesh->task, "%s: left out: tangents, which only glTF holds", path);
+    drop_attributes(mesh, KIND_BIT(ATTRIBUTE_TANGENT));
+}
+
+/* Without `rounding`, faces keep their order as well. */
+static whittle_status write_mesh(task *task, const whittle_files *files, distributed_mesh *mesh,
+                                 const extras *extras, rounding *rounding)
 {
     const char *path = files->output;
     if (watch_check(task, WATCH_WRITING) != WHITTLE_OK ||
@@ -70,12 +109,14 @@ whittle_status io_publish(task *task, const whittle_files *files, distributed_me
     output *output = output_open(task, path);
     if (output) {
         output->inputs = extras->inputs;
+        output->options = files;
+        output->keeps_order = !rounding;
         const format *format = format_of_output(path, &task->error);
         choose_normals(files, mesh, extras);
-        if (!format->is_gltf && layout_find(&mesh->layout, ATTRIBUTE_TANGENT, NULL)) {
-            task_warn(task, "%s: left out: tangents, which only glTF holds", path);
-            drop_attributes(mesh, KIND_BIT(ATTRIBUTE_TANGENT));
-        }
+        if (format->is_gltf)
+            prepare_for_gltf(output, mesh, extras, rounding);
+        else
+            drop_tangents(mesh, path);
         stitched_mesh stitched = {.set = mesh};
         if (!format->vertex_kinds ||
             stitch_open(&stitched, mesh, format->vertex_kinds(&mesh->layout, extras)) == WHITTLE_OK)
@@ -88,4 +129,15 @@ whittle_status io_publish(task *task, const whittle_files *files, distributed_me
     output_close(task, output);
     made_files_settle(task, extras, path, before);
     return task->error.status;
+}
+
+whittle_status io_write(task *task, const char *path, distributed_mesh *mesh, const extras *extras)
+{
+    return write_mesh(task, &(whittle_files){.output = path}, mesh, extras, NULL);
+}
+
+whittle_status io_publish(task *task, const whittle_files *files, distributed_mesh *mesh,
+                          const extras *extras, rounding *rounding)
+{
+    return write_mesh(task, files, mesh, extras, rounding ? rounding : &(struct rounding){INFINITY, 0});
 }

@@ -1,9 +1,18 @@
 /* A distributed mesh to a file. Everything here is collective. */
 #pragma once
 #include "io/formats.h"
+#include "merge/quantize.h"
 #include <whittle/files.h>
 
-/* Refuses, before any work, an output that has no known format, cannot be created, or is also an input. */
+static inline bool has_writing_options(const whittle_files *files)
+{
+    return files->up || files->normals || files->unlit || files->compression || files->image_format;
+}
+
+/* Local. Refuses an output that has no known format, or cannot honour the writing options. */
+whittle_status io_check_options(task *task, const whittle_files *files);
+
+/* The same, before any work, and also for an output that cannot be created, or is also an input. */
 whittle_status io_check_output(task *task, const whittle_files *files);
 
 /* Refuses an output whose format could not hold `mesh` once reduced to about `triangles`. */
@@ -13,6 +22,13 @@ whittle_status io_check_fit(task *task, const char *path, const distributed_mesh
  * The output is whole or absent. */
 whittle_status io_write(task *task, const char *path, distributed_mesh *mesh, const extras *extras);
 
-/* The same for `files->output`, with the writing options of `files`, which io_check_output has accepted. */
+/* The part of an error limit that is kept for rounding. */
+static inline double rounding_share(const whittle_files *files)
+{
+    return files->compression ? 1.0 / 16 : 0;
+}
+
+/* io_write for `files->output`, with writing options that io_check_output has accepted. A glTF output's faces
+ * are ordered for drawing. `rounding` is NULL where no error is stated. */
 whittle_status io_publish(task *task, const whittle_files *files, distributed_mesh *mesh,
-                          const extras *extras);
+                          const extras *extras, rounding *rounding);

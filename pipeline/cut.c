@@ -33,7 +33,12 @@ static void write_cut(hierarchy_file *file, const whittle_files *files, const wh
 {
     task *task = file->task;
     whittle_frustum frustum;
-    const whittle_cut_query query = cut_query_of(options, whittle_cut_describe(file->hierarchy), &frustum);
+    whittle_cut_query query = cut_query_of(options, whittle_cut_describe(file->hierarchy), &frustum);
+    const whittle_cut_query asked = query;
+    /* An error in pixels allows next to nothing near the eye. */
+    const double part = options->has_eye ? 0 : query.max_error * rounding_share(files);
+    rounding rounding = {.tolerance = options->has_eye || part > 0 || !query.max_triangles ? part : INFINITY};
+    query.max_error -= part;
     whittle_cut cut;
     find_cut(file, &query, &task->scratch, &cut);
     if (!cut.cluster_count)
@@ -51,11 +56,12 @@ static void write_cut(hierarchy_file *file, const whittle_files *files, const wh
                                        .culled_clusters = cut.counts.tested_clusters - cut.cluster_count,
                                        .pages = cut.used_count,
                                        .error = mesh.error};
-        warn_of_limits(task, &query, &cut, mesh.error);
         progress_stage(task, "write", 1);
         extras_protect(&extras, file->path); /* an XDMF output has an HDF5 file beside it */
         shrink_images(task, files, 0, &extras);
-        io_publish(task, files, &mesh, &extras);
+        io_publish(task, files, &mesh, &extras, &rounding);
+        report->error += rounding.moved;
+        warn_of_limits(task, &asked, &cut, report->error);
     }
     distributed_close(&mesh);
     extras_close(&extras);

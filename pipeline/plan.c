@@ -32,7 +32,7 @@ static void check_options(task *task, const whittle_files *files, const whittle_
     for (size_t i = 0; i < options->level_count; i++)
         simplify_check_options(task, &options->levels[i]);
     if (files->output)
-        format_of_output(files->output, &task->error);
+        io_check_options(task, files);
 }
 
 /* Collective. The planned ranks, as far as the budget needs to know them. Without nodes or a communicator,

@@ -18,6 +18,7 @@ static const double BAKING = 0.5, WRITING = 0.03; /* of a level's */
 
 typedef struct chain_level {
     simplify_goal goal;
+    rounding rounding;
     char output[PATH_MAX];
 } chain_level;
 
@@ -80,7 +81,19 @@ static whittle_status check_levels(chain *chain)
         settings = simplify_hash_options(settings, &chain->options[i]);
         dump_prepare(task, chain->options[i].dump);
     }
+    const double share = rounding_share(chain->files);
+    if (share > 0 && chain->options->max_error.value > 0) /* it lowers the limits */
+        settings = checkpoint_hash(settings, &share, sizeof share);
     return checkpoint_open(task, settings, chain->count * sizeof *chain->saved);
+}
+
+/* Rounding for a compressed output takes a part of the error limit, and may not move locked borders. */
+static void allow_for_rounding(const chain *chain, chain_level *level)
+{
+    qem_options *kernel = &level->goal.kernel;
+    const double part = kernel->error_limit * rounding_share(chain->files);
+    level->rounding.tolerance = kernel->lock_open_borders ? 0 : part > 0 ? part : INFINITY;
+    kernel->error_limit -= part;
 }
 
 static whittle_status set_goals(const chain *chain, const distributed_mesh *input, const extras *extras)
@@ -91,6 +104,7 @@ static whittle_status set_goals(const chain *chain, const distributed_mesh *inpu
         const simplify_goal *last = &chain->levels[i ? i - 1 : 0].goal;
         if (simplify_goal_of(goal, &chain->options[i], input, chain->files->inputs[0]) != WHITTLE_OK)
             break;
+        allow_for_rounding(chain, &chain->levels[i]);
         goal->level = i;
         goal->inputs = extras->inputs;
         const double error = goal->kernel.error_limit, last_error = last->kernel.error_limit;
@@ -172,7 +186,10 @@ static void publish_level(const chain *chain, size_t number, distributed_mesh *m
 {
     const whittle_files files = files_of_level(chain, number);
     progress_stage(chain->task, "write", until);
-    io_publish(chain->task, &files, mesh, extras);
+    chain_level *level = &chain->levels[number];
+    io_publish(chain->task, &files, mesh, extras, &level->rounding);
+    if (level->goal.kernel.error_limit > 0)
+        chain->reports[number].error_bound += level->rounding.moved;
 }
 
 /* Writing may consume the chunks, so while levels need them it gets a copy. */

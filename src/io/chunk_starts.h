@@ -3,7 +3,7 @@
 #include "mesh/sort.h"
 #include "store/distributed_mesh.h"
 
-typedef enum counted { COUNT_FACES, COUNT_VERTICES } counted;
+typedef enum counted { COUNT_FACES, COUNT_VERTICES, COUNT_CHUNKS } counted;
 
 /* Collective. The values, one for each of this rank's chunks, are in the task's scratch. */
 const keyed *chunk_starts(distributed_mesh *set, counted what);

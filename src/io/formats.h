@@ -9,7 +9,7 @@ typedef struct format {
     format_writer *write;              /* NULL where the format is only read */
     format_check *check_fit;           /* NULL where anything fits */
     format_sizer *size;                /* NULL where the format is only read */
-    format_vertex_kinds *vertex_kinds; /* NULL where faces share no vertices */
+    format_vertex_kinds *vertex_kinds; /* NULL where chunks share no vertices */
     bool is_gltf;                      /* which alone has tangents, an up axis, unlit materials and codecs */
 } format;
 

@@ -5,6 +5,7 @@
 #include "store/store.h"
 #include <jansson.h>
 #include <limits.h>
+#include <whittle/files.h>
 
 typedef struct output {
     task *task;
@@ -13,7 +14,11 @@ typedef struct output {
     int file;                 /* open for reading and writing on every rank */
     bool nameless;
     const json_t *inputs; /* borrowed; paths that side files may not replace */
-    struct output *next;  /* side files */
+    /* These three are for the writer of a mesh. */
+    const whittle_files *options; /* borrowed */
+    bool keeps_order;             /* of the faces, even where another would draw faster */
+    double grid_step;             /* of the grid that the positions lie on, or 0 */
+    struct output *next;          /* side files */
 } output;
 
 /* Local. Fails if `path` is one of `inputs`, an array of paths, under any name. */

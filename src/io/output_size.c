@@ -39,7 +39,7 @@ double stl_size(const layout *layout, double vertices, double triangles)
 double gltf_size(const layout *layout, double vertices, double triangles)
 {
     return vertices * (POSITION_BYTES + 4 * (layout->width - words_of(layout, ATTRIBUTE_MATERIAL))) +
-           triangles * (vertices > UINT16_MAX ? INDEX_BYTES : INDEX_BYTES / 2.0);
+           triangles * sizeof(uint16_t[3]);
 }
 
 double h5_mesh_size(const layout *layout, double vertices, double triangles)

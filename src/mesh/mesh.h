@@ -55,6 +55,12 @@ static inline attribute_word *mesh_row(const mesh *mesh, local_index vertex)
     return mesh->attributes + (size_t)vertex * mesh->layout->width;
 }
 
+/* `material` is NULL for a mesh that has none. */
+static inline uint32_t face_material(const mesh *mesh, const attribute *material, size_t face)
+{
+    return material ? mesh_row(mesh, mesh->corners[3 * face])[material->offset].label : NO_MATERIAL;
+}
+
 /* Gives vertex `v` the next number unless it has one, and lists it in `picked`. Entries of `numbers` below
  * `base` are stale, so raising that by `*count` starts afresh. */
 static inline uint32_t number_by_first_use(local_index v, uint32_t *numbers, uint32_t base,

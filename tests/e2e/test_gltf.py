@@ -513,5 +513,5 @@ def test_damaged_containers():
 
 
 def test_a_result_too_large_for_glb_is_refused_before_the_work():
-    message = refusal("generate", "terrain", "out.glb", "--triangles", "300M", timeout=10)
+    message = refusal("generate", "terrain", "out.glb", "--triangles", "400M", timeout=10)
     assert "GLB holds under 4" in message and ".h5" in message

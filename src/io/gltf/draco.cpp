@@ -1,5 +1,8 @@
 #include "io/gltf/draco.h"
+#include <cstdlib>
+#include <cstring>
 #include <draco/compression/decode.h>
+#include <draco/compression/expert_encode.h>
 
 struct draco_mesh {
     std::unique_ptr<draco::Mesh> decoded;
@@ -59,4 +62,54 @@ bool draco_copy_values(const draco_mesh *mesh, uint64_t id, unsigned type, uint3
                                                          copy<float>};
     const draco::PointAttribute *from = mesh->decoded->GetAttributeByUniqueId(static_cast<uint32_t>(id));
     return from != nullptr && by_type[type](*from, width, to, draco_vertex_count(mesh));
+}
+
+static void fill_mesh(draco::Mesh &mesh, const draco_source &source)
+{
+    using Attribute = draco::GeometryAttribute;
+    static constexpr Attribute::Type types[] = {Attribute::GENERIC, Attribute::POSITION, Attribute::NORMAL,
+                                                Attribute::COLOR, Attribute::TEX_COORD};
+    mesh.set_num_points(source.vertex_count);
+    for (const uint32_t *at = source.corners; at < source.corners + size_t{3} * source.face_count; at += 3)
+        mesh.AddFace({draco::PointIndex(at[0]), draco::PointIndex(at[1]), draco::PointIndex(at[2])});
+    for (const draco_array *array = source.arrays; array < source.arrays + source.array_count; array++) {
+        const size_t stride = array->width * sizeof(float);
+        Attribute described;
+        described.Init(types[array->role], nullptr, static_cast<uint8_t>(array->width), draco::DT_FLOAT32,
+                       false, static_cast<int64_t>(stride), 0);
+        const int id = mesh.AddAttribute(described, array != source.arrays, source.vertex_count);
+        mesh.attribute(id)->buffer()->Write(0, array->values, stride * source.vertex_count);
+    }
+    for (uint32_t v = 0; v < source.vertex_count; v++)
+        mesh.attribute(0)->SetPointMapEntry(draco::PointIndex(v),
+                                            draco::AttributeValueIndex(source.points[v]));
+}
+
+draco_stream draco_encode(const draco_source *source)
+{
+    constexpr int speed = 3; /* as in Draco's own program */
+    try {
+        draco::Mesh mesh;
+        fill_mesh(mesh, *source);
+        draco::ExpertEncoder encoder(mesh);
+        encoder.SetSpeedOptions(speed, speed);
+        encoder.SetTrackEncodedProperties(true);
+        for (int id = 0; id < mesh.num_attributes(); id++) {
+            const draco_array &array = source->arrays[id];
+            if (array.range > 0)
+                encoder.SetAttributeExplicitQuantization(id, array.bits, static_cast<int>(array.width),
+                                                         array.origin, array.range);
+            else if (array.bits != 0)
+                encoder.SetAttributeQuantization(id, array.bits);
+        }
+        draco::EncoderBuffer buffer;
+        void *bytes = encoder.EncodeToBuffer(&buffer).ok() ? std::malloc(buffer.size()) : nullptr;
+        if (bytes == nullptr)
+            return {};
+        return {std::memcpy(bytes, buffer.data(), buffer.size()), buffer.size(),
+                static_cast<uint32_t>(encoder.num_encoded_points()),
+                static_cast<uint32_t>(encoder.num_encoded_faces())};
+    } catch (const std::exception &) {
+        return {};
+    }
 }

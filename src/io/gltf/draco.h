@@ -1,4 +1,4 @@
-/* A C face for the Draco decoder. */
+/* A C face for the Draco decoder and encoder. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -20,6 +20,31 @@ uint64_t draco_corner_count(const draco_mesh *mesh);
 void draco_copy_corners(const draco_mesh *mesh, uint32_t *to);
 /* False if there is no such attribute, or it does not convert. `type` is a scalar_type. */
 bool draco_copy_values(const draco_mesh *mesh, uint64_t id, unsigned type, uint32_t width, void *to);
+
+typedef enum draco_role { DRACO_OTHER, DRACO_POSITION, DRACO_NORMAL, DRACO_COLOR, DRACO_TEXCOORD } draco_role;
+
+typedef struct draco_array {
+    const float *values;
+    uint32_t width;
+    draco_role role;
+    int bits;               /* 0 keeps the floats as they are */
+    float origin[4], range; /* of the grid; a normal has none */
+} draco_array;
+
+typedef struct draco_source {
+    const draco_array *arrays; /* the positions first; each one's id is its index */
+    uint32_t array_count, vertex_count, face_count;
+    const uint32_t *corners;
+    const uint32_t *points; /* for each vertex, the first of its point */
+} draco_source;
+
+typedef struct draco_stream {
+    void *bytes; /* for the caller to free; NULL on failure */
+    size_t size;
+    uint32_t vertex_count, face_count; /* once decoded */
+} draco_stream;
+
+draco_stream draco_encode(const draco_source *source);
 
 #ifdef __cplusplus
 }

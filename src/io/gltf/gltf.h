@@ -2,6 +2,6 @@
 #pragma once
 #include "io/format.h"
 
-format_reader gltf_read; /* tells the two apart by their first bytes */
-format_writer gltf_write, glb_write;
+format_reader gltf_read;             /* tells the two apart by their first bytes */
+format_writer gltf_write, glb_write; /* each chunk has one material, and they come in that order */
 format_check gltf_check_fit, glb_check_fit;

@@ -1,36 +1,55 @@
-/* Where everything goes in the one buffer of a glTF output, and the JSON that says so.
+/* What a glTF output's primitives hold, and how.
  *
- * The buffer holds one array for each attribute, then the indices, material by material, then for GLB the
- * images. All primitives share the vertex arrays. */
+ * The buffer holds the primitives one after another, and then for GLB the images. A primitive has a view for
+ * each of its arrays and then one for its indices; with Draco it is one view. Views start at multiples of 4.
+ */
 #pragma once
-#include "io/extras.h"
 #include "store/distributed_mesh.h"
+#include <whittle/files.h>
+
+typedef enum array_type {
+    ARRAY_FLOAT,
+    ARRAY_UNORM16,   /* four to a vertex */
+    ARRAY_OCTAHEDRAL /* four signed bytes to a vertex, through meshopt's filter */
+} array_type;
 
 typedef struct vertex_array {
     const attribute *attribute; /* NULL for the positions */
-    uint32_t components, stride;
-    uint64_t offset;
+    uint32_t components;
+    array_type type;
+    double step; /* of the grid that its floats are rounded to; 0 for none */
 } vertex_array;
 
 typedef struct gltf_plan {
     vertex_array arrays[MAX_ATTRIBUTES + 1];
-    uint32_t array_count, index_size;
-    uint64_t vertex_count, face_count;
-    uint64_t indices_offset, images_offset;
+    uint32_t array_count;
+    whittle_compression compression;
+    bool keeps_order; /* of the faces; they are otherwise ordered for the vertex cache */
     double origin[3]; /* taken off the positions, and put in the node */
-    box bounds;
-    uint32_t group_count; /* one for each material, and a last one for faces that have none */
-    uint64_t *group_faces;
 } gltf_plan;
+
+typedef struct primitive_record {
+    uint32_t material; /* the count of materials for none */
+    uint32_t vertex_count, face_count;
+    float lower[3], upper[3];
+    uint32_t view_sizes[MAX_ATTRIBUTES + 2]; /* in the file, without padding; 0 past the last */
+} primitive_record;
 
 /* Whether it is `_BATCHID` or `_FEATURE_ID_n`, which viewers take only as scalars. */
 bool gltf_holds_ids(const attribute *attribute);
 
-/* Leaves the groups unset. */
-void gltf_plan_arrays(gltf_plan *plan, const distributed_mesh *mesh, uint64_t vertex_count,
-                      uint64_t face_count);
+/* `step` is that of the grid that the positions lie on, or 0. */
+void gltf_plan_arrays(gltf_plan *plan, const distributed_mesh *mesh, whittle_compression compression,
+                      double step);
 
-/* Collective. Completes what extras_describe gave to a glTF document. The images are in the
- * buffer unless it has a `buffer_name`. */
-whittle_status gltf_describe(task *task, const gltf_plan *plan, const extras *extras, const char *output,
-                             const char *buffer_name, uint64_t buffer_size, json_t *document);
+/* These two are the sizes once decoded. */
+static inline uint32_t array_stride(const vertex_array *array)
+{
+    return array->type == ARRAY_FLOAT ? 4 * array->components : array->type == ARRAY_UNORM16 ? 8 : 4;
+}
+
+/* glTF keeps the largest index of a type for restarting strips. */
+static inline uint32_t index_size(uint32_t vertex_count)
+{
+    return vertex_count <= UINT16_MAX ? 2 : 4;
+}

@@ -27,6 +27,7 @@ enum { GL_ARRAY_BUFFER = 34962, GL_ELEMENT_ARRAY_BUFFER };
 #define EXTENSION_INSTANCING "EXT_mesh_gpu_instancing"
 #define EXTENSION_QUANTIZATION "KHR_mesh_quantization"
 #define EXTENSION_TEXTURE_TRANSFORM "KHR_texture_transform"
+#define EXTENSION_UNLIT "KHR_materials_unlit"
 #define EXTENSION_RTC "CESIUM_RTC"
 
 /* Whether `_NAME` holds the ids by which 3D Tiles tell features apart. They are one float each. */

@@ -9,6 +9,9 @@
 
 enum { MTL_NAME_SIZE = 1024, MTL_MAX_MATERIALS = 16384, MTL_MAX_BYTES = 32 << 20 };
 
+/* The first line of a library that whittle wrote. */
+#define MTL_SIGNATURE "# Materials written by whittle\n"
+
 /* The name that stands for no material, as in Blender's files. */
 #define MTL_NO_MATERIAL "(null)"
 

@@ -3,7 +3,9 @@
 #include "io/omissions.h"
 #include "io/paths.h"
 #include "io/text.h"
+#include <math.h>
 #include <stdio.h>
+#include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -93,7 +95,7 @@ static bool keep_statement(mtl_library *library, json_t *definition, const text_
     return true;
 }
 
-static json_t *define(mtl_library *library, const text_block *block, const char *name)
+static json_t *define(mtl_library *library, const text_block *block, const char *name, bool own)
 {
     if (json_object_size(library->definitions) == MTL_MAX_MATERIALS) {
         text_fail(block, name, "there are more than the limit of %d materials", MTL_MAX_MATERIALS);
@@ -101,6 +103,7 @@ static json_t *define(mtl_library *library, const text_block *block, const char 
     }
     json_t *definition = json_object();
     json_object_set_new(definition, "file", json_string_nocheck(block->input->path));
+    json_object_set_new(definition, "own", json_boolean(own));
     const size_t size = rest_of_line(block, name);
     return json_object_setn_new_nocheck(library->definitions, name, size, definition) == 0 ? definition
                                                                                            : NULL;
@@ -110,6 +113,7 @@ static void parse(mtl_library *library, const input *input, arena *arena)
 {
     text text;
     json_t *definition = NULL;
+    bool own = false; /* whittle wrote it, so its colours are meant */
     const arena_mark mark = arena_save(arena);
     text_open(&text, input, 0, true);
     for (uint64_t index = 0; index < text_block_count(&text) && !arena_failed(arena); index++) {
@@ -118,8 +122,9 @@ static void parse(mtl_library *library, const input *input, arena *arena)
         for (const char *at = block.begin; !arena_failed(arena) && at < block.end;
              at = next_line(&block, at)) {
             at = skip_blanks(at);
+            own |= !definition && !strncmp(at, MTL_SIGNATURE, strlen(MTL_SIGNATURE));
             if (word_is(at, "newmtl"))
-                definition = define(library, &block, skip_blanks(skip_word(at)));
+                definition = define(library, &block, skip_blanks(skip_word(at)), own);
             else if (definition)
                 keep_statement(library, definition, &block, at);
         }
@@ -197,6 +202,17 @@ static double read_opacity(const json_t *definition)
     return read_fractions(definition, "Tr", &value, 1) && value < 1 ? 1 - value : 1;
 }
 
+/* Exporters leave their default colour beside an image, and do not mean it to darken that. */
+static bool is_default_grey(const double color[3])
+{
+    /* Of trimesh, 3ds Max, Meshroom and Assimp, older Blender, MeshLab, and Blender. */
+    static const double greys[] = {0.4, 0.588, 0.6, 0.64, 0.753, 0.8};
+    bool found = false;
+    for (size_t i = 0; i < sizeof greys / sizeof *greys; i++)
+        found |= fabs(color[0] - greys[i]) < 0.001;
+    return found && color[1] == color[0] && color[2] == color[0];
+}
+
 static json_t *convert_color(const json_t *definition, const mtl_statement *statement)
 {
     const bool is_base = statement->folder == MTL_IN_PBR,
@@ -207,6 +223,8 @@ static json_t *convert_color(const json_t *definition, const mtl_statement *stat
         color[1] = color[2] = color[0];
     /* The colour multiplies the image, but exporters write black beside one to mean "no colour". */
     if (has_map ? color[0] + color[1] + color[2] == 0 : is_base && count == 0)
+        color[0] = color[1] = color[2] = 1;
+    if (is_base && has_map && is_default_grey(color) && !json_is_true(json_object_get(definition, "own")))
         color[0] = color[1] = color[2] = 1;
     if (is_base)
         return json_pack("[ffff]", color[0], color[1], color[2], read_opacity(definition));

@@ -13,8 +13,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char SIGNATURE[] = "# Materials written by whittle\n";
-
 enum { NAME_ROOM = MTL_NAME_SIZE - 64 }; /* the rest is for numbers that set equal names apart */
 
 void obj_plain_line(char *line)
@@ -186,11 +184,11 @@ static json_t *distinct_names(const extras *extras)
 /* Another program's library may serve other files, the input among them. */
 static bool is_foreign(const char *path)
 {
-    char head[sizeof SIGNATURE - 1];
+    char head[sizeof MTL_SIGNATURE - 1];
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return errno != ENOENT;
-    const bool ours = read_range(file, head, sizeof head, 0) && !memcmp(head, SIGNATURE, sizeof head);
+    const bool ours = read_range(file, head, sizeof head, 0) && !memcmp(head, MTL_SIGNATURE, sizeof head);
     close(file);
     return !ours;
 }
@@ -215,7 +213,7 @@ static void write_library(output *library, const extras *extras, const layout *l
     size_t size = 0;
     writer.stream = open_memstream(&text, &size);
     if (writer.stream) {
-        fputs(SIGNATURE, writer.stream);
+        fputs(MTL_SIGNATURE, writer.stream);
         for (uint32_t label = 0; label < json_array_size(names); label++)
             put_material(writer, json_string_value(json_array_get(names, label)),
                          extras_material(extras, label), layout);

@@ -1,0 +1,248 @@
+#include "merge/snap.h"
+#include "mesh/hash.h"
+#include "mesh/rounding.h"
+#include <string.h>
+
+/* Of a face's normal: the cosine of the most that it may turn, and the most in radians that all may by area.
+ */
+static const double LEAST_COSINE = 0.5, MOST_MEAN_TILT = 0.03;
+
+/* With more damage than one face in FACES_PER_REPAIR, repairs take longer than a finer grid is worth. */
+enum { FACES_PER_REPAIR = 32, FEW_REPAIRS = 16, SWEEPS = 6, LARGEST_FAN = 64 };
+
+typedef double place[3];
+
+typedef struct snapper {
+    const mesh *cluster;
+    double step;
+    const local_index *points;
+    place *exact, *rounded; /* of the latter, only the points' own count until the end */
+    local_index *table;     /* points by place; one that has moved is listed again */
+    size_t mask, listed;
+    uint32_t *fan_starts, *fans; /* each point's corners */
+} snapper;
+
+static void area_vector(const snapper *snapper, place *places, size_t face, double area[3])
+{
+    const local_index *corners = snapper->cluster->corners + 3 * face, *points = snapper->points;
+    const double *a = places[points[corners[0]]], *b = places[points[corners[1]]],
+                 *c = places[points[corners[2]]];
+    double ab[3], ac[3];
+    for (int axis = 0; axis < 3; axis++) {
+        ab[axis] = b[axis] - a[axis];
+        ac[axis] = c[axis] - a[axis];
+    }
+    for (int x = 0; x < 3; x++)
+        area[x] = ab[(x + 1) % 3] * ac[(x + 2) % 3] - ab[(x + 2) % 3] * ac[(x + 1) % 3];
+}
+
+/* The cosine by which a face has turned: 1 if it had no area, and 0 if it has lost it. */
+static double turn_of(const snapper *snapper, size_t face, double *area)
+{
+    double old[3], new[3], old_old = 0, old_new = 0, new_new = 0;
+    area_vector(snapper, snapper->exact, face, old);
+    area_vector(snapper, snapper->rounded, face, new);
+    for (int axis = 0; axis < 3; axis++) {
+        old_old += old[axis] * old[axis];
+        old_new += old[axis] * new[axis];
+        new_new += new[axis] * new[axis];
+    }
+    *area = sqrt(old_old);
+    return old_old == 0 ? 1 : new_new == 0 ? 0 : old_new / (*area * sqrt(new_new));
+}
+
+static bool is_damaged(const snapper *snapper, size_t face)
+{
+    return turn_of(snapper, face, &(double){0}) < LEAST_COSINE;
+}
+
+static bool is_same_place(const place a, const place b)
+{
+    return a[0] == b[0] && a[1] == b[1] && a[2] == b[2];
+}
+
+/* A point from elsewhere that has come to the same place, so that a reader would weld them; or NO_INDEX.
+ * `slot` gets the place's free slot, or that of a point which was at the same place before too, and stands
+ * for this one. */
+static local_index find_intruder(const snapper *snapper, local_index point, size_t *slot)
+{
+    const double *at = snapper->rounded[point];
+    for (*slot = welded_id(at) & snapper->mask; snapper->table[*slot] != NO_INDEX;
+         *slot = (*slot + 1) & snapper->mask) {
+        const local_index other = snapper->table[*slot];
+        if (other != point && is_same_place(snapper->rounded[other], at))
+            return is_same_place(snapper->exact[other], snapper->exact[point]) ? NO_INDEX : other;
+    }
+    return NO_INDEX;
+}
+
+static local_index list_point(snapper *snapper, local_index point)
+{
+    size_t slot = 0;
+    const local_index intruder = find_intruder(snapper, point, &slot);
+    while (intruder != NO_INDEX && snapper->table[slot] != NO_INDEX)
+        slot = (slot + 1) & snapper->mask;
+    if (snapper->table[slot] == NO_INDEX) {
+        snapper->table[slot] = point;
+        snapper->listed++;
+    }
+    return intruder;
+}
+
+static bool build_fans(snapper *snapper, arena *scratch)
+{
+    const mesh *cluster = snapper->cluster;
+    uint32_t *starts = snapper->fan_starts = ARENA_ZEROED(scratch, uint32_t, cluster->vertex_count + 2);
+    snapper->fans = ARENA_NEW(scratch, uint32_t, 3 * (size_t)cluster->face_count);
+    if (arena_failed(scratch))
+        return false;
+    for (uint32_t corner = 0; corner < 3 * cluster->face_count; corner++)
+        starts[snapper->points[cluster->corners[corner]] + 2]++;
+    for (local_index v = 0; v < cluster->vertex_count; v++)
+        starts[v + 2] += starts[v + 1];
+    for (uint32_t corner = 0; corner < 3 * cluster->face_count; corner++)
+        snapper->fans[starts[snapper->points[cluster->corners[corner]] + 1]++] = corner;
+    return true;
+}
+
+static bool may_move(const snapper *snapper, local_index point)
+{
+    return !(snapper->cluster->vertices[point].tag & VERTEX_LOCKED) &&
+           snapper->fan_starts[point + 1] - snapper->fan_starts[point] <= LARGEST_FAN;
+}
+
+static uint32_t damage_around(const snapper *snapper, local_index point)
+{
+    uint32_t damage = find_intruder(snapper, point, &(size_t){0}) != NO_INDEX;
+    for (uint32_t i = snapper->fan_starts[point]; i < snapper->fan_starts[point + 1]; i++)
+        damage += is_damaged(snapper, snapper->fans[i] / 3);
+    return damage;
+}
+
+static double squared_move(const snapper *snapper, local_index point)
+{
+    double square = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const double part = snapper->rounded[point][axis] - snapper->exact[point][axis];
+        square += part * part;
+    }
+    return square;
+}
+
+/* Far from the origin, floats are coarser than the grid. */
+static double storable(const snapper *snapper, double value)
+{
+    return snapper->cluster->layout->doubles ? value : round_to_float(value);
+}
+
+/* Moves a point to whichever of the 27 places around it has the least damage, and of those the nearest. */
+static void repair(snapper *snapper, local_index point)
+{
+    uint32_t least = may_move(snapper, point) ? damage_around(snapper, point) : 0;
+    if (!least || 4 * snapper->listed > 3 * snapper->mask)
+        return;
+    double *at = snapper->rounded[point];
+    place best = {at[0], at[1], at[2]};
+    double nearest = INFINITY;
+    for (int candidate = 0; candidate < 27; candidate++) {
+        for (int axis = 0, rest = candidate; axis < 3; axis++, rest /= 3)
+            at[axis] = storable(snapper, on_grid(snapper->exact[point][axis], snapper->step) +
+                                             (rest % 3 - 1) * snapper->step);
+        const double square = squared_move(snapper, point);
+        if (!least && square >= nearest)
+            continue;
+        const uint32_t damage = damage_around(snapper, point);
+        if (damage < least || (damage == least && square < nearest)) {
+            least = damage;
+            nearest = square;
+            memcpy(best, at, sizeof best);
+        }
+    }
+    memcpy(at, best, sizeof best);
+    list_point(snapper, point);
+}
+
+/* Marks the points of damaged faces, and crowded points. Gives the number of those faces and points, or
+ * UINT32_MAX for stairs. */
+static uint32_t mark_damage(snapper *snapper, bool *marks)
+{
+    const mesh *cluster = snapper->cluster;
+    const uint32_t most = cluster->face_count / FACES_PER_REPAIR + FEW_REPAIRS;
+    uint32_t count = 0;
+    double whole = 0, tilt = 0;
+    for (size_t face = 0; face < cluster->face_count; face++) {
+        double area = 0;
+        const double cosine = turn_of(snapper, face, &area);
+        whole += area;
+        tilt += area * sqrt(fmax(1 - cosine * cosine, 0));
+        count += cosine < LEAST_COSINE;
+        for (size_t k = 0; cosine < LEAST_COSINE && k < 3; k++)
+            marks[snapper->points[cluster->corners[3 * face + k]]] = true;
+    }
+    for (local_index v = 0; v < cluster->vertex_count && count <= most; v++) {
+        const local_index intruder = snapper->points[v] == v ? list_point(snapper, v) : NO_INDEX;
+        if (intruder != NO_INDEX) {
+            marks[v] = marks[intruder] = true;
+            count++;
+        }
+    }
+    return tilt <= MOST_MEAN_TILT * whole && count <= most ? count : UINT32_MAX;
+}
+
+/* A repair can pass damage on to a neighbour, so it marks those for the next sweep. */
+static bool repair_marked(snapper *snapper, bool *marks)
+{
+    const mesh *cluster = snapper->cluster;
+    for (int sweep = 0; sweep <= SWEEPS; sweep++) {
+        bool is_sound = true;
+        for (local_index v = 0; v < cluster->vertex_count; v++) {
+            marks[v] = marks[v] && damage_around(snapper, v);
+            if (!marks[v])
+                continue;
+            is_sound = false;
+            repair(snapper, v);
+            for (uint32_t i = snapper->fan_starts[v]; i < snapper->fan_starts[v + 1]; i++)
+                for (size_t k = 0; k < 3; k++)
+                    marks[snapper->points[cluster->corners[snapper->fans[i] / 3 * 3 + k]]] = true;
+        }
+        if (is_sound)
+            return true;
+    }
+    return false;
+}
+
+static bool round_without_damage(snapper *snapper, arena *scratch)
+{
+    const mesh *cluster = snapper->cluster;
+    snapper->mask = hash_table_size(cluster->vertex_count + FEW_REPAIRS * SWEEPS) - 1;
+    snapper->table = ARENA_NEW(scratch, local_index, snapper->mask + 1);
+    bool *marks = ARENA_ZEROED(scratch, bool, cluster->vertex_count);
+    if (arena_failed(scratch))
+        return false;
+    memset(snapper->table, 0xff, (snapper->mask + 1) * sizeof *snapper->table);
+    const uint32_t damage = mark_damage(snapper, marks);
+    return !damage || (damage != UINT32_MAX && build_fans(snapper, scratch) && repair_marked(snapper, marks));
+}
+
+double snap_to_grid(mesh *cluster, double step, arena *scratch)
+{
+    const arena_mark mark = arena_save(scratch);
+    snapper snapper = {cluster, step, .exact = ARENA_NEW(scratch, place, cluster->vertex_count),
+                       .rounded = ARENA_NEW(scratch, place, cluster->vertex_count)};
+    snapper.points = mesh_points(cluster, scratch);
+    if (arena_failed(scratch))
+        return INFINITY;
+    for (local_index v = 0; v < cluster->vertex_count; v++)
+        for (int axis = 0; axis < 3; axis++) {
+            snapper.exact[v][axis] = cluster->vertices[v].position[axis];
+            snapper.rounded[v][axis] = on_grid(snapper.exact[v][axis], step);
+        }
+    const bool is_sound = round_without_damage(&snapper, scratch);
+    double most = is_sound ? 0 : INFINITY;
+    for (local_index v = 0; is_sound && v < cluster->vertex_count; v++) {
+        memcpy(cluster->vertices[v].position, snapper.rounded[snapper.points[v]], sizeof(place));
+        most = fmax(most, squared_move(&snapper, snapper.points[v]));
+    }
+    arena_restore(scratch, mark);
+    return sqrt(most);
+}

@@ -1,0 +1,8 @@
+/* One chunk to the bytes of one glTF primitive. */
+#pragma once
+#include "io/gltf/plan.h"
+
+/* The bytes are in `scratch`, which also records a failure. Fills in all of `primitive`
+ * but its material, and adds to `changed`, for each array, the values that a float could not hold. */
+record encode_primitive(const gltf_plan *plan, const mesh *chunk, primitive_record *primitive,
+                        uint64_t *changed, arena *scratch);
