@@ -8,8 +8,8 @@ static void simplify_to(mesh *mesh, const qem_options *run, qem_pass_kind pass_k
                         arena *scratch)
 {
     qem_options kernel = kernel_at(*run, pass_kind, faces > 0);
-    kernel.limit =
-        faces > 0 ? NO_COST_LIMIT : NO_COST_LIMIT - 1; /* a limit ends the passes when they thin out */
+    kernel.limit = faces > 0 ? NO_COST_LIMIT
+                             : NO_COST_LIMIT - 1; /* under a limit, passes stop once they remove few faces */
     kernel.target_faces = faces < mesh->face_count ? (uint32_t)faces : mesh->face_count;
     kernel.slack = QEM_SLACK;
     qem_simplify(mesh, &kernel, scratch);

@@ -8,8 +8,8 @@
 #define ACCURATE_LEVEL 2.5
 /* The last round under a limit on cost aims here, and leaves the rest to quotas. */
 #define QUOTA_LEVEL 1.15
-/* Its share of an error limit. With all of it, the quotas would have none. */
-#define NEARING_ALLOWANCE 0.5
+/* That round's share of an error limit. With all of it, the quota pass could remove nothing. */
+#define LAST_ROUND_ALLOWANCE 0.5
 
 /* Whether a mesh is dense enough to be worth matching. */
 static inline bool needs_matching(uint64_t triangles, uint64_t target)

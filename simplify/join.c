@@ -8,8 +8,8 @@
 /* A border may hide a crack's last gap by chance, but hardly in several rounds running. */
 enum { QUIET_ROUNDS = 3, ROUNDS_PER_REACH = 4, MOST_ROUNDS = 28, FIRST_SEED = 1 << 16 };
 
-/* Narrow cracks close first. Otherwise a generous distance would join whatever lies near, while a side's true
- * partner is in another cluster. */
+/* Narrow cracks close first. Otherwise a generous distance would join whatever lies near, while the crack's
+ * other edge is in another cluster. */
 static const double FIRST_EDGE_REACH = 0.25, LAST_EDGE_REACH = 64;
 
 typedef struct join_counts {

@@ -22,7 +22,8 @@ typedef struct simplifier {
     whittle_simplify_report *report;
 } simplifier;
 
-/* Time goes with the triangles removed, and several times as much for those near the target. */
+/* For the progress bar: time goes with the triangles removed, and those near the target cost four times as
+ * much. */
 static double work_left(const simplifier *run, double triangles)
 {
     const double target = (double)run->target;
@@ -66,8 +67,8 @@ static void repartition(simplifier *run, qem_pass_kind kind, partition *plan)
         run->report->clusters = plan->cluster_count;
 }
 
-/* Gives whether another such round is worth it. Under an error limit it is not, once the rounds fall well
- * short of their goals or have used most of their allowance. */
+/* Gives whether another such round is worthwhile. It is not if this one removed under an eighth, nor, under
+ * an error limit, if it ended far above its goal or the error has reached half of its allowance. */
 static bool run_round(simplifier *run, qem_pass_kind kind, double aim)
 {
     const uint64_t before = run->mesh->triangles;
@@ -80,14 +81,15 @@ static bool run_round(simplifier *run, qem_pass_kind kind, double aim)
     show_stage(run, "simplify", (double)goal.triangles);
     qem_options kernel = kernel_at(run->kernel, kind, run->target);
     const double allowance = kernel.error_limit;
-    kernel.error_limit *= kind == QEM_ACCURATE && run->target ? NEARING_ALLOWANCE : 1;
+    kernel.error_limit *= kind == QEM_ACCURATE && run->target ? LAST_ROUND_ALLOWANCE : 1;
     run->target = qem_attainable(run->goal->triangles, simplify_clusters(run->mesh, kernel, goal));
     const uint64_t left = run->mesh->triangles;
     return left < before - before / 8 && (allowance == 0 || (left < goal.triangles + goal.triangles / 2 &&
                                                              run->mesh->error < allowance / 2));
 }
 
-/* The stages. Each takes one step, and gives whether it has more to do. */
+/* The stages. A round is skipped once the mesh is near enough to that round's aim for the next kind to take
+ * over. Each takes one step, and gives whether it has more to do. */
 
 static bool join_stage(simplifier *run)
 {
@@ -130,7 +132,7 @@ static void fit_large_result(simplifier *run, partition *plan)
     distributed_close(&dense);
 }
 
-static bool final_pass(simplifier *run)
+static bool merge_stage(simplifier *run)
 {
     if (!is_small(run) && !run->target)
         return false;
@@ -156,7 +158,7 @@ static bool final_pass(simplifier *run)
 }
 
 static bool (*const STAGES[])(simplifier *run) = {join_stage, matching_rounds, fast_rounds, accurate_rounds,
-                                                  final_pass};
+                                                  merge_stage};
 enum { STAGE_COUNT = sizeof STAGES / sizeof *STAGES };
 
 /* Each earlier level's result is kept too, so that a resumed run writes all its outputs. */

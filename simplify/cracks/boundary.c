@@ -8,7 +8,7 @@
 /* Cosines: of the turn that a face may make, and of the angle between normals at which a join is a fold. */
 static const double LEAST_TURN_COSINE = 0.2, SLIGHT_TURN_COSINE = 0.9, LEAST_FOLD_COSINE = -0.9;
 
-/* Faces that turn less than this are not to blame for a fold that they have. */
+/* A face that turns less than this is not tested for folds: any that it has were in the input. */
 static const double STILL_COSINE = 0.9999;
 
 /* A face as seen from one of its corners. */

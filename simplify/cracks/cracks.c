@@ -1,4 +1,4 @@
-/* A cluster's way into the zipper, and out of it as a finished and an pending part. */
+/* Prepares a cluster for the zipper, and splits the result into a finished and a pending part. */
 #include "simplify/cracks/cracks.h"
 #include "measure/geometry.h"
 #include "mesh/adjacency.h"
@@ -8,7 +8,7 @@
 /* Colours and normals that differ by less than this are one value, seen twice. More is a seam, and stays. */
 static const float SAME_COLOR = 0.25f, SAME_NORMAL = 0.4f;
 
-/* Only a tangle, where all is near all, uses it up. */
+/* Pairs to look at, for each open point. It keeps the time linear where every border is near every other. */
 enum { EFFORT_PER_POINT = 8000 };
 
 /* Adds or drops the mark, as the two layouts ask. */

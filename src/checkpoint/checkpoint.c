@@ -15,7 +15,7 @@
 
 #define MANIFEST_FILE "whittle.checkpoint"
 #define MAGIC "whittle resume\n"
-enum { FORMAT = 1 };
+enum { FORMAT = 2 };
 
 /* A manifest is written under this name, as a journal of no step, and then renamed. */
 static file_name unpublished_file(const checkpoint *checkpoint)
@@ -109,9 +109,8 @@ whittle_status checkpoint_open(task *task, uint64_t settings, size_t state_size)
     checkpoint *checkpoint = calloc(1, sizeof *checkpoint + sizeof(manifest) + state_size);
     if (!checkpoint)
         return fail(&task->error, WHITTLE_NO_MEMORY, "out of memory");
-    *checkpoint = (struct checkpoint){task,          .folder = -1,
-                                      .lock = -1,    .manifest = (manifest *)(checkpoint + 1),
-                                      .journal = -1, .index.error = &task->error};
+    *checkpoint = (struct checkpoint){task, .folder = -1, .lock = -1,
+                                      .manifest = (manifest *)(checkpoint + 1), .journal = -1};
     *checkpoint->manifest = (manifest){MAGIC, .format = FORMAT, .release = WHITTLE_VERSION,
                                        .settings = settings, .state_size = state_size};
     task->checkpoint = checkpoint;

@@ -1,6 +1,5 @@
 /* A checkpoint's folder, whose files rank 0 alone lists and deletes. docs/cluster.md describes the files. */
 #pragma once
-#include "mesh/sort.h"
 #include "store/driver.h"
 
 /* The start of the file that names the run and holds its last seal. The state follows. */
@@ -25,12 +24,6 @@ typedef struct unit_header {
     uint64_t checksum; /* of the above, the run and the step */
 } unit_header;
 
-typedef struct saved_unit {
-    unit_header header;
-    journal_name journal;
-    uint64_t offset; /* of its parts */
-} saved_unit;
-
 typedef struct checkpoint {
     task *task;
     int folder, lock; /* descriptors, or -1 */
@@ -43,11 +36,7 @@ typedef struct checkpoint {
     int journal; /* -1 until the step's first commit */
     uint64_t journal_size;
 
-    /* What earlier attempts saved of the step. */
-    arena index;
-    saved_unit *saved;
-    keyed *saved_order; /* (unit, place in `saved`), sorted */
-    size_t saved_count;
+    store *saved; /* where earlier attempts put the units of the step, in a bin for each; or NULL */
 
     /* The unit in hand: room for its header, then its parts. */
     unit_header unit;

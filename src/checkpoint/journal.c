@@ -1,12 +1,22 @@
 #include "checkpoint/journal.h"
 #include "checkpoint/folder.h"
 #include "mesh/grow.h"
+#include "mesh/hash.h"
 #include "mesh/pages.h"
 #include "store/file_range.h"
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+/* The orders of a unit's records: the rank that has it now, and then each saved_unit. */
+enum { FROM_OWNER, FROM_JOURNAL };
+
+typedef struct saved_unit {
+    unit_header header;
+    journal_name journal;
+    uint64_t offset; /* of its parts */
+} saved_unit;
 
 typedef struct part_header {
     uint64_t kind, size;
@@ -39,7 +49,13 @@ static int open_journal(checkpoint *checkpoint, journal_name journal)
     return file;
 }
 
-/* Adds its units to `bytes`. A last one that is cut short is what a killed rank leaves, and is no damage. */
+/* The rank that collects all that earlier attempts saved of a unit. */
+static int collector_of(const task *task, uint64_t unit)
+{
+    return (int)(hash_mix(unit) % (uint64_t)task->comm.size);
+}
+
+/* A last unit that is cut short is what a killed rank leaves, and is no damage. */
 static void scan_journal(checkpoint *checkpoint, journal_name journal)
 {
     const int file = open_journal(checkpoint, journal);
@@ -54,43 +70,54 @@ static void scan_journal(checkpoint *checkpoint, journal_name journal)
         }
         unit.offset = at + sizeof unit.header;
         at = unit.offset + unit.header.size;
-        saved_unit *room = at <= (uint64_t)size ? extend(checkpoint, sizeof unit) : NULL;
-        if (!room)
-            break;
-        *room = unit;
+        if (at <= (uint64_t)size)
+            store_put_copy(checkpoint->saved, collector_of(checkpoint->task, unit.header.unit),
+                           unit.header.unit, FROM_JOURNAL, &unit, sizeof unit);
     }
     close(file);
 }
 
-/* Collective. */
-static void index_step(checkpoint *checkpoint, uint64_t step)
+/* Collective. Sends each saved unit of the step to its collector, with what `saved` already holds. */
+static void collect_step(checkpoint *checkpoint, uint64_t step)
 {
     task *task = checkpoint->task;
+    const arena_mark mark = arena_save(&task->scratch);
     size_t count = 0;
-    const journal_name *journals = list_journals(checkpoint, step, &checkpoint->index, &count);
-    const share own = comm_share(&task->comm, journals ? count : 0);
-    checkpoint->size = 0;
+    const journal_name *journals = list_journals(checkpoint, step, &task->scratch, &count);
+    const share own = comm_share(&task->comm, count);
     for (uint64_t i = own.begin; i < own.end; i++)
         scan_journal(checkpoint, journals[i]);
-    checkpoint->saved = comm_gather(&task->comm, checkpoint->bytes, checkpoint->size / sizeof(saved_unit),
-                                    sizeof(saved_unit), &checkpoint->index, &count);
-    checkpoint->saved_order = ARENA_NEW(&checkpoint->index, keyed, 2 * count);
-    if (task_failed(task))
-        return;
-    for (size_t i = 0; i < count; i++)
-        checkpoint->saved_order[i] = (keyed){checkpoint->saved[i].header.unit, i};
-    sort_keyed(checkpoint->saved_order, checkpoint->saved_order + count, count);
-    checkpoint->saved_count = count;
+    arena_restore(&task->scratch, mark);
+    store_exchange(task, checkpoint->saved);
+}
+
+/* Collective. Passes the saved units on from their collectors to the ranks that have asked for them. */
+static void forward_to_owners(checkpoint *checkpoint)
+{
+    task *task = checkpoint->task;
+    store *collected = checkpoint->saved;
+    checkpoint->saved = store_create(task);
+    for (size_t i = 0; i < store_bin_count(collected); i++) {
+        const arena_mark mark = arena_save(&task->scratch);
+        const uint64_t unit = store_bin(collected, i);
+        const record_list found = store_read(collected, unit, STORE_CONSUME, &task->scratch);
+        for (size_t k = 1; k < found.count && found.items[0].order == FROM_OWNER; k++)
+            store_put_copy(checkpoint->saved, *(const int *)found.items[0].bytes, unit, FROM_JOURNAL,
+                           found.items[k].bytes, sizeof(saved_unit));
+        arena_restore(&task->scratch, mark);
+    }
+    store_destroy(collected);
+    store_exchange(task, checkpoint->saved);
 }
 
 /* Collective. Gives the digest of the units that all ranks have met, and says how many were damaged. */
-static uint64_t drop_index(checkpoint *checkpoint, uint64_t *damaged)
+static uint64_t drop_saved(checkpoint *checkpoint, uint64_t *damaged)
 {
     uint64_t sums[] = {checkpoint->digest, checkpoint->damaged};
     comm_sum(&checkpoint->task->comm, sums, 2);
-    arena_destroy(&checkpoint->index);
-    checkpoint->index = (arena){.error = &checkpoint->task->error};
-    checkpoint->saved_count = checkpoint->digest = checkpoint->damaged = 0;
+    store_destroy(checkpoint->saved);
+    checkpoint->saved = NULL;
+    checkpoint->digest = checkpoint->damaged = 0;
     *damaged = sums[1];
     return sums[0];
 }
@@ -129,28 +156,29 @@ static record_list read_unit(checkpoint *checkpoint, const saved_unit *unit, are
 /* Several attempts may have saved the unit. Any input will do if that is NULL. */
 static record_list find_unit(checkpoint *checkpoint, uint64_t unit, const uint64_t *input, arena *arena)
 {
-    const keyed *order = checkpoint->saved_order;
-    size_t low = 0;
-    for (size_t high = checkpoint->saved_count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (order[middle].key < unit)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const record_list found = store_read(checkpoint->saved, unit, STORE_KEEP, arena);
     record_list parts = {0};
-    for (; low < checkpoint->saved_count && order[low].key == unit && !parts.count; low++)
-        if (!input || checkpoint->saved[order[low].value].header.input == *input)
-            parts = read_unit(checkpoint, &checkpoint->saved[order[low].value], arena);
+    for (size_t i = 0; i < found.count && !parts.count; i++) {
+        const saved_unit *saved = found.items[i].bytes;
+        if (!input || saved->header.input == *input)
+            parts = read_unit(checkpoint, saved, arena);
+    }
     return parts;
 }
 
-static void begin_step(task *task)
+static void begin_step(const distributed_mesh *mesh)
 {
+    task *task = mesh->task;
     checkpoint *checkpoint = task->checkpoint;
     checkpoint->step++;
-    if (checkpoint->is_resumed)
-        index_step(checkpoint, checkpoint->step);
+    if (!checkpoint->is_resumed)
+        return;
+    checkpoint->saved = store_create(task);
+    for (size_t i = 0; i < chunk_count(mesh); i++)
+        store_put_copy(checkpoint->saved, collector_of(task, chunk_order(mesh, i)), chunk_order(mesh, i),
+                       FROM_OWNER, &task->comm.rank, sizeof task->comm.rank);
+    collect_step(checkpoint, checkpoint->step);
+    forward_to_owners(checkpoint);
 }
 
 static saved_step end_step(task *task)
@@ -165,7 +193,7 @@ static saved_step end_step(task *task)
     checkpoint->journal = -1;
     checkpoint->journal_size = 0;
     uint64_t damaged;
-    const uint64_t digest = drop_index(checkpoint, &damaged);
+    const uint64_t digest = drop_saved(checkpoint, &damaged);
     if (damaged)
         task_warn(task, "%s: part of the checkpoint was damaged, and that work was done again",
                   task->job.checkpoint);
@@ -218,22 +246,18 @@ static void commit(task *task)
 static void replay(task *task, saved_step step, unit_taker *take, void *context)
 {
     checkpoint *checkpoint = task->checkpoint;
-    index_step(checkpoint, step.number);
-    const keyed *order = checkpoint->saved_order;
-    for (size_t i = 0, turn = 0; i < checkpoint->saved_count; i++) {
-        if ((i && order[i].key == order[i - 1].key) ||
-            turn++ % (size_t)task->comm.size != (size_t)task->comm.rank)
-            continue;
-        if (!progress_step(task, 1, 1))
-            break;
+    checkpoint->saved = store_create(task);
+    collect_step(checkpoint, step.number);
+    for (size_t i = 0; i < store_bin_count(checkpoint->saved) && progress_step(task, 1, 1); i++) {
         const arena_mark mark = arena_save(&task->scratch);
-        const record_list parts = find_unit(checkpoint, order[i].key, NULL, &task->scratch);
+        const uint64_t unit = store_bin(checkpoint->saved, i);
+        const record_list parts = find_unit(checkpoint, unit, NULL, &task->scratch);
         if (parts.count)
-            take(context, order[i].key, parts);
+            take(context, unit, parts);
         arena_restore(&task->scratch, mark);
     }
     uint64_t damaged;
-    const uint64_t digest = drop_index(checkpoint, &damaged);
+    const uint64_t digest = drop_saved(checkpoint, &damaged);
     if (!task_failed(task) && digest != step.digest)
         checkpoint_refuse(checkpoint, damaged ? "is damaged: a journal fails its checksum"
                                               : "is damaged: a journal is missing or cut short");

@@ -96,7 +96,7 @@ static float move_points(fit *fit, float least_height, arena *scratch)
     const arena_mark mark = arena_save(scratch);
     patch *patch = &fit->patch;
     moments *faces = ARENA_ZEROED(scratch, moments, patch->face_count);
-    if (!faces)
+    if (arena_failed(scratch))
         return 0;
     const float mean_height = SIMD_PICK(sum_moments)(&fit->projector, &fit->kept, least_height, faces);
     /* A face that few samples met stays near its plane. */

@@ -31,21 +31,21 @@ static inline uint64_t cluster_order(uint64_t cluster)
 }
 
 /* A mesh can be closed after any failure, twice, and when it is all zeroes. */
-void distributed_open(distributed_mesh *set, task *task, const layout *layout);
-void distributed_close(distributed_mesh *set);
-/* Closes `set`, and puts `next` in its place. */
-void distributed_replace(distributed_mesh *set, const distributed_mesh *next);
+void distributed_open(distributed_mesh *whole, task *task, const layout *layout);
+void distributed_close(distributed_mesh *whole);
+/* Closes `whole`, and puts `next` in its place. */
+void distributed_replace(distributed_mesh *whole, const distributed_mesh *next);
 
 /* Keeps a copy on this rank; an empty chunk is ignored. Face i is sampled by its number `order + i`, so
  * where orders are face numbers the sample does not depend on where chunks end. False on failure. */
-bool chunk_add(distributed_mesh *set, uint64_t order, const mesh *chunk);
+bool chunk_add(distributed_mesh *whole, uint64_t order, const mesh *chunk);
 
 /* Collective. Ends the adding and sums the totals. */
-whittle_status distributed_seal(distributed_mesh *set);
+whittle_status distributed_seal(distributed_mesh *whole);
 
 /* This rank's chunks, in rising order. */
-size_t chunk_count(const distributed_mesh *set);
-uint64_t chunk_order(const distributed_mesh *set, size_t index);
+size_t chunk_count(const distributed_mesh *whole);
+uint64_t chunk_order(const distributed_mesh *whole, size_t index);
 
 typedef enum chunk_access {
     CHUNK_KEEP,
@@ -55,4 +55,4 @@ typedef enum chunk_access {
 } chunk_access;
 
 /* Reads into the task's scratch arena. A cluster may have no faces. False on failure. */
-bool chunk_read(const distributed_mesh *set, uint64_t order, chunk_access access, mesh *chunk);
+bool chunk_read(const distributed_mesh *whole, uint64_t order, chunk_access access, mesh *chunk);

@@ -128,7 +128,7 @@ whittle_status map_clusters(distributed_mesh *mesh, cluster_map *map)
     driver driver;
     begin_map(&driver, task, map, map->layout ? map->layout : &mesh->layout);
     if (journal)
-        journal->begin_step(task);
+        journal->begin_step(mesh);
     const size_t count = chunk_count(mesh);
     for (size_t i = 0; i < count && progress_step(task, map->shows_progress ? i : PROGRESS_UNCHANGED, count);
          i++) {

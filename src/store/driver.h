@@ -40,7 +40,7 @@ typedef struct cluster_map {
     /* With a checkpoint, each unit's results are saved, and those of an earlier run take the place of the
      * work. The work must then have no other effect. */
     bool is_saved;
-    unit_totals totals; /* set by the driver, as is */
+    unit_totals totals; /* the driver sets these two */
     saved_step step;
 } cluster_map;
 
@@ -56,7 +56,7 @@ whittle_status restore_clusters(task *task, saved_step step, cluster_map *map);
 /* What the driver needs of a checkpoint; checkpoint/journal.h describes it. */
 typedef void unit_taker(void *context, uint64_t order, record_list parts);
 typedef struct journal {
-    void (*begin_step)(task *task);
+    void (*begin_step)(const distributed_mesh *mesh);
     record_list (*recall)(task *task, uint64_t order, const mesh *input);
     void *(*put)(task *task, uint64_t kind, size_t size);
     void (*commit)(task *task);

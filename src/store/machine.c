@@ -33,7 +33,8 @@ static double number_in(const char *folder, const char *name, const char *label,
 
 size_t machine_resident_bytes(void)
 {
-    if (__has_feature(address_sanitizer)) /* its shadow and quarantine would use up any budget */
+    if (__has_feature(address_sanitizer) ||
+        __has_feature(thread_sanitizer)) /* they would use up any budget */
         return 0;
     return (size_t)fmax(0, number_in("/proc/self", "statm", "", 1)) * (size_t)sysconf(_SC_PAGESIZE);
 }

@@ -2,7 +2,7 @@ import tempfile
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "meshes", "scenes")
+pytest.register_assert_rewrite("harness", "hosts", "meshes", "scenes")
 
 
 @pytest.fixture(autouse=True, scope="session")

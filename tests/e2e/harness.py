@@ -11,6 +11,8 @@ WHITTLE = Path(os.environ.get("WHITTLE", ROOT / "build/whittle")).resolve()
 BUILD = WHITTLE.parent
 HAS_VIEWER = (BUILD / "viewer/index.html").exists()
 COMMANDS = re.findall(r"^COMMAND\((\w+)\)", (ROOT / "app/commands.inc").read_text(), re.MULTILINE)
+# The plain build runs its ranks under mpirun. The sanitizers see more of threads, so both kinds get every test.
+RANKS_ARE_THREADS = bool(os.environ.get("WHITTLE_TEST_THREADS"))
 MPIRUN = [os.environ.get("WHITTLE_MPIEXEC", "mpirun")]
 MPI_VERSION = subprocess.run([*MPIRUN, "--version"], capture_output=True, text=True).stdout
 IS_MPICH, IS_OPEN_MPI_5 = "HYDRA" in MPI_VERSION, ") 5." in MPI_VERSION
@@ -60,6 +62,8 @@ def run(words, status=0, env=None, timeout=120, **options):
 
 def whittle(*words, ranks=0, **options):
     """Runs the program; see `run`. The result has `stdout`, `stderr` and `returncode`."""
+    if ranks and RANKS_ARE_THREADS:
+        return run([WHITTLE, *words[:1], "--jobs", ranks, *words[1:]], **options)
     return run([*launcher(ranks), WHITTLE, *words], **options)
 
 

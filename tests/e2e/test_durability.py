@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import WHITTLE, launcher, run, whittle
+from hosts import needs_hosts, on_two_hosts
 
 TRACE = "strace -y -s 0 -e trace=fcntl,flock,pwrite64,fsync,rename,renameat,renameat2,unlinkat".split()
 TEMPORARY = r"<[^>]*/(\.whittle-\w+)>"
@@ -13,10 +14,11 @@ TEMPORARY = r"<[^>]*/(\.whittle-\w+)>"
 
 def traced(command, on_own_host):
     """Gives each of two ranks' calls."""
-    rank = "export rank=${PMIX_RANK:-$PMI_RANK}"
-    host = "unshare --uts sh -c 'hostname host$rank; exec \"$@\"' sh" if on_own_host else ""
-    script = f'{rank}; exec {host} "$@" -o trace$rank "$0" {command}'
-    run([*launcher(2), "sh", "-c", script, WHITTLE, *TRACE])
+    words = ["sh", "-c", f'exec "$@" -o trace${{PMIX_RANK:-$PMI_RANK}} "$0" {command}', WHITTLE, *TRACE]
+    if on_own_host:
+        on_two_hosts(1, words)
+    else:
+        run([*launcher(2), *words])
     return [Path(f"trace{rank}").read_text().splitlines() for rank in range(2)]
 
 
@@ -31,7 +33,7 @@ def source(own_folder):
     whittle("generate", "body", "in.ply", "--triangles", "100k")
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="a host name of its own needs root")
+@needs_hosts
 @pytest.mark.parametrize(
     "command",
     [

@@ -1,35 +1,13 @@
 """Many ranks, and ranks on two hosts, give the bytes that one process gives."""
 
 import json
-import os
-import shlex
 from pathlib import Path
 
 import pytest
 
 import meshes
-from harness import MPIRUN, WHITTLE, run, whittle
-
-# Each host is a network namespace with its own name, and the folder `local` is a different disk on each. All of
-# it is inside private namespaces, so nothing is left over and nothing else is reachable.
-TWO_HOSTS = """
-mount -t tmpfs none /run
-ip netns add host1
-ip netns add host2
-ip link add link1 netns host1 type veth peer name link2 netns host2
-for i in 1 2; do
-    ip -n host$i addr add 10.77.0.$i/24 dev link$i
-    ip -n host$i link set link$i up
-    ip -n host$i link set lo up
-done
-./enter 10.77.0.1 "$1"
-ip netns exec host2 cat /sys/class/net/link2/statistics/rx_bytes
-"""
-ENTER = """#!/bin/sh
-host=host${1##*.}
-shift
-exec ip netns exec "$host" unshare --uts --mount sh -c "hostname $host; mount -t tmpfs none $LOCAL; $*"
-"""
+from harness import WHITTLE, whittle
+from hosts import needs_hosts, on_two_hosts
 
 
 @pytest.fixture(scope="module")
@@ -41,23 +19,16 @@ def source(tmp_path_factory):
     return path
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="network namespaces need root")
+@needs_hosts
 @pytest.mark.parametrize("command", ["simplify {} {}.ply -t 150k", "hierarchy {} {}.h5"])
 def test_two_hosts_over_tcp(source, command):
     whittle(*command.format(source, "one").split(), "-j", 1)
-    local, enter = Path("local").resolve(), Path("enter").resolve()
-    local.mkdir()
-    enter.write_text(ENTER.replace("$LOCAL", str(local)))
-    enter.chmod(0o755)
-    network = "--mca btl self,vader,tcp --mca btl_tcp_if_include 10.77.0.0/24 --mca oob_tcp_if_include 10.77.0.0/24"
-    launch = [*MPIRUN, "--mca", "plm_rsh_agent", enter, *network.split(), "-H", "10.77.0.1:2,10.77.0.2:1", "-n", 3]
-    job = [*command.format(source, "two").split(), "--memory", "150M", "--scratch", local, "--report", "report.json"]
-    line = shlex.join(map(str, [*launch, WHITTLE, *job]))
-    received = run(["unshare", "--mount", "--net", "sh", "-ec", TWO_HOSTS, "sh", line]).stdout
+    job = [*command.format(source, "two").split(), "--memory", "150M", "--scratch", "local", "--report", "report.json"]
+    received = on_two_hosts(2, [WHITTLE, *job])
 
     (one,), (two,) = Path().glob("one.*"), Path().glob("two.*")
     assert two.read_bytes() == one.read_bytes()
-    assert int(received) > 5_000_000
+    assert received > 5_000_000
     assert json.loads(Path("report.json").read_text())["ranks"] == 3
     assert not list(Path().glob(".whittle*"))
 

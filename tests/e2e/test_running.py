@@ -13,11 +13,11 @@ from pathlib import Path
 
 import meshes
 import pytest
-from harness import IS_MPICH, IS_OPEN_MPI_5, WHITTLE, launcher, refusal, run, whittle, with_mishap
+from harness import IS_OPEN_MPI_5, WHITTLE, launcher, refusal, run, whittle, with_mishap
 
 LONG_JOB = ("generate", "body", "out.ply", "--triangles", "60M")
 SCHEDULED = any(name.startswith(("SLURM_", "PBS_")) for name in os.environ)
-pytestmark = pytest.mark.skipif(SCHEDULED, reason="under a scheduler, whittle starts no ranks")
+pytestmark = pytest.mark.skipif(SCHEDULED, reason="a scheduler sets the number of threads")
 
 
 def ranks_used(triangles, *options, prefix=(), **how):
@@ -27,7 +27,7 @@ def ranks_used(triangles, *options, prefix=(), **how):
 
 
 def test_jobs_changes_no_byte():
-    assert ranks_used("100k") == 1
+    assert ranks_used("100k", "--jobs", 1) == 1
     alone = Path("out.ply").read_bytes()
     assert ranks_used("100k", "--jobs", 3, env={"PATH": ""}) == 3
     assert Path("out.ply").read_bytes() == alone
@@ -35,9 +35,10 @@ def test_jobs_changes_no_byte():
 
 def test_a_large_job_uses_the_cores_that_it_is_allowed():
     cores = sorted(os.sched_getaffinity(0))[:2]
-    assert ranks_used("3.2M", prefix=("taskset", "-c", ",".join(map(str, cores)))) == len(cores)
-    assert ranks_used("3.2M", prefix=("taskset", "-c", cores[-1])) == 1
-    assert ranks_used("3.2M", "--memory", "100M") == 1
+    assert ranks_used("20k") == 1
+    assert ranks_used("400k", prefix=("taskset", "-c", ",".join(map(str, cores)))) == len(cores)
+    assert ranks_used("400k", prefix=("taskset", "-c", cores[-1])) == 1
+    assert ranks_used("400k", "--memory", "100M") == 1
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="mounting needs root")
@@ -45,18 +46,23 @@ def test_a_cgroup_quota_limits_the_ranks():
     script = """mount -t tmpfs none /sys/fs/cgroup; cd /sys/fs/cgroup; mkdir cpu
         echo 100000 100000 > cpu.max; echo 100000 | tee cpu/cpu.cfs_quota_us > cpu/cpu.cfs_period_us
         cd "$OLDPWD"; exec "$@" """
-    assert ranks_used("3.2M", prefix=("unshare", "--mount", "sh", "-ec", script, "sh")) == 1
+    assert ranks_used("400k", prefix=("unshare", "--mount", "sh", "-ec", script, "sh")) == 1
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="a network namespace needs root")
-@pytest.mark.skipif(IS_MPICH, reason="MPICH starts without a network")
-def test_the_job_is_done_even_where_mpi_cannot_start():
-    assert ranks_used("1k", "--jobs", 2, prefix=("unshare", "--net")) == 1
+def test_threads_need_no_network():
+    assert ranks_used("1k", "--jobs", 2, prefix=("unshare", "--net")) == 2
 
 
-def test_no_ranks_start_under_a_launcher_or_a_scheduler():
+def test_a_launcher_alone_sets_the_ranks():
     assert ranks_used("1k", "--jobs", 3, prefix=launcher(1)) == 1
-    assert ranks_used("1k", "--jobs", 3, env={"SLURM_JOB_ID": "1"}) == 1
+
+
+def test_a_scheduler_limits_the_threads_to_its_grant():
+    cores = min(2, len(os.sched_getaffinity(0)))
+    assert ranks_used("400k", env={"SLURM_JOB_ID": "1"}) == 1
+    assert ranks_used("400k", env={"SLURM_JOB_ID": "1", "SLURM_CPUS_PER_TASK": "2"}) == cores
+    assert ranks_used("400k", "--jobs", 3, env={"SLURM_JOB_ID": "1"}) == 3
 
 
 @pytest.mark.parametrize("count, cure", [("SLURM_STEP_NUM_TASKS", "--mpi=pmix"), ("PMI_SIZE", "mpiexec")])
@@ -64,17 +70,18 @@ def test_processes_that_mpi_does_not_join_are_refused(count, cure):
     message = refusal("generate", "body", "out.ply", "-t", "1k", env={count: "4"})
     assert "4 processes" in message and cure in message
     assert ranks_used("1k", env={count: "1"}) == 1
-    assert ranks_used("1k", "--jobs", 2, env={count: "4", "PMI_RANK": "1", "WHITTLE_ALONE": "1"}) == 1
+    assert ranks_used("1k", "--jobs", 2, env={count: "4", "PMI_RANK": "1", "WHITTLE_ALONE": "1"}) == 2
 
 
 def test_a_launcher_within_a_slurm_step_is_not_refused():
     assert ranks_used("1k", prefix=launcher(1), env={"SLURM_STEP_NUM_TASKS": "4"}) == 1
 
 
-def test_sigterm_during_metis_cancels():
+@pytest.mark.parametrize("ranks, jobs, status", [(2, 1, 1), (0, 3, -signal.SIGTERM)])
+def test_sigterm_during_metis_cancels(ranks, jobs, status):
     whittle("generate", "body", "in.ply", "-t", "200k")
-    words = [*launcher(2), *with_mishap("terminate"), WHITTLE, "simplify", "in.ply", "out.ply", "-r", "1%"]
-    assert "whittle: cancelled" in run(words, status=1).stderr
+    words = [WHITTLE, "simplify", "in.ply", "out.ply", "-r", "1%", "--jobs", jobs]
+    assert "whittle: cancelled" in run([*launcher(ranks), *with_mishap("terminate"), *words], status=status).stderr
 
 
 def test_the_peak_memory_is_not_the_parents():
@@ -83,15 +90,15 @@ def test_the_peak_memory_is_not_the_parents():
     assert 1 << 20 < json.loads(Path("report.json").read_text())["peak_bytes"] < len(ballast) / 2
 
 
-def test_own_ranks_pass_on_messages_and_status():
+def test_threads_give_one_message_and_status():
     assert "no such.ply" in refusal("convert", "no such.ply", "out.ply", "--jobs", 2)
     assert "100G" in refusal("generate", "body", "out.ply", "-t", "101G", "--jobs", 2, status=2)
 
 
-def test_own_ranks_get_the_arguments_unchanged():
-    name = "it's a \"$mesh\" -n 2.ply"
-    whittle("generate", "terrain", name, "-t", 200, "--jobs", 2)
-    assert len(meshes.read_ply(name).faces) == 200
+def test_a_closed_pipe_ends_threads_quietly():
+    whittle("generate", "body", "in.ply", "-t", "1k")
+    done = run(["sh", "-c", '{ sleep 0.1; "$0" info in.ply --jobs 2 --quiet; } | true', WHITTLE])
+    assert done.stderr == ""
 
 
 @contextlib.contextmanager
@@ -117,14 +124,6 @@ def read_until(descriptor, pattern):
     return text
 
 
-def wait_for_writing(process):
-    """Until its ranks have a file open in this folder."""
-    while process.poll() is None:
-        family = run(["pgrep", "--full", "--", " ".join(LONG_JOB)], status=None).stdout.split()
-        if run(["find", *(f"/proc/{pid}/fd" for pid in family), "-lname", f"{Path.cwd()}/*"], status=None).stdout:
-            return
-
-
 BAR = r"\rgenerate +\[#*-+\] +\d+%, [^\r]* s left"
 
 
@@ -140,10 +139,7 @@ def test_an_interrupt_keeps_the_older_output(jobs, stop):
     Path("out.ply").write_text("older")
     screen, terminal = pty.openpty()
     with started(["env", "--default-signal", WHITTLE, *LONG_JOB, "--jobs", jobs], terminal) as process:
-        if jobs > 1 and IS_OPEN_MPI_5:
-            wait_for_writing(process)
-        else:
-            read_until(screen, BAR)
+        read_until(screen, BAR)
         process.send_signal(stop)
         read_until(screen, "whittle: cancelled")
         assert process.wait(30) == -stop

@@ -2,7 +2,8 @@
  * and by a disk error. All ranks must return the same failure, and leave an older output as it was.
  *
  * A step is a call stack that can fail. A first run lists them, and each then gets a run of its own. The
- * linker sends the library's allocations, reads and writes through the wrappers below. */
+ * linker sends the library's allocations, reads and writes through the wrappers below. Without a launcher,
+ * the ranks are two threads. */
 #include "store/file_range.h"
 #include "store/store.h"
 #include <dirent.h>
@@ -21,22 +22,27 @@
 
 #define EXPECT(condition) expect(condition, #condition)
 
-enum { MOST_STEPS = 1 << 14, MOST_FRAMES = 64, HANG_SECONDS = 120 };
+enum { MOST_STEPS = 1 << 14, MOST_FRAMES = 64, HANG_SECONDS = 120, THREADS = 2, THREADS_STRIDE = 13 };
 
 typedef enum cause { CANCEL, MEMORY, DISK, CAUSE_COUNT } cause;
 
 static MPI_Comm world;
 static int rank, size = 1;
 
-static struct {
-    bool is_listing;
+static bool is_listing, is_thorough;
+
+/* One for each thread. */
+static struct trial {
     uint64_t calls, failing_call; /* of all that can fail, counted from 1 */
     bool met[CAUSE_COUNT];        /* since the ranks last talked */
     uint64_t stacks[MOST_STEPS], steps[MOST_STEPS];
     size_t stack_count, step_count;
-} trial;
+} trials[THREADS];
 
-static bool is_thorough;
+static struct trial *own_trial(void)
+{
+    return &trials[gettid() != getpid()];
+}
 
 static void expect(bool condition, const char *text)
 {
@@ -46,31 +52,33 @@ static void expect(bool condition, const char *text)
     abort();
 }
 
-static void note_step(void)
+static void note_step(struct trial *trial)
 {
     void *frames[MOST_FRAMES];
     const uint64_t stack = XXH3_64bits(frames, (size_t)backtrace(frames, MOST_FRAMES) * sizeof *frames);
-    for (size_t i = 0; i < trial.stack_count; i++)
-        if (trial.stacks[i] == stack)
+    for (size_t i = 0; i < trial->stack_count; i++)
+        if (trial->stacks[i] == stack)
             return;
-    EXPECT(trial.stack_count < MOST_STEPS);
-    trial.stacks[trial.stack_count++] = stack;
-    trial.steps[trial.step_count++] = trial.calls;
+    EXPECT(trial->stack_count < MOST_STEPS);
+    trial->stacks[trial->stack_count++] = stack;
+    if (is_thorough || size > 1 || trial->stack_count % THREADS_STRIDE == 0)
+        trial->steps[trial->step_count++] = trial->calls;
 }
 
 static bool fails_now(cause cause)
 {
-    trial.calls++;
-    if (trial.is_listing && (is_thorough || cause == CANCEL || !trial.met[cause]))
-        note_step();
-    trial.met[cause] = true;
-    return trial.calls == trial.failing_call;
+    struct trial *trial = own_trial();
+    trial->calls++;
+    if (is_listing && (is_thorough || size == 1 || cause == CANCEL || !trial->met[cause]))
+        note_step(trial);
+    trial->met[cause] = true;
+    return trial->calls == trial->failing_call;
 }
 
 int MPI_Allreduce(const void *from, void *to, int count, MPI_Datatype type, MPI_Op operation, MPI_Comm comm)
 {
     EXPECT(type != MPI_UINT64_T || operation == MPI_SUM); /* MPICH 4.0 would compare them as signed */
-    memset(trial.met, 0, sizeof trial.met);
+    memset(trials->met, 0, sizeof trials->met);
     return PMPI_Allreduce(from, to, count, type, operation, comm);
 }
 
@@ -254,12 +262,17 @@ static int empty_folder(const char *path, const char *prefix)
 static __attribute__((noinline)) whittle_status attempt(const call *call, whittle_outcome *outcome)
 {
     const whittle_job job = {size > 1 ? &world : NULL, .progress = keep_going,
-                             .checkpoint = call->has_checkpoint ? "saved" : NULL};
+                             .checkpoint = call->has_checkpoint ? "saved" : NULL, .threads = THREADS};
     if (rank == 0)
         empty_folder("saved", "whittle");
     alarm(HANG_SECONDS);
-    trial.calls = 0;
+    trials[0].calls = trials[1].calls = 0;
     return call->make(&job, call, outcome);
+}
+
+static struct trial *trial_of(int failing_rank)
+{
+    return &trials[size == 1 ? failing_rank : 0];
 }
 
 static void fail_once(const call *call, int failing_rank, uint64_t step)
@@ -271,10 +284,11 @@ static void fail_once(const call *call, int failing_rank, uint64_t step)
         fflush(stdout);
     }
     const bool checks_output = rank == 0 && call->output && stat(call->output, &before) == 0;
-    trial.failing_call = rank == failing_rank ? step : 0;
+    struct trial *trial = trial_of(failing_rank);
+    trial->failing_call = rank == failing_rank || size == 1 ? step : 0;
     whittle_outcome outcome;
     const whittle_status status = attempt(call, &outcome);
-    trial.failing_call = 0;
+    trial->failing_call = 0;
     error_info own = {status, ""}, failed;
     strcpy(own.message, outcome.message); // NOLINT(clang-analyzer-security.insecureAPI.strcpy): equal sizes
     failed = own;
@@ -288,17 +302,17 @@ static void fail_once(const call *call, int failing_rank, uint64_t step)
 static size_t fail_at_every_step(const call *call)
 {
     whittle_outcome outcome;
-    trial.step_count = 0;
-    trial.is_listing = true;
+    trials[0].step_count = trials[1].step_count = 0;
+    is_listing = true;
     const whittle_status status = attempt(call, &outcome);
-    trial.is_listing = false;
+    is_listing = false;
     expect(status == WHITTLE_OK, outcome.message);
     size_t total = 0;
-    for (int failing_rank = 0; failing_rank < size; failing_rank++) {
-        size_t count = trial.step_count;
+    for (int failing_rank = 0; failing_rank < (size > 1 ? size : THREADS); failing_rank++) {
+        size_t count = trial_of(failing_rank)->step_count;
         share_from(failing_rank, &count, sizeof count);
         for (size_t i = 0; i < count; i++) {
-            uint64_t step = trial.steps[i];
+            uint64_t step = trial_of(failing_rank)->steps[i];
             share_from(failing_rank, &step, sizeof step);
             fail_once(call, failing_rank, step);
         }
@@ -333,8 +347,8 @@ static const call calls[] = {
     {"rounds", simplify_files, "large.ply", "out.ply", .options.target_ratio = 0.99},
 };
 
-/* With "thorough", every call stack is a step; else the first of each cause between two collectives. A second
- * argument picks calls by name. */
+/* With "thorough", every call stack is a step; else the first of each cause between two collectives, or on
+ * threads one in THREADS_STRIDE. A second argument picks calls by name. */
 int main(int argc, char **argv)
 {
     is_thorough = argc > 1 && strcmp(argv[1], "thorough") == 0;
