@@ -11,6 +11,7 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+option(WHITTLE_MPI "Build with MPI, for jobs across machines; one machine needs only threads" ON)
 option(WHITTLE_TESTS "Build the tests, which need cmocka, pytest and numpy" OFF)
 option(WHITTLE_WERROR "Treat compiler warnings as errors" OFF)
 option(WHITTLE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)

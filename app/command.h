@@ -1,5 +1,6 @@
 /* A subcommand of the program. Each has a file of its own and a line in commands.inc. */
 #pragma once
+#include "app/meter.h"
 #include <argp.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -32,3 +33,17 @@ typedef struct command {
     /* Calls session_parse, then one library function, then session_finish. Returns the exit status. */
     int (*run)(struct session *session);
 } command;
+
+/* One run of a command. See session.h. */
+typedef struct session {
+    whittle_job job;     /* ready for the library once session_parse returns */
+    whittle_files files; /* likewise */
+    int rank;
+    bool quiet, dry_run;
+    const char *report_path;   /* or NULL */
+    whittle_plan_options plan; /* what the command will do; a parser adds the levels */
+    const command *command;
+    int argc;
+    char **argv; /* the whole command line */
+    meter meter;
+} session;

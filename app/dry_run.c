@@ -10,7 +10,7 @@ static void print_row(const char *name, uint64_t all, uint64_t on_node, const wh
     printf("%s\n", remark);
 }
 
-static void print_plan(const whittle_plan *plan)
+void plan_print(const whittle_plan *plan)
 {
     const whittle_estimate *estimate = &plan->estimate;
     const uint64_t nodes = (uint64_t)plan->nodes;
@@ -34,7 +34,7 @@ static void print_plan(const whittle_plan *plan)
     printf("\n%s%s\n", *plan->obstacle ? "The job does not fit. " : "The job fits.", plan->obstacle);
 }
 
-static json_t *figures_of(const whittle_plan *plan)
+json_t *plan_json(const whittle_plan *plan)
 {
     const whittle_estimate *estimate = &plan->estimate;
     return json_pack(
@@ -48,19 +48,4 @@ static json_t *figures_of(const whittle_plan *plan)
         "scratch_bytes_per_node", (json_int_t)(estimate->scratch / (uint64_t)plan->nodes), "output_triangles",
         (json_int_t)plan->output_triangles, "output_bytes", (json_int_t)plan->output_bytes, "output_is_bound",
         plan->output_is_bound, "seconds", plan->seconds);
-}
-
-int dry_run(session *session)
-{
-    whittle_plan_options options = session->plan;
-    options.ranks_per_node = session->job.threads;
-    whittle_plan plan;
-    const whittle_status status = whittle_plan_files(&session->job, &session->files, &options, &plan);
-    if (status != WHITTLE_OK)
-        return session_finish(session, status, &plan.outcome, NULL);
-    if (!options.nodes && session->job.memory / (uint64_t)plan.nodes > plan.free_memory)
-        session_say(session, "This machine has only %s free; the plan is for one that has the --memory given",
-                    show_size(plan.free_memory).text);
-    print_plan(&plan);
-    return session_finish(session, status, &plan.outcome, figures_of(&plan));
 }

@@ -1,5 +1,7 @@
+/* What --dry-run prints and reports. */
 #pragma once
-#include "app/session.h"
+#include <jansson.h>
+#include <whittle/plan.h>
 
-/* Prints the plan for the command, and returns the exit status. It starts no ranks. */
-int dry_run(session *session);
+void plan_print(const whittle_plan *plan);
+json_t *plan_json(const whittle_plan *plan);

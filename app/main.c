@@ -1,5 +1,6 @@
+#include "app/mpi.h"
 #include "app/options.h"
-#include "app/ranks.h"
+#include "app/session.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,13 +1,12 @@
 #include "app/meter.h"
 #include "app/values.h"
-#include "store/machine.h"
-#include "store/progress.h"
 #include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
 #define BAR_SECONDS 0.1
@@ -17,6 +16,13 @@
 #define LOG_GROWTH 0.02
 
 enum { BAR_CELLS = 30, USUAL_COLUMNS = 80 };
+
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
 
 static int columns_of(int file)
 {
@@ -49,12 +55,25 @@ static bool runs(int process, const char *program)
     return readlink(link, target, sizeof target - 1) > 0 && strstr(target, program);
 }
 
+/* 0 if it cannot be told. */
+static int parent_of(int process)
+{
+    char line[256];
+    snprintf(line, sizeof line, "/proc/%d/status", process);
+    FILE *status = fopen(line, "re");
+    int parent = 0;
+    while (status && !parent && fgets(line, sizeof line, status))
+        parent = strncmp(line, "PPid:", 5) == 0 ? (int)strtol(line + 5, NULL, 10) : 0;
+    if (status)
+        fclose(status);
+    return parent;
+}
+
 /* 0 if there is none. MPICH's has a proxy between itself and the ranks. Open MPI 5's does not count: it holds
  * text back until a line ends, so a bar would never show. */
 static int relaying_launcher(void)
 {
-    const int parent = getppid(),
-              process = runs(parent, "/hydra_pmi_proxy") ? machine_parent_of(parent) : parent;
+    const int parent = getppid(), process = runs(parent, "/hydra_pmi_proxy") ? parent_of(parent) : parent;
     return runs(process, "/orterun") || runs(process, "/mpiexec") ? process : 0;
 }
 
@@ -62,7 +81,7 @@ void meter_open(meter *meter)
 {
     const char *terminal = getenv("TERM");
     const bool dumb = terminal && strcmp(terminal, "dumb") == 0;
-    *meter = (struct meter){.open = true, .opened = wall_seconds()};
+    *meter = (struct meter){.open = true, .opened = seconds_now()};
     const int launcher = relaying_launcher();
     meter->columns = dumb ? 0 : launcher ? launcher_columns(launcher) : columns_of(STDERR_FILENO);
     meter->next_update = meter->columns ? BAR_SECONDS : FIRST_LOG_SECONDS;
@@ -70,7 +89,7 @@ void meter_open(meter *meter)
 
 void meter_show(meter *meter, const char *stage, double fraction)
 {
-    const double elapsed = meter->open ? wall_seconds() - meter->opened : 0;
+    const double elapsed = meter->open ? seconds_now() - meter->opened : 0;
     if (!meter->open || elapsed < meter->next_update)
         return;
     char left[48] = "";

@@ -1,6 +1,6 @@
 /* The paths and the options that commands share. */
 #pragma once
-#include "app/session.h"
+#include "app/command.h"
 
 /* Fills the session, and `arguments` through the command's parser. Exits after bad usage or --help. */
 void options_parse(session *session, void *arguments);

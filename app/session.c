@@ -1,10 +1,9 @@
 #include "app/session.h"
 #include "app/dry_run.h"
+#include "app/mpi.h"
 #include "app/options.h"
-#include "app/ranks.h"
 #include "app/report.h"
 #include "app/shrinking.h"
-#include "app/unjoined.h"
 #include "app/values.h"
 #include <signal.h>
 #include <stdarg.h>
@@ -77,11 +76,26 @@ static void show_error(session *session, const char *message)
         fprintf(stderr, "whittle: %s\n", message);
 }
 
+static int dry_run(session *session)
+{
+    whittle_plan_options options = session->plan;
+    options.ranks_per_node = session->job.threads;
+    whittle_plan plan;
+    const whittle_status status = whittle_plan_files(&session->job, &session->files, &options, &plan);
+    if (status != WHITTLE_OK)
+        return session_finish(session, status, &plan.outcome, NULL);
+    if (!options.nodes && session->job.memory / (uint64_t)plan.nodes > plan.free_memory)
+        session_say(session, "This machine has only %s free; the plan is for one that has the --memory given",
+                    show_size(plan.free_memory).text);
+    plan_print(&plan);
+    return session_finish(session, status, &plan.outcome, plan_json(&plan));
+}
+
 void session_parse(session *session, void *arguments)
 {
     session->plan.operation = session->command->operation;
     options_parse(session, arguments);
-    refuse_unjoined_processes(session->job.communicator);
+    refuse_unjoined_processes();
     handle_stop_signals(note_stop);
     mask_signal(SIG_UNBLOCK, SIGTERM);
     handle_suspend_signal(session);

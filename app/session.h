@@ -1,27 +1,10 @@
-/* One run of the program: its ranks, the shared options, and how it ends.
+/* How one run of the program starts, tells of its progress, and ends.
  *
  * Every rank runs the command. Standard output reaches the user from rank 0 alone, so commands just print
  * their results; remarks for standard error go through session_say. */
 #pragma once
 #include "app/command.h"
-#include "app/meter.h"
 #include <jansson.h>
-#include <whittle/files.h>
-#include <whittle/job.h>
-#include <whittle/plan.h>
-
-typedef struct session {
-    whittle_job job;     /* ready for the library once session_parse returns */
-    whittle_files files; /* likewise */
-    int rank;
-    bool quiet, dry_run;
-    const char *report_path;   /* or NULL */
-    whittle_plan_options plan; /* what the command will do; a parser adds the levels */
-    const command *command;
-    int argc;
-    char **argv; /* the whole command line */
-    meter meter;
-} session;
 
 /* Call first. A request to stop, or to save and exit, that comes while MPI starts then waits for
  * session_parse. */

@@ -1,4 +1,4 @@
-#include "app/ranks.h"
+#include "app/mpi.h"
 #include "app/session.h"
 #include "app/values.h"
 #include "app/view/models.h"
@@ -42,20 +42,20 @@ static error_t parse(int key, char *text, struct argp_state *state)
     }
 }
 
-static void start_server(server *server, error_info *error)
+static void start_server(site *site, server *server)
 {
     char path[PATH_MAX];
-    if (!site_find_part(SERVER_MODULE, path, error))
+    if (!site_find_part(site, SERVER_MODULE, path))
         return;
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     server_start_function *start = module ? (server_start_function *)dlsym(module, SERVER_START) : NULL;
     if (!start) {
-        fail(error, WHITTLE_BAD_INPUT, "cannot load the viewer's server: %s", dlerror());
+        site_fail(site, WHITTLE_BAD_INPUT, "cannot load the viewer's server: %s", dlerror());
         return;
     }
     const int cause = start(server);
     if (cause)
-        fail(error, WHITTLE_IO_FAILED, "cannot listen on port %u: %s", server->port, strerror(cause));
+        site_fail(site, WHITTLE_IO_FAILED, "cannot listen on port %u: %s", server->port, strerror(cause));
 }
 
 static _Noreturn void serve(session *session, const server *server)
@@ -71,13 +71,6 @@ static _Noreturn void serve(session *session, const server *server)
         pause();
 }
 
-static int finish(session *session, const error_info *error)
-{
-    whittle_outcome outcome = {0};
-    memcpy(outcome.message, error->message, sizeof outcome.message);
-    return session_finish(session, error->status, &outcome, NULL);
-}
-
 static int run(session *session)
 {
     /* The server's thread uses both until the program is gone. */
@@ -89,24 +82,23 @@ static int run(session *session)
     server.port = arguments.port;
 
     /* All that can fail quickly comes before a build that may take long. */
-    error_info error = {0};
-    if (session->rank == 0 && site_add_page(&site, &error) &&
-        site_add_listing(&site, session->files.inputs, session->files.input_count, &error)) {
+    if (session->rank == 0 && site_add_page(&site) &&
+        site_add_listing(&site, session->files.inputs, session->files.input_count)) {
         if (folder)
-            site_may_export(&site, folder, &error);
+            site_may_export(&site, folder);
         else
-            start_server(&server, &error);
+            start_server(&site, &server);
     }
-    add_models(session, &site, &error);
-    const int status = finish(session, &error);
+    add_models(session, &site);
+    const int status = session_finish(session, site.status, &site.outcome, NULL);
     ranks_leave();
     if (status != EXIT_SUCCESS || session->rank != 0)
         return status;
     if (!folder)
         serve(session, &server);
-    if (site_export(&site, folder, &error))
+    if (site_export(&site, folder))
         session_say(session, "%s: a static site; put it on any web server", folder);
-    return finish(session, &error);
+    return session_finish(session, site.status, &site.outcome, NULL);
 }
 
 const command view_command = {

@@ -18,8 +18,11 @@ endforeach()
 
 add_library(whittle_core STATIC ${core_sources})
 set_property(SOURCE src/checkpoint/checkpoint.c PROPERTY COMPILE_DEFINITIONS WHITTLE_VERSION="${PROJECT_VERSION}")
-set_property(SOURCE src/comm/mpi.c PROPERTY COMPILE_DEFINITIONS WHITTLE_HAS_MPI)
-target_link_libraries(whittle_core PUBLIC whittle_flags MPI::MPI_C PkgConfig::JANSSON ZLIB::ZLIB ${METIS_LIBRARY} m)
+# Only these two files know of MPI. The tests compile them again for a target that has WITHOUT_MPI set.
+set_property(SOURCE src/comm/mpi.c app/mpi.c PROPERTY COMPILE_DEFINITIONS
+             "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:WITHOUT_MPI>>>:${mpi_definition}>")
+target_link_libraries(whittle_core PUBLIC whittle_flags ${mpi_target} PkgConfig::JANSSON ZLIB::ZLIB ${METIS_LIBRARY}
+                                          Threads::Threads m)
 
 # Vector code is compiled a second time for AVX2; see src/mesh/dispatch.h.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -28,7 +31,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_library(whittle_avx2 OBJECT ${core_sources})
     target_compile_definitions(whittle_avx2 PRIVATE SIMD_AVX2)
     target_compile_options(whittle_avx2 PRIVATE -mavx2 -mfma -mbmi -mpopcnt)
-    target_link_libraries(whittle_avx2 PRIVATE whittle_flags MPI::MPI_C)
+    target_link_libraries(whittle_avx2 PRIVATE whittle_flags ${mpi_target})
     target_sources(whittle_core PRIVATE $<TARGET_OBJECTS:whittle_avx2>)
   endif()
 endif()

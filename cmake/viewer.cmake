@@ -4,10 +4,10 @@ option(WHITTLE_VIEWER "Build the viewer, which needs Node.js, clang for WebAssem
 
 set(viewer_destination ${CMAKE_INSTALL_LIBDIR}/whittle/viewer)
 file(RELATIVE_PATH viewer_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/whittle/viewer)
-target_sources(whittle_app PRIVATE app/view/export.c app/view/models.c app/view/site.c)
+target_sources(whittle_commands PRIVATE app/view/export.c app/view/models.c app/view/site.c)
 set_source_files_properties(app/view/site.c PROPERTIES COMPILE_DEFINITIONS
                                                        WHITTLE_INSTALLED_VIEWER="${viewer_from_program}")
-target_link_libraries(whittle_app PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(whittle_commands PUBLIC ${CMAKE_DL_LIBS})
 if(NOT WHITTLE_VIEWER)
   return()
 endif()

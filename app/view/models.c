@@ -1,34 +1,16 @@
 #include "app/view/models.h"
-#include "app/ranks.h"
-#include "hierarchy/file.h"
-#include "store/lifetime.h"
-#include <errno.h>
+#include "app/mpi.h"
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
+#include <whittle/folder.h>
 #include <whittle/hierarchy.h>
 
-/* Collective. A folder in the scratch folder that only this user can enter. */
-static bool make_private_folder(const session *session, char folder[PATH_MAX], error_info *error)
-{
-    task task;
-    task_open(&task, &session->job, NULL);
-    snprintf(folder, PATH_MAX, "%s/whittle-view-XXXXXX", task.pool.spill.folder);
-    if (task.comm.rank == 0 && !task_failed(&task) && !mkdtemp(folder))
-        fail(&task.error, WHITTLE_IO_FAILED, "%s: cannot make a scratch folder: %s", task.pool.spill.folder,
-             strerror(errno));
-    collective_status(&task.comm);
-    comm_broadcast(&task.comm, 0, folder, PATH_MAX);
-    *error = task.error;
-    return task_close(&task, NULL) == WHITTLE_OK;
-}
-
 /* The file loses its name once it is open, so nothing is left behind however the server ends. */
-static void add_built(session *session, site *site, size_t number, error_info *error)
+static void add_built(session *session, site *site, size_t number)
 {
     char folder[PATH_MAX], path[PATH_MAX + sizeof "/model.h5"];
-    if (!make_private_folder(session, folder, error))
+    site->status = whittle_make_scratch_folder(&session->job, folder, sizeof folder, &site->outcome);
+    if (site->status != WHITTLE_OK)
         return;
     snprintf(path, sizeof path, "%s/model.h5", folder);
     whittle_files files = session->files;
@@ -41,38 +23,42 @@ static void add_built(session *session, site *site, size_t number, error_info *e
     if (status == WHITTLE_OK)
         session_summarize(session, &report.outcome, "%s: built a hierarchy to view", files.inputs[0]);
     else
-        fail(error, status, "%s", report.outcome.message);
+        site_fail(site, status, "%s", report.outcome.message);
     if (session->rank != 0)
         return;
     if (status == WHITTLE_OK)
-        site_add_model(site, number, path, error);
+        site_add_model(site, number, path);
     unlink(path);
     rmdir(folder);
 }
 
 /* Only the head is checked here. The page checks the rest as it arrives. */
-static void add_given(site *site, size_t number, const char *path, error_info *error)
+static void add_given(site *site, size_t number, const char *path)
 {
-    task task;
-    hierarchy_file file;
-    task_open(&task, &(whittle_job){0}, NULL);
-    if (hierarchy_file_open(&file, &task, path))
-        site_add_model(site, number, path, &task.error);
-    hierarchy_file_close(&file);
-    *error = task.error;
-    task_close(&task, NULL);
+    if (!site_add_model(site, number, path))
+        return;
+    const site_file *file = &site->files[site->count - 1];
+    char head[WHITTLE_CUT_HEAD_LIMIT];
+    const ssize_t size = pread(file->descriptor, head, sizeof head, WHITTLE_CUT_FILE_OFFSET);
+    whittle_hierarchy *hierarchy;
+    whittle_cut_status status = whittle_cut_open(head, size > 0 ? (size_t)size : 0, &hierarchy);
+    if (hierarchy && whittle_cut_describe(hierarchy)->size > file->size - WHITTLE_CUT_FILE_OFFSET)
+        status = WHITTLE_CUT_DAMAGED;
+    whittle_cut_close(hierarchy);
+    if (status != WHITTLE_CUT_OK)
+        site_fail(site, WHITTLE_BAD_INPUT, "%s: %s", path, whittle_cut_message(status));
 }
 
-bool add_models(session *session, site *site, error_info *error)
+bool add_models(session *session, site *site)
 {
     const whittle_files *files = &session->files;
-    for (size_t i = 0; holds_on_all_ranks(error->status == WHITTLE_OK); i++) {
+    for (size_t i = 0; holds_on_all_ranks(site->status == WHITTLE_OK); i++) {
         if (i == files->input_count)
             return true;
         if (holds_on_all_ranks(session->rank != 0 || !whittle_is_hierarchy(files->inputs[i])))
-            add_built(session, site, i, error);
+            add_built(session, site, i);
         else if (session->rank == 0)
-            add_given(site, i, files->inputs[i], error);
+            add_given(site, i, files->inputs[i]);
     }
     return false;
 }

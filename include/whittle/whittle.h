@@ -6,6 +6,7 @@
 #include "convert.h"
 #include "cut.h"
 #include "estimate.h"
+#include "folder.h"
 #include "generate.h"
 #include "hierarchy.h"
 #include "info.h"

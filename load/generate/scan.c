@@ -1,4 +1,5 @@
 #include "load/generate/scan.h"
+#include "load/generate/scan_ground.h"
 #include "load/generate/scan_surface.h"
 #include <math.h>
 

@@ -25,21 +25,39 @@ typedef struct scan_tile {
     dice dice;
 } scan_tile;
 
-/* Fills in all after `counting`. Then `splits` faces, at most all, each get a vertex in the middle, which
- * adds two faces. The mesh has no attributes yet. False on failure. */
-bool scan_tile_make(scan_tile *tile, const layout *layout, uint32_t splits, arena *arena);
-
-/* For features. */
-
 static inline uint8_t *scan_tile_point(const scan_tile *tile, int32_t u, int32_t v)
 {
     return &tile->points[v * (tile->place.width + 1) + u];
 }
 
-/* Adds a point of the ground without its jitter, which could fold a narrow face that stands on it. */
-local_index scan_tile_add_foot(scan_tile *tile, int32_t u, int32_t v);
+/* In half squares of the tile. */
+typedef struct half_point {
+    int32_t u, v;
+} half_point;
+
+static inline local_index *made_at(const scan_tile *tile, half_point at)
+{
+    return &tile->made[at.v * (2 * tile->place.width + 1) + at.u];
+}
+
 /* `height` is toward the room. */
-local_index scan_tile_add_vertex(scan_tile *tile, double u, double v, double height);
+static inline local_index scan_tile_add_vertex(scan_tile *tile, double u, double v, double height)
+{
+    const panel *panel = tile->place.panel;
+    const int32_t *origin = tile->place.origin;
+    vertex *added = &tile->mesh.vertices[tile->mesh.vertex_count];
+    added->position[panel->u] = origin[panel->u] + u;
+    added->position[panel->v] = origin[panel->v] + v;
+    added->position[panel->normal] = origin[panel->normal] + panel->facing * height;
+    added->tag = 0;
+    return tile->mesh.vertex_count++;
+}
+
+/* Adds a point of the ground without its jitter, which could fold a narrow face that stands on it. */
+static inline local_index scan_tile_add_foot(scan_tile *tile, int32_t u, int32_t v)
+{
+    return *made_at(tile, (half_point){2 * u, 2 * v}) = scan_tile_add_vertex(tile, u, v, 0);
+}
 
 static inline void scan_tile_add_face(scan_tile *tile, local_index a, local_index b, local_index c,
                                       uint32_t chart)

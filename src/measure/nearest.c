@@ -1,3 +1,4 @@
+#include "measure/nearest.h"
 #include "measure/nearest_tree.h"
 #include <float.h>
 

@@ -1,6 +1,6 @@
 /* The inside of a nearest_index: a tree of boxes, eight to a node, over faces in Morton order. */
 #pragma once
-#include "measure/nearest.h"
+#include "measure/nearest_index.h"
 #include "mesh/dispatch.h"
 
 enum { NODE_WIDTH = 8 };

@@ -8,6 +8,7 @@
  * All lengths are in the float space that the two meshes share. */
 #pragma once
 #include "measure/face_errors.h"
+#include "measure/nearest.h"
 #include "measure/nearest_tree.h"
 
 /* Below this, rounding decides. */

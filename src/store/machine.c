@@ -45,13 +45,6 @@ uint64_t machine_peak_bytes(void)
     return (uint64_t)fmax(0, 1024 * number_in("/proc/self", "status", "VmHWM:", 0));
 }
 
-int machine_parent_of(int process)
-{
-    char folder[32];
-    snprintf(folder, sizeof folder, "/proc/%d", process);
-    return (int)fmax(0, number_in(folder, "status", "PPid:", 0));
-}
-
 typedef double cgroup_limit(const char *folder);
 
 /* From a cgroup up to its mount. Inside a container only the mount may exist. */

@@ -7,9 +7,6 @@
 size_t machine_resident_bytes(void);
 uint64_t machine_peak_bytes(void);
 
-/* 0 if it cannot be told. */
-int machine_parent_of(int process);
-
 /* How much more memory the job's processes on this host may take together. */
 uint64_t machine_free_memory(void);
 

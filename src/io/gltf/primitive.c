@@ -6,6 +6,83 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Draco has no least size for a triangle, but even a flat grid stays far below this. */
+enum { MAX_DRACO_TRIANGLES_A_BYTE = 16384 };
+
+static uint64_t draco_id(const primitive *primitive, const vertex_stream *stream)
+{
+    return json_whole(json_object_get(primitive->draco, "attributes"), stream->semantic, NOT_WHOLE);
+}
+
+static void redirect(accessor *accessor, gltf_view *view)
+{
+    accessor->dense = (view_part){view, 0};
+    accessor->stride = (uint32_t)accessor_element_size(accessor);
+}
+
+/* Has the loader start again, with the streams' own counts. Always false. */
+static bool distrust_accessors(gltf *gltf)
+{
+    gltf->source->guessed_wrong = gltf->source->may_guess;
+    return input_fail(gltf->input, "a Draco stream does not match its primitive's accessors");
+}
+
+/* Readies a primitive for draco_decode, and refuses counts that its stream could not hold. */
+static bool draco_check(gltf *gltf, primitive *primitive)
+{
+    const gltf_view *stream = gltf_view_at(gltf, primitive->draco, "bufferView");
+    gltf_view *views = ARENA_ZEROED(gltf->arena, gltf_view, primitive->stream_count + 1);
+    if (!stream || !views)
+        return false;
+    const uint64_t vertices = primitive->streams[0].accessor.count;
+    if (draco_id(primitive, primitive->streams) == NOT_WHOLE)
+        return input_fail(gltf->input, "a Draco stream has no positions");
+    if (primitive->face_count + vertices > MAX_DRACO_TRIANGLES_A_BYTE * stream->bytes.size)
+        return input_fail(gltf->input, "a Draco primitive promises more than its stream holds");
+    if (primitive->face_count * sizeof(uint32_t[3]) + vertices * sizeof(float[3]) > MAX_DECODED_BLOCK)
+        return input_fail(gltf->input, "a Draco primitive decodes to more than the limit of 4 GiB");
+    primitive->indices.type = SCALAR_UINT32;
+    primitive->indices.width = 1;
+    redirect(&primitive->indices, views++);
+    for (uint32_t i = 0; i < primitive->stream_count; i++)
+        if (draco_id(primitive, &primitive->streams[i]) != NOT_WHOLE)
+            redirect(&primitive->streams[i].accessor, views++);
+    return true;
+}
+
+static bool keep_draco_array(gltf *gltf, const draco_mesh *decoded, const accessor *accessor, uint64_t id)
+{
+    const size_t size = accessor->count * accessor->stride;
+    void *values = decoded_allocate(gltf, size);
+    if (values && id == NOT_WHOLE)
+        draco_copy_corners(decoded, values);
+    const bool kept =
+        values &&
+        (id == NOT_WHOLE || draco_copy_values(decoded, id, accessor->type, accessor->width, values) ||
+         input_fail(gltf->input, "a Draco stream does not match its primitive's accessors")) &&
+        decoded_keep(gltf, values, size, accessor->dense.view);
+    free(values);
+    return kept;
+}
+
+bool draco_decode(gltf *gltf, primitive *primitive)
+{
+    draco_mesh *decoded = draco_load(gltf, primitive->draco);
+    if (!decoded)
+        return false;
+    bool kept = (draco_vertex_count(decoded) == primitive->streams[0].accessor.count &&
+                 draco_corner_count(decoded) == primitive->indices.count) ||
+                distrust_accessors(gltf);
+    kept = kept && keep_draco_array(gltf, decoded, &primitive->indices, NOT_WHOLE);
+    for (uint32_t i = 0; kept && i < primitive->stream_count; i++) {
+        const uint64_t id = draco_id(primitive, &primitive->streams[i]);
+        kept = id == NOT_WHOLE || keep_draco_array(gltf, decoded, &primitive->streams[i].accessor, id);
+    }
+    draco_close(decoded);
+    primitive->draco = NULL;
+    return kept;
+}
+
 enum { MAX_TEXCOORD_SETS = 8 };
 
 typedef struct transform_search {

@@ -41,3 +41,6 @@ typedef struct mesh_planner {
 bool planner_open(mesh_planner *planner, gltf *gltf);
 /* Checks a mesh, and adds its attributes to the source's first table. */
 bool plan_mesh(mesh_planner *planner, const json_t *described, gltf_mesh *mesh);
+
+/* Gives the accessors of a primitive with `draco` their bytes. False on failure. */
+bool draco_decode(gltf *gltf, primitive *primitive);

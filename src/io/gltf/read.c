@@ -1,6 +1,5 @@
 /* The scene's vertices and triangles are two long arrays, of which each rank reads its share in runs. A run
  * may cross many small primitives. */
-#include "io/gltf/compressed.h"
 #include "io/gltf/gltf.h"
 #include "io/gltf/recount.h"
 #include "io/gltf/rest_pose.h"

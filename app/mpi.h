@@ -3,12 +3,13 @@
 #pragma once
 #include <stdbool.h>
 
-/* If set, the process has a job of its own, whatever started it. */
-#define ALONE_VARIABLE "WHITTLE_ALONE"
-
 /* Returns the communicator for whittle_job, or NULL without a launcher. MPI ends when the program exits.
  * From here on, the standard output of every rank but 0 leads nowhere. */
 const void *ranks_join(int *rank);
+
+/* Exits if a launcher started several processes that are not one MPI world. Each says so, since none can know
+ * of the others. */
+void refuse_unjoined_processes(void);
 
 /* Collective. Ends MPI early, for a command whose rank 0 goes on alone. */
 void ranks_leave(void);

@@ -1,4 +1,4 @@
-#include "load/generate/scan_tile.h"
+#include "load/generate/scan_ground.h"
 #include "load/generate/scan_features.h"
 #include "load/generate/scan_surface.h"
 #include <string.h>
@@ -9,11 +9,6 @@ enum { JITTER_ALONG = 50, JITTER_OFF = 14 };
 
 /* The ground's charts are the leaves of a quadtree over cells of 2 by 2 squares. */
 enum { CHART_CELLS = TILE_SIDE / 2, CHART_LEVELS = 3 };
-
-/* In half squares of the tile. */
-typedef struct half_point {
-    int32_t u, v;
-} half_point;
 
 static inline uint64_t key_at(const panel_tile *tile, half_point at)
 {
@@ -33,11 +28,6 @@ static inline void jitter(const scan_tile *tile, half_point at, double position[
             place == panel->low[axis] || place == panel->high[axis] ? JITTER_OFF : JITTER_ALONG;
         position[axis] = place + (int16_t)(random >> 16 * axis) * reach * 0x1p-23;
     }
-}
-
-static inline local_index *made_at(const scan_tile *tile, half_point at)
-{
-    return &tile->made[at.v * (2 * tile->place.width + 1) + at.u];
 }
 
 static inline vertex *add_ground_vertex(scan_tile *tile, half_point at)
@@ -75,23 +65,6 @@ static local_index cut_vertex(scan_tile *tile, half_point seen, half_point misse
             added->position[axis] = from[axis] + share * (to[axis] - from[axis]);
     }
     return *made_at(tile, middle);
-}
-
-local_index scan_tile_add_foot(scan_tile *tile, int32_t u, int32_t v)
-{
-    return *made_at(tile, (half_point){2 * u, 2 * v}) = scan_tile_add_vertex(tile, u, v, 0);
-}
-
-local_index scan_tile_add_vertex(scan_tile *tile, double u, double v, double height)
-{
-    const panel *panel = tile->place.panel;
-    const int32_t *origin = tile->place.origin;
-    vertex *added = &tile->mesh.vertices[tile->mesh.vertex_count];
-    added->position[panel->u] = origin[panel->u] + u;
-    added->position[panel->v] = origin[panel->v] + v;
-    added->position[panel->normal] = origin[panel->normal] + panel->facing * height;
-    added->tag = 0;
-    return tile->mesh.vertex_count++;
 }
 
 /* The cell of a random place near the face, which frays the charts' outlines. `sum` is of its corners. */

@@ -1,11 +1,12 @@
-#include "app/ranks.h"
-#include <mpi.h>
+#include "app/mpi.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static MPI_Comm world;
-static bool joined;
+/* If set, the process has a job of its own, whatever started it. */
+#define ALONE_VARIABLE "WHITTLE_ALONE"
+
+static int world_size = 1;
 
 /* Open MPI's mpirun and srun --mpi=pmix set the first; MPICH's and Intel's launchers, the second. */
 static bool launched(void)
@@ -13,6 +14,14 @@ static bool launched(void)
     return !getenv(ALONE_VARIABLE) &&
            (getenv("PMIX_RANK") || getenv("PMI_RANK") || getenv("OMPI_COMM_WORLD_RANK"));
 }
+
+#ifdef WHITTLE_HAS_MPI
+#include <mpi.h>
+
+#define REMEDY "give srun --mpi=pmix (for MPICH, --mpi=pmi2), or use the mpiexec that whittle was built with"
+
+static MPI_Comm world;
+static bool joined;
 
 static bool all_on_this_machine(void)
 {
@@ -50,6 +59,7 @@ const void *ranks_join(int *rank)
     joined = true;
     world = MPI_COMM_WORLD;
     MPI_Comm_rank(world, rank);
+    MPI_Comm_size(world, &world_size);
     if (*rank != 0 && !freopen("/dev/null", "w", stdout))
         MPI_Abort(world, EXIT_FAILURE);
     return &world;
@@ -61,4 +71,45 @@ bool holds_on_all_ranks(bool holds)
     if (joined)
         MPI_Allreduce(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_LAND, world);
     return all;
+}
+
+#else
+
+#define REMEDY "this build has no MPI (WHITTLE_MPI=OFF), so start it without a launcher, and it uses threads"
+
+static const bool joined = false;
+
+void ranks_leave(void)
+{
+}
+
+const void *ranks_join(int *rank)
+{
+    *rank = 0;
+    return NULL;
+}
+
+bool holds_on_all_ranks(bool holds)
+{
+    return holds;
+}
+
+#endif
+
+void refuse_unjoined_processes(void)
+{
+    /* The first that is set counts: mpirun may itself use srun to reach the nodes. */
+    static const char *const sizes[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"};
+    const char *started = NULL;
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes && !started; i++)
+        started = getenv(sizes[i]);
+    /* A launcher that gives no size may have started any number. */
+    const bool several = started ? strtol(started, NULL, 10) > 1 : launched() && !joined;
+    if (!several || world_size > 1 || getenv(ALONE_VARIABLE))
+        return;
+    fprintf(stderr,
+            "whittle: %s processes were started, but MPI does not join them, so each would do the whole "
+            "job; " REMEDY ". If each has a job of its own, set " ALONE_VARIABLE "=1\n",
+            started ? started : "several");
+    exit(EXIT_FAILURE);
 }
