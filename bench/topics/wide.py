@@ -24,10 +24,10 @@ def side_for(triangles: int) -> int:
 
 def fan(triangles: int) -> meshes.Mesh:
     turn = np.linspace(0, 2 * np.pi, triangles, endpoint=False)
-    rim = np.stack([np.cos(turn), np.sin(turn), 0.1 * np.sin(5 * turn)], axis=1)
+    boundary = np.stack([np.cos(turn), np.sin(turn), 0.1 * np.sin(5 * turn)], axis=1)
     spokes = np.arange(triangles)
     faces = np.stack([np.full(triangles, triangles), spokes, np.roll(spokes, -1)], axis=1)
-    return meshes.Mesh(np.vstack([rim, [0, 0, 0.3]]), faces)
+    return meshes.Mesh(np.vstack([boundary, [0, 0, 0.3]]), faces)
 
 
 def islands(triangles: int) -> meshes.Mesh:

@@ -166,7 +166,7 @@ def component_count(mesh):
     return len(np.unique(ends))
 
 
-def soundness(mesh):
+def validity(mesh):
     """Counts by vertex number, so weld first where vertices are repeated."""
     starts, ends = mesh.faces.reshape(-1), np.roll(mesh.faces, -1, axis=1).reshape(-1)
     keys = np.minimum(starts, ends) * len(mesh.points) + np.maximum(starts, ends)
@@ -182,7 +182,7 @@ def soundness(mesh):
     }
 
 
-def assert_sound(mesh, euler, closed=True):
-    counts = soundness(mesh)
+def assert_valid(mesh, euler, closed=True):
+    counts = validity(mesh)
     assert not any(counts[name] for name in DAMAGE), counts
     assert counts["euler"] == euler and (counts["open_edges"] == 0) == closed, counts

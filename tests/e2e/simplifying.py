@@ -73,7 +73,7 @@ def folds(mesh):
 
 
 def assert_no_worse(result, source):
-    after, before = meshes.soundness(result), meshes.soundness(source)
+    after, before = meshes.validity(result), meshes.validity(source)
     assert all(after[name] <= before[name] for name in (*meshes.DAMAGE, "open_edges")), (before, after)
 
 
@@ -87,11 +87,11 @@ def triangle_distances(points, corners):
     starts = corners - points[..., None, :]
     edges = np.roll(starts, -1, axis=-2) - starts
     along = np.clip(-(starts * edges).sum(-1) / np.maximum((edges**2).sum(-1), 1e-300), 0, 1)
-    to_rim = np.linalg.norm(starts + along[..., None] * edges, axis=-1).min(-1)
+    to_edges = np.linalg.norm(starts + along[..., None] * edges, axis=-1).min(-1)
     normal = np.cross(edges[..., 0, :], edges[..., 1, :])
     inside = ((np.cross(starts, edges) * normal[..., None, :]).sum(-1) > 0).all(-1)
     height = np.abs((starts[..., 0, :] * normal).sum(-1)) / np.maximum(np.linalg.norm(normal, axis=-1), 1e-300)
-    return np.where(inside, height, to_rim)
+    return np.where(inside, height, to_edges)
 
 
 def farthest(points, mesh, exact=0.0):

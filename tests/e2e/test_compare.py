@@ -72,7 +72,7 @@ def test_heatmap_and_image_are_the_same_on_any_ranks():
     assert outputs[0] == outputs[1] == outputs[2]
 
     heat = meshes.read_ply("heat.ply")
-    meshes.assert_sound(heat, euler=2)
+    meshes.assert_valid(heat, euler=2)
     error = heat.vertex_fields["error"]
     assert error.max() == approx(told["a_to_b"]["max"], rel=0.02)
     assert heat.vertex_fields["blue"][error.argmin()] > 200 > 100 > heat.vertex_fields["blue"][error.argmax()]

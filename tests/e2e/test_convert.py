@@ -50,7 +50,7 @@ def test_closed_solids_that_touch_stay_apart():
     cube = meshes.cube(2)
     after = converted(meshes.joined(cube, Mesh(cube.points + [2, 0, 0], cube.faces)))
     assert len(after.points) == 2 * len(cube.points)
-    meshes.assert_sound(after, euler=4)
+    meshes.assert_valid(after, euler=4)
 
 
 def test_zeroes_of_either_sign_weld():
@@ -79,7 +79,7 @@ def test_tiles_are_one_mesh(ranks):
     nothing = Mesh(whole.points, whole.faces[:0])
     after = converted(nothing, *tiles_of(whole, 9), ranks=ranks)
     assert np.array_equal(after.corners, whole.corners)
-    meshes.assert_sound(after, euler=2)
+    meshes.assert_valid(after, euler=2)
     assert "in0.ply: there are no faces" in whittle("convert", "in0.ply", "in1.ply", "out.ply").stderr
 
 

@@ -35,7 +35,7 @@ def test_cancelling_leaves_no_output():
 def test_ranks_blocks_become_one_surface():
     run([*launcher(3), EXAMPLES / "mpi_in_situ", "small.ply", "lod.h5"])
     small = meshes.read_ply("small.ply")
-    meshes.assert_sound(small, euler=1, closed=False)
+    meshes.assert_valid(small, euler=1, closed=False)
     assert 3998 <= len(small.faces) <= 4000
     assert small.normals[:, 2].sum() / 2 == pytest.approx(300 * 150, rel=1e-3)
     assert small.vertex_fields["speed"] == pytest.approx(np.cos(np.hypot(*small.points.T[:2]) / 15), abs=0.1)

@@ -17,7 +17,7 @@ def generate(kind, triangles, *options, **how):
 @pytest.mark.parametrize("triangles", [1, 100, 5000, 150_001])
 def test_the_body_is_one_closed_surface(triangles):
     body = generate("body", triangles)
-    meshes.assert_sound(body, euler=2)
+    meshes.assert_valid(body, euler=2)
     assert meshes.component_count(body) == 1
     assert len(np.unique(body.points, axis=0)) == len(np.unique(body.faces)) == len(body.points)
     assert ((body.corners[:, 0] * body.normals).sum(axis=1) > 0).all()  # so it cannot cut itself
@@ -26,7 +26,7 @@ def test_the_body_is_one_closed_surface(triangles):
 @pytest.mark.parametrize("triangles", [1, 100, 150_001])
 def test_the_terrain_is_one_open_sheet(triangles):
     terrain = generate("terrain", triangles)
-    meshes.assert_sound(terrain, euler=1, closed=False)
+    meshes.assert_valid(terrain, euler=1, closed=False)
     assert (terrain.normals[:, 2] > 0).all()
     assert terrain.normals[:, 2].sum() / 2 == pytest.approx(4)
 
@@ -96,7 +96,7 @@ def loop_lengths(mesh):
 def topology(mesh):
     """The numbers of components, boundary loops and handles."""
     components, loops = meshes.component_count(mesh), len(loop_lengths(mesh))
-    return np.array([components, loops, components - (loops + meshes.soundness(mesh)["euler"]) / 2])
+    return np.array([components, loops, components - (loops + meshes.validity(mesh)["euler"]) / 2])
 
 
 def unit_normals(mesh):
@@ -106,7 +106,7 @@ def unit_normals(mesh):
 @pytest.mark.parametrize("seed, triangles", enumerate([500, 1000, 5001, 99_999, 100_000, 250_000]))
 def test_the_scan_is_a_valid_manifold(seed, triangles):
     scan = generate("scan", triangles, "--seed", seed)
-    counts = meshes.soundness(scan)
+    counts = meshes.validity(scan)
     assert not any(counts[name] for name in meshes.DAMAGE), counts
     assert triangles - len(scan.faces) in (0, 1)
     assert len(np.unique(scan.points, axis=0)) == len(np.unique(scan.faces)) == len(scan.points)

@@ -217,7 +217,7 @@ def draco_model():
 def test_draco():
     model = draco_model()
     got = as_ply(model.save(), ranks=2)
-    meshes.assert_sound(got, euler=0)
+    meshes.assert_valid(got, euler=0)
     assert got.volume == pytest.approx(RING.volume, 1e-3)
     assert np.array_equal(got.vertex_fields["red"] == 255, got.points[:, 0] > 0.1)
     model.json["meshes"][0]["primitives"][0]["extensions"]["KHR_draco_mesh_compression"]["attributes"]["COLOR_0"] = 9
@@ -241,7 +241,7 @@ def test_a_draco_stream_overrules_its_accessors(vertices, corners, ranks):
 def test_a_draco_primitive_needs_no_indices():
     model = draco_model()
     del model.json["meshes"][0]["primitives"][0]["indices"]
-    meshes.assert_sound(as_ply(model.save()), euler=0)
+    meshes.assert_valid(as_ply(model.save()), euler=0)
 
 
 def skinned_ring(**node):
@@ -466,7 +466,7 @@ def doubling(levels):
     return [{"children": [k + 1, k + 1]} for k in range(levels)] + [{"mesh": 0}]
 
 
-FAULTS = [
+DEFECTS = [
     ("skin that does not exist", ("nodes", 0, "skin"), 0),
     ("KHR_future", ("extensionsRequired",), ["KHR_future"]),
     ("not glTF 2", ("asset", "version"), "1.0"),
@@ -489,7 +489,7 @@ FAULTS = [
 ]
 
 
-@pytest.mark.parametrize("cause, path, value", FAULTS, ids=[fault[0] for fault in FAULTS])
+@pytest.mark.parametrize("cause, path, value", DEFECTS, ids=[defect[0] for defect in DEFECTS])
 def test_bad_files_are_refused_by_name(cause, path, value):
     model = Gltf(RING)
     place = model.json

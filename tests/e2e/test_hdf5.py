@@ -98,7 +98,7 @@ def test_the_recipe_in_the_manual():
     assert len(recipe.splitlines()) == 5
     run([sys.executable, "-c", recipe])
     got = as_ply("mine.h5")
-    meshes.assert_sound(got, euler=2)
+    meshes.assert_valid(got, euler=2)
     assert got.volume == pytest.approx(1 / 6)
 
 
@@ -139,7 +139,7 @@ def test_blocks_of_the_first_step_are_welded(ranks):
     blocks = "".join(grid(f"{rank}.h5", 'Type="Triangle" BaseOffset="1"', "X_Y_Z", "xyz") for rank in range(4))
     step = f'<Grid GridType="Collection" CollectionType="Spatial">{blocks}</Grid>'
     got = as_ply(xdmf(f'<Grid GridType="Collection" CollectionType="Temporal">{step}{step}</Grid>'), ranks=ranks)
-    meshes.assert_sound(got, euler=0)
+    meshes.assert_valid(got, euler=0)
     assert np.array_equal(got.corners, RING.corners)
 
 

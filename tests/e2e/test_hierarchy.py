@@ -106,9 +106,9 @@ def test_the_bytes_do_not_depend_on_the_instruction_set():
 
 
 @pytest.mark.parametrize("error", [0.001, 0.01, 0.1])
-def test_a_cut_by_error_is_sound_and_its_error_true_and_tight(large, error):
+def test_a_cut_by_error_is_valid_and_its_error_true_and_tight(large, error):
     whittle("cut", large[1], "cut.ply", "--error", error, "--report", "report.json")
-    meshes.assert_sound(meshes.read_ply("cut.ply"), euler=2)
+    meshes.assert_valid(meshes.read_ply("cut.ply"), euler=2)
     stated = json.loads(Path("report.json").read_text())["error"]
     assert stated / 4 <= distance(large[0], "cut.ply") <= stated <= error
 
@@ -127,7 +127,7 @@ def test_limits_that_cannot_be_met_are_told(large):
 
 def test_an_eye_gets_detail_nearby_and_culls_only_when_it_looks(large):
     whole = cut(large[1], "--eye=0,0,1.5", "--pixels", 4)
-    meshes.assert_sound(whole, euler=2)
+    meshes.assert_valid(whole, euler=2)
     height = whole.corners[:, :, 2].mean(axis=1)
     assert (height > 0.5).sum() > 1.5 * (height < -0.5).sum()
     assert len(cut(large[1], "--eye=0,0,1.5", "--pixels", 1, "--height", 270).faces) == len(whole.faces)
@@ -223,8 +223,8 @@ def test_a_double_sided_sheet_is_joined_again():
 
 
 def test_a_grid_that_is_coarse_for_the_detail_is_told():
-    speck = meshes.hills(20)
-    mesh = meshes.joined(speck, Mesh(np.eye(3) * 1e8, np.array([[0, 1, 2]])))
+    small_part = meshes.hills(20)
+    mesh = meshes.joined(small_part, Mesh(np.eye(3) * 1e8, np.array([[0, 1, 2]])))
     assert "coarse for its short edges" in whittle("hierarchy", meshes.write_ply("in.ply", mesh), "lod.h5").stderr
 
 

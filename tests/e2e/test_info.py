@@ -50,9 +50,9 @@ def test_faults_are_counted_once_across_clusters_and_ranks():
 
 
 def test_components_that_cross_clusters():
-    ring, speck = meshes.torus(150), meshes.cube(1)
+    ring, cube = meshes.torus(150), meshes.cube(1)
     places = np.random.default_rng(2).uniform(-1.5, 1.5, (3000, 3))
-    parts = [ring, Mesh(ring.points * 1.01, ring.faces)] + [Mesh(speck.points * 0.1 + at, speck.faces) for at in places]
+    parts = [ring, Mesh(ring.points * 1.01, ring.faces)] + [Mesh(cube.points * 0.1 + at, cube.faces) for at in places]
     told = info(meshes.write_ply("parts.ply", meshes.joined(*parts)), ranks=2)
     assert (told["components"], told["euler"]) == (3002, 6000)
 

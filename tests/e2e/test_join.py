@@ -39,7 +39,7 @@ def cracked_ball(sides, gap):
 
 
 def assert_one_sheet(result):
-    meshes.assert_sound(result, euler=1, closed=False)
+    meshes.assert_valid(result, euler=1, closed=False)
     assert meshes.component_count(result) == 1 and (result.normals[:, 2] > 0).all()
 
 
@@ -65,19 +65,19 @@ def test_tiles_become_one_sheet(sides, gap, distance):
 def test_a_wider_crack_stays_open():
     mesh = tiles((20, 30), 0.01)
     result, report = joined(mesh, 0.009)
-    assert report["joins"] == 0 and meshes.soundness(result) == meshes.soundness(mesh)
+    assert report["joins"] == 0 and meshes.validity(result) == meshes.validity(mesh)
     assert joined(mesh, "0.5%")[1]["joins"] > 0
 
 
 def test_cracks_close_across_clusters_and_ranks():
     ball = cracked_ball((150, 97, 120, 131, 60, 144), 1e-3)
     result, report = joined(ball, 4e-3)
-    meshes.assert_sound(result, euler=2)
+    meshes.assert_valid(result, euler=2)
     assert ((result.normals * result.corners[:, 0]).sum(axis=1) > 0).all()
     alone = Path("out.ply").read_bytes()
     assert joined(ball, 4e-3, ranks=3)[1]["joins"] == report["joins"]
     assert Path("out.ply").read_bytes() == alone
-    meshes.assert_sound(joined(ball, 4e-3, "--triangles", 500, ranks=2)[0], euler=2)
+    meshes.assert_valid(joined(ball, 4e-3, "--triangles", 500, ranks=2)[0], euler=2)
 
 
 @pytest.mark.parametrize("side, distance", [(20, 1e-4), (130, 1e-4), (130, "10%")])
@@ -85,7 +85,7 @@ def test_a_soup_with_noise_closes(side, distance):
     soup = meshes.soup(meshes.torus(side))
     soup.points += np.random.default_rng(1).uniform(-1e-5, 1e-5, soup.points.shape).astype("f4")
     result, report = joined(soup, distance)
-    meshes.assert_sound(result, euler=0)
+    meshes.assert_valid(result, euler=0)
     assert report["joins"] == 5 * side**2
 
 
@@ -95,9 +95,9 @@ def test_no_distance_does_damage(seed):
     sheet = meshes.hills(40)
     parts = [Mesh(sheet.points + random.normal(0, 0.002, sheet.points.shape).astype("f4"), sheet.faces[kept])
              for kept in random.integers(3, size=len(sheet.faces)) == np.arange(3)[:, None]]
-    counts = meshes.soundness(joined(meshes.joined(*parts), 0.003 * 2**seed)[0])
+    counts = meshes.validity(joined(meshes.joined(*parts), 0.003 * 2**seed)[0])
     assert not any(counts[name] for name in meshes.DAMAGE), counts
-    assert counts["open_edges"] < meshes.soundness(meshes.joined(*parts))["open_edges"]
+    assert counts["open_edges"] < meshes.validity(meshes.joined(*parts))["open_edges"]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -106,7 +106,7 @@ def test_ragged_cracks_close_without_handles(seed):
     nearest = (ball.corners.mean(axis=1) @ ball.points[random.choice(len(ball.points), 9)].T).argmax(axis=1)
     parts = [Mesh(ball.points + random.uniform(-0.005, 0.005, ball.points.shape).astype("f4"), ball.faces[nearest == i])
              for i in range(9)]
-    meshes.assert_sound(joined(meshes.joined(*parts), 0.04)[0], euler=2)
+    meshes.assert_valid(joined(meshes.joined(*parts), 0.04)[0], euler=2)
 
 
 def test_a_tangle_is_given_up_with_a_warning():
@@ -114,7 +114,7 @@ def test_a_tangle_is_given_up_with_a_warning():
     points = (random.random((1500, 1, 3)) + 0.1 * random.random((1500, 3, 3))).reshape(-1, 3).astype("f4")
     meshes.write_ply("in.ply", Mesh(points, np.arange(len(points)).reshape(-1, 3)))
     assert "not all were tried" in whittle("simplify", "in.ply", "out.ply", "-t", "1M", "--join", "50%").stderr
-    counts = meshes.soundness(meshes.read_ply("out.ply"))
+    counts = meshes.validity(meshes.read_ply("out.ply"))
     assert not any(counts[name] for name in meshes.DAMAGE), counts
 
 
@@ -158,7 +158,7 @@ def test_a_dump_shows_clusters_and_their_locked_borders():
     assert len(rounds) == report["rounds"] > 1 and len(rounds[-1].faces) == report["output_triangles"]
 
     first = rounds[0]
-    meshes.assert_sound(first, euler=0)
+    meshes.assert_valid(first, euler=0)
     clusters, locked = first.face_fields["cluster"], first.vertex_fields["locked"] == 1
     assert len(set(clusters)) == report["clusters"]
     uses = np.unique(np.stack([first.faces.reshape(-1), clusters.repeat(3)]), axis=1)[0]

@@ -134,7 +134,7 @@ def test_six_digits_stay_float_and_georeferenced_ones_do_not():
 
 def test_soup_is_welded():
     ring = meshes.torus(10)
-    meshes.assert_sound(read("".join(rows("v", corners) + "f -3 -2 -1\n" for corners in ring.corners)), euler=0)
+    meshes.assert_valid(read("".join(rows("v", corners) + "f -3 -2 -1\n" for corners in ring.corners)), euler=0)
 
 
 def test_many_blocks_on_any_number_of_ranks():

@@ -253,7 +253,7 @@ def test_strips(encoding, one_row):
     rows = [[i for strip in strips(6) for i in (*strip, -1)]] if one_row else strips(6)
     mesh = convert(ply({"vertex": xyz(LAND.points), "tristrips": {"list int int vertex_indices": rows}}, encoding))
     assert len(mesh.faces) == 72 and (mesh.normals[:, 2] > 0).all()
-    meshes.assert_sound(mesh, euler=1, closed=False)
+    meshes.assert_valid(mesh, euler=1, closed=False)
 
 
 def test_a_strip_keeps_its_winding_across_ranks():

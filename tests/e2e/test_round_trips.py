@@ -51,7 +51,7 @@ def test_floats_are_kept_exactly(first, second):
     before = Mesh(ring.points.astype("f4"), ring.faces)
     after, _ = through(before, first, second)
     assert np.array_equal(after.corners, before.corners) and after.points.dtype == "f4"
-    meshes.assert_sound(after, euler=0)
+    meshes.assert_valid(after, euler=0)
 
 
 @pytest.mark.parametrize("first, second", itertools.permutations(WITH_ATTRIBUTES, 2))
@@ -98,7 +98,7 @@ def test_tiles_join_across_formats(options, ranks):
     whittle("convert", *names, "out.ply", *options, ranks=ranks)
     after = read_ply("out.ply")
     assert np.array_equal(after.corners, whole.corners - (5 if options else 0))
-    meshes.assert_sound(after, euler=2)
+    meshes.assert_valid(after, euler=2)
 
 
 @pytest.mark.parametrize(

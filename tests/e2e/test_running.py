@@ -11,7 +11,6 @@ import subprocess
 import time
 from pathlib import Path
 
-import meshes
 import pytest
 from harness import IS_OPEN_MPI_5, WHITTLE, launcher, refusal, run, whittle, with_mishap
 

@@ -20,7 +20,7 @@ def simplified(*options, **how):
 def assert_on_target(target, euler, closed=True):
     result = meshes.read_ply("out.ply")
     assert 0 <= target - len(result.faces) <= 2
-    meshes.assert_sound(result, euler, closed)
+    meshes.assert_valid(result, euler, closed)
     return result
 
 

@@ -51,13 +51,13 @@ def shading_error(mesh):
 def test_hard_edges_stay_hard(side, target):
     result = reduced(flat_shaded(meshes.cube(side)), target)
     assert shading_error(result).max() < 1
-    meshes.assert_sound(meshes.welded(result), euler=2)
+    meshes.assert_valid(meshes.welded(result), euler=2)
 
 
 @pytest.mark.parametrize("side", [30, 110])
 def test_flat_shading_locks_nothing(side):
     result = reduced(flat_shaded(meshes.sphere(side)), 1000)
-    meshes.assert_sound(meshes.welded(result), euler=2)
+    meshes.assert_valid(meshes.welded(result), euler=2)
     assert np.abs(np.linalg.norm(result.points, axis=1) - 1).max() < 0.015
     assert shading_error(result).max() < 15
 
@@ -103,7 +103,7 @@ def test_islands_stay_out_of_their_gutters(tiles):
 
 def assert_atlas(mesh, tiles, slip):
     """Gives the number of islands left."""
-    meshes.assert_sound(meshes.welded(mesh), euler=1, closed=False)
+    meshes.assert_valid(meshes.welded(mesh), euler=1, closed=False)
     texture = mesh.face_fields["texcoord"].reshape(-1, 3, 2).astype(float) * 4 * tiles
     tile = np.rint(texture / 4).astype(int)
     assert (tile == tile[:, :1]).all(), "a face spans two islands"
@@ -159,7 +159,7 @@ def test_material_borders_stay_put_and_closed(side):
     source = meshes.hills(side)
     source.face_fields = {"zone": (np.linalg.norm(centres(source)[:, :2] - 0.5, axis=1) < 0.3).astype("i4") * 7}
     result = reduced(source, 1000)
-    meshes.assert_sound(meshes.welded(result), euler=1, closed=False)
+    meshes.assert_valid(meshes.welded(result), euler=1, closed=False)
     radii, zone = np.linalg.norm(result.corners[:, :, :2] - 0.5, axis=2), result.face_fields["zone"]
     assert set(zone) == {0, 7} and radii[zone == 7].max() < 0.325 and radii[zone == 0].min() > 0.275
 

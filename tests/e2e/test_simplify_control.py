@@ -37,7 +37,7 @@ def test_the_error_is_a_true_bound_and_half_of_it_is_spent(name):
     result, report = simplify(source := make(), "--error", error)
     assert error / 2 <= hausdorff(source, result) <= report["error_bound"] <= error
     assert len(result.faces) < len(source.faces) / 4
-    meshes.assert_sound(result, meshes.soundness(source)["euler"], closed=name in ("rough ring", "thin plate"))
+    meshes.assert_valid(result, meshes.validity(source)["euler"], closed=name in ("rough ring", "thin plate"))
 
 
 def test_a_large_result_is_within_its_error():
@@ -67,7 +67,7 @@ def test_the_first_of_error_and_count_stops_the_run(side):
     assert len(result.faces) > 200 and 0.001 < hausdorff(source, result) <= report["error_bound"] <= 0.002
 
 
-def test_dust_goes_only_within_the_error():
+def test_small_components_go_only_within_the_error():
     places = np.random.default_rng(0).random((600, 3)) * [0.9, 0.9, 0.002]
     places[:50, 2] += 0.5
     source = meshes.joined(meshes.grid(30), copies(TETRAHEDRON, places, 0.001))
@@ -86,7 +86,7 @@ def test_a_chain_lands_on_each_ratio_of_the_input():
     levels = chain(meshes.sphere(125), "--ratio", "100%,80%,10%,1%")
     assert [len(level.faces) for level, _ in levels] == [187_500, 150_000, 18_750, 1874]
     for level, _ in levels:
-        meshes.assert_sound(level, euler=2)
+        meshes.assert_valid(level, euler=2)
     last, direct = (np.abs(np.linalg.norm(samples(m, 3), axis=1) - 1).mean() for m in (level, reduced(None, 1875)))
     assert last < 1.15 * direct
 
@@ -120,7 +120,7 @@ def test_importance_sets_the_density(side, dtype):
 
 
 @pytest.mark.parametrize("side", [60, 280])
-def test_importance_locks_vertices_even_on_dust(side):
+def test_importance_locks_vertices_even_on_small_components(side):
     places = np.random.default_rng(0).random((300, 3)) + 1
     source = meshes.joined(meshes.hills(side), copies(TETRAHEDRON, places, 0.001))
     locked = np.zeros(len(source.points), bool)

@@ -1,4 +1,4 @@
-"""What real scans have: holes, handles, specks, thin sheets, ragged borders and fragmented textures."""
+"""What real scans have: holes, handles, small components, thin sheets, ragged borders and fragmented textures."""
 
 import json
 import re
@@ -36,16 +36,16 @@ def topology(mesh):
     count = len(mesh.points)
     keys = sides(mesh) @ [count, 1]
     edges, uses = np.unique(keys, return_counts=True)
-    rim = np.stack(np.divmod(edges[uses == 1], count), axis=1)
+    boundary = np.stack(np.divmod(edges[uses == 1], count), axis=1)
     order = np.argsort(keys, kind="stable")
     pairs = np.flatnonzero(np.diff(keys[order]) == 0)
     left, right = order[pairs], order[pairs + 1]
     starts, ends = np.concatenate([left, right]), np.concatenate([right, left])
     corner_links = np.stack([starts, ends - ends % 3 + (ends + 1) % 3], axis=1)
     assert uses.max() <= 2 and count_groups(corner_links, 3 * len(mesh.faces)) == count
-    loops = count_groups(rim, count) - (count - len(np.unique(rim)))
+    loops = count_groups(boundary, count) - (count - len(np.unique(boundary)))
     components = meshes.component_count(mesh)
-    return loops, (2 * components - loops - meshes.soundness(mesh)["euler"]) // 2, components
+    return loops, (2 * components - loops - meshes.validity(mesh)["euler"]) // 2, components
 
 
 def without(mesh, dropped):
@@ -132,9 +132,9 @@ def test_leaves_stay_where_two_triangles_each_would_do():
     assert report["dropped_components"] == 0 and result.area == pytest.approx(source.area, rel=0.03)
 
 
-def test_a_remote_speck_stays_and_one_on_the_surface_goes():
-    specks = copies(TETRAHEDRON, np.array([[0, 0, 3.0], [0, 0, 1.001]]), 0.001)
-    result, report = simplify(meshes.joined(meshes.sphere(30), specks), "--triangles", 300)
+def test_a_remote_small_component_stays_and_one_on_the_surface_goes():
+    small_parts = copies(TETRAHEDRON, np.array([[0, 0, 3.0], [0, 0, 1.001]]), 0.001)
+    result, report = simplify(meshes.joined(meshes.sphere(30), small_parts), "--triangles", 300)
     assert report["dropped_components"] == 1 and result.points[:, 2].max() > 2.9
 
 
@@ -156,7 +156,7 @@ def test_a_doubled_sheet_keeps_its_area(target):
 
 
 @pytest.mark.parametrize("side", [20, 24, 28])
-def test_a_thin_wavy_slab_keeps_its_rim(side):
+def test_a_thin_wavy_slab_keeps_its_edge(side):
     source = moved(meshes.cube(side), [12, 12, 0.25])
     source.points[:, 2] += np.sin(source.points[:, 0] / 4) * np.cos(source.points[:, 1] / 5)
     result = reduced(source, 26)
@@ -249,7 +249,7 @@ def test_a_looser_limit_gives_a_ragged_mesh_fewer_triangles(seed):
     assert all(later < 0.8 * earlier for earlier, later in zip(counts, counts[1:])), counts
 
 
-def test_holes_and_specks_go_only_within_the_limit():
+def test_holes_and_small_components_go_only_within_the_limit():
     hills = perforated(100)
     near, far = hills.points[::500] + [0, 0, 0.002], hills.points[::1000] + [0, 0, 0.1]
     source = meshes.joined(hills, copies(TETRAHEDRON, np.vstack([near, far]), 0.001))

@@ -1,4 +1,4 @@
-"""Landing on target with no seam and no damage, on plain, dirty and awkward shapes."""
+"""Meeting the target with no seam and no damage, on plain, dirty and awkward shapes."""
 
 import meshes
 import numpy as np
@@ -13,7 +13,7 @@ from simplifying import (
 def test_no_seam_shows_on_a_sphere(target):
     """A sphere is the same everywhere, so only cluster borders could make one patch differ from another."""
     result = reduced(meshes.sphere(200), target)
-    meshes.assert_sound(result, euler=2)
+    meshes.assert_valid(result, euler=2)
     at = centres(result)
     turn = np.arctan2(at[:, 1], at[:, 0]) / (2 * np.pi) % 1
     steps = round((target / 150) ** 0.5)
@@ -44,7 +44,7 @@ def test_triangles_go_where_the_detail_is():
 @pytest.mark.parametrize("target", [145_800, 145_799, 144_342, 131_073, 131_071, 50_001, 101])
 def test_any_target_is_landed_on(target, closed):
     result = reduced(meshes.torus(270) if closed else meshes.hills(270), target)
-    meshes.assert_sound(result, euler=0 if closed else 1, closed=closed)
+    meshes.assert_valid(result, euler=0 if closed else 1, closed=closed)
     assert folds(result) == 0
 
 
@@ -57,15 +57,15 @@ def test_a_plane_becomes_its_two_triangles(side):
 @pytest.mark.parametrize("target", [4, 5, 8, 20])
 def test_tiny_targets_keep_a_solid(target):
     result = reduced(meshes.sphere(30), target)
-    meshes.assert_sound(result, euler=2)
+    meshes.assert_valid(result, euler=2)
     assert 0.3 < result.volume / (4 / 3 * np.pi) < 1.3
 
 
 def fan(count, *tips):
     turn = np.linspace(0, 2 * np.pi, count, endpoint=False)
     points = np.vstack([np.stack([np.cos(turn), np.sin(turn), 0 * turn], axis=1), *([0, 0, tip] for tip in tips)])
-    rim = np.stack([np.arange(count), np.roll(np.arange(count), -1)], axis=1)
-    faces = [np.insert(rim[:, :: 1 - 2 * i], 2, count + i, axis=1) for i in range(len(tips))]
+    boundary = np.stack([np.arange(count), np.roll(np.arange(count), -1)], axis=1)
+    faces = [np.insert(boundary[:, :: 1 - 2 * i], 2, count + i, axis=1) for i in range(len(tips))]
     return Mesh(points.astype("f4"), np.vstack(faces))
 
 
@@ -73,7 +73,7 @@ def fan(count, *tips):
 def test_a_huge_fan_thins_evenly(tips):
     source = fan(150_000 // len(tips), *tips)
     result = reduced(source, 400)
-    meshes.assert_sound(result, euler=len(tips), closed=len(tips) == 2)
+    meshes.assert_valid(result, euler=len(tips), closed=len(tips) == 2)
     assert result.area == pytest.approx(source.area, rel=2e-3) and folds(result) == 0
 
 
@@ -94,14 +94,14 @@ def test_a_tangle_thins_out():
 
 
 def test_soup_is_one_surface():
-    meshes.assert_sound(reduced(meshes.soup(meshes.torus(270)), 1000), euler=0)
+    meshes.assert_valid(reduced(meshes.soup(meshes.torus(270)), 1000), euler=0)
 
 
 @pytest.mark.parametrize("size, dtype", [(1e3, "f4"), (1e5, "f4"), (1e5, "f8"), (1e7, "f8")])
 def test_a_dense_object_in_a_vast_scene(size, dtype):
     ground = moved(meshes.grid(4), size, [-0.1 * size, -0.1 * size, -2.1], dtype)
     result = reduced(meshes.joined(moved(meshes.sphere(120), dtype=dtype), ground), 3000)
-    meshes.assert_sound(result, euler=3, closed=False)
+    meshes.assert_valid(result, euler=3, closed=False)
     ball = result.points[result.points[:, 2] > -1.5]
     assert len(ball) > 1400 and np.abs(np.linalg.norm(ball, axis=1) - 1).max() < 0.01
 
@@ -110,7 +110,7 @@ def test_a_dense_object_in_a_vast_scene(size, dtype):
 def test_a_thin_plate_stays_a_plate(thickness):
     source = moved(meshes.cube(60), [1, 1, thickness])
     result = reduced(source, 100)
-    meshes.assert_sound(result, euler=2)
+    meshes.assert_valid(result, euler=2)
     assert result.area == pytest.approx(source.area, rel=0.02)
     assert result.volume == pytest.approx(source.volume, rel=0.02, abs=3e-4)
 
@@ -130,7 +130,7 @@ def test_survey_coordinates_keep_their_precision(strays):
     """Scanners put the points that they missed at the origin."""
     place = np.array([512_345.678, 5_412_345.678, 312.5])
     result = reduced(meshes.joined(moved(meshes.sphere(120), 0.5, place, "f8"), *[TETRAHEDRON] * strays), 4000)
-    meshes.assert_sound(result, euler=2 + 2 * strays)
+    meshes.assert_valid(result, euler=2 + 2 * strays)
     ball = result.points[result.points[:, 0] > 100]
     gaps = np.abs(np.linalg.norm(ball - place, axis=1) - 0.5)
     assert gaps.mean() < 0.0005 and gaps.max() < (0.01 if strays else 0.0015)
@@ -139,7 +139,7 @@ def test_survey_coordinates_keep_their_precision(strays):
 def test_floats_far_from_the_origin_gain_no_damage():
     source = moved(meshes.hills(100), 1, [20_000, 20_000, 0])  # five steps of float to an edge
     result = reduced(source, 2000)
-    meshes.assert_sound(result, euler=1, closed=False)
+    meshes.assert_valid(result, euler=1, closed=False)
     assert folds(result) == 0
 
 
@@ -180,31 +180,31 @@ def test_randomly_wound_faces_keep_their_shape():
 def test_faces_that_repeat_a_vertex_do_no_harm():
     source = meshes.torus(40)
     source.faces = np.vstack([source.faces, source.faces[::50, [0, 0, 1]], source.faces[::70, [2, 2, 2]]])
-    meshes.assert_sound(reduced(source, 300), euler=0)
+    meshes.assert_valid(reduced(source, 300), euler=0)
 
 
-def dusty(count, height=3.0):
-    """The unit sphere under specks that grow with x."""
+def with_small_components(count, height=3.0):
+    """The unit sphere under small components that grow with x."""
     places = np.random.default_rng(0).random((count, 3)) + [0, 0, height]
     return meshes.joined(meshes.sphere(30), copies(TETRAHEDRON, places, 0.001 + 0.002 * places[:, 0]))
 
 
 @pytest.mark.parametrize("count", [2000, 20_000, 50_000, 120_000])
-def test_a_cloud_of_specks_gets_about_a_tenth_and_the_rest_are_counted(count):
-    result, report = simplify(dusty(count), "--triangles", 2000)
-    specks = centres(result)[centres(result)[:, 2] > 2]
-    assert 1998 <= len(result.faces) <= 2000 and 100 < len(specks) <= 250
-    assert report["dropped_components"] == count - len(specks) // 4
-    assert np.median(specks[:, 0]) > 0.6  # the larger ones
+def test_a_cloud_of_small_components_gets_about_a_tenth_and_the_rest_are_counted(count):
+    result, report = simplify(with_small_components(count), "--triangles", 2000)
+    small_parts = centres(result)[centres(result)[:, 2] > 2]
+    assert 1998 <= len(result.faces) <= 2000 and 100 < len(small_parts) <= 250
+    assert report["dropped_components"] == count - len(small_parts) // 4
+    assert np.median(small_parts[:, 0]) > 0.6  # the larger ones
 
 
-def test_a_little_dust_stays():
-    result, report = simplify(dusty(40), "--triangles", 2000)
+def test_a_few_small_components_stay():
+    result, report = simplify(with_small_components(40), "--triangles", 2000)
     assert (report["dropped_components"], meshes.component_count(result)) == (0, 41)
 
 
-def test_keep_topology_keeps_dust_and_says_what_that_cost():
-    result, report = simplify(dusty(2000), "--triangles", 2000, "--keep-topology")
+def test_keep_topology_keeps_small_components_and_says_what_that_cost():
+    result, report = simplify(with_small_components(2000), "--triangles", 2000, "--keep-topology")
     assert (report["dropped_components"], meshes.component_count(result)) == (0, 2001)
     assert "topology" in report["obstacle"]
 
@@ -222,7 +222,7 @@ def test_locked_borders_keep_every_bit(side, target):
     source.faces = source.faces[np.linalg.norm(centres(source)[:, :2] - 0.5, axis=1) > 0.1]
     result = reduced(source, target, "--borders", "lock")
     assert border(result) == border(source)
-    meshes.assert_sound(result, euler=0, closed=False)
+    meshes.assert_valid(result, euler=0, closed=False)
 
 
 @pytest.mark.parametrize("target", [300, 20])

@@ -50,7 +50,7 @@ SPELLINGS = {
 def test_spellings_are_read_and_welded(spelling):
     mesh = read(SPELLINGS[spelling])
     assert mesh.points.dtype == np.float32 and (mesh.corners == RING.corners).all()
-    meshes.assert_sound(mesh, euler=0)
+    meshes.assert_valid(mesh, euler=0)
 
 
 REFUSALS = {
@@ -80,7 +80,7 @@ def test_refusals(cause):
 def test_large_files_on_any_number_of_ranks(encode):
     ring = meshes.torus(130)
     data = encode(ring)
-    meshes.assert_sound(read(data), euler=0)
+    meshes.assert_valid(read(data), euler=0)
     alone = Path("out.ply").read_bytes()
     assert len(read(gzip.compress(data, 1), "in.stl.gz", ranks=3).faces) == len(ring.faces)
     assert Path("out.ply").read_bytes() == alone
