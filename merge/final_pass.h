@@ -2,7 +2,8 @@
 #pragma once
 #include "merge/tally.h"
 
-/* The most triangles that one rank finishes alone. */
+/* The most triangles that one rank finishes alone. The budget must hold them. A quarter of this, and four
+ * times as many, changed the mean error by under 2%. */
 enum { FINAL_PASS_TRIANGLES = 1 << 17 };
 
 /* Collective. Takes the one cluster of `whole` to the target, and fits it: to the one cluster of `dense` if

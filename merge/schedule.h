@@ -2,11 +2,15 @@
 #pragma once
 #include "qem/qem.h"
 
-/* Multiples of the target. Matching passes end at the level that the result is fitted to, and accurate passes
- * begin at the other. */
+/* Multiples of the target, tried on a scan and a generated body at 1 to 20%.
+ *
+ * Matching passes end here, and the result is fitted to this level. 6 gave up to 8% more mean error; 24 gave
+ * up to 3% less, in about a fifth more time. */
 #define FIT_LEVEL 12.0
+/* Accurate passes begin here. 1.5 and 5 changed the error by under 2%, mostly for the worse. */
 #define ACCURATE_LEVEL 2.5
-/* The last round under a limit on cost aims here, and leaves the rest to quotas. */
+/* The last round under a limit on cost aims here, and leaves the rest to the quota pass. 1.05 gave 1% more
+ * error, and 1.3 the same. */
 #define QUOTA_LEVEL 1.15
 /* That round's share of an error limit. With all of it, the quota pass could remove nothing. */
 #define LAST_ROUND_ALLOWANCE 0.5
