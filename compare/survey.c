@@ -2,8 +2,8 @@
  * where all its copies meet. The components that meet there are linked, and every link that joins two sets
  * takes one off the sum of the clusters' components. */
 #include "compare/survey.h"
+#include "measure/components.h"
 #include "measure/geometry.h"
-#include "measure/parts.h"
 #include "measure/validity.h"
 #include "store/driver.h"
 #include "store/send_buffer.h"
@@ -44,13 +44,14 @@ static void count_cluster(work_unit *unit, void *context)
     const partition *plan = &surveyor->survey->plan;
     arena *scratch = unit->scratch;
     border_marks marks;
-    parts parts;
+    components found;
     uint32_t *part_of_vertex = ARENA_ZEROED(scratch, uint32_t, mesh->vertex_count);
-    if (!validity_add_cluster(&surveyor->counts, mesh, scratch, &marks) || !parts_find(&parts, mesh, scratch))
+    if (!validity_add_cluster(&surveyor->counts, mesh, scratch, &marks) ||
+        !components_find(&found, mesh, scratch))
         return;
-    surveyor->components += parts.count;
+    surveyor->components += found.count;
     for (size_t corner = 0; corner < 3 * (size_t)mesh->face_count; corner++)
-        part_of_vertex[mesh->corners[corner]] = parts.of_face[corner / 3];
+        part_of_vertex[mesh->corners[corner]] = found.of_face[corner / 3];
     for (size_t i = 0; i < marks.count && !arena_failed(scratch); i++) {
         uint32_t owner;
         partition_locate(plan, &mesh->vertices[marks.anchors[i]], 1, &owner);

@@ -1,20 +1,21 @@
 #include "hierarchy/split.h"
 #include "mesh/simd.h"
 
-enum { MOST_BINS = 1024, FEW_SPOTS = 16 };
+/* Chosen: the histogram takes 4 KB, and an insertion sort finishes a small bin. */
+enum { MOST_BINS = 1024, FEW_CENTROIDS = 16 };
 
 typedef struct interval {
     int axis;
     float lower, length;
 } interval;
 
-/* Two spots to a vector. Their items are masked, since as floats they would be slow. */
-static interval widest_interval(const spot *spots, uint32_t count)
+/* Two centroids to a vector. Their items are masked, since as floats they are denormal, which is slow. */
+static interval widest_interval(const centroid *centroids, uint32_t count)
 {
     const simd_int positions = (LANE_NUMBERS & 3) < 3;
-    simd lower = simd_keep(positions, simd_load(spots + count - 2)), upper = lower;
+    simd lower = simd_keep(positions, simd_load(centroids + count - 2)), upper = lower;
     for (uint32_t i = 0; i + 2 < count; i += 2) {
-        const simd pair = simd_keep(positions, simd_load(spots + i));
+        const simd pair = simd_keep(positions, simd_load(centroids + i));
         lower = simd_min(lower, pair);
         upper = simd_max(upper, pair);
     }
@@ -24,20 +25,20 @@ static interval widest_interval(const spot *spots, uint32_t count)
     return (interval){axis, lower[axis], length[axis]};
 }
 
-static void sort_few(spot *spots, uint32_t count, int axis)
+static void sort_few(centroid *centroids, uint32_t count, int axis)
 {
     for (uint32_t i = 1; i < count; i++) {
-        const spot moved = spots[i];
+        const centroid moved = centroids[i];
         uint32_t at = i;
-        for (; at > 0 && spots[at - 1].position[axis] > moved.position[axis]; at--)
-            spots[at] = spots[at - 1];
-        spots[at] = moved;
+        for (; at > 0 && centroids[at - 1].position[axis] > moved.position[axis]; at--)
+            centroids[at] = centroids[at - 1];
+        centroids[at] = moved;
     }
 }
 
-/* Copies the spots so that the first `wanted` lie lowest along the widest axis, and spoils `from`. A
- * histogram finds the bin that holds the border, and only that bin needs more work. */
-static void bisect(spot *from, spot *to, uint32_t count, uint32_t wanted)
+/* Copies the centroids so that the first `wanted` lie lowest along the widest axis, and overwrites `from`. A
+ * histogram finds the bin that holds the median, and only that bin needs more work. */
+static void bisect(centroid *from, centroid *to, uint32_t count, uint32_t wanted)
 {
     const interval interval = widest_interval(from, count);
     const uint32_t bins = count / 4 < MOST_BINS ? count / 4 + 2 : MOST_BINS;
@@ -50,12 +51,12 @@ static void bisect(spot *from, spot *to, uint32_t count, uint32_t wanted)
     memset(sizes, 0, bins * sizeof *sizes);
     for (uint32_t i = 0; i < count; i++)
         sizes[(int64_t)((from[i].position[interval.axis] - interval.lower) * scale)]++;
-    uint32_t border = 0, below = 0;
-    while (below + sizes[border] <= wanted)
-        below += sizes[border++];
+    uint32_t median = 0, below = 0;
+    while (below + sizes[median] <= wanted)
+        below += sizes[median++];
 
-    const float start = (float)border, end = start + 1;
-    size_t low = 0, middle = below, high = below + sizes[border];
+    const float start = (float)median, end = start + 1;
+    size_t low = 0, middle = below, high = below + sizes[median];
     for (uint32_t i = 0; i < count; i++) {
         const float bin = (from[i].position[interval.axis] - interval.lower) * scale;
         const size_t is_low = start > bin, is_high = bin >= end;
@@ -67,29 +68,29 @@ static void bisect(spot *from, spot *to, uint32_t count, uint32_t wanted)
         low += is_low;
         high += is_high;
     }
-    if (sizes[border] <= FEW_SPOTS) {
-        sort_few(to + below, sizes[border], interval.axis);
+    if (sizes[median] <= FEW_CENTROIDS) {
+        sort_few(to + below, sizes[median], interval.axis);
     } else {
-        memcpy(from, to + below, sizes[border] * sizeof *from);
-        bisect(from, to + below, sizes[border], wanted - below);
+        memcpy(from, to + below, sizes[median] * sizeof *from);
+        bisect(from, to + below, sizes[median], wanted - below);
     }
 }
 
 /* The two arrays swap roles at each depth; `result` is one of them. */
-static void split_into(spot *spots, spot *spare, spot *result, uint32_t count, uint32_t run)
+static void split_into(centroid *centroids, centroid *spare, centroid *result, uint32_t count, uint32_t run)
 {
     if (count <= run) {
-        if (spots != result)
-            memcpy(result, spots, count * sizeof *spots);
+        if (centroids != result)
+            memcpy(result, centroids, count * sizeof *centroids);
         return;
     }
     const uint32_t first = (count + run - 1) / run / 2 * run;
-    bisect(spots, spare, count, first);
-    split_into(spare, spots, result, first, run);
-    split_into(spare + first, spots + first, result + first, count - first, run);
+    bisect(centroids, spare, count, first);
+    split_into(spare, centroids, result, first, run);
+    split_into(spare + first, centroids + first, result + first, count - first, run);
 }
 
-void SIMD_NAME(split_spots)(spot *spots, spot *spare, uint32_t count, uint32_t run)
+void SIMD_NAME(split_centroids)(centroid *centroids, centroid *spare, uint32_t count, uint32_t run)
 {
-    split_into(spots, spare, spots, count, run);
+    split_into(centroids, spare, centroids, count, run);
 }

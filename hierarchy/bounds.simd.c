@@ -37,7 +37,7 @@ static float find_radius(const meshlet_mesh *faces, const meshlet_record *record
         simd_to_float4((simd4){offset, simd_of(0)}, points + first);
         farthest = simd_max(farthest, simd3_dot(offset, offset));
     }
-    return sqrtf(-simd_least(-farthest)[0]) * (1 + 0x1p-20f);
+    return sqrtf(simd_greatest(farthest)[0]) * (1 + 0x1p-20f);
 }
 
 /* Unit normals; zero for faces with no area, and past the last. */
@@ -46,10 +46,8 @@ static simd3 find_normals(meshlet_mesh *faces, const float4 *points, simd3 *norm
     memset(faces->corners + 3 * (size_t)faces->face_count, 0, sizeof(uint32_t[3 * SIMD_WIDTH]));
     simd3 sum = {0};
     for (size_t first = 0; first < faces->face_count; first += SIMD_WIDTH) {
-        const uint32_t *corners = faces->corners + 3 * first;
-        const simd3 a = simd_gather(points, 1, corners, 3).xyz;
-        const simd3 normal = simd3_cross(simd3_sub(simd_gather(points, 1, corners + 1, 3).xyz, a),
-                                         simd3_sub(simd_gather(points, 1, corners + 2, 3).xyz, a));
+        const simd_triangles at = simd_gather_triangles(points, faces->corners + 3 * first);
+        const simd3 normal = simd3_cross(simd3_sub(at.b, at.a), simd3_sub(at.c, at.a));
         const simd length = simd_sqrt(simd3_dot(normal, normal));
         normals[first / SIMD_WIDTH] = simd3_keep(length > 0, simd3_scale(normal, 1 / length));
         sum = simd3_add(sum, normals[first / SIMD_WIDTH]);

@@ -35,8 +35,8 @@ static double progress_at(const build_state *state, uint64_t triangles)
     return 0.95 - 0.85 * (double)triangles / (double)state->input_triangles;
 }
 
-/* The top levels are the slowest for their size, so they too come in an even number of clusters, until those
- * would leave METIS little to choose. */
+/* The top levels are the slowest for their size, so they too are split, into an even number of clusters,
+ * until a cluster would have too few groups for METIS to choose from. */
 static uint32_t cluster_triangles(const build_state *state, uint64_t triangles)
 {
     const uint64_t group = (uint64_t)state->group_size * state->limits.triangles,

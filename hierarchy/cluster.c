@@ -10,9 +10,11 @@ bool cluster_index(cluster *cluster, arena *arena)
     cluster->points = mesh_points(&cluster->mesh, arena);
     if (arena_failed(arena))
         return false;
-    cluster->face_start[0] = 0;
-    for (uint32_t i = 0; i < cluster->meshlet_count; i++)
+    cluster->face_start[0] = cluster->most_vertices = 0;
+    for (uint32_t i = 0; i < cluster->meshlet_count; i++) {
         cluster->face_start[i + 1] = cluster->face_start[i] + meshlet_faces(cluster->meshlets[i]);
+        cluster->most_vertices += meshlet_vertices(cluster->meshlets[i]);
+    }
     return true;
 }
 
@@ -42,7 +44,7 @@ bool cluster_submesh(cluster *cluster, subset subset, arena *arena, submesh *sub
     size_t faces = 0, most_vertices = 0;
     for (uint32_t i = 0; i < subset.count; i++) {
         faces += meshlet_faces(cluster->meshlets[subset.members[i]]);
-        most_vertices += cluster->meshlets[subset.members[i]]->record.last_vertex + 1u;
+        most_vertices += meshlet_vertices(cluster->meshlets[subset.members[i]]);
     }
     local_index *restrict picked = ARENA_NEW(arena, local_index, most_vertices + 1);
     local_index *restrict corners = ARENA_NEW(arena, local_index, 3 * faces);

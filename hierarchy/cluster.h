@@ -11,9 +11,10 @@ typedef struct cluster {
     uint32_t meshlet_count;
 
     /* Set by cluster_index. */
-    uint32_t *face_start; /* meshlet_count + 1 */
-    local_index *points;  /* see mesh_points */
-    local_index *numbers, base;
+    uint32_t most_vertices;     /* the sum over the meshlets, which count shared ones again */
+    uint32_t *face_start;       /* meshlet_count + 1 */
+    local_index *points;        /* see mesh_points */
+    local_index *numbers, base; /* see number_by_first_use */
 } cluster;
 
 /* False on failure, as are the others. */
@@ -36,7 +37,8 @@ uint32_t *cluster_face_parts(const cluster *cluster, const uint32_t *part_of, ar
 
 /* A unit's payloads are its meshlets, end to end. */
 bool cluster_of_unit(cluster *cluster, const work_unit *unit);
-/* The same bytes, for some of the meshlets, or all if `members` is NULL; there are none after a failure. */
+/* Such a payload of the meshlets in `members`, or of the first `count` if that is NULL. Empty after a
+ * failure. */
 record cluster_payload(const cluster *cluster, const uint32_t *members, uint32_t count, arena *arena);
 
 /* Sends each meshlet to the cluster around its centre. */

@@ -21,7 +21,8 @@ static inline void put(bit_writer *writer, uint64_t value, unsigned count)
     writer->count %= 8;
 }
 
-/* Vertices are the patch's, except in `made_at`, which is indexed by their numbers in the stream. */
+/* Vertices have the meshlet_mesh's numbers, except in `made_at`, which is indexed by their numbers in the
+ * stream. */
 typedef struct traversal {
     uint16_t *edges; /* for each directed edge of a waiting face: the face, and its third vertex */
     uint32_t stride, number_bits, vertex_count;
@@ -54,10 +55,10 @@ static void start_part(traversal *traversal, bit_writer *bits, const uint32_t co
     }
 }
 
-/* Whether a gate leads on is a coin toss, so the loop does the work for both cases and has no branch.
- * Returns the number of faces left. */
-static uint32_t spread(traversal *restrict traversal, bit_writer *writer, const uint32_t corners[3],
-                       uint32_t left, uint8_t *restrict written)
+/* Whether a face lies beyond a gate is unpredictable, so the loop does the work for both cases and has no
+ * branch. Returns the number of faces left. */
+static uint32_t walk_faces(traversal *restrict traversal, bit_writer *writer, const uint32_t corners[3],
+                           uint32_t left, uint8_t *restrict written)
 {
     const uint8_t a = (uint8_t)corners[0], b = (uint8_t)corners[1], c = (uint8_t)corners[2];
     gate queue[2 * LIMIT + 5];
@@ -105,11 +106,11 @@ static void write_triangles(traversal *traversal, bit_writer *bits, const meshle
         if (written[face])
             continue;
         start_part(traversal, bits, faces->corners + 3 * (size_t)face);
-        left = spread(traversal, bits, faces->corners + 3 * (size_t)face, left - 1, written);
+        left = walk_faces(traversal, bits, faces->corners + 3 * (size_t)face, left - 1, written);
     }
 }
 
-static inline uint32_t fold(uint32_t residual)
+static inline uint32_t zigzag(uint32_t residual)
 {
     return residual << 1 ^ -(residual >> 31);
 }
@@ -118,18 +119,18 @@ static inline uint32_t fold(uint32_t residual)
 static void write_channel(const traversal *traversal, bit_writer *writer, const uint32_t *values,
                           uint32_t start)
 {
-    uint32_t folded[LIMIT], lengths = 0;
+    uint32_t codes[LIMIT], lengths = 0;
     const uint32_t count = traversal->vertex_count;
-    folded[0] = fold(values[traversal->order[0]] - start);
+    codes[0] = zigzag(values[traversal->order[0]] - start);
     for (uint32_t i = 1; i < count; i++) {
-        folded[i] = fold(values[traversal->order[i]] - predict(values, traversal->made_at[i]));
-        lengths += bit_length(folded[i]);
+        codes[i] = zigzag(values[traversal->order[i]] - predict(values, traversal->made_at[i]));
+        lengths += bit_length(codes[i]);
     }
     const unsigned order = lengths / count;
     bit_writer bits = *writer;
     put(&bits, order, ORDER_BITS);
     for (uint32_t i = 0; i < count; i++) {
-        const uint64_t shifted = folded[i] + ((uint64_t)1 << order);
+        const uint64_t shifted = codes[i] + ((uint64_t)1 << order);
         const unsigned top = bit_length(shifted >> 1);
         const uint64_t marked = (shifted ^ (uint64_t)1 << top) << 1 | 1;
         unsigned zeros = top - order;

@@ -2,7 +2,9 @@
 #include "mesh/hash.h"
 #include <string.h>
 
-enum { LIMIT = WHITTLE_CUT_CLUSTER_LIMIT, CLUSTERS_PER_CHUNK = 128, BYTES_PER_TRIANGLE = 8 };
+/* The last two are chosen: a chunk has up to 32,768 triangles, and the bytes only time hierarchy_file_touch.
+ */
+enum { LIMIT = WHITTLE_CUT_CLUSTER_LIMIT, MESHLETS_PER_CHUNK = 128, BYTES_PER_TRIANGLE = 8 };
 
 _Static_assert(WHITTLE_CUT_LABEL == (int)ATTRIBUTE_LABEL && WHITTLE_CUT_MATERIAL == (int)ATTRIBUTE_MATERIAL &&
                    sizeof(whittle_cut_word) == sizeof(attribute_word),
@@ -83,75 +85,75 @@ static void find_fans(const uint8_t *corners, uint32_t face_count, neighbour_set
 {
     for (const uint8_t *face = corners; face < corners + 3 * (size_t)face_count; face += 3) {
         for (int corner = 0; corner < 3; corner++) {
-            neighbour_sets *neighbour_sets = &fans[face[corner]];
+            neighbour_sets *fan = &fans[face[corner]];
             const uint8_t next = face[(corner + 1) % 3], previous = face[(corner + 2) % 3];
-            neighbour_sets->is_doubled |= neighbour_sets->next[next / 64] >> next % 64 & 1;
-            neighbour_sets->next[next / 64] |= (uint64_t)1 << next % 64;
-            neighbour_sets->previous[previous / 64] |= (uint64_t)1 << previous % 64;
-            neighbour_sets->faces++;
+            fan->is_doubled |= fan->next[next / 64] >> next % 64 & 1;
+            fan->next[next / 64] |= (uint64_t)1 << next % 64;
+            fan->previous[previous / 64] |= (uint64_t)1 << previous % 64;
+            fan->faces++;
         }
     }
 }
 
-/* Other vertices are joined by position. These are not, so solids that merely touch stay apart. */
-static bool is_surrounded(const neighbour_sets *neighbour_sets)
+/* Whether the vertex is interior to its meshlet. Only the others are welded by position, so that solids which
+ * merely touch stay apart. */
+static bool is_interior(const neighbour_sets *fan)
 {
-    return neighbour_sets->faces > 2 && !neighbour_sets->is_doubled &&
-           !memcmp(neighbour_sets->next, neighbour_sets->previous, sizeof neighbour_sets->next);
+    return fan->faces > 2 && !fan->is_doubled && !memcmp(fan->next, fan->previous, sizeof fan->next);
 }
 
-static bool append_cluster(extractor *extractor, whittle_cut_choice choice, uint64_t number)
+static bool append_meshlet(extractor *extractor, whittle_cut_choice choice, uint64_t number)
 {
     const whittle_cut_info *info = extractor->info;
     mesh *chunk = &extractor->chunk;
-    whittle_cut_cluster cluster;
+    whittle_cut_cluster meshlet;
     int32_t coordinates[LIMIT][3];
     uint8_t corners[3 * LIMIT];
     neighbour_sets fans[LIMIT];
-    whittle_cut_describe_cluster(extractor->file->hierarchy, choice.page, choice.cluster, &cluster);
+    whittle_cut_describe_cluster(extractor->file->hierarchy, choice.page, choice.cluster, &meshlet);
     if (!hierarchy_file_check(extractor->file,
                               whittle_cut_decode(extractor->file->hierarchy, choice.page, choice.cluster,
                                                  coordinates[0], extractor->rows, corners)))
         return false;
-    memset(fans, 0, cluster.vertex_count * sizeof *fans);
-    find_fans(corners, cluster.triangle_count, fans);
+    memset(fans, 0, meshlet.vertex_count * sizeof *fans);
+    find_fans(corners, meshlet.triangle_count, fans);
     vertex *vertices = chunk->vertices + chunk->vertex_count;
-    for (uint32_t v = 0; v < cluster.vertex_count; v++) {
+    for (uint32_t v = 0; v < meshlet.vertex_count; v++) {
         for (int axis = 0; axis < 3; axis++)
             vertices[v].position[axis] = info->origin[axis] + info->grid * coordinates[v][axis];
         vertices[v].tag =
-            is_surrounded(&fans[v]) ? number * LIMIT + v : welded_id(vertices[v].position) | VERTEX_SHARED;
+            is_interior(&fans[v]) ? number * LIMIT + v : welded_id(vertices[v].position) | VERTEX_SHARED;
     }
-    fill_rows(extractor, choice, cluster.vertex_count, mesh_row(chunk, chunk->vertex_count));
-    for (const uint8_t *face = corners; face < corners + 3 * (size_t)cluster.triangle_count; face += 3) {
+    fill_rows(extractor, choice, meshlet.vertex_count, mesh_row(chunk, chunk->vertex_count));
+    for (const uint8_t *face = corners; face < corners + 3 * (size_t)meshlet.triangle_count; face += 3) {
         const vertex *a = &vertices[face[0]], *b = &vertices[face[1]], *c = &vertices[face[2]];
         for (size_t corner = 0; corner < 3; corner++)
             chunk->corners[3 * (size_t)chunk->face_count + corner] = chunk->vertex_count + face[corner];
         chunk->face_count += !same_point(a, b) && !same_point(b, c) && !same_point(c, a); /* after snapping */
     }
-    chunk->vertex_count += cluster.vertex_count;
-    chunk->error = fmax(chunk->error, cluster.own.error);
+    chunk->vertex_count += meshlet.vertex_count;
+    chunk->error = fmax(chunk->error, meshlet.own.error);
     return true;
 }
 
-static void add_chunk(extractor *extractor, const whittle_cut_choice *clusters, share range,
-                      distributed_mesh *set)
+static void add_chunk(extractor *extractor, const whittle_cut_choice *meshlets, share range,
+                      distributed_mesh *result)
 {
-    arena *scratch = &set->task->scratch;
+    arena *scratch = &result->task->scratch;
     mesh *chunk = &extractor->chunk;
-    if (!mesh_allocate(chunk, &set->layout, CLUSTERS_PER_CHUNK * extractor->info->max_vertices,
-                       CLUSTERS_PER_CHUNK * extractor->info->max_triangles, scratch))
+    if (!mesh_allocate(chunk, &result->layout, MESHLETS_PER_CHUNK * extractor->info->max_vertices,
+                       MESHLETS_PER_CHUNK * extractor->info->max_triangles, scratch))
         return;
     chunk->vertex_count = chunk->face_count = 0;
     for (uint64_t i = range.begin; i < range.end; i++)
-        if (!append_cluster(extractor, clusters[i], i))
+        if (!append_meshlet(extractor, meshlets[i], i))
             return;
     hierarchy_file_touch(extractor->file, (uint64_t)BYTES_PER_TRIANGLE * chunk->face_count);
     if (mesh_drop_unused(chunk, scratch))
-        chunk_add(set, range.begin * LIMIT, chunk);
+        chunk_add(result, range.begin * LIMIT, chunk);
 }
 
-whittle_status hierarchy_extract(hierarchy_file *file, const whittle_cut_choice *clusters, uint32_t count,
+whittle_status hierarchy_extract(hierarchy_file *file, const whittle_cut_choice *meshlets, uint32_t count,
                                  whittle_coloring coloring, distributed_mesh *mesh, extras *extras)
 {
     task *task = file->task;
@@ -164,12 +166,12 @@ whittle_status hierarchy_extract(hierarchy_file *file, const whittle_cut_choice 
     extractor.labels = hierarchy_file_extras(file, extras, scratch, &extractor.material_count);
     extractor.rows = ARENA_NEW(scratch, whittle_cut_word, (size_t)LIMIT * extractor.info->row_width);
     const share own =
-        comm_share(&task->comm, ((uint64_t)count + CLUSTERS_PER_CHUNK - 1) / CLUSTERS_PER_CHUNK);
+        comm_share(&task->comm, ((uint64_t)count + MESHLETS_PER_CHUNK - 1) / MESHLETS_PER_CHUNK);
     for (uint64_t i = own.begin; i < own.end && progress_step(task, i - own.begin, own.end - own.begin);
          i++) {
         const arena_mark mark = arena_save(scratch);
-        const uint64_t end = (i + 1) * CLUSTERS_PER_CHUNK;
-        add_chunk(&extractor, clusters, (share){i * CLUSTERS_PER_CHUNK, end < count ? end : count}, mesh);
+        const uint64_t end = (i + 1) * MESHLETS_PER_CHUNK;
+        add_chunk(&extractor, meshlets, (share){i * MESHLETS_PER_CHUNK, end < count ? end : count}, mesh);
         arena_restore(scratch, mark);
     }
     arena_restore(scratch, outer);

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_TOUCHED = 8 << 20 };
+enum { MOST_TOUCHED = 8 << 20 }; /* chosen: the bytes of the map that may stay resident */
 
 static const char *stream_of(const hierarchy_file *file)
 {

@@ -7,7 +7,7 @@
 #define MOST_STEPS 0x1p30
 
 /* The grid is finer than a short edge by a factor of 2^EDGE_BITS, and than the mesh by 2^EXTENT_BITS. One
- * edge in SHORT_PART is short. */
+ * edge in SHORT_PART is short. All three are chosen. */
 enum { EDGE_BITS = 6, EXTENT_BITS = 16, SHORT_PART = 10, OCTAVES = 40 };
 
 typedef struct edge_counts {
@@ -48,10 +48,7 @@ static double natural_step(distributed_mesh *mesh, double extent)
 whittle_status grid_choose(grid *grid, distributed_mesh *mesh, double wanted)
 {
     const box *bounds = &mesh->bounds;
-    double extent = 0;
-    for (int axis = 0; axis < 3; axis++)
-        extent = fmax(extent, bounds->upper[axis] - bounds->lower[axis]);
-    extent = extent > 0x1p-400 ? extent : 1;
+    const double extent = box_extent(bounds) > 0x1p-400 ? box_extent(bounds) : 1;
     if (!(extent < 0x1p400))
         return fail(&mesh->task->error, WHITTLE_BAD_INPUT, "the mesh is too large: it spans %g", extent);
     const double finest = ldexp(2, ilogb(extent)) / MOST_STEPS;

@@ -2,14 +2,15 @@
 #include "partition/graph.h"
 #include <string.h>
 
+/* Chosen, so that one shared point outweighs mere nearness. */
 enum { SHARED_POINT_WEIGHT = 4, NEARNESS_WEIGHT = 1 };
 
-/* Links each meshlet to the last earlier one at each of its points, which counts the shared edges closely
- * and keeps a point of many meshlets from costing their square. */
+/* Links each meshlet to the last earlier one at each of its points. That nearly counts the shared edges, and
+ * stays linear where many meshlets meet at one point. */
 static size_t link_by_points(const cluster *cluster, keyed *edges, arena *scratch)
 {
-    uint32_t *restrict last = ARENA_ZEROED(scratch, uint32_t, cluster->mesh.vertex_count); /* one more */
-    uint32_t *restrict edge_to = ARENA_ZEROED(scratch, uint32_t, cluster->meshlet_count);  /* likewise */
+    uint32_t *restrict last = ARENA_ZEROED(scratch, uint32_t, cluster->mesh.vertex_count); /* meshlet + 1 */
+    uint32_t *restrict edge_to = ARENA_ZEROED(scratch, uint32_t, cluster->meshlet_count);  /* edge + 1 */
     if (arena_failed(scratch))
         return 0;
     const local_index *corner = cluster->mesh.corners, *points = cluster->points;
@@ -38,18 +39,18 @@ static size_t link_by_points(const cluster *cluster, keyed *edges, arena *scratc
 static size_t link_by_nearness(const cluster *cluster, keyed *edges, arena *scratch)
 {
     const uint32_t count = cluster->meshlet_count;
-    spot *spots = ARENA_NEW(scratch, spot, 2 * (size_t)count);
-    if (!spots)
+    centroid *centroids = ARENA_NEW(scratch, centroid, 2 * (size_t)count);
+    if (!centroids)
         return 0;
     for (uint32_t i = 0; i < count; i++) {
-        spots[i].item = i;
+        centroids[i].item = i;
         for (int axis = 0; axis < 3; axis++)
-            spots[i].position[axis] = (float)(meshlet_middle(&cluster->meshlets[i]->record, axis) -
-                                              cluster->meshlets[0]->record.lower[axis]);
+            centroids[i].position[axis] = (float)(meshlet_middle(&cluster->meshlets[i]->record, axis) -
+                                                  cluster->meshlets[0]->record.lower[axis]);
     }
-    SIMD_PICK(split_spots)(spots, spots + count, count, 2);
+    SIMD_PICK(split_centroids)(centroids, centroids + count, count, 2);
     for (uint32_t i = 1; i < count; i++)
-        edges[i - 1] = (keyed){graph_edge_key(spots[i - 1].item, spots[i].item), NEARNESS_WEIGHT};
+        edges[i - 1] = (keyed){graph_edge_key(centroids[i - 1].item, centroids[i].item), NEARNESS_WEIGHT};
     return count - 1;
 }
 
@@ -60,11 +61,8 @@ uint32_t *group_meshlets(const cluster *cluster, uint32_t size, arena *arena)
     if (groups <= 1)
         return group_of;
     const arena_mark mark = arena_save(arena);
-    size_t most_edges = count;
-    for (uint32_t i = 0; i < count; i++)
-        most_edges += cluster->meshlets[i]->record.last_vertex + 1u;
     uint64_t *weights = ARENA_NEW(arena, uint64_t, count);
-    keyed *edges = ARENA_NEW(arena, keyed, most_edges);
+    keyed *edges = ARENA_NEW(arena, keyed, (size_t)count + cluster->most_vertices);
     if (arena_failed(arena))
         return NULL;
     for (uint32_t i = 0; i < count; i++)

@@ -6,7 +6,8 @@
 /* A step below this share of the error so far is not measured more closely. */
 #define NEGLIGIBLE_STEP 0.25
 
-/* Below this level, which is most of the work and little of any later error, a group's faces share one. */
+/* The levels below this are most of the work and little of any later error, so they keep one error a group.
+ */
 enum { FIRST_PER_FACE_LEVEL = 2 };
 
 static bool open_face_errors(face_errors *errors, const mesh *group, meshlet_list members, const mesh *half,

@@ -4,7 +4,7 @@
 
 typedef struct group_error {
     double largest;  /* in grid steps */
-    float *of_faces; /* NULL where they were not told apart */
+    float *of_faces; /* NULL where `largest` stands for all */
 } group_error;
 
 /* `group` has the faces of `members`, in order. The result is in `arena`; false when that has failed. */

@@ -25,7 +25,7 @@ meshlet **meshlets_make(mesh *mesh, meshlet_limits limits, arena *arena, uint32_
     uint16_t *edges = ARENA_ZEROED(arena, uint16_t, (size_t)limits.vertices * limits.vertices);
     meshlet *encoded =
         arena_take_zeroed(arena, 1, sizeof *encoded + meshlet_size_limit(mesh->layout) + limits.triangles);
-    __typeof__(meshlet_bound_portable) *bound = SIMD_PICK(meshlet_bound);
+    __auto_type bound = SIMD_PICK(meshlet_bound);
     meshlet_mesh faces;
     for (uint32_t i = 0, base = 1; i < *count && !arena_failed(arena); i++, base += faces.vertex_count) {
         faces.face_count = starts[i + 1] - starts[i];
@@ -36,9 +36,7 @@ meshlet **meshlets_make(mesh *mesh, meshlet_limits limits, arena *arena, uint32_
         encoded->record.geometry =
             (uint32_t)meshlet_encode(&faces, mesh, encoded->record.lower, edges, encoded->geometry);
         memset(encoded->geometry + encoded->record.geometry, UINT8_MAX, faces.face_count);
-        meshlets[i] = arena_take(arena, 1, meshlet_size(encoded));
-        if (meshlets[i])
-            memcpy(meshlets[i], encoded, meshlet_size(encoded));
+        meshlets[i] = arena_copy(arena, encoded, 1, meshlet_size(encoded));
     }
     return arena_failed(arena) ? NULL : meshlets;
 }

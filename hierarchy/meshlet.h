@@ -1,4 +1,4 @@
-/* Render meshlets in their final form. Meshes here are in grid coordinates. */
+/* Meshlets in their final form. Meshes here are in grid coordinates. */
 #pragma once
 #include "cut/format.h"
 #include "hierarchy/split.h"
@@ -16,7 +16,12 @@ static inline uint32_t meshlet_faces(const meshlet *meshlet)
     return meshlet->record.last_triangle + 1u;
 }
 
-/* To the next meshlet of a sequence. */
+static inline uint32_t meshlet_vertices(const meshlet *meshlet)
+{
+    return meshlet->record.last_vertex + 1u;
+}
+
+/* In bytes, to the next meshlet of a sequence. */
 static inline size_t meshlet_size(const meshlet *meshlet)
 {
     return sizeof *meshlet + ((size_t)meshlet->record.geometry + meshlet_faces(meshlet) + 7) / 8 * 8;

@@ -76,7 +76,7 @@ static void bound_group(page_record *page, meshlet_list members, meshlet_list ma
     enclose(group, spheres, end);
 }
 
-/* `order` lists (source's place, member), sorted. */
+/* `order` has the members, sorted by their sources' offsets. */
 static void list_sources(page_record *page, meshlet_list members, const keyed *order)
 {
     for (uint32_t i = 0; i < members.count && order[i].key != UINT64_MAX; i++) {
@@ -105,7 +105,7 @@ static void add_meshlets(page_record *page, meshlet_list members, const keyed *o
 page_record *page_make(meshlet_list members, meshlet_list made, double error, uint32_t level, arena *arena)
 {
     if (members.count >= NO_SOURCE || made.count > UINT16_MAX)
-        fail(arena->error, WHITTLE_BAD_INPUT, "the mesh is too tangled: a group needs %u clusters",
+        fail(arena->error, WHITTLE_BAD_INPUT, "the mesh is too tangled: a group needs %u meshlets",
              members.count);
     size_t room = sizeof(page_record) + PAGE_PADDING;
     for (uint32_t i = 0; i < members.count; i++)

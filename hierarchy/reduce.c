@@ -6,8 +6,8 @@
 /* A locked border needs about a face for each vertex, and the inside some more to keep its shape. */
 #define FACES_PER_LOCKED_VERTEX 1.5
 
-/* The finest levels are most of the work and little of any later level's error, so care grows with the level.
- */
+/* The finest levels are most of the work and little of any later level's error, so they get the cheaper
+ * passes. */
 enum { FIRST_FAST_LEVEL = 1, FIRST_FITTED_LEVEL = 4, FIRST_ACCURATE_LEVEL = 5 };
 
 static uint32_t count_locked(const mesh *group)

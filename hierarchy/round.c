@@ -86,10 +86,9 @@ static void replace_group(cluster_work *work, const mesh *fine, meshlet_list mem
         return;
     const group_record *source = put_page(work, members, made, error.largest);
     for (uint32_t i = 0, face = 0; source && i < made.count; face += meshlet_faces(made.items[i++])) {
-        meshlet *kept = arena_take(work->kept, 1, meshlet_size(made.items[i]));
+        meshlet *kept = arena_copy(work->kept, made.items[i], 1, meshlet_size(made.items[i]));
         if (!kept)
             return;
-        memcpy(kept, made.items[i], meshlet_size(made.items[i]));
         kept->source = *source;
         if (error.of_faces)
             meshlet_set_face_errors(kept, error.of_faces + face);
@@ -98,7 +97,7 @@ static void replace_group(cluster_work *work, const mesh *fine, meshlet_list mem
     append_mesh(work, half);
 }
 
-static void work_group(cluster_work *work, subset group)
+static void coarsen_group(cluster_work *work, subset group)
 {
     const build_state *state = work->state;
     const meshlet_list members = {ARENA_NEW(work->scratch, meshlet *, group.count), group.count};
@@ -119,28 +118,26 @@ static void work_group(cluster_work *work, subset group)
     }
 }
 
-static void work_groups(cluster_work *work)
+static void coarsen_groups(cluster_work *work)
 {
     cluster *fine = work->fine;
     arena *scratch = work->scratch;
     const uint32_t *group_of = group_meshlets(fine, work->state->group_size, scratch);
     const uint32_t *group_of_face = cluster_face_parts(fine, group_of, scratch);
-    uint32_t *owners = ARENA_NEW(scratch, uint32_t, fine->mesh.vertex_count);
+    uint32_t *owners = ARENA_NO_INDICES(scratch, fine->mesh.vertex_count);
     work->on_border = ARENA_ZEROED(scratch, uint8_t, fine->mesh.vertex_count);
-    uint32_t most_vertices = 0, group_count = 0;
-    for (uint32_t i = 0; i < fine->meshlet_count; i++)
-        most_vertices += fine->meshlets[i]->record.last_vertex + 1u;
     work->coarse.meshlets = ARENA_NEW(scratch, meshlet *, fine->mesh.face_count);
-    if (!mesh_allocate(&work->coarse.mesh, fine->mesh.layout, most_vertices, fine->mesh.face_count, scratch))
+    if (!mesh_allocate(&work->coarse.mesh, fine->mesh.layout, fine->most_vertices, fine->mesh.face_count,
+                       scratch))
         return;
     work->coarse.mesh.vertex_count = work->coarse.mesh.face_count = 0;
-    memset(owners, 0xff, fine->mesh.vertex_count * sizeof *owners);
     find_borders(&fine->mesh, fine->points, group_of_face, owners, work->on_border);
 
+    uint32_t group_count = 0;
     const subset *groups = cluster_subsets(fine, group_of, scratch, &group_count);
     for (uint32_t i = 0; i < group_count && !arena_failed(scratch); i++) {
         const arena_mark mark = arena_save(scratch);
-        work_group(work, groups[i]);
+        coarsen_group(work, groups[i]);
         arena_restore(scratch, mark);
     }
 }
@@ -173,7 +170,7 @@ void coarsen_cluster(work_unit *unit, void *context)
     if (round->is_one_cluster && fine.meshlet_count == 1)
         put_page(&work, (meshlet_list){fine.meshlets, 1}, (meshlet_list){0}, INFINITY);
     else
-        work_groups(&work);
+        coarsen_groups(&work);
     unit->mesh = work.coarse.mesh;
     unit->payload = cluster_payload(&work.coarse, NULL, work.coarse.meshlet_count, unit->scratch);
     arena_restore(&round->kept, mark);

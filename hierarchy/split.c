@@ -1,17 +1,17 @@
-/* Bisection in space at multiples of the run, which fills every meshlet but one. METIS on the triangles
- * gives rounder meshlets, but takes longer than all the rest of the build. */
+/* Bisection in space at multiples of the meshlet size, which fills every meshlet but one. METIS on the
+ * triangles gives rounder meshlets, but takes longer than all the rest of the build. */
 #include "hierarchy/split.h"
 #include <string.h>
 
 typedef struct splitter {
     const mesh *mesh;
     meshlet_limits limits;
-    spot *spots, *spare;
+    centroid *centroids, *spare;
     uint32_t *stamps, stamp; /* for each vertex, the last count that met it */
     uint32_t *starts, meshlet_count;
 } splitter;
 
-static void find_centroids(const splitter *splitter, spot *points)
+static void find_centroids(const splitter *splitter, centroid *points)
 {
     const mesh *mesh = splitter->mesh;
     const double *origin = mesh->vertices[0].position;
@@ -20,11 +20,11 @@ static void find_centroids(const splitter *splitter, spot *points)
             points[v].position[axis] = (float)(mesh->vertices[v].position[axis] - origin[axis]);
     for (uint32_t face = 0; face < mesh->face_count; face++) {
         const local_index *corners = mesh->corners + 3 * (size_t)face;
-        splitter->spots[face].item = face;
+        splitter->centroids[face].item = face;
         for (int axis = 0; axis < 3; axis++)
-            splitter->spots[face].position[axis] = points[corners[0]].position[axis] +
-                                                   points[corners[1]].position[axis] +
-                                                   points[corners[2]].position[axis];
+            splitter->centroids[face].position[axis] = points[corners[0]].position[axis] +
+                                                       points[corners[1]].position[axis] +
+                                                       points[corners[2]].position[axis];
     }
 }
 
@@ -33,8 +33,8 @@ static uint32_t count_vertices(splitter *splitter, uint32_t first, uint32_t coun
     uint32_t *restrict stamps = splitter->stamps;
     const uint32_t stamp = ++splitter->stamp;
     uint32_t vertices = 0;
-    for (const spot *spot = splitter->spots + first; count--; spot++) {
-        const local_index *corners = splitter->mesh->corners + 3 * (size_t)spot->item;
+    for (const centroid *centroid = splitter->centroids + first; count--; centroid++) {
+        const local_index *corners = splitter->mesh->corners + 3 * (size_t)centroid->item;
         for (int corner = 0; corner < 3; corner++) {
             vertices += stamps[corners[corner]] != stamp;
             stamps[corners[corner]] = stamp;
@@ -52,7 +52,7 @@ static uint32_t add_run(splitter *splitter, uint32_t first, uint32_t count)
         return vertices;
     }
     const uint32_t half = (count + 1) / 2;
-    SIMD_PICK(split_spots)(splitter->spots + first, splitter->spare, count, half);
+    SIMD_PICK(split_centroids)(splitter->centroids + first, splitter->spare, count, half);
     add_run(splitter, first, half);
     add_run(splitter, first + half, count - half);
     return vertices;
@@ -62,7 +62,7 @@ static uint32_t add_run(splitter *splitter, uint32_t first, uint32_t count)
 static uint64_t add_runs(splitter *splitter, uint32_t run)
 {
     const uint32_t faces = splitter->mesh->face_count;
-    SIMD_PICK(split_spots)(splitter->spots, splitter->spare, faces, run);
+    SIMD_PICK(split_centroids)(splitter->centroids, splitter->spare, faces, run);
     splitter->meshlet_count = 0;
     uint64_t vertices = 0;
     for (uint32_t first = 0; first < faces; first += run)
@@ -70,7 +70,8 @@ static uint64_t add_runs(splitter *splitter, uint32_t run)
     return vertices;
 }
 
-/* Where seams or loose chunks overfill many runs with vertices, shorter runs waste less than halved ones. */
+/* Where seams or loose triangles overfill many runs with vertices, shorter runs waste less than halved ones.
+ */
 static void find_meshlets(splitter *splitter)
 {
     const uint32_t faces = splitter->mesh->face_count;
@@ -90,8 +91,8 @@ uint32_t *split_faces(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t 
     splitter splitter = {.mesh = mesh, .limits = limits};
     splitter.starts = ARENA_NEW(arena, uint32_t, faces / (surely_fits / 2) + 2);
     const arena_mark mark = arena_save(arena);
-    splitter.spots = ARENA_NEW(arena, spot, faces);
-    splitter.spare = ARENA_NEW(arena, spot, faces > mesh->vertex_count ? faces : mesh->vertex_count);
+    splitter.centroids = ARENA_NEW(arena, centroid, faces);
+    splitter.spare = ARENA_NEW(arena, centroid, faces > mesh->vertex_count ? faces : mesh->vertex_count);
     splitter.stamps = ARENA_ZEROED(arena, uint32_t, mesh->vertex_count);
     if (arena_failed(arena))
         return NULL;
@@ -102,7 +103,7 @@ uint32_t *split_faces(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t 
     }
     local_index *corners = memcpy(splitter.spare, mesh->corners, 3 * faces * sizeof *corners);
     for (size_t face = 0; face < faces; face++)
-        memcpy(mesh->corners + 3 * face, corners + 3 * (size_t)splitter.spots[face].item,
+        memcpy(mesh->corners + 3 * face, corners + 3 * (size_t)splitter.centroids[face].item,
                3 * sizeof *corners);
     arena_restore(arena, mark);
     *meshlet_count = splitter.meshlet_count;

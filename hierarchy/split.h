@@ -3,19 +3,19 @@
 #include "mesh/dispatch.h"
 #include "mesh/mesh.h"
 
-typedef struct spot {
+typedef struct centroid {
     _Alignas(16) float position[3];
     uint32_t item;
-} spot;
+} centroid;
 
-/* Reorders `spots` so that each run of `run` of them, from the first, lies close together, as do
+/* Reorders `centroids` so that each run of `run` of them, from the first, lies close together, as do
  * neighbouring runs. `spare` has room for as many. */
-SIMD_DECLARE(void, split_spots, (spot * spots, spot *spare, uint32_t count, uint32_t run));
+SIMD_DECLARE(void, split_centroids, (centroid * centroids, centroid *spare, uint32_t count, uint32_t run));
 
 typedef struct meshlet_limits {
     uint32_t triangles, vertices;
 } meshlet_limits;
 
-/* Reorders the faces into render meshlets. Gives, in `arena`, where each starts and the last ends; NULL
+/* Reorders the faces into meshlets. Gives, in `arena`, where each starts and the last ends; NULL
  * on failure. */
 uint32_t *split_faces(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t *meshlet_count);

@@ -190,7 +190,6 @@ static void write_assets_and_head(const writer *writer)
 /* Collective. */
 static whittle_status lay_out(const writer *writer, const char *path)
 {
-
     h5_array stream = {.name = HIERARCHY_DATASET, .type = SCALAR_UINT8, .rows = writer->head->size};
     json_t *attributes = json_pack("{ss si}", "format", H5_HIERARCHY_FORMAT, "version", WHITTLE_CUT_VERSION);
     if (h5_lay_out(writer->task, writer->output->temporary, path, attributes, &stream, 1) == WHITTLE_OK &&

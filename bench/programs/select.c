@@ -22,7 +22,7 @@ typedef struct flat_cluster {
 static flat_cluster *add_clusters(const page_record *page, flat_cluster *to)
 {
     for (uint32_t i = 0; i < page->cluster_count; i++, to++) {
-        const meshlet_record *record = &page_clusters(page)[i];
+        const meshlet_record *record = &page_meshlets(page)[i];
         const group_record own =
             record->source == NO_SOURCE ? (group_record){0} : page->sources[record->source];
         *to = (flat_cluster){{own.center[0], own.center[1], own.center[2]},
@@ -41,9 +41,9 @@ static uint64_t test_every_cluster(const flat_cluster *clusters, const flat_clus
 {
     whittle_cut_counts counts = {0};
     for (const flat_cluster *at = clusters; at < end; at++)
-        if (shown_error(view, at->parent_center, at->parent_radius, at->parent_error) > threshold &&
-            shown_error(view, at->own_center, at->own_radius, at->own_error) <= threshold &&
-            cluster_shows(view, &at->record, view->planes, &counts))
+        if (projected_error(view, at->parent_center, at->parent_radius, at->parent_error) > threshold &&
+            projected_error(view, at->own_center, at->own_radius, at->own_error) <= threshold &&
+            meshlet_is_visible(view, &at->record, view->planes, &counts))
             counts.triangles += at->record.last_triangle + 1u;
     return counts.triangles;
 }

@@ -72,9 +72,9 @@ static inline uint32_t take_residual(bit_reader *bits, unsigned order)
 {
     const unsigned zeros = (unsigned)__builtin_ctzll(peek(bits) | (uint64_t)1 << (32 - order));
     bits->at += zeros + 1;
-    const uint32_t folded =
+    const uint32_t zigzag =
         (uint32_t)(((uint64_t)1 << (zeros + order)) + take(bits, zeros + order) - ((uint64_t)1 << order));
-    return folded >> 1 ^ -(folded & 1);
+    return zigzag >> 1 ^ -(zigzag & 1);
 }
 
 static void read_channel(traversal *traversal, uint32_t start, uint32_t *values)
@@ -109,7 +109,7 @@ whittle_cut_status whittle_cut_decode(const whittle_hierarchy *hierarchy, uint32
     const page_record *holder = resident_page(hierarchy, page);
     if (!holder || cluster >= holder->meshlet_count)
         return WHITTLE_CUT_MISUSE;
-    const meshlet_record *record = &page_clusters(holder)[cluster];
+    const meshlet_record *record = &page_meshlets(holder)[cluster];
     traversal traversal;
     traversal.bits = (bit_reader){(const uint8_t *)holder, 8 * (uint64_t)record->geometry,
                                   8 * (uint64_t)(holder->group.size - PAGE_PADDING)};

@@ -72,24 +72,23 @@ static inline gate gate_after(uint32_t vertex)
     return (gate){(uint8_t)vertex, (uint8_t)vertex, (uint8_t)vertex, 0};
 }
 
-static inline const meshlet_record *page_clusters(const page_record *page)
+static inline const meshlet_record *page_meshlets(const page_record *page)
 {
     return (const meshlet_record *)(page->sources + page->source_count);
 }
 
-static inline double meshlet_middle(const meshlet_record *cluster, int axis)
+static inline double meshlet_middle(const meshlet_record *meshlet, int axis)
 {
-    return ((double)cluster->lower[axis] + cluster->upper[axis]) / 2;
+    return ((double)meshlet->lower[axis] + meshlet->upper[axis]) / 2;
 }
 
-static inline double cone_axis_squared(const meshlet_record *cluster)
+static inline double cone_axis_squared(const meshlet_record *meshlet)
 {
-    const int8_t *axis = cluster->axis;
+    const int8_t *axis = meshlet->axis;
     return axis[0] * axis[0] + axis[1] * axis[1] + axis[2] * axis[2];
 }
 
-/* Below 2^52. By the exponent of a double, since the instruction that all x86 processors have for it is slow.
- */
+/* For values below 2^52. It reads a double's exponent, since x86's baseline bit scan is slow. */
 static inline unsigned bit_length(uint64_t value)
 {
     const union {

@@ -15,7 +15,7 @@ static bool has_valid_records(const head_record *head, const page_record *page)
     if (!lies_in_stream(head, &page->group) || page->level >= head->level_count ||
         geometry + PAGE_PADDING > page->group.size)
         return false;
-    const meshlet_record *clusters = page_clusters(page);
+    const meshlet_record *meshlets = page_meshlets(page);
     uint32_t at = 0;
     for (uint32_t i = 0; i < page->source_count; i++) {
         const group_record *source = &page->sources[i];
@@ -23,18 +23,18 @@ static bool has_valid_records(const head_record *head, const page_record *page)
             source->held > page->meshlet_count - at)
             return false;
         for (const uint32_t end = at + source->held; at < end; at++)
-            if (clusters[at].source != i)
+            if (meshlets[at].source != i)
                 return false;
     }
-    for (const meshlet_record *cluster = clusters; cluster < clusters + page->meshlet_count; cluster++)
-        if ((cluster >= clusters + at && cluster->source != NO_SOURCE) ||
-            cluster->geometry > page->group.size - PAGE_PADDING ||
-            cluster->last_vertex >= head->max_vertices || cluster->last_triangle >= head->max_triangles)
+    for (const meshlet_record *meshlet = meshlets; meshlet < meshlets + page->meshlet_count; meshlet++)
+        if ((meshlet >= meshlets + at && meshlet->source != NO_SOURCE) ||
+            meshlet->geometry > page->group.size - PAGE_PADDING ||
+            meshlet->last_vertex >= head->max_vertices || meshlet->last_triangle >= head->max_triangles)
             return false;
     return true;
 }
 
-/* Demanding that levels fall bounds every recursion, whatever the file. */
+/* A page's level must be below its parents', which bounds every recursion even in a damaged file. */
 static bool is_ready(const page_slot *slot)
 {
     return slot->page && slot->link && slot->page->level < slot->parent_level;
@@ -111,8 +111,8 @@ bool whittle_cut_describe_page(const whittle_hierarchy *hierarchy, uint32_t page
                                     .cluster_count = record->meshlet_count,
                                     .usable = hierarchy->slots[page].usable};
     for (uint32_t i = 0; i < record->meshlet_count; i++) {
-        described->vertex_count += page_clusters(record)[i].last_vertex + 1u;
-        described->triangle_count += page_clusters(record)[i].last_triangle + 1u;
+        described->vertex_count += page_meshlets(record)[i].last_vertex + 1u;
+        described->triangle_count += page_meshlets(record)[i].last_triangle + 1u;
     }
     for (uint32_t i = 0; i < record->source_count; i++)
         described->needed |= hierarchy->slots[record->sources[i].page].usable;
@@ -135,7 +135,7 @@ bool whittle_cut_describe_cluster(const whittle_hierarchy *hierarchy, uint32_t p
     const page_record *holder = resident_page(hierarchy, page);
     if (!holder || cluster >= holder->meshlet_count)
         return false;
-    const meshlet_record *record = &page_clusters(holder)[cluster];
+    const meshlet_record *record = &page_meshlets(holder)[cluster];
     *described =
         (whittle_cut_cluster){.vertex_count = record->last_vertex + 1u,
                               .triangle_count = record->last_triangle + 1u,

@@ -13,8 +13,8 @@ typedef struct descent {
     whittle_cut *cut;
     double threshold;
     uint64_t budget; /* the walk gives up beyond it */
-    double least_refined,
-        most_kept; /* errors on either side of the threshold: between them nothing changes */
+    /* The nearest errors above and below the threshold: any threshold between them gives the same cut. */
+    double least_refined, most_kept;
 } descent;
 
 /* The wanted pages are a heap with the least urgent on top, until they are sorted at the end. */
@@ -60,20 +60,20 @@ static void sort_wanted(whittle_cut *cut)
 }
 
 /* Meshlets `first` to `end`, which have one source. */
-static void choose_clusters(const descent *descent, const page_record *page, uint32_t first, uint32_t end,
+static void choose_meshlets(const descent *descent, const page_record *page, uint32_t first, uint32_t end,
                             double error, uint32_t planes)
 {
     whittle_cut *cut = descent->cut;
     const view *restrict view = descent->view;
-    const meshlet_record *clusters = page_clusters(page);
+    const meshlet_record *meshlets = page_meshlets(page);
     whittle_cut_counts counts = cut->counts;
     uint32_t count = cut->cluster_count;
     for (uint32_t i = first; i < end; i++) {
-        const uint32_t shows = cluster_shows(view, &clusters[i], planes, &counts);
+        const uint32_t shows = meshlet_is_visible(view, &meshlets[i], planes, &counts);
         if (count < cut->cluster_capacity)
             cut->clusters[count] = (whittle_cut_choice){page->group.page, i};
         count += shows;
-        counts.triangles += (clusters[i].last_triangle + 1u) & -shows;
+        counts.triangles += (meshlets[i].last_triangle + 1u) & -shows;
     }
     cut->error = count > cut->cluster_count && error > cut->error ? error : cut->error;
     cut->cluster_count = count;
@@ -88,18 +88,18 @@ static uint64_t choose_in_page(descent *descent, const page_record *page, uint32
     uint32_t first = 0;
     for (uint32_t i = 0; i < page->source_count; first += page->sources[i++].held) {
         const group_record *source = &page->sources[i];
-        const double error = group_error(descent->view, source);
+        const double error = projected_group_error(descent->view, source);
         const bool shows = error > descent->threshold;
         showing |= (uint64_t)shows << i % 64;
         descent->most_kept = !shows && error > descent->most_kept ? error : descent->most_kept;
         const page_slot *slot = &descent->hierarchy->slots[source->page];
         if (!shows || !slot->usable)
-            choose_clusters(descent, page, first, first + source->held, error, planes);
+            choose_meshlets(descent, page, first, first + source->held, error, planes);
         else if (slot->link == source)
             for (size_t line = 0; line < PREFETCHED_LINES; line++)
                 __builtin_prefetch((const char *)slot->page + 64 * line);
     }
-    choose_clusters(descent, page, first, page->meshlet_count, 0, planes);
+    choose_meshlets(descent, page, first, page->meshlet_count, 0, planes);
     return showing;
 }
 
@@ -108,9 +108,10 @@ static void visit(descent *descent, const group_record *group, uint32_t planes)
     const page_slot *slots = descent->hierarchy->slots;
     const page_record *page = slots[group->page].page;
     whittle_cut *cut = descent->cut;
-    if (cut->counts.triangles > descent->budget || !group_shows(descent->view, group, &planes, &cut->counts))
+    if (cut->counts.triangles > descent->budget ||
+        !group_is_visible(descent->view, group, &planes, &cut->counts))
         return;
-    const double error = group_error(descent->view, group);
+    const double error = projected_group_error(descent->view, group);
     if (!(error > descent->threshold))
         return;
     if (!page)

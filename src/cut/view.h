@@ -17,9 +17,8 @@ typedef struct view {
 /* False for a singular transform. */
 bool view_prepare(view *view, const whittle_cut_info *info, const whittle_cut_query *query);
 
-/* Never smaller for a group than for its sources, since its error exceeds theirs and its sphere holds
- * theirs with a step to spare. */
-static inline double shown_error(const view *view, const double center[3], double radius, double error)
+/* Monotonic up the hierarchy: a group's error exceeds its sources', and its sphere holds theirs. */
+static inline double projected_error(const view *view, const double center[3], double radius, double error)
 {
     if (!(view->projection_scale > 0))
         return error * view->step;
@@ -41,18 +40,18 @@ static inline point grid_point(const int32_t coordinates[3])
     return (point){{coordinates[0], coordinates[1], coordinates[2]}};
 }
 
-static inline point cluster_center(const meshlet_record *cluster)
+static inline point meshlet_center(const meshlet_record *meshlet)
 {
-    return (point){{meshlet_middle(cluster, 0), meshlet_middle(cluster, 1), meshlet_middle(cluster, 2)}};
+    return (point){{meshlet_middle(meshlet, 0), meshlet_middle(meshlet, 1), meshlet_middle(meshlet, 2)}};
 }
 
-static inline double group_error(const view *view, const group_record *group)
+static inline double projected_group_error(const view *view, const group_record *group)
 {
-    return shown_error(view, grid_point(group->center).at, group->radius, group->error);
+    return projected_error(view, grid_point(group->center).at, group->radius, group->error);
 }
 
-static inline bool group_shows(const view *view, const group_record *group, uint32_t *planes,
-                               whittle_cut_counts *counts)
+static inline bool group_is_visible(const view *view, const group_record *group, uint32_t *planes,
+                                    whittle_cut_counts *counts)
 {
     counts->tested_groups++;
     if (!*planes)
@@ -70,32 +69,32 @@ static inline bool group_shows(const view *view, const group_record *group, uint
 }
 
 /* Facing away does not change under an affine map, so the test is exact in grid coordinates. */
-static inline bool faces_away(const view *view, const meshlet_record *cluster, const double center[3])
+static inline bool faces_away(const view *view, const meshlet_record *meshlet, const double center[3])
 {
     const double sight[3] = {center[0] - view->eye[0], center[1] - view->eye[1], center[2] - view->eye[2]};
-    const double along = dot(sight, (double[3]){cluster->axis[0], cluster->axis[1], cluster->axis[2]});
+    const double along = dot(sight, (double[3]){meshlet->axis[0], meshlet->axis[1], meshlet->axis[2]});
     if (!(along > 0))
         return false;
-    const double needed = cluster->sine * (1.0 / NO_CONE) * sqrt(dot(sight, sight)) + cluster->radius;
-    return along * along > needed * needed * cone_axis_squared(cluster);
+    const double needed = meshlet->sine * (1.0 / NO_CONE) * sqrt(dot(sight, sight)) + meshlet->radius;
+    return along * along > needed * needed * cone_axis_squared(meshlet);
 }
 
-static inline bool cluster_shows(const view *view, const meshlet_record *cluster, uint32_t planes,
-                                 whittle_cut_counts *counts)
+static inline bool meshlet_is_visible(const view *view, const meshlet_record *meshlet, uint32_t planes,
+                                      whittle_cut_counts *counts)
 {
     counts->tested_clusters++;
-    const point center = cluster_center(cluster);
-    if (!frustum_meets_sphere(&view->frustum, center.at, cluster->radius, &planes)) {
+    const point center = meshlet_center(meshlet);
+    if (!frustum_meets_sphere(&view->frustum, center.at, meshlet->radius, &planes)) {
         counts->culled_by_sphere++;
         return false;
     }
-    if (planes && !frustum_meets_box(&view->frustum, grid_point(cluster->lower).at,
-                                     grid_point(cluster->upper).at, &planes)) {
+    if (planes && !frustum_meets_box(&view->frustum, grid_point(meshlet->lower).at,
+                                     grid_point(meshlet->upper).at, &planes)) {
         counts->culled_by_box++;
         return false;
     }
     const bool hidden =
-        view->cull_backfaces && cluster->sine != NO_CONE && faces_away(view, cluster, center.at);
+        view->cull_backfaces && meshlet->sine != NO_CONE && faces_away(view, meshlet, center.at);
     counts->culled_by_cone += hidden;
     return !hidden;
 }

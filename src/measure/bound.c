@@ -1,16 +1,19 @@
-/* Branch and bound over subtriangles of faces; bound_subtriangles.h gives the argument. The goal follows the
+/* Branch and bound over subtriangles of faces; subtriangles.h gives the argument. The goal follows the
  * largest real distance met so far, so only the subtriangles near the maximum are looked at closely. */
 #include "measure/bound.h"
 #include "measure/subtriangles.h"
 #include "mesh/adjacency.h"
 #include <string.h>
 
+/* Both are chosen, and bound.h promises them: how far the bound may exceed the real distance, and the share
+ * of the limit from which a face is excluded without more cutting. */
 #define TOLERANCE 1.1f
 #define NEAR_LIMIT 0.97f
 
 /* Work is counted in steps of one subtriangle. Each time that it runs out the goal doubles, and a little more
- * is granted; the goal reaches the meshes' size, which ends everything, in twenty doublings. */
-enum { WORK_PER_FACE = 1500, WORK_AT_LEAST = 1 << 22, WORK_PER_SEARCH = 20, GRANTS_PER_ALLOWANCE = 8 };
+ * is granted; the goal reaches the meshes' size, which ends everything, in twenty doublings. The amounts are
+ * chosen, and large enough to bound crossed slivers tightly. */
+enum { WORK_PER_FACE = 1500, WORK_AT_LEAST = 1 << 22, WORK_PER_SEARCH = 20, GRANTS_PER_BUDGET = 8 };
 enum { MAX_CUTS = 200, STACK_RESERVE = 4 * SUBTRIANGLE_BATCH, SEARCH_BATCH = 1024 };
 
 typedef struct bounder {
@@ -108,7 +111,7 @@ static void push_halves(subtriangle_stack *stack, const subtriangle *whole, loca
 
 /* The tree measures a stuck subtriangle's centre and farthest corner. That may raise the goal or exclude its
  * face; otherwise its halves start again from the face nearest to its centre. */
-static void free_subtriangle(bounder *bounder, const subtriangle *stuck)
+static void resolve_stuck(bounder *bounder, const subtriangle *stuck)
 {
     subtriangle_walk *walk = bounder->walk;
     if (bounder->excluded[stuck->source])
@@ -147,7 +150,7 @@ static void free_subtriangle(bounder *bounder, const subtriangle *stuck)
 
 /* When the stack is nearly full or no work is left, subtriangles are taken one at a time and not cut again.
  */
-static void give_up_top(bounder *bounder)
+static void resolve_top(bounder *bounder)
 {
     subtriangle_stack *stack = &bounder->walk->stack;
     uint32_t words[SUBTRIANGLE_WORDS];
@@ -157,7 +160,7 @@ static void give_up_top(bounder *bounder)
     subtriangle top;
     memcpy(&top, words, sizeof top);
     top.age = MAX_CUTS * AGE_CUT > top.age ? MAX_CUTS * AGE_CUT : top.age;
-    free_subtriangle(bounder, &top);
+    resolve_stuck(bounder, &top);
 }
 
 static void bound_one_way(bounder *bounder)
@@ -178,7 +181,7 @@ static void bound_one_way(bounder *bounder)
             bounder->work_left += bounder->grant;
         }
         if (bounder->work_left < 0 || walk->stack.count > SUBTRIANGLE_ROOM - STACK_RESERVE) {
-            give_up_top(bounder);
+            resolve_top(bounder);
             continue;
         }
         const size_t most = walk->stack.count > SUBTRIANGLE_ROOM / 2 ? NODE_WIDTH / 2 : SUBTRIANGLE_BATCH;
@@ -186,7 +189,7 @@ static void bound_one_way(bounder *bounder)
         step(walk, count);
         bounder->work_left -= (int64_t)count;
         for (size_t i = 0; i < walk->stuck_count; i++)
-            free_subtriangle(bounder, &walk->stuck[i]);
+            resolve_stuck(bounder, &walk->stuck[i]);
     }
 }
 
@@ -220,7 +223,7 @@ static void bound_both_ways(const mesh *meshes[2], const bound_options *options,
     start_walk(walk, options, space.scale);
     const int64_t work =
         WORK_AT_LEAST + WORK_PER_FACE * ((int64_t)meshes[0]->face_count + meshes[1]->face_count);
-    bounder bounder = {walk, NULL, 0, work, work / GRANTS_PER_ALLOWANCE, SIMD_PICK(nearest_search_tree)};
+    bounder bounder = {walk, NULL, 0, work, work / GRANTS_PER_BUDGET, SIMD_PICK(nearest_search_tree)};
     for (int i = 0; i < 2; i++)
         measure_vertices(&bounder, &surfaces[i], &surfaces[1 - i], seen[i]);
     for (int i = 0; i < 2; i++) {

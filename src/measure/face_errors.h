@@ -1,5 +1,5 @@
-/* Following errors face by face through a step. Adding up whole steps' bounds counts each at its worst spot,
- * as if all those spots lay on top of each other. */
+/* Following errors face by face through a step. Adding up whole steps' bounds is loose, as their maxima lie
+ * at different places: on a hierarchy the sums were up to four times the real distance. */
 #pragma once
 #include "mesh/mesh.h"
 

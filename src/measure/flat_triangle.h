@@ -14,11 +14,6 @@ typedef struct flat_triangles {
 
 enum { FLAT_TERMS = 15 }; /* all but `base` */
 
-SIMD_INLINE simd simd_clamp(simd a, simd least, simd most)
-{
-    return simd_min(simd_max(a, least), most);
-}
-
 /* `fallback` where the vector is too short to have a direction. */
 SIMD_INLINE simd3 direction_or(simd3 a, simd3 fallback)
 {
@@ -37,9 +32,10 @@ SIMD_INLINE simd3 simd3_pick(simd_int second, simd_int third, simd3 a, simd3 b, 
 }
 
 /* The corners lie within the unit ball. */
-SIMD_INLINE flat_triangles flat_from_corners(simd3 a, simd3 b, simd3 c)
+SIMD_INLINE flat_triangles flat_from_triangles(simd_triangles faces)
 {
     const simd zero = {0};
+    const simd3 a = faces.a, b = faces.b, c = faces.c;
     const simd3 ab = simd3_sub(b, a), bc = simd3_sub(c, b), ca = simd3_sub(a, c);
     const simd ab2 = simd3_dot(ab, ab), bc2 = simd3_dot(bc, bc), ca2 = simd3_dot(ca, ca);
     const simd_int from_c = ca2 > simd_max(ab2, bc2), from_b = (bc2 > ab2) & ~from_c;
@@ -66,14 +62,6 @@ SIMD_INLINE flat_triangles flat_from_corners(simd3 a, simd3 b, simd3 c)
                             simd_max(simd3_dot(base, x) - left, zero),
                             height,
                             (from_b & 1) | (from_c & 2)};
-}
-
-/* Lane i takes the face whose three corners start at corners[3 * i]. */
-SIMD_INLINE flat_triangles flat_from_faces(const float4 *points, const uint32_t *corners)
-{
-    return flat_from_corners(simd_gather(points, 1, corners, 3).xyz,
-                             simd_gather(points, 1, corners + 1, 3).xyz,
-                             simd_gather(points, 1, corners + 2, 3).xyz);
 }
 
 SIMD_INLINE simd coordinate_along(simd4 axis, simd3 point)

@@ -8,6 +8,13 @@ static inline double dot3(const double a[3], const double b[3])
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
+static inline void cross3(const double a[3], const double b[3], double product[3])
+{
+    product[0] = a[1] * b[2] - a[2] * b[1];
+    product[1] = a[2] * b[0] - a[0] * b[2];
+    product[2] = a[0] * b[1] - a[1] * b[0];
+}
+
 static inline const double *corner_position(const mesh *mesh, size_t face, size_t corner)
 {
     return mesh->vertices[mesh->corners[3 * face + corner]].position;
@@ -31,9 +38,7 @@ static inline void triangle_normal(const double a[3], const double b[3], const d
 {
     const double u[3] = {b[0] - a[0], b[1] - a[1], b[2] - a[2]},
                  v[3] = {c[0] - a[0], c[1] - a[1], c[2] - a[2]};
-    normal[0] = u[1] * v[2] - u[2] * v[1];
-    normal[1] = u[2] * v[0] - u[0] * v[2];
-    normal[2] = u[0] * v[1] - u[1] * v[0];
+    cross3(u, v, normal);
 }
 
 static inline void face_normal(const mesh *mesh, size_t face, double normal[3])

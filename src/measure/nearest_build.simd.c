@@ -5,29 +5,29 @@
 #include "measure/nearest_tree.h"
 #include "mesh/sort.h"
 
-enum { CELLS_PER_AXIS = 256 };
-#define LEAST_EXTENT 0x1p-24f
+enum { CELLS_PER_AXIS = 256 }; /* codes of 24 bits, which the radix sort takes in three passes */
+#define LEAST_EXTENT 0x1p-24f  /* a float's precision in the unit ball */
 
 /* A box as its lower corner and its negated upper corner, so that one minimum joins two boxes. */
-typedef simd span;
+typedef simd simd_box;
 
 typedef struct tree_builder {
     nearest_node *nodes;
     uint32_t node_count;
-    span *spans;          /* by face */
+    simd_box *boxes;      /* by face */
     keyed *order, *spare; /* a code and a face, by slot */
 } tree_builder;
 
-typedef struct range {
+typedef struct slot_range {
     uint32_t begin, end;
-} range;
+} slot_range;
 
-SIMD_INLINE span span_of(float4 point)
+SIMD_INLINE simd_box box_of(float4 point)
 {
     return simd_pair(point, -point);
 }
 
-SIMD_INLINE float4 doubled_centre(span box)
+SIMD_INLINE float4 doubled_centre(simd_box box)
 {
     return SIMD_SHUFFLE(box, box, 0, 1, 2, 3) - SIMD_SHUFFLE(box, box, 4, 5, 6, 7);
 }
@@ -41,50 +41,49 @@ SIMD_INLINE simd_int spread_bits(simd cell)
 }
 
 /* False when the faces' centres cannot be told apart. */
-static bool sort_by_place(tree_builder *tree_builder, range range)
+static bool sort_by_morton_code(tree_builder *builder, slot_range slots)
 {
-    keyed *order = tree_builder->order;
-    span all = simd_of(INFINITY);
-    for (uint32_t slot = range.begin; slot < range.end; slot++)
-        all = simd_min(all, span_of(doubled_centre(tree_builder->spans[order[slot].value])));
+    keyed *order = builder->order;
+    simd_box all = simd_of(INFINITY);
+    for (uint32_t slot = slots.begin; slot < slots.end; slot++)
+        all = simd_min(all, box_of(doubled_centre(builder->boxes[order[slot].value])));
     const simd sizes = -(all + SIMD_SHUFFLE(all, all, 4, 5, 6, 7, 0, 1, 2, 3));
-    const float extent = -simd_least(-sizes)[0];
+    const float extent = simd_greatest(sizes)[0];
     if (!(extent > LEAST_EXTENT))
         return false;
     const simd3 lower = simd3_of(SIMD_SHUFFLE(all, all, 0, 1, 2, 3));
     const simd scale = simd_of((CELLS_PER_AXIS - 0.01f) / extent);
-    for (uint32_t slot = range.begin; slot < range.end; slot += SIMD_WIDTH) {
-        const uint32_t count = range.end - slot < SIMD_WIDTH ? range.end - slot : SIMD_WIDTH;
+    for (uint32_t slot = slots.begin; slot < slots.end; slot += SIMD_WIDTH) {
+        const uint32_t count = slots.end - slot < SIMD_WIDTH ? slots.end - slot : SIMD_WIDTH;
         float4 centres[SIMD_WIDTH];
         for (uint32_t lane = 0; lane < SIMD_WIDTH; lane++)
-            centres[lane] =
-                doubled_centre(tree_builder->spans[order[slot + (lane < count ? lane : 0)].value]);
-        const simd3 centre = simd_gather(centres, 1, (const uint32_t[]){0, 1, 2, 3, 4, 5, 6, 7}, 1).xyz;
+            centres[lane] = doubled_centre(builder->boxes[order[slot + (lane < count ? lane : 0)].value]);
+        const simd3 centre = simd_gather(centres, 1, LANE_INDICES, 1).xyz;
         const simd3 cell = simd3_scale(simd3_sub(centre, lower), scale);
         const simd_int codes = spread_bits(cell.x) << 2 | spread_bits(cell.y) << 1 | spread_bits(cell.z);
         for (uint32_t lane = 0; lane < count; lane++)
             order[slot + lane].key = (uint32_t)codes[lane];
     }
-    sort_keyed(order + range.begin, tree_builder->spare, range.end - range.begin);
+    sort_keyed(order + slots.begin, builder->spare, slots.end - slots.begin);
     return true;
 }
 
-static uint32_t find_split(tree_builder *tree_builder, range range)
+static uint32_t find_split(tree_builder *builder, slot_range slots)
 {
-    const keyed *order = tree_builder->order;
-    if (order[range.begin].key == order[range.end - 1].key && !sort_by_place(tree_builder, range))
-        return range.begin + (range.end - range.begin) / 2;
-    const uint64_t last = order[range.end - 1].key;
-    const int shift = 63 - __builtin_clzll(order[range.begin].key ^ last);
+    const keyed *order = builder->order;
+    if (order[slots.begin].key == order[slots.end - 1].key && !sort_by_morton_code(builder, slots))
+        return slots.begin + (slots.end - slots.begin) / 2;
+    const uint64_t last = order[slots.end - 1].key;
+    const int shift = 63 - __builtin_clzll(order[slots.begin].key ^ last);
     const uint64_t first_upper = last >> shift << shift;
-    uint32_t below = range.begin;
-    for (uint32_t size = range.end - range.begin; size > 1; size -= size / 2)
+    uint32_t below = slots.begin;
+    for (uint32_t size = slots.end - slots.begin; size > 1; size -= size / 2)
         below += order[below + size / 2].key < first_upper ? size / 2 : 0;
     return below + 1;
 }
 
 /* Splits the longest run until there are eight, or all fit a leaf. Returns how many there are. */
-static int split_runs(tree_builder *tree_builder, range runs[NODE_WIDTH])
+static int split_runs(tree_builder *builder, slot_range runs[NODE_WIDTH])
 {
     int count = 1;
     for (; count < NODE_WIDTH; count++) {
@@ -95,43 +94,41 @@ static int split_runs(tree_builder *tree_builder, range runs[NODE_WIDTH])
         }
         if (longest / NODE_WIDTH <= SIMD_WIDTH)
             break;
-        range *parent = &runs[longest % NODE_WIDTH];
-        runs[count] = (range){find_split(tree_builder, *parent), parent->end};
+        slot_range *parent = &runs[longest % NODE_WIDTH];
+        runs[count] = (slot_range){find_split(builder, *parent), parent->end};
         parent->end = runs[count].begin;
     }
     return count;
 }
 
-static span leaf_span(const tree_builder *tree_builder, range range)
+static simd_box leaf_box(const tree_builder *builder, slot_range slots)
 {
-    span all = simd_of(INFINITY);
-    for (uint32_t slot = range.begin; slot < range.begin + SIMD_WIDTH; slot++)
-        all = simd_min(all,
-                       tree_builder->spans[tree_builder->order[slot < range.end ? slot : range.begin].value]);
+    simd_box all = simd_of(INFINITY);
+    for (uint32_t slot = slots.begin; slot < slots.begin + SIMD_WIDTH; slot++)
+        all = simd_min(all, builder->boxes[builder->order[slot < slots.end ? slot : slots.begin].value]);
     return all;
 }
 
-static span build_node(tree_builder *tree_builder, range whole)
+static simd_box build_node(tree_builder *builder, slot_range whole)
 {
-    nearest_node *node = &tree_builder->nodes[tree_builder->node_count++];
-    range runs[NODE_WIDTH] = {whole};
-    const int count = split_runs(tree_builder, runs);
-    span all = simd_of(INFINITY), spans[NODE_WIDTH];
+    nearest_node *node = &builder->nodes[builder->node_count++];
+    slot_range runs[NODE_WIDTH] = {whole};
+    const int count = split_runs(builder, runs);
+    simd_box all = simd_of(INFINITY), boxes[NODE_WIDTH];
     for (int child = 0; child < NODE_WIDTH; child++) {
-        spans[child] = simd_of(INFINITY);
+        boxes[child] = simd_of(INFINITY);
         node->children[child] = LEAF_BIT;
     }
     for (int child = 0; child < count; child++) {
         const bool leaf = runs[child].end - runs[child].begin <= SIMD_WIDTH;
-        node->children[child] = leaf ? LEAF_BIT | runs[child].begin : tree_builder->node_count;
-        spans[child] = leaf ? leaf_span(tree_builder, runs[child]) : build_node(tree_builder, runs[child]);
-        all = simd_min(all, spans[child]);
+        node->children[child] = leaf ? LEAF_BIT | runs[child].begin : builder->node_count;
+        boxes[child] = leaf ? leaf_box(builder, runs[child]) : build_node(builder, runs[child]);
+        all = simd_min(all, boxes[child]);
     }
-    const uint32_t each[NODE_WIDTH] = {0, 1, 2, 3, 4, 5, 6, 7};
     float4 halves[2 * NODE_WIDTH];
-    memcpy(halves, spans, sizeof halves);
-    const simd3 lower = simd_gather(halves, 2, each, 1).xyz;
-    const simd3 upper = simd3_scale(simd_gather(halves + 1, 2, each, 1).xyz, simd_of(-1));
+    memcpy(halves, boxes, sizeof halves);
+    const simd3 lower = simd_gather(halves, 2, LANE_INDICES, 1).xyz;
+    const simd3 upper = simd3_scale(simd_gather(halves + 1, 2, LANE_INDICES, 1).xyz, simd_of(-1));
     memcpy(node->lower, &lower, sizeof lower);
     memcpy(node->upper, &upper, sizeof upper);
     return all;
@@ -148,7 +145,8 @@ static void lay_faces_flat(nearest_index *index, const keyed *order)
             index->faces[first + lane] = (local_index)face;
             memcpy(&corners[3 * lane], &index->corners[3 * face], 3 * sizeof *corners);
         }
-        const flat_triangles flat = flat_from_faces((const float4 *)index->points, corners);
+        const flat_triangles flat =
+            flat_from_triangles(simd_gather_triangles((const float4 *)index->points, corners));
         simd terms[FLAT_TERMS];
         memcpy(terms, &flat, sizeof terms);
         for (size_t term = 0; term < FLAT_TERMS; term++)
@@ -170,17 +168,17 @@ bool SIMD_NAME(nearest_build_tree)(nearest_index *index, arena *arena)
     if (arena_failed(arena))
         return false;
     /* The rows are not filled until these are done with. */
-    span *spans = (span *)index->rows;
-    tree_builder tree_builder = {index->nodes, 0, spans, order, (keyed *)(spans + count)};
+    simd_box *boxes = (simd_box *)index->rows;
+    tree_builder builder = {index->nodes, 0, boxes, order, (keyed *)(boxes + count)};
 
     const float4 *points = (const float4 *)index->points;
     for (size_t face = 0; face < count; face++) {
         const local_index *corner = &index->corners[3 * face];
-        spans[face] = simd_min(simd_min(span_of(points[corner[0]]), span_of(points[corner[1]])),
-                               span_of(points[corner[2]]));
+        boxes[face] = simd_min(simd_min(box_of(points[corner[0]]), box_of(points[corner[1]])),
+                               box_of(points[corner[2]]));
         order[face] = (keyed){0, face};
     }
-    build_node(&tree_builder, (range){0, count});
+    build_node(&builder, (slot_range){0, count});
     lay_faces_flat(index, order);
     arena_restore(arena, mark);
     return true;

@@ -126,8 +126,8 @@ static bool sweep_nodes(const nearest_index *index, const nearest_search *search
         const nearest_node *node = &index->nodes[visit & VISIT_MASK];
         const unsigned near = simd_bits(box_distances_squared(node, point_of(&searches[i])) < reach[i]);
         const simd_int children = (simd_int)simd_load(node->children) | (int32_t)(i << VISIT_SHIFT);
-        visit_count = append_simd(visits, visit_count, children, near & ~simd_bits(children));
-        leaf_count = append_simd(leaves, leaf_count, children, near & simd_bits(children));
+        visit_count = append_lanes(visits, visit_count, children, near & ~simd_bits(children));
+        leaf_count = append_lanes(leaves, leaf_count, children, near & simd_bits(children));
         if (visit_count > SWEEP_ROOM || leaf_count > SWEEP_ROOM / 2)
             return false;
     }
@@ -167,11 +167,11 @@ static bool sweep(const nearest_index *index, nearest_search *searches, size_t c
 void SIMD_NAME(nearest_search_tree)(const nearest_index *index, nearest_search *searches, size_t count,
                                     local_index *faces)
 {
-    enum { SCOUTS = 6, RADII_PER_MEAN = 4 };
+    enum { FIRST_BATCH = 6, RADII_PER_MEAN = 4 }; /* both chosen; they affect only the speed */
     uint32_t hint = LEAF_BIT;
     float radius_squared = 0;
     bool sweeping = index->face_count <= VISIT_MASK;
-    for (size_t first = 0, size = SCOUTS; first < count; first += size, size = SWEEP_POINTS) {
+    for (size_t first = 0, size = FIRST_BATCH; first < count; first += size, size = SWEEP_POINTS) {
         size = count - first < size ? count - first : size;
         memset(faces + first, 0xff, size * sizeof *faces);
         if (first && sweeping)
@@ -198,9 +198,9 @@ void SIMD_NAME(nearest_weigh)(const nearest_index *index, const nearest_search *
         for (size_t lane = 0; lane < SIMD_WIDTH; lane++)
             memcpy(&corners[3 * lane], &index->corners[3 * (size_t)faces[first + lane]], 3 * sizeof *corners);
         memcpy(points, &searches[first], sizeof points);
-        const flat_triangles flat = flat_from_faces((const float4 *)index->points, corners);
-        const simd3 at = flat_coordinates(
-            &flat, simd_gather(points, 1, (const uint32_t[]){0, 1, 2, 3, 4, 5, 6, 7}, 1).xyz);
+        const flat_triangles flat =
+            flat_from_triangles(simd_gather_triangles((const float4 *)index->points, corners));
+        const simd3 at = flat_coordinates(&flat, simd_gather(points, 1, LANE_INDICES, 1).xyz);
         const simd3 nearest = flat_nearest(&flat, at);
         const simd x = simd_select(at.x < 0, -nearest.x, nearest.x);
         /* Clamping turns the NaN of a face without height or length into 0. */

@@ -20,7 +20,7 @@ SIMD_INLINE simd_int packing_of(unsigned bits)
 }
 
 /* Writes eight words at `count`, and returns the new count. */
-SIMD_INLINE size_t append_simd(uint32_t *list, size_t count, simd_int words, unsigned bits)
+SIMD_INLINE size_t append_lanes(uint32_t *list, size_t count, simd_int words, unsigned bits)
 {
     simd_store(list + count, simd_permute((simd)words, packing_of(bits)));
     return count + (size_t)__builtin_popcount(bits);

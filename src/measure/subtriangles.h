@@ -1,6 +1,6 @@
 /* The inside of bound_distance.
  *
- * The distance to one triangle is convex, so a triangular subtriangle of the source is no farther from the
+ * The distance to one triangle is convex, so a subtriangle of the source is no farther from the
  * target than its farthest corner is from any one target face. Subtriangles are cut along the edges of the
  * face that they are held against, and the overhang moves on to the neighbour, until each is within the goal.
  * Any cuts and any choice of faces give a true bound; good ones only make it tight and quick.

@@ -7,7 +7,9 @@
 /* A corner this many face lengths away is found sooner by the tree than by walking. */
 #define FAR_AWAY 6.0f
 
-/* For a trail, subtriangles aim this far below the goal at first, so that each face's bound is its own. */
+/* With per-face errors, subtriangles aim this far below the goal for their first steps, so that a face does
+ * not just report the largest distance anywhere. These four constants are chosen; any values give a true
+ * bound. */
 #define EAGER_SHARE 0.25f
 enum { EAGER_STEPS = 6 };
 
@@ -51,7 +53,8 @@ void SIMD_NAME(bound_lay_flat)(const bound_surface *surface)
     for (size_t first = 0; first < surface->index.face_count; first += SIMD_WIDTH) {
         uint32_t corners[3 * SIMD_WIDTH];
         load_corners(&surface->index, first, corners);
-        const flat_triangles flat = flat_from_faces((const float4 *)surface->index.points, corners);
+        const flat_triangles flat =
+            flat_from_triangles(simd_gather_triangles((const float4 *)surface->index.points, corners));
         const simd4 parts[4] = {
             flat.x, flat.y, flat.z, {{flat.left, flat.right, flat.height}, (simd)flat.base}};
 #pragma GCC unroll 4
@@ -78,18 +81,17 @@ SIMD_INLINE flat_triangles gather_flats(const bound_surface *surface, const uint
                             (simd_int)shape.w};
 }
 
-SIMD_INLINE void push(subtriangle_walk *walk, subtriangles subtriangles, simd_int wanted)
+SIMD_INLINE void push(subtriangle_walk *walk, subtriangles from, simd_int wanted)
 {
     const unsigned bits = simd_bits(wanted);
-    const simd_int from = packing_of(bits);
-    const simd words[SUBTRIANGLE_WORDS] = {
-        subtriangles.a.x, subtriangles.a.y,          subtriangles.a.z,          subtriangles.b.x,
-        subtriangles.b.y, subtriangles.b.z,          subtriangles.c.x,          subtriangles.c.y,
-        subtriangles.c.z, (simd)subtriangles.source, (simd)subtriangles.target, (simd)subtriangles.age};
+    const simd_int packing = packing_of(bits);
+    const simd words[SUBTRIANGLE_WORDS] = {from.a.x, from.a.y,          from.a.z,          from.b.x,
+                                           from.b.y, from.b.z,          from.c.x,          from.c.y,
+                                           from.c.z, (simd)from.source, (simd)from.target, (simd)from.age};
     const size_t top = walk->stack.count;
 #pragma GCC unroll 12
     for (int word = 0; word < SUBTRIANGLE_WORDS; word++)
-        simd_store(&walk->stack.rows[word][top], simd_permute(words[word], from));
+        simd_store(&walk->stack.rows[word][top], simd_permute(words[word], packing));
     walk->stack.count = top + (size_t)__builtin_popcount(bits);
 }
 
@@ -100,12 +102,8 @@ void SIMD_NAME(bound_seed)(subtriangle_walk *walk, uint32_t first, uint32_t coun
     for (uint32_t face = first; face < first + count; face += SIMD_WIDTH) {
         uint32_t corners[3 * SIMD_WIDTH];
         load_corners(&source->index, face, corners);
-        subtriangles whole = {simd_gather(points, 1, corners, 3).xyz,
-                              simd_gather(points, 1, corners + 1, 3).xyz,
-                              simd_gather(points, 1, corners + 2, 3).xyz,
-                              LANE_NUMBERS + (int32_t)face,
-                              {0},
-                              (simd_int){0} + AGE_STEP};
+        const simd_triangles at = simd_gather_triangles(points, corners);
+        subtriangles whole = {at.a, at.b, at.c, LANE_NUMBERS + (int32_t)face, {0}, (simd_int){0} + AGE_STEP};
 #pragma GCC unroll 8
         for (size_t lane = 0; lane < SIMD_WIDTH; lane++)
             whole.target[lane] = (int32_t)source->nearest[corners[3 * lane]];
@@ -161,120 +159,122 @@ SIMD_INLINE simd3 crossing(corner_state lone, corner_state other, simd_int whole
     return simd3_fma(simd3_sub(lone.at, other.at), simd_keep(~whole, part), other.at);
 }
 
-typedef struct verdicts {
+typedef struct outcomes {
     simd allowed_squared, farthest_squared; /* the second is over the subtriangles that are done */
     simd_int source, age, some_done;
-} verdicts;
+} outcomes;
 
-SIMD_INLINE void finish_or_push(subtriangle_walk *walk, verdicts *verdicts, corner_state a, corner_state b,
+SIMD_INLINE void finish_or_push(subtriangle_walk *walk, outcomes *outcomes, corner_state a, corner_state b,
                                 corner_state c, simd_int target, simd_int present)
 {
     const simd squared = max_of_three(a.squared, b.squared, c.squared);
-    const simd_int done = squared <= verdicts->allowed_squared;
-    verdicts->farthest_squared = simd_max(verdicts->farthest_squared, simd_keep(done & present, squared));
-    verdicts->some_done |= done & present;
-    push(walk, (subtriangles){a.at, b.at, c.at, verdicts->source, target, verdicts->age}, present & ~done);
+    const simd_int done = squared <= outcomes->allowed_squared;
+    outcomes->farthest_squared = simd_max(outcomes->farthest_squared, simd_keep(done & present, squared));
+    outcomes->some_done |= done & present;
+    push(walk, (subtriangles){a.at, b.at, c.at, outcomes->source, target, outcomes->age}, present & ~done);
 }
 
 /* Eight subtriangles on their way through a step. Its stages are separate loops over several of these: the
  * chain of one whole step is too long for the processor to overlap with the next. */
-typedef struct octet {
+typedef struct step_batch {
     flat_triangles flat;
     corner_state corners[3], crossings[2];
     simd3 flat_at[3];
-    verdicts verdicts;
+    outcomes outcomes;
     simd goal, rounding, squared;
     simd_int face, neighbour, present, open, whole, stuck, b_farthest, c_farthest;
-} octet;
+} step_batch;
 
 SIMD_INLINE simd load_word(const subtriangle_stack *stack, size_t word, size_t first)
 {
     return simd_load(&stack->rows[word][first]);
 }
 
-SIMD_INLINE void measure_corners(const subtriangle_walk *walk, size_t first, simd_int present, octet *octet)
+SIMD_INLINE void measure_corners(const subtriangle_walk *walk, size_t first, simd_int present,
+                                 step_batch *batch)
 {
     const subtriangle_stack *stack = &walk->stack;
     uint32_t faces[SIMD_WIDTH];
-    octet->face = present & (simd_int)load_word(stack, TARGET_WORD, first);
-    simd_store(faces, (simd)octet->face);
-    const flat_triangles flat = octet->flat = gather_flats(walk->target, faces);
+    batch->face = present & (simd_int)load_word(stack, TARGET_WORD, first);
+    simd_store(faces, (simd)batch->face);
+    const flat_triangles flat = batch->flat = gather_flats(walk->target, faces);
     simd squared = {0};
 #pragma GCC unroll 3
     for (size_t i = 0; i < 3; i++) {
         const simd3 at =
             simd3_keep(present, (simd3){load_word(stack, 3 * i, first), load_word(stack, 3 * i + 1, first),
                                         load_word(stack, 3 * i + 2, first)});
-        octet->corners[i].at = at;
-        octet->flat_at[i] = flat_coordinates(&flat, at);
-        octet->corners[i].squared = flat_distance_squared(&flat, octet->flat_at[i]);
-        squared = simd_max(squared, octet->corners[i].squared);
+        batch->corners[i].at = at;
+        batch->flat_at[i] = flat_coordinates(&flat, at);
+        batch->corners[i].squared = flat_distance_squared(&flat, batch->flat_at[i]);
+        squared = simd_max(squared, batch->corners[i].squared);
     }
     const simd_int age = present & (simd_int)load_word(stack, AGE_WORD, first);
     const simd cuts = __builtin_convertvector(age, simd) * (1.0f / AGE_CUT) + 1;
-    octet->rounding = simd_fma(cuts, simd_of(ROUNDING_PER_CUT), simd_of(ROUNDING));
+    batch->rounding = simd_fma(cuts, simd_of(ROUNDING_PER_CUT), simd_of(ROUNDING));
     const simd_int eager = (age & (AGE_CUT - 1)) < (walk->errors ? EAGER_STEPS : 0);
-    octet->goal = walk->goal * simd_select(eager, simd_of(EAGER_SHARE), simd_of(1));
-    const simd allowed = simd_min(octet->goal, walk->limit - octet->rounding),
+    batch->goal = walk->goal * simd_select(eager, simd_of(EAGER_SHARE), simd_of(1));
+    const simd allowed = simd_min(batch->goal, walk->limit - batch->rounding),
                allowed_squared = allowed * simd_abs(allowed);
     const simd_int done = squared <= allowed_squared;
-    octet->squared = squared;
-    octet->present = present;
-    octet->open = present & ~done;
-    octet->verdicts = (verdicts){allowed_squared, simd_keep(present & done, squared),
+    batch->squared = squared;
+    batch->present = present;
+    batch->open = present & ~done;
+    batch->outcomes = (outcomes){allowed_squared, simd_keep(present & done, squared),
                                  (simd_int)load_word(stack, SOURCE_WORD, first), age, present & done};
 }
 
-SIMD_INLINE void plan_cuts(const subtriangle_walk *walk, octet *octet)
+SIMD_INLINE void plan_cuts(const subtriangle_walk *walk, step_batch *batch)
 {
-    corner_state *corners = octet->corners;
-    octet->b_farthest = corners[1].squared == octet->squared;
-    octet->c_farthest = corners[2].squared == octet->squared;
-    const simd3 farthest = simd3_pick(octet->b_farthest, octet->c_farthest, octet->flat_at[0],
-                                      octet->flat_at[1], octet->flat_at[2]);
-    const simd overhang = OVERHANG * octet->goal, reach = FAR_AWAY * (octet->flat.left + octet->flat.right);
-    const cut_line cut = choose_cut(&octet->flat, farthest, overhang);
+    corner_state *corners = batch->corners;
+    batch->b_farthest = corners[1].squared == batch->squared;
+    batch->c_farthest = corners[2].squared == batch->squared;
+    const simd3 farthest = simd3_pick(batch->b_farthest, batch->c_farthest, batch->flat_at[0],
+                                      batch->flat_at[1], batch->flat_at[2]);
+    const simd overhang = OVERHANG * batch->goal, reach = FAR_AWAY * (batch->flat.left + batch->flat.right);
+    const cut_line cut = choose_cut(&batch->flat, farthest, overhang);
 #pragma GCC unroll 3
     for (size_t i = 0; i < 3; i++)
-        corners[i].beyond = beyond_line(&cut, octet->flat_at[i]);
-    const simd_int sides = 3 * octet->face + cut.side;
+        corners[i].beyond = beyond_line(&cut, batch->flat_at[i]);
+    const simd_int sides = 3 * batch->face + cut.side;
     const int32_t *beyond = (const int32_t *)walk->target->beyond;
-    octet->neighbour = (simd_int){beyond[sides[0]], beyond[sides[1]], beyond[sides[2]], beyond[sides[3]],
+    batch->neighbour = (simd_int){beyond[sides[0]], beyond[sides[1]], beyond[sides[2]], beyond[sides[3]],
                                   beyond[sides[4]], beyond[sides[5]], beyond[sides[6]], beyond[sides[7]]};
-    const simd_int whole = octet->whole =
+    const simd_int whole = batch->whole =
         simd_min(simd_min(corners[0].beyond, corners[1].beyond), corners[2].beyond) > -2 * overhang;
     const simd past = beyond_line(&cut, farthest);
-    const simd_int steps = octet->verdicts.age & (AGE_CUT - 1);
+    const simd_int steps = batch->outcomes.age & (AGE_CUT - 1);
     /* Shaving thin slices off a long subtriangle multiplies it, so after a few it is halved until it is
      * short. */
     const simd_int shaving =
         ~whole & (past > FAR_AWAY * cut.depth) & ((steps == 0) | (steps > MAX_STEPS / 3));
-    octet->stuck =
-        octet->open & ((past <= 0.2f * overhang) | (steps >= MAX_STEPS) | shaving |
-                       (whole & (octet->neighbour == octet->face)) | (octet->squared > reach * reach));
+    batch->stuck =
+        batch->open & ((past <= 0.2f * overhang) | (steps >= MAX_STEPS) | shaving |
+                       (whole & (batch->neighbour == batch->face)) | (batch->squared > reach * reach));
 }
 
 /* An eager subtriangle that is stuck within the real goal is done. */
-SIMD_INLINE void excuse_eager(const subtriangle_walk *walk, octet *octet)
+SIMD_INLINE void accept_eager(const subtriangle_walk *walk, step_batch *batch)
 {
-    const simd allowed = simd_min(simd_of(walk->goal), walk->limit - octet->rounding);
-    const simd_int content = octet->stuck & (octet->squared <= allowed * simd_abs(allowed));
-    octet->verdicts.some_done |= content;
-    octet->verdicts.farthest_squared = simd_select(content, octet->squared, octet->verdicts.farthest_squared);
-    octet->open &= ~content;
-    octet->stuck &= ~content;
+    const simd allowed = simd_min(simd_of(walk->goal), walk->limit - batch->rounding);
+    const simd_int accepted = batch->stuck & (batch->squared <= allowed * simd_abs(allowed));
+    batch->outcomes.some_done |= accepted;
+    batch->outcomes.farthest_squared =
+        simd_select(accepted, batch->squared, batch->outcomes.farthest_squared);
+    batch->open &= ~accepted;
+    batch->stuck &= ~accepted;
 }
 
-static void set_aside(subtriangle_walk *walk, const octet *octet)
+static void set_aside(subtriangle_walk *walk, const step_batch *batch)
 {
-    for (unsigned stuck = simd_bits(octet->stuck); stuck; stuck &= stuck - 1) {
+    for (unsigned stuck = simd_bits(batch->stuck); stuck; stuck &= stuck - 1) {
         const int lane = __builtin_ctz(stuck),
-                  farthest = octet->c_farthest[lane] ? 2 : octet->b_farthest[lane] != 0;
+                  farthest = batch->c_farthest[lane] ? 2 : batch->b_farthest[lane] != 0;
         subtriangle *aside = &walk->stuck[walk->stuck_count++];
-        *aside = (subtriangle){.source = (local_index)octet->verdicts.source[lane],
-                               .age = (uint32_t)octet->verdicts.age[lane]};
+        *aside = (subtriangle){.source = (local_index)batch->outcomes.source[lane],
+                               .age = (uint32_t)batch->outcomes.age[lane]};
         for (int i = 0; i < 3; i++) {
-            const simd3 *at = &octet->corners[(farthest + i) % 3].at;
+            const simd3 *at = &batch->corners[(farthest + i) % 3].at;
             memcpy(aside->corners[i], (float[]){at->x[lane], at->y[lane], at->z[lane]},
                    sizeof aside->corners[i]);
         }
@@ -282,71 +282,71 @@ static void set_aside(subtriangle_walk *walk, const octet *octet)
 }
 
 /* Turns the corner that is alone on its side of the cut to the front. */
-SIMD_INLINE void find_crossings(octet *octet)
+SIMD_INLINE void find_crossings(step_batch *batch)
 {
-    const corner_state a = octet->corners[0], b = octet->corners[1], c = octet->corners[2];
+    const corner_state a = batch->corners[0], b = batch->corners[1], c = batch->corners[2];
     const simd_int a_out = a.beyond > 0, b_out = b.beyond > 0, c_out = c.beyond > 0;
     const simd_int b_alone = (a_out ^ b_out) & (c_out ^ b_out), c_alone = (a_out ^ c_out) & (b_out ^ c_out);
-    octet->corners[0] = pick_corner(b_alone, c_alone, a, b, c);
-    octet->corners[1] = pick_corner(b_alone, c_alone, b, c, a);
-    octet->corners[2] = pick_corner(b_alone, c_alone, c, a, b);
-    octet->crossings[0].at = crossing(octet->corners[0], octet->corners[1], octet->whole);
-    octet->crossings[1].at = crossing(octet->corners[0], octet->corners[2], octet->whole);
+    batch->corners[0] = pick_corner(b_alone, c_alone, a, b, c);
+    batch->corners[1] = pick_corner(b_alone, c_alone, b, c, a);
+    batch->corners[2] = pick_corner(b_alone, c_alone, c, a, b);
+    batch->crossings[0].at = crossing(batch->corners[0], batch->corners[1], batch->whole);
+    batch->crossings[1].at = crossing(batch->corners[0], batch->corners[2], batch->whole);
 }
 
-SIMD_INLINE void measure_crossings(octet *octet)
+SIMD_INLINE void measure_crossings(step_batch *batch)
 {
 #pragma GCC unroll 2
     for (int i = 0; i < 2; i++)
-        octet->crossings[i].squared =
-            flat_distance_squared(&octet->flat, flat_coordinates(&octet->flat, octet->crossings[i].at));
+        batch->crossings[i].squared =
+            flat_distance_squared(&batch->flat, flat_coordinates(&batch->flat, batch->crossings[i].at));
 }
 
 /* A cut leaves a triangle at the lone corner, and two more on the other side. */
-SIMD_INLINE void push_parts(subtriangle_walk *walk, octet *octet)
+SIMD_INLINE void push_parts(subtriangle_walk *walk, step_batch *batch)
 {
-    const corner_state *corners = octet->corners, *crossings = octet->crossings;
-    const simd_int whole = octet->whole, moving = octet->open & ~octet->stuck,
+    const corner_state *corners = batch->corners, *crossings = batch->crossings;
+    const simd_int whole = batch->whole, moving = batch->open & ~batch->stuck,
                    lone_out = (corners[0].beyond > 0) | whole;
-    const simd_int first = ints_select(lone_out, octet->neighbour, octet->face),
-                   rest = ints_select(lone_out, octet->face, octet->neighbour);
-    octet->verdicts.age += AGE_STEP + (~whole & AGE_CUT);
-    finish_or_push(walk, &octet->verdicts, corners[0], crossings[0], crossings[1], first, moving);
-    finish_or_push(walk, &octet->verdicts, crossings[0], corners[1], corners[2], rest, moving & ~whole);
-    finish_or_push(walk, &octet->verdicts, crossings[0], corners[2], crossings[1], rest, moving & ~whole);
+    const simd_int first = ints_select(lone_out, batch->neighbour, batch->face),
+                   rest = ints_select(lone_out, batch->face, batch->neighbour);
+    batch->outcomes.age += AGE_STEP + (~whole & AGE_CUT);
+    finish_or_push(walk, &batch->outcomes, corners[0], crossings[0], crossings[1], first, moving);
+    finish_or_push(walk, &batch->outcomes, crossings[0], corners[1], corners[2], rest, moving & ~whole);
+    finish_or_push(walk, &batch->outcomes, crossings[0], corners[2], crossings[1], rest, moving & ~whole);
 }
 
 void SIMD_NAME(bound_step)(subtriangle_walk *walk, size_t count)
 {
-    octet octets[SUBTRIANGLE_BATCH / SIMD_WIDTH];
-    const size_t octet_count = (count + SIMD_WIDTH - 1) / SIMD_WIDTH;
+    step_batch batches[SUBTRIANGLE_BATCH / SIMD_WIDTH];
+    const size_t batch_count = (count + SIMD_WIDTH - 1) / SIMD_WIDTH;
     walk->stack.count -= count;
     walk->stuck_count = 0;
-    for (size_t i = 0; i < octet_count; i++)
+    for (size_t i = 0; i < batch_count; i++)
         measure_corners(walk, walk->stack.count + SIMD_WIDTH * i,
-                        LANE_NUMBERS < (int32_t)(count - SIMD_WIDTH * i), &octets[i]);
-    for (size_t i = 0; i < octet_count; i++)
-        plan_cuts(walk, &octets[i]);
-    for (octet *at = octets; at < octets + octet_count; at++) {
+                        LANE_NUMBERS < (int32_t)(count - SIMD_WIDTH * i), &batches[i]);
+    for (size_t i = 0; i < batch_count; i++)
+        plan_cuts(walk, &batches[i]);
+    for (step_batch *at = batches; at < batches + batch_count; at++) {
         if (walk->errors)
-            excuse_eager(walk, at);
+            accept_eager(walk, at);
         if (simd_bits(at->stuck))
             set_aside(walk, at);
     }
-    for (size_t i = 0; i < octet_count; i++)
-        find_crossings(&octets[i]);
-    for (size_t i = 0; i < octet_count; i++)
-        measure_crossings(&octets[i]);
+    for (size_t i = 0; i < batch_count; i++)
+        find_crossings(&batches[i]);
+    for (size_t i = 0; i < batch_count; i++)
+        measure_crossings(&batches[i]);
     simd bound = simd_of(walk->bound);
-    for (octet *at = octets; at < octets + octet_count; at++) {
+    for (step_batch *at = batches; at < batches + batch_count; at++) {
         push_parts(walk, at);
-        const simd bounds = simd_keep(at->present, simd_sqrt(at->verdicts.farthest_squared) + at->rounding);
+        const simd bounds = simd_keep(at->present, simd_sqrt(at->outcomes.farthest_squared) + at->rounding);
         bound = simd_max(bound, bounds);
-        for (unsigned done = walk->errors ? simd_bits(at->verdicts.some_done) : 0; done; done &= done - 1) {
+        for (unsigned done = walk->errors ? simd_bits(at->outcomes.some_done) : 0; done; done &= done - 1) {
             const int lane = __builtin_ctz(done);
-            note_face_error(walk, (local_index)at->verdicts.source[lane], (local_index)at->face[lane],
+            note_face_error(walk, (local_index)at->outcomes.source[lane], (local_index)at->face[lane],
                             bounds[lane]);
         }
     }
-    walk->bound = -simd_least(-bound)[0];
+    walk->bound = simd_greatest(bound)[0];
 }

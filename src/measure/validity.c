@@ -4,18 +4,18 @@
 #include "mesh/sort.h"
 #include <string.h>
 
-#define FOLD_COSINE (-0.985f)
+#define FOLD_COSINE (-0.985f) /* 170 degrees */
 
 typedef struct unit_normal {
     float xyz[3]; /* zero for a face without area */
 } unit_normal;
 
-typedef struct census {
+typedef struct mesh_view {
     const mesh *mesh;
     edge_rings rings;
     unit_normal *normals;
     bool *on_border; /* by point */
-} census;
+} mesh_view;
 
 static void add_edge(validity *counts, size_t face_count, bool same_way, const float a[3], const float b[3])
 {
@@ -26,40 +26,40 @@ static void add_edge(validity *counts, size_t face_count, bool same_way, const f
     counts->folds += face_count == 2 && a[0] * b[0] + a[1] * b[1] + a[2] * b[2] < FOLD_COSINE;
 }
 
-static void add_faces(validity *counts, const census *census)
+static void add_faces(validity *counts, const mesh_view *view)
 {
-    counts->faces += census->mesh->face_count;
-    for (size_t face = 0; face < census->mesh->face_count; face++) {
+    counts->faces += view->mesh->face_count;
+    for (size_t face = 0; face < view->mesh->face_count; face++) {
         double normal[3];
-        face_normal(census->mesh, face, normal);
+        face_normal(view->mesh, face, normal);
         const double length = sqrt(dot3(normal, normal)), scale = length > 0 ? 1 / length : 0;
         counts->degenerate_faces += length == 0;
-        census->normals[face] = (unit_normal){
+        view->normals[face] = (unit_normal){
             {(float)(normal[0] * scale), (float)(normal[1] * scale), (float)(normal[2] * scale)}};
     }
 }
 
-static bool side_on_border(const census *census, size_t side)
+static bool side_on_border(const mesh_view *view, size_t side)
 {
-    const local_index *corners = census->rings.corners;
-    return census->on_border[corners[side]] && census->on_border[corners[side_end(side)]];
+    const local_index *corners = view->rings.corners;
+    return view->on_border[corners[side]] && view->on_border[corners[side_end(side)]];
 }
 
-static bool face_on_border(const census *census, size_t face)
+static bool face_on_border(const mesh_view *view, size_t face)
 {
-    return side_on_border(census, 3 * face) && side_on_border(census, 3 * face + 1);
+    return side_on_border(view, 3 * face) && side_on_border(view, 3 * face + 1);
 }
 
-static void add_inner_edges(validity *counts, const census *census)
+static void add_inner_edges(validity *counts, const mesh_view *view)
 {
-    const uint32_t *next = census->rings.next, side_count = 3 * census->mesh->face_count;
-    const local_index *corners = census->rings.corners;
+    const uint32_t *next = view->rings.next, side_count = 3 * view->mesh->face_count;
+    const local_index *corners = view->rings.corners;
     validity sum = *counts;
     for (uint32_t side = 0; side < side_count; side++) {
         const uint32_t other = next[side];
-        if (other >= side && !side_on_border(census, side))
+        if (other >= side && !side_on_border(view, side))
             add_edge(&sum, other == side ? 1 : 2 + (next[other] != side), corners[side] == corners[other],
-                     census->normals[side / 3].xyz, census->normals[other / 3].xyz);
+                     view->normals[side / 3].xyz, view->normals[other / 3].xyz);
     }
     *counts = sum;
 }
@@ -69,20 +69,19 @@ static uint64_t face_key(uint64_t a, uint64_t b, uint64_t c)
     return hash_mix(a + 1) + hash_mix(b + 1) + hash_mix(c + 1);
 }
 
-/* Only a face that shares its first edge with several, or its three points with that neighbour, can repeat.
- */
-static void add_inner_duplicates(validity *counts, const census *census, arena *scratch)
+/* A duplicate's first edge is non-manifold, or leads to a face on the same points. Only those are sorted. */
+static void add_inner_duplicates(validity *counts, const mesh_view *view, arena *scratch)
 {
-    const uint32_t *next = census->rings.next, face_count = census->mesh->face_count;
+    const uint32_t *next = view->rings.next, face_count = view->mesh->face_count;
     const arena_mark mark = arena_save(scratch);
     keyed *suspects = ARENA_NEW(scratch, keyed, 2 * (size_t)face_count);
     size_t count = 0;
     for (size_t face = 0; face < face_count && suspects; face++) {
-        const local_index *own = &census->rings.corners[3 * face];
+        const local_index *own = &view->rings.corners[3 * face];
         const size_t other = next[3 * face];
-        const local_index *beside = &census->rings.corners[other / 3 * 3];
+        const local_index *beside = &view->rings.corners[other / 3 * 3];
         const bool alike = own[0] + own[1] + own[2] == beside[0] + beside[1] + beside[2];
-        if ((alike || next[other] != 3 * face) && !face_on_border(census, face))
+        if ((alike || next[other] != 3 * face) && !face_on_border(view, face))
             suspects[count++] = (keyed){face_key(own[0], own[1], own[2]), face};
     }
     if (count)
@@ -98,13 +97,13 @@ static void add_mark(border_marks *marks, local_index anchor, border_mark mark)
     marks->items[marks->count++] = mark;
 }
 
-static void mark_face(const census *census, size_t face, border_marks *marks)
+static void mark_face(const mesh_view *view, size_t face, border_marks *marks)
 {
-    const local_index *corners = &census->rings.corners[3 * face];
+    const local_index *corners = &view->rings.corners[3 * face];
     uint64_t keys[3];
     size_t least = 0;
     for (size_t i = 0; i < 3; i++) {
-        keys[i] = point_key(&census->mesh->vertices[corners[i]]);
+        keys[i] = point_key(&view->mesh->vertices[corners[i]]);
         least = keys[i] < keys[least] ? i : least;
     }
     for (size_t from = 0; from < 3; from++) {
@@ -112,62 +111,62 @@ static void mark_face(const census *census, size_t face, border_marks *marks)
         const bool rising = keys[from] < keys[to];
         border_mark mark = {
             hash_mix(keys[from]) + hash_mix(keys[to]), {0}, rising ? MARK_RISING_SIDE : MARK_FALLING_SIDE};
-        memcpy(mark.normal, census->normals[face].xyz, sizeof mark.normal);
-        if (side_on_border(census, 3 * face + from))
+        memcpy(mark.normal, view->normals[face].xyz, sizeof mark.normal);
+        if (side_on_border(view, 3 * face + from))
             add_mark(marks, corners[rising ? from : to], mark);
     }
-    if (face_on_border(census, face))
+    if (face_on_border(view, face))
         add_mark(marks, corners[least], (border_mark){face_key(keys[0], keys[1], keys[2]), {0}, MARK_FACE});
 }
 
-static int border_corner_count(const census *census, size_t face)
+static int border_corner_count(const mesh_view *view, size_t face)
 {
-    const local_index *corners = &census->rings.corners[3 * face];
-    return census->on_border[corners[0]] + census->on_border[corners[1]] + census->on_border[corners[2]];
+    const local_index *corners = &view->rings.corners[3 * face];
+    return view->on_border[corners[0]] + view->on_border[corners[1]] + view->on_border[corners[2]];
 }
 
 /* Counts the points that are not on the border, and marks all that is. */
-static void mark_border(validity *counts, const census *census, arena *arena, border_marks *marks)
+static void mark_border(validity *counts, const mesh_view *view, arena *arena, border_marks *marks)
 {
-    const mesh *mesh = census->mesh;
+    const mesh *mesh = view->mesh;
     bool *used = ARENA_ZEROED(arena, bool, mesh->vertex_count);
     size_t room = 0;
     for (size_t face = 0; face < mesh->face_count && used; face++) {
         for (size_t corner = 3 * face; corner < 3 * face + 3; corner++)
-            used[census->rings.corners[corner]] = true;
-        room += (size_t[]){0, 0, 1, 4}[border_corner_count(census, face)];
+            used[view->rings.corners[corner]] = true;
+        room += (size_t[]){0, 0, 1, 4}[border_corner_count(view, face)];
     }
     for (local_index v = 0; v < mesh->vertex_count; v++)
-        room += census->on_border[v];
+        room += view->on_border[v];
     *marks = (border_marks){ARENA_NEW(arena, border_mark, room), ARENA_NEW(arena, local_index, room), 0};
     if (arena_failed(arena))
         return;
     for (local_index v = 0; v < mesh->vertex_count; v++) {
-        if (used[v] && census->on_border[v])
+        if (used[v] && view->on_border[v])
             add_mark(marks, v, (border_mark){point_key(&mesh->vertices[v]), {0}, MARK_POINT});
         else
             counts->points += used[v];
     }
     for (size_t face = 0; face < mesh->face_count && room; face++)
-        if (border_corner_count(census, face) > 1)
-            mark_face(census, face, marks);
+        if (border_corner_count(view, face) > 1)
+            mark_face(view, face, marks);
 }
 
 static bool add_mesh(validity *counts, const mesh *mesh, uint64_t border_flag, arena *arena,
                      border_marks *marks)
 {
-    census census = {mesh,
-                     {0},
-                     ARENA_NEW(arena, unit_normal, mesh->face_count),
-                     ARENA_NEW(arena, bool, mesh->vertex_count)};
-    if (!edge_rings_build(&census.rings, mesh, arena))
+    mesh_view view = {mesh,
+                      {0},
+                      ARENA_NEW(arena, unit_normal, mesh->face_count),
+                      ARENA_NEW(arena, bool, mesh->vertex_count)};
+    if (!edge_rings_build(&view.rings, mesh, arena))
         return false;
     for (local_index v = 0; v < mesh->vertex_count; v++)
-        census.on_border[v] = mesh->vertices[v].tag & border_flag;
-    add_faces(counts, &census);
-    add_inner_edges(counts, &census);
-    add_inner_duplicates(counts, &census, arena);
-    mark_border(counts, &census, arena, marks);
+        view.on_border[v] = mesh->vertices[v].tag & border_flag;
+    add_faces(counts, &view);
+    add_inner_edges(counts, &view);
+    add_inner_duplicates(counts, &view, arena);
+    mark_border(counts, &view, arena, marks);
     return !arena_failed(arena);
 }
 

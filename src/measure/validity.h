@@ -1,4 +1,4 @@
-/* Counts of what a simplifier must not add to a mesh. Attribute seams are no borders here. */
+/* Counts of what a simplifier must not add to a mesh. Attribute seams do not part faces here. */
 #pragma once
 #include "mesh/mesh.h"
 

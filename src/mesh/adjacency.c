@@ -16,7 +16,7 @@ bool edge_rings_build(edge_rings *rings, const mesh *mesh, arena *arena)
 }
 
 void find_borders(const mesh *mesh, const local_index *points, const uint32_t *part_of_face,
-                  uint32_t *restrict owners, uint8_t *restrict remote)
+                  uint32_t *restrict owners, uint8_t *restrict on_border)
 {
     const local_index *corner = mesh->corners;
     for (uint32_t face = 0, count = mesh->face_count; face < count; face++) {
@@ -26,7 +26,7 @@ void find_borders(const mesh *mesh, const local_index *points, const uint32_t *p
             const uint32_t known = owners[point],
                            owner = known + ((part + 1) & -(uint32_t)(known == NO_INDEX));
             owners[point] = owner;
-            remote[point] |= owner != part;
+            on_border[point] |= owner != part;
         }
     }
 }

@@ -3,14 +3,14 @@
 #include "mesh/dispatch.h"
 #include "mesh/mesh.h"
 
-/* Side s runs from corner s of the mesh to the next corner of that face. */
+/* A side is a half-edge: side s runs from corner s of the mesh to the next corner of that face. */
 static inline size_t side_end(size_t side)
 {
     return side % 3 == 2 ? side - 2 : side + 1;
 }
 
-/* A ring falls through the sides' numbers and then returns to its highest, so each has one side that is not
- * above its next. */
+/* The sides on each edge, as a cycle in falling order. Only its lowest side has a `next` that is not below
+ * it, so that test visits each edge once. */
 typedef struct edge_rings {
     const local_index *corners; /* as points: a seam does not part faces */
     uint32_t *next;             /* for each side, the next on its edge, in a ring; itself on an open edge */
@@ -22,6 +22,7 @@ SIMD_DECLARE(bool, edge_rings_link,
              (edge_rings * rings, uint32_t point_count, uint32_t face_count, arena *arena));
 
 /* Gives each point the part of its first face in `owners`, unless it has an owner there already (others are
- * NO_INDEX), and marks in `remote` those that have a face in another part. `points` is from mesh_points. */
+ * NO_INDEX), and marks in `on_border` those that have a face in another part. `points` is from mesh_points.
+ */
 void find_borders(const mesh *mesh, const local_index *points, const uint32_t *part_of_face, uint32_t *owners,
-                  uint8_t *remote);
+                  uint8_t *on_border);

@@ -1,37 +1,35 @@
 /* Each point lists up to eight sides that leave it, so one comparison finds a side's opposite. The few sides
- * at busier points, or on invalid edges, meet in a hash table. */
+ * at points of higher valence, or on non-manifold or misoriented edges, meet in a hash table. */
 #include "mesh/adjacency.h"
-#include "mesh/hash.h"
 #include "mesh/simd.h"
 
-typedef struct spokes {
+typedef struct outgoing {
     local_index ends[SIMD_WIDTH];
     uint32_t sides[SIMD_WIDTH];
-} spokes;
+} outgoing;
 
-SIMD_INLINE unsigned spokes_ending_at(const spokes *spokes, local_index end)
+SIMD_INLINE unsigned sides_ending_at(const outgoing *outgoing, local_index end)
 {
-    return simd_bits((simd_int)simd_load(spokes->ends) == (int32_t)end);
+    return simd_bits((simd_int)simd_load(outgoing->ends) == (int32_t)end);
 }
 
 /* Returns how many sides are left in `others`. */
-static uint32_t pair_plain_sides(edge_rings *rings, uint32_t point_count, uint32_t side_count,
-                                 uint32_t *others, arena *scratch)
+static uint32_t pair_manifold_sides(edge_rings *rings, uint32_t point_count, uint32_t side_count,
+                                    uint32_t *others, arena *scratch)
 {
     const local_index *corners = rings->corners;
     uint32_t *next = rings->next;
-    spokes *around = ARENA_NEW(scratch, spokes, point_count);
+    outgoing *around = arena_take_filled(scratch, point_count, sizeof *around, 0xff);
     uint32_t *degrees = ARENA_ZEROED(scratch, uint32_t, point_count);
     if (arena_failed(scratch))
         return 0;
-    memset(around, 0xff, point_count * sizeof *around);
     for (uint32_t first = 0; first < side_count; first += 3) {
 #pragma GCC unroll 3
         for (uint32_t i = 0; i < 3; i++) {
             const local_index from = corners[first + i];
-            const uint32_t spoke = degrees[from]++ % SIMD_WIDTH;
-            around[from].ends[spoke] = corners[first + (i + 1) % 3];
-            around[from].sides[spoke] = first + i;
+            const uint32_t slot = degrees[from]++ % SIMD_WIDTH;
+            around[from].ends[slot] = corners[first + (i + 1) % 3];
+            around[from].sides[slot] = first + i;
         }
     }
     uint32_t other_count = 0;
@@ -39,8 +37,8 @@ static uint32_t pair_plain_sides(edge_rings *rings, uint32_t point_count, uint32
 #pragma GCC unroll 3
         for (uint32_t i = 0; i < 3; i++) {
             const uint32_t side = first + i, from = corners[side], to = corners[first + (i + 1) % 3];
-            const unsigned along = spokes_ending_at(&around[from], to),
-                           against = spokes_ending_at(&around[to], from);
+            const unsigned along = sides_ending_at(&around[from], to),
+                           against = sides_ending_at(&around[to], from);
             next[side] = against ? around[to].sides[__builtin_ctz(against)] : side;
             others[other_count] = side;
             other_count += ((along & (along - 1)) | (against & (against - 1)) | (degrees[from] > SIMD_WIDTH) |
@@ -59,10 +57,9 @@ static uint64_t edge_key(const local_index *corners, uint32_t side)
 static void ring_other_sides(edge_rings *rings, const uint32_t *sides, uint32_t count, arena *scratch)
 {
     const size_t mask = hash_table_size(count) - 1;
-    uint32_t *lowest = ARENA_NEW(scratch, uint32_t, mask + 1), *next = rings->next;
+    uint32_t *lowest = ARENA_NO_INDICES(scratch, mask + 1), *next = rings->next;
     if (arena_failed(scratch))
         return;
-    memset(lowest, 0xff, (mask + 1) * sizeof *lowest);
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t side = sides[i];
         const uint64_t key = edge_key(rings->corners, side);
@@ -83,7 +80,7 @@ bool SIMD_NAME(edge_rings_link)(edge_rings *rings, uint32_t point_count, uint32_
     const arena_mark mark = arena_save(arena);
     uint32_t *others = ARENA_NEW(arena, uint32_t, side_count);
     if (!arena_failed(arena))
-        ring_other_sides(rings, others, pair_plain_sides(rings, point_count, side_count, others, arena),
+        ring_other_sides(rings, others, pair_manifold_sides(rings, point_count, side_count, others, arena),
                          arena);
     arena_restore(arena, mark);
     return !arena_failed(arena);

@@ -11,8 +11,8 @@
 #define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)0)
 #endif
 
-enum { ALIGNMENT = 64 };
-#define LEAST_BLOCK_SIZE ((size_t)32 << 20)
+enum { ALIGNMENT = 64 };                    /* a cache line */
+#define LEAST_BLOCK_SIZE ((size_t)32 << 20) /* chosen; untouched pages cost nothing */
 
 struct arena_block {
     arena_block *next;
@@ -77,10 +77,16 @@ void *arena_take(arena *arena, size_t count, size_t size)
     return NULL;
 }
 
-void *arena_take_zeroed(arena *arena, size_t count, size_t size)
+void *arena_take_filled(arena *arena, size_t count, size_t size, int byte)
 {
     void *start = arena_take(arena, count, size);
-    return start ? memset(start, 0, count * size) : NULL;
+    return start ? memset(start, byte, count * size) : NULL;
+}
+
+void *arena_copy(arena *arena, const void *items, size_t count, size_t size)
+{
+    void *start = arena_take(arena, count, size);
+    return start ? memcpy(start, items, count * size) : NULL;
 }
 
 arena_mark arena_save(const arena *arena)

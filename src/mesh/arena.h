@@ -26,7 +26,14 @@ typedef struct arena_mark {
 /* Room for `count` items, aligned to 64 bytes. Vector loads may read up to ARENA_SLACK bytes past it.
  * Gives NULL on failure, so allocate a group and then ask arena_failed once. */
 void *arena_take(arena *arena, size_t count, size_t size);
-void *arena_take_zeroed(arena *arena, size_t count, size_t size);
+/* The same, with every byte set to `byte`, or copied from `items`. */
+void *arena_take_filled(arena *arena, size_t count, size_t size, int byte);
+void *arena_copy(arena *arena, const void *items, size_t count, size_t size);
+
+static inline void *arena_take_zeroed(arena *arena, size_t count, size_t size)
+{
+    return arena_take_filled(arena, count, size, 0);
+}
 
 enum { ARENA_SLACK = 64 };
 #define ARENA_NEW(arena, type, count) ((type *)arena_take(arena, count, sizeof(type)))

@@ -19,6 +19,13 @@ static inline void box_include(box *box, const double point[3])
     }
 }
 
+/* The longest side; 0 if empty. */
+static inline double box_extent(const box *box)
+{
+    return fmax(fmax(box->upper[0] - box->lower[0], box->upper[1] - box->lower[1]),
+                fmax(box->upper[2] - box->lower[2], 0));
+}
+
 static inline double box_diagonal(const box *box)
 {
     const double x = box->upper[0] - box->lower[0], y = box->upper[1] - box->lower[1],

@@ -7,7 +7,7 @@ typedef struct error_info {
     char message[WHITTLE_MESSAGE_SIZE];
 } error_info;
 
-/* Records a failure unless one is recorded already, since later ones are its echoes.
+/* Records a failure unless one is recorded already, since later ones usually follow from it.
  * Returns the recorded status. */
 whittle_status fail(error_info *error, whittle_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

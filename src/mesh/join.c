@@ -1,5 +1,4 @@
 #include "mesh/join.h"
-#include "mesh/hash.h"
 #include "mesh/packed.h"
 #include <string.h>
 
@@ -13,11 +12,7 @@ typedef struct joiner {
 
 static local_index *point_slot(const joiner *joiner, const vertex *wanted)
 {
-    size_t slot = hash_mix(vertex_id(wanted)) & joiner->mask;
-    while (joiner->by_point[slot] != NO_INDEX &&
-           !same_point(&joiner->mesh->vertices[joiner->by_point[slot]], wanted))
-        slot = (slot + 1) & joiner->mask;
-    return &joiner->by_point[slot];
+    return point_slot_in(joiner->by_point, joiner->mask, joiner->mesh->vertices, wanted);
 }
 
 static bool same_row(const mesh *mesh, local_index a, local_index b)
@@ -130,11 +125,10 @@ bool mesh_join(mesh *joined, const layout *layout, record_list parts, bool keep_
     joiner joiner = {.mesh = joined, .mask = hash_table_size(vertex_count) - 1};
     const size_t slots = (joiner.mask + 1) * (layout->width ? 2 : 1);
     local_index *renumbered = ARENA_NEW(arena, local_index, vertex_count);
-    joiner.by_point = ARENA_NEW(arena, local_index, slots);
+    joiner.by_point = ARENA_NO_INDICES(arena, slots);
     joiner.first_of_point = layout->width ? ARENA_NEW(arena, local_index, vertex_count) : NULL;
     if (arena_failed(arena))
         return false;
-    memset(joiner.by_point, 0xff, slots * sizeof(local_index));
     joiner.by_row = joiner.by_point + joiner.mask + 1;
 
     for (size_t i = 0; i < parts.count; i++)

@@ -1,5 +1,4 @@
 #include "mesh/mesh.h"
-#include "mesh/hash.h"
 #include <string.h>
 
 global_id welded_id(const double position[3])
@@ -27,18 +26,24 @@ bool mesh_allocate(mesh *mesh, const layout *layout, uint32_t vertex_count, uint
     return !arena_failed(arena);
 }
 
-bool mesh_copy(mesh *copy, const mesh *original, arena *arena)
+void mesh_assign(mesh *mesh, const struct mesh *original)
 {
     const size_t vertices = original->vertex_count;
-    if (!mesh_allocate(copy, original->layout, original->vertex_count, original->face_count, arena))
-        return false;
-    memcpy(copy->vertices, original->vertices, vertices * sizeof(vertex));
+    memcpy(mesh->vertices, original->vertices, vertices * sizeof(vertex));
     if (original->layout->width)
-        memcpy(copy->attributes, original->attributes,
+        memcpy(mesh->attributes, original->attributes,
                vertices * original->layout->width * sizeof(attribute_word));
-    memcpy(copy->corners, original->corners, 3 * sizeof(local_index) * original->face_count);
-    copy->error = original->error;
-    return true;
+    memcpy(mesh->corners, original->corners, 3 * sizeof(local_index) * original->face_count);
+    mesh->vertex_count = original->vertex_count;
+    mesh->face_count = original->face_count;
+    mesh->error = original->error;
+}
+
+bool mesh_copy(mesh *copy, const mesh *original, arena *arena)
+{
+    if (mesh_allocate(copy, original->layout, original->vertex_count, original->face_count, arena))
+        mesh_assign(copy, original);
+    return !arena_failed(arena);
 }
 
 bool mesh_drop_unused(mesh *mesh, arena *scratch)
@@ -75,21 +80,16 @@ local_index *mesh_points(const mesh *mesh, arena *arena)
         shared += (mesh->vertices[v].tag & VERTEX_SHARED) != 0;
     const arena_mark mark = arena_save(arena);
     const size_t mask = hash_table_size(shared) - 1;
-    local_index *table = ARENA_NEW(arena, local_index, mask + 1);
+    local_index *table = ARENA_NO_INDICES(arena, mask + 1);
     if (arena_failed(arena))
         return NULL;
-    memset(table, 0xff, (mask + 1) * sizeof *table);
     for (local_index v = 0; v < mesh->vertex_count; v++) {
         const vertex *at = &mesh->vertices[v];
         points[v] = v;
         if (!(at->tag & VERTEX_SHARED))
             continue;
-        size_t slot = hash_mix(vertex_id(at)) & mask;
-        while (table[slot] != NO_INDEX && !same_point(&mesh->vertices[table[slot]], at))
-            slot = (slot + 1) & mask;
-        if (table[slot] == NO_INDEX)
-            table[slot] = v;
-        points[v] = table[slot];
+        local_index *first = point_slot_in(table, mask, mesh->vertices, at);
+        points[v] = *first = *first == NO_INDEX ? v : *first;
     }
     arena_restore(arena, mark);
     return points;

@@ -1,16 +1,20 @@
 /* A part of a mesh that one rank holds in memory: a chunk of a file, a cluster, or all of a small mesh.
  *
  * A point of the surface may have several vertices: one in each part that touches it, and one for each
- * side of an attribute seam. They are the same point when their ids and positions are both equal. */
+ * wedge at an attribute seam. They are the same point when their ids and positions are both equal. */
 #pragma once
 #include "mesh/arena.h"
 #include "mesh/box.h"
+#include "mesh/hash.h"
 #include "mesh/layout.h"
 
 typedef uint32_t local_index; /* within one mesh */
 typedef uint64_t global_id;   /* over all ranks */
 
 #define NO_INDEX UINT32_MAX
+/* An array in an arena that starts as all NO_INDEX. */
+#define ARENA_NO_INDICES(arena, count)                                                                       \
+    ((local_index *)arena_take_filled(arena, count, sizeof(local_index), 0xff))
 
 /* The point may have other vertices, here or in other parts. Only these are looked up when joining. */
 #define VERTEX_SHARED ((uint64_t)1 << 63)
@@ -55,6 +59,17 @@ static inline attribute_word *mesh_row(const mesh *mesh, local_index vertex)
     return mesh->attributes + (size_t)vertex * mesh->layout->width;
 }
 
+/* The slot of `wanted`'s point in an open-addressed table of `mask + 1` indices into `vertices`, or else the
+ * free slot for it. */
+static inline local_index *point_slot_in(local_index *table, size_t mask, const vertex *vertices,
+                                         const vertex *wanted)
+{
+    size_t slot = hash_mix(vertex_id(wanted)) & mask;
+    while (table[slot] != NO_INDEX && !same_point(&vertices[table[slot]], wanted))
+        slot = (slot + 1) & mask;
+    return &table[slot];
+}
+
 /* Gives vertex `v` the next number unless it has one, and lists it in `picked`. Entries of `numbers` below
  * `base` are stale, so raising that by `*count` starts afresh. */
 static inline uint32_t number_by_first_use(local_index v, uint32_t *numbers, uint32_t base,
@@ -71,7 +86,7 @@ static inline uint32_t number_by_first_use(local_index v, uint32_t *numbers, uin
  * Two positions may get one id, which does no harm because same_point compares both. */
 global_id welded_id(const double position[3]);
 
-/* Capacity beyond the counts. Cutting a handle adds a few vertices and faces before collapses remove them. */
+/* Capacity beyond the counts, for ten cuts of handles: each adds three vertices and two faces. */
 enum { MESH_SPARE = 32 };
 
 /* These three return false when `arena` has failed. Allocating leaves the arrays unset. */
@@ -80,6 +95,9 @@ bool mesh_allocate(mesh *mesh, const layout *layout, uint32_t vertex_count, uint
 bool mesh_copy(mesh *copy, const mesh *original, arena *arena);
 /* Drops the vertices that no face uses, keeping the order of the rest. */
 bool mesh_drop_unused(mesh *mesh, arena *scratch);
+
+/* Copies the contents of `original` into the arrays of `mesh`, which have room for them. */
+void mesh_assign(mesh *mesh, const struct mesh *original);
 
 /* For each vertex, the first vertex of the same point: connectivity without seams. NULL on failure. */
 local_index *mesh_points(const mesh *mesh, arena *arena);

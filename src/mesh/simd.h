@@ -135,7 +135,7 @@ SIMD_INLINE simd simd_pair(float4 low, float4 high)
 #endif
 
 /* Unaligned, and free to run into an arena's slack. */
-typedef float loose_simd __attribute__((vector_size(32), aligned(4), may_alias));
+typedef float unaligned_simd __attribute__((vector_size(32), aligned(4), may_alias));
 
 #if defined(__SANITIZE_ADDRESS__)
 static inline __attribute__((no_sanitize_address)) simd simd_load(const void *from)
@@ -145,12 +145,12 @@ static inline __attribute__((no_sanitize("address"))) simd simd_load(const void 
 SIMD_INLINE simd simd_load(const void *from)
 #endif
 {
-    return *(const loose_simd *)from;
+    return *(const unaligned_simd *)from;
 }
 
 SIMD_INLINE void simd_store(void *to, simd a)
 {
-    *(loose_simd *)to = a;
+    *(unaligned_simd *)to = a;
 }
 
 /* `a` where the mask holds, zero elsewhere. */
@@ -164,7 +164,12 @@ SIMD_INLINE simd simd_abs(simd a)
     return (simd)((simd_int)a & INT32_MAX);
 }
 
-/* The sum, and below the least, of the lanes, in every lane. */
+SIMD_INLINE simd simd_clamp(simd a, simd least, simd most)
+{
+    return simd_min(simd_max(a, least), most);
+}
+
+/* These three put the sum, the least or the greatest of the lanes in every lane. */
 SIMD_INLINE simd simd_sum(simd a)
 {
     a += SIMD_SHUFFLE(a, a, 4, 5, 6, 7, 0, 1, 2, 3);
@@ -177,6 +182,11 @@ SIMD_INLINE simd simd_least(simd a)
     a = simd_min(a, SIMD_SHUFFLE(a, a, 4, 5, 6, 7, 0, 1, 2, 3));
     a = simd_min(a, SIMD_SHUFFLE(a, a, 2, 3, 0, 1, 6, 7, 4, 5));
     return simd_min(a, SIMD_SHUFFLE(a, a, 1, 0, 3, 2, 5, 4, 7, 6));
+}
+
+SIMD_INLINE simd simd_greatest(simd a)
+{
+    return -simd_least(-a);
 }
 
 /* Transposes each half of four vectors as a 4 x 4 matrix. */
@@ -201,7 +211,19 @@ SIMD_INLINE simd4 simd_gather(const float4 *table, size_t step, const uint32_t *
                           simd_pair(table[step * index[3 * stride]], table[step * index[7 * stride]]));
 }
 
-/* The reverse: each lane's four words become one quad. */
+typedef struct simd_triangles {
+    simd3 a, b, c;
+} simd_triangles;
+
+/* Lane i takes the points of the face whose three corners start at corners[3 * i]. */
+SIMD_INLINE simd_triangles simd_gather_triangles(const float4 *points, const uint32_t *corners)
+{
+    return (simd_triangles){simd_gather(points, 1, corners, 3).xyz,
+                            simd_gather(points, 1, corners + 1, 3).xyz,
+                            simd_gather(points, 1, corners + 2, 3).xyz};
+}
+
+/* The reverse of a gather: each lane's four words become one float4. */
 SIMD_INLINE void simd_to_float4(simd4 a, float4 vectors[SIMD_WIDTH])
 {
     const simd4 turned = simd_transpose(a.xyz.x, a.xyz.y, a.xyz.z, a.w);

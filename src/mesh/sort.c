@@ -1,6 +1,8 @@
 #include "mesh/sort.h"
 #include <string.h>
 
+/* A radix sort that skips the bits in which all keys agree. FEW, the most for an insertion sort, is chosen.
+ */
 enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS, FEW = 48 };
 
 static void sort_few(keyed *items, size_t count)

@@ -32,7 +32,7 @@ SIMD_INLINE uint32_t list_merged_fan(const patch *patch, edge edge, spoke *spoke
 SIMD_INLINE flat_triangles flatten(const float4 *points, const spoke *spokes, float4 centre, float4 origin)
 {
     const simd3 from = simd3_of(origin);
-    return flat_from_corners(simd3_sub(simd3_of(centre), from),
-                             simd3_sub(simd_gather(points, 1, &spokes->next, 2).xyz, from),
-                             simd3_sub(simd_gather(points, 1, &spokes->previous, 2).xyz, from));
+    return flat_from_triangles((simd_triangles){
+        simd3_sub(simd3_of(centre), from), simd3_sub(simd_gather(points, 1, &spokes->next, 2).xyz, from),
+        simd3_sub(simd_gather(points, 1, &spokes->previous, 2).xyz, from)});
 }

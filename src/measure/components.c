@@ -1,6 +1,5 @@
-#include "measure/parts.h"
+#include "measure/components.h"
 #include "measure/geometry.h"
-#include <string.h>
 
 static local_index root_of(local_index *parents, local_index v)
 {
@@ -9,12 +8,11 @@ static local_index root_of(local_index *parents, local_index v)
     return v;
 }
 
-bool parts_find(parts *parts, const mesh *mesh, arena *arena)
+bool components_find(components *components, const mesh *mesh, arena *arena)
 {
-    local_index *parents = mesh_points(mesh, arena),
-                *numbers = ARENA_NEW(arena, local_index, mesh->vertex_count);
-    *parts = (struct parts){.items = ARENA_NEW(arena, part, mesh->face_count),
-                            .of_face = ARENA_NEW(arena, uint32_t, mesh->face_count)};
+    local_index *parents = mesh_points(mesh, arena), *numbers = ARENA_NO_INDICES(arena, mesh->vertex_count);
+    *components = (struct components){.items = ARENA_NEW(arena, component, mesh->face_count),
+                                      .of_face = ARENA_NEW(arena, uint32_t, mesh->face_count)};
     if (arena_failed(arena))
         return false;
     for (const local_index *face = mesh->corners; face < mesh->corners + 3 * (size_t)mesh->face_count;
@@ -26,19 +24,19 @@ bool parts_find(parts *parts, const mesh *mesh, arena *arena)
         parents[b] = least;
         parents[c] = least;
     }
-    memset(numbers, 0xff, mesh->vertex_count * sizeof *numbers);
     for (size_t face = 0; face < mesh->face_count; face++) {
         const local_index *corners = mesh->corners + 3 * face;
         local_index *number = &numbers[root_of(parents, corners[0])];
         if (*number == NO_INDEX)
-            parts->items[ *number = parts->count++] = (part){.lowest_id = VERTEX_ID_MASK};
-        part *part = &parts->items[parts->of_face[face] = *number];
-        part->faces++;
-        part->area += face_area(mesh, face);
+            components->items[ *number = components->count++] = (component){.lowest_id = VERTEX_ID_MASK};
+        component *component = &components->items[components->of_face[face] = *number];
+        component->faces++;
+        component->area += face_area(mesh, face);
         for (int corner = 0; corner < 3; corner++) {
             const vertex *at = &mesh->vertices[corners[corner]];
-            part->locked |= (at->tag & VERTEX_LOCKED) != 0;
-            part->lowest_id = vertex_id(at) < part->lowest_id ? vertex_id(at) : part->lowest_id;
+            component->locked |= (at->tag & VERTEX_LOCKED) != 0;
+            component->lowest_id =
+                vertex_id(at) < component->lowest_id ? vertex_id(at) : component->lowest_id;
         }
     }
     return true;
