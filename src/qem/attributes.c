@@ -8,7 +8,8 @@ static bool same_bits(float4 a, float4 b)
     return !(difference[0] | difference[1]);
 }
 
-/* `chain` links the wedges of one point. The search is cut short, or a huge fan would cost its square. */
+/* `chain` links the wedges of one point. The search stops at MAX_FAN, or it would be quadratic in a huge fan.
+ */
 static void load_channel(patch *patch, channel *channel, const mesh *mesh, const local_index *points,
                          local_index *chain)
 {
@@ -39,16 +40,16 @@ static void load_channel(patch *patch, channel *channel, const mesh *mesh, const
 /* The squared length on the surface of one unit of texture, so that a slip counts as the distance it is. */
 static float texture_scale(const patch *patch, const channel *channel, const mesh *mesh)
 {
-    enum { SAMPLES = 512 };
+    enum { SAMPLES = 512 }; /* chosen */
     double surface = 0, texture = 0;
     for (size_t face = 0; face < mesh->face_count; face += mesh->face_count / SAMPLES | 1) {
         const local_index *corners = mesh->corners + 3 * face;
-        const float3 normal = spoke_normal(patch, patch->points[corners[0]], (spoke){corners[1], corners[2]});
+        const float4 normal = spoke_normal(patch, patch->points[corners[0]], (spoke){corners[1], corners[2]});
         const float4 u = channel->values[corners[1]] - channel->values[corners[0]];
         const float4 v = channel->values[corners[2]] - channel->values[corners[0]];
         const float area = fabsf(u[0] * v[1] - u[1] * v[0]);
         if (area > 0 && area < INFINITY) {
-            surface += sqrtf(float3_dot(normal, normal));
+            surface += float3_length(normal);
             texture += area;
         }
     }
@@ -96,6 +97,7 @@ bool attributes_load(patch *patch, const mesh *mesh, const local_index *points, 
         .spare_vertices =
             mesh->vertex_capacity > mesh->vertex_count ? mesh->vertex_capacity - mesh->vertex_count : 0,
         .texture_share = 1};
+    attributes->channels_end = attributes->channels;
     attributes->vertices = ARENA_NEW(arena, local_index, 3 * (size_t)attributes->face_capacity);
     if (attributes->vertices)
         memcpy(attributes->vertices, mesh->corners, 3 * sizeof(local_index) * mesh->face_count);
@@ -103,12 +105,11 @@ bool attributes_load(patch *patch, const mesh *mesh, const local_index *points, 
         const attribute *attribute = &mesh->layout->attributes[i];
         if (!needs_channel(mesh, attribute, options))
             continue;
-        channel *channel = &attributes->channels[attributes->channel_count++];
+        channel *channel = attributes->channels_end++;
         const float weight = weight_of(attribute->kind, options);
         *channel = (struct channel){
             .attribute = attribute,
             .weight = weight,
-            .steers = options->importance && options->importance->offset == attribute->offset,
             .wedge_of =
                 ARENA_NEW(arena, local_index, vertices + attributes->face_capacity - attributes->face_count),
             .merged_into = ARENA_NEW(arena, local_index, vertices),
@@ -116,6 +117,8 @@ bool attributes_load(patch *patch, const mesh *mesh, const local_index *points, 
             .slopes = ARENA_NEW(arena, float4, weight > 0 ? vertices * attribute->width : 0)};
         if (arena_failed(arena))
             break;
+        if (options->importance && options->importance->offset == attribute->offset)
+            attributes->importance = channel;
         attributes->blends |=
             weight == 0 && attribute->kind != ATTRIBUTE_LABEL && attribute->kind != ATTRIBUTE_MATERIAL;
         load_channel(patch, channel, mesh, points, patch->partners);
@@ -137,8 +140,7 @@ local_index attributes_add_face(patch_attributes *attributes, const local_index 
                                 local_index apex)
 {
     const local_index added = attributes->vertex_count + attributes->added_faces++;
-    for (channel *channel = attributes->channels; channel < attributes->channels + attributes->channel_count;
-         channel++) {
+    for (channel *channel = attributes->channels; channel < attributes->channels_end; channel++) {
         const attribute *attribute = channel->attribute;
         const bool of_face = attribute->per_face || attribute->kind == ATTRIBUTE_MATERIAL ||
                              (attribute->kind == ATTRIBUTE_TEXCOORD && channel->seamed);
@@ -151,16 +153,14 @@ local_index attributes_add_face(patch_attributes *attributes, const local_index 
 
 void attributes_compact(patch_attributes *attributes)
 {
-    for (channel *channel = attributes->channels; channel < attributes->channels + attributes->channel_count;
-         channel++)
+    for (channel *channel = attributes->channels; channel < attributes->channels_end; channel++)
         for (local_index v = 0, count = attributes->vertex_count; v < count; v++)
             channel->wedge_of[v] = channel->merged_into[channel->wedge_of[v]];
 }
 
 static bool same_wedges(const patch_attributes *attributes, local_index a, local_index b)
 {
-    for (const channel *channel = attributes->channels;
-         channel < attributes->channels + attributes->channel_count; channel++)
+    for (const channel *channel = attributes->channels; channel < attributes->channels_end; channel++)
         if (channel->wedge_of[a] != channel->wedge_of[b])
             return false;
     return true;
@@ -170,18 +170,16 @@ uint32_t attributes_store(const patch *patch, mesh *mesh, arena *scratch)
 {
     const patch_attributes *attributes = patch->attributes;
     const uint32_t most = attributes->vertex_count + attributes->added_vertices;
-    local_index *owners = ARENA_NEW(scratch, local_index, most); /* an old vertex for each new */
-    local_index *chain = ARENA_NEW(scratch, local_index, most);
+    local_index *owners = ARENA_NO_INDICES(scratch, most); /* an old vertex for each new */
+    local_index *chain = ARENA_NO_INDICES(scratch, most);
     if (arena_failed(scratch))
         return 0;
     /* A point's first row takes its own index, where the patch has stored it; the others follow. */
     uint32_t count = patch->point_count;
-    memset(owners, 0xff, count * sizeof *owners);
-    memset(chain, 0xff, count * sizeof *chain);
     for (size_t corner = 0; corner < 3 * (size_t)patch->face_count; corner++) {
-        const local_index point = patch->corners[corner],
-                          old =
-                              attributes->vertices[3 * (size_t)patch->face_sources[corner / 3] + corner % 3];
+        const local_index point = patch->corners[corner];
+        const local_index old =
+            attributes->vertices[3 * (size_t)patch->face_sources[corner / 3] + corner % 3];
         local_index v = point;
         owners[point] = owners[point] == NO_INDEX ? old : owners[point];
         for (int steps = 0;
@@ -198,8 +196,7 @@ uint32_t attributes_store(const patch *patch, mesh *mesh, arena *scratch)
         }
         mesh->corners[corner] = v;
     }
-    for (const channel *channel = attributes->channels;
-         channel < attributes->channels + attributes->channel_count; channel++)
+    for (const channel *channel = attributes->channels; channel < attributes->channels_end; channel++)
         for (local_index v = 0; v < count; v++)
             for (uint32_t word = 0; word < channel->attribute->width && owners[v] != NO_INDEX; word++)
                 mesh_row(mesh, v)[channel->attribute->offset + word].real =
@@ -229,8 +226,7 @@ static bool list_wedges(const patch *patch, channel *channel, local_index point)
 bool attributes_update_seam(patch *patch, local_index point)
 {
     bool seam = false;
-    for (channel *channel = patch->attributes->channels;
-         channel < patch->attributes->channels + patch->attributes->channel_count; channel++)
+    for (channel *channel = patch->attributes->channels; channel < patch->attributes->channels_end; channel++)
         seam |= channel->seamed && list_wedges(patch, channel, point);
     if (!seam && fan_size(patch, point)) {
         const float radius = point_radius(patch, point);
@@ -267,13 +263,12 @@ float attributes_seam_strength(const patch *patch, const spoke *left, const spok
 {
     const patch_attributes *attributes = patch->attributes;
     float strength = 0;
-    for (const channel *channel = attributes->channels;
-         channel < attributes->channels + attributes->channel_count; channel++) {
+    for (const channel *channel = attributes->channels; channel < attributes->channels_end; channel++) {
         const local_index a = spoke_wedge(patch, channel, left, 0), b = spoke_wedge(patch, channel, right, 0);
         const attribute_kind kind = channel->attribute->kind;
         if (a == b || kind == ATTRIBUTE_FIELD)
             continue;
-        /* Faceted shading is all seams, so these two count by how plainly they show. */
+        /* Faceted shading is all seams, so seams of colours and normals count by the size of their jump. */
         const bool graded = kind == ATTRIBUTE_COLOR || kind == ATTRIBUTE_NORMAL;
         strength =
             fmaxf(strength, graded ? fminf(1, 4 * channel->weight *

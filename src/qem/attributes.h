@@ -9,7 +9,6 @@ typedef struct channel {
     const attribute *attribute;
     float weight; /* 0 for a channel that costs nothing and is only carried along */
     bool seamed;
-    bool steers; /* the importance: it is blended along edges only, so that locked values do not spread */
     local_index *wedge_of;                 /* for each vertex of the mesh */
     local_index *merged_into;              /* for each wedge, within a pass */
     local_index *first_wedge, *next_wedge; /* lists the wedges of each point on a seam, in a seamed channel */
@@ -18,15 +17,16 @@ typedef struct channel {
 } channel;
 
 struct patch_attributes {
-    uint32_t channel_count, vertex_count;
-    channel *channels;
+    uint32_t vertex_count;
+    channel *channels, *channels_end;
+    channel *texture;    /* among them, or NULL */
+    channel *importance; /* likewise; it is blended along edges only, so that locking values do not spread */
     local_index *vertices; /* the mesh's corners, and then those of the faces that cuts have added */
     uint32_t added_faces;  /* each has a vertex of its own in `wedge_of`, past the mesh's */
     uint32_t face_count, face_capacity; /* of `vertices` */
-    uint32_t added_vertices,
-        spare_vertices;  /* at most this many more are stored, and the mesh has room for */
+    uint32_t added_vertices;            /* at most this many more are stored */
+    uint32_t spare_vertices;            /* that the mesh has room for */
     float texture_share; /* of their full weight, for texture coordinates and all seams that hold lines */
-    channel *texture;    /* or NULL */
     local_index *texture_centres; /* with a texture, the wedges at each spoke's own corner */
     spoke *texture_spokes;        /* and at its other two */
     bool has_lines;               /* a texture, or seams that hold their lines */
@@ -61,8 +61,7 @@ static inline float float4_square(float4 a)
 /* An attribute with one value all over the mesh, such as a lone material, needs no channel. */
 bool attributes_are_needed(const mesh *mesh, const qem_options *options);
 
-/* `points` is from mesh_points. Sets the patch's `attributes` and seam flags. False when `arena` has failed.
- */
+/* Sets the patch's `attributes` and seam flags. `points` is from mesh_points. False on failure. */
 bool attributes_load(patch *patch, const mesh *mesh, const local_index *points, const qem_options *options,
                      arena *arena);
 /* Adds a face on two vertices of a neighbour and on `third`, and gives its number. Its third corner takes the

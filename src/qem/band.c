@@ -44,9 +44,8 @@ band *band_extract(mesh *cluster, arena *arena)
     band->cluster = cluster;
     band->points = points;
     const box bounds = mesh_bounds(cluster);
-    double extent = 0;
-    for (int axis = 0; axis < 3; axis++)
-        extent = fmax(extent, bounds.upper[axis] - (band->lower[axis] = bounds.lower[axis]));
+    const double extent = box_extent(&bounds);
+    memcpy(band->lower, bounds.lower, sizeof band->lower);
     band->cells_per_unit = extent > 0 ? BAND_CELLS / extent : 0;
     for (local_index v = 0; v < cluster->vertex_count; v++) {
         const uint64_t tag = cluster->vertices[v].tag;

@@ -4,35 +4,24 @@
 #include "measure/overlay.h"
 #include "qem/guard.h"
 #include "qem/passes.h"
-#include <string.h>
 
-/* The later tries make no new collapses, and hold more and more rings of points around each stray. */
-enum { MOST_TRIES = 14, TRIES_THAT_GO_ON = 7 };
+/* The later tries make no new collapses, and lock twice as many rings each time around the faces that exceed
+ * the limit. Both counts are chosen. */
+enum { MOST_TRIES = 14, COLLAPSING_TRIES = 7 };
 
 /* The guard's share of the allowance. A redo costs an early kind of pass more than a few triangles do. */
 static const double LAST_TOLERANCE = 0.9, EARLY_TOLERANCE = 0.8;
 static const float WORTHWHILE_SHARE = 0.6f; /* of the faces, left */
 
-void undo_step(mesh *cluster, const mesh *before)
-{
-    memcpy(cluster->vertices, before->vertices, before->vertex_count * sizeof(vertex));
-    if (before->layout->width)
-        memcpy(cluster->attributes, before->attributes,
-               sizeof(attribute_word) * before->vertex_count * before->layout->width);
-    memcpy(cluster->corners, before->corners, 3 * sizeof(local_index) * before->face_count);
-    cluster->vertex_count = before->vertex_count;
-    cluster->face_count = before->face_count;
-}
-
 /* Marks the faces of `before` that lie under the marked faces of `after`. */
-static void mark_faces_under(const mesh *before, const mesh *after, bool *const strayed[2], arena *scratch)
+static void mark_faces_under(const mesh *before, const mesh *after, bool *const exceeding[2], arena *scratch)
 {
     static const double weights[][3] = {{0.5, 0.5, 0}, {0, 0.5, 0.5}, {0.5, 0, 0.5}, {0.34, 0.33, 0.33},
                                         {1, 0, 0},     {0, 1, 0},     {0, 0, 1}};
     enum { SAMPLES = sizeof weights / sizeof *weights };
     nearest_index index = {0};
     for (size_t face = 0; face < after->face_count; face++) {
-        if (!strayed[1][face] || (!index.face_count && !nearest_build(&index, before, scratch)))
+        if (!exceeding[1][face] || (!index.face_count && !nearest_build(&index, before, scratch)))
             continue;
         double samples[SAMPLES][3] = {{0}};
         for (size_t i = 0; i < SAMPLES; i++)
@@ -43,16 +32,17 @@ static void mark_faces_under(const mesh *before, const mesh *after, bool *const 
         nearest_hit hits[SAMPLES];
         nearest_find(&index, samples[0], sizeof samples[0], SAMPLES, hits);
         for (size_t i = 0; i < SAMPLES; i++)
-            strayed[0][hits[i].face] = true;
+            exceeding[0][hits[i].face] = true;
     }
 }
 
-bool accept_step(mesh *cluster, const mesh *before, const qem_options *options, bool *const strayed[2],
+bool accept_step(mesh *cluster, const mesh *before, const qem_options *options, bool *const exceeding[2],
                  arena *scratch)
 {
     const double limit = options->error_limit - before->error;
-    const bound_options wanted = {
-        .enough = fmin(options->error_enough, limit), .limit = limit, .excluded = {strayed[0], strayed[1]}};
+    const bound_options wanted = {.enough = fmin(options->error_enough, limit),
+                                  .limit = limit,
+                                  .excluded = {exceeding[0], exceeding[1]}};
     if (arena_failed(scratch) || !(limit > 0))
         return false;
     distance_bound bound = {.distance =
@@ -64,31 +54,31 @@ bool accept_step(mesh *cluster, const mesh *before, const qem_options *options, 
     return !bound.excluded_count;
 }
 
-/* Where a try strays, the vertices get a strike. */
-static bool judge_try(mesh *cluster, const mesh *before, const qem_options *options, int try,
-                      uint8_t *strikes, arena *scratch)
+/* Accepts the try, or counts a violation at the vertices around each face that exceeds the limit. */
+static bool accept_try(mesh *cluster, const mesh *before, const qem_options *options, int try,
+                       uint8_t *violations, arena *scratch)
 {
-    bool *const strayed[2] = {ARENA_NEW(scratch, bool, before->face_count),
-                              ARENA_NEW(scratch, bool, cluster->face_count)};
-    if (accept_step(cluster, before, options, strayed, scratch))
+    bool *const exceeding[2] = {ARENA_NEW(scratch, bool, before->face_count),
+                                ARENA_NEW(scratch, bool, cluster->face_count)};
+    if (accept_step(cluster, before, options, exceeding, scratch))
         return true;
     const local_index *points = arena_failed(scratch) ? NULL : mesh_points(before, scratch);
     if (!points)
         return false;
-    mark_faces_under(before, cluster, strayed, scratch);
+    mark_faces_under(before, cluster, exceeding, scratch);
     bool *near = ARENA_ZEROED(scratch, bool, before->vertex_count);
     const size_t corners = near ? 3 * (size_t)before->face_count : 0;
-    for (int ring = 0; ring < (try < TRIES_THAT_GO_ON ? 1 : 1 << (try - TRIES_THAT_GO_ON)); ring++) {
+    for (int ring = 0; ring < (try < COLLAPSING_TRIES ? 1 : 1 << (try - COLLAPSING_TRIES)); ring++) {
         for (size_t corner = 0; corner < corners; corner++)
-            near[points[before->corners[corner]]] |= strayed[0][corner / 3];
+            near[points[before->corners[corner]]] |= exceeding[0][corner / 3];
         for (size_t corner = 0; corner < corners; corner++)
-            strayed[0][corner / 3] |= near[points[before->corners[corner]]];
+            exceeding[0][corner / 3] |= near[points[before->corners[corner]]];
     }
     for (local_index v = 0; near && v < before->vertex_count; v++)
         if (near[points[v]])
-            strikes[v] = try + 1 < TRIES_THAT_GO_ON && strikes[v] < HOLDING_STRIKES
-                             ? (uint8_t)(strikes[v] + 1)
-                             : HOLDING_STRIKES;
+            violations[v] = try + 1 < COLLAPSING_TRIES && violations[v] < LOCKING_VIOLATIONS
+                                ? (uint8_t)(violations[v] + 1)
+                                : LOCKING_VIOLATIONS;
     return false;
 }
 
@@ -103,40 +93,41 @@ static bool is_worth_measuring(const mesh *cluster, const mesh *before, const qe
 void simplify_within_limit(mesh *cluster, const qem_options *options, arena *scratch)
 {
     mesh before;
-    uint8_t *strikes = ARENA_ZEROED(scratch, uint8_t, cluster->vertex_count);
+    uint8_t *violations = ARENA_ZEROED(scratch, uint8_t, cluster->vertex_count);
     collapse_log logs[2] = {{ARENA_NEW(scratch, logged_collapse, cluster->vertex_count), 0, 0},
                             {ARENA_NEW(scratch, logged_collapse, cluster->vertex_count), 0, 0}};
     if (!mesh_copy(&before, cluster, scratch))
         return;
     const double share = options->pass_kind == QEM_ACCURATE ? LAST_TOLERANCE : EARLY_TOLERANCE;
-    restraint restraint = {share * (options->error_limit - before.error),
-                           options->pass_kind != QEM_ACCURATE && !options->removed,
-                           strikes,
-                           logs[0],
-                           logs[1],
-                           false};
+    try_limits limits = {share * (options->error_limit - before.error),
+                         options->pass_kind != QEM_ACCURATE && !options->removed,
+                         violations,
+                         logs[0],
+                         logs[1],
+                         false};
     for (int try = 0; try < MOST_TRIES; try++) {
         const arena_mark mark = arena_save(scratch);
         qem_tally tally = {0};
         qem_options trial = *options;
         trial.tally = &tally;
-        const bool hopeful = restraint.hopeful;
-        if (!run_passes(cluster, &trial, &restraint, scratch) || options->removed)
+        const bool unguarded = limits.unguarded;
+        if (!run_passes(cluster, &trial, &limits, scratch) || options->removed)
             return;
-        const bool worthwhile = hopeful == restraint.hopeful && is_worth_measuring(cluster, &before, options);
-        if (worthwhile && judge_try(cluster, &before, options, try, strikes, scratch)) {
+        const bool worthwhile =
+            unguarded == limits.unguarded && is_worth_measuring(cluster, &before, options);
+        if (worthwhile && accept_try(cluster, &before, options, try, violations, scratch)) {
             if (options->tally)
                 qem_tally_add(options->tally, tally);
             return;
         }
         arena_restore(scratch, mark);
-        undo_step(cluster, &before);
-        if (!worthwhile && !hopeful)
+        mesh_assign(cluster, &before);
+        if (!worthwhile && !unguarded)
             return;
-        restraint.hopeful = false;
-        const collapse_log made = restraint.log;
-        restraint.log = (collapse_log){restraint.earlier.items, 0, 0};
-        restraint.earlier = made;
-        restraint.only_repeats = try + 1 >= TRIES_THAT_GO_ON;
+        limits.unguarded = false;
+        const collapse_log made = limits.log;
+        limits.log = (collapse_log){limits.earlier.items, 0, 0};
+        limits.earlier = made;
+        limits.only_repeats = try + 1 >= COLLAPSING_TRIES;
     }
 }

@@ -16,8 +16,8 @@ typedef struct walk {
     const qem_options *options;
     const uint32_t *order; /* of candidates to try */
     uint32_t count;
-    uint32_t quota; /* ends after this many that were not refused or put off */
-    /* A step whose true cost is above both this and its rank is put off. */
+    uint32_t quota; /* ends after this many that were not refused or deferred */
+    /* A step whose true cost is above both this and its rank is deferred. */
     cost_level ceiling;
     float most_squared; /* if not 0, a limit on the quadrics' estimate of the squared distance moved */
     /* The most that turning faces over may cost. A run under an error limit has no limit on cost, and would
@@ -35,7 +35,7 @@ typedef struct walk {
 } walk;
 
 typedef struct walk_counts {
-    uint32_t refused, put_off, blocked, too_far;
+    uint32_t refused, deferred, blocked, too_far;
 } walk_counts;
 
 /* Whether the target allows a step that removes this many faces. */

@@ -1,6 +1,6 @@
 #include "qem/collapse.h"
 #include "qem/displacement.h"
-#include "qem/fan_simd.h"
+#include "qem/fan_lanes.h"
 #include "qem/float3.h"
 #include "qem/folds.h"
 #include "qem/junctions.h"
@@ -9,7 +9,7 @@
 
 /* What one look at both fans tells. */
 typedef struct fan_scan {
-    simd_int doubtful;
+    simd_int suspect;
     int shared_faces, common_neighbours;
 } fan_scan;
 
@@ -30,16 +30,15 @@ SIMD_INLINE fan_scan scan_fans(const patch *patch, edge edge, float4 place, uint
     fan_scan found = {0};
     simd_int names[MAX_FAN / SIMD_WIDTH];
     for (uint32_t first = 0; first < size_a; first += SIMD_WIDTH) {
-        const fan_simd faces = fan_simd_load(patch, edge.a, first);
+        const fan_lanes faces = load_fan_lanes(patch, edge.a, first);
         const simd_int shared = holding(faces, point_name(patch, edge.b));
         found.shared_faces += __builtin_popcount(simd_bits(shared));
-        found.doubtful |= faces.live & ~shared & doubtful_faces(faces, cone);
+        found.suspect |= faces.live & ~shared & suspect_faces(faces, cone);
         names[first / SIMD_WIDTH] = (simd_int)faces.next.w | ~faces.live;
     }
     for (uint32_t first = 0; first < size_b; first += SIMD_WIDTH) {
-        const fan_simd faces = fan_simd_load(patch, edge.b, first);
-        found.doubtful |=
-            faces.live & ~holding(faces, point_name(patch, edge.a)) & doubtful_faces(faces, cone);
+        const fan_lanes faces = load_fan_lanes(patch, edge.b, first);
+        found.suspect |= faces.live & ~holding(faces, point_name(patch, edge.a)) & suspect_faces(faces, cone);
         simd_int common = {0};
         for (uint32_t other = 0; other < size_a; other += SIMD_WIDTH)
             common |= names_in_common((simd_int)faces.next.w, names[other / SIMD_WIDTH]);
@@ -48,7 +47,7 @@ SIMD_INLINE fan_scan scan_fans(const patch *patch, edge edge, float4 place, uint
     return found;
 }
 
-SIMD_INLINE fan_scan survey_edge(const patch *patch, edge edge, float4 place)
+SIMD_INLINE fan_scan scan_edge(const patch *patch, edge edge, float4 place)
 {
     const uint32_t size_a = fan_size(patch, edge.a), size_b = fan_size(patch, edge.b);
     return size_a <= SIMD_WIDTH && size_b <= SIMD_WIDTH
@@ -61,9 +60,9 @@ SIMD_INLINE link_result link_of(const patch *patch, edge edge, const fan_scan *f
     if ((patch->flags[edge.a] | patch->flags[edge.b]) & (POINT_LOCKED | POINT_IRREGULAR) ||
         found->shared_faces != 2)
         return test_link(patch, edge);
-    /* A tetrahedron passes the count, but never the cone. */
+    /* A tetrahedron also has two common neighbours, but always fails the cone test. */
     const bool holds =
-        found->common_neighbours == 2 && !(simd_bits(found->doubtful) && is_on_tetrahedron(patch, edge));
+        found->common_neighbours == 2 && !(simd_bits(found->suspect) && is_on_tetrahedron(patch, edge));
     return (link_result){holds ? 2 : 0, 0};
 }
 
@@ -80,12 +79,12 @@ SIMD_INLINE void merge(patch *patch, edge edge, float4 place)
 }
 
 /* A place for the merged point, with what is known of its cost so far. */
-typedef struct option {
+typedef struct placement {
     float4 place;
     float cost, radius;
     bool is_measured, flips_texture;
     bool bends; /* some face leaves the cone */
-} option;
+} placement;
 
 /* One edge's turn in the walk. */
 typedef struct attempt {
@@ -97,44 +96,45 @@ typedef struct attempt {
     cost_level ceiling;
 } attempt;
 
-SIMD_INLINE cost_level level_of_option(const patch *patch, const attempt *attempt, const option *option)
+SIMD_INLINE cost_level level_of_placement(const patch *patch, const attempt *attempt,
+                                          const placement *placement)
 {
-    const cost_level plain = cost_to_level(patch, option->cost);
+    const cost_level plain = cost_to_level(patch, placement->cost);
     return plain == NO_COST_LIMIT ? plain : clamp_level(plain + attempt->emphasis);
 }
 
-/* A flipped texture triangle costs as much as a slip by half the edge's length, while the texture gives way.
- */
+/* A flipped texture triangle costs like a slip by half the edge; INFINITY while the texture has its full
+ * weight. */
 static float flip_cost(const patch *patch, edge edge)
 {
     const float4 sum = patch->quadrics[edge.a].diagonal + patch->quadrics[edge.b].diagonal;
-    const float4 along = named(patch->points[edge.a], 0) - named(patch->points[edge.b], 0);
+    const float4 along = float3_between(patch->points[edge.b], patch->points[edge.a]);
     const float share = patch->attributes->texture_share;
     return share < 1 ? 0.25f * share * (sum[0] + sum[1] + sum[2]) * float4_square(along) : INFINITY;
 }
 
 /* Adds what the quadrics do not see. A gentle fan is a height field, where they see all. */
-SIMD_INLINE void measure(patch *patch, const attempt *attempt, option *option, bool doubtful,
+SIMD_INLINE void measure(patch *patch, const attempt *attempt, placement *placement, bool suspect,
                          const walk *walk)
 {
     const edge edge = attempt->edge;
     const bool sharp = (point_name(patch, edge.a) | point_name(patch, edge.b)) & NAME_SHARP;
-    option->is_measured = true;
-    const folding folding = (doubtful || sharp || attempt->junction) && !walk->forced
-                                ? SIMD_NAME(test_folding)(patch, edge, option->place)
+    placement->is_measured = true;
+    const folding folding = (suspect || sharp || attempt->junction) && !walk->forced
+                                ? SIMD_NAME(test_folding)(patch, edge, placement->place)
                                 : (struct folding){0, true};
-    option->bends = !folding.gentle;
-    option->cost += folding.cost > walk->most_folding ? INFINITY : folding.cost;
+    placement->bends = !folding.gentle;
+    placement->cost += folding.cost > walk->most_folding ? INFINITY : folding.cost;
     /* A run to an error limit alone needs no order among such steps, and its guard measures them anyway. */
     if ((sharp || (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN) &&
-        (!walk->guard || walk->options->target_faces) && option->cost < INFINITY) {
-        const displacement moved = SIMD_NAME(measure_displacement)(patch, edge, option->place);
-        option->cost += moved.cost;
-        option->radius = moved.radius;
+        (!walk->guard || walk->options->target_faces) && placement->cost < INFINITY) {
+        const displacement moved = SIMD_NAME(measure_displacement)(patch, edge, placement->place);
+        placement->cost += moved.cost;
+        placement->radius = moved.radius;
     }
 }
 
-/* Later collapses of the pass trust the marks to tell where a link edge could fold. */
+/* Later collapses of the pass test for folds only at sharp points, so a bend must mark its ring. */
 static void mark_ring_sharp(patch *patch, edge edge)
 {
     for (int end = 0; end < 2; end++) {
@@ -147,36 +147,36 @@ static void mark_ring_sharp(patch *patch, edge edge)
     }
 }
 
-/* Makes the collapse, or raises the option's cost. */
-SIMD_INLINE bool commit(patch *patch, const attempt *attempt, option *option, const walk *walk)
+/* Makes the collapse, or raises the placement's cost. */
+SIMD_INLINE bool commit(patch *patch, const attempt *attempt, placement *placement, const walk *walk)
 {
     const edge edge = attempt->edge;
-    if (walk->guard && !SIMD_NAME(guard_allows)(walk->guard, patch, edge, option->place)) {
-        option->cost = INFINITY;
+    if (walk->guard && !SIMD_NAME(guard_allows)(walk->guard, patch, edge, placement->place)) {
+        placement->cost = INFINITY;
         return false;
     }
     if (patch->attributes &&
-        !SIMD_NAME(merge_attributes)(patch, edge, option->place, option->flips_texture)) {
-        option->cost += flip_cost(patch, edge);
-        option->flips_texture = true;
+        !SIMD_NAME(merge_attributes)(patch, edge, placement->place, placement->flips_texture)) {
+        placement->cost += flip_cost(patch, edge);
+        placement->flips_texture = true;
         return false;
     }
     if (walk->guard)
         guard_follow(walk->guard, patch, edge);
     if (walk->log)
-        log_collapse(walk->log, patch, edge, option->place);
-    if (option->radius > 0)
-        raise_radius(patch, edge.a, option->radius);
+        log_collapse(walk->log, patch, edge, placement->place);
+    if (placement->radius > 0)
+        raise_radius(patch, edge.a, placement->radius);
     if (attempt->junction)
         remove_repeated_faces(patch, edge, attempt->junction, attempt->spoke_faces);
-    if (option->bends)
+    if (placement->bends)
         mark_ring_sharp(patch, edge);
-    merge(patch, edge, option->place);
+    merge(patch, edge, placement->place);
     patch->face_count -= attempt->link.removed_faces;
     patch->closed_edges += attempt->link.removed_faces == 1;
     patch->tally.holes += attempt->link.closed_holes;
     if (walk->options->removed)
-        walk->options->removed[level_of_option(patch, attempt, option)] += attempt->link.removed_faces;
+        walk->options->removed[level_of_placement(patch, attempt, placement)] += attempt->link.removed_faces;
     return true;
 }
 
@@ -185,24 +185,23 @@ enum { LEVEL_COLLAPSED = -1 };
 /* The normal of the point's largest face, about as long as that face. */
 static float4 across_fan(const patch *patch, local_index point)
 {
-    float3 largest = {0};
+    float4 largest = {0};
     for (const spoke *face = fan_of(patch, point); face < fan_of(patch, point + 1); face++) {
-        const float3 normal = spoke_normal(patch, patch->points[point], *face);
+        const float4 normal = spoke_normal(patch, patch->points[point], *face);
         largest = float3_dot(normal, normal) > float3_dot(largest, largest) ? normal : largest;
     }
-    return (float4){largest.x, largest.y, largest.z} /
-           (sqrtf(sqrtf(float3_dot(largest, largest))) + 0x1p-100f);
+    return largest / (sqrtf(float3_length(largest)) + 0x1p-100f);
 }
 
-/* Collapses at the place that is truly cheapest, or gives the least level at which that may succeed. Without
- * the other places, refused edges pile up while the rest of the surface pays for them. */
-static cost_level try_alternatives(patch *patch, const attempt *attempt, option best, const walk *walk)
+/* Collapses at the place that is truly cheapest, or gives the least level at which that may succeed. With
+ * only the optimal place, refused edges would stay dense while the rest of the surface lost its triangles. */
+static cost_level try_alternatives(patch *patch, const attempt *attempt, placement best, const walk *walk)
 {
     /* A thin part can get stuck where every collapse would fold it. As a last resort it may grow thicker. */
     static const float lifts[] = {0, 0.25f, -0.25f, 0.7f, -0.7f};
     enum { LIFTS = sizeof lifts / sizeof *lifts };
-    option options[1 + LIFTS * ALTERNATIVES];
-    options[0] = best;
+    placement placements[1 + LIFTS * ALTERNATIVES];
+    placements[0] = best;
     int count = 1;
     const int sets = patch->flags[attempt->edge.a] & POINT_LOCKED ? 0
                      : walk->is_last_resort && !walk->guard       ? LIFTS
@@ -212,34 +211,36 @@ static cost_level try_alternatives(patch *patch, const attempt *attempt, option 
         float4 places[SIMD_WIDTH];
         SIMD_NAME(cost_alternatives)(patch, attempt->edge, best.place, across * lifts[set], places);
         for (int i = 0; i < ALTERNATIVES; i++)
-            options[count++] = (option){places[i], .cost = places[i][3]};
+            placements[count++] = (placement){places[i], .cost = places[i][3]};
     }
     for (;;) {
-        option *cheapest = options;
-        for (option *at = options + 1; at < options + count; at++)
+        placement *cheapest = placements;
+        for (placement *at = placements + 1; at < placements + count; at++)
             cheapest = at->cost < cheapest->cost ? at : cheapest;
-        const cost_level level = level_of_option(patch, attempt, cheapest);
+        const cost_level level = level_of_placement(patch, attempt, cheapest);
         if (level > attempt->ceiling)
             return level;
         if (!cheapest->is_measured)
             measure(patch, attempt, cheapest,
-                    simd_bits(survey_edge(patch, attempt->edge, cheapest->place).doubtful), walk);
+                    simd_bits(scan_edge(patch, attempt->edge, cheapest->place).suspect), walk);
         else if (commit(patch, attempt, cheapest, walk))
             return LEVEL_COLLAPSED;
         else if (walk->guard && !cheapest->flips_texture)
-            return NO_COST_LIMIT; /* nearby places seldom please it, and each try is slow */
+            return NO_COST_LIMIT; /* the guard seldom allows a nearby place, and each try is slow */
     }
 }
 
-SIMD_INLINE cost_level try_places(patch *patch, const attempt *attempt, float4 place, bool doubtful,
+SIMD_INLINE cost_level try_places(patch *patch, const attempt *attempt, float4 place, bool suspect,
                                   const walk *walk)
 {
-    option best = {place, .cost = place[3]};
-    measure(patch, attempt, &best, doubtful, walk);
-    const bool will_do = best.cost == place[3] || level_of_option(patch, attempt, &best) <= attempt->ceiling;
-    if (will_do && commit(patch, attempt, &best, walk))
+    placement best = {place, .cost = place[3]};
+    measure(patch, attempt, &best, suspect, walk);
+    const bool is_cheap_enough =
+        best.cost == place[3] || level_of_placement(patch, attempt, &best) <= attempt->ceiling;
+    if (is_cheap_enough && commit(patch, attempt, &best, walk))
         return LEVEL_COLLAPSED;
-    return will_do && !best.flips_texture ? NO_COST_LIMIT : try_alternatives(patch, attempt, best, walk);
+    return is_cheap_enough && !best.flips_texture ? NO_COST_LIMIT
+                                                  : try_alternatives(patch, attempt, best, walk);
 }
 
 SIMD_INLINE bool is_sharp(const patch *patch, local_index point)
@@ -260,7 +261,7 @@ SIMD_INLINE void try_candidate(patch *patch, const candidates *candidates, uint3
     const bool fits = fan_size(patch, edge.a) <= MAX_FAN && fan_size(patch, edge.b) <= MAX_FAN;
     junction_plan junction;
     if (fits) {
-        const fan_scan found = survey_edge(patch, edge, place);
+        const fan_scan found = scan_edge(patch, edge, place);
         attempt.link = link_of(patch, edge, &found);
         if (!attempt.link.removed_faces && walk->blocked && !walk->guard) {
             junction = plan_junction(patch, edge, walk->forced);
@@ -277,14 +278,14 @@ SIMD_INLINE void try_candidate(patch *patch, const candidates *candidates, uint3
         attempt.emphasis = unpenalised - cost_to_level(patch, place[3]);
         if (attempt.link.removed_faces && !(attempt.link.closed_holes && walk->options->keep_topology) &&
             target_allows(patch, walk->options, attempt.link.removed_faces))
-            level = try_places(patch, &attempt, place, simd_bits(found.doubtful), walk);
+            level = try_places(patch, &attempt, place, simd_bits(found.suspect), walk);
     }
     if (level == LEVEL_COLLAPSED)
         return;
-    const bool put_off = level < NO_COST_LIMIT;
-    penalise(walk->penalties, patch, edge, place, put_off ? level - unpenalised : PENALTY_REFUSED);
-    counts->put_off += put_off;
-    if (put_off)
+    const bool deferred = level < NO_COST_LIMIT;
+    penalise(walk->penalties, patch, edge, place, deferred ? level - unpenalised : PENALTY_REFUSED);
+    counts->deferred += deferred;
+    if (deferred)
         return;
     const bool by_topology = fits && !attempt.link.removed_faces,
                sharp = is_sharp(patch, edge.a) && is_sharp(patch, edge.b);
@@ -301,7 +302,7 @@ walk_counts SIMD_NAME(collapse_edges)(patch *patch, const candidates *candidates
     const arena_mark mark = arena_save(walk->scratch);
     const uint32_t *spoke_faces = NULL; /* until a junction needs them */
     const uint32_t target = walk->options->target_faces;
-    for (uint32_t i = 0; i < walk->count && i - counts.refused - counts.put_off < walk->quota &&
+    for (uint32_t i = 0; i < walk->count && i - counts.refused - counts.deferred < walk->quota &&
                          patch->face_count > target && counts.blocked < walk->most_blocked;
          i++) {
         const uint32_t chosen = walk->order[i];

@@ -1,6 +1,6 @@
 /* The collapses of one try under an error limit. The next try repeats them, except where its guard is
- * stricter, so a stray face costs only its neighbourhood. Choosing anew would change every face, and make new
- * strays. */
+ * stricter, so a face over the limit changes only its neighbourhood. Choosing anew would change every face,
+ * and put others over the limit. */
 #pragma once
 #include "qem/costs.h"
 

@@ -29,6 +29,7 @@ void patch_compact(patch *patch)
     if (patch->attributes)
         attributes_compact(patch->attributes);
     compact_points(patch);
+    patch->has_fans = false;
     const local_index *renumbered = patch->partners;
     local_index *corners = patch->corners, *to = corners;
     local_index *source_from = patch->face_sources, *source_to = source_from;

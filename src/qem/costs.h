@@ -5,7 +5,7 @@
 
 typedef struct candidates {
     uint32_t count, capacity;
-    edge *edges;        /* all three have room for LANES more */
+    edge *edges;        /* all three have room for SIMD_WIDTH more */
     float4 *places;     /* the fourth word is the cost */
     cost_level *levels; /* NO_COST_LIMIT where the edge cannot collapse */
 } candidates;

@@ -5,11 +5,11 @@
 #include "qem/symmetric.h"
 #include "qem/wedges.h"
 
-/* Shares of a quadric's trace. The pull and the term for evenness are as small as float allows: fifty times
- * the pull costs a finely sampled surface 8% in error. */
-static const float LEAST_PULL = 2e-6f, PULL_PER_SPREAD = 3e-4f, EVENNESS = 5e-7f;
+/* Shares of a quadric's trace. The damping and the term for evenness are as small as float allows: fifty
+ * times the damping costs a finely sampled surface 8% in error. */
+static const float LEAST_DAMPING = 2e-6f, DAMPING_PER_SPREAD = 3e-4f, EVENNESS = 5e-7f;
 /* The volume constraint's softness, beside about 12 for a flat pair of fans. */
-static const float LEAST_GIVE = 0.1f, GIVE_PER_SPREAD = 20;
+static const float LEAST_SOFTNESS = 0.1f, SOFTNESS_PER_SPREAD = 20;
 /* On the sixth power of the mean distance from the planes, so that small faces do not move far for little. It
  * takes a seventh off the largest error on a turbine blade; 300 times as much adds 3% to the mean. */
 static const float BY_DISTANCE = 3e4f;
@@ -44,24 +44,24 @@ SIMD_INLINE simd evaluate(objective objective, simd3 x)
     return simd3_dot(simd3_fma(objective.b, simd_of(-2), symmetric_times(objective.a, x)), x) + objective.c;
 }
 
-/* The least point under normal.x = offset. A slight pull to the midpoint settles the directions that the
+/* The least point under normal.x = offset. A slight damping toward the midpoint fixes the directions that the
  * planes leave free, and the constraint gives way where the normals cancel. */
-SIMD_INLINE simd3 minimise(objective objective, simd pull, simd3 normal, simd offset, simd give)
+SIMD_INLINE simd3 minimise(objective objective, simd damping, simd3 normal, simd offset, simd softness)
 {
-    const factored factors = symmetric_factor(objective.a, pull);
+    const factored factors = symmetric_factor(objective.a, damping);
     const simd3 free = factored_solve(factors, objective.b), push = factored_solve(factors, normal);
-    return simd3_fma(push, (offset - simd3_dot(normal, free)) / (simd3_dot(normal, push) + give), free);
+    return simd3_fma(push, (offset - simd3_dot(normal, free)) / (simd3_dot(normal, push) + softness), free);
 }
 
 /* One pair of wedges for each of eight edges. A missing wedge is masked, and the other stands in for it. */
-typedef struct wedge_simd {
+typedef struct wedge_lanes {
     local_index a[SIMD_WIDTH], b[SIMD_WIDTH];
     simd_int has_a, has_b;
-} wedge_simd;
+} wedge_lanes;
 
 /* The planes already hold each face's gradient. Here the merged value is solved for and eliminated, which
  * takes away what one value, linear in the place, can make up for. */
-SIMD_INLINE objective add_wedges(objective error, const channel *channel, const wedge_simd *wedges,
+SIMD_INLINE objective add_wedges(objective error, const channel *channel, const wedge_lanes *wedges,
                                  simd3 half)
 {
     simd from[4], to[4];
@@ -99,12 +99,12 @@ static objective add_seamed_channel(objective error, const patch *patch, const c
         most = counts[lane] > most ? counts[lane] : most;
     }
     for (uint32_t i = 0; i < most; i++) {
-        wedge_simd wedges = {0};
+        wedge_lanes wedges = {0};
         for (int lane = 0; lane < SIMD_WIDTH; lane++) {
             if (i >= counts[lane])
                 continue;
             const wedge_pair pair = pairs[lane][i];
-            const local_index wedge = wedges.a[lane] = pair.a != NO_INDEX ? pair.a : pair.b;
+            const local_index wedge = wedges.a[lane] = first_wedge_of(pair);
             wedges.b[lane] = pair.b != NO_INDEX ? pair.b : pair.a;
             wedges.has_a[lane] = -(pair.a != NO_INDEX), wedges.has_b[lane] = -(pair.b != NO_INDEX);
             if (pair.follows != NO_INDEX) { /* closing the end of a seam shifts this wedge to the other */
@@ -122,15 +122,15 @@ static objective add_seamed_channel(objective error, const patch *patch, const c
 SIMD_INLINE objective add_attributes(objective error, const patch *patch, const edge *edges, bool seams,
                                      simd3 half)
 {
-    for (const channel *channel = patch->attributes->channels;
-         channel < patch->attributes->channels + patch->attributes->channel_count; channel++) {
+    for (const channel *channel = patch->attributes->channels; channel < patch->attributes->channels_end;
+         channel++) {
         if (channel->weight == 0)
             continue;
         if (seams && channel->seamed) {
             error = add_seamed_channel(error, patch, channel, edges, half);
             continue;
         }
-        wedge_simd wedges = {.has_a = ~(simd_int){0}, .has_b = ~(simd_int){0}};
+        wedge_lanes wedges = {.has_a = ~(simd_int){0}, .has_b = ~(simd_int){0}};
         for (int lane = 0; lane < SIMD_WIDTH; lane++) {
             wedges.a[lane] = plain_wedge(patch, channel, edges[lane].a);
             wedges.b[lane] = plain_wedge(patch, channel, edges[lane].b);
@@ -149,7 +149,7 @@ SIMD_INLINE simd_int level_of(simd cost, int offset)
 }
 
 /* Between 1 and 2, from the place's bits: on a regular plane it breaks the ties between equal edges. */
-SIMD_INLINE simd scatter(simd3 place)
+SIMD_INLINE simd jitter(simd3 place)
 {
     typedef uint32_t words __attribute__((vector_size(32)));
     const words mixed = (words)place.x ^ (words)place.y >> 5 ^ (words)place.z >> 10;
@@ -170,7 +170,7 @@ SIMD_INLINE simd3 half_edge(const batch *batch)
     return simd3_scale(simd3_sub(batch->b, batch->a), simd_of(0.5f));
 }
 
-SIMD_INLINE void pose(const patch *patch, const edge *edges, batch *batch)
+SIMD_INLINE void build_objective(const patch *patch, const edge *edges, batch *batch)
 {
     const edge_end a = load_ends(patch, &edges->a), b = load_ends(patch, &edges->b);
     batch->a = a.position, batch->b = b.position;
@@ -182,7 +182,7 @@ SIMD_INLINE void pose(const patch *patch, const edge *edges, batch *batch)
     batch->trace = symmetric_trace(batch->error.a);
     /* Normals of unlike windings say nothing of the volume. */
     batch->normal =
-        simd3_keep(((a.flags | b.flags) & POINT_MISWOUND) == 0, simd3_add(a.normal.xyz, b.normal.xyz));
+        simd3_keep(((a.flags | b.flags) & POINT_MISORIENTED) == 0, simd3_add(a.normal.xyz, b.normal.xyz));
     batch->volume = simd3_dot(simd3_sub(b.normal.xyz, a.normal.xyz), half);
     batch->area = a.normal.w + b.normal.w;
     if (patch->attributes)
@@ -190,23 +190,23 @@ SIMD_INLINE void pose(const patch *patch, const edge *edges, batch *batch)
                                       simd_bits(((a.flags | b.flags) & POINT_SEAM) != 0), half);
 }
 
-/* The flatter the fans, the less their planes say about sliding, and the gentler the pull has to be. The
- * sharper they are, the rougher the estimate of volume, and the more it has to give. */
+/* The flatter the fans, the less their planes say about sliding, and the gentler the damping has to be. The
+ * sharper they are, the rougher the estimate of volume, and the softer its constraint. */
 SIMD_INLINE simd3 solve(objective objective, const batch *batch)
 {
     const simd spread =
         simd_max(1 - simd3_dot(batch->normal, batch->normal) / (batch->area * batch->area), simd_of(0));
-    const simd pull = batch->trace * simd_fma(spread, simd_of(PULL_PER_SPREAD), simd_of(LEAST_PULL));
-    return minimise(objective, pull + 0x1p-100f, batch->normal, batch->volume,
-                    simd_fma(spread, simd_of(GIVE_PER_SPREAD), simd_of(LEAST_GIVE)));
+    const simd damping = batch->trace * simd_fma(spread, simd_of(DAMPING_PER_SPREAD), simd_of(LEAST_DAMPING));
+    return minimise(objective, damping + 0x1p-100f, batch->normal, batch->volume,
+                    simd_fma(spread, simd_of(SOFTNESS_PER_SPREAD), simd_of(LEAST_SOFTNESS)));
 }
 
-static simd3 solve_on_border(const patch *patch, const edge *edges, const batch *batch)
+static simd3 solve_on_boundary(const patch *patch, const edge *edges, const batch *batch)
 {
     float4 planes[SIMD_WIDTH] = {{0}};
     for (int lane = 0; lane < SIMD_WIDTH; lane++)
         if (batch->flags_a[lane] & batch->flags_b[lane] & POINT_OPEN)
-            planes[lane] = border_area_plane(patch, edges[lane]);
+            planes[lane] = boundary_area_plane(patch, edges[lane]);
     const simd4 plane = simd_gather(planes, 1, LANE_INDICES, 1);
     objective guided = batch->error;
     guided.a = symmetric_add_outer(guided.a, plane.xyz, batch->trace);
@@ -217,7 +217,7 @@ static simd3 solve_on_border(const patch *patch, const edge *edges, const batch 
 SIMD_INLINE simd3 solve_batch(const patch *patch, const edge *edges, const batch *batch)
 {
     return simd_bits((batch->flags_a & batch->flags_b & POINT_OPEN) != 0)
-               ? solve_on_border(patch, edges, batch)
+               ? solve_on_boundary(patch, edges, batch)
                : solve(batch->error, batch);
 }
 
@@ -230,7 +230,7 @@ SIMD_INLINE simd3 best_place(const batch *batch)
 }
 
 /* The place, and in the fourth word its cost. */
-SIMD_INLINE simd4 price(const patch *patch, const batch *batch, simd3 place)
+SIMD_INLINE simd4 cost_at(const patch *patch, const batch *batch, simd3 place)
 {
     const simd3 half = half_edge(batch);
     place = simd3_select((batch->flags_a & POINT_LOCKED) != 0, batch->a,
@@ -241,7 +241,7 @@ SIMD_INLINE simd4 price(const patch *patch, const batch *batch, simd3 place)
     const simd error = simd_fma(BY_DISTANCE * squared, squared * squared, swept);
     /* The second term makes flat regions, where the first is 0, coarsen evenly. */
     return (simd4){place, simd_fma(EVENNESS * batch->trace * simd3_dot(half, half),
-                                   scatter(simd3_add(batch->a, half)), error)};
+                                   jitter(simd3_add(batch->a, half)), error)};
 }
 
 void SIMD_NAME(cost_edges)(const patch *patch, candidates *candidates)
@@ -255,13 +255,14 @@ void SIMD_NAME(cost_edges)(const patch *patch, candidates *candidates)
         const edge *edges = candidates->edges + first;
         batch batches[BATCHES];
         for (size_t i = 0; i < count; i++)
-            pose(patch, edges + i * SIMD_WIDTH, &batches[i]);
+            build_objective(patch, edges + i * SIMD_WIDTH, &batches[i]);
         for (size_t i = 0; i < count; i++)
             batches[i].x = solve_batch(patch, edges + i * SIMD_WIDTH, &batches[i]);
         for (size_t i = 0; i < count; i++) {
-            const simd4 priced = price(patch, &batches[i], simd3_snap(best_place(&batches[i]), patch->grid));
-            simd_store(candidates->levels + first + i * SIMD_WIDTH, (simd)level_of(priced.w, offset));
-            simd_to_float4(priced, candidates->places + first + i * SIMD_WIDTH);
+            const simd4 costed =
+                cost_at(patch, &batches[i], simd3_snap(best_place(&batches[i]), patch->grid));
+            simd_store(candidates->levels + first + i * SIMD_WIDTH, (simd)level_of(costed.w, offset));
+            simd_to_float4(costed, candidates->places + first + i * SIMD_WIDTH);
         }
     }
 }
@@ -273,9 +274,9 @@ void SIMD_NAME(cost_alternatives)(const patch *patch, edge edge, float4 best, fl
                       TOWARD_BEST = {0, 0, 0, 0.5f, 0.5f, 0, 0, 0};
     const struct edge edges[SIMD_WIDTH] = {edge, edge, edge, edge, edge, edge, edge, edge};
     batch batch;
-    pose(patch, edges, &batch);
+    build_objective(patch, edges, &batch);
     const simd3 on_edge = simd3_select(ALONG == 1, batch.b, simd3_fma(half_edge(&batch), 2 * ALONG, batch.a));
     const simd3 place =
         simd3_fma(simd3_sub(simd3_of(best), on_edge), TOWARD_BEST, simd3_add(on_edge, simd3_of(offset)));
-    simd_to_float4(price(patch, &batch, simd3_snap(place, patch->grid)), places);
+    simd_to_float4(cost_at(patch, &batch, simd3_snap(place, patch->grid)), places);
 }

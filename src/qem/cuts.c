@@ -6,12 +6,11 @@
 #include "qem/float3.h"
 #include "qem/folds.h"
 
-/* Points to look at for a way around the cut, and along a border. A longer way shortens as the mesh coarsens.
- */
-enum { MOST_SEARCHED = 1024, MOST_BORDER_STEPS = 1 << 14 };
+/* The most points to visit in looking for a way around the cut, and along a boundary. Both are chosen: a
+ * longer way shortens as the mesh coarsens. */
+enum { MOST_SEARCHED = 1024, MOST_BOUNDARY_STEPS = 1 << 14 };
 
-/* A path of two points or a loop of three. The faces that run along it, and their side, get copies of them.
- */
+/* A path of two points or a loop of three. They are duplicated, and the faces on one side get the copies. */
 typedef struct cut {
     uint32_t count;
     local_index points[3];
@@ -56,17 +55,14 @@ static bool has_open_edge(const one_ring *ring)
 static uint64_t sector(const patch *patch, local_index point, uint64_t spokes, local_index next,
                        local_index previous)
 {
-    const spoke *fan = fan_of(patch, point);
     for (uint64_t waiting = spokes; waiting;) {
-        const spoke face = fan[__builtin_ctzll(waiting)];
+        const spoke face = fan_of(patch, point)[__builtin_ctzll(waiting)];
         waiting &= waiting - 1;
         for (int end = 0; end < 2; end++) {
             const local_index to = end ? face.previous : face.next;
-            for (uint32_t i = 0; i < fan_size(patch, point) && to != next && to != previous; i++) {
-                const uint64_t joined = (uint64_t)(fan[i].next == to || fan[i].previous == to) << i & ~spokes;
-                spokes |= joined;
-                waiting |= joined;
-            }
+            const uint64_t joined = to != next && to != previous ? spokes_holding(patch, point, to) : 0;
+            waiting |= joined & ~spokes;
+            spokes |= joined;
         }
     }
     return spokes;
@@ -103,23 +99,23 @@ static bool is_on_cut(const cut *cut, local_index point)
 }
 
 /* A search from both sides of a cut at once. */
-typedef struct flood {
+typedef struct flood_fill {
     local_index queues[2][MOST_SEARCHED];
     uint32_t counts[2];
     bool met;
-} flood;
+} flood_fill;
 
-static void reach(cutter *cutter, const cut *cut, flood *flood, uint32_t side, spoke face)
+static void reach(cutter *cutter, const cut *cut, flood_fill *fill, uint32_t side, spoke face)
 {
     for (int end = 0; end < 2; end++) {
         const local_index point = end ? face.previous : face.next;
         uint32_t *mark = &cutter->marks[point];
         if (*mark == cutter->search + side || *mark == CUT_NEARBY || is_on_cut(cut, point))
             continue;
-        flood->met |= *mark == cutter->search + !side;
+        fill->met |= *mark == cutter->search + !side;
         *mark = cutter->search + side;
-        if (flood->counts[side] < MOST_SEARCHED)
-            flood->queues[side][flood->counts[side]++] = point;
+        if (fill->counts[side] < MOST_SEARCHED)
+            fill->queues[side][fill->counts[side]++] = point;
     }
 }
 
@@ -127,20 +123,20 @@ static void reach(cutter *cutter, const cut *cut, flood *flood, uint32_t side, s
 static bool sides_stay_joined(cutter *cutter, const cut *cut)
 {
     const patch *patch = cutter->patch;
-    flood flood;
-    flood.counts[0] = flood.counts[1] = flood.met = 0;
+    flood_fill fill;
+    fill.counts[0] = fill.counts[1] = fill.met = 0;
     cutter->search += 2;
     for (uint32_t i = 0; i < cut->count; i++)
         for (uint32_t face = 0; face < fan_size(patch, cut->points[i]); face++)
-            reach(cutter, cut, &flood, cut->moving[i] >> face & 1, fan_of(patch, cut->points[i])[face]);
-    for (uint32_t at = 0; !flood.met && at < flood.counts[0] && at < flood.counts[1]; at++) {
+            reach(cutter, cut, &fill, cut->moving[i] >> face & 1, fan_of(patch, cut->points[i])[face]);
+    for (uint32_t at = 0; !fill.met && at < fill.counts[0] && at < fill.counts[1]; at++) {
         for (uint32_t side = 0; side < 2; side++) {
-            const local_index point = flood.queues[side][at];
+            const local_index point = fill.queues[side][at];
             for (uint32_t face = 0; face < fan_size(patch, point) && face < MAX_FAN; face++)
-                reach(cutter, cut, &flood, side, fan_of(patch, point)[face]);
+                reach(cutter, cut, &fill, side, fan_of(patch, point)[face]);
         }
     }
-    return flood.met;
+    return fill.met;
 }
 
 /* A copy moves a little toward its own faces: files that weld by position would otherwise undo the cut. */
@@ -152,8 +148,9 @@ static bool place_copy(patch *patch, cut *cut, uint32_t i)
     float4 toward = {0};
     for (uint64_t left = cut->moving[i]; left; left &= left - 1) {
         const spoke face = fan[__builtin_ctzll(left)];
-        toward += is_on_cut(cut, face.next) ? (float4){0} : named(patch->points[face.next], 0) - from;
-        toward += is_on_cut(cut, face.previous) ? (float4){0} : named(patch->points[face.previous], 0) - from;
+        toward += is_on_cut(cut, face.next) ? (float4){0} : float3_between(from, patch->points[face.next]);
+        toward +=
+            is_on_cut(cut, face.previous) ? (float4){0} : float3_between(from, patch->points[face.previous]);
     }
     toward /= 2 * (float)__builtin_popcountll(cut->moving[i]);
     for (int steps = 256; steps >= 4; steps /= 4) {
@@ -167,15 +164,14 @@ static bool place_copy(patch *patch, cut *cut, uint32_t i)
     return false;
 }
 
-/* The cost of the two caps; INFINITY if one would have no area or fold against its link. Gives their
- * inradius.
- */
+/* The cost of the two caps; INFINITY if one would have no area or fold against a neighbour. Gives their
+ * inradius. */
 static float cap_cost(const patch *patch, const cut *cut, float *inradius)
 {
     const float4 *at = cut->copies;
-    const float3 normal =
+    const float4 normal =
         spoke_normal(patch, patch->points[cut->points[0]], (spoke){cut->points[1], cut->points[2]});
-    const float3 copied = float3_cross(float3_between(at[0], at[1]), float3_between(at[0], at[2]));
+    const float4 copied = float3_cross(float3_between(at[0], at[1]), float3_between(at[0], at[2]));
     float perimeter = 0;
     for (uint32_t i = 0; i < 3; i++) {
         const float4 corner = patch->points[cut->points[i]];
@@ -185,16 +181,16 @@ static float cap_cost(const patch *patch, const cut *cut, float *inradius)
             return INFINITY;
         perimeter += sqrtf(float4_square(at[(i + 1) % 3] - at[i]));
     }
-    const float areas = sqrtf(float3_dot(normal, normal));
+    const float areas = float3_length(normal);
     *inradius = areas / perimeter;
     return *inradius > 1e-5f * perimeter && float3_cosine(normal, copied) > 0.5f
                ? displacement_cost(areas * *inradius / 3, 0, *inradius, false)
                : INFINITY;
 }
 
-/* Follows the border at the cut's first point. If that leads to the second, the strip is a handle, and
+/* Follows the boundary at the cut's first point. If that leads to the second, the strip is a handle, and
  * cutting it makes two holes of one. */
-static bool joins_one_border(const patch *patch, const cut *cut)
+static bool joins_one_boundary(const patch *patch, const cut *cut)
 {
     one_ring ring;
     one_ring_of(patch, cut->points[0], &ring);
@@ -202,8 +198,8 @@ static bool joins_one_border(const patch *patch, const cut *cut)
     while (edge_faces(first) != 1)
         first++;
     local_index from = cut->points[0], at = first->point;
-    for (int step = 0; step < MOST_BORDER_STEPS && at != NO_INDEX && !is_on_cut(cut, at); step++) {
-        const local_index next = patch->flags[at] & POINT_LOCKED ? NO_INDEX : along_border(patch, at, from);
+    for (int step = 0; step < MOST_BOUNDARY_STEPS && at != NO_INDEX && !is_on_cut(cut, at); step++) {
+        const local_index next = patch->flags[at] & POINT_LOCKED ? NO_INDEX : along_boundary(patch, at, from);
         from = at, at = next;
     }
     return at == cut->points[1];
@@ -280,7 +276,7 @@ static bool is_beside_cut(const cutter *cutter, const cut *cut)
     return false;
 }
 
-enum { LEVEL_MADE = -1, LEVEL_NEXT_PASS = 0 };
+enum { LEVEL_CUT = -1, LEVEL_NEXT_PASS = 0 };
 
 /* Gives the level at which to try again, or one of those two. */
 static cost_level try_cut(cutter *cutter, cut *cut, cost_level ceiling)
@@ -288,7 +284,7 @@ static cost_level try_cut(cutter *cutter, cut *cut, cost_level ceiling)
     patch *patch = cutter->patch;
     if (is_beside_cut(cutter, cut))
         return LEVEL_NEXT_PASS;
-    /* Cutting a strip opens two edges. The collapses that close them again might never come. */
+    /* Cutting a strip opens two edges. So that the mesh gains none, collapses must have closed two before. */
     if (cut->count == 2 && patch->closed_edges < 2 && !cutter->is_last_resort)
         return NO_COST_LIMIT;
     if (!find_sides(patch, cut) || !sides_stay_joined(cutter, cut))
@@ -304,14 +300,14 @@ static cost_level try_cut(cutter *cutter, cut *cut, cost_level ceiling)
         cutter->spoke_faces = patch_spoke_faces(patch, cutter->scratch);
     if (!cutter->spoke_faces || !has_room(patch, cut))
         return LEVEL_NEXT_PASS;
-    const bool handle = cut->count == 3 || joins_one_border(patch, cut);
+    const bool handle = cut->count == 3 || joins_one_boundary(patch, cut);
     patch->closed_edges -= cut->count == 2 ? 2 : 0;
     patch->tally.handles += handle;
     patch->tally.holes += cut->count == 3 ? 0 : handle ? UINT64_MAX : 1;
     for (uint32_t i = 0; i < cut->count; i++)
         raise_radius(patch, cut->points[i], radius);
     apply_cut(cutter, cut);
-    return LEVEL_MADE;
+    return LEVEL_CUT;
 }
 
 static cost_level try_cuts_at(cutter *cutter, edge edge, cost_level ceiling)
@@ -340,9 +336,9 @@ static cost_level try_cuts_at(cutter *cutter, edge edge, cost_level ceiling)
     return least;
 }
 
-cut_counts cut_handles(patch *patch, const candidates *candidates, const walk *walk, uint32_t blocked_count,
-                       arena *scratch)
+cut_counts cut_handles(patch *patch, const candidates *candidates, const walk *walk, uint32_t blocked_count)
 {
+    arena *scratch = walk->scratch;
     const arena_mark mark = arena_save(scratch);
     cutter cutter = {patch, scratch, ARENA_ZEROED(scratch, uint32_t, patch->point_count), .search = 1,
                      .is_last_resort = walk->is_last_resort};
@@ -354,8 +350,8 @@ cut_counts cut_handles(patch *patch, const candidates *candidates, const walk *w
         const float4 place = candidates->places[at->candidate];
         const cost_level rank = candidates->levels[at->candidate];
         const cost_level level = try_cuts_at(&cutter, at->edge, rank > walk->ceiling ? rank : walk->ceiling);
-        counts.made += level == LEVEL_MADE;
-        counts.put_off += level > LEVEL_NEXT_PASS && level < NO_COST_LIMIT;
+        counts.made += level == LEVEL_CUT;
+        counts.deferred += level > LEVEL_NEXT_PASS && level < NO_COST_LIMIT;
         if (level < NO_COST_LIMIT)
             penalise(walk->penalties, patch, at->edge, place, level - cost_to_level(patch, place[3]));
     }

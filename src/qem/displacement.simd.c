@@ -4,58 +4,54 @@
 enum { MOST_PROBES = 3 };
 
 /* Points, relative to the merged one, and their least squared distances from some faces. */
-typedef struct test_points {
+typedef struct probe_set {
     int count;
     float4 points[MOST_PROBES];
     simd squared[MOST_PROBES];
-} test_points;
+} probe_set;
 
-SIMD_INLINE void add_probe(test_points *test_points, float4 point)
+SIMD_INLINE void add_probe(probe_set *probes, float4 point)
 {
-    test_points->squared[test_points->count] = simd_of(FLT_MAX);
-    test_points->points[test_points->count++] = point;
+    probes->squared[probes->count] = simd_of(FLT_MAX);
+    probes->points[probes->count++] = point;
 }
 
-SIMD_INLINE float distance_of(const test_points *test_points, int probe)
+SIMD_INLINE float distance_of(const probe_set *probes, int probe)
 {
-    return sqrtf(simd_least(test_points->squared[probe])[0]);
+    return sqrtf(simd_least(probes->squared[probe])[0]);
 }
 
 /* Measures the faces around `centre` that do not hold `left_out`, and gives their areas. */
 SIMD_INLINE simd measure_faces(const patch *patch, const spoke *spokes, uint32_t count, float4 centre,
-                               float4 origin, local_index left_out, test_points *test_points)
+                               float4 origin, local_index left_out, probe_set *probes)
 {
     simd areas = {0};
     for (uint32_t at = 0; at < count; at += SIMD_WIDTH) {
         const flat_triangles flat = flatten(patch->points, spokes + at, centre, origin);
-        const simd low = simd_load(spokes + at), high = simd_load(spokes + at + SIMD_WIDTH / 2);
-        const simd_int counted =
-            (LANE_NUMBERS < (int32_t)(count - at)) &
-            ((simd_int)SIMD_SHUFFLE(low, high, 0, 2, 4, 6, 8, 10, 12, 14) != (int32_t)left_out) &
-            ((simd_int)SIMD_SHUFFLE(low, high, 1, 3, 5, 7, 9, 11, 13, 15) != (int32_t)left_out);
+        const simd_int counted = spokes_without(spokes + at, count - at, left_out);
         areas += simd_keep(counted, 0.5f * (flat.left + flat.right) * flat.height);
-        for (int i = 0; i < test_points->count; i++) {
+        for (int i = 0; i < probes->count; i++) {
             const simd squared =
-                flat_distance_squared(&flat, flat_coordinates(&flat, simd3_of(test_points->points[i])));
-            test_points->squared[i] =
-                simd_min(simd_select(counted, squared, test_points->squared[i]), test_points->squared[i]);
+                flat_distance_squared(&flat, flat_coordinates(&flat, simd3_of(probes->points[i])));
+            probes->squared[i] =
+                simd_min(simd_select(counted, squared, probes->squared[i]), probes->squared[i]);
         }
     }
     return areas;
 }
 
-/* The middles of the new open edges, which leave the surface where they span a bay. */
-SIMD_INLINE void add_border_probes(const patch *patch, const spoke *spokes, uint32_t count, float4 place,
-                                   test_points *test_points)
+/* The middles of the new open edges, which leave the surface where they span a concavity. */
+SIMD_INLINE void add_boundary_probes(const patch *patch, const spoke *spokes, uint32_t count, float4 place,
+                                     probe_set *probes)
 {
-    for (uint32_t i = 0; i < 2 * count && test_points->count < MOST_PROBES; i++) {
+    for (uint32_t i = 0; i < 2 * count && probes->count < MOST_PROBES; i++) {
         const local_index end = current_point(patch, i % 2 ? spokes[i / 2].next : spokes[i / 2].previous);
         uint32_t faces = 0;
         for (uint32_t other = 0; other < count; other++)
             faces += (current_point(patch, spokes[other].next) == end) ||
                      (current_point(patch, spokes[other].previous) == end);
         if (faces == 1)
-            add_probe(test_points, (named(patch->points[end], 0) - place) * 0.5f);
+            add_probe(probes, (named(patch->points[end], 0) - place) * 0.5f);
     }
 }
 
@@ -63,16 +59,16 @@ displacement SIMD_NAME(measure_displacement)(const patch *patch, edge edge, floa
 {
     place = named(place, 0);
     const float4 a = named(patch->points[edge.a], 0), b = named(patch->points[edge.b], 0);
-    const bool at_border = (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN;
+    const bool at_boundary = (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN;
     spoke spokes[MERGED_FAN_CAPACITY];
     const uint32_t count = list_merged_fan(patch, edge, spokes, NULL);
-    test_points old, new;
+    probe_set old, new;
     old.count = new.count = 0;
     add_probe(&old, a - place);
     add_probe(&old, b - place);
     add_probe(&new, (float4){0});
-    if (at_border)
-        add_border_probes(patch, spokes, count, place, &new);
+    if (at_boundary)
+        add_boundary_probes(patch, spokes, count, place, &new);
     const simd areas =
         measure_faces(patch, spokes, count, place, place, NO_INDEX, &old) -
         measure_faces(patch, fan_of(patch, edge.a), fan_size(patch, edge.a), a, place, NO_INDEX, &new) -
@@ -87,7 +83,7 @@ displacement SIMD_NAME(measure_displacement)(const patch *patch, edge edge, floa
     displacement worst = {0};
     for (int i = 0; i < 3; i++) {
         const float cost =
-            displacement_cost(changed_area * distances[i] / 3, radii[i], distances[i], at_border);
+            displacement_cost(changed_area * distances[i] / 3, radii[i], distances[i], at_boundary);
         worst.cost = cost > worst.cost ? cost : worst.cost;
         const float radius = radii[i] + distances[i];
         worst.radius = radius > worst.radius ? radius : worst.radius;

@@ -2,6 +2,7 @@
 #include "qem/attributes.h"
 #include "qem/float3.h"
 
+/* The range that docs/simplifying.md gives for --importance. */
 static const float LOCKING_IMPORTANCE = 255, LEAST_IMPORTANCE = 1.0f / 64;
 
 static float importance_of(const attribute *field, attribute_word word)
@@ -27,11 +28,11 @@ void lock_important_points(patch *patch, const mesh *mesh, const attribute *impo
 }
 
 /* How many times denser the mesh should be at the point. */
-static float density_at(const patch *patch, const qem_options *options, const channel *importance,
-                        local_index point)
+static float density_at(const patch *patch, const qem_options *options, local_index point)
 {
+    const channel *importance = options->importance ? patch->attributes->importance : NULL;
     const float4 sum = patch->quadrics[point].normal;
-    const float flatness = sum[3] > 0 ? sqrtf(float3_dot(float3_of(sum), float3_of(sum))) / sum[3] : 1;
+    const float flatness = sum[3] > 0 ? float3_length(sum) / sum[3] : 1;
     const float bend = sqrtf(fmaxf(0, 2 * (1 - flatness))); /* the normals' spread, in radians */
     const float density = 1 + 4 * options->curvature_weight * bend;
     if (!importance)
@@ -42,13 +43,9 @@ static float density_at(const patch *patch, const qem_options *options, const ch
 
 void emphasise(const patch *patch, const qem_options *options, candidates *candidates)
 {
-    const channel *importance = NULL;
-    for (uint32_t i = 0; options->importance && i < patch->attributes->channel_count; i++)
-        if (patch->attributes->channels[i].steers)
-            importance = &patch->attributes->channels[i];
     for (uint32_t i = 0; i < candidates->count; i++) {
-        const float density = fmaxf(density_at(patch, options, importance, candidates->edges[i].a),
-                                    density_at(patch, options, importance, candidates->edges[i].b));
+        const float density = fmaxf(density_at(patch, options, candidates->edges[i].a),
+                                    density_at(patch, options, candidates->edges[i].b));
         /* On a smooth surface, cost falls as the fourth power of density. */
         const attribute_word factor = {.real = density * density * density * density}, one = {.real = 1};
         const cost_level level = candidates->levels[i] + (cost_level)(factor.label >> LEVEL_SHIFT) -

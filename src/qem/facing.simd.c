@@ -6,10 +6,8 @@ float4 SIMD_NAME(common_facing)(const patch *patch)
     unsigned along = 7, against = 7;
     simd sums[4] = {{0}};
     for (size_t first = 0; first < patch->face_count && (along | against); first += SIMD_WIDTH) {
-        const local_index *corners = patch->corners + 3 * first;
-        const simd3 a = simd_gather(patch->points, 1, corners, 3).xyz;
-        const simd3 normal = simd3_cross(simd3_sub(simd_gather(patch->points, 1, corners + 1, 3).xyz, a),
-                                         simd3_sub(simd_gather(patch->points, 1, corners + 2, 3).xyz, a));
+        const simd_triangles at = simd_gather_triangles(patch->points, patch->corners + 3 * first);
+        const simd3 normal = simd3_cross(simd3_sub(at.b, at.a), simd3_sub(at.c, at.a));
         const simd parts[3] = {normal.x, normal.y, normal.z},
                    size = simd_abs(normal.x) + simd_abs(normal.y) + simd_abs(normal.z);
         for (unsigned axis = 0; axis < 3; axis++) {

@@ -3,9 +3,9 @@
 #include "qem/attributes.h"
 #include "qem/float3.h"
 
-/* The faces of a crease already hold it in most directions. A border of weight 0.5 strayed a quarter further
- * on a range map, for the same mean error. */
-static const float BORDER_WEIGHT = 2, SEAM_WEIGHT = 1, CREASE_WEIGHT = 0.1f;
+/* The faces of a crease already hold it in most directions. A boundary of weight 0.5 strayed a quarter
+ * further on a range map, for the same mean error. */
+static const float BOUNDARY_WEIGHT = 2, SEAM_WEIGHT = 1, CREASE_WEIGHT = 0.1f;
 
 const neighbour *one_ring_find(const one_ring *ring, local_index point)
 {
@@ -32,7 +32,8 @@ void one_ring_add(one_ring *ring, spoke face, uint32_t number)
     from->arriving++, from->arriving_spoke = (uint8_t)number;
 }
 
-/* Each face that leaves along the edge has a third corner, and the same one comes back. */
+/* Whether each face on the edge has a copy of opposite winding: the faces that run each way have the same
+ * third corners. */
 static bool is_doubled(const patch *patch, local_index point, const neighbour *to)
 {
     const spoke *fan = fan_of(patch, point);
@@ -64,18 +65,18 @@ void one_ring_of(const patch *patch, local_index point, one_ring *ring)
 }
 
 /* Two planes that meet in the edge's line, weighted like faces of about the edge's size, or by `least`. */
-static void hold_line(quadric *quadric, float3 along, float weight, float least)
+static void add_line_quadric(quadric *quadric, float4 along, float weight, float least)
 {
     const float length = float3_dot(along, along), whole = fmaxf(weight * length * length, least);
     if (!(length > 0))
         return;
-    const float3 scaled = float3_scale(along, whole / length);
-    quadric->diagonal +=
-        (float4){whole - scaled.x * along.x, whole - scaled.y * along.y, whole - scaled.z * along.z};
-    quadric->off_diagonal -= (float4){scaled.x * along.y, scaled.x * along.z, scaled.y * along.z};
+    const float4 scaled = along * (whole / length);
+    quadric->diagonal += float3_of(whole - scaled * along);
+    quadric->off_diagonal -=
+        SIMD_SHUFFLE(scaled, scaled, 0, 0, 1, 3) * SIMD_SHUFFLE(along, along, 1, 2, 2, 3);
 }
 
-/* Only sharp points lie on creases of over 90 degrees, which spares looking at the others. */
+/* A crease of over 90 degrees makes its points sharp, so the others need no look. */
 static bool may_crease(const patch *patch, local_index point)
 {
     return point_name(patch, point) & NAME_SHARP || patch->crease_cosine > 0;
@@ -90,7 +91,7 @@ static bool is_crease(const patch *patch, local_index point, const neighbour *to
                          spoke_normal(patch, centre, fan[to->arriving_spoke])) < patch->crease_cosine;
 }
 
-static void hold_point(patch *patch, local_index point, const qem_options *options)
+static void constrain_point(patch *patch, local_index point, const qem_options *options)
 {
     const spoke *fan = fan_of(patch, point);
     one_ring ring;
@@ -99,24 +100,25 @@ static void hold_point(patch *patch, local_index point, const qem_options *optio
     /* A seam holds as firmly as the surface, or one with short edges would drag its island over the gutter.
      */
     const float faces_weight = quadric->diagonal[0] + quadric->diagonal[1] + quadric->diagonal[2];
-    point_flags flags = patch->flags[point] & (point_flags) ~(POINT_IRREGULAR | POINT_OPEN | POINT_MISWOUND);
+    point_flags flags =
+        patch->flags[point] & (point_flags) ~(POINT_IRREGULAR | POINT_OPEN | POINT_MISORIENTED);
     if (flags & POINT_SEAM && !attributes_update_seam(patch, point))
         flags &= (point_flags)~POINT_SEAM;
     for (const neighbour *to = ring.neighbours; to < ring.neighbours + ring.count; to++) {
-        const float3 along = float3_between(patch->points[point], patch->points[to->point]);
+        const float4 along = float3_between(patch->points[point], patch->points[to->point]);
         if (edge_faces(to) != 2 || to->doubled) {
-            flags |= POINT_IRREGULAR | (edge_faces(to) == 1 ? POINT_OPEN : POINT_MISWOUND);
+            flags |= POINT_IRREGULAR | (edge_faces(to) == 1 ? POINT_OPEN : POINT_MISORIENTED);
             if (edge_sheets(to) != 2)
-                hold_line(quadric, along, to->doubled ? 2 * BORDER_WEIGHT : BORDER_WEIGHT, 0);
+                add_line_quadric(quadric, along, to->doubled ? 2 * BOUNDARY_WEIGHT : BOUNDARY_WEIGHT, 0);
         } else if (to->leaving != to->arriving) {
-            flags |= POINT_IRREGULAR | POINT_MISWOUND;
+            flags |= POINT_IRREGULAR | POINT_MISORIENTED;
         } else {
             const float seam = flags & POINT_SEAM ? attributes_seam_strength(patch, fan + to->leaving_spoke,
                                                                              fan + to->arriving_spoke)
                                                   : 0;
             const float crease = is_crease(patch, point, to) ? CREASE_WEIGHT : 0;
             if (seam + crease > 0)
-                hold_line(quadric, along, fmaxf(SEAM_WEIGHT * seam, crease), seam * faces_weight);
+                add_line_quadric(quadric, along, fmaxf(SEAM_WEIGHT * seam, crease), seam * faces_weight);
         }
     }
     if (flags & POINT_OPEN && options->lock_open_borders)
@@ -124,12 +126,12 @@ static void hold_point(patch *patch, local_index point, const qem_options *optio
     patch->flags[point] = flags;
 }
 
-void hold_features(patch *patch, const qem_options *options)
+void constrain_features(patch *patch, const qem_options *options)
 {
     for (local_index point = 0; point < patch->point_count; point++) {
         if ((patch->flags[point] & (POINT_IRREGULAR | POINT_SEAM) || may_crease(patch, point)) &&
             !(patch->flags[point] & POINT_LOCKED) && fan_size(patch, point) <= MAX_FAN)
-            hold_point(patch, point, options);
+            constrain_point(patch, point, options);
         const uint32_t flags = patch->flags[point];
         memcpy((char *)&patch->quadrics[point].diagonal + 12, &flags, sizeof flags);
     }
@@ -137,7 +139,7 @@ void hold_features(patch *patch, const qem_options *options)
         attributes_list_texture_spokes(patch);
 }
 
-local_index along_border(const patch *patch, local_index point, local_index from)
+local_index along_boundary(const patch *patch, local_index point, local_index from)
 {
     if (fan_size(patch, point) > MAX_FAN)
         return NO_INDEX;
@@ -151,20 +153,20 @@ local_index along_border(const patch *patch, local_index point, local_index from
     return count == 1 && edge_faces(one_ring_find(&ring, from)) == 1 ? found : NO_INDEX;
 }
 
-float4 border_area_plane(const patch *patch, edge edge)
+float4 boundary_area_plane(const patch *patch, edge edge)
 {
-    const local_index before = along_border(patch, edge.a, edge.b),
-                      after = along_border(patch, edge.b, edge.a);
+    const local_index before = along_boundary(patch, edge.a, edge.b),
+                      after = along_boundary(patch, edge.b, edge.a);
     if (before == NO_INDEX || after == NO_INDEX)
         return (float4){0};
     /* From the midpoint, the path p a b q sweeps p x a + b x q, and p x q sweeps x x (q - p). */
     const float4 *points = patch->points, a = points[edge.a], b = points[edge.b];
-    const float4 middle = {(a[0] + b[0]) / 2, (a[1] + b[1]) / 2, (a[2] + b[2]) / 2};
-    const float3 swept =
-        float3_add(float3_cross(float3_between(middle, points[before]), float3_between(middle, a)),
-                   float3_cross(float3_between(middle, b), float3_between(middle, points[after])));
-    const float3 up = float3_of(patch->quadrics[edge.a].normal + patch->quadrics[edge.b].normal);
-    const float3 across = float3_cross(float3_between(points[before], points[after]), up);
-    const float length = sqrtf(float3_dot(across, across));
-    return length > 0 ? (float4){across.x, across.y, across.z, float3_dot(swept, up)} / length : (float4){0};
+    const float4 middle = (float3_of(a) + float3_of(b)) / 2;
+    const float4 swept = float3_cross(float3_between(middle, points[before]), float3_between(middle, a)) +
+                         float3_cross(float3_between(middle, b), float3_between(middle, points[after]));
+    const float4 up = float3_of(patch->quadrics[edge.a].normal + patch->quadrics[edge.b].normal);
+    const float4 across = float3_cross(float3_between(points[before], points[after]), up);
+    const float length = float3_length(across);
+    return length > 0 ? (float4){across[0], across[1], across[2], float3_dot(swept, up)} / length
+                      : (float4){0};
 }

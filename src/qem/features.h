@@ -1,4 +1,4 @@
-/* Lines that must keep their shape: open borders, non-manifold edges, seams and creases. */
+/* Lines that must keep their shape: open boundaries, non-manifold edges, seams and creases. */
 #pragma once
 #include "qem/quadrics.h"
 
@@ -26,8 +26,14 @@ static inline int edge_sheets(const neighbour *neighbour)
     return neighbour ? edge_faces(neighbour) >> neighbour->doubled : 0;
 }
 
-/* The border's next point beyond `point`, coming from `from`; NO_INDEX unless there is exactly one. */
-local_index along_border(const patch *patch, local_index point, local_index from);
+/* Two faces that run the same way along the edge. */
+static inline bool is_misoriented(const neighbour *edge)
+{
+    return edge_faces(edge) == 2 && edge->leaving != edge->arriving;
+}
+
+/* The boundary's next point beyond `point`, coming from `from`; NO_INDEX unless there is exactly one. */
+local_index along_boundary(const patch *patch, local_index point, local_index from);
 
 /* The current neighbours of an unused point with at most MAX_FAN faces. */
 void one_ring_of(const patch *patch, local_index point, one_ring *ring);
@@ -37,8 +43,8 @@ void one_ring_add(one_ring *ring, spoke face, uint32_t number);
 const neighbour *one_ring_find(const one_ring *ring, local_index point);
 
 /* Adds constraint planes along those lines to the quadrics, and makes the points' flags exact. */
-void hold_features(patch *patch, const qem_options *options);
+void constrain_features(patch *patch, const qem_options *options);
 
-/* The plane on which the merged point of an open edge keeps the border's area: its unit normal, and its
+/* The plane on which the merged point of an open edge keeps the boundary's area: its unit normal, and its
  * offset from the edge's midpoint. All zeroes for other edges. */
-float4 border_area_plane(const patch *patch, edge edge);
+float4 boundary_area_plane(const patch *patch, edge edge);

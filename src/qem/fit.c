@@ -56,7 +56,7 @@ static void keep_samples(fit *fit)
             continue;
         kept->points[kept->count] = batch->points[i];
         kept->points[kept->count++][3] =
-            float3_dot(float3_of(batch->normals[i]), float3_of(frame_normal(&fit->projector.frames[face])));
+            float3_dot(batch->normals[i], frame_normal(&fit->projector.frames[face]));
     }
     batch->count = 0;
 }
@@ -79,7 +79,7 @@ void fit_add(fit *fit, const mesh *dense, arena *scratch)
         fit->owed -= thinned;
         const float4 a = points[face[0]], ab = points[face[1]] - a, ac = points[face[2]] - a;
         const float4 centroid = a + (ab + ac) * (1.0f / 3);
-        const float4 normal = float4_cross(ab, ac);
+        const float4 normal = float3_cross(ab, ac);
         for (int corner = 0; corner < (thrice ? 3 : 1); corner++) {
             samples->points[samples->count] = thrice ? (centroid + points[face[corner]]) * 0.5f : centroid;
             samples->normals[samples->count++] = normal;
@@ -105,7 +105,7 @@ static float move_points(fit *fit, float least_height, arena *scratch)
             faces[face].rows[corner][corner] +=
                 INERTIA * (float)fit->samples_per_face * fit->projector.frames[face].corner[3];
     SIMD_PICK(sum_face_quadrics)(patch, NULL);
-    hold_features(patch, fit->options);
+    constrain_features(patch, fit->options);
     SIMD_PICK(solve_points)(patch, fit->projector.frames, faces, scratch);
     SIMD_PICK(projection_update_frames)(&fit->projector);
     arena_restore(scratch, mark);
@@ -142,7 +142,7 @@ void fit_finish(fit *fit, int refinements, arena *scratch)
     const bool measured = fit->options->error_limit > 0 && mesh_copy(&before, fit->cluster, scratch);
     if (patch_store(&fit->patch, fit->cluster, scratch) && measured &&
         !accept_step(fit->cluster, &before, fit->options, (bool *[]){NULL, NULL}, scratch))
-        undo_step(fit->cluster, &before);
+        mesh_assign(fit->cluster, &before);
     arena_restore(scratch, mark);
 }
 

@@ -1,9 +1,9 @@
 #include "qem/folds.h"
-#include "qem/fan_simd.h"
+#include "qem/fan_lanes.h"
 
 /* A face may turn by 84 degrees for nothing. */
 static const float LEAST_TURN = 0.1f;
-/* Of the cost of turning a face over. Knife edges are steep by right. */
+/* Of the cost of turning a face over. It is small, since real knife edges are steep too. */
 static const float STEEP_SHARE = 0.1f;
 
 /* 0 where either has no length. */
@@ -59,7 +59,7 @@ SIMD_INLINE float cost_of_faces(const patch *patch, local_index point, local_ind
     const float4 facing = patch->facing;
     simd costs = {0};
     for (uint32_t first = 0; first < fan_size(patch, point); first += SIMD_WIDTH) {
-        const fan_simd faces = fan_simd_load(patch, point, first);
+        const fan_lanes faces = load_fan_lanes(patch, point, first);
         const simd_int stays = faces.live & ~holding(faces, point_name(patch, other));
         const face_shapes was = shapes_of(simd3_of(patch->points[point]), faces.next.xyz, faces.previous.xyz);
         const face_shapes is = shapes_of(simd3_of(place), faces.next.xyz, faces.previous.xyz);
@@ -71,10 +71,10 @@ SIMD_INLINE float cost_of_faces(const patch *patch, local_index point, local_ind
                                     loses_facing(facing[2], was.normal.z, is.normal.z, is.size);
         const simd turn = cosines(was.normal, is.normal);
         const simd with_axis = cosines(is.normal, axis);
-        const simd_int astray = stays & (with_axis < 0.5f);
-        *gentle &= !simd_bits(astray);
+        const simd_int outside_cone = stays & (with_axis < 0.5f);
+        *gentle &= !simd_bits(outside_cone);
         const unsigned turning_away =
-            simd_bits(had_area & astray &
+            simd_bits(had_area & outside_cone &
                       ((turn < 0.95f) | (with_axis < simd_min(cosines(was.normal, axis), simd_of(0)))));
         if (simd_bits((had_area & thin) | (stays & looks_away)) ||
             has_locked_edge(patch, fan_of(patch, point) + first, turning_away,
@@ -91,7 +91,7 @@ typedef struct hinge {
 } hinge;
 
 enum { HINGE_BATCH = 4 * SIMD_WIDTH };
-/* Faces of a neighbour's fan. Searching a huge one for each collapse beside it would cost its square. */
+/* Faces of a neighbour's fan. Searching a huge one for each collapse beside it would be quadratic. */
 enum { MOST_SEARCHED = 16 * MAX_FAN };
 
 /* Counts of edges, and the hinges that are not counted yet. */
@@ -161,7 +161,7 @@ SIMD_INLINE void search_spokes(const patch *patch, const spoke *spokes, uint32_t
 
 SIMD_INLINE bool is_regular_edge(const patch *patch, local_index from, local_index to)
 {
-    return !(patch->flags[from] & patch->flags[to] & POINT_MISWOUND);
+    return !(patch->flags[from] & patch->flags[to] & POINT_MISORIENTED);
 }
 
 SIMD_INLINE void search_beyond_link(const patch *patch, hinge hinge, folds *found)
@@ -198,7 +198,7 @@ static void count_around(const patch *patch, local_index centre, const spoke *fa
     for (const spoke *face = faces; face < faces + count; face++) {
         if (!gentle && (face->next != other || centre < other))
             search_spokes(patch, faces, count, (hinge){centre, face->next, face->previous, 0}, face->next,
-                          !(patch->flags[face->next] & POINT_MISWOUND), found);
+                          !(patch->flags[face->next] & POINT_MISORIENTED), found);
         if (face->next != other && face->previous != other &&
             (!gentle || (point_name(patch, face->next) | point_name(patch, face->previous)) & NAME_SHARP))
             search_beyond_link(patch, (hinge){face->next, face->previous, centre, 0}, found);

@@ -1,18 +1,12 @@
 #include "qem/guard.h"
 
-static void *copy_of(const void *items, size_t count, size_t size, arena *arena)
-{
-    void *copy = arena_take(arena, count, size);
-    return copy ? memcpy(copy, items, count * size) : NULL;
-}
-
 static void keep_old_surface(old_surface *old, const patch *patch, size_t face_numbers, arena *arena)
 {
     const size_t points = patch->point_count, corners = 3 * (size_t)patch->face_count;
-    *old = (old_surface){.points = copy_of(patch->points, points, sizeof(float4), arena),
-                         .fan_start = copy_of(patch->fan_start, points + 1, sizeof(uint32_t), arena),
-                         .spoke_corners = copy_of(patch->spoke_corners, corners, sizeof(uint32_t), arena),
-                         .spokes = copy_of(patch->spokes, corners + SIMD_WIDTH, sizeof(spoke), arena),
+    *old = (old_surface){.points = arena_copy(arena, patch->points, points, sizeof(float4)),
+                         .fan_start = arena_copy(arena, patch->fan_start, points + 1, sizeof(uint32_t)),
+                         .spoke_corners = arena_copy(arena, patch->spoke_corners, corners, sizeof(uint32_t)),
+                         .spokes = arena_copy(arena, patch->spokes, corners + SIMD_WIDTH, sizeof(spoke)),
                          .beyond = ARENA_NEW(arena, float4, 4 * face_numbers)};
     const arena_mark mark = arena_save(arena);
     const uint32_t *opposite = patch_opposite_corners(patch, arena);
@@ -35,20 +29,26 @@ static void index_if_open(old_surface *old, const patch *patch, arena *arena)
     mesh view;
     if (!(flags & POINT_IRREGULAR) || !patch_as_mesh(patch, &view, arena))
         return;
-    view.corners = copy_of(patch->corners, 3 * (size_t)patch->face_count, sizeof(local_index), arena);
+    view.corners = arena_copy(arena, patch->corners, 3 * (size_t)patch->face_count, sizeof(local_index));
     if (view.corners)
         nearest_build(&old->nearest, &view, arena);
 }
 
-bool guard_open(guard *guard, const patch *patch, double tolerance, const uint8_t *strikes, arena *arena)
+static void list_witness(guard *guard, local_index witness, local_index face)
+{
+    guard->next_witness[witness] = guard->first_at_face[face];
+    guard->first_at_face[face] = witness;
+}
+
+bool guard_open(guard *guard, const patch *patch, double tolerance, const uint8_t *violations, arena *arena)
 {
     const size_t points = patch->point_count;
     const size_t face_numbers =
         patch->face_count ? (size_t)patch->face_sources[patch->face_count - 1] + 1 : 0;
     const float distance = (float)fmin(tolerance * patch->scale, 0x1p30);
     *guard = (struct guard){.whole_squared_tolerance = distance * distance,
-                            .strikes = ARENA_NEW(arena, uint8_t, points),
-                            .first_at_face = ARENA_NEW(arena, local_index, face_numbers),
+                            .violations = ARENA_NEW(arena, uint8_t, points),
+                            .first_at_face = ARENA_NO_INDICES(arena, face_numbers),
                             .next_witness = ARENA_NEW(arena, local_index, points),
                             .arrivals = ARENA_ZEROED(arena, uint8_t, points),
                             .moving = ARENA_NEW(arena, local_index, points),
@@ -58,25 +58,18 @@ bool guard_open(guard *guard, const patch *patch, double tolerance, const uint8_
         index_if_open(&guard->old, patch, arena);
     if (arena_failed(arena))
         return false;
-    memset(guard->first_at_face, 0xff, face_numbers * sizeof(local_index));
     for (local_index point = 0; point < points; point++) {
-        guard->strikes[point] = strikes[patch->sources[point]];
-        if (fan_size(patch, point)) {
-            local_index *first = &guard->first_at_face[spoke_face(patch, fan_of(patch, point))];
-            guard->next_witness[point] = *first;
-            *first = point;
-        }
+        guard->violations[point] = violations[patch->sources[point]];
+        if (fan_size(patch, point))
+            list_witness(guard, point, spoke_face(patch, fan_of(patch, point)));
     }
     return true;
 }
 
 static void list_moving_witnesses(guard *guard)
 {
-    for (uint32_t i = 0; i < guard->moving_count; i++) {
-        local_index *first = &guard->first_at_face[guard->moving_to[i]];
-        guard->next_witness[guard->moving[i]] = *first;
-        *first = guard->moving[i];
-    }
+    for (uint32_t i = 0; i < guard->moving_count; i++)
+        list_witness(guard, guard->moving[i], guard->moving_to[i]);
 }
 
 bool guard_hand_over(guard *guard, const local_index *faces, uint32_t count, const nearest_index *rest,
@@ -89,7 +82,7 @@ bool guard_hand_over(guard *guard, const local_index *faces, uint32_t count, con
             const float4 at = guard->old.points[witness];
             nearest_hit hit;
             nearest_find(rest, (double[3]){at[0], at[1], at[2]}, 0, 1, &hit);
-            if (hit.distance * hit.distance > guard_squared_tolerance(guard, guard->strikes[witness]))
+            if (hit.distance * hit.distance > guard_squared_tolerance(guard, guard->violations[witness]))
                 return false;
             guard->moving[guard->moving_count] = witness;
             guard->moving_to[guard->moving_count++] = rest_faces[hit.face];

@@ -13,13 +13,13 @@ typedef struct old_surface {
     uint32_t *fan_start, *spoke_corners;
     spoke *spokes;
     float4 *beyond; /* for each corner, the point past its opposite edge, named by its corner or NO_INDEX */
-    nearest_index nearest; /* without faces unless the surface has a border */
+    nearest_index nearest; /* without faces unless the surface has a boundary */
 } old_surface;
 
 typedef struct guard {
     float whole_squared_tolerance;
     float squared_tolerance; /* of the collapse in hand */
-    uint8_t *strikes;        /* for each witness */
+    uint8_t *violations;     /* for each witness */
     old_surface old;
     local_index *first_at_face, *next_witness;
     uint8_t *arrivals;     /* scratch, for each point */
@@ -27,16 +27,16 @@ typedef struct guard {
     local_index *moving, *moving_to;
 } guard;
 
-enum { HOLDING_STRIKES = 4 };
+enum { LOCKING_VIOLATIONS = 4 };
 
-/* `tolerance` is in model units. `strikes` tells, for each vertex of the mesh, how often earlier tries have
- * strayed there; each narrows the tolerance around it. False when `arena` has failed. */
-bool guard_open(guard *guard, const patch *patch, double tolerance, const uint8_t *strikes, arena *arena);
+/* `tolerance` is in model units. `violations` tells, for each vertex of the mesh, how often earlier tries
+ * exceeded the limit there; each narrows the tolerance around it. False when `arena` has failed. */
+bool guard_open(guard *guard, const patch *patch, double tolerance, const uint8_t *violations, arena *arena);
 
-static inline float guard_squared_tolerance(const guard *guard, uint8_t strikes)
+static inline float guard_squared_tolerance(const guard *guard, uint8_t violations)
 {
-    static const float shares[HOLDING_STRIKES + 1] = {1, 0.7f, 0.4f, 0.15f, 0.15f};
-    return shares[strikes] * guard->whole_squared_tolerance;
+    static const float shares[LOCKING_VIOLATIONS + 1] = {1, 0.7f, 0.4f, 0.15f, 0.15f};
+    return shares[violations] * guard->whole_squared_tolerance;
 }
 
 /* Moves the witnesses of some faces, which are about to go, to those of `rest`. Changes nothing and gives

@@ -7,7 +7,7 @@
 
 /* Shares of the squared tolerance. Where the witnesses and the quadrics' estimate are both this near, the new
  * edges need no tracing. */
-static const float AMPLE_FOR_WITNESSES = 0.1f, AMPLE_FOR_ESTIMATE = 0.004f;
+static const float SAFE_FOR_WITNESSES = 0.1f, SAFE_FOR_ESTIMATE = 0.004f;
 
 /* The faces that a collapse leaves. */
 typedef struct new_fan {
@@ -24,7 +24,7 @@ SIMD_INLINE void gather_fan(guard *guard, const patch *patch, edge edge, new_fan
     for (int end = 0; end < 2; end++) {
         const local_index point = end ? edge.b : edge.a;
         for (const spoke *at = fan_of(patch, point); at < fan_of(patch, point + 1); at++) {
-            const bool listed = end && ((at->next == edge.a) | (at->previous == edge.a));
+            const bool listed = end && spoke_holds(*at, edge.a);
             for (local_index witness = listed ? NO_INDEX : guard->first_at_face[spoke_face(patch, at)];
                  witness != NO_INDEX; witness = guard->next_witness[witness])
                 guard->moving[moving++] = witness;
@@ -32,13 +32,14 @@ SIMD_INLINE void gather_fan(guard *guard, const patch *patch, edge edge, new_fan
     }
     fan->count = list_merged_fan(patch, edge, fan->spokes, fan->faces);
     guard->moving_count = moving;
-    uint8_t strikes = 0;
+    uint8_t violations = 0;
     for (uint32_t i = 0; i < moving; i++)
-        strikes = guard->strikes[guard->moving[i]] > strikes ? guard->strikes[guard->moving[i]] : strikes;
-    guard->squared_tolerance = guard_squared_tolerance(guard, strikes);
+        violations = guard->violations[guard->moving[i]] > violations ? guard->violations[guard->moving[i]]
+                                                                      : violations;
+    guard->squared_tolerance = guard_squared_tolerance(guard, violations);
 }
 
-/* A squared distance with a small number in its lowest bits, so that the least of them names itself. */
+/* A squared distance with a small number in its lowest bits, so that the minimum also tells which it was. */
 SIMD_INLINE simd numbered(simd squared, uint32_t first)
 {
     return (simd)(((simd_int)(squared + FLT_MIN) & ~0xff) | (LANE_NUMBERS + (int32_t)first));
@@ -65,13 +66,13 @@ SIMD_INLINE float move_witnesses(guard *guard, const new_fan *fan, float4 place)
 }
 
 /* The old face nearest to the new point, as a spoke of one of its corners. */
-typedef struct footing {
+typedef struct nearest_face {
     float squared;
     local_index centre;
     uint32_t spoke;
-} footing;
+} nearest_face;
 
-SIMD_INLINE void look_around(const old_surface *old, local_index centre, float4 place, footing *best)
+SIMD_INLINE void search_fan(const old_surface *old, local_index centre, float4 place, nearest_face *best)
 {
     const uint32_t start = old->fan_start[centre], size = old->fan_start[centre + 1] - start;
     for (uint32_t first = 0; first < size && first < MAX_FAN; first += SIMD_WIDTH) {
@@ -82,56 +83,55 @@ SIMD_INLINE void look_around(const old_surface *old, local_index centre, float4 
         const simd least =
             simd_least(simd_select(LANE_NUMBERS < (int32_t)(size - first), squared, simd_of(FLT_MAX)));
         if (least[0] < best->squared)
-            *best = (footing){least[0], centre, start + ((uint32_t)((simd_int)least)[0] & 0xff)};
+            *best = (nearest_face){least[0], centre, start + ((uint32_t)((simd_int)least)[0] & 0xff)};
     }
 }
 
 /* Starts at the nearest witness, and while the face found is too far, moves on to that face's other corners.
  */
-SIMD_INLINE footing find_footing(const guard *guard, float4 place)
+SIMD_INLINE nearest_face find_nearest_face(const guard *guard, float4 place)
 {
     const old_surface *old = &guard->old;
     uint64_t nearest = UINT64_MAX; /* a squared distance's bits, then the witness */
     for (uint32_t i = 0; i < guard->moving_count; i++) {
-        const float3 gap = float3_between(place, old->points[guard->moving[i]]);
+        const float4 gap = float3_between(place, old->points[guard->moving[i]]);
         const attribute_word squared = {.real = float3_dot(gap, gap)};
         const uint64_t key = (uint64_t)squared.label << 32 | guard->moving[i];
         nearest = key < nearest ? key : nearest;
     }
-    footing best = {.squared = FLT_MAX};
+    nearest_face best = {.squared = FLT_MAX};
     if (guard->moving_count)
-        look_around(old, (local_index)nearest, place, &best);
+        search_fan(old, (local_index)nearest, place, &best);
     for (float before = FLT_MAX; best.squared > guard->squared_tolerance && best.squared < 0.99f * before;) {
         const spoke face = old->spokes[best.spoke];
         before = best.squared;
-        look_around(old, face.next, place, &best);
-        look_around(old, face.previous, place, &best);
+        search_fan(old, face.next, place, &best);
+        search_fan(old, face.previous, place, &best);
     }
     return best;
 }
 
 /* An old face relative to the new point, and a point inside it that is about the nearest. */
-typedef struct start {
+typedef struct trace_start {
     float4 corners[3], foot;
     uint32_t numbers[3];
-} start;
+} trace_start;
 
-SIMD_INLINE start start_from(const old_surface *old, footing footing, float4 place)
+SIMD_INLINE trace_start start_from(const old_surface *old, nearest_face under, float4 place)
 {
-    const spoke face = old->spokes[footing.spoke];
-    const local_index points[3] = {footing.centre, face.next, face.previous};
-    start start;
+    const spoke face = old->spokes[under.spoke];
+    const local_index points[3] = {under.centre, face.next, face.previous};
+    trace_start start;
     for (uint32_t i = 0; i < 3; i++) {
-        start.corners[i] = named(old->points[points[i]], 0) - named(place, 0);
-        start.numbers[i] = turned_corner(old->spoke_corners[footing.spoke], i);
+        start.corners[i] = float3_between(place, old->points[points[i]]);
+        start.numbers[i] = turned_corner(old->spoke_corners[under.spoke], i);
     }
-    const float4 *at = start.corners, normal = float4_cross(at[1] - at[0], at[2] - at[0]);
-    const float least = 1e-3f * float3_dot(float3_of(normal), float3_of(normal)) + FLT_MIN;
+    const float4 *at = start.corners, normal = float3_cross(at[1] - at[0], at[2] - at[0]);
+    const float least = 1e-3f * float3_dot(normal, normal) + FLT_MIN;
     float total = 0;
     start.foot = (float4){0};
     for (uint32_t i = 0; i < 3; i++) {
-        const float share =
-            float3_dot(float3_of(float4_cross(at[(i + 1) % 3], at[(i + 2) % 3])), float3_of(normal));
+        const float share = float3_dot(float3_cross(at[(i + 1) % 3], at[(i + 2) % 3]), normal);
         const float weight = share > least ? share : least;
         start.foot += weight * at[i];
         total += weight;
@@ -145,8 +145,7 @@ SIMD_INLINE start start_from(const old_surface *old, footing footing, float4 pla
 static bool stays_near_by_search(const guard *guard, float4 place, float4 end, float along)
 {
     enum { MOST_STEPS = 256 };
-    const float tolerance = sqrtf(guard->squared_tolerance),
-                length = sqrtf(float3_dot(float3_of(end), float3_of(end)));
+    const float tolerance = sqrtf(guard->squared_tolerance), length = float3_length(end);
     while (along < 1) {
         const float4 at = place + end * along;
         float distance = INFINITY;
@@ -159,9 +158,10 @@ static bool stays_near_by_search(const guard *guard, float4 place, float4 end, f
 }
 
 /* Eight new edges, from the origin to `end`, each followed along the line in which a plane through it cuts
- * the old surface. One that leaves the surface at a border, as over a bay or a hole, goes on by searching. */
-SIMD_INLINE bool traces_stay_near(const guard *guard, const start *start, float4 place, simd3 end, simd3 up,
-                                  simd_int live)
+ * the old surface. One that leaves the surface at a boundary, as over a concavity or a hole, goes on by
+ * searching. */
+SIMD_INLINE bool traces_stay_near(const guard *guard, const trace_start *start, float4 place, simd3 end,
+                                  simd3 up, simd_int live)
 {
     enum { MOST_STEPS = 256 };
     const simd3 foot = simd3_of(start->foot), leftward = simd3_cross(up, simd3_sub(end, foot));
@@ -180,7 +180,7 @@ SIMD_INLINE bool traces_stay_near(const guard *guard, const start *start, float4
         corner |= ahead & (int32_t)start->numbers[i];
         tracing |= ahead;
     }
-    simd left_at = simd_keep(tracing, simd_of(1)); /* the share of the edge that was traced */
+    simd traced = simd_keep(tracing, simd_of(1)); /* the share of the edge that was traced */
     const simd inverse = 1 / (simd3_dot(end, end) + FLT_MIN), tolerance = simd_of(guard->squared_tolerance);
     for (int step = 0; step < MOST_STEPS; step++) {
         const simd3 at = simd3_fma(simd3_sub(left, right), right_side / (right_side - left_side), right);
@@ -200,46 +200,46 @@ SIMD_INLINE bool traces_stay_near(const guard *guard, const start *start, float4
                        turned = (far_corner & 3) + 2 + on_left;
         right = simd3_select(on_left, right, point), right_side = simd_select(on_left, right_side, side);
         left = simd3_select(on_left, point, left), left_side = simd_select(on_left, side, left_side);
-        left_at = simd_select(tracing & (far_corner < 0), simd_max(along, simd_of(0)), left_at);
+        traced = simd_select(tracing & (far_corner < 0), simd_max(along, simd_of(0)), traced);
         tracing &= far_corner >= 0;
         corner = ((far_corner & ~3) + turned - ((turned > 2) & 3)) & (far_corner >= 0);
     }
-    for (unsigned lost = guard->old.nearest.face_count ? simd_bits(live & (left_at < 1)) : 0; lost;
+    for (unsigned lost = guard->old.nearest.face_count ? simd_bits(live & (traced < 1)) : 0; lost;
          lost &= lost - 1) {
         const int lane = __builtin_ctz(lost);
         if (!stays_near_by_search(guard, place, (float4){end.x[lane], end.y[lane], end.z[lane]},
-                                  left_at[lane]))
+                                  traced[lane]))
             return false;
     }
     return true;
 }
 
 /* Each edge's plane halves the angle between its two faces, so that on a crease it lies in neither. */
-SIMD_INLINE bool edges_stay_near(guard *guard, const patch *patch, const new_fan *fan, const start *start,
-                                 float4 place)
+SIMD_INLINE bool edges_stay_near(guard *guard, const patch *patch, const new_fan *fan,
+                                 const trace_start *start, float4 place)
 {
     float4 normals[2 * MAX_FAN];
-    uint32_t mates[2 * MAX_FAN + SIMD_WIDTH];
+    uint32_t twins[2 * MAX_FAN + SIMD_WIDTH];
     for (uint32_t first = 0; first < fan->count; first += SIMD_WIDTH)
         simd_to_float4(fan->flat[first / SIMD_WIDTH].z, normals + first);
     for (uint32_t i = 0; i < fan->count; i++)
         guard->arrivals[current_point(patch, fan->spokes[i].previous)] = (uint8_t)i;
     for (uint32_t i = 0; i < round_up(fan->count, SIMD_WIDTH); i++) {
-        const local_index next = current_point(patch, fan->spokes[i].next), mate = guard->arrivals[next];
-        mates[i] = mate < fan->count && current_point(patch, fan->spokes[mate].previous) == next ? mate : i;
+        const local_index next = current_point(patch, fan->spokes[i].next), twin = guard->arrivals[next];
+        twins[i] = twin < fan->count && current_point(patch, fan->spokes[twin].previous) == next ? twin : i;
     }
     for (uint32_t first = 0; first < fan->count; first += SIMD_WIDTH) {
         const simd3 end =
             simd3_sub(simd_gather(patch->points, 1, &fan->spokes[first].next, 2).xyz, simd3_of(place));
         const simd3 up =
-            simd3_add(fan->flat[first / SIMD_WIDTH].z.xyz, simd_gather(normals, 1, mates + first, 1).xyz);
+            simd3_add(fan->flat[first / SIMD_WIDTH].z.xyz, simd_gather(normals, 1, twins + first, 1).xyz);
         if (!traces_stay_near(guard, start, place, end, up, LANE_NUMBERS < (int32_t)(fan->count - first)))
             return false;
     }
     return true;
 }
 
-/* An open fan has one edge more than faces, which none of them leaves by. */
+/* An open fan has one edge more than faces, and no face has that edge as its `next`. */
 static bool last_edge_stays_near(const guard *guard, const patch *patch, const new_fan *fan, float4 place)
 {
     for (uint32_t i = 0; i < fan->count && guard->old.nearest.face_count; i++) {
@@ -264,14 +264,14 @@ bool SIMD_NAME(guard_allows)(guard *guard, const patch *patch, edge edge, float4
     const float farthest = move_witnesses(guard, &fan, place);
     if (farthest > guard->squared_tolerance)
         return false;
-    const bool at_border = (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN;
-    if (!at_border && farthest < AMPLE_FOR_WITNESSES * guard->squared_tolerance &&
-        !estimate_exceeds(patch, edge, place, AMPLE_FOR_ESTIMATE * guard->squared_tolerance))
+    const bool at_boundary = (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN;
+    if (!at_boundary && farthest < SAFE_FOR_WITNESSES * guard->squared_tolerance &&
+        !estimate_exceeds(patch, edge, place, SAFE_FOR_ESTIMATE * guard->squared_tolerance))
         return true;
-    const footing footing = find_footing(guard, place);
-    if (footing.squared > guard->squared_tolerance)
+    const nearest_face under = find_nearest_face(guard, place);
+    if (under.squared > guard->squared_tolerance)
         return false;
-    const start start = start_from(&guard->old, footing, place);
+    const trace_start start = start_from(&guard->old, under, place);
     return edges_stay_near(guard, patch, &fan, &start, place) &&
-           (!at_border || last_edge_stays_near(guard, patch, &fan, place));
+           (!at_boundary || last_edge_stays_near(guard, patch, &fan, place));
 }

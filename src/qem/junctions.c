@@ -2,22 +2,22 @@
 #include "qem/features.h"
 
 /* Counts of edges. */
-typedef struct flaws {
-    int open, nonmanifold, miswound;
-} flaws;
+typedef struct defects {
+    int open, nonmanifold, misoriented;
+} defects;
 
-static void count_edge(flaws *flaws, const neighbour *edge, int sign)
+static void count_edge(defects *defects, const neighbour *edge, int sign)
 {
-    flaws->open += sign * (edge_faces(edge) == 1);
-    flaws->nonmanifold += sign * (edge_faces(edge) > 2);
-    flaws->miswound += sign * (edge_faces(edge) == 2 && edge->leaving != edge->arriving);
+    defects->open += sign * (edge_faces(edge) == 1);
+    defects->nonmanifold += sign * (edge_faces(edge) > 2);
+    defects->misoriented += sign * is_misoriented(edge);
 }
 
-static void count_ring(flaws *flaws, const one_ring *ring, local_index left_out, int sign)
+static void count_ring(defects *defects, const one_ring *ring, local_index left_out, int sign)
 {
     for (const neighbour *to = ring->neighbours; to < ring->neighbours + ring->count; to++)
         if (to->point != left_out)
-            count_edge(flaws, to, sign);
+            count_edge(defects, to, sign);
 }
 
 static bool is_at_junction(const one_ring *ring)
@@ -41,7 +41,7 @@ static spoke staying_face(const patch *patch, edge edge, int end, uint32_t i)
 {
     const spoke face = fan_of(patch, end ? edge.b : edge.a)[i];
     const local_index other = end ? edge.a : edge.b;
-    return face.next == other || face.previous == other
+    return spoke_holds(face, other)
                ? (spoke){0, 0}
                : (spoke){current_point(patch, face.next), current_point(patch, face.previous)};
 }
@@ -49,7 +49,7 @@ static spoke staying_face(const patch *patch, edge edge, int end, uint32_t i)
 /* Face `j` of b comes to lie on face `i` of a. One goes, or both where they cancel. False if the edge that
  * they share cannot be seen whole. */
 static bool plan_repeat(const patch *patch, spoke face, bool turned, uint32_t i, uint32_t j,
-                        junction_plan *plan, flaws *change)
+                        junction_plan *plan, defects *change)
 {
     if (patch->flags[face.next] & (POINT_USED | POINT_LOCKED) || patch->flags[face.previous] & POINT_LOCKED ||
         fan_size(patch, face.next) > MAX_FAN)
@@ -74,7 +74,7 @@ junction_plan plan_junction(const patch *patch, edge edge, bool forced)
 {
     const junction_plan refused = {0};
     if ((patch->flags[edge.a] | patch->flags[edge.b]) & POINT_LOCKED ||
-        !(forced || (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_MISWOUND))
+        !(forced || (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_MISORIENTED))
         return refused;
     one_ring ring_a, ring_b, merged;
     one_ring_of(patch, edge.a, &ring_a);
@@ -82,7 +82,7 @@ junction_plan plan_junction(const patch *patch, edge edge, bool forced)
     if (!forced && !is_at_junction(&ring_a) && !is_at_junction(&ring_b))
         return refused;
     junction_plan plan = {(uint32_t)edge_faces(one_ring_find(&ring_a, edge.b)), {0, 0}};
-    flaws change = {0};
+    defects change = {0};
     count_ring(&change, &ring_a, NO_INDEX, -1);
     count_ring(&change, &ring_b, edge.a, -1);
     for (uint32_t j = 0; j < fan_size(patch, edge.b); j++) {
@@ -111,7 +111,8 @@ junction_plan plan_junction(const patch *patch, edge edge, bool forced)
     if (loses_lock(patch, &ring_a, &merged) || loses_lock(patch, &ring_b, &merged))
         return refused;
     count_ring(&change, &merged, NO_INDEX, 1);
-    return merged.count && (forced || (change.open <= 0 && change.nonmanifold <= 0 && change.miswound <= 0))
+    return merged.count &&
+                   (forced || (change.open <= 0 && change.nonmanifold <= 0 && change.misoriented <= 0))
                ? plan
                : refused;
 }

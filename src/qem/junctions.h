@@ -9,8 +9,8 @@ typedef struct junction_plan {
 } junction_plan;
 
 /* Both ends are unused and have at most MAX_FAN faces. Unless `forced`, one must be at a non-manifold edge,
- * and no more edges may become open, non-manifold or miswound. Edges that are walked as often one way as the
- * other stay so in any case. */
+ * and no more edges may become open, non-manifold or misoriented. Edges that are walked as often one way as
+ * the other stay so in any case. */
 junction_plan plan_junction(const patch *patch, edge edge, bool forced);
 
 /* `spoke_faces` is from patch_spoke_faces. */

@@ -1,23 +1,9 @@
 #include "qem/kernel.h"
 #include "qem/attributes.h"
 #include "qem/candidates.h"
-#include "qem/compact.h"
 #include "qem/emphasis.h"
 #include "qem/features.h"
 #include "qem/patch_load.h"
-
-void kernel_build_fans(kernel *kernel)
-{
-    if (!kernel->fans_built)
-        patch_build_fans(&kernel->patch);
-    kernel->fans_built = true;
-}
-
-void kernel_compact(kernel *kernel)
-{
-    patch_compact(&kernel->patch);
-    kernel->fans_built = false;
-}
 
 /* A regular edge is listed once for its two faces, and any other perhaps for each. */
 static size_t count_candidates(const patch *patch)
@@ -36,7 +22,6 @@ static bool load_patch(kernel *kernel, bool index_spokes)
 {
     arena *arena = kernel->scratch;
     patch *patch = &kernel->patch;
-    kernel->fans_built = true;
     kernel->penalties.components = ARENA_ZEROED(arena, component_cost, kernel->cluster->vertex_count);
     if (!patch_load(patch, kernel->cluster, kernel->options, index_spokes, arena))
         return false;
@@ -61,9 +46,9 @@ bool kernel_store_patch(kernel *kernel)
 
 void kernel_sum_quadrics(kernel *kernel, edge *flattest)
 {
-    kernel_build_fans(kernel);
+    patch_build_fans(&kernel->patch);
     SIMD_PICK(sum_face_quadrics)(&kernel->patch, flattest);
-    hold_features(&kernel->patch, kernel->options);
+    constrain_features(&kernel->patch, kernel->options);
 }
 
 void kernel_cost_candidates(kernel *kernel, int texture_halvings, bool retry)

@@ -17,7 +17,6 @@ typedef struct kernel {
     arena_mark before_patch;
     uint32_t most_faces; /* that the arrays have room for */
     patch patch;
-    bool fans_built;
     candidates candidates;
     uint32_t *order;
     penalties penalties;
@@ -26,7 +25,7 @@ typedef struct kernel {
     walk_counts last;       /* of the last pass */
     uint32_t refused_edges; /* of its candidates, those that were known not to collapse */
     int idle_passes;        /* in a row, that removed no face */
-    bool hope_lost;         /* see `restraint` */
+    bool needs_guard;       /* see `try_limits` */
     validator validator;
 } kernel;
 
@@ -34,9 +33,6 @@ typedef struct kernel {
 bool kernel_open(kernel *kernel, mesh *cluster, const qem_options *options, bool guarded, arena *arena);
 bool kernel_store_patch(kernel *kernel);
 bool kernel_reload_patch(kernel *kernel);
-
-void kernel_build_fans(kernel *kernel);
-void kernel_compact(kernel *kernel);
 
 /* `flattest` is as for sum_face_quadrics. */
 void kernel_sum_quadrics(kernel *kernel, edge *flattest);

@@ -6,7 +6,7 @@
 /* The collapse as attributes see it. */
 typedef struct move {
     edge edge;
-    float3 from_a, from_b;
+    float4 from_a, from_b;
     float along; /* 0 at a, 1 at b */
     /* The old face under the new point, and its corners' weights there; NULL where the edge has to do. */
     const spoke *under;
@@ -17,7 +17,7 @@ typedef struct move {
 SIMD_INLINE float4 solved_value(const channel *channel, wedge_pair pair, const move *move)
 {
     const uint32_t width = channel->attribute->width;
-    const float4 base = channel->values[pair.a != NO_INDEX ? pair.a : pair.b];
+    const float4 base = channel->values[first_wedge_of(pair)];
     float4 sum = {0};
     float weight = 0;
     for (int end = 0; end < 2; end++) {
@@ -27,7 +27,7 @@ SIMD_INLINE float4 solved_value(const channel *channel, wedge_pair pair, const m
         const float4 *slopes = channel->slopes + (size_t)wedge * width;
         float4 change = (channel->values[wedge] - base) * slopes[0][3];
         for (uint32_t word = 0; word < width; word++)
-            change[word] += float3_dot(float3_of(slopes[word]), end ? move->from_b : move->from_a);
+            change[word] += float3_dot(slopes[word], end ? move->from_b : move->from_a);
         sum += change;
         weight += slopes[0][3];
     }
@@ -40,12 +40,11 @@ static void find_face_under(const patch *patch, move *move)
     float best = -INFINITY;
     for (int end = 0; end < 2; end++) {
         const local_index point = end ? move->edge.b : move->edge.a;
-        const float3 to = end ? move->from_b : move->from_a;
+        const float4 to = end ? move->from_b : move->from_a;
         for (const spoke *face = fan_of(patch, point); face < fan_of(patch, point + 1); face++) {
-            const float3 u = float3_between(patch->points[point], patch->points[face->next]);
-            const float3 v = float3_between(patch->points[point], patch->points[face->previous]);
-            const float3 normal = float3_cross(u, v),
-                         scaled = float3_scale(normal, 1 / float3_dot(normal, normal));
+            const float4 u = float3_between(patch->points[point], patch->points[face->next]);
+            const float4 v = float3_between(patch->points[point], patch->points[face->previous]);
+            const float4 normal = float3_cross(u, v), scaled = normal * (1 / float3_dot(normal, normal));
             const float next = float3_dot(float3_cross(to, v), scaled),
                         previous = float3_dot(float3_cross(u, to), scaled);
             const float own = 1 - next - previous;
@@ -77,7 +76,7 @@ static float4 blend(const attribute *attribute, const float4 values[3], const fl
 static float4 carried_value(const patch *patch, const channel *channel, wedge_pair pair, const move *move)
 {
     if (pair.a == NO_INDEX || pair.b == NO_INDEX)
-        return channel->values[pair.a != NO_INDEX ? pair.a : pair.b];
+        return channel->values[first_wedge_of(pair)];
     const float4 a = channel->values[pair.a], b = channel->values[pair.b],
                  nearer = move->along <= 0.5f ? a : b;
     const attribute *attribute = channel->attribute;
@@ -85,7 +84,7 @@ static float4 carried_value(const patch *patch, const channel *channel, wedge_pa
         return nearer;
     float4 values[3] = {a, b, a};
     const local_index wedge = move->under ? spoke_wedge(patch, channel, move->under, 0) : NO_INDEX;
-    const bool on_face = !channel->steers && (wedge == pair.a || wedge == pair.b);
+    const bool on_face = channel != patch->attributes->importance && (wedge == pair.a || wedge == pair.b);
     for (uint32_t corner = 0; on_face && corner < 3; corner++)
         values[corner] = channel->values[spoke_wedge(patch, channel, move->under, corner)];
     const float4 value = blend(attribute, values, on_face ? move->weights : (float[]){0, move->along, 0});
@@ -102,18 +101,19 @@ SIMD_INLINE float4 new_value(const patch *patch, const channel *channel, wedge_p
             value[word] = value[word] < 0 ? 0 : value[word] > 1 ? 1 : value[word];
     if (channel->attribute->kind == ATTRIBUTE_NORMAL)
         value = float4_square(value) > 1e-12f ? value / sqrtf(float4_square(value))
-                                              : channel->values[pair.a != NO_INDEX ? pair.a : pair.b];
+                                              : channel->values[first_wedge_of(pair)];
     return value;
 }
 
-typedef struct plan {
+typedef struct channel_plan {
     local_index first_end;
     uint32_t count;
     wedge_pair pairs[MAX_WEDGE_PAIRS];
     float4 values[MAX_WEDGE_PAIRS];
-} plan;
+} channel_plan;
 
-SIMD_INLINE void plan_channel(const patch *patch, const channel *channel, const move *move, plan *plan)
+SIMD_INLINE void plan_channel(const patch *patch, const channel *channel, const move *move,
+                              channel_plan *plan)
 {
     plan->first_end = move->edge.a;
     plan->count = pair_wedges(patch, channel, move->edge, plan->pairs);
@@ -122,12 +122,12 @@ SIMD_INLINE void plan_channel(const patch *patch, const channel *channel, const 
                                                              : plan->values[plan->pairs[i].follows];
 }
 
-SIMD_INLINE void apply_plan(channel *channel, const plan *plan)
+SIMD_INLINE void apply_plan(channel *channel, const channel_plan *plan)
 {
     for (uint32_t i = 0; i < plan->count; i++) {
         const wedge_pair pair = plan->pairs[i],
                          leader = pair.follows == NO_INDEX ? pair : plan->pairs[pair.follows];
-        const local_index survivor = leader.a != NO_INDEX ? leader.a : leader.b;
+        const local_index survivor = first_wedge_of(leader);
         for (int end = 0; end < 2; end++) {
             const local_index wedge = end ? pair.b : pair.a;
             if (wedge != NO_INDEX) {
@@ -147,15 +147,11 @@ SIMD_INLINE simd texture_areas(simd3 centre, simd3 next, simd3 previous)
  * each of the first pairs that still has a face. Faces that are gone have two equal corners, and so no area.
  */
 SIMD_INLINE bool keeps_faces(const patch *patch, local_index point, local_index other, uint32_t first,
-                             const plan *plan, uint32_t *kept)
+                             const channel_plan *plan, uint32_t *kept)
 {
     const patch_attributes *attributes = patch->attributes;
     const size_t start = patch->fan_start[point] + first;
-    const simd low = simd_load(patch->spokes + start),
-               high = simd_load(patch->spokes + start + SIMD_WIDTH / 2);
-    const simd_int stays = (LANE_NUMBERS < (int32_t)(fan_size(patch, point) - first)) &
-                           ((simd_int)SIMD_SHUFFLE(low, high, 0, 2, 4, 6, 8, 10, 12, 14) != (int32_t)other) &
-                           ((simd_int)SIMD_SHUFFLE(low, high, 1, 3, 5, 7, 9, 11, 13, 15) != (int32_t)other);
+    const simd_int stays = spokes_without(patch->spokes + start, fan_size(patch, point) - first, other);
     const float4 *values = attributes->texture->values;
     const simd3 next = simd_gather(values, 1, &attributes->texture_spokes[start].next, 2).xyz;
     const simd3 previous = simd_gather(values, 1, &attributes->texture_spokes[start].previous, 2).xyz;
@@ -175,7 +171,7 @@ SIMD_INLINE bool keeps_faces(const patch *patch, local_index point, local_index 
 }
 
 /* Also counts the islands whose last faces go. */
-SIMD_INLINE bool keeps_texture(patch *patch, edge edge, const plan *plan, bool may_flip)
+SIMD_INLINE bool keeps_texture(patch *patch, edge edge, const channel_plan *plan, bool may_flip)
 {
     uint32_t kept = 0;
     for (int end = 0; end < 2; end++) {
@@ -193,24 +189,23 @@ SIMD_INLINE bool keeps_texture(patch *patch, edge edge, const plan *plan, bool m
 bool SIMD_NAME(merge_attributes)(patch *patch, edge edge, float4 place, bool may_flip)
 {
     const float4 a = patch->points[edge.a], b = patch->points[edge.b];
-    const float3 span = float3_between(a, b);
+    const float4 span = float3_between(a, b);
     move move = {.edge = edge, .from_a = float3_between(a, place), .from_b = float3_between(b, place)};
     const float along = float3_dot(move.from_a, span) / float3_dot(span, span);
     move.along = along > 0 ? along < 1 ? along : 1 : 0;
 
     if (patch->attributes->blends)
         find_face_under(patch, &move);
-    channel *const channels = patch->attributes->channels,
-                   *const end = channels + patch->attributes->channel_count,
-                   *texture = patch->attributes->texture;
-    plan plan;
+    patch_attributes *attributes = patch->attributes;
+    channel *texture = attributes->texture;
+    channel_plan plan;
     if (texture) {
         plan_channel(patch, texture, &move, &plan);
         if (!keeps_texture(patch, edge, &plan, may_flip))
             return false;
         apply_plan(texture, &plan);
     }
-    for (channel *channel = channels; channel < end; channel++) {
+    for (channel *channel = attributes->channels; channel < attributes->channels_end; channel++) {
         if (channel != texture) {
             plan_channel(patch, channel, &move, &plan);
             apply_plan(channel, &plan);

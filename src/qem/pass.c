@@ -1,5 +1,6 @@
 #include "qem/pass.h"
 #include "qem/candidates.h"
+#include "qem/compact.h"
 #include "qem/cuts.h"
 #include "qem/prune.h"
 #include "qem/texture_weight.h"
@@ -7,7 +8,7 @@
 /* Shares of the edges that a pass walks, cheapest first. */
 static const float MATCHING_SHARE = 0.875f, FAST_SHARE = 0.6f, ACCURATE_SHARE = 0.2f, GUARDED_SHARE = 0.4f;
 /* Without a guard, the share of the faces that may be refused for their estimate. */
-static const float HOPEFUL_REFUSALS = 0.01f;
+static const float UNGUARDED_REFUSALS = 0.01f;
 
 /* Prunes and cuts where the walk was blocked, adds that to `result`, and gives the number of cuts. */
 static uint32_t change_topology(kernel *kernel, const walk *walk, pass_result *result)
@@ -16,22 +17,20 @@ static uint32_t change_topology(kernel *kernel, const walk *walk, pass_result *r
     const uint32_t blocked = kernel->last.blocked;
     for (blocked_edge *at = walk->blocked; at < walk->blocked + blocked; at++)
         at->edge = (edge){patch->partners[at->edge.a], patch->partners[at->edge.b]};
-    kernel_build_fans(kernel);
-    const prune_counts pruned = prune_components(
-        patch, &kernel->candidates, walk, blocked,
-        walk->is_last_resort ? TANGLED_COMPONENT_FACES : SMALL_COMPONENT_FACES, kernel->scratch);
+    patch_build_fans(patch);
+    const prune_counts pruned = prune_components(patch, &kernel->candidates, walk, blocked);
     if (pruned.removed_faces) {
-        kernel_compact(kernel);
-        kernel_build_fans(kernel);
+        patch_compact(patch);
+        patch_build_fans(patch);
     }
     const cut_counts cut = patch->face_count > kernel->options->target_faces && !walk->guard
-                               ? cut_handles(patch, &kernel->candidates, walk, blocked, kernel->scratch)
+                               ? cut_handles(patch, &kernel->candidates, walk, blocked)
                                : (cut_counts){0};
     result->gain += (float)(pruned.removed_faces + pruned.waiting_faces + 4 * cut.made);
-    result->put_off |= pruned.put_off || cut.put_off;
+    result->deferred |= pruned.deferred || cut.deferred;
     if (!cut.made)
         return 0;
-    kernel_compact(kernel);
+    patch_compact(patch);
     if (patch->attributes)
         kernel_reload_patch(kernel);
     return cut.made;
@@ -48,12 +47,12 @@ static pass_result collapse_in_order(kernel *kernel, walk walk)
             kernel->candidates.levels[walk.order[(walk.quota < walk.count ? walk.quota : walk.count) - 1]] +
             LEVELS_PER_DOUBLING / 2);
     kernel->last = SIMD_PICK(collapse_edges)(&kernel->patch, &kernel->candidates, &walk);
-    kernel->hope_lost = (float)kernel->last.too_far > HOPEFUL_REFUSALS * (float)before;
-    kernel_compact(kernel);
+    kernel->needs_guard = (float)kernel->last.too_far > UNGUARDED_REFUSALS * (float)before;
+    patch_compact(&kernel->patch);
     if (walk.log)
         walk.log->pass++;
     walk.may_undershoot = walk.is_last_resort && options->slack && kernel->patch.face_count == before;
-    pass_result result = {(float)(before - kernel->patch.face_count), kernel->last.put_off > 0};
+    pass_result result = {(float)(before - kernel->patch.face_count), kernel->last.deferred > 0};
     const uint32_t cuts = kernel->last.blocked && kernel->patch.face_count > options->target_faces
                               ? change_topology(kernel, &walk, &result)
                               : 0;
@@ -71,7 +70,7 @@ pass_result matching_pass(kernel *kernel)
     candidates *candidates = &kernel->candidates;
     cost_with_texture_weighed(kernel, false);
     walk walk = kernel->walk;
-    /* Without a limit the dearest are spared, which keeps sparse regions out of it. */
+    /* Without a limit the costliest edges are skipped, or regions that are already coarse would halve too. */
     walk.quota = walk.count =
         options->limit == NO_COST_LIMIT && !options->removed
             ? sort_candidates(candidates, options->limit,
@@ -91,7 +90,7 @@ static uint32_t quota_of_pass(const kernel *kernel)
     /* Near the target, leave room for the edges that this pass will make cheap. */
     const uint32_t near =
         (uint32_t)(0.6f * (float)(kernel->patch.face_count - kernel->options->target_faces)) + edges / 64 + 2;
-    /* Passes that find every step dearer than it seemed would get through the edges too slowly. */
+    /* Passes that defer every collapse would get through the edges too slowly, so each doubles the quota. */
     const uint64_t widened = (uint64_t)near << (kernel->idle_passes < 8 ? kernel->idle_passes : 8);
     return widened < usual ? (uint32_t)widened : usual;
 }
@@ -106,7 +105,7 @@ pass_result ranked_pass(kernel *kernel, bool retry)
     walk.quota = quota_of_pass(kernel) + (retry ? kernel->refused_edges : 0);
     const uint32_t wanted =
         retry || walk.guard ? UINT32_MAX
-                            : walk.quota + walk.quota / 4 + kernel->last.refused + kernel->last.put_off + 16;
+                            : walk.quota + walk.quota / 4 + kernel->last.refused + kernel->last.deferred + 16;
     walk.count = sort_candidates(&kernel->candidates, kernel->options->limit, wanted, kernel->order);
     return collapse_in_order(kernel, walk);
 }

@@ -3,8 +3,8 @@
 #include "qem/kernel.h"
 
 typedef struct pass_result {
-    float gain;   /* the share of the faces that went, or are about to */
-    bool put_off; /* some steps will be ranked anew */
+    float gain;    /* the share of the faces that went, or are about to */
+    bool deferred; /* some steps will be ranked anew */
 } pass_result;
 
 pass_result matching_pass(kernel *kernel);

@@ -5,14 +5,15 @@
 #include "qem/texture_weight.h"
 #include <float.h>
 
-/* The share of the faces that a pass of each kind of pass must remove to earn another. */
-static const float REWARDING[] = {[QEM_MATCHING] = 0.2f, [QEM_FAST] = 0.08f, [QEM_ACCURATE] = 0.03f};
+/* The share of the faces that a pass of each kind must remove for another to follow. */
+static const float LEAST_GAIN[] = {[QEM_MATCHING] = 0.2f, [QEM_FAST] = 0.08f, [QEM_ACCURATE] = 0.03f};
 /* Without a guard, the share of the tolerance that a collapse's estimate may reach. The estimate is a mean
  * over one step, and the true distance a maximum over many. */
-static const float HOPEFUL_TOLERANCE = 0.1f;
+static const float UNGUARDED_TOLERANCE = 0.1f;
 
-/* Each point that can still go takes two faces with it. It needs to be unlocked, and has three edges to its
- * share. Locks at a cluster's border are no obstacle, since the next round moves them. */
+/* Each point that can still go takes two faces with it. This estimates those that cannot from the locked
+ * points and from the refused edges. Locks at a cluster's border are no obstacle, since the next round moves
+ * them. */
 static uint32_t count_stuck_faces(const kernel *kernel)
 {
     const patch *patch = &kernel->patch;
@@ -45,7 +46,7 @@ static bool can_lose_one_face(const kernel *kernel, bool was_idle)
 static bool above_target(const kernel *kernel, bool was_idle)
 {
     const qem_options *options = kernel->options;
-    if (arena_failed(kernel->scratch) || kernel->hope_lost)
+    if (arena_failed(kernel->scratch) || kernel->needs_guard)
         return false;
     const uint64_t faces = kernel->patch.face_count,
                    target = qem_is_restricted(options) && options->limit == NO_COST_LIMIT && !options->removed
@@ -55,12 +56,12 @@ static bool above_target(const kernel *kernel, bool was_idle)
 }
 
 /* Ends after a pass that removed little, since the next round has new borders and will do better. */
-static void run_while_rewarding(kernel *kernel)
+static void run_while_gaining(kernel *kernel)
 {
     const qem_pass_kind pass_kind = kernel->options->pass_kind;
-    for (bool rewarding = true; rewarding && above_target(kernel, false);)
-        rewarding = (pass_kind == QEM_MATCHING ? matching_pass(kernel) : ranked_pass(kernel, false)).gain >
-                    REWARDING[pass_kind];
+    for (bool gaining = true; gaining && above_target(kernel, false);)
+        gaining = (pass_kind == QEM_MATCHING ? matching_pass(kernel) : ranked_pass(kernel, false)).gain >
+                  LEAST_GAIN[pass_kind];
 }
 
 static void run_to_target(kernel *kernel)
@@ -71,47 +72,48 @@ static void run_to_target(kernel *kernel)
     while (above_target(kernel, was_idle) && kernel->idle_passes < MOST_IDLE_PASSES) {
         const uint32_t before = kernel->patch.face_count;
         const pass_result result = ranked_pass(kernel, retry);
-        const bool ran_dry =
-            result.gain == 0 && (retry || !(result.put_off || kernel->last.refused || kernel->last.blocked));
-        if (ran_dry && retry)
+        const bool exhausted =
+            result.gain == 0 && (retry || !(result.deferred || kernel->last.refused || kernel->last.blocked));
+        if (exhausted && retry)
             return;
         was_idle = result.gain == 0;
         kernel->idle_passes = kernel->patch.face_count < before ? 0 : kernel->idle_passes + 1;
-        retry = ran_dry || kernel->idle_passes == MOST_IDLE_PASSES - 1;
+        retry = exhausted || kernel->idle_passes == MOST_IDLE_PASSES - 1;
     }
 }
 
-bool run_passes(mesh *cluster, const qem_options *options, restraint *restraint, arena *scratch)
+bool run_passes(mesh *cluster, const qem_options *options, try_limits *limits, arena *scratch)
 {
-    const bool guarded = restraint && !restraint->hopeful;
+    const bool guarded = limits && !limits->unguarded;
     kernel kernel;
     guard guard;
     if (cluster->face_count <= options->target_faces ||
         !kernel_open(&kernel, cluster, options, guarded, scratch) ||
-        (guarded && !guard_open(&guard, &kernel.patch, restraint->tolerance, restraint->strikes, scratch)))
+        (guarded && !guard_open(&guard, &kernel.patch, limits->tolerance, limits->violations, scratch)))
         return !arena_failed(scratch);
     kernel.walk.guard = guarded ? &guard : NULL;
-    if (restraint) {
-        const float tolerance = (float)fmin(restraint->tolerance * kernel.patch.scale, 0x1p20),
+    if (limits) {
+        const float tolerance = (float)fmin(limits->tolerance * kernel.patch.scale, 0x1p20),
                     squared = tolerance * tolerance;
-        kernel.walk.most_squared = guarded ? 0 : HOPEFUL_TOLERANCE * HOPEFUL_TOLERANCE * squared + FLT_MIN;
+        kernel.walk.most_squared =
+            guarded ? 0 : UNGUARDED_TOLERANCE * UNGUARDED_TOLERANCE * squared + FLT_MIN;
         kernel.walk.most_folding = squared * squared * squared; /* faces of about the tolerance's size */
     }
-    for (local_index point = 0; restraint && point < kernel.patch.point_count; point++)
+    for (local_index point = 0; limits && point < kernel.patch.point_count; point++)
         kernel.patch.flags[point] |=
-            restraint->strikes[kernel.patch.sources[point]] == HOLDING_STRIKES ? POINT_LOCKED : 0;
+            limits->violations[kernel.patch.sources[point]] == LOCKING_VIOLATIONS ? POINT_LOCKED : 0;
     validate_begin(&kernel.validator, &kernel.patch, options->keep_topology, scratch);
     if (guarded) {
-        kernel.walk.log = &restraint->log;
-        repeat_passes(&kernel, &restraint->earlier);
+        kernel.walk.log = &limits->log;
+        repeat_passes(&kernel, &limits->earlier);
     }
-    const bool goes_on = !guarded || !restraint->only_repeats;
+    const bool goes_on = !guarded || !limits->only_repeats;
     if (goes_on && (options->pass_kind == QEM_MATCHING || options->limit < NO_COST_LIMIT || options->removed))
-        run_while_rewarding(&kernel);
+        run_while_gaining(&kernel);
     else if (goes_on)
         run_to_target(&kernel);
-    if (kernel.hope_lost)
-        restraint->hopeful = false;
+    if (kernel.needs_guard)
+        limits->unguarded = false;
     if (arena_failed(scratch))
         return false;
     kernel.patch.tally.stuck_faces = qem_is_restricted(options) ? count_stuck_faces(&kernel) : 0;

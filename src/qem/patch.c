@@ -15,6 +15,9 @@ static void find_spoke_corners(patch *patch)
 /* Expects each point's face count two places up in fan_start. */
 void patch_build_fans(patch *patch)
 {
+    if (patch->has_fans)
+        return;
+    patch->has_fans = true;
     uint32_t *restrict cursor = patch->fan_start + 1; /* filling moves each start to the next point's */
     spoke *restrict spokes = patch->spokes;
     for (uint32_t point = 0, sum = 0, count = patch->point_count; point < count; point++)
@@ -36,10 +39,9 @@ void patch_build_fans(patch *patch)
 uint32_t *patch_spoke_faces(const patch *patch, arena *arena)
 {
     uint32_t *faces = ARENA_NEW(arena, uint32_t, 3 * (size_t)patch->listed_faces);
-    uint32_t *cursor = ARENA_NEW(arena, uint32_t, patch->point_count);
+    uint32_t *cursor = arena_copy(arena, patch->fan_start, patch->point_count, sizeof *cursor);
     if (arena_failed(arena))
         return NULL;
-    memcpy(cursor, patch->fan_start, patch->point_count * sizeof *cursor);
     const local_index *corner = patch->corners;
     for (uint32_t face = 0; face < patch->listed_faces; face++)
         for (int turn = 0; turn < 3; turn++)
@@ -70,12 +72,11 @@ static uint32_t corner_opposite(const patch *patch, uint32_t side)
 uint32_t *patch_opposite_corners(const patch *patch, arena *arena)
 {
     const size_t count = patch->face_count ? 4 * ((size_t)patch->face_sources[patch->face_count - 1] + 1) : 0;
-    uint32_t *opposite = ARENA_NEW(arena, uint32_t, count);
+    uint32_t *opposite = ARENA_NO_INDICES(arena, count);
     const arena_mark mark = arena_save(arena);
     edge_rings rings = {.corners = patch->corners};
     if (!SIMD_PICK(edge_rings_link)(&rings, patch->point_count, patch->face_count, arena))
         return NULL;
-    memset(opposite, 0xff, count * sizeof *opposite);
     for (uint32_t lowest = 0; lowest < 3 * patch->face_count; lowest++) {
         /* Among more than two faces, each takes the last one that runs the other way. */
         const uint32_t highest = rings.next[lowest];

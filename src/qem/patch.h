@@ -1,4 +1,5 @@
-/* A cluster in the form that the kernel works on: float points near unit scale, and a fan for each.
+/* A cluster in the form that the kernel works on: float points near unit scale, and for each the fan of faces
+ * around it.
  *
  * Within a pass the fans stay as they were built. A collapse moves both its ends to the new place and gives
  * them one name, so a fan read through `points` always shows the current surface; a face whose corners
@@ -12,7 +13,7 @@ enum {
     POINT_LOCKED = 1,
     POINT_IRREGULAR = 2, /* may have an edge that is open, non-manifold or between unlike windings */
     POINT_OPEN = 4,
-    POINT_MISWOUND = 8,
+    POINT_MISORIENTED = 8,
     POINT_SEAM = 16, /* has several rows of attributes */
     POINT_MOVED = 32,
     POINT_USED = 64,       /* in a collapse of this pass */
@@ -26,10 +27,14 @@ typedef uint16_t point_flags;
  * bends sharply. */
 #define NAME_SHARP 0x80000000u
 
-/* Points with more faces wait until collapses around them have thinned their fans. */
+/* A fan's faces fit a 64-bit mask. Points with more wait until collapses around them have removed some. */
 enum { MAX_FAN = 64 };
 
-/* One face, as its other two corners in order. */
+typedef struct edge {
+    local_index a, b;
+} edge;
+
+/* One face of a point's fan, as its other two corners in order. */
 typedef struct spoke {
     local_index next, previous;
 } spoke;
@@ -71,9 +76,10 @@ typedef struct patch {
     float grid;   /* in the points' units; 0 for none */
     float crease_cosine;
     float4 facing; /* for each axis, 1 or -1 if every face looks that way, else 0 */
+    bool has_fans; /* false from a compaction until they are built again */
     bool has_unused_points, has_penalties;
     qem_tally tally;
-    int64_t closed_edges; /* how many fewer are open than at first, or less */
+    int64_t closed_edges; /* a lower bound on how many fewer edges are open than at first */
 } patch;
 
 static inline float4 patch_point(const patch *patch, const double position[3])
@@ -113,6 +119,29 @@ static inline const spoke *fan_of(const patch *patch, local_index point)
     return patch->spokes + patch->fan_start[point];
 }
 
+static inline bool spoke_holds(spoke face, local_index point)
+{
+    return (face.next == point) | (face.previous == point);
+}
+
+/* A bit for each face on the edge to `other`, in the fan of `point`, which has at most MAX_FAN. */
+static inline uint64_t spokes_holding(const patch *patch, local_index point, local_index other)
+{
+    uint64_t found = 0;
+    for (uint32_t i = 0, size = fan_size(patch, point); i < size; i++)
+        found |= (uint64_t)spoke_holds(fan_of(patch, point)[i], other) << i;
+    return found;
+}
+
+/* The lanes of the first `count` of eight spokes that do not hold `point`. */
+SIMD_INLINE simd_int spokes_without(const spoke *spokes, uint32_t count, local_index point)
+{
+    const simd low = simd_load(spokes), high = simd_load(spokes + SIMD_WIDTH / 2);
+    return (LANE_NUMBERS < (int32_t)count) &
+           ((simd_int)SIMD_SHUFFLE(low, high, 0, 2, 4, 6, 8, 10, 12, 14) != (int32_t)point) &
+           ((simd_int)SIMD_SHUFFLE(low, high, 1, 3, 5, 7, 9, 11, 13, 15) != (int32_t)point);
+}
+
 static inline local_index spoke_face(const patch *patch, const spoke *spoke)
 {
     return patch->spoke_corners[spoke - patch->spokes] / 4;
@@ -137,7 +166,7 @@ static inline uint32_t turned_corner(uint32_t corner, uint32_t turn)
     return corner - corner % 4 + (0x10210u >> 4 * (corner % 4 + turn) & 3); /* a table of remainders by 3 */
 }
 
-/* For each corner of a patch with indexed spokes, the corner beyond its opposite edge; NO_INDEX at a border
+/* For each corner of a patch with indexed spokes, the corner beyond its opposite edge; NO_INDEX at a boundary
  * and for each face's fourth number. NULL on failure. */
 uint32_t *patch_opposite_corners(const patch *patch, arena *arena);
 
@@ -147,4 +176,5 @@ uint32_t *patch_spoke_faces(const patch *patch, arena *arena);
 /* A compact patch's positions as a mesh, which borrows the corners. False when `arena` has failed. */
 bool patch_as_mesh(const patch *patch, mesh *view, arena *arena);
 
+/* Does nothing if the patch has them. */
 void patch_build_fans(patch *patch);

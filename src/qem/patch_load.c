@@ -5,9 +5,9 @@
 #include "qem/facing.h"
 
 /* Costs grow as length^6. With the extent near 2^10, float holds them for edges down to 2^-22 of it. Where
- * most points crowd into a small component of the extent, the room left for weights and long edges is given
- * to them. */
-enum { EXTENT_EXPONENT = 10, CROWDED_EXTENT_EXPONENT = 14, SAMPLES = 15 };
+ * most points lie in a tiny part of the extent, 2^14 serves their shorter edges, and leaves less room for
+ * weights and long edges. */
+enum { EXTENT_EXPONENT = 10, CONCENTRATED_EXTENT_EXPONENT = 14, SAMPLES = 15 };
 
 static void sort_sample(const mesh *mesh, int axis, double sorted[SAMPLES])
 {
@@ -25,18 +25,18 @@ static void sort_sample(const mesh *mesh, int axis, double sorted[SAMPLES])
 static void choose_frame(patch *patch, const mesh *mesh, const qem_options *options)
 {
     const box bounds = mesh_bounds(mesh);
-    const double grid = options->grid;
-    double extent = 0, crowd = 0;
+    const double grid = options->grid, extent = box_extent(&bounds);
+    double spread = 0;
     for (int axis = 0; axis < 3; axis++) {
         double sorted[SAMPLES] = {0};
         if (mesh->vertex_count)
             sort_sample(mesh, axis, sorted);
-        extent = fmax(extent, bounds.upper[axis] - bounds.lower[axis]);
-        crowd = fmax(crowd, sorted[3 * SAMPLES / 4] - sorted[SAMPLES / 4]);
+        spread = fmax(spread, sorted[3 * SAMPLES / 4] - sorted[SAMPLES / 4]);
         const double centre = mesh->layout->doubles ? sorted[SAMPLES / 2] : 0;
         patch->origin[axis] = grid > 0 ? grid * nearbyint(centre / grid) : centre;
     }
-    const int wanted = crowd > 0 && crowd < 0x1p-14 * extent ? CROWDED_EXTENT_EXPONENT : EXTENT_EXPONENT;
+    const int wanted =
+        spread > 0 && spread < 0x1p-14 * extent ? CONCENTRATED_EXTENT_EXPONENT : EXTENT_EXPONENT;
     const int exponent = extent > 0x1p-900 ? wanted - ilogb(extent) : 0;
     patch->scale = ldexp(1, exponent);
     patch->exponent = exponent + options->unit_exponent;
@@ -151,8 +151,8 @@ bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool
                             .fan_start = ARENA_NEW(arena, uint32_t, (size_t)points + 2),
                             .spokes = ARENA_NEW(arena, spoke, corners + SIMD_WIDTH),
                             .quadrics = ARENA_NEW(arena, quadric, points)};
-    const bool painted = attributes_are_needed(mesh, options);
-    if (painted || index_spokes) {
+    const bool has_attributes = attributes_are_needed(mesh, options);
+    if (has_attributes || index_spokes) {
         patch->face_sources = ARENA_NEW(arena, local_index, (size_t)faces + SIMD_WIDTH);
         patch->spoke_corners = ARENA_NEW(arena, uint32_t, corners);
     }
@@ -164,7 +164,7 @@ bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool
     patch->crease_cosine = cosine_of(options->crease_angle);
     load_points(patch, mesh);
     memcpy(patch->corners, mesh->corners, 3 * sizeof(local_index) * mesh->face_count);
-    if (painted && !load_attributes(patch, mesh, options, arena))
+    if (has_attributes && !load_attributes(patch, mesh, options, arena))
         return false;
     count_faces_and_flag_irregular(patch, patch->partners, (uint32_t *)patch->quadrics);
     patch_build_fans(patch);

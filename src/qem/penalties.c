@@ -88,6 +88,6 @@ uint32_t apply_penalties(penalties *penalties, const patch *patch, candidates *c
             *level = clamp_level(*level + penalty);
         }
     }
-    penalties->is_crowded = is_crowd(of_components, candidates->count);
+    penalties->has_many_components = are_many(of_components, candidates->count);
     return refused;
 }

@@ -12,14 +12,14 @@ typedef struct penalty_table {
     bool is_used; /* else the entries are unset */
 } penalty_table;
 
-/* The level at which a small component can go, or 0. A remote small component is worth a few faces for its
- * distance alone. But a cloud of them would then take all, so where they hold over a tenth, only their area
- * counts. */
+/* The level at which a small component can go, or 0. An isolated one is worth a few faces for its distance
+ * alone. But many such would take the whole target, so where they hold over a tenth of the edges, only their
+ * area counts. */
 typedef struct component_cost {
-    int16_t alone, in_crowd;
+    int16_t alone, among_many;
 } component_cost;
 
-static inline bool is_crowd(uint32_t of_components, uint32_t of_all)
+static inline bool are_many(uint32_t of_components, uint32_t of_all)
 {
     return of_components > of_all / 10;
 }
@@ -28,12 +28,12 @@ static inline bool is_crowd(uint32_t of_components, uint32_t of_all)
 typedef struct penalties {
     penalty_table known, next;  /* their entries are NULL where nothing is remembered */
     component_cost *components; /* for each vertex of the mesh, so read through `sources` */
-    bool is_crowded;            /* with small components */
+    bool has_many_components;   /* see component_cost */
 } penalties;
 
 static inline cost_level component_level(const penalties *penalties, component_cost cost)
 {
-    return penalties->is_crowded ? cost.in_crowd : cost.alone;
+    return penalties->has_many_components ? cost.among_many : cost.alone;
 }
 
 void penalties_open(penalties *penalties, uint32_t most_faces, arena *arena);

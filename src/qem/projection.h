@@ -1,5 +1,5 @@
 /* Finding the face that each of many samples lies over. Neighbours in a row walk from each other's faces,
- * which is several times faster than a search, and a search catches those that lose their way. */
+ * which is several times faster than a search, and a search catches those whose walk fails. */
 #pragma once
 #include "measure/nearest.h"
 #include "qem/patch.h"
@@ -14,8 +14,8 @@ typedef struct face_frame {
 typedef struct projector {
     const patch *patch;
     face_frame *frames;
-    local_index
-        *across; /* four for each face: the faces opposite its corners (itself at a border), then itself */
+    /* Four for each face: the faces opposite its corners (itself at a boundary), then itself. */
+    local_index *across;
     nearest_index nearest;
 } projector;
 

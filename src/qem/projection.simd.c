@@ -10,17 +10,14 @@ void SIMD_NAME(projection_update_frames)(projector *projector)
 {
     const patch *patch = projector->patch;
     for (uint32_t first = 0; first < patch->face_count; first += SIMD_WIDTH) {
-        const local_index *corners = patch->corners + 3 * (size_t)first;
-        const simd3 a = simd_gather(patch->points, 1, corners, 3).xyz;
-        const simd3 ab = simd3_sub(simd_gather(patch->points, 1, corners + 1, 3).xyz, a);
-        const simd3 ac = simd3_sub(simd_gather(patch->points, 1, corners + 2, 3).xyz, a);
-        const simd3 cross = simd3_cross(ab, ac);
+        const simd_triangles at = simd_gather_triangles(patch->points, patch->corners + 3 * (size_t)first);
+        const simd3 ab = simd3_sub(at.b, at.a), ac = simd3_sub(at.c, at.a), cross = simd3_cross(ab, ac);
         const simd area = simd_sqrt(simd3_dot(cross, cross)), inverse = simd_keep(area > 0, 1 / area);
         const simd3 up = simd3_scale(cross, inverse);
         const simd3 b = simd3_scale(simd3_cross(ac, up), inverse),
                     c = simd3_scale(simd3_cross(up, ab), inverse);
         float4 rows[4][SIMD_WIDTH];
-        simd_to_float4((simd4){a, area}, rows[0]);
+        simd_to_float4((simd4){at.a, area}, rows[0]);
         simd_to_float4((simd4){{-b.x - c.x, b.x, c.x}, up.x}, rows[1]);
         simd_to_float4((simd4){{-b.y - c.y, b.y, c.y}, up.y}, rows[2]);
         simd_to_float4((simd4){{-b.z - c.z, b.z, c.z}, up.z}, rows[3]);
@@ -45,14 +42,14 @@ bool SIMD_NAME(projection_open)(projector *projector, const patch *patch, const 
 /* The sample's normal is within the cosine's square root of the face's, and its height is modest. */
 SIMD_INLINE bool is_plausible(const face_frame *frame, float4 normal, float height, float squared_cosine)
 {
-    const float facing = float3_dot(float3_of(normal), float3_of(frame_normal(frame)));
-    return (facing * fabsf(facing) > squared_cosine * float3_dot(float3_of(normal), float3_of(normal))) &
+    const float facing = float3_dot(normal, frame_normal(frame));
+    return (facing * fabsf(facing) > squared_cosine * float3_dot(normal, normal)) &
            (height * height < 0.5f * frame->corner[3]);
 }
 
 /* All take one step at a time, so that no branch depends on a sample. Leaves in `walking` those that did not
  * arrive, and counts them. */
-static uint32_t walk(const projector *projector, samples *samples, uint32_t *walking, uint32_t count)
+static uint32_t walk_samples(const projector *projector, samples *samples, uint32_t *walking, uint32_t count)
 {
     for (int step = 0; step < MOST_STEPS && count; step++) {
         uint32_t left = 0;
@@ -97,7 +94,7 @@ static void search(const projector *projector, samples *samples, const uint32_t 
 }
 
 /* Every `stride`-th sample, starting from the nearest of every STRIDE-th of those, which are done. */
-static void cast_between(const projector *projector, samples *samples, uint32_t stride)
+static void project_between(const projector *projector, samples *samples, uint32_t stride)
 {
     uint32_t listed[PROJECTION_BATCH], walking[PROJECTION_BATCH], count = 0;
     const uint32_t span = stride * STRIDE, last_guide = (samples->count - 1) & -span;
@@ -110,7 +107,7 @@ static void cast_between(const projector *projector, samples *samples, uint32_t 
             count++;
         }
     }
-    for (uint32_t left = walk(projector, samples, walking, count); left > 0; left--)
+    for (uint32_t left = walk_samples(projector, samples, walking, count); left > 0; left--)
         samples->projections[walking[left - 1]][3] = INFINITY;
     uint32_t lost = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -129,6 +126,6 @@ void SIMD_NAME(project_samples)(const projector *projector, samples *samples)
     if (!count)
         return;
     search(projector, samples, guides, count);
-    cast_between(projector, samples, STRIDE);
-    cast_between(projector, samples, 1);
+    project_between(projector, samples, STRIDE);
+    project_between(projector, samples, 1);
 }

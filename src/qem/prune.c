@@ -4,13 +4,17 @@
 #include "qem/displacement.h"
 #include "qem/float3.h"
 
-typedef struct component {
+/* A thin component can be stuck well above a tetrahedron, since it may not fold. A tangled one can be larger
+ * still, and may go once nothing else can. */
+enum { SMALL_COMPONENT_FACES = 16, TANGLED_COMPONENT_FACES = 256 };
+
+typedef struct small_component {
     uint32_t first, count; /* in the pruner's list of faces */
     cost_level rank;       /* of the edge that led to it */
     bool is_waiting;
     component_cost cost;
     const nearest_hit *hits; /* PROBES for each face */
-} component;
+} small_component;
 
 typedef struct pruner {
     patch *patch;
@@ -18,7 +22,7 @@ typedef struct pruner {
     uint32_t *spoke_faces;
     uint32_t *owners; /* for each face, one more than its component's number, TOO_LARGE, or 0 */
     uint32_t *faces, face_count;
-    component *components;
+    small_component *components;
     uint32_t count;
     mesh rest;            /* what stays */
     uint32_t *rest_faces; /* under a guard, each of its faces' index in the mesh */
@@ -37,7 +41,7 @@ static bool is_spine(const patch *patch, local_index from, local_index to)
 {
     uint32_t faces = 0;
     for (uint32_t i = 0; i < fan_size(patch, from) && i < TANGLED_COMPONENT_FACES && faces < MAX_FAN / 2; i++)
-        faces += fan_of(patch, from)[i].next == to || fan_of(patch, from)[i].previous == to;
+        faces += spoke_holds(fan_of(patch, from)[i], to);
     return faces == MAX_FAN / 2;
 }
 
@@ -55,19 +59,22 @@ static bool take_faces(pruner *pruner, local_index from, local_index to)
         return false;
     for (uint32_t at = patch->fan_start[from]; at < patch->fan_start[from + 1]; at++) {
         const uint32_t face = pruner->spoke_faces[at];
-        if (patch->spokes[at].next != to && patch->spokes[at].previous != to)
+        if (!spoke_holds(patch->spokes[at], to))
             continue;
         if (pruner->owners[face] == TOO_LARGE)
             return false;
-        if (!pruner->owners[face])
+        if (!pruner->owners[face]) {
             pruner->faces[pruner->face_count++] = face;
-        pruner->owners[face] = pruner->owners[face] ? pruner->owners[face] : pruner->count + 1;
+            pruner->owners[face] = pruner->count + 1;
+        }
     }
     return true;
 }
 
-static void find_component(pruner *pruner, edge edge, uint32_t most_faces, cost_level rank)
+static void find_component(pruner *pruner, edge edge, cost_level rank)
 {
+    const uint32_t most_faces =
+        pruner->walk->is_last_resort ? TANGLED_COMPONENT_FACES : SMALL_COMPONENT_FACES;
     const uint32_t first = pruner->face_count;
     bool small = take_faces(pruner, edge.a, edge.b);
     for (uint32_t at = first; small && at < pruner->face_count; at++) {
@@ -79,7 +86,7 @@ static void find_component(pruner *pruner, edge edge, uint32_t most_faces, cost_
     if (small && pruner->face_count > first) {
         /* Neighbours cannot both rely on the other's staying, so every second one waits for the next pass. */
         pruner->components[pruner->count] =
-            (component){first, pruner->face_count - first, rank, pruner->count % 2, {0, 0}, NULL};
+            (small_component){first, pruner->face_count - first, rank, pruner->count % 2, {0, 0}, NULL};
         pruner->count++;
     }
     while (!small && pruner->face_count > first)
@@ -116,7 +123,7 @@ static void probe_components(pruner *pruner, arena *arena)
     if (arena_failed(arena))
         return;
     size_t count = 0;
-    for (component *at = pruner->components; at < pruner->components + pruner->count; at++) {
+    for (small_component *at = pruner->components; at < pruner->components + pruner->count; at++) {
         at->hits = hits + count;
         for (uint32_t i = at->first; i < at->first + at->count && !at->is_waiting; i++, count += PROBES)
             for (size_t corner = 0; corner < 3; corner++)
@@ -135,16 +142,16 @@ static int16_t stored_level(cost_level level)
 }
 
 /* For two of its faces, which is what a collapse removes. */
-static component_cost cost_of_component(const pruner *pruner, const component *component)
+static component_cost cost_of_component(const pruner *pruner, const small_component *component)
 {
     const patch *patch = pruner->patch;
     float integral = 0, radius = 0, distance = 0;
     for (uint32_t i = component->first; i < component->first + component->count; i++) {
         const local_index *corners = corners_of(pruner, pruner->faces[i]);
-        const float3 normal = spoke_normal(patch, patch->points[corners[0]], (spoke){corners[1], corners[2]});
+        const float4 normal = spoke_normal(patch, patch->points[corners[0]], (spoke){corners[1], corners[2]});
         for (uint32_t probe = 0; probe < PROBES; probe++) {
             const float found = component->hits[PROBES * (size_t)(i - component->first) + probe].distance;
-            integral += sqrtf(float3_dot(normal, normal)) / 2 * found / PROBES;
+            integral += float3_length(normal) / 2 * found / PROBES;
             distance = fmaxf(distance, found);
             radius = fmaxf(radius, point_radius(patch, corners[probe % 3]));
         }
@@ -158,7 +165,7 @@ static component_cost cost_of_component(const pruner *pruner, const component *c
 
 /* The nearest point that stays inherits the radius, or a cloud of small components would go one by one for
  * nothing. */
-static void remove_component(pruner *pruner, const component *component)
+static void remove_component(pruner *pruner, const small_component *component)
 {
     patch *patch = pruner->patch;
     bool alone = true;
@@ -166,9 +173,9 @@ static void remove_component(pruner *pruner, const component *component)
         local_index *corners = corners_of(pruner, pruner->faces[i]);
         for (uint32_t corner = 0; corner < 3; corner++) {
             const nearest_hit hit = component->hits[PROBES * (size_t)(i - component->first) + corner];
-            for (size_t heir = 0; heir < 3; heir++)
-                if (hit.weights[heir] >= 0.3f)
-                    raise_radius(patch, pruner->rest.corners[3 * (size_t)hit.face + heir],
+            for (size_t nearest = 0; nearest < 3; nearest++)
+                if (hit.weights[nearest] >= 0.3f)
+                    raise_radius(patch, pruner->rest.corners[3 * (size_t)hit.face + nearest],
                                  point_radius(patch, corners[corner]) + hit.distance);
             for (uint32_t at = patch->fan_start[corners[corner]];
                  alone && at < patch->fan_start[corners[corner] + 1]; at++)
@@ -181,7 +188,7 @@ static void remove_component(pruner *pruner, const component *component)
     patch->has_unused_points = true;
 }
 
-static bool guard_lets_go(const pruner *pruner, const component *component)
+static bool guard_allows_removal(const pruner *pruner, const small_component *component)
 {
     local_index faces[TANGLED_COMPONENT_FACES];
     for (uint32_t i = 0; pruner->walk->guard && i < component->count; i++)
@@ -190,7 +197,7 @@ static bool guard_lets_go(const pruner *pruner, const component *component)
                                                    &pruner->nearest, pruner->rest_faces);
 }
 
-static void put_off(pruner *pruner, const component *component, component_cost cost)
+static void defer_component(pruner *pruner, const small_component *component, component_cost cost)
 {
     patch *patch = pruner->patch;
     for (uint32_t i = component->first; i < component->first + component->count; i++) {
@@ -214,7 +221,7 @@ static void remove_cheapest(pruner *pruner, prune_counts *counts, arena *arena)
         return;
     uint32_t count = 0;
     for (uint32_t i = 0; i < pruner->count; i++) {
-        component *component = &pruner->components[i];
+        small_component *component = &pruner->components[i];
         if (component->is_waiting)
             continue;
         component->cost = cost_of_component(pruner, component);
@@ -222,28 +229,29 @@ static void remove_cheapest(pruner *pruner, prune_counts *counts, arena *arena)
     }
     sort_keyed(order, order + count, count);
     for (uint32_t i = 0; i < count; i++) {
-        const component *component = &pruner->components[order[i].value];
+        const small_component *component = &pruner->components[order[i].value];
         const cost_level level = (cost_level)order[i].key;
         if (level > component->rank && level > pruner->walk->ceiling) {
-            put_off(pruner, component, component->cost);
-            counts->put_off++;
+            defer_component(pruner, component, component->cost);
+            counts->deferred++;
         } else if (target_allows(pruner->patch, options,
                                  pruner->walk->may_undershoot ? 1 : component->count) &&
-                   guard_lets_go(pruner, component)) {
+                   guard_allows_removal(pruner, component)) {
             remove_component(pruner, component);
             counts->removed_faces += component->count;
             if (options->removed)
                 options->removed[level] += component->count;
         } else {
-            put_off(pruner, component, (component_cost){NO_COST_LIMIT, NO_COST_LIMIT});
-            counts->put_off++;
+            defer_component(pruner, component, (component_cost){NO_COST_LIMIT, NO_COST_LIMIT});
+            counts->deferred++;
         }
     }
 }
 
 prune_counts prune_components(patch *patch, const candidates *candidates, const walk *walk,
-                              uint32_t blocked_count, uint32_t most_faces, arena *scratch)
+                              uint32_t blocked_count)
 {
+    arena *scratch = walk->scratch;
     const arena_mark mark = arena_save(scratch);
     pruner pruner = {patch, walk, .count = 0};
     for (const blocked_edge *at = walk->blocked; at < walk->blocked + blocked_count; at++) {
@@ -253,17 +261,17 @@ prune_counts prune_components(patch *patch, const candidates *candidates, const 
             pruner.spoke_faces = patch_spoke_faces(patch, scratch);
             pruner.owners = ARENA_ZEROED(scratch, uint32_t, patch->face_count);
             pruner.faces = ARENA_NEW(scratch, uint32_t, patch->face_count);
-            pruner.components = ARENA_NEW(scratch, component, blocked_count);
+            pruner.components = ARENA_NEW(scratch, small_component, blocked_count);
         }
         if (!arena_failed(scratch))
-            find_component(&pruner, at->edge, most_faces, candidates->levels[at->candidate]);
+            find_component(&pruner, at->edge, candidates->levels[at->candidate]);
     }
     prune_counts counts = {0};
-    walk->penalties->is_crowded |= is_crowd(pruner.face_count, patch->face_count);
+    walk->penalties->has_many_components |= are_many(pruner.face_count, patch->face_count);
     for (uint32_t i = 0; i < pruner.count; i++) {
-        const component *at = &pruner.components[i];
+        const small_component *at = &pruner.components[i];
         if (at->is_waiting) {
-            put_off(&pruner, at, (component_cost){stored_level(at->rank), stored_level(at->rank)});
+            defer_component(&pruner, at, (component_cost){stored_level(at->rank), stored_level(at->rank)});
             counts.waiting_faces += at->count;
         }
     }

@@ -3,17 +3,13 @@
 #pragma once
 #include "qem/collapse.h"
 
-/* A thin component can be stuck well above a tetrahedron, since it may not fold. A tangle can be larger
- * still, and may go once nothing else can. */
-enum { SMALL_COMPONENT_FACES = 16, TANGLED_COMPONENT_FACES = 256 };
-
 typedef struct prune_counts {
     uint32_t removed_faces;
     uint32_t waiting_faces; /* of the components that a later pass must look at */
-    uint32_t put_off;
+    uint32_t deferred;
 } prune_counts;
 
 /* Looks at the components of the blocked edges, which have the patch's numbering. The patch is compact and
  * has its fans; if any faces go, it must be compacted. */
 prune_counts prune_components(patch *patch, const candidates *candidates, const walk *walk,
-                              uint32_t blocked_count, uint32_t most_faces, arena *scratch);
+                              uint32_t blocked_count);

@@ -14,7 +14,7 @@ typedef enum qem_pass_kind {
     QEM_ACCURATE  /* by cost, in many small passes */
 } qem_pass_kind;
 
-/* What gave way. The counts are summed modulo 2^64, since cutting a handle at a border opens a hole. */
+/* What gave way. The counts are summed modulo 2^64, since cutting a handle at a boundary opens a hole. */
 typedef struct qem_tally {
     uint64_t holes, handles, components, texture_islands;
     /* Not cumulative: an estimate of the faces that the topology and the user's locks hold in place. */
@@ -48,7 +48,7 @@ typedef struct qem_options {
     uint32_t slack;          /* how far the last step may undershoot the target */
     cost_level limit;        /* only cheaper edges collapse */
     int unit_exponent;       /* levels cover lengths within 2^80 of 2 to this power, either way */
-    double grid;             /* if not 0, a power of two: moved vertices land on its multiples */
+    double grid;             /* if not 0, a power of two: moved vertices snap to its multiples */
     /* How far, as a share of the local edge length, the surface would have to move to cost as much as a
      * change of 1 in colour or normal; and how much a slip of the texture costs beside a move of the same
      * length. */

@@ -2,10 +2,6 @@
 #pragma once
 #include "qem/patch.h"
 
-typedef struct edge {
-    local_index a, b;
-} edge;
-
 /* Sums the faces' planes, and marks the sharp points. Also lists each face's flattest edge,
- * unless `flattest` is NULL; it has room for LANES more. */
+ * unless `flattest` is NULL; it has room for SIMD_WIDTH more. */
 SIMD_DECLARE(void, sum_face_quadrics, (patch * patch, edge *flattest));

@@ -68,8 +68,7 @@ SIMD_INLINE symmetric sum_slopes(const patch_attributes *attributes, const local
     const simd3 toward_b = simd3_scale(simd3_cross(ac, normal.xyz), inverse);
     const simd3 toward_c = simd3_scale(simd3_cross(normal.xyz, ab), inverse);
     symmetric planes = {0};
-    for (const channel *channel = attributes->channels;
-         channel < attributes->channels + attributes->channel_count; channel++) {
+    for (const channel *channel = attributes->channels; channel < attributes->channels_end; channel++) {
         if (channel->weight == 0)
             continue;
         local_index wedges[3 * SIMD_WIDTH];
@@ -108,27 +107,25 @@ SIMD_INLINE void sum_faces(patch *patch, const patch_attributes *attributes)
     memset(quadrics, 0, patch->point_count * sizeof *quadrics);
     for (uint32_t first = 0; first < face_count; first += SIMD_WIDTH) {
         const local_index *corners = patch->corners + 3 * (size_t)first;
-        const simd4 a = simd_gather(points, 1, corners, 3), b = simd_gather(points, 1, corners + 1, 3),
-                    c = simd_gather(points, 1, corners + 2, 3);
-        const simd3 ab = simd3_sub(b.xyz, a.xyz), ac = simd3_sub(c.xyz, a.xyz), cross = simd3_cross(ab, ac);
+        const simd_triangles at = simd_gather_triangles(points, corners);
+        const simd3 ab = simd3_sub(at.b, at.a), ac = simd3_sub(at.c, at.a), cross = simd3_cross(ab, ac);
         const simd4 normal = {cross, simd_sqrt(simd3_dot(cross, cross))};
-        float4 normals[SIMD_WIDTH],
-            directions[SIMD_WIDTH]; /* the padding's faces have no area, so they add nothing */
+        float4 normals[SIMD_WIDTH], directions[SIMD_WIDTH]; /* zero for the padding, which has no area */
         simd_to_float4(normal, normals);
         const simd inverse = simd_keep(normal.w > 0, 1 / normal.w);
         simd_to_float4((simd4){simd3_scale(cross, inverse), simd_keep(normal.w > 0, simd_of(1))}, directions);
-        float4 painted[2][SIMD_WIDTH];
+        float4 of_attributes[2][SIMD_WIDTH];
         if (attributes) {
             const symmetric planes = sum_slopes(attributes, patch->face_sources + first, ab, ac, normal);
-            simd_to_float4((simd4){.xyz = planes.diagonal}, painted[0]);
-            simd_to_float4((simd4){.xyz = planes.off_diagonal}, painted[1]);
+            simd_to_float4((simd4){.xyz = planes.diagonal}, of_attributes[0]);
+            simd_to_float4((simd4){.xyz = planes.off_diagonal}, of_attributes[1]);
         }
         for (size_t lane = 0; lane < SIMD_WIDTH; lane++) {
             const simd twice = simd_pair(normals[lane], normals[lane]);
             simd products = SIMD_SHUFFLE(twice, twice, 0, 1, 2, 3, 4, 4, 5, 7) *
                             SIMD_SHUFFLE(twice, twice, 0, 1, 2, 3, 5, 6, 6, 7);
             if (attributes)
-                products += simd_pair(painted[0][lane], painted[1][lane]);
+                products += simd_pair(of_attributes[0][lane], of_attributes[1][lane]);
             for (size_t corner = 0; corner < 3; corner++) {
                 quadric *sum = &quadrics[corners[3 * lane + corner]];
                 simd_store(sum, simd_load(sum) + products);
@@ -143,8 +140,7 @@ void SIMD_NAME(sum_face_quadrics)(patch *patch, edge *flattest)
 {
     const patch_attributes *attributes = patch->attributes;
     if (attributes) {
-        for (const channel *channel = attributes->channels;
-             channel < attributes->channels + attributes->channel_count; channel++)
+        for (const channel *channel = attributes->channels; channel < attributes->channels_end; channel++)
             if (channel->weight > 0)
                 memset(channel->slopes, 0,
                        sizeof(float4) * attributes->vertex_count * channel->attribute->width);

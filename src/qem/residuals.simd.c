@@ -6,9 +6,7 @@
 enum { MOST_STEPS = 3 };
 static const float FAR_OUTSIDE = -0.25f;
 
-/* The sample's projection on its face, to which it is moved; and its weight, which is 0 if it has lost its
- * way.
- */
+/* Walks the sample to its face, and gives its projection there. Its weight is 0 if the walk fails. */
 SIMD_INLINE float4 follow(const projector *projector, const sample_list *samples, uint32_t sample,
                           float least_height, float *weight)
 {

@@ -1,7 +1,8 @@
 /* The fit's solver: damped least squares on point-to-plane distances, by Jacobi sweeps. */
 #include "qem/costs.h"
-#include "qem/fan_simd.h"
+#include "qem/fan_lanes.h"
 #include "qem/fit.h"
+#include "qem/float3.h"
 #include "qem/folds.h"
 #include "qem/symmetric.h"
 
@@ -14,16 +15,10 @@ typedef struct solver {
     patch *patch;
     const float4 *normals;
     const moments *faces;
-    float4 *rises;         /* for each face, its corners' moves along its normal */
-    float4 *moves, *pulls; /* for each point */
+    float4 *rises;             /* for each face, its corners' moves along its normal */
+    float4 *moves, *residuals; /* for each point */
     quadric *stiffness; /* with the samples' weight in `diagonal`, and their heights' squares in `normal` */
 } solver;
-
-SIMD_INLINE float dot3(float4 a, float4 b)
-{
-    const float4 products = a * b;
-    return products[0] + products[1] + products[2];
-}
 
 static void sum_stiffness(const solver *solver)
 {
@@ -47,42 +42,42 @@ static void sum_stiffness(const solver *solver)
 
 static void find_rises(const solver *solver)
 {
-    const local_index *corners = solver->patch->corners;
     for (uint32_t first = 0; first < solver->patch->face_count; first += SIMD_WIDTH) {
         const simd3 normal = simd_gather(solver->normals + first, 1, LANE_INDICES, 1).xyz;
-        const local_index *at = corners + 3 * (size_t)first;
-        simd_to_float4((simd4){.xyz = {simd3_dot(normal, simd_gather(solver->moves, 1, at, 3).xyz),
-                                       simd3_dot(normal, simd_gather(solver->moves, 1, at + 1, 3).xyz),
-                                       simd3_dot(normal, simd_gather(solver->moves, 1, at + 2, 3).xyz)}},
-                       solver->rises + first);
+        const simd_triangles moves =
+            simd_gather_triangles(solver->moves, solver->patch->corners + 3 * (size_t)first);
+        const simd3 rises = {simd3_dot(normal, moves.a), simd3_dot(normal, moves.b),
+                             simd3_dot(normal, moves.c)};
+        simd_to_float4((simd4){.xyz = rises}, solver->rises + first);
     }
 }
 
-static void sum_pulls(const solver *solver)
+static void sum_residuals(const solver *solver)
 {
     const patch *patch = solver->patch;
-    memset(solver->pulls, 0, (patch->point_count + SIMD_WIDTH) * sizeof(float4));
+    memset(solver->residuals, 0, (patch->point_count + SIMD_WIDTH) * sizeof(float4));
     for (uint32_t face = 0; face < patch->face_count; face++) {
         const float4 *rows = solver->faces[face].rows, rise = solver->rises[face];
         const float4 left = (float4){rows[0][3], rows[1][3], rows[2][3]} - rows[0] * rise[0] -
                             rows[1] * rise[1] - rows[2] * rise[2];
         for (int corner = 0; corner < 3; corner++)
-            solver->pulls[patch->corners[3 * (size_t)face + (size_t)corner]] +=
+            solver->residuals[patch->corners[3 * (size_t)face + (size_t)corner]] +=
                 left[corner] * solver->normals[face];
     }
 }
 
-/* Sliding along the surface would drag attributes and borders with it, so those points only rise and sink. */
+/* Sliding along the surface would drag attributes and boundaries with it, so those points only rise and sink.
+ */
 static void step_points(const solver *solver)
 {
     const patch *patch = solver->patch;
     for (local_index first = 0; first < patch->point_count; first += SIMD_WIDTH) {
         local_index points[SIMD_WIDTH];
-        simd_int locked, upright;
+        simd_int locked, along_normal;
         for (local_index lane = 0; lane < SIMD_WIDTH; lane++) {
             points[lane] = first + lane < patch->point_count ? first + lane : first;
-            locked[lane] = patch->flags[points[lane]] & (POINT_LOCKED | POINT_MISWOUND) ? -1 : 0;
-            upright[lane] = patch->attributes || patch->flags[points[lane]] & POINT_OPEN ? -1 : 0;
+            locked[lane] = patch->flags[points[lane]] & (POINT_LOCKED | POINT_MISORIENTED) ? -1 : 0;
+            along_normal[lane] = patch->attributes || patch->flags[points[lane]] & POINT_OPEN ? -1 : 0;
         }
         const float4 *sums = &solver->stiffness->diagonal;
         symmetric stiffness = {simd_gather(sums, QUADRIC_VECTORS, points, 1).xyz,
@@ -93,12 +88,12 @@ static void step_points(const solver *solver)
             simd_fma(symmetric_trace(stiffness), simd_of(LEAST_DAMPING),
                      DAMPING_BY_HEIGHT * simd_gather(sums + 2, QUADRIC_VECTORS, points, 1).w / fans.w);
         const simd3 move = simd_gather(solver->moves, 1, points, 1).xyz;
-        const simd3 pull = simd3_fma(move, -damping, simd_gather(solver->pulls, 1, points, 1).xyz);
+        const simd3 residual = simd3_fma(move, -damping, simd_gather(solver->residuals, 1, points, 1).xyz);
         const simd3 up = fans.xyz;
-        const simd rise = simd3_dot(pull, up) /
+        const simd rise = simd3_dot(residual, up) /
                           simd_fma(damping, simd3_dot(up, up), simd3_dot(up, symmetric_times(stiffness, up)));
-        const simd3 step = simd3_select(upright, simd3_scale(up, rise),
-                                        factored_solve(symmetric_factor(stiffness, damping), pull));
+        const simd3 step = simd3_select(along_normal, simd3_scale(up, rise),
+                                        factored_solve(symmetric_factor(stiffness, damping), residual));
         const simd_int moves = ~locked & (simd3_dot(step, step) < INFINITY);
         simd_to_float4((simd4){.xyz = simd3_fma(simd3_keep(moves, step), simd_of(STEP), move)},
                        solver->moves + first);
@@ -108,12 +103,12 @@ static void step_points(const solver *solver)
 static bool try_move(patch *patch, local_index point, float4 place)
 {
     const cone cone = cone_at(patch, place, patch->quadrics[point].normal);
-    simd_int doubtful = {0};
+    simd_int suspect = {0};
     for (uint32_t first = 0; first < fan_size(patch, point); first += SIMD_WIDTH) {
-        const fan_simd faces = fan_simd_load(patch, point, first);
-        doubtful |= faces.live & doubtful_faces(faces, cone);
+        const fan_lanes faces = load_fan_lanes(patch, point, first);
+        suspect |= faces.live & suspect_faces(faces, cone);
     }
-    if ((simd_bits(doubtful) || point_name(patch, point) & NAME_SHARP) &&
+    if ((simd_bits(suspect) || point_name(patch, point) & NAME_SHARP) &&
         SIMD_NAME(test_folding)(patch, (edge){point, point}, place).cost > 0)
         return false;
     patch->points[point] = named(place, point_name(patch, point));
@@ -121,7 +116,7 @@ static bool try_move(patch *patch, local_index point, float4 place)
     return true;
 }
 
-/* No sample holds a tip or a border, which the planes of its faces would carry far beyond the surface. So
+/* No sample holds a tip or a boundary, which the planes of its faces would carry far beyond the surface. So
  * those move by a few times their samples' height at most, and by a small part of their faces' size. */
 static float4 limited_move(const solver *solver, local_index point)
 {
@@ -132,7 +127,7 @@ static float4 limited_move(const solver *solver, local_index point)
         return move;
     const float squared_height = solver->stiffness[point].normal[3] / solver->stiffness[point].diagonal[3];
     const float most = fminf((open ? 1 : 9) * squared_height, 5e-4f * patch->quadrics[point].normal[3]);
-    return dot3(move, move) > most ? move * sqrtf(most / dot3(move, move)) : move;
+    return float3_dot(move, move) > most ? move * sqrtf(most / float3_dot(move, move)) : move;
 }
 
 static void apply_moves(const solver *solver)
@@ -142,8 +137,8 @@ static void apply_moves(const solver *solver)
         const float4 move = limited_move(solver, point), from = named(patch->points[point], 0);
         simd places = simd_pair(from + move, from + move * 0.4f); /* the second is the fallback */
         places = patch->grid > 0 ? simd_snap(places, patch->grid) : places;
-        /* Moves that are mere rounding would ruffle planes. */
-        if (dot3(move, move) > 1e-11f * patch->quadrics[point].normal[3] &&
+        /* Moves that are mere rounding would make flat regions uneven. */
+        if (float3_dot(move, move) > 1e-11f * patch->quadrics[point].normal[3] &&
             fan_size(patch, point) <= MAX_FAN &&
             !try_move(patch, point, SIMD_SHUFFLE(places, places, 0, 1, 2, 3)))
             try_move(patch, point, SIMD_SHUFFLE(places, places, 4, 5, 6, 7));
@@ -169,7 +164,7 @@ void SIMD_NAME(solve_points)(patch *patch, const face_frame *frames, const momen
     for (int sweep = 0; sweep < SWEEPS; sweep++) {
         if (sweep)
             find_rises(&solver);
-        sum_pulls(&solver);
+        sum_residuals(&solver);
         step_points(&solver);
     }
     apply_moves(&solver);

@@ -7,7 +7,7 @@ static bool is_locked(const patch *patch, local_index point)
     return patch->flags[point] & POINT_LOCKED;
 }
 
-static bool has_border(const one_ring *ring)
+static bool has_boundary(const one_ring *ring)
 {
     for (uint32_t i = 0; i < ring->count; i++)
         if (edge_sheets(&ring->neighbours[i]) != 2)
@@ -26,14 +26,8 @@ static int count_faces(const patch *patch, local_index centre, local_index next,
     return count;
 }
 
-static bool is_miswound(const neighbour *edge)
-{
-    return edge_faces(edge) == 2 && edge->leaving != edge->arriving;
-}
-
 /* The edges from both ends to one neighbour become one, which is valid only across a face that goes. */
-static bool edges_merge_soundly(const patch *patch, edge edge, const neighbour *from_a,
-                                const neighbour *from_b)
+static bool edges_may_merge(const patch *patch, edge edge, const neighbour *from_a, const neighbour *from_b)
 {
     const int going =
         count_faces(patch, edge.a, edge.b, from_a->point) + count_faces(patch, edge.a, from_a->point, edge.b);
@@ -47,7 +41,7 @@ static bool edges_merge_soundly(const patch *patch, edge edge, const neighbour *
         return false;
     if (edge_faces(&merged) == 1)
         return edge_faces(from_a) == 1 || edge_faces(from_b) == 1;
-    return !is_miswound(&merged) || is_miswound(from_a) || is_miswound(from_b);
+    return !is_misoriented(&merged) || is_misoriented(from_a) || is_misoriented(from_b);
 }
 
 /* Whether one of b's faces would come to repeat one of a's, or one that another cluster might hold. */
@@ -85,8 +79,8 @@ link_result test_link(const patch *patch, edge edge)
     if (!own)
         return refused;
     link_result result = {(uint32_t)edge_faces(own), 0};
-    const bool locked = is_locked(patch, edge.a); /* then it may have borders and edges out of sight */
-    if (edge_sheets(own) == 2 && has_border(&ring_b) && (locked || has_border(&ring_a)))
+    const bool locked = is_locked(patch, edge.a); /* then it may have boundaries and edges out of sight */
+    if (edge_sheets(own) == 2 && has_boundary(&ring_b) && (locked || has_boundary(&ring_a)))
         return refused;
     for (const neighbour *from_b = ring_b.neighbours; from_b < ring_b.neighbours + ring_b.count; from_b++) {
         if (from_b->point == edge.a)
@@ -94,7 +88,7 @@ link_result test_link(const patch *patch, edge edge)
         const neighbour *from_a = one_ring_find(&ring_a, from_b->point);
         if (from_a && edge_sheets(own) == 1 && bounds_hole(patch, edge, from_a, from_b))
             result.closed_holes++;
-        else if (from_a ? !edges_merge_soundly(patch, edge, from_a, from_b)
+        else if (from_a ? !edges_may_merge(patch, edge, from_a, from_b)
                         : locked && is_locked(patch, from_b->point))
             return refused;
     }

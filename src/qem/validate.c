@@ -32,7 +32,7 @@ void validate_pass(validator *validator, const patch *patch, uint32_t cuts)
     validity now;
     if (!VALIDATING || !count(patch, validator->scratch, &now))
         return;
-    /* Cutting a strip between two borders opens two edges. */
+    /* Cutting a strip between two boundaries opens two edges. */
     assert(now.open_edges <= validator->last.open_edges + 2 * (uint64_t)cuts);
     assert(now.nonmanifold_edges <= validator->last.nonmanifold_edges);
     assert(now.misoriented_edges <= validator->last.misoriented_edges);

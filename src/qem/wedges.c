@@ -16,11 +16,8 @@ uint32_t pair_seam_wedges(const patch *patch, const channel *channel, edge edge,
                           wedge_pair pairs[MAX_WEDGE_PAIRS])
 {
     const spoke *fan = fan_of(patch, edge.a);
-    uint64_t shared = 0;
-    for (uint32_t i = 0, size = fan_size(patch, edge.a); i < size; i++)
-        shared |= (uint64_t)((fan[i].next == edge.b) | (fan[i].previous == edge.b)) << i;
     uint32_t count = 0;
-    for (; shared; shared &= shared - 1) {
+    for (uint64_t shared = spokes_holding(patch, edge.a, edge.b); shared; shared &= shared - 1) {
         const spoke *face = fan + __builtin_ctzll(shared);
         count = link_wedges(pairs, count, spoke_wedge(patch, channel, face, 0),
                             spoke_wedge(patch, channel, face, face->next == edge.b ? 1 : 2));

@@ -12,6 +12,11 @@ typedef struct wedge_pair {
 
 enum { MAX_WEDGE_PAIRS = 2 * MAX_FAN + 1 };
 
+static inline local_index first_wedge_of(wedge_pair pair)
+{
+    return pair.a != NO_INDEX ? pair.a : pair.b;
+}
+
 static inline uint32_t find_wedge(const wedge_pair *pairs, uint32_t count, local_index wedge)
 {
     uint32_t found = NO_INDEX;

@@ -6,22 +6,22 @@
  * rounding of the cross product. */
 #define FACING_MARGIN 5e-7f
 
-typedef struct fan_simd {
+typedef struct fan_lanes {
     simd4 next, previous;
     simd_int live;
-} fan_simd;
+} fan_lanes;
 
-SIMD_INLINE fan_simd fan_simd_load(const patch *patch, local_index point, uint32_t first)
+SIMD_INLINE fan_lanes load_fan_lanes(const patch *patch, local_index point, uint32_t first)
 {
     const spoke *fan = fan_of(patch, point) + first;
-    fan_simd faces = {simd_gather(patch->points, 1, &fan->next, 2),
-                      simd_gather(patch->points, 1, &fan->previous, 2),
-                      LANE_NUMBERS < (int32_t)(fan_size(patch, point) - first)};
+    fan_lanes faces = {simd_gather(patch->points, 1, &fan->next, 2),
+                       simd_gather(patch->points, 1, &fan->previous, 2),
+                       LANE_NUMBERS < (int32_t)(fan_size(patch, point) - first)};
     faces.live &= (simd_int)faces.next.w != (simd_int)faces.previous.w;
     return faces;
 }
 
-SIMD_INLINE simd_int holding(fan_simd faces, uint32_t name)
+SIMD_INLINE simd_int holding(fan_lanes faces, uint32_t name)
 {
     return faces.live &
            (((simd_int)faces.next.w == (int32_t)name) | ((simd_int)faces.previous.w == (int32_t)name));
@@ -43,7 +43,7 @@ SIMD_INLINE cone cone_at(const patch *patch, float4 place, float4 normal)
 
 /* The faces that need the full test. The others have a fair shape and a normal within 60 degrees of the
  * axis, so they cannot fold against each other, nor against a neighbour unless their link has a sharp end. */
-SIMD_INLINE simd_int doubtful_faces(fan_simd faces, cone cone)
+SIMD_INLINE simd_int suspect_faces(fan_lanes faces, cone cone)
 {
     const simd3 next = simd3_sub(faces.next.xyz, cone.apex),
                 previous = simd3_sub(faces.previous.xyz, cone.apex);
