@@ -85,7 +85,7 @@ static void print_report(const whittle_compare_report *report)
 
 static int run(session *session)
 {
-    arguments arguments = {0};
+    arguments arguments = {.options = whittle_compare_defaults()};
     session_parse(session, &arguments);
     /* All inputs but the last are A, as they were for simplify; --points and --faces describe them. */
     whittle_files original = session->files;

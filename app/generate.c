@@ -46,7 +46,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
 
 static int run(session *session)
 {
-    arguments arguments = {.session = session};
+    arguments arguments = {session, whittle_generate_defaults()};
     session_parse(session, &arguments);
     whittle_generate_report report = {0};
     const char *output = session->files.output;

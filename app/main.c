@@ -51,7 +51,8 @@ static int run_without_command(const session *session)
 
 int main(int argc, char **argv)
 {
-    session session = {.argc = argc, .argv = argv};
+    session session = {whittle_job_defaults(), whittle_files_defaults(), .plan = whittle_plan_defaults(),
+                       .argc = argc, .argv = argv};
     session_hold_signals();
     session.job.communicator = ranks_join(&session.rank);
     for (int i = 0; commands[i] && argc > 1; i++)

@@ -18,7 +18,7 @@ install(FILES cmake/package/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}
 # The headers name no other library's types, so users need find no dependency.
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/whittle)
 install(EXPORT whittle NAMESPACE whittle:: FILE whittle-config.cmake DESTINATION ${package_folder})
-write_basic_package_version_file(whittle-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(whittle-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/whittle-config-version.cmake DESTINATION ${package_folder})
 
 file(RELATIVE_PATH pkgconfig_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})

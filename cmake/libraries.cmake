@@ -2,6 +2,7 @@
 
 add_library(whittle SHARED $<TARGET_OBJECTS:whittle_core>)
 target_link_libraries(whittle PRIVATE whittle_core)
+set_target_properties(whittle PROPERTIES WHITTLE_MPI ${WHITTLE_MPI} EXPORT_PROPERTIES WHITTLE_MPI)
 
 file(GLOB cut_sources CONFIGURE_DEPENDS src/cut/*.c)
 add_library(whittle_cut SHARED ${cut_sources})
@@ -11,9 +12,9 @@ set_target_properties(whittle_cut PROPERTIES EXPORT_NAME cut)
 add_library(whittle::whittle ALIAS whittle)
 add_library(whittle::cut ALIAS whittle_cut)
 
-# Before 1.0, a minor version may change the interface.
-set_target_properties(whittle whittle_cut PROPERTIES VERSION ${PROJECT_VERSION}
-                                                     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# The structs keep their layout from release to release (see include/whittle/status.h), and so the soname stays.
+# Release 0.1's had another layout, and its sonames end in .0.1.
+set_target_properties(whittle whittle_cut PROPERTIES SOVERSION 1)
 foreach(library whittle whittle_cut)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_options(${library} PRIVATE LINKER:--as-needed

@@ -20,7 +20,10 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     const MPI_Comm ranks = MPI_COMM_WORLD;
     double deadline = MPI_Wtime() + strtod(argv[4], NULL);
-    const whittle_job job = {.communicator = &ranks, .progress = before_deadline, .context = &deadline};
+    whittle_job job = whittle_job_defaults();
+    job.communicator = &ranks;
+    job.progress = before_deadline;
+    job.context = &deadline;
     const char *const inputs[] = {argv[1]};
     whittle_files files = {.inputs = inputs, .input_count = 1, .output = argv[2]};
 

@@ -1,4 +1,4 @@
-/* Simplifies arrays in memory. It needs no MPI set-up and no launcher. */
+/* Simplifies arrays in memory. It needs no MPI, and a large mesh gets a thread for each core. */
 #include <math.h>
 #include <stdio.h>
 #include <whittle/whittle.h>

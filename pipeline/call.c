@@ -14,10 +14,25 @@ typedef struct running_call {
     call_body *body;
     const call *call;
     char *report;
-    const char *refusal; /* of the job, or NULL */
+    error_info refusal; /* of the arguments */
     whittle_status status;
     _Atomic bool was_refused; /* for lack of memory or scratch space */
 } running_call;
+
+whittle_job whittle_job_defaults(void)
+{
+    return (whittle_job){.version = WHITTLE_INTERFACE_VERSION};
+}
+
+whittle_files whittle_files_defaults(void)
+{
+    return (whittle_files){.version = WHITTLE_INTERFACE_VERSION};
+}
+
+whittle_mesh whittle_mesh_defaults(void)
+{
+    return (whittle_mesh){.version = WHITTLE_INTERFACE_VERSION};
+}
 
 static void run_rank(comm *comm, void *context)
 {
@@ -27,8 +42,8 @@ static void run_rank(comm *comm, void *context)
     task task;
     task_open(&task, call->job, comm);
     char *report = calloc(count, call->report_size);
-    if (running->refusal)
-        fail(&task.error, WHITTLE_BAD_OPTIONS, "%s", running->refusal);
+    if (running->refusal.status != WHITTLE_OK)
+        task.error = running->refusal;
     if (!report)
         fail(&task.error, WHITTLE_NO_MEMORY, "out of memory");
     if (collective_status(&task.comm) == WHITTLE_OK)
@@ -49,25 +64,36 @@ static void run_rank(comm *comm, void *context)
     free(report);
 }
 
+static void check_arguments(const call *call, error_info *error)
+{
+    CHECK_VERSION(error, whittle_job, call->job);
+    if (call->files)
+        CHECK_VERSION(error, whittle_files, call->files);
+    if (call->block)
+        CHECK_VERSION(error, whittle_mesh, call->block);
+    if (call->job->threads < 0 || call->job->threads > MOST_THREADS)
+        fail(error, WHITTLE_BAD_OPTIONS, "cannot run %d threads; the limits are 0 and %d", call->job->threads,
+             MOST_THREADS);
+}
+
+static int first_thread_count(const call *call)
+{
+    const uint64_t bytes =
+        call->work_bytes + (call->block ? BYTES_PER_TRIANGLE * call->block->triangle_count : 0);
+    return call->job->threads ? call->job->threads : threads_worthwhile(call->job, call->files, bytes);
+}
+
 whittle_status run_call(call_body *body, call call, void *report)
 {
-    const whittle_job job = call.job ? *call.job : (whittle_job){0};
+    const whittle_job job = call.job ? *call.job : whittle_job_defaults();
     call.job = &job;
     running_call running = {body, &call, .report = report};
-    if (job.threads < 0 || job.threads > MOST_THREADS)
-        running.refusal = "the number of threads is not between 0 and 4096";
-    if (job.communicator || job.fortran_communicator) {
-        if (run_on_mpi(&job, run_rank, &running))
-            return running.status;
-        running.refusal = "the job has a communicator, but this build of whittle has no MPI";
-    }
-    const uint64_t bytes =
-        call.work_bytes + (call.block ? BYTES_PER_TRIANGLE * call.block->triangle_count : 0);
+    check_arguments(&call, &running.refusal);
+    if ((job.communicator || job.fortran_communicator) &&
+        run_on_mpi(&job, run_rank, &running, &running.refusal))
+        return running.status;
     /* Each thread adds to the least memory, so fewer may manage a job that was refused. */
-    for (int threads = running.refusal ? 1
-                       : job.threads   ? job.threads
-                                       : threads_worthwhile(&job, call.files, bytes);
-         ; threads /= 2) {
+    for (int threads = running.refusal.status == WHITTLE_OK ? first_thread_count(&call) : 1;; threads /= 2) {
         running.was_refused = false;
         run_on_threads(threads, run_rank, &running);
         if (job.threads || threads == 1 || !running.was_refused || running.status != WHITTLE_NO_MEMORY)

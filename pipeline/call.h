@@ -1,6 +1,7 @@
 /* Running a public function on the job's ranks. */
 #pragma once
 #include "load/arrays.h"
+#include "mesh/version.h"
 
 /* Its arguments, which all threads share. Those that it lacks are 0. */
 typedef struct call {
@@ -17,5 +18,7 @@ typedef struct call {
 /* `report` is the rank's own, and all zeroes at first. */
 typedef void call_body(task *task, const call *call, void *report);
 
-/* Collective. `report` may be NULL. */
+/* Collective. Checks the versions of the job, the files and the block. `report` may be NULL. */
 whittle_status run_call(call_body *body, call call, void *report);
+#define RUN_CALL(body, report, ...)                                                                          \
+    run_call(body, (call){__VA_ARGS__, .report_size = sizeof *(report)}, report)

@@ -10,6 +10,11 @@ typedef struct compared {
     deviation deviation; /* to the other mesh */
 } compared;
 
+whittle_compare_options whittle_compare_defaults(void)
+{
+    return (whittle_compare_options){.version = WHITTLE_INTERFACE_VERSION};
+}
+
 /* Refuses bad outputs before any work. Gives the picture's file, if one is wanted. */
 static output *open_outputs(task *task, const whittle_files *files[2], const whittle_compare_options *options)
 {
@@ -102,6 +107,9 @@ static void compare(task *task, const call *call, void *report)
     const compare_arguments *given = call->options;
     const whittle_files *files[2] = {call->files, given->result};
     compared meshes[2] = {0};
+    if (!CHECK_VERSION(&task->error, whittle_files, files[1]) ||
+        !CHECK_VERSION(&task->error, whittle_compare_options, &given->options))
+        return;
     if (files[0]->recenter || files[1]->recenter)
         fail(&task->error, WHITTLE_BAD_OPTIONS,
              "meshes are compared where they lie, and cannot be recentred");
@@ -121,6 +129,6 @@ whittle_status whittle_compare_files(const whittle_job *job, const whittle_files
                                      const whittle_files *result, const whittle_compare_options *options,
                                      whittle_compare_report *report)
 {
-    const compare_arguments given = {result, options ? *options : (whittle_compare_options){0}};
-    return run_call(compare, (call){job, original, .options = &given, .report_size = sizeof *report}, report);
+    const compare_arguments given = {result, options ? *options : whittle_compare_defaults()};
+    return RUN_CALL(compare, report, job, original, .options = &given);
 }

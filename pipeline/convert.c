@@ -21,13 +21,11 @@ static void convert(task *task, const call *call, void *report)
 whittle_status whittle_convert_files(const whittle_job *job, const whittle_files *files,
                                      whittle_convert_report *report)
 {
-    return run_call(convert, (call){job, files, .report_size = sizeof *report}, report);
+    return RUN_CALL(convert, report, job, files);
 }
 
 whittle_status whittle_save_mesh(const whittle_job *job, const whittle_mesh *block, const char *output,
                                  whittle_convert_report *report)
 {
-    return run_call(convert,
-                    (call){job, &(whittle_files){.output = output}, block, .report_size = sizeof *report},
-                    report);
+    return RUN_CALL(convert, report, job, &(whittle_files){.output = output}, block);
 }

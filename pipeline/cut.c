@@ -6,7 +6,8 @@
 
 whittle_cut_options whittle_cut_file_defaults(void)
 {
-    return (whittle_cut_options){.up = {0, 1, 0}, .field_of_view = 60, .height = 1080};
+    return (whittle_cut_options){
+        .up = {0, 1, 0}, .field_of_view = 60, .height = 1080, .version = WHITTLE_INTERFACE_VERSION};
 }
 
 static whittle_status check_options(task *task, const whittle_files *files,
@@ -61,17 +62,18 @@ static void write_cut(hierarchy_file *file, const char *output, const whittle_cu
 
 static void cut_hierarchy(task *task, const call *call, void *report)
 {
+    const whittle_cut_options *options = call->options;
     hierarchy_file file = {0};
     progress_stage(task, "select", 0.1);
-    if (check_options(task, call->files, call->options) == WHITTLE_OK &&
+    if (CHECK_VERSION(&task->error, whittle_cut_options, options) &&
+        check_options(task, call->files, options) == WHITTLE_OK &&
         hierarchy_file_open(&file, task, call->files->inputs[0]))
-        write_cut(&file, call->files->output, call->options, report);
+        write_cut(&file, call->files->output, options, report);
     hierarchy_file_close(&file);
 }
 
 whittle_status whittle_cut_files(const whittle_job *job, const whittle_files *files,
                                  const whittle_cut_options *options, whittle_cut_report *report)
 {
-    return run_call(cut_hierarchy, (call){job, files, .options = options, .report_size = sizeof *report},
-                    report);
+    return RUN_CALL(cut_hierarchy, report, job, files, .options = options);
 }

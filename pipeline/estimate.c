@@ -15,6 +15,5 @@ whittle_status whittle_estimate_files(const whittle_job *job, const whittle_file
                                       whittle_estimate *estimate, whittle_outcome *outcome)
 {
     *estimate = (whittle_estimate){0};
-    return run_call(estimate_files, (call){job, files, .result = estimate, .report_size = sizeof *outcome},
-                    outcome);
+    return RUN_CALL(estimate_files, outcome, job, files, .result = estimate);
 }

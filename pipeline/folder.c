@@ -30,8 +30,7 @@ static void make_scratch_folder(task *task, const call *call, void *outcome)
 whittle_status whittle_make_scratch_folder(const whittle_job *job, char *path, size_t size,
                                            whittle_outcome *outcome)
 {
-    return run_call(make_scratch_folder,
-                    (call){job, .options = &size, .result = path, .report_size = sizeof *outcome}, outcome);
+    return RUN_CALL(make_scratch_folder, outcome, job, .options = &size, .result = path);
 }
 
 static void copy(int from, output *to, void *buffer)

@@ -8,6 +8,11 @@
 /* Beyond this, neighbours come too close for float positions. */
 #define MOST_TRIANGLES UINT64_C(100000000000)
 
+whittle_generate_options whittle_generate_defaults(void)
+{
+    return (whittle_generate_options){.version = WHITTLE_INTERFACE_VERSION};
+}
+
 static void write_through_store(generator *generator, const char *path)
 {
     task *task = generator->task;
@@ -81,6 +86,7 @@ static void generate(task *task, const call *call, void *report)
     const whittle_generate_options *options = call->options;
     const bool is_scan = options->shape == WHITTLE_SHAPE_SCAN;
     const uint64_t least = is_scan ? LEAST_SCAN_TRIANGLES : 1;
+    CHECK_VERSION(&task->error, whittle_generate_options, options);
     if (options->triangles < least || options->triangles > MOST_TRIANGLES)
         fail(&task->error, WHITTLE_BAD_OPTIONS,
              "cannot generate %" PRIu64 " triangles; the limits are %" PRIu64 " and 100G", options->triangles,
@@ -92,10 +98,7 @@ static void generate(task *task, const call *call, void *report)
 whittle_status whittle_generate_file(const whittle_job *job, const char *output,
                                      const whittle_generate_options *options, whittle_generate_report *report)
 {
-    return run_call(generate,
-                    (call){job, &(whittle_files){.output = output}, .options = options,
-                           .work_bytes = 4 * (options->triangles +
-                                              (options->shape == WHITTLE_SHAPE_SCAN ? options->texels : 0)),
-                           .report_size = sizeof *report},
-                    report);
+    return RUN_CALL(generate, report, job, &(whittle_files){.output = output}, .options = options,
+                    .work_bytes = 4 * (options->triangles +
+                                       (options->shape == WHITTLE_SHAPE_SCAN ? options->texels : 0)));
 }

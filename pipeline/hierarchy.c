@@ -8,7 +8,8 @@
 
 whittle_hierarchy_options whittle_hierarchy_defaults(void)
 {
-    return (whittle_hierarchy_options){.cluster_triangles = 128, .cluster_vertices = 128};
+    return (whittle_hierarchy_options){
+        .cluster_triangles = 128, .cluster_vertices = 128, .version = WHITTLE_INTERFACE_VERSION};
 }
 
 static bool is_cluster_limit(uint32_t limit)
@@ -21,6 +22,7 @@ static bool is_cluster_limit(uint32_t limit)
 static whittle_status hierarchy_check(task *task, const whittle_files *files,
                                       const whittle_hierarchy_options *options)
 {
+    CHECK_VERSION(&task->error, whittle_hierarchy_options, options);
     if (!is_cluster_limit(options->cluster_triangles) || !is_cluster_limit(options->cluster_vertices))
         fail(&task->error, WHITTLE_BAD_OPTIONS,
              "clusters of %u triangles and %u vertices: both must be from %d to %d",
@@ -83,14 +85,12 @@ whittle_status whittle_hierarchy_files(const whittle_job *job, const whittle_fil
                                        const whittle_hierarchy_options *options,
                                        whittle_hierarchy_report *report)
 {
-    return run_call(build, (call){job, files, NULL, options, .report_size = sizeof *report}, report);
+    return RUN_CALL(build, report, job, files, NULL, options);
 }
 
 whittle_status whittle_hierarchy_mesh(const whittle_job *job, const whittle_mesh *block, const char *output,
                                       const whittle_hierarchy_options *options,
                                       whittle_hierarchy_report *report)
 {
-    return run_call(
-        build, (call){job, &(whittle_files){.output = output}, block, options, .report_size = sizeof *report},
-        report);
+    return RUN_CALL(build, report, job, &(whittle_files){.output = output}, block, options);
 }

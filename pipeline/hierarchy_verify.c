@@ -39,7 +39,5 @@ whittle_status whittle_hierarchy_verify(const whittle_job *job, const char *path
 {
     if (hierarchy)
         *hierarchy = NULL;
-    return run_call(verify,
-                    (call){job, .options = path, .result = (void *)hierarchy, .report_size = sizeof *outcome},
-                    outcome);
+    return RUN_CALL(verify, outcome, job, .options = path, .result = (void *)hierarchy);
 }

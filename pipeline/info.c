@@ -42,5 +42,5 @@ static void describe(task *task, const call *call, void *report)
 whittle_status whittle_info_files(const whittle_job *job, const whittle_files *files,
                                   whittle_info_report *report)
 {
-    return run_call(describe, (call){job, files, .report_size = sizeof *report}, report);
+    return RUN_CALL(describe, report, job, files);
 }

@@ -9,6 +9,11 @@
 #include <string.h>
 #include <whittle/plan.h>
 
+whittle_plan_options whittle_plan_defaults(void)
+{
+    return (whittle_plan_options){.version = WHITTLE_INTERFACE_VERSION};
+}
+
 /* Without attributes, the vertices of a soup are welded. */
 static double vertices_per_triangle(const input_size *input)
 {
@@ -23,6 +28,8 @@ static double hierarchy_size(const input_size *input)
 
 static void check_options(task *task, const whittle_files *files, const whittle_plan_options *options)
 {
+    if (!CHECK_VERSION(&task->error, whittle_plan_options, options))
+        return;
     if (options->nodes < 0 || options->ranks_per_node < 0 ||
         fmax(options->nodes, 1) * fmax(options->ranks_per_node, task->comm.size) > INT_MAX)
         fail(&task->error, WHITTLE_BAD_OPTIONS, "cannot plan for %d nodes of %d ranks", options->nodes,
@@ -148,6 +155,6 @@ whittle_status whittle_plan_files(const whittle_job *job, const whittle_files *f
     whittle_job own = given.job;
     own.memory = 0;
     own.scratch = options->nodes ? NULL : own.scratch;
-    own.threads = 1;
-    return run_call(plan_files, (call){&own, files, .options = &given, .report_size = sizeof *plan}, plan);
+    own.threads = own.threads < 0 ? own.threads : 1;
+    return RUN_CALL(plan_files, plan, &own, files, .options = &given);
 }

@@ -193,8 +193,7 @@ whittle_status whittle_simplify_mesh(const whittle_job *job, const whittle_mesh 
                                      whittle_simplify_report *report)
 {
     whittle_mesh made = {0}; /* `result` may be `block` */
-    const whittle_status status = run_call(
-        simplify_arrays, (call){job, NULL, block, options, &made, .report_size = sizeof *report}, report);
+    const whittle_status status = RUN_CALL(simplify_arrays, report, job, NULL, block, options, &made);
     if (status == WHITTLE_OK || result != block)
         *result = made;
     return status;

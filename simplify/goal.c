@@ -1,5 +1,6 @@
 #include "simplify/goal.h"
 #include "checkpoint/checkpoint.h"
+#include "mesh/version.h"
 #include <string.h>
 
 whittle_simplify_options whittle_simplify_defaults(void)
@@ -8,11 +9,13 @@ whittle_simplify_options whittle_simplify_defaults(void)
     return (whittle_simplify_options){.color_weight = kernel.color_weight,
                                       .normal_weight = kernel.normal_weight,
                                       .texture_weight = kernel.texture_weight,
-                                      .crease_angle = kernel.crease_angle};
+                                      .crease_angle = kernel.crease_angle,
+                                      .version = WHITTLE_INTERFACE_VERSION};
 }
 
 whittle_status simplify_check_options(task *task, const whittle_simplify_options *options)
 {
+    CHECK_VERSION(&task->error, whittle_simplify_options, options);
     const struct {
         const char *name;
         double value, most;

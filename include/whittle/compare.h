@@ -10,6 +10,8 @@ typedef struct whittle_compare_options {
     uint64_t version, reserved[16];
 } whittle_compare_options;
 
+WHITTLE_API whittle_compare_options whittle_compare_defaults(void);
+
 /* In model units. The mean and the root mean square weigh by area. `max` is the largest distance that was
  * met, at any vertex, any sample, or on a fine lattice over the worst faces: never above the true one. */
 typedef struct whittle_distances {
@@ -26,9 +28,7 @@ typedef struct whittle_compare_report {
 } whittle_compare_report;
 
 /* Measures how far two meshes are from each other. `options` may be NULL, and the files have no output.
- *
- * Collective: all ranks pass equal arguments and get the same status and report, which may be NULL. Nothing
- * depends on the number of ranks. No pointer is kept. Each file that is written is whole or absent. */
+ * Collective. Each file that is written is whole or absent. */
 WHITTLE_API whittle_status whittle_compare_files(const whittle_job *job, const whittle_files *original,
                                                  const whittle_files *result,
                                                  const whittle_compare_options *options,

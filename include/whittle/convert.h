@@ -12,9 +12,7 @@ typedef struct whittle_convert_report {
 } whittle_convert_report;
 
 /* Reads the one mesh that `files` names, and writes it in the output's format.
- *
- * Collective: all ranks pass equal arguments and get the same status and report (which may be NULL).
- * No pointer is kept. A failure leaves an older output untouched. */
+ * Collective. A failure leaves an older output untouched. */
 WHITTLE_API whittle_status whittle_convert_files(const whittle_job *job, const whittle_files *files,
                                                  whittle_convert_report *report);
 

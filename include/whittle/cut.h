@@ -24,7 +24,8 @@ typedef enum whittle_cut_status {
     WHITTLE_CUT_NEWER,
     WHITTLE_CUT_DAMAGED, /* cut short, or failing its checksum */
     WHITTLE_CUT_NO_MEMORY,
-    WHITTLE_CUT_MISUSE /* misaligned bytes, an absent page or cluster, or a singular transform */
+    WHITTLE_CUT_MISUSE,     /* misaligned bytes, an absent page or cluster, or a singular transform */
+    WHITTLE_CUT_BAD_VERSION /* of a query: see status.h */
 } whittle_cut_status;
 
 /* Static text that reads well after a file's name and a colon. */
@@ -72,6 +73,7 @@ typedef struct whittle_cut_info {
     whittle_cut_range asset_table;
     const whittle_cut_level *levels; /* finest first */
     const whittle_cut_attribute *attributes;
+    uint64_t reserved[8];
 } whittle_cut_info;
 
 /* `bytes` is the start of the stream: WHITTLE_CUT_HEAD_LIMIT bytes or more, or all of it. The head is
@@ -101,6 +103,7 @@ typedef struct whittle_cut_page {
     bool usable;               /* all the coarser pages that it refines are resident and usable */
     bool needed;               /* it is usable, and so is a page that refines it */
     double lower[3], upper[3]; /* holds its clusters and all that refine them, in model units */
+    uint64_t reserved[4];
 } whittle_cut_page;
 
 #define WHITTLE_CUT_NO_PAGE UINT32_MAX
@@ -112,6 +115,7 @@ typedef struct whittle_cut_cluster {
     double center[3], radius;       /* in model units */
     double cone_axis[3], cone_sine; /* all normals lie within asin(cone_sine) of the axis; 1 for no cone */
     whittle_cut_bounds own, parent; /* it is chosen when the parent's error shows and its own does not */
+    uint64_t reserved[4];
 } whittle_cut_cluster;
 
 /* Checks the page that `bytes` starts with, and makes it resident in place of any earlier copy. More bytes
@@ -175,6 +179,7 @@ typedef struct whittle_cut_query {
     uint64_t max_triangles; /* after culling; the error rises until the cut fits or is the root. 0 for none */
     const whittle_frustum *frustum; /* in the world; NULL culls nothing */
     bool cull_backfaces;            /* by normal cone, as seen from `eye` */
+    uint64_t version, reserved[8];
 } whittle_cut_query;
 
 /* The identity transform and no limit: the finest cut. */
@@ -204,9 +209,9 @@ typedef struct whittle_cut {
     uint32_t *used;               /* the pages that this cut rests on, drawn or not, for eviction by age */
     uint32_t cluster_capacity, wanted_capacity, used_capacity;
     uint32_t cluster_count, wanted_count, used_count;
-    double
-        error; /* the largest of a simplified cluster, in the units of max_error; infinite without the root */
+    double error; /* the largest of a simplified cluster, in max_error's units; infinite without the root */
     whittle_cut_counts counts;
+    uint64_t reserved[8]; /* for later results; never read */
 } whittle_cut;
 
 /* Chooses, from the resident pages alone, clusters that cover the surface once and without cracks. When no

@@ -1,11 +1,12 @@
 #ifndef WHITTLE_FILES_H
 #define WHITTLE_FILES_H
 
+#include "status.h"
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* The files of one operation. Formats follow the extensions. */
+/* The files of one operation. Formats follow the extensions. All zeroes gives the defaults. */
 typedef struct whittle_files {
     const char *const *inputs; /* together, one mesh */
     size_t input_count;
@@ -14,5 +15,7 @@ typedef struct whittle_files {
     bool recenter;                              /* move the mesh to the origin, and report the offset */
     uint64_t version, reserved[16];
 } whittle_files;
+
+WHITTLE_API whittle_files whittle_files_defaults(void);
 
 #endif

@@ -9,15 +9,17 @@ typedef enum whittle_shape {
     WHITTLE_SHAPE_SCAN     /* rooms with holes, handles, thin sheets and small components; in metres, Z up */
 } whittle_shape;
 
+/* All zeroes gives the defaults, but `triangles` must be set. */
 typedef struct whittle_generate_options {
     whittle_shape shape;
-    uint64_t
-        triangles; /* up to 10^11, and for a scan at least 500; from 10^5 on, the result is within 0.1% */
-    uint64_t seed; /* more triangles give the same seed's shape in finer detail */
+    uint64_t triangles; /* up to 10^11, and for a scan at least 500; met within 0.1% from 10^5 on */
+    uint64_t seed;      /* more triangles give the same seed's shape in finer detail */
     /* Read only for a scan: about how many its texture atlas has over all pages; 0 for no texture. */
     uint64_t texels;
     uint64_t version, reserved[16];
 } whittle_generate_options;
+
+WHITTLE_API whittle_generate_options whittle_generate_defaults(void);
 
 typedef struct whittle_generate_report {
     whittle_outcome outcome;
@@ -25,9 +27,8 @@ typedef struct whittle_generate_report {
     uint64_t reserved[16];
 } whittle_generate_report;
 
-/* Writes a scan-like mesh. PLY without a texture goes straight to the file, and needs no scratch.
- *
- * Collective: all ranks pass equal arguments and get the same status and report, which may be NULL. */
+/* Writes a scan-like mesh. PLY without a texture goes straight to the file, and needs no scratch. Collective.
+ */
 WHITTLE_API whittle_status whittle_generate_file(const whittle_job *job, const char *output,
                                                  const whittle_generate_options *options,
                                                  whittle_generate_report *report);

@@ -9,6 +9,7 @@
 
 enum { WHITTLE_LEAST_CLUSTER_LIMIT = 16 };
 
+/* Start from whittle_hierarchy_defaults. */
 typedef struct whittle_hierarchy_options {
     /* A cluster's limits, from WHITTLE_LEAST_CLUSTER_LIMIT to WHITTLE_CUT_CLUSTER_LIMIT. */
     uint32_t cluster_triangles, cluster_vertices;
@@ -28,14 +29,12 @@ typedef struct whittle_hierarchy_report {
 WHITTLE_API whittle_hierarchy_options whittle_hierarchy_defaults(void);
 
 /* Builds the hierarchy of the one mesh that `files` reads, and writes it to an .h5 file.
- *
- * Collective: all ranks pass equal arguments and get the same status and report. No pointer is kept. A
- * failure leaves an older output untouched. */
+ * Collective. A failure leaves an older output untouched. */
 WHITTLE_API whittle_status whittle_hierarchy_files(const whittle_job *job, const whittle_files *files,
                                                    const whittle_hierarchy_options *options,
                                                    whittle_hierarchy_report *report);
 
-/* The same for a mesh in memory, of which each rank passes its block. */
+/* The same for a mesh in memory, of which each MPI rank passes its block. */
 WHITTLE_API whittle_status whittle_hierarchy_mesh(const whittle_job *job, const whittle_mesh *block,
                                                   const char *output,
                                                   const whittle_hierarchy_options *options,
@@ -47,6 +46,7 @@ typedef enum whittle_coloring {
     WHITTLE_COLOR_BY_LEVEL
 } whittle_coloring;
 
+/* Start from whittle_cut_file_defaults. */
 typedef struct whittle_cut_options {
     double max_error;       /* in model units, or with a camera in pixels; 0 for the finest */
     bool error_is_relative; /* without a camera: it is a fraction of the bounding box's diagonal */
@@ -70,7 +70,7 @@ typedef struct whittle_cut_report {
 WHITTLE_API whittle_cut_options whittle_cut_file_defaults(void);
 
 /* Writes a cut of the hierarchy that is the one input of `files`, in any mesh format. It reads only the
- * pages that the cut needs. Collective, like the above. */
+ * pages that the cut needs. Collective. */
 WHITTLE_API whittle_status whittle_cut_files(const whittle_job *job, const whittle_files *files,
                                              const whittle_cut_options *options, whittle_cut_report *report);
 
@@ -78,7 +78,7 @@ WHITTLE_API whittle_status whittle_cut_files(const whittle_job *job, const whitt
 WHITTLE_API bool whittle_is_hierarchy(const char *path);
 
 /* Verifies every checksum of the file, and gives its head, for whittle_cut_describe and whittle_cut_close.
- * Collective, like the above. `hierarchy` and `outcome` may be NULL. */
+ * Collective. `hierarchy` and `outcome` may be NULL. */
 WHITTLE_API whittle_status whittle_hierarchy_verify(const whittle_job *job, const char *path,
                                                     whittle_hierarchy **hierarchy, whittle_outcome *outcome);
 

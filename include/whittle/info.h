@@ -38,10 +38,7 @@ typedef struct whittle_info_report {
     uint64_t reserved[16];
 } whittle_info_report;
 
-/* Describes the one mesh that `files` reads; it has no output.
- *
- * Collective: all ranks pass equal arguments and get the same status and report, which may be NULL. The
- * figures do not depend on the number of ranks. No pointer is kept. */
+/* Describes the one mesh that `files` reads; it has no output. Collective. */
 WHITTLE_API whittle_status whittle_info_files(const whittle_job *job, const whittle_files *files,
                                               whittle_info_report *report);
 

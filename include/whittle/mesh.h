@@ -5,8 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A mesh in memory, or one rank's block of it. Blocks are joined where their border vertices coincide.
- * A block may be empty; those that are not have the same arrays. */
+/* A mesh in memory, or one MPI rank's block of it. Blocks are joined where their border vertices coincide.
+ * A block may be empty, as all zeroes is; those that are not have the same arrays. */
 typedef struct whittle_mesh {
     size_t vertex_count, triangle_count;
     const float *positions;          /* x, y, z for each vertex, in one */
@@ -23,6 +23,8 @@ typedef struct whittle_mesh {
     const char *const *field_names; /* as are these */
     uint64_t version, reserved[16];
 } whittle_mesh;
+
+WHITTLE_API whittle_mesh whittle_mesh_defaults(void);
 
 /* Frees the arrays and names of a mesh that the library gave, and empties it. Accepts an empty one. */
 WHITTLE_API void whittle_mesh_free(whittle_mesh *mesh);

@@ -23,6 +23,8 @@ typedef struct whittle_plan_options {
     uint64_t version, reserved[16];
 } whittle_plan_options;
 
+WHITTLE_API whittle_plan_options whittle_plan_defaults(void);
+
 /* Sizes are in bytes. */
 typedef struct whittle_plan {
     whittle_outcome outcome;
@@ -40,8 +42,7 @@ typedef struct whittle_plan {
 
 /* Plans for the memory that `job` gives, over all ranks, or else for nodes with as much free as this one. It
  * reads what whittle_estimate_files reads, and writes nothing. A job that does not fit is a success.
- *
- * Collective: all ranks pass equal arguments and get the same status and plan. No pointer is kept. */
+ * Collective. */
 WHITTLE_API whittle_status whittle_plan_files(const whittle_job *job, const whittle_files *files,
                                               const whittle_plan_options *options, whittle_plan *plan);
 

@@ -52,9 +52,7 @@ typedef struct whittle_simplify_report {
 WHITTLE_API whittle_simplify_options whittle_simplify_defaults(void);
 
 /* Simplifies the one mesh that `files` reads, and writes it.
- *
- * Collective: all ranks pass equal arguments and get the same status and report, which may be NULL. Running
- * out of legal collapses is a success. No pointer is kept. A failure leaves an older output untouched. */
+ * Collective. Running out of legal collapses is a success. A failure leaves an older output untouched. */
 WHITTLE_API whittle_status whittle_simplify_files(const whittle_job *job, const whittle_files *files,
                                                   const whittle_simplify_options *options,
                                                   whittle_simplify_report *report);
@@ -66,9 +64,8 @@ WHITTLE_API whittle_status whittle_simplify_chain(const whittle_job *job, const 
                                                   const whittle_simplify_options *levels, size_t count,
                                                   whittle_simplify_report *reports);
 
-/* The same from and to arrays. Each rank passes its own block, and gets its own part of the result, to be
- * freed with whittle_mesh_free. With no communicator in `job`, or a NULL `job`, the block is the whole mesh.
- */
+/* The same from and to arrays. Each MPI rank passes its own block, and gets its own part of the result, to be
+ * freed with whittle_mesh_free. Without a communicator, the block and the result are the whole mesh. */
 WHITTLE_API whittle_status whittle_simplify_mesh(const whittle_job *job, const whittle_mesh *block,
                                                  const whittle_simplify_options *options,
                                                  whittle_mesh *result, whittle_simplify_report *report);

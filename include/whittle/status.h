@@ -7,9 +7,12 @@
 #define WHITTLE_API __attribute__((visibility("default")))
 #endif
 
-/* The structs that callers allocate keep their sizes: later fields take the place of `reserved`, which
- * callers leave as it is. The defaults calls set `version`. With 0 there, every later field has its default.
- */
+/* Callers start each struct that has a `version` from its defaults call, or from all zeroes where it says so,
+ * and leave `version` and `reserved` alone. A newer version, or a reserved word that is not 0, is refused.
+ *
+ * No public struct ever changes its size or moves a field; tests/unit/test_interface.c pins them. To add a
+ * field, put it just before `reserved`, shorten that by as many words, and let 0 mean what happened before.
+ * The first such change after a release raises this number. A struct without `reserved` never grows. */
 enum { WHITTLE_INTERFACE_VERSION = 1 };
 
 enum { WHITTLE_MESSAGE_SIZE = 1024 };

@@ -100,14 +100,28 @@ static void run_exchange(comm *comm, const exchange *exchange)
     }
 }
 
-bool run_on_mpi(const whittle_job *job, rank_main *run, void *context)
+/* MPI_COMM_NULL unless MPI is running, since any other call would then end the process. */
+static MPI_Comm given_by(const whittle_job *job)
+{
+    int started = 0, ended = 0;
+    MPI_Initialized(&started);
+    MPI_Finalized(&ended);
+    if (!started || ended)
+        return MPI_COMM_NULL;
+    return job->communicator ? *(const MPI_Comm *)job->communicator
+                             : MPI_Comm_f2c(*(const MPI_Fint *)job->fortran_communicator);
+}
+
+bool run_on_mpi(const whittle_job *job, rank_main *run, void *context, error_info *error)
 {
     static const transport by_mpi = {reduce, broadcast, gather, run_exchange};
     MPI_Comm all, host;
     comm comm = {.transport = &by_mpi, .link = &all};
-    MPI_Comm_dup(job->communicator ? *(const MPI_Comm *)job->communicator
-                                   : MPI_Comm_f2c(*(const MPI_Fint *)job->fortran_communicator),
-                 &all);
+    if (given_by(job) == MPI_COMM_NULL) {
+        fail(error, WHITTLE_BAD_OPTIONS, "the job has a communicator, but it is null or MPI is not running");
+        return false;
+    }
+    MPI_Comm_dup(given_by(job), &all);
     MPI_Comm_size(all, &comm.size);
     MPI_Comm_rank(all, &comm.rank);
     MPI_Comm_split_type(all, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
@@ -121,9 +135,11 @@ bool run_on_mpi(const whittle_job *job, rank_main *run, void *context)
 
 #else
 
-bool run_on_mpi(const whittle_job *job, rank_main *run, void *context)
+bool run_on_mpi(const whittle_job *job, rank_main *run, void *context, error_info *error)
 {
     (void)job, (void)run, (void)context;
+    fail(error, WHITTLE_BAD_OPTIONS,
+         "the job has a communicator, but this build has no MPI (WHITTLE_MPI=OFF)");
     return false;
 }
 

@@ -24,6 +24,8 @@ const char *whittle_cut_message(whittle_cut_status status)
         return "the hierarchy is damaged: it is cut short or fails a checksum";
     case WHITTLE_CUT_NO_MEMORY:
         return "out of memory";
+    case WHITTLE_CUT_BAD_VERSION:
+        return "the query is for a newer whittle, or was not started from whittle_cut_defaults";
     default:
         return "misaligned bytes, an absent page or cluster, or a singular transform";
     }

@@ -170,6 +170,10 @@ static double threshold_for_budget(const whittle_hierarchy *hierarchy, const vie
 whittle_cut_status whittle_cut_select(const whittle_hierarchy *hierarchy, const whittle_cut_query *query,
                                       whittle_cut *cut)
 {
+    static const whittle_cut_query zeroes;
+    if (query->version > WHITTLE_INTERFACE_VERSION ||
+        memcmp(query->reserved, zeroes.reserved, sizeof zeroes.reserved) != 0)
+        return WHITTLE_CUT_BAD_VERSION;
     view view;
     if (!view_prepare(&view, &hierarchy->info, query))
         return WHITTLE_CUT_MISUSE;

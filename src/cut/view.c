@@ -2,7 +2,8 @@
 
 whittle_cut_query whittle_cut_defaults(void)
 {
-    return (whittle_cut_query){.transform = {[0] = 1, [5] = 1, [10] = 1, [15] = 1}};
+    return (whittle_cut_query){.transform = {[0] = 1, [5] = 1, [10] = 1, [15] = 1},
+                               .version = WHITTLE_INTERFACE_VERSION};
 }
 
 static void cross(const double a[3], const double b[3], double product[3])

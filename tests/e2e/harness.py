@@ -6,6 +6,8 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).resolve().parents[2]
 WHITTLE = Path(os.environ.get("WHITTLE", ROOT / "build/whittle")).resolve()
 BUILD = WHITTLE.parent
@@ -14,7 +16,8 @@ COMMANDS = re.findall(r"^COMMAND\((\w+)\)", (ROOT / "app/commands.inc").read_tex
 # The plain build runs its ranks under mpirun. The sanitizers see more of threads, so both kinds get every test.
 RANKS_ARE_THREADS = bool(os.environ.get("WHITTLE_TEST_THREADS"))
 MPIRUN = [os.environ.get("WHITTLE_MPIEXEC", "mpirun")]
-MPI_VERSION = subprocess.run([*MPIRUN, "--version"], capture_output=True, text=True).stdout
+HAS_MPI = bool(MPIRUN[0])
+MPI_VERSION = subprocess.run([*MPIRUN, "--version"], capture_output=True, text=True).stdout if HAS_MPI else ""
 IS_MPICH, IS_OPEN_MPI_5 = "HYDRA" in MPI_VERSION, ") 5." in MPI_VERSION
 BANNER = re.compile(r"^-+\nprterun detected .*?^-+\n", re.MULTILINE | re.DOTALL)  # Open MPI 5 has no quiet mode
 MPIRUN += (
@@ -28,6 +31,8 @@ MPIRUN += (
 
 def launcher(ranks):
     """Zero ranks means no launcher."""
+    if ranks and not HAS_MPI:
+        pytest.skip("this build has no MPI", allow_module_level=True)
     return [*MPIRUN, "-n", str(ranks)] if ranks else []
 
 

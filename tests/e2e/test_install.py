@@ -7,7 +7,7 @@ from pathlib import Path
 
 import meshes
 import pytest
-from harness import BUILD, HAS_VIEWER, ROOT, launcher, run
+from harness import BUILD, HAS_MPI, HAS_VIEWER, ROOT, launcher, run, whittle
 
 SOURCES = shutil.ignore_patterns(".git", "build", "build-*", "node_modules")
 needs_debian = pytest.mark.skipif(not os.path.exists("/etc/debian_version"), reason="it needs Debian or Ubuntu")
@@ -102,19 +102,49 @@ def test_each_header_stands_alone_in_c_and_cpp(prefix):
     assert all(header.name in reached for header in headers)
 
 
+def pkg_config(prefix, *options):
+    env = {"PKG_CONFIG_PATH": f"{library_folder(prefix)}/pkgconfig"}
+    return [*run(["pkg-config", *options, "whittle"], env=env).stdout.split(), f"-Wl,-rpath,{library_folder(prefix)}"]
+
+
+def test_every_public_struct_has_its_layout_pinned(prefix):
+    headers = "".join(path.read_text() for path in (prefix / "include/whittle").iterdir())
+    pinned = re.findall(r"^PIN\((\w+),", (ROOT / "tests/unit/test_interface.c").read_text(), re.MULTILINE)
+    assert set(re.findall(r"typedef (?:struct|union) (\w+) {", headers)) == set(pinned)
+
+
+def test_programs_built_against_the_first_layout_do_not_load_this_one(prefix):
+    for name in ("libwhittle.so", "libwhittle_cut.so"):
+        assert re.search(rf"SONAME +{name}\.1\n", run(["objdump", "-p", library_folder(prefix) / name]).stdout)
+    assert not list(library_folder(prefix).glob("*.so.0.1*"))
+
+
+def test_fortran_passes_its_communicator(prefix):
+    launch, source = launcher(2), prefix / "share/doc/whittle/examples/mpi_fortran.f90"
+    run(["mpifort", "-std=f2008", "-Wall", "-Werror", source, *pkg_config(prefix, "--libs")])
+    meshes.write_ply("in.ply", meshes.torus(100))
+    assert run([*launch, "./a.out", "in.ply", "fortran.ply"]).stdout == "2000 triangles from 2 ranks\n"
+    whittle("simplify", "in.ply", "command.ply", "--ratio", 0.1)
+    assert Path("fortran.ply").read_bytes() == Path("command.ply").read_bytes()
+    assert run([*launch, "./a.out", "absent.ply", "out.ply"], status=1).stderr.count("absent.ply: cannot open") == 1
+
+
 def test_pkg_config_links_a_cpp_program(prefix):
-    libraries = library_folder(prefix)
-    flags = run(["pkg-config", "--cflags", "--libs", "whittle"], env={"PKG_CONFIG_PATH": f"{libraries}/pkgconfig"})
     Path("user.cpp").write_text("#include <whittle/whittle.h>\nint main() { whittle_mesh m{}; whittle_mesh_free(&m); }")
-    run(["c++", "user.cpp", *flags.stdout.split()])
-    run(["./a.out"], env={"LD_LIBRARY_PATH": str(libraries)})
+    run(["c++", "user.cpp", *pkg_config(prefix, "--cflags", "--libs")])
+    run(["./a.out"])
 
 
 def test_find_package(prefix):
     build_and_run_examples(prefix / "share/doc/whittle/examples", f"-DCMAKE_PREFIX_PATH={prefix}")
 
 
-def test_fetch_content():
+def test_a_missing_mpi_names_the_option():
+    done = run(["cmake", "-G", "Ninja", "-S", ROOT, "-B", "build", "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON"], status=1)
+    assert "-DWHITTLE_MPI=OFF" in done.stderr
+
+
+def test_fetch_content_without_mpi():
     origin = Path(shutil.copytree(ROOT, "origin", ignore=SOURCES)).resolve()
     git = ["git", "-C", origin, "-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=no"]
     for words in ("init -b main", "add --all", "commit -m test"):
@@ -126,7 +156,8 @@ def test_fetch_content():
         FetchContent_Declare(whittle GIT_REPOSITORY file://{origin} GIT_TAG main)
         FetchContent_MakeAvailable(whittle)
         add_subdirectory(origin/examples examples)""")
-    build_and_run_examples(".", examples="examples")
+    build_and_run_examples(".", "-DWHITTLE_MPI=OFF", "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON", examples="examples")
+    assert "libmpi" not in run(["ldd", "build/examples/simplify_arrays", "build/_deps/whittle-build/whittle"]).stdout
 
 
 @needs_debian
@@ -134,5 +165,6 @@ def test_the_debian_package_names_its_dependencies():
     run(["cpack", "--config", BUILD / "CPackConfig.cmake", "-B", Path.cwd()], timeout=600)
     (package,) = Path().glob("whittle_*.deb")
     depends = run(["dpkg-deb", "--field", package, "Depends"]).stdout
-    assert all(name in depends for name in ("libopenmpi", "openmpi-bin", "libmetis", "libhdf5", "libjansson"))
+    assert all(name in depends for name in ("libmetis", "libhdf5", "libjansson"))
+    assert ("libopenmpi" in depends) == HAS_MPI and "-bin" not in depends
     assert "./usr/bin/whittle\n" in run(["dpkg-deb", "--contents", package]).stdout

@@ -1,14 +1,19 @@
 /* The public calls on arrays, without MPI. */
 #include <math.h>
-#include <mpi.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include <whittle/whittle.h>
 
 #include <cmocka.h>
+#ifdef WHITTLE_HAS_MPI
+#include <mpi.h>
+#endif
 
 enum { SIDE = 120, ROW = SIDE + 1, VERTICES = ROW * ROW, TRIANGLES = 2 * SIDE * SIDE, TARGET = 600 };
 
@@ -80,9 +85,6 @@ static void attributes_come_back_in_their_arrays(void **state)
     }
     whittle_mesh_free(&small);
     whittle_mesh_free(&small);
-    int started;
-    MPI_Initialized(&started);
-    assert_false(started);
 }
 
 static void doubles_keep_their_precision(void **state)
@@ -228,6 +230,103 @@ static void the_callers_random_numbers_are_left_alone(void **state)
     assert_int_equal(rand(), expected);
 }
 
+typedef struct caller {
+    const whittle_mesh *mesh;
+    int threads;
+    pthread_t thread;
+    pthread_barrier_t *meeting; /* or NULL */
+    unsigned own_callbacks, other_callbacks;
+    whittle_mesh result;
+    whittle_simplify_report report;
+} caller;
+
+/* Callers wait for each other in their first callback, so their calls are sure to overlap. */
+static bool note_thread(void *context, const char *stage, double fraction)
+{
+    (void)stage, (void)fraction;
+    caller *caller = context;
+    if (!pthread_equal(pthread_self(), caller->thread))
+        caller->other_callbacks++;
+    else if (!caller->own_callbacks++ && caller->meeting)
+        pthread_barrier_wait(caller->meeting);
+    return true;
+}
+
+static void *call_library(void *context)
+{
+    caller *caller = context;
+    caller->thread = pthread_self();
+    const whittle_job job = {.progress = note_thread, .context = caller, .threads = caller->threads};
+    simplify(&job, caller->mesh, &caller->result, &caller->report);
+    return NULL;
+}
+
+static void two_calls_at_once_give_what_one_gives(void **state)
+{
+    (void)state;
+    const whittle_mesh mesh = sheet();
+    pthread_barrier_t meeting;
+    pthread_barrier_init(&meeting, NULL, 2);
+    caller callers[] = {
+        {&mesh, .threads = 1}, {&mesh, 2, .meeting = &meeting}, {&mesh, 3, .meeting = &meeting}};
+    call_library(&callers[0]);
+    pthread_t other;
+    assert_int_equal(pthread_create(&other, NULL, call_library, &callers[1]), 0);
+    call_library(&callers[2]);
+    pthread_join(other, NULL);
+    const whittle_mesh *alone = &callers[0].result;
+    assert_in_range(alone->triangle_count, TARGET - 2, TARGET);
+    for (caller *caller = callers + 2; caller >= callers; caller--) {
+        assert_int_equal(caller->report.outcome.ranks, caller->threads);
+        assert_true(caller->own_callbacks && !caller->other_callbacks);
+        assert_int_equal(caller->result.vertex_count, alone->vertex_count);
+        assert_int_equal(caller->result.triangle_count, alone->triangle_count);
+        assert_memory_equal(caller->result.positions, alone->positions,
+                            sizeof(float[3]) * alone->vertex_count);
+        assert_memory_equal(caller->result.indices, alone->indices,
+                            sizeof(uint32_t[3]) * alone->triangle_count);
+        whittle_mesh_free(&caller->result);
+    }
+}
+
+static void a_job_that_cannot_run_is_refused(void **state)
+{
+    (void)state;
+    const whittle_mesh mesh = sheet();
+    whittle_mesh small;
+    whittle_simplify_report report;
+    assert_int_equal(simplify(&(whittle_job){.threads = -1}, &mesh, &small, &report), WHITTLE_BAD_OPTIONS);
+    assert_non_null(strstr(report.outcome.message, "-1 threads"));
+#ifdef WHITTLE_HAS_MPI
+    const MPI_Comm world = MPI_COMM_WORLD;
+    assert_int_equal(simplify(&(whittle_job){.communicator = &world}, &mesh, &small, &report),
+                     WHITTLE_BAD_OPTIONS);
+    assert_non_null(strstr(report.outcome.message, "MPI is not running"));
+#endif
+}
+
+static void a_folder_gets_all_its_files_or_none(void **state)
+{
+    (void)state;
+    char scratch[64], folder[80], path[96];
+    const whittle_job job = {.scratch = ".", .threads = 2};
+    assert_int_equal(whittle_make_scratch_folder(&job, scratch, 4, NULL), WHITTLE_BAD_OPTIONS);
+    assert_int_equal(whittle_make_scratch_folder(&job, scratch, sizeof scratch, NULL), WHITTLE_OK);
+    struct stat about;
+    assert_true(stat(scratch, &about) == 0 && (about.st_mode & 0777) == 0700);
+    snprintf(folder, sizeof folder, "%s/site", scratch);
+    snprintf(path, sizeof path, "%s/a", folder);
+    FILE *source = tmpfile();
+    assert_true(fputs("hello", source) >= 0 && fflush(source) == 0);
+    const char *const names[] = {"a", "b"};
+    const int descriptors[] = {fileno(source), -1};
+    assert_int_equal(whittle_fill_folder(folder, names, descriptors, 2, NULL), WHITTLE_BAD_INPUT);
+    assert_int_equal(access(folder, F_OK), -1);
+    assert_int_equal(whittle_fill_folder(folder, names, descriptors, 1, NULL), WHITTLE_OK);
+    assert_true(stat(path, &about) == 0 && about.st_size == 5);
+    assert_true(fclose(source) == 0 && remove(path) == 0 && remove(folder) == 0 && remove(scratch) == 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(attributes_come_back_in_their_arrays),
@@ -238,6 +337,9 @@ int main(void)
                                        cmocka_unit_test(arrays_keep_to_the_memory_budget),
                                        cmocka_unit_test(every_report_may_be_null),
                                        cmocka_unit_test(any_progress_call_can_cancel),
-                                       cmocka_unit_test(the_callers_random_numbers_are_left_alone)};
+                                       cmocka_unit_test(the_callers_random_numbers_are_left_alone),
+                                       cmocka_unit_test(two_calls_at_once_give_what_one_gives),
+                                       cmocka_unit_test(a_folder_gets_all_its_files_or_none),
+                                       cmocka_unit_test(a_job_that_cannot_run_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,14 +6,15 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#ifdef WHITTLE_HAS_MPI
 #include <mpi.h>
+#endif
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <whittle/whittle.h>
 
-static MPI_Comm world;
 static whittle_job plain;
 static bool is_last_rank = true;
 
@@ -99,24 +100,27 @@ static void a_hierarchy_keeps_its_pages(void **state)
 
 int main(void)
 {
-    char folder[] = "resume-XXXXXX";
-    int rank = 0, size = 1;
-    if (getenv("PMIX_RANK") || getenv("PMI_RANK")) {
-        MPI_Init(NULL, NULL);
-        world = MPI_COMM_WORLD;
-        plain.communicator = &world;
-        MPI_Comm_rank(world, &rank);
-        MPI_Comm_size(world, &size);
-        is_last_rank = rank == size - 1;
-    } else if (!mkdtemp(folder) || chdir(folder) != 0) {
-        return EXIT_FAILURE;
-    }
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_large_target_is_landed_and_fitted),
                                        cmocka_unit_test(a_joined_run_keeps_its_error),
                                        cmocka_unit_test(a_hierarchy_keeps_its_pages)};
-    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    if (plain.communicator)
+#ifdef WHITTLE_HAS_MPI
+    if (getenv("PMIX_RANK") || getenv("PMI_RANK")) {
+        MPI_Init(NULL, NULL);
+        static MPI_Comm world;
+        world = MPI_COMM_WORLD;
+        plain.communicator = &world;
+        int rank, size;
+        MPI_Comm_rank(world, &rank);
+        MPI_Comm_size(world, &size);
+        is_last_rank = rank == size - 1;
+        const int failures = cmocka_run_group_tests(tests, NULL, NULL);
         return MPI_Finalize() | failures;
+    }
+#endif
+    char folder[] = "resume-XXXXXX";
+    if (!mkdtemp(folder) || chdir(folder) != 0)
+        return EXIT_FAILURE;
+    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     for (const char *const *name =
              (const char *[]){"in.ply", "whole.ply", "resumed.ply", "whole.h5", "resumed.h5", NULL};
          *name; name++)
