@@ -1,7 +1,5 @@
 #include "hierarchy/group_error.h"
 #include "measure/bound.h"
-#include "measure/overlay.h"
-#include <string.h>
 
 /* A step below this share of the error so far is not measured more closely. */
 #define NEGLIGIBLE_STEP 0.25
@@ -28,14 +26,10 @@ bool measure_error(const mesh *group, meshlet_list members, const mesh *half, ui
         return false;
     const double carried = largest_error(members);
     const bound_options options = {.enough = NEGLIGIBLE_STEP * carried,
-                                   .errors = errors.reached ? &errors : NULL};
-    distance_bound step = {.distance =
-                               SIMD_PICK(overlay_bound)(group, half, options.enough, options.errors, arena)};
-    if (isinf(step.distance)) {
-        if (errors.reached)
-            memset(errors.reached, 0, half->face_count * sizeof *errors.reached);
-        bound_distance(group, half, &options, arena, &step);
-    }
+                                   .errors = errors.reached ? &errors : NULL,
+                                   .tries_overlay = true};
+    distance_bound step;
+    bound_distance(group, half, &options, arena, &step);
     *error = (group_error){errors.reached ? 0 : carried + step.distance, errors.reached};
     for (uint32_t face = 0; errors.reached && face < half->face_count; face++)
         error->largest = errors.reached[face] > error->largest ? errors.reached[face] : error->largest;

@@ -19,8 +19,8 @@ void fit_to_bin(mesh *cluster, band *band, store *dense, uint64_t bin, const qem
     const keyed *tickets = store_tickets(dense, bin, scratch, &count);
     uint64_t dense_faces = 0;
     for (size_t i = 0; i < count; i++) {
-        const void *header = store_fetch(dense, bin, tickets[i], PACKED_HEADER_SIZE, scratch);
-        dense_faces += header ? packed_face_count(header) : 0;
+        const packed_header *header = store_fetch(dense, bin, tickets[i], sizeof *header, scratch);
+        dense_faces += header ? header->face_count : 0;
     }
     const double density = (double)dense_faces / fmax(cluster->face_count, 1);
     fit *fit = fit_begin(band ? &band->mesh : cluster, kernel, dense_faces, density, scratch);

@@ -1,6 +1,7 @@
 /* Branch and bound over subtriangles of faces; subtriangles.h gives the argument. The goal follows the
  * largest real distance met so far, so only the subtriangles near the maximum are looked at closely. */
 #include "measure/bound.h"
+#include "measure/overlay.h"
 #include "measure/subtriangles.h"
 #include "mesh/adjacency.h"
 #include <string.h>
@@ -239,6 +240,14 @@ static void bound_both_ways(const mesh *meshes[2], const bound_options *options,
 bool bound_distance(const mesh *first, const mesh *second, const bound_options *options, arena *scratch,
                     distance_bound *bound)
 {
+    if (options->tries_overlay) {
+        *bound = (distance_bound){
+            SIMD_PICK(overlay_bound)(first, second, options->enough, options->errors, scratch), 0};
+        if (isfinite(bound->distance) && (options->limit == 0 || bound->distance <= options->limit))
+            return true;
+        if (options->errors)
+            memset(options->errors->reached, 0, second->face_count * sizeof *options->errors->reached);
+    }
     const mesh *meshes[2] = {first, second};
     const bool both = first->face_count && second->face_count, limited = options->limit > 0;
     const arena_mark mark = arena_save(scratch);

@@ -8,6 +8,7 @@ typedef struct bound_options {
     double limit;      /* if not 0, faces that may reach farther than this from the other mesh are excluded */
     bool *excluded[2]; /* if not NULL, filled with a flag for each face of the first and the second mesh */
     const face_errors *errors; /* if not NULL, is filled, which takes about twice as long; needs no limit */
+    bool tries_overlay; /* first, which is quicker but looser: see overlay.h. It leaves `excluded` unset. */
 } bound_options;
 
 typedef struct distance_bound {

@@ -2,7 +2,6 @@
 #include "mesh/pages.h"
 #include <stdint.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
@@ -24,7 +23,7 @@ static void unmap_chain(arena *arena, arena_block *block)
     while (block) {
         const arena_block header = *block;
         ASAN_UNPOISON_MEMORY_REGION(block, header.size);
-        pages_unmap(block, header.size);
+        munmap(block, header.size);
         arena->reached -= header.reached;
         block = header.next;
     }

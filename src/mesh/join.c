@@ -20,7 +20,7 @@ static bool same_row(const mesh *mesh, local_index a, local_index b)
     return !memcmp(mesh_row(mesh, a), mesh_row(mesh, b), mesh->layout->width * sizeof(attribute_word));
 }
 
-/* A second table keeps a point with very many rows from costing their square. */
+/* A second table keeps the search linear at a point with very many rows. */
 static local_index *row_slot(const joiner *joiner, local_index first, local_index wanted)
 {
     uint64_t hash = first;
@@ -58,11 +58,11 @@ static local_index find_or_enter(joiner *joiner, local_index v)
     return *slot;
 }
 
-static void append_part(joiner *joiner, const void *part, local_index *renumbered)
+static void append_part(joiner *joiner, const packed_header *part, local_index *renumbered)
 {
     mesh *mesh = joiner->mesh;
     const local_index base = mesh->vertex_count;
-    const uint32_t count = packed_vertex_count(part) - packed_notice_count(part);
+    const uint32_t count = part->vertex_count - part->notice_count;
     const size_t row_size = mesh->layout->width * sizeof(attribute_word);
     unpack_vertices(part, mesh->layout, 0, count, mesh->vertices + base, mesh_row(mesh, base));
     local_index end = base;
@@ -78,15 +78,15 @@ static void append_part(joiner *joiner, const void *part, local_index *renumbere
     }
     unpack_corners(part, mesh->layout, renumbered, mesh->corners + 3 * (size_t)mesh->face_count);
     mesh->vertex_count = end;
-    mesh->face_count += packed_face_count(part);
-    if (packed_face_count(part))
-        mesh->error = fmax(mesh->error, packed_error(part));
+    mesh->face_count += part->face_count;
+    if (part->face_count)
+        mesh->error = fmax(mesh->error, part->error);
 }
 
-static void apply_notices(joiner *joiner, const void *part)
+static void apply_notices(joiner *joiner, const packed_header *part)
 {
-    const uint32_t end = packed_vertex_count(part);
-    for (uint32_t at = end - packed_notice_count(part); at < end; at++) {
+    const uint32_t end = part->vertex_count;
+    for (uint32_t at = end - part->notice_count; at < end; at++) {
         vertex notice;
         attribute_word row[MAX_ATTRIBUTE_WORDS];
         unpack_vertices(part, joiner->mesh->layout, at, 1, &notice, row);
@@ -110,8 +110,9 @@ bool mesh_join(mesh *joined, const layout *layout, record_list parts, bool keep_
 {
     uint64_t vertex_count = 0, face_count = 0;
     for (size_t i = 0; i < parts.count; i++) {
-        vertex_count += packed_vertex_count(parts.items[i].bytes);
-        face_count += packed_face_count(parts.items[i].bytes);
+        const packed_header *part = parts.items[i].bytes;
+        vertex_count += part->vertex_count;
+        face_count += part->face_count;
     }
     if (vertex_count > INT32_MAX || face_count > INT32_MAX / 3)
         fail(arena->error, WHITTLE_NO_MEMORY, "a cluster of %llu triangles is too large for one rank",

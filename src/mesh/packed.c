@@ -1,14 +1,6 @@
 #include "mesh/packed.h"
 #include <string.h>
 
-/* After the header: the vertices, their rows, then the corners in 16 bits where they fit. */
-typedef struct header {
-    uint32_t vertex_count, notice_count, face_count, unused;
-    double error;
-} header;
-
-_Static_assert(sizeof(header) == PACKED_HEADER_SIZE, "callers may fetch the header alone");
-
 typedef struct __attribute__((packed, aligned(4))) float_vertex {
     float position[3];
     uint64_t tag;
@@ -16,7 +8,7 @@ typedef struct __attribute__((packed, aligned(4))) float_vertex {
 
 static size_t rows_offset(const layout *layout, size_t vertex_count)
 {
-    return sizeof(header) + vertex_count * (layout->doubles ? sizeof(vertex) : sizeof(float_vertex));
+    return sizeof(packed_header) + vertex_count * (layout->doubles ? sizeof(vertex) : sizeof(float_vertex));
 }
 
 static size_t corners_offset(const layout *layout, size_t vertex_count)
@@ -42,11 +34,11 @@ static void pack_vertices(const submesh *submesh, char *bytes)
     const local_index *picked = submesh->picked;
     const size_t count = submesh->vertex_count, width = source->layout->width;
     if (source->layout->doubles) {
-        vertex *to = (vertex *)(bytes + sizeof(header));
+        vertex *to = (vertex *)(bytes + sizeof(packed_header));
         for (size_t v = 0; v < count; v++)
             to[v] = source->vertices[picked ? picked[v] : v];
     } else {
-        float_vertex *to = (float_vertex *)(bytes + sizeof(header));
+        float_vertex *to = (float_vertex *)(bytes + sizeof(packed_header));
         for (size_t v = 0; v < count; v++) {
             const vertex *from = &source->vertices[picked ? picked[v] : v];
             to[v] = (float_vertex){
@@ -60,8 +52,8 @@ static void pack_vertices(const submesh *submesh, char *bytes)
 
 void mesh_pack(const submesh *submesh, void *bytes)
 {
-    *(header *)bytes = (header){submesh->vertex_count, submesh->notice_count, submesh->face_count, 0,
-                                submesh->source->error};
+    *(packed_header *)bytes = (packed_header){submesh->vertex_count, submesh->notice_count,
+                                              submesh->face_count, 0, submesh->source->error};
     pack_vertices(submesh, bytes);
     void *corners = (char *)bytes + corners_offset(submesh->source->layout, submesh->vertex_count);
     const size_t corner_count = 3 * (size_t)submesh->face_count;
@@ -72,29 +64,10 @@ void mesh_pack(const submesh *submesh, void *bytes)
         memcpy(corners, submesh->corners, corner_count * sizeof(local_index));
 }
 
-uint32_t packed_face_count(const void *bytes)
-{
-    return ((const header *)bytes)->face_count;
-}
-
-uint32_t packed_vertex_count(const void *bytes)
-{
-    return ((const header *)bytes)->vertex_count;
-}
-
-uint32_t packed_notice_count(const void *bytes)
-{
-    return ((const header *)bytes)->notice_count;
-}
-
-double packed_error(const void *bytes)
-{
-    return ((const header *)bytes)->error;
-}
-
 void unpack_vertices(const void *bytes, const layout *layout, uint32_t first, uint32_t count,
                      vertex *vertices, attribute_word *rows)
 {
+    const packed_header *header = bytes;
     const void *start = (const char *)bytes + rows_offset(layout, first);
     if (layout->doubles) {
         memcpy(vertices, start, count * sizeof(vertex));
@@ -106,19 +79,19 @@ void unpack_vertices(const void *bytes, const layout *layout, uint32_t first, ui
     }
     const size_t row_size = layout->width * sizeof *rows;
     if (row_size)
-        memcpy(rows, (const char *)bytes + rows_offset(layout, packed_vertex_count(bytes)) + first * row_size,
+        memcpy(rows, (const char *)bytes + rows_offset(layout, header->vertex_count) + first * row_size,
                count * row_size);
 }
 
 void unpack_corners(const void *bytes, const layout *layout, const local_index *renumbered,
                     local_index *corners)
 {
-    const uint32_t vertex_count = packed_vertex_count(bytes);
-    const size_t count = 3 * (size_t)packed_face_count(bytes);
-    const void *start = (const char *)bytes + corners_offset(layout, vertex_count);
+    const packed_header *header = bytes;
+    const size_t count = 3 * (size_t)header->face_count;
+    const void *start = (const char *)bytes + corners_offset(layout, header->vertex_count);
     const uint16_t *shorts = start;
     const local_index *longs = start;
-    if (has_short_corners(vertex_count))
+    if (has_short_corners(header->vertex_count))
         for (size_t corner = 0; corner < count; corner++)
             corners[corner] = renumbered ? renumbered[shorts[corner]] : shorts[corner];
     else
@@ -128,11 +101,12 @@ void unpack_corners(const void *bytes, const layout *layout, const local_index *
 
 bool mesh_unpack(mesh *mesh, const layout *layout, const void *bytes, arena *arena)
 {
-    const uint32_t vertex_count = packed_vertex_count(bytes) - packed_notice_count(bytes);
-    if (!mesh_allocate(mesh, layout, vertex_count, packed_face_count(bytes), arena))
+    const packed_header *header = bytes;
+    const uint32_t vertex_count = header->vertex_count - header->notice_count;
+    if (!mesh_allocate(mesh, layout, vertex_count, header->face_count, arena))
         return false;
     unpack_vertices(bytes, layout, 0, vertex_count, mesh->vertices, mesh->attributes);
     unpack_corners(bytes, layout, NULL, mesh->corners);
-    mesh->error = packed_error(bytes);
+    mesh->error = header->error;
     return true;
 }

@@ -19,12 +19,13 @@ size_t packed_size(const submesh *submesh);
 /* `bytes` is aligned to 8 and has room for packed_size. */
 void mesh_pack(const submesh *submesh, void *bytes);
 
-/* These four read no further than this. */
-enum { PACKED_HEADER_SIZE = 24 };
-uint32_t packed_face_count(const void *bytes);
-uint32_t packed_vertex_count(const void *bytes); /* notices included */
-uint32_t packed_notice_count(const void *bytes);
-double packed_error(const void *bytes);
+/* The bytes start with this, which may be fetched alone. The vertices follow, then their rows, then the
+ * corners, in 16 bits where they fit. */
+typedef struct packed_header {
+    uint32_t vertex_count; /* notices included */
+    uint32_t notice_count, face_count, unused;
+    double error;
+} packed_header;
 
 /* Vertices `first` to `first + count`, and their rows, to the given arrays. */
 void unpack_vertices(const void *bytes, const layout *layout, uint32_t first, uint32_t count,

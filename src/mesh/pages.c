@@ -1,6 +1,5 @@
 #include "mesh/pages.h"
 #include <stdint.h>
-#include <sys/mman.h>
 
 void *pages_map(size_t size)
 {
@@ -15,9 +14,4 @@ void *pages_map(size_t size)
     munmap(wide + head + size, HUGE_PAGE_SIZE - head);
     madvise(wide + head, size, MADV_HUGEPAGE);
     return wide + head;
-}
-
-void pages_unmap(void *pages, size_t size)
-{
-    munmap(pages, size);
 }

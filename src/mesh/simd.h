@@ -137,13 +137,7 @@ SIMD_INLINE simd simd_pair(float4 low, float4 high)
 /* Unaligned, and free to run into an arena's slack. */
 typedef float unaligned_simd __attribute__((vector_size(32), aligned(4), may_alias));
 
-#if defined(__SANITIZE_ADDRESS__)
-static inline __attribute__((no_sanitize_address)) simd simd_load(const void *from)
-#elif defined(__clang__)
 static inline __attribute__((no_sanitize("address"))) simd simd_load(const void *from)
-#else
-SIMD_INLINE simd simd_load(const void *from)
-#endif
 {
     return *(const unaligned_simd *)from;
 }

@@ -1,7 +1,6 @@
 #include "qem/bounded.h"
 #include "measure/bound.h"
 #include "measure/nearest.h"
-#include "measure/overlay.h"
 #include "qem/guard.h"
 #include "qem/passes.h"
 
@@ -42,12 +41,10 @@ bool accept_step(mesh *cluster, const mesh *before, const qem_options *options, 
     const double limit = options->error_limit - before->error;
     const bound_options wanted = {.enough = fmin(options->error_enough, limit),
                                   .limit = limit,
-                                  .excluded = {exceeding[0], exceeding[1]}};
-    if (arena_failed(scratch) || !(limit > 0))
-        return false;
-    distance_bound bound = {.distance =
-                                SIMD_PICK(overlay_bound)(before, cluster, wanted.enough, NULL, scratch)};
-    if (!(bound.distance <= limit) && !bound_distance(before, cluster, &wanted, scratch, &bound))
+                                  .excluded = {exceeding[0], exceeding[1]},
+                                  .tries_overlay = true};
+    distance_bound bound;
+    if (arena_failed(scratch) || !(limit > 0) || !bound_distance(before, cluster, &wanted, scratch, &bound))
         return false;
     if (!bound.excluded_count)
         cluster->error = fmin(before->error + bound.distance, options->error_limit);

@@ -12,6 +12,7 @@ typedef struct blocked_edge {
     bool is_sharp;    /* at both ends, as all edges of a small component are */
 } blocked_edge;
 
+/* The settings of one walk down the sorted candidates. */
 typedef struct walk {
     const qem_options *options;
     const uint32_t *order; /* of candidates to try */
@@ -35,7 +36,8 @@ typedef struct walk {
 } walk;
 
 typedef struct walk_counts {
-    uint32_t refused, deferred, blocked, too_far;
+    uint32_t refused, deferred, blocked, too_far; /* of edges */
+    bool deferred_topology;                       /* a cut or a pruning was too costly for this pass */
 } walk_counts;
 
 /* Whether the target allows a step that removes this many faces. */

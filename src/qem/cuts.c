@@ -43,14 +43,6 @@ static bool can_split(const cutter *cutter, local_index point)
            cutter->marks[point] != CUT_NEARBY;
 }
 
-static bool has_open_edge(const one_ring *ring)
-{
-    for (uint32_t i = 0; i < ring->count; i++)
-        if (edge_faces(&ring->neighbours[i]) == 1)
-            return true;
-    return false;
-}
-
 /* The spokes that `spokes` are joined to across any edges but those to the path's neighbours. */
 static uint64_t sector(const patch *patch, local_index point, uint64_t spokes, local_index next,
                        local_index previous)
@@ -322,7 +314,7 @@ static cost_level try_cuts_at(cutter *cutter, edge edge, cost_level ceiling)
     if (!is_regular(own))
         return NO_COST_LIMIT;
     cost_level least = NO_COST_LIMIT;
-    if (has_open_edge(&ring_a) && has_open_edge(&ring_b))
+    if (ring_a.has_open_edge && ring_b.has_open_edge)
         least = try_cut(cutter, &(cut){2, .points = {edge.a, edge.b}}, ceiling);
     const spoke *fan = fan_of(patch, edge.a);
     for (const neighbour *to = ring_a.neighbours;
@@ -336,25 +328,25 @@ static cost_level try_cuts_at(cutter *cutter, edge edge, cost_level ceiling)
     return least;
 }
 
-cut_counts cut_handles(patch *patch, const candidates *candidates, const walk *walk, uint32_t blocked_count)
+uint32_t cut_handles(patch *patch, const candidates *candidates, const walk *walk, walk_counts *counts)
 {
     arena *scratch = walk->scratch;
     const arena_mark mark = arena_save(scratch);
     cutter cutter = {patch, scratch, ARENA_ZEROED(scratch, uint32_t, patch->point_count), .search = 1,
                      .is_last_resort = walk->is_last_resort};
-    cut_counts counts = {0};
-    for (const blocked_edge *at = walk->blocked; at < walk->blocked + blocked_count && !arena_failed(scratch);
-         at++) {
+    uint32_t cuts = 0;
+    for (const blocked_edge *at = walk->blocked;
+         at < walk->blocked + counts->blocked && !arena_failed(scratch); at++) {
         if (!at->by_topology)
             continue;
         const float4 place = candidates->places[at->candidate];
         const cost_level rank = candidates->levels[at->candidate];
         const cost_level level = try_cuts_at(&cutter, at->edge, rank > walk->ceiling ? rank : walk->ceiling);
-        counts.made += level == LEVEL_CUT;
-        counts.deferred += level > LEVEL_NEXT_PASS && level < NO_COST_LIMIT;
+        cuts += level == LEVEL_CUT;
+        counts->deferred_topology |= level > LEVEL_NEXT_PASS && level < NO_COST_LIMIT;
         if (level < NO_COST_LIMIT)
             penalise(walk->penalties, patch, at->edge, place, level - cost_to_level(patch, place[3]));
     }
     arena_restore(scratch, mark);
-    return counts;
+    return cuts;
 }

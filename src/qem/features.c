@@ -60,8 +60,15 @@ void one_ring_of(const patch *patch, local_index point, one_ring *ring)
         if (next != previous)
             one_ring_add(ring, (spoke){next, previous}, i);
     }
-    for (neighbour *to = ring->neighbours; to < ring->neighbours + ring->count; to++)
+    ring->has_open_edge = ring->has_boundary = ring->has_junction = false;
+    for (neighbour *to = ring->neighbours; to < ring->neighbours + ring->count; to++) {
         to->doubled = to->leaving == to->arriving && is_doubled(patch, point, to);
+        if (edge_faces(to) == 2 && !to->doubled)
+            continue;
+        ring->has_open_edge |= edge_faces(to) == 1;
+        ring->has_boundary |= edge_sheets(to) != 2;
+        ring->has_junction |= edge_sheets(to) > 2;
+    }
 }
 
 /* Two planes that meet in the edge's line, weighted like faces of about the edge's size, or by `least`. */

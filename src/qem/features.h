@@ -13,6 +13,8 @@ typedef struct neighbour {
 typedef struct one_ring {
     uint32_t count;
     neighbour neighbours[2 * MAX_FAN];
+    /* Set by one_ring_of: some edge has one face; other than two sheets (see edge_sheets); more than two. */
+    bool has_open_edge, has_boundary, has_junction;
 } one_ring;
 
 static inline int edge_faces(const neighbour *neighbour)

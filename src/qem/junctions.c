@@ -20,14 +20,6 @@ static void count_ring(defects *defects, const one_ring *ring, local_index left_
             count_edge(defects, to, sign);
 }
 
-static bool is_at_junction(const one_ring *ring)
-{
-    for (uint32_t i = 0; i < ring->count; i++)
-        if (edge_sheets(&ring->neighbours[i]) > 2)
-            return true;
-    return false;
-}
-
 static bool loses_lock(const patch *patch, const one_ring *before, const one_ring *after)
 {
     for (const neighbour *to = before->neighbours; to < before->neighbours + before->count; to++)
@@ -79,7 +71,7 @@ junction_plan plan_junction(const patch *patch, edge edge, bool forced)
     one_ring ring_a, ring_b, merged;
     one_ring_of(patch, edge.a, &ring_a);
     one_ring_of(patch, edge.b, &ring_b);
-    if (!forced && !is_at_junction(&ring_a) && !is_at_junction(&ring_b))
+    if (!forced && !ring_a.has_junction && !ring_b.has_junction)
         return refused;
     junction_plan plan = {(uint32_t)edge_faces(one_ring_find(&ring_a, edge.b)), {0, 0}};
     defects change = {0};

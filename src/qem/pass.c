@@ -14,26 +14,25 @@ static const float UNGUARDED_REFUSALS = 0.01f;
 static uint32_t change_topology(kernel *kernel, const walk *walk, pass_result *result)
 {
     patch *patch = &kernel->patch;
-    const uint32_t blocked = kernel->last.blocked;
-    for (blocked_edge *at = walk->blocked; at < walk->blocked + blocked; at++)
+    for (blocked_edge *at = walk->blocked; at < walk->blocked + kernel->last.blocked; at++)
         at->edge = (edge){patch->partners[at->edge.a], patch->partners[at->edge.b]};
     patch_build_fans(patch);
-    const prune_counts pruned = prune_components(patch, &kernel->candidates, walk, blocked);
-    if (pruned.removed_faces) {
+    const uint32_t before = patch->face_count;
+    const uint32_t waiting = prune_components(patch, &kernel->candidates, walk, &kernel->last);
+    const uint32_t pruned = before - patch->face_count;
+    if (pruned) {
         patch_compact(patch);
         patch_build_fans(patch);
     }
-    const cut_counts cut = patch->face_count > kernel->options->target_faces && !walk->guard
-                               ? cut_handles(patch, &kernel->candidates, walk, blocked)
-                               : (cut_counts){0};
-    result->gain += (float)(pruned.removed_faces + pruned.waiting_faces + 4 * cut.made);
-    result->deferred |= pruned.deferred || cut.deferred;
-    if (!cut.made)
-        return 0;
-    patch_compact(patch);
-    if (patch->attributes)
+    const bool may_cut = patch->face_count > kernel->options->target_faces && !walk->guard;
+    const uint32_t cuts = may_cut ? cut_handles(patch, &kernel->candidates, walk, &kernel->last) : 0;
+    result->gain += (float)(pruned + waiting + 4 * cuts);
+    result->deferred |= kernel->last.deferred_topology;
+    if (cuts)
+        patch_compact(patch);
+    if (cuts && patch->attributes)
         kernel_reload_patch(kernel);
-    return cut.made;
+    return cuts;
 }
 
 static pass_result collapse_in_order(kernel *kernel, walk walk)

@@ -6,6 +6,14 @@ enum { MOST_STEPS = 10, STRIDE = 8 };
 /* A walk may end on the wrong side of a crease, so its face must agree with the sample to 45 degrees. */
 static const float WALKED_SQUARED_COSINE = 0.5f;
 
+bool SIMD_NAME(projection_update_neighbours)(projector *projector, arena *arena)
+{
+    local_index *across = projector->across = patch_opposite_corners(projector->patch, arena);
+    for (uint32_t corner = 0, end = across ? 4 * projector->patch->face_count : 0; corner < end; corner++)
+        across[corner] = (across[corner] == NO_INDEX ? corner : across[corner]) / 4;
+    return across;
+}
+
 void SIMD_NAME(projection_update_frames)(projector *projector)
 {
     const patch *patch = projector->patch;
@@ -31,7 +39,7 @@ bool SIMD_NAME(projection_open)(projector *projector, const patch *patch, const 
 {
     *projector = (struct projector){
         .patch = patch, .frames = ARENA_NEW(arena, face_frame, (size_t)patch->face_count + SIMD_WIDTH)};
-    if (!projection_update_neighbours(projector, arena))
+    if (!SIMD_NAME(projection_update_neighbours)(projector, arena))
         return false;
     SIMD_NAME(projection_update_frames)(projector);
     const bool built = nearest_build(&projector->nearest, mesh, arena);

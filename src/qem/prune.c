@@ -210,7 +210,7 @@ static void defer_component(pruner *pruner, const small_component *component, co
     }
 }
 
-static void remove_cheapest(pruner *pruner, prune_counts *counts, arena *arena)
+static void remove_cheapest(pruner *pruner, walk_counts *counts, arena *arena)
 {
     const qem_options *options = pruner->walk->options;
     if (!index_the_rest(pruner, arena))
@@ -233,50 +233,48 @@ static void remove_cheapest(pruner *pruner, prune_counts *counts, arena *arena)
         const cost_level level = (cost_level)order[i].key;
         if (level > component->rank && level > pruner->walk->ceiling) {
             defer_component(pruner, component, component->cost);
-            counts->deferred++;
+            counts->deferred_topology = true;
         } else if (target_allows(pruner->patch, options,
                                  pruner->walk->may_undershoot ? 1 : component->count) &&
                    guard_allows_removal(pruner, component)) {
             remove_component(pruner, component);
-            counts->removed_faces += component->count;
             if (options->removed)
                 options->removed[level] += component->count;
         } else {
             defer_component(pruner, component, (component_cost){NO_COST_LIMIT, NO_COST_LIMIT});
-            counts->deferred++;
+            counts->deferred_topology = true;
         }
     }
 }
 
-prune_counts prune_components(patch *patch, const candidates *candidates, const walk *walk,
-                              uint32_t blocked_count)
+uint32_t prune_components(patch *patch, const candidates *candidates, const walk *walk, walk_counts *counts)
 {
     arena *scratch = walk->scratch;
     const arena_mark mark = arena_save(scratch);
     pruner pruner = {patch, walk, .count = 0};
-    for (const blocked_edge *at = walk->blocked; at < walk->blocked + blocked_count; at++) {
+    for (const blocked_edge *at = walk->blocked; at < walk->blocked + counts->blocked; at++) {
         if (!at->is_sharp || at->edge.a == at->edge.b)
             continue;
         if (!pruner.owners) {
             pruner.spoke_faces = patch_spoke_faces(patch, scratch);
             pruner.owners = ARENA_ZEROED(scratch, uint32_t, patch->face_count);
             pruner.faces = ARENA_NEW(scratch, uint32_t, patch->face_count);
-            pruner.components = ARENA_NEW(scratch, small_component, blocked_count);
+            pruner.components = ARENA_NEW(scratch, small_component, counts->blocked);
         }
         if (!arena_failed(scratch))
             find_component(&pruner, at->edge, candidates->levels[at->candidate]);
     }
-    prune_counts counts = {0};
+    uint32_t waiting_faces = 0;
     walk->penalties->has_many_components |= are_many(pruner.face_count, patch->face_count);
     for (uint32_t i = 0; i < pruner.count; i++) {
         const small_component *at = &pruner.components[i];
         if (at->is_waiting) {
             defer_component(&pruner, at, (component_cost){stored_level(at->rank), stored_level(at->rank)});
-            counts.waiting_faces += at->count;
+            waiting_faces += at->count;
         }
     }
     if (pruner.count && !arena_failed(scratch))
-        remove_cheapest(&pruner, &counts, scratch);
+        remove_cheapest(&pruner, counts, scratch);
     arena_restore(scratch, mark);
-    return counts;
+    return waiting_faces;
 }

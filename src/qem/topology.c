@@ -7,14 +7,6 @@ static bool is_locked(const patch *patch, local_index point)
     return patch->flags[point] & POINT_LOCKED;
 }
 
-static bool has_boundary(const one_ring *ring)
-{
-    for (uint32_t i = 0; i < ring->count; i++)
-        if (edge_sheets(&ring->neighbours[i]) != 2)
-            return true;
-    return false;
-}
-
 /* The faces of `centre` that run to `next` and come back from `previous`. */
 static int count_faces(const patch *patch, local_index centre, local_index next, local_index previous)
 {
@@ -80,7 +72,7 @@ link_result test_link(const patch *patch, edge edge)
         return refused;
     link_result result = {(uint32_t)edge_faces(own), 0};
     const bool locked = is_locked(patch, edge.a); /* then it may have boundaries and edges out of sight */
-    if (edge_sheets(own) == 2 && has_boundary(&ring_b) && (locked || has_boundary(&ring_a)))
+    if (edge_sheets(own) == 2 && ring_b.has_boundary && (locked || ring_a.has_boundary))
         return refused;
     for (const neighbour *from_b = ring_b.neighbours; from_b < ring_b.neighbours + ring_b.count; from_b++) {
         if (from_b->point == edge.a)

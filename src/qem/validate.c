@@ -7,7 +7,7 @@ enum { VALIDATING = false };
 enum { VALIDATING = true };
 #endif
 
-static bool count(const patch *patch, arena *scratch, validity *counts)
+static bool count_validity(const patch *patch, arena *scratch, validity *counts)
 {
     const arena_mark mark = arena_save(scratch);
     for (const float4 *at = patch->points; at < patch->points + patch->point_count; at++)
@@ -23,14 +23,14 @@ void validate_begin(validator *validator, const patch *patch, bool keeps_topolog
     validator->scratch = scratch;
     validator->keeps_topology = keeps_topology;
     if (VALIDATING)
-        count(patch, scratch, &validator->last);
+        count_validity(patch, scratch, &validator->last);
 }
 
 void validate_pass(validator *validator, const patch *patch, uint32_t cuts)
 {
     (void)cuts;
     validity now;
-    if (!VALIDATING || !count(patch, validator->scratch, &now))
+    if (!VALIDATING || !count_validity(patch, validator->scratch, &now))
         return;
     /* Cutting a strip between two boundaries opens two edges. */
     assert(now.open_edges <= validator->last.open_edges + 2 * (uint64_t)cuts);

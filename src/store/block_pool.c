@@ -31,7 +31,7 @@ static bool out_of_memory(block_pool *pool)
 
 static void unmap_pages(block_pool *pool, void *pages, size_t size)
 {
-    pages_unmap(pages, size);
+    munmap(pages, size);
     pool->mapped -= size;
 }
 

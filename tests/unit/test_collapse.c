@@ -159,7 +159,7 @@ static void open_borders_can_be_locked(void **state)
 }
 
 /* Twelve of the boundary's own points would enclose 4.5% less. */
-static void an_open_border_keeps_its_area(void **state)
+static void an_open_boundary_keeps_its_area(void **state)
 {
     mesh disc = sheet(12, *state);
     for (local_index v = 0; v < disc.vertex_count; v++) {
@@ -254,7 +254,7 @@ static void a_plane_coarsens_evenly(void **state)
     }
 }
 
-static void moved_vertices_land_on_the_grid(void **state)
+static void moved_vertices_snap_to_the_grid(void **state)
 {
     qem_options options = qem_defaults();
     options.grid = 0x1p-6;
@@ -373,7 +373,7 @@ int main(void)
         ARENA_TEST(small_turns_add_up_to_no_fold),
         ARENA_TEST(no_edge_appears_between_locked_vertices),
         ARENA_TEST(open_borders_can_be_locked),
-        ARENA_TEST(an_open_border_keeps_its_area),
+        ARENA_TEST(an_open_boundary_keeps_its_area),
         ARENA_TEST(a_roof_keeps_its_ridge),
         ARENA_TEST(a_quadric_of_nothing_still_collapses),
         ARENA_TEST(the_volume_is_kept),
@@ -382,7 +382,7 @@ int main(void)
         ARENA_TEST(faces_without_area_go_first),
         ARENA_TEST(a_plane_stops_on_any_target),
         ARENA_TEST(a_plane_coarsens_evenly),
-        ARENA_TEST(moved_vertices_land_on_the_grid),
+        ARENA_TEST(moved_vertices_snap_to_the_grid),
         ARENA_TEST(costs_are_in_model_units_and_obey_the_limit),
         ARENA_TEST(the_fit_moves_all_but_locked_vertices_to_the_dense_level),
         ARENA_TEST(a_band_fits_only_the_points_that_were_left_unfitted),

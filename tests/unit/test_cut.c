@@ -231,7 +231,7 @@ static double error_shown(const model *model, const camera *camera, const whittl
            (camera->query.projection_scale > 0 ? camera->query.projection_scale / distance : camera->scale);
 }
 
-/* The rule of the specification, applied to every cluster. */
+/* The rule of the specification, applied to every meshlet. */
 static void assert_is_brute_force(const model *model, const camera *camera, const bool *resident,
                                   const selection *got)
 {

@@ -1,4 +1,4 @@
-/* What must hold of the kernel on any mesh, tried on seeded random ones with every kind of dirt. */
+/* What must hold of the kernel on any mesh, tried on seeded random ones with every kind of defect. */
 #include "qem/qem.h"
 #include "shapes.h"
 #include <stdlib.h>
@@ -9,7 +9,7 @@ static uint32_t below(uint32_t count, uint64_t *random)
     return (uint32_t)(next_random(random) * count);
 }
 
-typedef enum dirt { HOLE, TURNED, DOUBLED, FIN, FLATTENED, PINCHED, KINDS_OF_DIRT } dirt;
+typedef enum defect { HOLE, TURNED, DOUBLED, FIN, FLATTENED, PINCHED, DEFECT_KINDS } defect;
 
 static void pinch(mesh *mesh, local_index kept, local_index gone)
 {
@@ -24,27 +24,27 @@ static void pinch(mesh *mesh, local_index kept, local_index gone)
 }
 
 /* There must be room for one more face. */
-static void soil(mesh *mesh, dirt dirt, uint64_t *random)
+static void add_defect(mesh *mesh, defect defect, uint64_t *random)
 {
     local_index *face = mesh->corners + 3 * (size_t)below(mesh->face_count, random);
     local_index *end = mesh->corners + 3 * (size_t)mesh->face_count;
     const local_index a = face[0], b = face[1], c = face[2], other = below(mesh->vertex_count, random);
-    if (dirt == HOLE)
+    if (defect == HOLE)
         memmove(face, end - 3, 3 * sizeof *face), mesh->face_count--;
-    if (dirt == TURNED)
+    if (defect == TURNED)
         face[0] = b, face[1] = a;
-    if (dirt == DOUBLED || (dirt == FIN && other != a && other != b))
-        end[other % 2] = a, end[1 - other % 2] = b, end[2] = dirt == FIN ? other : c, mesh->face_count++;
-    if (dirt == FLATTENED)
+    if (defect == DOUBLED || (defect == FIN && other != a && other != b))
+        end[other % 2] = a, end[1 - other % 2] = b, end[2] = defect == FIN ? other : c, mesh->face_count++;
+    if (defect == FLATTENED)
         memcpy(mesh->vertices[a].position, mesh->vertices[b].position, 3 * sizeof(double));
-    if (dirt == PINCHED)
+    if (defect == PINCHED)
         pinch(mesh, a, other);
 }
 
 static mesh random_surface(uint64_t *random, arena *arena)
 {
     enum { MOST_DIRT = 12 };
-    const uint32_t side = 4 + below(12, random), kinds = below(1 << KINDS_OF_DIRT, random);
+    const uint32_t side = 4 + below(12, random), kinds = below(1 << DEFECT_KINDS, random);
     const bool closed = below(2, random);
     mesh mesh = closed ? ring(side, arena) : sheet(side, arena);
     const double noise = below(3, random) * (closed ? 0.6 / side : 0.3);
@@ -57,9 +57,9 @@ static mesh random_surface(uint64_t *random, arena *arena)
     mesh.corners = memcpy(ARENA_NEW(arena, local_index, 3 * ((size_t)mesh.face_count + MOST_DIRT)),
                           mesh.corners, 3 * sizeof(local_index) * mesh.face_count);
     for (uint32_t left = below(MOST_DIRT, random); left > 0; left--) {
-        const dirt dirt = below(KINDS_OF_DIRT, random);
-        if (kinds >> dirt & 1)
-            soil(&mesh, dirt, random);
+        const defect defect = below(DEFECT_KINDS, random);
+        if (kinds >> defect & 1)
+            add_defect(&mesh, defect, random);
     }
     assert_true(mesh_drop_unused(&mesh, arena));
     for (uint32_t left = below(2, random) * side; left > 0; left--)
@@ -67,7 +67,7 @@ static mesh random_surface(uint64_t *random, arena *arena)
     return mesh;
 }
 
-static mesh randomly_painted(const mesh *plain, uint64_t *random, arena *arena)
+static mesh with_random_attributes(const mesh *plain, uint64_t *random, arena *arena)
 {
     layout *layout = ARENA_ZEROED(arena, struct layout, 1);
     layout_add(layout, ATTRIBUTE_TEXCOORD, "texture", SCALAR_FLOAT32, 2);
@@ -95,7 +95,7 @@ static trial random_trial(uint64_t seed, arena *arena)
     uint64_t random = seed;
     trial trial = {random_surface(&random, arena), qem_defaults()};
     if (below(3, &random) == 0)
-        trial.source = randomly_painted(&trial.source, &random, arena);
+        trial.source = with_random_attributes(&trial.source, &random, arena);
     trial.options.pass_kind = below(3, &random);
     trial.options.target_faces = below(2, &random) * below(trial.source.face_count / 2, &random);
     trial.options.lock_open_borders = below(5, &random) == 0;

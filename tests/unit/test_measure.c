@@ -302,7 +302,7 @@ static void check_validity(const mesh *mesh, validity expected)
     }
 }
 
-static void validity_counts_each_error(void **state)
+static void validity_counts_each_defect(void **state)
 {
     (void)state;
     static const double points[6][3] = {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {2, 0, 0}, {0, 1, 0.01}};
@@ -357,7 +357,7 @@ int main(void)
         cmocka_unit_test(bound_ends_on_coincident_surfaces),
         cmocka_unit_test(bound_stays_true_when_work_runs_out),
         cmocka_unit_test(bound_of_nothing),
-        cmocka_unit_test(validity_counts_each_error),
+        cmocka_unit_test(validity_counts_each_defect),
         cmocka_unit_test(validity_sees_through_seams_and_fans),
     };
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* The overlay and the error trails, against distances measured at many points. */
+/* The overlay and the per-face errors, against distances measured at many points. */
 #include "measure/bound.h"
 #include "measure/geometry.h"
 #include "measure/nearest.h"
@@ -96,7 +96,7 @@ static void check_bounds(uint64_t seed, bool by_overlay, arena *arena)
     assert_in_range(heirs, 1, 12);
 }
 
-static void bounds_and_trails_are_true_and_tight(__attribute__((unused)) void **state)
+static void bounds_and_face_errors_are_true_and_tight(__attribute__((unused)) void **state)
 {
     error_info error = {0};
     for (uint64_t seed = 0; seed < 12; seed++) {
@@ -122,7 +122,7 @@ static void the_overlay_declines_a_hole_and_a_fold(__attribute__((unused)) void 
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(bounds_and_trails_are_true_and_tight),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(bounds_and_face_errors_are_true_and_tight),
                                        cmocka_unit_test(the_overlay_declines_a_hole_and_a_fold)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
