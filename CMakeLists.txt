@@ -15,12 +15,16 @@ option(WHITTLE_MPI "Build with MPI, for jobs across machines; one machine needs 
 option(WHITTLE_TESTS "Build the tests, which need cmocka, pytest and numpy" OFF)
 option(WHITTLE_WERROR "Treat compiler warnings as errors" OFF)
 option(WHITTLE_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+option(WHITTLE_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 
 if(WHITTLE_SANITIZE)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   # These two need a C++ runtime, which C programs that use libwhittle lack.
   add_compile_options(-fno-sanitize=vptr $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
   add_link_options(-fsanitize=address,undefined)
+elseif(WHITTLE_SANITIZE_THREADS)
+  add_compile_options(-O1 -g1 -fsanitize=thread)
+  add_link_options(-fsanitize=thread)
 endif()
 
 include(GNUInstallDirs)

@@ -16,8 +16,8 @@ SIMD_INLINE uint32_t list_merged_fan(const patch *patch, edge edge, spoke *spoke
             spokes[count] = *at;
             if (faces)
                 faces[count] = spoke_face(patch, at);
-            count +=
-                !spoke_holds(*at, other) & (point_name(patch, at->next) != point_name(patch, at->previous));
+            count += (unsigned)!spoke_holds(*at, other) &
+                     (point_name(patch, at->next) != point_name(patch, at->previous));
         }
     }
     for (uint32_t padding = count; padding < count + SIMD_WIDTH; padding++) {

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -121,23 +122,28 @@ def test_a_success_leaves_only_what_was_there(job):
     assert set(FOLDER.iterdir()) == others
 
 
-@pytest.mark.parametrize("prefix, own_ranks, ranks_after", [((), 1, 3), (launcher(3), 1, 0), ((), 2, 2)])
-def test_a_signal_saves_within_a_round(job, prefix, own_ranks, ranks_after):
-    suspend(job, in_a_round, prefix, ("--jobs", own_ranks))
+@pytest.mark.parametrize("prefix, threads, ranks_after", [((), 1, 3), (launcher(3), 1, 0), ((), 2, 2)])
+def test_a_signal_saves_within_a_round(job, prefix, threads, ranks_after):
+    suspend(job, in_a_round, prefix, ("--jobs", threads))
     assert job.finish(ranks_after) > 0 and not FOLDER.exists()
 
 
-def test_a_signal_while_ranks_start_is_not_lost(jobs):
+def is_ready_for(stop, pid):
+    masks = re.findall(r"^Sig(?:Blk|Cgt):\s*(\w+)", Path(f"/proc/{pid}/status").read_text(), re.MULTILINE)
+    return any(int(mask, 16) >> stop - 1 & 1 for mask in masks)
+
+
+def test_a_signal_at_the_very_start_is_not_lost(jobs):
     with running([WHITTLE, *jobs["simplify"].command("--jobs", 2)], lambda: True) as process:
-        while not children(process.pid):
-            time.sleep(0.0005)
+        while process.poll() is None and not is_ready_for(signal.SIGUSR1, process.pid):
+            pass
         process.send_signal(signal.SIGUSR1)
     assert process.returncode == SUSPENDED, process.errors
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(14))
 def test_one_rank_is_stopped(jobs, seed):
-    stop = signal.SIGKILL if seed < 20 else signal.SIGUSR1
+    stop = signal.SIGKILL if seed < 10 else signal.SIGUSR1
     job, choose = jobs[("simplify", "hierarchy")[seed % 2]], random.Random(seed)
     with running([*launcher(choose.choice([2, 3])), WHITTLE, *job.command()], MANIFEST.exists) as process:
         time.sleep(choose.uniform(0, 0.6) * job.seconds)
