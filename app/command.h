@@ -39,7 +39,7 @@ typedef struct session {
     whittle_job job;     /* ready for the library once session_parse returns */
     whittle_files files; /* likewise */
     int rank;
-    bool quiet, dry_run;
+    bool quiet, dry_run, prints_json;
     const char *report_path;   /* or NULL */
     whittle_plan_options plan; /* what the command will do; a parser adds the levels */
     const command *command;

@@ -7,7 +7,7 @@ enum { KEY_JSON = FIRST_LONG_KEY, KEY_IMAGE, KEY_HEATMAP };
 
 typedef struct arguments {
     whittle_compare_options options;
-    bool as_json;
+    bool *prints_json;
 } arguments;
 
 static const struct argp_option options[] = {
@@ -20,7 +20,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
 {
     arguments *arguments = state->input;
     if (key == KEY_JSON)
-        arguments->as_json = true;
+        *arguments->prints_json = true;
     else if (key == KEY_IMAGE)
         arguments->options.image = text;
     else if (key == KEY_HEATMAP)
@@ -85,7 +85,7 @@ static void print_report(const whittle_compare_report *report)
 
 static int run(session *session)
 {
-    arguments arguments = {.options = whittle_compare_defaults()};
+    arguments arguments = {whittle_compare_defaults(), &session->prints_json};
     session_parse(session, &arguments);
     /* All inputs but the last are A, as they were for simplify; --points and --faces describe them. */
     whittle_files original = session->files;
@@ -93,13 +93,9 @@ static int run(session *session)
     whittle_compare_report report;
     const whittle_status status =
         whittle_compare_files(&session->job, &original, &result, &arguments.options, &report);
-    json_t *figures = report_json(&report);
-    const int exit_status = session_finish(session, status, &report.outcome, json_incref(figures));
-    if (status == WHITTLE_OK && arguments.as_json)
-        json_print(figures);
-    else if (status == WHITTLE_OK)
+    const int exit_status = session_finish(session, status, &report.outcome, report_json(&report));
+    if (status == WHITTLE_OK && !session->prints_json)
         print_report(&report);
-    json_decref(figures);
     return exit_status;
 }
 

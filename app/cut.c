@@ -18,7 +18,7 @@ static const struct argp_option options[] = {
     {"error", 'e', "E", 0, "Stay within E of the input: model units, or 0.1% of the diagonal", 0},
     {"triangles", 't', "N", 0, "Use at most N triangles, such as 200k", 0},
     {"color-by", KEY_COLOR_BY, "WHAT", 0,
-     "Paint each cluster or each level, in place of the stored attributes", 0},
+     "Colour each cluster or each level, in place of the stored attributes", 0},
     {NULL, 0, NULL, 0, "A camera:", 1},
     {"eye", KEY_EYE, "X,Y,Z", 0, "Choose the detail for an eye here", 1},
     {"pixels", KEY_PIXELS, "P", 0, "Let the error cover at most P pixels (1; with --triangles, 0)", 1},
@@ -70,7 +70,7 @@ static error_t parse_camera(int key, const char *text, struct argp_state *state)
     return 0;
 }
 
-static void settle(arguments *given, struct argp_state *state)
+static void complete_cut(arguments *given, struct argp_state *state)
 {
     whittle_cut_options *cut = &given->cut;
     if (given->needs_eye && !cut->has_eye)
@@ -100,7 +100,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
                                                                                  : WHITTLE_COLOR_BY_CLUSTER;
         return 0;
     case ARGP_KEY_END:
-        settle(given, state);
+        complete_cut(given, state);
         return 0;
     default:
         return parse_camera(key, text, state);

@@ -4,25 +4,22 @@
 #include <math.h>
 #include <stdio.h>
 
-#define COUNT(key, name)                                                                                     \
-    {                                                                                                        \
-#key, name, offsetof(whittle_mesh_figures, key)                                                      \
-    }
+#define MEMBER(key) #key, offsetof(whittle_mesh_figures, key)
 
 static const struct {
-    const char *key, *name;
+    const char *name, *key;
     size_t offset;
 } counts[] = {
-    COUNT(triangles, "triangles"),
-    COUNT(vertices, "vertices"),
-    COUNT(edges, "edges"),
-    COUNT(components, "components"),
-    COUNT(open_edges, "open edges"),
-    COUNT(nonmanifold_edges, "non-manifold edges"),
-    COUNT(misoriented_edges, "misoriented edges"),
-    COUNT(folds, "folds"),
-    COUNT(degenerate_faces, "degenerate faces"),
-    COUNT(duplicate_faces, "duplicate faces"),
+    {"triangles", MEMBER(triangles)},
+    {"vertices", MEMBER(vertices)},
+    {"edges", MEMBER(edges)},
+    {"components", MEMBER(components)},
+    {"open edges", MEMBER(open_edges)},
+    {"non-manifold edges", MEMBER(nonmanifold_edges)},
+    {"misoriented edges", MEMBER(misoriented_edges)},
+    {"folds", MEMBER(folds)},
+    {"degenerate faces", MEMBER(degenerate_faces)},
+    {"duplicate faces", MEMBER(duplicate_faces)},
 };
 
 enum { COUNTS = sizeof counts / sizeof *counts };
@@ -35,12 +32,6 @@ static uint64_t count_of(const whittle_mesh_figures *figures, size_t which)
 json_t *json_figure(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
-}
-
-void json_print(const json_t *object)
-{
-    json_dumpf(object, stdout, JSON_INDENT(2));
-    putchar('\n');
 }
 
 json_t *figures_json(const whittle_mesh_figures *figures)

@@ -13,4 +13,3 @@ void figures_print(const whittle_mesh_figures *meshes, int count);
 
 /* A number, or null for one that JSON cannot hold. */
 json_t *json_figure(double value);
-void json_print(const json_t *object);

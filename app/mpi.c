@@ -6,7 +6,7 @@
 /* If set, the process has a job of its own, whatever started it. */
 #define ALONE_VARIABLE "WHITTLE_ALONE"
 
-static int world_size = 1;
+static int world_size; /* 0 unless MPI is running */
 
 /* Open MPI's mpirun and srun --mpi=pmix set the first; MPICH's and Intel's launchers, the second. */
 static bool launched(void)
@@ -21,7 +21,6 @@ static bool launched(void)
 #define REMEDY "give srun --mpi=pmix (for MPICH, --mpi=pmi2), or use the mpiexec that whittle was built with"
 
 static MPI_Comm world;
-static bool joined;
 
 static bool all_on_this_machine(void)
 {
@@ -40,9 +39,9 @@ static void skip_network_probes(void)
 
 void ranks_leave(void)
 {
-    if (!joined)
+    if (!world_size)
         return;
-    joined = false;
+    world_size = 0;
     fflush(NULL); /* the launcher may kill this rank as soon as another has exited */
     MPI_Finalize();
 }
@@ -56,7 +55,6 @@ const void *ranks_join(int *rank)
         skip_network_probes();
     MPI_Init(NULL, NULL);
     atexit(ranks_leave);
-    joined = true;
     world = MPI_COMM_WORLD;
     MPI_Comm_rank(world, rank);
     MPI_Comm_size(world, &world_size);
@@ -68,7 +66,7 @@ const void *ranks_join(int *rank)
 bool holds_on_all_ranks(bool holds)
 {
     int all = holds;
-    if (joined)
+    if (world_size)
         MPI_Allreduce(MPI_IN_PLACE, &all, 1, MPI_INT, MPI_LAND, world);
     return all;
 }
@@ -76,8 +74,6 @@ bool holds_on_all_ranks(bool holds)
 #else
 
 #define REMEDY "this build has no MPI (WHITTLE_MPI=OFF), so start it without a launcher, and it uses threads"
-
-static const bool joined = false;
 
 void ranks_leave(void)
 {
@@ -104,7 +100,7 @@ void refuse_unjoined_processes(void)
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes && !started; i++)
         started = getenv(sizes[i]);
     /* A launcher that gives no size may have started any number. */
-    const bool several = started ? strtol(started, NULL, 10) > 1 : launched() && !joined;
+    const bool several = started ? strtol(started, NULL, 10) > 1 : launched() && !world_size;
     if (!several || world_size > 1 || getenv(ALONE_VARIABLE))
         return;
     fprintf(stderr,

@@ -12,9 +12,9 @@
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 static volatile sig_atomic_t stop_signal, suspending;
 
-static void note_stop(int signal)
+static void note_signal(int signal)
 {
-    stop_signal = signal;
+    *(signal == SIGUSR1 ? &suspending : &stop_signal) = signal;
 }
 
 /* The first signal cancels the job, so that it removes its unfinished files. A second one kills. */
@@ -26,11 +26,6 @@ static void handle_stop_signals(void (*handler)(int))
         if (sigaction(stop_signals[i], NULL, &before) == 0 && before.sa_handler != SIG_IGN) /* as by nohup */
             sigaction(stop_signals[i], &action, NULL);
     }
-}
-
-static void note_suspend(int signal)
-{
-    suspending = signal;
 }
 
 static void mask_signal(int how, int signal)
@@ -52,7 +47,7 @@ void session_hold_signals(void)
 static void handle_suspend_signal(const session *session)
 {
     if (session->job.checkpoint)
-        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_suspend, .sa_flags = SA_RESTART}, NULL);
+        sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
     mask_signal(SIG_UNBLOCK, SIGUSR1);
 }
 
@@ -68,12 +63,6 @@ static void show_warning(void *context, const char *message)
     session *session = context;
     meter_clear(&session->meter);
     fprintf(stderr, "whittle: warning: %s\n", message);
-}
-
-static void show_error(session *session, const char *message)
-{
-    if (session->rank == 0)
-        fprintf(stderr, "whittle: %s\n", message);
 }
 
 static int dry_run(session *session)
@@ -96,16 +85,13 @@ void session_parse(session *session, void *arguments)
     session->plan.operation = session->command->operation;
     options_parse(session, arguments);
     refuse_unjoined_processes();
-    handle_stop_signals(note_stop);
+    handle_stop_signals(note_signal);
     mask_signal(SIG_UNBLOCK, SIGTERM);
     handle_suspend_signal(session);
     if (session->job.communicator && session->job.threads > 1 && session->rank == 0 && !session->dry_run)
         fputs("whittle: warning: --jobs has no effect under a launcher\n", stderr);
-    char message[WHITTLE_MESSAGE_SIZE];
-    if (session->report_path && !holds_on_all_ranks(session->rank != 0 || report_check(session, message))) {
-        show_error(session, message);
+    if (session->report_path && !holds_on_all_ranks(session->rank != 0 || report_check(session)))
         exit(EXIT_FAILURE);
-    }
     if (session->rank == 0 && !session->quiet)
         meter_open(&session->meter);
     session->job.progress = show_progress;
@@ -148,19 +134,19 @@ int session_finish(session *session, whittle_status status, const whittle_outcom
 {
     meter_clear(&session->meter);
     handle_stop_signals(SIG_DFL);
-    char message[WHITTLE_MESSAGE_SIZE];
-    const bool suspended = status == WHITTLE_CANCELLED && !holds_on_all_ranks(!suspending);
-    if (suspended) {
-        snprintf(message, sizeof message, "%s: progress is saved; the same command resumes",
-                 session->job.checkpoint);
-        show_error(session, message);
-    } else if (status != WHITTLE_OK) {
-        show_error(session, outcome->message);
-    } else if (session->report_path &&
-               !holds_on_all_ranks(session->rank != 0 || report_write(session, outcome, figures, message))) {
-        show_error(session, message);
-        status = WHITTLE_IO_FAILED;
+    if (status == WHITTLE_OK && session->prints_json) {
+        json_dumpf(figures, stdout, JSON_INDENT(2));
+        putchar('\n');
     }
+    const bool suspended = status == WHITTLE_CANCELLED && !holds_on_all_ranks(!suspending);
+    if (suspended && session->rank == 0)
+        fprintf(stderr, "whittle: %s: progress is saved; the same command resumes\n",
+                session->job.checkpoint);
+    else if (status != WHITTLE_OK && session->rank == 0)
+        fprintf(stderr, "whittle: %s\n", outcome->message);
+    if (status == WHITTLE_OK && session->report_path &&
+        !holds_on_all_ranks(session->rank != 0 || report_write(session, outcome, figures)))
+        status = WHITTLE_IO_FAILED;
     json_decref(figures);
     /* A shell stops its loop only if the program dies of the signal. */
     if (stop_signal && !session->job.communicator)

@@ -22,5 +22,5 @@ void session_summarize(session *session, const whittle_outcome *outcome, const c
     __attribute__((format(printf, 3, 4)));
 
 /* Ends a library call, and returns the exit status. After a failure it prints the message. Otherwise it
- * writes --report from `outcome` and the command's own `figures`, an object that it frees, or NULL. */
+ * answers --json and --report with the command's own `figures`, an object that it frees, or NULL. */
 int session_finish(session *session, whittle_status status, const whittle_outcome *outcome, json_t *figures);

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <whittle/hierarchy.h>
 
 enum { KEY_EXPORT = FIRST_LONG_KEY };
 
@@ -18,7 +17,6 @@ static const struct argp_option options[] = {
     {0}};
 
 typedef struct arguments {
-    session *session;
     uint16_t port;
     const char *export_folder;
 } arguments;
@@ -76,7 +74,7 @@ static int run(session *session)
     /* The server's thread uses both until the program is gone. */
     static site site;
     static server server = {.site = &site};
-    arguments arguments = {.session = session};
+    arguments arguments = {0};
     session_parse(session, &arguments);
     const char *folder = arguments.export_folder;
     server.port = arguments.port;

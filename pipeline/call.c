@@ -19,21 +19,6 @@ typedef struct running_call {
     _Atomic bool was_refused; /* for lack of memory or scratch space */
 } running_call;
 
-whittle_job whittle_job_defaults(void)
-{
-    return (whittle_job){.version = WHITTLE_INTERFACE_VERSION};
-}
-
-whittle_files whittle_files_defaults(void)
-{
-    return (whittle_files){.version = WHITTLE_INTERFACE_VERSION};
-}
-
-whittle_mesh whittle_mesh_defaults(void)
-{
-    return (whittle_mesh){.version = WHITTLE_INTERFACE_VERSION};
-}
-
 static void run_rank(comm *comm, void *context)
 {
     running_call *running = context;

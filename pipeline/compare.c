@@ -10,11 +10,6 @@ typedef struct compared {
     deviation deviation; /* to the other mesh */
 } compared;
 
-whittle_compare_options whittle_compare_defaults(void)
-{
-    return (whittle_compare_options){.version = WHITTLE_INTERFACE_VERSION};
-}
-
 /* Refuses bad outputs before any work. Gives the picture's file, if one is wanted. */
 static output *open_outputs(task *task, const whittle_files *files[2], const whittle_compare_options *options)
 {

@@ -1,14 +1,7 @@
 #include "hierarchy/extract.h"
 #include "hierarchy/select.h"
-#include "io/watch.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
-
-whittle_cut_options whittle_cut_file_defaults(void)
-{
-    return (whittle_cut_options){
-        .up = {0, 1, 0}, .field_of_view = 60, .height = 1080, .version = WHITTLE_INTERFACE_VERSION};
-}
 
 static whittle_status check_options(task *task, const whittle_files *files,
                                     const whittle_cut_options *options)

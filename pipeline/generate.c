@@ -8,39 +8,36 @@
 /* Beyond this, neighbours come too close for float positions. */
 #define MOST_TRIANGLES UINT64_C(100000000000)
 
-whittle_generate_options whittle_generate_defaults(void)
-{
-    return (whittle_generate_options){.version = WHITTLE_INTERFACE_VERSION};
-}
-
 static void write_through_store(generator *generator, const char *path)
 {
     task *task = generator->task;
-    distributed_mesh chunks;
+    distributed_mesh mesh;
     atlas_images images = {0};
-    distributed_open(&chunks, task, generator->atlas ? &generator->atlas->layout : &generator->layout);
-    generator->chunks = &chunks;
-    if (io_check_fit(task, path, &chunks, generator->face_count) == WHITTLE_OK && generator->atlas) {
+    distributed_open(&mesh, task, generator->atlas ? &generator->atlas->layout : &generator->layout);
+    generator->chunks = &mesh;
+    if (io_check_fit(task, path, &mesh, generator->face_count) == WHITTLE_OK && generator->atlas) {
         progress_stage(task, "texture", 0.7);
         atlas_images_draw(&images, task, generator->atlas, path);
     }
     if (!task_failed(task))
         make_tiles(generator, generator->atlas ? 0.8 : 0.5);
-    if (distributed_seal(&chunks) == WHITTLE_OK) {
+    if (distributed_seal(&mesh) == WHITTLE_OK) {
         progress_stage(task, "write", 1);
-        io_write(task, path, &chunks, &images.extras);
+        io_write(task, path, &mesh, &images.extras);
     }
     generator->chunks = NULL;
     atlas_images_close(&images, task);
-    distributed_close(&chunks);
+    distributed_close(&mesh);
 }
 
 static void write_mesh(generator *generator, const char *path, whittle_generate_report *report)
 {
     report->triangles = generator->face_count;
     report->vertices = generator->vertex_count;
-    (path_has_extension(path, ".ply") && !generator->atlas ? stream_ply : write_through_store)(generator,
-                                                                                               path);
+    if (path_has_extension(path, ".ply") && !generator->atlas)
+        stream_ply(generator, path);
+    else
+        write_through_store(generator, path);
 }
 
 static void generate_lattice(task *task, const char *path, const whittle_generate_options *options,

@@ -3,22 +3,14 @@
 #include "io/output.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
-#include <string.h>
 #include <whittle/hierarchy.h>
-
-whittle_hierarchy_options whittle_hierarchy_defaults(void)
-{
-    return (whittle_hierarchy_options){
-        .cluster_triangles = 128, .cluster_vertices = 128, .version = WHITTLE_INTERFACE_VERSION};
-}
 
 static bool is_cluster_limit(uint32_t limit)
 {
     return limit >= WHITTLE_LEAST_CLUSTER_LIMIT && limit <= WHITTLE_CUT_CLUSTER_LIMIT;
 }
 
-/* Collective. Refuses, before any work, bad options, an output that cannot be written, and
- * another run's checkpoint. */
+/* Collective. Refuses bad options, an unwritable output and another run's checkpoint before any work. */
 static whittle_status hierarchy_check(task *task, const whittle_files *files,
                                       const whittle_hierarchy_options *options)
 {
@@ -44,7 +36,6 @@ static whittle_status hierarchy_check(task *task, const whittle_files *files,
 static void fill_report(const build_state *state, whittle_hierarchy_report *report)
 {
     report->input_triangles = state->input_triangles;
-    report->stored_triangles = report->clusters = report->pages = 0;
     for (const whittle_cut_level *level = state->levels; level < state->levels + state->level_count;
          level++) {
         report->stored_triangles += level->triangles;
@@ -66,10 +57,10 @@ static void build(task *task, const call *call, void *figures)
     extras extras = {0};
     builder builder = {0};
     progress_stage(task, "read", 0.1);
+    /* The inputs include files that others name, such as the data behind an XDMF file. */
     if (hierarchy_check(task, call->files, options) == WHITTLE_OK &&
         files_or_arrays_read(task, call->files, call->block, &mesh, &extras) == WHITTLE_OK)
-        output_spare_inputs(task, call->files->output,
-                            extras.inputs); /* such as the data behind an XDMF file */
+        output_spare_inputs(task, call->files->output, extras.inputs);
     if (collective_status(&task->comm) == WHITTLE_OK &&
         hierarchy_build(&builder, &mesh, limits, options->grid) == WHITTLE_OK) {
         progress_stage(task, "write", 1);

@@ -1,3 +1,4 @@
+/* Estimating what a job needs, and planning it for a machine. */
 #include "merge/write.h"
 #include "pipeline/call.h"
 #include "pipeline/duration.h"
@@ -8,11 +9,6 @@
 #include <limits.h>
 #include <string.h>
 #include <whittle/plan.h>
-
-whittle_plan_options whittle_plan_defaults(void)
-{
-    return (whittle_plan_options){.version = WHITTLE_INTERFACE_VERSION};
-}
 
 /* Without attributes, the vertices of a soup are welded. */
 static double vertices_per_triangle(const input_size *input)
@@ -157,4 +153,20 @@ whittle_status whittle_plan_files(const whittle_job *job, const whittle_files *f
     own.scratch = options->nodes ? NULL : own.scratch;
     own.threads = own.threads < 0 ? own.threads : 1;
     return RUN_CALL(plan_files, plan, &own, files, .options = &given);
+}
+
+static void estimate_files(task *task, const call *call, void *outcome)
+{
+    (void)outcome;
+    task->budget.lone_pass.most_triangles = FINAL_PASS_TRIANGLES;
+    input_size size;
+    if (io_size(task, call->files, &size) == WHITTLE_OK && comm_is_caller(&task->comm))
+        *(whittle_estimate *)call->result = budget_estimate(task, size.mesh);
+}
+
+whittle_status whittle_estimate_files(const whittle_job *job, const whittle_files *files,
+                                      whittle_estimate *estimate, whittle_outcome *outcome)
+{
+    *estimate = (whittle_estimate){0};
+    return RUN_CALL(estimate_files, outcome, job, files, .result = estimate);
 }

@@ -18,7 +18,7 @@ static void add_built(session *session, site *site, size_t number)
     files.input_count = 1;
     files.output = path;
     const whittle_hierarchy_options options = whittle_hierarchy_defaults();
-    whittle_hierarchy_report report = {0};
+    whittle_hierarchy_report report;
     const whittle_status status = whittle_hierarchy_files(&session->job, &files, &options, &report);
     if (status == WHITTLE_OK)
         session_summarize(session, &report.outcome, "%s: built a hierarchy to view", files.inputs[0]);
@@ -49,16 +49,12 @@ static void add_given(site *site, size_t number, const char *path)
         site_fail(site, WHITTLE_BAD_INPUT, "%s: %s", path, whittle_cut_message(status));
 }
 
-bool add_models(session *session, site *site)
+void add_models(session *session, site *site)
 {
     const whittle_files *files = &session->files;
-    for (size_t i = 0; holds_on_all_ranks(site->status == WHITTLE_OK); i++) {
-        if (i == files->input_count)
-            return true;
+    for (size_t i = 0; i < files->input_count && holds_on_all_ranks(site->status == WHITTLE_OK); i++)
         if (holds_on_all_ranks(session->rank != 0 || !whittle_is_hierarchy(files->inputs[i])))
             add_built(session, site, i);
         else if (session->rank == 0)
             add_given(site, i, files->inputs[i]);
-    }
-    return false;
 }

@@ -4,4 +4,4 @@
 #include "app/view/site.h"
 
 /* Collective. Adds each input's hierarchy to rank 0's site. A failure may be known to rank 0 alone. */
-bool add_models(session *session, site *site);
+void add_models(session *session, site *site);

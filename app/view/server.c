@@ -45,7 +45,7 @@ static const site_file *find_file(const site *site, const char *path)
 {
     const char *name = strcmp(path, "/") == 0 ? SITE_INDEX : path + 1;
     for (size_t i = 0; *path == '/' && i < site->count; i++)
-        if (strcmp(site->files[i].name, name) == 0)
+        if (strcmp(site->files[i].name.text, name) == 0)
             return &site->files[i];
     return NULL;
 }

@@ -45,7 +45,7 @@ static bool add(site *site, const char *name, const char *media_type, int descri
         return site_fail(site, WHITTLE_BAD_INPUT, "%s: %s", source, strerror(errno));
     site_file *file = &site->files[site->count++];
     *file = (site_file){.media_type = media_type, .descriptor = descriptor, .size = (uint64_t)status.st_size};
-    snprintf(file->name, sizeof file->name, "%s", name);
+    snprintf(file->name.text, sizeof file->name.text, "%s", name);
     return true;
 }
 

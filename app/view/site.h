@@ -11,8 +11,12 @@ enum { SITE_MAX_MODELS = 4, SITE_MAX_FILES = SITE_MAX_MODELS + 4, SITE_NAME_SIZE
 #define SITE_INDEX "index.html"
 #define SITE_LISTING "models.json"
 
+typedef struct site_name {
+    char text[SITE_NAME_SIZE];
+} site_name;
+
 typedef struct site_file {
-    char name[SITE_NAME_SIZE];
+    site_name name;
     const char *media_type;
     int descriptor;
     uint64_t size;
@@ -30,10 +34,6 @@ typedef struct site {
 /* Always false, as the calls below are after a failure. */
 bool site_fail(site *site, whittle_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-
-typedef struct site_name {
-    char text[SITE_NAME_SIZE];
-} site_name;
 
 site_name site_model_name(size_t number);
 

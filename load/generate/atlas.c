@@ -1,10 +1,10 @@
 #include "load/generate/atlas.h"
+#include "load/generate/own_share.h"
 #include "measure/geometry.h"
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
-/* A block is 8 by 8 slots. A chart takes a square of 1, 2, 4 or 8 slots a side; handed out in Morton order
+/* A block is 8 by 8 slots. A chart takes a square of 1, 2, 4 or 8 slots a side; assigned in Morton order
  * from the largest down, these leave no gaps. */
 enum { TOP_LEVEL = 3, SLOTS_ACROSS = 1 << TOP_LEVEL, BLOCK_SLOTS = SLOTS_ACROSS * SLOTS_ACROSS };
 enum { FACES_PER_SLOT = 14, LEAST_BLOCK_SIDE = 4 * SLOTS_ACROSS };
@@ -50,26 +50,12 @@ static bool pack_tile(const atlas *atlas, uint64_t index, arena *arena, packed_t
     return true;
 }
 
-/* Collective. */
-static whittle_status count_blocks(atlas *atlas, task *task)
+static void count_blocks(const void *context, uint64_t index, arena *scratch)
 {
-    const uint64_t count = atlas->scan->plan.tile_count;
-    atlas->first_blocks = ARENA_ZEROED(&task->scratch, uint64_t, count + 1);
-    const share own = comm_share(&task->comm, count);
-    const arena_mark mark = arena_save(&task->scratch);
+    const atlas *atlas = context;
     packed_tile packed;
-    for (uint64_t done = 0; own.begin + done < own.end && progress_step(task, done, own.end - own.begin) &&
-                            pack_tile(atlas, own.begin + done, &task->scratch, &packed);
-         done++) {
-        atlas->first_blocks[own.begin + done + 1] = packed.block_count;
-        arena_restore(&task->scratch, mark);
-    }
-    if (task_failed(task))
-        return task->error.status;
-    comm_sum(&task->comm, atlas->first_blocks, count + 1);
-    for (uint64_t index = 0; index < count; index++)
-        atlas->first_blocks[index + 1] += atlas->first_blocks[index];
-    return WHITTLE_OK;
+    if (pack_tile(atlas, index, scratch, &packed))
+        atlas->first_blocks[index + 1] = packed.block_count;
 }
 
 static uint64_t block_count(const atlas *atlas)
@@ -82,8 +68,14 @@ whittle_status atlas_plan(atlas *atlas, task *task, const scan *scan, uint64_t t
     *atlas = (struct atlas){.scan = scan};
     layout_add(&atlas->layout, ATTRIBUTE_TEXCOORD, "texcoord", SCALAR_FLOAT32, 2);
     layout_add(&atlas->layout, ATTRIBUTE_MATERIAL, "material", SCALAR_UINT32, 1);
-    if (count_blocks(atlas, task) != WHITTLE_OK)
+    const uint64_t count = scan->plan.tile_count;
+    atlas->first_blocks = ARENA_ZEROED(&task->scratch, uint64_t, count + 1);
+    for_own_share(task, count, count_blocks, atlas);
+    comm_sum(&task->comm, atlas->first_blocks, count + 1);
+    if (task_failed(task))
         return task->error.status;
+    for (uint64_t index = 0; index < count; index++)
+        atlas->first_blocks[index + 1] += atlas->first_blocks[index];
     const uint64_t blocks = block_count(atlas);
     const uint64_t least = blocks * LEAST_BLOCK_SIDE * LEAST_BLOCK_SIDE,
                    most = blocks * PAGE_SIDE * PAGE_SIDE;
@@ -108,11 +100,10 @@ atlas_page atlas_page_at(const atlas *atlas, uint32_t page)
         atlas->columns * atlas->block_side, rows * atlas->block_side, {page * full, page * full + count}};
 }
 
-/* Two unit axes at right angles to the chart's mean normal, near the lattice's so that it fills its square.
+/* Two unit axes in the chart's mean plane. They lie near the lattice's, so that the chart fills its square.
  */
 static void chart_axes(const packed_tile *packed, const chart *chart, double axes[2][3])
 {
-    static const double origin[3] = {0};
     double normal[3] = {0}, across[3] = {0}, term[3];
     for (uint32_t i = chart->first; i < chart->first + chart->count; i++) {
         face_normal(&packed->tile.mesh, packed->faces[i], term);
@@ -121,10 +112,10 @@ static void chart_axes(const packed_tile *packed, const chart *chart, double axe
     }
     const int lesser = fabs(normal[0]) < fabs(normal[1]) ? 0 : 1;
     across[fabs(normal[lesser]) < fabs(normal[2]) ? lesser : 2] = 1;
-    triangle_normal(origin, across, normal, axes[0]);
-    triangle_normal(origin, normal, axes[0], axes[1]);
+    cross3(across, normal, axes[0]);
+    cross3(normal, axes[0], axes[1]);
     for (int side = 0; side < 2; side++) {
-        const double length = distance3(origin, axes[side]);
+        const double length = sqrt(dot3(axes[side], axes[side]));
         for (int axis = 0; axis < 3; axis++)
             axes[side][axis] /= length;
     }
@@ -172,10 +163,9 @@ bool atlas_make_tile(const atlas *atlas, uint64_t index, arena *arena, mesh *tex
     if (!pack_tile(atlas, index, arena, &packed))
         return false;
     const mesh *plain = &packed.tile.mesh;
-    local_index *wedges = ARENA_NEW(arena, local_index, plain->vertex_count); /* the latest of each vertex */
+    local_index *wedges = ARENA_NO_INDICES(arena, plain->vertex_count); /* the latest of each vertex */
     if (!mesh_allocate(textured, &atlas->layout, 3 * plain->face_count, plain->face_count, arena))
         return false;
-    memset(wedges, 0xff, plain->vertex_count * sizeof *wedges);
     textured->vertex_count = 0;
     for (const chart *at = packed.charts; at < packed.charts + packed.tile.chart_count; at++) {
         const local_index first = textured->vertex_count;

@@ -21,8 +21,7 @@ typedef struct atlas_page {
     share blocks;
 } atlas_page;
 
-/* Collective. Fails if the charts cannot take about `texels` in all. Its table stays in the
- * task's scratch. */
+/* Collective. Fails if the charts cannot take about `texels`. Its table stays in the task's scratch. */
 whittle_status atlas_plan(atlas *atlas, task *task, const scan *scan, uint64_t texels);
 
 atlas_page atlas_page_at(const atlas *atlas, uint32_t page);

@@ -1,7 +1,7 @@
-/* The plan is a grid of cells, each solid up to some level. Panels part the solid from the air. No two cells
- * of a level touch at a corner alone, so the surface is manifold. */
+/* The plan is a grid of cells, each solid up to some level. Panels separate the solid from the air. No two
+ * cells of a level touch at a corner alone, so the surface is manifold. */
 #include "load/generate/floor_plan.h"
-#include "load/generate/dice.h"
+#include "load/generate/rng.h"
 #include <math.h>
 #include <string.h>
 
@@ -26,31 +26,31 @@ static void add_cell(cell_grid *grid, int axis, double metres, double square)
 }
 
 /* Either a block in the middle, or cupboards in some corners: together they would touch at a corner. */
-static void furnish_room(cell_grid *grid, int x, int y, dice *dice)
+static void furnish_room(cell_grid *grid, int x, int y, rng *rng)
 {
-    const bool middle = dice_whole(dice, 0, 1);
+    const bool middle = rng_integer(rng, 0, 1);
     grid->levels[x + 1][y + 1] = middle ? FURNITURE : FLOOR;
     for (int corner = 0; corner < 4 && !middle; corner++)
-        grid->levels[x + corner % 2 * 2][y + corner / 2 * 2] = dice_whole(dice, FLOOR, FURNITURE);
+        grid->levels[x + corner % 2 * 2][y + corner / 2 * 2] = rng_integer(rng, FLOOR, FURNITURE);
 }
 
-static void lay_out_house(cell_grid *grid, double square, dice *dice)
+static void lay_out_house(cell_grid *grid, double square, rng *rng)
 {
     for (int axis = 0; axis < 2; axis++)
         for (int cell = 0; cell < MOST_CELLS - axis * PERIOD; cell++)
-            add_cell(grid, axis, cell % PERIOD == 3 ? WALL_THICKNESS : dice_real(dice, LEAST_CELL, MOST_CELL),
+            add_cell(grid, axis, cell % PERIOD == 3 ? WALL_THICKNESS : rng_real(rng, LEAST_CELL, MOST_CELL),
                      square);
     add_cell(grid, 2, FURNITURE_HEIGHT, square);
     add_cell(grid, 2, WALL_HEIGHT - FURNITURE_HEIGHT, square);
     for (int x = 0; x < grid->counts[0]; x++)
         for (int y = 0; y < grid->counts[1]; y++) {
             const bool wall = x % PERIOD == 3 || y % PERIOD == 3;
-            const bool doorway = x % PERIOD == 1 || (y % PERIOD == 1 && (y == 1 || dice_whole(dice, 0, 1)));
+            const bool doorway = x % PERIOD == 1 || (y % PERIOD == 1 && (y == 1 || rng_integer(rng, 0, 1)));
             grid->levels[x][y] = wall && !doorway ? WALL : FLOOR;
         }
     for (int x = 0; x < grid->counts[0]; x += PERIOD)
         for (int y = 0; y < grid->counts[1]; y += PERIOD)
-            furnish_room(grid, x, y, dice);
+            furnish_room(grid, x, y, rng);
 }
 
 static bool is_outside(const cell_grid *grid, const int cell[3])
@@ -112,11 +112,11 @@ static void add_panel(floor_plan *plan, const cell_grid *grid, const int air[3],
 void floor_plan_make(floor_plan *plan, uint64_t seed, bool house, double square)
 {
     cell_grid grid = {0};
-    dice dice = dice_of(seed, UINT64_MAX);
+    rng rng = rng_of(seed, UINT64_MAX);
     if (house)
-        lay_out_house(&grid, square, &dice);
+        lay_out_house(&grid, square, &rng);
     for (int axis = 0; axis < 3 && !house; axis++)
-        add_cell(&grid, axis, axis == 2 ? WALL_HEIGHT : LEAST_BARE_ROOM * dice_real(&dice, 1, 1.5), square);
+        add_cell(&grid, axis, axis == 2 ? WALL_HEIGHT : LEAST_BARE_ROOM * rng_real(&rng, 1, 1.5), square);
     *plan = (floor_plan){.square = square};
     for (int axis = 0; axis < 3; axis++)
         plan->size[axis] = grid.lines[axis][grid.counts[axis]];

@@ -52,6 +52,5 @@ typedef struct border_slot {
     uint32_t slot; /* below BORDER_SLOTS */
 } border_slot;
 
-/* For a key on a tile's border: the first of the tiles that meet there, and its place on that one's border.
- */
+/* For a key on a tile's border: the first tile that meets there, and the key's slot on its border. */
 border_slot floor_plan_owner(const nearby_panels *nearby, uint64_t key);

@@ -1,4 +1,5 @@
 #include "load/generate/generator.h"
+#include "load/generate/own_share.h"
 #include "load/generate/surface.h"
 #include "mesh/hash.h"
 #include <errno.h>
@@ -27,10 +28,10 @@ static bool make_tile(const generator *generator, const tile *tile, arena *arena
 
     /* Random diagonals give vertices from four to eight neighbours, as a scan has. */
     local_index *corners = chunk->corners;
-    uint64_t dice = hash_mix(generator->seed) + tile->first_face;
+    uint64_t counter = hash_mix(generator->seed) + tile->first_face;
     for (uint32_t v = 0; v + 1 < rows; v++)
         for (local_index a = v * row; a < v * row + row - 1; a++, corners += 6) {
-            const local_index b = a + 1, c = b + row, d = a + row, other = hash_mix(dice++) & 1;
+            const local_index b = a + 1, c = b + row, d = a + row, other = hash_mix(counter++) & 1;
             memcpy(corners, (local_index[]){a, b, c - other, a + other, c, d}, 6 * sizeof *corners);
         }
     return true;
@@ -49,14 +50,14 @@ static void write_vertices(const generator *generator, const mesh *chunk, uint64
     output_write(generator->ply, run, count * VERTEX_BYTES, generator->header_bytes + first * VERTEX_BYTES);
 }
 
-/* A lattice's tile owns one run of numbers, and at most a few strays along its bottom and right. */
-static void write_strays(const generator *generator, const tile *tile, const mesh *chunk, arena *arena)
+/* A lattice's tile owns one run of numbers, and at most a few more along its bottom and right. */
+static void write_edge_vertices(const generator *generator, const tile *tile, const mesh *chunk, arena *arena)
 {
     for (int32_t v = 0; v <= tile->height; v++)
         for (int32_t u = v ? tile->width : 0; u <= tile->width; u++) {
-            const mesh stray = {.vertices = &chunk->vertices[v * (tile->width + 1) + u], .vertex_count = 1};
+            const mesh single = {.vertices = &chunk->vertices[v * (tile->width + 1) + u], .vertex_count = 1};
             if (lattice_owns(&generator->lattice, tile, u, v))
-                write_vertices(generator, &stray, vertex_id(stray.vertices), 1, arena);
+                write_vertices(generator, &single, vertex_id(single.vertices), 1, arena);
         }
 }
 
@@ -92,8 +93,9 @@ static void emit_chunk(const generator *generator, const mesh *chunk, tile_start
     }
 }
 
-static void emit_lattice_tile(const generator *generator, uint64_t index, arena *arena)
+static void emit_lattice_tile(const void *context, uint64_t index, arena *arena)
 {
+    const generator *generator = context;
     const tile tile = lattice_tile(&generator->lattice, index);
     mesh chunk;
     if (!make_tile(generator, &tile, arena, &chunk))
@@ -101,11 +103,12 @@ static void emit_lattice_tile(const generator *generator, uint64_t index, arena 
     emit_chunk(generator, &chunk, (tile_start){tile.first_face / 2, tile.first_face}, chunk.face_count / 2,
                arena);
     if (generator->ply)
-        write_strays(generator, &tile, &chunk, arena);
+        write_edge_vertices(generator, &tile, &chunk, arena);
 }
 
-static void emit_scan_tile(const generator *generator, uint64_t index, arena *arena)
+static void emit_scan_tile(const void *context, uint64_t index, arena *arena)
 {
+    const generator *generator = context;
     const tile_start start = scan_tile_start(generator->scan, index),
                      end = scan_tile_start(generator->scan, index + 1);
     scan_tile tile;
@@ -116,15 +119,9 @@ static void emit_scan_tile(const generator *generator, uint64_t index, arena *ar
 
 void make_tiles(const generator *generator, double until)
 {
-    task *task = generator->task;
-    progress_stage(task, "generate", until);
-    const share own = comm_share(&task->comm, generator->tile_count);
-    for (uint64_t index = own.begin;
-         index < own.end && progress_step(task, index - own.begin, own.end - own.begin); index++) {
-        const arena_mark mark = arena_save(&task->scratch);
-        (generator->scan ? emit_scan_tile : emit_lattice_tile)(generator, index, &task->scratch);
-        arena_restore(&task->scratch, mark);
-    }
+    progress_stage(generator->task, "generate", until);
+    for_own_share(generator->task, generator->tile_count,
+                  generator->scan ? emit_scan_tile : emit_lattice_tile, generator);
 }
 
 void stream_ply(generator *generator, const char *path)

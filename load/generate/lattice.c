@@ -83,15 +83,11 @@ tile lattice_tile(const lattice *lattice, uint64_t index)
     const int32_t width = lattice->size[frame_of(side).u], height = lattice->size[frame_of(side).v];
     const int32_t left = (int32_t)(index % tiles_along(width)) * TILE_SIDE;
     const int32_t bottom = (int32_t)(index / tiles_along(width)) * TILE_SIDE;
-    return (tile){side,
-                  left,
-                  bottom,
-                  tile_extent(left, width),
-                  tile_extent(bottom, height),
-                  2 * square_number(lattice, side, left, bottom)};
+    const uint64_t first_face = 2 * square_number(lattice, side, left, bottom);
+    return (tile){side, left, bottom, tile_extent(left, width), tile_extent(bottom, height), first_face};
 }
 
-/* Each square owns its upper left corner, and lends it its number. On a box that covers every point once,
+/* Each square owns its upper left corner, which gets its number. On a box that covers every point once,
  * except two opposite corners; on a sheet, all but the bottom and right edges. Those come last. */
 static bool has_square(const lattice *lattice, frame frame, const int32_t place[3])
 {

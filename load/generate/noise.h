@@ -12,17 +12,17 @@ typedef uint32_t simd_word __attribute__((vector_size(32)));
 /* Unrelated noises, from one seed. */
 enum { KEY_JITTER = 0, KEY_FORM = 3, KEY_BUMPS, KEY_MASK, KEY_OCTAVES = 8, KEYS = 32 };
 
-typedef struct recipe {
+typedef struct noise_source {
     uint32_t keys[KEYS];
     float top_frequency; /* in waves per unit */
-} recipe;
+} noise_source;
 
-static inline recipe recipe_of(uint64_t seed, float squares_per_unit)
+static inline noise_source noise_source_of(uint64_t seed, float squares_per_unit)
 {
-    recipe recipe = {.top_frequency = squares_per_unit / FINEST_WAVE};
+    noise_source source = {.top_frequency = squares_per_unit / FINEST_WAVE};
     for (uint64_t key = 0; key < KEYS; key++)
-        recipe.keys[key] = (uint32_t)hash_mix(hash_mix(seed) + key + 1);
-    return recipe;
+        source.keys[key] = (uint32_t)hash_mix(hash_mix(seed) + key + 1);
+    return source;
 }
 
 /* From -1 to 1. */
@@ -95,12 +95,12 @@ static inline simd noise(simd3 at, float frequency, uint32_t key)
 
 /* Octaves down to the lattice's resolution, each `falloff` times as steep as the last. Folding them makes
  * ridges. */
-static inline simd roughness(const recipe *recipe, simd3 at, float frequency, float falloff)
+static inline simd roughness(const noise_source *source, simd3 at, float frequency, float falloff)
 {
     simd sum = simd_of(0);
     float slope = 1;
-    for (int key = KEY_OCTAVES; key < KEYS && frequency <= recipe->top_frequency; key++) {
-        const simd wave = noise(at, frequency, recipe->keys[key]);
+    for (int key = KEY_OCTAVES; key < KEYS && frequency <= source->top_frequency; key++) {
+        const simd wave = noise(at, frequency, source->keys[key]);
         sum += slope * (0.35f - simd_sqrt(wave * wave + 0.01f)) / frequency;
         at = turned((simd3){at.y, at.z, at.x});
         frequency *= 2.1f;
@@ -109,7 +109,7 @@ static inline simd roughness(const recipe *recipe, simd3 at, float frequency, fl
     return sum;
 }
 
-/* The positions of the first LANES of `count` vertices, or of all if there are fewer. */
+/* The positions of the first SIMD_WIDTH of `count` vertices, or of all if there are fewer. */
 SIMD_INLINE simd3 load_positions(const vertex *vertices, uint32_t count)
 {
     simd3 at = {{0}, {0}, {0}};

@@ -1,4 +1,5 @@
 #include "load/generate/scan.h"
+#include "load/generate/own_share.h"
 #include "load/generate/scan_ground.h"
 #include "load/generate/scan_surface.h"
 #include <math.h>
@@ -8,7 +9,8 @@ enum { LEAST_HOUSE_TRIANGLES = 100000 };
 
 /* Faces for each square of the plan, as measured with holes and features. It is only the first guess. */
 static const double USUAL_YIELD = 1.92;
-/* The share of the count that the plan aims at, and the least that splits may make up from. */
+/* The plan aims at this share of the count, and splitting faces adds the rest. Below the least, it is redone.
+ */
 static const double AIM = 0.96, LEAST_SHARE = 0.88;
 
 typedef struct tile_record {
@@ -32,8 +34,9 @@ static scan_tile tile_at(const scan *scan, uint64_t index, nearby_panels *nearby
     return tile;
 }
 
-static void count_tile(const scan *scan, uint64_t index, arena *arena)
+static void count_tile(const void *context, uint64_t index, arena *arena)
 {
+    const scan *scan = context;
     static const layout bare = {0};
     nearby_panels nearby;
     scan_tile tile = tile_at(scan, index, &nearby);
@@ -58,16 +61,10 @@ static whittle_status count_tiles(scan *scan, task *task)
 {
     const uint64_t count = scan->plan.tile_count;
     scan->tiles = ARENA_ZEROED(&task->scratch, tile_record, count + 1);
-    const share own = comm_share(&task->comm, count);
-    const arena_mark mark = arena_save(&task->scratch);
-    for (uint64_t index = own.begin;
-         index < own.end && progress_step(task, index - own.begin, own.end - own.begin); index++) {
-        count_tile(scan, index, &task->scratch);
-        arena_restore(&task->scratch, mark);
-    }
+    for_own_share(task, count, count_tile, scan);
+    comm_sum(&task->comm, (uint64_t *)scan->tiles, count * sizeof(tile_record) / sizeof(uint64_t));
     if (task_failed(task))
         return task->error.status;
-    comm_sum(&task->comm, (uint64_t *)scan->tiles, count * sizeof(tile_record) / sizeof(uint64_t));
     tile_start sum = {0};
     for (tile_record *at = scan->tiles; at <= scan->tiles + count; at++) {
         const tile_start counts = at->start;

@@ -1,7 +1,6 @@
 #include "load/generate/scan_ground.h"
 #include "load/generate/scan_features.h"
 #include "load/generate/scan_surface.h"
-#include <string.h>
 
 /* The reach of a point's jitter, in 256ths of a square: along the panel, where under a quarter keeps every
  * square convex, and off it. */
@@ -55,8 +54,8 @@ static local_index cut_vertex(scan_tile *tile, half_point seen, half_point misse
 {
     const half_point middle = {(seen.u + missed.u) / 2, (seen.v + missed.v) / 2};
     if (*made_at(tile, middle) == NO_INDEX) {
-        dice dice = dice_of(tile->seed, key_at(&tile->place, middle));
-        const double share = dice_real(&dice, 0.3, 0.8);
+        rng rng = rng_of(tile->seed, key_at(&tile->place, middle));
+        const double share = rng_real(&rng, 0.3, 0.8);
         const double *from = tile->mesh.vertices[corner_vertex(tile, seen)].position;
         double to[3];
         jitter(tile, missed, to);
@@ -68,9 +67,9 @@ static local_index cut_vertex(scan_tile *tile, half_point seen, half_point misse
 }
 
 /* The cell of a random place near the face, which frays the charts' outlines. `sum` is of its corners. */
-static int32_t frayed_cell(int32_t sum, int32_t squares, dice *dice)
+static int32_t frayed_cell(int32_t sum, int32_t squares, rng *rng)
 {
-    const int32_t square = (sum + dice_whole(dice, -3, 3)) / 6;
+    const int32_t square = (sum + rng_integer(rng, -3, 3)) / 6;
     return (square < squares ? square : squares - 1) / 2;
 }
 
@@ -78,12 +77,12 @@ static uint32_t ground_chart(const scan_tile *tile, const half_point corners[3])
 {
     const half_point sum = {corners[0].u + corners[1].u + corners[2].u,
                             corners[0].v + corners[1].v + corners[2].v};
-    dice dice = dice_of(tile->dice.state, (uint64_t)sum.v << 32 | (uint64_t)sum.u);
-    const int32_t u = frayed_cell(sum.u, tile->place.width, &dice);
-    const int32_t v = frayed_cell(sum.v, tile->place.height, &dice);
+    rng rng = rng_of(tile->rng.state, (uint64_t)sum.v << 32 | (uint64_t)sum.u);
+    const int32_t u = frayed_cell(sum.u, tile->place.width, &rng);
+    const int32_t v = frayed_cell(sum.v, tile->place.height, &rng);
     for (int level = CHART_LEVELS;; level--) {
         const uint32_t chart = (uint32_t)((v >> level << level) * CHART_CELLS + (u >> level << level));
-        if (!level || hash_mix(tile->dice.state + 4 * chart + (uint64_t)level) % 8 == 0)
+        if (!level || hash_mix(tile->rng.state + 4 * chart + (uint64_t)level) % 8 == 0)
             return chart;
     }
 }
@@ -131,7 +130,7 @@ static void add_ground(scan_tile *tile)
     uint64_t diagonals = 0;
     for (int32_t v = 0; v < tile->place.height; v++)
         for (int32_t u = 0; u < tile->place.width; u++) {
-            diagonals = u % 64 ? diagonals >> 1 : hash_mix(~tile->dice.state + (uint64_t)(v * TILE_SIDE + u));
+            diagonals = u % 64 ? diagonals >> 1 : hash_mix(~tile->rng.state + (uint64_t)(v * TILE_SIDE + u));
             add_square(tile, u, v, diagonals & 1);
         }
 }
@@ -142,8 +141,8 @@ static void split_faces(scan_tile *tile, uint32_t first, uint32_t splits)
     mesh *mesh = &tile->mesh;
     const uint64_t count = mesh->face_count - first;
     for (uint64_t split = 0; split < splits; split++) {
-        const size_t face = first + (size_t)dice_whole(&tile->dice, (int32_t)(split * count / splits),
-                                                       (int32_t)((split + 1) * count / splits) - 1);
+        const size_t face = first + (size_t)rng_integer(&tile->rng, (int32_t)(split * count / splits),
+                                                        (int32_t)((split + 1) * count / splits) - 1);
         local_index *corners = mesh->corners + 3 * face;
         const local_index middle = mesh->vertex_count++;
         mesh->vertices[middle] = (vertex){0};
@@ -169,11 +168,10 @@ bool scan_tile_make(scan_tile *tile, const layout *layout, uint32_t splits, aren
     tile->charts = layout->width ? ARENA_NEW(arena, uint32_t, most_faces) : NULL;
     tile->chart_count = CHART_CELLS * CHART_CELLS;
     tile->points = ARENA_NEW(arena, uint8_t, (width + 1) * (height + 1));
-    tile->made = ARENA_NEW(arena, local_index, halves);
-    tile->dice = dice_of(tile->seed, tile->place.index);
+    tile->made = ARENA_NO_INDICES(arena, halves);
+    tile->rng = rng_of(tile->seed, tile->place.index);
     if (arena_failed(arena))
         return false;
-    memset(tile->made, 0xff, halves * sizeof *tile->made);
     SIMD_PICK(scan_surface_cover)(tile->plan, tile->seed, &tile->place, tile->points);
     scan_features_add(tile);
     const uint32_t first_ground_face = tile->mesh.face_count;

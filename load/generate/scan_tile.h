@@ -1,8 +1,8 @@
 /* The mesh of one tile of a scan: the ground, which is the tile's squares less what the scan missed, and the
  * small features on it. Positions are on the lattice's scale. */
 #pragma once
-#include "load/generate/dice.h"
 #include "load/generate/floor_plan.h"
+#include "load/generate/rng.h"
 #include "mesh/mesh.h"
 
 /* The flags of a point. The last two are about the square that has it as its lowest corner. */
@@ -22,7 +22,7 @@ typedef struct scan_tile {
     uint32_t feature_room; /* the vertices that features may still add, each with at most four faces */
     uint8_t *points;       /* flags, row by row */
     local_index *made;     /* the vertex at each half square, or NO_INDEX */
-    dice dice;
+    rng rng;
 } scan_tile;
 
 static inline uint8_t *scan_tile_point(const scan_tile *tile, int32_t u, int32_t v)

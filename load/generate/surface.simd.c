@@ -16,25 +16,25 @@ SIMD_INLINE simd spread(simd t)
 }
 
 /* Every ray from the centre meets the body once, so it never cuts itself. */
-static simd3 body(const recipe *recipe, simd3 in_box)
+static simd3 body(const noise_source *source, simd3 in_box)
 {
     simd3 ray = unit((simd3){spread(in_box.x), spread(in_box.y), spread(in_box.z)});
     ray = unit((simd3){ray.x + 0.3f, ray.y - 0.25f, ray.z + 0.2f}); /* denser toward one side */
     const simd3 aside = {ray.x + 3.3f, ray.y + 1.7f, ray.z + 5.1f}; /* noise is flat at the origin */
-    const simd form = 0.3f * noise(aside, 1.6f, recipe->keys[KEY_FORM]) +
-                      0.11f * noise(aside, 3.7f, recipe->keys[KEY_BUMPS]);
-    const simd rough = 0.04f + 0.4f * ramp(noise(aside, 1.9f, recipe->keys[KEY_MASK]), -0.35f, 0.35f);
-    const simd radius = 1 + form + rough * roughness(recipe, aside, 5, 1);
+    const simd form = 0.3f * noise(aside, 1.6f, source->keys[KEY_FORM]) +
+                      0.11f * noise(aside, 3.7f, source->keys[KEY_BUMPS]);
+    const simd rough = 0.04f + 0.4f * ramp(noise(aside, 1.9f, source->keys[KEY_MASK]), -0.35f, 0.35f);
+    const simd radius = 1 + form + rough * roughness(source, aside, 5, 1);
     return (simd3){1.3f * radius * ray.x, radius * ray.y, 0.9f * radius * ray.z};
 }
 
 /* Lakes that are exactly level, then terraces with cliffs between them, and rough hills above. */
-static simd3 terrain(const recipe *recipe, simd3 in_box)
+static simd3 terrain(const noise_source *source, simd3 in_box)
 {
     const simd3 at = {in_box.x + 2.3f, in_box.y + 4.9f, simd_of(0.5f)};
-    const simd rough = roughness(recipe, at, 4, 1);
-    const simd land = 0.3f * noise(at, 1.7f, recipe->keys[KEY_FORM]) + 0.45f * (in_box.x + in_box.y) / 2 +
-                      0.15f * noise(at, 4.1f, recipe->keys[KEY_BUMPS]) + 0.2f * rough;
+    const simd rough = roughness(source, at, 4, 1);
+    const simd land = 0.3f * noise(at, 1.7f, source->keys[KEY_FORM]) + 0.45f * (in_box.x + in_box.y) / 2 +
+                      0.15f * noise(at, 4.1f, source->keys[KEY_BUMPS]) + 0.2f * rough;
     const simd cliffs = 0.05f * ramp(land, -0.05f, -0.03f) + 0.08f * ramp(land, 0.12f, 0.135f);
     const simd hills = ramp(land, 0.15f, 0.5f) * (0.12f + 0.5f * rough);
     const simd shore = 0.15f * simd_max(land + 0.2f, simd_of(0));
@@ -51,13 +51,13 @@ static simd jittered(simd place, int32_t size, simd_word cell)
 
 void SIMD_NAME(surface_place)(const lattice *lattice, uint64_t seed, vertex *vertices, uint32_t count)
 {
-    const recipe recipe = recipe_of(seed, (float)lattice->size[0] / 2);
+    const noise_source source = noise_source_of(seed, (float)lattice->size[0] / 2);
     for (uint32_t first = 0; first < count; first += SIMD_WIDTH) {
         const simd3 place = load_positions(vertices + first, count - first);
         const simd_word cell = cell_of(place, 0);
-        const simd3 at = {jittered(place.x, lattice->size[0], cell + recipe.keys[KEY_JITTER]),
-                          jittered(place.y, lattice->size[1], cell + recipe.keys[KEY_JITTER + 1]),
-                          jittered(place.z, lattice->size[2], cell + recipe.keys[KEY_JITTER + 2])};
-        store_positions(vertices + first, count - first, (lattice->closed ? body : terrain)(&recipe, at));
+        const simd3 at = {jittered(place.x, lattice->size[0], cell + source.keys[KEY_JITTER]),
+                          jittered(place.y, lattice->size[1], cell + source.keys[KEY_JITTER + 1]),
+                          jittered(place.z, lattice->size[2], cell + source.keys[KEY_JITTER + 2])};
+        store_positions(vertices + first, count - first, (lattice->closed ? body : terrain)(&source, at));
     }
 }

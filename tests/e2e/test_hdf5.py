@@ -119,6 +119,21 @@ def test_foreign_datasets(point_type, index_type, flat, options):
     assert np.array_equal(got.vertex_fields["green"][got.faces], colors[mesh.faces, 1])
 
 
+def test_a_dataset_behind_an_external_link_is_read_from_its_own_file():
+    save("other.h5", padding=np.ones(5000), points=RING.points)
+    with h5py.File(save("in.h5", faces=RING.faces, padding=np.ones(9000)), "a") as file:
+        file["points"] = h5py.ExternalLink("other.h5", "/points")
+    assert np.array_equal(as_ply("in.h5").corners, RING.corners)
+
+
+def test_a_file_whose_attributes_h5py_has_rewritten_is_still_our_own():
+    wanted = as_ply(meshes.write_ply("in.ply", rich_mesh()))
+    whittle("convert", "in.ply", "own.h5")
+    with h5py.File("own.h5", "a") as file:
+        file.attrs.update(format="whittle mesh", version=1.0, origin=[1.0, 2.0])
+    assert_same(as_ply("own.h5"), wanted)
+
+
 def test_xdmf_from_meshio_with_attributes():
     zones = (np.arange(len(RING.faces)) // 50).astype("i8")
     meshio.write_points_cells("in.xdmf", RING.points, [("triangle", RING.faces)],

@@ -96,10 +96,9 @@ static void widen(uint32_t *to, scalar_type type, size_t count, arena *scratch)
     if (type == SCALAR_UINT32)
         return;
     const arena_mark mark = arena_save(scratch);
-    void *narrow = arena_take(scratch, count, component_sizes[type]);
+    void *narrow = arena_copy(scratch, to, count, component_sizes[type]);
     if (!narrow)
         return;
-    memcpy(narrow, to, count * component_sizes[type]);
     const uint8_t *restrict bytes = narrow;
     const uint16_t *restrict shorts = narrow;
     for (size_t i = 0; type == SCALAR_UINT8 && i < count; i++)

@@ -1,5 +1,6 @@
 #include "io/gltf/affine.h"
 #include "io/json.h"
+#include "measure/geometry.h"
 
 bool affine_is_identity(const affine *matrix)
 {
@@ -13,10 +14,8 @@ bool affine_for_normals(const affine *matrix, double normals[3][3])
 {
     const double(*m)[4] = matrix->rows;
     for (int row = 0; row < 3; row++)
-        for (int column = 0; column < 3; column++)
-            normals[row][column] = m[(row + 1) % 3][(column + 1) % 3] * m[(row + 2) % 3][(column + 2) % 3] -
-                                   m[(row + 1) % 3][(column + 2) % 3] * m[(row + 2) % 3][(column + 1) % 3];
-    const bool mirrors = m[0][0] * normals[0][0] + m[0][1] * normals[0][1] + m[0][2] * normals[0][2] < 0;
+        cross3(m[(row + 1) % 3], m[(row + 2) % 3], normals[row]);
+    const bool mirrors = dot3(m[0], normals[0]) < 0;
     for (int i = 0; mirrors && i < 9; i++)
         normals[i / 3][i % 3] *= -1;
     return mirrors;

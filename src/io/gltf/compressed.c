@@ -2,10 +2,8 @@
 #include "io/gltf/meshopt_khr.h"
 #include "store/file_range.h"
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <meshoptimizer.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-/* A C face for the Draco decoder. */
+/* A C interface to the Draco decoder. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>

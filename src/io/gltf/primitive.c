@@ -8,6 +8,7 @@
 
 /* Draco has no least size for a triangle, but even a flat grid stays far below this. */
 enum { MAX_DRACO_TRIANGLES_A_BYTE = 16384 };
+enum { MAX_TEXCOORD_SETS = 8 };
 
 static uint64_t draco_id(const primitive *primitive, const vertex_stream *stream)
 {
@@ -82,8 +83,6 @@ bool draco_decode(gltf *gltf, primitive *primitive)
     primitive->draco = NULL;
     return kept;
 }
-
-enum { MAX_TEXCOORD_SETS = 8 };
 
 typedef struct transform_search {
     const json_t *first;

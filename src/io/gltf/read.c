@@ -5,7 +5,6 @@
 #include "io/gltf/rest_pose.h"
 #include "io/srgb.h"
 #include "io/words.h"
-#include <inttypes.h>
 #include <string.h>
 
 enum { RUN_VERTICES = 8192 };
@@ -196,10 +195,10 @@ static bool place_corners(const gltf *gltf, const slice *slice, uint32_t *corner
     const uint32_t vertex_count = (uint32_t)slice->primitive->streams[0].accessor.count;
     const size_t count = 3 * slice->count;
     double unused[3][3];
-    uint32_t strays = 0;
+    uint32_t out_of_range = 0;
     for (size_t i = 0; i < count; i++)
-        strays += corners[i] >= vertex_count;
-    if (strays)
+        out_of_range += corners[i] >= vertex_count;
+    if (out_of_range)
         return input_fail(gltf->input, "an index is out of range: its primitive has %u vertices",
                           vertex_count);
     if (affine_for_normals(&slice->placement->world, unused))
@@ -260,7 +259,6 @@ static bool describe_source(reader *reader, source *source)
 {
     const mesh_planner *planner = &reader->scene.planner;
     source->tables[0].count = reader->scene.vertex_count;
-
     if (!planner->has_materials)
         return true;
     layout *layout = planner->mixes_materials ? &source->face_layout : &source->tables[0].layout;

@@ -3,6 +3,6 @@
 #pragma once
 #include "io/gltf/document.h"
 
-/* Collective. Unless the accessors can be trusted for now, decodes each Draco stream on one
- * rank, and gives its primitive accessors that match it. False once the task has failed. */
+/* Collective. Unless the accessors can be trusted for now, decodes each Draco stream on one rank, and gives
+ * its primitive accessors that match it. False once the task has failed. */
 bool draco_recount(gltf *gltf);

@@ -1,5 +1,4 @@
 #include "io/gltf/unread.h"
-#include <string.h>
 
 static void omit_extensions(json_t *omissions, const json_t *object)
 {

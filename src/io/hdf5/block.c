@@ -35,9 +35,7 @@ static column *open_column(block *block, const json_t *dataset)
     if (!next->file || !h5_find(next->file, json_text(dataset, "dataset"), &next->array))
         return NULL;
     span_of_file(&next->bytes, json_text(dataset, "file"));
-    json_t *attributes = h5_attributes(next->file, next->array.name);
-    next->checksum = json_whole(attributes, "crc32", NOT_WHOLE);
-    json_decref(attributes);
+    next->checksum = h5_integer(next->file, next->array.name, "crc32", NOT_WHOLE);
     return next;
 }
 

@@ -1,4 +1,4 @@
-/* Reading blocks of a mesh from HDF5 datasets. whittle's own layout, foreign files and XDMF all come to this.
+/* Reading blocks of a mesh from HDF5 datasets. whittle's own layout, foreign files and XDMF all use it.
  *
  * A dataset is {"file", "dataset"}, and may have "shown", the file's name for messages. A block is
  *   "points":     one dataset, or one for each axis        "axes":    the coordinates in each of them

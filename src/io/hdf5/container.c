@@ -7,12 +7,11 @@
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 /* Arrays start on a page, and a lone array always at this offset. */
-enum { ARRAY_ALIGNMENT = 4096, METADATA_ALLOWANCE = 256 << 10, MAX_ATTRIBUTE_VALUES = 4096 };
+enum { ARRAY_ALIGNMENT = 4096, METADATA_ALLOWANCE = 256 << 10 };
 /* Deflate reaches 1032, and a filter before it a little more. */
 enum { MAX_COMPRESSION_RATIO = 4096, MAX_CHUNK_CACHE = 1 << 30 };
 
@@ -34,31 +33,32 @@ static hid_t library_type(int type)
     return types[type];
 }
 
-/* The library prints its failures unless told not to, and the setting belongs to our caller. */
-typedef struct library_turn {
+/* HDF5 prints its failures unless told not to. That setting is the calling program's, so it is put back. */
+typedef struct error_printer {
     H5E_auto2_t printer;
     void *context;
-} library_turn;
+} error_printer;
 
 /* Not every build of the library is safe for threads. */
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static library_turn enter_library(void)
+static error_printer enter_library(void)
 {
     pthread_mutex_lock(&library_lock);
-    library_turn before = {0};
+    error_printer before = {0};
     H5Eget_auto2(H5E_DEFAULT, &before.printer, &before.context);
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     return before;
 }
 
-static void leave_library(const library_turn *before)
+static void leave_library(const error_printer *before)
 {
     H5Eset_auto2(H5E_DEFAULT, before->printer, before->context);
     pthread_mutex_unlock(&library_lock);
 }
 
-#define IN_LIBRARY __attribute__((cleanup(leave_library), unused)) const library_turn turn = enter_library()
+#define IN_LIBRARY                                                                                           \
+    __attribute__((cleanup(leave_library), unused)) const error_printer outer_printer = enter_library()
 
 static void release(const hid_t *id)
 {
@@ -93,21 +93,16 @@ static hid_t writing_list(void)
 
 static bool write_attribute(hid_t object, const char *name, const json_t *value)
 {
-    double reals[MAX_ATTRIBUTE_VALUES] = {json_number_value(value)};
-    const hsize_t count = json_array_size(value);
     const json_int_t integer = json_integer_value(value);
-    for (size_t i = 0; i < count && i < MAX_ATTRIBUTE_VALUES; i++)
-        reals[i] = json_number_value(json_array_get(value, i));
     const char *text = json_string_value(value);
-    HANDLE type = H5Tcopy(text ? H5T_C_S1 : json_is_integer(value) ? H5T_STD_I64LE : H5T_IEEE_F64LE);
+    HANDLE type = H5Tcopy(text ? H5T_C_S1 : H5T_STD_I64LE);
     if (text) {
         H5Tset_size(type, strlen(text) + 1);
         H5Tset_cset(type, H5T_CSET_UTF8);
     }
-    HANDLE space = json_is_array(value) ? H5Screate_simple(1, &count, NULL) : H5Screate(H5S_SCALAR);
+    HANDLE space = H5Screate(H5S_SCALAR);
     HANDLE attribute = H5Acreate2(object, name, type, space, H5P_DEFAULT, H5P_DEFAULT);
-    const void *number = json_is_integer(value) ? (const void *)&integer : reals;
-    return count <= MAX_ATTRIBUTE_VALUES && H5Awrite(attribute, type, text ? text : number) >= 0;
+    return H5Awrite(attribute, type, text ? (const void *)text : &integer) >= 0;
 }
 
 static bool write_attributes(hid_t file, const char *path, const json_t *attributes)
@@ -192,15 +187,14 @@ static void writing_failed(task *task, const char *shown)
 whittle_status h5_lay_out(task *task, const char *path, const char *shown, const json_t *attributes,
                           h5_array *arrays, size_t count)
 {
-    if (task_failed(task))
-        return task->error.status;
     uint64_t size = 0;
     for (size_t i = 0; i < count; i++)
         size += h5_array_size(&arrays[i]);
     /* The library does not recover from a full disk, so it starts only once all is known to fit. */
     errno = 0;
-    if (task->comm.rank == 0 && !(reserve(path, size + METADATA_ALLOWANCE + count * ARRAY_ALIGNMENT) &&
-                                  create_file(path, attributes, arrays, count) && reserve(path, 0)))
+    if (task->comm.rank == 0 && !task_failed(task) &&
+        !(reserve(path, size + METADATA_ALLOWANCE + count * ARRAY_ALIGNMENT) &&
+          create_file(path, attributes, arrays, count) && reserve(path, 0)))
         writing_failed(task, shown);
     for (size_t i = 0; i < count; i++)
         comm_broadcast(&task->comm, 0, &arrays[i].offset, sizeof arrays[i].offset);
@@ -255,53 +249,41 @@ void h5_close(h5_file *file)
     file->id = 0;
 }
 
-static json_t *read_text(hid_t attribute, hid_t type)
+/* Negative unless the object has such an attribute, with one value. */
+static hid_t open_attribute(h5_file *file, const char *object, const char *name)
 {
-    const size_t size = H5Tget_size(type);
-    const bool variable = H5Tis_variable_str(type) > 0;
-    char *text = variable || size > UINT16_MAX ? NULL : calloc(size + 1, 1);
-    const bool read = (variable || text) && H5Aread(attribute, type, variable ? (void *)&text : text) >= 0;
-    json_t *value = read ? json_string(text) : NULL;
-    (variable ? (void)H5free_memory(text) : free(text));
-    return value;
-}
-
-static json_t *read_attribute(hid_t attribute)
-{
-    HANDLE type = H5Aget_type(attribute);
+    if (H5Aexists_by_name(file->id, object, name, H5P_DEFAULT) < 0)
+        REFUSE(file, "the attributes of %s are damaged", object);
+    const hid_t attribute = H5Aopen_by_name(file->id, object, name, H5P_DEFAULT, H5P_DEFAULT);
     HANDLE space = H5Aget_space(attribute);
-    const hssize_t count = H5Sget_simple_extent_npoints(space);
-    const bool scalar = H5Sget_simple_extent_type(space) == H5S_SCALAR;
-    json_int_t integer = 0;
-    double reals[MAX_ATTRIBUTE_VALUES];
-    if (H5Tget_class(type) == H5T_STRING)
-        return count == 1 ? read_text(attribute, type) : NULL;
-    if (H5Tget_class(type) == H5T_INTEGER && scalar)
-        return H5Aread(attribute, H5T_NATIVE_LLONG, &integer) >= 0 ? json_integer(integer) : NULL;
-    if (count < 1 || count > MAX_ATTRIBUTE_VALUES || H5Aread(attribute, H5T_NATIVE_DOUBLE, reals) < 0)
-        return NULL;
-    json_t *value = scalar ? json_real(reals[0]) : json_array();
-    for (hssize_t i = 0; !scalar && i < count; i++)
-        json_array_append_new(value, json_real(reals[i]));
-    return value;
+    if (H5Sget_simple_extent_npoints(space) == 1)
+        return attribute;
+    release(&attribute);
+    return -1;
 }
 
-static herr_t collect_attribute(hid_t object, const char *name, const H5A_info_t *info, void *attributes)
-{
-    (void)info;
-    HANDLE attribute = H5Aopen(object, name, H5P_DEFAULT);
-    json_object_set_new(attributes, name, read_attribute(attribute));
-    return 0;
-}
-
-json_t *h5_attributes(h5_file *file, const char *name)
+uint64_t h5_integer(h5_file *file, const char *object, const char *name, uint64_t absent)
 {
     IN_LIBRARY;
-    json_t *attributes = json_object();
-    HANDLE object = H5Oopen(file->id, name, H5P_DEFAULT);
-    if (H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, NULL, collect_attribute, attributes) < 0)
-        REFUSE(file, "the attributes of %s are damaged", name);
-    return attributes;
+    HANDLE attribute = open_attribute(file, object, name);
+    uint64_t value;
+    return H5Aread(attribute, H5T_NATIVE_UINT64, &value) >= 0 ? value : absent;
+}
+
+bool h5_has_format(h5_file *file, const char *format)
+{
+    IN_LIBRARY;
+    HANDLE attribute = open_attribute(file, "/", "format");
+    HANDLE type = H5Aget_type(attribute);
+    char fixed[256] = "", *text = fixed;
+    const bool variable = H5Tis_variable_str(type) > 0; /* as after an edit with h5py */
+    if (H5Tget_class(type) != H5T_STRING || H5Tget_size(type) >= sizeof fixed ||
+        H5Aread(attribute, type, variable ? (void *)&text : fixed) < 0)
+        return false;
+    const bool same = text && !strcmp(text, format);
+    if (variable)
+        H5free_memory(text);
+    return same;
 }
 
 bool h5_has(h5_file *file, const char *name)
@@ -378,15 +360,8 @@ static hid_t open_for_runs(hid_t file, hid_t dataset, const h5_array *array)
 
 static bool in_one_file(hid_t first, hid_t second)
 {
-#if H5_VERSION_GE(1, 12, 0)
-    H5O_info2_t a, b;
-    return H5Oget_info3(first, &a, H5O_INFO_BASIC) >= 0 && H5Oget_info3(second, &b, H5O_INFO_BASIC) >= 0 &&
-           a.fileno == b.fileno;
-#else
-    H5O_info_t a, b;
-    return H5Oget_info2(first, &a, H5O_INFO_BASIC) >= 0 && H5Oget_info2(second, &b, H5O_INFO_BASIC) >= 0 &&
-           a.fileno == b.fileno;
-#endif
+    char a[PATH_MAX], b[PATH_MAX];
+    return H5Fget_name(first, a, sizeof a) >= 0 && H5Fget_name(second, b, sizeof b) >= 0 && !strcmp(a, b);
 }
 
 bool h5_find(h5_file *file, const char *name, h5_array *array)

@@ -12,12 +12,11 @@
 #define H5_MESH_FORMAT "whittle mesh"
 #define H5_HIERARCHY_FORMAT "whittle hierarchy"
 
-/* The types of layout.h, and one more for indices. */
+/* The types of layout.h, and two more for indices. */
 enum { H5_INT64 = SCALAR_FLOAT64 + 1, H5_UINT64 };
 
 #define H5_SCATTERED UINT64_MAX
 
-/* Attributes are a JSON object of strings, integers, reals, and arrays of reals. */
 typedef struct h5_array {
     const char *name; /* borrowed; its path in the file */
     int type;         /* a scalar_type, H5_INT64 or H5_UINT64 */
@@ -30,7 +29,8 @@ typedef struct h5_array {
 size_t h5_type_size(int type);
 uint64_t h5_array_size(const h5_array *array); /* in bytes */
 
-/* Collective. `path` is the temporary file, which may be open; messages name `shown`. */
+/* Collective. `path` is the temporary file, which may be open; messages name `shown`. Attributes are a JSON
+ * object of strings and integers. */
 
 /* Makes `path` an HDF5 file with these root attributes and arrays, reserves its disk space, and sets each
  * array's offset. The file's bytes depend on the arguments alone. */
@@ -49,8 +49,9 @@ typedef struct h5_file {
 bool h5_open(h5_file *file, const char *path, const char *shown, error_info *error);
 void h5_close(h5_file *file); /* also after a failure, and twice */
 
-/* A new object with the attributes of `name` ("/" for the root), leaving out those of other types. */
-json_t *h5_attributes(h5_file *file, const char *name);
+/* The attribute `name` of `object`, which is "/" for the root; `absent` unless that is one number. */
+uint64_t h5_integer(h5_file *file, const char *object, const char *name, uint64_t absent);
+bool h5_has_format(h5_file *file, const char *format);
 bool h5_has(h5_file *file, const char *name);
 /* A new array with the path of every dataset, from the root and in order of name. */
 json_t *h5_datasets(h5_file *file);

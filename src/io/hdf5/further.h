@@ -3,7 +3,7 @@
 #include "io/hdf5/container.h"
 #include "io/source.h"
 
-/* Collective. Adds to a block (see blocks.h) those that lie beside its points or faces, or in
- * a group "fields" there, and have a row for each. The rest go to the source's omissions, except those in
- * `known`, which ends in NULL. */
+/* Collective. Adds to a block (see blocks.h) those that lie beside its points or faces, or in a group
+ * "fields" there, and have a row for each. The rest are named as omissions, unless `known`, which ends in
+ * NULL, has them. */
 void add_further_datasets(source *source, h5_file *file, json_t *block, const char *const *known);

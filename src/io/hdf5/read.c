@@ -69,10 +69,8 @@ static bool find_bytes(contents *contents, const char *name, bool collective, sp
     }
     if ((collective ? checksums_join(task, &sum, 1) : task->error.status) != WHITTLE_OK)
         return false;
-    json_t *attributes = h5_attributes(&contents->file, name);
-    const bool valid = json_whole(attributes, "crc32", sum) == sum;
-    json_decref(attributes);
-    return valid || blocks_fail_checksum(&contents->source->input, name);
+    return h5_integer(&contents->file, name, "crc32", sum) == sum ||
+           blocks_fail_checksum(&contents->source->input, name);
 }
 
 /* Collective. */
@@ -124,25 +122,24 @@ static void describe_foreign(contents *contents)
 }
 
 /* Collective. Opens the file, and tells whether it has whittle's own layout. */
-static bool open_and_tell(contents *contents, const char *shown)
+static bool open_contents(contents *contents, const char *shown)
 {
     const input *input = &contents->source->input;
-    const bool opened =
-        !task_failed(contents->source->task) && h5_open(&contents->file, contents->path, shown, input->error);
-    json_t *root = opened ? h5_attributes(&contents->file, "/") : NULL;
-    const bool own = !strcmp(json_text(root, "format"), H5_MESH_FORMAT);
-    if (!strcmp(json_text(root, "format"), H5_HIERARCHY_FORMAT))
-        input_fail(input, "it is a hierarchy, not a mesh; `whittle cut` takes a mesh from it");
-    if (own && json_whole(root, "version", 0) != H5_MESH_VERSION)
-        input_fail(input, "its mesh layout has version %" PRIu64 ", and this whittle reads version %d",
-                   json_whole(root, "version", 0), H5_MESH_VERSION);
-
-    json_decref(root);
-    return !task_failed(contents->source->task) && own;
+    h5_file *file = &contents->file;
+    if (task_failed(contents->source->task) || !h5_open(file, contents->path, shown, input->error))
+        return false;
+    if (h5_has_format(file, H5_HIERARCHY_FORMAT))
+        return input_fail(input, "it is a hierarchy, not a mesh; `whittle cut` takes a mesh from it");
+    if (!h5_has_format(file, H5_MESH_FORMAT))
+        return false;
+    const uint64_t version = h5_integer(file, "/", "version", 0);
+    return version == H5_MESH_VERSION ||
+           input_fail(input, "its mesh layout has version %" PRIu64 ", and this whittle reads version %d",
+                      version, H5_MESH_VERSION);
 }
 
-/* Collective. Reads the contents's block if it has one, and otherwise `blocks`, which it takes over. */
-static void finish(contents *contents, json_t *blocks)
+/* Collective. Reads the block of `contents` if there is one, and otherwise `blocks`, which it takes over. */
+static void read_contents(contents *contents, json_t *blocks)
 {
     static const char *const own_datasets[] = {"description", "images", NULL}, *const none[] = {NULL};
     if (!task_failed(contents->source->task) && contents->block)
@@ -160,11 +157,11 @@ void h5_mesh_read(task *task, source *source)
     char inflated[32];
     snprintf(inflated, sizeof inflated, "/proc/self/fd/%d", source->input.file);
     contents contents = {source, .path = source->input.inflated ? inflated : source->input.path};
-    if (open_and_tell(&contents, source->input.path))
+    if (open_contents(&contents, source->input.path))
         describe_own(&contents);
     else if (!task_failed(task))
         describe_foreign(&contents);
-    finish(&contents, NULL);
+    read_contents(&contents, NULL);
 }
 
 void xdmf_read(task *task, source *source)
@@ -175,8 +172,8 @@ void xdmf_read(task *task, source *source)
     extras_protect(source->extras, contents.path);
     watch_file(task, contents.path, WATCH_READING);
     /* Our own file has more than its XDMF can say, such as materials. */
-    if (open_and_tell(&contents, contents.path) && json_array_size(blocks) == 1 &&
+    if (open_contents(&contents, contents.path) && json_array_size(blocks) == 1 &&
         !strcmp(json_text(faces, "dataset"), "/faces"))
         describe_own(&contents);
-    finish(&contents, blocks);
+    read_contents(&contents, blocks);
 }

@@ -82,11 +82,11 @@ static bool is(const json_t *element, const char *key, const char *value)
     return !strcasecmp(json_text(element, key), value);
 }
 
-/* The child number `turn` among those called `tag`, or NULL. */
-static const json_t *child(const json_t *element, const char *tag, size_t turn)
+/* Counts from 0 among the children called `tag`. NULL if there are too few. */
+static const json_t *child(const json_t *element, const char *tag, size_t number)
 {
     for (size_t i = 0; json_item(element, "#children", i); i++)
-        if (is(json_item(element, "#children", i), "#tag", tag) && !turn--)
+        if (is(json_item(element, "#children", i), "#tag", tag) && !number--)
             return json_item(element, "#children", i);
     return NULL;
 }
@@ -136,7 +136,7 @@ static long corners_of(const json_t *topology)
 typedef struct collector {
     const input *input;
     json_t *omissions, *blocks;
-    json_t *borrowers; /* grids with no topology of their own */
+    json_t *bare_grids; /* grids with no topology of their own */
 } collector;
 
 /* `block` is NULL for a grid that has no mesh. */
@@ -206,7 +206,7 @@ static void add_grids(const collector *collector, json_t *element)
         return;
     }
     if (is_grid)
-        json_array_append(collector->borrowers, element);
+        json_array_append(collector->bare_grids, element);
     const bool in_time = is(element, "CollectionType", "Temporal");
     if (in_time && child(element, "Grid", 1))
         omit(collector->omissions, "time steps after the first");
@@ -258,13 +258,13 @@ json_t *xdmf_blocks(task *task, const input *input, json_t *omissions)
     json_t *tree = parse_tree(input), *blocks = json_array();
     const collector collector = {input, omissions, blocks, json_array()};
     add_grids(&collector, tree);
-    for (size_t i = 0; i < json_array_size(collector.borrowers) && !task_failed(task); i++) {
-        const json_t *grid = json_array_get(collector.borrowers, i);
+    for (size_t i = 0; i < json_array_size(collector.bare_grids) && !task_failed(task); i++) {
+        const json_t *grid = json_array_get(collector.bare_grids, i);
         add_attributes(&collector, grid, included_block(&collector, grid));
         if (child(grid, "Geometry", 0))
             omit(omissions, "the geometry of the grid %s", json_text(grid, "Name"));
     }
-    json_decref(collector.borrowers);
+    json_decref(collector.bare_grids);
     json_decref(tree);
     if (!json_array_size(blocks))
         input_fail(input, "it has no grid with a topology");
