@@ -8,7 +8,7 @@ import pytest
 from harness import HAS_MPI, IS_MPICH, IS_OPEN_MPI_5, MPIRUN, run
 
 needs_hosts = pytest.mark.skipif(
-    os.geteuid() != 0 or not HAS_MPI or IS_MPICH or IS_OPEN_MPI_5, reason="two hosts need root, and Open MPI 4's options"
+    os.geteuid() != 0 or not HAS_MPI or IS_MPICH or IS_OPEN_MPI_5, reason="two hosts need root and Open MPI 4"
 )
 
 # Each host is a network namespace with its own name, and the folder `local` is a different disk on each. All of
