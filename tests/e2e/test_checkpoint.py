@@ -122,9 +122,9 @@ def test_a_success_leaves_only_what_was_there(job):
     assert set(FOLDER.iterdir()) == others
 
 
-@pytest.mark.parametrize("prefix, threads, ranks_after", [((), 1, 3), (launcher(3), 1, 0), ((), 2, 2)])
-def test_a_signal_saves_within_a_round(job, prefix, threads, ranks_after):
-    suspend(job, in_a_round, prefix, ("--jobs", threads))
+@pytest.mark.parametrize("processes, threads, ranks_after", [(0, 1, 3), (3, 1, 0), (0, 2, 2)])
+def test_a_signal_saves_within_a_round(job, processes, threads, ranks_after):
+    suspend(job, in_a_round, launcher(processes), ("--jobs", threads))
     assert job.finish(ranks_after) > 0 and not FOLDER.exists()
 
 

@@ -100,7 +100,7 @@ static bool disk_fails(void)
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
-__typeof__(arena_take) __real_arena_take, __real_arena_take_zeroed;
+__typeof__(arena_take) __real_arena_take;
 __typeof__(log_reserve) __real_log_reserve;
 __typeof__(read_range) __real_read_range;
 __typeof__(write_range) __real_write_range;
@@ -108,11 +108,6 @@ __typeof__(write_range) __real_write_range;
 void *__wrap_arena_take(arena *arena, size_t count, size_t item_size)
 {
     return lacks_memory(arena->error) ? NULL : __real_arena_take(arena, count, item_size);
-}
-
-void *__wrap_arena_take_zeroed(arena *arena, size_t count, size_t item_size)
-{
-    return lacks_memory(arena->error) ? NULL : __real_arena_take_zeroed(arena, count, item_size);
 }
 
 char *__wrap_log_reserve(record_log *log, size_t bytes)
