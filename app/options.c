@@ -21,6 +21,9 @@ static const struct {
     unsigned group;
     struct argp_option option;
 } shared[] = {
+    {OPTIONS_DATASETS,
+     {"An input", 0, NULL, OPTION_DOC | OPTION_NO_USAGE,
+      "A mesh file, a folder of them, or @LIST with a path on each line", 0}},
     {OPTIONS_JOB,
      {"memory", KEY_MEMORY, "SIZE", 0, "Use at most this much memory over all ranks, such as 512M or 8G", 0}},
     {OPTIONS_JOB, {"scratch", KEY_SCRATCH, "DIR", 0, "Keep what does not fit in memory in this folder", 0}},

@@ -1,68 +1,67 @@
 #include "load/rows.h"
 #include <stdio.h>
-#include <string.h>
-#include <sys/stat.h>
-
-static const char *extension_of(const char *path)
-{
-    const char *dot = strrchr(path, '.');
-    return dot ? dot : "";
-}
-
-/* The first file stands for the others of its kind, so that a job of many tiles is refused at its start.
- * io_judge_again corrects the guess. */
-static double times_first_file(const whittle_files *files)
-{
-    double first = 0, all = 0;
-    for (size_t i = 0; i < files->input_count; i++) {
-        struct stat file;
-        if (!strcmp(extension_of(files->inputs[i]), extension_of(files->inputs[0])) &&
-            stat(files->inputs[i], &file) == 0)
-            all += (double)file.st_size;
-        first = i ? first : all;
-    }
-    return first > 1 << 20 ? all / first : 1; /* a small file's size says too little */
-}
 
 static double vertex_bytes(uint32_t words)
 {
     return (double)(sizeof(float[3]) + words * sizeof(attribute_word));
 }
 
+mesh_size size_of_both(mesh_size a, mesh_size b)
+{
+    return (mesh_size){
+        a.vertices + b.vertices,    a.triangles + b.triangles, fmax(a.vertex_bytes, b.vertex_bytes),
+        a.has_seams || b.has_seams, a.files + b.files,         a.extras_bytes + b.extras_bytes};
+}
+
+/* The budget is that of all ranks, also while this one reads alone. */
+static bool admit(loader *loader, const char *path, mesh_size size)
+{
+    task *task = loader->task;
+    if (loader->job.only_sizes || loader->job.is_admitted)
+        return loader->job.is_admitted;
+    const comm present = task->comm;
+    task->comm = loader->all_ranks ? *loader->all_ranks : present;
+    const bool fits = budget_admit(task, path, size);
+    task->comm = present;
+    return fits;
+}
+
 bool source_admit(source *source, uint64_t vertices, uint64_t triangles)
 {
     loader *loader = source->loader;
-    mesh_size *size = &loader->size.mesh;
     /* An attribute of faces or corners splits vertices, at worst all of them. */
     const uint32_t words = source->tables[0].layout.width + source->tables[1].layout.width +
                            source->tables[2].layout.width + source->corner_layout.width +
                            source->face_layout.width;
-    size->vertices += (double)vertices;
-    size->triangles += (double)triangles;
-    size->vertex_bytes = fmax(size->vertex_bytes, vertex_bytes(words));
-    size->has_seams |= words > source->tables[0].layout.width ||
-                       layout_find(&source->tables[0].layout, ATTRIBUTE_TEXCOORD, NULL) ||
-                       (words && 5 * vertices > 3 * triangles); /* a surface has about half as many points */
-    if (loader->only_sizes || loader->is_admitted)
-        return loader->is_admitted;
-    const double times = loader->file_count ? 1 : times_first_file(source->files);
-    return budget_admit(
-        source->task, source->input.path,
-        (mesh_size){times * size->vertices, times * size->triangles, size->vertex_bytes, size->has_seams});
+    const bool has_seams =
+        words > source->tables[0].layout.width ||
+        layout_find(&source->tables[0].layout, ATTRIBUTE_TEXCOORD, NULL) ||
+        (words && 5 * vertices > 3 * triangles); /* a surface has about half as many points */
+    loader->file_size =
+        (mesh_size){(double)vertices, (double)triangles, vertex_bytes(words), .has_seams = has_seams};
+    mesh_size expected = loader->admitted = size_of_both(loader->admitted, loader->file_size);
+    expected.vertices *= loader->files_alike;
+    expected.triangles *= loader->files_alike;
+    return admit(loader, source->input.path, expected);
+}
+
+void admit_merged(loader *loader)
+{
+    loader->admitted = loader->size.mesh;
+    if (loader->file_count > 1)
+        admit(loader, loader->files[0].path, loader->admitted);
+    pool_make_room(&loader->task->pool, 0); /* the heap has grown */
 }
 
 whittle_status admit_together(loader *loader)
 {
-    task *task = loader->task;
     mesh_size *size = &loader->size.mesh;
-    if (!task_failed(task) &&
-        unite_layouts(loader->files, loader->file_count, &loader->layout, &task->error) &&
+    if (!task_failed(loader->task) && unite_layouts(loader) &&
         vertex_bytes(loader->layout.width) > size->vertex_bytes) {
         size->vertex_bytes = vertex_bytes(loader->layout.width);
-        if (!loader->only_sizes && !loader->is_admitted)
-            budget_admit(task, loader->files[0].path, *size);
+        admit(loader, loader->files[0].path, *size);
     }
-    return task->error.status;
+    return loader->task->error.status;
 }
 
 input_name io_name(const whittle_files *files)

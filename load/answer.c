@@ -157,25 +157,42 @@ static void answer_block(loader *loader, uint64_t bin)
     if (arena_failed(scratch))
         return;
     const request_list *any = lists.items[0].bytes;
-    const loaded_file *file = &loader->files[any->file];
+    const loaded_file *file = &loader->files[bin >> FILE_SHIFT];
     entries_view block;
-    if (!join_parts(parts, &file->layouts->places[any->table], scratch, &block))
+    if (!join_parts(parts, &loader->layouts[file->layouts][any->table], scratch, &block))
         return;
     const uint8_t *uses = classify_entries(lists, block.header.count, file->path, scratch);
-    const uint64_t first = (bin - file->first_block) << BLOCK_BITS;
+    const uint64_t first = block_in_file(bin) << BLOCK_BITS;
     if (!uses || (any->table == 0 && !note_positions(loader, file, first, &block, uses)))
         return;
     for (size_t i = 0; i < lists.count && answer_list(loader, bin, &lists.items[i], &block, uses); i++)
         continue;
 }
 
+/* Collective. Of several bad blocks the first is reported, whichever rank has it. */
+static void keep_first_failure(task *task, uint64_t bin)
+{
+    const error_info error = task->error;
+    const uint64_t own = error.status == WHITTLE_BAD_INPUT ? ~bin : 0;
+    uint64_t first = own;
+    if (own)
+        task->error = (error_info){0};
+    comm_max(&task->comm, &first, 1);
+    if (own && own == first && !task_failed(task))
+        task->error = error;
+}
+
 void answer_requests(loader *loader)
 {
     task *task = loader->task;
+    if (task_failed(task))
+        return;
     const size_t count = store_bin_count(loader->requests);
+    uint64_t bin = 0;
     for (size_t i = 0; i < count && progress_step(task, 3 * count + i, 5 * count); i++) {
         const arena_mark mark = arena_save(&task->scratch);
-        answer_block(loader, store_bin(loader->requests, i));
+        answer_block(loader, bin = store_bin(loader->requests, i));
         arena_restore(&task->scratch, mark);
     }
+    keep_first_failure(task, bin);
 }

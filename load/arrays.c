@@ -132,7 +132,7 @@ static void put_triangles(source *source, const whittle_mesh *block, uint64_t fi
         face_run run = {.key = first_face + done,
                         .face_count = total - done < RUN_TRIANGLES ? total - done : RUN_TRIANGLES};
         const uint32_t *indices = block->indices + 3 * done;
-        /* The loader knows only the whole table, where a stray index would land in another block. */
+        /* The loader knows only the whole table, where a bad index would land in another block. */
         uint32_t highest = 0;
         for (size_t corner = 0; corner < 3 * run.face_count; corner++)
             highest = indices[corner] > highest ? indices[corner] : highest;

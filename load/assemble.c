@@ -82,7 +82,7 @@ static bool gather_points(assembly *assembly, record_list answers)
         const entries_view entries = view_entries(answer->bytes);
         const uint64_t table = answer->order % SOURCE_TABLES;
         if (table == 0)
-            place_vertices(assembly, answer->order / SOURCE_TABLES, &entries);
+            place_vertices(assembly, block_number(assembly->loader, answer->order / SOURCE_TABLES), &entries);
         for (size_t i = 0; table && i < entries.header.count; i++)
             assembly->entry_rows[table][entries.keys[i].local] = entries.rows + i * entries.header.width;
     }
@@ -224,7 +224,7 @@ static bool build_chunk(const assembly *assembly, mesh *chunk)
     return !arena_failed(scratch);
 }
 
-static bool has_twins(const mesh *points, arena *scratch)
+static bool has_coincident_vertices(const mesh *points, arena *scratch)
 {
     const local_index *welded = mesh_points(points, scratch);
     local_index moved = 0;
@@ -244,7 +244,7 @@ static bool take_as_it_is(const assembly *assembly, mesh *chunk)
     *chunk = assembly->points;
     chunk->face_count = assembly->header->face_count;
     chunk->corners = ARENA_NEW(assembly->scratch, local_index, assembly->header->corner_count);
-    if (!chunk->corners || (assembly->has_open && has_twins(chunk, assembly->scratch)))
+    if (!chunk->corners || (assembly->has_open && has_coincident_vertices(chunk, assembly->scratch)))
         return false;
     const uint16_t *from = assembly->parts[RUN_LOCALS];
     local_index *to = chunk->corners;
@@ -266,14 +266,18 @@ static void assemble_run(assembly *assembly, uint32_t run, distributed_mesh *set
     for (size_t i = 0; i < parts.count; i++)
         assembly->parts[parts.items[i].order] = parts.items[i].bytes;
     const run_header *header = assembly->header = parts.items[0].bytes;
+    const loaded_file *file = &loader->files[header->file];
     for (int place = 0; place < PLACE_COUNT; place++)
-        map_layout(&loader->files[header->file].layouts->places[place], &loader->layout,
-                   &assembly->maps[place]);
+        map_layout(&loader->layouts[file->layouts][place], &loader->layout, &assembly->maps[place]);
     mesh chunk;
-    if (gather_points(assembly, answers) &&
-        (take_as_it_is(assembly, &chunk) || build_chunk(assembly, &chunk)) &&
-        make_unit_normals(&chunk, assembly->scratch))
-        chunk_add(set, loader->given[header->given].value + header->first_triangle, &chunk);
+    if (!gather_points(assembly, answers) ||
+        !(take_as_it_is(assembly, &chunk) || build_chunk(assembly, &chunk)) ||
+        !make_unit_normals(&chunk, assembly->scratch))
+        return;
+    map_labels(loader, file, &chunk);
+    const uint64_t first_face =
+        header->given < loader->first_regrouped ? file->first_face : loader->face_count;
+    chunk_add(set, first_face + loader->given[header->given].value + header->first_triangle, &chunk);
 }
 
 void assemble_chunks(loader *loader, distributed_mesh *set)

@@ -15,20 +15,27 @@ uint64_t table_blocks(const source *source, int table)
 
 uint64_t table_first_block(const source *source, int table)
 {
-    uint64_t first = source->first_block;
+    uint64_t first = 0;
     for (int earlier = 0; earlier < table; earlier++)
         first += table_blocks(source, earlier);
     return first;
 }
 
-/* Blocks are assigned as readers assign the file, so most stay where they were read. Small tiles take turns.
- */
+uint64_t block_bin(const source *source, int table, uint64_t block)
+{
+    return (uint64_t)source->file << FILE_SHIFT | (table_first_block(source, table) + block);
+}
+
+/* Blocks are assigned as readers assign the file, so most stay where they were read. */
 int block_owner(const source *source, int table, uint64_t block)
 {
-    const task *task = source->task;
-    const uint64_t blocks = table_blocks(source, table), ranks = (uint64_t)task->comm.size;
-    return blocks < ranks ? (int)((table_first_block(source, table) + block) % ranks)
-                          : comm_share_owner(&task->comm, blocks, block);
+    const loaded_file *file = &source->loader->files[source->file];
+    const comm *comm = &source->task->comm;
+    const uint64_t blocks = table_blocks(source, table), ranks = (uint64_t)comm->size;
+    if (file->is_whole)
+        return file->owner;
+    return blocks < ranks ? (int)((source->file + table_first_block(source, table) + block) % ranks)
+                          : comm_share_owner(comm, blocks, block);
 }
 
 static bool are_floats(const double *values, size_t count)
@@ -51,8 +58,8 @@ static bool put_block_part(source *source, int table, const entry_batch *batch, 
                                    batch->rows ? (uint16_t)source->tables[table].layout.width : 0};
     const uint64_t first = batch->first + skip, block = first >> BLOCK_BITS;
     entries_header *room =
-        store_put(source->loader->entries, block_owner(source, table, block),
-                  table_first_block(source, table) + block, first % BLOCK_ENTRIES, entries_size(header));
+        store_put(source->loader->entries, block_owner(source, table, block), block_bin(source, table, block),
+                  first % BLOCK_ENTRIES, entries_size(header));
     if (!room)
         return false;
     *room = header;
@@ -200,10 +207,10 @@ static bool send_requests(const stretch *stretch, int table, const uint64_t *ind
         if (block == NO_ENTRY >> BLOCK_BITS)
             continue;
         request_list *list = store_put(loader->requests, block_owner(source, table, block),
-                                       table_first_block(source, table) + block, 0, sizeof *list + size);
+                                       block_bin(source, table, block), 0, sizeof *list + size);
         if (!list)
             return false;
-        *list = (request_list){source->file, (uint32_t)table, loader->run_count, source->task->comm.rank};
+        *list = (request_list){(uint32_t)table, loader->run_count, loader->rank};
         memcpy(list->requests, groups.requests + begin, size);
     }
     return true;
@@ -310,13 +317,10 @@ static bool note_given(loader *loader, keyed given)
     return true;
 }
 
-uint64_t number_runs(loader *loader, size_t first_given, uint64_t first_face)
+uint64_t number_runs(loader *loader, size_t first_given)
 {
-    const uint64_t triangles = prefix_sum(loader->task, loader->given ? loader->given + first_given : NULL,
-                                          loader->given_count - first_given);
-    for (size_t i = first_given; loader->given && i < loader->given_count; i++)
-        loader->given[i].value += first_face;
-    return triangles;
+    return prefix_sum(loader->task, loader->given ? loader->given + first_given : NULL,
+                      loader->given_count - first_given);
 }
 
 bool source_put_faces(source *source, const face_run *run)
@@ -325,7 +329,7 @@ bool source_put_faces(source *source, const face_run *run)
     if (task_failed(source->task) || !run->face_count)
         return !task_failed(source->task);
     if (run_is_shuffled(source, run)) {
-        put_strays(source, run);
+        put_shuffled(source, run);
         return note_given(loader, (keyed){run->key, run->face_count}) && !task_failed(source->task);
     }
     uint64_t corner_count = run->sizes ? 0 : 3 * run->face_count;

@@ -22,16 +22,16 @@ whittle_status io_read_from(task *task, const char *name, format_reader *reader,
 typedef struct input_size {
     mesh_size mesh;
     layout layout;
-    double bytes, text_bytes, inflated_bytes; /* of the files: all, and those of two slow kinds */
+    double bytes, text_bytes, inflated_bytes; /* of the files: all, those of text, and those of gzip */
     double image_bytes;
 } input_size;
 
-/* Reads only as far as it takes to tell the inputs' size. */
+/* Reads only as much of each input as gives its size. */
 whittle_status io_size(task *task, const whittle_files *files, input_size *size);
 
-/* A refusal for lack of memory or scratch space knows only the files that were read so far. If that is how
- * the task has failed, this judges anew, by all files of the largest of `meshes`. True if that lifts the
- * refusal. It uses comm_recover, so every rank must come here. */
+/* A refusal for lack of memory or scratch space rests on the files that were read so far. If that is how the
+ * task has failed, this checks the budget against all files of the largest of `meshes`. True if they fit
+ * after all. It uses comm_recover, so every rank must call it. */
 bool io_judge_again(task *task, const whittle_files *const *meshes, size_t count);
 
 /* Local. For messages about all the inputs: "a.ply and 40 more". */

@@ -1,10 +1,12 @@
 /* Joining faces to their vertices, in linear time and bounded memory, whatever the order of the file.
  *
+ * 0. batch.c:    the files are assigned to ranks, whose readers give entries and faces.
  * 1. intake.c:   entries go to the owners of their blocks. A run of faces gets 16-bit corners, stays on its
  *                rank, and sends a request for each distinct index.
  * 2. answer.c:   a block's owner replies with the entries, and tells which are shared or on an open edge.
  * 3. assemble.c: each run and its answers become a chunk. */
 #pragma once
+#include "io/obj/groups.h"
 #include "io/source.h"
 #include "load/load.h"
 #include "mesh/sort.h"
@@ -17,29 +19,49 @@ enum { BLOCK_BITS = 15, BLOCK_ENTRIES = 1 << BLOCK_BITS, ANSWER_STORES = 8 };
 /* The places where a file has rows: its tables, then these. A later place overrides an earlier one. */
 enum { PLACE_FACE = SOURCE_TABLES, PLACE_CORNER, PLACE_COUNT };
 
-/* Tiles mostly have the same layouts, so neighbouring files share one of these. */
-typedef struct file_layouts {
-    layout places[PLACE_COUNT];
-} file_layouts;
+/* A block's bin is its file's index and then its number in that file, since a file is read before the sizes
+ * of the earlier ones are known. */
+enum { FILE_SHIFT = 40 };
+
+/* Of the loader's `labels`: what a file's own labels are in the whole mesh. None leaves them as they are. */
+typedef struct label_range {
+    uint32_t first, count;
+} label_range;
 
 typedef struct loaded_file {
     const char *path;
-    file_layouts *layouts;
-    uint64_t first_block, vertex_count;
-    bool decimal;
+    uint64_t first_block, first_face, vertex_count;
+    label_range materials, groups;
+    uint32_t layouts; /* among the loader's */
+    int owner;        /* of all its blocks, if it was read whole */
+    bool is_whole, decimal;
 } loaded_file;
 
-/* Faces that came in no order; see regroup.h. All zeroes until the first. */
-typedef struct strays {
+/* See regroup.h. All zeroes until the first. */
+typedef struct shuffled_faces {
     arena arena;
     send_buffer buffer; /* a bin for each block */
     uint64_t count;
     uint32_t file;
     int *owners; /* of that file's blocks */
-} strays;
+} shuffled_faces;
+
+typedef struct load_job {
+    const whittle_files *files;
+    format_reader *reader; /* of something that only has a name; NULL for files */
+    void *context;
+    bool keeps_order, only_sizes, must_not_guess;
+    bool is_admitted; /* as a whole, so no file needs to be */
+    /* The omissions and images that have been warned of, and the files whose warnings an earlier try gave. */
+    json_t *warned;
+    uint32_t warned_files;
+} load_job;
 
 typedef struct loader {
     task *task;
+    int rank;
+    const comm *all_ranks; /* NULL unless the task has a communicator of its own, to read whole files */
+    load_job job;
     store *entries, *requests; /* a bin for each block */
     store *runs;               /* a bin for each of this rank's runs */
 
@@ -47,21 +69,31 @@ typedef struct loader {
      * a single store no memory would come free until the last run was done. */
     store *answers[ANSWER_STORES];
     uint64_t runs_per_store;
+
+    /* What has been merged, which is the same on every rank; see summary.h. */
     loaded_file *files;
-    uint32_t file_count;  /* while a file is read, its index */
-    uint64_t block_count; /* of the files that are done */
+    uint32_t file_count;
+    uint64_t block_count, face_count;
+    input_size size;
+    extras *extras;
+    layout (*layouts)[PLACE_COUNT];
+    json_t *known_layouts; /* their indices, by their bytes */
+    uint32_t *labels;
+    size_t layout_capacity, label_count, label_capacity;
+    group_index groups;
+    bool guessed_wrong;
 
-    /* For each run that a reader gave this rank: its key and triangles; later, its first face's number. */
+    /* Of the file that is being read. */
+    mesh_size file_size, admitted;  /* the second has all files that this rank knows of */
+    double files_alike;             /* a guess at the inputs' size over its own */
+    double files_begun, files_step; /* in files: the progress at its end, and its own part */
+
+    /* For each run that a reader gave this rank: its key and triangles; later, the number of its first face
+     * within its file. From `first_regrouped` on, that number counts from the end of the last file. */
     keyed *given;
-    size_t given_count, given_capacity;
+    size_t given_count, given_capacity, first_regrouped;
     uint32_t run_count;
-    uint64_t face_count; /* of the files that are done */
-    bool keeps_order;
-    strays strays;
-
-    input_size size; /* as the readers have told it */
-    bool only_sizes;
-    bool is_admitted; /* as a whole, so no file needs to be */
+    shuffled_faces shuffled;
 
     layout layout; /* the union */
     bool needs_doubles, recenter;
@@ -96,7 +128,7 @@ typedef struct request {
 } request;
 
 typedef struct request_list {
-    uint32_t file, table, run;
+    uint32_t table, run;
     int32_t rank;
     request requests[];
 } request_list;
@@ -151,20 +183,36 @@ bool source_admit(source *source, uint64_t vertices, uint64_t triangles);
 bool source_put_entries(source *source, int table, const entry_batch *batch);
 bool source_put_faces(source *source, const face_run *run);
 
+/* Blocks are numbered within their file, table after table. */
 uint64_t table_blocks(const source *source, int table);
 uint64_t table_first_block(const source *source, int table);
+/* `block` counts from the start of its table. */
+uint64_t block_bin(const source *source, int table, uint64_t block);
 int block_owner(const source *source, int table, uint64_t block);
 
+static inline uint64_t block_in_file(uint64_t bin)
+{
+    return bin & (((uint64_t)1 << FILE_SHIFT) - 1);
+}
+
+/* Its number among the blocks of all files, from which its vertices have their ids. */
+static inline uint64_t block_number(const loader *loader, uint64_t bin)
+{
+    return loader->files[bin >> FILE_SHIFT].first_block + block_in_file(bin);
+}
+
 /* Collective. Numbers the faces of the runs given since `first_given`, and returns how many there are. */
-uint64_t number_runs(loader *loader, size_t first_given, uint64_t first_face);
+uint64_t number_runs(loader *loader, size_t first_given);
 
 /* Checks the positions that faces use (all, if `uses` is NULL), and notes their bounds and precision.
  * `first` is the first entry's index in its file, or NO_ENTRY in soup. False on failure. */
 bool note_positions(loader *loader, const loaded_file *file, uint64_t first, const entries_view *entries,
                     const uint8_t *uses);
 
-/* Collective. Sets the layout to the union of the files', which may need more memory than any
- * of them did. */
+mesh_size size_of_both(mesh_size a, mesh_size b);
+/* Checks the merged files against the budget. */
+void admit_merged(loader *loader);
+/* Sets the layout to the union of the files', which may need more memory than any of them did. */
 whittle_status admit_together(loader *loader);
 
 void answer_requests(loader *loader);

@@ -50,7 +50,7 @@ INLINE uint64_t hash_of(values values, size_t place, uint64_t round)
     return round ? hash : hash >> 47;
 }
 
-/* Settles what it can of the `count` places in `open` (in round 0, of all), and leaves the rest there. */
+/* Resolves what it can of the `count` places in `open` (in round 0, of all), and leaves the rest there. */
 INLINE size_t find_firsts(values values, uint64_t round, uint16_t *restrict slots, uint16_t *restrict open,
                           size_t count, uint16_t *restrict firsts)
 {

@@ -16,11 +16,11 @@ static bool are_alike(const attribute *a, const attribute *b)
 /* The index in `all` of an attribute of `from`; `all->count` if it has none. */
 static uint32_t counterpart(const layout *from, const attribute *wanted, const layout *all)
 {
-    uint32_t turn = 0, index = 0;
+    uint32_t earlier_alike = 0, index = 0;
     for (const attribute *earlier = from->attributes; earlier < wanted; earlier++)
-        turn += are_alike(earlier, wanted);
+        earlier_alike += are_alike(earlier, wanted);
     for (; index < all->count; index++)
-        if (are_alike(&all->attributes[index], wanted) && turn-- == 0)
+        if (are_alike(&all->attributes[index], wanted) && earlier_alike-- == 0)
             break;
     return index;
 }
@@ -48,15 +48,15 @@ static bool include_layout(layout *found, const layout *from)
     return true;
 }
 
-bool unite_layouts(const loaded_file *files, uint32_t file_count, layout *all, error_info *error)
+bool unite_layouts(loader *loader)
 {
-    layout found = {0};
+    layout found = {0}, *all = &loader->layout;
     bool fits = true;
-    const loaded_file *file = files;
-    for (uint32_t i = 0; fits && i < file_count; i++) {
-        file = &files[i];
+    const loaded_file *file = loader->files;
+    for (uint32_t i = 0; fits && i < loader->file_count; i++) {
+        file = &loader->files[i];
         for (int place = 0; fits && place < PLACE_COUNT; place++)
-            fits = include_layout(&found, &file->layouts->places[place]);
+            fits = include_layout(&found, &loader->layouts[file->layouts][place]);
     }
     for (uint32_t i = 0; fits && i < found.count; i++) {
         const attribute *at = &found.attributes[i];
@@ -64,8 +64,8 @@ bool unite_layouts(const loaded_file *files, uint32_t file_count, layout *all, e
         all->attributes[i].per_face = at->per_face;
     }
     if (!fits)
-        fail(error, WHITTLE_BAD_INPUT, "%s: the inputs have more attributes than the limit of %d", file->path,
-             MAX_ATTRIBUTES);
+        fail(&loader->task->error, WHITTLE_BAD_INPUT,
+             "%s: the inputs have more attributes than the limit of %d", file->path, MAX_ATTRIBUTES);
     return fits;
 }
 
@@ -77,6 +77,21 @@ void map_layout(const layout *from, const layout *all, row_map *map)
         for (uint32_t word = 0; word < at->width; word++) {
             map->words[at->offset + word].to = to->offset + word;
             map->words[at->offset + word].finite = !is_named(at->kind) && at->kind != ATTRIBUTE_MATERIAL;
+        }
+    }
+}
+
+void map_labels(const loader *loader, const loaded_file *file, mesh *chunk)
+{
+    const layout *layout = chunk->layout;
+    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++) {
+        const bool is_group = at->per_face && !strcmp(at->name, GROUP_ATTRIBUTE);
+        const label_range range = is_group                         ? file->groups
+                                  : at->kind == ATTRIBUTE_MATERIAL ? file->materials
+                                                                   : (label_range){0};
+        for (local_index v = 0; range.count && v < chunk->vertex_count; v++) {
+            uint32_t *label = &mesh_row(chunk, v)[at->offset].label;
+            *label = *label < range.count ? loader->labels[range.first + *label] : *label;
         }
     }
 }

@@ -10,9 +10,9 @@ typedef struct row_map {
     } words[MAX_ATTRIBUTE_WORDS];
 } row_map;
 
-/* Sets the attributes of `all`. Colours, normals, texture coordinates and materials match by kind and turn,
- * fields and labels by name. False, with the error set, if there are too many. */
-bool unite_layouts(const loaded_file *files, uint32_t file_count, layout *all, error_info *error);
+/* Sets the attributes of the loader's layout. Colours, normals, texture coordinates and materials match by
+ * kind and order, fields and labels by name. False, with the error set, if there are too many. */
+bool unite_layouts(loader *loader);
 
 void map_layout(const layout *from, const layout *all, row_map *map);
 
@@ -25,6 +25,9 @@ static inline void map_row(const row_map *map, const attribute_word *from, attri
         to[map->words[word].to] = value;
     }
 }
+
+/* Replaces the file's own labels of materials and groups by those of the whole mesh. */
+void map_labels(const loader *loader, const loaded_file *file, mesh *chunk);
 
 /* Scales each normal to unit length. One that is zero becomes the mean of the chunk's faces at its point. */
 bool make_unit_normals(mesh *chunk, arena *scratch);

@@ -7,7 +7,7 @@ whittle_status io_check_output(task *task, const whittle_files *files)
 {
     format_of_output(files->output, &task->error);
     json_t *inputs = json_array();
-    for (size_t i = 0; i < files->input_count; i++)
+    for (size_t i = 0; task->comm.rank == 0 && i < files->input_count; i++)
         json_array_append_new(inputs, json_string_nocheck(files->inputs[i]));
     output_spare_inputs(task, files->output, inputs);
     json_decref(inputs);

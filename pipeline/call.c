@@ -3,6 +3,7 @@
 #include "comm/mpi.h"
 #include "comm/threads.h"
 #include "io/watch.h"
+#include "load/inputs.h"
 #include "pipeline/thread_count.h"
 #include "store/lifetime.h"
 #include <stdlib.h>
@@ -13,6 +14,7 @@ enum { MOST_THREADS = 4096, BYTES_PER_TRIANGLE = 18 };
 typedef struct running_call {
     call_body *body;
     const call *call;
+    input_list inputs[2]; /* of the call's two meshes */
     char *report;
     error_info refusal; /* of the arguments */
     whittle_status status;
@@ -22,7 +24,8 @@ typedef struct running_call {
 static void run_rank(comm *comm, void *context)
 {
     running_call *running = context;
-    const call *call = running->call;
+    call own = *running->call;
+    const call *call = &own;
     const size_t count = 1 + call->further_reports;
     task task;
     task_open(&task, call->job, comm);
@@ -31,6 +34,8 @@ static void run_rank(comm *comm, void *context)
         task.error = running->refusal;
     if (!report)
         fail(&task.error, WHITTLE_NO_MEMORY, "out of memory");
+    own.files = inputs_share(&task, &running->inputs[0], own.files);
+    own.second_mesh = inputs_share(&task, &running->inputs[1], own.second_mesh);
     if (collective_status(&task.comm) == WHITTLE_OK)
         running->body(&task, call, report);
     watch_close(&task);
@@ -54,6 +59,8 @@ static void check_arguments(const call *call, error_info *error)
     CHECK_VERSION(error, whittle_job, call->job);
     if (call->files)
         CHECK_VERSION(error, whittle_files, call->files);
+    if (call->second_mesh)
+        CHECK_VERSION(error, whittle_files, call->second_mesh);
     if (call->block)
         CHECK_VERSION(error, whittle_mesh, call->block);
     if (call->job->threads < 0 || call->job->threads > MOST_THREADS)
@@ -61,11 +68,29 @@ static void check_arguments(const call *call, error_info *error)
              MOST_THREADS);
 }
 
-static int first_thread_count(const call *call)
+/* Finds the inputs, whose size sets the default. */
+static int first_thread_count(running_call *running)
 {
+    const call *call = running->call;
+    inputs_find(&running->inputs[0], call->files);
+    inputs_find(&running->inputs[1], call->second_mesh);
     const uint64_t bytes =
         call->work_bytes + (call->block ? BYTES_PER_TRIANGLE * call->block->triangle_count : 0);
-    return call->job->threads ? call->job->threads : threads_worthwhile(call->job, call->files, bytes);
+    return call->job->threads ? call->job->threads
+                              : threads_worthwhile(call->job, &running->inputs[0].files, bytes);
+}
+
+/* Each thread adds to the least memory, so fewer may manage a job that was refused. */
+static void run_threads(running_call *running)
+{
+    for (int threads = running->refusal.status == WHITTLE_OK ? first_thread_count(running) : 1;;
+         threads /= 2) {
+        running->was_refused = false;
+        run_on_threads(threads, run_rank, running);
+        if (running->call->job->threads || threads == 1 || !running->was_refused ||
+            running->status != WHITTLE_NO_MEMORY)
+            return;
+    }
 }
 
 whittle_status run_call(call_body *body, call call, void *report)
@@ -74,14 +99,10 @@ whittle_status run_call(call_body *body, call call, void *report)
     call.job = &job;
     running_call running = {body, &call, .report = report};
     check_arguments(&call, &running.refusal);
-    if ((job.communicator || job.fortran_communicator) &&
-        run_on_mpi(&job, run_rank, &running, &running.refusal))
-        return running.status;
-    /* Each thread adds to the least memory, so fewer may manage a job that was refused. */
-    for (int threads = running.refusal.status == WHITTLE_OK ? first_thread_count(&call) : 1;; threads /= 2) {
-        running.was_refused = false;
-        run_on_threads(threads, run_rank, &running);
-        if (job.threads || threads == 1 || !running.was_refused || running.status != WHITTLE_NO_MEMORY)
-            return running.status;
-    }
+    if (!(job.communicator || job.fortran_communicator) ||
+        !run_on_mpi(&job, run_rank, &running, &running.refusal))
+        run_threads(&running);
+    inputs_close(&running.inputs[0]);
+    inputs_close(&running.inputs[1]);
+    return running.status;
 }

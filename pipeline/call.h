@@ -13,9 +13,10 @@ typedef struct call {
     uint64_t work_bytes;    /* that the inputs do not show, as bytes of mesh to read */
     size_t report_size;     /* a report starts with its whittle_outcome */
     size_t further_reports; /* in an array with the first */
+    const whittle_files *second_mesh;
 } call;
 
-/* `report` is the rank's own, and all zeroes at first. */
+/* The call's inputs are now all files. `report` is the rank's own, and all zeroes at first. */
 typedef void call_body(task *task, const call *call, void *report);
 
 /* Collective. Checks the versions of the job, the files and the block. `report` may be NULL. */

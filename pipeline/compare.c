@@ -86,32 +86,25 @@ static void show(task *task, compared meshes[2], const char *heatmap, output *pn
     }
     if (heatmap && !task_failed(task)) {
         progress_stage(task, "write", 1);
-        for (size_t i = 0; i < json_array_size(meshes[1].extras.inputs); i++)
-            extras_protect(&meshes[0].extras, json_string_value(json_array_get(meshes[1].extras.inputs, i)));
+        json_array_extend(meshes[0].extras.inputs, meshes[1].extras.inputs);
         write_heatmap(&meshes[0].deviation, report->color_scale, heatmap, &meshes[0].extras);
     }
 }
 
-typedef struct compare_arguments {
-    const whittle_files *result;
-    whittle_compare_options options;
-} compare_arguments;
-
 static void compare(task *task, const call *call, void *report)
 {
-    const compare_arguments *given = call->options;
-    const whittle_files *files[2] = {call->files, given->result};
+    const whittle_compare_options *options = call->options;
+    const whittle_files *files[2] = {call->files, call->second_mesh};
     compared meshes[2] = {0};
-    if (!CHECK_VERSION(&task->error, whittle_files, files[1]) ||
-        !CHECK_VERSION(&task->error, whittle_compare_options, &given->options))
+    if (!CHECK_VERSION(&task->error, whittle_compare_options, options))
         return;
     if (files[0]->recenter || files[1]->recenter)
         fail(&task->error, WHITTLE_BAD_OPTIONS,
              "meshes are compared where they lie, and cannot be recentred");
-    output *png = open_outputs(task, files, &given->options);
+    output *png = open_outputs(task, files, options);
     if (survey_both(task, files, meshes) == WHITTLE_OK &&
-        measure_both(task, meshes, png || given->options.heatmap ? 0.8 : 1, report) == WHITTLE_OK)
-        show(task, meshes, given->options.heatmap, png, report);
+        measure_both(task, meshes, png || options->heatmap ? 0.8 : 1, report) == WHITTLE_OK)
+        show(task, meshes, options->heatmap, png, report);
     output_close(task, png);
     for (int i = 0; i < 2; i++) {
         deviation_close(&meshes[i].deviation);
@@ -124,6 +117,6 @@ whittle_status whittle_compare_files(const whittle_job *job, const whittle_files
                                      const whittle_files *result, const whittle_compare_options *options,
                                      whittle_compare_report *report)
 {
-    const compare_arguments given = {result, options ? *options : whittle_compare_defaults()};
-    return RUN_CALL(compare, report, job, original, .options = &given);
+    const whittle_compare_options given = options ? *options : whittle_compare_defaults();
+    return RUN_CALL(compare, report, job, original, .options = &given, .second_mesh = result);
 }

@@ -1,4 +1,5 @@
 #include "compare/survey.h"
+#include "io/scalar_names.h"
 #include "pipeline/call.h"
 #include <stdio.h>
 #include <string.h>
@@ -7,9 +8,6 @@ _Static_assert((int)WHITTLE_MAX_ATTRIBUTES == (int)MAX_ATTRIBUTES, "the report l
 
 static void describe_attributes(const layout *layout, const extras *extras, whittle_info_report *report)
 {
-    static const char *const kinds[] = {
-        [ATTRIBUTE_COLOR] = "color",       [ATTRIBUTE_NORMAL] = "normal", [ATTRIBUTE_TEXCOORD] = "texcoord",
-        [ATTRIBUTE_MATERIAL] = "material", [ATTRIBUTE_FIELD] = "field",   [ATTRIBUTE_LABEL] = "label"};
     report->double_positions = layout->doubles;
     report->materials = extras_material_count(extras);
     report->attribute_count = layout->count;
@@ -18,7 +16,7 @@ static void describe_attributes(const layout *layout, const extras *extras, whit
         json_t *name = extras_text(attribute->name, strlen(attribute->name));
         snprintf(report->attributes[i].name, sizeof report->attributes[i].name, "%s",
                  name ? json_string_value(name) : "");
-        report->attributes[i].kind = kinds[attribute->kind];
+        report->attributes[i].kind = attribute_kind_name(attribute->kind);
         json_decref(name);
     }
 }

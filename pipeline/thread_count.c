@@ -1,9 +1,9 @@
 #include "pipeline/thread_count.h"
+#include "io/input.h"
 #include "store/machine.h"
 #include <math.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 enum { MOST_CORES = 8192 };
 /* About three clusters of a binary file. */
@@ -36,13 +36,12 @@ int cores_allowed(void)
 int threads_worthwhile(const whittle_job *job, const whittle_files *files, uint64_t more_bytes)
 {
     double bytes = (double)more_bytes;
-    struct stat input;
-    for (size_t i = 0; files && i < files->input_count && bytes < MOST_CORES * BYTES_PER_THREAD; i++)
-        bytes += stat(files->inputs[i], &input) == 0 ? (double)input.st_size : 0;
+    const int cores = cores_allowed();
+    for (size_t i = 0; i < files->input_count && bytes < cores * BYTES_PER_THREAD; i++)
+        bytes += (double)input_cost(files->inputs[i]);
     if (bytes < 2 * BYTES_PER_THREAD)
         return 1;
     /* Threads get at most half the memory for themselves. */
     const double memory = (double)(job->memory ? job->memory : machine_free_memory());
-    return (int)fmax(1,
-                     fmin(fmin(bytes / BYTES_PER_THREAD, memory / 2 / MEMORY_PER_THREAD), cores_allowed()));
+    return (int)fmax(1, fmin(fmin(bytes / BYTES_PER_THREAD, memory / 2 / MEMORY_PER_THREAD), cores));
 }

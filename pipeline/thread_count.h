@@ -7,5 +7,5 @@
  * grant. */
 int cores_allowed(void);
 
-/* The threads that repay their start on the inputs and `more_bytes` of mesh. `files` may be NULL. */
+/* The threads that repay their start on the inputs and `more_bytes` of mesh. */
 int threads_worthwhile(const whittle_job *job, const whittle_files *files, uint64_t more_bytes);

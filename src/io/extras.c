@@ -73,7 +73,9 @@ uint32_t extras_add_texture(task *task, extras *extras, const char *named_in, co
     path_beside(path, named_in, name);
     json_t *named = known_of(extras, "names");
     if (!json_object_get(named, path)) {
+        extras->sought_image = path;
         const uint32_t image = add_once(extras, "images", image_named(task, named_in, name));
+        extras->sought_image = NULL;
         const uint32_t texture = add_once(extras, "textures", json_pack("{sI}", "source", (json_int_t)image));
         json_object_set_new_nocheck(named, path, json_integer(texture));
     }
@@ -152,7 +154,7 @@ static bool renumber_texture(json_t *reference, void *textures)
 
 enum { IMAGES, SAMPLERS, TEXTURES, MATERIALS, KIND_COUNT };
 
-static json_t *adopt(const json_t *item, int kind, const json_t *record, renumbering *kinds)
+static json_t *renumbered_copy(const json_t *item, int kind, const json_t *record, renumbering *kinds)
 {
     json_t *copy = json_is_object(item) ? json_deep_copy(item) : json_object(), *extension = NULL;
     const char *key = NULL;
@@ -185,7 +187,7 @@ uint32_t *extras_import(extras *extras, const json_t *document, const json_t *re
         for (size_t i = 0; i < count && !arena_failed(arena); i++)
             kinds[kind].indices[i] =
                 add_once(extras, names[kind],
-                         adopt(json_array_get(items, i), kind, json_array_get(records, i), kinds));
+                         renumbered_copy(json_array_get(items, i), kind, json_array_get(records, i), kinds));
         if (arena_failed(arena))
             return NULL;
     }
@@ -195,6 +197,14 @@ uint32_t *extras_import(extras *extras, const json_t *document, const json_t *re
 static json_t *list_of(const extras *extras, const char *kind)
 {
     return extras ? json_object_get(extras->materials, kind) : NULL;
+}
+
+/* Measured up to the end of writing, on tiles that each had their own group, or their own textured material.
+ */
+double extras_bytes(const extras *extras)
+{
+    return 512.0 * (double)json_array_size(extras->comments) + 6144.0 * extras_material_count(extras) +
+           6144.0 * (double)json_array_size(list_of(extras, "images"));
 }
 
 uint32_t extras_material_count(const extras *extras)

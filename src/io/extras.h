@@ -15,8 +15,9 @@ typedef struct extras {
     json_t *comments;  /* an array of header lines, which often hold the coordinate system; or NULL */
     json_t *materials; /* glTF's materials, textures, samplers and images, in one object; or NULL */
     json_t *known;     /* the index of each of those by its text, to find repeats */
-    json_t *inputs;    /* the paths of the files that were read, which no output may replace; or NULL */
-    double offset[3];  /* what recentring subtracted from every position */
+    json_t *inputs; /* the paths of the files that were read, which no output may replace; rank 0 has all */
+    const char *sought_image; /* its path, while extras_add_texture may warn of it */
+    double offset[3];         /* what recentring subtracted from every position */
 } extras;
 
 void extras_close(extras *extras);
@@ -24,8 +25,8 @@ void extras_close(extras *extras);
 /* Keeps outputs from replacing a file that was read. */
 void extras_protect(extras *extras, const char *path);
 
-/* Adding. Every rank makes the same calls; none communicates. What is already there is not added again,
- * so all inputs add to one `extras`, and tiles that share a material share its label. */
+/* Adding. Nothing here communicates. What is already there is not added again,
+ * so tiles that share a material share its label. */
 
 /* A JSON string of bytes from a file: UTF-8 where they are valid, otherwise taken as Latin-1. */
 json_t *extras_text(const char *bytes, size_t size);
@@ -48,6 +49,9 @@ uint32_t *extras_import(extras *extras, const json_t *document, const json_t *re
  * false to have that object removed. */
 typedef bool texture_visitor(json_t *reference, void *context);
 void material_visit_textures(json_t *material, texture_visitor *visit, void *context);
+
+/* About how much memory they take, beside embedded images. */
+double extras_bytes(const extras *extras);
 
 /* Listing. `extras` may be NULL from here on. */
 

@@ -6,7 +6,7 @@
 struct source; /* io/source.h */
 struct output; /* io/output.h */
 
-/* Gives this rank's share of one file to the loader. */
+/* Gives this rank's share of one file to the loader, which frees what it takes from the scratch arena. */
 typedef void format_reader(task *task, struct source *source);
 /* Fills an open output, and may consume the chunks. `extras` is never NULL. */
 typedef void format_writer(task *task, struct output *output, const stitched_mesh *mesh,

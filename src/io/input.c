@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -33,6 +34,13 @@ bool input_read(const input *input, void *to, size_t size, uint64_t offset)
     if (size >= BULK_READ_SIZE) /* readers go forward in such steps */
         expect_range(input->file, 2 * size, offset + STEPS_AHEAD * size);
     return read_range(input->file, to, size, offset) || input_fail(input, "cannot read: %s", strerror(errno));
+}
+
+uint64_t input_cost(const char *path)
+{
+    enum { OPENING_BYTES = 4096 };
+    struct stat status;
+    return OPENING_BYTES + (stat(path, &status) == 0 ? (uint64_t)status.st_size : 0);
 }
 
 void input_close(input *input)
@@ -83,38 +91,50 @@ static int create_scratch(task *task, const input *input, char name[PATH_MAX])
     return file;
 }
 
-static bool copy_stream(task *task, const input *input, gzFile stream, char *buffer, int copy)
+/* Creating a file on disk would take longer than reading a small tile. */
+static int create_private_copy(task *task, const input *input, bool is_small)
+{
+    char name[PATH_MAX] = "";
+    const int copy = is_small ? memfd_create("inflated", MFD_CLOEXEC) : create_scratch(task, input, name);
+    if (name[0])
+        unlink(name);
+    return copy;
+}
+
+/* Creates `*copy` unless it is open. */
+static bool copy_stream(task *task, const input *input, gzFile stream, char *buffer, int *copy)
 {
     const uint64_t limit = GZIP_ALLOWANCE + GZIP_MAX_RATIO * input->size;
     uint64_t size = 0;
     int error = Z_OK;
     for (int step = 1; step > 0 && error == Z_OK; size += (uint64_t)step) {
         step = gzread(stream, buffer, INFLATE_STEP);
-        /* To gzread, a truncated stream looks like a clean end, and zlib 1.3.2 forgets it at the next call.
-         */
+        /* To gzread a truncated stream looks like a clean end, and zlib 1.3.2 soon forgets the error. */
         gzerror(stream, &error);
         if (step < 0)
             break;
         if (size + (uint64_t)step > limit)
             return input_fail(input, "the gzip data inflates past the limit of %d times its size",
                               GZIP_MAX_RATIO);
-        if (!write_range(copy, buffer, (size_t)step, size))
+        if (*copy < 0)
+            *copy = create_private_copy(task, input, step < INFLATE_STEP);
+        if (*copy < 0 || !write_range(*copy, buffer, (size_t)step, size))
             return scratch_failed(task, input);
-        if (!progress_step(task, 0, 1))
+        if (!progress_step(task, PROGRESS_UNCHANGED, 1))
             return false;
     }
     return error == Z_OK ||
            input_fail(input, "the gzip data is %s", error == Z_BUF_ERROR ? "truncated" : "damaged");
 }
 
-static void inflate_into(task *task, input *input, int copy)
+static void inflate_into(task *task, input *input, int *copy)
 {
     const arena_mark mark = arena_save(&task->scratch);
     char *buffer = ARENA_NEW(&task->scratch, char, INFLATE_STEP);
     gzFile stream = buffer ? gzdopen(input->file, "rb") : NULL;
     if (stream) {
         input->file = -1; /* the stream closes it */
-        gzbuffer(stream, INFLATE_STEP / 4);
+        gzbuffer(stream, INFLATE_STEP / 8);
         copy_stream(task, input, stream, buffer, copy);
         gzclose(stream);
     } else {
@@ -123,7 +143,7 @@ static void inflate_into(task *task, input *input, int copy)
     arena_restore(&task->scratch, mark);
 }
 
-static bool adopt(task *task, input *input, int copy)
+static bool switch_to_copy(task *task, input *input, int copy)
 {
     input_close(input);
     input->file = copy;
@@ -132,17 +152,11 @@ static bool adopt(task *task, input *input, int copy)
 
 bool input_open_alone(task *task, const char *path, input *input)
 {
-    if (!open_stored(task, path, input))
-        return false;
-    if (!input->inflated)
-        return true;
-    char name[PATH_MAX];
-    const int copy = create_scratch(task, input, name);
-    if (copy < 0)
-        return false;
-    unlink(name);
-    inflate_into(task, input, copy);
-    return adopt(task, input, copy);
+    if (!open_stored(task, path, input) || !input->inflated)
+        return !task_failed(task);
+    int copy = -1;
+    inflate_into(task, input, &copy);
+    return switch_to_copy(task, input, copy);
 }
 
 typedef struct host_copy {
@@ -167,10 +181,10 @@ static void inflate_for_host(task *task, input *input)
     if (is_first && copy >= 0) {
         unlink(own.name);
         if (!task_failed(task))
-            inflate_into(task, input, copy);
+            inflate_into(task, input, &copy);
     }
     collective_status(&task->comm);
-    adopt(task, input, copy);
+    switch_to_copy(task, input, copy);
 }
 
 whittle_status input_open(task *task, const char *path, input *input)
@@ -180,7 +194,7 @@ whittle_status input_open(task *task, const char *path, input *input)
         return task->error.status;
     }
     open_stored(task, path, input);
-    /* Ranks that saw different files would part ways in the collectives to come. */
+    /* Ranks that saw different files would go on to call different collectives. */
     const uint64_t own = 2 * input->size + input->inflated;
     uint64_t largest = own;
     comm_max(&task->comm, &largest, 1);

@@ -22,6 +22,9 @@ bool input_open_alone(task *task, const char *path, input *input);
 /* Accepts an input that is all zeroes or closed already. */
 void input_close(input *input);
 
+/* The work of reading a file, in bytes: its size, and some more for opening it. Never 0. */
+uint64_t input_cost(const char *path);
+
 /* False on failure, which a range past the end is too. */
 bool input_read(const input *input, void *to, size_t size, uint64_t offset);
 

@@ -61,7 +61,6 @@ int64_t decimals(const char *begin, const char *end)
 
 bool float_keeps_digits(double value, int64_t decimals)
 {
-
     const int64_t place = decimals - half_units::FIRST;
     const double allowed = place < 0                   ? LARGEST_ROUNDING
                            : place < half_units::COUNT ? HALF_UNITS.of[place]
@@ -135,8 +134,8 @@ size_t read_coordinates(const char **at, const char *end, double *values, size_t
 
 size_t read_reals(const char **at, const char *end, double *values, size_t most)
 {
-    bool settled = true;
-    return read_coordinates(at, end, values, most, &settled);
+    bool needs_double = true;
+    return read_coordinates(at, end, values, most, &needs_double);
 }
 
 char *write_floats(char *to, const float *values, size_t count)

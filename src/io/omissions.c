@@ -15,8 +15,7 @@ void omit(json_t *omissions, const char *format, ...)
     va_end(arguments);
     for (char *at = name; *at; at++) /* names come from files, and go to a terminal */
         *at = (unsigned char)*at < ' ' ? '?' : *at;
-    if (!json_object_get(omissions, name))
-        json_object_set_new_nocheck(omissions, name, json_true());
+    json_object_set_new_nocheck(omissions, name, json_true());
 }
 
 void warn_of_omissions(task *task, const char *path, json_t *omissions)
@@ -24,9 +23,6 @@ void warn_of_omissions(task *task, const char *path, json_t *omissions)
     char list[LIST_SIZE] = "", rest[NAME_SIZE] = "";
     size_t used = 0, unlisted = 0;
     for (void *at = json_object_iter(omissions); at; at = json_object_iter_next(omissions, at)) {
-        if (!json_is_true(json_object_iter_value(at)))
-            continue;
-        json_object_iter_set_new(omissions, at, json_false());
         const char *name = json_object_iter_key(at);
         if (used + strlen(name) + sizeof "; " > sizeof list)
             snprintf(rest, sizeof rest, "; and %zu more", ++unlisted);

@@ -6,5 +6,5 @@
 /* Adds a name, unless the set has had it. A set that is NULL takes nothing. */
 void omit(json_t *omissions, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Warns of the names added since the last call. As with any warning, only rank 0's count. */
+/* Warns of the names, if there are any. As with any warning, only rank 0's count. */
 void warn_of_omissions(task *task, const char *path, json_t *omissions);

@@ -2,7 +2,9 @@
  *
  * The reader describes the file in `source`, then hands over table entries and runs of faces, in any
  * sequence and from any rank. The loader copies what it is given, checks indices and positions, joins faces
- * to their entries, triangulates, welds, and takes the union of the files' attributes. */
+ * to their entries, triangulates, welds, and takes the union of the files' attributes.
+ *
+ * The ranks are those of the task's communicator, which for a small file has only one. */
 #pragma once
 #include "io/extras.h"
 #include "io/input.h"
@@ -25,20 +27,19 @@ typedef struct source {
     /* Set by the loader. */
     task *task;
     const whittle_files *files;
-    input input;    /* open on every rank */
-    extras *extras; /* of all the inputs; material labels index its materials */
+    input input;    /* open on every rank that reads it */
+    extras *extras; /* the file's own; material labels index its materials */
     void *context;  /* from io_read_from */
-    /* Of all the inputs, so that a thousand tiles warn once. The loader warns after each file. */
     json_t *omissions;
     bool may_guess;
     const struct source_sink *sink;
     struct loader *loader;
-    uint32_t file;        /* among the inputs */
-    uint64_t first_block; /* of its tables, among the loader's */
+    uint32_t file; /* among the inputs */
 
     /* Set by the reader; all zeroes at first. */
     source_table tables[SOURCE_TABLES];
     layout corner_layout, face_layout; /* of the rows that runs carry; the rule for tables' layouts holds */
+    json_t *groups;                    /* the names of its groups, by label; the loader takes them over */
 
     /* Binary positions stay exact without these. A text reader sets `decimal` on every rank, and
      * `needs_doubles` on any rank that meets a coordinate whose digits a float would lose. If no input needs

@@ -22,7 +22,7 @@ bool text_open(text *text, const input *input, uint64_t begin, bool continuation
         return false;
     if (!memcmp(mark, "\xff\xfe", 2) || !memcmp(mark, "\xfe\xff", 2))
         return input_fail(input, "the text is UTF-16 or UTF-32; save it as UTF-8");
-    if (!memcmp(mark, "\xef\xbb\xbf", 3))
+    if (!memcmp(mark, UTF8_MARK, 3))
         text->begin = 3;
     return true;
 }

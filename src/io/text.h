@@ -8,6 +8,8 @@
 
 enum { TEXT_BLOCK_SIZE = 512 << 10, TEXT_MAX_LINE = 1 << 20, TEXT_PADDING = 8 };
 
+#define UTF8_MARK "\xef\xbb\xbf"
+
 typedef struct text {
     const input *input; /* borrowed */
     uint64_t begin;     /* where the first line starts */

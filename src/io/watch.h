@@ -9,6 +9,6 @@ void watch_file(task *task, const char *path, watch_span span);
 /* Collective. Fails if one of the span's files has changed. Otherwise WATCH_READING ends here. */
 whittle_status watch_check(task *task, watch_span span);
 
-/* Every rank comes here at the end of the call. A change takes the place of a complaint of bad input, which
- * it may have caused. */
+/* Collective, also after a failure. A changed file is reported in place of bad input, which the change
+ * may have caused. */
 void watch_close(task *task);

@@ -109,10 +109,11 @@ whittle_estimate budget_estimate(const task *task, mesh_size size)
     const double triangles = size.triangles;
     const double start = START_STEP * ceil((double)task->budget.start_bytes / START_STEP);
     const double attributes = fmin(triangles, 1 << 16) * 4 * (size.vertex_bytes - sizeof(float[3]));
-    const double replicated = triangles / 128; /* the partition, and the order of the chunks */
+    /* The partition, the order of the chunks, and the table of the files. */
+    const double replicated = triangles / 128 + 256 * size.files + size.extras_bytes;
     const double per_rank = start + POOL_MARGIN + POOL_LEAST_BYTES + WORKING_BYTES + attributes + replicated;
     /* With less, a file in random order spills in so many runs that their index fills the budget. */
-    const double common = per_rank * task->comm.size + triangles;
+    const double common = per_rank * task->comm.size + triangles + 640 * size.files;
     const double orderly = 10 * triangles + 1.25 * size.vertices * (size.vertex_bytes + 17);
     const double scattered = triangles * (100 + 10 * size.vertex_bytes);
     const double budget = (double)task->budget.share_bytes * task->comm.size, held = fmax(0, budget - common);

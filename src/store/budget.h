@@ -14,6 +14,8 @@ typedef struct mesh_size {
     double vertices, triangles;
     double vertex_bytes; /* of a position and its attributes */
     bool has_seams;      /* it may have several vertices at one point */
+    double files;        /* that it is read from */
+    double extras_bytes; /* of their comments and materials, which every rank holds */
 } mesh_size;
 
 whittle_estimate budget_estimate(const task *task, mesh_size size);

@@ -22,7 +22,7 @@ void send_buffer_open_wide(send_buffer *buffer, task *task, store *store, size_t
 void send_buffer_flush(send_buffer *buffer);
 
 /* Room for one item, to be filled before the next call. */
-static inline void *send_buffer_add(send_buffer *buffer, int rank, uint32_t bin)
+static inline void *send_buffer_add(send_buffer *buffer, int rank, uint64_t bin)
 {
     if (buffer->count == buffer->capacity)
         send_buffer_flush(buffer);

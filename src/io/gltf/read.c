@@ -270,7 +270,7 @@ static bool describe_source(reader *reader, source *source)
 
 void gltf_read(task *task, source *source)
 {
-    const arena_mark mark = arena_save(&task->scratch);
+    (void)task;
     reader reader = {0};
     gltf_open(&reader.gltf, source);
     if (draco_recount(&reader.gltf) && scene_open(&reader.scene, &reader.gltf) &&
@@ -281,5 +281,4 @@ void gltf_read(task *task, source *source)
     }
     scene_close(&reader.scene);
     gltf_close(&reader.gltf);
-    arena_restore(&task->scratch, mark);
 }

@@ -23,9 +23,6 @@ typedef struct mtl_library {
     bool warned;
 } mtl_library;
 
-mtl_library mtl_library_open(task *task, extras *extras, const char *obj_path, json_t *omissions);
-void mtl_library_close(mtl_library *library);
-
 /* `names` is the rest of an mtllib line: one name, perhaps with spaces, or several. A missing file is a
  * warning. */
 void mtl_read_files(mtl_library *library, const char *names);
@@ -46,12 +43,12 @@ void obj_plain_line(char *line);
 
 /* A statement, and the glTF property that holds it. */
 typedef enum mtl_kind { MTL_PLAIN, MTL_COLOR, MTL_FACTOR, MTL_MAP } mtl_kind;
-typedef enum mtl_folder { MTL_IN_EXTRAS, MTL_IN_MATERIAL, MTL_IN_PBR } mtl_folder;
+typedef enum mtl_parent { MTL_IN_EXTRAS, MTL_IN_MATERIAL, MTL_IN_PBR } mtl_parent;
 
 typedef struct mtl_statement {
     const char *keyword;
     mtl_kind kind;
-    mtl_folder folder;
+    mtl_parent parent;
     const char *property;
 } mtl_statement;
 

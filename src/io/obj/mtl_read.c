@@ -43,21 +43,6 @@ const mtl_statement MTL_STATEMENTS[] = {
     {0},
 };
 
-mtl_library mtl_library_open(task *task, extras *extras, const char *obj_path, json_t *omissions)
-{
-    return (mtl_library){.task = task,
-                         .extras = extras,
-                         .obj_path = obj_path,
-                         .omissions = omissions,
-                         .definitions = json_object()};
-}
-
-void mtl_library_close(mtl_library *library)
-{
-    json_decref(library->definitions);
-    library->definitions = NULL;
-}
-
 static const mtl_statement *find_statement(const char *word)
 {
     static const mtl_statement opacity[] = {{.keyword = "d"}, {.keyword = "Tr"}};
@@ -68,7 +53,7 @@ static const mtl_statement *find_statement(const char *word)
 }
 
 /* Keeps a statement's text with its line end, so that numbers can be read from it later. */
-static bool keep_statement(mtl_library *library, json_t *definition, const text_block *block,
+static void keep_statement(mtl_library *library, json_t *definition, const text_block *block,
                            const char *word)
 {
     const mtl_statement *statement = find_statement(word);
@@ -77,20 +62,18 @@ static bool keep_statement(mtl_library *library, json_t *definition, const text_
     if (!statement && size && *word != '#')
         omit(library->omissions, "the MTL statement %.*s", (int)(skip_word(word) - word), word);
     if (!statement || !size)
-        return true;
+        return;
     if (size > MAX_STATEMENT_SIZE)
-        return text_fail(block, word, "the statement is longer than the limit of %d bytes",
-                         MAX_STATEMENT_SIZE);
+        text_fail(block, word, "the statement is longer than the limit of %d bytes", MAX_STATEMENT_SIZE);
     if (statement->kind != MTL_MAP) {
         double numbers[3];
         const char *rest = value;
         if (read_reals(&rest, block->end, numbers, 3) < 3 && *rest != '#' &&
             memchr(rest, ',', (size_t)(skip_word(rest) - rest)))
-            return text_fail_number(block, rest, "a number");
+            text_fail_number(block, rest, "a number");
     }
     json_object_set_new(definition, statement->keyword,
                         json_stringn_nocheck(value, (size_t)(next_line(block, value) - value)));
-    return true;
 }
 
 static json_t *define(mtl_library *library, const text_block *block, const char *name)
@@ -199,7 +182,7 @@ static double read_opacity(const json_t *definition)
 
 static json_t *convert_color(const json_t *definition, const mtl_statement *statement)
 {
-    const bool is_base = statement->folder == MTL_IN_PBR,
+    const bool is_base = statement->parent == MTL_IN_PBR,
                has_map = json_object_get(definition, is_base ? "map_Kd" : "map_Ke");
     double color[3] = {0};
     const size_t count = read_fractions(definition, statement->keyword, color, 3);
@@ -286,20 +269,20 @@ uint32_t mtl_use(mtl_library *library, const char *name)
         task_warn(library->task, "%s: no material library defines %s", library->obj_path, name);
         library->warned = true;
     }
-    json_t *homes[] = {[MTL_IN_EXTRAS] = json_object(),
-                       [MTL_IN_MATERIAL] = json_pack("{so}", "name", extras_text(name, strlen(name))),
-                       [MTL_IN_PBR] = json_pack("{sf}", "metallicFactor", 0.0)};
+    json_t *parents[] = {[MTL_IN_EXTRAS] = json_object(),
+                         [MTL_IN_MATERIAL] = json_pack("{so}", "name", extras_text(name, strlen(name))),
+                         [MTL_IN_PBR] = json_pack("{sf}", "metallicFactor", 0.0)};
     for (const mtl_statement *statement = MTL_STATEMENTS; statement->keyword; statement++) {
         json_t *value = convert(library, definition, statement);
         if (value)
-            json_object_set_new(homes[statement->folder], statement->property, value);
+            json_object_set_new(parents[statement->parent], statement->property, value);
     }
-    json_t *material = homes[MTL_IN_MATERIAL];
-    json_object_set_new(material, "pbrMetallicRoughness", homes[MTL_IN_PBR]);
+    json_t *material = parents[MTL_IN_MATERIAL];
+    json_object_set_new(material, "pbrMetallicRoughness", parents[MTL_IN_PBR]);
     if (read_opacity(definition) < 1)
         json_object_set_new(material, "alphaMode", json_string("BLEND"));
-    if (json_object_size(homes[MTL_IN_EXTRAS]))
-        json_object_set_new(material, "extras", json_pack("{sO}", "mtl", homes[MTL_IN_EXTRAS]));
-    json_decref(homes[MTL_IN_EXTRAS]);
+    if (json_object_size(parents[MTL_IN_EXTRAS]))
+        json_object_set_new(material, "extras", json_pack("{sO}", "mtl", parents[MTL_IN_EXTRAS]));
+    json_decref(parents[MTL_IN_EXTRAS]);
     return extras_add_material(library->extras, material);
 }

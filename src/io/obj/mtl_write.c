@@ -58,7 +58,7 @@ static const json_t *value_of(const json_t *material, const mtl_statement *state
                              [MTL_IN_PBR] = json_object_get(material, "pbrMetallicRoughness")};
     return is_base_texture(statement->property)
                ? extras_base_texture(material)
-               : json_object_get(homes[statement->folder], statement->property);
+               : json_object_get(homes[statement->parent], statement->property);
 }
 
 static const json_t *first_map(const json_t *material)
@@ -125,7 +125,7 @@ static void put_map(const material_writer *writer, const mtl_statement *statemen
 
 static void put_statement(FILE *stream, const mtl_statement *statement, const json_t *value)
 {
-    if (statement->kind == MTL_COLOR && (value || statement->folder == MTL_IN_PBR)) {
+    if (statement->kind == MTL_COLOR && (value || statement->parent == MTL_IN_PBR)) {
         put_numbers(stream, statement->keyword,
                     (float[3]){element(value, 0, 1), element(value, 1, 1), element(value, 2, 1)}, 3);
         if (element(value, 3, 1) < 1)

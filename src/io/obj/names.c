@@ -5,7 +5,7 @@
 #include "mesh/hash.h"
 #include <stdlib.h>
 
-/* Where a rank first met a name. */
+/* A name's first use in this rank's blocks. */
 typedef struct mention {
     uint64_t offset, key;
     char name[MTL_NAME_SIZE];
@@ -83,7 +83,7 @@ bool obj_note_name(obj_names *names, const text_block *block, const char *at, ui
     return is_within_limit(names, block->input);
 }
 
-static void forget(obj_names *names)
+static void drop_mentions(obj_names *names)
 {
     free(names->mentions);
     json_decref(names->mentioned);
@@ -93,8 +93,8 @@ static void forget(obj_names *names)
 static void add_materials(obj_names *names, source *source, const mention *mentions, const keyed *order,
                           size_t count)
 {
-    mtl_library library =
-        mtl_library_open(source->task, source->extras, source->input.path, source->omissions);
+    mtl_library library = {source->task, source->extras, source->input.path, source->omissions,
+                           .definitions = json_object()};
     for (size_t i = 0; i < count && !task_failed(source->task); i++) {
         const mention *mention = &mentions[order[i].value];
         if (kind_of(mention->key) == OBJ_LIBRARY) {
@@ -105,35 +105,21 @@ static void add_materials(obj_names *names, source *source, const mention *menti
             names->has_materials |= label != NO_MATERIAL;
         }
     }
-    mtl_library_close(&library);
+    json_decref(library.definitions);
 }
 
-/* Groups of one name are one group, in all the inputs. */
-static void add_groups(obj_names *names, extras *extras, const mention *mentions, const keyed *order,
+/* Label 0 is for faces in no group. */
+static void add_groups(obj_names *names, source *source, const mention *mentions, const keyed *order,
                        size_t count)
 {
-    json_t *known = json_pack("{sisi}", "", 0, "default", 0), *comments = json_array();
-    uint32_t last = 0, label = 0;
-    for (size_t i = 0; i < json_array_size(extras->comments); i++) {
-        const char *name = group_in_comment(json_array_get(extras->comments, i), &label);
-        if (name && json_object_set_new_nocheck(known, name, json_integer(label)) == 0)
-            last = label > last ? label : last;
-    }
+    source->groups = json_pack("[s]", "");
     for (size_t i = 0; i < count; i++) {
         const mention *mention = &mentions[order[i].value];
-        if (kind_of(mention->key) != OBJ_GROUP)
+        if (kind_of(mention->key) != OBJ_GROUP || !*mention->name || !strcmp(mention->name, "default"))
             continue;
-        json_t *name = extras_text(mention->name, strlen(mention->name));
-        const json_t *earlier = json_object_get(known, json_string_value(name));
-        if (!earlier)
-            json_array_append_new(comments, group_comment(++last, name));
-        names->labels[names->label_count++] =
-            (keyed){mention->key, earlier ? (uint64_t)json_integer_value(earlier) : last};
-        json_decref(name);
+        names->labels[names->label_count++] = (keyed){mention->key, json_array_size(source->groups)};
+        json_array_append_new(source->groups, extras_text(mention->name, strlen(mention->name)));
     }
-    extras_add_comments(extras, comments);
-    json_decref(comments);
-    json_decref(known);
     names->has_groups = true;
 }
 
@@ -145,7 +131,7 @@ whittle_status obj_resolve_names(obj_names *names, source *source, bool groups_w
                                           sizeof *mentions, &task->scratch, &count);
     keyed *order = ARENA_NEW(&task->scratch, keyed, count);
     names->labels = ARENA_NEW(&task->scratch, keyed, count);
-    forget(names);
+    drop_mentions(names);
     if (task_failed(task))
         return task->error.status;
 
@@ -160,11 +146,11 @@ whittle_status obj_resolve_names(obj_names *names, source *source, bool groups_w
     if (!groups_wanted && names->kind_counts[OBJ_GROUP])
         omit(source->omissions, "the name of its one group");
     is_within_limit(names, &source->input);
-    forget(names);
+    drop_mentions(names);
 
     add_materials(names, source, mentions, order, distinct);
     if (groups_wanted && groups_fit)
-        add_groups(names, source->extras, mentions, order, distinct);
+        add_groups(names, source, mentions, order, distinct);
     else if (groups_wanted)
         task_warn(task, "%s: its groups are left out, since there are more than %d", source->input.path,
                   MAX_GROUPS);

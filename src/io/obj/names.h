@@ -18,7 +18,7 @@ typedef struct obj_names {
     size_t mention_count, capacity, kind_counts[OBJ_NAME_KINDS];
     json_t *mentioned; /* their keys, as a set */
 
-    keyed *labels; /* once settled: by rising key, in the task's scratch arena */
+    keyed *labels; /* once resolved: by rising key, in the task's scratch arena */
     size_t label_count;
     bool has_materials, has_groups;
 } obj_names;
@@ -28,7 +28,6 @@ obj_name_kind obj_read_name(const text_block *block, const char *at, uint64_t *k
 /* Notes the name of such a statement. False on failure. */
 bool obj_note_name(obj_names *names, const text_block *block, const char *at, uint64_t key);
 
-/* Collective. Adds the materials, and if wanted the groups, to the source's extras, and
- * frees the notes. */
+/* Collective. Adds the materials, and if wanted the groups, to the source, and frees the notes. */
 whittle_status obj_resolve_names(obj_names *names, source *source, bool groups_wanted);
 uint32_t obj_label(const obj_names *names, uint64_t key, uint32_t otherwise);

@@ -129,7 +129,7 @@ static void keep_first_comments(task *task, extras *extras, const text *text)
     arena_restore(&task->scratch, mark);
 }
 
-static void adopt_findings(task *task, uint64_t *findings, const obj_state *totals, obj_prescan *prescan)
+static void combine_findings(task *task, uint64_t *findings, const obj_state *totals, obj_prescan *prescan)
 {
     comm_max(&task->comm, findings, FINDINGS);
     prescan->indexed[OBJ_POSITION] = true;
@@ -160,10 +160,10 @@ whittle_status obj_prescan_file(task *task, source *source, obj_prescan *prescan
     }
     if (!task_failed(task)) {
         accumulate(task, &scanner, prescan->starts, blocks);
-        adopt_findings(task, scanner.findings, &prescan->starts[blocks], prescan);
+        combine_findings(task, scanner.findings, &prescan->starts[blocks], prescan);
         keep_first_comments(task, source->extras, &prescan->text);
     }
-    /* One group tells nothing, and tiles that each had their own would keep their seams. */
+    /* A single group says nothing, and tiles that each had their own would keep their seams. */
     const bool several_groups = scanner.findings[LARGEST_GROUP] != ~scanner.findings[LARGEST_COMPLEMENT];
     return obj_resolve_names(&prescan->names, source, several_groups);
 }

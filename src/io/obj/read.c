@@ -12,7 +12,7 @@ enum { CORNER_CAPACITY = RUN_CORNERS + POLYGON_MAX_CORNERS, FACE_CAPACITY = RUN_
 static const char *const ENTRY_NAMES[SOURCE_TABLES] = {"vertex", "texture coordinate", "normal"};
 static const size_t ROW_WIDTHS[SOURCE_TABLES] = {3, 2, 3};
 
-/* What was passed over. Each is a flag, but the last holds the first bytes of a keyword. */
+/* What was left out. Each is a flag, but the last holds the first bytes of a keyword. */
 enum { LOST_LINES, LOST_SMOOTHING, LOST_ALPHA, LOST_POLYPAINT, LOST_KEYWORD, LOSSES };
 
 typedef struct parser {
@@ -40,7 +40,7 @@ static bool ends_statement(char c)
     return c == '\n' || c == '#';
 }
 
-static void whiten(parser *parser, size_t until)
+static void fill_with_white(parser *parser, size_t until)
 {
     for (size_t word = 3 * parser->colored; word < 3 * until; word++)
         parser->rows[OBJ_POSITION][word].real = 1;
@@ -49,7 +49,7 @@ static void whiten(parser *parser, size_t until)
 static void set_color(parser *parser, size_t index, const double color[3])
 {
     const double scale = parser->prescan->has_byte_colors || is_byte_color(color) ? 255 : 1;
-    whiten(parser, index);
+    fill_with_white(parser, index);
     for (size_t channel = 0; channel < 3; channel++) {
         const double value = color[channel] / scale;
         parser->rows[OBJ_POSITION][3 * index + channel].real = value > 1 ? 1 : value > 0 ? (float)value : 0;
@@ -152,7 +152,7 @@ static bool flush_faces(parser *parser, const char *at)
                           .face_rows = parser->source->face_layout.count ? parser->labels : NULL};
     parser->run_key = parser->block.offset + (uint64_t)(at - parser->block.begin);
     parser->face_count = parser->corner_count = 0;
-    return run.face_count == 0 || parser->source->sink->put_faces(parser->source, &run);
+    return parser->source->sink->put_faces(parser->source, &run);
 }
 
 static const char *parse_face(parser *parser, const char *at)
@@ -259,7 +259,7 @@ static bool put_entries(parser *parser)
         if (table == OBJ_POSITION) {
             batch.doubles = parser->positions;
             if (parser->colored) {
-                whiten(parser, batch.count);
+                fill_with_white(parser, batch.count);
                 describe_colors(parser->source);
             } else {
                 batch.rows = NULL;
@@ -335,27 +335,26 @@ static void describe(source *source, const obj_prescan *prescan, const obj_state
 
 void obj_read(task *task, source *source)
 {
-    const arena_mark before = arena_save(&task->scratch);
     obj_prescan prescan;
-    if (obj_prescan_file(task, source, &prescan) == WHITTLE_OK) {
-        const uint64_t blocks = text_block_count(&prescan.text);
-        describe(source, &prescan, &prescan.starts[blocks]);
-        const uint64_t vertices = source->tables[OBJ_POSITION].count;
-        uint64_t losses[LOSSES] = {0};
-        const bool admitted = source->sink->admit(source, vertices, 2 * vertices);
-        const arena_mark mark = arena_save(&task->scratch);
-        for (uint64_t index = (uint64_t)task->comm.rank;
-             admitted && index < blocks && source->sink->progress(source, index, blocks);
-             index += (uint64_t)task->comm.size) {
-            parse_block(source, &prescan, index, losses, &task->scratch);
-            arena_restore(&task->scratch, mark);
-        }
-        omit_losses(source, losses);
-        /* The prescan only samples for colours. */
-        uint64_t colored = source->tables[OBJ_POSITION].layout.count;
-        comm_max(&task->comm, &colored, 1);
-        if (colored)
-            describe_colors(source);
+    if (obj_prescan_file(task, source, &prescan) != WHITTLE_OK)
+        return;
+    const uint64_t blocks = text_block_count(&prescan.text);
+    describe(source, &prescan, &prescan.starts[blocks]);
+    const uint64_t vertices = source->tables[OBJ_POSITION].count;
+    if (!source->sink->admit(source, vertices, 2 * vertices))
+        return;
+    uint64_t losses[LOSSES] = {0};
+    const arena_mark mark = arena_save(&task->scratch);
+    for (uint64_t index = (uint64_t)task->comm.rank;
+         index < blocks && source->sink->progress(source, index, blocks);
+         index += (uint64_t)task->comm.size) {
+        parse_block(source, &prescan, index, losses, &task->scratch);
+        arena_restore(&task->scratch, mark);
     }
-    arena_restore(&task->scratch, before);
+    omit_losses(source, losses);
+    /* The prescan only samples for colours. */
+    uint64_t colored = source->tables[OBJ_POSITION].layout.count;
+    comm_max(&task->comm, &colored, 1);
+    if (colored)
+        describe_colors(source);
 }

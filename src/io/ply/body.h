@@ -39,6 +39,11 @@ typedef struct ply_column {
     uint32_t *lengths; /* for a list whose rows may differ, theirs; its groups are then single values */
 } ply_column;
 
+static inline uint32_t row_length(const ply_column *column, size_t row)
+{
+    return column->lengths ? column->lengths[row] : column->length;
+}
+
 /* A column for each property, of which only the wanted ones are filled. NULL on failure. */
 ply_column *ply_read_group(ply_body *body, const ply_row_groups *groups, size_t index, arena *arena);
 
@@ -56,11 +61,3 @@ double ply_value(const char *at, ply_type type, bool swapped);
  * NULL if it passes `end`, or a length is negative. */
 const char *ply_skip_row(const ply_element *element, bool swapped, const char *at, const char *end,
                          uint32_t *lengths);
-
-/* The start of the first line from `at` on that holds a word; the block's end if none does. */
-static inline const char *ply_next_row(const text_block *block, const char *at)
-{
-    while (at < block->end && ends_word(*at))
-        at++;
-    return at;
-}

@@ -1,34 +1,21 @@
 #include "io/ply/body.h"
 
+#define TYPE_CASE(label, action, stored)                                                                     \
+    case label:                                                                                              \
+        action(stored);                                                                                      \
+        break;
+
 #define FOR_TYPE(type, action)                                                                               \
     switch (type) {                                                                                          \
-    case SCALAR_INT8:                                                                                        \
-        action(int8_t);                                                                                      \
-        break;                                                                                               \
-    case SCALAR_UINT8:                                                                                       \
-        action(uint8_t);                                                                                     \
-        break;                                                                                               \
-    case SCALAR_INT16:                                                                                       \
-        action(int16_t);                                                                                     \
-        break;                                                                                               \
-    case SCALAR_UINT16:                                                                                      \
-        action(uint16_t);                                                                                    \
-        break;                                                                                               \
-    case SCALAR_INT32:                                                                                       \
-        action(int32_t);                                                                                     \
-        break;                                                                                               \
-    case SCALAR_UINT32:                                                                                      \
-        action(uint32_t);                                                                                    \
-        break;                                                                                               \
-    case SCALAR_FLOAT32:                                                                                     \
-        action(float);                                                                                       \
-        break;                                                                                               \
-    case SCALAR_FLOAT64:                                                                                     \
-        action(double);                                                                                      \
-        break;                                                                                               \
-    case PLY_INT64:                                                                                          \
-        action(int64_t);                                                                                     \
-        break;                                                                                               \
+        TYPE_CASE(SCALAR_INT8, action, int8_t)                                                               \
+        TYPE_CASE(SCALAR_UINT8, action, uint8_t)                                                             \
+        TYPE_CASE(SCALAR_INT16, action, int16_t)                                                             \
+        TYPE_CASE(SCALAR_UINT16, action, uint16_t)                                                           \
+        TYPE_CASE(SCALAR_INT32, action, int32_t)                                                             \
+        TYPE_CASE(SCALAR_UINT32, action, uint32_t)                                                           \
+        TYPE_CASE(SCALAR_FLOAT32, action, float)                                                             \
+        TYPE_CASE(SCALAR_FLOAT64, action, double)                                                            \
+        TYPE_CASE(PLY_INT64, action, int64_t)                                                                \
     default:                                                                                                 \
         action(uint64_t);                                                                                    \
     }
@@ -42,7 +29,7 @@
             to[(group * column.length + item) * step] = CONVERTED;                                           \
         }
 
-/* What is no whole number becomes an index that no file has. */
+/* A number that is not whole becomes an index that no file has. */
 static inline int64_t whole(double value)
 {
     return fabs(value) < 0x1p63 && (double)(int64_t)value == value ? (int64_t)value : INT64_MIN;

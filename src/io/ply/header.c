@@ -107,14 +107,9 @@ static bool parse_property(parser *parser)
     return *property.name || fail_line(parser, "a property has no name after", type);
 }
 
-static bool starts_with_word(const char *line, const char *word)
-{
-    return !strncasecmp(line, word, strlen(word)) && ends_word(line[strlen(word)]);
-}
-
 /* Old exporters left the word "comment" off a line. But passing over a misspelt element or property would
  * shift every value after it. */
-static bool pass_stray_line(parser *parser, const char *keyword)
+static bool skip_unknown_line(parser *parser, const char *keyword)
 {
     const char *second = next_word(parser), *third = next_word(parser);
     const bool ends = *third && !*parser->rest;
@@ -122,15 +117,15 @@ static bool pass_stray_line(parser *parser, const char *keyword)
     if (strcasestr(keyword, "property") || strcasestr(keyword, "element") || !strcasecmp(second, "list") ||
         find_type(second, &type) || (ends && !third[strspn(third, "0123456789")]))
         return fail_line(parser, "the header has the unknown keyword", keyword);
-    if (!parser->header->stray_count++)
-        parser->header->stray_word = keyword;
+    if (!parser->header->unknown_count++)
+        parser->header->unknown_word = keyword;
     return true;
 }
 
 static bool parse_line(parser *parser)
 {
     ply_header *header = parser->header;
-    const char *keyword = starts_with_word(parser->rest, "obj_info") ? "comment" : next_word(parser);
+    const char *keyword = word_is(parser->rest, "obj_info") ? "comment" : next_word(parser);
     if (!strcasecmp(keyword, "comment")) {
         header->comments[header->comment_count] = parser->rest;
         header->comment_count += *parser->rest != '\0';
@@ -142,7 +137,7 @@ static bool parse_line(parser *parser)
         return parse_element(parser);
     if (!strcasecmp(keyword, "property"))
         return parse_property(parser);
-    return !*keyword || pass_stray_line(parser, keyword);
+    return !*keyword || skip_unknown_line(parser, keyword);
 }
 
 /* Ends the line at `line` with a zero in place of its blanks, and gives the next; NULL if it has no end.
@@ -167,8 +162,8 @@ static char *cut_line(char *line, const char *limit, bool *has_seen_lf, bool is_
 static bool parse_lines(parser *parser, char *text, size_t size)
 {
     const input *input = parser->input;
-    char *line = text + (strncmp(text, "\xef\xbb\xbf", 3) ? 0 : 3);
-    if (!starts_with_word(line + strspn(line, " \t\r\n"), "ply"))
+    char *line = text + (strncmp(text, UTF8_MARK, 3) ? 0 : 3);
+    if (!word_is(line + strspn(line, " \t\r\n"), "ply"))
         return input_fail(input, "it is not a PLY file: it does not begin with the word 'ply'");
     bool has_seen_lf = false, has_begun = false;
     for (char *next; (next = cut_line(line, text + size, &has_seen_lf, !has_begun)); line = next) {

@@ -17,7 +17,7 @@ typedef struct ply_property {
     const char *name;
     ply_type type, length_type;
     bool is_list;
-    bool wanted, is_position; /* set by the reader: the rest is passed over */
+    bool wanted, is_position; /* set by the reader: others are skipped */
 } ply_property;
 
 typedef struct ply_element {
@@ -34,8 +34,8 @@ typedef struct ply_header {
     uint32_t element_count;
     const char **comments; /* without the word "comment", but with "obj_info" */
     size_t comment_count;
-    const char *stray_word; /* the first of the first line that has no keyword; or NULL */
-    uint32_t stray_count;
+    const char *unknown_word; /* that starts the first line without a keyword; or NULL */
+    uint32_t unknown_count;
 } ply_header;
 
 /* Also refuses a header that promises more than the file can hold. Its parts lie in `arena`. */

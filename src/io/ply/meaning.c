@@ -80,7 +80,7 @@ static bool is_face_label(const ply_property *property)
     return !ply_is_real(kept_type(property->type));
 }
 
-/* What has no known name becomes a field or a label, as long as there is room. */
+/* A property of no known name becomes a field or a label, as long as there is room. */
 static void bind_rest(source *source, ply_element *element, layout *layout, ply_bindings *bindings)
 {
     const bool per_face = layout == &source->face_layout;
@@ -179,9 +179,9 @@ static void bind_pages(source *source, ply_meaning *meaning)
 
 static void omit_rest(const source *source, const ply_header *header, const ply_meaning *meaning)
 {
-    if (header->stray_count)
+    if (header->unknown_count)
         omit(source->omissions, "%s with no keyword, starting with '%.40s'",
-             header->stray_count > 1 ? "header lines" : "a header line", header->stray_word);
+             header->unknown_count > 1 ? "header lines" : "a header line", header->unknown_word);
     for (const ply_element *at = header->elements; at < header->elements + header->element_count; at++) {
         const bool read = at == meaning->vertices || at == meaning->faces || at == meaning->strips;
         if (!read && at->count)

@@ -1,7 +1,7 @@
 #include "io/ply/meaning.h"
 #include "io/ply/ply.h"
 #include "io/ply/strips.h"
-#include "mesh/rounding.h"
+#include "io/words.h"
 #include <inttypes.h>
 
 typedef struct reader {
@@ -13,7 +13,7 @@ typedef struct reader {
     uint64_t short_faces;
 } reader;
 
-typedef bool group_visitor(reader *reader, const ply_row_group *group, const ply_column *columns);
+typedef void group_visitor(reader *reader, const ply_row_group *group, const ply_column *columns);
 
 /* Strips follow the faces. */
 #define FIRST_STRIP_KEY ((uint64_t)1 << 63)
@@ -42,7 +42,7 @@ static bool is_real_color(const reader *reader, const ply_binding *binding)
            ply_is_real(reader->element->properties[binding->property].type);
 }
 
-static bool note_brightest(reader *reader, const ply_row_group *group, const ply_column *columns)
+static void note_brightest(reader *reader, const ply_row_group *group, const ply_column *columns)
 {
     double *values = ARENA_NEW(&reader->body.source->task->scratch, double, group->row_count);
     const ply_bindings *bindings = reader->bindings;
@@ -53,7 +53,6 @@ static bool note_brightest(reader *reader, const ply_row_group *group, const ply
         for (size_t row = 0; row < group->row_count; row++)
             reader->brightest = values[row] > reader->brightest ? values[row] : reader->brightest;
     }
-    return values != NULL;
 }
 
 /* Collective. Colours that are reals run to 1 in some files and to 255 in others. */
@@ -74,15 +73,14 @@ static float full_brightness(const reader *reader, const ply_binding *binding)
     return ply_is_real(type) ? (reader->brightest > 2 ? 255 : 1) : type == SCALAR_UINT16 ? 65535 : 255;
 }
 
-static void split_doubles(const ply_column *column, attribute_word *to, size_t width, arena *scratch)
+static void split_doubles(const ply_column *column, const attribute *field, attribute_word *to, size_t width,
+                          arena *scratch)
 {
     double *values = ARENA_NEW(scratch, double, column->count);
     if (values)
         column_to_doubles(column, values, 1);
-    for (size_t row = 0; values && row < column->count; row++, to += width) {
-        to[0].real = (float)values[row];
-        to[1].real = isfinite(to[0].real) ? (float)(values[row] - round_to_float(values[row])) : 0;
-    }
+    for (size_t row = 0; values && row < column->count; row++)
+        words_from_number(field, values[row], to + row * width);
 }
 
 /* The rows of the element's scalar properties; NULL if it has none, or on failure. */
@@ -99,7 +97,7 @@ static attribute_word *make_rows(const reader *reader, const layout *layout, con
         if (kind == ATTRIBUTE_LABEL || kind == ATTRIBUTE_MATERIAL)
             column_to_words(column, &rows[at->word].label, width);
         else if (kind == ATTRIBUTE_FIELD && at->attribute->width == 2)
-            split_doubles(column, &rows[at->word], width, scratch);
+            split_doubles(column, at->attribute, &rows[at->word], width, scratch);
         else
             column_to_floats(column, kind == ATTRIBUTE_COLOR ? full_brightness(reader, at) : 1,
                              &rows[at->word].real, width);
@@ -112,7 +110,7 @@ static attribute_word *make_rows(const reader *reader, const layout *layout, con
     return rows;
 }
 
-static bool put_vertices(reader *reader, const ply_row_group *group, const ply_column *columns)
+static void put_vertices(reader *reader, const ply_row_group *group, const ply_column *columns)
 {
     source *source = reader->body.source;
     const uint32_t *axes = reader->meaning.axes;
@@ -125,18 +123,13 @@ static bool put_vertices(reader *reader, const ply_row_group *group, const ply_c
                                narrow ? NULL : positions,
                                make_rows(reader, &source->tables[0].layout, columns, group->row_count)};
     if (task_failed(source->task))
-        return false;
+        return;
     for (size_t axis = 0; axis < 3; axis++)
         if (narrow)
             column_to_floats(&columns[axes[axis]], 1, (float *)positions + axis, 3);
         else
             column_to_doubles(&columns[axes[axis]], (double *)positions + axis, 3);
-    return source->sink->put_entries(source, 0, &batch);
-}
-
-static uint32_t row_length(const ply_column *column, size_t row)
-{
-    return column->lengths ? column->lengths[row] : column->length;
+    source->sink->put_entries(source, 0, &batch);
 }
 
 /* A face without texture has an empty list. NULL if there are no lists, or on failure. */
@@ -214,7 +207,7 @@ static bool are_triangles(const ply_column *indices, size_t face_count)
     return !differences;
 }
 
-static bool put_faces(reader *reader, const ply_row_group *group, const ply_column *columns)
+static void put_faces(reader *reader, const ply_row_group *group, const ply_column *columns)
 {
     source *source = reader->body.source;
     arena *scratch = &source->task->scratch;
@@ -232,7 +225,7 @@ static bool put_faces(reader *reader, const ply_row_group *group, const ply_colu
                     .corner_rows = make_corner_rows(reader, group, columns),
                     .face_rows = make_rows(reader, &source->face_layout, columns, group->row_count)};
     if (task_failed(source->task))
-        return false;
+        return;
     if (narrow)
         column_to_words(column, indices, 1);
     else
@@ -242,13 +235,13 @@ static bool put_faces(reader *reader, const ply_row_group *group, const ply_colu
             sizes[face] = row_length(column, face);
         drop_short_faces(reader, &run, sizes);
     }
-    return source->sink->put_faces(source, &run);
+    source->sink->put_faces(source, &run);
 }
 
-static bool put_strips(reader *reader, const ply_row_group *group, const ply_column *columns)
+static void put_strips(reader *reader, const ply_row_group *group, const ply_column *columns)
 {
-    return put_strip_rows(reader->body.source, &columns[reader->meaning.strip_indices], group->row_count,
-                          FIRST_STRIP_KEY + group->first_row);
+    put_strip_rows(reader->body.source, &columns[reader->meaning.strip_indices], group->row_count,
+                   FIRST_STRIP_KEY + group->first_row);
 }
 
 /* A header that promises more rows than the file has bytes is left to be refused as truncated. */

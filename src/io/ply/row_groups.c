@@ -58,19 +58,19 @@ static const char *load(const indexer *indexer, uint64_t offset, uint64_t size)
     return indexer->bytes + (input_read(indexer->input, indexer->bytes, size, offset) ? size : 0);
 }
 
-/* Up to `most` rows from `begin` that start before `limit`. It stops short at one that cannot be. */
+/* Up to `most` rows from `begin` that start before `limit`. It stops early at a damaged row. */
 static row_span walk_rows(const indexer *indexer, uint64_t begin, uint64_t limit, uint64_t most)
 {
-    row_span row_span = {begin, begin, 0};
-    for (uint64_t tail = 4096; row_span.end < limit && row_span.row_count < most && tail <= PLY_MAX_ROW;
+    row_span walked = {begin, begin, 0};
+    for (uint64_t tail = 4096; walked.end < limit && walked.row_count < most && tail <= PLY_MAX_ROW;
          tail *= 256) {
-        const char *at = indexer->bytes, *end = load(indexer, row_span.end, limit - row_span.end + tail);
-        for (const char *next; row_span.end < limit && row_span.row_count < most &&
+        const char *at = indexer->bytes, *end = load(indexer, walked.end, limit - walked.end + tail);
+        for (const char *next; walked.end < limit && walked.row_count < most &&
                                (next = ply_skip_row(indexer->element, indexer->swapped, at, end, NULL));
-             at = next, row_span.row_count++)
-            row_span.end += (uint64_t)(next - at);
+             at = next, walked.row_count++)
+            walked.end += (uint64_t)(next - at);
     }
-    return row_span;
+    return walked;
 }
 
 /* The first place from which a number of rows have lists that faces usually have. */

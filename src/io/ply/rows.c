@@ -179,7 +179,7 @@ static inline bool scan_even_triangle(scanner *scanner, double *values)
     return true;
 }
 
-/* The usual list: plain whole numbers. Anything else is left untouched, for scan_property to judge. */
+/* The usual list: plain whole numbers. Anything else is left untouched, for scan_property. */
 static inline bool scan_plain_list(scanner *scanner, size_t row, ply_column *column)
 {
     const char *at = scanner->at;
@@ -232,6 +232,14 @@ static inline bool scan_row(scanner *scanner, const ply_element *element, size_t
     return true;
 }
 
+/* The start of the first line from `at` on that holds a word; the block's end if none does. */
+static const char *next_row(const text_block *block, const char *at)
+{
+    while (at < block->end && ends_word(*at))
+        at++;
+    return at;
+}
+
 static bool read_text(ply_body *body, const ply_element *element, const ply_row_group *group, arena *arena,
                       ply_column *columns)
 {
@@ -240,16 +248,16 @@ static bool read_text(ply_body *body, const ply_element *element, const ply_row_
     if (!text_read_block(&body->text, group->offset, arena, &scanner.block) ||
         !start_columns(body, element, group->row_count, (size_t)(block->end - block->begin), arena, columns))
         return false;
-    scanner.at = ply_next_row(block, block->begin);
+    scanner.at = next_row(block, block->begin);
     for (uint32_t skipped = 0; skipped < group->size && scanner.at < block->end; skipped++)
-        scanner.at = ply_next_row(block, next_line(block, scanner.at));
+        scanner.at = next_row(block, next_line(block, scanner.at));
     for (size_t row = 0; row < group->row_count; row++) {
         if (scanner.at == block->end)
             return input_fail(block->input, "the file changed while it was read");
         if (!scan_row(&scanner, element, row, columns))
             return false;
         body->long_rows[element - body->header->elements] += !ends_word(*scanner.at);
-        scanner.at = ply_next_row(block, next_line(block, scanner.at));
+        scanner.at = next_row(block, next_line(block, scanner.at));
     }
     return true;
 }

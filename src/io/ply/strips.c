@@ -28,28 +28,27 @@ static void extend(strip *strip, const uint64_t *indices, size_t count)
     }
 }
 
-static bool put_triangles(source *source, const strip *strip, uint64_t key)
+static void put_triangles(source *source, const strip *strip, uint64_t key)
 {
-    return source->sink->put_faces(source,
-                                   &(face_run){key, strip->face_count, .long_indices = strip->corners});
+    source->sink->put_faces(source, &(face_run){key, strip->face_count, .long_indices = strip->corners});
 }
 
-bool put_strip_rows(source *source, const ply_column *column, size_t row_count, uint64_t key)
+void put_strip_rows(source *source, const ply_column *column, size_t row_count, uint64_t key)
 {
     arena *scratch = &source->task->scratch;
     const size_t count = column->count * column->length;
     uint64_t *indices = ARENA_NEW(scratch, uint64_t, count);
     strip strip = {restart_mark(column->type), .corners = ARENA_NEW(scratch, uint64_t, 3 * count)};
     if (arena_failed(scratch))
-        return false;
+        return;
     column_to_longs(column, indices);
     for (size_t row = 0; row < row_count; row++) {
-        const uint32_t length = column->lengths ? column->lengths[row] : column->length;
+        const uint32_t length = row_length(column, row);
         strip.length = 0;
         extend(&strip, indices, length);
         indices += length;
     }
-    return put_triangles(source, &strip, key);
+    put_triangles(source, &strip, key);
 }
 
 /* One stretch of RUN_TRIANGLES indices, or the fewer at the list's end. Returns their number. */
@@ -69,7 +68,7 @@ static size_t read_stretch(const ply_body *body, const ply_row_groups *groups, u
     return column.count;
 }
 
-bool put_strip_list(const ply_body *body, const ply_row_groups *groups, uint64_t first_key)
+void put_strip_list(const ply_body *body, const ply_row_groups *groups, uint64_t first_key)
 {
     task *task = body->source->task;
     char *bytes = arena_take(&task->scratch, RUN_TRIANGLES, sizeof(uint64_t));
@@ -90,5 +89,4 @@ bool put_strip_list(const ply_body *body, const ply_row_groups *groups, uint64_t
         if (stretch >= own.begin)
             put_triangles(body->source, &strip, first_key + stretch);
     }
-    return !task_failed(task);
 }

@@ -57,7 +57,7 @@ static void read_binary(task *task, source *source, uint64_t count)
         omit(source->omissions, "the facets' spare bytes, which may be colours");
 }
 
-/* The count may be off only where it is plain what was meant. */
+/* A wrong count is accepted only where the true one is clear. */
 static uint64_t facet_count(task *task, const input *input, uint32_t promised)
 {
     const uint64_t body = input->size - STL_HEADER_SIZE, held = body / STL_FACET_SIZE;

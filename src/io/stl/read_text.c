@@ -14,7 +14,7 @@ enum { UNFINISHED, SOLIDS, COLORS, COUNTS };
 typedef struct parser {
     source *source;
     uint64_t *counts;
-    facet_state facet_state;
+    facet_state state;
     bool past_stretch, solid_is_open;
     double *soup;
     size_t face_count, corner_count; /* the second within the open facet */
@@ -26,16 +26,16 @@ static bool flush(parser *parser)
     const face_run run = {
         .key = parser->run_key, .face_count = parser->face_count, .soup_doubles = parser->soup};
     parser->face_count = 0;
-    return run.face_count == 0 || parser->source->sink->put_faces(parser->source, &run);
+    return parser->source->sink->put_faces(parser->source, &run);
 }
 
 static bool open_facet(parser *parser, const text_block *block, const char *at)
 {
-    if (parser->facet_state == IN_FACET)
+    if (parser->state == IN_FACET)
         return text_fail(block, at, "a facet starts before the last one has ended");
     if (parser->face_count == 0)
         parser->run_key = block->offset + (uint64_t)(at - block->begin);
-    parser->facet_state = parser->past_stretch ? DONE : IN_FACET;
+    parser->state = parser->past_stretch ? DONE : IN_FACET;
     parser->solid_is_open = !parser->past_stretch;
     parser->corner_count = 0;
     return true;
@@ -45,7 +45,7 @@ static bool close_facet(parser *parser, const text_block *block, const char *at)
 {
     if (parser->corner_count != 3)
         return text_fail(block, at, "the facet has %zu vertices, not 3", parser->corner_count);
-    parser->facet_state = BETWEEN_FACETS;
+    parser->state = BETWEEN_FACETS;
     return ++parser->face_count < RUN_TRIANGLES || flush(parser);
 }
 
@@ -71,13 +71,13 @@ static bool is_end_of(const char *at, const char *what)
 static bool parse_line(parser *parser, const text_block *block, const char **line)
 {
     const char *at = *line = skip_blanks(*line);
-    if (parser->facet_state == IN_FACET && word_is(at, "vertex"))
+    if (parser->state == IN_FACET && word_is(at, "vertex"))
         return parse_vertex(parser, block, line);
     if (word_is(at, "facet"))
         return open_facet(parser, block, at);
-    if (parser->facet_state == SEEKING || *at == '\n' || *at == '\x1a')
+    if (parser->state == SEEKING || *at == '\n' || *at == '\x1a')
         return true;
-    if (parser->facet_state == IN_FACET) {
+    if (parser->state == IN_FACET) {
         if (is_end_of(at, "facet"))
             return close_facet(parser, block, at);
         return word_is(at, "outer") || is_end_of(at, "loop") ||
@@ -96,24 +96,22 @@ static bool parse_line(parser *parser, const text_block *block, const char **lin
 /* True if the file ends in this stretch without its "endsolid". */
 static bool read_stretch(source *source, const text *text, uint64_t stretch, uint64_t *counts, arena *arena)
 {
-    parser parser = {.source = source, .counts = counts, .facet_state = stretch ? SEEKING : BETWEEN_FACETS};
+    parser parser = {.source = source, .counts = counts, .state = stretch ? SEEKING : BETWEEN_FACETS};
     parser.soup = ARENA_NEW(arena, double, 9 * (size_t)RUN_TRIANGLES);
     const arena_mark mark = arena_save(arena);
     const uint64_t first = stretch * STRETCH_BLOCKS;
-    for (uint64_t index = first; parser.soup && index < text_block_count(text) && parser.facet_state != DONE;
+    for (uint64_t index = first; parser.soup && index < text_block_count(text) && parser.state != DONE;
          index++) {
         parser.past_stretch = index >= first + STRETCH_BLOCKS;
         text_block block;
         arena_restore(arena, mark);
-        if ((parser.past_stretch && parser.facet_state == SEEKING) ||
-            !text_read_block(text, index, arena, &block))
+        if ((parser.past_stretch && parser.state == SEEKING) || !text_read_block(text, index, arena, &block))
             return false;
-        for (const char *at = block.begin; at < block.end && parser.facet_state != DONE;
-             at = next_line(&block, at))
+        for (const char *at = block.begin; at < block.end && parser.state != DONE; at = next_line(&block, at))
             if (!parse_line(&parser, &block, &at))
                 return false;
     }
-    if (parser.facet_state == IN_FACET)
+    if (parser.state == IN_FACET)
         return input_fail(text->input, "the file is truncated in the middle of a facet");
     return flush(&parser) && parser.solid_is_open;
 }

@@ -1,0 +1,229 @@
+#include "load/inputs.h"
+#include "io/formats.h"
+#include "io/text.h"
+#include "mesh/grow.h"
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+static bool has_failed(const input_list *list)
+{
+    return list->error.status != WHITTLE_OK;
+}
+
+/* `source` is the input that the path comes from. */
+static void add_path(input_list *list, const char *source, const char *path)
+{
+    const size_t size = strlen(path) + 1;
+    if (list->files.input_count == WHITTLE_MAX_INPUT_FILES)
+        fail(&list->error, WHITTLE_BAD_INPUT, "%s: there are more input files than the limit of %d", source,
+             WHITTLE_MAX_INPUT_FILES);
+    if (has_failed(list) || !GROW(list->text, list->capacity, list->size + size, &list->error))
+        return;
+    memcpy(list->text + list->size, path, size);
+    list->size += size;
+    list->files.input_count++;
+}
+
+/* Sets `inputs`, once the text no longer moves. */
+static void index_paths(input_list *list)
+{
+    const char **paths = NULL, *path = list->text;
+    size_t capacity = 0;
+    if (has_failed(list) || !GROW(paths, capacity, list->files.input_count, &list->error))
+        list->files.input_count = 0;
+    for (size_t i = 0; i < list->files.input_count; i++, path += strlen(path) + 1)
+        paths[i] = path;
+    list->files.inputs = paths;
+}
+
+static bool is_folder(const char *path)
+{
+    struct stat found;
+    return stat(path, &found) == 0 && S_ISDIR(found.st_mode);
+}
+
+/* By bytes, so that neither the locale nor the file system sets the order. */
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static bool has_sibling(const whittle_files *sorted, const char *path, const char *extension,
+                        char sibling[PATH_MAX])
+{
+    return path_with_extension(sibling, path, extension) &&
+           bsearch(&sibling, sorted->inputs, sorted->input_count, sizeof(char *), compare_paths);
+}
+
+/* An XDMF file that was renamed along with its HDF5 file still has the old name in it. */
+static bool describes(const char *xdmf, const char *hdf5)
+{
+    char start[8192] = "";
+    FILE *file = fopen(xdmf, "re");
+    const bool is_read = file && fread(start, 1, sizeof start - 1, file);
+    if (file)
+        fclose(file);
+    return is_read && strstr(start, path_base_name(hdf5));
+}
+
+/* Whether another file of the folder is read in this one's place. Of an HDF5 file and its XDMF file, only the
+ * second says where another program has put the mesh. */
+static bool is_duplicate(const whittle_files *sorted, const char *path)
+{
+    static const char *const hdf5[] = {".h5", ".hdf5"}, *const xdmf[] = {".xdmf", ".xmf"};
+    char other[PATH_MAX];
+    for (int i = 0; i < 4; i++) {
+        if (path_has_extension(path, hdf5[i / 2]) && has_sibling(sorted, path, xdmf[i % 2], other))
+            return describes(other, path);
+        if (path_has_extension(path, xdmf[i % 2]) && has_sibling(sorted, path, hdf5[i / 2], other))
+            return !describes(path, other);
+    }
+    return path_has_extension(path, ".gz") && has_sibling(sorted, path, "", other);
+}
+
+static void list_mesh_files(input_list *found, const char *folder)
+{
+    const char *slash = folder[strlen(folder) - 1] == '/' ? "" : "/";
+    DIR *stream = opendir(folder);
+    for (const struct dirent *entry; stream && !has_failed(found) && (errno = 0, entry = readdir(stream));) {
+        char path[PATH_MAX + sizeof entry->d_name];
+        snprintf(path, sizeof path, "%s%s%s", folder, slash, entry->d_name);
+        if (entry->d_name[0] != '.' && format_of_input(entry->d_name, &(error_info){0}) &&
+            (entry->d_type == DT_REG || !is_folder(path)))
+            add_path(found, folder, path);
+    }
+    if (!stream || errno)
+        fail(&found->error, WHITTLE_BAD_INPUT, "%s: cannot list the folder: %s", folder, strerror(errno));
+    if (stream)
+        closedir(stream);
+    if (!found->size)
+        fail(&found->error, WHITTLE_BAD_INPUT,
+             "%s: the folder has no mesh files; the folders within it are not searched", folder);
+    index_paths(found);
+}
+
+static void add_folder(input_list *list, const char *folder)
+{
+    input_list found = {0};
+    list_mesh_files(&found, folder);
+    if (has_failed(&found))
+        list->error = found.error;
+    else
+        qsort((void *)found.files.inputs, found.files.input_count, sizeof(char *), compare_paths);
+    for (size_t i = 0; i < found.files.input_count; i++)
+        if (!is_duplicate(&found.files, found.files.inputs[i]))
+            add_path(list, folder, found.files.inputs[i]);
+    inputs_close(&found);
+
+    char dot[PATH_MAX];
+    struct stat own, output;
+    list->holds_output |= list->files.output && path_beside(dot, list->files.output, ".") &&
+                          stat(dot, &output) == 0 && stat(folder, &own) == 0 && own.st_dev == output.st_dev &&
+                          own.st_ino == output.st_ino;
+}
+
+/* Gives the line without its end, or NULL if it can be no path. */
+static const char *read_line(FILE *file, char line[PATH_MAX])
+{
+    size_t length = 0;
+    for (int byte; (byte = getc(file)) != EOF && byte != '\n'; line[length++] = (char)byte)
+        if (!byte || length == PATH_MAX - 1)
+            return NULL;
+    line[length - (length && line[length - 1] == '\r')] = '\0';
+    return line + (strncmp(line, UTF8_MARK, strlen(UTF8_MARK)) ? 0 : strlen(UTF8_MARK));
+}
+
+static void add_lines(input_list *list, const char *name, FILE *file)
+{
+    /* A pipe, or /dev/stdin, has no folder that its paths could start from. */
+    struct stat found;
+    const bool has_folder =
+        fstat(fileno(file), &found) == 0 && S_ISREG(found.st_mode) && strcmp(name, "/dev/stdin") != 0;
+    for (size_t number = 1; !feof(file) && !ferror(file) && !has_failed(list); number++) {
+        char buffer[PATH_MAX], path[PATH_MAX];
+        const char *line = read_line(file, buffer);
+        if (!line || !path_beside(path, has_folder ? name : "", line))
+            fail(&list->error, WHITTLE_BAD_INPUT,
+                 "%s: line %zu is not a path; a list is UTF-8 text with one path on each line", name, number);
+        else if (!*skip_blanks(line))
+            continue;
+        else if (stat(path, &found) != 0)
+            fail(&list->error, WHITTLE_BAD_INPUT, "%s: line %zu: cannot open %s: %s", name, number, path,
+                 strerror(errno));
+        else if (S_ISDIR(found.st_mode))
+            add_folder(list, path);
+        else
+            add_path(list, name, path);
+    }
+}
+
+static void add_list(input_list *list, const char *name)
+{
+    const size_t before = list->size;
+    FILE *file = fopen(name, "re");
+    if (file)
+        add_lines(list, name, file);
+    if (!file || ferror(file))
+        fail(&list->error, WHITTLE_BAD_INPUT, "@%s: cannot read the list: %s", name, strerror(errno));
+    if (file)
+        fclose(file);
+    if (list->size == before)
+        fail(&list->error, WHITTLE_BAD_INPUT, "%s: the list names no files", name);
+}
+
+void inputs_find(input_list *list, const whittle_files *given)
+{
+    if (!given)
+        return;
+    list->files = *given;
+    list->files.input_count = 0;
+    for (size_t i = 0; i < given->input_count && !has_failed(list); i++) {
+        const char *path = given->inputs[i];
+        struct stat found;
+        if (is_folder(path))
+            add_folder(list, path);
+        else if (path[0] == '@' && lstat(path, &found) != 0)
+            add_list(list, path + 1);
+        else
+            add_path(list, path, path);
+    }
+    index_paths(list);
+}
+
+static void find_and_broadcast(task *task, input_list *list, const whittle_files *given)
+{
+    if (task->comm.rank == 0 && !task_failed(task))
+        inputs_find(list, given);
+    size_t sizes[] = {list->size, list->files.input_count};
+    comm_broadcast(&task->comm, 0, sizes, sizeof sizes);
+    (void)GROW(list->text, list->capacity, sizes[0], &task->error);
+    comm_broadcast(&task->comm, 0, list->text, sizes[0]);
+    if (task->comm.rank == 0 || task_failed(task))
+        return;
+    list->files = *given;
+    list->files.input_count = sizes[1];
+    index_paths(list);
+}
+
+const whittle_files *inputs_share(task *task, input_list *list, const whittle_files *given)
+{
+    if (!given)
+        return NULL;
+    if (!task->comm.threads)
+        find_and_broadcast(task, list, given);
+    if (has_failed(list))
+        fail(&task->error, list->error.status, "%s", list->error.message);
+    if (list->holds_output && !task_failed(task))
+        task_warn(task, "%s: the output is in an input folder; move it before that folder is read again",
+                  given->output);
+    return &list->files;
+}
+
+void inputs_close(input_list *list)
+{
+    free((void *)list->files.inputs);
+    free(list->text);
+}

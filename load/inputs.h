@@ -1,0 +1,22 @@
+/* The files that a call's inputs stand for: a folder is its mesh files, and @LIST the paths in that file. */
+#pragma once
+#include "store/task.h"
+#include <whittle/files.h>
+
+/* Starts as all zeroes. */
+typedef struct input_list {
+    whittle_files files; /* as given, but with the inputs that were found */
+    char *text;          /* their paths, end to end */
+    size_t size, capacity;
+    bool holds_output; /* one of the folders is the output's */
+    error_info error;
+} input_list;
+
+/* Local. `given` may be NULL. */
+void inputs_find(input_list *list, const whittle_files *given);
+
+/* Collective. Threads share a list that was found before they started; of MPI ranks, the first finds it here.
+ * The list's error becomes the task's. Gives the files, or NULL if `given` is. */
+const whittle_files *inputs_share(task *task, input_list *list, const whittle_files *given);
+
+void inputs_close(input_list *list);
