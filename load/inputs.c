@@ -187,6 +187,8 @@ void inputs_find(input_list *list, const whittle_files *given)
             add_folder(list, path);
         else if (path[0] == '@' && lstat(path, &found) != 0)
             add_list(list, path + 1);
+        else if (!strchr(path_base_name(path), '.') && stat(path, &found) != 0) /* meant as a folder */
+            fail(&list->error, WHITTLE_BAD_INPUT, "%s: cannot open: %s", path, strerror(errno));
         else
             add_path(list, path, path);
     }

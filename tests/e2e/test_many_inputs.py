@@ -119,6 +119,10 @@ def test_bad_lists_and_folders_are_named(text, told):
     assert told in refusal("convert", "@list", "out.ply", "--jobs", 2)
 
 
+def test_a_missing_folder_is_not_taken_for_an_unknown_format():
+    assert "tiles/: cannot open: No such file" in refusal("info", "tiles/")
+
+
 def test_the_number_of_files_is_limited():
     Path("in").mkdir()
     for number in range(500):

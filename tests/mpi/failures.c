@@ -325,6 +325,7 @@ static const call calls[] = {
     {"convert", convert_files, "in.glb", .output = "in.xdmf"},
     {"convert", convert_files, "in.xdmf", .output = "in.gltf"},
     {"convert", convert_files, "in.stl", .output = "out.ply"},
+    {"tiles", convert_files, "tiles", .output = "out.ply"},
     {"save", save_mesh, .output = "out.ply"},
     {"estimate", estimate_files, .input = "in.ply"},
     {"plan", plan_files, "in.ply", .output = "out.ply"},
@@ -342,6 +343,12 @@ static const call calls[] = {
     {"rounds", simplify_files, "large.ply", "out.ply", .options.target_ratio = 0.99},
 };
 
+static void generate(const char *path, uint64_t triangles)
+{
+    const whittle_generate_options options = {.triangles = triangles};
+    EXPECT(whittle_generate_file(&(whittle_job){.communicator = &world}, path, &options, NULL) == WHITTLE_OK);
+}
+
 /* With "thorough", every call stack is a step; else the first of each cause between two collectives, or on
  * threads one in THREADS_STRIDE. A second argument picks calls by name. */
 int main(int argc, char **argv)
@@ -351,9 +358,11 @@ int main(int argc, char **argv)
     world = MPI_COMM_WORLD;
     MPI_Comm_rank(world, &rank);
     MPI_Comm_size(world, &size);
-    const whittle_generate_options large = {.triangles = 134000};
-    EXPECT(whittle_generate_file(&(whittle_job){.communicator = &world}, "large.ply", &large, NULL) ==
-           WHITTLE_OK);
+    mkdir("tiles", 0777);
+    generate("large.ply", 134000);
+    generate("tiles/a.ply", 100); /* these two go to one rank each, and the third to both */
+    generate("tiles/b.ply", 100);
+    generate("tiles/c.obj", 1000);
     size_t total = 0;
     for (const call *call = calls; call < calls + sizeof calls / sizeof *calls; call++) {
         whittle_outcome outcome;
