@@ -1,11 +1,12 @@
 #include "hierarchy/group_error.h"
 #include "measure/bound.h"
 
-/* A step below this share of the error so far is not measured more closely. */
+/* A step below this share of the error so far is not measured more closely. On Igea and a turbine blade, 0
+ * gives the same errors for levels 1 to 8, and 1 gives 59% higher ones. */
 #define NEGLIGIBLE_STEP 0.25
 
 /* The levels below this are most of the work and little of any later error, so they keep one error a group.
- */
+ * On the same scans, per-face errors from level 0 are 8% lower, and with none they are 12% higher. */
 enum { FIRST_PER_FACE_LEVEL = 2 };
 
 static bool open_face_errors(face_errors *errors, const mesh *group, meshlet_list members, const mesh *half,

@@ -1,13 +1,15 @@
 #include "hierarchy/reduce.h"
 #include "qem/qem.h"
 
-/* A group that keeps more than this of its faces is not worth a page. */
+/* A group that keeps more than this of its faces is not worth a page. This and the next are chosen: on Igea
+ * and a turbine blade, 0.7 here, or 1 or 2 there, changes neither errors nor triangles. */
 #define STUCK_RATIO 0.85
 /* A locked border needs about a face for each vertex, and the inside some more to keep its shape. */
 #define FACES_PER_LOCKED_VERTEX 1.5
 
 /* The finest levels are most of the work and little of any later level's error, so they get the cheaper
- * passes. */
+ * passes. On Igea and a turbine blade, the errors of levels 1 to 8 are 3% higher with no fit or no accurate
+ * passes, 8% lower with a fit from level 0, and 11% lower with fast passes from level 0. */
 enum { FIRST_FAST_LEVEL = 1, FIRST_FITTED_LEVEL = 4, FIRST_ACCURATE_LEVEL = 5 };
 
 static uint32_t count_locked(const mesh *group)

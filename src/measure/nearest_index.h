@@ -17,7 +17,7 @@ typedef struct nearest_index {
     local_index *faces;         /* by slot, the order of the tree's leaves */
     float *rows;                /* each term of the faces' flat_triangles is a row, by slot */
     size_t row_length;
-    /* May be set once built. If not 0, a search settles for the best face of this many leaves. */
+    /* May be set once built. If not 0, a search stops at the best face of this many leaves. */
     uint32_t most_leaves;
 } nearest_index;
 

@@ -2,7 +2,7 @@
 #pragma once
 #include "mesh/mesh.h"
 
-enum { BAND_CELLS = 64 };
+enum { BAND_CELLS = 64 }; /* so that a row of cells is one word */
 
 typedef struct band {
     mesh mesh; /* two rings of faces; all its other points are locked, and an id is a point of the cluster */

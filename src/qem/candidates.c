@@ -66,7 +66,7 @@ uint32_t filter_candidates(const candidates *candidates, cost_level limit, uint3
 /* A bucket sort stands in for the priority queue. */
 uint32_t sort_candidates(const candidates *candidates, cost_level limit, uint32_t wanted, uint32_t *order)
 {
-    enum { BUCKETS = 512 };
+    enum { BUCKETS = 512 }; /* chosen */
     const cost_level *levels = candidates->levels;
     const uint32_t count = candidates->count;
     cost_level lowest = limit, highest = 0;

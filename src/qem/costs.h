@@ -1,7 +1,6 @@
 /* Step two of a pass: where each edge's merged point would go, and at what cost. */
 #pragma once
-#include "qem/qem.h"
-#include "qem/quadrics.h"
+#include "qem/patch.h"
 
 typedef struct candidates {
     uint32_t count, capacity;

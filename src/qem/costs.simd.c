@@ -6,14 +6,17 @@
 #include "qem/wedges.h"
 
 /* Shares of a quadric's trace. The damping and the term for evenness are as small as float allows: fifty
- * times the damping costs a finely sampled surface 8% in error. */
+ * times the damping costs a finely sampled surface 8% in error. On four scans, ten times the evenness
+ * adds 1.8%, and a tenth of the damping per spread 1.1%. */
 static const float LEAST_DAMPING = 2e-6f, DAMPING_PER_SPREAD = 3e-4f, EVENNESS = 5e-7f;
-/* The volume constraint's softness, beside about 12 for a flat pair of fans. */
+/* The volume constraint's softness, beside about 12 for a flat pair of fans. On four scans a tenth or ten
+ * times either changes the error by under 0.5%. */
 static const float LEAST_SOFTNESS = 0.1f, SOFTNESS_PER_SPREAD = 20;
 /* On the sixth power of the mean distance from the planes, so that small faces do not move far for little. It
  * takes a seventh off the largest error on a turbine blade; 300 times as much adds 3% to the mean. */
 static const float BY_DISTANCE = 3e4f;
-static const float FARTHEST_SQUARED = 16; /* from the midpoint, in half edges */
+/* From the midpoint, in half edges. On four scans 4 and 64 do as well. */
+static const float FARTHEST_SQUARED = 16;
 
 /* x^T a x - 2 b.x + c */
 typedef struct objective {

@@ -1,7 +1,7 @@
 #include "qem/displacement.h"
 #include "qem/merged_fan.h"
 
-enum { MOST_PROBES = 3 };
+enum { MOST_PROBES = 3 }; /* the merged point, and the middles of its two open edges */
 
 /* Points, relative to the merged one, and their least squared distances from some faces. */
 typedef struct probe_set {

@@ -1,6 +1,6 @@
 /* The quick test of a move, on eight faces of a fan at once. */
 #pragma once
-#include "qem/quadrics.h"
+#include "qem/patch.h"
 
 /* How far a normal must keep to the patch's `facing`, over its two spokes' squared lengths. It covers the
  * rounding of the cross product. */

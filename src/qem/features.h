@@ -1,6 +1,6 @@
 /* Lines that must keep their shape: open boundaries, non-manifold edges, seams and creases. */
 #pragma once
-#include "qem/quadrics.h"
+#include "qem/patch.h"
 
 /* A neighbour of a point, and the faces on the edge to it. */
 typedef struct neighbour {

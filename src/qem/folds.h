@@ -1,9 +1,9 @@
 /* Keeping faces from turning over, losing their area, or folding against each other. */
 #pragma once
-#include "qem/quadrics.h"
+#include "qem/patch.h"
 
 /* Twice a face's area over its two spokes' squared lengths, all squared: 1/4 at best. Float cannot tell the
- * direction of a face below the first. */
+ * direction of a face below the first; the second, for slivers, is chosen. */
 #define FLAT_FULLNESS 1e-13f
 #define THIN_FULLNESS 1e-6f
 

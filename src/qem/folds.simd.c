@@ -1,9 +1,10 @@
 #include "qem/folds.h"
 #include "qem/fan_lanes.h"
 
-/* A face may turn by 84 degrees for nothing. */
+/* A face may turn by 84 degrees at no cost. On four scans 60 and 90 degrees do as well. */
 static const float LEAST_TURN = 0.1f;
-/* Of the cost of turning a face over. It is small, since real knife edges are steep too. */
+/* Of the cost of turning a face over. It is small, since real knife edges are steep too. On four scans 0.01
+ * and 1 do as well. */
 static const float STEEP_SHARE = 0.1f;
 
 /* 0 where either has no length. */

@@ -5,7 +5,7 @@
  * can miss something where the surface is tangled, so the bound is measured afterwards. */
 #pragma once
 #include "measure/nearest.h"
-#include "qem/quadrics.h"
+#include "qem/patch.h"
 
 /* The surface as it was. Corners are numbered as in the patch's spoke_corners. */
 typedef struct old_surface {
@@ -35,7 +35,7 @@ bool guard_open(guard *guard, const patch *patch, double tolerance, const uint8_
 
 static inline float guard_squared_tolerance(const guard *guard, uint8_t violations)
 {
-    static const float shares[LOCKING_VIOLATIONS + 1] = {1, 0.7f, 0.4f, 0.15f, 0.15f};
+    static const float shares[LOCKING_VIOLATIONS + 1] = {1, 0.7f, 0.4f, 0.15f, 0.15f}; /* chosen */
     return shares[violations] * guard->whole_squared_tolerance;
 }
 

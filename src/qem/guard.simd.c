@@ -6,7 +6,8 @@
 #include "qem/merged_fan.h"
 
 /* Shares of the squared tolerance. Where the witnesses and the quadrics' estimate are both this near, the new
- * edges need no tracing. */
+ * edges need no tracing. Both are chosen; on the bunny and the gargoyle, always tracing gives as many
+ * triangles. */
 static const float SAFE_FOR_WITNESSES = 0.1f, SAFE_FOR_ESTIMATE = 0.004f;
 
 /* The faces that a collapse leaves. */

@@ -1,7 +1,7 @@
 /* Collapses at non-manifold edges, where the link condition refuses nearly all and no cut helps. Faces that
  * come to lie on each other go, which is how a cell of a foam closes. */
 #pragma once
-#include "qem/quadrics.h"
+#include "qem/patch.h"
 
 typedef struct junction_plan {
     uint32_t removed_faces; /* 0 if the collapse must not happen */

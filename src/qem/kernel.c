@@ -4,6 +4,7 @@
 #include "qem/emphasis.h"
 #include "qem/features.h"
 #include "qem/patch_load.h"
+#include "qem/quadrics.h"
 
 /* A regular edge is listed once for its two faces, and any other perhaps for each. */
 static size_t count_candidates(const patch *patch)

@@ -1,7 +1,7 @@
 /* The faces that a collapse leaves around the merged point. For *.simd.c files. */
 #pragma once
 #include "measure/flat_triangle.h"
-#include "qem/quadrics.h"
+#include "qem/patch.h"
 
 enum { MERGED_FAN_CAPACITY = 2 * MAX_FAN + SIMD_WIDTH };
 

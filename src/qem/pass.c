@@ -5,9 +5,11 @@
 #include "qem/prune.h"
 #include "qem/texture_weight.h"
 
-/* Shares of the edges that a pass walks, cheapest first. */
+/* Shares of the edges that a pass walks, cheapest first. On four scans the error stays within 0.4% with a
+ * matching share of 1, a fast one of 0.3 or 0.9, or an accurate one of 0.1 or 0.4. Under --error 0.1%, a
+ * guarded share of 0.2 or 0.8 left up to 1% more triangles of the bunny and the gargoyle. */
 static const float MATCHING_SHARE = 0.875f, FAST_SHARE = 0.6f, ACCURATE_SHARE = 0.2f, GUARDED_SHARE = 0.4f;
-/* Without a guard, the share of the faces that may be refused for their estimate. */
+/* Without a guard, the share of the faces that may be refused for their estimate. Chosen. */
 static const float UNGUARDED_REFUSALS = 0.01f;
 
 /* Prunes and cuts where the walk was blocked, adds that to `result`, and gives the number of cuts. */
@@ -86,7 +88,8 @@ static uint32_t quota_of_pass(const kernel *kernel)
         return (uint32_t)(FAST_SHARE * (float)edges) + 1;
     const uint32_t usual =
         (uint32_t)((kernel->walk.guard ? GUARDED_SHARE : ACCURATE_SHARE) * (float)edges) + 1;
-    /* Near the target, leave room for the edges that this pass will make cheap. */
+    /* Near the target, leave room for the edges that this pass will make cheap. On four scans, 1.2 in place
+     * of 0.6 adds 0.6% to the error, and 0.3 gains nothing. */
     const uint32_t near =
         (uint32_t)(0.6f * (float)(kernel->patch.face_count - kernel->options->target_faces)) + edges / 64 + 2;
     /* Passes that defer every collapse would get through the edges too slowly, so each doubles the quota. */

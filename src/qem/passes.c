@@ -5,10 +5,10 @@
 #include "qem/texture_weight.h"
 #include <float.h>
 
-/* The share of the faces that a pass of each kind must remove for another to follow. */
+/* The share of the faces that a pass of each kind must remove for another to follow. Chosen. */
 static const float LEAST_GAIN[] = {[QEM_MATCHING] = 0.2f, [QEM_FAST] = 0.08f, [QEM_ACCURATE] = 0.03f};
 /* Without a guard, the share of the tolerance that a collapse's estimate may reach. The estimate is a mean
- * over one step, and the true distance a maximum over many. */
+ * over one step, and the true distance a maximum over many. Chosen: the step is measured afterwards. */
 static const float UNGUARDED_TOLERANCE = 0.1f;
 
 /* Each point that can still go takes two faces with it. This estimates those that cannot from the locked
@@ -66,7 +66,7 @@ static void run_while_gaining(kernel *kernel)
 
 static void run_to_target(kernel *kernel)
 {
-    /* Passes that only rank anew almost always come to an end by themselves. */
+    /* Passes that only rank anew almost always come to an end by themselves; this is only a backstop. */
     enum { MOST_IDLE_PASSES = 64 };
     bool retry = false, was_idle = false;
     while (above_target(kernel, was_idle) && kernel->idle_passes < MOST_IDLE_PASSES) {

@@ -1,7 +1,7 @@
 #include "qem/penalties.h"
 #include "mesh/hash.h"
 
-enum { MOST_PROBES = 32 };
+enum { MOST_PROBES = 32 }; /* chosen; after so many, an entry is overwritten */
 
 /* A face has up to three edges of its own. */
 static size_t table_size(size_t faces)

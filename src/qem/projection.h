@@ -42,7 +42,7 @@ SIMD_INLINE float4 project_onto(const face_frame *frame, float4 point)
            (offset[1] * frame->along[1] + offset[2] * frame->along[2]);
 }
 
-/* Above a convex edge no face is quite underneath, so a walk ends this little outside one. */
+/* Above a convex edge no face is quite underneath, so a walk ends this little outside one. Chosen. */
 #define PROJECTION_SLACK 0.02f
 
 /* After points have moved, and after faces have changed; searches do not follow either. */

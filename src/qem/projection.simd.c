@@ -1,9 +1,11 @@
 #include "qem/projection.h"
 #include "qem/float3.h"
 
+/* Chosen: the steps before a walk gives way to a search, and the samples that start from one guide. */
 enum { MOST_STEPS = 10, STRIDE = 8 };
 
-/* A walk may end on the wrong side of a crease, so its face must agree with the sample to 45 degrees. */
+/* A walk may end on the wrong side of a crease, so its face must agree with the sample to 45 degrees. On four
+ * scans 90 degrees adds 0.5% to the error, and 30 gains nothing. */
 static const float WALKED_SQUARED_COSINE = 0.5f;
 
 bool SIMD_NAME(projection_update_neighbours)(projector *projector, arena *arena)

@@ -5,7 +5,7 @@
 #include "qem/float3.h"
 
 /* A thin component can be stuck well above a tetrahedron, since it may not fold. A tangled one can be larger
- * still, and may go once nothing else can. */
+ * still, and may go once nothing else can. Both sizes are chosen. */
 enum { SMALL_COMPONENT_FACES = 16, TANGLED_COMPONENT_FACES = 256 };
 
 typedef struct small_component {

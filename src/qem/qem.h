@@ -1,4 +1,8 @@
-/* Simplifying one cluster by quadric error. */
+/* Simplifying one cluster by quadric error.
+ *
+ * Beside this folder's constants, "on four scans" is the change in the mean distance that `whittle compare`
+ * gives, as a geometric mean over a turbine blade, a brain, a range map and a gargoyle, each reduced to 2%.
+ * Changes under 0.5% are noise. A constant that is "chosen" was not measured. */
 #pragma once
 #include "mesh/mesh.h"
 
@@ -31,7 +35,8 @@ static inline void qem_tally_add(qem_tally *sum, qem_tally more)
 }
 
 /* The fewest faces worth aiming at. Where stuck faces leave the rest almost nothing of the target, the rest
- * keeps a fifth of the total: taking that too would wreck the shape for few triangles. */
+ * keeps a fifth of the total: taking that too would wreck the shape for few triangles. Both shares are
+ * chosen. */
 static inline uint64_t qem_attainable(uint64_t target, uint64_t stuck_faces)
 {
     return stuck_faces > target - target / 10 ? stuck_faces + stuck_faces / 4 : target;

@@ -2,8 +2,9 @@
 #include "qem/fit.h"
 #include <float.h>
 
-/* The faces have moved little since the sample last met one. Over a ridge it would go to and fro. */
+/* The faces have moved little since the sample last met one. Over a ridge it would go to and fro. Chosen. */
 enum { MOST_STEPS = 3 };
+/* The barycentric weight below which a sample is left out. On four scans -0.1 and -1 do as well. */
 static const float FAR_OUTSIDE = -0.25f;
 
 /* Walks the sample to its face, and gives its projection there. Its weight is 0 if the walk fails. */

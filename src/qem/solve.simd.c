@@ -6,9 +6,11 @@
 #include "qem/folds.h"
 #include "qem/symmetric.h"
 
-enum { SWEEPS = 4 };
-/* A full Jacobi step would leave neighbours swinging against each other. */
+enum { SWEEPS = 4 }; /* on four scans 2 add 0.5% to the error, and 8 gain nothing */
+/* A full Jacobi step would leave neighbours swinging against each other: on four scans it adds 2.8% to the
+ * error, while 0.5 does as well as this. */
 static const float STEP = 0.8f;
+/* The first is as in costs.simd.c. On four scans 1 and 9 do as well for the second. */
 static const float LEAST_DAMPING = 2e-6f, DAMPING_BY_HEIGHT = 3;
 
 typedef struct solver {

@@ -5,7 +5,7 @@
 /* With 32 times the shape's cost, textured scans have under twice the error of the bare ones. Half that gains
  * them 4%, and lets islands of eight triangles into their gutters. */
 enum { MARGIN = 5 * LEVELS_PER_DOUBLING };
-enum { MOST_HALVINGS = 24, MOST_TRIES = 3 };
+enum { MOST_HALVINGS = 24, MOST_TRIES = 3 }; /* a float's precision; and chosen */
 
 /* The level of an edge that the pass will just about reach. */
 static cost_level typical_level(const kernel *kernel)

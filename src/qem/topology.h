@@ -1,5 +1,5 @@
 #pragma once
-#include "qem/quadrics.h"
+#include "qem/patch.h"
 
 typedef struct link_result {
     uint32_t removed_faces; /* 0 if the collapse must not happen */

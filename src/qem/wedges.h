@@ -1,7 +1,6 @@
 /* Which wedges of a channel a collapse brings together. */
 #pragma once
 #include "qem/attributes.h"
-#include "qem/quadrics.h"
 
 /* Wedges of an edge's ends that become one. Either may be NO_INDEX: the other then carries on alone, or,
  * where a seam ends on the edge, takes the value of the pair that it follows. */
