@@ -5,7 +5,7 @@
 #include "load/load.h"
 #include "measure/bound.h"
 #include "measure/nearest.h"
-#include "partition/partition.h"
+#include "partition/scatter.h"
 #include "qem/qem.h"
 #include "store/driver.h"
 #include "store/lifetime.h"
@@ -16,6 +16,8 @@
 enum { MEASURED_TRIANGLES = 500000 };
 
 typedef struct totals {
+    double ratio;
+    size_t stride; /* between the clusters that are measured */
     double faces, vertices, build, find, bound;
 } totals;
 
@@ -26,11 +28,16 @@ static double nanoseconds(void)
     return 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
 }
 
-static void measure(const mesh *before, double ratio, arena *scratch, totals *totals)
+static void measure(work_unit *unit, void *context)
 {
+    totals *totals = context;
+    if (unit->index % totals->stride)
+        return;
+    const mesh *before = &unit->mesh;
+    arena *scratch = unit->scratch;
     mesh after;
     qem_options options = qem_defaults();
-    options.target_faces = (uint32_t)(ratio * before->face_count);
+    options.target_faces = (uint32_t)(totals->ratio * before->face_count);
     nearest_hit *hits = ARENA_NEW(scratch, nearest_hit, before->vertex_count);
     if (!mesh_copy(&after, before, scratch) || !qem_simplify(&after, &options, scratch))
         return;
@@ -59,24 +66,15 @@ int main(int argc, char **argv)
     distributed_mesh chunks = {0};
     extras extras = {0};
     partition plan;
-    store *clusters = NULL;
     if (io_read(&task, &(whittle_files){.inputs = (const char **)&argv[1], .input_count = 1}, &chunks,
                 &extras) == WHITTLE_OK &&
         partition_plan(&plan, &chunks, (uint32_t)strtoul(argv[2], NULL, 10), 0, &task.scratch) == WHITTLE_OK)
-        clusters = partition_scatter(&plan, &chunks, STORE_CONSUME);
-    totals totals = {0};
-    for (size_t i = 0; i < store_bin_count(clusters); i += 1 + chunks.triangles / MEASURED_TRIANGLES) {
-        const arena_mark mark = arena_save(&task.scratch);
-        mesh cluster;
-        if (cluster_read(clusters, store_bin(clusters, i), &chunks.layout, STORE_CONSUME, &task.scratch,
-                         &cluster) &&
-            cluster.face_count)
-            measure(&cluster, strtod(argv[3], NULL), &task.scratch, &totals);
-        arena_restore(&task.scratch, mark);
-    }
+        partition_scatter(&plan, &chunks, CHUNK_CONSUME, NULL, &chunks);
+    totals totals = {.ratio = strtod(argv[3], NULL), .stride = 1 + chunks.triangles / MEASURED_TRIANGLES};
+    if (!task_failed(&task))
+        map_clusters(&chunks, &(cluster_map){measure, &totals, .access = CHUNK_CONSUME});
     printf("%.1f %.1f %.1f\n", totals.build / totals.faces, totals.find / totals.vertices,
            totals.bound / totals.faces);
-    store_destroy(clusters);
     distributed_close(&chunks);
     extras_close(&extras);
     return task_close(&task, NULL) != WHITTLE_OK;

@@ -13,19 +13,19 @@
 enum { CAMERAS = 16, FRAMES = 10 };
 
 /* What a renderer with no tree keeps for each cluster, in one array. */
-typedef struct flat_cluster {
+typedef struct flat_meshlet {
     double own_center[3], parent_center[3];
     float own_radius, own_error, parent_radius, parent_error;
     meshlet_record record;
-} flat_cluster;
+} flat_meshlet;
 
-static flat_cluster *add_clusters(const page_record *page, flat_cluster *to)
+static flat_meshlet *add_meshlets(const page_record *page, flat_meshlet *to)
 {
-    for (uint32_t i = 0; i < page->cluster_count; i++, to++) {
+    for (uint32_t i = 0; i < page->meshlet_count; i++, to++) {
         const meshlet_record *record = &page_meshlets(page)[i];
         const group_record own =
             record->source == NO_SOURCE ? (group_record){0} : page->sources[record->source];
-        *to = (flat_cluster){{own.center[0], own.center[1], own.center[2]},
+        *to = (flat_meshlet){{own.center[0], own.center[1], own.center[2]},
                              {page->group.center[0], page->group.center[1], page->group.center[2]},
                              own.radius,
                              own.error,
@@ -36,11 +36,11 @@ static flat_cluster *add_clusters(const page_record *page, flat_cluster *to)
     return to;
 }
 
-static uint64_t test_every_cluster(const flat_cluster *clusters, const flat_cluster *end, const view *view,
+static uint64_t test_every_cluster(const flat_meshlet *clusters, const flat_meshlet *end, const view *view,
                                    double threshold)
 {
     whittle_cut_counts counts = {0};
-    for (const flat_cluster *at = clusters; at < end; at++)
+    for (const flat_meshlet *at = clusters; at < end; at++)
         if (projected_error(view, at->parent_center, at->parent_radius, at->parent_error) > threshold &&
             projected_error(view, at->own_center, at->own_radius, at->own_error) <= threshold &&
             meshlet_is_visible(view, &at->record, view->planes, &counts))
@@ -79,7 +79,7 @@ static double cpu_seconds(void)
 }
 
 /* Each method serves a few frames in a row from each camera. */
-static bool compare(const whittle_hierarchy *hierarchy, const flat_cluster *clusters, const flat_cluster *end)
+static bool compare(const whittle_hierarchy *hierarchy, const flat_meshlet *clusters, const flat_meshlet *end)
 {
     const uint32_t count = (uint32_t)(end - clusters);
     whittle_cut cut = {.clusters = calloc(count + 1, sizeof *cut.clusters), .cluster_capacity = count};
@@ -112,13 +112,13 @@ static void measure(hierarchy_file *file)
     size_t count = 0;
     for (uint32_t level = 0; level < info->level_count; level++)
         count += info->levels[level].clusters;
-    flat_cluster *clusters = ARENA_NEW(&file->task->scratch, flat_cluster, count), *end = clusters;
+    flat_meshlet *clusters = ARENA_NEW(&file->task->scratch, flat_meshlet, count), *end = clusters;
     whittle_cut_page page = {.range = {file->hierarchy->head->head_size, 0}};
     for (uint32_t number = 0; number < info->page_count; number++) {
         file->touched = 0; /* everything stays resident */
         if (!clusters || !hierarchy_file_add_page(file, page.range.offset + page.range.size, &page))
             return;
-        end = add_clusters(resident_page(file->hierarchy, page.number), end);
+        end = add_meshlets(resident_page(file->hierarchy, page.number), end);
     }
     if (!compare(file->hierarchy, clusters, end))
         fail(&file->task->error, WHITTLE_BAD_INPUT, "the two cuts differ");
