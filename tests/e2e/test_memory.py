@@ -11,7 +11,7 @@ import pytest
 import meshes
 from harness import WHITTLE, launcher, refusal, run, whittle
 
-SANITIZED = b"__asan_init" in WHITTLE.read_bytes()
+SANITIZED = bool(re.search(rb"__[at]san_init", WHITTLE.read_bytes()))
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
 
 
@@ -125,25 +125,30 @@ def test_a_dry_run_starts_no_ranks_and_plans_for_the_machine_described(inputs):
     assert "on 512 ranks it needs at least" in one["obstacle"]
     many = plan(*words, "--nodes", 16, "-j", 32, "--memory", "4T", "--scratch", "/not/on/this/machine")
     assert (many["ranks"], many["budget_bytes"], many["fits"]) == (512, 4 << 40, True)
-    assert many["least_memory_bytes_per_node"] == pytest.approx(one["least_memory_bytes"] / 16, rel=0.05)
+    processes = plan(*words, "--nodes", 1, "-j", 512)["least_memory_bytes"]
+    assert many["least_memory_bytes_per_node"] == pytest.approx(processes / 16, rel=0.05)
+    assert one["least_memory_bytes"] < processes  # threads share the program, and start no MPI
     assert plan(*words, ranks=3)["ranks"] == 3
     assert "The job does not fit" in whittle(*words, "--dry-run", "--memory", "1M").stdout
     assert "--dry-run" in refusal(*words, "--nodes", 2, status=2)
 
 
 @pytest.mark.parametrize(
-    "command",
+    "command, processes",
     [
-        *(f"simplify out.{extension} -r 20%" for extension in ("ply", "obj", "stl", "glb", "h5")),
-        "simplify out{}.ply -t 50k,5k",
-        "hierarchy out.h5",
+        *((f"simplify out.{extension} -r 20%", 0) for extension in ("ply", "obj", "stl", "glb")),
+        ("simplify out.h5 -r 20%", 2),
+        ("simplify out{}.ply -t 50k,5k", 2),
+        ("hierarchy out.h5", 2),
     ],
 )
-def test_a_job_runs_in_the_memory_planned_and_gives_the_size_planned(command):
+def test_a_job_runs_in_the_memory_planned_and_gives_the_size_planned(command, processes):
     whittle("generate", "body", "in.ply", "-t", "150k")
     name, *words = command.split()
-    planned = plan(name, "in.ply", *words, "-j", 2)
-    whittle(name, "in.ply", *words, "--memory", planned["least_memory_bytes"] + 2, ranks=2)
+    planned = plan(name, "in.ply", *words, "-j", 2, *(("--nodes", 1) if processes else ()))
+    budget = planned["least_memory_bytes"] + 2
+    whittle(name, "in.ply", *words, "-j", 2, "--memory", budget, "--report", "report.json", ranks=processes)
+    assert report()["peak_bytes"] <= budget or SANITIZED
     assert planned["output_bytes"] == pytest.approx(sum(path.stat().st_size for path in Path().glob("out*")), rel=0.15)
 
 

@@ -35,9 +35,9 @@ def test_jobs_changes_no_byte():
 def test_a_large_job_uses_the_cores_that_it_is_allowed():
     cores = sorted(os.sched_getaffinity(0))[:2]
     assert ranks_used("20k") == 1
-    assert ranks_used("400k", prefix=("taskset", "-c", ",".join(map(str, cores)))) == len(cores)
-    assert ranks_used("400k", prefix=("taskset", "-c", cores[-1])) == 1
-    assert ranks_used("400k", "--memory", "100M") == 1
+    assert ranks_used("1M", prefix=("taskset", "-c", ",".join(map(str, cores)))) == len(cores)
+    assert ranks_used("1M", prefix=("taskset", "-c", cores[-1])) == 1
+    assert ranks_used("1M", "--memory", "100M") == 1
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="mounting needs root")
@@ -45,7 +45,7 @@ def test_a_cgroup_quota_limits_the_ranks():
     script = """mount -t tmpfs none /sys/fs/cgroup; cd /sys/fs/cgroup; mkdir cpu
         echo 100000 100000 > cpu.max; echo 100000 | tee cpu/cpu.cfs_quota_us > cpu/cpu.cfs_period_us
         cd "$OLDPWD"; exec "$@" """
-    assert ranks_used("400k", prefix=("unshare", "--mount", "sh", "-ec", script, "sh")) == 1
+    assert ranks_used("1M", prefix=("unshare", "--mount", "sh", "-ec", script, "sh")) == 1
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="a network namespace needs root")
@@ -59,9 +59,9 @@ def test_a_launcher_alone_sets_the_ranks():
 
 def test_a_scheduler_limits_the_threads_to_its_grant():
     cores = min(2, len(os.sched_getaffinity(0)))
-    assert ranks_used("400k", env={"SLURM_JOB_ID": "1"}) == 1
-    assert ranks_used("400k", env={"SLURM_JOB_ID": "1", "SLURM_CPUS_PER_TASK": "2"}) == cores
-    assert ranks_used("400k", "--jobs", 3, env={"SLURM_JOB_ID": "1"}) == 3
+    assert ranks_used("1M", env={"SLURM_JOB_ID": "1"}) == 1
+    assert ranks_used("1M", env={"SLURM_JOB_ID": "1", "SLURM_CPUS_PER_TASK": "2"}) == cores
+    assert ranks_used("1M", "--jobs", 3, env={"SLURM_JOB_ID": "1"}) == 3
 
 
 @pytest.mark.parametrize("count, cure", [("SLURM_STEP_NUM_TASKS", "--mpi=pmix"), ("PMI_SIZE", "mpiexec")])
