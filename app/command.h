@@ -1,5 +1,6 @@
 /* A subcommand of the program. Each has a file of its own and a line in commands.inc. */
 #pragma once
+#include "app/meter.h"
 #include <argp.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,8 +17,8 @@ enum {
     OPTIONS_DATASETS = 4,    /* for reading meshes: --points, --faces, --dry-run, --nodes */
     OPTIONS_RECENTER = 8,    /* --recenter */
     OPTIONS_CHECKPOINT = 16, /* --checkpoint */
-    OPTIONS_WRITING = 32,     /* --up, --normals, --unlit, --compress, --image-format */
-    OPTIONS_IMAGES = 1024 /* the last of those alone */
+    OPTIONS_WRITING = 32,    /* --up, --normals, --unlit, --compress, --image-format */
+    OPTIONS_IMAGES = 1024    /* the last of those alone */
 };
 
 /* Options without a short form number their keys from here. */
@@ -34,3 +35,17 @@ typedef struct command {
     /* Calls session_parse, then one library function, then session_finish. Returns the exit status. */
     int (*run)(struct session *session);
 } command;
+
+/* One run of a command. See session.h. */
+typedef struct session {
+    whittle_job job;     /* ready for the library once session_parse returns */
+    whittle_files files; /* likewise */
+    int rank;
+    bool quiet, dry_run, prints_json;
+    const char *report_path;   /* or NULL */
+    whittle_plan_options plan; /* what the command will do; a parser adds the levels */
+    const command *command;
+    int argc;
+    char **argv; /* the whole command line */
+    meter meter;
+} session;

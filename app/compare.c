@@ -7,7 +7,7 @@ enum { KEY_JSON = FIRST_LONG_KEY, KEY_IMAGE, KEY_HEATMAP };
 
 typedef struct arguments {
     whittle_compare_options options;
-    bool as_json;
+    bool *prints_json;
 } arguments;
 
 static const struct argp_option options[] = {
@@ -20,7 +20,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
 {
     arguments *arguments = state->input;
     if (key == KEY_JSON)
-        arguments->as_json = true;
+        *arguments->prints_json = true;
     else if (key == KEY_IMAGE)
         arguments->options.image = text;
     else if (key == KEY_HEATMAP)
@@ -50,7 +50,8 @@ static json_t *report_json(const whittle_compare_report *report)
                           "b_to_a", distances_json(&report->result_to_original), "area_change",
                           json_figure(relative_change(a->area, b->area)), "volume_change",
                           json_figure(relative_change(a->volume, b->volume)), "color_scale",
-                          json_figure(report->color_scale), "color_psnr", json_figure(report->color_psnr), "a", figures_json(a), "b", figures_json(b)));
+                          json_figure(report->color_scale), "color_psnr", json_figure(report->color_psnr),
+                          "a", figures_json(a), "b", figures_json(b)));
     return object;
 }
 
@@ -87,7 +88,7 @@ static void print_report(const whittle_compare_report *report)
 
 static int run(session *session)
 {
-    arguments arguments = {0};
+    arguments arguments = {whittle_compare_defaults(), &session->prints_json};
     session_parse(session, &arguments);
     /* All inputs but the last are A, as they were for simplify; --points and --faces describe them. */
     whittle_files original = session->files;
@@ -95,28 +96,26 @@ static int run(session *session)
     whittle_compare_report report;
     const whittle_status status =
         whittle_compare_files(&session->job, &original, &result, &arguments.options, &report);
-    json_t *figures = report_json(&report);
-    const int exit_status = session_finish(session, status, &report.outcome, json_incref(figures));
-    if (status == WHITTLE_OK && arguments.as_json)
-        json_print(figures);
-    else if (status == WHITTLE_OK)
+    const int exit_status = session_finish(session, status, &report.outcome, report_json(&report));
+    if (status == WHITTLE_OK && !session->prints_json)
         print_report(&report);
-    json_decref(figures);
     return exit_status;
 }
 
 const command compare_command = {
     .name = "compare",
     .summary = "Measure and show the distance between two meshes",
-    .parser = {.options = options,
-               .parser = parse,
-               .args_doc = "A... B",
-               .doc = "Measures the mean, RMS and largest (Hausdorff) distance between an original A and a "
-                      "result B, in "
-                      "model units, compares their colours, and counts the faults of each. A may be several files.\v"
-                      "Examples:\n"
-                      "  whittle compare scan.ply small.ply --image compare.png\n"
-                      "  mpirun -n 16 whittle compare tiles/*.ply site.glb --json --heatmap error.ply"},
+    .parser =
+        {.options = options,
+         .parser = parse,
+         .args_doc = "A... B",
+         .doc =
+             "Measures the mean, RMS and largest (Hausdorff) distance between an original A and a "
+             "result B, in "
+             "model units, compares their colours, and counts the faults of each. A may be several files.\v"
+             "Examples:\n"
+             "  whittle compare scan.ply small.ply --image compare.png\n"
+             "  mpirun -n 16 whittle compare tiles/*.ply site.glb --json --heatmap error.ply"},
     .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_DATASETS,
     .least_inputs = 2,
     .operation = WHITTLE_OPERATION_COMPARE,

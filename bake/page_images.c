@@ -20,6 +20,11 @@ static void save_bytes(void *context, const void *bytes, size_t size)
         memcpy(room, bytes, size);
 }
 
+static int owner_of(const page_images *images, uint32_t image)
+{
+    return (int)(image % (uint32_t)images->task->comm.size);
+}
+
 void page_images_open(page_images *images, const page_table *table, const bake_plan *plan, made_images *made,
                       whittle_image_format format, bool is_saved)
 {
@@ -33,7 +38,13 @@ void page_images_open(page_images *images, const page_table *table, const bake_p
     free(text);
     made->copy = save_bytes;
     made->copy_context = images;
-    images->journal->begin_step(task);
+    const uint32_t total = page_image(plan, table->page_count, 0);
+    uint64_t *own = ARENA_NEW(&task->scratch, uint64_t, total);
+    size_t count = 0;
+    for (uint32_t image = 0; own && image < total; image++)
+        if (owner_of(images, image) == task->comm.rank)
+            own[count++] = image;
+    images->journal->begin_step(task, own, count);
 }
 
 whittle_status page_images_close(page_images *images)
@@ -42,11 +53,6 @@ whittle_status page_images_close(page_images *images)
     if (images->journal)
         images->journal->end_step(images->task);
     return collective_status(&images->task->comm);
-}
-
-static int owner_of(const page_images *images, uint32_t image)
-{
-    return (int)(image % (uint32_t)images->task->comm.size);
 }
 
 static image_spec spec_of(const page_images *images, uint32_t image, bool has_alpha)

@@ -3,6 +3,8 @@
 #include "hierarchy/hierarchy.h"
 #include "hierarchy/round.h"
 
+/* On Igea and a turbine blade, the errors of levels 1 to 8 are 12% higher with groups of half the size, and
+ * 1% lower with double; 2% lower with 7 groups a cluster, and 5% higher with 28. The last two are chosen. */
 enum {
     GROUP_TRIANGLES = 4096,
     GROUPS_PER_CLUSTER = 14,
@@ -35,8 +37,8 @@ static double progress_at(const build_state *state, uint64_t triangles)
     return 0.95 - 0.85 * (double)triangles / (double)state->input_triangles;
 }
 
-/* The top levels are the slowest for their size, so they too come in an even number of clusters, until those
- * would leave METIS little to choose. */
+/* The top levels are the slowest for their size, so they too are split, into an even number of clusters,
+ * until a cluster would have too few groups for METIS to choose from. */
 static uint32_t cluster_triangles(const build_state *state, uint64_t triangles)
 {
     const uint64_t group = (uint64_t)state->group_size * state->limits.triangles,

@@ -1,12 +1,12 @@
 #include "hierarchy/group_error.h"
 #include "measure/bound.h"
-#include "measure/overlay.h"
-#include <string.h>
 
-/* A step below this share of the error so far is not measured more closely. */
+/* A step below this share of the error so far is not measured more closely. On Igea and a turbine blade, 0
+ * gives the same errors for levels 1 to 8, and 1 gives 59% higher ones. */
 #define NEGLIGIBLE_STEP 0.25
 
-/* Below this level, which is most of the work and little of any later error, a group's faces share one. */
+/* The levels below this are most of the work and little of any later error, so they keep one error a group.
+ * On the same scans, per-face errors from level 0 are 8% lower, and with none they are 12% higher. */
 enum { FIRST_PER_FACE_LEVEL = 2 };
 
 static bool open_face_errors(face_errors *errors, const mesh *group, meshlet_list members, const mesh *half,
@@ -27,14 +27,10 @@ bool measure_error(const mesh *group, meshlet_list members, const mesh *half, ui
         return false;
     const double carried = largest_error(members);
     const bound_options options = {.enough = NEGLIGIBLE_STEP * carried,
-                                   .errors = errors.reached ? &errors : NULL};
-    distance_bound step = {.distance =
-                               SIMD_PICK(overlay_bound)(group, half, options.enough, options.errors, arena)};
-    if (isinf(step.distance)) {
-        if (errors.reached)
-            memset(errors.reached, 0, half->face_count * sizeof *errors.reached);
-        bound_distance(group, half, &options, arena, &step);
-    }
+                                   .errors = errors.reached ? &errors : NULL,
+                                   .tries_overlay = true};
+    distance_bound step;
+    bound_distance(group, half, &options, arena, &step);
     *error = (group_error){errors.reached ? 0 : carried + step.distance, errors.reached};
     for (uint32_t face = 0; errors.reached && face < half->face_count; face++)
         error->largest = errors.reached[face] > error->largest ? errors.reached[face] : error->largest;

@@ -3,6 +3,7 @@
 #include "comm/mpi.h"
 #include "comm/threads.h"
 #include "io/watch.h"
+#include "load/inputs.h"
 #include "pipeline/thread_count.h"
 #include "store/lifetime.h"
 #include <stdlib.h>
@@ -13,8 +14,9 @@ enum { MOST_THREADS = 4096, BYTES_PER_TRIANGLE = 18 };
 typedef struct running_call {
     call_body *body;
     const call *call;
+    input_list inputs[2]; /* of the call's two meshes */
     char *report;
-    const char *refusal; /* of the job, or NULL */
+    error_info refusal; /* of the arguments */
     whittle_status status;
     _Atomic bool was_refused; /* for lack of memory or scratch space */
 } running_call;
@@ -22,15 +24,18 @@ typedef struct running_call {
 static void run_rank(comm *comm, void *context)
 {
     running_call *running = context;
-    const call *call = running->call;
+    call own = *running->call;
+    const call *call = &own;
     const size_t count = 1 + call->further_reports;
     task task;
     task_open(&task, call->job, comm);
     char *report = calloc(count, call->report_size);
-    if (running->refusal)
-        fail(&task.error, WHITTLE_BAD_OPTIONS, "%s", running->refusal);
+    if (running->refusal.status != WHITTLE_OK)
+        task.error = running->refusal;
     if (!report)
         fail(&task.error, WHITTLE_NO_MEMORY, "out of memory");
+    own.files = inputs_share(&task, &running->inputs[0], own.files);
+    own.second_mesh = inputs_share(&task, &running->inputs[1], own.second_mesh);
     if (collective_status(&task.comm) == WHITTLE_OK)
         running->body(&task, call, report);
     watch_close(&task);
@@ -49,28 +54,55 @@ static void run_rank(comm *comm, void *context)
     free(report);
 }
 
+static void check_arguments(const call *call, error_info *error)
+{
+    CHECK_VERSION(error, whittle_job, call->job);
+    if (call->files)
+        CHECK_VERSION(error, whittle_files, call->files);
+    if (call->second_mesh)
+        CHECK_VERSION(error, whittle_files, call->second_mesh);
+    if (call->block)
+        CHECK_VERSION(error, whittle_mesh, call->block);
+    if (call->job->threads < 0 || call->job->threads > MOST_THREADS)
+        fail(error, WHITTLE_BAD_OPTIONS, "cannot run %d threads; the limits are 0 and %d", call->job->threads,
+             MOST_THREADS);
+}
+
+/* Finds the inputs, whose size sets the default. */
+static int first_thread_count(running_call *running)
+{
+    const call *call = running->call;
+    inputs_find(&running->inputs[0], call->files);
+    inputs_find(&running->inputs[1], call->second_mesh);
+    const uint64_t bytes =
+        call->work_bytes + (call->block ? BYTES_PER_TRIANGLE * call->block->triangle_count : 0);
+    return call->job->threads ? call->job->threads
+                              : threads_worthwhile(call->job, &running->inputs[0].files, bytes);
+}
+
+/* Each thread adds to the least memory, so fewer may manage a job that was refused. */
+static void run_threads(running_call *running)
+{
+    for (int threads = running->refusal.status == WHITTLE_OK ? first_thread_count(running) : 1;;
+         threads /= 2) {
+        running->was_refused = false;
+        run_on_threads(threads, run_rank, running);
+        if (running->call->job->threads || threads == 1 || !running->was_refused ||
+            running->status != WHITTLE_NO_MEMORY)
+            return;
+    }
+}
+
 whittle_status run_call(call_body *body, call call, void *report)
 {
-    const whittle_job job = call.job ? *call.job : (whittle_job){0};
+    const whittle_job job = call.job ? *call.job : whittle_job_defaults();
     call.job = &job;
     running_call running = {body, &call, .report = report};
-    if (job.threads < 0 || job.threads > MOST_THREADS)
-        running.refusal = "the number of threads is not between 0 and 4096";
-    if (job.communicator || job.fortran_communicator) {
-        if (run_on_mpi(&job, run_rank, &running))
-            return running.status;
-        running.refusal = "the job has a communicator, but this build of whittle has no MPI";
-    }
-    const uint64_t bytes =
-        call.work_bytes + (call.block ? BYTES_PER_TRIANGLE * call.block->triangle_count : 0);
-    /* Each thread adds to the least memory, so fewer may manage a job that was refused. */
-    for (int threads = running.refusal ? 1
-                       : job.threads   ? job.threads
-                                       : threads_worthwhile(&job, call.files, bytes);
-         ; threads /= 2) {
-        running.was_refused = false;
-        run_on_threads(threads, run_rank, &running);
-        if (job.threads || threads == 1 || !running.was_refused || running.status != WHITTLE_NO_MEMORY)
-            return running.status;
-    }
+    check_arguments(&call, &running.refusal);
+    if (!(job.communicator || job.fortran_communicator) ||
+        !run_on_mpi(&job, run_rank, &running, &running.refusal))
+        run_threads(&running);
+    inputs_close(&running.inputs[0]);
+    inputs_close(&running.inputs[1]);
+    return running.status;
 }

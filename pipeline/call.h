@@ -1,6 +1,7 @@
 /* Running a public function on the job's ranks. */
 #pragma once
 #include "load/arrays.h"
+#include "mesh/version.h"
 
 /* Its arguments, which all threads share. Those that it lacks are 0. */
 typedef struct call {
@@ -12,10 +13,13 @@ typedef struct call {
     uint64_t work_bytes;    /* that the inputs do not show, as bytes of mesh to read */
     size_t report_size;     /* a report starts with its whittle_outcome */
     size_t further_reports; /* in an array with the first */
+    const whittle_files *second_mesh;
 } call;
 
-/* `report` is the rank's own, and all zeroes at first. */
+/* The call's inputs are now all files. `report` is the rank's own, and all zeroes at first. */
 typedef void call_body(task *task, const call *call, void *report);
 
-/* Collective. `report` may be NULL. */
+/* Collective. Checks the versions of the job, the files and the block. `report` may be NULL. */
 whittle_status run_call(call_body *body, call call, void *report);
+#define RUN_CALL(body, report, ...)                                                                          \
+    run_call(body, (call){__VA_ARGS__, .report_size = sizeof *(report)}, report)

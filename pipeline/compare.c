@@ -75,7 +75,10 @@ static whittle_status measure_both(task *task, compared meshes[2], double until,
                                        .original = meshes[0].survey.figures,
                                        .result = meshes[1].survey.figures,
                                        .color_scale = choose_color_scale(&there)};
-    report->color_psnr = task_failed(task) ? NAN : color_psnr((const survey *[]){&meshes[0].survey, &meshes[1].survey}, (base_colors *[]){&meshes[0].colors, &meshes[1].colors});
+    report->color_psnr = task_failed(task)
+                             ? NAN
+                             : color_psnr((const survey *[]){&meshes[0].survey, &meshes[1].survey},
+                                          (base_colors *[]){&meshes[0].colors, &meshes[1].colors});
     return task->error.status;
 }
 
@@ -86,33 +89,30 @@ static void show(task *task, compared meshes[2], const char *heatmap, output *pn
         progress_stage(task, "draw", heatmap ? 0.9 : 1);
         for (int i = 0; i < 2; i++)
             output_spare_inputs(task, png->path, meshes[i].extras.inputs);
-        write_picture(&meshes[0].deviation, (base_colors *[]){&meshes[0].colors, &meshes[1].colors}, report, png);
+        write_picture(&meshes[0].deviation, (base_colors *[]){&meshes[0].colors, &meshes[1].colors}, report,
+                      png);
     }
     if (heatmap && !task_failed(task)) {
         progress_stage(task, "write", 1);
-        for (size_t i = 0; i < json_array_size(meshes[1].extras.inputs); i++)
-            extras_protect(&meshes[0].extras, json_string_value(json_array_get(meshes[1].extras.inputs, i)));
+        json_array_extend(meshes[0].extras.inputs, meshes[1].extras.inputs);
         write_heatmap(&meshes[0].deviation, report->color_scale, heatmap, &meshes[0].extras);
     }
 }
 
-typedef struct compare_arguments {
-    const whittle_files *result;
-    whittle_compare_options options;
-} compare_arguments;
-
 static void compare(task *task, const call *call, void *report)
 {
-    const compare_arguments *given = call->options;
-    const whittle_files *files[2] = {call->files, given->result};
+    const whittle_compare_options *options = call->options;
+    const whittle_files *files[2] = {call->files, call->second_mesh};
     compared meshes[2] = {0};
+    if (!CHECK_VERSION(&task->error, whittle_compare_options, options))
+        return;
     if (files[0]->recenter || files[1]->recenter)
         fail(&task->error, WHITTLE_BAD_OPTIONS,
              "meshes are compared where they lie, and cannot be recentred");
-    output *png = open_outputs(task, files, &given->options);
+    output *png = open_outputs(task, files, options);
     if (survey_both(task, files, meshes) == WHITTLE_OK &&
-        measure_both(task, meshes, png || given->options.heatmap ? 0.8 : 1, report) == WHITTLE_OK)
-        show(task, meshes, given->options.heatmap, png, report);
+        measure_both(task, meshes, png || options->heatmap ? 0.8 : 1, report) == WHITTLE_OK)
+        show(task, meshes, options->heatmap, png, report);
     output_close(task, png);
     for (int i = 0; i < 2; i++) {
         deviation_close(&meshes[i].deviation);
@@ -125,6 +125,6 @@ whittle_status whittle_compare_files(const whittle_job *job, const whittle_files
                                      const whittle_files *result, const whittle_compare_options *options,
                                      whittle_compare_report *report)
 {
-    const compare_arguments given = {result, options ? *options : (whittle_compare_options){0}};
-    return run_call(compare, (call){job, original, .options = &given, .report_size = sizeof *report}, report);
+    const whittle_compare_options given = options ? *options : whittle_compare_defaults();
+    return RUN_CALL(compare, report, job, original, .options = &given, .second_mesh = result);
 }

@@ -12,24 +12,24 @@
 static void write_through_store(generator *generator, const whittle_files *files)
 {
     task *task = generator->task;
-    distributed_mesh chunks;
+    distributed_mesh mesh;
     atlas_images images = {0};
-    distributed_open(&chunks, task, generator->atlas ? &generator->atlas->layout : &generator->layout);
-    generator->chunks = &chunks;
-    if (io_check_fit(task, files->output, &chunks, generator->face_count) == WHITTLE_OK && generator->atlas) {
+    distributed_open(&mesh, task, generator->atlas ? &generator->atlas->layout : &generator->layout);
+    generator->chunks = &mesh;
+    if (io_check_fit(task, files->output, &mesh, generator->face_count) == WHITTLE_OK && generator->atlas) {
         progress_stage(task, "texture", 0.7);
         atlas_images_draw(&images, task, generator->atlas, files->output);
         shrink_images(task, files, 0, &images.extras);
     }
     if (!task_failed(task))
         make_tiles(generator, generator->atlas ? 0.8 : 0.5);
-    if (distributed_seal(&chunks) == WHITTLE_OK) {
+    if (distributed_seal(&mesh) == WHITTLE_OK) {
         progress_stage(task, "write", 1);
-        io_write(task, files->output, &chunks, &images.extras);
+        io_write(task, files->output, &mesh, &images.extras);
     }
     generator->chunks = NULL;
     atlas_images_close(&images, task);
-    distributed_close(&chunks);
+    distributed_close(&mesh);
 }
 
 static void write_mesh(generator *generator, const whittle_files *files, whittle_generate_report *report)
@@ -85,6 +85,7 @@ static void generate(task *task, const call *call, void *report)
     const whittle_generate_options *options = call->options;
     const bool is_scan = options->shape == WHITTLE_SHAPE_SCAN;
     const uint64_t least = is_scan ? LEAST_SCAN_TRIANGLES : 1;
+    CHECK_VERSION(&task->error, whittle_generate_options, options);
     if (options->triangles < least || options->triangles > MOST_TRIANGLES)
         fail(&task->error, WHITTLE_BAD_OPTIONS,
              "cannot generate %" PRIu64 " triangles; the limits are %" PRIu64 " and 100G", options->triangles,
@@ -96,11 +97,9 @@ static void generate(task *task, const call *call, void *report)
 whittle_status whittle_generate_file(const whittle_job *job, const char *output,
                                      const whittle_generate_options *options, whittle_generate_report *report)
 {
-    return run_call(generate,
-                    (call){job, &(whittle_files){.output = output, .image_format = options->image_format},
-                           .options = options,
-                           .work_bytes = 4 * (options->triangles +
-                                              (options->shape == WHITTLE_SHAPE_SCAN ? options->texels : 0)),
-                           .report_size = sizeof *report},
-                    report);
+    return RUN_CALL(generate, report, job,
+                    &(whittle_files){.output = output, .image_format = options->image_format},
+                    .options = options,
+                    .work_bytes = 4 * (options->triangles +
+                                       (options->shape == WHITTLE_SHAPE_SCAN ? options->texels : 0)));
 }

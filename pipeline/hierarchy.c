@@ -4,24 +4,18 @@
 #include "io/output.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
-#include <string.h>
 #include <whittle/hierarchy.h>
-
-whittle_hierarchy_options whittle_hierarchy_defaults(void)
-{
-    return (whittle_hierarchy_options){.cluster_triangles = 128, .cluster_vertices = 128};
-}
 
 static bool is_cluster_limit(uint32_t limit)
 {
     return limit >= WHITTLE_LEAST_CLUSTER_LIMIT && limit <= WHITTLE_CUT_CLUSTER_LIMIT;
 }
 
-/* Collective. Refuses, before any work, bad options, an output that cannot be written, and
- * another run's checkpoint. */
+/* Collective. Refuses bad options, an unwritable output and another run's checkpoint before any work. */
 static whittle_status hierarchy_check(task *task, const whittle_files *files,
                                       const whittle_hierarchy_options *options)
 {
+    CHECK_VERSION(&task->error, whittle_hierarchy_options, options);
     if (!is_cluster_limit(options->cluster_triangles) || !is_cluster_limit(options->cluster_vertices))
         fail(&task->error, WHITTLE_BAD_OPTIONS,
              "clusters of %u triangles and %u vertices: both must be from %d to %d",
@@ -46,7 +40,6 @@ static whittle_status hierarchy_check(task *task, const whittle_files *files,
 static void fill_report(const build_state *state, whittle_hierarchy_report *report)
 {
     report->input_triangles = state->input_triangles;
-    report->stored_triangles = report->clusters = report->pages = 0;
     for (const whittle_cut_level *level = state->levels; level < state->levels + state->level_count;
          level++) {
         report->stored_triangles += level->triangles;
@@ -68,10 +61,10 @@ static void build(task *task, const call *call, void *figures)
     extras extras = {0};
     builder builder = {0};
     progress_stage(task, "read", 0.1);
+    /* The inputs include files that others name, such as the data behind an XDMF file. */
     if (hierarchy_check(task, call->files, options) == WHITTLE_OK &&
         files_or_arrays_read(task, call->files, call->block, &mesh, &extras) == WHITTLE_OK)
-        output_spare_inputs(task, call->files->output,
-                            extras.inputs); /* such as the data behind an XDMF file */
+        output_spare_inputs(task, call->files->output, extras.inputs);
     shrink_images(task, call->files, 0, &extras);
     if (collective_status(&task->comm) == WHITTLE_OK &&
         hierarchy_build(&builder, &mesh, limits, options->grid) == WHITTLE_OK) {
@@ -88,14 +81,12 @@ whittle_status whittle_hierarchy_files(const whittle_job *job, const whittle_fil
                                        const whittle_hierarchy_options *options,
                                        whittle_hierarchy_report *report)
 {
-    return run_call(build, (call){job, files, NULL, options, .report_size = sizeof *report}, report);
+    return RUN_CALL(build, report, job, files, NULL, options);
 }
 
 whittle_status whittle_hierarchy_mesh(const whittle_job *job, const whittle_mesh *block, const char *output,
                                       const whittle_hierarchy_options *options,
                                       whittle_hierarchy_report *report)
 {
-    return run_call(
-        build, (call){job, &(whittle_files){.output = output}, block, options, .report_size = sizeof *report},
-        report);
+    return RUN_CALL(build, report, job, &(whittle_files){.output = output}, block, options);
 }

@@ -1,3 +1,4 @@
+/* Estimating what a job needs, and planning it for a machine. */
 #include "merge/write.h"
 #include "pipeline/call.h"
 #include "pipeline/duration.h"
@@ -23,6 +24,8 @@ static double hierarchy_size(const input_size *input)
 
 static void check_options(task *task, const whittle_files *files, const whittle_plan_options *options)
 {
+    if (!CHECK_VERSION(&task->error, whittle_plan_options, options))
+        return;
     if (options->nodes < 0 || options->ranks_per_node < 0 ||
         fmax(options->nodes, 1) * fmax(options->ranks_per_node, task->comm.size) > INT_MAX)
         fail(&task->error, WHITTLE_BAD_OPTIONS, "cannot plan for %d nodes of %d ranks", options->nodes,
@@ -148,6 +151,22 @@ whittle_status whittle_plan_files(const whittle_job *job, const whittle_files *f
     whittle_job own = given.job;
     own.memory = 0;
     own.scratch = options->nodes ? NULL : own.scratch;
-    own.threads = 1;
-    return run_call(plan_files, (call){&own, files, .options = &given, .report_size = sizeof *plan}, plan);
+    own.threads = own.threads < 0 ? own.threads : 1;
+    return RUN_CALL(plan_files, plan, &own, files, .options = &given);
+}
+
+static void estimate_files(task *task, const call *call, void *outcome)
+{
+    (void)outcome;
+    task->budget.lone_pass.most_triangles = FINAL_PASS_TRIANGLES;
+    input_size size;
+    if (io_size(task, call->files, &size) == WHITTLE_OK && comm_is_caller(&task->comm))
+        *(whittle_estimate *)call->result = budget_estimate(task, size.mesh);
+}
+
+whittle_status whittle_estimate_files(const whittle_job *job, const whittle_files *files,
+                                      whittle_estimate *estimate, whittle_outcome *outcome)
+{
+    *estimate = (whittle_estimate){0};
+    return RUN_CALL(estimate_files, outcome, job, files, .result = estimate);
 }

@@ -1,6 +1,7 @@
 #ifndef WHITTLE_FILES_H
 #define WHITTLE_FILES_H
 
+#include "status.h"
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -36,9 +37,11 @@ typedef enum whittle_image_format {
     WHITTLE_IMAGE_WEBP
 } whittle_image_format;
 
-/* The files of one operation. Formats follow the extensions. */
+enum { WHITTLE_MAX_INPUT_FILES = 1000000 };
+
+/* The files of one operation. Formats follow the extensions. All zeroes gives the defaults. */
 typedef struct whittle_files {
-    const char *const *inputs; /* together, one mesh */
+    const char *const *inputs; /* together, one mesh: files, folders of them, or "@LIST" with a path a line */
     size_t input_count;
     const char *output;
     const char *points_dataset, *faces_dataset; /* in a foreign HDF5 input; NULL otherwise */
@@ -52,5 +55,7 @@ typedef struct whittle_files {
     bool unlit; /* materials show their colours as they are, which suits photographs */
     uint64_t reserved[13];
 } whittle_files;
+
+WHITTLE_API whittle_files whittle_files_defaults(void);
 
 #endif

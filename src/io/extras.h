@@ -12,12 +12,13 @@ struct span; /* io/span.h */
 
 /* Starts as all zeroes. */
 typedef struct extras {
-    json_t *comments;    /* an array of header lines, which often hold the coordinate system; or NULL */
-    json_t *materials;   /* glTF's materials, textures, samplers and images, in one object; or NULL */
-    json_t *known;       /* the index of each of those by its text, to find repeats */
-    json_t *inputs;      /* the paths of the files that were read, which no output may replace; or NULL */
-    struct output *made; /* where the images that the job has made wait; or NULL */
-    double offset[3];    /* what recentring subtracted from every position */
+    json_t *comments;  /* an array of header lines, which often hold the coordinate system; or NULL */
+    json_t *materials; /* glTF's materials, textures, samplers and images, in one object; or NULL */
+    json_t *known;     /* the index of each of those by its text, to find repeats */
+    json_t *inputs; /* the paths of the files that were read, which no output may replace; rank 0 has all */
+    const char *sought_image; /* its path, while extras_add_texture may warn of it */
+    struct output *made;      /* where the images that the job has made wait; or NULL */
+    double offset[3];         /* what recentring subtracted from every position */
 } extras;
 
 void extras_close(extras *extras);
@@ -28,8 +29,8 @@ void extras_share(extras *copy, const extras *original);
 /* Keeps outputs from replacing a file that was read. */
 void extras_protect(extras *extras, const char *path);
 
-/* Adding. Every rank makes the same calls; none communicates. What is already there is not added again,
- * so all inputs add to one `extras`, and tiles that share a material share its label. */
+/* Adding. Nothing here communicates. What is already there is not added again,
+ * so tiles that share a material share its label. */
 
 /* A JSON string of bytes from a file: UTF-8 where they are valid, otherwise taken as Latin-1. */
 json_t *extras_text(const char *bytes, size_t size);
@@ -60,6 +61,9 @@ void material_list_textures(const json_t *material, texture_lister *list, void *
 
 /* Adds the textures that a material of `from` names to `extras`, and makes the material name those. */
 void extras_copy_textures(extras *extras, const struct extras *from, json_t *material);
+
+/* About how much memory they take, beside embedded images. */
+double extras_bytes(const extras *extras);
 
 /* Listing. `extras` may be NULL from here on. */
 

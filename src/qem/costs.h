@@ -1,11 +1,10 @@
 /* Step two of a pass: where each edge's merged point would go, and at what cost. */
 #pragma once
-#include "qem/qem.h"
-#include "qem/quadrics.h"
+#include "qem/patch.h"
 
 typedef struct candidates {
     uint32_t count, capacity;
-    edge *edges;        /* all three have room for LANES more */
+    edge *edges;        /* all three have room for SIMD_WIDTH more */
     float4 *places;     /* the fourth word is the cost */
     cost_level *levels; /* NO_COST_LIMIT where the edge cannot collapse */
 } candidates;

@@ -5,10 +5,13 @@
 #include "qem/features.h"
 #include "qem/float3.h"
 #include "qem/patch_load.h"
+#include "qem/quadrics.h"
 
-/* Samples for each fitted face. With fewer, the fit follows their noise and gains nothing. */
+/* Samples for each fitted face. With fewer, the fit follows their noise and gains nothing. On four scans, at
+ * most 8 adds 2.4% to the error. */
 enum { LEAST_SAMPLES = 4, MOST_SAMPLES = 16 };
-/* The weight, beside a face's samples, that holds its corners to its plane. */
+/* The weight, beside a face's samples, that holds its corners to its plane. On four scans 0.1 adds 1.5% to
+ * the error, and 0.001 gains nothing. */
 static const float INERTIA = 0.01f;
 /* Samples lower than this share of the mean height weigh the same. 0.1 left 1% more error. */
 static const float LEAST_HEIGHT = 0.8f;
@@ -56,7 +59,7 @@ static void keep_samples(fit *fit)
             continue;
         kept->points[kept->count] = batch->points[i];
         kept->points[kept->count++][3] =
-            float3_dot(float3_of(batch->normals[i]), float3_of(frame_normal(&fit->projector.frames[face])));
+            float3_dot(batch->normals[i], frame_normal(&fit->projector.frames[face]));
     }
     batch->count = 0;
 }
@@ -79,7 +82,7 @@ void fit_add(fit *fit, const mesh *dense, arena *scratch)
         fit->owed -= thinned;
         const float4 a = points[face[0]], ab = points[face[1]] - a, ac = points[face[2]] - a;
         const float4 centroid = a + (ab + ac) * (1.0f / 3);
-        const float4 normal = float4_cross(ab, ac);
+        const float4 normal = float3_cross(ab, ac);
         for (int corner = 0; corner < (thrice ? 3 : 1); corner++) {
             samples->points[samples->count] = thrice ? (centroid + points[face[corner]]) * 0.5f : centroid;
             samples->normals[samples->count++] = normal;
@@ -96,7 +99,7 @@ static float move_points(fit *fit, float least_height, arena *scratch)
     const arena_mark mark = arena_save(scratch);
     patch *patch = &fit->patch;
     moments *faces = ARENA_ZEROED(scratch, moments, patch->face_count);
-    if (!faces)
+    if (arena_failed(scratch))
         return 0;
     const float mean_height = SIMD_PICK(sum_moments)(&fit->projector, &fit->kept, least_height, faces);
     /* A face that few samples met stays near its plane. */
@@ -105,7 +108,7 @@ static float move_points(fit *fit, float least_height, arena *scratch)
             faces[face].rows[corner][corner] +=
                 INERTIA * (float)fit->samples_per_face * fit->projector.frames[face].corner[3];
     SIMD_PICK(sum_face_quadrics)(patch, NULL);
-    hold_features(patch, fit->options);
+    constrain_features(patch, fit->options);
     SIMD_PICK(solve_points)(patch, fit->projector.frames, faces, scratch);
     SIMD_PICK(projection_update_frames)(&fit->projector);
     arena_restore(scratch, mark);
@@ -126,7 +129,7 @@ static void flip_toward_samples(fit *fit, float least_height, arena *scratch)
     patch_compact(&fit->patch);
     patch_build_fans(&fit->patch);
     SIMD_PICK(projection_update_frames)(&fit->projector);
-    projection_update_neighbours(&fit->projector, scratch);
+    SIMD_PICK(projection_update_neighbours)(&fit->projector, scratch);
 }
 
 void fit_finish(fit *fit, int refinements, arena *scratch)
@@ -142,7 +145,7 @@ void fit_finish(fit *fit, int refinements, arena *scratch)
     const bool measured = fit->options->error_limit > 0 && mesh_copy(&before, fit->cluster, scratch);
     if (patch_store(&fit->patch, fit->cluster, scratch) && measured &&
         !accept_step(fit->cluster, &before, fit->options, (bool *[]){NULL, NULL}, scratch))
-        undo_step(fit->cluster, &before);
+        mesh_assign(fit->cluster, &before);
     arena_restore(scratch, mark);
 }
 

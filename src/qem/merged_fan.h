@@ -1,7 +1,7 @@
 /* The faces that a collapse leaves around the merged point. For *.simd.c files. */
 #pragma once
 #include "measure/flat_triangle.h"
-#include "qem/quadrics.h"
+#include "qem/patch.h"
 
 enum { MERGED_FAN_CAPACITY = 2 * MAX_FAN + SIMD_WIDTH };
 
@@ -16,7 +16,7 @@ SIMD_INLINE uint32_t list_merged_fan(const patch *patch, edge edge, spoke *spoke
             spokes[count] = *at;
             if (faces)
                 faces[count] = spoke_face(patch, at);
-            count += (at->next != other) & (at->previous != other) &
+            count += (unsigned)!spoke_holds(*at, other) &
                      (point_name(patch, at->next) != point_name(patch, at->previous));
         }
     }
@@ -32,7 +32,7 @@ SIMD_INLINE uint32_t list_merged_fan(const patch *patch, edge edge, spoke *spoke
 SIMD_INLINE flat_triangles flatten(const float4 *points, const spoke *spokes, float4 centre, float4 origin)
 {
     const simd3 from = simd3_of(origin);
-    return flat_from_corners(simd3_sub(simd3_of(centre), from),
-                             simd3_sub(simd_gather(points, 1, &spokes->next, 2).xyz, from),
-                             simd3_sub(simd_gather(points, 1, &spokes->previous, 2).xyz, from));
+    return flat_from_triangles((simd_triangles){
+        simd3_sub(simd3_of(centre), from), simd3_sub(simd_gather(points, 1, &spokes->next, 2).xyz, from),
+        simd3_sub(simd_gather(points, 1, &spokes->previous, 2).xyz, from)});
 }

@@ -1,7 +1,7 @@
 #include "qem/penalties.h"
 #include "mesh/hash.h"
 
-enum { MOST_PROBES = 32 };
+enum { MOST_PROBES = 32 }; /* chosen; after so many, an entry is overwritten */
 
 /* A face has up to three edges of its own. */
 static size_t table_size(size_t faces)
@@ -88,6 +88,6 @@ uint32_t apply_penalties(penalties *penalties, const patch *patch, candidates *c
             *level = clamp_level(*level + penalty);
         }
     }
-    penalties->is_crowded = is_crowd(of_components, candidates->count);
+    penalties->has_many_components = are_many(of_components, candidates->count);
     return refused;
 }

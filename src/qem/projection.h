@@ -1,5 +1,5 @@
 /* Finding the face that each of many samples lies over. Neighbours in a row walk from each other's faces,
- * which is several times faster than a search, and a search catches those that lose their way. */
+ * which is several times faster than a search, and a search catches those whose walk fails. */
 #pragma once
 #include "measure/nearest.h"
 #include "qem/patch.h"
@@ -14,8 +14,8 @@ typedef struct face_frame {
 typedef struct projector {
     const patch *patch;
     face_frame *frames;
-    local_index
-        *across; /* four for each face: the faces opposite its corners (itself at a border), then itself */
+    /* Four for each face: the faces opposite its corners (itself at a boundary), then itself. */
+    local_index *across;
     nearest_index nearest;
 } projector;
 
@@ -42,12 +42,12 @@ SIMD_INLINE float4 project_onto(const face_frame *frame, float4 point)
            (offset[1] * frame->along[1] + offset[2] * frame->along[2]);
 }
 
-/* Above a convex edge no face is quite underneath, so a walk ends this little outside one. */
+/* Above a convex edge no face is quite underneath, so a walk ends this little outside one. Chosen. */
 #define PROJECTION_SLACK 0.02f
 
 /* After points have moved, and after faces have changed; searches do not follow either. */
 SIMD_DECLARE(void, projection_update_frames, (projector * projector));
-bool projection_update_neighbours(projector *projector, arena *arena);
+SIMD_DECLARE(bool, projection_update_neighbours, (projector * projector, arena *arena));
 
 /* The patch was loaded from `mesh`, with indexed spokes. False when `arena` has failed. */
 SIMD_DECLARE(bool, projection_open,

@@ -1,4 +1,8 @@
-/* Simplifying one cluster by quadric error. */
+/* Simplifying one cluster by quadric error.
+ *
+ * Beside this folder's constants, "on four scans" is the change in the mean distance that `whittle compare`
+ * gives, as a geometric mean over a turbine blade, a brain, a range map and a gargoyle, each reduced to 2%.
+ * Changes under 0.5% are noise. A constant that is "chosen" was not measured. */
 #pragma once
 #include "mesh/mesh.h"
 
@@ -14,7 +18,7 @@ typedef enum qem_pass_kind {
     QEM_ACCURATE  /* by cost, in many small passes */
 } qem_pass_kind;
 
-/* What gave way. The counts are summed modulo 2^64, since cutting a handle at a border opens a hole. */
+/* What gave way. The counts are summed modulo 2^64, since cutting a handle at a boundary opens a hole. */
 typedef struct qem_tally {
     uint64_t holes, handles, components, texture_islands;
     /* Not cumulative: an estimate of the faces that the topology and the user's locks hold in place. */
@@ -31,7 +35,8 @@ static inline void qem_tally_add(qem_tally *sum, qem_tally more)
 }
 
 /* The fewest faces worth aiming at. Where stuck faces leave the rest almost nothing of the target, the rest
- * keeps a fifth of the total: taking that too would wreck the shape for few triangles. */
+ * keeps a fifth of the total: taking that too would wreck the shape for few triangles. Both shares are
+ * chosen. */
 static inline uint64_t qem_attainable(uint64_t target, uint64_t stuck_faces)
 {
     return stuck_faces > target - target / 10 ? stuck_faces + stuck_faces / 4 : target;
@@ -48,7 +53,7 @@ typedef struct qem_options {
     uint32_t slack;          /* how far the last step may undershoot the target */
     cost_level limit;        /* only cheaper edges collapse */
     int unit_exponent;       /* levels cover lengths within 2^80 of 2 to this power, either way */
-    double grid;             /* if not 0, a power of two: moved vertices land on its multiples */
+    double grid;             /* if not 0, a power of two: moved vertices snap to its multiples */
     /* How far, as a share of the local edge length, the surface would have to move to cost as much as a
      * change of 1 in colour or normal; and how much a slip of the texture costs beside a move of the same
      * length. */

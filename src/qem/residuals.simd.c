@@ -2,13 +2,12 @@
 #include "qem/fit.h"
 #include <float.h>
 
-/* The faces have moved little since the sample last met one. Over a ridge it would go to and fro. */
+/* The faces have moved little since the sample last met one. Over a ridge it would go to and fro. Chosen. */
 enum { MOST_STEPS = 3 };
+/* The barycentric weight below which a sample is left out. On four scans -0.1 and -1 do as well. */
 static const float FAR_OUTSIDE = -0.25f;
 
-/* The sample's projection on its face, to which it is moved; and its weight, which is 0 if it has lost its
- * way.
- */
+/* Walks the sample to its face, and gives its projection there. Its weight is 0 if the walk fails. */
 SIMD_INLINE float4 follow(const projector *projector, const sample_list *samples, uint32_t sample,
                           float least_height, float *weight)
 {

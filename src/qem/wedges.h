@@ -1,7 +1,6 @@
 /* Which wedges of a channel a collapse brings together. */
 #pragma once
 #include "qem/attributes.h"
-#include "qem/quadrics.h"
 
 /* Wedges of an edge's ends that become one. Either may be NO_INDEX: the other then carries on alone, or,
  * where a seam ends on the edge, takes the value of the pair that it follows. */
@@ -11,6 +10,11 @@ typedef struct wedge_pair {
 } wedge_pair;
 
 enum { MAX_WEDGE_PAIRS = 2 * MAX_FAN + 1 };
+
+static inline local_index first_wedge_of(wedge_pair pair)
+{
+    return pair.a != NO_INDEX ? pair.a : pair.b;
+}
 
 static inline uint32_t find_wedge(const wedge_pair *pairs, uint32_t count, local_index wedge)
 {

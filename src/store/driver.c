@@ -127,9 +127,9 @@ whittle_status map_clusters(distributed_mesh *mesh, cluster_map *map)
     const journal *journal = map->is_saved ? task->journal : NULL;
     driver driver;
     begin_map(&driver, task, map, map->layout ? map->layout : &mesh->layout);
-    if (journal)
-        journal->begin_step(task);
     const size_t count = chunk_count(mesh);
+    if (journal)
+        journal->begin_step(task, store_bins(mesh->meshes), count);
     for (size_t i = 0; i < count && progress_step(task, map->shows_progress ? i : PROGRESS_UNCHANGED, count);
          i++) {
         const arena_mark mark = arena_save(&task->scratch);

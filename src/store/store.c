@@ -180,6 +180,11 @@ size_t store_bin_count(const store *store)
     return store ? store->bin_count : 0;
 }
 
+const uint64_t *store_bins(const store *store)
+{
+    return store ? store->bins : NULL;
+}
+
 uint64_t store_bin(const store *store, size_t index)
 {
     return store->bins[index];

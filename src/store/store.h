@@ -29,6 +29,7 @@ void store_seal(store *store);
 
 /* This rank's bins that got a record, in rising order. */
 size_t store_bin_count(const store *store);
+const uint64_t *store_bins(const store *store);
 uint64_t store_bin(const store *store, size_t index);
 
 typedef enum store_access { STORE_KEEP, STORE_CONSUME } store_access;

@@ -98,7 +98,7 @@ def test_the_recipe_in_the_manual():
     assert len(recipe.splitlines()) == 5
     run([sys.executable, "-c", recipe])
     got = as_ply("mine.h5")
-    meshes.assert_sound(got, euler=2)
+    meshes.assert_valid(got, euler=2)
     assert got.volume == pytest.approx(1 / 6)
 
 
@@ -117,6 +117,21 @@ def test_foreign_datasets(point_type, index_type, flat, options):
     got = as_ply("in.h5", "--points", "/run/xyz", "--faces", "run/cells", ranks=3 if options else 0)
     assert np.array_equal(got.corners, mesh.corners)
     assert np.array_equal(got.vertex_fields["green"][got.faces], colors[mesh.faces, 1])
+
+
+def test_a_dataset_behind_an_external_link_is_read_from_its_own_file():
+    save("other.h5", padding=np.ones(5000), points=RING.points)
+    with h5py.File(save("in.h5", faces=RING.faces, padding=np.ones(9000)), "a") as file:
+        file["points"] = h5py.ExternalLink("other.h5", "/points")
+    assert np.array_equal(as_ply("in.h5").corners, RING.corners)
+
+
+def test_a_file_whose_attributes_h5py_has_rewritten_is_still_our_own():
+    wanted = as_ply(meshes.write_ply("in.ply", rich_mesh()))
+    whittle("convert", "in.ply", "own.h5")
+    with h5py.File("own.h5", "a") as file:
+        file.attrs.update(format="whittle mesh", version=1.0, origin=[1.0, 2.0])
+    assert_same(as_ply("own.h5"), wanted)
 
 
 def test_xdmf_from_meshio_with_attributes():
@@ -139,7 +154,7 @@ def test_blocks_of_the_first_step_are_welded(ranks):
     blocks = "".join(grid(f"{rank}.h5", 'Type="Triangle" BaseOffset="1"', "X_Y_Z", "xyz") for rank in range(4))
     step = f'<Grid GridType="Collection" CollectionType="Spatial">{blocks}</Grid>'
     got = as_ply(xdmf(f'<Grid GridType="Collection" CollectionType="Temporal">{step}{step}</Grid>'), ranks=ranks)
-    meshes.assert_sound(got, euler=0)
+    meshes.assert_valid(got, euler=0)
     assert np.array_equal(got.corners, RING.corners)
 
 

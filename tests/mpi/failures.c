@@ -2,7 +2,8 @@
  * and by a disk error. All ranks must return the same failure, and leave an older output as it was.
  *
  * A step is a call stack that can fail. A first run lists them, and each then gets a run of its own. The
- * linker sends the library's allocations, reads and writes through the wrappers below. */
+ * linker sends the library's allocations, reads and writes through the wrappers below. Without a launcher,
+ * the ranks are two threads. */
 #include "store/file_range.h"
 #include "store/store.h"
 #include <dirent.h>
@@ -21,22 +22,27 @@
 
 #define EXPECT(condition) expect(condition, #condition)
 
-enum { MOST_STEPS = 1 << 14, MOST_FRAMES = 64, HANG_SECONDS = 120 };
+enum { MOST_STEPS = 1 << 14, MOST_FRAMES = 64, HANG_SECONDS = 120, THREADS = 2, THREADS_STRIDE = 13 };
 
 typedef enum cause { CANCEL, MEMORY, DISK, CAUSE_COUNT } cause;
 
 static MPI_Comm world;
 static int rank, size = 1;
 
-static struct {
-    bool is_listing;
+static bool is_listing, is_thorough;
+
+/* One for each thread. */
+static struct trial {
     uint64_t calls, failing_call; /* of all that can fail, counted from 1 */
     bool met[CAUSE_COUNT];        /* since the ranks last talked */
     uint64_t stacks[MOST_STEPS], steps[MOST_STEPS];
     size_t stack_count, step_count;
-} trial;
+} trials[THREADS];
 
-static bool is_thorough;
+static struct trial *own_trial(void)
+{
+    return &trials[gettid() != getpid()];
+}
 
 static void expect(bool condition, const char *text)
 {
@@ -46,31 +52,33 @@ static void expect(bool condition, const char *text)
     abort();
 }
 
-static void note_step(void)
+static void note_step(struct trial *trial)
 {
     void *frames[MOST_FRAMES];
     const uint64_t stack = XXH3_64bits(frames, (size_t)backtrace(frames, MOST_FRAMES) * sizeof *frames);
-    for (size_t i = 0; i < trial.stack_count; i++)
-        if (trial.stacks[i] == stack)
+    for (size_t i = 0; i < trial->stack_count; i++)
+        if (trial->stacks[i] == stack)
             return;
-    EXPECT(trial.stack_count < MOST_STEPS);
-    trial.stacks[trial.stack_count++] = stack;
-    trial.steps[trial.step_count++] = trial.calls;
+    EXPECT(trial->stack_count < MOST_STEPS);
+    trial->stacks[trial->stack_count++] = stack;
+    if (is_thorough || size > 1 || trial->stack_count % THREADS_STRIDE == 0)
+        trial->steps[trial->step_count++] = trial->calls;
 }
 
 static bool fails_now(cause cause)
 {
-    trial.calls++;
-    if (trial.is_listing && (is_thorough || cause == CANCEL || !trial.met[cause]))
-        note_step();
-    trial.met[cause] = true;
-    return trial.calls == trial.failing_call;
+    struct trial *trial = own_trial();
+    trial->calls++;
+    if (is_listing && (is_thorough || size == 1 || cause == CANCEL || !trial->met[cause]))
+        note_step(trial);
+    trial->met[cause] = true;
+    return trial->calls == trial->failing_call;
 }
 
 int MPI_Allreduce(const void *from, void *to, int count, MPI_Datatype type, MPI_Op operation, MPI_Comm comm)
 {
     EXPECT(type != MPI_UINT64_T || operation == MPI_SUM); /* MPICH 4.0 would compare them as signed */
-    memset(trial.met, 0, sizeof trial.met);
+    memset(trials->met, 0, sizeof trials->met);
     return PMPI_Allreduce(from, to, count, type, operation, comm);
 }
 
@@ -92,7 +100,7 @@ static bool disk_fails(void)
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
-__typeof__(arena_take) __real_arena_take, __real_arena_take_zeroed;
+__typeof__(arena_take) __real_arena_take;
 __typeof__(log_reserve) __real_log_reserve;
 __typeof__(read_range) __real_read_range;
 __typeof__(write_range) __real_write_range;
@@ -100,11 +108,6 @@ __typeof__(write_range) __real_write_range;
 void *__wrap_arena_take(arena *arena, size_t count, size_t item_size)
 {
     return lacks_memory(arena->error) ? NULL : __real_arena_take(arena, count, item_size);
-}
-
-void *__wrap_arena_take_zeroed(arena *arena, size_t count, size_t item_size)
-{
-    return lacks_memory(arena->error) ? NULL : __real_arena_take_zeroed(arena, count, item_size);
 }
 
 char *__wrap_log_reserve(record_log *log, size_t bytes)
@@ -254,12 +257,17 @@ static int empty_folder(const char *path, const char *prefix)
 static __attribute__((noinline)) whittle_status attempt(const call *call, whittle_outcome *outcome)
 {
     const whittle_job job = {size > 1 ? &world : NULL, .progress = keep_going,
-                             .checkpoint = call->has_checkpoint ? "saved" : NULL};
+                             .checkpoint = call->has_checkpoint ? "saved" : NULL, .threads = THREADS};
     if (rank == 0)
         empty_folder("saved", "whittle");
     alarm(HANG_SECONDS);
-    trial.calls = 0;
+    trials[0].calls = trials[1].calls = 0;
     return call->make(&job, call, outcome);
+}
+
+static struct trial *trial_of(int failing_rank)
+{
+    return &trials[size == 1 ? failing_rank : 0];
 }
 
 static void fail_once(const call *call, int failing_rank, uint64_t step)
@@ -271,10 +279,11 @@ static void fail_once(const call *call, int failing_rank, uint64_t step)
         fflush(stdout);
     }
     const bool checks_output = rank == 0 && call->output && stat(call->output, &before) == 0;
-    trial.failing_call = rank == failing_rank ? step : 0;
+    struct trial *trial = trial_of(failing_rank);
+    trial->failing_call = rank == failing_rank || size == 1 ? step : 0;
     whittle_outcome outcome;
     const whittle_status status = attempt(call, &outcome);
-    trial.failing_call = 0;
+    trial->failing_call = 0;
     error_info own = {status, ""}, failed;
     strcpy(own.message, outcome.message); // NOLINT(clang-analyzer-security.insecureAPI.strcpy): equal sizes
     failed = own;
@@ -288,17 +297,17 @@ static void fail_once(const call *call, int failing_rank, uint64_t step)
 static size_t fail_at_every_step(const call *call)
 {
     whittle_outcome outcome;
-    trial.step_count = 0;
-    trial.is_listing = true;
+    trials[0].step_count = trials[1].step_count = 0;
+    is_listing = true;
     const whittle_status status = attempt(call, &outcome);
-    trial.is_listing = false;
+    is_listing = false;
     expect(status == WHITTLE_OK, outcome.message);
     size_t total = 0;
-    for (int failing_rank = 0; failing_rank < size; failing_rank++) {
-        size_t count = trial.step_count;
+    for (int failing_rank = 0; failing_rank < (size > 1 ? size : THREADS); failing_rank++) {
+        size_t count = trial_of(failing_rank)->step_count;
         share_from(failing_rank, &count, sizeof count);
         for (size_t i = 0; i < count; i++) {
-            uint64_t step = trial.steps[i];
+            uint64_t step = trial_of(failing_rank)->steps[i];
             share_from(failing_rank, &step, sizeof step);
             fail_once(call, failing_rank, step);
         }
@@ -316,6 +325,7 @@ static const call calls[] = {
     {"convert", convert_files, "in.glb", .output = "in.xdmf"},
     {"convert", convert_files, "in.xdmf", .output = "in.gltf"},
     {"convert", convert_files, "in.stl", .output = "out.ply"},
+    {"tiles", convert_files, "tiles", .output = "out.ply"},
     {"save", save_mesh, .output = "out.ply"},
     {"estimate", estimate_files, .input = "in.ply"},
     {"plan", plan_files, "in.ply", .output = "out.ply"},
@@ -333,8 +343,14 @@ static const call calls[] = {
     {"rounds", simplify_files, "large.ply", "out.ply", .options.target_ratio = 0.99},
 };
 
-/* With "thorough", every call stack is a step; else the first of each cause between two collectives. A second
- * argument picks calls by name. */
+static void generate(const char *path, uint64_t triangles)
+{
+    const whittle_generate_options options = {.triangles = triangles};
+    EXPECT(whittle_generate_file(&(whittle_job){.communicator = &world}, path, &options, NULL) == WHITTLE_OK);
+}
+
+/* With "thorough", every call stack is a step; else the first of each cause between two collectives, or on
+ * threads one in THREADS_STRIDE. A second argument picks calls by name. */
 int main(int argc, char **argv)
 {
     is_thorough = argc > 1 && strcmp(argv[1], "thorough") == 0;
@@ -342,9 +358,11 @@ int main(int argc, char **argv)
     world = MPI_COMM_WORLD;
     MPI_Comm_rank(world, &rank);
     MPI_Comm_size(world, &size);
-    const whittle_generate_options large = {.triangles = 134000};
-    EXPECT(whittle_generate_file(&(whittle_job){.communicator = &world}, "large.ply", &large, NULL) ==
-           WHITTLE_OK);
+    mkdir("tiles", 0777);
+    generate("large.ply", 134000);
+    generate("tiles/a.ply", 100); /* these two go to one rank each, and the third to both */
+    generate("tiles/b.ply", 100);
+    generate("tiles/c.obj", 1000);
     size_t total = 0;
     for (const call *call = calls; call < calls + sizeof calls / sizeof *calls; call++) {
         whittle_outcome outcome;

@@ -1,4 +1,4 @@
-/* A C face for the Draco decoder and encoder. */
+/* A C interface to the Draco decoder and encoder. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
