@@ -3,7 +3,7 @@
  */
 #include "merge/normals.h"
 #include "io/words.h"
-#include "mesh/hash.h"
+#include "measure/geometry.h"
 #include "store/driver.h"
 #include "store/send_buffer.h"
 
@@ -38,8 +38,7 @@ static uint64_t *hash_points(const mesh *chunk, arena *scratch)
 {
     uint64_t *hashes = ARENA_NEW(scratch, uint64_t, chunk->vertex_count);
     for (local_index v = 0; hashes && v < chunk->vertex_count; v++)
-        hashes[v] =
-            hash_mix(hash_mix(vertex_id(&chunk->vertices[v])) + welded_id(chunk->vertices[v].position));
+        hashes[v] = point_key(&chunk->vertices[v]);
     return hashes;
 }
 
@@ -49,22 +48,20 @@ static corner corner_of(const mesh *chunk, const uint64_t *hashes, uint32_t numb
 {
     const local_index *face = chunk->corners + number - number % 3;
     const local_index at = face[number % 3], next = face[(number + 1) % 3], previous = face[(number + 2) % 3];
-    double a[3], b[3], cross[3], aa = 0, bb = 0, ab = 0, square = 0;
+    double a[3], b[3], cross[3];
     for (int axis = 0; axis < 3; axis++) {
         a[axis] = (chunk->vertices[next].position[axis] - chunk->vertices[at].position[axis]) * scale;
         b[axis] = (chunk->vertices[previous].position[axis] - chunk->vertices[at].position[axis]) * scale;
     }
-    for (int x = 0; x < 3; x++) {
-        cross[x] = a[(x + 1) % 3] * b[(x + 2) % 3] - a[(x + 2) % 3] * b[(x + 1) % 3];
-        aa += a[x] * a[x], bb += b[x] * b[x], ab += a[x] * b[x], square += cross[x] * cross[x];
-    }
+    cross3(a, b, cross);
+    const double square = dot3(cross, cross);
     corner made = {hash_mix(3 * hashes[at] + hashes[next]), hash_mix(3 * hashes[at] + hashes[previous]),
                    .number = number};
     if (square > 0) {
         const double length = sqrt(square);
         for (int axis = 0; axis < 3; axis++)
             made.normal[axis] = (float)(cross[axis] / length);
-        made.weight = (float)(length * sqrt(fmax(1 - ab / sqrt(aa * bb), 0)));
+        made.weight = (float)(length * sqrt(fmax(1 - cosine3(a, b), 0)));
     }
     return made;
 }

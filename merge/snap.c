@@ -1,5 +1,7 @@
 #include "merge/snap.h"
-#include "mesh/hash.h"
+#include "measure/geometry.h"
+#include "measure/validity.h"
+#include "mesh/adjacency.h"
 #include "mesh/rounding.h"
 #include <string.h>
 
@@ -20,40 +22,63 @@ typedef struct snapper {
     local_index *table;     /* points by place; one that has moved is listed again */
     size_t mask, listed;
     uint32_t *fan_starts, *fans; /* each point's corners */
+    uint32_t *across; /* for each side, the face beyond it if the two could come to fold; or NO_INDEX */
 } snapper;
 
-static void area_vector(const snapper *snapper, place *places, size_t face, double area[3])
+static void normal_of(const snapper *snapper, place *places, size_t face, double normal[3])
 {
     const local_index *corners = snapper->cluster->corners + 3 * face, *points = snapper->points;
-    const double *a = places[points[corners[0]]], *b = places[points[corners[1]]],
-                 *c = places[points[corners[2]]];
-    double ab[3], ac[3];
-    for (int axis = 0; axis < 3; axis++) {
-        ab[axis] = b[axis] - a[axis];
-        ac[axis] = c[axis] - a[axis];
-    }
-    for (int x = 0; x < 3; x++)
-        area[x] = ab[(x + 1) % 3] * ac[(x + 2) % 3] - ab[(x + 2) % 3] * ac[(x + 1) % 3];
+    triangle_normal(places[points[corners[0]]], places[points[corners[1]]], places[points[corners[2]]],
+                    normal);
 }
 
-/* The cosine by which a face has turned: 1 if it had no area, and 0 if it has lost it. */
+/* The cosine by which a face has turned: 1 if it had no area, and 0 if it has lost it or made a new fold. */
 static double turn_of(const snapper *snapper, size_t face, double *area)
 {
-    double old[3], new[3], old_old = 0, old_new = 0, new_new = 0;
-    area_vector(snapper, snapper->exact, face, old);
-    area_vector(snapper, snapper->rounded, face, new);
-    for (int axis = 0; axis < 3; axis++) {
-        old_old += old[axis] * old[axis];
-        old_new += old[axis] * new[axis];
-        new_new += new[axis] * new[axis];
+    double old[3], new[3], other[3];
+    normal_of(snapper, snapper->exact, face, old);
+    normal_of(snapper, snapper->rounded, face, new);
+    *area = sqrt(dot3(old, old));
+    for (const uint32_t *across = snapper->across + 3 * face; across < snapper->across + 3 * face + 3;
+         across++) {
+        if (*across == NO_INDEX)
+            continue;
+        normal_of(snapper, snapper->rounded, *across, other);
+        if (cosine3(new, other) < FOLD_COSINE)
+            return 0;
     }
-    *area = sqrt(old_old);
-    return old_old == 0 ? 1 : new_new == 0 ? 0 : old_new / (*area * sqrt(new_new));
+    return *area == 0 ? 1 : cosine3(old, new);
 }
 
 static bool is_damaged(const snapper *snapper, size_t face)
 {
     return turn_of(snapper, face, &(double){0}) < LEAST_COSINE;
+}
+
+/* Two faces that each turn by under 60 degrees can fold only if they were over 50 degrees apart. */
+static bool find_sharp_edges(snapper *snapper, arena *scratch)
+{
+    const mesh *cluster = snapper->cluster;
+    snapper->across = ARENA_NEW(scratch, uint32_t, 3 * (size_t)cluster->face_count);
+    const arena_mark mark = arena_save(scratch);
+    place *normals = ARENA_NEW(scratch, place, cluster->face_count);
+    edge_rings rings;
+    if (!normals || !edge_rings_build(&rings, cluster, scratch))
+        return false;
+    for (size_t face = 0; face < cluster->face_count; face++) {
+        face_normal(cluster, face, normals[face]);
+        const double length = sqrt(dot3(normals[face], normals[face]));
+        for (int axis = 0; length > 0 && axis < 3; axis++)
+            normals[face][axis] /= length;
+    }
+    for (uint32_t side = 0; side < 3 * cluster->face_count; side++) {
+        const uint32_t other = rings.next[side];
+        const double cosine = dot3(normals[side / 3], normals[other / 3]);
+        snapper->across[side] =
+            rings.next[other] == side && cosine < 0.65 && cosine >= FOLD_COSINE ? other / 3 : NO_INDEX;
+    }
+    arena_restore(scratch, mark);
+    return true;
 }
 
 static bool is_same_place(const place a, const place b)
@@ -217,7 +242,7 @@ static bool round_without_damage(snapper *snapper, arena *scratch)
     snapper->mask = hash_table_size(cluster->vertex_count + FEW_REPAIRS * SWEEPS) - 1;
     snapper->table = ARENA_NEW(scratch, local_index, snapper->mask + 1);
     bool *marks = ARENA_ZEROED(scratch, bool, cluster->vertex_count);
-    if (arena_failed(scratch))
+    if (!find_sharp_edges(snapper, scratch))
         return false;
     memset(snapper->table, 0xff, (snapper->mask + 1) * sizeof *snapper->table);
     const uint32_t damage = mark_damage(snapper, marks);

@@ -4,8 +4,6 @@
 #include "mesh/sort.h"
 #include <string.h>
 
-#define FOLD_COSINE (-0.985f)
-
 typedef struct unit_normal {
     float xyz[3]; /* zero for a face without area */
 } unit_normal;

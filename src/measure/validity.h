@@ -2,6 +2,8 @@
 #pragma once
 #include "mesh/mesh.h"
 
+#define FOLD_COSINE (-0.985f)
+
 typedef struct validity {
     uint64_t points, edges, faces; /* only points that a face uses */
     uint64_t open_edges;           /* with one face */

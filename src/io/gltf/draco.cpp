@@ -77,8 +77,8 @@ static void fill_mesh(draco::Mesh &mesh, const draco_source &source)
         Attribute described;
         described.Init(types[array->role], nullptr, static_cast<uint8_t>(array->width), draco::DT_FLOAT32,
                        false, static_cast<int64_t>(stride), 0);
-        const int id = mesh.AddAttribute(described, array != source.arrays, source.vertex_count);
-        mesh.attribute(id)->buffer()->Write(0, array->values, stride * source.vertex_count);
+        const int id = mesh.AddAttribute(described, array != source.arrays, source.vertex_count + 1);
+        mesh.attribute(id)->buffer()->Write(0, array->values, stride * (source.vertex_count + 1));
     }
     for (uint32_t v = 0; v < source.vertex_count; v++)
         mesh.attribute(0)->SetPointMapEntry(draco::PointIndex(v),
@@ -94,14 +94,9 @@ draco_stream draco_encode(const draco_source *source)
         draco::ExpertEncoder encoder(mesh);
         encoder.SetSpeedOptions(speed, speed);
         encoder.SetTrackEncodedProperties(true);
-        for (int id = 0; id < mesh.num_attributes(); id++) {
-            const draco_array &array = source->arrays[id];
-            if (array.range > 0)
-                encoder.SetAttributeExplicitQuantization(id, array.bits, static_cast<int>(array.width),
-                                                         array.origin, array.range);
-            else if (array.bits != 0)
-                encoder.SetAttributeQuantization(id, array.bits);
-        }
+        for (int id = 0; id < mesh.num_attributes(); id++)
+            if (source->arrays[id].bits != 0)
+                encoder.SetAttributeQuantization(id, source->arrays[id].bits);
         draco::EncoderBuffer buffer;
         void *bytes = encoder.EncodeToBuffer(&buffer).ok() ? std::malloc(buffer.size()) : nullptr;
         if (bytes == nullptr)

@@ -24,11 +24,10 @@ bool draco_copy_values(const draco_mesh *mesh, uint64_t id, unsigned type, uint3
 typedef enum draco_role { DRACO_OTHER, DRACO_POSITION, DRACO_NORMAL, DRACO_COLOR, DRACO_TEXCOORD } draco_role;
 
 typedef struct draco_array {
-    const float *values;
+    const float *values; /* for each vertex and then one more, which counts only for their range */
     uint32_t width;
     draco_role role;
-    int bits;               /* 0 keeps the floats as they are */
-    float origin[4], range; /* of the grid; a normal has none */
+    int bits; /* 0 keeps the floats as they are */
 } draco_array;
 
 typedef struct draco_source {

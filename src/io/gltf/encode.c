@@ -110,13 +110,13 @@ static void note_bounds(primitive_record *record, const float *positions, size_t
     }
 }
 
-/* An array as floats on its grid; NULL on failure. */
+/* An array as floats on its grid, with room for one more vertex; NULL on failure. */
 static float *array_values(const encoder *encoder, uint32_t index)
 {
     const mesh *chunk = encoder->chunk;
     const vertex_array *array = &encoder->plan->arrays[index];
     const size_t count = (size_t)chunk->vertex_count * array->components;
-    float *values = ARENA_NEW(encoder->scratch, float, count);
+    float *values = ARENA_NEW(encoder->scratch, float, count + array->components);
     if (!values)
         return NULL;
     if (!array->attribute)
@@ -233,14 +233,16 @@ static void encode_views(encoder *encoder)
                      : put_indices(chunk, to));
 }
 
-/* Draco's own grid is made to coincide with ours: it starts on it, and has the same step. */
-static draco_array draco_array_of(const vertex_array *array, const float *values, size_t count)
+/* Draco's grid is made to coincide with ours. It spans the values, so one more, which no vertex uses, is put
+ * at its far end: a range that is given outright gets rounded to six decimals. */
+static draco_array draco_array_of(const vertex_array *array, float *values, size_t count)
 {
     static const draco_role roles[ATTRIBUTE_TANGENT + 1] = {[ATTRIBUTE_COLOR] = DRACO_COLOR,
                                                             [ATTRIBUTE_NORMAL] = DRACO_NORMAL,
                                                             [ATTRIBUTE_TEXCOORD] = DRACO_TEXCOORD};
     draco_array made = {values, array->components,
                         .role = array->attribute ? roles[array->attribute->kind] : DRACO_POSITION};
+    float *far_end = memcpy(values + count * made.width, values, made.width * sizeof *values);
     double extent = array->step;
     for (size_t k = 0; array->step > 0 && k < made.width; k++) {
         float lower = values[k], upper = lower;
@@ -248,14 +250,14 @@ static draco_array draco_array_of(const vertex_array *array, const float *values
             lower = *at < lower ? *at : lower;
             upper = *at > upper ? *at : upper;
         }
-        made.origin[k] = lower;
+        far_end[k] = lower;
         extent = fmax(extent, (double)upper - lower);
     }
     if (made.role == DRACO_NORMAL) {
         made.bits = DRACO_NORMAL_BITS;
     } else if (array->step > 0 && extent < 0x1p23 * array->step) { /* Draco rounds in floats */
         made.bits = ilogb(extent / array->step) + 1;
-        made.range = (float)(array->step * (ldexp(1, made.bits) - 1));
+        far_end[0] += (float)(array->step * (ldexp(1, made.bits) - 1));
     }
     return made;
 }
@@ -266,7 +268,7 @@ static void encode_draco(encoder *encoder)
     const mesh *chunk = encoder->chunk;
     draco_array arrays[MAX_ATTRIBUTES + 1];
     for (uint32_t i = 0; i < plan->array_count; i++) {
-        const float *values = array_values(encoder, i);
+        float *values = array_values(encoder, i);
         if (!values)
             return;
         arrays[i] = draco_array_of(&plan->arrays[i], values, chunk->vertex_count);
