@@ -1,3 +1,4 @@
+#include "app/options.h"
 #include "app/session.h"
 #include "app/values.h"
 #include <string.h>

@@ -38,7 +38,7 @@ void page_images_open(page_images *images, const page_table *table, const bake_p
     free(text);
     made->copy = save_bytes;
     made->copy_context = images;
-    const uint32_t total = page_image(plan, table->page_count, 0);
+    const uint32_t total = page_image(plan, table->count, 0);
     uint64_t *own = ARENA_NEW(&task->scratch, uint64_t, total);
     size_t count = 0;
     for (uint32_t image = 0; own && image < total; image++)
