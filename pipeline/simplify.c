@@ -55,12 +55,6 @@ static whittle_files files_of_level(const chain *chain, size_t number)
     return files;
 }
 
-static bool holds_textures(const chain *chain)
-{
-    const format *format = format_of_output(chain->files->output, &chain->task->error);
-    return format && format->vertex_kinds;
-}
-
 static whittle_status check_levels(chain *chain)
 {
     task *task = chain->task;
@@ -75,7 +69,8 @@ static whittle_status check_levels(chain *chain)
         const whittle_files files = files_of_level(chain, i);
         if (simplify_check_options(task, &chain->options[i]) == WHITTLE_OK)
             io_check_output(task, &files);
-        if (!task_failed(task) && bake_is_forced(&chain->options[i]) && !holds_textures(chain))
+        if (!task_failed(task) && bake_is_forced(&chain->options[i]) &&
+            !format_holds_textures(chain->files->output))
             fail(&task->error, WHITTLE_BAD_OPTIONS, "%s: the format holds no textures, so none can be baked",
                  files.output);
         settings = simplify_hash_options(settings, &chain->options[i]);
@@ -162,7 +157,7 @@ static whittle_status plan_textures(chain *chain)
     uint64_t *triangles = ARENA_NEW(&task->scratch, uint64_t, chain->count);
     for (size_t i = 0; triangles && i < chain->count; i++)
         triangles[i] = chain->levels[i].goal.triangles;
-    if (holds_textures(chain))
+    if (format_holds_textures(chain->files->output))
         bake_prepare(&chain->source, chain->plans, &chain->kept, &chain->extras, chain->options, triangles,
                      chain->count);
     else

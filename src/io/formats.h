@@ -16,3 +16,9 @@ typedef struct format {
 /* By extension, in any case; an input may end in ".gz" as well. NULL, with the error set, if unknown. */
 const format *format_of_input(const char *path, error_info *error);
 const format *format_of_output(const char *path, error_info *error);
+
+/* Every format that is written does but STL, which has positions alone. */
+static inline bool format_holds_textures(const char *path)
+{
+    return !path_has_extension(path, ".stl");
+}
