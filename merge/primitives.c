@@ -7,13 +7,9 @@
 #include "store/prefix_sum.h"
 #include <stdlib.h>
 
-/* Primitives have about this many triangles, and at most half as many again. A surface then has few enough
- * vertices for 16-bit indices, and Draco encodes it within a rank's working memory. */
-enum { PRIMITIVE_TRIANGLES = 49152, CLUSTERS_PER_PRIMITIVE = 3 };
-
 typedef struct grouping {
     partition plan; /* first, since the scatter hands only this to assign_faces */
-    uint32_t material_count;
+    uint32_t material_count, triangles;
     const attribute *material; /* or NULL */
     const keyed *turns;        /* the number of each of this rank's chunks among all */
     uint64_t *totals;          /* the faces of each material */
@@ -93,7 +89,7 @@ static void number_primitives(grouping *grouping, task *task)
         const uint64_t faces = grouping->totals[i];
         grouping->starts[i + 1] = grouping->starts[i] + faces;
         grouping->firsts[i + 1] =
-            grouping->firsts[i] + (uint32_t)((faces + PRIMITIVE_TRIANGLES - 1) / PRIMITIVE_TRIANGLES);
+            grouping->firsts[i] + (uint32_t)((faces + grouping->triangles - 1) / grouping->triangles);
     }
     partition *plan = &grouping->plan;
     plan->cluster_count = grouping->firsts[groups];
@@ -102,12 +98,13 @@ static void number_primitives(grouping *grouping, task *task)
         plan->ranks[i] = (int)(i % (uint32_t)task->comm.size);
 }
 
-whittle_status group_into_primitives(distributed_mesh *mesh, uint32_t material_count)
+whittle_status group_into_primitives(distributed_mesh *mesh, uint32_t material_count, uint32_t triangles)
 {
     task *task = mesh->task;
     const arena_mark mark = arena_save(&task->scratch);
     const size_t groups = (size_t)material_count + 1;
     grouping grouping = {.material_count = material_count,
+                         .triangles = triangles,
                          .material = layout_find(&mesh->layout, ATTRIBUTE_MATERIAL, NULL),
                          .turns = chunk_starts(mesh, COUNT_CHUNKS),
                          .totals = ARENA_ZEROED(&task->scratch, uint64_t, groups),
@@ -122,19 +119,6 @@ whittle_status group_into_primitives(distributed_mesh *mesh, uint32_t material_c
     if (!task_failed(task))
         partition_scatter(&grouping.plan, mesh, CHUNK_CONSUME, assign_faces, mesh);
     free(grouping.runs);
-    arena_restore(&task->scratch, mark);
-    return task->error.status;
-}
-
-whittle_status cluster_for_primitives(distributed_mesh *mesh, uint32_t material_count)
-{
-    task *task = mesh->task;
-    const bool in_runs = material_count && mesh->triangles > PRIMITIVE_TRIANGLES;
-    const arena_mark mark = arena_save(&task->scratch);
-    partition plan;
-    if (partition_plan_locally(&plan, mesh, PRIMITIVE_TRIANGLES / (in_runs ? CLUSTERS_PER_PRIMITIVE : 1u), 0,
-                               &task->scratch) == WHITTLE_OK)
-        partition_scatter(&plan, mesh, CHUNK_CONSUME, NULL, mesh);
     arena_restore(&task->scratch, mark);
     return task->error.status;
 }

@@ -7,6 +7,7 @@
 #include "merge/primitives.h"
 #include "merge/stitch.h"
 #include "merge/up_axis.h"
+#include "partition/scatter.h"
 
 whittle_status io_check_options(task *task, const whittle_files *files)
 {
@@ -74,16 +75,28 @@ static void choose_normals(const whittle_files *files, distributed_mesh *mesh, c
         drop_attributes(mesh, KIND_BIT(ATTRIBUTE_NORMAL) | KIND_BIT(ATTRIBUTE_TANGENT));
 }
 
+static void scatter_into_clusters(distributed_mesh *mesh)
+{
+    arena *scratch = &mesh->task->scratch;
+    const arena_mark mark = arena_save(scratch);
+    partition plan;
+    if (partition_plan_locally(&plan, mesh, CLUSTER_TRIANGLES, 0, scratch) == WHITTLE_OK)
+        partition_scatter(&plan, mesh, CHUNK_CONSUME, NULL, mesh);
+    arena_restore(scratch, mark);
+}
+
 static void prepare_for_gltf(output *output, distributed_mesh *mesh, const extras *extras, rounding *rounding)
 {
-    const uint32_t material_count = extras_material_count(extras);
+    const whittle_compression compression = output->options->compression;
     turn_to_y_up(mesh, output->options->up);
     if (!output->keeps_order)
-        cluster_for_primitives(mesh, material_count);
-    if (output->options->compression)
+        scatter_into_clusters(mesh);
+    if (compression)
         output->grid_step = quantize_positions(mesh, rounding);
-    if (output->keeps_order || material_count)
-        group_into_primitives(mesh, material_count);
+    /* Three clusters of a surface have few enough vertices for 16-bit indices. Draco holds so much for each
+     * face that more than two would not fit a rank's least memory. */
+    const uint32_t clusters = compression == WHITTLE_COMPRESSION_DRACO ? 2 : 3;
+    group_into_primitives(mesh, extras_material_count(extras), clusters * CLUSTER_TRIANGLES);
 }
 
 static void drop_tangents(distributed_mesh *mesh, const char *path)

@@ -323,6 +323,13 @@ bool pool_make_room(block_pool *pool, size_t size)
     return make_room(pool, size, false);
 }
 
+void pool_set_aside(block_pool *pool, size_t *kept, size_t size)
+{
+    pool->foreign = pool->foreign - *kept + size;
+    *kept = size;
+    pool_make_room(pool, 0);
+}
+
 static void make_room_for_arena(void *pool, size_t size)
 {
     pool_make_room(pool, size);

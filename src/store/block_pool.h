@@ -54,6 +54,9 @@ void pool_close(block_pool *pool);
 /* Spills until `size` more bytes fit under the limit. False on failure. */
 bool pool_make_room(block_pool *pool, size_t size);
 
+/* Keeps `size` bytes free for a library's heap, in place of the `*kept` that were so far; 0 ends that. */
+void pool_set_aside(block_pool *pool, size_t *kept, size_t size);
+
 void log_open(record_log *log, block_pool *pool);
 void log_close(record_log *log);
 

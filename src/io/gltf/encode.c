@@ -307,3 +307,13 @@ record encode_primitive(const gltf_plan *plan, const mesh *chunk, primitive_reco
     (draco ? encode_draco : encode_views)(&encoder);
     return (record){.size = encoder.size, .bytes = encoder.bytes};
 }
+
+/* Rounded up from measured runs. */
+size_t encoder_heap_bytes(const gltf_plan *plan, const mesh *chunk)
+{
+    const size_t faces = chunk->face_count, vertices = chunk->vertex_count;
+    if (plan->compression != WHITTLE_COMPRESSION_DRACO)
+        return 20 * (faces + vertices);
+    return (2 << 20) + faces * (100 + 60 * (size_t)plan->array_count) +
+           vertices * 24 * (3 + chunk->layout->width);
+}

@@ -6,3 +6,6 @@
  * but its material, and adds to `changed`, for each array, the values that a float could not hold. */
 record encode_primitive(const gltf_plan *plan, const mesh *chunk, primitive_record *primitive,
                         uint64_t *changed, arena *scratch);
+
+/* About the most that the libraries allocate meanwhile. */
+size_t encoder_heap_bytes(const gltf_plan *plan, const mesh *chunk);

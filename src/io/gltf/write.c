@@ -24,6 +24,7 @@ typedef struct writer {
     uint64_t start;                       /* of the buffer in `binary` */
     store *blocks;                        /* a bin for each of this rank's primitives, with its bytes */
     store *records;                       /* of all primitives, in one bin on rank 0 */
+    size_t heap_bytes;                    /* set aside for the codecs */
     uint64_t changed[MAX_ATTRIBUTES + 1]; /* for each array, the values that a float could not hold */
 } writer;
 
@@ -67,6 +68,9 @@ static void encode_chunk(work_unit *unit, void *context)
     const uint32_t label = face_material(chunk, layout_find(chunk->layout, ATTRIBUTE_MATERIAL, NULL), 0);
     primitive_record primitive = {.material =
                                       label < writer->material_count ? label : writer->material_count};
+    const size_t heap_bytes = encoder_heap_bytes(&writer->plan, chunk);
+    if (heap_bytes > writer->heap_bytes)
+        pool_set_aside(&unit->task->pool, &writer->heap_bytes, heap_bytes);
     const record block = encode_primitive(&writer->plan, chunk, &primitive, writer->changed, unit->scratch);
     if (task_failed(unit->task))
         return;
@@ -155,7 +159,9 @@ static void write_either(output *main, output *binary, distributed_mesh *mesh, c
     gltf_plan_arrays(&writer.plan, mesh, main->options->compression, main->grid_step);
     writer.plan.keeps_order = main->keeps_order;
     cluster_map map = {encode_chunk, &writer, CHUNK_CONSUME, .shows_progress = true};
+    arena_trim(&task->scratch);
     map_clusters(mesh, &map);
+    pool_set_aside(&task->pool, &writer.heap_bytes, 0);
     warn_of_changes(&writer, main->path);
     writer.contents = (gltf_contents){&writer.plan, .images_offset = map.totals.sums[0]};
     store_exchange(task, writer.records);
