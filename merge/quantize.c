@@ -1,6 +1,7 @@
 #include "merge/quantize.h"
 #include "merge/snap.h"
-#include "store/driver.h"
+#include "partition/scatter.h"
+#include <string.h>
 
 /* The coarsest grid has 2^14 steps or more across the mesh, as other encoders have by default. With under
  * 2^21, both codecs hold a coordinate exactly. */
@@ -8,22 +9,79 @@ enum { LEAST_BITS = 14, MOST_BITS = 20 };
 
 typedef struct grid_search {
     double step, finest, tolerance;
+    layout wide; /* with room for what snap_to_grid keeps */
 } grid_search;
 
-/* Halves the step until the cluster passes. */
+/* To the map's layout, which has the same words and then more or fewer. New ones are 0. */
+static bool copy_resized(work_unit *unit, const mesh *original)
+{
+    const layout *layout = unit->map->layout;
+    const size_t kept = layout->width < original->layout->width ? layout->width : original->layout->width;
+    mesh *copy = &unit->mesh;
+    if (!mesh_allocate(copy, layout, original->vertex_count, original->face_count, unit->scratch))
+        return false;
+    copy->error = original->error;
+    memcpy(copy->vertices, original->vertices, original->vertex_count * sizeof(vertex));
+    memcpy(copy->corners, original->corners, original->face_count * sizeof(local_index[3]));
+    for (local_index v = 0; v < copy->vertex_count; v++)
+        for (size_t word = 0; word < layout->width; word++)
+            mesh_row(copy, v)[word].label = word < kept ? mesh_row(original, v)[word].label : 0;
+    return true;
+}
+
+static void drop_remainders(work_unit *unit, void *context)
+{
+    (void)context;
+    const mesh original = unit->mesh;
+    copy_resized(unit, &original);
+}
+
+/* Halves the step until the cluster passes, or could with other points locked. */
 static void snap_cluster(work_unit *unit, void *context)
 {
     grid_search *search = context;
     const mesh original = unit->mesh;
     const arena_mark mark = arena_save(unit->scratch);
-    for (; search->step >= search->finest && mesh_copy(&unit->mesh, &original, unit->scratch);
-         search->step /= 2) {
-        unit->totals.largest = snap_to_grid(&unit->mesh, search->step, unit->scratch);
-        if (isfinite(unit->totals.largest) && unit->totals.largest <= search->tolerance)
+    for (; search->step >= search->finest && copy_resized(unit, &original); search->step /= 2) {
+        const snap_result result = snap_to_grid(&unit->mesh, search->step, unit->scratch);
+        unit->totals = (unit_totals){{!result.is_sound}, result.moved};
+        if ((result.is_sound || result.needs_locked) && result.moved <= search->tolerance)
             return;
         arena_restore(unit->scratch, mark);
     }
     unit->mesh.face_count = 0;
+}
+
+static void snap_again(work_unit *unit, void *context)
+{
+    const grid_search *search = context;
+    const snap_result result = snap_to_grid(&unit->mesh, search->step, unit->scratch);
+    unit->totals = (unit_totals){{!result.is_sound}, result.moved};
+}
+
+/* Collective. False if the search has moved on to a finer step. */
+static bool try_step(distributed_mesh *clusters, grid_search *search, distributed_mesh *snapped,
+                     double *moved)
+{
+    task *task = clusters->task;
+    const double tried = search->step;
+    cluster_map map = {snap_cluster, search, CHUNK_KEEP, .result = snapped, .layout = &search->wide};
+    map_clusters(clusters, &map);
+    double negated = -search->step;
+    comm_max_real(&task->comm, &negated, 1);
+    search->step = -negated;
+    if (search->step != tried || task_failed(task))
+        return false;
+    if (map.totals.sums[0]) {
+        scatter_into_clusters(snapped, 1);
+        map = (cluster_map){snap_again, search, CHUNK_CONSUME, .result = snapped};
+        map_clusters(snapped, &map);
+    }
+    *moved = map.totals.largest;
+    if (!map.totals.sums[0] && *moved <= search->tolerance)
+        return true;
+    search->step /= 2;
+    return false;
 }
 
 double quantize_positions(distributed_mesh *clusters, rounding *rounding)
@@ -32,27 +90,24 @@ double quantize_positions(distributed_mesh *clusters, rounding *rounding)
     double extent = 0;
     for (int axis = 0; axis < 3; axis++)
         extent = fmax(extent, clusters->bounds.upper[axis] - clusters->bounds.lower[axis]);
-    rounding->moved = 0;
-    if (!(extent > 0x1p-70 && extent < 0x1p100)) /* meshopt's exponents run from -100 to 100 */
-        return 0;
-    grid_search search = {ldexp(1, ilogb(extent) - LEAST_BITS), ldexp(1, ilogb(extent) - MOST_BITS),
-                          rounding->tolerance};
+    grid_search search = {.tolerance = rounding->tolerance, .wide = clusters->layout};
+    /* meshopt's exponents run from -100 to 100. */
+    if (extent > 0x1p-70 && extent < 0x1p100 &&
+        layout_add(&search.wide, ATTRIBUTE_FIELD, "remainder", SCALAR_FLOAT32, REMAINDER_WORDS))
+        search.step = ldexp(1, ilogb(extent) - LEAST_BITS);
+    search.finest = ldexp(search.step, LEAST_BITS - MOST_BITS);
     /* A sliver may survive one grid and not the next, so all clusters must pass the same one. Every step that
      * is passed over has failed somewhere, so the result does not depend on the ranks. */
-    while (search.step >= search.finest && !task_failed(task)) {
-        const double tried = search.step;
-        distributed_mesh snapped = {0};
-        cluster_map map = {snap_cluster, &search, CHUNK_KEEP, .result = &snapped};
-        map_clusters(clusters, &map);
-        double negated = -search.step;
-        comm_max_real(&task->comm, &negated, 1);
-        search.step = -negated;
-        if (search.step == tried && !task_failed(task)) {
-            distributed_replace(clusters, &snapped);
-            rounding->moved = map.totals.largest;
-            return tried;
-        }
-        distributed_close(&snapped);
-    }
-    return 0;
+    distributed_mesh snapped = {0};
+    bool found = false;
+    while (!found && search.step > 0 && search.step >= search.finest && !task_failed(task))
+        found = try_step(clusters, &search, &snapped, &rounding->moved);
+    const layout narrow = clusters->layout;
+    if (found)
+        map_clusters(&snapped, &(cluster_map){drop_remainders, .access = CHUNK_CONSUME, .result = clusters,
+                                              .layout = &narrow});
+    else
+        rounding->moved = 0;
+    distributed_close(&snapped);
+    return found ? search.step : 0;
 }

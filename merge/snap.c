@@ -66,7 +66,7 @@ static bool find_sharp_edges(snapper *snapper, arena *scratch)
     if (!normals || !edge_rings_build(&rings, cluster, scratch))
         return false;
     for (size_t face = 0; face < cluster->face_count; face++) {
-        face_normal(cluster, face, normals[face]);
+        normal_of(snapper, snapper->exact, face, normals[face]);
         const double length = sqrt(dot3(normals[face], normals[face]));
         for (int axis = 0; length > 0 && axis < 3; axis++)
             normals[face][axis] /= length;
@@ -236,38 +236,62 @@ static bool repair_marked(snapper *snapper, bool *marks)
     return false;
 }
 
-static bool round_without_damage(snapper *snapper, arena *scratch)
+static bool is_near_lock(const snapper *snapper, local_index point)
+{
+    const mesh *cluster = snapper->cluster;
+    uint64_t tags = 0;
+    for (uint32_t i = snapper->fan_starts[point]; i < snapper->fan_starts[point + 1]; i++)
+        for (size_t k = 0; k < 3; k++)
+            tags |= cluster->vertices[cluster->corners[snapper->fans[i] - snapper->fans[i] % 3 + k]].tag;
+    return tags & VERTEX_LOCKED;
+}
+
+static snap_result undo_damage(snapper *snapper, arena *scratch)
 {
     const mesh *cluster = snapper->cluster;
     snapper->mask = hash_table_size(cluster->vertex_count + FEW_REPAIRS * SWEEPS) - 1;
     snapper->table = ARENA_NEW(scratch, local_index, snapper->mask + 1);
     bool *marks = ARENA_ZEROED(scratch, bool, cluster->vertex_count);
     if (!find_sharp_edges(snapper, scratch))
-        return false;
+        return (snap_result){0};
     memset(snapper->table, 0xff, (snapper->mask + 1) * sizeof *snapper->table);
     const uint32_t damage = mark_damage(snapper, marks);
-    return !damage || (damage != UINT32_MAX && build_fans(snapper, scratch) && repair_marked(snapper, marks));
+    if (!damage || damage == UINT32_MAX || !build_fans(snapper, scratch))
+        return (snap_result){.is_sound = !damage};
+    if (repair_marked(snapper, marks))
+        return (snap_result){.is_sound = true};
+    for (local_index v = 0; v < cluster->vertex_count; v++)
+        if (marks[v] && damage_around(snapper, v) && !is_near_lock(snapper, v))
+            return (snap_result){0};
+    return (snap_result){.needs_locked = true};
 }
 
-double snap_to_grid(mesh *cluster, double step, arena *scratch)
+snap_result snap_to_grid(mesh *cluster, double step, arena *scratch)
 {
     const arena_mark mark = arena_save(scratch);
+    const uint32_t remainder = cluster->layout->width - REMAINDER_WORDS;
     snapper snapper = {cluster, step, .exact = ARENA_NEW(scratch, place, cluster->vertex_count),
                        .rounded = ARENA_NEW(scratch, place, cluster->vertex_count)};
     snapper.points = mesh_points(cluster, scratch);
     if (arena_failed(scratch))
-        return INFINITY;
+        return (snap_result){0};
     for (local_index v = 0; v < cluster->vertex_count; v++)
-        for (int axis = 0; axis < 3; axis++) {
-            snapper.exact[v][axis] = cluster->vertices[v].position[axis];
-            snapper.rounded[v][axis] = on_grid(snapper.exact[v][axis], step);
+        for (uint32_t axis = 0; axis < 3; axis++) {
+            const double given = cluster->vertices[v].position[axis];
+            snapper.exact[v][axis] = given + mesh_row(cluster, v)[remainder + axis].real;
+            snapper.rounded[v][axis] = on_grid(given, step);
         }
-    const bool is_sound = round_without_damage(&snapper, scratch);
-    double most = is_sound ? 0 : INFINITY;
-    for (local_index v = 0; is_sound && v < cluster->vertex_count; v++) {
-        memcpy(cluster->vertices[v].position, snapper.rounded[snapper.points[v]], sizeof(place));
-        most = fmax(most, squared_move(&snapper, snapper.points[v]));
+    snap_result result = undo_damage(&snapper, scratch);
+    for (local_index v = 0; v < cluster->vertex_count; v++) {
+        const double *rounded = snapper.rounded[snapper.points[v]];
+        for (uint32_t axis = 0; axis < 3; axis++) {
+            cluster->vertices[v].position[axis] = rounded[axis];
+            mesh_row(cluster, v)[remainder + axis].real =
+                (float)(snapper.exact[v][axis] - rounded[axis] + 0.0);
+        }
+        result.moved = fmax(result.moved, squared_move(&snapper, snapper.points[v]));
     }
+    result.moved = sqrt(result.moved);
     arena_restore(scratch, mark);
-    return sqrt(most);
+    return result;
 }

@@ -75,22 +75,12 @@ static void choose_normals(const whittle_files *files, distributed_mesh *mesh, c
         drop_attributes(mesh, KIND_BIT(ATTRIBUTE_NORMAL) | KIND_BIT(ATTRIBUTE_TANGENT));
 }
 
-static void scatter_into_clusters(distributed_mesh *mesh)
-{
-    arena *scratch = &mesh->task->scratch;
-    const arena_mark mark = arena_save(scratch);
-    partition plan;
-    if (partition_plan_locally(&plan, mesh, CLUSTER_TRIANGLES, 0, scratch) == WHITTLE_OK)
-        partition_scatter(&plan, mesh, CHUNK_CONSUME, NULL, mesh);
-    arena_restore(scratch, mark);
-}
-
 static void prepare_for_gltf(output *output, distributed_mesh *mesh, const extras *extras, rounding *rounding)
 {
     const whittle_compression compression = output->options->compression;
     turn_to_y_up(mesh, output->options->up);
     if (!output->keeps_order)
-        scatter_into_clusters(mesh);
+        scatter_into_clusters(mesh, 0);
     if (compression)
         output->grid_step = quantize_positions(mesh, rounding);
     /* Three clusters of a surface have few enough vertices for 16-bit indices. Draco holds so much for each

@@ -202,3 +202,14 @@ whittle_status partition_scatter(const partition *plan, distributed_mesh *mesh, 
         store_exchange(task, clusters->payloads);
     return store_exchange(task, clusters->meshes);
 }
+
+whittle_status scatter_into_clusters(distributed_mesh *mesh, uint32_t seed)
+{
+    task *task = mesh->task;
+    const arena_mark mark = arena_save(&task->scratch);
+    partition plan;
+    if (partition_plan_locally(&plan, mesh, CLUSTER_TRIANGLES, seed, &task->scratch) == WHITTLE_OK)
+        partition_scatter(&plan, mesh, CHUNK_CONSUME, NULL, mesh);
+    arena_restore(&task->scratch, mark);
+    return task->error.status;
+}

@@ -12,3 +12,6 @@ typedef const uint32_t *face_assigner(const work_unit *chunk, const partition *p
  * of most of its corners. */
 whittle_status partition_scatter(const partition *plan, distributed_mesh *mesh, chunk_access access,
                                  face_assigner *assign, distributed_mesh *clusters);
+
+/* Collective. Plans locally and scatters in place, with clusters of the usual size. */
+whittle_status scatter_into_clusters(distributed_mesh *mesh, uint32_t seed);
