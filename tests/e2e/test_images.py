@@ -36,7 +36,8 @@ def decoded(data):
 def raw_png(width, height, depth, kind, rows, interlaced=0):
     chunks = [b"IHDR" + struct.pack(">2I5B", width, height, depth, kind, 0, 0, interlaced)]
     chunks += [b"IDAT" + zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows)), b"IEND"]
-    return b"\x89PNG\r\n\x1a\n" + b"".join(struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    framed = (struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk)) for chunk in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
 def tiled_tiff(texels, alpha_kind):
@@ -46,9 +47,11 @@ def tiled_tiff(texels, alpha_kind):
     tiles = [padded[y : y + 16, x : x + 16].tobytes() for y in range(0, height, 16) for x in range(0, width, 16)]
     count, end = len(tiles), 8 + 2048 * len(tiles)
     lists = struct.pack(f">{2 * count}I", *range(8, end, 2048), *[2048] * count)
-    tags = {256: width, 257: height, 258: 16, 262: 2, 277: 4, 322: 16, 323: 16, 324: end, 325: end + 4 * count, 338: alpha_kind}
-    entries = b"".join(struct.pack(">2H2I", tag, 4, count if tag in (324, 325) else 1, value) for tag, value in tags.items())
-    return b"MM\0*" + struct.pack(">I", end + len(lists)) + b"".join(tiles) + lists + struct.pack(">H", len(tags)) + entries + bytes(4)
+    tags = {256: width, 257: height, 258: 16, 262: 2, 277: 4, 322: 16, 323: 16}
+    tags |= {324: end, 325: end + 4 * count, 338: alpha_kind}
+    entries = [struct.pack(">2H2I", tag, 4, count if tag in (324, 325) else 1, value) for tag, value in tags.items()]
+    head = b"MM\0*" + struct.pack(">I", end + len(lists))
+    return b"".join([head, *tiles, lists, struct.pack(">H", len(tags)), *entries, bytes(4)])
 
 
 def pages(images, side=2, stem="in"):
@@ -69,11 +72,17 @@ def scene(images, material, path="in.glb", texcoords=lambda uv: uv, side=4, **mo
     grid = meshes.grid(side)
     model = Gltf(**{"materials": [material], "textures": [{"source": i} for i in range(len(images))]} | more)
     model.json["images"] = [{"bufferView": model.view(data)} for data in images]
-    return model.mesh(model.primitive(grid, TEXCOORD_0=texcoords(grid.points[:, :2]).astype("f4")) | {"material": 0}).save(path)
+    primitive = model.primitive(grid, TEXCOORD_0=texcoords(grid.points[:, :2]).astype("f4"))
+    return model.mesh(primitive | {"material": 0}).save(path)
 
 
 def base(**more):
     return {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0, **more}}}
+
+
+def numbered(files):
+    """The fuzzer takes files with this extension as its seeds."""
+    return pages({f"{i}.image": data for i, data in enumerate(files)})
 
 
 def images_of(path):
@@ -90,12 +99,12 @@ def names(pattern):
 
 
 def test_every_kind_of_image_is_decoded_as_pillow_does_it():
-    files = [encoded(SMOOTH, "jpeg", mode, progressive=order) for mode in ("RGB", "L", "CMYK") for order in (False, True)]
-    files += [encoded(SMOOTH, "webp", mode, lossless=exact, exact=True) for mode in ("RGB", "RGBA") for exact in (False, True)]
+    files = [encoded(SMOOTH, "jpeg", mode, progressive=order) for mode in ("RGB", "L", "CMYK") for order in (0, 1)]
+    files += [encoded(SMOOTH, "webp", mode, lossless=whole) for mode in ("RGB", "RGBA") for whole in (False, True)]
     files += [encoded(NOISE, "tiff", mode, compression="tiff_lzw") for mode in ("RGB", "RGBA", "L", "LA", "CMYK", "1")]
     files += [encoded(NOISE[..., :3], "tiff", "P"), encoded(SMOOTH, "tiff", "RGB", compression="jpeg")]
     files += [encoded(np.tile(NOISE, (30, 2, 1)), "tiff", compression="tiff_adobe_deflate")]  # in several strips
-    told = whittle("convert", pages({f"{i}.image": data for i, data in enumerate(files)}), "out.glb", "--image-format", "png", "-q")
+    told = whittle("convert", numbered(files), "out.glb", "--image-format", "png", "-q")
     assert told.stderr == "" and kinds_of("out.glb") == ["png"] * len(files)
     for number, (before, after) in enumerate(zip(files, images_of("out.glb"))):
         assert np.abs(decoded(before) - decoded(after)).max() <= 1, number
@@ -121,7 +130,7 @@ def test_every_kind_of_png_is_decoded_and_alpha_survives_asking_for_jpeg():
     keyed = encoded(NOISE[..., 0], transparency=int(NOISE[0, 0, 0]))
     opaque = [encoded(SMOOTH[..., :3], mode=mode) for mode in ("RGBA", "L")] + [encoded(ROWS > 23)]
     files = [interlaced, deep, keyed, encoded(NOISE, mode="P"), encoded(NOISE, mode="LA"), *opaque]
-    told = whittle("convert", pages({f"{i}.image": data for i, data in enumerate(files)}), "out.glb", "--image-format", "jpeg")
+    told = whittle("convert", numbered(files), "out.glb", "--image-format", "jpeg")
     assert "5 images are PNG, since JPEG holds no alpha" in told.stderr
     assert kinds_of("out.glb") == ["png"] * 5 + ["jpeg"] * 3
     errors = [np.abs(decoded(before) - decoded(after)).mean() for before, after in zip(files, images_of("out.glb"))]
@@ -143,9 +152,9 @@ def test_an_image_that_cannot_be_decoded_is_kept_with_one_warning():
     files = {f"short.{kind}": encoded(NOISE[..., :3], kind)[:900] for kind in ("jpeg", "png", "webp", "tiff")}
     flipped = bytearray(encoded(NOISE))
     flipped[3000] ^= 1
-    files |= {"flipped.png": bytes(flipped), "basis.ktx2": KTX2, "float.tiff": encoded(NOISE[..., 0].astype("f4"), "tiff")}
+    files |= {"flipped.png": bytes(flipped), "basis.ktx2": KTX2, "float.tiff": encoded(ROWS.astype("f4"), "tiff")}
     source = pages(files | {"good.png": encoded(NOISE)}, side=4)
-    told = whittle("simplify", source, "out.obj", "--ratio", "0.5", "--textures", "keep", "--texels", "900", "-q", "--jobs", 3)
+    told = whittle("simplify", source, "out.obj", "--ratio", "0.5", "--textures=keep", "--texels=900", "-q", "-j3")
     lines = told.stderr.splitlines()
     assert len(lines) == len(files) and all(sum(name in line for line in lines) == 1 for name in files), lines
     assert all(f"map_Kd {name}" in Path("out.mtl").read_text() for name in files)
@@ -282,16 +291,19 @@ def test_compare_follows_transforms_and_wrap_modes():
 def test_no_colour_error_without_colours_or_with_a_damaged_image():
     textured = scene([encoded(NOISE)], base())
     assert psnr(textured, meshes.write_ply("bare.ply", meshes.grid(3))) is None
-    told = whittle("compare", textured, pages({"short.png": encoded(NOISE)[:900]}), "--json", "--image", "view.png", "-q")
+    damaged = pages({"short.png": encoded(NOISE)[:900]})
+    told = whittle("compare", textured, damaged, "--json", "--image", "view.png", "-q")
     assert json.loads(told.stdout)["color_psnr"] is None and told.stderr.count("short.png") == 1
 
 
 def test_the_picture_shows_textures_and_colours_alike_on_any_ranks():
     quarters = np.array([[[255, 0, 0], [0, 255, 0]], [[0, 0, 255], [0, 0, 0]]], "u1").repeat(64, 0).repeat(64, 1)
-    source, result = scene([encoded(quarters)], base(), texcoords=lambda uv: uv * [1, -1], side=200), colored(lambda at: 0 * at + [1, 1, 0], "b.glb")
-    runs = [(psnr(source, result, "--image", "view.png", "--jobs", jobs), Path("view.png").read_bytes()) for jobs in (1, 3)]
+    source = scene([encoded(quarters)], base(), texcoords=lambda uv: uv * [1, -1], side=200)
+    result = colored(lambda at: 0 * at + [1, 1, 0], "b.glb")
+    runs = [(psnr(source, result, "--image", "view.png", "-j", n), Path("view.png").read_bytes()) for n in (1, 3)]
     assert runs[0] == runs[1]
     lit = decoded(runs[0][1])[78:618, :1080, :3] > 127
-    (red, green, blue), yellow = (np.argwhere((lit[:, :540] == hue).all(2)) for hue in np.eye(3)), (lit[:, 540:] == [1, 1, 0]).all(2)
+    red, green, blue = (np.argwhere((lit[:, :540] == hue).all(2)) for hue in np.eye(3))
+    yellow = (lit[:, 540:] == [1, 1, 0]).all(2)
     assert len(red) == approx(yellow.sum() / 4, rel=0.05) and len(blue) == approx(len(red), rel=0.05)
     assert red[:, 1].mean() < green[:, 1].mean() and red[:, 0].mean() < blue[:, 0].mean()
