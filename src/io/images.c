@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { HEAD_SIZE = 18, COPY_STEP = 256 << 10 };
 
@@ -39,21 +40,28 @@ static const image_type image_types[] = {
     {"image/x-tga", ".tga", 1, 6, "\0\x0a\0\0\0\0"},
 };
 
-static const image_type *recognise(const span *bytes)
+/* A file that may not be read is no image. Any other error fails the task: it may strike one rank alone, whose
+ * images would then differ from the others'. */
+static const image_type *recognise(task *task, const span *bytes)
 {
     char head[HEAD_SIZE];
-    error_info ignored = {0};
-    if (!span_read(bytes, 0, sizeof head, head, &ignored))
+    error_info error = {0};
+    if (bytes->size < sizeof head)
         return NULL;
+    if (!span_read(bytes, 0, sizeof head, head, &error)) {
+        if (!bytes->base64 && access(bytes->path, R_OK) == 0)
+            fail(&task->error, error.status, "%s", error.message);
+        return NULL;
+    }
     for (size_t i = 0; i < sizeof image_types / sizeof *image_types; i++)
         if (!memcmp(head + image_types[i].offset, image_types[i].magic, image_types[i].size))
             return &image_types[i];
     return NULL;
 }
 
-const char *image_type_of(const span *bytes)
+const char *image_type_of(task *task, const span *bytes)
 {
-    const image_type *type = recognise(bytes);
+    const image_type *type = recognise(task, bytes);
     return type ? type->mime : "";
 }
 
@@ -93,7 +101,7 @@ static json_t *held_in_memory(task *task, const span *bytes)
 
 json_t *image_embedded(task *task, const span *bytes, bool lasting)
 {
-    const image_type *type = recognise(bytes);
+    const image_type *type = recognise(task, bytes);
     if (!type) {
         task_warn(task, "%s: an embedded image is of no known type, and is left out", bytes->path);
         return json_object();
@@ -108,7 +116,7 @@ json_t *image_named(task *task, const char *named_in, const char *name)
     path_with_slashes(spelt, name);
     span bytes;
     const bool found = path_find_named(path, named_in, name) && span_of_file(&bytes, path);
-    const image_type *type = found ? recognise(&bytes) : NULL;
+    const image_type *type = found ? recognise(task, &bytes) : NULL;
     if (type)
         return json_pack("{so ss so*}", "uri", uri_from_path(path_base_name(spelt)), "mimeType", type->mime,
                          "held", held_in_file(task, &bytes));
@@ -210,7 +218,7 @@ static bool name_serves(task *task, const span *bytes, uint32_t sum, const char 
 static void choose_place(task *task, const json_t *image, const span *bytes, const char *output,
                          placing *place)
 {
-    const image_type *type = recognise(bytes);
+    const image_type *type = recognise(task, bytes);
     if (!type) {
         fail(&task->error, WHITTLE_BAD_INPUT, "%s: the image changed during the run", bytes->path);
         return;

@@ -14,7 +14,7 @@ json_t *image_named(task *task, const char *named_in, const char *name);
 json_t *image_embedded(task *task, const span *bytes, bool lasting);
 
 /* The MIME type that the bytes begin as, or "". */
-const char *image_type_of(const span *bytes);
+const char *image_type_of(task *task, const span *bytes);
 /* With its dot, for one of those types. */
 const char *image_extension_of(const char *mime);
 

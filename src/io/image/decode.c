@@ -58,7 +58,7 @@ bool decoding_give_row(decoding *decoding, const uint8_t *row)
 static bool run(decoding *decoding)
 {
     const arena_mark mark = arena_save(&decoding->task->scratch);
-    const char *mime = image_type_of(decoding->bytes);
+    const char *mime = image_type_of(decoding->task, decoding->bytes);
     size_t format = 0;
     while (format < sizeof DECODERS / sizeof *DECODERS && strcmp(DECODERS[format].mime, mime) != 0)
         format++;
