@@ -206,6 +206,13 @@ MAKER(compare_files, whittle_compare_report,
 MAKER(draw_files, whittle_compare_report,
       whittle_compare_files(job, &files, &files, &(whittle_compare_options){.image = call->output}, &report))
 
+MAKER(generate_textured, whittle_generate_report,
+      whittle_generate_file(job, call->output,
+                            &(whittle_generate_options){WHITTLE_SHAPE_SCAN, 500, .texels = 10000,
+                                                        .version = WHITTLE_INTERFACE_VERSION,
+                                                        .image_format = WHITTLE_IMAGE_JPEG},
+                            &report))
+
 static whittle_status simplify_chain(const whittle_job *job, const call *call, whittle_outcome *outcome)
 {
     whittle_files files = files_of(call);
@@ -326,6 +333,8 @@ static const call calls[] = {
     {"convert", convert_files, "in.xdmf", .output = "in.gltf"},
     {"convert", convert_files, "in.stl", .output = "out.ply"},
     {"tiles", convert_files, "tiles", .output = "out.ply"},
+    {"images", generate_textured, .output = "scan.glb"},
+    {"images", compare_files, "scan.glb", .output = "out.ply"},
     {"save", save_mesh, .output = "out.ply"},
     {"estimate", estimate_files, .input = "in.ply"},
     {"plan", plan_files, "in.ply", .output = "out.ply"},
