@@ -63,7 +63,7 @@ static const uint32_t *assign_faces(const work_unit *unit, const partition *plan
     grouping *grouping = (struct grouping *)plan;
     uint32_t count = 0, *primitives = ARENA_NEW(unit->scratch, uint32_t, unit->mesh.face_count);
     const uint32_t *materials = list_materials(grouping, unit, &count);
-    if (!materials)
+    if (!materials || !primitives)
         return NULL;
     for (uint32_t i = 0; i < count; i++) {
         const uint32_t material = materials[i], *first = &grouping->firsts[material];
