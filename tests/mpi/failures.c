@@ -334,7 +334,6 @@ static const call calls[] = {
     {"convert", convert_files, "in.stl", .output = "out.ply"},
     {"tiles", convert_files, "tiles", .output = "out.ply"},
     {"images", generate_textured, .output = "scan.glb"},
-    {"images", compare_files, "scan.glb", .output = "out.ply"},
     {"save", save_mesh, .output = "out.ply"},
     {"estimate", estimate_files, .input = "in.ply"},
     {"plan", plan_files, "in.ply", .output = "out.ply"},

@@ -217,7 +217,7 @@ static void encode_views(encoder *encoder)
     for (uint32_t i = 0; i < plan->array_count; i++) {
         const void *packed = packed_array(encoder, i);
         const size_t stride = array_stride(&plan->arrays[i]);
-        if (!packed)
+        if (!packed || !encoder->bytes)
             return;
         unsigned char *to = (unsigned char *)encoder->bytes + encoder->size;
         if (!meshopt)
