@@ -93,6 +93,13 @@ static uint64_t choose_texels(const bake_plan *plan, uint64_t asked, uint64_t tr
                           asked ? share * (double)asked / plan->map_count : texels_by_triangles(triangles));
 }
 
+/* Where a texel spans several of the input's faces, one sample would show their noise. */
+static uint32_t samples_for(const bake_plan *plan, uint64_t texels)
+{
+    const uint64_t faces = plan->source->clusters.triangles;
+    return faces >= 4 * texels ? 4 : faces >= texels ? 2 : 1;
+}
+
 uint64_t texels_to_keep(const bake_plan *plan, uint64_t asked, uint64_t triangles)
 {
     if (asked || !triangles || !plan->is_photographed)
@@ -164,10 +171,10 @@ whittle_status bake_mesh(distributed_mesh *baked, extras *baked_extras, distribu
     page_table table;
     made_images made;
     progress_stage(task, "unwrap", from + 0.1 * (goal->until - from));
-    unwrap_mesh(&table, baked, shape, plan, texels, 1);
+    unwrap_mesh(&table, baked, shape, plan, texels, samples_for(plan, texels));
     made_images_open(&made, task, goal->output, page_image(plan, table.count, 0));
-    fill_pages(&table, plan,
-               (fill_options){4 * goal->mean_distance, goal->until, goal->format, goal->is_saved}, &made);
+    fill_pages(&table, plan, (fill_options){goal->mean_distance, goal->until, goal->format, goal->is_saved},
+               &made);
     store_destroy(table.tiles);
     if (made_images_seal(&made, baked_extras) == WHITTLE_OK)
         add_materials(baked, &table, (page_namer){plan, &made, .extras = baked_extras});

@@ -10,6 +10,13 @@
  * budget, since a lookup's answers depend on all its requests. */
 enum { LEAST_BATCH_SAMPLES = 1 << 24, MOST_BATCHES = 32 };
 
+/* In mean distances between the two meshes. A place that faces the other way counts as this much further, and
+ * one that is nearer than this is taken without asking other clusters. */
+static const double USUAL_DISTANCES = 3;
+/* Of the spacing of the samples. A renderer's filter blurs once more, and a whole one measured 0.15 dB worse.
+ */
+static const double FOOTPRINT = 0.75;
+
 typedef struct filler {
     task *task;
     const page_table *table;
@@ -64,7 +71,7 @@ static void describe_sites(const void *context, uint32_t tile, const mesh *surfa
     const filler *filler = context;
     const page_table *table = filler->table;
     sites_describe(&filler->sites, surface, hits, count,
-                   table->pages[table->page_of_tile[tile]].texel_size / table->samples, sites);
+                   table->pages[table->page_of_tile[tile]].texel_size / table->samples * FOOTPRINT, sites);
 }
 
 static void look_up_tile(filler *filler, uint32_t tile, const mesh *faces)
@@ -93,18 +100,19 @@ static void compose_tile(filler *filler, uint32_t tile, const mesh *faces)
 }
 
 /* Collective. Progress rises from `from` by `span`; the shares of that are measured ones. */
-static void fill_batch(filler *filler, double facing_penalty, double from, double span)
+static void fill_batch(filler *filler, double mean_distance, double from, double span)
 {
     task *task = filler->task;
     const bake_source *source = filler->sites.plan->source;
     const bake_plan *plan = filler->sites.plan;
     const arena_mark mark = arena_save(&task->scratch);
     filler->sample_counts = ARENA_ZEROED(&task->scratch, uint32_t, filler->tiles.end - filler->tiles.begin);
+    const double reach = USUAL_DISTANCES * mean_distance;
     progress_stage(task, "project", from + 0.6 * span);
-    probes_open(&filler->probes, (probe_target){&source->plan, &source->clusters, source->outlines},
-                filler->table->tile_ranks,
-                &(probe_reader){filler->sites.width * sizeof(attribute_word), describe_sites, filler,
-                                facing_penalty});
+    probes_open(
+        &filler->probes, (probe_target){&source->plan, &source->clusters, source->outlines},
+        filler->table->tile_ranks,
+        &(probe_reader){filler->sites.width * sizeof(attribute_word), describe_sites, filler, reach, reach});
     map_tiles(filler, probe_tile, STORE_KEEP);
     probes_answer(&filler->probes);
 
@@ -143,7 +151,7 @@ whittle_status fill_pages(const page_table *table, const bake_plan *plan, fill_o
         filler.pages = (share){first, end};
         filler.tiles = (share){pages[first].first_tile, pages[end].first_tile};
         if (!page_images_restore(&filler.images, filler.pages))
-            fill_batch(&filler, options.facing_penalty, from + span * pages[first].first_tile,
+            fill_batch(&filler, options.mean_distance, from + span * pages[first].first_tile,
                        span * (pages[end].first_tile - pages[first].first_tile));
     }
     return page_images_close(&filler.images);

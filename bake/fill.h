@@ -4,8 +4,8 @@
 #include "io/image/made.h"
 
 typedef struct fill_options {
-    double facing_penalty; /* see nearest_improve */
-    double until;          /* the progress at the end */
+    double mean_distance; /* from the input to the mesh */
+    double until;         /* the progress at the end */
     whittle_image_format format;
     bool is_saved; /* in the checkpoint, if there is one */
 } fill_options;

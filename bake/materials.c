@@ -4,10 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* With fewer triangles than this for each island, seams cost more than baking does; see docs/textures.md. */
-enum { TRIANGLES_PER_ISLAND = 40 };
-/* Above this share of the input, seams cost little, and baking would only blur. */
-static const double MOST_SHARE = 0.5;
+/* Seams cost more than baking does where the result has fewer triangles than this for each island. An atlas
+ * of few islands was laid out by hand or with care, and is kept until they can hardly have a triangle each.
+ */
+enum { TRIANGLES_PER_ISLAND = 40, FEW_ISLANDS = 128, TRIANGLES_PER_ISLAND_OF_FEW = 3 };
+/* Above this share of the input, baking blurs more than seams cost: at a half, two scans were 3 and 7 dB
+ * better kept, and at a quarter one was 2 dB better baked. */
+static const double MOST_SHARE = 0.34;
 /* Faces that cover an image more than this many times use it over and over, as an atlas never does. */
 static const double REPEATING_AREA = 1.25;
 /* The share of the triangles that an error limit is taken to leave. */
@@ -85,7 +88,8 @@ static bool seams_cost_too_much(const bake_source *source, uint64_t triangles)
         faces += is_atlas(&appraisal) ? (double)appraisal.use->faces : 0;
         islands += is_atlas(&appraisal) ? (double)appraisal.use->half_islands / 2 : 0;
     }
-    return faces * share_left(triangles, source->clusters.triangles) < TRIANGLES_PER_ISLAND * islands;
+    return faces * share_left(triangles, source->clusters.triangles) <
+           islands * (islands < FEW_ISLANDS ? TRIANGLES_PER_ISLAND_OF_FEW : TRIANGLES_PER_ISLAND);
 }
 
 static bool is_photographed(const bake_source *source)

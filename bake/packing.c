@@ -3,11 +3,13 @@
  * stacked into one strip, and the scale is corrected by how much of that a try has used. */
 #include "bake/packing.h"
 #include "mesh/sort.h"
+#include <endian.h>
 #include <string.h>
 
-enum { MOST_BLOCK = 8, MOST_WORDS = 64, MOST_TRIES = 40, SIZE_CLASSES = 24 };
-/* The share of the pages that gutters may take before the blocks are halved. */
-static const float GUTTER_SHARE = 0.4f;
+enum { MOST_BLOCK = 8, MOST_TRIES = 40, LEVELS = 3, PLACES_AT_ONCE = 56, SIZE_CLASSES = 26 };
+/* The share of the pages that gutters may take with blocks of 2, 4 and 8. On a house of 7,700 charts, blocks
+ * of 4 took 0.5 and cost 0.8 dB beside blocks of 2. */
+static const double GUTTER_SHARES[] = {0.75, 0.4, 0.1};
 
 typedef struct run {
     uint16_t row, begin, length;
@@ -25,83 +27,69 @@ typedef struct packer {
     const chart_set *charts;
     const keyed *order; /* of the charts */
     arena *arena;
-    int width, page_rows, row_count, words; /* the strip, in blocks, has spare rows past the last page */
-    uint64_t *free_bits;
-    uint16_t *longest;                          /* free run of each row */
+    int width, page_rows, row_count; /* the strip, in blocks, has spare rows past the last page */
+    /* For each level and row, a bit for each block from which 1, 4 or 16 are free. Rows end in spare bytes.
+     */
+    uint8_t *free_bits[LEVELS];
+    size_t row_size;
     int first_rows[SIZE_CLASSES][SIZE_CLASSES]; /* below which no more charts of a size are tried */
 } packer;
 
-/* bits &= from >> shift */
-static inline bool and_shifted(uint64_t *bits, const uint64_t *from, int shift, int words)
+static inline int level_length(int level)
 {
-    const int skipped = shift / 64, rest = shift % 64;
-    uint64_t any = 0;
-    for (int word = 0; word < words; word++) {
-        const uint64_t low = word + skipped < words ? from[word + skipped] : 0;
-        const uint64_t high = word + skipped + 1 < words ? from[word + skipped + 1] : 0;
-        any |= bits[word] &= low >> rest | high << 1 << (63 - rest);
-    }
-    return any != 0;
+    return 1 << 2 * level;
+}
+
+/* At least PLACES_AT_ONCE bits. */
+static inline uint64_t bits_from(const uint8_t *row, int column)
+{
+    uint64_t bits;
+    memcpy(&bits, row + (unsigned)column / 8, sizeof bits);
+    return le64toh(bits) >> (unsigned)column % 8;
+}
+
+/* Keeps those of `places`, which start at `column`, from which the run is free. */
+static inline uint64_t keep_free(const packer *packer, run run, int row, int column, uint64_t places)
+{
+    const int level = (run.length >= level_length(1)) + (run.length >= level_length(2)),
+              step = level_length(level);
+    const uint8_t *bits = packer->free_bits[level] + (size_t)(row + run.row) * packer->row_size;
+    const int last = column + run.begin + run.length - step;
+    places &= bits_from(bits, last);
+    for (int at = column + run.begin; at < last && places; at += step)
+        places &= bits_from(bits, at);
+    return places;
 }
 
 /* The first column at which the stencil fits with its bottom at `row`, or -1. */
 static int first_fit(const packer *packer, const stencil *stencil, int row)
 {
-    const int words = packer->words;
-    const run *const end = stencil->runs + stencil->run_count;
-    for (const run *at = stencil->runs; at < end; at++)
-        if (at->length > packer->longest[row + at->row])
-            return -1;
-    uint64_t places[MOST_WORDS], starts[MOST_WORDS];
-    memset(places, 0xff, (size_t)words * sizeof *places);
-    for (const run *at = stencil->runs; at < end; at++) {
-        memcpy(starts, packer->free_bits + (size_t)(row + at->row) * (size_t)words,
-               (size_t)words * sizeof *starts);
-        for (int known = 1; known < at->length; known *= 2)
-            and_shifted(starts, starts, 2 * known <= at->length ? known : at->length - known, words);
-        if (!and_shifted(places, starts, at->begin, words))
-            return -1;
+    const int count = packer->width - stencil->width + 1;
+    for (int column = 0; column < count; column += PLACES_AT_ONCE) {
+        uint64_t places =
+            ((uint64_t)1 << (count - column < PLACES_AT_ONCE ? count - column : PLACES_AT_ONCE)) - 1;
+        for (size_t i = 0; places && i < stencil->run_count; i++)
+            places = keep_free(packer, stencil->runs[i], row, column, places);
+        if (places)
+            return column + __builtin_ctzll(places);
     }
-    int word = 0;
-    while (!places[word])
-        word++;
-    return 64 * word + __builtin_ctzll(places[word]);
+    return -1;
 }
 
-static uint16_t longest_run(const uint64_t *bits, int words)
+static void clear_bits(uint8_t *row, int begin, int end)
 {
-    int longest = 0, length = 0;
-    for (int word = 0; word < words; word++) {
-        for (int at = 0; at < 64;) {
-            const uint64_t rest = bits[word] >> at;
-            const int ones = ~rest ? __builtin_ctzll(~rest) : 64;
-            length += ones;
-            longest = length > longest ? length : longest;
-            at += ones;
-            length = at < 64 ? 0 : length;
-            at = at < 64 && bits[word] >> at ? at + __builtin_ctzll(bits[word] >> at) : 64;
-        }
-    }
-    return (uint16_t)longest;
-}
-
-static void flip_bits(uint64_t *bits, int begin, int end)
-{
-    while (begin < end) {
-        const int count = end - begin < 64 - begin % 64 ? end - begin : 64 - begin % 64;
-        bits[begin / 64] ^= UINT64_MAX >> (64 - count) << begin % 64;
-        begin += count;
+    for (begin = begin > 0 ? begin : 0; begin < end; begin += 8 - begin % 8) {
+        const int count = end - begin < 8 ? end - begin : 8;
+        row[begin / 8] &= (uint8_t) ~(((1u << count) - 1) << begin % 8);
     }
 }
 
 static void occupy(packer *packer, const stencil *stencil, int column, int row)
 {
-    const size_t words = (size_t)packer->words;
     for (const run *at = stencil->runs; at < stencil->runs + stencil->run_count; at++)
-        flip_bits(packer->free_bits + (size_t)(row + at->row) * words, column + at->begin,
-                  column + at->begin + at->length);
-    for (int y = row; y < row + stencil->height; y++)
-        packer->longest[y] = longest_run(packer->free_bits + (size_t)y * words, packer->words);
+        for (int level = 0; level < LEVELS; level++)
+            clear_bits(packer->free_bits[level] + (size_t)(row + at->row) * packer->row_size,
+                       column + at->begin - level_length(level) + 1, column + at->begin + at->length);
 }
 
 /* A byte for each block whose middle is less than a block from the chart. */
@@ -142,7 +130,20 @@ static void find_runs(stencil *stencil, const uint8_t *corner, const ptrdiff_t s
     }
 }
 
-/* The longest run goes first, since it rules out most places. */
+/* Puts first the runs that rule out most places: the longest, and then some that lie far apart. */
+static void spread_runs(run *runs, size_t count)
+{
+    size_t picks[4] = {0, count - 1, count / 2, count / 4};
+    for (size_t i = 1; i < count; i++)
+        picks[0] = runs[i].length > runs[picks[0]].length ? i : picks[0];
+    for (size_t i = 0; i < 4 && i < count; i++) {
+        const size_t pick = picks[i] > i ? picks[i] : i;
+        const run displaced = runs[i];
+        runs[i] = runs[pick];
+        runs[pick] = displaced;
+    }
+}
+
 static stencil turn_stencil(const stencil *upright, const uint8_t *covered, uint32_t turns, arena *arena)
 {
     const ptrdiff_t width = upright->width, height = upright->height;
@@ -156,13 +157,8 @@ static stencil turn_stencil(const stencil *upright, const uint8_t *covered, uint
     find_runs(&turned, covered + corners[turns], steps[turns]);
     turned.runs = ARENA_NEW(arena, run, turned.run_count);
     find_runs(&turned, covered + corners[turns], steps[turns]);
-    for (size_t i = 1; turned.runs && i < turned.run_count; i++) {
-        const run first = turned.runs[0];
-        if (turned.runs[i].length > first.length) {
-            turned.runs[0] = turned.runs[i];
-            turned.runs[i] = first;
-        }
-    }
+    if (turned.runs)
+        spread_runs(turned.runs, turned.run_count);
     return turned;
 }
 
@@ -179,6 +175,13 @@ static stencil upright_stencil(const packer *packer, const chart *chart, float s
                      .height = height};
 }
 
+/* Two for each doubling. A side is at least 2. */
+static int size_class(int side)
+{
+    const int doublings = 31 - __builtin_clz((unsigned)side);
+    return 2 * doublings + (side >> (doublings - 1) & 1);
+}
+
 /* Takes the place where the chart's top is lowest. Gives the row past that, or 0 if there is no room. */
 static int place_chart(packer *packer, const chart *chart, float scale, placement *place)
 {
@@ -187,11 +190,9 @@ static int place_chart(packer *packer, const chart *chart, float scale, placemen
     if (!covered)
         return 0;
     stencil best = {0};
-    int best_column = 0, best_top = packer->row_count + 1, lowest = packer->row_count, unused = 0;
-    const int longer = upright.width > upright.height ? upright.width : upright.height;
-    int *first_row = longer < SIZE_CLASSES
-                         ? &packer->first_rows[longer][upright.width + upright.height - longer]
-                         : &unused;
+    int best_column = 0, best_top = packer->row_count + 1, lowest = packer->row_count;
+    const int across = size_class(upright.width), up = size_class(upright.height);
+    int *first_row = across > up ? &packer->first_rows[across][up] : &packer->first_rows[up][across];
     for (uint32_t turns = 0; turns < 4; turns++) {
         const stencil turned = turn_stencil(&upright, covered, turns, packer->arena);
         for (int row = *first_row;
@@ -223,11 +224,8 @@ static int place_chart(packer *packer, const chart *chart, float scale, placemen
 static int try_scale(packer *packer, float scale, placement *places)
 {
     memset(packer->first_rows, 0, sizeof packer->first_rows);
-    memset(packer->free_bits, 0, (size_t)packer->row_count * (size_t)packer->words * sizeof(uint64_t));
-    for (int row = 0; row < packer->row_count; row++) {
-        flip_bits(packer->free_bits + (size_t)row * (size_t)packer->words, 0, packer->width);
-        packer->longest[row] = (uint16_t)packer->width;
-    }
+    for (int level = 0; level < LEVELS; level++)
+        memset(packer->free_bits[level], 0xff, (size_t)packer->row_count * packer->row_size);
     int used = 0;
     for (uint32_t i = 0; i < packer->charts->count; i++) {
         const size_t chart = packer->order[i].value;
@@ -274,8 +272,7 @@ static uint32_t choose_block(demand demand, page_layout pages, double texels)
 {
     uint32_t block = MOST_BLOCK;
     for (; block > 1; block /= 2) {
-        const double scale = scale_for(demand, texels, block),
-                     share = block > 4 ? GUTTER_SHARE / 4 : GUTTER_SHARE;
+        const double scale = scale_for(demand, texels, block), share = GUTTER_SHARES[block / 4];
         if (pages.width % block == 0 && pages.height % block == 0 && 2 * block < pages.height &&
             demand.area * scale * scale >= (1 - share) * texels)
             break;
@@ -302,7 +299,7 @@ static void search_scale(packer *packer, packing *packing, demand demand, double
             too_large = scale;
         }
         if (packing->places &&
-            (try >= 5 || too_large < 1.01 * packing->scale || (used <= rows && used >= 0.98 * rows)))
+            (try >= 5 || too_large < 1.01 * packing->scale || (used <= rows && used >= 0.97 * rows)))
             return;
         const double aimed = scale_for(demand, texels_at(demand, scale, block) * 0.99 * rows / used, block);
         if (!packing->places && aimed * 1e3 < scale && try > 2)
@@ -336,10 +333,10 @@ bool pack_charts(packing *packing, const chart_set *charts, page_layout pages, a
     const arena_mark mark = arena_save(arena);
     const int width = (int)(pages.width / block), page_rows = (int)(pages.height / block),
               rows = (int)pages.count * page_rows;
-    packer packer = {charts,   order_by_size(charts, arena), arena, width, page_rows,
-                     2 * rows, .words = (width + 63) / 64};
-    packer.free_bits = ARENA_NEW(arena, uint64_t, (size_t)packer.row_count * (size_t)packer.words);
-    packer.longest = ARENA_NEW(arena, uint16_t, (size_t)packer.row_count);
+    packer packer = {charts,          order_by_size(charts, arena),     arena, width, page_rows,
+                     rows + rows / 2, .row_size = (size_t)width / 8 + 9};
+    for (int level = 0; level < LEVELS; level++)
+        packer.free_bits[level] = arena_take(arena, (size_t)packer.row_count, packer.row_size);
     search_scale(&packer, packing, demand, texels, rows);
     for (placement *at = packing->places; at && at < packing->places + charts->count; at++)
         *at = (placement){at->scale * (float)block,

@@ -55,12 +55,23 @@ whittle_status page_images_close(page_images *images)
     return collective_status(&images->task->comm);
 }
 
+/* A small atlas costs few bytes at any quality. One that is far smaller than the input has lost more by that
+ * than it will by compression: on a house, 8 points less took 0.25 dB and a fifth of the bytes. */
+static int added_quality(const page_images *images)
+{
+    const uint64_t texels = images->table->texels;
+    if (texels <= 1 << 20)
+        return 6;
+    return texels >= 1 << 21 && images->plan->input_texels >= 4 * texels * images->plan->map_count ? -6 : 0;
+}
+
 static image_spec spec_of(const page_images *images, uint32_t image, bool has_alpha)
 {
     const page *page = &images->table->pages[image / images->plan->map_count];
     const map_kind kind = images->plan->maps[image % images->plan->map_count].kind;
-    return (image_spec){images->format, page->width, page->height, has_alpha,
-                        kind == MAP_DATA || kind == MAP_NORMALS};
+    return (image_spec){
+        images->format,       page->width, page->height, has_alpha, kind == MAP_DATA || kind == MAP_NORMALS,
+        added_quality(images)};
 }
 
 /* Gives how many of this rank's images are not saved. */

@@ -134,7 +134,7 @@ static image_spec spec_of(const shrinker *shrinker, uint32_t number)
     const kept_image *image = &shrinker->images[number];
     const image_info *info = &shrinker->catalog.images[number];
     image_spec spec = {shrinker->files->image_format, image->sides[0], image->sides[1], info->has_alpha,
-                       image->kinds >> TEXELS_DATA & 1};
+                       .is_data = image->kinds >> TEXELS_DATA & 1};
     if (!spec.format)
         spec.format = info->is_lossy ? image->present : WHITTLE_IMAGE_PNG;
     if (spec.has_alpha && spec.format == WHITTLE_IMAGE_JPEG) {

@@ -19,7 +19,7 @@ typedef struct site_layout {
 
 site_layout site_layout_of(const bake_plan *plan);
 
-/* `spacing` is the distance between samples, in model units. */
+/* `spacing` is the side of the square that a sample averages, in model units. */
 void sites_describe(const site_layout *layout, const mesh *surface, const nearest_hit *hits, size_t count,
                     double spacing, attribute_word *sites);
 

@@ -165,6 +165,15 @@ static nearest_hit *search(const probes *probes, const nearest_index *index, con
     return hits;
 }
 
+static bool is_settled(const probe_reader *reader, const mesh *surface, const nearest_hit *hit)
+{
+    const local_index *corners = surface->corners + 3 * (size_t)hit->face;
+    const vertex *vertices = surface->vertices;
+    return hit->distance < reader->enough &&
+           !((vertices[corners[0]].tag | vertices[corners[1]].tag | vertices[corners[2]].tag) &
+             VERTEX_LOCKED);
+}
+
 /* Lowers the distances of a record's probes, and tells the asker of those that fell. */
 static void measure(probes *probes, const mesh *surface, const nearest_index *index, uint64_t bin,
                     const record *record)
@@ -177,7 +186,7 @@ static void measure(probes *probes, const mesh *surface, const nearest_index *in
     for (size_t i = 0; hits && i < count; i++) {
         if (hits[i].face == NO_INDEX)
             continue;
-        items[i].distance = hits[i].distance;
+        items[i].distance = is_settled(&probes->reader, surface, &hits[i]) ? 0 : hits[i].distance;
         answers[fallen] = (answer){(uint32_t)record->order + items[i].place, hits[i].distance};
         hits[fallen++] = hits[i];
     }
@@ -194,8 +203,11 @@ static void measure(probes *probes, const mesh *surface, const nearest_index *in
 
 static void pass_on(const probe_target *target, store *onward, uint64_t bin, const record *record)
 {
-    const probe *items = record->bytes;
-    const size_t count = record->size / sizeof *items;
+    probe *items = record->bytes;
+    size_t count = 0;
+    for (size_t i = 0; i < record->size / sizeof *items; i++)
+        if (items[i].distance > 0)
+            items[count++] = items[i];
     probe *picked = ARENA_NEW(&target->clusters->task->scratch, probe, count);
     box bounds = box_empty();
     double reach = 0;
@@ -203,7 +215,7 @@ static void pass_on(const probe_target *target, store *onward, uint64_t bin, con
         box_include(&bounds, items[i].position);
         reach = items[i].distance > reach ? items[i].distance : reach;
     }
-    for (uint32_t cluster = 0; cluster < target->plan->cluster_count && picked; cluster++) {
+    for (uint32_t cluster = 0; cluster < target->plan->cluster_count && picked && count; cluster++) {
         const box other = target->outlines[cluster].bounds;
         if (cluster == bin >> CLUSTER_SHIFT ||
             !(gap_squared(&other, bounds.lower, bounds.upper) < reach * reach))

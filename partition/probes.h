@@ -24,6 +24,7 @@ typedef struct probe_reader {
                      size_t count, void *descriptions);
     const void *context;
     double penalty; /* see nearest_improve */
+    double enough;  /* a place nearer than this ends the search, unless its face is at its cluster's border */
 } probe_reader;
 
 typedef struct probes {

@@ -8,6 +8,7 @@ typedef struct image_spec {
     uint32_t width, height;
     bool has_alpha; /* if not, the fourth byte of each texel is ignored */
     bool is_data;   /* its channels are unrelated, as in a normal map, so none is subsampled */
+    int finer;      /* what lossy colours add to their usual quality, which is out of 100 */
 } image_spec;
 
 /* The wanted format, or PNG where that cannot hold the alpha or the size. */

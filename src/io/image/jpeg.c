@@ -63,8 +63,8 @@ static boolean fill_source(j_decompress_ptr library)
     enum { HEADER_STEP = 4096 };
     jpeg_reader *reader = (jpeg_reader *)library;
     reader->source.next_input_byte = reader->buffer;
-    reader->source.bytes_in_buffer = decoding_read(reader->decoding, reader->buffer,
-                                                   reader->decoding->is_probe ? HEADER_STEP : CODEC_BUFFER_SIZE);
+    reader->source.bytes_in_buffer = decoding_read(
+        reader->decoding, reader->buffer, reader->decoding->is_probe ? HEADER_STEP : CODEC_BUFFER_SIZE);
     if (!reader->source.bytes_in_buffer) {
         decoding_problem(reader->decoding, "is cut short");
         longjmp(reader->escape.place, 1);
@@ -116,8 +116,8 @@ static void read_image(jpeg_reader *reader)
     j_decompress_ptr library = &reader->library;
     decoding *decoding = reader->decoding;
     jpeg_create_decompress(library);
-    reader->source = (struct jpeg_source_mgr){NULL,        0,                      leave_source, fill_source,
-                                              skip_source, jpeg_resync_to_restart, leave_source};
+    reader->source = (struct jpeg_source_mgr){
+        NULL, 0, leave_source, fill_source, skip_source, jpeg_resync_to_restart, leave_source};
     reader->monitor = (struct jpeg_progress_mgr){.progress_monitor = limit_scans};
     library->src = &reader->source;
     library->progress = &reader->monitor;
@@ -200,7 +200,7 @@ static void start_image(jpeg_writer *writer, const uint8_t *unused)
     library->input_components = 4;
     library->in_color_space = JCS_EXT_RGBX;
     jpeg_set_defaults(library);
-    jpeg_set_quality(library, spec->is_data ? DATA_QUALITY : COLOR_QUALITY, TRUE);
+    jpeg_set_quality(library, spec->is_data ? DATA_QUALITY : COLOR_QUALITY + spec->finer, TRUE);
     library->comp_info[0].h_samp_factor = library->comp_info[0].v_samp_factor = spec->is_data ? 1 : 2;
     library->optimize_coding = texels <= MOST_OPTIMIZED_TEXELS;
     if (pool_make_room(&writer->encoder->task->pool,

@@ -60,10 +60,11 @@ void decode_webp(decoding *decoding)
     WebPDecoderConfig config;
     if (!file || !decoding_read(decoding, file, size))
         return;
-    const VP8StatusCode status =
-        WebPInitDecoderConfig(&config) ? WebPGetFeatures(file, size, &config.input) : VP8_STATUS_INVALID_PARAM;
+    const VP8StatusCode status = WebPInitDecoderConfig(&config) ? WebPGetFeatures(file, size, &config.input)
+                                                                : VP8_STATUS_INVALID_PARAM;
     const WebPBitstreamFeatures *features = &config.input;
-    if (!is_decoded(decoding, status) || (features->has_animation && !decoding_problem(decoding, "is animated")))
+    if (!is_decoded(decoding, status) ||
+        (features->has_animation && !decoding_problem(decoding, "is animated")))
         return;
     decoding->info = (image_info){(uint32_t)features->width, (uint32_t)features->height,
                                   exact_halvings(features), features->has_alpha, features->format == LOSSY};
@@ -105,7 +106,8 @@ static void finish(image_encoder *encoder)
     const size_t texels = (size_t)spec->width * spec->height;
     WebPConfig config;
     WebPPicture picture;
-    if (!WebPConfigPreset(&config, WEBP_PRESET_DEFAULT, COLOR_QUALITY) || !WebPPictureInit(&picture)) {
+    if (!WebPConfigPreset(&config, WEBP_PRESET_DEFAULT, (float)(COLOR_QUALITY + spec->finer)) ||
+        !WebPPictureInit(&picture)) {
         encoding_failure(encoder, "libwebp is of another version");
         return;
     }
