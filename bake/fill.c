@@ -8,7 +8,7 @@
 
 /* Every batch decodes the images that it shows, so batches are few. They must not follow the ranks or the
  * budget, since a lookup's answers depend on all its requests. */
-enum { LEAST_BATCH_SAMPLES = 1 << 24, MOST_BATCHES = 32 };
+enum { LEAST_BATCH_SAMPLES = 12 << 20, MOST_BATCHES = 32 };
 
 /* In mean distances between the two meshes. A place that faces the other way counts as this much further, and
  * one that is nearer than this is taken without asking other clusters. */
@@ -132,6 +132,12 @@ static void fill_batch(filler *filler, double mean_distance, double from, double
     page_images_encode(&filler->images, filler->pages);
 }
 
+/* The pages of one cluster show the same images, so a batch may grow to hold them all. */
+static bool belongs_to_batch(const page *first, const page *next, uint32_t wanted_tiles)
+{
+    return next->first_tile - first->first_tile < (next->follows_on ? 2 : 1) * wanted_tiles;
+}
+
 whittle_status fill_pages(const page_table *table, const bake_plan *plan, fill_options options,
                           made_images *made)
 {
@@ -146,7 +152,7 @@ whittle_status fill_pages(const page_table *table, const bake_plan *plan, fill_o
     const double from = task->progress.to, span = (options.until - from) / tiles;
     page_images_open(&filler.images, table, plan, made, options.format, options.is_saved);
     for (uint32_t first = 0, end = 0; first < table->count && !task_failed(task); first = end) {
-        while (end < table->count && pages[end].first_tile - pages[first].first_tile < wanted)
+        while (end < table->count && belongs_to_batch(&pages[first], &pages[end], wanted))
             end++;
         filler.pages = (share){first, end};
         filler.tiles = (share){pages[first].first_tile, pages[end].first_tile};

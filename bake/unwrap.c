@@ -8,8 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each cluster is at least one page, and so one draw call. */
-enum { ATLAS_CLUSTER_TRIANGLES = 1 << 16 };
+/* Each cluster is at least one page, and so one draw call. With many texels, clusters shrink to about two
+ * pages: a page then shows one neighbourhood, and needs few of the input's clusters and images. */
+enum { MOST_CLUSTER_TRIANGLES = 1 << 16, LEAST_CLUSTER_TRIANGLES = 1 << 10, CLUSTER_TEXELS = 24 << 20 };
 /* Of the texels go by the count of faces and not by area, since small faces need gutters too. */
 static const double SHARE_BY_FACES = 0.1;
 /* Of 75 degrees. A normal map can bend the shading back, and every crease is a border between charts. */
@@ -75,7 +76,8 @@ static void list_pages(unwrapping *unwrapping, uint32_t clusters)
     for (uint32_t cluster = 0; next && cluster < clusters; cluster++) {
         const page_layout pages = unwrapping->layouts[cluster];
         for (uint32_t i = 0; i < pages.count; i++) {
-            *next = (page){pages.width, pages.height, tiles, .columns = (pages.width + side - 1) / side};
+            *next = (page){pages.width, pages.height, tiles, .follows_on = i > 0,
+                           .columns = (pages.width + side - 1) / side};
             tiles += next++->columns * ((pages.height + side - 1) / side);
             table->texels += (uint64_t)pages.width * pages.height;
         }
@@ -252,12 +254,16 @@ static void add_attribute(task *task, layout *layout, attribute_kind kind, const
 }
 
 /* Collective. Leaves `result` as the shape in clusters, and gives how many those are. */
-static uint32_t prepare_clusters(unwrapping *unwrapping, distributed_mesh *result, distributed_mesh *shape)
+static uint32_t prepare_clusters(unwrapping *unwrapping, distributed_mesh *result, distributed_mesh *shape,
+                                 uint64_t texels)
 {
     task *task = unwrapping->task;
     const bool needs_tangents = unwrapping->plan->has_normal_maps;
     partition plan;
-    partition_plan(&plan, shape, ATLAS_CLUSTER_TRIANGLES, 0, &task->scratch);
+    const double triangles = (double)shape->triangles * CLUSTER_TEXELS / (double)(texels + 1);
+    partition_plan(&plan, shape,
+                   (uint32_t)fmin(fmax(triangles, LEAST_CLUSTER_TRIANGLES), MOST_CLUSTER_TRIANGLES), 0,
+                   &task->scratch);
     partition_scatter(&plan, shape, CHUNK_KEEP, NULL, result);
     if (needs_tangents && !layout_find(&result->layout, ATTRIBUTE_NORMAL, NULL))
         smooth_normals(result, MAPPED_CREASE_COSINE);
@@ -299,7 +305,8 @@ whittle_status unwrap_mesh(page_table *table, distributed_mesh *result, distribu
     task *task = shape->task;
     *table = (page_table){.samples = samples, .tiles = store_create(task)};
     unwrapping unwrapping = {task, plan, .table = table};
-    if (plan_pages(&unwrapping, result, prepare_clusters(&unwrapping, result, shape), texels) != WHITTLE_OK)
+    if (plan_pages(&unwrapping, result, prepare_clusters(&unwrapping, result, shape, texels), texels) !=
+        WHITTLE_OK)
         return task->error.status;
     cluster_map map = {unwrap_cluster, &unwrapping,    CHUNK_CONSUME,
                        result,         &table->layout, .shows_progress = true};

@@ -11,6 +11,7 @@ typedef struct page {
     uint32_t width, height;
     uint32_t first_tile, columns; /* its tiles run row by row, from the lower left */
     double texel_size;            /* in model units */
+    bool follows_on;              /* it has more of the same cluster as the page before */
 } page;
 
 /* Apart from the tiles, it is the same on every rank. Its tables are in the scratch arena. */
