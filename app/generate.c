@@ -48,10 +48,10 @@ static int run(session *session)
 {
     arguments arguments = {session, whittle_generate_defaults()};
     session_parse(session, &arguments);
-    arguments.options.image_format = session->files.image_format;
     whittle_generate_report report = {0};
     const char *output = session->files.output;
-    const whittle_status status = whittle_generate_file(&session->job, output, &arguments.options, &report);
+    const whittle_status status =
+        whittle_generate_files(&session->job, &session->files, &arguments.options, &report);
     if (status == WHITTLE_OK)
         session_summarize(session, &report.outcome, "%s: %s triangles", output,
                           show_count(report.triangles).text);
@@ -74,7 +74,7 @@ const command generate_command = {
                    "  whittle generate body rock.ply --triangles 4M\n"
                    "  whittle generate scan house.glb --triangles 1M --texels 16M\n"
                    "  mpirun -n 16 whittle generate terrain land.ply --triangles 1G --seed 7"},
-    .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_IMAGES,
+    .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_WRITING,
     .least_inputs = 1,
     .most_inputs = 1,
     .writes = true,

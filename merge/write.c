@@ -144,3 +144,11 @@ whittle_status io_publish(task *task, const whittle_files *files, distributed_me
 {
     return write_mesh(task, files, mesh, extras, rounding ? rounding : &(struct rounding){INFINITY, 0});
 }
+
+whittle_status io_convert(task *task, const whittle_files *files, distributed_mesh *mesh,
+                          const extras *extras)
+{
+    if (files->up || files->normals || files->unlit || files->compression || files->image_format)
+        return io_publish(task, files, mesh, extras, NULL);
+    return io_write(task, files->output, mesh, extras);
+}

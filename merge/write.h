@@ -4,11 +4,6 @@
 #include "merge/quantize.h"
 #include <whittle/files.h>
 
-static inline bool has_writing_options(const whittle_files *files)
-{
-    return files->up || files->normals || files->unlit || files->compression || files->image_format;
-}
-
 /* Local. Refuses an output that has no known format, or cannot honour the writing options. */
 whittle_status io_check_options(task *task, const whittle_files *files);
 
@@ -32,3 +27,8 @@ static inline double rounding_share(const whittle_files *files)
  * are ordered for drawing. `rounding` is NULL where no error is stated. */
 whittle_status io_publish(task *task, const whittle_files *files, distributed_mesh *mesh,
                           const extras *extras, rounding *rounding);
+
+/* io_publish if `files` has a writing option. Otherwise io_write, since a plain conversion keeps the faces'
+ * order. */
+whittle_status io_convert(task *task, const whittle_files *files, distributed_mesh *mesh,
+                          const extras *extras);

@@ -13,10 +13,7 @@ static void convert(task *task, const call *call, void *report)
                      : io_read_in_order(task, call->files, &mesh, &extras)) == WHITTLE_OK) {
         progress_stage(task, "write", 1);
         shrink_images(task, call->files, 0, &extras);
-        if (has_writing_options(call->files))
-            io_publish(task, call->files, &mesh, &extras, NULL);
-        else /* a plain conversion keeps the order of the faces */
-            io_write(task, call->files->output, &mesh, &extras);
+        io_convert(task, call->files, &mesh, &extras);
     }
     ((whittle_convert_report *)report)->triangles = mesh.triangles;
     distributed_close(&mesh);

@@ -25,7 +25,7 @@ static void write_through_store(generator *generator, const whittle_files *files
         make_tiles(generator, generator->atlas ? 0.8 : 0.5);
     if (distributed_seal(&mesh) == WHITTLE_OK) {
         progress_stage(task, "write", 1);
-        io_write(task, files->output, &mesh, &images.extras);
+        io_convert(task, files, &mesh, &images.extras);
     }
     generator->chunks = NULL;
     atlas_images_close(&images, task);
@@ -36,7 +36,7 @@ static void write_mesh(generator *generator, const whittle_files *files, whittle
 {
     report->triangles = generator->face_count;
     report->vertices = generator->vertex_count;
-    if (path_has_extension(files->output, ".ply") && !generator->atlas)
+    if (path_has_extension(files->output, ".ply") && !generator->atlas && !files->normals)
         stream_ply(generator, files->output);
     else
         write_through_store(generator, files);
@@ -94,12 +94,19 @@ static void generate(task *task, const call *call, void *report)
         (is_scan ? generate_scan : generate_lattice)(task, call->files, options, report);
 }
 
+whittle_status whittle_generate_files(const whittle_job *job, const whittle_files *files,
+                                      const whittle_generate_options *options,
+                                      whittle_generate_report *report)
+{
+    whittle_files written = *files;
+    written.input_count = 0;
+    return RUN_CALL(generate, report, job, &written, .options = options,
+                    .work_bytes = 4 * (options->triangles +
+                                       (options->shape == WHITTLE_SHAPE_SCAN ? options->texels : 0)));
+}
+
 whittle_status whittle_generate_file(const whittle_job *job, const char *output,
                                      const whittle_generate_options *options, whittle_generate_report *report)
 {
-    return RUN_CALL(generate, report, job,
-                    &(whittle_files){.output = output, .image_format = options->image_format},
-                    .options = options,
-                    .work_bytes = 4 * (options->triangles +
-                                       (options->shape == WHITTLE_SHAPE_SCAN ? options->texels : 0)));
+    return whittle_generate_files(job, &(whittle_files){.output = output}, options, report);
 }

@@ -1,7 +1,9 @@
-"""Reading text beside Assimp, and what each input format adds to a simplification."""
+"""Reading text beside Assimp, what each input format adds to a simplification, and glTF beside gltfpack."""
 
 import itertools
+import json
 import re
+import zlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import Any
 import meshes
 import numpy as np
 from numpy.typing import NDArray
-from measuring import Bench, cached, generated, program, short_count, table
+from measuring import WHITTLE, Bench, cached, generated, measure_once, program, short_count, table
 
 TRIANGLES = 4e6
 TEXTS = [
@@ -72,6 +74,31 @@ def simplifying(bench: Bench, triangles: int) -> Iterator[list[object]]:
             yield [extension, run.seconds, run.seconds / ply.seconds, target, run.cpu_seconds / ply.cpu_seconds]
 
 
+def faces_with_area(path: Path) -> int:
+    info = json.loads(measure_once((WHITTLE, "info", path, "--json"), 0).stdout)
+    return int(info["triangles"] - info["degenerate_faces"])
+
+
+def publishing(bench: Bench, triangles: int) -> Iterator[list[object]]:
+    source = generated("scan", triangles, ".glb")
+    ours = (WHITTLE, "convert", source, "out.glb", "--jobs", 2)
+    peer = ("gltfpack", "-i", source, "-o", "out.glb")
+    commands = {
+        "whittle, in the input's order": ours,
+        "whittle --up y": (*ours, "--up", "y"),
+        "whittle --compress meshopt": (*ours, "--compress", "meshopt"),
+        "whittle --compress draco": (*ours, "--compress", "draco"),
+        "gltfpack -noq": (*peer, "-noq"),
+        "gltfpack -c": (*peer, "-c"),
+    }
+    for name, words in commands.items():
+        if re.search(bench.rows, name):
+            run, data = bench.measure(*words), Path("out.glb").read_bytes()
+            sizes = [len(packed) / triangles for packed in (data, zlib.compress(data))]
+            lost = faces_with_area(source) - faces_with_area(Path("out.glb"))
+            yield [name, run.seconds, run.cpu_seconds, *sizes, lost]
+
+
 def run(bench: Bench) -> None:
     triangles = bench.size(TRIANGLES)
     table(
@@ -83,4 +110,9 @@ def run(bench: Bench) -> None:
         f"Simplifying {short_count(triangles)} triangles to 1% on two ranks, relative to binary PLY",
         ["Input", "Seconds", "Time", "Target", "CPU time"],
         simplifying(bench, triangles),
+    )
+    table(
+        f"GLB of a scan of {short_count(triangles // 4)} triangles; whittle has two threads",
+        ["Program", "Seconds", "CPU seconds", "Bytes a triangle", "Deflated", "Faces that lost their area"],
+        publishing(bench, triangles // 4),
     )

@@ -17,9 +17,7 @@ typedef struct whittle_generate_options {
     uint64_t seed;      /* more triangles give the same seed's shape in finer detail */
     /* Read only for a scan: about how many its texture atlas has over all pages; 0 for no texture. */
     uint64_t texels;
-    uint64_t version;
-    whittle_image_format image_format; /* of that atlas; AUTO is PNG */
-    uint64_t reserved[15];
+    uint64_t version, reserved[16];
 } whittle_generate_options;
 
 WHITTLE_API whittle_generate_options whittle_generate_defaults(void);
@@ -35,5 +33,11 @@ typedef struct whittle_generate_report {
 WHITTLE_API whittle_status whittle_generate_file(const whittle_job *job, const char *output,
                                                  const whittle_generate_options *options,
                                                  whittle_generate_report *report);
+
+/* The same for `files->output`, with its writing options; images are PNG by default. The inputs are not used.
+ */
+WHITTLE_API whittle_status whittle_generate_files(const whittle_job *job, const whittle_files *files,
+                                                  const whittle_generate_options *options,
+                                                  whittle_generate_report *report);
 
 #endif

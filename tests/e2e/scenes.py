@@ -7,7 +7,7 @@ from pathlib import Path
 
 import meshes
 import numpy as np
-from harness import whittle
+from harness import ROOT, run, whittle
 
 COMPONENTS = {"int8": 5120, "uint8": 5121, "int16": 5122, "uint16": 5123, "uint32": 5125, "float32": 5126}
 TYPES = ["SCALAR", "VEC2", "VEC3", "VEC4"]
@@ -84,6 +84,14 @@ def values(model, semantic):
     accessor = model.json["accessors"][model.json["meshes"][0]["primitives"][0]["attributes"][semantic]]
     dtype = next(name for name, code in COMPONENTS.items() if code == accessor["componentType"])
     return np.frombuffer(view_bytes(model, accessor["bufferView"]), dtype).reshape(accessor["count"], -1)
+
+
+def assert_valid(*paths):
+    folder = ROOT / "tests/gltf-validator"
+    if not (folder / "node_modules").exists():
+        run(["npm", "ci", "--no-audit", "--no-fund"], cwd=folder)
+    for path, messages in json.loads(run(["node", folder / "validate.js", *paths]).stdout).items():
+        assert not messages, path
 
 
 def as_ply(*words, ranks=0):

@@ -7,9 +7,9 @@ from pathlib import Path
 import meshes
 import numpy as np
 import pytest
-from harness import ROOT, refusal, run, whittle
+from harness import refusal, run, whittle
 from meshes import Mesh
-from scenes import Gltf, as_ply, assert_same, png, read_glb, rich_mesh, values, view_bytes
+from scenes import Gltf, as_ply, assert_same, assert_valid, png, read_glb, rich_mesh, values, view_bytes
 
 RING = meshes.torus(8)
 QUARTER_TURN = [0, 0, 0.5**0.5, 0.5**0.5]  # about z
@@ -24,14 +24,6 @@ def textured(image, mesh=meshes.grid(3), **document):
     model = Gltf(**{"materials": [TEXTURED], "textures": [{"source": 0}], **document})
     model.add("images", {"bufferView": model.view(image), "mimeType": "image/png"} if type(image) is bytes else image)
     return model.mesh(model.primitive(mesh, TEXCOORD_0=mesh.points[:, :2].astype("f4")) | {"material": 0})
-
-
-def assert_valid(*paths):
-    folder = ROOT / "tests/gltf-validator"
-    if not (folder / "node_modules").exists():
-        run(["npm", "ci", "--no-audit", "--no-fund"], cwd=folder)
-    for path, messages in json.loads(run(["node", folder / "validate.js", *paths]).stdout).items():
-        assert not messages, path
 
 
 def test_nested_and_repeated_nodes_of_the_default_scene():

@@ -27,7 +27,7 @@ function makeMeshes() {
   run(process.env.WHITTLE_PYTHON ?? '/usr/bin/python3', ['-B', join(VIEWER, 'tests/fixtures.py')]);
   for (const name of ['ball.ply', 'pebble.ply', 'painted.ply', 'survey.ply', 'poster.obj'])
     whittle('hierarchy', name, name.replace(/\.\w+$/, '.h5'));
-  whittle('simplify', 'pebble.ply', 'pebble-{}.glb', '--triangles', '600,100,20');
+  whittle('simplify', 'pebble.ply', 'pebble-{}.glb', '--triangles', '600,100,20', '--compress', 'meshopt');
 }
 
 /** Installs the packed module in another project, checks that project's types and bundles it. */

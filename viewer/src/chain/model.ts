@@ -9,6 +9,7 @@ import {
   Texture,
   Vector3,
 } from 'three';
+import { MeshoptDecoder } from 'three/addons/libs/meshopt_decoder.module.js';
 import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
 import { request, retried } from '../download.js';
 
@@ -102,7 +103,8 @@ export class ModelAsset {
 
   static async load(url: string): Promise<ModelAsset> {
     const bytes = await retried(async () => (await request(url)).arrayBuffer());
-    const { scene } = await new GLTFLoader().parseAsync(bytes, new URL('.', url).href);
+    const loader = new GLTFLoader().setMeshoptDecoder(MeshoptDecoder);
+    const { scene } = await loader.parseAsync(bytes, new URL('.', url).href);
     if (!(scene as Object3D | undefined)) throw new Error('the model is empty');
     return new ModelAsset(scene);
   }
