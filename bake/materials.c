@@ -28,19 +28,11 @@ typedef struct appraisal {
     const char *obstacle; /* the property of a texture that cannot be baked */
 } appraisal;
 
-static texture_mapping full_mapping(const json_t *reference, const layout *layout)
-{
-    texture_mapping mapping = texture_mapping_of(reference, layout);
-    if (!mapping.set && !texture_set(reference))
-        mapping.set = layout_find(layout, ATTRIBUTE_TEXCOORD, NULL);
-    return mapping;
-}
-
 static void appraise_texture(const char *property, const json_t *reference, void *context)
 {
     appraisal *appraisal = context;
     const bake_source *source = appraisal->source;
-    const texture_mapping mapping = full_mapping(reference, &source->clusters.layout);
+    const texture_mapping mapping = texture_mapping_in_full(reference, &source->clusters.layout);
     const double *map = mapping.map, area = (double)appraisal->use->texture_area / TEXTURE_AREA_UNIT;
     appraisal->textures++;
     appraisal->repeats |= area * fabs(map[0] * map[4] - map[1] * map[3]) > REPEATING_AREA;
@@ -167,8 +159,8 @@ static void plan_texture(const char *property, const json_t *listed, void *conte
                                                                                             : MAP_COLOR);
     const json_t *scale = json_object_get(reference, "scale");
     planner->material->sources[map] =
-        (map_source){full_mapping(reference, &plan->source->clusters.layout), add_sampler(planner, sampler),
-                     scale ? (float)json_number_value(scale) : 1};
+        (map_source){texture_mapping_in_full(reference, &plan->source->clusters.layout),
+                     add_sampler(planner, sampler), scale ? (float)json_number_value(scale) : 1};
     plan->maps[map].has_images = true;
     json_object_set_new(reference, "index", json_integer(map));
     json_object_del(reference, "texCoord");

@@ -4,7 +4,7 @@
  * half as many texels, but blurs twice as widely as a baked texel should. */
 #pragma once
 #include "bake/texels.h"
-#include "io/image/decode.h"
+#include "io/image/image.h"
 
 enum { MOST_MIP_LEVELS = 17 };
 

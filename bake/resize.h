@@ -2,7 +2,7 @@
  * filter would mix an atlas's neighbouring charts. */
 #pragma once
 #include "bake/texels.h"
-#include "io/image/decode.h"
+#include "io/image/image.h"
 
 typedef struct resizer {
     texel_kind kind;

@@ -15,14 +15,13 @@ static void read_material(base_material *base, const json_t *material, const lay
 {
     const json_t *reference = extras_base_texture(material);
     double factor[4] = {1, 1, 1, 1};
-    json_reals(json_object_get(json_object_get(material, "extensions"), "KHR_materials_pbrSpecularGlossiness"),
-               "diffuseFactor", factor, 4);
+    json_reals(
+        json_object_get(json_object_get(material, "extensions"), "KHR_materials_pbrSpecularGlossiness"),
+        "diffuseFactor", factor, 4);
     json_reals(json_object_get(material, "pbrMetallicRoughness"), "baseColorFactor", factor, 4);
-    *base = (base_material){.mapping = texture_mapping_of(reference, layout)};
+    *base = (base_material){.mapping = texture_mapping_in_full(reference, layout)};
     for (int channel = 0; channel < 3; channel++)
         base->factor[channel] = fmin(fmax(factor[channel], 0), 1);
-    if (reference && !texture_set(reference))
-        base->mapping.set = layout_find(layout, ATTRIBUTE_TEXCOORD, NULL);
 }
 
 /* Collective. */
@@ -43,7 +42,8 @@ static void open_images(base_colors *colors, const extras *extras)
 /* Materials that read one image in the same way as the last one that did share its sampler. */
 static void list_samplers(base_colors *colors, const extras *extras)
 {
-    uint32_t *last = ARENA_ZEROED(&colors->task->scratch, uint32_t, colors->catalog.count); /* counted from 1 */
+    uint32_t *last =
+        ARENA_ZEROED(&colors->task->scratch, uint32_t, colors->catalog.count); /* counted from 1 */
     for (uint32_t label = 0; label < colors->material_count && !task_failed(colors->task); label++) {
         base_material *base = &colors->materials[label];
         const json_t *material = extras_material(extras, label);
@@ -73,7 +73,8 @@ whittle_status base_colors_open(base_colors *colors, task *task, const layout *l
                             .materials = ARENA_NEW(&task->scratch, base_material, (size_t)count + 1),
                             .material_count = count,
                             .samplers = ARENA_NEW(&task->scratch, sampler, count),
-                            .to_linear = SIMD_PICK(srgb_to_linear), .to_srgb = SIMD_PICK(srgb_from_linear)};
+                            .to_linear = SIMD_PICK(srgb_to_linear),
+                            .to_srgb = SIMD_PICK(srgb_from_linear)};
     if (task_failed(task))
         return task->error.status;
     for (uint32_t i = 0; i <= count; i++) {
@@ -97,8 +98,10 @@ static float blend(const mesh *mesh, size_t face, const float weights[3], uint32
 
 surface_color base_color_at(const base_colors *colors, const mesh *mesh, size_t face, const float weights[3])
 {
-    const uint32_t label = colors->label ? mesh_row(mesh, mesh->corners[3 * face])[colors->label->offset].label : 0;
-    const base_material *material = &colors->materials[label < colors->material_count ? label : colors->material_count];
+    const uint32_t label =
+        colors->label ? mesh_row(mesh, mesh->corners[3 * face])[colors->label->offset].label : 0;
+    const base_material *material =
+        &colors->materials[label < colors->material_count ? label : colors->material_count];
     surface_color color = {.has_texture = material->mapping.set != NULL, .sampler = material->sampler};
     float tint[3] = {1, 1, 1};
     if (colors->color) {
@@ -107,9 +110,11 @@ surface_color base_color_at(const base_colors *colors, const mesh *mesh, size_t 
         colors->to_linear(tint, 3);
     }
     for (int channel = 0; channel < 3; channel++)
-        color.tint.channels[channel] = (uint16_t)(tint[channel] * material->factor[channel] * UINT16_MAX + 0.5);
+        color.tint.channels[channel] =
+            (uint16_t)(tint[channel] * material->factor[channel] * UINT16_MAX + 0.5);
     if (color.has_texture) {
-        const double *map = material->mapping.map, u = blend(mesh, face, weights, material->mapping.set->offset),
+        const double *map = material->mapping.map,
+                     u = blend(mesh, face, weights, material->mapping.set->offset),
                      v = 1 - (double)blend(mesh, face, weights, material->mapping.set->offset + 1);
         color.texcoord[0] = (float)(map[0] * u + map[1] * v + map[2]);
         color.texcoord[1] = (float)(map[3] * u + map[4] * v + map[5]);
@@ -124,7 +129,8 @@ void color_lookup_open(color_lookup *lookup, base_colors *colors)
         lookup_open(&lookup->lookup, colors->task, &colors->catalog, colors->samplers, colors->sampler_count);
 }
 
-linear_color color_lookup_ask(color_lookup *lookup, const surface_color *color, float footprint, uint32_t slot)
+linear_color color_lookup_ask(color_lookup *lookup, const surface_color *color, float footprint,
+                              uint32_t slot)
 {
     if (color->has_texture)
         lookup_ask(&lookup->lookup,
@@ -140,7 +146,8 @@ static void multiply_slots(record found, char *slots, size_t stride)
     for (const lookup_answer *answer = answers; answer < answers + found.size / sizeof *answers; answer++) {
         linear_color *color = (linear_color *)(slots + answer->tag * stride);
         for (int i = 0; i < 3; i++)
-            color->channels[i] = (uint16_t)(((uint32_t)color->channels[i] * answer->value[i] + UINT16_MAX / 2) / UINT16_MAX);
+            color->channels[i] =
+                (uint16_t)(((uint32_t)color->channels[i] * answer->value[i] + UINT16_MAX / 2) / UINT16_MAX);
     }
 }
 

@@ -52,7 +52,8 @@ static void pair_cluster(work_unit *unit, void *context)
             sample_at(&spread, &unit->mesh, face, i, weights);
             const surface_color here = base_color_at(pairs->colors[own], &unit->mesh, face, weights);
             pairs->slots[own][pairs->count] = color_lookup_ask(&pairs->lookups[own], &here, 0, pairs->count);
-            pairs->slots[other][pairs->count] = color_lookup_ask(&pairs->lookups[other], &met[i], 0, pairs->count);
+            pairs->slots[other][pairs->count] =
+                color_lookup_ask(&pairs->lookups[other], &met[i], 0, pairs->count);
         }
 }
 
@@ -60,7 +61,8 @@ static void pair_cluster(work_unit *unit, void *context)
 static void pair_samples(color_pairs *pairs)
 {
     const survey *source = pairs->meshes[pairs->way];
-    const probe_reader reader = {sizeof(surface_color), describe_hits, .context = pairs->colors[1 - pairs->way]};
+    const probe_reader reader = {sizeof(surface_color), describe_hits,
+                                 .context = pairs->colors[1 - pairs->way]};
     probes_open(&pairs->probes, survey_as_target(pairs->meshes[1 - pairs->way]), source->plan.ranks, &reader);
     map_clusters(source->clusters, &(cluster_map){ask_cluster, pairs, .access = CHUNK_KEEP});
     if (probes_answer(&pairs->probes) == WHITTLE_OK)
@@ -73,8 +75,9 @@ static uint64_t sum_squares(const color_pairs *pairs)
     uint64_t sum = 0;
     for (uint32_t slot = 0; slot < pairs->count; slot++) {
         float values[2][3];
-        for (int i = 0; i < 6; i++)
-            values[i / 3][i % 3] = (float)pairs->slots[i / 3][slot].channels[i % 3] / UINT16_MAX;
+        for (int i = 0; i < 2; i++)
+            for (int channel = 0; channel < 3; channel++)
+                values[i][channel] = (float)pairs->slots[i][slot].channels[channel] / UINT16_MAX;
         pairs->colors[0]->to_srgb((float *)values, 6);
         for (int channel = 0; channel < 3; channel++) {
             const double difference = (double)values[0][channel] - values[1][channel];
@@ -99,7 +102,8 @@ double color_psnr(const survey *meshes[2], base_colors *colors[2])
         return NAN;
     const arena_mark mark = arena_save(&task->scratch);
     /* Each cluster may round its share up. */
-    const size_t most = 2 * SAMPLES + (size_t)meshes[0]->plan.cluster_count + meshes[1]->plan.cluster_count + 2;
+    const size_t most =
+        2 * SAMPLES + (size_t)meshes[0]->plan.cluster_count + meshes[1]->plan.cluster_count + 2;
     color_pairs pairs = {meshes, colors, .way = 0};
     for (int i = 0; i < 2; i++) {
         pairs.slots[i] = ARENA_NEW(&task->scratch, linear_color, most);
@@ -114,5 +118,6 @@ double color_psnr(const survey *meshes[2], base_colors *colors[2])
     arena_restore(&task->scratch, mark);
     if (task_failed(task) || !can_compare(meshes, colors))
         return NAN;
-    return sums[0] ? fmin(-10 * log10((double)sums[0] * SQUARE_UNIT / (3 * (double)sums[1])), MOST_PSNR) : MOST_PSNR;
+    return sums[0] ? fmin(-10 * log10((double)sums[0] * SQUARE_UNIT / (3 * (double)sums[1])), MOST_PSNR)
+                   : MOST_PSNR;
 }

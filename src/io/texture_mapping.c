@@ -12,6 +12,14 @@ texture_mapping texture_mapping_of(const json_t *reference, const layout *layout
     return mapping;
 }
 
+texture_mapping texture_mapping_in_full(const json_t *reference, const layout *layout)
+{
+    texture_mapping mapping = texture_mapping_of(reference, layout);
+    if (reference && !texture_set(reference))
+        mapping.set = layout_find(layout, ATTRIBUTE_TEXCOORD, NULL);
+    return mapping;
+}
+
 void map_row_texcoords(const texture_mapping *mappings, uint32_t count, const attribute *material,
                        const attribute_word *row, float pair[2])
 {

@@ -11,6 +11,8 @@ typedef struct texture_mapping {
 
 /* `reference` may be NULL. */
 texture_mapping texture_mapping_of(const json_t *reference, const layout *layout);
+/* For reading the texture: the set is NULL only if there is no `reference`, or the mesh lacks its set. */
+texture_mapping texture_mapping_in_full(const json_t *reference, const layout *layout);
 
 /* `mappings` has one for each of `count` materials. Leaves `pair` alone if the row's material needs none. */
 void map_row_texcoords(const texture_mapping *mappings, uint32_t count, const attribute *material,

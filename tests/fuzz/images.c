@@ -1,5 +1,6 @@
 /* Fuzzes the image decoders. A row of the wrong size, or a row too many, shows in the resizer's memory. */
 #include "bake/resize.h"
+#include "io/image/decode.h"
 #include "store/lifetime.h"
 #include <stdlib.h>
 

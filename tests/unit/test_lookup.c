@@ -130,9 +130,9 @@ static void points_are_bilinear_under_every_wrap(void **state)
                              requests,
                              .count = COUNT};
         lookup_answer *answers = answers_of(trial, 1);
-        for (int k = 0; k < 4 * COUNT; k++)
-            assert_true(
-                fabs(answers[k / 4].value[k % 4] / 257.0 - bilinear(&trial, &requests[k / 4], k % 4)) < 1.1);
+        for (int k = 0; k < COUNT; k++)
+            for (int channel = 0; channel < 4; channel++)
+                assert_near(answers[k].value[channel] / 257.0, bilinear(&trial, &requests[k], channel), 1.1);
         free(answers);
     }
 }

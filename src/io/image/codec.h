@@ -1,7 +1,8 @@
 /* What each format's file gives to decode.c and encode.c. */
 #pragma once
-#include "io/image/decode.h"
-#include "io/image/encode.h"
+#include "io/image/image.h"
+#include "io/span.h"
+#include "store/task.h"
 
 enum { CODEC_BUFFER_SIZE = 256 << 10 };
 

@@ -1,3 +1,4 @@
+#include "io/image/decode.h"
 #include "io/image/codec.h"
 #include "io/images.h"
 #include "store/progress.h"
@@ -25,7 +26,8 @@ bool decoding_problem(decoding *decoding, const char *format, ...)
 
 size_t decoding_read(decoding *decoding, void *to, size_t most)
 {
-    const uint64_t end = decoding->bytes->size, left = decoding->position < end ? end - decoding->position : 0;
+    const uint64_t end = decoding->bytes->size,
+                   left = decoding->position < end ? end - decoding->position : 0;
     const size_t size = left < most ? left : most;
     if (!size || !progress_step(decoding->task, PROGRESS_UNCHANGED, 1) ||
         !span_read(decoding->bytes, decoding->position, size, to, &decoding->task->error))
@@ -64,7 +66,8 @@ static bool run(decoding *decoding)
         format++;
     decoding->problem->text[0] = '\0';
     if (format == sizeof DECODERS / sizeof *DECODERS)
-        decoding_problem(decoding, "is of a type that whittle cannot decode (%s)", mime[0] ? mime : "unknown");
+        decoding_problem(decoding, "is of a type that whittle cannot decode (%s)",
+                         mime[0] ? mime : "unknown");
     else if (!task_failed(decoding->task))
         DECODERS[format].decode(decoding);
     arena_restore(&decoding->task->scratch, mark);

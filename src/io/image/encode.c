@@ -1,3 +1,4 @@
+#include "io/image/encode.h"
 #include "io/image/codec.h"
 #include "store/progress.h"
 #include <string.h>
@@ -12,7 +13,8 @@ static const struct {
 
 whittle_image_format image_format_of(const image_spec *spec)
 {
-    const whittle_image_format format = spec->format == WHITTLE_IMAGE_AUTO ? WHITTLE_IMAGE_JPEG : spec->format;
+    const whittle_image_format format =
+        spec->format == WHITTLE_IMAGE_AUTO ? WHITTLE_IMAGE_JPEG : spec->format;
     const bool fits = spec->width <= FORMATS[format].most_side && spec->height <= FORMATS[format].most_side;
     return fits && !(spec->has_alpha && format == WHITTLE_IMAGE_JPEG) ? format : WHITTLE_IMAGE_PNG;
 }
