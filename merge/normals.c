@@ -230,13 +230,17 @@ static uint32_t number_pairs(const mesh *chunk, float (*normals)[3], local_index
     memset(table, 0xff, (mask + 1) * sizeof *table);
     for (uint32_t number = 0; number < 3 * chunk->face_count; number++) {
         const local_index v = chunk->corners[number];
+        const float *own = normals[number];
         uint32_t bits[3];
-        memcpy(bits, normals[number], sizeof bits);
+        memcpy(bits, own, sizeof bits);
         size_t slot =
             hash_mix(hash_mix((uint64_t)bits[0] << 32 | bits[1]) + ((uint64_t)bits[2] << 32 | v)) & mask;
-        while (table[slot] != NO_INDEX &&
-               (chunk->corners[table[slot]] != v || memcmp(normals[table[slot]], bits, sizeof bits) != 0))
-            slot = (slot + 1) & mask;
+        for (; table[slot] != NO_INDEX; slot = (slot + 1) & mask) {
+            const float *known = normals[table[slot]];
+            if (chunk->corners[table[slot]] == v && known[0] == own[0] && known[1] == own[1] &&
+                known[2] == own[2])
+                break;
+        }
         if (table[slot] == NO_INDEX) {
             table[slot] = firsts[count] = number;
             pairs[number] = count++;

@@ -137,6 +137,16 @@ def test_dracos_own_program_reads_a_stream_and_both_codecs_save_space():
     assert Path("draco.glb").stat().st_size < Path("meshopt.glb").stat().st_size < 0.4 * plain
 
 
+@pytest.mark.parametrize("codec", CODECS)
+def test_a_huge_fan_keeps_its_order_since_any_other_would_take_its_square(codec):
+    turn = np.linspace(0, 6, 1000)
+    points = np.vstack([[0, 0, 1], np.stack([np.cos(turn), np.sin(turn), 0 * turn], axis=1)]).astype("f4")
+    rim = np.random.default_rng(0).permutation(np.arange(1, 1000))
+    fan = Mesh(points, np.stack([0 * rim, rim, rim + 1], axis=1))
+    whittle("convert", meshes.write_ply("in.ply", fan), "out.glb", "--compress", codec)
+    assert np.abs(as_ply("out.glb").corners.mean(axis=1) - fan.corners.mean(axis=1)).max() < 1e-4
+
+
 def test_a_stated_error_includes_the_rounding_and_locked_borders_stay():
     slope = meshes.grid(30, lambda x, y: 0.3 * x)  # simplifies with no error, and lies on no grid
     meshes.write_ply("in.ply", slope)

@@ -207,10 +207,17 @@ MAKER(draw_files, whittle_compare_report,
       whittle_compare_files(job, &files, &files, &(whittle_compare_options){.image = call->output}, &report))
 
 MAKER(generate_textured, whittle_generate_report,
-      whittle_generate_file(job, call->output,
-                            &(whittle_generate_options){WHITTLE_SHAPE_SCAN, 500, .texels = 10000,
-                                                        .version = WHITTLE_INTERFACE_VERSION,
-                                                        .image_format = WHITTLE_IMAGE_JPEG},
+      whittle_generate_files(job,
+                             &(whittle_files){.output = call->output,
+                                              .version = WHITTLE_INTERFACE_VERSION,
+                                              .image_format = WHITTLE_IMAGE_JPEG},
+                             &(whittle_generate_options){WHITTLE_SHAPE_SCAN, 500, .texels = 10000}, &report))
+MAKER(publish_files, whittle_convert_report,
+      whittle_convert_files(job,
+                            &(whittle_files){&call->input, 1, call->output,
+                                             .version = WHITTLE_INTERFACE_VERSION, .up = WHITTLE_UP_Z,
+                                             .normals = WHITTLE_NORMALS_SMOOTH,
+                                             .compression = WHITTLE_COMPRESSION_DRACO},
                             &report))
 
 static whittle_status simplify_chain(const whittle_job *job, const call *call, whittle_outcome *outcome)
@@ -334,6 +341,7 @@ static const call calls[] = {
     {"convert", convert_files, "in.stl", .output = "out.ply"},
     {"tiles", convert_files, "tiles", .output = "out.ply"},
     {"images", generate_textured, .output = "scan.glb"},
+    {"publish", publish_files, "in.ply", .output = "out.glb"},
     {"save", save_mesh, .output = "out.ply"},
     {"estimate", estimate_files, .input = "in.ply"},
     {"plan", plan_files, "in.ply", .output = "out.ply"},

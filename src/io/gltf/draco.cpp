@@ -93,6 +93,8 @@ draco_stream draco_encode(const draco_source *source)
         fill_mesh(mesh, *source);
         draco::ExpertEncoder encoder(mesh);
         encoder.SetSpeedOptions(speed, speed);
+        encoder.SetEncodingMethod(source->keeps_order ? draco::MESH_SEQUENTIAL_ENCODING
+                                                      : draco::MESH_EDGEBREAKER_ENCODING);
         encoder.SetTrackEncodedProperties(true);
         for (int id = 0; id < mesh.num_attributes(); id++)
             if (source->arrays[id].bits != 0)

@@ -35,6 +35,7 @@ typedef struct draco_source {
     uint32_t array_count, vertex_count, face_count;
     const uint32_t *corners;
     const uint32_t *points; /* for each vertex, the first of its point */
+    bool keeps_order;       /* of the faces, which compresses less */
 } draco_source;
 
 typedef struct draco_stream {

@@ -21,6 +21,21 @@ typedef struct encoder {
     size_t size;
 } encoder;
 
+/* Ordering for the cache, and Draco's walk over the edges, take the square of the number of faces at a point.
+ */
+static bool has_huge_fan(const mesh *chunk, arena *scratch)
+{
+    enum { LARGEST_FAN = 512 };
+    const arena_mark mark = arena_save(scratch);
+    const local_index *points = mesh_points(chunk, scratch);
+    uint32_t *sizes = ARENA_ZEROED(scratch, uint32_t, chunk->vertex_count);
+    bool found = arena_failed(scratch);
+    for (size_t i = 0; !found && i < 3 * (size_t)chunk->face_count; i++)
+        found = ++sizes[points[chunk->corners[i]]] > LARGEST_FAN;
+    arena_restore(scratch, mark);
+    return found;
+}
+
 /* Orders the faces for the cache, and the vertices by first use. Both codecs depend on that too. */
 static bool order_for_drawing(mesh *ordered, const mesh *chunk, bool for_cache, arena *scratch)
 {
@@ -262,7 +277,7 @@ static draco_array draco_array_of(const vertex_array *array, float *values, size
     return made;
 }
 
-static void encode_draco(encoder *encoder)
+static void encode_draco(encoder *encoder, bool keeps_order)
 {
     const gltf_plan *plan = encoder->plan;
     const mesh *chunk = encoder->chunk;
@@ -278,7 +293,8 @@ static void encode_draco(encoder *encoder)
                                  chunk->vertex_count,
                                  chunk->face_count,
                                  chunk->corners,
-                                 mesh_points(chunk, encoder->scratch)};
+                                 mesh_points(chunk, encoder->scratch),
+                                 keeps_order};
     draco_stream stream = source.points ? draco_encode(&source) : (draco_stream){0};
     if (!stream.bytes)
         fail(encoder->scratch->error, WHITTLE_NO_MEMORY, "Draco could not encode a primitive of %u triangles",
@@ -297,14 +313,18 @@ record encode_primitive(const gltf_plan *plan, const mesh *chunk, primitive_reco
                         uint64_t *changed, arena *scratch)
 {
     const bool draco = plan->compression == WHITTLE_COMPRESSION_DRACO; /* which has an order of its own */
+    const bool keeps_order = plan->keeps_order || has_huge_fan(chunk, scratch);
     mesh ordered;
-    if (!order_for_drawing(&ordered, chunk, !draco && !plan->keeps_order, scratch))
+    if (!order_for_drawing(&ordered, chunk, !draco && !keeps_order, scratch))
         return (record){0};
     primitive->vertex_count = ordered.vertex_count;
     primitive->face_count = ordered.face_count;
     encoder encoder = {plan, &ordered, scratch, .record = primitive};
     encoder.changed = changed;
-    (draco ? encode_draco : encode_views)(&encoder);
+    if (draco)
+        encode_draco(&encoder, keeps_order);
+    else
+        encode_views(&encoder);
     return (record){.size = encoder.size, .bytes = encoder.bytes};
 }
 
