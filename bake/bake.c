@@ -18,12 +18,26 @@ static bool may_bake(const whittle_simplify_options *level, uint64_t triangles, 
             json_item(extras->materials, "images", 0) && is_far_reduced(triangles, input->triangles));
 }
 
+static bool reads_set(const bake_plan *plan, const attribute *set)
+{
+    for (const material_plan *material = plan->materials;
+         material < plan->materials + plan->source->material_count; material++)
+        for (uint32_t map = 0; material->is_baked && map < plan->map_count; map++)
+            if (material->sources[map].mapping.set == set)
+                return true;
+    return false;
+}
+
 static void warn_of_plan(task *task, const bake_plan *plan, const whittle_simplify_options *level)
 {
     if (plan->obstacle)
         task_warn(task, "a material's %s cannot be baked, so %s", plan->obstacle, KEPT);
     else if (bake_is_forced(level) && !plan->baked_count && !plan->kept_with_textures)
         task_warn(task, "nothing is baked, since the input has neither textures nor vertex colours");
+    const layout *layout = &plan->source->clusters.layout;
+    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
+        if (plan->baked_count && at->kind == ATTRIBUTE_TEXCOORD && !reads_set(plan, at))
+            task_warn(task, "left out of the baked faces: the attribute %s, which no texture uses", at->name);
 }
 
 whittle_status bake_prepare(bake_source *source, bake_plan *plans, distributed_mesh *input,
@@ -46,7 +60,7 @@ whittle_status bake_prepare(bake_source *source, bake_plan *plans, distributed_m
             if (catalog_verify(&source->catalog, task, KEPT) == WHITTLE_OK)
                 bake_plan_make(&plans[i], source, &levels[i], triangles[i]);
         }
-        if (!i || levels[i].textures != levels[i - 1].textures)
+        if (!task_failed(task) && (!i || !bake_plans_agree(&plans[i - 1], &plans[i])))
             warn_of_plan(task, &plans[i], &levels[i]);
         bakes_any |= plans[i].baked_count > 0;
         needs_normals |= plans[i].has_normal_maps;

@@ -305,6 +305,18 @@ static void a_job_that_cannot_run_is_refused(void **state)
 #endif
 }
 
+static void arrays_cannot_be_baked(void **state)
+{
+    (void)state;
+    whittle_mesh mesh = sheet(), small;
+    whittle_simplify_options options = whittle_simplify_defaults();
+    options.target_ratio = 0.5;
+    options.textures = WHITTLE_TEXTURES_BAKE;
+    whittle_simplify_report report;
+    assert_int_equal(whittle_simplify_mesh(NULL, &mesh, &options, &small, &report), WHITTLE_BAD_OPTIONS);
+    assert_non_null(strstr(report.outcome.message, "needs files"));
+}
+
 static void a_folder_gets_all_its_files_or_none(void **state)
 {
     (void)state;
@@ -339,6 +351,7 @@ int main(void)
                                        cmocka_unit_test(any_progress_call_can_cancel),
                                        cmocka_unit_test(the_callers_random_numbers_are_left_alone),
                                        cmocka_unit_test(two_calls_at_once_give_what_one_gives),
+                                       cmocka_unit_test(arrays_cannot_be_baked),
                                        cmocka_unit_test(a_folder_gets_all_its_files_or_none),
                                        cmocka_unit_test(a_job_that_cannot_run_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -53,7 +53,9 @@ static whittle_status run(const whittle_job *job, const char *output, const whit
 
 static void check(uint64_t triangles, const whittle_simplify_options *options)
 {
-    const char *whole = options ? "whole.ply" : "whole.h5", *resumed = options ? "resumed.ply" : "resumed.h5";
+    const bool needs_h5 = !options || options->normal_map; /* which holds its images */
+    const char *whole = needs_h5 ? "whole.h5" : "whole.ply",
+               *resumed = needs_h5 ? "resumed.h5" : "resumed.ply";
     whittle_generate_options shape = {.shape = WHITTLE_SHAPE_TERRAIN, .triangles = triangles};
     assert_int_equal(whittle_generate_file(&plain, "in.ply", &shape, &(whittle_generate_report){0}),
                      WHITTLE_OK);
@@ -92,6 +94,17 @@ static void a_joined_run_keeps_its_error(void **state)
     check(140000, &options);
 }
 
+/* Nothing is simplified, so only the image can be what was restored. */
+static void a_baked_image_is_kept(void **state)
+{
+    (void)state;
+    whittle_simplify_options options = whittle_simplify_defaults();
+    options.target_ratio = 1;
+    options.normal_map = true;
+    options.texels = 20000;
+    check(1000, &options);
+}
+
 static void a_hierarchy_keeps_its_pages(void **state)
 {
     (void)state;
@@ -100,9 +113,9 @@ static void a_hierarchy_keeps_its_pages(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_large_target_is_landed_and_fitted),
-                                       cmocka_unit_test(a_joined_run_keeps_its_error),
-                                       cmocka_unit_test(a_hierarchy_keeps_its_pages)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_large_target_is_landed_and_fitted), cmocka_unit_test(a_joined_run_keeps_its_error),
+        cmocka_unit_test(a_baked_image_is_kept), cmocka_unit_test(a_hierarchy_keeps_its_pages)};
 #ifdef WHITTLE_HAS_MPI
     if (getenv("PMIX_RANK") || getenv("PMI_RANK")) {
         MPI_Init(NULL, NULL);
