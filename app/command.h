@@ -18,6 +18,7 @@ enum {
     OPTIONS_RECENTER = 8,    /* --recenter */
     OPTIONS_CHECKPOINT = 16, /* --checkpoint */
     OPTIONS_WRITING = 32,    /* --up, --normals, --unlit, --compress, --image-format */
+    OPTIONS_FLATTEN = 64,    /* --flatten */
     OPTIONS_IMAGES = 1024    /* the last of those alone */
 };
 

@@ -24,7 +24,8 @@ const command convert_command = {
                       "  whittle convert scan.obj scan.ply\n"
                       "  mpirun -n 16 whittle convert tiles/*.ply.gz site.h5\n"
                       "  whittle convert survey.ply print.stl --recenter"},
-    .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_DATASETS | OPTIONS_RECENTER | OPTIONS_WRITING,
+    .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_DATASETS | OPTIONS_RECENTER | OPTIONS_WRITING |
+                      OPTIONS_FLATTEN,
     .least_inputs = 1,
     .writes = true,
     .operation = WHITTLE_OPERATION_CONVERT,

@@ -12,6 +12,7 @@ enum {
     KEY_POINTS,
     KEY_FACES,
     KEY_RECENTER,
+    KEY_FLATTEN,
     KEY_CHECKPOINT,
     KEY_UP,
     KEY_NORMALS,
@@ -45,6 +46,8 @@ static const struct {
     {OPTIONS_DATASETS, {"faces", KEY_FACES, "PATH", 0, "The faces' dataset in a foreign HDF5 file", 0}},
     {OPTIONS_RECENTER,
      {"recenter", KEY_RECENTER, NULL, 0, "Move the mesh to the origin, and print the offset", 0}},
+    {OPTIONS_FLATTEN,
+     {"flatten", KEY_FLATTEN, NULL, 0, "Make one mesh of a glTF scene in a glTF output too", 0}},
     {OPTIONS_WRITING, {"up", KEY_UP, "AXIS", 0, "Turn glTF to Y up from x, y, z, -x, -y or -z", 0}},
     {OPTIONS_WRITING,
      {"normals", KEY_NORMALS, "smooth|none", 0, "Make normals that keep creases, or write none", 0}},
@@ -94,6 +97,9 @@ static error_t parse_writing(int key, const char *text, struct argp_state *state
         return 0;
     case KEY_NORMALS:
         files->normals = (whittle_normals)(1 + parse_choice(state, "--normals", text, normals));
+        return 0;
+    case KEY_FLATTEN:
+        files->flatten = true;
         return 0;
     case KEY_UNLIT:
         files->unlit = true;

@@ -255,7 +255,7 @@ const command simplify_command = {
                    "  whittle simplify scan.ply lod_{}.glb --ratio 30%,10%,2%\n"
                    "  mpirun -n 64 whittle simplify huge.ply small.ply -t 10M --memory 32G"},
     .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_DATASETS | OPTIONS_RECENTER |
-                      OPTIONS_CHECKPOINT | OPTIONS_WRITING,
+                      OPTIONS_CHECKPOINT | OPTIONS_WRITING | OPTIONS_FLATTEN,
     .least_inputs = 1,
     .writes = true,
     .operation = WHITTLE_OPERATION_SIMPLIFY,

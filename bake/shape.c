@@ -6,8 +6,8 @@ typedef struct stripper {
     const bake_plan *plan;
     attribute_selection selection;
     const attribute *old_material, *group;
-    attribute_word blank[MAX_ATTRIBUTE_WORDS];
-    bool is_baked[MAX_ATTRIBUTE_WORDS]; /* the words that are blank in the faces that are */
+    attribute_word blank[MAX_ROW_WORDS];
+    bool is_baked[MAX_ROW_WORDS]; /* the words that are blank in the faces that are */
 } stripper;
 
 static void strip_cluster(work_unit *unit, void *context)
@@ -36,7 +36,7 @@ static void strip_cluster(work_unit *unit, void *context)
 
 static bool is_baked(const bake_plan *plan, const layout *all, const attribute *at)
 {
-    return at->kind == ATTRIBUTE_TEXCOORD ||
+    return at->kind == ATTRIBUTE_TEXCOORD || at->kind == ATTRIBUTE_TANGENT ||
            (at->kind == ATTRIBUTE_COLOR && at == layout_find(all, ATTRIBUTE_COLOR, NULL)) ||
            (at->kind == ATTRIBUTE_NORMAL && plan->has_normal_maps && !plan->kept_with_textures);
 }

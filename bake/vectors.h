@@ -9,24 +9,6 @@ static inline void subtract3(const double a[3], const double b[3], double differ
         difference[axis] = a[axis] - b[axis];
 }
 
-/* Gives the length that it had. A vector without a direction becomes 0. */
-static inline double normalize3(double vector[3])
-{
-    const double length = sqrt(dot3(vector, vector)), factor = isnormal(length) ? 1 / length : 0;
-    for (int axis = 0; axis < 3; axis++)
-        vector[axis] = factor > 0 ? vector[axis] * factor : 0;
-    return factor > 0 ? length : 0;
-}
-
-/* Some unit vector at a right angle. */
-static inline void perpendicular3(const double vector[3], double across[3])
-{
-    const bool is_along_z = fabs(vector[2]) > fabs(vector[1]);
-    cross3((const double[]){0, is_along_z, !is_along_z}, vector, across);
-    if (normalize3(across) == 0)
-        across[0] = 1;
-}
-
 /* How the position changes with each of two coordinates, given those of the face's corners. Both are 0 where
  * the coordinates span no area. */
 static inline void texture_axes(const mesh *mesh, size_t face, const point2 at[3], double right[3],

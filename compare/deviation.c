@@ -75,9 +75,11 @@ static void note_face(worst_faces *worst_faces, const mesh *mesh, uint64_t clust
 
 static const float *read_distances(const deviation *deviation, const work_unit *unit, const uint32_t **ends)
 {
-    const sample_spread spread = spread_samples(&unit->mesh, unit->cluster, deviation->samples_per_area, unit->scratch);
+    const sample_spread spread =
+        spread_samples(&unit->mesh, unit->cluster, deviation->samples_per_area, unit->scratch);
     *ends = spread.ends;
-    return *ends ? probes_read(&deviation->probes, unit->cluster, (size_t)unit->mesh.vertex_count + spread.total)
+    return *ends ? probes_read(&deviation->probes, unit->cluster,
+                               (size_t)unit->mesh.vertex_count + spread.total)
                  : NULL;
 }
 
@@ -198,4 +200,22 @@ whittle_status deviation_open(deviation *deviation, const survey *source, const 
 void deviation_close(deviation *deviation)
 {
     probes_close(&deviation->probes);
+}
+
+double largest_deviation(const survey *original, distributed_mesh *result)
+{
+    task *task = original->task;
+    const arena_mark mark = arena_save(&task->scratch);
+    survey other;
+    double largest = 0;
+    survey_mesh(&other, result, &original->clusters->bounds, CHUNK_KEEP);
+    for (int way = 0; way < 2 && result->triangles && !task_failed(task); way++) {
+        deviation found;
+        deviation_open(&found, way ? &other : original, way ? original : &other);
+        largest = fmax(largest, found.distances.max);
+        deviation_close(&found);
+    }
+    distributed_close(result);
+    arena_restore(&task->scratch, mark);
+    return largest;
 }

@@ -16,3 +16,6 @@ void deviation_close(deviation *deviation);
 
 /* The distances of a source cluster's vertices, in the scratch arena; or NULL. */
 const float *deviation_read(const deviation *deviation, const work_unit *cluster);
+
+/* Collective. The largest distance either way between a surveyed mesh and another, which is consumed. */
+double largest_deviation(const survey *original, distributed_mesh *result);

@@ -37,8 +37,8 @@ bool source_admit(source *source, uint64_t vertices, uint64_t triangles)
         words > source->tables[0].layout.width ||
         layout_find(&source->tables[0].layout, ATTRIBUTE_TEXCOORD, NULL) ||
         (words && 5 * vertices > 3 * triangles); /* a surface has about half as many points */
-    loader->file_size =
-        (mesh_size){(double)vertices, (double)triangles, vertex_bytes(words), .has_seams = has_seams};
+    loader->file_size = (mesh_size){(double)vertices, (double)triangles, vertex_bytes(words),
+                                    .has_seams = has_seams, .extras_bytes = source->held_bytes};
     mesh_size expected = loader->admitted = size_of_both(loader->admitted, loader->file_size);
     expected.vertices *= loader->files_alike;
     expected.triangles *= loader->files_alike;

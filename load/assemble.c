@@ -1,3 +1,4 @@
+#include "io/gltf/kept.h"
 #include "io/polygon.h"
 #include "load/rows.h"
 #include "mesh/hash.h"
@@ -9,7 +10,7 @@ typedef struct assembly {
     const loader *loader;
     arena *scratch;
     row_map maps[PLACE_COUNT];
-    attribute_word defaults[MAX_ATTRIBUTE_WORDS];
+    attribute_word defaults[MAX_ROW_WORDS];
 
     const run_header *header;
     const void *parts[RUN_PART_COUNT];
@@ -47,6 +48,15 @@ static void place_soup(assembly *assembly)
     assembly->has_open = true;
 }
 
+/* The meshes of a kept scene weld only to themselves. */
+static global_id id_of_open_vertex(const assembly *assembly, const vertex *at)
+{
+    const kept_scene *scene = assembly->loader->extras->scene;
+    const mesh *points = &assembly->points;
+    const uint32_t mesh = scene ? mesh_number(scene, points, (local_index)(at - points->vertices)) : 0;
+    return welded_id(at->position) ^ (hash_mix(mesh) & VERTEX_ID_MASK >> 1);
+}
+
 /* Open vertices get their ids only here, since those must follow from the positions as they are kept. */
 static void finish_positions(assembly *assembly)
 {
@@ -59,7 +69,7 @@ static void finish_positions(assembly *assembly)
                 (rounds ? round_to_float(at->position[axis]) : at->position[axis]) - loader->offset[axis];
     for (vertex *at = begin; assembly->has_open && at < end; at++)
         if (at->tag & VERTEX_LOCKED)
-            at->tag = welded_id(at->position) | VERTEX_SHARED;
+            at->tag = id_of_open_vertex(assembly, at) | VERTEX_SHARED;
 }
 
 static bool gather_points(assembly *assembly, record_list answers)

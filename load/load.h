@@ -1,6 +1,7 @@
 /* Mesh files to a distributed mesh. Everything here is collective. */
 #pragma once
 #include "io/formats.h"
+#include "io/gltf/kept.h"
 #include "store/budget.h"
 #include <whittle/files.h>
 
@@ -14,6 +15,14 @@ whittle_status io_read(task *task, const whittle_files *files, distributed_mesh 
 /* The same, with all faces in the files' order. */
 whittle_status io_read_in_order(task *task, const whittle_files *files, distributed_mesh *mesh,
                                 extras *extras);
+
+/* Local. Whether the one input is glTF, and stays a scene in the output. */
+bool keeps_scene(const whittle_files *files);
+
+/* The same as io_read_in_order, for such files. Fills `scene`, which the caller closes after a failure too,
+ * and which `extras` then points to. Recentring only sets the offset. */
+whittle_status io_read_scene(task *task, const whittle_files *files, kept_scene *scene,
+                             distributed_mesh *mesh, extras *extras);
 
 /* Likewise, from a reader that needs no file, such as one of arrays in memory. Messages call it `name`. */
 whittle_status io_read_from(task *task, const char *name, format_reader *reader, void *context,

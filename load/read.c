@@ -3,6 +3,7 @@
 #include "load/batch.h"
 #include "load/regroup.h"
 #include "load/rows.h"
+#include "load/scene.h"
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -70,19 +71,17 @@ static void read_files(loader *loader, task *task, load_job job, extras *extras)
 }
 
 /* The box's centre, rounded to a power of ten below its size so that people can read and type it. */
-static void choose_offset(loader *loader)
+static void choose_offset(task *task, const box *bounds, double offset[3])
 {
-    comm_bounds(&loader->task->comm, &loader->bounds);
     double step = 1;
-    while (100 * step <= box_diagonal(&loader->bounds))
+    while (100 * step <= box_diagonal(bounds))
         step *= 10;
     for (int axis = 0; axis < 3; axis++) {
-        const double centre = (loader->bounds.lower[axis] + loader->bounds.upper[axis]) / 2;
-        loader->offset[axis] = step * round(centre / step) + 0.0;
-        loader->layout.doubles |= loader->offset[axis] != 0;
+        const double centre = (bounds->lower[axis] + bounds->upper[axis]) / 2;
+        offset[axis] = step * round(centre / step) + 0.0;
     }
-    task_warn(loader->task, "recentred: add the offset %.0f %.0f %.0f to get the inputs' coordinates",
-              loader->offset[0], loader->offset[1], loader->offset[2]);
+    task_warn(task, "recentred: add the offset %.0f %.0f %.0f to get the inputs' coordinates", offset[0],
+              offset[1], offset[2]);
 }
 
 static whittle_status exchange_answers(loader *loader)
@@ -116,8 +115,11 @@ static whittle_status join_runs(loader *loader, distributed_mesh *mesh)
     uint64_t doubles = loader->needs_doubles;
     comm_max(&task->comm, &doubles, 1);
     loader->layout.doubles = loader->needs_doubles = doubles;
-    if (loader->recenter)
-        choose_offset(loader);
+    if (loader->recenter) {
+        comm_bounds(&task->comm, &loader->bounds);
+        choose_offset(task, &loader->bounds, loader->offset);
+        loader->layout.doubles |= loader->offset[0] != 0 || loader->offset[1] != 0 || loader->offset[2] != 0;
+    }
     distributed_open(mesh, task, &loader->layout);
     assemble_chunks(loader, mesh);
     return distributed_seal(mesh);
@@ -184,6 +186,28 @@ whittle_status io_read_in_order(task *task, const whittle_files *files, distribu
     return load_files(task, (load_job){files, .keeps_order = true}, mesh, extras);
 }
 
+bool keeps_scene(const whittle_files *files)
+{
+    if (files->flatten || files->input_count != 1 || !files->output)
+        return false;
+    error_info ignored = {0};
+    const format *from = format_of_input(files->inputs[0], &ignored),
+                 *to = format_of_output(files->output, &ignored);
+    return from && to && from->is_gltf && to->is_gltf;
+}
+
+whittle_status io_read_scene(task *task, const whittle_files *files, kept_scene *scene,
+                             distributed_mesh *mesh, extras *extras)
+{
+    whittle_files in_place = *files;
+    in_place.recenter = false;
+    if (load_files(task, (load_job){&in_place, .context = scene, .keeps_order = true}, mesh, extras) ==
+            WHITTLE_OK &&
+        scene_measure(scene, mesh) == WHITTLE_OK && files->recenter)
+        choose_offset(task, &scene->bounds, extras->offset);
+    return task->error.status;
+}
+
 whittle_status io_size(task *task, const whittle_files *files, input_size *size)
 {
     if (check_formats(task, files) != WHITTLE_OK)
@@ -191,7 +215,9 @@ whittle_status io_size(task *task, const whittle_files *files, input_size *size)
     const arena_mark mark = arena_save(&task->scratch);
     loader loader;
     extras extras = {0};
-    read_files(&loader, task, (load_job){files, .only_sizes = true}, &extras);
+    kept_scene scene = {0};
+    read_files(&loader, task,
+               (load_job){files, .context = keeps_scene(files) ? &scene : NULL, .only_sizes = true}, &extras);
     admit_together(&loader);
     *size = loader.size;
     size->layout = loader.layout;
@@ -200,6 +226,7 @@ whittle_status io_size(task *task, const whittle_files *files, input_size *size)
     size->image_bytes = (double)image_bytes;
     loader_close(&loader);
     extras_close(&extras);
+    kept_close(&scene);
     arena_restore(&task->scratch, mark);
     return collective_status(&task->comm);
 }

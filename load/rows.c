@@ -76,7 +76,7 @@ void map_layout(const layout *from, const layout *all, row_map *map)
         const attribute *to = &all->attributes[counterpart(from, at, all)];
         for (uint32_t word = 0; word < at->width; word++) {
             map->words[at->offset + word].to = to->offset + word;
-            map->words[at->offset + word].finite = !is_named(at->kind) && at->kind != ATTRIBUTE_MATERIAL;
+            map->words[at->offset + word].finite = at->kind != ATTRIBUTE_FIELD && !holds_labels(at->kind);
         }
     }
 }

@@ -7,7 +7,7 @@ typedef struct row_map {
     struct {
         uint32_t to; /* the word in the union's row */
         bool finite; /* NaN becomes zero; a field keeps it, since there it means "no value" */
-    } words[MAX_ATTRIBUTE_WORDS];
+    } words[MAX_ROW_WORDS];
 } row_map;
 
 /* Sets the attributes of the loader's layout. Colours, normals, texture coordinates and materials match by

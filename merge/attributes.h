@@ -5,7 +5,7 @@
 /* Some of a layout's attributes. */
 typedef struct attribute_selection {
     layout layout;
-    uint32_t sources[MAX_ATTRIBUTE_WORDS]; /* of each word, in the old rows */
+    uint32_t sources[MAX_ROW_WORDS]; /* of each word, in the old rows */
 } attribute_selection;
 
 void select_attribute(attribute_selection *selection, const attribute *old);

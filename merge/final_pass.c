@@ -10,7 +10,7 @@ static void simplify_to(mesh *mesh, const qem_options *run, qem_pass_kind pass_k
     qem_options kernel = kernel_at(*run, pass_kind, faces > 0);
     kernel.limit = faces > 0 ? NO_COST_LIMIT
                              : NO_COST_LIMIT - 1; /* under a limit, passes stop once they remove few faces */
-    kernel.target_faces = faces < mesh->face_count ? (uint32_t)faces : mesh->face_count;
+    kernel.target_faces = (uint64_t)fmin(faces, (double)mesh_placed_faces(mesh));
     kernel.slack = QEM_SLACK;
     qem_simplify(mesh, &kernel, scratch);
 }
@@ -30,7 +30,7 @@ static void reduce_and_fit(mesh *mesh, const dense_level *dense, const qem_optio
         simplify_to(mesh, kernel, QEM_FAST, accurate_level * (double)target, scratch);
     simplify_to(mesh, kernel, QEM_ACCURATE, (double)target, scratch);
     const qem_options fitting = kernel_at(*kernel, QEM_ACCURATE, target);
-    if (!fit_is_wanted(kernel, mesh->face_count, target))
+    if (!fit_is_wanted(kernel, mesh_placed_faces(mesh), target))
         return;
     if (dense->bins)
         fit_to_bin(mesh, NULL, dense->bins, 0, &fitting, scratch);
@@ -59,8 +59,8 @@ static void keep_best_try(mesh *mesh, const dense_level *dense, const qem_option
         reduce_and_fit(&result, dense, &options, target, ACCURATE_LEVEL + try, scratch);
         if (!bound_distance(mesh, &result, &(bound_options){0}, scratch, &bound))
             return;
-        const bool nearer_target = best.face_count > target && result.face_count < best.face_count;
-        if (nearer_target || (result.face_count <= target && bound.distance < least))
+        const uint64_t faces = mesh_placed_faces(&result), best_faces = mesh_placed_faces(&best);
+        if ((best_faces > target && faces < best_faces) || (faces <= target && bound.distance < least))
             best = result, best_tally = tally, least = bound.distance;
     }
     *mesh = best;
@@ -72,7 +72,7 @@ static void take_to_target(mesh *mesh, store *bins, const qem_options *kernel, u
 {
     enum { FEW_FACES = 128 };
     dense_level dense = {.bins = bins};
-    if (kernel->error_limit == 0 && !bins && needs_matching(mesh->face_count, target))
+    if (kernel->error_limit == 0 && !bins && needs_matching(mesh_placed_faces(mesh), target))
         simplify_to(mesh, kernel, QEM_MATCHING, FIT_LEVEL * (double)target, scratch);
     const bool is_tiny = kernel->error_limit == 0 && target <= FEW_FACES;
     if (is_tiny)

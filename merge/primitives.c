@@ -103,14 +103,16 @@ whittle_status group_into_primitives(distributed_mesh *mesh, uint32_t material_c
     task *task = mesh->task;
     const arena_mark mark = arena_save(&task->scratch);
     const size_t groups = (size_t)material_count + 1;
-    grouping grouping = {.material_count = material_count,
-                         .triangles = triangles,
-                         .material = layout_find(&mesh->layout, ATTRIBUTE_MATERIAL, NULL),
-                         .turns = chunk_starts(mesh, COUNT_CHUNKS),
-                         .totals = ARENA_ZEROED(&task->scratch, uint64_t, groups),
-                         .starts = ARENA_ZEROED(&task->scratch, uint64_t, groups + 1),
-                         .firsts = ARENA_ZEROED(&task->scratch, uint32_t, groups + 1),
-                         .by_material = ARENA_ZEROED(&task->scratch, uint32_t, groups)};
+    grouping grouping = {
+        .material_count = material_count,
+        .triangles = triangles,
+        .material = layout_find(&mesh->layout,
+                                layout_is_scene(&mesh->layout) ? ATTRIBUTE_PART : ATTRIBUTE_MATERIAL, NULL),
+        .turns = chunk_starts(mesh, COUNT_CHUNKS),
+        .totals = ARENA_ZEROED(&task->scratch, uint64_t, groups),
+        .starts = ARENA_ZEROED(&task->scratch, uint64_t, groups + 1),
+        .firsts = ARENA_ZEROED(&task->scratch, uint32_t, groups + 1),
+        .by_material = ARENA_ZEROED(&task->scratch, uint32_t, groups)};
     map_clusters(mesh, &(cluster_map){count_runs, &grouping, .access = CHUNK_KEEP});
     comm_sum(&task->comm, grouping.totals, groups);
     prefix_sum(task, grouping.runs, grouping.run_count);

@@ -16,17 +16,8 @@ typedef struct grid_search {
 static bool copy_resized(work_unit *unit, const mesh *original)
 {
     const layout *layout = unit->map->layout;
-    const size_t kept = layout->width < original->layout->width ? layout->width : original->layout->width;
-    mesh *copy = &unit->mesh;
-    if (!mesh_allocate(copy, layout, original->vertex_count, original->face_count, unit->scratch))
-        return false;
-    copy->error = original->error;
-    memcpy(copy->vertices, original->vertices, original->vertex_count * sizeof(vertex));
-    memcpy(copy->corners, original->corners, original->face_count * sizeof(local_index[3]));
-    for (local_index v = 0; v < copy->vertex_count; v++)
-        for (size_t word = 0; word < layout->width; word++)
-            mesh_row(copy, v)[word].label = word < kept ? mesh_row(original, v)[word].label : 0;
-    return true;
+    const uint32_t kept = layout->width < original->layout->width ? layout->width : original->layout->width;
+    return mesh_copy_as(&unit->mesh, original, layout, kept, unit->scratch);
 }
 
 static void drop_remainders(work_unit *unit, void *context)

@@ -8,7 +8,7 @@ enum { QUOTA_STEP = 4 };
 
 /* A cluster's payload: every edge's cost, summed up by evenly spaced ranks among them. */
 typedef struct cost_summary {
-    uint32_t edges; /* 0 once the cluster has fallen short of a quota */
+    uint64_t edges; /* 0 once the cluster has fallen short of a quota */
     uint32_t spent; /* quantiles that earlier quotas have used up */
     cost_level quantiles[QUANTILES];
 } cost_summary;
@@ -45,7 +45,7 @@ static uint64_t spend_quantiles(cost_summary *summary, cost_level limit)
     uint32_t end = summary->spent;
     while (summary->edges && end < QUANTILES && summary->quantiles[end] < limit)
         end++;
-    const uint64_t weight = (uint64_t)(end - summary->spent) * summary->edges;
+    const uint64_t weight = (end - summary->spent) * summary->edges;
     summary->spent = end - (end == QUANTILES);
     return weight;
 }
@@ -87,15 +87,16 @@ static void meet_quota(work_unit *unit, void *context)
     const uint64_t begin = pass->weights[unit->index].value,
                    end = begin + spend_quantiles(summary, pass->limit);
     const uint64_t quota = quotas_up_to(pass, end) - quotas_up_to(pass, begin),
-                   before = unit->mesh.face_count;
+                   before = mesh_placed_faces(&unit->mesh);
     if (!quota)
         return;
     qem_options kernel = pass->kernel;
-    kernel.target_faces = (uint32_t)(quota < before ? before - quota : 0);
+    kernel.target_faces = quota < before ? before - quota : 0;
     kernel.slack = end == pass->total_weight ? QEM_SLACK : 0;
     kernel.tally = tally_in(&unit->totals);
     qem_simplify(&unit->mesh, &kernel, unit->scratch);
-    if (unit->mesh.face_count >= before || before - unit->mesh.face_count + QUOTA_STEP <= quota)
+    const uint64_t after = mesh_placed_faces(&unit->mesh);
+    if (after >= before || before - after + QUOTA_STEP <= quota)
         summary->edges = 0;
 }
 
@@ -107,8 +108,8 @@ whittle_status run_quota_pass(distributed_mesh *clusters, qem_options kernel, ui
     quota_pass pass = {kernel, .histogram = ARENA_NEW(&task->scratch, uint64_t, COST_LEVELS),
                        .weights = ARENA_NEW(&task->scratch, keyed, chunk_count(clusters))};
     map_clusters(clusters, &(cluster_map){summarize_costs, &pass, CHUNK_CONSUME, .result = clusters});
-    while (clusters->triangles > target && !task_failed(task)) {
-        pass.excess = clusters->triangles - target;
+    while (clusters->placed > target && !task_failed(task)) {
+        pass.excess = clusters->placed - target;
         weigh_clusters(&pass, clusters);
         if (!pass.total_weight)
             break;

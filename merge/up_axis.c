@@ -38,6 +38,14 @@ static void turn_chunk(work_unit *unit, void *context)
             turn_directions(chunk, at, turn);
 }
 
+affine turn_as_matrix(whittle_up up)
+{
+    affine matrix = {0};
+    for (int axis = 0; axis < 3; axis++)
+        matrix.rows[axis][turns[up].from[axis]] = turns[up].sign[axis];
+    return up == WHITTLE_UP_UNKNOWN || up == WHITTLE_UP_Y ? IDENTITY : matrix;
+}
+
 whittle_status turn_to_y_up(distributed_mesh *mesh, whittle_up up)
 {
     if (up == WHITTLE_UP_UNKNOWN || up == WHITTLE_UP_Y)

@@ -1,9 +1,11 @@
 #include "merge/write.h"
+#include "io/gltf/kept.h"
 #include "io/image/made_files.h"
 #include "io/output.h"
 #include "io/watch.h"
 #include "merge/attributes.h"
 #include "merge/normals.h"
+#include "merge/own_frames.h"
 #include "merge/primitives.h"
 #include "merge/stitch.h"
 #include "merge/up_axis.h"
@@ -46,7 +48,7 @@ whittle_status io_check_output(task *task, const whittle_files *files)
 whittle_status io_check_fit(task *task, const char *path, const distributed_mesh *mesh, uint64_t triangles)
 {
     const format *format = format_of_output(path, &task->error);
-    if (format && format->check_fit)
+    if (format && format->check_fit && !layout_is_scene(&mesh->layout)) /* which holds fewer than it places */
         format->check_fit(task, path, mesh, triangles);
     return task->error.status;
 }
@@ -64,11 +66,12 @@ static void choose_normals(const whittle_files *files, distributed_mesh *mesh, c
     const layout *layout = &mesh->layout;
     const bool smooth = files->normals == WHITTLE_NORMALS_SMOOTH;
     /* Baking has just made smooth normals for its tangents. */
-    if (!files->normals || (smooth && layout_find(layout, ATTRIBUTE_TANGENT, NULL)))
+    const bool keeps_tangents = smooth && layout_find(layout, ATTRIBUTE_TANGENT, NULL);
+    if (!files->normals || (keeps_tangents && (!extras->scene || extras->scene->is_baked)))
         return;
-    if (layout_find(layout, ATTRIBUTE_NORMAL, NULL) && has_normal_map(layout, extras))
-        task_warn(mesh->task, "%s: the normals stay as they are, since a normal map depends on them",
-                  files->output);
+    if (keeps_tangents || (layout_find(layout, ATTRIBUTE_NORMAL, NULL) && has_normal_map(layout, extras)))
+        task_warn(mesh->task, "%s: the normals stay as they are, since %s on them", files->output,
+                  keeps_tangents ? "the tangents depend" : "a normal map depends");
     else if (smooth)
         smooth_normals(mesh, CREASE_COSINE);
     else
@@ -78,15 +81,21 @@ static void choose_normals(const whittle_files *files, distributed_mesh *mesh, c
 static void prepare_for_gltf(output *output, distributed_mesh *mesh, const extras *extras, rounding *rounding)
 {
     const whittle_compression compression = output->options->compression;
-    turn_to_y_up(mesh, output->options->up);
-    if (!output->keeps_order)
+    const kept_scene *scene = extras->scene;
+    if (!scene)
+        turn_to_y_up(mesh, output->options->up);
+    if (scene ? compression : !output->keeps_order)
         scatter_into_clusters(mesh, 0);
-    if (compression)
+    if (scene)
+        return_to_own_frames(output, mesh, extras, compression ? rounding : NULL);
+    else if (compression)
         output->grid_step = quantize_positions(mesh, rounding);
+    output->rounded_by = rounding ? rounding->moved : 0;
     /* Three clusters of a surface have few enough vertices for 16-bit indices. Draco holds so much for each
      * face that more than two would not fit a rank's least memory. */
     const uint32_t clusters = compression == WHITTLE_COMPRESSION_DRACO ? 2 : 3;
-    group_into_primitives(mesh, extras_material_count(extras), clusters * CLUSTER_TRIANGLES);
+    group_into_primitives(mesh, scene ? scene->part_count : extras_material_count(extras),
+                          clusters * CLUSTER_TRIANGLES);
 }
 
 static void drop_tangents(distributed_mesh *mesh, const char *path)

@@ -1,10 +1,13 @@
 #include "simplify/simplify.h"
 #include "bake/bake.h"
 #include "bake/shrink.h"
+#include "compare/deviation.h"
 #include "compare/sampled_error.h"
 #include "io/omissions.h"
 #include "io/paths.h"
+#include "load/scene.h"
 #include "merge/attributes.h"
+#include "merge/own_frames.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
 #include "pipeline/lone_pass.h"
@@ -19,6 +22,7 @@ static const double BAKING = 0.5, WRITING = 0.03; /* of a level's */
 typedef struct chain_level {
     simplify_goal goal;
     rounding rounding;
+    double error; /* measured, where the level records it */
     char output[PATH_MAX];
 } chain_level;
 
@@ -35,7 +39,10 @@ typedef struct chain {
     /* The last level that kept its textures, or the input; and the last that was baked, as its shape. */
     distributed_mesh kept, shape;
     bake_source source;
-    bake_plan *plans; /* by level */
+    bake_plan *plans;          /* by level */
+    kept_scene scene;          /* where `extras` points to it */
+    distributed_mesh original; /* the input's shape, where levels are measured against it */
+    survey survey;
 } chain;
 
 static void name_level(const chain *chain, size_t number)
@@ -94,14 +101,17 @@ static void allow_for_rounding(const chain *chain, chain_level *level)
 static whittle_status set_goals(const chain *chain, const distributed_mesh *input, const extras *extras)
 {
     task *task = chain->task;
+    distributed_mesh placed = *input;
+    placed.bounds = extras->scene ? extras->scene->bounds : input->bounds;
     for (size_t i = 0; i < chain->count && !task_failed(task); i++) {
         simplify_goal *goal = &chain->levels[i].goal;
         const simplify_goal *last = &chain->levels[i ? i - 1 : 0].goal;
-        if (simplify_goal_of(goal, &chain->options[i], input, chain->files->inputs[0]) != WHITTLE_OK)
+        if (simplify_goal_of(goal, &chain->options[i], &placed, chain->files->inputs[0]) != WHITTLE_OK)
             break;
         allow_for_rounding(chain, &chain->levels[i]);
         goal->level = i;
         goal->inputs = extras->inputs;
+        goal->scene = extras->scene;
         const double error = goal->kernel.error_limit, last_error = last->kernel.error_limit;
         if (error > 0 && last_error == 0)
             return fail(&task->error, WHITTLE_BAD_OPTIONS,
@@ -151,6 +161,23 @@ static void link_levels(const chain *chain)
     }
 }
 
+/* Only a scan is baked unasked. NULL on failure. */
+static const whittle_simplify_options *options_for_baking(const chain *chain)
+{
+    task *task = chain->task;
+    whittle_simplify_options *options =
+        arena_copy(&task->scratch, chain->options, chain->count, sizeof *options);
+    for (size_t i = 0; options && i < chain->count; i++) {
+        if (bake_is_forced(&options[i]) && chain->scene.material_users)
+            fail(&task->error, WHITTLE_BAD_INPUT,
+                 "%s: its %s need the materials that baking would replace; --flatten leaves them out",
+                 chain->files->inputs[0], chain->scene.material_users);
+        if (!bake_is_forced(&options[i]) && chain->scene.is_authored)
+            options[i].textures = WHITTLE_TEXTURES_KEEP;
+    }
+    return options;
+}
+
 static whittle_status plan_textures(chain *chain)
 {
     task *task = chain->task;
@@ -158,8 +185,8 @@ static whittle_status plan_textures(chain *chain)
     for (size_t i = 0; triangles && i < chain->count; i++)
         triangles[i] = chain->levels[i].goal.triangles;
     if (format_holds_textures(chain->files->output))
-        bake_prepare(&chain->source, chain->plans, &chain->kept, &chain->extras, chain->options, triangles,
-                     chain->count);
+        bake_prepare(&chain->source, chain->plans, &chain->kept, &chain->extras, options_for_baking(chain),
+                     triangles, chain->count);
     else
         drop_textures(chain);
     if (!task_failed(task))
@@ -176,13 +203,26 @@ static bool keeps_any(const chain *chain, size_t first)
     return false;
 }
 
+/* A viewer picks a level by it. */
+static bool records_errors(const chain *chain)
+{
+    const format *format = format_of_output(chain->files->output, &chain->task->error);
+    return chain->count > 1 && format && format->is_gltf;
+}
+
 static void publish_level(const chain *chain, size_t number, distributed_mesh *mesh, const extras *extras,
                           double until)
 {
     const whittle_files files = files_of_level(chain, number);
     progress_stage(chain->task, "write", until);
     chain_level *level = &chain->levels[number];
-    io_publish(chain->task, &files, mesh, extras, &level->rounding);
+    struct extras own = *extras;
+    kept_scene scene = chain->scene;
+    scene.is_baked = is_baked(chain, number);
+    own.scene = extras->scene ? &scene : NULL;
+    own.has_error = records_errors(chain);
+    own.error = level->error;
+    io_publish(chain->task, &files, mesh, &own, &level->rounding);
     if (level->goal.kernel.error_limit > 0)
         chain->reports[number].error_bound += level->rounding.moved;
 }
@@ -236,6 +276,21 @@ static whittle_status report_error(const surface_sample *sample, distributed_mes
     return status;
 }
 
+/* Under an error limit, the bound has been measured already. */
+static whittle_status measure_level(chain *chain, size_t number, distributed_mesh *mesh)
+{
+    chain_level *level = &chain->levels[number];
+    const bool is_bounded = level->goal.kernel.error_limit > 0,
+               compares = records_errors(chain) && !is_bounded;
+    distributed_mesh shape = {0};
+    if (compares || chain->extras.scene)
+        copy_shape(&shape, mesh, chain->extras.scene);
+    report_error(&chain->sample, shape.task ? &shape : mesh, &chain->reports[number]);
+    level->error = compares ? largest_deviation(&chain->survey, &shape) : chain->reports[number].error_bound;
+    distributed_close(&shape);
+    return chain->task->error.status;
+}
+
 static void carry_counts(whittle_simplify_report *report, const whittle_simplify_report *earlier)
 {
     report->closed_holes = earlier->closed_holes;
@@ -261,7 +316,7 @@ static void make_level(chain *chain, size_t number, double until)
         goal->importance = *layout_find(&mesh->layout, goal->importance.kind, goal->importance.name);
     const double simplified = until - (bakes ? BAKING : WRITING) * (until - chain->task->progress.to);
     if (simplify_mesh(mesh, goal, simplified, chain->saved, chain->count, report) == WHITTLE_OK &&
-        report_error(&chain->sample, mesh, report) == WHITTLE_OK)
+        measure_level(chain, number, mesh) == WHITTLE_OK)
         (bakes ? write_baked : write_kept)(chain, number, until);
 }
 
@@ -281,11 +336,39 @@ static void shrink_kept_images(chain *chain)
         chain->reports[i].shrunk_texels = shrunk;
 }
 
+static whittle_status read_input(chain *chain)
+{
+    if (!keeps_scene(chain->files))
+        return io_read(chain->task, chain->files, &chain->kept, &chain->extras);
+    if (io_read_scene(chain->task, chain->files, &chain->scene, &chain->kept, &chain->extras) == WHITTLE_OK)
+        scene_join_borders(&chain->scene, &chain->kept);
+    return chain->task->error.status;
+}
+
+/* Keeps what the levels are measured against. Only then may a scene's meshes leave their places. */
+static whittle_status prepare_input(chain *chain)
+{
+    double limit = 0;
+    for (size_t i = 0; i < chain->count; i++) {
+        chain->reports[i].input_triangles = chain->kept.placed;
+        limit = fmax(limit, chain->levels[i].goal.kernel.error_limit);
+    }
+    sample_surface(&chain->kept, &chain->sample);
+    if (records_errors(chain) && chain->levels[chain->count - 1].goal.kernel.error_limit == 0 &&
+        copy_shape(&chain->original, &chain->kept, NULL) == WHITTLE_OK)
+        survey_mesh(&chain->survey, &chain->original, &chain->kept.bounds, CHUNK_KEEP);
+    if (!chain->extras.scene)
+        return chain->task->error.status;
+    const double join = chain->levels->goal.join;
+    if (join > 0)
+        scene_keep_together(&chain->scene);
+    return scene_spread(&chain->scene, &chain->kept,
+                        fmin(2 * limit + join, box_diagonal(&chain->scene.bounds)));
+}
+
 static void make_levels(chain *chain)
 {
-    for (size_t i = 0; i < chain->count; i++)
-        chain->reports[i].input_triangles = chain->kept.triangles;
-    if (sample_surface(&chain->kept, &chain->sample) != WHITTLE_OK || plan_textures(chain) != WHITTLE_OK)
+    if (plan_textures(chain) != WHITTLE_OK)
         return;
     shrink_kept_images(chain);
     double left = 1 - READING;
@@ -301,9 +384,8 @@ static void simplify_files(task *task, const call *call, void *reports)
     if (chain.options)
         task->budget.lone_pass = lone_pass_for(chain.options, chain.count);
     progress_stage(task, "read", READING);
-    if (check_levels(&chain) == WHITTLE_OK &&
-        io_read(task, chain.files, &chain.kept, &chain.extras) == WHITTLE_OK &&
-        set_goals(&chain, &chain.kept, &chain.extras) == WHITTLE_OK &&
+    if (check_levels(&chain) == WHITTLE_OK && read_input(&chain) == WHITTLE_OK &&
+        set_goals(&chain, &chain.kept, &chain.extras) == WHITTLE_OK && prepare_input(&chain) == WHITTLE_OK &&
         checkpoint_resume(&chain.kept, chain.saved) == WHITTLE_OK)
         make_levels(&chain);
     for (size_t i = 0; chain.plans && i < chain.count; i++)
@@ -313,6 +395,8 @@ static void simplify_files(task *task, const call *call, void *reports)
     distributed_close(&chain.source.clusters);
     extras_close(&chain.kept_extras);
     extras_close(&chain.extras);
+    distributed_close(&chain.original);
+    kept_close(&chain.scene);
 }
 
 whittle_status whittle_simplify_chain(const whittle_job *job, const whittle_files *files,

@@ -84,7 +84,7 @@ static double model_units(whittle_length length, const distributed_mesh *input)
 whittle_status simplify_goal_of(simplify_goal *goal, const whittle_simplify_options *options,
                                 const distributed_mesh *input, const char *name)
 {
-    *goal = (simplify_goal){.triangles = simplify_target_of(options, input->triangles),
+    *goal = (simplify_goal){.triangles = simplify_target_of(options, input->placed),
                             .kernel = qem_defaults(),
                             .join = model_units(options->join, input),
                             .dump = options->dump};
@@ -96,6 +96,7 @@ whittle_status simplify_goal_of(simplify_goal *goal, const whittle_simplify_opti
     kernel->curvature_weight = (float)options->curvature_weight;
     frexp(box_diagonal(&input->bounds), &kernel->unit_exponent);
     kernel->lock_open_borders = options->lock_borders;
+    kernel->has_pins = layout_find(&input->layout, ATTRIBUTE_PIN, NULL) != NULL;
     kernel->keep_topology = options->keep_topology;
     kernel->error_limit = model_units(options->max_error, input);
     if (!options->importance)

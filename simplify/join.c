@@ -61,7 +61,7 @@ uint64_t join_cracks(distributed_mesh *mesh, const simplify_goal *goal)
     closing.rule = (crack_rule){&closing.finished.layout, mesh->layout,    goal->join, most_drift,
                                 kernel.importance,        FIRST_EDGE_REACH};
     closing.rule.marked.width++;
-    if (closing.rule.marked.width > MAX_ATTRIBUTE_WORDS)
+    if (closing.rule.marked.width > MAX_ROW_WORDS)
         fail(&task->error, WHITTLE_BAD_INPUT, "the mesh has too many attributes to join its cracks");
 
     uint64_t joins = 0;

@@ -1,4 +1,5 @@
 #include "simplify/round.h"
+#include "store/prefix_sum.h"
 #include <math.h>
 
 /* The same ratio in every cluster would waste triangles on flat ground, so an easy cluster may go this many
@@ -10,28 +11,79 @@ typedef struct round_plan {
     const distributed_mesh *clusters;
     qem_options kernel;
     double kept; /* the share of the faces that the round aims at */
+    /* For the trial of a scene that places meshes several times, and else NULL: the placed faces before each
+     * of this rank's clusters, and its own. */
+    keyed *starts;
+    uint64_t *sizes;
 } round_plan;
 
 static void simplify_cluster(work_unit *unit, void *context)
 {
     const round_plan *round = context;
     qem_options kernel = round->kernel;
-    kernel.target_faces = (uint32_t)(round->kept / DEPTH * unit->mesh.face_count);
-    kernel.expected_faces = (uint32_t)(round->kept * unit->mesh.face_count);
+    const double faces = (double)mesh_placed_faces(&unit->mesh);
+    kernel.target_faces = (uint64_t)(round->kept / DEPTH * faces);
+    kernel.expected_faces = (uint64_t)(round->kept * faces);
     kernel.tally = tally_in(&unit->totals);
     qem_simplify(&unit->mesh, &kernel, unit->scratch);
+}
+
+static uint64_t trial_size(const distributed_mesh *clusters)
+{
+    return 6 + clusters->cluster_count / 32;
 }
 
 /* A few evenly spaced clusters stand for all. Their faces are counted after the tally. */
 static void try_cluster(work_unit *unit, void *context)
 {
     const distributed_mesh *clusters = ((const round_plan *)context)->clusters;
-    const uint64_t count = clusters->cluster_count, samples = 6 + count / 32;
+    const uint64_t count = clusters->cluster_count, samples = trial_size(clusters);
     if ((unit->cluster * samples + count / 2) % count < samples &&
         chunk_read(clusters, unit->order, CHUNK_KEEP, &unit->mesh)) {
         unit->totals.sums[QEM_TALLY_COUNTS] = unit->mesh.face_count;
         simplify_cluster(unit, context);
     }
+}
+
+static void weigh_cluster(work_unit *unit, void *context)
+{
+    const round_plan *trial = context;
+    trial->sizes[unit->index] = mesh_placed_faces(&unit->mesh);
+}
+
+/* One cluster may hold most of a scene's placed faces, so the samples are evenly spaced among those. Each
+ * stands for as many. */
+static void try_placed_cluster(work_unit *unit, void *context)
+{
+    enum { FACES_PER_HIT = 1 << 24 };
+    round_plan trial = *(const round_plan *)context;
+    const uint64_t step = trial.clusters->placed / trial_size(trial.clusters) + 1,
+                   size = trial.sizes[unit->index], start = trial.starts[unit->index].value + step / 2,
+                   hits = (start + size) / step - start / step;
+    uint64_t *sums = trial.kernel.removed;
+    if (!hits || !(trial.kernel.removed = ARENA_ZEROED(unit->scratch, uint64_t, COST_LEVELS)) ||
+        !chunk_read(trial.clusters, unit->order, CHUNK_KEEP, &unit->mesh))
+        return;
+    simplify_cluster(unit, &trial);
+    const double scale = (double)(hits * FACES_PER_HIT) / (double)size;
+    for (size_t level = 0; level < COST_LEVELS; level++)
+        sums[level] += (uint64_t)(scale * (double)trial.kernel.removed[level]);
+    tally_in(&unit->totals)->stuck_faces = (uint64_t)(scale * (double)tally_in(&unit->totals)->stuck_faces);
+    unit->totals.sums[QEM_TALLY_COUNTS] = hits * FACES_PER_HIT;
+}
+
+/* Collective. */
+static void weigh_clusters(distributed_mesh *clusters, round_plan *trial)
+{
+    task *task = clusters->task;
+    const size_t count = chunk_count(clusters);
+    trial->starts = ARENA_NEW(&task->scratch, keyed, count);
+    trial->sizes = ARENA_ZEROED(&task->scratch, uint64_t, count);
+    if (map_clusters(clusters, &(cluster_map){weigh_cluster, trial, .access = CHUNK_KEEP}) != WHITTLE_OK)
+        return;
+    for (size_t i = 0; i < count; i++)
+        trial->starts[i] = (keyed){chunk_order(clusters, i), trial->sizes[i]};
+    prefix_sum(task, trial->starts, count);
 }
 
 /* Collective. Simplifies some clusters with no limit, and finds the cost below which they lose the round's
@@ -42,13 +94,15 @@ static cost_level estimate_limit(distributed_mesh *clusters, round_plan trial, u
     const arena_mark mark = arena_save(&task->scratch);
     uint64_t *removed = trial.kernel.removed = ARENA_ZEROED(&task->scratch, uint64_t, COST_LEVELS);
     trial.kernel.limit = NO_COST_LIMIT;
-    cluster_map map = {try_cluster, &trial, .access = CHUNK_UNREAD};
+    if (clusters->placed > clusters->triangles)
+        weigh_clusters(clusters, &trial);
+    cluster_map map = {trial.starts ? try_placed_cluster : try_cluster, &trial, .access = CHUNK_UNREAD};
     map_clusters(clusters, &map);
     comm_sum(&task->comm, removed, COST_LEVELS);
     const uint64_t stuck = tally_in(&map.totals)->stuck_faces;
     const double faces = (double)map.totals.sums[QEM_TALLY_COUNTS], aim = trial.kept * faces;
     const double wanted = faces - fmax(aim, (double)qem_attainable((uint64_t)aim, stuck));
-    *stuck_faces = (uint64_t)((double)stuck / fmax(1, faces) * (double)clusters->triangles);
+    *stuck_faces = (uint64_t)((double)stuck / fmax(1, faces) * (double)clusters->placed);
     cost_level limit = 0;
     for (uint64_t level = 0, sum = 0; removed && level < COST_LEVELS - 1 && (double)sum < wanted; level++) {
         sum += removed[level];
@@ -61,15 +115,14 @@ static cost_level estimate_limit(distributed_mesh *clusters, round_plan trial, u
 uint64_t simplify_clusters(distributed_mesh *clusters, qem_options kernel, round_goal goal)
 {
     uint64_t stuck_faces = 0;
-    round_plan round = {clusters, kernel, (double)goal.triangles / (double)clusters->triangles};
+    round_plan round = {clusters, kernel, .kept = (double)goal.triangles / (double)clusters->placed};
     round.kernel.limit = goal.triangles ? estimate_limit(clusters, round, &stuck_faces) : NO_COST_LIMIT - 1;
     distributed_mesh result = {0};
     cluster_map map = {simplify_cluster,       &round,          CHUNK_KEEP, &result,
                        .shows_progress = true, .is_saved = true};
     /* The sample can mislead, so a round that overshoots is redone with a lower limit. */
     for (cost_level retreat = 2 * LEVELS_PER_DOUBLING;
-         map_clusters(clusters, &map) == WHITTLE_OK && result.triangles < goal.least &&
-         round.kernel.limit > 0;
+         map_clusters(clusters, &map) == WHITTLE_OK && result.placed < goal.least && round.kernel.limit > 0;
          retreat *= 2) {
         distributed_close(&result);
         round.kernel.limit -= retreat;

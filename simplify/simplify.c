@@ -7,6 +7,8 @@
 #include "simplify/dump.h"
 #include "simplify/join.h"
 #include "simplify/round.h"
+#include "simplify/stand_ins.h"
+#include "simplify/thin_borders.h"
 #include <math.h>
 
 typedef struct simplifier {
@@ -20,6 +22,8 @@ typedef struct simplifier {
     size_t level_count;
     double first_triangles, first_progress, last_progress;
     whittle_simplify_report *report;
+    distributed_mesh stand_ins; /* open for a scene of several meshes */
+    uint64_t reserved;          /* of the goal's triangles, for those */
 } simplifier;
 
 /* For the progress bar: time goes with the triangles removed, and those near the target cost four times as
@@ -44,7 +48,7 @@ static bool is_small(const simplifier *run)
 
 static bool is_above(const simplifier *run, double times_target)
 {
-    return !is_small(run) && (double)run->mesh->triangles / fmax((double)run->target, 1) > times_target;
+    return !is_small(run) && (double)run->mesh->placed / fmax((double)run->target, 1) > times_target;
 }
 
 /* Gives the mesh new clusters, or one if it is small. The first level past the matching rounds is also set
@@ -52,7 +56,7 @@ static bool is_above(const simplifier *run, double times_target)
 static void repartition(simplifier *run, qem_pass_kind kind, partition *plan)
 {
     const bool set_aside = run->target && kind != QEM_MATCHING && !run->dense.meshes && !is_small(run);
-    show_stage(run, "partition", 0.85 * (double)run->mesh->triangles + 0.15 * (double)run->target);
+    show_stage(run, "partition", 0.85 * (double)run->mesh->placed + 0.15 * (double)run->target);
     (kind == QEM_MATCHING ? partition_plan_locally
                           : partition_plan)(plan, run->mesh, is_small(run) ? UINT32_MAX : CLUSTER_TRIANGLES,
                                             run->report->rounds++, &run->task->scratch);
@@ -71,7 +75,7 @@ static void repartition(simplifier *run, qem_pass_kind kind, partition *plan)
  * an error limit, if it ended far above its goal or the error has reached half of its allowance. */
 static bool run_round(simplifier *run, qem_pass_kind kind, double aim)
 {
-    const uint64_t before = run->mesh->triangles;
+    const uint64_t before = run->mesh->placed;
     const double target = (double)run->target;
     round_goal goal = {(uint64_t)aim, run->target};
     if (kind != QEM_ACCURATE && run->target)
@@ -83,7 +87,7 @@ static bool run_round(simplifier *run, qem_pass_kind kind, double aim)
     const double allowance = kernel.error_limit;
     kernel.error_limit *= kind == QEM_ACCURATE && run->target ? LAST_ROUND_ALLOWANCE : 1;
     run->target = qem_attainable(run->goal->triangles, simplify_clusters(run->mesh, kernel, goal));
-    const uint64_t left = run->mesh->triangles;
+    const uint64_t left = run->mesh->placed;
     return left < before - before / 8 && (allowance == 0 || (left < goal.triangles + goal.triangles / 2 &&
                                                              run->mesh->error < allowance / 2));
 }
@@ -93,23 +97,30 @@ static bool run_round(simplifier *run, qem_pass_kind kind, double aim)
 
 static bool join_stage(simplifier *run)
 {
-    show_stage(run, "join", 0.8 * (double)run->mesh->triangles + 0.2 * (double)run->target);
+    show_stage(run, "join", 0.8 * (double)run->mesh->placed + 0.2 * (double)run->target);
     run->report->joins = join_cracks(run->mesh, run->goal);
+    return false;
+}
+
+/* Under an error limit every pin stays, since this step is not measured. */
+static bool thinning_stage(simplifier *run)
+{
+    if (run->kernel.has_pins && run->kernel.error_limit == 0 && !run->kernel.lock_open_borders)
+        thin_borders(run->mesh, run->goal->scene, run->target);
     return false;
 }
 
 static bool matching_rounds(simplifier *run)
 {
-    return !is_small(run) && needs_matching(run->mesh->triangles, run->target) &&
-           run_round(run, QEM_MATCHING,
-                     fmax((double)run->mesh->triangles / 9, FIT_LEVEL * (double)run->target));
+    return !is_small(run) && needs_matching(run->mesh->placed, run->target) &&
+           run_round(run, QEM_MATCHING, fmax((double)run->mesh->placed / 9, FIT_LEVEL * (double)run->target));
 }
 
 static bool fast_rounds(simplifier *run)
 {
     return is_above(run, 1.4 * ACCURATE_LEVEL) &&
            run_round(run, QEM_FAST,
-                     fmax((double)run->mesh->triangles / 6, ACCURATE_LEVEL * (double)run->target));
+                     fmax((double)run->mesh->placed / 6, ACCURATE_LEVEL * (double)run->target));
 }
 
 static bool accurate_rounds(simplifier *run)
@@ -136,18 +147,18 @@ static bool merge_stage(simplifier *run)
 {
     if (!is_small(run) && !run->target)
         return false;
-    const uint64_t before = run->mesh->triangles;
+    const uint64_t before = run->mesh->placed;
     partition plan;
     repartition(run, QEM_ACCURATE, &plan);
-    if (before <= FINAL_PASS_TRIANGLES) {
+    if (is_small(run)) {
         if (run->dense.meshes)
             partition_scatter(&plan, &run->dense, CHUNK_CONSUME, NULL, &run->dense);
         show_stage(run, "merge", 0);
-        run_final_pass(run->mesh, &run->dense, run->kernel, run->goal->triangles);
+        run_final_pass(run->mesh, &run->dense, run->kernel, run->goal->triangles - run->reserved);
     } else {
         show_stage(run, "merge", (double)run->target);
         run_quota_pass(run->mesh, kernel_at(run->kernel, QEM_ACCURATE, run->target), run->target);
-        const uint64_t left = run->mesh->triangles;
+        const uint64_t left = run->mesh->placed;
         if (left > run->target && (is_small(run) || before - left > (left - run->target) / 16))
             return true; /* moved borders may let it go further */
         if (fit_is_wanted(&run->kernel, left, run->target))
@@ -157,8 +168,33 @@ static bool merge_stage(simplifier *run)
     return false;
 }
 
-static bool (*const STAGES[])(simplifier *run) = {join_stage, matching_rounds, fast_rounds, accurate_rounds,
-                                                  merge_stage};
+/* Making room for the stand-ins may empty more meshes. Where they would take much of the target, there are
+ * none. */
+static bool stand_in_stage(simplifier *run)
+{
+    enum { TARGET_PER_STAND_IN = 8 };
+    const uint64_t goal = run->goal->triangles;
+    const kept_scene *scene = run->goal->scene;
+    uint64_t needed = run->stand_ins.meshes ? stand_ins_needed(&run->stand_ins, run->mesh, scene, false) : 0;
+    if (!needed || (goal && needed > goal / TARGET_PER_STAND_IN))
+        return false;
+    while (run->mesh->placed + run->reserved <= goal && run->mesh->placed + needed > goal &&
+           !task_failed(run->task)) {
+        if (needed > goal / 2)
+            return false;
+        run->reserved = needed;
+        run->target = goal - needed;
+        while (merge_stage(run) && !task_failed(run->task))
+            continue;
+        needed = stand_ins_needed(&run->stand_ins, run->mesh, scene, false);
+    }
+    if (!run->reserved || run->mesh->placed + needed <= goal)
+        stand_ins_needed(&run->stand_ins, run->mesh, scene, true);
+    return false;
+}
+
+static bool (*const STAGES[])(simplifier *run) = {
+    join_stage, thinning_stage, matching_rounds, fast_rounds, accurate_rounds, merge_stage, stand_in_stage};
 enum { STAGE_COUNT = sizeof STAGES / sizeof *STAGES };
 
 /* Each earlier level's result is kept too, so that a resumed run writes all its outputs. */
@@ -207,7 +243,7 @@ static uint32_t take_step(simplifier *run, uint32_t stage)
     run->kernel.tally = &tally;
     uint32_t next = stage + !STAGES[stage](run);
     run->kernel.tally = NULL;
-    if (STAGES[stage] == join_stage && run->mesh->triangles <= run->target)
+    if (STAGES[stage] == join_stage && run->mesh->placed <= run->target)
         next = STAGE_COUNT;
     /* Cutting a handle at a border opens a hole, so a step can gain some. */
     report->closed_holes = (uint64_t)fmax(0, (double)(int64_t)(report->closed_holes + tally.holes));
@@ -216,7 +252,9 @@ static uint32_t take_step(simplifier *run, uint32_t stage)
     report->lost_texture_islands += tally.texture_islands;
     if (run->goal->dump && report->rounds > round)
         dump_round(run->mesh, run->goal, round);
-    if (run->task->checkpoint && (report->rounds > round || STAGES[stage] == join_stage))
+    const bool is_of_scene =
+        run->goal->scene && (STAGES[stage] == thinning_stage || STAGES[stage] == stand_in_stage);
+    if (run->task->checkpoint && (report->rounds > round || STAGES[stage] == join_stage || is_of_scene))
         save(run, next);
     arena_restore(&run->task->scratch, mark);
     return next;
@@ -225,11 +263,13 @@ static uint32_t take_step(simplifier *run, uint32_t stage)
 static const char *obstacle_of(const simplifier *run)
 {
     const qem_options *kernel = &run->kernel;
-    const bool locks = kernel->lock_open_borders || kernel->importance;
-    if (!run->goal->triangles || run->mesh->triangles <= run->goal->triangles || kernel->error_limit > 0)
+    const bool locks = kernel->lock_open_borders || kernel->importance || kernel->has_pins;
+    if (!run->goal->triangles || run->mesh->placed <= run->goal->triangles || kernel->error_limit > 0)
         return NULL;
     if (locks && kernel->keep_topology)
         return "locked vertices and the kept topology hold most of them, and the shape needs the rest";
+    if (kernel->has_pins)
+        return "the borders at which placed meshes meet hold most of them, and the shape needs the rest";
     if (locks)
         return "locked vertices hold most of them, and the shape needs the rest";
     if (kernel->keep_topology)
@@ -250,13 +290,15 @@ whittle_status simplify_mesh(distributed_mesh *mesh, const simplify_goal *goal, 
                       saved,
                       &saved[goal->level],
                       level_count,
-                      (double)mesh->triangles,
+                      (double)mesh->placed,
                       mesh->task->progress.to,
                       until,
-                      report};
-    uint32_t stage = goal->join > 0 && !goal->made_from  ? 0
-                     : mesh->triangles > goal->triangles ? 1
-                                                         : STAGE_COUNT;
+                      .report = report};
+    uint32_t stage = goal->join > 0 && !goal->made_from ? 0
+                     : mesh->placed > goal->triangles   ? 1
+                                                        : STAGE_COUNT;
+    if (goal->scene && goal->scene->mesh_count > 1 && stage < STAGE_COUNT)
+        stand_ins_choose(&run.stand_ins, mesh, goal->scene);
     if (run.own->is_saved)
         stage = restore(&run);
     else if (goal->made_from)
@@ -264,8 +306,9 @@ whittle_status simplify_mesh(distributed_mesh *mesh, const simplify_goal *goal, 
     while (stage < STAGE_COUNT && !task_failed(run.task))
         stage = take_step(&run, stage);
     distributed_close(&run.dense);
+    distributed_close(&run.stand_ins);
     report->target_triangles = goal->triangles;
-    report->output_triangles = mesh->triangles;
+    report->output_triangles = mesh->placed;
     report->error_bound = run.kernel.error_limit > 0 ? mesh->error : 0;
     report->obstacle = obstacle_of(&run);
     return run.task->error.status;

@@ -52,7 +52,8 @@ typedef struct whittle_files {
     whittle_normals normals;
     whittle_compression compression;
     whittle_image_format image_format;
-    bool unlit; /* materials show their colours as they are, which suits photographs */
+    bool unlit;   /* materials show their colours as they are, which suits photographs */
+    bool flatten; /* one glTF input becomes one mesh in a glTF output too, and does not stay a scene */
     uint64_t reserved[13];
 } whittle_files;
 

@@ -217,7 +217,7 @@ static void blend_rows(const mesh *mesh, local_index from, local_index to, float
     const attribute_word *start = mesh_row(mesh, from), *end = mesh_row(mesh, to);
     memcpy(row, along < 0.5f ? start : end, layout->width * sizeof *row);
     for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++) {
-        if (at->kind == ATTRIBUTE_LABEL || at->kind == ATTRIBUTE_MATERIAL)
+        if (holds_labels(at->kind))
             continue;
         float squared = 0;
         for (uint32_t word = at->offset; word < at->offset + at->width; word++) {

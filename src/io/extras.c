@@ -26,7 +26,7 @@ void extras_close(extras *extras)
 void extras_share(extras *copy, const extras *original)
 {
     *copy = (extras){json_incref(original->comments), json_incref(original->materials),
-                     .inputs = json_incref(original->inputs)};
+                     .inputs = json_incref(original->inputs), .scene = original->scene};
     memcpy(copy->offset, original->offset, sizeof copy->offset);
 }
 
@@ -64,7 +64,7 @@ static uint32_t add_once(extras *extras, const char *kind, json_t *item)
     if (!extras->materials)
         extras->materials = json_object();
     json_t *known = known_of(extras, kind), *list = json_list(extras->materials, kind);
-    char *key = json_dumps(item, JSON_COMPACT | JSON_SORT_KEYS);
+    char *key = extras->keeps_repeats ? NULL : json_dumps(item, JSON_COMPACT | JSON_SORT_KEYS);
     const size_t count = json_array_size(list), index = key ? json_whole(known, key, count) : count;
     if (index == count) {
         json_array_append(list, item);

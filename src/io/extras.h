@@ -16,9 +16,13 @@ typedef struct extras {
     json_t *materials; /* glTF's materials, textures, samplers and images, in one object; or NULL */
     json_t *known;     /* the index of each of those by its text, to find repeats */
     json_t *inputs; /* the paths of the files that were read, which no output may replace; rank 0 has all */
-    const char *sought_image; /* its path, while extras_add_texture may warn of it */
-    struct output *made;      /* where the images that the job has made wait; or NULL */
-    double offset[3];         /* what recentring subtracted from every position */
+    const char *sought_image;       /* its path, while extras_add_texture may warn of it */
+    struct output *made;            /* where the images that the job has made wait; or NULL */
+    const struct kept_scene *scene; /* borrowed; the glTF document that the mesh is a part of, or NULL */
+    bool keeps_repeats;             /* of what is added, whose indices then stay */
+    bool has_error;                 /* which a glTF output then records */
+    double error;                   /* the mesh's measured distance from the input */
+    double offset[3];               /* what recentring subtracted from every position */
 } extras;
 
 void extras_close(extras *extras);

@@ -14,11 +14,14 @@ typedef struct output {
     int file;                 /* open for reading and writing on every rank */
     bool nameless;
     const json_t *inputs; /* borrowed; paths that side files may not replace */
-    /* These three are for the writer of a mesh. */
-    const whittle_files *options; /* borrowed */
-    bool keeps_order;             /* of the faces, even where another would draw faster */
-    double grid_step;             /* of the grid that the positions lie on, or 0 */
-    struct output *next;          /* side files */
+    /* These are for the writer of a mesh. */
+    const whittle_files *options;    /* borrowed */
+    bool keeps_order;                /* of the faces, even where another would draw faster */
+    double grid_step;                /* of the grid that the positions lie on, or 0 */
+    double rounded_by;               /* the farthest that this has moved a point */
+    const double *mesh_steps;        /* the grid's step for each mesh of a kept scene, or NULL */
+    const struct affine *scene_move; /* of a kept scene as a whole, or NULL */
+    struct output *next;             /* side files */
 } output;
 
 /* Local. Fails if `path` is one of `inputs`, an array of paths, under any name. */

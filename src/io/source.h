@@ -46,6 +46,8 @@ typedef struct source {
      * doubles, all positions are rounded to floats. */
     bool decimal, needs_doubles;
 
+    double held_bytes; /* that the reader holds on every rank, where that counts; set before `admit` */
+
     /* With `may_guess`, a reader may act on what is nearly always true. Setting this on any rank makes the
      * loader start again without. */
     bool guessed_wrong;

@@ -15,6 +15,24 @@ static inline void cross3(const double a[3], const double b[3], double product[3
     product[2] = a[0] * b[1] - a[1] * b[0];
 }
 
+/* Gives the length that it had. A vector without a direction becomes 0. */
+static inline double normalize3(double vector[3])
+{
+    const double length = sqrt(dot3(vector, vector)), factor = isnormal(length) ? 1 / length : 0;
+    for (int axis = 0; axis < 3; axis++)
+        vector[axis] = factor > 0 ? vector[axis] * factor : 0;
+    return factor > 0 ? length : 0;
+}
+
+/* Some unit vector at a right angle. */
+static inline void perpendicular3(const double vector[3], double across[3])
+{
+    const bool is_along_z = fabs(vector[2]) > fabs(vector[1]);
+    cross3((const double[]){0, is_along_z, !is_along_z}, vector, across);
+    if (normalize3(across) == 0)
+        across[0] = 1;
+}
+
 static inline const double *corner_position(const mesh *mesh, size_t face, size_t corner)
 {
     return mesh->vertices[mesh->corners[3 * face + corner]].position;

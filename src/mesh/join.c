@@ -88,7 +88,7 @@ static void apply_notices(joiner *joiner, const packed_header *part)
     const uint32_t end = part->vertex_count;
     for (uint32_t at = end - part->notice_count; at < end; at++) {
         vertex notice;
-        attribute_word row[MAX_ATTRIBUTE_WORDS];
+        attribute_word row[MAX_ROW_WORDS];
         unpack_vertices(part, joiner->mesh->layout, at, 1, &notice, row);
         const local_index first = *point_slot(joiner, &notice);
         if (first != NO_INDEX)

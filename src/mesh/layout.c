@@ -5,7 +5,8 @@ const attribute *layout_add(layout *layout, attribute_kind kind, const char *nam
                             uint32_t width)
 {
     const size_t length = strlen(name);
-    if (layout->count == MAX_ATTRIBUTES || layout->width + width > MAX_ATTRIBUTE_WORDS ||
+    const uint32_t most_words = layout_is_scene(layout) ? MAX_ROW_WORDS : MAX_ATTRIBUTE_WORDS;
+    if (layout->count == MAX_ATTRIBUTES || layout->width + width > most_words ||
         length >= ATTRIBUTE_NAME_SIZE)
         return NULL;
     attribute *added = &layout->attributes[layout->count++];
@@ -13,6 +14,15 @@ const attribute *layout_add(layout *layout, attribute_kind kind, const char *nam
     memcpy(added->name, name, length);
     layout->width += width;
     return added;
+}
+
+void layout_widen(layout *layout, attribute *attribute, uint32_t width)
+{
+    const uint32_t added = width > attribute->width ? width - attribute->width : 0;
+    for (struct attribute *later = attribute + 1; later < layout->attributes + layout->count; later++)
+        later->offset += added;
+    attribute->width += added;
+    layout->width += added;
 }
 
 const attribute *layout_find(const layout *layout, attribute_kind kind, const char *name)

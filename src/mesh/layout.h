@@ -11,8 +11,15 @@ typedef enum attribute_kind {
     ATTRIBUTE_FIELD,    /* one float that is interpolated; a double is the sum of two */
     ATTRIBUTE_LABEL,    /* one label that is never blended */
     /* Four floats, as glTF has them: the direction in which U rises, and the sign that makes normal x tangent
-     * point up the image. Only baking makes it and only glTF holds it, so no stored file has this number. */
-    ATTRIBUTE_TANGENT
+     * point up the image. Only glTF holds it, so no stored file has this number or a later one. */
+    ATTRIBUTE_TANGENT,
+    /* The rest are for a glTF scene that is kept; see io/gltf/kept.h. */
+    ATTRIBUTE_PART,      /* one label: the primitive, equal at a face's three corners. It comes first. */
+    ATTRIBUTE_COPIES,    /* one label: how often the mesh is placed */
+    ATTRIBUTE_PIN,       /* one label: 1 where the point must stay as it is */
+    ATTRIBUTE_VECTOR,    /* any number of floats that are interpolated */
+    ATTRIBUTE_MOTION,    /* any number of floats, in model units: how far poses move the vertex */
+    ATTRIBUTE_INFLUENCES /* see influences.h */
 } attribute_kind;
 
 #define KIND_BIT(kind) (1u << (kind))
@@ -34,6 +41,8 @@ typedef union attribute_word {
 } attribute_word;
 
 enum { MAX_ATTRIBUTES = 64, MAX_ATTRIBUTE_WORDS = 2 * MAX_ATTRIBUTES + 8, ATTRIBUTE_NAME_SIZE = 64 };
+/* Morph targets make the rows of a scene far wider than those of any file. */
+enum { MAX_ROW_WORDS = 2048 };
 
 typedef struct attribute {
     attribute_kind kind;
@@ -50,9 +59,25 @@ typedef struct layout {
     attribute attributes[MAX_ATTRIBUTES];
 } layout;
 
+static inline bool layout_is_scene(const layout *layout)
+{
+    return layout->count && layout->attributes[0].kind == ATTRIBUTE_PART;
+}
+
+/* Whether its words are labels, and not floats. */
+static inline bool holds_labels(attribute_kind kind)
+{
+    return KIND_BIT(kind) &
+           (KIND_BIT(ATTRIBUTE_MATERIAL) | KIND_BIT(ATTRIBUTE_LABEL) | KIND_BIT(ATTRIBUTE_PART) |
+            KIND_BIT(ATTRIBUTE_COPIES) | KIND_BIT(ATTRIBUTE_PIN) | KIND_BIT(ATTRIBUTE_INFLUENCES));
+}
+
 /* Appends an attribute; NULL when the layout is full or the name too long. */
 const attribute *layout_add(layout *layout, attribute_kind kind, const char *name, scalar_type stored,
                             uint32_t width);
+
+/* Gives one of its attributes at least `width` words, and moves the later ones up. */
+void layout_widen(layout *layout, attribute *attribute, uint32_t width);
 
 /* The first attribute of `kind` called `name` (any name if NULL); NULL when there is none. */
 const attribute *layout_find(const layout *layout, attribute_kind kind, const char *name);

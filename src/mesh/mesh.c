@@ -102,3 +102,25 @@ box mesh_bounds(const mesh *mesh)
         box_include(&bounds, mesh->vertices[v].position);
     return bounds;
 }
+
+uint64_t mesh_placed_faces(const mesh *mesh)
+{
+    const attribute *copies = layout_find(mesh->layout, ATTRIBUTE_COPIES, NULL);
+    uint64_t sum = 0;
+    for (size_t face = 0; copies && face < mesh->face_count; face++)
+        sum += mesh_row(mesh, mesh->corners[3 * face])[copies->offset].label;
+    return copies ? sum : mesh->face_count;
+}
+
+bool mesh_copy_as(mesh *copy, const mesh *original, const layout *layout, uint32_t kept, arena *arena)
+{
+    if (!mesh_allocate(copy, layout, original->vertex_count, original->face_count, arena))
+        return false;
+    copy->error = original->error;
+    memcpy(copy->vertices, original->vertices, original->vertex_count * sizeof(vertex));
+    memcpy(copy->corners, original->corners, original->face_count * sizeof(local_index[3]));
+    for (local_index v = 0; v < copy->vertex_count; v++)
+        for (size_t word = 0; word < layout->width; word++)
+            mesh_row(copy, v)[word].label = word < kept ? mesh_row(original, v)[word].label : 0;
+    return true;
+}

@@ -65,6 +65,12 @@ static inline uint32_t face_material(const mesh *mesh, const attribute *material
     return material ? mesh_row(mesh, mesh->corners[3 * face])[material->offset].label : NO_MATERIAL;
 }
 
+/* In a scene. */
+static inline uint32_t vertex_part(const mesh *mesh, local_index vertex)
+{
+    return mesh_row(mesh, vertex)->label;
+}
+
 /* The slot of `wanted`'s point in an open-addressed table of `mask + 1` indices into `vertices`, or else the
  * free slot for it. */
 static inline local_index *point_slot_in(local_index *table, size_t mask, const vertex *vertices,
@@ -92,6 +98,11 @@ static inline uint32_t number_by_first_use(local_index v, uint32_t *numbers, uin
  * Two positions may get one id, which does no harm because same_point compares both. */
 global_id welded_id(const double position[3]);
 
+static inline bool has_welded_id(const vertex *vertex)
+{
+    return vertex_id(vertex) > VERTEX_ID_MASK >> 1;
+}
+
 /* Capacity beyond the counts, for ten cuts of handles: each adds three vertices and two faces. */
 enum { MESH_SPARE = 32 };
 
@@ -109,3 +120,9 @@ void mesh_assign(mesh *mesh, const struct mesh *original);
 local_index *mesh_points(const mesh *mesh, arena *arena);
 
 box mesh_bounds(const mesh *mesh);
+
+/* The faces, each as often as a scene places it. */
+uint64_t mesh_placed_faces(const mesh *mesh);
+
+/* Copies the vertices and faces to another layout. Its first `kept` words are the same, and the rest 0. */
+bool mesh_copy_as(mesh *copy, const mesh *original, const layout *layout, uint32_t kept, arena *arena);

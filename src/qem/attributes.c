@@ -1,5 +1,9 @@
 #include "qem/attributes.h"
 #include "qem/float3.h"
+#include "qem/scene_rows.h"
+
+/* A slip of a vertex in a pose, beside a move of the same length at rest. */
+static const float MOTION_WEIGHT = 1;
 
 static bool same_bits(float4 a, float4 b)
 {
@@ -8,17 +12,31 @@ static bool same_bits(float4 a, float4 b)
     return !(difference[0] | difference[1]);
 }
 
+static float4 load_value(channel *channel, const mesh *mesh, local_index v)
+{
+    const uint32_t width = channel->attribute->width;
+    const attribute_word *words = mesh_row(mesh, v) + channel->attribute->offset;
+    float4 value = {0};
+    if (!channel->influences) {
+        for (uint32_t word = 0; word < width; word++)
+            value[word] = words[word].real;
+        return value;
+    }
+    uint64_t hash = 0;
+    for (uint32_t word = 0; word < width; word++)
+        hash = hash_mix(hash + words[word].label);
+    memcpy(channel->influences + (size_t)v * width, words, width * sizeof *words);
+    memcpy(&value, &hash, sizeof hash);
+    return value;
+}
+
 /* `chain` links the wedges of one point. The search stops at MAX_FAN, or it would be quadratic in a huge fan.
  */
 static void load_channel(patch *patch, channel *channel, const mesh *mesh, const local_index *points,
                          local_index *chain)
 {
-    const attribute *attribute = channel->attribute;
     for (local_index v = 0; v < mesh->vertex_count; v++) {
-        float4 value = {0};
-        for (uint32_t word = 0; word < attribute->width; word++)
-            value[word] = mesh_row(mesh, v)[attribute->offset + word].real;
-        channel->values[v] = value;
+        const float4 value = channel->values[v] = load_value(channel, mesh, v);
         channel->wedge_of[v] = channel->merged_into[v] = v;
         chain[v] = NO_INDEX;
         if (points[v] == v)
@@ -61,37 +79,95 @@ static float weight_of(attribute_kind kind, const qem_options *options)
     const float weight = kind == ATTRIBUTE_COLOR      ? options->color_weight
                          : kind == ATTRIBUTE_NORMAL   ? options->normal_weight
                          : kind == ATTRIBUTE_TEXCOORD ? options->texture_weight
+                         : kind == ATTRIBUTE_MOTION   ? MOTION_WEIGHT
                                                       : 0;
     return weight * weight;
 }
 
-static bool needs_channel(const mesh *mesh, const attribute *attribute, const qem_options *options)
+static bool needs_channel(const mesh *mesh, const attribute *attribute, const local_index *points,
+                          const qem_options *options)
 {
     for (local_index v = 1; v < mesh->vertex_count; v++)
         for (uint32_t word = attribute->offset; word < attribute->offset + attribute->width; word++)
             if (mesh_row(mesh, v)[word].label != mesh_row(mesh, 0)[word].label)
-                return true;
+                return !stays_with_point(mesh, attribute, points);
     return options->importance && options->importance->offset == attribute->offset;
 }
 
-bool attributes_are_needed(const mesh *mesh, const qem_options *options)
+bool attributes_are_needed(const mesh *mesh, const local_index *points, const qem_options *options)
 {
     for (uint32_t i = 0; i < mesh->layout->count; i++)
-        if (needs_channel(mesh, &mesh->layout->attributes[i], options))
+        if (needs_channel(mesh, &mesh->layout->attributes[i], points, options))
             return true;
     return false;
+}
+
+/* The seams of these kinds follow those of another, or mean nothing. */
+static bool holds_lines(attribute_kind kind)
+{
+    return kind != ATTRIBUTE_FIELD && kind != ATTRIBUTE_VECTOR;
+}
+
+static void add_texture(patch *patch, channel *channel, const mesh *mesh, arena *arena)
+{
+    patch_attributes *attributes = patch->attributes;
+    const bool is_scene = layout_is_scene(mesh->layout);
+    channel->unit = UNIT_TEXTURE;
+    channel->unscaled_weight = is_scene ? channel->weight : 0;
+    channel->weight *= texture_scale(patch, channel, mesh);
+    if (!attributes->texture) {
+        attributes->texture = channel;
+        attributes->texture_centres = ARENA_NEW(arena, local_index, 3 * (size_t)mesh->face_count);
+        attributes->texture_spokes = ARENA_NEW(arena, spoke, 3 * (size_t)mesh->face_count + SIMD_WIDTH);
+    } else if (!is_scene) {
+        attributes->texture->unit = UNIT_EDGE;
+        attributes->texture = channel;
+    }
+}
+
+static void add_channel(patch *patch, const attribute *attribute, const mesh *mesh, const local_index *points,
+                        const qem_options *options, arena *arena)
+{
+    patch_attributes *attributes = patch->attributes;
+    const size_t vertices = mesh->vertex_count;
+    const attribute_kind kind = attribute->kind;
+    const float weight = weight_of(kind, options);
+    channel *channel = attributes->channels_end++;
+    *channel = (struct channel){
+        .attribute = arena_copy(arena, attribute, 1, sizeof *attribute),
+        .unit = kind == ATTRIBUTE_MOTION ? UNIT_LENGTH : UNIT_EDGE,
+        .influences = kind == ATTRIBUTE_INFLUENCES
+                          ? ARENA_NEW(arena, attribute_word, vertices * attribute->width)
+                          : NULL,
+        .weight =
+            kind == ATTRIBUTE_MOTION ? (float)fmin(weight * patch->scale * patch->scale, 0x1p60) : weight,
+        .wedge_of =
+            ARENA_NEW(arena, local_index, vertices + attributes->face_capacity - attributes->face_count),
+        .merged_into = ARENA_NEW(arena, local_index, vertices),
+        .values = ARENA_NEW(arena, float4, vertices),
+        .slopes = ARENA_NEW(arena, float4, weight > 0 ? vertices * attribute->width : 0)};
+    if (arena_failed(arena))
+        return;
+    if (options->importance && options->importance->offset == attribute->offset)
+        attributes->importance = channel;
+    attributes->blends |= weight == 0 && (!holds_labels(kind) || channel->influences);
+    load_channel(patch, channel, mesh, points, patch->partners);
+    attributes->has_lines |= kind == ATTRIBUTE_TEXCOORD || (channel->seamed && holds_lines(kind));
+    channel->first_wedge = ARENA_NEW(arena, local_index, channel->seamed ? vertices : 0);
+    channel->next_wedge = ARENA_NEW(arena, local_index, channel->seamed ? vertices : 0);
+    if (kind == ATTRIBUTE_TEXCOORD)
+        add_texture(patch, channel, mesh, arena);
 }
 
 bool attributes_load(patch *patch, const mesh *mesh, const local_index *points, const qem_options *options,
                      arena *arena)
 {
-    const size_t vertices = mesh->vertex_count;
     patch_attributes *attributes = patch->attributes = ARENA_NEW(arena, struct patch_attributes, 1);
     if (!attributes)
         return false;
     *attributes = (struct patch_attributes){
         .vertex_count = mesh->vertex_count,
-        .channels = ARENA_NEW(arena, channel, mesh->layout->count),
+        .channels = ARENA_NEW(arena, channel, mesh->layout->count + mesh->layout->width / 4),
         .face_count = mesh->face_count,
         .face_capacity = mesh->face_count + mesh->face_count / 8 + MESH_SPARE,
         .spare_vertices =
@@ -101,36 +177,14 @@ bool attributes_load(patch *patch, const mesh *mesh, const local_index *points, 
     attributes->vertices = ARENA_NEW(arena, local_index, 3 * (size_t)attributes->face_capacity);
     if (attributes->vertices)
         memcpy(attributes->vertices, mesh->corners, 3 * sizeof(local_index) * mesh->face_count);
-    for (uint32_t i = 0; i < mesh->layout->count && !arena_failed(arena); i++) {
-        const attribute *attribute = &mesh->layout->attributes[i];
-        if (!needs_channel(mesh, attribute, options))
-            continue;
-        channel *channel = attributes->channels_end++;
-        const float weight = weight_of(attribute->kind, options);
-        *channel = (struct channel){
-            .attribute = attribute,
-            .weight = weight,
-            .wedge_of =
-                ARENA_NEW(arena, local_index, vertices + attributes->face_capacity - attributes->face_count),
-            .merged_into = ARENA_NEW(arena, local_index, vertices),
-            .values = ARENA_NEW(arena, float4, vertices),
-            .slopes = ARENA_NEW(arena, float4, weight > 0 ? vertices * attribute->width : 0)};
-        if (arena_failed(arena))
-            break;
-        if (options->importance && options->importance->offset == attribute->offset)
-            attributes->importance = channel;
-        attributes->blends |=
-            weight == 0 && attribute->kind != ATTRIBUTE_LABEL && attribute->kind != ATTRIBUTE_MATERIAL;
-        load_channel(patch, channel, mesh, points, patch->partners);
-        attributes->has_lines |=
-            attribute->kind == ATTRIBUTE_TEXCOORD || (channel->seamed && attribute->kind != ATTRIBUTE_FIELD);
-        channel->first_wedge = ARENA_NEW(arena, local_index, channel->seamed ? vertices : 0);
-        channel->next_wedge = ARENA_NEW(arena, local_index, channel->seamed ? vertices : 0);
-        if (attribute->kind == ATTRIBUTE_TEXCOORD) {
-            channel->weight *= texture_scale(patch, channel, mesh);
-            attributes->texture = channel;
-            attributes->texture_centres = ARENA_NEW(arena, local_index, 3 * (size_t)mesh->face_count);
-            attributes->texture_spokes = ARENA_NEW(arena, spoke, 3 * (size_t)mesh->face_count + SIMD_WIDTH);
+    for (const attribute *whole = mesh->layout->attributes;
+         whole < mesh->layout->attributes + mesh->layout->count; whole++) {
+        attribute slice = *whole;
+        for (uint32_t left = whole->width; left && !arena_failed(arena); left -= slice.width) {
+            slice.offset = whole->offset + whole->width - left;
+            slice.width = left < 4 || whole->kind == ATTRIBUTE_INFLUENCES ? left : 4;
+            if (needs_channel(mesh, &slice, points, options))
+                add_channel(patch, &slice, mesh, points, options, arena);
         }
     }
     return !arena_failed(arena);
@@ -166,6 +220,15 @@ static bool same_wedges(const patch_attributes *attributes, local_index a, local
     return true;
 }
 
+static void store_value(const channel *channel, local_index wedge, attribute_word *row)
+{
+    const uint32_t width = channel->attribute->width;
+    memcpy(row + channel->attribute->offset,
+           channel->influences ? (const void *)(channel->influences + (size_t)wedge * width)
+                               : &channel->values[wedge],
+           width * sizeof *row);
+}
+
 uint32_t attributes_store(const patch *patch, mesh *mesh, arena *scratch)
 {
     const patch_attributes *attributes = patch->attributes;
@@ -198,9 +261,8 @@ uint32_t attributes_store(const patch *patch, mesh *mesh, arena *scratch)
     }
     for (const channel *channel = attributes->channels; channel < attributes->channels_end; channel++)
         for (local_index v = 0; v < count; v++)
-            for (uint32_t word = 0; word < channel->attribute->width && owners[v] != NO_INDEX; word++)
-                mesh_row(mesh, v)[channel->attribute->offset + word].real =
-                    channel->values[channel->wedge_of[owners[v]]][word];
+            if (owners[v] != NO_INDEX)
+                store_value(channel, channel->wedge_of[owners[v]], mesh_row(mesh, v));
     return count;
 }
 
@@ -266,7 +328,9 @@ float attributes_seam_strength(const patch *patch, const spoke *left, const spok
     for (const channel *channel = attributes->channels; channel < attributes->channels_end; channel++) {
         const local_index a = spoke_wedge(patch, channel, left, 0), b = spoke_wedge(patch, channel, right, 0);
         const attribute_kind kind = channel->attribute->kind;
-        if (a == b || kind == ATTRIBUTE_FIELD)
+        /* Of the tangents' own seams only a change of sign counts, where a texture is mirrored. */
+        if (a == b || !holds_lines(kind) ||
+            (kind == ATTRIBUTE_TANGENT && channel->values[a][3] * channel->values[b][3] > 0))
             continue;
         /* Faceted shading is all seams, so seams of colours and normals count by the size of their jump. */
         const bool graded = kind == ATTRIBUTE_COLOR || kind == ATTRIBUTE_NORMAL;

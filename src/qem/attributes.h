@@ -5,9 +5,21 @@
 #pragma once
 #include "qem/patch.h"
 
+/* What a change of a channel's value is worth beside a move of the surface. */
+typedef enum channel_unit {
+    UNIT_EDGE,    /* the local edge length */
+    UNIT_TEXTURE, /* a length that its weight holds, and that gives way with the seams */
+    UNIT_LENGTH   /* a length that its weight holds */
+} channel_unit;
+
 typedef struct channel {
-    const attribute *attribute;
-    float weight; /* 0 for a channel that costs nothing and is only carried along */
+    const attribute *attribute; /* or up to four words of a wide one */
+    channel_unit unit;
+    /* If not 0, takes the place of `weight`, with each face's own scale of the texture. The meshes of a scene
+     * have none in common. */
+    float unscaled_weight;
+    attribute_word *influences; /* if it holds those, a row for each wedge; `values` are then their hashes */
+    float weight;               /* 0 for a channel that costs nothing and is only carried along */
     bool seamed;
     local_index *wedge_of;                 /* for each vertex of the mesh */
     local_index *merged_into;              /* for each wedge, within a pass */
@@ -58,8 +70,9 @@ static inline float float4_square(float4 a)
     return squares[0] + squares[1] + squares[2] + squares[3];
 }
 
-/* An attribute with one value all over the mesh, such as a lone material, needs no channel. */
-bool attributes_are_needed(const mesh *mesh, const qem_options *options);
+/* An attribute with one value all over the mesh, such as a lone material, needs no channel. `points` is
+ * from mesh_points, and needed only for a scene. */
+bool attributes_are_needed(const mesh *mesh, const local_index *points, const qem_options *options);
 
 /* Sets the patch's `attributes` and seam flags. `points` is from mesh_points. False on failure. */
 bool attributes_load(patch *patch, const mesh *mesh, const local_index *points, const qem_options *options,

@@ -85,7 +85,7 @@ static bool accept_try(mesh *cluster, const mesh *before, const qem_options *opt
 static bool is_worth_measuring(const mesh *cluster, const mesh *before, const qem_options *options)
 {
     return cluster->face_count < before->face_count &&
-           (options->pass_kind == QEM_ACCURATE || cluster->face_count <= options->target_faces + 1 ||
+           (options->pass_kind == QEM_ACCURATE || mesh_placed_faces(cluster) <= options->target_faces + 1 ||
             (float)cluster->face_count < WORTHWHILE_SHARE * (float)before->face_count);
 }
 

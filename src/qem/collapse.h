@@ -40,11 +40,14 @@ typedef struct walk_counts {
     bool deferred_topology;                       /* a cut or a pruning was too costly for this pass */
 } walk_counts;
 
-/* Whether the target allows a step that removes this many faces. */
-static inline bool target_allows(const patch *patch, const qem_options *options, uint32_t removed)
+/* Whether the target allows a step that removes this many faces at a point. A mesh that is placed often may
+ * undershoot it by two faces of each copy: refusing would take the excess from other meshes at any cost. */
+static inline bool target_allows(const patch *patch, const qem_options *options, local_index point,
+                                 uint32_t removed)
 {
-    return patch->face_count > options->target_faces &&
-           removed <= patch->face_count - options->target_faces + options->slack;
+    const uint64_t placed = placed_faces(patch), copies = point_copies(patch, point);
+    const uint64_t slack = copies > 1 ? QEM_SLACK * copies : options->slack;
+    return placed > options->target_faces && removed * copies <= placed - options->target_faces + slack;
 }
 
 /* Lowers the patch's face count by the faces that go. */

@@ -172,11 +172,11 @@ SIMD_INLINE bool commit(patch *patch, const attempt *attempt, placement *placeme
     if (placement->bends)
         mark_ring_sharp(patch, edge);
     merge(patch, edge, placement->place);
-    patch->face_count -= attempt->link.removed_faces;
+    const uint64_t removed = count_removed_faces(patch, edge.a, attempt->link.removed_faces);
     patch->closed_edges += attempt->link.removed_faces == 1;
     patch->tally.holes += attempt->link.closed_holes;
     if (walk->options->removed)
-        walk->options->removed[level_of_placement(patch, attempt, placement)] += attempt->link.removed_faces;
+        walk->options->removed[level_of_placement(patch, attempt, placement)] += removed;
     return true;
 }
 
@@ -277,7 +277,7 @@ SIMD_INLINE void try_candidate(patch *patch, const candidates *candidates, uint3
         }
         attempt.emphasis = unpenalised - cost_to_level(patch, place[3]);
         if (attempt.link.removed_faces && !(attempt.link.closed_holes && walk->options->keep_topology) &&
-            target_allows(patch, walk->options, attempt.link.removed_faces))
+            target_allows(patch, walk->options, edge.a, attempt.link.removed_faces))
             level = try_places(patch, &attempt, place, simd_bits(found.suspect), walk);
     }
     if (level == LEVEL_COLLAPSED)
@@ -301,9 +301,9 @@ walk_counts SIMD_NAME(collapse_edges)(patch *patch, const candidates *candidates
     walk_counts counts = {0};
     const arena_mark mark = arena_save(walk->scratch);
     const uint32_t *spoke_faces = NULL; /* until a junction needs them */
-    const uint32_t target = walk->options->target_faces;
+    const uint64_t target = walk->options->target_faces;
     for (uint32_t i = 0; i < walk->count && i - counts.refused - counts.deferred < walk->quota &&
-                         patch->face_count > target && counts.blocked < walk->most_blocked;
+                         placed_faces(patch) > target && counts.blocked < walk->most_blocked;
          i++) {
         const uint32_t chosen = walk->order[i];
         const edge edge = candidates->edges[chosen];

@@ -1,5 +1,6 @@
 #include "qem/compact.h"
 #include "qem/attributes.h"
+#include "qem/scene_rows.h"
 
 /* Leaves each old point's new index in `partners`, which the pass has finished with. */
 static void compact_points(patch *patch)
@@ -48,4 +49,6 @@ void patch_compact(patch *patch)
     memset(patch->fan_start, 0, (patch->point_count + 2) * sizeof *counts);
     for (const local_index *corner = corners; corner < to; corner++)
         counts[*corner]++;
+    if (patch->copies)
+        patch_count_repeats(patch);
 }

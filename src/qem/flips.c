@@ -48,8 +48,9 @@ static bool keeps_attributes(const patch *patch, const edge_quad *at, float alon
                      d = channel->values[plain_wedge(patch, channel, at->d)];
         const float change = float4_square((a - c) + (b - a) * along_old - (d - c) * along_new);
         if (!(channel->weight > 0
-                  ? channel->weight * change * (channel == attributes->texture ? 1 : area) < lift * lift / 4
-                  : channel->attribute->kind == ATTRIBUTE_FIELD))
+                  ? channel->weight * change * (channel->unit == UNIT_EDGE ? area : 1) < lift * lift / 4
+                  : channel->attribute->kind == ATTRIBUTE_FIELD ||
+                        channel->attribute->kind >= ATTRIBUTE_TANGENT))
             return false;
     }
     return true;

@@ -1,5 +1,6 @@
 /* Hoppe, "New quadric metric for simplifying meshes with appearance attributes", 1999. */
 #include "qem/merge_attributes.h"
+#include "mesh/influences.h"
 #include "mesh/rounding.h"
 #include "qem/float3.h"
 
@@ -80,7 +81,7 @@ static float4 carried_value(const patch *patch, const channel *channel, wedge_pa
     const float4 a = channel->values[pair.a], b = channel->values[pair.b],
                  nearer = move->along <= 0.5f ? a : b;
     const attribute *attribute = channel->attribute;
-    if (attribute->kind == ATTRIBUTE_LABEL || attribute->kind == ATTRIBUTE_MATERIAL)
+    if (holds_labels(attribute->kind))
         return nearer;
     float4 values[3] = {a, b, a};
     const local_index wedge = move->under ? spoke_wedge(patch, channel, move->under, 0) : NO_INDEX;
@@ -135,6 +136,32 @@ SIMD_INLINE void apply_plan(channel *channel, const channel_plan *plan)
                 channel->merged_into[wedge] = survivor;
             }
         }
+    }
+}
+
+/* At a seam only the edge's ends count, so that both sides of it get the same weights. */
+static void blend_influences(const patch *patch, const channel *channel, const move *move,
+                             const channel_plan *plan)
+{
+    const size_t width = channel->attribute->width;
+    const bool on_face =
+        move->under && !((patch->flags[move->edge.a] | patch->flags[move->edge.b]) & POINT_SEAM);
+    const float along_edge[3] = {1 - move->along, move->along, 0};
+    influence_sum sum;
+    sum.count = 0;
+    for (const wedge_pair *pair = plan->pairs; pair < plan->pairs + plan->count; pair++) {
+        if (pair->a == NO_INDEX || pair->b == NO_INDEX)
+            continue;
+        for (uint32_t corner = 0; corner < 3; corner++) {
+            const local_index wedge = on_face  ? spoke_wedge(patch, channel, move->under, corner)
+                                      : corner ? pair->b
+                                               : pair->a;
+            influences_add_words(&sum, channel->influences + wedge * width, (uint32_t)width,
+                                 (on_face ? move->weights : along_edge)[corner]);
+        }
+        influences_store(&sum, channel->influences + pair->a * width, (uint32_t)width);
+        memmove(channel->influences + pair->b * width, channel->influences + pair->a * width,
+                width * sizeof(attribute_word));
     }
 }
 
@@ -208,6 +235,8 @@ bool SIMD_NAME(merge_attributes)(patch *patch, edge edge, float4 place, bool may
     for (channel *channel = attributes->channels; channel < attributes->channels_end; channel++) {
         if (channel != texture) {
             plan_channel(patch, channel, &move, &plan);
+            if (channel->influences)
+                blend_influences(patch, channel, &move, &plan);
             apply_plan(channel, &plan);
         }
     }

@@ -26,7 +26,7 @@ static uint32_t change_topology(kernel *kernel, const walk *walk, pass_result *r
         patch_compact(patch);
         patch_build_fans(patch);
     }
-    const bool may_cut = patch->face_count > kernel->options->target_faces && !walk->guard;
+    const bool may_cut = placed_faces(patch) > kernel->options->target_faces && !walk->guard;
     const uint32_t cuts = may_cut ? cut_handles(patch, &kernel->candidates, walk, &kernel->last) : 0;
     result->gain += (float)(pruned + waiting + 4 * cuts);
     result->deferred |= kernel->last.deferred_topology;
@@ -54,7 +54,7 @@ static pass_result collapse_in_order(kernel *kernel, walk walk)
         walk.log->pass++;
     walk.may_undershoot = walk.is_last_resort && options->slack && kernel->patch.face_count == before;
     pass_result result = {(float)(before - kernel->patch.face_count), kernel->last.deferred > 0};
-    const uint32_t cuts = kernel->last.blocked && kernel->patch.face_count > options->target_faces
+    const uint32_t cuts = kernel->last.blocked && placed_faces(&kernel->patch) > options->target_faces
                               ? change_topology(kernel, &walk, &result)
                               : 0;
     if (walk.forced)
@@ -90,8 +90,10 @@ static uint32_t quota_of_pass(const kernel *kernel)
         (uint32_t)((kernel->walk.guard ? GUARDED_SHARE : ACCURATE_SHARE) * (float)edges) + 1;
     /* Near the target, leave room for the edges that this pass will make cheap. On four scans, 1.2 in place
      * of 0.6 adds 0.6% to the error, and 0.3 gains nothing. */
+    const uint64_t placed = placed_faces(&kernel->patch);
+    const float own_share = (float)kernel->patch.face_count / (float)placed;
     const uint32_t near =
-        (uint32_t)(0.6f * (float)(kernel->patch.face_count - kernel->options->target_faces)) + edges / 64 + 2;
+        (uint32_t)(0.6f * (float)(placed - kernel->options->target_faces) * own_share) + edges / 64 + 2;
     /* Passes that defer every collapse would get through the edges too slowly, so each doubles the quota. */
     const uint64_t widened = (uint64_t)near << (kernel->idle_passes < 8 ? kernel->idle_passes : 8);
     return widened < usual ? (uint32_t)widened : usual;

@@ -14,21 +14,20 @@ static const float UNGUARDED_TOLERANCE = 0.1f;
 /* Each point that can still go takes two faces with it. This estimates those that cannot from the locked
  * points and from the refused edges. Locks at a cluster's border are no obstacle, since the next round moves
  * them. */
-static uint32_t count_stuck_faces(const kernel *kernel)
+static uint64_t count_stuck_faces(const kernel *kernel)
 {
     const patch *patch = &kernel->patch;
-    uint32_t locked = 0;
-    for (local_index point = 0; point < patch->point_count; point++)
-        locked += patch->flags[point] & POINT_LOCKED &&
-                  !(kernel->cluster->vertices[patch->sources[point]].tag & VERTEX_LOCKED);
-    const uint32_t by_locks =
-        patch->face_count - (uint32_t)fmin(2.0 * (patch->point_count - locked), patch->face_count);
+    const uint64_t faces = placed_faces(patch);
+    uint64_t locked = 0, unlocked = 0;
+    for (local_index point = 0; point < patch->point_count; point++) {
+        const bool is_locked = patch->flags[point] & POINT_LOCKED &&
+                               !(kernel->cluster->vertices[patch->sources[point]].tag & VERTEX_LOCKED);
+        *(is_locked ? &locked : &unlocked) += point_copies(patch, point);
+    }
+    const uint64_t by_locks = faces > 2 * unlocked ? faces - 2 * unlocked : 0;
     const uint32_t refused =
         (uint32_t)fmin(kernel->refused_edges + kernel->last.refused, kernel->candidates.count);
-    const uint32_t by_edges =
-        kernel->candidates.count
-            ? (uint32_t)((uint64_t)patch->face_count * refused / kernel->candidates.count)
-            : 0;
+    const uint64_t by_edges = kernel->candidates.count ? faces * refused / kernel->candidates.count : 0;
     return locked && by_locks > by_edges ? by_locks : by_edges;
 }
 
@@ -40,7 +39,7 @@ static bool can_lose_one_face(const kernel *kernel, bool was_idle)
     bool has_open_point = false;
     for (local_index point = 0; !was_idle && point < patch->point_count; point++)
         has_open_point |= (patch->flags[point] & (POINT_OPEN | POINT_LOCKED)) == POINT_OPEN;
-    return kernel->options->slack || has_open_point;
+    return kernel->options->slack || has_open_point || (patch->repeats && !was_idle);
 }
 
 static bool above_target(const kernel *kernel, bool was_idle)
@@ -48,7 +47,7 @@ static bool above_target(const kernel *kernel, bool was_idle)
     const qem_options *options = kernel->options;
     if (arena_failed(kernel->scratch) || kernel->needs_guard)
         return false;
-    const uint64_t faces = kernel->patch.face_count,
+    const uint64_t faces = placed_faces(&kernel->patch),
                    target = qem_is_restricted(options) && options->limit == NO_COST_LIMIT && !options->removed
                                 ? qem_attainable(options->target_faces, count_stuck_faces(kernel))
                                 : options->target_faces;
@@ -87,7 +86,7 @@ bool run_passes(mesh *cluster, const qem_options *options, try_limits *limits, a
     const bool guarded = limits && !limits->unguarded;
     kernel kernel;
     guard guard;
-    if (cluster->face_count <= options->target_faces ||
+    if (mesh_placed_faces(cluster) <= options->target_faces ||
         !kernel_open(&kernel, cluster, options, guarded, scratch) ||
         (guarded && !guard_open(&guard, &kernel.patch, limits->tolerance, limits->violations, scratch)))
         return !arena_failed(scratch);
@@ -120,7 +119,12 @@ bool run_passes(mesh *cluster, const qem_options *options, try_limits *limits, a
     return kernel_store_patch(&kernel);
 }
 
-uint32_t qem_cost_quantiles(mesh *cluster, const qem_options *options, cost_level *quantiles, uint32_t count,
+static uint32_t copies_of_rank(const kernel *kernel, uint32_t rank)
+{
+    return point_copies(&kernel->patch, kernel->candidates.edges[kernel->order[rank]].a);
+}
+
+uint64_t qem_cost_quantiles(mesh *cluster, const qem_options *options, cost_level *quantiles, uint32_t count,
                             arena *scratch)
 {
     const arena_mark mark = arena_save(scratch);
@@ -128,9 +132,14 @@ uint32_t qem_cost_quantiles(mesh *cluster, const qem_options *options, cost_leve
     if (!cluster->face_count || !kernel_open(&kernel, cluster, options, false, scratch))
         return 0;
     cost_with_texture_weighed(&kernel, false);
-    const uint32_t edges = sort_candidates(&kernel.candidates, NO_COST_LIMIT, UINT32_MAX, kernel.order);
-    for (uint32_t i = 0; edges && i < count; i++) {
-        const cost_level level = kernel.candidates.levels[kernel.order[(uint64_t)i * edges / count]];
+    const uint32_t ranks = sort_candidates(&kernel.candidates, NO_COST_LIMIT, UINT32_MAX, kernel.order);
+    uint64_t edges = 0, passed = 0;
+    for (uint32_t rank = 0; rank < ranks; rank++)
+        edges += copies_of_rank(&kernel, rank);
+    for (uint32_t i = 0, rank = 0; edges && i < count; i++) {
+        while (passed + copies_of_rank(&kernel, rank) <= i * edges / count)
+            passed += copies_of_rank(&kernel, rank++);
+        const cost_level level = kernel.candidates.levels[kernel.order[rank]];
         quantiles[i] = i && quantiles[i - 1] > level ? quantiles[i - 1] : level; /* a bucket is not sorted */
     }
     arena_restore(scratch, mark);

@@ -52,6 +52,12 @@ enum { QUADRIC_VECTORS = sizeof(quadric) / sizeof(float4) };
 
 typedef struct patch_attributes patch_attributes;
 
+/* A word of the rows that stays with its point. */
+typedef struct point_label {
+    uint32_t offset;
+    const uint32_t *values; /* for each vertex of the mesh */
+} point_label;
+
 typedef struct patch {
     uint32_t point_count, face_count;
     uint32_t listed_faces; /* within a pass, those that are gone as well */
@@ -80,7 +86,31 @@ typedef struct patch {
     bool has_unused_points, has_penalties;
     qem_tally tally;
     int64_t closed_edges; /* a lower bound on how many fewer edges are open than at first */
+    /* For a scene; see scene_rows.h. */
+    const uint32_t *copies; /* for each vertex of the mesh; NULL if all are placed once */
+    uint64_t repeats;       /* the placed faces, less `face_count` */
+    point_label *labels;
+    uint32_t label_count;
 } patch;
+
+static inline uint64_t placed_faces(const patch *patch)
+{
+    return patch->face_count + patch->repeats;
+}
+
+static inline uint32_t point_copies(const patch *patch, local_index point)
+{
+    return patch->copies ? patch->copies[patch->sources[point]] : 1;
+}
+
+/* Counts faces of the point's mesh as gone, and gives how many placed faces that is. */
+static inline uint64_t count_removed_faces(patch *patch, local_index point, uint32_t faces)
+{
+    const uint64_t placed = (uint64_t)faces * point_copies(patch, point);
+    patch->face_count -= faces;
+    patch->repeats -= placed - faces;
+    return placed;
+}
 
 static inline float4 patch_point(const patch *patch, const double position[3])
 {

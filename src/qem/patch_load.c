@@ -3,6 +3,7 @@
 #include "qem/compact.h"
 #include "qem/emphasis.h"
 #include "qem/facing.h"
+#include "qem/scene_rows.h"
 
 /* Costs grow as length^6. With the extent near 2^10, float holds them for edges down to 2^-22 of it. Where
  * most points lie in a tiny part of the extent, 2^14 serves their shorter edges, and leaves less room for
@@ -111,9 +112,10 @@ static void count_faces_and_flag_irregular(patch *patch, uint32_t *hashes, uint3
 }
 
 /* The vertices of a seam become one point. */
-static bool load_attributes(patch *patch, const mesh *mesh, const qem_options *options, arena *arena)
+static bool load_attributes(patch *patch, const mesh *mesh, const local_index *points,
+                            const qem_options *options, arena *arena)
 {
-    const local_index *points = mesh_points(mesh, arena);
+    points = points ? points : mesh_points(mesh, arena);
     if (!points || !attributes_load(patch, mesh, points, options, arena))
         return false;
     if (options->importance)
@@ -151,7 +153,8 @@ bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool
                             .fan_start = ARENA_NEW(arena, uint32_t, (size_t)points + 2),
                             .spokes = ARENA_NEW(arena, spoke, corners + SIMD_WIDTH),
                             .quadrics = ARENA_NEW(arena, quadric, points)};
-    const bool has_attributes = attributes_are_needed(mesh, options);
+    const local_index *scene_points = layout_is_scene(mesh->layout) ? mesh_points(mesh, arena) : NULL;
+    const bool has_attributes = !arena_failed(arena) && attributes_are_needed(mesh, scene_points, options);
     if (has_attributes || index_spokes) {
         patch->face_sources = ARENA_NEW(arena, local_index, (size_t)faces + SIMD_WIDTH);
         patch->spoke_corners = ARENA_NEW(arena, uint32_t, corners);
@@ -164,8 +167,11 @@ bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool
     patch->crease_cosine = cosine_of(options->crease_angle);
     load_points(patch, mesh);
     memcpy(patch->corners, mesh->corners, 3 * sizeof(local_index) * mesh->face_count);
-    if (has_attributes && !load_attributes(patch, mesh, options, arena))
+    if ((scene_points && !scene_rows_load(patch, mesh, scene_points, arena)) ||
+        (has_attributes && !load_attributes(patch, mesh, scene_points, options, arena)))
         return false;
+    if (patch->copies)
+        patch_count_repeats(patch);
     count_faces_and_flag_irregular(patch, patch->partners, (uint32_t *)patch->quadrics);
     patch_build_fans(patch);
     patch->facing = SIMD_PICK(common_facing)(patch);
@@ -199,5 +205,7 @@ bool patch_store(const patch *patch, mesh *mesh, arena *scratch)
         mesh->vertex_count = attributes_store(patch, mesh, scratch);
     else
         memcpy(mesh->corners, patch->corners, 3 * sizeof(local_index) * patch->face_count);
+    if (patch->labels && !arena_failed(scratch))
+        scene_rows_store(patch, mesh);
     return !arena_failed(scratch) && (!patch->has_unused_points || mesh_drop_unused(mesh, scratch));
 }

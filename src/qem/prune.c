@@ -1,6 +1,7 @@
 #include "qem/prune.h"
 #include "measure/nearest.h"
 #include "mesh/sort.h"
+#include "qem/attributes.h"
 #include "qem/displacement.h"
 #include "qem/float3.h"
 
@@ -141,16 +142,36 @@ static int16_t stored_level(cost_level level)
     return (int16_t)(clamp_level(level) + !level);
 }
 
+static local_index point_of(const pruner *pruner, const small_component *component)
+{
+    return *corners_of(pruner, pruner->faces[component->first]);
+}
+
+/* The farthest that a component's going moves the surface. The meshes of a scene lie apart here, whatever
+ * they touch in the scene, so there a component costs no more than shrinking it to a point. */
+static float reach_of(const pruner *pruner, const small_component *component)
+{
+    const float4 *points = pruner->patch->points, start = points[point_of(pruner, component)];
+    float squared = pruner->patch->labels ? 0 : INFINITY;
+    for (uint32_t i = 0; pruner->patch->labels && i < 3 * component->count; i++) {
+        const local_index point = corners_of(pruner, pruner->faces[component->first + i / 3])[i % 3];
+        squared = fmaxf(squared, float4_square(float3_between(start, points[point])));
+    }
+    return sqrtf(squared) / 2;
+}
+
 /* For two of its faces, which is what a collapse removes. */
 static component_cost cost_of_component(const pruner *pruner, const small_component *component)
 {
     const patch *patch = pruner->patch;
+    const float reach = reach_of(pruner, component);
     float integral = 0, radius = 0, distance = 0;
     for (uint32_t i = component->first; i < component->first + component->count; i++) {
         const local_index *corners = corners_of(pruner, pruner->faces[i]);
         const float4 normal = spoke_normal(patch, patch->points[corners[0]], (spoke){corners[1], corners[2]});
         for (uint32_t probe = 0; probe < PROBES; probe++) {
-            const float found = component->hits[PROBES * (size_t)(i - component->first) + probe].distance;
+            const float found =
+                fminf(component->hits[PROBES * (size_t)(i - component->first) + probe].distance, reach);
             integral += float3_length(normal) / 2 * found / PROBES;
             distance = fmaxf(distance, found);
             radius = fmaxf(radius, point_radius(patch, corners[probe % 3]));
@@ -164,17 +185,18 @@ static component_cost cost_of_component(const pruner *pruner, const small_compon
 }
 
 /* The nearest point that stays inherits the radius, or a cloud of small components would go one by one for
- * nothing. */
-static void remove_component(pruner *pruner, const small_component *component)
+ * nothing. Gives the placed faces that go. */
+static uint64_t remove_component(pruner *pruner, const small_component *component)
 {
     patch *patch = pruner->patch;
+    const float reach = reach_of(pruner, component);
     bool alone = true;
     for (uint32_t i = component->first; i < component->first + component->count; i++) {
         local_index *corners = corners_of(pruner, pruner->faces[i]);
         for (uint32_t corner = 0; corner < 3; corner++) {
             const nearest_hit hit = component->hits[PROBES * (size_t)(i - component->first) + corner];
             for (size_t nearest = 0; nearest < 3; nearest++)
-                if (hit.weights[nearest] >= 0.3f)
+                if (hit.weights[nearest] >= 0.3f && hit.distance <= reach)
                     raise_radius(patch, pruner->rest.corners[3 * (size_t)hit.face + nearest],
                                  point_radius(patch, corners[corner]) + hit.distance);
             for (uint32_t at = patch->fan_start[corners[corner]];
@@ -183,9 +205,9 @@ static void remove_component(pruner *pruner, const small_component *component)
         }
         corners[1] = corners[2] = corners[0];
     }
-    patch->face_count -= component->count;
     patch->tally.components += alone;
     patch->has_unused_points = true;
+    return count_removed_faces(patch, point_of(pruner, component), component->count);
 }
 
 static bool guard_allows_removal(const pruner *pruner, const small_component *component)
@@ -234,12 +256,12 @@ static void remove_cheapest(pruner *pruner, walk_counts *counts, arena *arena)
         if (level > component->rank && level > pruner->walk->ceiling) {
             defer_component(pruner, component, component->cost);
             counts->deferred_topology = true;
-        } else if (target_allows(pruner->patch, options,
+        } else if (target_allows(pruner->patch, options, point_of(pruner, component),
                                  pruner->walk->may_undershoot ? 1 : component->count) &&
                    guard_allows_removal(pruner, component)) {
-            remove_component(pruner, component);
+            const uint64_t removed = remove_component(pruner, component);
             if (options->removed)
-                options->removed[level] += component->count;
+                options->removed[level] += removed;
         } else {
             defer_component(pruner, component, (component_cost){NO_COST_LIMIT, NO_COST_LIMIT});
             counts->deferred_topology = true;

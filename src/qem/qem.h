@@ -48,8 +48,8 @@ enum { QEM_SLACK = 2 };
 
 typedef struct qem_options {
     qem_pass_kind pass_kind;
-    uint32_t target_faces;
-    uint32_t expected_faces; /* where a limit on cost should end the step; 0 if at the target */
+    uint64_t target_faces;   /* here and in all counts, a face counts as often as a scene places it */
+    uint64_t expected_faces; /* where a limit on cost should end the step; 0 if at the target */
     uint32_t slack;          /* how far the last step may undershoot the target */
     cost_level limit;        /* only cheaper edges collapse */
     int unit_exponent;       /* levels cover lengths within 2^80 of 2 to this power, either way */
@@ -62,6 +62,7 @@ typedef struct qem_options {
     float curvature_weight;
     const attribute *importance; /* of the cluster's layout, or NULL: see whittle_simplify_options */
     bool lock_open_borders;
+    bool has_pins;      /* see ATTRIBUTE_PIN */
     bool keep_topology; /* no hole closes, no handle is cut and no component goes */
     /* Once nothing else is left, any edge may collapse, though it fold the surface or leave it non-manifold.
      * No crack opens. */
@@ -86,15 +87,15 @@ bool importance_locks(const attribute *importance, const attribute_word *row);
 bool qem_simplify(mesh *cluster, const qem_options *options, arena *scratch);
 
 /* Sorts the edges that could collapse by cost, gives the level at the start of each of `count` equal runs,
- * and returns the number of edges. */
-uint32_t qem_cost_quantiles(mesh *cluster, const qem_options *options, cost_level *quantiles, uint32_t count,
+ * and returns the number of edges. Each counts as often as it is placed. */
+uint64_t qem_cost_quantiles(mesh *cluster, const qem_options *options, cost_level *quantiles, uint32_t count,
                             arena *scratch);
 
 /* Whether the options can put a target out of reach, with no error limit to protect the shape. */
 static inline bool qem_is_restricted(const qem_options *options)
 {
     return options->error_limit == 0 &&
-           (options->keep_topology || options->lock_open_borders || options->importance);
+           (options->keep_topology || options->lock_open_borders || options->importance || options->has_pins);
 }
 
 /* Moves the unlocked vertices closer to a denser level of the same surface, under the tests that guard a

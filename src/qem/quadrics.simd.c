@@ -58,6 +58,18 @@ static void mark_sharp_points(patch *patch)
     }
 }
 
+/* The squared length on each face of one unit of texture. The cap is for faces that show one texel. */
+SIMD_INLINE simd texture_scales(simd words[3][4], simd3 toward_b, simd3 toward_c)
+{
+    simd steepness = simd_of(0x1p-31f);
+    for (size_t word = 0; word < 2; word++) {
+        const simd3 gradient = simd3_fma(toward_b, words[1][word] - words[0][word],
+                                         simd3_scale(toward_c, words[2][word] - words[0][word]));
+        steepness += simd3_dot(gradient, gradient);
+    }
+    return simd_keep(steepness < INFINITY, 2 / steepness);
+}
+
 /* Adds each word's gradient over eight faces to the slopes of their wedges, and gives the gradients' part of
  * the quadrics. A face weighs by its squared area, as for positions; colours and normals have no length of
  * their own, so they borrow the face's. */
@@ -79,9 +91,12 @@ SIMD_INLINE symmetric sum_slopes(const patch_attributes *attributes, const local
         simd words[3][4];
         for (size_t corner = 0; corner < 3; corner++)
             simd4_spread(simd_gather(channel->values, 1, wedges + corner, 3), words[corner]);
-        const simd weight =
-            channel->weight *
-            (channel == attributes->texture ? attributes->texture_share * square : square * normal.w);
+        const simd weight = (channel->unscaled_weight > 0
+                                 ? channel->unscaled_weight * texture_scales(words, toward_b, toward_c)
+                                 : simd_of(channel->weight)) *
+                            (channel->unit == UNIT_EDGE      ? square * normal.w
+                             : channel->unit == UNIT_TEXTURE ? attributes->texture_share * square
+                                                             : square);
         const size_t width = channel->attribute->width;
         float4 slopes[4][SIMD_WIDTH];
         for (size_t word = 0; word < width; word++) {

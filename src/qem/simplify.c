@@ -16,7 +16,7 @@ bool qem_simplify(mesh *cluster, const qem_options *options, arena *scratch)
     const arena_mark mark = arena_save(scratch);
     if (options->error_limit == 0)
         run_passes(cluster, options, NULL, scratch);
-    else if (options->error_limit > cluster->error && cluster->face_count > options->target_faces)
+    else if (options->error_limit > cluster->error && mesh_placed_faces(cluster) > options->target_faces)
         simplify_within_limit(cluster, options, scratch);
     arena_restore(scratch, mark);
     return !arena_failed(scratch);

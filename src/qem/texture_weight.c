@@ -16,12 +16,12 @@ static cost_level typical_level(const kernel *kernel)
 }
 
 /* Costs rise at least as the cube of the reduction that is still to come. */
-static void estimate_shape_level(kernel *kernel, uint32_t expected_faces)
+static void estimate_shape_level(kernel *kernel, uint64_t expected_faces)
 {
     const patch *patch = &kernel->patch;
     kernel_cost_candidates(kernel, MOST_HALVINGS, true);
     const cost_level reduction =
-        cost_to_level(patch, (float)patch->face_count / (float)expected_faces) - cost_to_level(patch, 1);
+        cost_to_level(patch, (float)placed_faces(patch) / (float)expected_faces) - cost_to_level(patch, 1);
     kernel->texture.shape_level = typical_level(kernel) + 3 * reduction;
     kernel->texture.measured_at = patch->face_count;
 }
@@ -31,9 +31,10 @@ void cost_with_texture_weighed(kernel *kernel, bool retry)
     const qem_options *options = kernel->options;
     texture_weight *weight = &kernel->texture;
     const uint32_t faces = kernel->patch.face_count;
-    const uint32_t expected = options->expected_faces ? options->expected_faces : options->target_faces;
+    const uint64_t expected = options->expected_faces ? options->expected_faces : options->target_faces;
     /* A cluster that is past its share of the round has no triangles to give back. */
-    if (!kernel->patch.attributes || !kernel->patch.attributes->has_lines || !expected || faces < expected) {
+    if (!kernel->patch.attributes || !kernel->patch.attributes->has_lines || !expected ||
+        placed_faces(&kernel->patch) < expected) {
         kernel_cost_candidates(kernel, weight->halvings, retry);
         return;
     }

@@ -63,6 +63,7 @@ bool chunk_add(distributed_mesh *whole, uint64_t order, const mesh *chunk)
     box_include(&whole->bounds, bounds.lower);
     box_include(&whole->bounds, bounds.upper);
     whole->triangles += chunk->face_count;
+    whole->placed += mesh_placed_faces(chunk);
     for (local_index v = 0; v < chunk->vertex_count; v++)
         whole->shared_vertices += (chunk->vertices[v].tag & VERTEX_SHARED) != 0;
     whole->error = fmax(whole->error, chunk->error);
@@ -75,10 +76,11 @@ whittle_status distributed_seal(distributed_mesh *whole)
     store_seal(whole->meshes);
     store_seal(whole->samples);
     store_seal(whole->payloads);
-    uint64_t sums[] = {whole->triangles, whole->shared_vertices};
-    comm_sum(&whole->task->comm, sums, 2);
+    uint64_t sums[] = {whole->triangles, whole->shared_vertices, whole->placed};
+    comm_sum(&whole->task->comm, sums, 3);
     whole->triangles = sums[0];
     whole->shared_vertices = sums[1];
+    whole->placed = sums[2];
     comm_max_real(&whole->task->comm, &whole->error, 1);
     comm_bounds(&whole->task->comm, &whole->bounds);
     return whole->task->error.status;

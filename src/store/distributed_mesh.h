@@ -19,7 +19,8 @@ typedef struct distributed_mesh {
     /* A bin for each chunk, numbered by its order. A payload is a stage's own data, such as meshlets. */
     store *meshes, *samples, *payloads;
     uint32_t cluster_count; /* 0 unless it has just been scattered; it then has no samples */
-    uint64_t triangles;     /* these four are over all ranks, once sealed */
+    uint64_t triangles;     /* these five are over all ranks, once sealed */
+    uint64_t placed;        /* the triangles, each as often as a scene places it */
     uint64_t shared_vertices;
     box bounds;
     double error;

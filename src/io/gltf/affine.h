@@ -1,5 +1,6 @@
 /* The transforms of nodes, instances and joints. cglm has no doubles, which georeferenced offsets need. */
 #pragma once
+#include "mesh/layout.h"
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,6 +23,17 @@ affine affine_of_pose(const pose *pose);
 /* A node's own transform, without its parents'. False if it is bad. */
 bool affine_of_node(const json_t *node, affine *matrix);
 affine affine_multiply(const affine *outer, const affine *inner);
+
+void affine_apply(const affine *matrix, const double point[3], double placed[3]);
+/* False if it flattens space, or nearly so. */
+bool affine_invert(const affine *matrix, affine *inverse);
+/* The most that it lengthens any direction. */
+double affine_stretch(const affine *matrix);
+
+/* Transforms the tangents and motions in `count` rows. */
+void affine_place_vectors(const affine *matrix, const layout *layout, attribute_word *rows, size_t count);
+/* The same for normals, each three floats and `stride` floats after the last. */
+void affine_place_normals(const affine *matrix, float *normals, size_t stride, size_t count);
 
 bool affine_is_identity(const affine *matrix);
 /* The matrix for normals, up to a positive factor. Returns whether `matrix` mirrors. */

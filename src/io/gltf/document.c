@@ -159,7 +159,8 @@ static bool open_buffers(gltf *gltf, const span *binary)
 
 bool gltf_open(gltf *gltf, source *source)
 {
-    *gltf = (struct gltf){source, &source->input, &source->task->scratch, .decoded = {.file = -1}};
+    *gltf = (struct gltf){source, &source->input, &source->task->scratch, source->context,
+                          .decoded = {.file = -1}};
     span binary = {.path = gltf->input->path, .file = -1};
     if (!find_chunks(gltf->input, &gltf->text, &binary))
         return false;
@@ -188,7 +189,11 @@ bool gltf_buffer_range(gltf *gltf, const json_t *object, span *range)
 
 gltf_view *gltf_view_at(gltf *gltf, const json_t *object, const char *key)
 {
-    const uint64_t index = json_whole(object, key, NOT_WHOLE);
+    return gltf_view_numbered(gltf, json_whole(object, key, NOT_WHOLE));
+}
+
+gltf_view *gltf_view_numbered(gltf *gltf, uint64_t index)
+{
     const json_t *described = json_item(gltf->root, "bufferViews", index);
     if (!described) {
         input_fail(gltf->input, "an accessor or image names a buffer view that does not exist");
@@ -229,6 +234,7 @@ uint32_t *gltf_import_extras(gltf *gltf)
         extras_add_comments(gltf->source->extras, notice);
         json_decref(notice);
     }
+    gltf->source->extras->keeps_repeats = gltf->kept != NULL;
     json_t *records = json_array();
     for (size_t i = 0; json_item(gltf->root, "images", i) && !arena_failed(gltf->arena); i++)
         json_array_append_new(records, find_image(gltf, json_item(gltf->root, "images", i)));

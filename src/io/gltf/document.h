@@ -1,5 +1,6 @@
 /* An open glTF file: its JSON, and where the bytes of its buffer views are. Every rank opens it alike. */
 #pragma once
+#include "io/gltf/kept.h"
 #include "io/gltf/spec.h"
 #include "io/json.h"
 #include "io/source.h"
@@ -14,7 +15,8 @@ typedef struct gltf_view {
 typedef struct gltf {
     source *source;
     const input *input;
-    arena *arena; /* the task's scratch */
+    arena *arena;     /* the task's scratch */
+    kept_scene *kept; /* NULL where the scene is flattened */
     span text;
     json_t *root;
     span *buffers;
@@ -35,6 +37,7 @@ bool gltf_applies(const char *extension);
 
 /* The view that `key` of `object` names; NULL on failure. */
 gltf_view *gltf_view_at(gltf *gltf, const json_t *object, const char *key);
+gltf_view *gltf_view_numbered(gltf *gltf, uint64_t index);
 /* The range that "buffer", "byteOffset" and "byteLength" of `object` name. */
 bool gltf_buffer_range(gltf *gltf, const json_t *object, span *range);
 

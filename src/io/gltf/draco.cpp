@@ -69,14 +69,17 @@ static void fill_mesh(draco::Mesh &mesh, const draco_source &source)
     using Attribute = draco::GeometryAttribute;
     static constexpr Attribute::Type types[] = {Attribute::GENERIC, Attribute::POSITION, Attribute::NORMAL,
                                                 Attribute::COLOR, Attribute::TEX_COORD};
+    static constexpr draco::DataType scalars[] = {draco::DT_INT8,   draco::DT_UINT8, draco::DT_INT16,
+                                                  draco::DT_UINT16, draco::DT_INT32, draco::DT_UINT32,
+                                                  draco::DT_FLOAT32};
     mesh.set_num_points(source.vertex_count);
     for (const uint32_t *at = source.corners; at < source.corners + size_t{3} * source.face_count; at += 3)
         mesh.AddFace({draco::PointIndex(at[0]), draco::PointIndex(at[1]), draco::PointIndex(at[2])});
     for (const draco_array *array = source.arrays; array < source.arrays + source.array_count; array++) {
-        const size_t stride = array->width * sizeof(float);
+        const size_t stride = array->width * static_cast<size_t>(draco::DataTypeLength(scalars[array->type]));
         Attribute described;
-        described.Init(types[array->role], nullptr, static_cast<uint8_t>(array->width), draco::DT_FLOAT32,
-                       false, static_cast<int64_t>(stride), 0);
+        described.Init(types[array->role], nullptr, static_cast<uint8_t>(array->width), scalars[array->type],
+                       array->normalized, static_cast<int64_t>(stride), 0);
         const int id = mesh.AddAttribute(described, array != source.arrays, source.vertex_count + 1);
         mesh.attribute(id)->buffer()->Write(0, array->values, stride * (source.vertex_count + 1));
     }

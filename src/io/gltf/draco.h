@@ -24,10 +24,12 @@ bool draco_copy_values(const draco_mesh *mesh, uint64_t id, unsigned type, uint3
 typedef enum draco_role { DRACO_OTHER, DRACO_POSITION, DRACO_NORMAL, DRACO_COLOR, DRACO_TEXCOORD } draco_role;
 
 typedef struct draco_array {
-    const float *values; /* for each vertex and then one more, which counts only for their range */
+    const void *values; /* for each vertex and then one more, which counts only for their range */
     uint32_t width;
     draco_role role;
-    int bits; /* 0 keeps the floats as they are */
+    int bits;      /* 0 keeps the floats as they are */
+    unsigned type; /* a scalar_type */
+    bool normalized;
 } draco_array;
 
 typedef struct draco_source {

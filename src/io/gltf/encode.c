@@ -2,6 +2,7 @@
 #include "io/gltf/draco.h"
 #include "io/srgb.h"
 #include "io/words.h"
+#include "mesh/influences.h"
 #include "mesh/pages.h"
 #include <float.h>
 #include <meshoptimizer.h>
@@ -87,6 +88,16 @@ static void encode_colors(const mesh *chunk, const attribute *color, float *to)
     }
 }
 
+/* Of an attribute that has a word for each component. */
+static float component_of(const vertex_array *array, const attribute_word *word)
+{
+    if (array->attribute->kind == ATTRIBUTE_INFLUENCES)
+        return array->normalized ? (float)influence_weight(*word) / WHOLE_WEIGHT
+                                 : (float)influence_joint(*word);
+    return finite_or_zero(
+        array->attribute->kind == ATTRIBUTE_LABEL ? number_from_words(array->attribute, word) : word->real);
+}
+
 /* Returns how many of a field's or label's values came out as others. */
 static uint64_t encode_floats(const mesh *chunk, const vertex_array *array, float *to)
 {
@@ -102,6 +113,10 @@ static uint64_t encode_floats(const mesh *chunk, const vertex_array *array, floa
         } else if (attribute->kind == ATTRIBUTE_TEXCOORD) {
             to[0] = finite_or_zero(words[0].real);
             to[1] = finite_or_zero(1 - (double)words[1].real);
+        } else if (attribute->kind > ATTRIBUTE_TANGENT ||
+                   (attribute->kind == ATTRIBUTE_LABEL && attribute->width > 1)) {
+            for (uint32_t k = 0; k < array->components; k++)
+                to[k] = component_of(array, words + k);
         } else {
             const double number = number_from_words(attribute, words);
             to[0] = finite_or_zero(number);
@@ -145,7 +160,7 @@ static float *array_values(const encoder *encoder, uint32_t index)
         encoder->changed[index] += encode_floats(chunk, array, values);
     for (size_t i = 0; array->step > 0 && i < count; i++)
         values[i] = (float)on_grid(values[i], array->step);
-    if (!array->attribute)
+    if (index == 0)
         note_bounds(encoder->record, values, chunk->vertex_count);
     return values;
 }
@@ -165,6 +180,22 @@ static void pack_exponential(float *values, size_t count, double step)
     }
 }
 
+/* NULL on failure. */
+static void *pack_integers(const vertex_array *array, const float *values, size_t count, size_t stride,
+                           arena *scratch)
+{
+    static const float most[] = {INT8_MAX, UINT8_MAX, INT16_MAX, UINT16_MAX},
+                       least[] = {INT8_MIN, 0, INT16_MIN, 0};
+    const size_t size = integer_size(array), width = array->components;
+    char *packed = values ? arena_take_zeroed(scratch, count, stride) : NULL;
+    for (size_t i = 0; packed && i < count * width; i++) {
+        const float scaled = array->normalized ? values[i] * most[array->stored] : values[i];
+        const long whole = lrintf(fmaxf(fminf(scaled, most[array->stored]), least[array->stored]));
+        memcpy(packed + i / width * stride + i % width * size, &whole, size);
+    }
+    return packed;
+}
+
 /* The array as the buffer holds it, before any codec; NULL on failure. */
 static void *packed_array(const encoder *encoder, uint32_t index)
 {
@@ -175,6 +206,8 @@ static void *packed_array(const encoder *encoder, uint32_t index)
         pack_exponential(values, count * width, array->step);
     if (array->type == ARRAY_FLOAT)
         return values;
+    if (array->type == ARRAY_INTEGER)
+        return pack_integers(array, values, count, array_stride(array), encoder->scratch);
     float *padded = ARENA_NEW(encoder->scratch, float, 4 * count);
     uint16_t *packed = arena_take(encoder->scratch, count, array_stride(array));
     if (arena_failed(encoder->scratch))
@@ -242,6 +275,8 @@ static void encode_views(encoder *encoder)
                          : count * stride);
         arena_restore(encoder->scratch, mark);
     }
+    if (plan->is_target)
+        return;
     unsigned char *to = (unsigned char *)encoder->bytes + encoder->size;
     end_view(encoder, plan->array_count,
              meshopt ? meshopt_encodeIndexBuffer(to, room - encoder->size, chunk->corners, corner_count)
@@ -252,11 +287,12 @@ static void encode_views(encoder *encoder)
  * at its far end: a range that is given outright gets rounded to six decimals. */
 static draco_array draco_array_of(const vertex_array *array, float *values, size_t count)
 {
-    static const draco_role roles[ATTRIBUTE_TANGENT + 1] = {[ATTRIBUTE_COLOR] = DRACO_COLOR,
-                                                            [ATTRIBUTE_NORMAL] = DRACO_NORMAL,
-                                                            [ATTRIBUTE_TEXCOORD] = DRACO_TEXCOORD};
+    static const draco_role roles[ATTRIBUTE_INFLUENCES + 1] = {[ATTRIBUTE_COLOR] = DRACO_COLOR,
+                                                               [ATTRIBUTE_NORMAL] = DRACO_NORMAL,
+                                                               [ATTRIBUTE_TEXCOORD] = DRACO_TEXCOORD};
     draco_array made = {values, array->components,
-                        .role = array->attribute ? roles[array->attribute->kind] : DRACO_POSITION};
+                        .role = array->attribute ? roles[array->attribute->kind] : DRACO_POSITION,
+                        .type = SCALAR_FLOAT32};
     float *far_end = memcpy(values + count * made.width, values, made.width * sizeof *values);
     double extent = array->step;
     for (size_t k = 0; array->step > 0 && k < made.width; k++) {
@@ -286,7 +322,13 @@ static void encode_draco(encoder *encoder, bool keeps_order)
         float *values = array_values(encoder, i);
         if (!values)
             return;
-        arrays[i] = draco_array_of(&plan->arrays[i], values, chunk->vertex_count);
+        const vertex_array *array = &plan->arrays[i];
+        arrays[i] = draco_array_of(array, values, chunk->vertex_count);
+        if (array->type == ARRAY_INTEGER)
+            arrays[i] = (draco_array){
+                pack_integers(array, values, chunk->vertex_count + 1,
+                              (size_t)array->components * integer_size(array), encoder->scratch),
+                array->components, .type = array->stored, .normalized = array->normalized};
     }
     const draco_source source = {arrays,
                                  plan->array_count,
@@ -309,23 +351,36 @@ static void encode_draco(encoder *encoder, bool keeps_order)
     free(stream.bytes);
 }
 
-record encode_primitive(const gltf_plan *plan, const mesh *chunk, primitive_record *primitive,
-                        uint64_t *changed, arena *scratch)
+bool order_primitive(const gltf_plan *plan, const mesh *chunk, mesh *ordered, bool *keeps_order,
+                     arena *scratch)
 {
     const bool draco = plan->compression == WHITTLE_COMPRESSION_DRACO; /* which has an order of its own */
-    const bool keeps_order = plan->keeps_order || has_huge_fan(chunk, scratch);
-    mesh ordered;
-    if (!order_for_drawing(&ordered, chunk, !draco && !keeps_order, scratch))
-        return (record){0};
-    primitive->vertex_count = ordered.vertex_count;
-    primitive->face_count = ordered.face_count;
-    encoder encoder = {plan, &ordered, scratch, .record = primitive};
+    *keeps_order = plan->keeps_order || has_huge_fan(chunk, scratch);
+    return order_for_drawing(ordered, chunk, !draco && !*keeps_order, scratch);
+}
+
+record encode_ordered(const gltf_plan *plan, const mesh *ordered, bool keeps_order,
+                      primitive_record *primitive, uint64_t *changed, arena *scratch)
+{
+    primitive->vertex_count = ordered->vertex_count;
+    primitive->face_count = ordered->face_count;
+    encoder encoder = {plan, ordered, scratch, .record = primitive};
     encoder.changed = changed;
-    if (draco)
+    if (plan->compression == WHITTLE_COMPRESSION_DRACO)
         encode_draco(&encoder, keeps_order);
     else
         encode_views(&encoder);
     return (record){.size = encoder.size, .bytes = encoder.bytes};
+}
+
+record encode_primitive(const gltf_plan *plan, const mesh *chunk, primitive_record *primitive,
+                        uint64_t *changed, arena *scratch)
+{
+    mesh ordered;
+    bool keeps_order = false;
+    return order_primitive(plan, chunk, &ordered, &keeps_order, scratch)
+               ? encode_ordered(plan, &ordered, keeps_order, primitive, changed, scratch)
+               : (record){0};
 }
 
 /* Rounded up from measured runs. */

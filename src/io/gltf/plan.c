@@ -26,9 +26,9 @@ bool gltf_holds_ids(const attribute *attribute)
 }
 
 /* glTF has nothing wider than a float for vertices, so a wider scalar is the sum of two. */
-static vertex_array array_for(const attribute *attribute, whittle_compression compression)
+vertex_array gltf_array_for(const attribute *attribute, whittle_compression compression)
 {
-    vertex_array array = {attribute, attribute->width, ARRAY_FLOAT, 0};
+    vertex_array array = {attribute, attribute->width, .type = ARRAY_FLOAT};
     if (attribute->kind == ATTRIBUTE_COLOR && !compression)
         array.type = ARRAY_UNORM16; /* linear light needs more than 8 bits to hold 8 of sRGB */
     else if (attribute->kind == ATTRIBUTE_COLOR)
@@ -54,7 +54,7 @@ void gltf_plan_arrays(gltf_plan *plan, const distributed_mesh *mesh, whittle_com
         .arrays = {{.components = 3, .step = step}}, .array_count = 1, .compression = compression};
     for (uint32_t i = 0; i < mesh->layout.count; i++)
         if (mesh->layout.attributes[i].kind != ATTRIBUTE_MATERIAL)
-            plan->arrays[plan->array_count++] = array_for(&mesh->layout.attributes[i], compression);
+            plan->arrays[plan->array_count++] = gltf_array_for(&mesh->layout.attributes[i], compression);
     if ((mesh->layout.doubles || step > 0) && mesh->triangles)
         choose_origin(&mesh->bounds, plan->origin);
 }

@@ -117,9 +117,25 @@ static void take_transform(json_t *material, double map[6])
         material_visit_textures(material, remove_transform, NULL);
 }
 
-bool planner_open(mesh_planner *planner, gltf *gltf)
+const accessor *find_set(const primitive *primitive, const char *stem, unsigned set)
 {
-    *planner = (mesh_planner){.gltf = gltf, .matte_material = UINT64_MAX};
+    char semantic[32];
+    snprintf(semantic, sizeof semantic, "%s_%u", stem, set);
+    for (uint32_t i = 0; i < primitive->stream_count; i++)
+        if (!strcmp(primitive->streams[i].semantic, semantic))
+            return &primitive->streams[i].accessor;
+    return NULL;
+}
+
+void add_part_label(layout *layout)
+{
+    layout_add(layout, ATTRIBUTE_PART, "part", SCALAR_UINT32, 1);
+    layout->attributes->per_face = true;
+}
+
+/* For a mesh that leaves its document. */
+static void prepare_materials(mesh_planner *planner, gltf *gltf)
+{
     json_t *materials = json_object_get(gltf->root, "materials"), *matte = gltf_matte_material();
     const size_t last = json_array_size(materials) - 1;
     if (json_equal(json_array_get(materials, last), matte) && json_array_remove(materials, last) == 0)
@@ -129,6 +145,15 @@ bool planner_open(mesh_planner *planner, gltf *gltf)
         planner->texcoord_maps = arena_take(gltf->arena, json_array_size(materials), sizeof(double[6]));
     for (size_t i = 0; planner->texcoord_maps && i < json_array_size(materials); i++)
         take_transform(json_array_get(materials, i), planner->texcoord_maps[i]);
+}
+
+bool planner_open(mesh_planner *planner, gltf *gltf)
+{
+    *planner = (mesh_planner){.gltf = gltf, .matte_material = UINT64_MAX};
+    if (gltf->kept)
+        add_part_label(&gltf->source->tables[0].layout);
+    else
+        prepare_materials(planner, gltf);
     planner->labels = gltf_import_extras(gltf);
     return planner->labels != NULL;
 }
@@ -187,12 +212,7 @@ static const attribute *attribute_for(layout *layout, const char *semantic, cons
         const attribute *color = layout_find(layout, ATTRIBUTE_COLOR, NULL);
         if (!color)
             return layout_add(layout, ATTRIBUTE_COLOR, "color", SCALAR_UINT8, accessor->width);
-        if (color->width < accessor->width) { /* no row exists yet, so the rest can still move up */
-            for (uint32_t i = 0; i < layout->count; i++)
-                layout->attributes[i].offset += &layout->attributes[i] > color;
-            layout->attributes[color - layout->attributes].width++;
-            layout->width++;
-        }
+        layout_widen(layout, &layout->attributes[color - layout->attributes], accessor->width);
         return color;
     }
     if (!strncmp(semantic, texcoord, strlen(texcoord)) && accessor->width == 2) {
@@ -202,6 +222,16 @@ static const attribute *attribute_for(layout *layout, const char *semantic, cons
                    : NULL;
     }
     return semantic[0] == '_' ? custom_scalar(layout, semantic, described, accessor) : NULL;
+}
+
+/* For what only a kept scene has a place for. */
+static const attribute *vector_for(layout *layout, const char *semantic, const accessor *accessor)
+{
+    if (!strcmp(semantic, "TANGENT") && accessor->width == 4)
+        return find_or_add(layout, ATTRIBUTE_TANGENT, "tangent", SCALAR_FLOAT32, 4);
+    const bool is_whole = accessor->type != SCALAR_FLOAT32 && !accessor->normalized;
+    return find_or_add(layout, is_whole ? ATTRIBUTE_LABEL : ATTRIBUTE_VECTOR, semantic, accessor->type,
+                       accessor->width);
 }
 
 static bool open_positions(gltf *gltf, const json_t *semantics, primitive *primitive, gltf_mesh *mesh)
@@ -225,7 +255,7 @@ static bool open_positions(gltf *gltf, const json_t *semantics, primitive *primi
 
 static bool is_for_skin(const gltf *gltf, const vertex_stream *stream)
 {
-    return json_item(gltf->root, "skins", 0) && stream->accessor.width == 4 &&
+    return (gltf->kept || json_item(gltf->root, "skins", 0)) && stream->accessor.width == 4 &&
            (!strncmp(stream->semantic, "JOINTS_", strlen("JOINTS_")) ||
             !strncmp(stream->semantic, "WEIGHTS_", strlen("WEIGHTS_")));
 }
@@ -244,8 +274,10 @@ static bool open_streams(gltf *gltf, json_t *semantics, primitive *primitive)
                 return false;
             if (stream.accessor.count != primitive->streams[0].accessor.count)
                 return input_fail(gltf->input, "a primitive's %s and POSITION differ in count", semantic);
-            stream.attribute =
-                attribute_for(&gltf->source->tables[0].layout, semantic, described, &stream.accessor);
+            layout *layout = &gltf->source->tables[0].layout;
+            stream.attribute = attribute_for(layout, semantic, described, &stream.accessor);
+            if (gltf->kept && !stream.attribute && !is_for_skin(gltf, &stream))
+                stream.attribute = vector_for(layout, semantic, &stream.accessor);
         }
         if (stream.attribute || is_for_skin(gltf, &stream))
             primitive->streams[primitive->stream_count++] = stream;
@@ -308,7 +340,8 @@ static void number_vertices(mesh_planner *planner, const json_t *described, json
     json_decref(identity);
 }
 
-static bool plan_primitive(mesh_planner *planner, const json_t *described, json_t *seen, gltf_mesh *mesh)
+static bool plan_primitive(mesh_planner *planner, const json_t *described, uint32_t number, json_t *seen,
+                           gltf_mesh *mesh)
 {
     gltf *gltf = planner->gltf;
     json_t *semantics = json_object_get(described, "attributes");
@@ -316,7 +349,7 @@ static bool plan_primitive(mesh_planner *planner, const json_t *described, json_
     if (mode > GL_TRIANGLE_FAN)
         return input_fail(gltf->input, "a primitive has an unknown mode");
     if (mode < GL_TRIANGLES || !json_object_get(semantics, "POSITION")) {
-        omit(gltf->source->omissions,
+        omit(gltf->kept ? NULL : gltf->source->omissions,
              mode < GL_TRIANGLES ? "points and lines" : "primitives without positions");
         return true;
     }
@@ -325,6 +358,7 @@ static bool plan_primitive(mesh_planner *planner, const json_t *described, json_
                        .morph_targets = json_object_get(described, "targets"),
                        .mode = (uint32_t)mode,
                        .label = NO_MATERIAL,
+                       .number = number,
                        .streams = ARENA_NEW(gltf->arena, vertex_stream, json_object_size(semantics)),
                        .texcoord_map = {1, 0, 0, 0, 1, 0},
                        .first_face = mesh->face_count};
@@ -346,7 +380,7 @@ bool plan_mesh(mesh_planner *planner, const json_t *described, gltf_mesh *mesh)
     json_t *seen = json_array_size(primitives) > 1 ? json_object() : NULL;
     bool planned = mesh->primitives != NULL;
     for (size_t i = 0; planned && i < json_array_size(primitives); i++)
-        planned = plan_primitive(planner, json_array_get(primitives, i), seen, mesh);
+        planned = plan_primitive(planner, json_array_get(primitives, i), (uint32_t)i, seen, mesh);
     json_decref(seen);
     return planned;
 }

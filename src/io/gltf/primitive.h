@@ -14,6 +14,7 @@ typedef struct primitive {
     accessor indices;
     bool indexed;
     uint32_t mode, label;
+    uint32_t number, part; /* in its mesh, and in a kept scene */
     uint32_t stream_count;
     vertex_stream *streams; /* the positions come first */
     double texcoord_map[6]; /* u = [0] u + [1] v + [2], and v likewise */
@@ -25,7 +26,9 @@ typedef struct gltf_mesh {
     primitive *primitives; /* NULL until it is planned */
     size_t primitive_count;
     uint64_t vertex_count, face_count;
-    double reach; /* the largest coordinate that its accessors declare */
+    uint32_t copies,
+        copies_here; /* for a kept scene: in the scene that has the most, and in the one in hand */
+    double reach;    /* the largest coordinate that its accessors declare */
 } gltf_mesh;
 
 typedef struct mesh_planner {
@@ -41,6 +44,12 @@ typedef struct mesh_planner {
 bool planner_open(mesh_planner *planner, gltf *gltf);
 /* Checks a mesh, and adds its attributes to the source's first table. */
 bool plan_mesh(mesh_planner *planner, const json_t *described, gltf_mesh *mesh);
+
+/* The accessor of a set, such as JOINTS_1; or NULL. */
+const accessor *find_set(const primitive *primitive, const char *stem, unsigned set);
+
+/* To an empty layout. */
+void add_part_label(layout *layout);
 
 /* Gives the accessors of a primitive with `draco` their bytes. False on failure. */
 bool draco_decode(gltf *gltf, primitive *primitive);

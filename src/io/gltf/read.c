@@ -1,6 +1,9 @@
 /* The scene's vertices and triangles are two long arrays, of which each rank reads its share in runs. A run
  * may cross many small primitives. */
+#include "io/gltf/carry.h"
 #include "io/gltf/gltf.h"
+#include "io/gltf/kept_plan.h"
+#include "io/gltf/kept_rows.h"
 #include "io/gltf/recount.h"
 #include "io/gltf/rest_pose.h"
 #include "io/srgb.h"
@@ -59,21 +62,6 @@ static void place_positions(const affine *world, float *floats, double *doubles,
     }
 }
 
-static void place_normals(const affine *world, float *normals, size_t count)
-{
-    double m[3][3];
-    affine_for_normals(world, m);
-    for (float *normal = normals; normal < normals + 3 * count; normal += 3) {
-        double turned[3];
-        for (int axis = 0; axis < 3; axis++)
-            turned[axis] = m[axis][0] * normal[0] + m[axis][1] * normal[1] + m[axis][2] * normal[2];
-        const double length = sqrt(turned[0] * turned[0] + turned[1] * turned[1] + turned[2] * turned[2]);
-        const double scale = length > 0 ? 1 / length : 0;
-        for (int axis = 0; axis < 3; axis++)
-            normal[axis] = (float)(turned[axis] * scale);
-    }
-}
-
 static void map_texcoords(const double map[6], float *pairs, size_t count)
 {
     for (float *pair = pairs; pair < pairs + 2 * count; pair += 2) {
@@ -110,9 +98,9 @@ static bool read_stream(gltf *gltf, const slice *slice, const affine *skinned, c
                       values, count);
     } else if (skinned) {
         for (size_t i = 0; i < count; i++)
-            place_normals(&skinned[i], values + 3 * i, 1);
+            affine_place_normals(&skinned[i], values + 3 * i, 3, 1);
     } else if (stream->accessor.type != SCALAR_FLOAT32 || !affine_is_identity(&slice->placement->world)) {
-        place_normals(&slice->placement->world, values, count);
+        affine_place_normals(&slice->placement->world, values, 3, count);
     }
     for (size_t k = 0; k < copied; k++)
         for (size_t i = 0; i < count; i++)
@@ -130,9 +118,9 @@ static bool read_rows(reader *reader, const slice *slice, const affine *skinned,
     repeat_row(layout, rows, slice->count);
     bool read = true;
     for (uint32_t i = 1; read && i < slice->primitive->stream_count; i++)
-        if (slice->primitive->streams[i].attribute)
+        if (slice->primitive->streams[i].attribute && !is_kept_stream(&slice->primitive->streams[i]))
             read = read_stream(&reader->gltf, slice, skinned, &slice->primitive->streams[i], values, rows);
-    return read;
+    return read && (!reader->gltf.kept || read_kept_words(&reader->gltf, slice, rows));
 }
 
 static void read_vertices(reader *reader, uint64_t first, size_t count)
@@ -221,16 +209,16 @@ static void read_faces(reader *reader, uint64_t first, size_t count)
              *chain = ARENA_NEW(gltf->arena, uint32_t, count + 2);
     uint64_t *wide =
         reader->scene.vertex_count > UINT32_MAX ? ARENA_NEW(gltf->arena, uint64_t, 3 * count) : NULL;
-    attribute_word *labels =
-        gltf->source->face_layout.width ? ARENA_NEW(gltf->arena, attribute_word, count) : NULL;
+    const size_t width = gltf->source->face_layout.width; /* of the part, the material, or both */
+    attribute_word *labels = width ? ARENA_NEW(gltf->arena, attribute_word, width * count) : NULL;
     slice slice;
     for (size_t done = 0; done < count; done += slice.count) {
         if (arena_failed(gltf->arena) || !find_slice(reader, true, first + done, count - done, &slice) ||
             !read_corners(gltf, &slice, chain, corners + 3 * done) ||
             !place_corners(gltf, &slice, corners + 3 * done, wide ? wide + 3 * done : NULL))
             return;
-        for (size_t i = 0; labels && i < slice.count; i++)
-            labels[done + i].label = slice.primitive->label;
+        for (size_t i = width * done; i < width * (done + slice.count); i++)
+            labels[i].label = gltf->kept && i % width == 0 ? slice.primitive->part : slice.primitive->label;
     }
     gltf->source->sink->put_faces(gltf->source, &(face_run){.key = first,
                                                             .face_count = count,
@@ -270,14 +258,17 @@ static bool describe_source(reader *reader, source *source)
 
 void gltf_read(task *task, source *source)
 {
-    (void)task;
     reader reader = {0};
+    if (source->context) /* after a wrong guess */
+        kept_close(source->context);
     gltf_open(&reader.gltf, source);
     if (draco_recount(&reader.gltf) && scene_open(&reader.scene, &reader.gltf) &&
-        describe_source(&reader, source) &&
+        (!reader.gltf.kept || kept_plan(&reader.scene)) && describe_source(&reader, source) &&
         source->sink->admit(source, reader.scene.vertex_count, reader.scene.face_count)) {
         read_share(&reader, 0, reader.scene.vertex_count, RUN_VERTICES, read_vertices);
         read_share(&reader, 1, reader.scene.face_count, RUN_TRIANGLES, read_faces);
+        if (reader.gltf.kept && task->comm.rank == 0 && !task_failed(task))
+            carry_document(&reader.gltf);
     }
     scene_close(&reader.scene);
     gltf_close(&reader.gltf);

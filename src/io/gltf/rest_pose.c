@@ -1,8 +1,5 @@
 #include "io/gltf/rest_pose.h"
-#include <stdio.h>
-#include <string.h>
-
-enum { INFLUENCES = 4 }; /* in each set of joints and weights */
+#include "mesh/influences.h"
 
 bool read_morphed(gltf *gltf, const slice *slice, const vertex_stream *stream, float *values)
 {
@@ -30,29 +27,19 @@ bool read_morphed(gltf *gltf, const slice *slice, const vertex_stream *stream, f
     return true;
 }
 
-static const accessor *find_set(const primitive *primitive, const char *stem, unsigned set)
-{
-    char semantic[32];
-    snprintf(semantic, sizeof semantic, "%s_%u", stem, set);
-    for (uint32_t i = 0; i < primitive->stream_count; i++)
-        if (!strcmp(primitive->streams[i].semantic, semantic))
-            return &primitive->streams[i].accessor;
-    return NULL;
-}
-
 static bool add_influences(gltf *gltf, const slice *slice, const float *joints, const float *weights,
                            affine *sums, double *totals)
 {
     const skin *skin = slice->placement->skin;
-    for (size_t i = 0; i < INFLUENCES * slice->count; i++) {
+    for (size_t i = 0; i < INFLUENCES_PER_SET * slice->count; i++) {
         if (!(weights[i] > 0))
             continue;
         if (!(joints[i] >= 0 && joints[i] < (float)skin->joint_count))
             return input_fail(gltf->input, "a vertex names a joint that its skin does not have");
         const affine *joint = &skin->joints[(size_t)joints[i]];
         for (int k = 0; k < 12; k++)
-            sums[i / INFLUENCES].rows[k / 4][k % 4] += weights[i] * joint->rows[k / 4][k % 4];
-        totals[i / INFLUENCES] += weights[i];
+            sums[i / INFLUENCES_PER_SET].rows[k / 4][k % 4] += weights[i] * joint->rows[k / 4][k % 4];
+        totals[i / INFLUENCES_PER_SET] += weights[i];
     }
     return true;
 }
@@ -65,8 +52,8 @@ bool blend_joints(gltf *gltf, const slice *slice, affine **matrices)
     const size_t count = slice->count;
     affine *sums = ARENA_ZEROED(gltf->arena, affine, count);
     double *totals = ARENA_ZEROED(gltf->arena, double, count);
-    float *joints = ARENA_NEW(gltf->arena, float, count *INFLUENCES);
-    float *weights = ARENA_NEW(gltf->arena, float, count *INFLUENCES);
+    float *joints = ARENA_NEW(gltf->arena, float, count *INFLUENCES_PER_SET);
+    float *weights = ARENA_NEW(gltf->arena, float, count *INFLUENCES_PER_SET);
     if (arena_failed(gltf->arena))
         return false;
     for (unsigned set = 0;; set++) {

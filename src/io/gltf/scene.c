@@ -34,7 +34,7 @@ static bool place(scene *scene, placement placed)
     const gltf_mesh *mesh = placed.mesh;
     if (!mesh->face_count)
         return true;
-    if (largest_entry(&placed.world, false) == 0) { /* that is how scenes hide a node */
+    if (largest_entry(&placed.world, false) == 0 && !gltf->kept) { /* that is how scenes hide a node */
         omit(gltf->source->omissions, "nodes of scale 0");
         return true;
     }
@@ -48,7 +48,7 @@ static bool place(scene *scene, placement placed)
     scene->vertex_count += mesh->vertex_count;
     scene->face_count += mesh->face_count;
     const uint64_t limit = MAX_EXPANSION + gltf->stored_bytes;
-    return (scene->vertex_count <= limit && scene->face_count <= limit) ||
+    return gltf->kept || (scene->vertex_count <= limit && scene->face_count <= limit) ||
            input_fail(gltf->input, "its instances expand past the limit of %" PRIu64 " triangles or vertices",
                       limit);
 }
@@ -111,9 +111,11 @@ static bool open_skin(scene *scene, const json_t *described, skin *skin)
     static const char key[] = "inverseBindMatrices";
     gltf *gltf = scene->planner.gltf;
     const size_t count = json_array_size(json_object_get(described, "joints"));
-    *skin = (struct skin){ARENA_NEW(gltf->arena, affine, count), count};
+    *skin = (struct skin){ARENA_NEW(gltf->arena, affine, count), count,
+                          .pivots = arena_take_zeroed(gltf->arena, count, sizeof *skin->pivots)};
     accessor inverses = {0};
-    if (!skin->joints || (json_object_get(described, key) && !accessor_open(gltf, described, key, &inverses)))
+    if (arena_failed(gltf->arena) ||
+        (json_object_get(described, key) && !accessor_open(gltf, described, key, &inverses)))
         return false;
     if (inverses.width && (inverses.width != 16 || inverses.count < count))
         return input_fail(gltf->input, "the accessor for %s has a bad type or count", key);
@@ -126,6 +128,9 @@ static bool open_skin(scene *scene, const json_t *described, skin *skin)
         for (int i = 0; inverses.width && i < 12; i++)
             inverse.rows[i % 3][i / 3] = columns[i / 3 * 4 + i % 3];
         skin->joints[joint] = affine_multiply(&world, &inverse);
+        const bool is_bound = affine_invert(&inverse, &world);
+        for (int axis = 0; is_bound && axis < 3; axis++)
+            skin->pivots[joint][axis] = world.rows[axis][3];
     }
     return true;
 }
@@ -143,6 +148,10 @@ static bool attach_skin(scene *scene, uint64_t index, placement *placed)
     /* At rest the joints move the mesh alike, so one tells how far. */
     if (skin->joint_count)
         note_distance(scene, placed->mesh, skin->joints);
+    if (gltf->kept && skin->joint_count) {
+        placed->bones = skin;
+        placed->world = skin->joints[0];
+    }
     placed->skin = skin;
     return true;
 }
@@ -216,6 +225,71 @@ static bool visit_roots(scene *scene)
     return placed;
 }
 
+/* Raises each mesh's count of copies to that in some trees, whose placements are in `ranges`. */
+static void count_copies(const scene *scene, const share *ranges, const json_t *roots)
+{
+    for (int clears = 0; clears < 2; clears++) {
+        for (size_t i = 0; i < json_array_size(roots); i++) {
+            const share range = ranges[json_whole_value(json_array_get(roots, i))];
+            for (uint64_t at = range.begin; at < range.end; at++) {
+                gltf_mesh *mesh = scene->placements[at].mesh;
+                mesh->copies_here = clears ? 0 : mesh->copies_here + 1;
+                mesh->copies = mesh->copies_here > mesh->copies ? mesh->copies_here : mesh->copies;
+            }
+        }
+    }
+}
+
+/* Visits those of a scene's trees that no earlier scene had. */
+static bool visit_trees(scene *scene, const json_t *roots, share *ranges, bool *is_visited)
+{
+    const gltf *gltf = scene->planner.gltf;
+    for (size_t i = 0; i < json_array_size(roots); i++) {
+        const uint64_t root = json_whole_value(json_array_get(roots, i)), first = scene->placement_count;
+        const bool is_new = !json_item(gltf->root, "nodes", root) || !is_visited[root];
+        if (!(is_new ? visit(scene, root, &scene->origin, 1)
+                     : count_visits(scene, ranges[root].end - ranges[root].begin)))
+            return false;
+        if (is_new)
+            ranges[root] = (share){first, scene->placement_count};
+        is_visited[root] = true;
+    }
+    count_copies(scene, ranges, roots);
+    return true;
+}
+
+/* A file in which no node places a triangle is a library of meshes. */
+static bool place_unused_meshes(scene *scene)
+{
+    bool placed = true;
+    for (size_t i = 0; placed && json_item(scene->planner.gltf->root, "meshes", i); i++) {
+        json_t *node = json_pack("{sI}", "mesh", (json_int_t)i);
+        placed = place_mesh_of(scene, node, &IDENTITY);
+        scene->meshes[i].copies = 1;
+        json_decref(node);
+    }
+    return placed;
+}
+
+/* The trees that are in no scene count as one more. */
+static bool visit_all_scenes(scene *scene)
+{
+    const gltf *gltf = scene->planner.gltf;
+    const size_t node_count = json_array_size(json_object_get(gltf->root, "nodes"));
+    share *ranges = ARENA_NEW(gltf->arena, share, node_count);
+    bool *is_visited = ARENA_ZEROED(gltf->arena, bool, node_count), placed = !arena_failed(gltf->arena);
+    for (size_t i = 0; placed && json_item(gltf->root, "scenes", i); i++)
+        placed = visit_trees(scene, json_object_get(json_item(gltf->root, "scenes", i), "nodes"), ranges,
+                             is_visited);
+    json_t *others = json_array();
+    for (size_t i = 0; placed && i < node_count; i++)
+        if (!is_visited[i] && scene->parents[i] == NOT_WHOLE)
+            json_array_append_new(others, json_integer((json_int_t)i));
+    placed = placed && visit_trees(scene, others, ranges, is_visited);
+    json_decref(others);
+    return placed && (scene->placement_count || place_unused_meshes(scene));
+}
+
 /* The centre has Z up, and is added once the content has been turned from Y up. This turns it back. */
 static bool find_origin(const gltf *gltf, affine *origin)
 {
@@ -234,11 +308,14 @@ bool scene_open(scene *scene, gltf *gltf)
         .meshes = ARENA_ZEROED(gltf->arena, gltf_mesh, mesh_count),
         .skins = ARENA_ZEROED(gltf->arena, skin, json_array_size(json_object_get(gltf->root, "skins"))),
         .parents = ARENA_NEW(gltf->arena, uint64_t, json_array_size(nodes))};
-    gltf_omit_unread(gltf);
+    if (!gltf->kept)
+        gltf_omit_unread(gltf);
     if (arena_failed(gltf->arena) || !planner_open(&scene->planner, gltf) ||
         !find_origin(gltf, &scene->origin))
         return false;
     find_parents(nodes, scene->parents);
+    if (gltf->kept)
+        return visit_all_scenes(scene);
     if (!visit_roots(scene))
         return false;
     for (size_t i = 0; i < mesh_count; i++)

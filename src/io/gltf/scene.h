@@ -1,4 +1,5 @@
-/* The default scene of a glTF file, flattened to placed meshes that are numbered end to end. */
+/* The placed meshes of a glTF file, numbered end to end: those of its default scene, or for a kept scene of
+ * all its nodes. */
 #pragma once
 #include "io/gltf/affine.h"
 #include "io/gltf/primitive.h"
@@ -10,12 +11,15 @@ enum { MAX_NODE_DEPTH = 256, MAX_PLACEMENTS = 1 << 21 };
 typedef struct skin {
     affine *joints; /* from the mesh to the world, with every node as the file leaves it; NULL until opened */
     size_t joint_count;
+    double (*pivots)[3]; /* of the joints, in the mesh's frame */
+    struct bend *bends;  /* see kept_rows.h */
 } skin;
 
 typedef struct placement {
     affine world;
-    const gltf_mesh *mesh;
-    const skin *skin;            /* or NULL */
+    gltf_mesh *mesh;
+    const skin *skin;            /* that poses it; or NULL */
+    const skin *bones;           /* its skin in a kept scene, which leaves it as it is bound; or NULL */
     const json_t *morph_weights; /* or NULL */
     uint64_t first_vertex, first_face;
 } placement;
@@ -33,7 +37,8 @@ typedef struct scene {
     gltf_mesh *meshes;
     affine origin;
     skin *skins;
-    uint64_t *parents; /* of each node; NOT_WHOLE for a root */
+    uint64_t *parents;       /* of each node; NOT_WHOLE for a root */
+    uint32_t *joint_of_node; /* scratch for plan_bends */
     placement *placements;
     size_t placement_count, capacity, visits;
     uint64_t vertex_count, face_count;

@@ -18,7 +18,7 @@ typedef struct glb_header {
 
 /* Up to GL_FLOAT they are in the order of scalar_type. */
 enum { GL_BYTE = 5120, GL_UNSIGNED_SHORT = 5123, GL_INT, GL_UNSIGNED_INT, GL_FLOAT };
-enum { GL_TRIANGLES = 4, GL_TRIANGLE_STRIP, GL_TRIANGLE_FAN };
+enum { GL_POINTS, GL_TRIANGLES = 4, GL_TRIANGLE_STRIP, GL_TRIANGLE_FAN };
 enum { GL_ARRAY_BUFFER = 34962, GL_ELEMENT_ARRAY_BUFFER };
 
 #define EXTENSION_DRACO "KHR_draco_mesh_compression"

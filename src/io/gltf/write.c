@@ -1,16 +1,13 @@
 /* Each chunk is one primitive. All are encoded first, since the JSON, which comes before them, has their
  * sizes. */
-#include "io/gltf/describe.h"
+#include "io/gltf/container.h"
 #include "io/gltf/encode.h"
 #include "io/gltf/gltf.h"
-#include "io/gltf/spec.h"
+#include "io/gltf/kept_write.h"
 #include "io/paths.h"
-#include "mesh/pages.h"
 #include "store/send_buffer.h"
 #include <float.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 /* Rank 0 holds the JSON, which grows with the primitives. */
 #define MOST_TRIANGLES (UINT64_C(1) << 33)
@@ -20,21 +17,11 @@ typedef struct writer {
     gltf_plan plan;
     gltf_contents contents;
     uint32_t material_count;
-    output *binary;
-    uint64_t start;                       /* of the buffer in `binary` */
     store *blocks;                        /* a bin for each of this rank's primitives, with its bytes */
     store *records;                       /* of all primitives, in one bin on rank 0 */
     size_t heap_bytes;                    /* set aside for the codecs */
     uint64_t changed[MAX_ATTRIBUTES + 1]; /* for each array, the values that a float could not hold */
 } writer;
-
-static void refuse_size(task *task, const char *path, uint64_t size)
-{
-    if (size > UINT32_MAX)
-        fail(&task->error, WHITTLE_BAD_INPUT,
-             "%s: the result needs %.1f GiB or more, and GLB holds under 4; write .gltf, .ply or .h5", path,
-             (double)size / 0x1p30);
-}
 
 void gltf_check_fit(task *task, const char *path, const distributed_mesh *mesh, uint64_t triangles)
 {
@@ -58,7 +45,7 @@ void glb_check_fit(task *task, const char *path, const distributed_mesh *mesh, u
     uint64_t size = triangles * sizeof(uint16_t[3]);
     for (uint32_t i = 0; i < plan.array_count; i++)
         size += triangles / 2 * array_stride(&plan.arrays[i]);
-    refuse_size(task, path, size);
+    glb_refuse_size(task, path, size);
 }
 
 static void encode_chunk(work_unit *unit, void *context)
@@ -93,69 +80,11 @@ static void warn_of_changes(writer *writer, const char *path)
     }
 }
 
-static void write_image_part(void *context, const void *bytes, size_t size, uint64_t offset)
-{
-    const writer *writer = context;
-    output_write(writer->binary, bytes, size, writer->start + writer->contents.images_offset + offset);
-}
-
-/* Writes what comes before the buffer, and sets where that starts. */
-static void write_glb_head(writer *writer, const char *text)
-{
-    const uint64_t buffer_size = writer->contents.buffer_size;
-    const size_t length = strlen(text), padded = round_up(length, 4);
-    const glb_chunk chunk = {(uint32_t)buffer_size, GLB_BIN};
-    writer->start = sizeof(glb_header) + padded + (buffer_size ? sizeof chunk : 0);
-    refuse_size(writer->task, writer->binary->path, writer->start + buffer_size);
-    const glb_header header = {
-        GLB_MAGIC, 2, (uint32_t)(writer->start + buffer_size), {(uint32_t)padded, GLB_JSON}};
-    output_write(writer->binary, &header, sizeof header, 0);
-    output_write(writer->binary, text, length, sizeof header);
-    output_write(writer->binary, "   ", padded - length, sizeof header + length);
-    if (buffer_size)
-        output_write(writer->binary, &chunk, sizeof chunk, writer->start - sizeof chunk);
-}
-
-/* On rank 0. The buffer is `binary`'s own file, or lies within `main`. */
-static void write_json(writer *writer, output *main, const json_t *document)
-{
-    const bool glb = writer->binary == main;
-    char *text = json_dumps(document, JSON_SORT_KEYS | (glb ? JSON_COMPACT : JSON_INDENT(1)));
-    if (!text)
-        fail(&writer->task->error, WHITTLE_NO_MEMORY, "%s: out of memory for the JSON", main->path);
-    else if (glb)
-        write_glb_head(writer, text);
-    else
-        output_write(main, text, strlen(text), 0);
-    free(text);
-    /* The last word may be partly padding, which nothing else would write. */
-    if (writer->contents.buffer_size)
-        output_set_size(writer->binary, writer->start + writer->contents.buffer_size);
-}
-
-static void write_document(writer *writer, output *main, const extras *extras)
-{
-    task *task = writer->task;
-    gltf_contents *contents = &writer->contents;
-    uint64_t image_bytes = 0;
-    json_t *document = extras_describe(extras, &image_bytes);
-    contents->buffer_name = writer->binary == main ? NULL : path_base_name(writer->binary->path);
-    image_bytes = contents->buffer_name ? 0 : image_bytes;
-    contents->buffer_size = round_up(contents->images_offset + image_bytes, 4);
-    if (gltf_describe(main, contents, extras, document) == WHITTLE_OK && task->comm.rank == 0)
-        write_json(writer, main, document);
-    json_decref(document);
-    comm_broadcast(&task->comm, 0, &writer->start, sizeof writer->start);
-    if (!task_failed(task) &&
-        output_write_chunks(writer->binary, writer->blocks, &(uint64_t){writer->start}) == WHITTLE_OK)
-        extras_stream_images(task, extras, image_bytes, write_image_part, writer);
-}
-
-static void write_either(output *main, output *binary, distributed_mesh *mesh, const extras *extras)
+static void write_flat(output *main, output *binary, distributed_mesh *mesh, const extras *extras)
 {
     task *task = main->task;
-    writer writer = {task, .material_count = extras_material_count(extras), .binary = binary,
-                     .blocks = store_create(task), .records = store_create(task)};
+    writer writer = {task, .material_count = extras_material_count(extras), .blocks = store_create(task),
+                     .records = store_create(task)};
     gltf_plan_arrays(&writer.plan, mesh, main->options->compression, main->grid_step);
     writer.plan.keeps_order = main->keeps_order;
     cluster_map map = {encode_chunk, &writer, CHUNK_CONSUME, .shows_progress = true};
@@ -167,8 +96,9 @@ static void write_either(output *main, output *binary, distributed_mesh *mesh, c
     store_exchange(task, writer.records);
     writer.contents.primitives = store_read_items(writer.records, 0, sizeof(primitive_record), STORE_CONSUME,
                                                   &task->scratch, &writer.contents.primitive_count);
-    if (!task_failed(task))
-        write_document(&writer, main, extras);
+    uint64_t start = 0;
+    if (!task_failed(task) && write_container(main, binary, &writer.contents, extras, &start) == WHITTLE_OK)
+        output_write_chunks(binary, writer.blocks, &start);
     store_destroy(writer.blocks);
     store_destroy(writer.records);
 }
@@ -176,7 +106,7 @@ static void write_either(output *main, output *binary, distributed_mesh *mesh, c
 void glb_write(task *task, output *output, const stitched_mesh *mesh, const extras *extras)
 {
     (void)task;
-    write_either(output, output, mesh->set, extras);
+    (extras->scene ? kept_write : write_flat)(output, output, mesh->set, extras);
 }
 
 void gltf_write(task *task, output *main, const stitched_mesh *mesh, const extras *extras)
@@ -186,5 +116,5 @@ void gltf_write(task *task, output *main, const stitched_mesh *mesh, const extra
     path_of_companion(path, main->path);
     output *binary = output_beside(main, path_base_name(path));
     if (binary)
-        write_either(main, binary, mesh->set, extras);
+        (extras->scene ? kept_write : write_flat)(main, binary, mesh->set, extras);
 }

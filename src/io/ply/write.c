@@ -101,7 +101,7 @@ static void add_attribute(writer *writer, const attribute *at)
         add_column(at->per_face ? &writer->faces : &writer->vertices, at, 0,
                    ply_is_real(at->stored) ? SCALAR_INT32 : at->stored, at->name);
         break;
-    case ATTRIBUTE_TANGENT: /* dropped before writing */
+    default: /* only glTF holds the rest */
         break;
     }
 }
