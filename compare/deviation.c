@@ -203,7 +203,7 @@ static void examine_worst_faces(deviation *deviation, worst_faces *worst_faces)
         return;
     count = task->comm.rank == 0 && count ? keep_worst(all, count) : 0;
     probes lattices;
-    probes_open(&lattices, deviation->probes.target, (const int[]){0});
+    probes_open(&lattices, deviation->probes.target, &(partition){.rank_of_node = (int[]){0}});
     for (uint32_t i = 0; i < count; i++)
         ask_lattice(&lattices, &all[i], i * LATTICE_POINTS);
     if (probes_answer(&lattices) == WHITTLE_OK && count) {
@@ -222,7 +222,7 @@ whittle_status deviation_open(deviation *deviation, const survey *source, const 
     const double faces = fmax((double)source->figures.triangles, (double)target->figures.triangles);
     const double density = fmin(fmax(faces / 2, LEAST_SAMPLES), MOST_SAMPLES) / source->figures.area;
     *deviation = (struct deviation){.source = source, .samples_per_area = isfinite(density) ? density : 0};
-    probes_open(&deviation->probes, target, source->plan.ranks);
+    probes_open(&deviation->probes, target, &source->plan);
     map_clusters(source->clusters, &(cluster_map){ask_cluster, deviation, .access = CHUNK_KEEP});
     if (probes_answer(&deviation->probes) != WHITTLE_OK)
         return task->error.status;

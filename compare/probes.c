@@ -18,9 +18,9 @@ typedef struct answer {
 enum { BATCH_BITS = 12, CLUSTER_SHIFT = 40 };
 #define ASKER_AND_BATCH (((uint64_t)1 << CLUSTER_SHIFT) - 1)
 
-void probes_open(probes *probes, const survey *target, const int *asker_ranks)
+void probes_open(probes *probes, const survey *target, const partition *askers)
 {
-    *probes = (struct probes){target, asker_ranks, store_create(target->task), store_create(target->task)};
+    *probes = (struct probes){target, askers, store_create(target->task), store_create(target->task)};
 }
 
 void probes_close(probes *probes)
@@ -87,7 +87,7 @@ static void reassign_strays(const survey *target, const vertex *points, size_t c
 
 static void *post(store *store, const survey *target, uint64_t cluster, uint64_t bin, size_t count)
 {
-    return store_put(store, target->plan.ranks[cluster], cluster << CLUSTER_SHIFT | (bin & ASKER_AND_BATCH),
+    return store_put(store, partition_rank(&target->plan, cluster), cluster << CLUSTER_SHIFT | (bin & ASKER_AND_BATCH),
                      0, count * sizeof(probe));
 }
 
@@ -137,7 +137,7 @@ static void measure(probes *probes, const nearest_index *index, uint64_t bin, pr
     }
     const uint64_t asker = (bin & ASKER_AND_BATCH) >> BATCH_BITS;
     if (fallen)
-        store_put_copy(probes->answers, probes->asker_ranks[asker], asker, 0, answers,
+        store_put_copy(probes->answers, partition_rank(probes->askers, asker), asker, 0, answers,
                        fallen * sizeof *answers);
 }
 

@@ -9,11 +9,11 @@ enum { PROBE_BATCH = 8192 };
 
 typedef struct probes {
     const survey *target;
-    const int *asker_ranks; /* borrowed; an asker is a number below 2^28, such as a cluster's */
+    const partition *askers; /* borrowed; an asker is a number below 2^28, such as a cluster's */
     store *asked, *answers;
 } probes;
 
-void probes_open(probes *probes, const survey *target, const int *asker_ranks);
+void probes_open(probes *probes, const survey *target, const partition *askers);
 void probes_close(probes *probes);
 
 /* Up to PROBE_BATCH points of one of this rank's askers, which numbers them from `first`. */

@@ -36,7 +36,6 @@ static void add_point(sampler *sampler, const mesh *chunk, size_t face, uint64_t
                  *c = corner_position(chunk, face, 2);
     for (int axis = 0; axis < 3; axis++)
         point->position[axis] = a[axis] + u * (b[axis] - a[axis]) + v * (c[axis] - a[axis]);
-    point->order = order;
 }
 
 /* Points come at even steps of the area, from a random start. */
@@ -56,10 +55,10 @@ static void sample_chunk(work_unit *unit, void *context)
     unit->totals.sums[0] = (uint64_t)(fmin(area, MOST_CHUNK_AREA) / AREA_UNIT); /* the same in any order */
 }
 
-static int by_order(const void *first, const void *second)
+/* Any order will do that does not depend on the ranks. */
+static int by_bytes(const void *first, const void *second)
 {
-    const surface_point *a = first, *b = second;
-    return (a->order > b->order) - (a->order < b->order);
+    return memcmp(first, second, sizeof(surface_point));
 }
 
 whittle_status sample_surface(distributed_mesh *input, surface_sample *sample)
@@ -78,7 +77,7 @@ whittle_status sample_surface(distributed_mesh *input, surface_sample *sample)
     sample->points = comm_gather(&task->comm, sampler.points, sampler.count, sizeof(surface_point),
                                  &task->scratch, &sample->count);
     if (sample->points)
-        qsort(sample->points, sample->count, sizeof(surface_point), by_order);
+        qsort(sample->points, sample->count, sizeof(surface_point), by_bytes);
     return task->error.status;
 }
 

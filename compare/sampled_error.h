@@ -5,7 +5,6 @@
 
 typedef struct surface_point {
     double position[3];
-    uint64_t order; /* which does not depend on the ranks */
 } surface_point;
 
 /* The same on every rank, with neighbours mostly in a row. */

@@ -55,10 +55,10 @@ static void count_cluster(work_unit *unit, void *context)
     for (size_t i = 0; i < marks.count && !arena_failed(scratch); i++) {
         uint32_t owner;
         partition_locate(plan, &mesh->vertices[marks.anchors[i]], 1, &owner);
-        memcpy(send_buffer_add(&surveyor->marks, plan->ranks[owner], owner), &marks.items[i],
+        memcpy(send_buffer_add(&surveyor->marks, partition_rank(plan, owner), owner), &marks.items[i],
                sizeof(border_mark));
         if (marks.items[i].kind == MARK_POINT && !arena_failed(scratch))
-            *(keyed *)send_buffer_add(&surveyor->members, plan->ranks[owner], owner) =
+            *(keyed *)send_buffer_add(&surveyor->members, partition_rank(plan, owner), owner) =
                 (keyed){marks.items[i].key, cluster << 32 | part_of_vertex[marks.anchors[i]]};
     }
 }
@@ -198,10 +198,11 @@ whittle_status survey_mesh(survey *survey, distributed_mesh *mesh, const box *fr
     task *task = mesh->task;
     arena *scratch = &task->scratch;
     *survey = (struct survey){.task = task, .clusters = mesh};
-    if (!mesh->triangles || partition_plan(&survey->plan, mesh, CLUSTER_TRIANGLES, 0, scratch) != WHITTLE_OK)
+    if (!mesh->triangles || partition_plan(&survey->plan, mesh, CLUSTER_TRIANGLES, 0) != WHITTLE_OK)
         return task->error.status;
     survey->outlines = ARENA_NEW(scratch, cluster_outline, survey->plan.cluster_count);
-    if (partition_scatter(&survey->plan, mesh, CHUNK_CONSUME, NULL, mesh) != WHITTLE_OK)
+    partition_scatter(&survey->plan, mesh, CHUNK_CONSUME, NULL, mesh);
+    if (cells_fetch(&survey->plan.cells, task, NULL) != WHITTLE_OK) /* a probe may be anywhere */
         return task->error.status;
     for (uint32_t cluster = 0; cluster < survey->plan.cluster_count; cluster++)
         survey->outlines[cluster] = (cluster_outline){.bounds = box_empty(), .cluster = cluster};

@@ -58,7 +58,7 @@ static void run_round(builder *builder)
     const arena_mark mark = arena_save(&task->scratch);
     progress_stage(task, "partition", progress_at(state, triangles - triangles / 20));
     partition plan;
-    partition_plan(&plan, level, cluster_triangles(state, triangles), state->round, &task->scratch);
+    partition_plan(&plan, level, cluster_triangles(state, triangles), state->round);
     partition_scatter(&plan, level, CHUNK_CONSUME, state->round ? assign_meshlets : NULL, level);
     arena_restore(&task->scratch, mark);
 

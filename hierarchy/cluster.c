@@ -118,7 +118,7 @@ const uint32_t *assign_meshlets(const work_unit *unit, const partition *plan, di
     const subset *subsets = cluster_subsets(&chunk, destinations, unit->scratch, &count);
     for (const subset *to = subsets; count--; to++) {
         const record payload = cluster_payload(&chunk, to->members, to->count, unit->scratch);
-        store_put_copy(clusters->payloads, plan->ranks[to->part], cluster_order(to->part), unit->order,
+        store_put_copy(clusters->payloads, partition_rank(plan, to->part), cluster_order(to->part), unit->order,
                        payload.bytes, payload.size);
     }
     return cluster_face_parts(&chunk, destinations, unit->scratch);

@@ -122,7 +122,7 @@ static size_t read_vertices(loader *loader, uint64_t bin, uint64_t step, vertex 
 static whittle_status build_cells(cells *cells, loader *loader, store *by_block, uint64_t faces)
 {
     task *task = loader->task;
-    cells_allocate(cells, faces / FACES_PER_CELL + 1, &task->scratch);
+    cells_allocate(cells, &task->comm, faces / FACES_PER_CELL + 1, &task->scratch);
     const arena_mark mark = arena_save(&task->scratch);
     uint64_t blocks = store_bin_count(by_block);
     comm_sum(&task->comm, &blocks, 1);
@@ -137,7 +137,7 @@ static whittle_status build_cells(cells *cells, loader *loader, store *by_block,
             points[kept++] = points[i];
     cells_build(cells, task, points, kept, UINT32_MAX);
     arena_restore(&task->scratch, mark);
-    return task->error.status;
+    return cells_fetch(cells, task, NULL);
 }
 
 static void send_block_to_cells(loader *loader, store *by_block, uint64_t block, const cells *cells,

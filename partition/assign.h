@@ -2,6 +2,8 @@
 #pragma once
 #include "partition/partition.h"
 
-/* Collective. Sets the plan's owners from the cells' weights. Given `held`, this rank's part of each weight,
- * clusters stay where they are as far as the balance allows. */
-void assign_clusters(partition *plan, const uint64_t *weights, const uint64_t *held, task *task);
+/* The most that a plan has. With half as many, a rank is still balanced to within 2%. */
+enum { NODES_PER_RANK = 128 };
+
+/* Collective. Places the plan's clusters so that the ranks get equally many of the mesh's faces, neighbours stay together, and few faces move: of the mesh, and of a `dense` level (or NULL) that will be scattered too. `is_even` says that each face is about as much work. */
+whittle_status assign_clusters(partition *plan, distributed_mesh *mesh, distributed_mesh *dense, bool is_even);

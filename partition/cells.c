@@ -4,7 +4,10 @@
 #include "store/send_buffer.h"
 #include <string.h>
 
-enum { POINTS_PER_SUBTREE = 64, LEAST_TOP_POINTS = 2048, MAX_DEPTH = 26, ID_AXIS = 3 };
+/* The top's sample. A median of 64 points splits to within about an eighth, and subtrees get their clusters by
+ * weight, so they need be no more even. */
+enum { POINTS_PER_SUBTREE = 64, LEAST_TOP_POINTS = 2048 };
+enum { MAX_DEPTH = 26, ID_AXIS = 3 };
 
 typedef struct place {
     double along[4];
@@ -151,78 +154,196 @@ static void grow_tree(cell_split *splits, size_t leaves, const place *points, si
         split_cell(splits, leaves, 1, distinct, count, values);
 }
 
-/* Collective. The tree's first levels, which every rank builds from a thinner sample. A hash thins it, so
- * that the choice is the same wherever a point is held. */
-static void build_top(const cells *top, task *task, const vertex *points, size_t count,
-                      uint64_t wanted_points)
+/* Neighbours in a file are mostly neighbours in space, so a run descends as one until a split divides it. */
+enum { RUN = 16 };
+
+typedef struct run {
+    place places[RUN], lower, upper;
+    const cell_split *trees[RUN]; /* that each descends */
+    size_t leaves[RUN];           /* that each has reached */
+} run;
+
+static inline void include_place(place *lower, place *upper, const place *place)
 {
-    uint64_t total = count;
-    comm_sum(&task->comm, &total, 1);
-    const uint64_t below = (uint64_t)(fmin(1, (double)wanted_points / (double)(total + 1)) * 0x1p32);
-    place *picked = ARENA_NEW(&task->scratch, place, count);
-    size_t picked_count = 0;
-    for (size_t i = 0; picked && i < count; i++) {
-        picked[picked_count] = place_of(top, &points[i]);
-        picked_count += hash_of(&picked[picked_count]) >> 32 < below;
+    for (size_t axis = 0; axis < 4; axis++) {
+        const double along = place->along[axis];
+        lower->along[axis] = lower->along[axis] < along ? lower->along[axis] : along;
+        upper->along[axis] = upper->along[axis] > along ? upper->along[axis] : along;
     }
-    picked = comm_gather(&task->comm, picked, picked_count, sizeof *picked, &task->scratch, &picked_count);
-    const moment start = moment_now();
-    if (picked)
-        grow_tree(top->splits, cells_count(top), picked, picked_count, &task->scratch);
-    add_time_since(&task->progress.serial, start);
 }
 
-/* Collective. */
-static whittle_status send_to_subtrees(const cells *top, task *task, const vertex *points, size_t count,
-                                       store *subtrees)
+/* Gives whether the run has stayed together, as it must have so far to descend as one. */
+static inline bool descend(run *run, size_t leaves, bool is_together)
 {
-    send_buffer buffer;
-    send_buffer_open_wide(&buffer, task, subtrees, sizeof(place), cells_count(top), &task->scratch);
-    uint32_t *owners = ARENA_NEW(&task->scratch, uint32_t, count);
-    if (!task_failed(task))
-        cells_locate(top, points, count, owners);
-    for (size_t i = 0; i < count && !task_failed(task); i++)
-        *(place *)send_buffer_add(&buffer, comm_share_owner(&task->comm, cells_count(top), owners[i]),
-                                  owners[i]) = place_of(top, &points[i]);
-    return send_buffer_exchange(&buffer);
+    size_t common = 1, nodes[RUN];
+    while (is_together && common < leaves) {
+        const cell_split split = run->trees[0][common];
+        const bool is_above = run->lower.along[axis_of(split)] >= split.at;
+        is_together = is_above || run->upper.along[axis_of(split)] < split.at;
+        common = is_together ? 2 * common + is_above : common;
+    }
+    for (size_t i = 0; i < RUN; i++)
+        nodes[i] = common;
+    for (size_t level = common; level < leaves; level *= 2) {
+        for (size_t i = 0; i < RUN; i++) {
+            const cell_split split = run->trees[i][nodes[i]];
+            nodes[i] = 2 * nodes[i] + (run->places[i].along[axis_of(split)] >= split.at);
+        }
+    }
+    for (size_t i = 0; i < RUN; i++)
+        run->leaves[i] = run->leaves[i] * leaves + nodes[i] - leaves;
+    return is_together;
 }
 
-/* Collective. Each rank builds its share of the subtrees' subtrees, and all get them. */
-static void build_subtrees(const cells *cells, task *task, store *points)
+/* Before any subtree is fetched, this finds subtrees in place of cells. */
+void cells_locate(const cells *cells, const vertex *vertices, size_t count, uint32_t *found)
+{
+    const struct cells own = *cells; /* which writes to `found` cannot change */
+    for (size_t first = 0; first < count; first += RUN) {
+        const size_t length = count - first < RUN ? count - first : RUN;
+        run run;
+        run.lower = run.upper = place_of(&own, &vertices[first]);
+        for (size_t i = 0; i < RUN; i++) {
+            run.places[i] = place_of(&own, &vertices[first + (i < length ? i : 0)]);
+            run.trees[i] = own.top;
+            run.leaves[i] = 0;
+        }
+        for (size_t i = 1; i < RUN; i++)
+            include_place(&run.lower, &run.upper, &run.places[i]);
+        const bool is_together = descend(&run, cells_subtree_count(&own), true);
+        if (own.fetched) {
+            for (size_t i = 0; i < RUN; i++)
+                run.trees[i] = own.fetched[run.leaves[i]]->splits;
+            descend(&run, cells_subtree_size(&own), is_together);
+        }
+        for (size_t i = 0; i < length; i++)
+            found[first + i] = (uint32_t)run.leaves[i];
+    }
+}
+
+static void mark_subtrees(const cells *cells, size_t node, const place *lower, const place *upper, bool *wanted)
+{
+    if (node >= cells_subtree_count(cells)) {
+        wanted[node - cells_subtree_count(cells)] = true;
+        return;
+    }
+    const cell_split split = cells->top[node];
+    if (axis_of(split) == ID_AXIS || lower->along[axis_of(split)] < split.at)
+        mark_subtrees(cells, 2 * node, lower, upper, wanted);
+    if (axis_of(split) == ID_AXIS || upper->along[axis_of(split)] >= split.at)
+        mark_subtrees(cells, 2 * node + 1, lower, upper, wanted);
+}
+
+/* Rounding keeps the order of values, so the places of a box's corners bound those of all points in it. */
+static void mark_box(const cells *cells, const box *bounds, bool *wanted)
+{
+    place lower = {{INFINITY, INFINITY, INFINITY}}, upper = {{-INFINITY, -INFINITY, -INFINITY}};
+    for (int corner = 0; corner < 8; corner++) {
+        vertex at = {0};
+        for (int axis = 0; axis < 3; axis++)
+            at.position[axis] = (corner >> axis & 1 ? bounds->upper : bounds->lower)[axis];
+        include_place(&lower, &upper, (place[]){place_of(cells, &at)});
+    }
+    mark_subtrees(cells, 1, &lower, &upper, wanted);
+}
+
+whittle_status cells_fetch(cells *cells, task *task, const distributed_mesh *near)
+{
+    if (!cells->top)
+        return task->error.status;
+    arena *scratch = &task->scratch;
+    const uint32_t count = cells_subtree_count(cells);
+    const share own = comm_share(&task->comm, count);
+    bool *wanted = ARENA_ZEROED(scratch, bool, count);
+    const subtree *const *earlier = cells->fetched;
+    cells->fetched = ARENA_ZEROED(scratch, const subtree *, count);
+    cells->fetched_count = earlier ? cells->fetched_count : (uint32_t)(own.end - own.begin);
+    for (size_t i = 0; near && i < near->box_count && !task_failed(task); i++)
+        mark_box(cells, &near->boxes[i], wanted);
+    /* A request is an empty record, whose order is the rank that asks. */
+    store *requests = store_create(task), *answers = store_create(task);
+    for (uint32_t i = 0; i < count && !task_failed(task); i++)
+        if (i >= own.begin && i < own.end)
+            cells->fetched[i] = &cells->own[i - own.begin];
+        else if (earlier && earlier[i])
+            cells->fetched[i] = earlier[i];
+        else if (!near || wanted[i])
+            store_put(requests, comm_share_owner(&task->comm, count, i), i, (uint64_t)task->comm.rank, 0);
+    store_exchange(task, requests);
+    for (size_t i = 0; i < store_bin_count(requests); i++) {
+        const uint64_t bin = store_bin(requests, i);
+        const record_list asked = store_read(requests, bin, STORE_CONSUME, scratch);
+        for (const record *by = asked.items; by < asked.items + asked.count; by++)
+            store_put_copy(answers, (int)by->order, bin, 0, cells->fetched[bin], sizeof(subtree));
+    }
+    store_destroy(requests);
+    store_exchange(task, answers);
+    for (size_t i = 0; i < store_bin_count(answers); i++, cells->fetched_count++) {
+        const record_list answer = store_read(answers, store_bin(answers, i), STORE_CONSUME, scratch);
+        if (answer.count)
+            cells->fetched[store_bin(answers, i)] = answer.items[0].bytes;
+    }
+    store_destroy(answers);
+    return task->error.status;
+}
+
+/* Collective. Each rank builds its share of the subtrees. */
+static void build_subtrees(const cells *cells, task *task, const vertex *points, size_t count)
 {
     arena *scratch = &task->scratch;
-    const size_t subtrees = cells_subtree_count(cells);
-    const share own = comm_share(&task->comm, subtrees);
-    cell_split(*trees)[CELLS_PER_SUBTREE] = arena_take_zeroed(scratch, own.end - own.begin, sizeof *trees);
+    const uint32_t subtrees = cells_subtree_count(cells);
     const arena_mark mark = arena_save(scratch);
-    for (uint64_t subtree = own.begin; subtree < own.end && !task_failed(task); subtree++) {
-        size_t count = 0;
-        const place *found =
-            store_read_items(points, (uint32_t)subtree, sizeof *found, STORE_CONSUME, scratch, &count);
-        grow_tree(trees[subtree - own.begin], CELLS_PER_SUBTREE, found, count, scratch);
+    send_buffer buffer;
+    send_buffer_open_wide(&buffer, task, store_create(task), sizeof(place), subtrees, scratch);
+    uint32_t *found = ARENA_NEW(scratch, uint32_t, count);
+    if (!task_failed(task))
+        cells_locate(cells, points, count, found);
+    for (size_t i = 0; i < count && !task_failed(task); i++)
+        *(place *)send_buffer_add(&buffer, comm_share_owner(&task->comm, subtrees, found[i]), found[i]) =
+            place_of(cells, &points[i]);
+    send_buffer_exchange(&buffer);
+    arena_restore(scratch, mark);
+    const share own = comm_share(&task->comm, subtrees);
+    for (uint64_t i = own.begin; i < own.end && !task_failed(task); i++) {
+        const place *places =
+            store_read_items(buffer.store, (uint32_t)i, sizeof *places, STORE_CONSUME, scratch, &count);
+        grow_tree(cells->own[i - own.begin].splits, cells_subtree_size(cells), places, count, scratch);
         arena_restore(scratch, mark);
     }
-    size_t count = 0;
-    trees = comm_gather(&task->comm, trees, own.end - own.begin, sizeof *trees, scratch, &count);
-    const moment start = moment_now();
-    for (size_t subtree = 0; trees && subtree < subtrees; subtree++)
-        for (size_t width = 1; width < CELLS_PER_SUBTREE; width *= 2)
-            memcpy(cells->splits + (subtrees + subtree) * width, trees[subtree] + width,
-                   width * sizeof(cell_split));
-    add_time_since(&task->progress.serial, start);
+    store_destroy(buffer.store);
 }
 
-static uint32_t depth_for(uint64_t leaves)
+/* Collective. The top is a smaller tree of the same kind, over a thinner sample. A hash thins it, so that the
+ * choice is the same wherever a point is held. */
+static void build_top(const cells *cells, task *task, const vertex *points, size_t count)
 {
-    uint32_t depth = 0;
-    while (depth < MAX_DEPTH && 1u << depth < leaves)
-        depth++;
-    return depth;
-}
-
-uint32_t cells_rounded(uint64_t wanted)
-{
-    return 1u << depth_for(wanted);
+    const uint32_t leaves = cells_subtree_count(cells);
+    if (leaves == 1)
+        return;
+    uint64_t total = count;
+    comm_sum(&task->comm, &total, 1);
+    const double wanted = LEAST_TOP_POINTS + (double)POINTS_PER_SUBTREE * leaves;
+    const uint64_t below = (uint64_t)(fmin(1, wanted / (double)(total + 1)) * 0x1p32);
+    const arena_mark mark = arena_save(&task->scratch);
+    vertex *picked = ARENA_NEW(&task->scratch, vertex, count);
+    size_t picked_count = 0;
+    for (size_t i = 0; picked && i < count; i++) {
+        picked[picked_count] = points[i];
+        picked_count += hash_of((place[]){place_of(cells, &points[i])}) >> 32 < below;
+    }
+    struct cells top = *cells;
+    cells_allocate(&top, &task->comm, leaves, &task->scratch);
+    build_top(&top, task, picked, picked_count);
+    build_subtrees(&top, task, picked, picked_count);
+    if (cells_fetch(&top, task, NULL) == WHITTLE_OK) {
+        const size_t subtrees = cells_subtree_count(&top);
+        memcpy(cells->top, top.top, subtrees * sizeof(cell_split));
+        for (size_t i = 0; i < subtrees; i++)
+            for (size_t width = 1; width < cells_subtree_size(&top); width *= 2)
+                memcpy(cells->top + (subtrees + i) * width, top.fetched[i]->splits + width,
+                       width * sizeof(cell_split));
+    }
+    arena_restore(&task->scratch, mark);
 }
 
 /* Collective. The point of the sample's box that is nearest to zero, so that far meshes keep their digits. */
@@ -232,82 +353,25 @@ static void choose_origin(cells *cells, task *task, const vertex *points, size_t
     for (size_t i = 0; i < count; i++)
         box_include(&bounds, points[i].position);
     comm_bounds(&task->comm, &bounds);
-    for (int axis = 0; axis < 3 && bounds.lower[axis] <= bounds.upper[axis]; axis++)
-        cells->origin[axis] = fmin(fmax(0, bounds.lower[axis]), bounds.upper[axis]);
+    for (int axis = 0; axis < 3; axis++)
+        cells->origin[axis] = bounds.lower[axis] > bounds.upper[axis] ? 0 : fmin(fmax(0, bounds.lower[axis]), bounds.upper[axis]);
 }
 
-void cells_allocate(cells *cells, uint64_t wanted, arena *arena)
+void cells_allocate(cells *cells, const comm *comm, uint64_t wanted, arena *arena)
 {
-    *cells = (struct cells){.depth = depth_for(wanted)};
-    cells->splits = ARENA_ZEROED(arena, cell_split, cells_count(cells));
+    for (cells->depth = 0; cells->depth < MAX_DEPTH && cells_count(cells) < wanted;)
+        cells->depth++;
+    const share own = comm_share(comm, cells_subtree_count(cells));
+    cells->top = ARENA_ZEROED(arena, cell_split, cells_subtree_count(cells));
+    cells->own = ARENA_ZEROED(arena, subtree, own.end - own.begin);
+    cells->fetched = NULL;
 }
 
 whittle_status cells_build(cells *cells, task *task, const vertex *points, size_t count, uint32_t seed)
 {
     choose_origin(cells, task, points, count);
     choose_axes(cells, seed);
-    const arena_mark mark = arena_save(&task->scratch);
-    const uint32_t subtrees = cells_subtree_count(cells);
-    if (subtrees == 1) {
-        build_top(cells, task, points, count, UINT64_MAX);
-    } else {
-        struct cells top = *cells;
-        top.depth = depth_for(subtrees);
-        build_top(&top, task, points, count, LEAST_TOP_POINTS + (uint64_t)POINTS_PER_SUBTREE * subtrees);
-        arena_restore(&task->scratch, mark);
-        store *by_subtree = store_create(task);
-        if (send_to_subtrees(&top, task, points, count, by_subtree) == WHITTLE_OK)
-            build_subtrees(cells, task, by_subtree);
-        store_destroy(by_subtree);
-    }
-    arena_restore(&task->scratch, mark);
+    build_top(cells, task, points, count);
+    build_subtrees(cells, task, points, count);
     return task->error.status;
-}
-
-/* Neighbours in a file are mostly neighbours in space, so a run descends as one until a split divides it. */
-enum { RUN = 16 };
-
-static size_t common_node(const cells *cells, const place places[RUN])
-{
-    place lower = places[0], upper = places[0];
-    for (size_t i = 1; i < RUN; i++) {
-        for (size_t axis = 0; axis < 4; axis++) {
-            const double along = places[i].along[axis];
-            lower.along[axis] = lower.along[axis] < along ? lower.along[axis] : along;
-            upper.along[axis] = upper.along[axis] > along ? upper.along[axis] : along;
-        }
-    }
-    size_t node = 1;
-    while (node < cells_count(cells)) {
-        const cell_split split = cells->splits[node];
-        if (lower.along[axis_of(split)] >= split.at)
-            node = 2 * node + 1;
-        else if (upper.along[axis_of(split)] < split.at)
-            node = 2 * node;
-        else
-            break;
-    }
-    return node;
-}
-
-void cells_locate(const cells *cells, const vertex *vertices, size_t count, uint32_t *found)
-{
-    const struct cells own = *cells; /* which writes to `found` cannot change */
-    const cell_split *splits = own.splits;
-    const size_t leaves = cells_count(&own);
-    for (size_t first = 0; first < count; first += RUN) {
-        const size_t length = count - first < RUN ? count - first : RUN;
-        place places[RUN];
-        for (size_t i = 0; i < RUN; i++)
-            places[i] = place_of(&own, &vertices[first + (i < length ? i : 0)]);
-        size_t nodes[RUN];
-        const size_t common = common_node(&own, places);
-        for (size_t i = 0; i < RUN; i++)
-            nodes[i] = common;
-        for (size_t level = common; level < leaves; level *= 2)
-            for (size_t i = 0; i < RUN; i++)
-                nodes[i] = 2 * nodes[i] + (places[i].along[axis_of(splits[nodes[i]])] >= splits[nodes[i]].at);
-        for (size_t i = 0; i < length; i++)
-            found[first + i] = (uint32_t)(nodes[i] - leaves);
-    }
 }

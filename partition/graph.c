@@ -23,6 +23,21 @@ size_t graph_merge_edges(keyed *edges, size_t count, arena *scratch)
     return kept;
 }
 
+size_t graph_count_faces(const uint32_t *nodes, size_t face_count, keyed *edges, arena *scratch)
+{
+    size_t count = 0;
+    for (const uint32_t *face = nodes; face < nodes + 3 * face_count; face += 3) {
+        const uint32_t owner = majority(face[0], face[1], face[2]);
+        const uint32_t other = face[0] != owner ? face[0] : face[1] != owner ? face[1] : face[2];
+        if (!count || edges[count - 1].key != graph_edge_key(owner, owner))
+            edges[count++] = (keyed){graph_edge_key(owner, owner), 0};
+        edges[count - 1].value++;
+        if (other != owner)
+            edges[count++] = (keyed){graph_edge_key(owner, other), 1};
+    }
+    return graph_merge_edges(edges, count, scratch);
+}
+
 static bool allocate_edges(graph *graph, uint32_t node_count, size_t ends, arena *arena)
 {
     if (ends > INT32_MAX)

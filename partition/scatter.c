@@ -4,8 +4,9 @@
  * topology and no second exchange: a remote cluster gets it locked, and its owner gets a notice. */
 #include "partition/scatter.h"
 #include "mesh/adjacency.h"
+#include "mesh/hash.h"
 #include "mesh/packed.h"
-#include "partition/cells.h"
+#include "partition/graph.h"
 #include <string.h>
 
 /* A cluster that the chunk touches. */
@@ -18,7 +19,9 @@ typedef struct scatterer {
     const partition *plan;
     face_assigner *assign;
     distributed_mesh clusters;
-    uint32_t *slot_of_cluster; /* one more than its place in `destinations`; all 0 between chunks */
+    keyed *slots; /* a hash table of clusters, with one more than their places in `destinations` */
+    size_t slot_mask;
+    bool is_unjoined;
     destination *destinations;
     uint32_t destination_count;
 
@@ -29,14 +32,22 @@ typedef struct scatterer {
     local_index *picked, *corners, *numbers;
 } scatterer;
 
+static inline keyed *find_slot(const scatterer *scatterer, uint32_t cluster)
+{
+    size_t at = cluster & scatterer->slot_mask;
+    while (scatterer->slots[at].value && scatterer->slots[at].key != cluster)
+        at = (at + 1) & scatterer->slot_mask;
+    return &scatterer->slots[at];
+}
+
 static inline uint32_t slot_of(scatterer *scatterer, uint32_t cluster)
 {
-    uint32_t *slot = &scatterer->slot_of_cluster[cluster];
-    if (!*slot) {
+    keyed *slot = find_slot(scatterer, cluster);
+    if (!slot->value) {
         scatterer->destinations[scatterer->destination_count] = (destination){.cluster = cluster};
-        *slot = ++scatterer->destination_count;
+        *slot = (keyed){cluster, ++scatterer->destination_count};
     }
-    return *slot - 1;
+    return (uint32_t)slot->value - 1;
 }
 
 static void assign_by_corners(scatterer *scatterer)
@@ -87,8 +98,8 @@ static uint32_t lock_vertices(scatterer *scatterer)
     uint32_t count = 0;
     for (local_index v = 0; v < scatterer->chunk.vertex_count; v++) {
         uint64_t *tag = &scatterer->chunk.vertices[v].tag;
-        *tag &= ~VERTEX_LOCKED;
-        if (!scatterer->remote[v])
+        *tag &= scatterer->is_unjoined ? 0 : ~VERTEX_LOCKED;
+        if (!scatterer->remote[v] || scatterer->is_unjoined)
             continue;
         if (*tag & VERTEX_SHARED) {
             scatterer->picked[count++] = v;
@@ -130,7 +141,26 @@ static uint32_t renumber(scatterer *scatterer, uint32_t first_face, uint32_t end
     return count;
 }
 
-static void send_submeshes(scatterer *scatterer, uint64_t order)
+/* Between processes it is compressed. Threads would spend more on that than on the copy. */
+static void send_submesh(const scatterer *scatterer, const submesh *submesh, uint32_t cluster,
+                         work_unit *unit)
+{
+    const comm *comm = &unit->task->comm;
+    store *meshes = scatterer->clusters.meshes;
+    const int rank = partition_rank(scatterer->plan, cluster);
+    if (rank != comm->rank && !comm->threads) {
+        const arena_mark mark = arena_save(unit->scratch);
+        const record compressed = mesh_compress(submesh, unit->scratch);
+        store_put_copy(meshes, rank, cluster_order(cluster), unit->order, compressed.bytes, compressed.size);
+        arena_restore(unit->scratch, mark);
+        return;
+    }
+    void *room = store_put(meshes, rank, cluster_order(cluster), unit->order, packed_size(submesh));
+    if (room)
+        mesh_pack(submesh, room);
+}
+
+static void send_submeshes(scatterer *scatterer, work_unit *unit)
 {
     destination previous = {0};
     for (uint32_t slot = 0, base = 1; slot < scatterer->destination_count; slot++) {
@@ -143,12 +173,8 @@ static void send_submeshes(scatterer *scatterer, uint64_t order)
                                  used + notices,    notices,           to.face_end - previous.face_end};
         base += used;
         previous = to;
-        void *room = submesh.vertex_count
-                         ? store_put(scatterer->clusters.meshes, scatterer->plan->ranks[to.cluster],
-                                     cluster_order(to.cluster), order, packed_size(&submesh))
-                         : NULL;
-        if (room)
-            mesh_pack(&submesh, room);
+        if (submesh.vertex_count)
+            send_submesh(scatterer, &submesh, to.cluster, unit);
     }
 }
 
@@ -176,21 +202,31 @@ static void cut_chunk(work_unit *unit, void *context)
     else
         assign_by_corners(scatterer);
     group_by_destination(scatterer, lock_vertices(scatterer));
-    send_submeshes(scatterer, unit->order);
-    while (scatterer->destination_count)
-        scatterer->slot_of_cluster[scatterer->destinations[--scatterer->destination_count].cluster] = 0;
+    send_submeshes(scatterer, unit);
+    while (scatterer->destination_count) /* the latest first, so that the earlier ones are still found */
+        find_slot(scatterer, scatterer->destinations[--scatterer->destination_count].cluster)->value = 0;
 }
 
-whittle_status partition_scatter(const partition *plan, distributed_mesh *mesh, chunk_access access,
-                                 face_assigner *assign, distributed_mesh *clusters)
+static whittle_status scatter(const partition *plan, distributed_mesh *mesh, chunk_access access,
+                              face_assigner *assign, bool is_unjoined, distributed_mesh *clusters)
 {
     task *task = mesh->task;
     const arena_mark mark = arena_save(&task->scratch);
-    scatterer scatterer = {plan, assign, *mesh,
-                           .slot_of_cluster = ARENA_ZEROED(&task->scratch, uint32_t, plan->cluster_count),
-                           .destinations = ARENA_NEW(&task->scratch, destination, plan->cluster_count)};
+    partition near = *plan;
+    cells_fetch(&near.cells, task, mesh);
+    const size_t most =
+        (size_t)fmin(plan->cluster_count, 1 + (double)near.cells.fetched_count * CELLS_PER_SUBTREE);
+    scatterer scatterer = {&near,
+                           assign,
+                           *mesh,
+                           ARENA_ZEROED(&task->scratch, keyed, hash_table_size(most)),
+                           hash_table_size(most) - 1,
+                           is_unjoined,
+                           .destinations = ARENA_NEW(&task->scratch, destination, most)};
     scatterer.clusters.meshes = store_create(task);
     scatterer.clusters.samples = NULL;
+    scatterer.clusters.boxes = NULL;
+    scatterer.clusters.box_count = 0;
     scatterer.clusters.payloads = assign ? store_create(task) : NULL;
     scatterer.clusters.cluster_count = plan->cluster_count;
     map_clusters(mesh, &(cluster_map){cut_chunk, &scatterer, access, .shows_progress = true});
@@ -201,4 +237,16 @@ whittle_status partition_scatter(const partition *plan, distributed_mesh *mesh, 
     if (assign)
         store_exchange(task, clusters->payloads);
     return store_exchange(task, clusters->meshes);
+}
+
+whittle_status partition_scatter(const partition *plan, distributed_mesh *mesh, chunk_access access,
+                                 face_assigner *assign, distributed_mesh *clusters)
+{
+    return scatter(plan, mesh, access, assign, false, clusters);
+}
+
+whittle_status partition_scatter_unjoined(const partition *plan, distributed_mesh *mesh, chunk_access access,
+                                          distributed_mesh *clusters)
+{
+    return scatter(plan, mesh, access, NULL, true, clusters);
 }

@@ -69,7 +69,7 @@ uint64_t join_cracks(distributed_mesh *mesh, const simplify_goal *goal)
     for (uint32_t round = 0; mesh->triangles && !task_failed(task); round++) {
         const arena_mark mark = arena_save(&task->scratch);
         partition plan;
-        partition_plan(&plan, mesh, CLUSTER_TRIANGLES, FIRST_SEED + round, &task->scratch);
+        partition_plan(&plan, mesh, CLUSTER_TRIANGLES, FIRST_SEED + round);
         partition_scatter(&plan, mesh, CHUNK_CONSUME, NULL, mesh);
         closing.is_last_round = closing.quiet_rounds >= QUIET_ROUNDS || round == MOST_ROUNDS;
         cluster_map map = {close_cluster,         &closing, CHUNK_CONSUME, mesh, &closing.rule.marked,

@@ -3,6 +3,7 @@
 #include "merge/fit.h"
 #include "merge/quota_pass.h"
 #include "merge/schedule.h"
+#include "partition/assign.h"
 #include "partition/scatter.h"
 #include "simplify/dump.h"
 #include "simplify/join.h"
@@ -48,14 +49,13 @@ static bool is_above(const simplifier *run, double times_target)
 }
 
 /* Gives the mesh new clusters, or one if it is small. The first level past the matching rounds is also set
- * aside for the fit. */
-static void repartition(simplifier *run, qem_pass_kind kind, partition *plan)
+ * aside for the fit, and the last clusters are placed where it is, since it follows them and is larger. */
+static void repartition(simplifier *run, qem_pass_kind kind, bool is_last, partition *plan)
 {
     const bool set_aside = run->target && kind != QEM_MATCHING && !run->dense.meshes && !is_small(run);
     show_stage(run, "partition", 0.85 * (double)run->mesh->triangles + 0.15 * (double)run->target);
-    (kind == QEM_MATCHING ? partition_plan_locally
-                          : partition_plan)(plan, run->mesh, is_small(run) ? UINT32_MAX : CLUSTER_TRIANGLES,
-                                            run->report->rounds++, &run->task->scratch);
+    partition_cut(plan, run->mesh, is_small(run) ? UINT32_MAX : CLUSTER_TRIANGLES, run->report->rounds++);
+    assign_clusters(plan, run->mesh, is_last && run->dense.meshes ? &run->dense : NULL, kind == QEM_MATCHING);
     if (set_aside) {
         run->dense = *run->mesh;
         run->own->dense = run->own->mesh;
@@ -77,7 +77,7 @@ static bool run_round(simplifier *run, qem_pass_kind kind, double aim)
     if (kind != QEM_ACCURATE && run->target)
         goal.least = (uint64_t)fmin((double)before, fmax(aim / 2, 1.3 * target));
     partition plan;
-    repartition(run, kind, &plan);
+    repartition(run, kind, false, &plan);
     show_stage(run, "simplify", (double)goal.triangles);
     qem_options kernel = kernel_at(run->kernel, kind, run->target);
     const double allowance = kernel.error_limit;
@@ -122,12 +122,13 @@ static void fit_large_result(simplifier *run, partition *plan)
     const qem_options kernel = kernel_at(run->kernel, QEM_ACCURATE, run->target);
     distributed_mesh dense = {0};
     show_stage(run, "fit", 0);
-    partition_scatter(plan, &run->dense, CHUNK_KEEP, NULL, &dense);
+    partition_scatter_unjoined(plan, &run->dense, CHUNK_KEEP, &dense);
     fit_clusters(run->mesh, &dense, kernel, false);
     distributed_close(&dense);
-    partition_plan(plan, run->mesh, CLUSTER_TRIANGLES, run->report->rounds, &run->task->scratch);
+    partition_cut(plan, run->mesh, CLUSTER_TRIANGLES, run->report->rounds);
+    assign_clusters(plan, run->mesh, &run->dense, false);
     partition_scatter(plan, run->mesh, CHUNK_CONSUME, NULL, run->mesh);
-    partition_scatter(plan, &run->dense, CHUNK_CONSUME, NULL, &dense);
+    partition_scatter_unjoined(plan, &run->dense, CHUNK_CONSUME, &dense);
     fit_clusters(run->mesh, &dense, kernel, true);
     distributed_close(&dense);
 }
@@ -138,10 +139,10 @@ static bool merge_stage(simplifier *run)
         return false;
     const uint64_t before = run->mesh->triangles;
     partition plan;
-    repartition(run, QEM_ACCURATE, &plan);
+    repartition(run, QEM_ACCURATE, true, &plan);
     if (before <= FINAL_PASS_TRIANGLES) {
         if (run->dense.meshes)
-            partition_scatter(&plan, &run->dense, CHUNK_CONSUME, NULL, &run->dense);
+            partition_scatter_unjoined(&plan, &run->dense, CHUNK_CONSUME, &run->dense);
         show_stage(run, "merge", 0);
         run_final_pass(run->mesh, &run->dense, run->kernel, run->goal->triangles);
     } else {

@@ -68,7 +68,7 @@ int main(int argc, char **argv)
     partition plan;
     if (io_read(&task, &(whittle_files){.inputs = (const char **)&argv[1], .input_count = 1}, &chunks,
                 &extras) == WHITTLE_OK &&
-        partition_plan(&plan, &chunks, (uint32_t)strtoul(argv[2], NULL, 10), 0, &task.scratch) == WHITTLE_OK)
+        partition_plan(&plan, &chunks, (uint32_t)strtoul(argv[2], NULL, 10), 0) == WHITTLE_OK)
         partition_scatter(&plan, &chunks, CHUNK_CONSUME, NULL, &chunks);
     totals totals = {.ratio = strtod(argv[3], NULL), .stride = 1 + chunks.triangles / MEASURED_TRIANGLES};
     if (!task_failed(&task))

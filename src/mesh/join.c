@@ -128,14 +128,17 @@ bool mesh_join(mesh *joined, const layout *layout, record_list parts, bool keep_
     local_index *renumbered = ARENA_NEW(arena, local_index, vertex_count);
     joiner.by_point = ARENA_NO_INDICES(arena, slots);
     joiner.first_of_point = layout->width ? ARENA_NEW(arena, local_index, vertex_count) : NULL;
-    if (arena_failed(arena))
+    const void **packed = ARENA_NEW(arena, const void *, parts.count);
+    for (size_t i = 0; packed && i < parts.count; i++)
+        packed[i] = packed_expand(parts.items[i].bytes, layout, arena);
+    if (!packed || arena_failed(arena))
         return false;
     joiner.by_row = joiner.by_point + joiner.mask + 1;
 
     for (size_t i = 0; i < parts.count; i++)
-        append_part(&joiner, parts.items[i].bytes, renumbered);
+        append_part(&joiner, packed[i], renumbered);
     for (size_t i = 0; i < parts.count; i++)
-        apply_notices(&joiner, parts.items[i].bytes);
+        apply_notices(&joiner, packed[i]);
     finish_flags(&joiner, keep_locks);
     arena_restore(arena, mark);
     return true;

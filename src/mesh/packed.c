@@ -99,11 +99,94 @@ void unpack_corners(const void *bytes, const layout *layout, const local_index *
             corners[corner] = renumbered ? renumbered[longs[corner]] : longs[corner];
 }
 
+/* Compression codes each word of a column as its difference from the word before, in one of four lengths. Their
+ * codes come first, at two bits each. After Lemire, Kurz and Rupp, "Stream VByte", 2018. */
+typedef struct column {
+    size_t size, stride; /* bytes */
+    bool is_steady;      /* most differences are 0, so the lengths are 0, 1, 2 and 4 in place of 1 to 4 */
+    bool is_first_use;   /* the difference is from the lowest index that is still unused */
+    uint32_t turn;       /* bits to rotate left, to make a change of the highest ones small */
+} column;
+
+static inline __attribute__((always_inline)) uint8_t *code_column(char *words, size_t count, column column,
+                                                                  uint8_t *stream, bool is_writing)
+{
+    uint8_t *at = stream + (count + 3) / 4;
+    for (uint32_t i = 0, before = 0, kinds = 0; i < count; i++, words += column.stride) {
+        uint32_t word = 0, code = 0, kind = is_writing ? 0 : stream[i / 4] >> i % 4 * 2 & 3u;
+        if (is_writing) {
+            memcpy(&word, words, column.size);
+            word = word << column.turn | word >> (32 - column.turn) % 32;
+            code = (word - before) << 1 ^ (0 - ((word - before) >> 31));
+            kind = (uint32_t)(code > 0xff) + (code > 0xffff) + (code > (column.is_steady ? 0 : 0xffffffu));
+            kinds = (i % 4 ? kinds : 0) | kind << i % 4 * 2;
+            stream[i / 4] = (uint8_t)kinds;
+            memcpy(at, &code, 4);
+        }
+        const uint32_t length = column.is_steady ? (1u << kind) / 2 : kind + 1;
+        if (!is_writing) {
+            memcpy(&code, at, 4);
+            code &= (uint32_t)(((uint64_t)1 << 8 * length) - 1);
+            word = before + (code >> 1 ^ (0 - (code & 1)));
+            memcpy(words, &(uint32_t){word >> column.turn | word << (32 - column.turn) % 32}, column.size);
+        }
+        at += length;
+        before = column.is_first_use ? before + (word == before) : word;
+    }
+    return at;
+}
+
+/* Between a packed mesh and the stream that follows a compressed one's header. Gives the stream's end. */
+static inline __attribute__((always_inline)) uint8_t *code_mesh(packed_header *header, const layout *layout,
+                                                                uint8_t *at, bool is_writing)
+{
+    const uint32_t count = header->vertex_count;
+    const size_t size = layout->doubles ? sizeof(vertex) : sizeof(float_vertex), row_size = 4 * (size_t)layout->width;
+    char *vertices = (char *)(header + 1), *rows = vertices + count * size, *corners = rows + count * row_size;
+    for (size_t offset = 0; offset < size; offset += 4) /* the tag is last, and its flags are its top bits */
+        at = offset + 8 < size ? code_column(vertices + offset, count, (column){4, .stride = size}, at, is_writing)
+            : code_column(vertices + offset, count, (column){4, size, true, .turn = offset + 4 < size ? 0 : 65 - VERTEX_RADIUS_SHIFT}, at, is_writing);
+    for (size_t offset = 0; offset < row_size; offset += 4)
+        at = code_column(rows + offset, count, (column){4, .stride = row_size}, at, is_writing);
+    const size_t corner_count = 3 * (size_t)header->face_count;
+    return has_short_corners(count) ? code_column(corners, corner_count, (column){2, 2, true, true, 0}, at, is_writing)
+                                    : code_column(corners, corner_count, (column){4, 4, true, true, 0}, at, is_writing);
+}
+
+record mesh_compress(const submesh *submesh, arena *arena)
+{
+    const size_t size = packed_size(submesh);
+    packed_header *packed = arena_take(arena, size, 1), *compressed = arena_take(arena, size, 3);
+    if (arena_failed(arena))
+        return (record){0};
+    mesh_pack(submesh, packed);
+    *compressed = *packed;
+    compressed->is_compressed = true;
+    const uint8_t *end = code_mesh(packed, submesh->source->layout, (uint8_t *)(compressed + 1), true);
+    const size_t used = (size_t)(end - (uint8_t *)compressed);
+    return used < size ? (record){0, used, compressed} : (record){0, size, packed};
+}
+
+const void *packed_expand(const void *bytes, const layout *layout, arena *arena)
+{
+    const packed_header *header = bytes;
+    if (!header->is_compressed)
+        return bytes;
+    const submesh counts = {&(mesh){.layout = layout}, .vertex_count = header->vertex_count, .face_count = header->face_count};
+    packed_header *packed = arena_take(arena, packed_size(&counts), 1);
+    if (packed) {
+        *packed = *header;
+        code_mesh(packed, layout, (uint8_t *)(header + 1), false);
+    }
+    return packed;
+}
+
 bool mesh_unpack(mesh *mesh, const layout *layout, const void *bytes, arena *arena)
 {
     const packed_header *header = bytes;
     const uint32_t vertex_count = header->vertex_count - header->notice_count;
-    if (!mesh_allocate(mesh, layout, vertex_count, header->face_count, arena))
+    bytes = packed_expand(bytes, layout, arena);
+    if (!bytes || !mesh_allocate(mesh, layout, vertex_count, header->face_count, arena))
         return false;
     unpack_vertices(bytes, layout, 0, vertex_count, mesh->vertices, mesh->attributes);
     unpack_corners(bytes, layout, NULL, mesh->corners);

@@ -1,6 +1,7 @@
 /* A mesh as compact bytes, for the store and for other ranks. It is no file format. */
 #pragma once
 #include "mesh/mesh.h"
+#include "mesh/record.h"
 
 /* Part of a mesh: the vertices in `picked` (all, if NULL), and faces whose corners index that list.
  * The last `notice_count` picked vertices belong to no face: each tells the join to lock its point. */
@@ -23,9 +24,14 @@ void mesh_pack(const submesh *submesh, void *bytes);
  * corners, in 16 bits where they fit. */
 typedef struct packed_header {
     uint32_t vertex_count; /* notices included */
-    uint32_t notice_count, face_count, unused;
+    uint32_t notice_count, face_count, is_compressed;
     double error;
 } packed_header;
+
+/* Packs it in about half the bytes, for the network. mesh_unpack and mesh_join take this form too, but the two
+ * calls below need it expanded. Both give NULL bytes on failure. */
+record mesh_compress(const submesh *submesh, arena *arena);
+const void *packed_expand(const void *bytes, const layout *layout, arena *arena);
 
 /* Vertices `first` to `first + count`, and their rows, to the given arrays. */
 void unpack_vertices(const void *bytes, const layout *layout, uint32_t first, uint32_t count,

@@ -110,7 +110,9 @@ whittle_estimate budget_estimate(const task *task, mesh_size size)
     const double start = START_STEP * ceil((double)task->budget.start_bytes / START_STEP);
     const double attributes = fmin(triangles, 1 << 16) * 4 * (size.vertex_bytes - sizeof(float[3]));
     /* The partition, the order of the chunks, and the table of the files. */
-    const double replicated = triangles / 128 + 256 * size.files + size.extras_bytes;
+    /* The tables of subtrees, of placed clusters and of ranks; see partition/. */
+    const double replicated =
+        triangles / 8192 + 2048.0 * task->comm.size + 256 * size.files + size.extras_bytes;
     const double per_rank = start + POOL_MARGIN + POOL_LEAST_BYTES + WORKING_BYTES + attributes + replicated;
     /* With less, a file in random order spills in so many runs that their index fills the budget. */
     const double common = per_rank * task->comm.size + triangles + 640 * size.files;

@@ -1,7 +1,9 @@
 #include "store/distributed_mesh.h"
+#include "mesh/grow.h"
 #include "mesh/hash.h"
 #include "mesh/join.h"
 #include "mesh/packed.h"
+#include <stdlib.h>
 
 static const layout *sample_layout(const distributed_mesh *whole)
 {
@@ -23,6 +25,9 @@ void distributed_close(distributed_mesh *whole)
     store_destroy(whole->samples);
     store_destroy(whole->payloads);
     whole->meshes = whole->samples = whole->payloads = NULL;
+    free(whole->boxes);
+    whole->boxes = NULL;
+    whole->box_count = whole->box_capacity = 0;
 }
 
 void distributed_replace(distributed_mesh *whole, const distributed_mesh *next)
@@ -55,6 +60,18 @@ static bool add_sample(distributed_mesh *whole, uint64_t order, const mesh *chun
     return added;
 }
 
+static bool add_box(distributed_mesh *whole, box bounds)
+{
+    if (!GROW(whole->boxes, whole->box_capacity, whole->box_count + 1, &whole->task->error))
+        return false;
+    for (int axis = 0; axis < 3 && !whole->layout.doubles; axis++) { /* as packing rounds the positions */
+        bounds.lower[axis] = fmin(bounds.lower[axis], (float)bounds.lower[axis]);
+        bounds.upper[axis] = fmax(bounds.upper[axis], (float)bounds.upper[axis]);
+    }
+    whole->boxes[whole->box_count++] = bounds;
+    return true;
+}
+
 bool chunk_add(distributed_mesh *whole, uint64_t order, const mesh *chunk)
 {
     if (!chunk->face_count)
@@ -67,7 +84,7 @@ bool chunk_add(distributed_mesh *whole, uint64_t order, const mesh *chunk)
         whole->shared_vertices += (chunk->vertices[v].tag & VERTEX_SHARED) != 0;
     whole->error = fmax(whole->error, chunk->error);
     return store_put_mesh(whole->meshes, whole->task->comm.rank, order, 0, chunk) &&
-           add_sample(whole, order, chunk);
+           add_sample(whole, order, chunk) && add_box(whole, bounds);
 }
 
 whittle_status distributed_seal(distributed_mesh *whole)

@@ -18,7 +18,9 @@ typedef struct distributed_mesh {
     layout layout;
     /* A bin for each chunk, numbered by its order. A payload is a stage's own data, such as meshlets. */
     store *meshes, *samples, *payloads;
-    uint32_t cluster_count; /* 0 unless it has just been scattered; it then has no samples */
+    box *boxes; /* around this rank's chunks, in no order */
+    size_t box_count, box_capacity;
+    uint32_t cluster_count; /* 0 unless it has just been scattered; it then has no samples or boxes */
     uint64_t triangles;     /* these four are over all ranks, once sealed */
     uint64_t shared_vertices;
     box bounds;

@@ -1,11 +1,13 @@
 /* Cutting a mesh into clusters, and joining them again. */
+#include "comm/threads.h"
 #include "mesh/join.h"
 #include "mesh/packed.h"
-#include "partition/partition.h"
+#include "partition/assign.h"
 #include "partition/scatter.h"
 #include "shapes.h"
 #include "store/driver.h"
 #include "store/lifetime.h"
+#include "store/prefix_sum.h"
 
 enum { SIDE = 200, CLUSTER = 4000, CHUNKS = 7 };
 
@@ -59,7 +61,7 @@ static clustering clustered(const mesh *whole, uint32_t seed, arena *arena)
     distributed_open(&set, &task, whole->layout);
     add_chunks(&set, whole, arena);
     partition plan;
-    assert_int_equal(partition_plan(&plan, &set, CLUSTER, seed, &task.scratch), WHITTLE_OK);
+    assert_int_equal(partition_plan(&plan, &set, CLUSTER, seed), WHITTLE_OK);
     assert_int_equal(partition_scatter(&plan, &set, CHUNK_CONSUME, NULL, &set), WHITTLE_OK);
     clustering found = {.count = plan.cluster_count,
                         .holders = ARENA_ZEROED(arena, uint8_t, whole->vertex_count)};
@@ -162,6 +164,146 @@ static void joining_keeps_seams_and_tells_points_by_id_and_position(void **state
         assert_int_equal(at->tag & ~VERTEX_ID_MASK, vertex_id(at) ? 0 : VERTEX_SHARED | VERTEX_LOCKED);
 }
 
+static void compression_loses_nothing(void **state)
+{
+    for (int doubles = 0; doubles < 2; doubles++) {
+        layout layout = {.doubles = doubles};
+        layout_add(&layout, ATTRIBUTE_LABEL, "label", SCALAR_UINT32, 1);
+        const mesh square = sheet(doubles ? 110 : 9, *state); /* with long corners, and with short ones */
+        const mesh split = split_corners(&square, &layout, *state);
+        uint64_t random = 0;
+        for (local_index v = 0; v < split.vertex_count; v += 5) {
+            mesh_row(&split, v)->label = (uint32_t)(next_random(&random) * 0x1p32) >> v % 32;
+            split.vertices[v].tag = (uint64_t)(next_random(&random) * 0x1p64) >> v % 64;
+            split.vertices[v].position[2] = (float)(next_random(&random) - 0.5);
+        }
+        const submesh whole = whole_mesh(&split);
+        const record plain = packed(&whole, *state), compressed = mesh_compress(&whole, *state);
+        assert_in_range(compressed.size, 1, plain.size * 2 / 3);
+        const char *expanded = packed_expand(compressed.bytes, &layout, *state);
+        assert_memory_equal(expanded + sizeof(packed_header), (char *)plain.bytes + sizeof(packed_header),
+                            plain.size - sizeof(packed_header));
+    }
+}
+
+enum { RANKS = 12, STRIPS = 10 * RANKS, SMALL_CLUSTER = 1000 };
+
+/* Threads stand for the ranks of hosts, to which they belong in turn. */
+typedef struct trial {
+    mesh whole;
+    int hosts, holders;
+    uint64_t faces[RANKS], sent_bytes[RANKS];
+    _Atomic uint32_t *ranks_of_point; /* a bit for each */
+} trial;
+
+static void note_cluster(work_unit *unit, void *context)
+{
+    trial *trial = context;
+    trial->faces[unit->task->comm.rank] += unit->mesh.face_count;
+    for (local_index v = 0; v < unit->mesh.vertex_count; v++)
+        trial->ranks_of_point[vertex_id(&unit->mesh.vertices[v])] |= 1u << unit->task->comm.rank;
+}
+
+static void place_on_rank(comm *comm, void *context)
+{
+    trial *trial = context;
+    comm->host = comm->rank % trial->hosts;
+    comm->host_size = RANKS / trial->hosts;
+    task task;
+    task_open(&task, NULL, comm);
+    distributed_mesh set;
+    distributed_open(&set, &task, trial->whole.layout);
+    for (uint32_t i = 0; i < STRIPS; i++) {
+        const uint32_t first = trial->whole.face_count * i / STRIPS,
+                       end = trial->whole.face_count * (i + 1) / STRIPS;
+        const arena_mark mark = arena_save(&task.scratch);
+        mesh run = trial->whole, chunk;
+        run.corners += 3 * (size_t)first, run.face_count = end - first;
+        if ((int)i * trial->holders / STRIPS == comm->rank && mesh_copy(&chunk, &run, &task.scratch) &&
+            mesh_drop_unused(&chunk, &task.scratch))
+            chunk_add(&set, first, &chunk);
+        arena_restore(&task.scratch, mark);
+    }
+    distributed_seal(&set);
+    partition plan;
+    partition_plan(&plan, &set, SMALL_CLUSTER, 0);
+    const uint64_t before = task.comm.sent_bytes;
+    partition_scatter(&plan, &set, CHUNK_CONSUME, NULL, &set);
+    trial->sent_bytes[comm->rank] = task.comm.sent_bytes - before;
+    map_clusters(&set, &(cluster_map){note_cluster, trial, .access = CHUNK_CONSUME});
+    distributed_close(&set);
+    task_close(&task, NULL);
+}
+
+typedef struct placement {
+    uint64_t between_hosts, between_ranks; /* points */
+    uint64_t sent_bytes;
+} placement;
+
+/* Also checks the balance. */
+static placement placed(int hosts, int holders, arena *arena)
+{
+    trial trial = {sheet(2 * SIDE, arena), .hosts = hosts, .holders = holders};
+    trial.ranks_of_point = ARENA_ZEROED(arena, _Atomic uint32_t, trial.whole.vertex_count);
+    run_on_threads(RANKS, place_on_rank, &trial);
+    placement found = {0};
+    uint64_t faces = 0;
+    for (int rank = 0; rank < RANKS; faces += trial.faces[rank++]) {
+        assert_in_range(trial.faces[rank], 1, trial.whole.face_count / RANKS * 11 / 10);
+        found.sent_bytes += trial.sent_bytes[rank];
+    }
+    assert_int_equal(faces, trial.whole.face_count);
+    for (local_index v = 0; v < trial.whole.vertex_count; v++) {
+        const uint32_t ranks = trial.ranks_of_point[v];
+        found.between_ranks += (ranks & (ranks - 1)) != 0;
+        found.between_hosts += ranks & 0x555 && ranks & 0xaaa;
+    }
+    return found;
+}
+
+static void neighbours_stay_on_one_host(void **state)
+{
+    const placement found = placed(2, 1, *state);
+    assert_in_range(found.between_hosts, 2 * SIDE, 5 * 2 * SIDE); /* a straight cut has 2 * SIDE points */
+}
+
+static void neighbours_stay_on_one_rank(void **state)
+{
+    assert_in_range(placed(1, 1, *state).between_ranks, 1,
+                    18 * 2 * SIDE); /* without METIS, 26 times as many as a straight cut */
+}
+
+static void a_mesh_in_order_stays_in_place(void **state)
+{
+    assert_in_range(placed(1, RANKS, *state).sent_bytes, 1, 7 * 8 * SIDE * SIDE); /* a face has 19 bytes */
+}
+
+enum { TERMS = 50 };
+
+static void sum_on_rank(comm *comm, void *sums)
+{
+    task task;
+    task_open(&task, NULL, comm);
+    keyed items[TERMS];
+    size_t count = 0;
+    for (uint64_t i = TERMS; i--;) /* in falling order, over all 64 bits, and none on the last rank */
+        if (i % 3 == (uint64_t)comm->rank)
+            items[count++] = (keyed){i + 1 < TERMS ? i << 58 : UINT64_MAX, i};
+    ((uint64_t *)sums)[TERMS + comm->rank] = prefix_sum(&task, items, count);
+    for (size_t i = 0; i < count; i++)
+        ((uint64_t *)sums)[items[i].key < UINT64_MAX ? items[i].key >> 58 : TERMS - 1] = items[i].value;
+    task_close(&task, NULL);
+}
+
+static void prefix_sums_span_the_ranks(void **state)
+{
+    (void)state;
+    uint64_t sums[TERMS + 4] = {0};
+    run_on_threads(4, sum_on_rank, sums);
+    for (uint64_t i = 0; i < TERMS + 4; i++)
+        assert_int_equal(sums[i], i < TERMS ? i * (i - 1) / 2 : TERMS * (TERMS - 1) / 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -172,6 +314,11 @@ int main(void)
         ARENA_TEST(another_seed_moves_the_borders),
         ARENA_TEST(a_tiny_mesh_is_one_cluster),
         ARENA_TEST(joining_keeps_seams_and_tells_points_by_id_and_position),
+        ARENA_TEST(compression_loses_nothing),
+        ARENA_TEST(neighbours_stay_on_one_host),
+        ARENA_TEST(neighbours_stay_on_one_rank),
+        ARENA_TEST(a_mesh_in_order_stays_in_place),
+        ARENA_TEST(prefix_sums_span_the_ranks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -43,7 +43,7 @@ static void offset_ids_survive_a_partition(void **state)
         add_strip(&set, strip);
     assert_int_equal(distributed_seal(&set), WHITTLE_OK);
     partition plan;
-    assert_int_equal(partition_plan(&plan, &set, 10000, 0, &task.scratch), WHITTLE_OK);
+    assert_int_equal(partition_plan(&plan, &set, 10000, 0), WHITTLE_OK);
     partition_scatter(&plan, &set, CHUNK_CONSUME, NULL, &set);
     assert_int_equal(chunk_count(&set), 8);
 
