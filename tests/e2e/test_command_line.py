@@ -7,7 +7,7 @@ from pathlib import Path
 
 import meshes
 import pytest
-from harness import COMMANDS, ROOT, WHITTLE, refusal, run, whittle
+from harness import COMMANDS, ROOT, WHITTLE, launcher, refusal, run, whittle
 
 GENERATE = ("generate", "terrain", "out.ply", "--triangles", 200)
 
@@ -85,7 +85,7 @@ def test_a_report_on_a_full_disk_fails():
 
 
 def test_the_report_has_times_balance_and_memory():
-    whittle(*GENERATE, "--report", "report.json", ranks=3)
+    run([*launcher(3), WHITTLE, *GENERATE, "--report", "report.json"])
     report = json.loads(Path("report.json").read_text())
     assert (report["command"], report["ranks"], report["output_triangles"]) == ("generate", 3, 200)
     assert 1e6 < report["largest_rank_peak_bytes"] < report["peak_bytes"] <= 3 * report["largest_rank_peak_bytes"]
