@@ -4,8 +4,8 @@
 #include "store/send_buffer.h"
 #include <string.h>
 
-/* The top's sample. A median of 64 points splits to within about an eighth, and subtrees get their clusters by
- * weight, so they need be no more even. */
+/* The top's sample. A median of 64 points splits to within about an eighth, and subtrees get their clusters
+ * by weight, so they need be no more even. */
 enum { POINTS_PER_SUBTREE = 64, LEAST_TOP_POINTS = 2048 };
 enum { MAX_DEPTH = 26, ID_AXIS = 3 };
 
@@ -221,7 +221,8 @@ void cells_locate(const cells *cells, const vertex *vertices, size_t count, uint
     }
 }
 
-static void mark_subtrees(const cells *cells, size_t node, const place *lower, const place *upper, bool *wanted)
+static void mark_subtrees(const cells *cells, size_t node, const place *lower, const place *upper,
+                          bool *wanted)
 {
     if (node >= cells_subtree_count(cells)) {
         wanted[node - cells_subtree_count(cells)] = true;
@@ -294,7 +295,8 @@ static void build_subtrees(const cells *cells, task *task, const vertex *points,
     const uint32_t subtrees = cells_subtree_count(cells);
     const arena_mark mark = arena_save(scratch);
     send_buffer buffer;
-    send_buffer_open_wide(&buffer, task, store_create(task), sizeof(place), subtrees, scratch);
+    send_buffer_open_wide(&buffer, task, store_create(task), sizeof(place),
+                          (uint64_t)fmin(subtrees, (double)count / 64), scratch);
     uint32_t *found = ARENA_NEW(scratch, uint32_t, count);
     if (!task_failed(task))
         cells_locate(cells, points, count, found);
@@ -354,7 +356,9 @@ static void choose_origin(cells *cells, task *task, const vertex *points, size_t
         box_include(&bounds, points[i].position);
     comm_bounds(&task->comm, &bounds);
     for (int axis = 0; axis < 3; axis++)
-        cells->origin[axis] = bounds.lower[axis] > bounds.upper[axis] ? 0 : fmin(fmax(0, bounds.lower[axis]), bounds.upper[axis]);
+        cells->origin[axis] = bounds.lower[axis] > bounds.upper[axis]
+                                  ? 0
+                                  : fmin(fmax(0, bounds.lower[axis]), bounds.upper[axis]);
 }
 
 void cells_allocate(cells *cells, const comm *comm, uint64_t wanted, arena *arena)

@@ -278,6 +278,42 @@ static void a_mesh_in_order_stays_in_place(void **state)
     assert_in_range(placed(1, RANKS, *state).sent_bytes, 1, 7 * 8 * SIDE * SIDE); /* a face has 19 bytes */
 }
 
+/* More than a subtree of subtrees, so that the top has a top of its own. */
+enum { DEEP_CELLS = 2 * CELLS_PER_SUBTREE * CELLS_PER_SUBTREE };
+
+typedef struct deep_tree {
+    const mesh *whole;
+    uint32_t *found;
+} deep_tree;
+
+static void locate_on_rank(comm *comm, void *context)
+{
+    const deep_tree *tree = context;
+    const share own = comm_share(comm, tree->whole->vertex_count);
+    const vertex *points = tree->whole->vertices + own.begin;
+    task task;
+    task_open(&task, NULL, comm);
+    cells cells;
+    cells_allocate(&cells, comm, DEEP_CELLS, &task.scratch);
+    cells_build(&cells, &task, points, own.end - own.begin, 0);
+    if (cells_fetch(&cells, &task, NULL) == WHITTLE_OK)
+        cells_locate(&cells, points, own.end - own.begin, tree->found + own.begin);
+    task_close(&task, NULL);
+}
+
+static void a_deep_tree_is_even_on_any_ranks(void **state)
+{
+    const mesh whole = sheet(3 * SIDE, *state);
+    deep_tree one = {&whole, ARENA_ZEROED(*state, uint32_t, whole.vertex_count)},
+              three = {&whole, ARENA_ZEROED(*state, uint32_t, whole.vertex_count)};
+    run_on_threads(1, locate_on_rank, &one);
+    run_on_threads(3, locate_on_rank, &three);
+    assert_memory_equal(one.found, three.found, whole.vertex_count * sizeof *one.found);
+    uint32_t *counts = ARENA_ZEROED(*state, uint32_t, DEEP_CELLS);
+    for (local_index v = 0; v < whole.vertex_count; v++)
+        assert_in_range(++counts[one.found[v]], 1, 3 * whole.vertex_count / DEEP_CELLS);
+}
+
 enum { TERMS = 50 };
 
 static void sum_on_rank(comm *comm, void *sums)
@@ -318,6 +354,7 @@ int main(void)
         ARENA_TEST(neighbours_stay_on_one_host),
         ARENA_TEST(neighbours_stay_on_one_rank),
         ARENA_TEST(a_mesh_in_order_stays_in_place),
+        ARENA_TEST(a_deep_tree_is_even_on_any_ranks),
         ARENA_TEST(prefix_sums_span_the_ranks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,49 @@
+"""What METIS gains over the k-d tree alone, and the memory that planning takes on each rank.
+
+WHITTLE_BENCH_MESHES may name further PLY files, separated by colons."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+from measuring import ROOT, WHITTLE, Bench, generated, mean_error, measure_once, program, short_count, table, triangles_in
+
+CLUSTER, RANKS = 16384, 16
+SMALL_CLUSTER = 512  # as many cells as a mesh of 32 times the size has
+
+
+def clusters(source: Path, triangles: int, ranks: int, *prefix: str) -> list[int]:
+    return [int(word) for word in measure_once((*prefix, program("clusters"), source, triangles, ranks), 0).stdout.split()]
+
+
+def compared(source: Path, method: str, *prefix: str) -> list[object]:
+    count, locked, largest, *_ = clusters(source, CLUSTER, 1, *prefix)
+    triangles = triangles_in(source)
+    options = ("--ratio", "1%", "--jobs", RANKS, "--report", "report.json")
+    measure_once((*prefix, WHITTLE, "simplify", source, "out.ply", *options), 0)
+    traffic = json.loads(Path("report.json").read_text())["exchanged_bytes"] / triangles
+    error = f"{mean_error(source, 'out.ply'):.4g}"
+    return [source.stem, method, count, locked, largest * count / triangles, error, traffic]
+
+
+def planning(source: Path, ranks: int) -> list[object]:
+    count, *_, mean, most = clusters(source, SMALL_CLUSTER, ranks)
+    return [count, short_count(count * CLUSTER), ranks, mean / 1e6, most / 1e6]
+
+
+def run(bench: Bench) -> None:
+    subprocess.run(["cc", "-O2", "-shared", "-fPIC", ROOT / "bench/kd_order.c", "-o", "kd_order.so"], check=True)
+    methods = (("METIS",), ("k-d tree", "env", f"LD_PRELOAD={Path('kd_order.so').resolve()}"))
+    sources = [generated(kind, bench.size(4e6)) for kind in ("body", "scan")]
+    sources += [Path(name) for name in os.environ.get("WHITTLE_BENCH_MESHES", "").split(":") if name]
+    table(
+        f"The first round's clusters, and simplifying to 1% on {RANKS} threads",
+        ["Mesh", "Grouped by", "Clusters", "Locked vertices", "Largest, of the mean", "Mean error", "Bytes a triangle"],
+        (compared(source, *method) for source in sources for method in methods),
+    )
+    table(
+        "Scratch memory for planning",
+        ["Clusters", "As for triangles", "Ranks", "Mean rank, MB", "Largest rank, MB"],
+        (planning(generated("body", bench.size(size)), ranks) for size, ranks in ((25e6, 16), (100e6, 64))),
+    )
