@@ -13,7 +13,9 @@
 
 /* The work on a face varies twofold by region, which spreading evens out. A few ranks on one host gain more
  * by that than the copies cost them. */
-enum { MOST_RANKS_TO_SPREAD = 8 };
+enum { FEW_RANKS = 8 };
+/* They need the clusters' weights more than their borders. Counting all samples took 1% of a run on two. */
+enum { FEW_RANKS_STEP = 4 };
 /* A face on a border, against one that moves now. From 2 to 24, the bytes exchanged differed by 3%. */
 enum { BORDER_WEIGHT = 8 };
 /* How much worse than the best balance a rank's load may be, so that its clusters can stay. */
@@ -26,15 +28,15 @@ enum { LEAST_NODES_FOR_METIS = 4 };
 /* The graph_count_faces of this rank's samples. */
 typedef struct face_counts {
     const partition *plan;
+    uint32_t step; /* between the sampled faces that count */
     keyed *edges;
     size_t count, capacity;
 } face_counts;
 
-/* A larger node has a longer border, so a thinner sample still finds its neighbours. */
 static void count_sample(work_unit *sample, void *context)
 {
     face_counts *counts = context;
-    const uint32_t shift = counts->plan->node_shift, step = 1u << shift / 2;
+    const uint32_t shift = counts->plan->node_shift, step = counts->step;
     vertex *vertices = sample->mesh.vertices;
     size_t faces = 0;
     for (size_t face = hash_mix(sample->order) % step; face < sample->mesh.face_count; face += step)
@@ -50,10 +52,10 @@ static void count_sample(work_unit *sample, void *context)
     counts->count += graph_count_faces(nodes, faces, counts->edges + counts->count, sample->scratch);
 }
 
-/* Collective. */
-static face_counts count_faces(const partition *plan, distributed_mesh *mesh)
+/* Collective. A larger node has a longer border, so a thinner sample still finds its neighbours. */
+static face_counts count_faces(const partition *plan, distributed_mesh *mesh, uint32_t step)
 {
-    face_counts counts = {.plan = plan};
+    face_counts counts = {plan, .step = step << plan->node_shift / 2};
     map_clusters(mesh, &(cluster_map){count_sample, &counts, .access = CHUNK_SAMPLE});
     counts.count = graph_merge_edges(counts.edges, counts.count, &mesh->task->scratch);
     return counts;
@@ -318,20 +320,14 @@ whittle_status assign_clusters(partition *plan, distributed_mesh *mesh, distribu
     comm *comm = &task->comm;
     if (comm->size == 1 || plan->cluster_count == 1)
         return task->error.status;
-    if (dense)
-        cells_fetch(&plan->cells, task, dense);
+    const bool is_one_host = comm->host_size == comm->size, is_few = is_one_host && comm->size <= FEW_RANKS;
+    assigner assigner = {task, ((plan->cluster_count - 1) >> plan->node_shift) + 1, plan->rank_of_node,
+                         .is_spread = is_few && !is_even};
+    assigner.counts[0] = count_faces(plan, mesh, is_few ? FEW_RANKS_STEP : 1);
+    if (dense && !assigner.is_spread && cells_fetch(&plan->cells, task, dense) == WHITTLE_OK)
+        assigner.counts[1] = count_faces(plan, dense, 1);
     const arena_mark mark = arena_save(&task->scratch);
-    const bool is_one_host = comm->host_size == comm->size;
-    size_t ranks = 0;
-    assigner assigner = {task,
-                         ((plan->cluster_count - 1) >> plan->node_shift) + 1,
-                         plan->rank_of_node,
-                         comm_gather(comm, &comm->host, 1, sizeof(int), &task->scratch, &ranks),
-                         !is_even && is_one_host && comm->size <= MOST_RANKS_TO_SPREAD,
-                         {{0}}};
-    assigner.counts[0] = count_faces(plan, mesh);
-    if (dense)
-        assigner.counts[1] = count_faces(plan, dense);
+    assigner.hosts = comm_gather(comm, &comm->host, 1, sizeof(int), &task->scratch, &(size_t){0});
     if (!is_one_host)
         pass_nodes_on(&assigner, true);
     pass_nodes_on(&assigner, false);

@@ -157,12 +157,6 @@ static void grow_tree(cell_split *splits, size_t leaves, const place *points, si
 /* Neighbours in a file are mostly neighbours in space, so a run descends as one until a split divides it. */
 enum { RUN = 16 };
 
-typedef struct run {
-    place places[RUN], lower, upper;
-    const cell_split *trees[RUN]; /* that each descends */
-    size_t leaves[RUN];           /* that each has reached */
-} run;
-
 static inline void include_place(place *lower, place *upper, const place *place)
 {
     for (size_t axis = 0; axis < 4; axis++) {
@@ -172,52 +166,63 @@ static inline void include_place(place *lower, place *upper, const place *place)
     }
 }
 
-/* Gives whether the run has stayed together, as it must have so far to descend as one. */
-static inline bool descend(run *run, size_t leaves, bool is_together)
+static inline size_t common_node(const cell_split *tree, size_t leaves, const place *lower,
+                                 const place *upper)
 {
-    size_t common = 1, nodes[RUN];
-    while (is_together && common < leaves) {
-        const cell_split split = run->trees[0][common];
-        const bool is_above = run->lower.along[axis_of(split)] >= split.at;
-        is_together = is_above || run->upper.along[axis_of(split)] < split.at;
-        common = is_together ? 2 * common + is_above : common;
+    size_t node = 1;
+    while (node < leaves) {
+        const cell_split split = tree[node];
+        if (lower->along[axis_of(split)] >= split.at)
+            node = 2 * node + 1;
+        else if (upper->along[axis_of(split)] < split.at)
+            node = 2 * node;
+        else
+            break;
     }
-    for (size_t i = 0; i < RUN; i++)
-        nodes[i] = common;
-    for (size_t level = common; level < leaves; level *= 2) {
-        for (size_t i = 0; i < RUN; i++) {
-            const cell_split split = run->trees[i][nodes[i]];
-            nodes[i] = 2 * nodes[i] + (run->places[i].along[axis_of(split)] >= split.at);
-        }
-    }
-    for (size_t i = 0; i < RUN; i++)
-        run->leaves[i] = run->leaves[i] * leaves + nodes[i] - leaves;
-    return is_together;
+    return node;
+}
+
+/* Takes `count` places from one node to their leaves, side by side, and adds the leaves' numbers to `first`.
+ */
+static inline void descend(const cell_split *tree, size_t leaves, size_t node, const place *places,
+                           size_t count, size_t first, uint32_t *found)
+{
+    size_t nodes[RUN];
+    for (size_t i = 0; i < count; i++)
+        nodes[i] = node;
+    for (size_t level = node; level < leaves; level *= 2)
+        for (size_t i = 0; i < count; i++)
+            nodes[i] = 2 * nodes[i] + (places[i].along[axis_of(tree[nodes[i]])] >= tree[nodes[i]].at);
+    for (size_t i = 0; i < count; i++)
+        found[i] = (uint32_t)(first + nodes[i] - leaves);
 }
 
 /* Before any subtree is fetched, this finds subtrees in place of cells. */
 void cells_locate(const cells *cells, const vertex *vertices, size_t count, uint32_t *found)
 {
     const struct cells own = *cells; /* which writes to `found` cannot change */
+    const size_t subtrees = cells_subtree_count(&own), size = cells_subtree_size(&own);
     for (size_t first = 0; first < count; first += RUN) {
         const size_t length = count - first < RUN ? count - first : RUN;
-        run run;
-        run.lower = run.upper = place_of(&own, &vertices[first]);
-        for (size_t i = 0; i < RUN; i++) {
-            run.places[i] = place_of(&own, &vertices[first + (i < length ? i : 0)]);
-            run.trees[i] = own.top;
-            run.leaves[i] = 0;
-        }
+        place places[RUN];
+        for (size_t i = 0; i < RUN; i++)
+            places[i] = place_of(&own, &vertices[first + (i < length ? i : 0)]);
+        place lower = places[0], upper = places[0];
         for (size_t i = 1; i < RUN; i++)
-            include_place(&run.lower, &run.upper, &run.places[i]);
-        const bool is_together = descend(&run, cells_subtree_count(&own), true);
-        if (own.fetched) {
-            for (size_t i = 0; i < RUN; i++)
-                run.trees[i] = own.fetched[run.leaves[i]]->splits;
-            descend(&run, cells_subtree_size(&own), is_together);
+            include_place(&lower, &upper, &places[i]);
+        uint32_t leaves[RUN];
+        const size_t node = common_node(own.top, subtrees, &lower, &upper);
+        if (node >= subtrees && own.fetched) {
+            const cell_split *tree = own.fetched[node - subtrees]->splits;
+            descend(tree, size, common_node(tree, size, &lower, &upper), places, RUN,
+                    (node - subtrees) * size, leaves);
+        } else {
+            descend(own.top, subtrees, node, places, RUN, 0, leaves);
+            for (size_t i = 0; own.fetched && i < RUN; i++)
+                descend(own.fetched[leaves[i]]->splits, size, 1, &places[i], 1, leaves[i] * size, &leaves[i]);
         }
         for (size_t i = 0; i < length; i++)
-            found[first + i] = (uint32_t)run.leaves[i];
+            found[first + i] = leaves[i];
     }
 }
 

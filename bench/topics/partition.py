@@ -7,14 +7,26 @@ import os
 import subprocess
 from pathlib import Path
 
-from measuring import ROOT, WHITTLE, Bench, generated, mean_error, measure_once, program, short_count, table, triangles_in
+from measuring import (
+    ROOT,
+    WHITTLE,
+    Bench,
+    generated,
+    mean_error,
+    measure_once,
+    program,
+    short_count,
+    table,
+    triangles_in,
+)
 
 CLUSTER, RANKS = 16384, 16
 SMALL_CLUSTER = 512  # as many cells as a mesh of 32 times the size has
 
 
 def clusters(source: Path, triangles: int, ranks: int, *prefix: str) -> list[int]:
-    return [int(word) for word in measure_once((*prefix, program("clusters"), source, triangles, ranks), 0).stdout.split()]
+    printed = measure_once((*prefix, program("clusters"), source, triangles, ranks), 0).stdout
+    return [int(word) for word in printed.split()]
 
 
 def compared(source: Path, method: str, *prefix: str) -> list[object]:

@@ -14,7 +14,7 @@ RANKS = (1, 2, 4, 8, 16, 32, 64)
 # What the projection assumes, since one machine cannot measure it.
 BYTES_PER_SECOND = 100e9 / 8 / 32  # for a rank: 32 share a link of 100 Gbit/s, and nothing overlaps with computing
 EXCHANGES, SECONDS_PER_MESSAGE = 60, 2e-6  # in each exchange of a run, every rank writes to every other
-GATHERED_PER_TRIANGLE = 1 / 128  # bytes that every rank receives: the partition, and the order of the pieces
+GATHERED_PER_TRIANGLE = 1 / 8192  # bytes that every rank receives: the top of the cells' tree, and its weights
 
 
 @dataclass(frozen=True)
