@@ -4,8 +4,7 @@
 #include "store/send_buffer.h"
 #include <string.h>
 
-/* The top's sample. A median of 64 points splits to within about an eighth, and subtrees get their clusters
- * by weight, so they need be no more even. */
+/* The top's sample may be thin, since subtrees get their clusters by weight and need not be even. */
 enum { POINTS_PER_SUBTREE = 64, LEAST_TOP_POINTS = 2048 };
 enum { MAX_DEPTH = 26, ID_AXIS = 3 };
 

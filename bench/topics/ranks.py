@@ -1,7 +1,6 @@
 """Work, balance and traffic on 1 to 64 ranks, and a projection from them to thousands."""
 
 import json
-import math
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +11,10 @@ TRIANGLES = 100e6
 RANKS = (1, 2, 4, 8, 16, 32, 64)
 
 # What the projection assumes, since one machine cannot measure it.
-BYTES_PER_SECOND = 100e9 / 8 / 32  # for a rank: 32 share a link of 100 Gbit/s, and nothing overlaps with computing
+RANKS_PER_HOST = 32
+BYTES_PER_SECOND = 100e9 / 8 / RANKS_PER_HOST  # they share a link of 100 Gbit/s, and nothing overlaps with computing
 EXCHANGES, SECONDS_PER_MESSAGE = 60, 2e-6  # in each exchange of a run, every rank writes to every other
+FULL_PLACEMENTS = 5  # in a huge run every round has the most nodes a rank, as only the first has here
 GATHERED_PER_TRIANGLE = 1 / 8192  # bytes that every rank receives: the top of the cells' tree, and its weights
 
 
@@ -47,7 +48,7 @@ def project(one: Measured, smaller: Measured, most: Measured, size: float, ranks
     fixed = max(0, most.path - each * most.triangles / most.ranks)
     compute = fixed + each * size / ranks
     times = size / one.triangles
-    serial = times * most.serial * math.log(size) / math.log(one.triangles)
+    serial = FULL_PLACEMENTS * most.serial * (1 + ranks / RANKS_PER_HOST / most.ranks)
     sent = (most.exchanged - smaller.exchanged) / added * size / ranks + GATHERED_PER_TRIANGLE * size
     network = sent / BYTES_PER_SECOND + EXCHANGES * ranks * SECONDS_PER_MESSAGE
     total = compute + serial + network

@@ -1,6 +1,8 @@
 #include "store/send_buffer.h"
 #include <string.h>
 
+/* A record and its index entry cost about 50 bytes, which 32 items make small. The buffer takes at most a
+ * 32nd of the pool's limit. */
 enum { LEAST_ITEMS = 16384, MOST_ITEMS = 1 << 22, ITEMS_PER_RECORD = 32, PARTS_OF_LIMIT = 32 };
 
 void send_buffer_open_wide(send_buffer *buffer, task *task, store *store, size_t item_size, uint64_t bins,
