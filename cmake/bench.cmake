@@ -15,3 +15,7 @@ foreach(source ${bench_programs})
   set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY bench)
   target_link_libraries(bench_${name} PRIVATE ${bench_${name}_libraries})
 endforeach()
+
+add_library(bench_kd_order MODULE EXCLUDE_FROM_ALL bench/kd_order.c)
+set_target_properties(bench_kd_order PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME kd_order LIBRARY_OUTPUT_DIRECTORY bench
+                                                C_VISIBILITY_PRESET default)

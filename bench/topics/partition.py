@@ -4,21 +4,9 @@ WHITTLE_BENCH_MESHES may name further PLY files, separated by colons."""
 
 import json
 import os
-import subprocess
 from pathlib import Path
 
-from measuring import (
-    ROOT,
-    WHITTLE,
-    Bench,
-    generated,
-    mean_error,
-    measure_once,
-    program,
-    short_count,
-    table,
-    triangles_in,
-)
+from measuring import WHITTLE, Bench, generated, mean_error, measure_once, program, short_count, table, triangles_in
 
 CLUSTER, RANKS = 16384, 16
 SMALL_CLUSTER = 512  # as many cells as a mesh of 32 times the size has
@@ -45,8 +33,7 @@ def planning(source: Path, ranks: int) -> list[object]:
 
 
 def run(bench: Bench) -> None:
-    subprocess.run(["cc", "-O2", "-shared", "-fPIC", ROOT / "bench/kd_order.c", "-o", "kd_order.so"], check=True)
-    methods = (("METIS",), ("k-d tree", "env", f"LD_PRELOAD={Path('kd_order.so').resolve()}"))
+    methods = (("METIS",), ("k-d tree", "env", f"LD_PRELOAD={program('kd_order')}"))
     sources = [generated(kind, bench.size(4e6)) for kind in ("body", "scan")]
     sources += [Path(name) for name in os.environ.get("WHITTLE_BENCH_MESHES", "").split(":") if name]
     table(
