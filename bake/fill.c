@@ -36,7 +36,7 @@ static void map_tiles(filler *filler, tile_work *work, store_access access)
 {
     task *task = filler->task;
     for (uint64_t tile = filler->tiles.begin; tile < filler->tiles.end; tile++) {
-        if (filler->table->tile_ranks[tile] != task->comm.rank)
+        if (partition_rank(&filler->table->tile_ranks, tile) != task->comm.rank)
             continue;
         if (!progress_step(task, PROGRESS_UNCHANGED, 1))
             return;
@@ -111,7 +111,7 @@ static void fill_batch(filler *filler, double mean_distance, double from, double
     progress_stage(task, "project", from + 0.6 * span);
     probes_open(
         &filler->probes, (probe_target){&source->plan, &source->clusters, source->outlines},
-        filler->table->tile_ranks,
+        &filler->table->tile_ranks,
         &(probe_reader){filler->sites.width * sizeof(attribute_word), describe_sites, filler, reach, reach});
     map_tiles(filler, probe_tile, STORE_KEEP);
     probes_answer(&filler->probes);

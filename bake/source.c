@@ -1,6 +1,7 @@
 #include "bake/source.h"
 #include "bake/plane.h"
 #include "mesh/adjacency.h"
+#include "partition/assign.h"
 #include "partition/scatter.h"
 
 typedef struct source_surveyor {
@@ -90,10 +91,12 @@ whittle_status source_survey(bake_source *source, distributed_mesh *input, const
     source->extras = extras;
     source->material_count = extras_material_count(extras) + 1;
     source->uses = ARENA_ZEROED(scratch, material_use, source->material_count);
-    if (partition_plan_locally(&source->plan, input, CLUSTER_TRIANGLES, 0, scratch) != WHITTLE_OK)
+    partition_cut(&source->plan, input, CLUSTER_TRIANGLES, 0);
+    if (assign_clusters(&source->plan, input, NULL, true) != WHITTLE_OK)
         return task->error.status;
     source->outlines = ARENA_NEW(scratch, cluster_outline, source->plan.cluster_count);
     partition_scatter(&source->plan, input, CHUNK_KEEP, NULL, &source->clusters);
+    cells_fetch(&source->plan.cells, task, NULL);
     const arena_mark mark = arena_save(scratch);
     source_surveyor surveyor = {source, layout_find(&input->layout, ATTRIBUTE_MATERIAL, NULL),
                                 layout_find(&input->layout, ATTRIBUTE_TEXCOORD, NULL),

@@ -21,7 +21,7 @@ typedef struct page_table {
     uint32_t samples; /* along each side of a texel */
     uint64_t texels, charts;
     uint32_t *page_of_tile;
-    int *tile_ranks; /* the tile's number modulo the ranks, as a lookup needs */
+    partition tile_ranks; /* the tile's number modulo the ranks, as a lookup needs */
     layout layout;
     store *tiles; /* a bin for each, with a packed mesh of the faces that reach it */
     /* The pairs of a page and a group that have faces, rising. A label of the mesh indexes them. A group that

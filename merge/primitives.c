@@ -93,9 +93,9 @@ static void number_primitives(grouping *grouping, task *task)
     }
     partition *plan = &grouping->plan;
     plan->cluster_count = grouping->firsts[groups];
-    plan->ranks = ARENA_NEW(&task->scratch, int, plan->cluster_count);
-    for (uint32_t i = 0; plan->ranks && i < plan->cluster_count; i++)
-        plan->ranks[i] = (int)(i % (uint32_t)task->comm.size);
+    plan->rank_of_node = ARENA_NEW(&task->scratch, int, plan->cluster_count);
+    for (uint32_t i = 0; plan->rank_of_node && i < plan->cluster_count; i++)
+        plan->rank_of_node[i] = (int)(i % (uint32_t)task->comm.size);
 }
 
 whittle_status group_into_primitives(distributed_mesh *mesh, uint32_t material_count, uint32_t triangles)
