@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 typedef struct grouping {
-    partition plan; /* first, since the scatter hands only this to assign_faces */
+    partition plan;
     uint32_t material_count, triangles;
     const attribute *material; /* or NULL */
     const keyed *turns;        /* the number of each of this rank's chunks among all */
@@ -60,7 +60,7 @@ static void count_runs(work_unit *unit, void *context)
 static const uint32_t *assign_faces(const work_unit *unit, const partition *plan, distributed_mesh *clusters)
 {
     (void)clusters;
-    grouping *grouping = (struct grouping *)plan;
+    grouping *grouping = plan->context;
     uint32_t count = 0, *primitives = ARENA_NEW(unit->scratch, uint32_t, unit->mesh.face_count);
     const uint32_t *materials = list_materials(grouping, unit, &count);
     if (!materials || !primitives)
@@ -92,6 +92,7 @@ static void number_primitives(grouping *grouping, task *task)
             grouping->firsts[i] + (uint32_t)((faces + grouping->triangles - 1) / grouping->triangles);
     }
     partition *plan = &grouping->plan;
+    plan->context = grouping;
     plan->cluster_count = grouping->firsts[groups];
     plan->rank_of_node = ARENA_NEW(&task->scratch, int, plan->cluster_count);
     for (uint32_t i = 0; plan->rank_of_node && i < plan->cluster_count; i++)

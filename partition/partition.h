@@ -11,6 +11,7 @@ typedef struct partition {
     uint32_t cluster_count;
     uint32_t node_shift; /* runs of 2^node_shift clusters are placed together, as a node of a graph */
     int *rank_of_node;
+    void *context; /* for a face_assigner that groups by more than space; see scatter.h */
 } partition;
 
 /* Collective. Plans clusters of about `triangles` each, and places them; another seed moves their borders.
