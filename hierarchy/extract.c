@@ -165,15 +165,8 @@ whittle_status hierarchy_extract(hierarchy_file *file, const whittle_cut_choice 
     distributed_open(mesh, task, &layout);
     extractor.labels = hierarchy_file_extras(file, extras, scratch, &extractor.material_count);
     extractor.rows = ARENA_NEW(scratch, whittle_cut_word, (size_t)LIMIT * extractor.info->row_width);
-    const share own =
-        comm_share(&task->comm, ((uint64_t)count + MESHLETS_PER_CHUNK - 1) / MESHLETS_PER_CHUNK);
-    for (uint64_t i = own.begin; i < own.end && progress_step(task, i - own.begin, own.end - own.begin);
-         i++) {
-        const arena_mark mark = arena_save(scratch);
-        const uint64_t end = (i + 1) * MESHLETS_PER_CHUNK;
-        add_chunk(&extractor, meshlets, (share){i * MESHLETS_PER_CHUNK, end < count ? end : count}, mesh);
-        arena_restore(scratch, mark);
-    }
+    for (work_loop run = loop_own_share(task, count, MESHLETS_PER_CHUNK, WHOLE_STAGE); loop_next(&run);)
+        add_chunk(&extractor, meshlets, (share){run.index, run.index + run.count}, mesh);
     arena_restore(scratch, outer);
     return distributed_seal(mesh);
 }

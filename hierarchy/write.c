@@ -147,12 +147,9 @@ static void write_pages(const writer *writer)
 {
     task *task = writer->task;
     const store *pages = writer->builder->pages;
-    const size_t count = store_bin_count(pages);
-    for (size_t i = 0; i < count && store_bin(pages, i) != TALLY_BIN && progress_step(task, i, count); i++) {
-        const arena_mark mark = arena_save(&task->scratch);
-        write_batch(writer, store_bin(pages, i), &task->scratch);
-        arena_restore(&task->scratch, mark);
-    }
+    for (work_loop at = loop_over(task, (share){0, store_bin_count(pages)}, 1, WHOLE_STAGE); loop_next(&at);)
+        if (store_bin(pages, at.index) != TALLY_BIN)
+            write_batch(writer, store_bin(pages, at.index), &task->scratch);
 }
 
 static void write_image(const writer *writer, asset_record *image, void *chunk)

@@ -75,8 +75,7 @@ input_name io_name(const whittle_files *files)
 bool io_judge_again(task *task, const whittle_files *const *meshes, size_t count)
 {
     const error_info error = comm_recover(&task->comm);
-    uint64_t was_refused = task->budget.was_refused;
-    comm_max(&task->comm, &was_refused, 1);
+    const bool was_refused = comm_max_of(&task->comm, task->budget.was_refused);
     if (!was_refused || (error.status != WHITTLE_NO_MEMORY && error.status != WHITTLE_IO_FAILED)) {
         task->error = error;
         return false;

@@ -174,10 +174,9 @@ static void keep_first_failure(task *task, uint64_t bin)
 {
     const error_info error = task->error;
     const uint64_t own = error.status == WHITTLE_BAD_INPUT ? ~bin : 0;
-    uint64_t first = own;
     if (own)
         task->error = (error_info){0};
-    comm_max(&task->comm, &first, 1);
+    const uint64_t first = comm_max_of(&task->comm, own);
     if (own && own == first && !task_failed(task))
         task->error = error;
 }
@@ -187,12 +186,9 @@ void answer_requests(loader *loader)
     task *task = loader->task;
     if (task_failed(task))
         return;
-    const size_t count = store_bin_count(loader->requests);
+    const share bins = {0, store_bin_count(loader->requests)};
     uint64_t bin = 0;
-    for (size_t i = 0; i < count && progress_step(task, 3 * count + i, 5 * count); i++) {
-        const arena_mark mark = arena_save(&task->scratch);
-        answer_block(loader, bin = store_bin(loader->requests, i));
-        arena_restore(&task->scratch, mark);
-    }
+    for (work_loop at = loop_over(task, bins, 1, ANSWERING); loop_next(&at);)
+        answer_block(loader, bin = store_bin(loader->requests, at.index));
     keep_first_failure(task, bin);
 }

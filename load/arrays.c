@@ -86,12 +86,11 @@ static void copy_words(void *to, size_t to_stride, const void *from, size_t from
         memcpy((float *)to + row * to_stride, (const float *)from + row * from_stride, width * sizeof(float));
 }
 
-/* Threads have one block between them. This is the rank's share of `count` things in steps of `step`. */
-static share own_steps(const task *task, uint64_t count, uint64_t step)
+/* Threads have one block between them, and take a share of it each. */
+static work_loop loop_own_part(task *task, uint64_t total, uint64_t step, progress_range part)
 {
-    const uint64_t steps = (count + step - 1) / step;
-    const share own = task->comm.threads ? comm_share(&task->comm, steps) : (share){0, steps};
-    return (share){own.begin * step, own.end * step};
+    return task->comm.threads ? loop_own_share(task, total, step, part)
+                              : loop_over(task, (share){0, total}, step, part);
 }
 
 static void put_vertices(source *source, const whittle_mesh *block, uint64_t first_vertex)
@@ -99,10 +98,9 @@ static void put_vertices(source *source, const whittle_mesh *block, uint64_t fir
     const size_t width = source->tables[0].layout.width;
     attribute_word *rows =
         width ? ARENA_NEW(&source->task->scratch, attribute_word, BATCH_VERTICES * width) : NULL;
-    const share own = own_steps(source->task, block->vertex_count, BATCH_VERTICES);
-    for (size_t done = own.begin; done < own.end && !task_failed(source->task); done += BATCH_VERTICES) {
-        const size_t count =
-            block->vertex_count - done < BATCH_VERTICES ? block->vertex_count - done : BATCH_VERTICES;
+    for (work_loop run = loop_own_part(source->task, block->vertex_count, BATCH_VERTICES, NO_PROGRESS);
+         loop_next(&run);) {
+        const size_t done = run.index, count = run.count;
         size_t word = 0;
         for (int column = 0; column <= COLUMN_COUNT; column++) {
             const float *values = column < COLUMN_COUNT ? column_of(block, column) : block->fields;
@@ -124,14 +122,10 @@ static void put_triangles(source *source, const whittle_mesh *block, uint64_t fi
 {
     task *task = source->task;
     uint64_t *moved = ARENA_NEW(&task->scratch, uint64_t, RUN_CORNERS);
-    const size_t total = block->triangle_count;
-    const share own = own_steps(task, total, RUN_TRIANGLES);
-    for (size_t done = own.begin;
-         done < own.end && source->sink->progress(source, done - own.begin, own.end - own.begin);
-         done += RUN_TRIANGLES) {
-        face_run run = {.key = first_face + done,
-                        .face_count = total - done < RUN_TRIANGLES ? total - done : RUN_TRIANGLES};
-        const uint32_t *indices = block->indices + 3 * done;
+    for (work_loop at = loop_own_part(task, block->triangle_count, RUN_TRIANGLES, WHOLE_STAGE);
+         loop_next(&at);) {
+        face_run run = {.key = first_face + at.index, .face_count = at.count};
+        const uint32_t *indices = block->indices + 3 * at.index;
         /* The loader knows only the whole table, where a bad index would land in another block. */
         uint32_t highest = 0;
         for (size_t corner = 0; corner < 3 * run.face_count; corner++)

@@ -203,13 +203,11 @@ static bool build_chunk(const assembly *assembly, mesh *chunk)
     assembler assembler = {assembly, mesh_points(&assembly->points, scratch), chunk,
                            .mask = hash_table_size(layout->width ? most : 0) - 1};
     mesh_allocate(chunk, layout, most + 1, header->corner_count - 2 * header->face_count, scratch);
-    assembler.first_vertex = ARENA_NEW(scratch, local_index, header->distinct[0]);
-    assembler.further = ARENA_NEW(scratch, local_index, assembler.mask + 1);
+    assembler.first_vertex = ARENA_NO_INDICES(scratch, header->distinct[0]);
+    assembler.further = ARENA_NO_INDICES(scratch, assembler.mask + 1);
     assembler.point_of = ARENA_NEW(scratch, local_index, most);
     if (arena_failed(scratch))
         return false;
-    memset(assembler.first_vertex, 0xff, header->distinct[0] * sizeof(local_index));
-    memset(assembler.further, 0xff, (assembler.mask + 1) * sizeof(local_index));
     chunk->vertex_count = chunk->face_count = 0;
 
     const uint32_t *sizes = assembly->parts[RUN_SIZES];
@@ -285,10 +283,6 @@ void assemble_chunks(loader *loader, distributed_mesh *set)
     task *task = loader->task;
     assembly assembly = {.loader = loader, .scratch = &task->scratch};
     default_row(&loader->layout, assembly.defaults);
-    const uint64_t count = loader->run_count;
-    for (uint32_t run = 0; run < count && progress_step(task, 4 * count + run, 5 * count); run++) {
-        const arena_mark mark = arena_save(&task->scratch);
-        assemble_run(&assembly, run, set);
-        arena_restore(&task->scratch, mark);
-    }
+    for (work_loop run = loop_over(task, (share){0, loader->run_count}, 1, ASSEMBLING); loop_next(&run);)
+        assemble_run(&assembly, (uint32_t)run.index, set);
 }

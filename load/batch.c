@@ -76,16 +76,6 @@ static double files_like(const batch *batch, uint32_t index)
     return cost / (double)batch->costs[index] * (double)files->input_count / batch->count;
 }
 
-/* Reading is the first three fifths of the loader's work, and answering and assembling one each. */
-static bool source_progress(const source *source, uint64_t done, uint64_t total)
-{
-    const loader *loader = source->loader;
-    const double files =
-        loader->files_begun - loader->files_step * (1 - (double)done / fmax(1, (double)total));
-    return progress_step(source->task, (uint64_t)(3e6 * fmax(0, files)),
-                         5000000 * source->files->input_count);
-}
-
 static void hold_warning(void *context, const char *message)
 {
     batch *batch = context;
@@ -123,7 +113,7 @@ static uint64_t run_reader(batch *batch, source *source)
 /* Collective over the task's present communicator. A failure goes to the summary, and gives false. */
 static bool read_file(batch *batch, uint32_t index)
 {
-    static const source_sink sink = {source_admit, source_put_entries, source_put_faces, source_progress};
+    static const source_sink sink = {source_admit, source_put_entries, source_put_faces};
     loader *loader = batch->loader;
     task *task = loader->task;
     if (task->comm.rank == 0)
@@ -144,13 +134,14 @@ static bool read_file(batch *batch, uint32_t index)
                      .file = batch->first + index};
     loader->file_size = (mesh_size){0};
     loader->files_alike = files_like(batch, index);
+    const double each = READING.to / (double)files->input_count, from = each * loader->files_begun;
+    task->progress.part = (progress_range){from, from + each * loader->files_step};
     loader->files_begun += loader->files_step;
     const uint64_t triangles = run_reader(batch, &source);
+    task->progress.part = WHOLE_STAGE;
     const error_info error = comm_recover(&task->comm);
-    uint64_t guessed_wrong = source.guessed_wrong;
     if (error.status != WHITTLE_OK)
-        comm_max(&task->comm, &guessed_wrong, 1);
-    source.guessed_wrong = guessed_wrong;
+        source.guessed_wrong = comm_max_of(&task->comm, source.guessed_wrong);
     if (task->comm.rank == 0)
         summary_end(&batch->summaries, &source, triangles, &error);
     json_decref(source.omissions);
@@ -190,8 +181,7 @@ static void read_batch(batch *batch)
         own += batch->owners[i] == ALL_RANKS || batch->owners[i] == loader->rank;
     loader->files_begun = batch->first;
     loader->files_step = batch->count / fmax(1, own);
-    uint64_t unread = batch->count - read_own_files(batch);
-    comm_max(&task->comm, &unread, 1);
+    const uint64_t unread = comm_max_of(&task->comm, batch->count - read_own_files(batch));
     for (uint32_t i = 0; i < batch->count - unread; i++)
         if (batch->owners[i] == ALL_RANKS && !read_file(batch, i))
             break;

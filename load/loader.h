@@ -16,6 +16,9 @@
 
 enum { BLOCK_BITS = 15, BLOCK_ENTRIES = 1 << BLOCK_BITS, ANSWER_STORES = 8 };
 
+/* The parts of the loader's work. */
+static const progress_range READING = {0, 0.6}, ANSWERING = {0.6, 0.8}, ASSEMBLING = {0.8, 1};
+
 /* The places where a file has rows: its tables, then these. A later place overrides an earlier one. */
 enum { PLACE_FACE = SOURCE_TABLES, PLACE_CORNER, PLACE_COUNT };
 

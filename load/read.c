@@ -54,9 +54,7 @@ static void read_files(loader *loader, task *task, load_job job, extras *extras)
     loader_open(loader, task, job, extras);
     read_batches(loader);
     const error_info error = comm_recover(&task->comm);
-    uint64_t guessed_wrong = loader->guessed_wrong;
-    comm_max(&task->comm, &guessed_wrong, 1);
-    if (guessed_wrong && error.status == WHITTLE_BAD_INPUT) {
+    if (comm_max_of(&task->comm, loader->guessed_wrong) && error.status == WHITTLE_BAD_INPUT) {
         job.must_not_guess = true;
         job.warned_files = loader->file_count;
         loader_close(loader);
@@ -89,12 +87,10 @@ static whittle_status exchange_answers(loader *loader)
 {
     enum { LEAST_RUNS_PER_STORE = 32 };
     task *task = loader->task;
-    uint64_t most_runs = loader->run_count;
-    comm_max(&task->comm, &most_runs, 1);
+    const uint64_t most_runs = comm_max_of(&task->comm, loader->run_count);
     /* Under a memory limit, each store's open block would take from the little that there is. */
     const uint64_t stores = task->pool.limit >> 20 >= (size_t)32 * ANSWER_STORES ? ANSWER_STORES : 1;
-    uint64_t runs_per_store = most_runs / stores + 1;
-    comm_max(&task->comm, &runs_per_store, 1);
+    const uint64_t runs_per_store = comm_max_of(&task->comm, most_runs / stores + 1);
     loader->runs_per_store = runs_per_store > LEAST_RUNS_PER_STORE ? runs_per_store : LEAST_RUNS_PER_STORE;
     answer_requests(loader);
     drop_tables(loader);
@@ -113,9 +109,7 @@ static whittle_status join_runs(loader *loader, distributed_mesh *mesh)
     if (admit_together(loader) != WHITTLE_OK || exchange_answers(loader) != WHITTLE_OK)
         return task->error.status;
 
-    uint64_t doubles = loader->needs_doubles;
-    comm_max(&task->comm, &doubles, 1);
-    loader->layout.doubles = loader->needs_doubles = doubles;
+    loader->layout.doubles = loader->needs_doubles = comm_max_of(&task->comm, loader->needs_doubles);
     if (loader->recenter)
         choose_offset(loader);
     distributed_open(mesh, task, &loader->layout);

@@ -172,11 +172,9 @@ static whittle_status send_to_cells(loader *loader, store *by_block, uint64_t fa
         return task->error.status;
     send_buffer buffer;
     send_buffer_open_wide(&buffer, task, by_cell, sizeof(file_face), cells_count(&cells), &task->scratch);
-    const arena_mark mark = arena_save(&task->scratch);
-    for (size_t i = 0; i < store_bin_count(by_block) && progress_step(task, 3, 5); i++) {
-        send_block_to_cells(loader, by_block, store_bin(by_block, i), &cells, &buffer);
-        arena_restore(&task->scratch, mark);
-    }
+    for (work_loop at = loop_over(task, (share){0, store_bin_count(by_block)}, 1, NO_PROGRESS);
+         loop_next(&at);)
+        send_block_to_cells(loader, by_block, store_bin(by_block, at.index), &cells, &buffer);
     return send_buffer_exchange(&buffer);
 }
 
@@ -241,15 +239,14 @@ void regroup_shuffled(loader *loader)
     const arena_mark mark = arena_save(&task->scratch);
     if (status == WHITTLE_OK)
         send_to_cells(loader, buffer->store, faces, by_cell);
+    arena_restore(&task->scratch, mark);
     drop_shuffled(loader);
 
     loader->job.keeps_order = true;
     source source = {task, .input.error = &task->error, .loader = loader};
-    for (size_t i = 0; i < store_bin_count(by_cell) && progress_step(task, 3, 5); i++) {
-        arena_restore(&task->scratch, mark);
-        put_cell(&source, by_cell, (uint32_t)store_bin(by_cell, i));
-    }
-    arena_restore(&task->scratch, mark);
+    for (work_loop at = loop_over(task, (share){0, store_bin_count(by_cell)}, 1, NO_PROGRESS);
+         loop_next(&at);)
+        put_cell(&source, by_cell, (uint32_t)store_bin(by_cell, at.index));
     store_destroy(by_cell);
     number_runs(loader, loader->first_regrouped);
 }

@@ -112,10 +112,9 @@ static bool comes_before(address a, address b)
 static void judge_claims(const claim *claims, size_t count, send_buffer *verdicts, arena *scratch)
 {
     const size_t mask = hash_table_size(count) - 1;
-    uint32_t *owners = ARENA_NEW(scratch, uint32_t, mask + 1), *slots = ARENA_NEW(scratch, uint32_t, count);
+    uint32_t *owners = ARENA_NO_INDICES(scratch, mask + 1), *slots = ARENA_NEW(scratch, uint32_t, count);
     if (arena_failed(scratch))
         return;
-    memset(owners, 0xff, (mask + 1) * sizeof *owners);
     for (uint32_t i = 0; i < count; i++) {
         size_t slot = claims[i].hash & mask;
         while (owners[slot] != NO_INDEX &&
@@ -139,30 +138,24 @@ static whittle_status send_verdicts(task *task, store *claims, store *verdicts)
 {
     send_buffer buffer;
     send_buffer_open(&buffer, task, verdicts, sizeof(verdict));
-    const arena_mark mark = arena_save(&task->scratch);
-    for (size_t i = 0; i < store_bin_count(claims) && progress_step(task, 0, 1); i++) {
+    for (work_loop at = loop_over(task, (share){0, store_bin_count(claims)}, 1, NO_PROGRESS);
+         loop_next(&at);) {
         size_t count = 0;
-        const claim *all = store_read_items(claims, (uint32_t)store_bin(claims, i), sizeof *all,
+        const claim *all = store_read_items(claims, (uint32_t)store_bin(claims, at.index), sizeof *all,
                                             STORE_CONSUME, &task->scratch, &count);
         judge_claims(all, count, &buffer, &task->scratch);
-        arena_restore(&task->scratch, mark);
     }
     return send_buffer_exchange(&buffer);
 }
 
-static void count_owned(const stitched_mesh *stitch, store *verdicts, keyed *owned)
+static uint32_t count_owned(const stitch_start *start, store *verdicts, arena *scratch)
 {
-    arena *scratch = &stitch->set->task->scratch;
-    const arena_mark mark = arena_save(scratch);
-    for (size_t i = 0; i < chunk_count(stitch->set); i++) {
-        size_t count = 0;
-        const verdict *all =
-            store_read_items(verdicts, stitch->starts[i].turn, sizeof *all, STORE_KEEP, scratch, &count);
-        owned[i].value = stitch->starts[i].vertex_count;
-        for (size_t at = 0; at < count; at++)
-            owned[i].value -= all[at].follower.rank < 0;
-        arena_restore(scratch, mark);
-    }
+    size_t count = 0;
+    const verdict *all = store_read_items(verdicts, start->turn, sizeof *all, STORE_KEEP, scratch, &count);
+    uint32_t owned = start->vertex_count;
+    for (size_t i = 0; i < count; i++)
+        owned -= all[i].follower.rank < 0;
+    return owned;
 }
 
 static void tell_followers(const stitch_start *start, store *verdicts, send_buffer *numbers, arena *scratch)
@@ -185,15 +178,15 @@ static void tell_followers(const stitch_start *start, store *verdicts, send_buff
 static void send_numbers(stitched_mesh *stitch, store *verdicts, keyed *sums)
 {
     task *task = stitch->set->task;
-    count_owned(stitch, verdicts, sums);
+    const share chunks = {0, chunk_count(stitch->set)};
+    for (work_loop at = loop_over(task, chunks, 1, NO_PROGRESS); loop_next(&at);)
+        sums[at.index].value = count_owned(&stitch->starts[at.index], verdicts, &task->scratch);
     stitch->vertex_count = sum_over_chunks(stitch, sums);
     send_buffer buffer;
     send_buffer_open(&buffer, task, stitch->numbers, sizeof(numbering));
-    const arena_mark mark = arena_save(&task->scratch);
-    for (size_t i = 0; i < chunk_count(stitch->set) && !task_failed(task); i++) {
-        stitch->starts[i].vertex = sums[i].value;
-        tell_followers(&stitch->starts[i], verdicts, &buffer, &task->scratch);
-        arena_restore(&task->scratch, mark);
+    for (work_loop at = loop_over(task, chunks, 1, NO_PROGRESS); loop_next(&at);) {
+        stitch->starts[at.index].vertex = sums[at.index].value;
+        tell_followers(&stitch->starts[at.index], verdicts, &buffer, &task->scratch);
     }
     send_buffer_exchange(&buffer);
 }

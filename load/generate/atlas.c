@@ -1,5 +1,4 @@
 #include "load/generate/atlas.h"
-#include "load/generate/own_share.h"
 #include "measure/geometry.h"
 #include <inttypes.h>
 #include <math.h>
@@ -50,14 +49,6 @@ static bool pack_tile(const atlas *atlas, uint64_t index, arena *arena, packed_t
     return true;
 }
 
-static void count_blocks(const void *context, uint64_t index, arena *scratch)
-{
-    const atlas *atlas = context;
-    packed_tile packed;
-    if (pack_tile(atlas, index, scratch, &packed))
-        atlas->first_blocks[index + 1] = packed.block_count;
-}
-
 static uint64_t block_count(const atlas *atlas)
 {
     return atlas->first_blocks[atlas->scan->plan.tile_count];
@@ -70,7 +61,10 @@ whittle_status atlas_plan(atlas *atlas, task *task, const scan *scan, uint64_t t
     layout_add(&atlas->layout, ATTRIBUTE_MATERIAL, "material", SCALAR_UINT32, 1);
     const uint64_t count = scan->plan.tile_count;
     atlas->first_blocks = ARENA_ZEROED(&task->scratch, uint64_t, count + 1);
-    for_own_share(task, count, count_blocks, atlas);
+    packed_tile packed;
+    for (work_loop tile = loop_own_share(task, count, 1, WHOLE_STAGE); loop_next(&tile);)
+        if (pack_tile(atlas, tile.index, &task->scratch, &packed))
+            atlas->first_blocks[tile.index + 1] = packed.block_count;
     comm_sum(&task->comm, atlas->first_blocks, count + 1);
     if (task_failed(task))
         return task->error.status;

@@ -5,8 +5,6 @@
 #include <fcntl.h>
 #include <math.h>
 #include <png.h>
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 /* Each page has this much of the temporary file, which is more than a PNG can take; the rest is a hole. */
@@ -81,10 +79,10 @@ static bool draw_page(const atlas *atlas, uint32_t number, arena *arena, page_im
     const size_t texels = (size_t)image->page.width * image->page.height;
     image->colors = ARENA_ZEROED(arena, uint8_t, 3 * texels);
     const arena_mark start = arena_save(arena);
-    image->gaps = ARENA_NEW(arena, uint8_t, texels);
+    image->gaps =
+        arena_take_filled(arena, texels, 1, (int)(48 * atlas->gutter)); /* as far as a gutter's corner */
     if (arena_failed(arena))
         return false;
-    memset(image->gaps, (int)(48 * atlas->gutter), texels); /* as far as a gutter's corner */
     const arena_mark mark = arena_save(arena);
     mesh tile;
     for (uint64_t index = 0; atlas->first_blocks[index] < image->page.blocks.end; index++) {
@@ -170,16 +168,10 @@ whittle_status atlas_images_draw(atlas_images *images, task *task, const atlas *
 {
     const int file = open_temporary(images, task, output);
     uint64_t *sizes = ARENA_ZEROED(&task->scratch, uint64_t, atlas->page_count);
-    const share own = comm_share(&task->comm, atlas->page_count);
-    const arena_mark mark = arena_save(&task->scratch);
     page_image image;
-    for (uint64_t page = own.begin;
-         page < own.end && progress_step(task, page - own.begin, own.end - own.begin) &&
-         draw_page(atlas, (uint32_t)page, &task->scratch, &image);
-         page++) {
-        sizes[page] = save_page(task, &image, file, page_offset(page), output);
-        arena_restore(&task->scratch, mark);
-    }
+    for (work_loop page = loop_own_share(task, atlas->page_count, 1, WHOLE_STAGE); loop_next(&page);)
+        if (draw_page(atlas, (uint32_t)page.index, &task->scratch, &image))
+            sizes[page.index] = save_page(task, &image, file, page_offset(page.index), output);
     if (file >= 0 && close(file) != 0)
         cannot_write(task, output);
     if (task_failed(task))

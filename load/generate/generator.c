@@ -1,5 +1,4 @@
 #include "load/generate/generator.h"
-#include "load/generate/own_share.h"
 #include "load/generate/surface.h"
 #include "mesh/hash.h"
 #include <errno.h>
@@ -93,9 +92,8 @@ static void emit_chunk(const generator *generator, const mesh *chunk, tile_start
     }
 }
 
-static void emit_lattice_tile(const void *context, uint64_t index, arena *arena)
+static void emit_lattice_tile(const generator *generator, uint64_t index, arena *arena)
 {
-    const generator *generator = context;
     const tile tile = lattice_tile(&generator->lattice, index);
     mesh chunk;
     if (!make_tile(generator, &tile, arena, &chunk))
@@ -106,9 +104,8 @@ static void emit_lattice_tile(const void *context, uint64_t index, arena *arena)
         write_edge_vertices(generator, &tile, &chunk, arena);
 }
 
-static void emit_scan_tile(const void *context, uint64_t index, arena *arena)
+static void emit_scan_tile(const generator *generator, uint64_t index, arena *arena)
 {
-    const generator *generator = context;
     const tile_start start = scan_tile_start(generator->scan, index),
                      end = scan_tile_start(generator->scan, index + 1);
     scan_tile tile;
@@ -120,8 +117,10 @@ static void emit_scan_tile(const void *context, uint64_t index, arena *arena)
 void make_tiles(const generator *generator, double until)
 {
     progress_stage(generator->task, "generate", until);
-    for_own_share(generator->task, generator->tile_count,
-                  generator->scan ? emit_scan_tile : emit_lattice_tile, generator);
+    for (work_loop tile = loop_own_share(generator->task, generator->tile_count, 1, WHOLE_STAGE);
+         loop_next(&tile);)
+        (generator->scan ? emit_scan_tile : emit_lattice_tile)(generator, tile.index,
+                                                               &generator->task->scratch);
 }
 
 void stream_ply(generator *generator, const char *path)

@@ -1,5 +1,4 @@
 #include "load/generate/scan.h"
-#include "load/generate/own_share.h"
 #include "load/generate/scan_ground.h"
 #include "load/generate/scan_surface.h"
 #include <math.h>
@@ -34,9 +33,8 @@ static scan_tile tile_at(const scan *scan, uint64_t index, nearby_panels *nearby
     return tile;
 }
 
-static void count_tile(const void *context, uint64_t index, arena *arena)
+static void count_tile(const scan *scan, uint64_t index, arena *arena)
 {
-    const scan *scan = context;
     static const layout bare = {0};
     nearby_panels nearby;
     scan_tile tile = tile_at(scan, index, &nearby);
@@ -61,7 +59,8 @@ static whittle_status count_tiles(scan *scan, task *task)
 {
     const uint64_t count = scan->plan.tile_count;
     scan->tiles = ARENA_ZEROED(&task->scratch, tile_record, count + 1);
-    for_own_share(task, count, count_tile, scan);
+    for (work_loop tile = loop_own_share(task, count, 1, WHOLE_STAGE); loop_next(&tile);)
+        count_tile(scan, tile.index, &task->scratch);
     comm_sum(&task->comm, (uint64_t *)scan->tiles, count * sizeof(tile_record) / sizeof(uint64_t));
     if (task_failed(task))
         return task->error.status;

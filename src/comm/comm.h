@@ -78,6 +78,12 @@ void comm_max_real(comm *comm, double *values, size_t count);
 void comm_bounds(comm *comm, box *bounds);
 void comm_broadcast(comm *comm, int root, void *bytes, size_t size);
 
+static inline uint64_t comm_max_of(comm *comm, uint64_t own)
+{
+    comm_max(comm, &own, 1);
+    return own;
+}
+
 /* Gives every rank all ranks' items, in rank order. NULL, and a `total` of 0, after a failure. */
 void *comm_gather(comm *comm, const void *items, size_t count, size_t item_size, arena *arena, size_t *total);
 

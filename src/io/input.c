@@ -196,9 +196,7 @@ whittle_status input_open(task *task, const char *path, input *input)
     open_stored(task, path, input);
     /* Ranks that saw different files would go on to call different collectives. */
     const uint64_t own = 2 * input->size + input->inflated;
-    uint64_t largest = own;
-    comm_max(&task->comm, &largest, 1);
-    if (own != largest)
+    if (own != comm_max_of(&task->comm, own))
         input_fail(input, "the ranks do not all see the same file");
     if (task_failed(task) || !input->inflated)
         return task->error.status;

@@ -4,7 +4,8 @@
  * sequence and from any rank. The loader copies what it is given, checks indices and positions, joins faces
  * to their entries, triangulates, welds, and takes the union of the files' attributes.
  *
- * The ranks are those of the task's communicator, which for a small file has only one. */
+ * The ranks are those of the task's communicator, which for a small file has only one. To progress_step, the
+ * file is the whole stage. */
 #pragma once
 #include "io/extras.h"
 #include "io/input.h"
@@ -88,6 +89,4 @@ typedef struct source_sink {
     bool (*admit)(source *source, uint64_t vertices, uint64_t triangles);
     bool (*put_entries)(source *source, int table, const entry_batch *batch);
     bool (*put_faces)(source *source, const face_run *run);
-    /* Tells how far this rank is through the file. */
-    bool (*progress)(const source *source, uint64_t done, uint64_t total);
 } source_sink;

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 static void end_stage(task *task)
 {
@@ -58,7 +59,13 @@ void progress_stage(task *task, const char *name, double until)
     progress->stage = stage;
     progress->from = progress->to;
     progress->to = fmax(until, progress->from);
+    progress->part = WHOLE_STAGE;
     progress_step(task, 0, 1);
+}
+
+static double within(progress_range range, double fraction)
+{
+    return range.from + fraction * (range.to - range.from);
 }
 
 bool progress_step(task *task, uint64_t done, uint64_t total)
@@ -69,7 +76,7 @@ bool progress_step(task *task, uint64_t done, uint64_t total)
         terminate_poll();
     bool is_cancelled = threads && threads->is_cancelled;
     if (task->job.progress && comm_is_caller(&task->comm) && progress->stage >= 0 && !task_failed(task)) {
-        const double part = total ? (double)done / (double)total : 1;
+        const double part = within(progress->part, total ? (double)done / (double)total : 1);
         progress->reached = fmax(progress->reached, progress->from + part * (progress->to - progress->from));
         is_cancelled |=
             !task->job.progress(task->job.context, progress->names[progress->stage], progress->reached);
@@ -79,4 +86,28 @@ bool progress_step(task *task, uint64_t done, uint64_t total)
     if (is_cancelled && threads)
         threads->is_cancelled = true;
     return !task_failed(task);
+}
+
+work_loop loop_over(task *task, share things, uint64_t step, progress_range part)
+{
+    return (work_loop){things.begin, 0, task, arena_save(&task->scratch), things, step, part};
+}
+
+work_loop loop_own_share(task *task, uint64_t total, uint64_t step, progress_range part)
+{
+    const share runs = comm_share(&task->comm, (total + step - 1) / step);
+    return loop_over(task, (share){runs.begin * step, MIN(runs.end * step, total)}, step, part);
+}
+
+bool loop_next(work_loop *loop)
+{
+    enum { PARTS = 1 << 30 };
+    const share things = loop->things;
+    arena_restore(&loop->task->scratch, loop->mark);
+    loop->index += loop->count;
+    if (loop->index >= things.end)
+        return false;
+    loop->count = MIN(loop->step, things.end - loop->index);
+    const double done = (double)(loop->index - things.begin) / (double)(things.end - things.begin);
+    return progress_step(loop->task, (uint64_t)(PARTS * within(loop->part, done)), PARTS);
 }

@@ -20,13 +20,19 @@ typedef struct budget {
     lone_pass lone_pass;  /* set before reading, so that the budget allows for it */
 } budget;
 
+/* A range of fractions of some work. */
+typedef struct progress_range {
+    double from, to;
+} progress_range;
+
 /* See progress.h. */
 typedef struct progress {
     double opened;
     moment stage_began;
     moment serial; /* on work that more ranks would not share */
     double reached;
-    double from, to; /* the part of the whole operation that the stage covers */
+    double from, to;     /* the part of the whole operation that the stage covers */
+    progress_range part; /* of the stage, that the steps cover: all, or one file's */
     int stage, stage_count;
     const char *names[WHITTLE_MAX_STAGES];
     double seconds[WHITTLE_MAX_STAGES], busy[WHITTLE_MAX_STAGES], cpu[WHITTLE_MAX_STAGES];

@@ -239,22 +239,6 @@ static void read_faces(reader *reader, uint64_t first, size_t count)
                                                             .face_rows = labels});
 }
 
-static void read_share(reader *reader, uint64_t half, uint64_t total, size_t step,
-                       void (*read_run)(struct reader *, uint64_t, size_t))
-{
-    task *task = reader->gltf.source->task;
-    const share runs = comm_share(&task->comm, (total + step - 1) / step);
-    const uint64_t own = runs.end - runs.begin;
-    const arena_mark mark = arena_save(&task->scratch);
-    for (uint64_t run = runs.begin;
-         run < runs.end &&
-         reader->gltf.source->sink->progress(reader->gltf.source, half * own + run - runs.begin, 2 * own);
-         run++) {
-        read_run(reader, run * step, total - run * step < step ? total - run * step : step);
-        arena_restore(&task->scratch, mark);
-    }
-}
-
 static bool describe_source(reader *reader, source *source)
 {
     const mesh_planner *planner = &reader->scene.planner;
@@ -270,14 +254,18 @@ static bool describe_source(reader *reader, source *source)
 
 void gltf_read(task *task, source *source)
 {
-    (void)task;
     reader reader = {0};
     gltf_open(&reader.gltf, source);
     if (draco_recount(&reader.gltf) && scene_open(&reader.scene, &reader.gltf) &&
         describe_source(&reader, source) &&
         source->sink->admit(source, reader.scene.vertex_count, reader.scene.face_count)) {
-        read_share(&reader, 0, reader.scene.vertex_count, RUN_VERTICES, read_vertices);
-        read_share(&reader, 1, reader.scene.face_count, RUN_TRIANGLES, read_faces);
+        work_loop run =
+            loop_own_share(task, reader.scene.vertex_count, RUN_VERTICES, (progress_range){0, 0.5});
+        while (loop_next(&run))
+            read_vertices(&reader, run.index, run.count);
+        run = loop_own_share(task, reader.scene.face_count, RUN_TRIANGLES, (progress_range){0.5, 1});
+        while (loop_next(&run))
+            read_faces(&reader, run.index, run.count);
     }
     scene_close(&reader.scene);
     gltf_close(&reader.gltf);

@@ -69,7 +69,7 @@ bool draco_recount(gltf *gltf)
         gltf->source->may_guess && are_indexed_lists(primitives) ? 0 : json_array_size(primitives);
     uint64_t *counts = ARENA_ZEROED(gltf->arena, uint64_t, 2 * count);
     const share own = comm_share(&task->comm, count);
-    for (size_t i = own.begin; i < own.end && gltf->source->sink->progress(gltf->source, 0, 1); i++) {
+    for (size_t i = own.begin; i < own.end && progress_step(task, 0, 1); i++) {
         draco_mesh *decoded =
             draco_load(gltf, gltf_extension(json_array_get(primitives, i), EXTENSION_DRACO));
         if (decoded) {

@@ -204,8 +204,7 @@ static void read_share(reader *reader, bool of_faces)
     const arena_mark mark = arena_save(reader->scratch);
     for (uint64_t first = own.begin > before ? (own.begin - before + step - 1) / step * step : 0;
          first < column->rows && before + first < own.end &&
-         reader->source->sink->progress(reader->source, of_faces * size + before + first - own.begin,
-                                        2 * size);
+         progress_step(reader->source->task, of_faces * size + before + first - own.begin, 2 * size);
          first += step) {
         (of_faces ? read_faces : read_points)(reader, first,
                                               column->rows - first < step ? column->rows - first : step);

@@ -49,19 +49,14 @@ static bool is_narrow_enough(task *task, h5_file *file, const h5_array *array)
     const uint64_t width = array->columns ? array->columns : 1, step = STEP / width;
     if (!step)
         return false;
-    const arena_mark mark = arena_save(&task->scratch);
-    int64_t *values = ARENA_NEW(&task->scratch, int64_t, STEP);
-    const share own = comm_share(&task->comm, array->rows);
-    uint64_t wide = 0;
-    for (uint64_t first = own.begin; values && !wide && first < own.end; first += step) {
-        const uint64_t rows = own.end - first < step ? own.end - first : step;
-        wide = !h5_read(file, array, first, rows, H5_INT64, values);
-        for (size_t i = 0; !wide && i < rows * width; i++)
+    bool wide = false;
+    for (work_loop run = loop_own_share(task, array->rows, step, NO_PROGRESS); loop_next(&run) && !wide;) {
+        int64_t *values = ARENA_NEW(&task->scratch, int64_t, STEP);
+        wide = !values || !h5_read(file, array, run.index, run.count, H5_INT64, values);
+        for (size_t i = 0; !wide && i < run.count * width; i++)
             wide = values[i] < INT32_MIN || values[i] > INT32_MAX;
     }
-    arena_restore(&task->scratch, mark);
-    comm_max(&task->comm, &wide, 1);
-    return !wide;
+    return !comm_max_of(&task->comm, wide);
 }
 
 void add_further_datasets(source *source, h5_file *file, json_t *block, const char *const *known)

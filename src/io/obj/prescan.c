@@ -150,14 +150,11 @@ whittle_status obj_prescan_file(task *task, source *source, obj_prescan *prescan
     prescan->starts = ARENA_ZEROED(&task->scratch, obj_state, blocks + 1);
     scanner scanner = {.names = &prescan->names,
                        .inherits_group = ARENA_ZEROED(&task->scratch, bool, blocks)};
-    const arena_mark mark = arena_save(&task->scratch);
-    for (uint64_t index = (uint64_t)task->comm.rank; index < blocks && source->sink->progress(source, 0, 1);
-         index += (uint64_t)task->comm.size) {
-        text_block block;
-        if (text_read_block(&prescan->text, index, &task->scratch, &block))
-            prescan_block(&scanner, &block, index, &prescan->starts[index + 1]);
-        arena_restore(&task->scratch, mark);
-    }
+    const share own = {(uint64_t)task->comm.rank, blocks};
+    text_block block;
+    for (work_loop at = loop_over(task, own, (uint64_t)task->comm.size, NO_PROGRESS); loop_next(&at);)
+        if (text_read_block(&prescan->text, at.index, &task->scratch, &block))
+            prescan_block(&scanner, &block, at.index, &prescan->starts[at.index + 1]);
     if (!task_failed(task)) {
         accumulate(task, &scanner, prescan->starts, blocks);
         combine_findings(task, scanner.findings, &prescan->starts[blocks], prescan);

@@ -344,17 +344,11 @@ void obj_read(task *task, source *source)
     if (!source->sink->admit(source, vertices, 2 * vertices))
         return;
     uint64_t losses[LOSSES] = {0};
-    const arena_mark mark = arena_save(&task->scratch);
-    for (uint64_t index = (uint64_t)task->comm.rank;
-         index < blocks && source->sink->progress(source, index, blocks);
-         index += (uint64_t)task->comm.size) {
-        parse_block(source, &prescan, index, losses, &task->scratch);
-        arena_restore(&task->scratch, mark);
-    }
+    const share own = {(uint64_t)task->comm.rank, blocks};
+    for (work_loop at = loop_over(task, own, (uint64_t)task->comm.size, WHOLE_STAGE); loop_next(&at);)
+        parse_block(source, &prescan, at.index, losses, &task->scratch);
     omit_losses(source, losses);
     /* The prescan only samples for colours. */
-    uint64_t colored = source->tables[OBJ_POSITION].layout.count;
-    comm_max(&task->comm, &colored, 1);
-    if (colored)
+    if (comm_max_of(&task->comm, source->tables[OBJ_POSITION].layout.count))
         describe_colors(source);
 }

@@ -18,21 +18,15 @@ typedef void group_visitor(reader *reader, const ply_row_group *group, const ply
 /* Strips follow the faces. */
 #define FIRST_STRIP_KEY ((uint64_t)1 << 63)
 
-/* Visits this rank's share of an element, while the progress goes from `from` to `to` tenths. */
-static void visit_groups(reader *reader, const ply_row_groups *groups, group_visitor *visit, uint64_t from,
-                         uint64_t to)
+/* Visits this rank's share of an element. */
+static void visit_groups(reader *reader, const ply_row_groups *groups, group_visitor *visit,
+                         progress_range part)
 {
     task *task = reader->body.source->task;
-    const share own = comm_share(&task->comm, groups->count);
-    const uint64_t count = own.end - own.begin;
-    const arena_mark mark = arena_save(&task->scratch);
-    for (uint64_t i = 0; i < count && reader->body.source->sink->progress(
-                                          reader->body.source, from * count + (to - from) * i, 10 * count);
-         i++) {
-        const ply_column *columns = ply_read_group(&reader->body, groups, own.begin + i, &task->scratch);
+    for (work_loop at = loop_own_share(task, groups->count, 1, part); loop_next(&at);) {
+        const ply_column *columns = ply_read_group(&reader->body, groups, at.index, &task->scratch);
         if (columns)
-            visit(reader, &groups->items[own.begin + i], columns);
-        arena_restore(&task->scratch, mark);
+            visit(reader, &groups->items[at.index], columns);
     }
 }
 
@@ -62,7 +56,7 @@ static void begin_element(reader *reader, const ply_row_groups *groups, const pl
     reader->bindings = bindings;
     reader->brightest = 0;
     if (bindings->count && is_real_color(reader, bindings->items)) {
-        visit_groups(reader, groups, note_brightest, 0, 0);
+        visit_groups(reader, groups, note_brightest, NO_PROGRESS);
         comm_max_real(&reader->body.source->task->comm, &reader->brightest, 1);
     }
 }
@@ -259,12 +253,11 @@ static void omit_of_rows(reader *reader)
     const source *source = reader->body.source;
     const ply_header *header = reader->body.header;
     comm_max(&source->task->comm, reader->body.long_rows, header->element_count);
-    comm_max(&source->task->comm, &reader->short_faces, 1);
     for (uint32_t i = 0; i < header->element_count; i++)
         if (reader->body.long_rows[i])
             omit(source->omissions, "values in '%.40s' rows past those that the header declares",
                  header->elements[i].name);
-    if (reader->short_faces)
+    if (comm_max_of(&source->task->comm, reader->short_faces))
         omit(source->omissions, "faces of fewer than three corners");
 }
 
@@ -282,17 +275,17 @@ void ply_read(task *task, source *source)
 
     const ply_row_groups *vertices = &groups[meaning->vertices - header.elements];
     begin_element(&reader, vertices, &meaning->of_vertex);
-    visit_groups(&reader, vertices, put_vertices, 0, 3);
+    visit_groups(&reader, vertices, put_vertices, (progress_range){0, 0.3});
     if (meaning->faces) {
         const ply_row_groups *faces = &groups[meaning->faces - header.elements];
         begin_element(&reader, faces, &meaning->of_face);
-        visit_groups(&reader, faces, put_faces, 3, 10);
+        visit_groups(&reader, faces, put_faces, (progress_range){0.3, 1});
     }
     if (meaning->strips) {
         const ply_row_groups *strips = &groups[meaning->strips - header.elements];
         if (strips->list_length)
             put_strip_list(&reader.body, strips, FIRST_STRIP_KEY);
-        visit_groups(&reader, strips, put_strips, 3, 10);
+        visit_groups(&reader, strips, put_strips, (progress_range){0.3, 1});
     }
     omit_of_rows(&reader);
 }

@@ -236,14 +236,10 @@ static const uint32_t *count_text_rows(const ply_body *body, size_t *block_count
     task *task = body->source->task;
     const share own = comm_share(&task->comm, text_block_count(&body->text));
     uint32_t *counts = ARENA_ZEROED(&task->scratch, uint32_t, own.end - own.begin);
-    const arena_mark mark = arena_save(&task->scratch);
     text_block block;
-    for (uint64_t i = own.begin; i < own.end && body->source->sink->progress(body->source, 0, 1) &&
-                                 text_read_block(&body->text, i, &task->scratch, &block);
-         i++) {
-        counts[i - own.begin] = text_count_rows(&block);
-        arena_restore(&task->scratch, mark);
-    }
+    for (work_loop at = loop_over(task, own, 1, NO_PROGRESS); loop_next(&at);)
+        if (text_read_block(&body->text, at.index, &task->scratch, &block))
+            counts[at.index - own.begin] = text_count_rows(&block);
     return comm_gather(&task->comm, counts, counts ? own.end - own.begin : 0, sizeof *counts, &task->scratch,
                        block_count);
 }

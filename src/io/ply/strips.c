@@ -83,7 +83,7 @@ void put_strip_list(const ply_body *body, const ply_row_groups *groups, uint64_t
         for (size_t i = read_stretch(body, groups, --stretch, bytes, indices); i-- > 0;)
             restarts |= indices[i] == strip.restart;
 
-    for (; stretch < own.end && body->source->sink->progress(body->source, stretch, own.end); stretch++) {
+    for (; stretch < own.end && progress_step(task, stretch, own.end); stretch++) {
         strip.face_count = 0;
         extend(&strip, indices, read_stretch(body, groups, stretch, bytes, indices));
         if (stretch >= own.begin)

@@ -42,18 +42,11 @@ static bool read_run(source *source, uint64_t first, size_t count, arena *arena)
 static void read_binary(task *task, source *source, uint64_t count)
 {
     const bool admitted = !task_failed(task) && source->sink->admit(source, count / 2, count);
-    const share runs = comm_share(&task->comm, admitted ? (count + RUN_TRIANGLES - 1) / RUN_TRIANGLES : 0);
-    uint64_t spare_is_used = 0;
-    const arena_mark mark = arena_save(&task->scratch);
-    for (uint64_t run = runs.begin;
-         run < runs.end && source->sink->progress(source, run - runs.begin, runs.end - runs.begin); run++) {
-        const uint64_t first = run * RUN_TRIANGLES;
-        spare_is_used |= read_run(
-            source, first, count - first < RUN_TRIANGLES ? count - first : RUN_TRIANGLES, &task->scratch);
-        arena_restore(&task->scratch, mark);
-    }
-    comm_max(&task->comm, &spare_is_used, 1);
-    if (spare_is_used)
+    bool spare_is_used = false;
+    for (work_loop run = loop_own_share(task, admitted ? count : 0, RUN_TRIANGLES, WHOLE_STAGE);
+         loop_next(&run);)
+        spare_is_used |= read_run(source, run.index, run.count, &task->scratch);
+    if (comm_max_of(&task->comm, spare_is_used))
         omit(source->omissions, "the facets' spare bytes, which may be colours");
 }
 

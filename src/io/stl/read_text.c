@@ -94,12 +94,11 @@ static bool parse_line(parser *parser, const text_block *block, const char **lin
 }
 
 /* True if the file ends in this stretch without its "endsolid". */
-static bool read_stretch(source *source, const text *text, uint64_t stretch, uint64_t *counts, arena *arena)
+static bool read_stretch(source *source, const text *text, uint64_t first, uint64_t *counts, arena *arena)
 {
-    parser parser = {.source = source, .counts = counts, .state = stretch ? SEEKING : BETWEEN_FACETS};
+    parser parser = {.source = source, .counts = counts, .state = first ? SEEKING : BETWEEN_FACETS};
     parser.soup = ARENA_NEW(arena, double, 9 * (size_t)RUN_TRIANGLES);
     const arena_mark mark = arena_save(arena);
-    const uint64_t first = stretch * STRETCH_BLOCKS;
     for (uint64_t index = first; parser.soup && index < text_block_count(text) && parser.state != DONE;
          index++) {
         parser.past_stretch = index >= first + STRETCH_BLOCKS;
@@ -123,15 +122,9 @@ void stl_read_text(task *task, source *source)
     text_open(&text, &source->input, 0, false);
     const uint64_t facets = source->input.size / 250; /* the usual bytes of one */
     const uint64_t blocks = source->sink->admit(source, facets / 2, facets) ? text_block_count(&text) : 0;
-    const share own = comm_share(&task->comm, (blocks + STRETCH_BLOCKS - 1) / STRETCH_BLOCKS);
-    const arena_mark mark = arena_save(&task->scratch);
     uint64_t counts[COUNTS] = {0};
-    for (uint64_t stretch = own.begin;
-         stretch < own.end && source->sink->progress(source, stretch - own.begin, own.end - own.begin);
-         stretch++) {
-        counts[UNFINISHED] += read_stretch(source, &text, stretch, counts, &task->scratch);
-        arena_restore(&task->scratch, mark);
-    }
+    for (work_loop stretch = loop_own_share(task, blocks, STRETCH_BLOCKS, WHOLE_STAGE); loop_next(&stretch);)
+        counts[UNFINISHED] += read_stretch(source, &text, stretch.index, counts, &task->scratch);
     comm_sum(&task->comm, counts, COUNTS);
     if (counts[SOLIDS] > 1)
         omit(source->omissions, "the division into named solids");
