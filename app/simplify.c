@@ -1,6 +1,5 @@
 #include "app/session.h"
 #include "app/values.h"
-#include <stdlib.h>
 #include <string.h>
 #include <whittle/simplify.h>
 

@@ -22,7 +22,7 @@ bool hierarchy_file_check(hierarchy_file *file, whittle_cut_status status)
     return status == WHITTLE_CUT_OK;
 }
 
-/* Leaves the map NULL for what is too short, or no plain file. False with errno set. */
+/* Leaves the map NULL for what is too short, or no plain file. */
 static bool map_file(hierarchy_file *file)
 {
     const int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -34,10 +34,10 @@ static bool map_file(hierarchy_file *file)
         mapped = map != MAP_FAILED;
         file->map = mapped ? map : NULL;
     }
-    const int cause = errno;
+    if (!mapped)
+        fail(&file->task->error, WHITTLE_BAD_INPUT, "%s: cannot open: %s", file->path, strerror(errno));
     if (descriptor >= 0)
         close(descriptor);
-    errno = cause;
     return mapped;
 }
 
@@ -45,10 +45,8 @@ bool hierarchy_file_open(hierarchy_file *file, task *task, const char *path)
 {
     *file = (hierarchy_file){.task = task, .path = path};
     watch_file(task, path, WATCH_WRITING); /* it stays mapped */
-    if (!map_file(file)) {
-        fail(&task->error, WHITTLE_BAD_INPUT, "%s: cannot open: %s", path, strerror(errno));
+    if (!map_file(file))
         return false;
-    }
     if (!file->map)
         return hierarchy_file_check(file, WHITTLE_CUT_FOREIGN);
     const size_t size = file->size - WHITTLE_CUT_FILE_OFFSET;

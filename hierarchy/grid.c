@@ -1,7 +1,6 @@
 #include "hierarchy/grid.h"
 #include "hierarchy/meshlet.h"
 #include "store/driver.h"
-#include <float.h>
 
 /* Differences of coordinates fit 32 bits, with room for vertices that move out of the input's box. */
 #define MOST_STEPS 0x1p30

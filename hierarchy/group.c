@@ -1,6 +1,5 @@
 #include "hierarchy/group.h"
 #include "partition/graph.h"
-#include <string.h>
 
 /* Chosen, so that one shared point outweighs mere nearness. */
 enum { SHARED_POINT_WEIGHT = 4, NEARNESS_WEIGHT = 1 };

@@ -1,6 +1,5 @@
 /* Laying the batches out coarse first, and writing them from the ranks that made them. */
 #include "hierarchy/hierarchy.h"
-#include "hierarchy/page.h"
 #include "io/hdf5/container.h"
 #include "io/output.h"
 #include "io/watch.h"

@@ -5,7 +5,6 @@
 #include "mesh/hash.h"
 #include "store/prefix_sum.h"
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 uint64_t table_blocks(const source *source, int table)

@@ -2,7 +2,6 @@
 #include "io/watch.h"
 #include "load/batch.h"
 #include "load/regroup.h"
-#include "load/rows.h"
 #include <inttypes.h>
 #include <stdlib.h>
 

@@ -1,5 +1,6 @@
 #include "load/rows.h"
 #include "io/words.h"
+#include "measure/geometry.h"
 #include <string.h>
 
 static bool is_named(attribute_kind kind)
@@ -104,16 +105,12 @@ static bool lacks_normal(const mesh *chunk, const attribute *normal, local_index
 
 static void sum_face_normals(const mesh *chunk, const local_index *points, double (*sums)[3])
 {
-    for (const local_index *face = chunk->corners; face < chunk->corners + 3 * (size_t)chunk->face_count;
-         face += 3) {
-        const double *a = chunk->vertices[face[0]].position, *b = chunk->vertices[face[1]].position,
-                     *c = chunk->vertices[face[2]].position;
-        for (int x = 0; x < 3; x++) {
-            const int y = (x + 1) % 3, z = (x + 2) % 3;
-            const double part = (b[y] - a[y]) * (c[z] - a[z]) - (b[z] - a[z]) * (c[y] - a[y]);
-            for (int corner = 0; corner < 3; corner++)
-                sums[points[face[corner]]][x] += part;
-        }
+    for (size_t face = 0; face < chunk->face_count; face++) {
+        double normal[3];
+        face_normal(chunk, face, normal);
+        for (size_t corner = 3 * face; corner < 3 * face + 3; corner++)
+            for (int axis = 0; axis < 3; axis++)
+                sums[points[chunk->corners[corner]]][axis] += normal[axis];
     }
 }
 
@@ -133,8 +130,7 @@ bool make_unit_normals(mesh *chunk, arena *scratch)
     for (local_index v = 0; v < chunk->vertex_count; v++) {
         if (!lacks_normal(chunk, normal, v))
             continue;
-        const double *sum = sums[points[v]],
-                     length = sqrt(sum[0] * sum[0] + sum[1] * sum[1] + sum[2] * sum[2]);
+        const double *sum = sums[points[v]], length = sqrt(dot3(sum, sum));
         for (uint32_t axis = 0; axis < 3; axis++)
             mesh_row(chunk, v)[normal->offset + axis].real =
                 (float)(length > 0 ? sum[axis] / length : axis == 2);

@@ -240,7 +240,6 @@ static local_index split_side(boundary *boundary, target target, const fan *fan)
     blend_rows(mesh, mesh->corners[target.side], to, (float)target.along, mesh_row(mesh, middle));
     *mark_of(mesh, middle) = (float)fan->drift;
     boundary->point_of[middle] = middle;
-    boundary->first_corner[middle] = NO_INDEX;
 
     uint32_t *link = &boundary->first_corner[boundary->point_of[to]];
     while (*link != end)

@@ -32,7 +32,7 @@ static bool boundary_open(boundary *boundary, const mesh *cluster, const crack_r
                                   .point_of = ARENA_NEW(arena, local_index, vertices),
                                   .places = arena_take(arena, vertices, sizeof *boundary->places),
                                   .joined = ARENA_ZEROED(arena, bool, vertices),
-                                  .first_corner = ARENA_NEW(arena, uint32_t, vertices),
+                                  .first_corner = ARENA_NO_INDICES(arena, vertices),
                                   .next_corner = ARENA_NEW(arena, uint32_t, 3 * (size_t)faces)};
     if (!mesh_allocate(&boundary->mesh, &rule->marked, vertices, faces, arena))
         return false;
@@ -42,7 +42,6 @@ static bool boundary_open(boundary *boundary, const mesh *cluster, const crack_r
         copy_vertex(&boundary->mesh, v, cluster, v);
         memcpy(boundary->places[v], cluster->vertices[v].position, sizeof boundary->places[v]);
         boundary->point_of[v] = points[v];
-        boundary->first_corner[v] = NO_INDEX;
     }
     for (uint32_t corner = 0; corner < 3 * cluster->face_count; corner++) {
         uint32_t *first = &boundary->first_corner[points[cluster->corners[corner]]];

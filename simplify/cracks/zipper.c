@@ -179,11 +179,10 @@ static bool fill_grid(side_grid *grid, boundary *boundary, arena *arena)
     grid->origin = boundary->mesh.vertices[0].position;
     grid->cube = 2 * boundary->reach + spacing;
     grid->mask = hash_table_size(grid->count) - 1;
-    grid->first = ARENA_NEW(arena, uint32_t, grid->mask + 1);
+    grid->first = ARENA_NO_INDICES(arena, grid->mask + 1);
     grid->entries = ARENA_NEW(arena, struct grid_entry, 2 * (size_t)grid->count + 1);
     if (arena_failed(arena) || !isnormal(spacing))
         return false;
-    memset(grid->first, 0xff, (grid->mask + 1) * sizeof *grid->first);
     for (uint32_t i = 0, used = 0; i < grid->count; i++) {
         const segment side = segment_of(boundary, grid->sides[i]);
         const uint32_t steps = (uint32_t)ceil(segment_length(&side) / spacing);

@@ -7,7 +7,6 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -81,26 +80,6 @@ static bool scratch_failed(task *task, const input *input)
     return false;
 }
 
-static int create_scratch(task *task, const input *input, char name[PATH_MAX])
-{
-    const int file = spill_create(task->pool.spill.folder, name);
-    if (file < 0) {
-        scratch_failed(task, input);
-        name[0] = '\0';
-    }
-    return file;
-}
-
-/* Creating a file on disk would take longer than reading a small tile. */
-static int create_private_copy(task *task, const input *input, bool is_small)
-{
-    char name[PATH_MAX] = "";
-    const int copy = is_small ? memfd_create("inflated", MFD_CLOEXEC) : create_scratch(task, input, name);
-    if (name[0])
-        unlink(name);
-    return copy;
-}
-
 /* Creates `*copy` unless it is open. */
 static bool copy_stream(task *task, const input *input, gzFile stream, char *buffer, int *copy)
 {
@@ -116,8 +95,9 @@ static bool copy_stream(task *task, const input *input, gzFile stream, char *buf
         if (size + (uint64_t)step > limit)
             return input_fail(input, "the gzip data inflates past the limit of %d times its size",
                               GZIP_MAX_RATIO);
-        if (*copy < 0)
-            *copy = create_private_copy(task, input, step < INFLATE_STEP);
+        if (*copy < 0) /* creating a file on disk would take longer than reading a small tile */
+            *copy = step < INFLATE_STEP ? memfd_create("inflated", MFD_CLOEXEC)
+                                        : spill_create_nameless(task->pool.spill.folder);
         if (*copy < 0 || !write_range(*copy, buffer, (size_t)step, size))
             return scratch_failed(task, input);
         if (!progress_step(task, PROGRESS_UNCHANGED, 1))
@@ -170,7 +150,9 @@ static void inflate_for_host(task *task, input *input)
     const arena_mark mark = arena_save(&task->scratch);
     host_copy own = {task->comm.host, ""};
     const bool is_first = task->comm.rank == own.host;
-    int copy = is_first ? create_scratch(task, input, own.name) : -1;
+    int copy = is_first ? spill_create(task->pool.spill.folder, own.name) : -1;
+    if (is_first && copy < 0)
+        scratch_failed(task, input);
     size_t hosts = 0;
     const host_copy *copies = comm_gather(&task->comm, &own, is_first, sizeof own, &task->scratch, &hosts);
     for (size_t i = 0; !is_first && i < hosts; i++)
@@ -198,8 +180,7 @@ whittle_status input_open(task *task, const char *path, input *input)
     const uint64_t own = 2 * input->size + input->inflated;
     if (own != comm_max_of(&task->comm, own))
         input_fail(input, "the ranks do not all see the same file");
-    if (task_failed(task) || !input->inflated)
-        return task->error.status;
-    inflate_for_host(task, input);
+    if (!task_failed(task) && input->inflated)
+        inflate_for_host(task, input);
     return task->error.status;
 }

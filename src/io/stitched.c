@@ -1,6 +1,5 @@
 #include "io/stitched.h"
 #include "store/send_buffer.h"
-#include <string.h>
 
 typedef struct stitched_map {
     const stitched_mesh *mesh;
@@ -13,14 +12,13 @@ static void number_vertices(work_unit *unit, void *context)
     const stitched_map *map = context;
     const stitch_start *start = &map->mesh->starts[unit->index];
     local_index *owned = ARENA_NEW(unit->scratch, local_index, start->vertex_count);
-    uint64_t *numbers = ARENA_NEW(unit->scratch, uint64_t, start->vertex_count);
+    uint64_t *numbers = arena_take_filled(unit->scratch, start->vertex_count, sizeof *numbers, 0xff);
     size_t count = 0;
     const numbering *followers = store_read_items(
         map->mesh->numbers, start->turn, sizeof *followers,
         unit->map->access == CHUNK_CONSUME ? STORE_CONSUME : STORE_KEEP, unit->scratch, &count);
     if (task_failed(unit->task))
         return;
-    memset(numbers, 0xff, start->vertex_count * sizeof *numbers);
     for (size_t i = 0; i < count; i++)
         numbers[followers[i].vertex] = followers[i].number;
     uint32_t owned_count = 0;

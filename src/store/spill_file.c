@@ -4,7 +4,6 @@
 #include "store/file_range.h"
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,15 +23,13 @@ int spill_create(const char *folder, char name[PATH_MAX])
     return mkostemp(name, O_CLOEXEC);
 }
 
-/* The file has no name from the start, so that nothing is left behind however the process ends. */
-static bool create_file(spill_file *spill)
+int spill_create_nameless(const char *folder)
 {
-    char path[PATH_MAX];
-    spill->file = spill_create(spill->folder, path);
-    if (spill->file < 0)
-        return spill_failed(spill, "create");
-    unlink(path);
-    return true;
+    char name[PATH_MAX];
+    const int file = spill_create(folder, name);
+    if (file >= 0)
+        unlink(name);
+    return file;
 }
 
 void spill_close(spill_file *spill)
@@ -48,8 +45,8 @@ bool spill_take(spill_file *spill, size_t size, uint64_t *place)
         *place = spill->free_places[--spill->free_count];
         return true;
     }
-    if (spill->file < 0 && !create_file(spill))
-        return false;
+    if (spill->file < 0 && (spill->file = spill_create_nameless(spill->folder)) < 0)
+        return spill_failed(spill, "create");
     /* The list has room for every slot, so that giving one back cannot fail. */
     if (!GROW(spill->free_places, spill->capacity, (spill->size + size) / HUGE_PAGE_SIZE, spill->error))
         return false;

@@ -31,3 +31,5 @@ bool spill_read(const spill_file *spill, void *bytes, size_t size, uint64_t plac
 
 /* Opens a new, empty file in `folder`, for the caller to unlink. Gives -1 with errno set on failure. */
 int spill_create(const char *folder, char name[PATH_MAX]);
+/* The same without a name, so that nothing is left behind however the process ends. */
+int spill_create_nameless(const char *folder);

@@ -1,7 +1,6 @@
 #include "store/store.h"
 #include "mesh/packed.h"
 #include "mesh/pages.h"
-#include "mesh/sort.h"
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>

@@ -2,11 +2,9 @@
 #include "io/gltf/meshopt_khr.h"
 #include "store/file_range.h"
 #include <errno.h>
-#include <limits.h>
 #include <meshoptimizer.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* meshopt spends at least 2 bits on 256 bytes. */
 enum { MAX_MESHOPT_RATIO = 1024 };
@@ -15,12 +13,8 @@ bool decoded_keep(gltf *gltf, const void *bytes, size_t size, gltf_view *view)
 {
     span *decoded = &gltf->decoded;
     const char *folder = gltf->source->task->pool.spill.folder;
-    if (decoded->file < 0) {
-        char path[PATH_MAX];
-        *decoded = (span){.path = gltf->input->path, .file = spill_create(folder, path)};
-        if (decoded->file >= 0)
-            unlink(path);
-    }
+    if (decoded->file < 0)
+        *decoded = (span){.path = gltf->input->path, .file = spill_create_nameless(folder)};
     if (decoded->file < 0 || !write_range(decoded->file, bytes, size, decoded->size)) {
         fail(gltf->input->error, WHITTLE_IO_FAILED, "%s: cannot decode it into the scratch folder %s: %s",
              gltf->input->path, folder, strerror(errno));

@@ -126,11 +126,11 @@ static bool open_buffer_file(gltf *gltf, const char *uri, span *bytes)
     if (!decoded || strstr(uri, "://") || path_leaves_folder(chosen) ||
         !path_beside(path, gltf->input->path, chosen))
         return input_fail(gltf->input, "the buffer %s does not lie under the file's folder", uri);
-    char *kept = ARENA_NEW(gltf->arena, char, strlen(path) + 1);
+    const char *kept = arena_copy(gltf->arena, path, strlen(path) + 1, 1);
     if (!kept)
         return false;
     watch_file(gltf->source->task, path, WATCH_READING);
-    if (!span_of_file(bytes, memcpy(kept, path, strlen(path) + 1)))
+    if (!span_of_file(bytes, kept))
         return input_fail(gltf->input, "cannot open its buffer %s: %s", path, strerror(errno));
     extras_protect(gltf->source->extras, path);
     return true;

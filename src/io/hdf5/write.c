@@ -166,9 +166,12 @@ static void write_arrays(writer *writer, const char *description, const extras *
     write_checksums(writer);
 }
 
-static void write_both(output *heavy, output *light, const stitched_mesh *mesh, const extras *extras)
+/* One of the two outputs may have failed to open. */
+static void write_both(task *task, output *heavy, output *light, const stitched_mesh *mesh,
+                       const extras *extras)
 {
-    task *task = heavy->task;
+    if (!heavy || !light)
+        return;
     writer writer = {heavy, .layout = &mesh->set->layout, .mesh = mesh};
     uint64_t image_bytes = 0;
     json_t *description = extras_describe(extras, &image_bytes);
@@ -198,16 +201,10 @@ static output *open_companion(output *main)
 
 void h5_mesh_write(task *task, output *heavy, const stitched_mesh *mesh, const extras *extras)
 {
-    (void)task;
-    output *light = open_companion(heavy);
-    if (light)
-        write_both(heavy, light, mesh, extras);
+    write_both(task, heavy, open_companion(heavy), mesh, extras);
 }
 
 void xdmf_write(task *task, output *light, const stitched_mesh *mesh, const extras *extras)
 {
-    (void)task;
-    output *heavy = open_companion(light);
-    if (heavy)
-        write_both(heavy, light, mesh, extras);
+    write_both(task, open_companion(light), light, mesh, extras);
 }

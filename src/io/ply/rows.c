@@ -1,7 +1,6 @@
 /* One group's rows as columns: views of its bytes where all rows are alike, and copies otherwise. */
 #include "io/numbers.h"
 #include "io/ply/body.h"
-#include <inttypes.h>
 
 /* Past any row's limit where the file's is negative or absurd. */
 static inline uint32_t list_length(const char *at, ply_type type, bool swapped)

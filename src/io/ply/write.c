@@ -1,4 +1,3 @@
-#include "io/json.h"
 #include "io/material_losses.h"
 #include "io/omissions.h"
 #include "io/output.h"

@@ -2,6 +2,7 @@
 #include "io/omissions.h"
 #include "io/output.h"
 #include "io/stl/stl.h"
+#include "measure/geometry.h"
 #include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -40,21 +41,15 @@ void stl_check_fit(task *task, const char *path, const distributed_mesh *mesh, u
 
 static void encode_facet(const mesh *chunk, size_t face, char *to)
 {
-    const double *corners[3];
-    float values[4][3];
-    for (size_t i = 0; i < 3; i++) {
-        corners[i] = chunk->vertices[chunk->corners[3 * face + i]].position;
-        for (int axis = 0; axis < 3; axis++)
-            values[1 + i][axis] = (float)corners[i][axis];
-    }
-    const double *a = corners[0], *b = corners[1], *c = corners[2];
     double normal[3];
-    for (int axis = 0, u = 1, v = 2; axis < 3; u = v, v = axis++)
-        normal[axis] = (b[u] - a[u]) * (c[v] - a[v]) - (b[v] - a[v]) * (c[u] - a[u]);
-    const double length = sqrt(normal[0] * normal[0] + normal[1] * normal[1] + normal[2] * normal[2]);
-    const double scale = length > 0 ? 1 / length : 0;
-    for (int axis = 0; axis < 3; axis++)
+    face_normal(chunk, face, normal);
+    const double length = sqrt(dot3(normal, normal)), scale = length > 0 ? 1 / length : 0;
+    float values[4][3];
+    for (int axis = 0; axis < 3; axis++) {
         values[0][axis] = (float)(normal[axis] * scale);
+        for (size_t corner = 0; corner < 3; corner++)
+            values[1 + corner][axis] = (float)corner_position(chunk, face, corner)[axis];
+    }
     memcpy(to, values, sizeof values);
     memset(to + sizeof values, 0, STL_FACET_SIZE - sizeof values);
 }
