@@ -3,7 +3,6 @@
 #include "app/mpi.h"
 #include "app/options.h"
 #include "app/report.h"
-#include "app/shrinking.h"
 #include "app/values.h"
 #include <signal.h>
 #include <stdarg.h>

@@ -24,3 +24,7 @@ void session_summarize(session *session, const whittle_outcome *outcome, const c
 /* Ends a library call, and returns the exit status. After a failure it prints the message. Otherwise it
  * answers --json and --report with the command's own `figures`, an object that it frees, or NULL. */
 int session_finish(session *session, whittle_status status, const whittle_outcome *outcome, json_t *figures);
+
+/* A hierarchy is read through a memory map, so the program gets SIGBUS if the file shrinks meanwhile. From
+ * here on, that ends the program with a message. `path` is borrowed. */
+void explain_shrinking_input(const char *path);

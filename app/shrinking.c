@@ -1,4 +1,4 @@
-#include "app/shrinking.h"
+#include "app/session.h"
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>

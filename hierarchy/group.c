@@ -1,4 +1,4 @@
-#include "hierarchy/group.h"
+#include "hierarchy/cluster.h"
 #include "partition/graph.h"
 
 /* Chosen, so that one shared point outweighs mere nearness. */

@@ -1,4 +1,4 @@
-#include "hierarchy/group_error.h"
+#include "hierarchy/round.h"
 #include "measure/bound.h"
 
 /* A step below this share of the error so far is not measured more closely. On Igea and a turbine blade, 0

@@ -1,4 +1,4 @@
-#include "hierarchy/reduce.h"
+#include "hierarchy/round.h"
 #include "qem/qem.h"
 
 /* A group that keeps more than this of its faces is not worth a page. This and the next are chosen: on Igea

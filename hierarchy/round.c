@@ -1,7 +1,5 @@
 #include "hierarchy/round.h"
-#include "hierarchy/group.h"
-#include "hierarchy/group_error.h"
-#include "hierarchy/reduce.h"
+#include "hierarchy/cluster.h"
 #include "mesh/adjacency.h"
 #include <string.h>
 

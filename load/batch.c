@@ -1,5 +1,6 @@
-#include "load/batch.h"
+/* Reading the files in batches. A small file is read whole by one rank, and a large one by all together. */
 #include "io/formats.h"
+#include "load/loader.h"
 #include "load/regroup.h"
 #include "load/summary.h"
 #include <string.h>

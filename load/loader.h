@@ -220,3 +220,6 @@ whittle_status admit_together(loader *loader);
 
 void answer_requests(loader *loader);
 void assemble_chunks(loader *loader, distributed_mesh *set);
+
+/* Collective. Gives all the files to the loader, or those before the first that fails. */
+void read_batches(loader *loader);

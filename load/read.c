@@ -1,6 +1,6 @@
 #include "io/formats.h"
 #include "io/watch.h"
-#include "load/batch.h"
+#include "load/loader.h"
 #include "load/regroup.h"
 #include <inttypes.h>
 #include <stdlib.h>

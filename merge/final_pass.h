@@ -1,4 +1,4 @@
-/* The final global pass, on a mesh small enough for one rank. */
+/* The final global pass: on one rank if the mesh is small enough, and otherwise by quotas. */
 #pragma once
 #include "merge/tally.h"
 
@@ -10,3 +10,8 @@ enum { FINAL_PASS_TRIANGLES = 1 << 17 };
  * that is open, else to a level of its own. Adds to the kernel's tally. */
 whittle_status run_final_pass(distributed_mesh *whole, const distributed_mesh *dense, qem_options kernel,
                               uint64_t target);
+
+/* Collective. Each cluster becomes one chunk, on its rank. The mesh then has `target` triangles or up to two
+ * fewer, or more if the clusters run out of collapses. Best when a fifth or less must go. Adds to the
+ * kernel's tally. */
+whittle_status run_quota_pass(distributed_mesh *clusters, qem_options kernel, uint64_t target);

@@ -1,4 +1,5 @@
-#include "merge/quota_pass.h"
+/* The final global pass over a result too large for one rank: it ends on the target by quotas. */
+#include "merge/final_pass.h"
 #include "store/prefix_sum.h"
 #include <string.h>
 

@@ -1,7 +1,6 @@
 #include "simplify/simplify.h"
 #include "merge/final_pass.h"
 #include "merge/fit.h"
-#include "merge/quota_pass.h"
 #include "merge/schedule.h"
 #include "partition/assign.h"
 #include "partition/scatter.h"

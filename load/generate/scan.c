@@ -1,6 +1,6 @@
 #include "load/generate/scan.h"
-#include "load/generate/scan_ground.h"
 #include "load/generate/scan_surface.h"
+#include "load/generate/scan_tile.h"
 #include <math.h>
 
 /* With fewer, a house's panels would be too small to hold features. */

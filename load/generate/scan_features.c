@@ -1,6 +1,7 @@
-/* Each feature takes a rectangle of the tile for itself and stays in the box over it, so none crosses
+/* A scan's small features: holes, handles, tunnels, thin sheets and small components.
+ * Each feature takes a rectangle of the tile for itself and stays in the box over it, so none crosses
  * another. Curves use only square roots: the last bits of sin and cos differ between processors. */
-#include "load/generate/scan_features.h"
+#include "load/generate/scan_tile.h"
 #include <math.h>
 
 enum { TRIES = 12, MOST_SIZE = 40, MOST_RING = 4 * (MOST_SIZE + 2) };

@@ -1,6 +1,6 @@
-#include "load/generate/scan_ground.h"
-#include "load/generate/scan_features.h"
+/* Making a tile of a scan: its features first, and then the ground around them. */
 #include "load/generate/scan_surface.h"
+#include "load/generate/scan_tile.h"
 
 /* The reach of a point's jitter, in 256ths of a square: along the panel, where under a quarter keeps every
  * square convex, and off it. */

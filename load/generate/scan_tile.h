@@ -68,3 +68,10 @@ static inline void scan_tile_add_face(scan_tile *tile, local_index a, local_inde
         tile->charts[tile->mesh.face_count] = chart;
     tile->mesh.face_count++;
 }
+
+/* Adds the features' faces, and flags what the ground must leave out. None touches the tile's border. */
+void scan_features_add(scan_tile *tile);
+
+/* Fills in all after `counting`. Then `splits` faces, at most all, each get a vertex in the middle, which
+ * adds two faces. The mesh has no attributes yet. False on failure. */
+bool scan_tile_make(scan_tile *tile, const layout *layout, uint32_t splits, arena *arena);

@@ -81,3 +81,7 @@ bool boundary_open_sides(const boundary *boundary, local_index point, open_sides
 /* Joins a point to a target, unless they are too far apart or that would damage the mesh. Gives the point
  * that they became, or NO_INDEX. */
 local_index boundary_join(boundary *boundary, local_index point, target other);
+
+/* Chooses joins and makes them. `points` lists those on open borders. Failures are left in the arena's error.
+ */
+void zip_cracks(boundary *boundary, const local_index *points, uint32_t count, arena *scratch);

@@ -2,7 +2,7 @@
 #include "simplify/cracks/cracks.h"
 #include "measure/geometry.h"
 #include "mesh/adjacency.h"
-#include "simplify/cracks/zipper.h"
+#include "simplify/cracks/boundary.h"
 #include <string.h>
 
 /* Colours and normals that differ by less than this are one value, seen twice. More is a seam, and stays. */

@@ -1,6 +1,8 @@
-#include "simplify/cracks/zipper.h"
+/* Choosing the joins. Each crack is pinched shut where it is narrowest, and zipped both ways from there, so
+ * that joins never cross. After Barequet and Sharir, "Filling gaps in the boundary of a polyhedron", 1995. */
 #include "measure/geometry.h"
 #include "mesh/sort.h"
+#include "simplify/cracks/boundary.h"
 #include "simplify/cracks/holes.h"
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* The manifest, which names the run and holds its last seal. Rank 0 alone writes it. */
 #include "checkpoint/checkpoint.h"
+#include "checkpoint/folder.h"
 #include "checkpoint/journal.h"
-#include "checkpoint/lock.h"
 #include "mesh/hash.h"
 #include "store/file_range.h"
 #include <errno.h>

@@ -62,3 +62,7 @@ uint64_t checkpoint_hash(uint64_t seed, const void *bytes, size_t size);
 /* Records errno as the failure. It outranks a cancel, which would tell the user that all is saved. */
 void checkpoint_cannot(checkpoint *checkpoint, const char *action);
 void checkpoint_refuse(const checkpoint *checkpoint, const char *reason);
+
+/* For rank 0, with the folder open. False on failure, which another run's lock is too. */
+bool checkpoint_lock(checkpoint *checkpoint);
+void checkpoint_unlock(checkpoint *checkpoint);

@@ -1,5 +1,6 @@
-/* The lock is on a file, since one on a folder does not reach an NFS server. */
-#include "checkpoint/lock.h"
+/* Keeps two runs out of one checkpoint.
+ * The lock is on a file, since one on a folder does not reach an NFS server. */
+#include "checkpoint/folder.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>

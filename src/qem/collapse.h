@@ -1,4 +1,5 @@
-/* Step three of a pass: testing edges against the current surface, and collapsing them. */
+/* Step three of a pass: testing edges and collapsing them, then pruning and cutting where that was blocked.
+ */
 #pragma once
 #include "qem/collapse_log.h"
 #include "qem/guard.h"
@@ -49,3 +50,13 @@ static inline bool target_allows(const patch *patch, const qem_options *options,
 
 /* Lowers the patch's face count by the faces that go. */
 SIMD_DECLARE(walk_counts, collapse_edges, (patch * patch, const candidates *candidates, const walk *walk));
+
+/* Looks at the components of the blocked edges, which have the patch's numbering. The patch is compact and
+ * has its fans; if any faces go, it must be compacted. Gives the faces of the components that wait for a
+ * later pass. */
+uint32_t prune_components(patch *patch, const candidates *candidates, const walk *walk, walk_counts *counts);
+
+/* Gives the number of cuts. The patch is compact and has its fans, and the blocked edges have its numbering.
+ * After any cut, the patch must be compacted; one with attributes must then be stored and loaded again, since
+ * the two sides of a cut share their values. */
+uint32_t cut_handles(patch *patch, const candidates *candidates, const walk *walk, walk_counts *counts);

@@ -4,8 +4,8 @@
 #include "qem/float3.h"
 #include "qem/folds.h"
 #include "qem/junctions.h"
-#include "qem/merge_attributes.h"
 #include "qem/topology.h"
+#include "qem/wedges.h"
 
 /* What one look at both fans tells. */
 typedef struct fan_scan {

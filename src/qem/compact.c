@@ -1,5 +1,5 @@
-#include "qem/compact.h"
 #include "qem/attributes.h"
+#include "qem/patch.h"
 
 /* Leaves each old point's new index in `partners`, which the pass has finished with. */
 static void compact_points(patch *patch)

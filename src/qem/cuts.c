@@ -1,6 +1,8 @@
-/* After Wood, Hoppe, Desbrun and Schroeder, "Removing excess topology from isosurfaces", 2004. */
-#include "qem/cuts.h"
+/* Cutting the handles that block cheap collapses: around a neck of three edges, whose two ends are capped, or
+ * across a strip between two boundaries. A cut never parts a component, and collapses then take its ends
+ * away. After Wood, Hoppe, Desbrun and Schroeder, "Removing excess topology from isosurfaces", 2004. */
 #include "qem/attributes.h"
+#include "qem/collapse.h"
 #include "qem/displacement.h"
 #include "qem/features.h"
 #include "qem/float3.h"

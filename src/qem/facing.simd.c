@@ -1,4 +1,4 @@
-#include "qem/facing.h"
+#include "qem/patch.h"
 
 float4 SIMD_NAME(common_facing)(const patch *patch)
 {

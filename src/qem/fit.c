@@ -1,11 +1,9 @@
 /* Sampling a denser level for the fit. After Hoppe and others, "Mesh optimization", 1993. */
 #include "qem/fit.h"
 #include "qem/bounded.h"
-#include "qem/compact.h"
 #include "qem/features.h"
 #include "qem/float3.h"
-#include "qem/patch_load.h"
-#include "qem/quadrics.h"
+#include "qem/patch.h"
 
 /* Samples for each fitted face. With fewer, the fit follows their noise and gains nothing. On four scans, at
  * most 8 adds 2.4% to the error. */

@@ -3,8 +3,7 @@
 #include "qem/candidates.h"
 #include "qem/emphasis.h"
 #include "qem/features.h"
-#include "qem/patch_load.h"
-#include "qem/quadrics.h"
+#include "qem/patch.h"
 
 /* A regular edge is listed once for its two faces, and any other perhaps for each. */
 static size_t count_candidates(const patch *patch)

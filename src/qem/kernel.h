@@ -38,3 +38,7 @@ bool kernel_reload_patch(kernel *kernel);
 void kernel_sum_quadrics(kernel *kernel, edge *flattest);
 /* Lists and costs the edges that the kind of pass looks at. `retry` is as for apply_penalties. */
 void kernel_cost_candidates(kernel *kernel, int texture_halvings, bool retry);
+
+/* Costs the candidates. Where the texture and the seams would make the pass much costlier than the shape
+ * alone does, their weight is lowered, or the triangles that they hold would be taken from the shape. */
+void cost_with_texture_weighed(kernel *kernel, bool retry);

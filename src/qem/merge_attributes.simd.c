@@ -1,7 +1,8 @@
-/* Hoppe, "New quadric metric for simplifying meshes with appearance attributes", 1999. */
-#include "qem/merge_attributes.h"
+/* What a collapse does to attributes.
+ * Hoppe, "New quadric metric for simplifying meshes with appearance attributes", 1999. */
 #include "mesh/rounding.h"
 #include "qem/float3.h"
+#include "qem/wedges.h"
 
 /* The collapse as attributes see it. */
 typedef struct move {

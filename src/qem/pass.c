@@ -1,9 +1,8 @@
 #include "qem/pass.h"
 #include "qem/candidates.h"
-#include "qem/compact.h"
-#include "qem/cuts.h"
-#include "qem/prune.h"
-#include "qem/texture_weight.h"
+#include "qem/collapse.h"
+#include "qem/kernel.h"
+#include "qem/patch.h"
 
 /* Shares of the edges that a pass walks, cheapest first. On four scans the error stays within 0.4% with a
  * matching share of 1, a fast one of 0.3 or 0.9, or an accurate one of 0.1 or 0.4. Under --error 0.1%, a

@@ -1,8 +1,8 @@
 /* The kernel works in passes. This decides how many. */
 #include "qem/passes.h"
 #include "qem/candidates.h"
+#include "qem/kernel.h"
 #include "qem/pass.h"
-#include "qem/texture_weight.h"
 #include <float.h>
 
 /* The share of the faces that a pass of each kind must remove for another to follow. Chosen. */

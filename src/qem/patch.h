@@ -178,3 +178,18 @@ bool patch_as_mesh(const patch *patch, mesh *view, arena *arena);
 
 /* Does nothing if the patch has them. */
 void patch_build_fans(patch *patch);
+
+/* Builds the fans too. False when `arena` has failed. */
+bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool index_spokes, arena *arena);
+/* Writes the patch over the mesh that it was loaded from. It must be compact. */
+bool patch_store(const patch *patch, mesh *mesh, arena *scratch);
+
+/* The patch's `facing`. Collapses keep it, so a height field stays one. */
+SIMD_DECLARE(float4, common_facing, (const patch *patch));
+
+/* Ends a pass: drops the merged points and their faces. The fans are stale until rebuilt. */
+void patch_compact(patch *patch);
+
+/* Sums the faces' planes, and marks the sharp points. Also lists each face's flattest edge,
+ * unless `flattest` is NULL; it has room for SIMD_WIDTH more. */
+SIMD_DECLARE(void, sum_face_quadrics, (patch * patch, edge *flattest));

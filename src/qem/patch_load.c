@@ -1,8 +1,7 @@
-#include "qem/patch_load.h"
+/* From a mesh to a patch, and back. */
 #include "qem/attributes.h"
-#include "qem/compact.h"
 #include "qem/emphasis.h"
-#include "qem/facing.h"
+#include "qem/patch.h"
 
 /* Costs grow as length^6. With the extent near 2^10, float holds them for edges down to 2^-22 of it. Where
  * most points lie in a tiny part of the extent, 2^14 serves their shorter edges, and leaves less room for

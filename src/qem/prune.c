@@ -1,6 +1,8 @@
-#include "qem/prune.h"
+/* Removing the components that collapses have brought down to their last faces. One goes at the cost of its
+ * area and its distance from what stays. Faces that merely share a point are apart here. */
 #include "measure/nearest.h"
 #include "mesh/sort.h"
+#include "qem/collapse.h"
 #include "qem/displacement.h"
 #include "qem/float3.h"
 

@@ -1,6 +1,7 @@
-/* Lindstrom and Turk, "Fast and memory efficient polygonal simplification", 1998. */
-#include "qem/quadrics.h"
+/* Step one of a pass: every point's quadric, rebuilt from its current faces.
+ * Lindstrom and Turk, "Fast and memory efficient polygonal simplification", 1998. */
 #include "qem/attributes.h"
+#include "qem/patch.h"
 #include "qem/symmetric.h"
 
 /* About the squared height of the arc over an edge. Picking edges by length alone would coarsen a fillet

@@ -1,6 +1,6 @@
-#include "qem/texture_weight.h"
 #include "qem/attributes.h"
 #include "qem/candidates.h"
+#include "qem/kernel.h"
 
 /* With 32 times the shape's cost, textured scans have under twice the error of the bare ones. Half that gains
  * them 4%, and lets islands of eight triangles into their gutters. */

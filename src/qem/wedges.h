@@ -38,3 +38,7 @@ static inline uint32_t pair_wedges(const patch *patch, const channel *channel, e
         (wedge_pair){plain_wedge(patch, channel, edge.a), plain_wedge(patch, channel, edge.b), NO_INDEX};
     return 1;
 }
+
+/* Gives the merged point its values. Refuses, changing nothing, if a texture triangle would flip and
+ * may not. */
+SIMD_DECLARE(bool, merge_attributes, (patch * patch, edge edge, float4 place, bool may_flip));

@@ -40,3 +40,10 @@ bool gltf_buffer_range(gltf *gltf, const json_t *object, span *range);
 
 /* Adds materials, images and comments to the source's extras. Gives each material's label, or NULL. */
 uint32_t *gltf_import_extras(gltf *gltf);
+
+/* Collective. Unless the accessors can be trusted for now, decodes each Draco stream on one rank, and gives
+ * its primitive accessors that match it. False once the task has failed. */
+bool draco_recount(gltf *gltf);
+
+/* Adds what one mesh has no place for to the omissions, and takes references to it off the materials. */
+void gltf_omit_unread(gltf *gltf);

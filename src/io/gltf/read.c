@@ -1,8 +1,8 @@
 /* The scene's vertices and triangles are two long arrays, of which each rank reads its share in runs. A run
  * may cross many small primitives. */
+#include "io/gltf/document.h"
 #include "io/gltf/gltf.h"
-#include "io/gltf/recount.h"
-#include "io/gltf/rest_pose.h"
+#include "io/gltf/scene.h"
 #include "io/srgb.h"
 #include "io/words.h"
 #include <string.h>

@@ -1,5 +1,7 @@
-#include "io/gltf/recount.h"
+/* Draco's encoder merges and splits vertices, and some exporters leave the old counts in the accessors. The
+ * streams are right, as other readers take them to be, but only decoding tells their counts. */
 #include "io/gltf/compressed.h"
+#include "io/gltf/document.h"
 
 /* A new array. */
 static json_t *draco_primitives(const json_t *root)

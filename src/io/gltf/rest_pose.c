@@ -1,4 +1,5 @@
-#include "io/gltf/rest_pose.h"
+/* Morphed and skinned vertices as a viewer shows them while no animation plays. */
+#include "io/gltf/scene.h"
 #include <stdio.h>
 #include <string.h>
 

@@ -1,5 +1,5 @@
 #include "io/gltf/scene.h"
-#include "io/gltf/unread.h"
+#include "io/gltf/document.h"
 #include "mesh/grow.h"
 #include <inttypes.h>
 #include <stdlib.h>

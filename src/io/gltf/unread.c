@@ -1,4 +1,5 @@
-#include "io/gltf/unread.h"
+/* The parts of a glTF document that one mesh has no place for. */
+#include "io/gltf/document.h"
 
 static void omit_extensions(json_t *omissions, const json_t *object)
 {

@@ -5,6 +5,7 @@
  *   "faces":      a dataset                                "corners": of a face; "base": the first index
  *   "attributes": datasets with "name", and perhaps "of_faces", "kind", "type" and "per_face" */
 #pragma once
+#include "io/hdf5/container.h"
 #include "io/source.h"
 
 typedef struct material_labels {
@@ -18,3 +19,7 @@ void blocks_read(source *source, const json_t *blocks, material_labels materials
 
 /* Records that a dataset's checksum is wrong. Always false. */
 bool blocks_fail_checksum(const input *input, const char *dataset);
+
+/* Collective. Adds to a block the datasets that lie beside its points or faces, or in a group "fields" there,
+ * and have a row for each. The rest are named as omissions, unless `known`, which ends in NULL, has them. */
+void add_further_datasets(source *source, h5_file *file, json_t *block, const char *const *known);

@@ -1,4 +1,5 @@
-#include "io/hdf5/further.h"
+/* The datasets of a file that nothing has named. */
+#include "io/hdf5/blocks.h"
 #include "io/json.h"
 #include "io/paths.h"
 #include <string.h>

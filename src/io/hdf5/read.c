@@ -1,7 +1,6 @@
 #include "io/hdf5/blocks.h"
 #include "io/hdf5/checksum.h"
 #include "io/hdf5/container.h"
-#include "io/hdf5/further.h"
 #include "io/hdf5/mesh_file.h"
 #include "io/hdf5/xdmf.h"
 #include "io/json.h"

@@ -61,3 +61,9 @@ double ply_value(const char *at, ply_type type, bool swapped);
  * NULL if it passes `end`, or a length is negative. */
 const char *ply_skip_row(const ply_element *element, bool swapped, const char *at, const char *end,
                          uint32_t *lengths);
+
+/* A group's rows, each of which starts a new strip. */
+void put_strip_rows(source *source, const ply_column *column, size_t row_count, uint64_t key);
+
+/* This rank's share of an element that is one binary list. Keys rise from `first_key`. */
+void put_strip_list(const ply_body *body, const ply_row_groups *groups, uint64_t first_key);

@@ -1,6 +1,6 @@
+#include "io/ply/body.h"
 #include "io/ply/meaning.h"
 #include "io/ply/ply.h"
-#include "io/ply/strips.h"
 #include "io/words.h"
 #include <inttypes.h>
 

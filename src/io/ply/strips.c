@@ -1,4 +1,5 @@
-#include "io/ply/strips.h"
+/* Triangle strips: lists of indices in which -1 ends a strip. The triangles' winding alternates. */
+#include "io/ply/body.h"
 
 typedef struct strip {
     uint64_t restart;     /* -1, as the file's type has it */
