@@ -17,7 +17,7 @@ typedef struct hierarchy_round {
 
 /* Groups a cluster's meshlets, and makes a page and coarser meshlets of each group. Those of a group that is
  * stuck go on as they are, to be grouped anew. The pages and their batch's tally are the map's records. */
-void coarsen_cluster(work_unit *unit, void *round);
+void coarsen_cluster(work_unit *unit, void *context); /* a hierarchy_round */
 
 /* One group, halved. */
 typedef struct reduction {
