@@ -1,5 +1,7 @@
-#include "io/gltf/recount.h"
+/* Draco's encoder merges and splits vertices, and some exporters leave the old counts in the accessors. The
+ * streams are right, as other readers take them to be, but only decoding tells their counts. */
 #include "io/gltf/compressed.h"
+#include "io/gltf/document.h"
 
 /* A new array. */
 static json_t *draco_primitives(const json_t *root)
@@ -69,7 +71,7 @@ bool draco_recount(gltf *gltf)
         gltf->source->may_guess && are_indexed_lists(primitives) ? 0 : json_array_size(primitives);
     uint64_t *counts = ARENA_ZEROED(gltf->arena, uint64_t, 2 * count);
     const share own = comm_share(&task->comm, count);
-    for (size_t i = own.begin; i < own.end && gltf->source->sink->progress(gltf->source, 0, 1); i++) {
+    for (size_t i = own.begin; i < own.end && progress_step(task, 0, 1); i++) {
         draco_mesh *decoded =
             draco_load(gltf, gltf_extension(json_array_get(primitives, i), EXTENSION_DRACO));
         if (decoded) {
