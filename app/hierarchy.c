@@ -73,7 +73,8 @@ const command hierarchy_command = {
                 "Examples:\n"
                 "  whittle hierarchy scan.ply scan.h5\n"
                 "  mpirun -n 64 whittle hierarchy tiles/*.obj site.h5 --memory 32G"},
-    .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_DATASETS | OPTIONS_RECENTER | OPTIONS_CHECKPOINT | OPTIONS_IMAGES,
+    .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_DATASETS | OPTIONS_RECENTER |
+                      OPTIONS_CHECKPOINT | OPTIONS_IMAGES,
     .least_inputs = 1,
     .writes = true,
     .operation = WHITTLE_OPERATION_HIERARCHY,

@@ -25,7 +25,8 @@ static void give_row(resizer *resizer)
     const float4 *sums = resizer->sums;
     for (uint32_t x = 0; x < resizer->to[0]; x++) {
         const double begin = x * step, end = (x + 1) * step;
-        const uint32_t first = (uint32_t)begin, last = end < resizer->from[0] ? (uint32_t)end : resizer->from[0] - 1;
+        const uint32_t first = (uint32_t)begin,
+                       last = end < resizer->from[0] ? (uint32_t)end : resizer->from[0] - 1;
         float4 sum = sums[last] * (float)(end - last) - sums[first] * (float)(begin - first);
         for (uint32_t i = first; i < last; i++)
             sum += sums[i];

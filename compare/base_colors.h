@@ -1,5 +1,5 @@
-/* The base colour at any place of a mesh: its material's factor, times its vertices' colour, times its texture,
- * in linear light. Alpha and lighting play no part. */
+/* The base colour at any place of a mesh: its material's factor, times its vertices' colour, times its
+ * texture, in linear light. Alpha and lighting play no part. */
 #pragma once
 #include "bake/lookup.h"
 
@@ -42,7 +42,8 @@ typedef struct color_lookup {
 /* Every rank makes this call. It takes memory from the scratch arena. */
 void color_lookup_open(color_lookup *lookup, base_colors *colors);
 /* Local. Gives the tint, to be put in slot `slot`. `footprint` is as in lookup_request. */
-linear_color color_lookup_ask(color_lookup *lookup, const surface_color *color, float footprint, uint32_t slot);
-/* Collective. Multiplies each slot's linear_color by its texture; they lie `stride` bytes apart. An image that
- * turns out to be damaged gets a warning, and sets `lacks_image`. */
+linear_color color_lookup_ask(color_lookup *lookup, const surface_color *color, float footprint,
+                              uint32_t slot);
+/* Collective. Multiplies each slot's linear_color by its texture; they lie `stride` bytes apart. An image
+ * that turns out to be damaged gets a warning, and sets `lacks_image`. */
 whittle_status color_lookup_finish(color_lookup *lookup, void *slots, size_t stride);

@@ -1,4 +1,5 @@
-/* A first pass finds the face that shows at each pixel. In a second, the rank that has it asks for its colour. */
+/* A first pass finds the face that shows at each pixel. In a second, the rank that has it asks for its
+ * colour. */
 #include "compare/color_picture.h"
 #include "mesh/hash.h"
 #include "store/driver.h"
@@ -53,8 +54,9 @@ static uint64_t color_fragment(void *context, const fragment *fragment)
         coloring->face = fragment->face;
         coloring->footprint = footprint_of(colors, coloring->mesh, fragment);
     }
-    return (colored_pixel){.color = color_lookup_ask(&coloring->lookup, &color, coloring->footprint, fragment->pixel),
-                           .light = (uint16_t)(1 + LIGHT_STEPS * fragment->light)}
+    return (colored_pixel){
+        .color = color_lookup_ask(&coloring->lookup, &color, coloring->footprint, fragment->pixel),
+        .light = (uint16_t)(1 + LIGHT_STEPS * fragment->light)}
         .bits;
 }
 

@@ -121,7 +121,8 @@ static void draw_pane(canvas *canvas, const raster *raster, pane pane, const bas
             rgb sum = {{0}};
             for (int fine = 0; fine < FINE * FINE; fine++) {
                 const rgb color = shown_color(
-                    raster->pixels[(FINE * y + fine / FINE) * FINE * PANE + FINE * x + fine % FINE], pane, colors);
+                    raster->pixels[(FINE * y + fine / FINE) * FINE * PANE + FINE * x + fine % FINE], pane,
+                    colors);
                 for (int i = 0; i < 3; i++)
                     sum.channels[i] += color.channels[i] / (FINE * FINE);
             }
@@ -190,7 +191,8 @@ static void write_png(const canvas *canvas, output *png)
         fail(&task->error, WHITTLE_IO_FAILED, "%s: %s", png->path, image.message);
 }
 
-whittle_status write_picture(const deviation *heat, base_colors *colors[2], const whittle_compare_report *report, output *png)
+whittle_status write_picture(const deviation *heat, base_colors *colors[2],
+                             const whittle_compare_report *report, output *png)
 {
     const survey *meshes[2] = {heat->source, heat->target};
     task *task = png->task;

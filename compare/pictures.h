@@ -9,5 +9,7 @@
 whittle_status write_heatmap(const deviation *heat, double color_scale, const char *path,
                              const extras *extras);
 
-/* Writes a PNG of the original and the result, in their colours if they have any, and of the error. The caller closes `png`. */
-whittle_status write_picture(const deviation *heat, base_colors *colors[2], const whittle_compare_report *report, output *png);
+/* Writes a PNG of the original and the result, in their colours if they have any, and of the error. The
+ * caller closes `png`. */
+whittle_status write_picture(const deviation *heat, base_colors *colors[2],
+                             const whittle_compare_report *report, output *png);

@@ -23,11 +23,13 @@ vertex point_between(const double *a, const double *b, const double *c, double u
 }
 
 /* Each sample of a face lies in a strip of its own, so they are even and follow each other closely. */
-vertex sample_at(const sample_spread *spread, const mesh *mesh, uint32_t face, uint32_t number, float weights[3])
+vertex sample_at(const sample_spread *spread, const mesh *mesh, uint32_t face, uint32_t number,
+                 float weights[3])
 {
     const uint32_t begin = face ? spread->ends[face - 1] : 0;
     const uint64_t noise = hash_mix(((uint64_t)spread->cluster + 1) << 32 | number);
-    const double out = sqrt((number - begin + (double)(noise >> 32) * 0x1p-32) / (spread->ends[face] - begin));
+    const double out =
+        sqrt((number - begin + (double)(noise >> 32) * 0x1p-32) / (spread->ends[face] - begin));
     const double across = (double)(uint32_t)noise * 0x1p-32, u = out * across, v = out * (1 - across);
     weights[0] = (float)(1 - out), weights[1] = (float)u, weights[2] = (float)v;
     return point_between(corner_position(mesh, face, 0), corner_position(mesh, face, 1),

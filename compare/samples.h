@@ -10,7 +10,8 @@ typedef struct sample_spread {
 sample_spread spread_samples(const mesh *mesh, uint32_t cluster, double samples_per_area, arena *arena);
 
 /* Sample `number` of the cluster, which lies on `face`. `weights` gets those of the face's three corners. */
-vertex sample_at(const sample_spread *spread, const mesh *mesh, uint32_t face, uint32_t number, float weights[3]);
+vertex sample_at(const sample_spread *spread, const mesh *mesh, uint32_t face, uint32_t number,
+                 float weights[3]);
 
 /* Asks for them all, numbered from `first`, with the cluster as the asker. */
 void ask_samples(probes *probes, const sample_spread *spread, const mesh *mesh, uint32_t first);

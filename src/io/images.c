@@ -40,8 +40,8 @@ static const image_type image_types[] = {
     {"image/x-tga", ".tga", 1, 6, "\0\x0a\0\0\0\0"},
 };
 
-/* A file that may not be read is no image. Any other error fails the task: it may strike one rank alone, whose
- * images would then differ from the others'. */
+/* A file that may not be read is no image. Any other error fails the task: it may strike one rank alone,
+ * whose images would then differ from the others'. */
 static const image_type *recognise(task *task, const span *bytes)
 {
     char head[HEAD_SIZE];

@@ -18,6 +18,7 @@ rgb heat_color(float heat);
 /* Covers a pixel by `opacity`, from 0 to 1. Pixels outside the canvas are ignored. */
 void canvas_paint(canvas *canvas, int x, int y, rgb color, float opacity);
 
-/* Centres `text` on x, with its top at y. It knows small letters, B, digits and , . - + %; the rest are blank.
+/* Centres `text` on x, with its top at y. It knows small letters, B, digits and , . - + %; the rest are
+ * blank.
  */
 void canvas_write(canvas *canvas, const char *text, float x, float y, float height, rgb color);

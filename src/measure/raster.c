@@ -147,16 +147,21 @@ static void draw_face(const raster_pass *pass, size_t face, const screen_point *
             if (!weigh_corners(at, twice_area, column, row, weights, &is_near_edge))
                 continue;
             const uint32_t pixel = (uint32_t)row * raster->width + (uint32_t)column;
-            const double nearness = dot3(weights, (const double[]){at[0].nearness, at[1].nearness, at[2].nearness});
+            const double nearness =
+                dot3(weights, (const double[]){at[0].nearness, at[1].nearness, at[2].nearness});
             if (pass->names_faces) {
                 name_or_shade(pass,
-                              &(fragment){face, pixel, {(float)weights[0], (float)weights[1], (float)weights[2]},
-                                          (float)light, (float)twice_area},
+                              &(fragment){face,
+                                          pixel,
+                                          {(float)weights[0], (float)weights[1], (float)weights[2]},
+                                          (float)light,
+                                          (float)twice_area},
                               nearness);
                 continue;
             }
-            const uint64_t drawn = pack_pixel(nearness, is_near_edge ? light * outline : light,
-                                              dot3(weights, (const double[]){at[0].value, at[1].value, at[2].value}));
+            const uint64_t drawn =
+                pack_pixel(nearness, is_near_edge ? light * outline : light,
+                           dot3(weights, (const double[]){at[0].value, at[1].value, at[2].value}));
             raster->pixels[pixel] = drawn > raster->pixels[pixel] ? drawn : raster->pixels[pixel];
         }
     }
@@ -189,5 +194,6 @@ bool raster_draw(raster *raster, const camera *camera, const mesh *mesh, const f
 bool raster_draw_faces(raster *raster, const camera *camera, const mesh *mesh, uint64_t first_number,
                        pixel_shader *shade, void *context, arena *scratch)
 {
-    return draw_mesh(&(raster_pass){raster, camera, mesh, true, first_number, shade, context}, NULL, 1, scratch);
+    return draw_mesh(&(raster_pass){raster, camera, mesh, true, first_number, shade, context}, NULL, 1,
+                     scratch);
 }

@@ -32,7 +32,8 @@ static bool locate(const image_catalog *catalog, uint32_t image, located *found)
     return true;
 }
 
-static void warn_once(const image_catalog *catalog, task *task, const finding *finding, const char *consequence)
+static void warn_once(const image_catalog *catalog, task *task, const finding *finding,
+                      const char *consequence)
 {
     located found;
     if (!task->warned)
@@ -89,7 +90,8 @@ whittle_status catalog_open_some(image_catalog *catalog, task *task, const extra
         else
             findings[finding_count++].image = image;
     }
-    catalog->images = comm_gather(&task->comm, infos, own.end - own.begin, sizeof *infos, &task->scratch, &total);
+    catalog->images =
+        comm_gather(&task->comm, infos, own.end - own.begin, sizeof *infos, &task->scratch, &total);
     catalog->count = (uint32_t)total;
     share_findings(catalog, task, findings, finding_count, consequence, NULL);
     return task->error.status;
@@ -143,7 +145,8 @@ bool catalog_decode(const image_catalog *catalog, task *task, uint32_t image, un
     if (task_failed(task) || !locate(catalog, image, &found))
         return false;
     /* Takers size their rows by the catalog. */
-    if (!image_probe(task, &found.bytes, &now, &problem) || now.width != known->width || now.height != known->height)
+    if (!image_probe(task, &found.bytes, &now, &problem) || now.width != known->width ||
+        now.height != known->height)
         fail(&task->error, WHITTLE_BAD_INPUT, "%s changed during the run", found.name);
     else if (image_decode(task, &found.bytes, reduction, take, context, &problem))
         return true;

@@ -7,7 +7,7 @@
 typedef struct image_catalog {
     const extras *extras;
     uint32_t count;
-    image_info *images; /* a width of 0 for one that is missing or cannot be decoded */
+    image_info *images;      /* a width of 0 for one that is missing or cannot be decoded */
     image_problem *problems; /* what this rank has found of each; NULL unless damage is tolerated */
 } image_catalog;
 
@@ -34,12 +34,14 @@ whittle_status catalog_open_some(image_catalog *catalog, task *task, const extra
 /* Collective. Reads the images through, to find those that are damaged or cut short. */
 whittle_status catalog_verify(image_catalog *catalog, task *task, const char *consequence);
 
-/* Local. Decodes one image; false if that did not reach its end. Damage fails the task, unless it is tolerated.
+/* Local. Decodes one image; false if that did not reach its end. Damage fails the task, unless it is
+ * tolerated.
  */
 bool catalog_decode(const image_catalog *catalog, task *task, uint32_t image, unsigned reduction,
                     image_row_taker *take, void *context);
 
 /* For a caller that can do without an image at the last moment, and so spare the verifying. The first call is
- * local. The second is collective, warns of the damage that decoding has met since, and tells if there was any. */
+ * local. The second is collective, warns of the damage that decoding has met since, and tells if there was
+ * any. */
 void catalog_tolerate_damage(image_catalog *catalog, task *task);
 bool catalog_report_damage(const image_catalog *catalog, task *task, const char *consequence);

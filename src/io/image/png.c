@@ -68,10 +68,10 @@ static void read_image(png_reader *reader)
     png_set_user_limits(library, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_set_keep_unknown_chunks(library, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* all but the texels' own */
     png_read_info(library, header);
-    reader->decoding->info = (image_info){png_get_image_width(library, header),
-                                          png_get_image_height(library, header),
-                                          .has_alpha = png_get_color_type(library, header) & PNG_COLOR_MASK_ALPHA ||
-                                                       png_get_valid(library, header, PNG_INFO_tRNS)};
+    reader->decoding->info =
+        (image_info){png_get_image_width(library, header), png_get_image_height(library, header),
+                     .has_alpha = png_get_color_type(library, header) & PNG_COLOR_MASK_ALPHA ||
+                                  png_get_valid(library, header, PNG_INFO_tRNS)};
     if (!decoding_goes_on(reader->decoding))
         return;
     png_set_expand(library);
