@@ -6,10 +6,7 @@
 #include "bake/sites.h"
 #include "mesh/packed.h"
 
-/* Every batch decodes the images that it shows, so batches are few. They must not follow the ranks or the
- * budget, since a lookup's answers depend on all its requests. */
-enum { LEAST_BATCH_SAMPLES = 12 << 20, MOST_BATCHES = 32 };
-
+enum { LEAST_BATCH_SAMPLES = 12 << 20, FEWEST_BATCHES = 16 };
 /* In mean distances between the two meshes. A place that faces the other way counts as this much further, and
  * one that is nearer than this is taken without asking other clusters. */
 static const double USUAL_DISTANCES = 3;
@@ -132,6 +129,21 @@ static void fill_batch(filler *filler, double mean_distance, double from, double
     page_images_encode(&filler->images, filler->pages);
 }
 
+/* A small batch stays in memory, but each decodes the images that it shows. So a batch covers about as much
+ * of the model as one image is spread over. It must not follow the ranks or the budget, since a lookup's
+ * answers depend on all its requests. */
+static uint32_t tiles_per_batch(const bake_plan *plan, uint32_t tiles)
+{
+    const bake_source *source = plan->source;
+    double spread = 0;
+    for (uint32_t label = 0; plan->sampler_count && label < source->material_count; label++)
+        if (plan->materials[label].is_baked)
+            spread += (double)source->uses[label].faces / (double)source->clusters.triangles *
+                      (double)source->uses[label].clusters / source->plan.cluster_count;
+    return (uint32_t)fmax(tiles * fmin(spread, 1.0 / FEWEST_BATCHES),
+                          (double)LEAST_BATCH_SAMPLES / TILE_SIDE / TILE_SIDE);
+}
+
 /* The pages of one cluster show the same images, so a batch may grow to hold them all. */
 static bool belongs_to_batch(const page *first, const page *next, uint32_t wanted_tiles)
 {
@@ -146,9 +158,7 @@ whittle_status fill_pages(const page_table *table, const bake_plan *plan, fill_o
         return task->error.status;
     filler filler = {task, table, .sites = site_layout_of(plan)};
     const page *pages = table->pages;
-    const uint32_t tiles = pages[table->count].first_tile,
-                   least = LEAST_BATCH_SAMPLES / TILE_SIDE / TILE_SIDE;
-    const uint32_t wanted = tiles / MOST_BATCHES > least ? tiles / MOST_BATCHES : least;
+    const uint32_t tiles = pages[table->count].first_tile, wanted = tiles_per_batch(plan, tiles);
     const double from = task->progress.to, span = (options.until - from) / tiles;
     page_images_open(&filler.images, table, plan, made, options.format, options.is_saved);
     for (uint32_t first = 0, end = 0; first < table->count && !task_failed(task); first = end) {

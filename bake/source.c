@@ -57,13 +57,17 @@ static void count_islands(const source_surveyor *surveyor, const mesh *mesh, are
 }
 
 /* The sum of a run of faces is rounded once, since each may be far smaller than the unit. */
-static void measure_uses(const source_surveyor *surveyor, const mesh *mesh)
+static void measure_uses(const source_surveyor *surveyor, const mesh *mesh, arena *scratch)
 {
     static const float MOST_AREA = 16; /* of one face, which keeps the sums in range */
     double due = 0;
-    for (size_t face = 0; face < mesh->face_count; face++) {
+    bool *is_used = ARENA_ZEROED(scratch, bool, surveyor->source->material_count);
+    for (size_t face = 0; is_used && face < mesh->face_count; face++) {
         material_use *use = use_of(surveyor, mesh, face);
+        bool *is_counted = &is_used[use - surveyor->source->uses];
         use->faces++;
+        use->clusters += !*is_counted;
+        *is_counted = true;
         if (!surveyor->texcoord)
             continue;
         const triangle2 at = face_texcoords(mesh, face, surveyor->texcoord);
@@ -79,7 +83,7 @@ static void survey_cluster(work_unit *unit, void *context)
     source_surveyor *surveyor = context;
     surveyor->own[surveyor->own_count++] =
         outline_of(&unit->mesh, unit->cluster, unit->mesh.vertices->position);
-    measure_uses(surveyor, &unit->mesh);
+    measure_uses(surveyor, &unit->mesh, unit->scratch);
     if (surveyor->texcoord)
         count_islands(surveyor, &unit->mesh, unit->scratch);
 }

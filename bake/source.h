@@ -6,7 +6,7 @@
 
 /* Integers, so that their sums do not depend on the ranks. */
 typedef struct material_use {
-    uint64_t faces;
+    uint64_t faces, clusters;
     uint64_t texture_area; /* in the first set of coordinates, where an image has TEXTURE_AREA_UNIT */
     uint64_t half_islands; /* that seams bound; one that may go on in another cluster counts half */
 } material_use;
