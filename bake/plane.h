@@ -21,6 +21,11 @@ static inline interval interval_with(interval range, float value)
     return (interval){value < range.lower ? value : range.lower, value > range.upper ? value : range.upper};
 }
 
+static inline float distance2(point2 a, point2 b)
+{
+    return sqrtf((b.x - a.x) * (b.x - a.x) + (b.y - a.y) * (b.y - a.y));
+}
+
 /* Twice the area of a, b and c; positive if they run counter-clockwise. */
 static inline float turn2(point2 a, point2 b, point2 c)
 {

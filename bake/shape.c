@@ -45,7 +45,8 @@ static bool is_needed_in_shape(const bake_plan *plan, const attribute *at, bool 
 {
     if (at->kind == ATTRIBUTE_MATERIAL)
         return json_array_size(plan->groups) > 1;
-    if (at->kind == ATTRIBUTE_NORMAL && !plan->source->has_own_normals)
+    if (at == source_clearance(plan->source) ||
+        (at->kind == ATTRIBUTE_NORMAL && !plan->source->has_own_normals))
         return false;
     return !baked || (at->kind == ATTRIBUTE_COLOR ? plan->kept_count : plan->kept_with_textures);
 }

@@ -12,9 +12,12 @@ static uint32_t add_words(site_layout *layout, bool is_wanted, uint32_t count)
 site_layout site_layout_of(const bake_plan *plan)
 {
     const layout *input = &plan->source->clusters.layout;
-    site_layout layout = {plan, layout_find(input, ATTRIBUTE_MATERIAL, NULL),
+    site_layout layout = {plan,
+                          layout_find(input, ATTRIBUTE_MATERIAL, NULL),
                           layout_find(input, ATTRIBUTE_COLOR, NULL),
-                          layout_find(input, ATTRIBUTE_NORMAL, NULL), .width = 1};
+                          layout_find(input, ATTRIBUTE_NORMAL, NULL),
+                          layout_find(input, ATTRIBUTE_TEXCOORD, NULL),
+                          .width = 1};
     layout.tint = add_words(&layout, layout.color, 4);
     layout.unit_normal = add_words(&layout, plan->has_normal_maps, 3);
     for (uint32_t map = 0; map < plan->map_count; map++) {
@@ -33,7 +36,9 @@ typedef struct source_face {
     const map_source *sources; /* NULL if its material is not baked */
     struct face_texture {
         triangle2 at; /* from the image's top left */
-        float footprint;
+        float footprint, least_footprint;
+        float heights[3],
+            clearances[3]; /* of its corners: above their opposite sides, and within their island */
         double right[3], down[3];
     } textures[MOST_MAPS];
 } source_face;
@@ -69,6 +74,48 @@ static void read_texture(const mesh *surface, local_index face, const texture_ma
         area > 0 ? (float)fmin(spacing * sqrt(fabsf(turn2(at[0], at[1], at[2])) / 2 / area), 1) : 0;
 }
 
+/* A wide filter would take in the gaps and the other islands of an atlas, so it narrows near its island's
+ * edge: to two texels, which any gutter allows, but by no more than would have a whole image decoded in full
+ * for its edges' sake. */
+static void read_clearances(const site_layout *layout, const mesh *surface, local_index face,
+                            const map_source *source, struct face_texture *texture)
+{
+    enum { LEAST_TEXELS = 2, MOST_NARROWING = 8 };
+    const bake_source *input = layout->plan->source;
+    const image_info *image = &input->catalog.images[layout->plan->samplers[source->sampler].image];
+    const attribute *clearance = source_clearance(input);
+    const float least = LEAST_TEXELS / sqrtf((float)image->width * (float)image->height),
+                narrowed = texture->footprint / MOST_NARROWING;
+    texture->least_footprint = !clearance || source->mapping.set != layout->texcoord ? 1
+                               : least > narrowed                                    ? least
+                                                                                     : narrowed;
+    if (texture->footprint <= texture->least_footprint)
+        return;
+    const point2 *at = texture->at.at;
+    const double *map = source->mapping.map;
+    const float scale = (float)sqrt(fabs(map[0] * map[4] - map[1] * map[3]));
+    for (size_t corner = 0; corner < 3; corner++) {
+        texture->heights[corner] =
+            fabsf(turn2(at[0], at[1], at[2])) / distance2(at[(corner + 1) % 3], at[(corner + 2) % 3]);
+        texture->clearances[corner] =
+            scale * mesh_row(surface, surface->corners[3 * (size_t)face + corner])[clearance->offset].real;
+    }
+}
+
+static float footprint_at(const struct face_texture *texture, const float weights[3])
+{
+    static const float SIDE_PER_RADIUS = 1.2f; /* of a square, with what a mipmap adds to its reach */
+    if (texture->footprint <= texture->least_footprint)
+        return texture->footprint;
+    float within_face = INFINITY, within_island = 0;
+    for (int corner = 0; corner < 3; corner++) {
+        within_face = fminf(within_face, weights[corner] * texture->heights[corner]);
+        within_island += weights[corner] * texture->clearances[corner];
+    }
+    return fminf(texture->footprint,
+                 fmaxf(texture->least_footprint, SIDE_PER_RADIUS * fmaxf(within_face, within_island)));
+}
+
 static void read_face(const site_layout *layout, const mesh *surface, local_index number, double spacing,
                       source_face *face)
 {
@@ -81,9 +128,11 @@ static void read_face(const site_layout *layout, const mesh *surface, local_inde
         read_tints(layout, surface, face);
     for (uint32_t map = 0; face->sources && map < plan->map_count; map++) {
         struct face_texture *texture = &face->textures[map];
-        if (face->sources[map].mapping.set)
-            read_texture(surface, number, &face->sources[map].mapping, spacing, texture);
-        if (face->sources[map].mapping.set && layout->frames[map])
+        if (!face->sources[map].mapping.set)
+            continue;
+        read_texture(surface, number, &face->sources[map].mapping, spacing, texture);
+        read_clearances(layout, surface, number, &face->sources[map], texture);
+        if (layout->frames[map])
             texture_axes(surface, number, texture->at.at, texture->right, texture->down);
     }
 }
@@ -127,7 +176,7 @@ static void describe(const site_layout *layout, const mesh *surface, const sourc
         attribute_word *place = site + layout->places[map];
         place[0].real = at[0].x + weights[1] * (at[1].x - at[0].x) + weights[2] * (at[2].x - at[0].x);
         place[1].real = at[0].y + weights[1] * (at[1].y - at[0].y) + weights[2] * (at[2].y - at[0].y);
-        place[2].real = face->textures[map].footprint;
+        place[2].real = footprint_at(&face->textures[map], weights);
         if (layout->frames[map])
             put_frame(site + layout->frames[map], &face->textures[map], normal);
     }

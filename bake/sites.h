@@ -9,7 +9,7 @@
 /* A site is a row of words that starts with the material. Each offset is 0 where sites have no such part. */
 typedef struct site_layout {
     const bake_plan *plan;
-    const attribute *material, *color, *normal; /* of the input */
+    const attribute *material, *color, *normal, *texcoord; /* of the input */
     uint32_t width;
     uint32_t tint; /* red, green, blue and alpha, in linear light */
     uint32_t unit_normal;

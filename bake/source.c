@@ -1,14 +1,16 @@
 #include "bake/source.h"
+#include "bake/islands.h"
 #include "bake/plane.h"
-#include "mesh/adjacency.h"
 #include "partition/assign.h"
 #include "partition/scatter.h"
+#include <string.h>
 
 typedef struct source_surveyor {
     bake_source *source;
     const attribute *material, *texcoord;
     cluster_outline *own; /* of this rank's clusters */
     size_t own_count;
+    layout layout; /* of the source */
 } source_surveyor;
 
 static material_use *use_of(const source_surveyor *surveyor, const mesh *mesh, size_t face)
@@ -17,42 +19,24 @@ static material_use *use_of(const source_surveyor *surveyor, const mesh *mesh, s
     return &surveyor->source->uses[source_material_of(surveyor->source, surveyor->material, row)];
 }
 
-/* Marks the island of face `stack[0]`, and gives what it adds to `half_islands`. */
-static uint64_t flood_island(const source_surveyor *surveyor, const mesh *mesh, const edge_rings *rings,
-                             uint32_t *stack, bool *is_seen)
+/* Counts the islands, and adds each vertex's clearance to its row. */
+static void survey_islands(const source_surveyor *surveyor, mesh *cluster, arena *scratch)
 {
-    bool has_seam = false, is_cut = false;
-    is_seen[stack[0]] = true;
-    for (size_t depth = 1; depth;) {
-        const uint32_t face = stack[--depth];
-        for (uint32_t side = 3 * face; side < 3 * face + 3; side++) {
-            const uint32_t other = rings->next[side] / 3;
-            if (other == face) {
-                is_cut |= (mesh->vertices[mesh->corners[side]].tag & VERTEX_LOCKED) != 0;
-            } else if (is_seam(mesh, rings, side, surveyor->texcoord) ||
-                       is_seam(mesh, rings, side, surveyor->material)) {
-                has_seam = true;
-            } else if (!is_seen[other]) {
-                is_seen[other] = true;
-                stack[depth++] = other;
-            }
-        }
-    }
-    return !has_seam ? 0 : is_cut ? 1 : 2;
-}
-
-static void count_islands(const source_surveyor *surveyor, const mesh *mesh, arena *scratch)
-{
-    edge_rings rings;
-    uint32_t *stack = ARENA_NEW(scratch, uint32_t, mesh->face_count);
-    bool *is_seen = ARENA_ZEROED(scratch, bool, mesh->face_count);
-    if (!edge_rings_build(&rings, mesh, scratch))
+    const mesh old = *cluster;
+    island_finder finder;
+    if (!islands_open(&finder, &old, scratch))
         return;
-    for (uint32_t face = 0; face < mesh->face_count; face++) {
-        stack[0] = face;
-        if (!is_seen[face])
-            use_of(surveyor, mesh, face)->half_islands +=
-                flood_island(surveyor, mesh, &rings, stack, is_seen);
+    for (uint32_t face = 0; face < old.face_count; face++)
+        use_of(surveyor, &old, face)->half_islands += count_half_islands(&finder, face);
+    if (!surveyor->source->clearance)
+        return;
+    const float *clearances = measure_clearances(&finder, scratch);
+    cluster->layout = &surveyor->layout;
+    cluster->attributes =
+        ARENA_NEW(scratch, attribute_word, (size_t)old.vertex_count * surveyor->layout.width);
+    for (local_index v = 0; v < old.vertex_count && !arena_failed(scratch); v++) {
+        memcpy(mesh_row(cluster, v), mesh_row(&old, v), old.layout->width * sizeof(attribute_word));
+        mesh_row(cluster, v)[old.layout->width].real = clearances[v];
     }
 }
 
@@ -85,7 +69,7 @@ static void survey_cluster(work_unit *unit, void *context)
         outline_of(&unit->mesh, unit->cluster, unit->mesh.vertices->position);
     measure_uses(surveyor, &unit->mesh, unit->scratch);
     if (surveyor->texcoord)
-        count_islands(surveyor, &unit->mesh, unit->scratch);
+        survey_islands(surveyor, &unit->mesh, unit->scratch);
 }
 
 whittle_status source_survey(bake_source *source, distributed_mesh *input, const extras *extras)
@@ -104,10 +88,13 @@ whittle_status source_survey(bake_source *source, distributed_mesh *input, const
     const arena_mark mark = arena_save(scratch);
     source_surveyor surveyor = {source, layout_find(&input->layout, ATTRIBUTE_MATERIAL, NULL),
                                 layout_find(&input->layout, ATTRIBUTE_TEXCOORD, NULL),
-                                .own = ARENA_NEW(scratch, cluster_outline, chunk_count(&source->clusters))};
+                                .own = ARENA_NEW(scratch, cluster_outline, chunk_count(&source->clusters)),
+                                .layout = input->layout};
+    if (surveyor.texcoord && layout_add(&surveyor.layout, ATTRIBUTE_FIELD, "", SCALAR_FLOAT32, 1))
+        source->clearance = input->layout.count;
     /* Probes read each cluster often, so it is stored as joined. */
-    map_clusters(&source->clusters,
-                 &(cluster_map){survey_cluster, &surveyor, CHUNK_CONSUME, .result = &source->clusters});
+    map_clusters(&source->clusters, &(cluster_map){survey_cluster, &surveyor, CHUNK_CONSUME,
+                                                   &source->clusters, .layout = &surveyor.layout});
     outlines_gather(task, surveyor.own, surveyor.own_count, source->outlines, source->plan.cluster_count);
     comm_sum(&task->comm, (uint64_t *)source->uses,
              source->material_count * (sizeof(material_use) / sizeof(uint64_t)));

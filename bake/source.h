@@ -19,11 +19,17 @@ typedef struct bake_source {
     image_catalog catalog;
     distributed_mesh clusters;
     bool has_own_normals; /* and not those that were made for a normal map */
+    uint32_t clearance;   /* the number of an added attribute, from measure_clearances; or 0 */
     partition plan;
     cluster_outline *outlines;
     uint32_t material_count; /* with a last one for the faces that have none */
     material_use *uses;
 } bake_source;
+
+static inline const attribute *source_clearance(const bake_source *source)
+{
+    return source->clearance ? &source->clusters.layout.attributes[source->clearance] : NULL;
+}
 
 /* The material of a vertex, as an index of `uses`. `material` may be NULL. */
 static inline uint32_t source_material_of(const bake_source *source, const attribute *material,

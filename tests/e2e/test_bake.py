@@ -232,6 +232,19 @@ def test_colours_are_filtered_in_linear_light():
     assert result.shows()[:, :3] == approx(188, abs=4)
 
 
+def test_the_gaps_of_an_atlas_do_not_tinge_a_far_smaller_one():
+    inside = (np.arange(512) + 2) % 64 < 36
+    page = np.where((inside & inside[:, None])[..., None], [0, 200, 0], [255, 0, 255]).astype("u1")
+    square = meshes.grid(16)
+    corners = square.corners[..., :2] * 8
+    island = np.floor(corners.mean(axis=1, keepdims=True))
+    square.face_fields = {"texcoord": ((corners + island + [0, 1]) / 16).reshape(-1, 6).astype("f4")}
+    square.comments = ["TextureFile page.png"]
+    Path("page.png").write_bytes(encoded(page))
+    meshes.write_ply("in.ply", square)
+    assert baked("in.ply", "-t", 8, "--texels", 600).image("baseColorTexture")[..., 0].mean() < 5
+
+
 def test_alpha_its_mode_and_both_sides_are_kept():
     modes = {"alphaMode": "MASK", "alphaCutoff": 0.25, "doubleSided": True}
     simplified(scene([encoded(SMOOTH)], base() | modes, **clamped(1)), "-t", 2, *BAKE)
