@@ -16,6 +16,10 @@
 static const double READING = 0.15;               /* of a run's time */
 static const double BAKING = 0.5, WRITING = 0.03; /* of a level's */
 
+/* Of the usual weight, since baked images carry most of the shading. All of it cost two scans up to 16% in
+ * mean error, and a third nothing. */
+static const float BAKED_NORMAL_WEIGHT = 0.33f;
+
 typedef struct chain_level {
     simplify_goal goal;
     rounding rounding;
@@ -147,6 +151,7 @@ static void link_levels(const chain *chain)
         goal->made_from =
             *before && bake_plans_agree(&chain->plans[*before - 1], &chain->plans[i]) ? *before : 0;
         goal->join = chain->levels[0].goal.join;
+        goal->kernel.normal_weight *= is_baked(chain, i) ? BAKED_NORMAL_WEIGHT : 1;
         *before = i + 1;
     }
 }
