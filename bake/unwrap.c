@@ -83,14 +83,14 @@ static void list_pages(unwrapping *unwrapping, uint32_t clusters)
         }
     }
     table->page_of_tile = ARENA_NEW(&task->scratch, uint32_t, tiles);
-    table->tile_ranks = ARENA_NEW(&task->scratch, int, tiles);
+    table->tile_ranks.rank_of_node = ARENA_NEW(&task->scratch, int, tiles);
     if (task_failed(task))
         return;
     *next = (page){.first_tile = tiles};
     for (uint32_t tile = 0, number = 0; tile < tiles; tile++) {
         number += tile == table->pages[number + 1].first_tile;
         table->page_of_tile[tile] = number;
-        table->tile_ranks[tile] = (int)(tile % (uint32_t)task->comm.size);
+        table->tile_ranks.rank_of_node[tile] = (int)(tile % (uint32_t)task->comm.size);
     }
 }
 
@@ -149,7 +149,8 @@ static void send_tiles(const page_table *table, const atlas *atlas, uint32_t fir
                 corners[3 * (size_t)part.face_count + corner] = number_by_first_use(
                     mesh->corners[3 * pairs[at].value + corner], numbers, base, picked, &part.vertex_count);
         base += part.vertex_count;
-        void *room = store_put(table->tiles, table->tile_ranks[tile], tile, 0, packed_size(&part));
+        void *room =
+            store_put(table->tiles, partition_rank(&table->tile_ranks, tile), tile, 0, packed_size(&part));
         if (room)
             mesh_pack(&part, room);
     }
@@ -262,8 +263,7 @@ static uint32_t prepare_clusters(unwrapping *unwrapping, distributed_mesh *resul
     partition plan;
     const double triangles = (double)shape->triangles * CLUSTER_TEXELS / (double)(texels + 1);
     partition_plan(&plan, shape,
-                   (uint32_t)fmin(fmax(triangles, LEAST_CLUSTER_TRIANGLES), MOST_CLUSTER_TRIANGLES), 0,
-                   &task->scratch);
+                   (uint32_t)fmin(fmax(triangles, LEAST_CLUSTER_TRIANGLES), MOST_CLUSTER_TRIANGLES), 0);
     partition_scatter(&plan, shape, CHUNK_KEEP, NULL, result);
     if (needs_tangents && !layout_find(&result->layout, ATTRIBUTE_NORMAL, NULL))
         smooth_normals(result, MAPPED_CREASE_COSINE);

@@ -63,7 +63,7 @@ static void pair_samples(color_pairs *pairs)
     const survey *source = pairs->meshes[pairs->way];
     const probe_reader reader = {sizeof(surface_color), describe_hits,
                                  .context = pairs->colors[1 - pairs->way]};
-    probes_open(&pairs->probes, survey_as_target(pairs->meshes[1 - pairs->way]), source->plan.ranks, &reader);
+    probes_open(&pairs->probes, survey_as_target(pairs->meshes[1 - pairs->way]), &source->plan, &reader);
     map_clusters(source->clusters, &(cluster_map){ask_cluster, pairs, .access = CHUNK_KEEP});
     if (probes_answer(&pairs->probes) == WHITTLE_OK)
         map_clusters(source->clusters, &(cluster_map){pair_cluster, pairs, .access = CHUNK_KEEP});

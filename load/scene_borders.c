@@ -299,8 +299,7 @@ static void share_findings(border_search *search)
         scene->meshes[i].body = body_of(scene, i);
 
     scene->link_count = keep_distinct_links(scene->links, scene->link_count);
-    uint64_t overflows = !search->has_all_links || scene->link_count > MOST_LINKS;
-    comm_max(&task->comm, &overflows, 1);
+    const bool overflows = comm_max_of(&task->comm, !search->has_all_links || scene->link_count > MOST_LINKS);
     keyed *links = comm_gather(&task->comm, scene->links, overflows ? 0 : scene->link_count, sizeof *links,
                                &task->scratch, &count);
     scene->link_count = keep_distinct_links(links, count);

@@ -19,15 +19,11 @@ typedef struct answer {
 enum { BATCH_BITS = 12, CLUSTER_SHIFT = 40 };
 #define ASKER_AND_BATCH (((uint64_t)1 << CLUSTER_SHIFT) - 1)
 
-void probes_open(probes *probes, probe_target target, const int *asker_ranks, const probe_reader *reader)
+void probes_open(probes *probes, probe_target target, const partition *askers, const probe_reader *reader)
 {
     task *task = target.clusters->task;
-    *probes = (struct probes){task,
-                              target,
-                              asker_ranks,
-                              reader ? *reader : (probe_reader){0},
-                              store_create(task),
-                              store_create(task)};
+    *probes = (struct probes){
+        task, target, askers, reader ? *reader : (probe_reader){0}, store_create(task), store_create(task)};
 }
 
 void probes_close(probes *probes)
@@ -95,8 +91,8 @@ static void reassign_strays(const probe_target *target, const vertex *points, si
 static void *post(store *store, const probe_target *target, uint64_t cluster, uint64_t bin, uint64_t first,
                   size_t count)
 {
-    return store_put(store, target->plan->ranks[cluster], cluster << CLUSTER_SHIFT | (bin & ASKER_AND_BATCH),
-                     first, count * sizeof(probe));
+    return store_put(store, partition_rank(target->plan, cluster),
+                     cluster << CLUSTER_SHIFT | (bin & ASKER_AND_BATCH), first, count * sizeof(probe));
 }
 
 enum { NORMAL_BITS = 5, NORMAL_STEPS = 15 };
@@ -192,7 +188,7 @@ static void measure(probes *probes, const mesh *surface, const nearest_index *in
     }
     const probe_reader *reader = &probes->reader;
     const uint32_t asker = (uint32_t)((bin & ASKER_AND_BATCH) >> BATCH_BITS);
-    answer *room = fallen ? store_put(probes->answers, probes->asker_ranks[asker], asker,
+    answer *room = fallen ? store_put(probes->answers, partition_rank(probes->askers, asker), asker,
                                       bin >> CLUSTER_SHIFT, fallen * (sizeof *answers + reader->size))
                           : NULL;
     if (room)

@@ -11,7 +11,7 @@ enum { PROBE_BATCH = 8192 };
 
 /* All is borrowed. */
 typedef struct probe_target {
-    const partition *plan;
+    const partition *plan; /* with all of its cells fetched, since a probe may be anywhere */
     const distributed_mesh *clusters;
     const cluster_outline *outlines; /* by cluster */
 } probe_target;
@@ -30,13 +30,13 @@ typedef struct probe_reader {
 typedef struct probes {
     task *task;
     probe_target target;
-    const int *asker_ranks; /* borrowed; an asker is a number below 2^28, such as a cluster's */
+    const partition *askers; /* borrowed; it gives their ranks. An asker is a number below 2^28. */
     probe_reader reader;
     store *asked, *answers;
 } probes;
 
 /* `reader` may be NULL. */
-void probes_open(probes *probes, probe_target target, const int *asker_ranks, const probe_reader *reader);
+void probes_open(probes *probes, probe_target target, const partition *askers, const probe_reader *reader);
 void probes_close(probes *probes);
 
 /* Up to PROBE_BATCH points of one of this rank's askers, which numbers them from `first`. `normals` is NULL,

@@ -13,5 +13,10 @@ typedef const uint32_t *face_assigner(const work_unit *chunk, const partition *p
 whittle_status partition_scatter(const partition *plan, distributed_mesh *mesh, chunk_access access,
                                  face_assigner *assign, distributed_mesh *clusters);
 
-/* Collective. Plans locally and scatters in place, with clusters of the usual size. */
+/* Collective. The same for a level that is only sampled, submesh by submesh. It leaves out the ids and flags,
+ * which only joining needs. */
+whittle_status partition_scatter_unjoined(const partition *plan, distributed_mesh *mesh, chunk_access access,
+                                          distributed_mesh *clusters);
+
+/* Collective. Plans and scatters in place, with clusters of the usual size. */
 whittle_status scatter_into_clusters(distributed_mesh *mesh, uint32_t seed);

@@ -1,4 +1,3 @@
-#include "qem/compact.h"
 #include "qem/attributes.h"
 #include "qem/scene_rows.h"
 

@@ -1,8 +1,6 @@
-#include "qem/patch_load.h"
+/* From a mesh to a patch, and back. */
 #include "qem/attributes.h"
-#include "qem/compact.h"
 #include "qem/emphasis.h"
-#include "qem/facing.h"
 #include "qem/scene_rows.h"
 
 /* Costs grow as length^6. With the extent near 2^10, float holds them for edges down to 2^-22 of it. Where

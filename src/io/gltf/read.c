@@ -4,8 +4,6 @@
 #include "io/gltf/gltf.h"
 #include "io/gltf/kept_plan.h"
 #include "io/gltf/kept_rows.h"
-#include "io/gltf/recount.h"
-#include "io/gltf/rest_pose.h"
 #include "io/srgb.h"
 #include "io/words.h"
 #include <string.h>
@@ -227,22 +225,6 @@ static void read_faces(reader *reader, uint64_t first, size_t count)
                                                             .face_rows = labels});
 }
 
-static void read_share(reader *reader, uint64_t half, uint64_t total, size_t step,
-                       void (*read_run)(struct reader *, uint64_t, size_t))
-{
-    task *task = reader->gltf.source->task;
-    const share runs = comm_share(&task->comm, (total + step - 1) / step);
-    const uint64_t own = runs.end - runs.begin;
-    const arena_mark mark = arena_save(&task->scratch);
-    for (uint64_t run = runs.begin;
-         run < runs.end &&
-         reader->gltf.source->sink->progress(reader->gltf.source, half * own + run - runs.begin, 2 * own);
-         run++) {
-        read_run(reader, run * step, total - run * step < step ? total - run * step : step);
-        arena_restore(&task->scratch, mark);
-    }
-}
-
 static bool describe_source(reader *reader, source *source)
 {
     const mesh_planner *planner = &reader->scene.planner;
@@ -265,8 +247,13 @@ void gltf_read(task *task, source *source)
     if (draco_recount(&reader.gltf) && scene_open(&reader.scene, &reader.gltf) &&
         (!reader.gltf.kept || kept_plan(&reader.scene)) && describe_source(&reader, source) &&
         source->sink->admit(source, reader.scene.vertex_count, reader.scene.face_count)) {
-        read_share(&reader, 0, reader.scene.vertex_count, RUN_VERTICES, read_vertices);
-        read_share(&reader, 1, reader.scene.face_count, RUN_TRIANGLES, read_faces);
+        work_loop run =
+            loop_own_share(task, reader.scene.vertex_count, RUN_VERTICES, (progress_range){0, 0.5});
+        while (loop_next(&run))
+            read_vertices(&reader, run.index, run.count);
+        run = loop_own_share(task, reader.scene.face_count, RUN_TRIANGLES, (progress_range){0.5, 1});
+        while (loop_next(&run))
+            read_faces(&reader, run.index, run.count);
         if (reader.gltf.kept && task->comm.rank == 0 && !task_failed(task))
             carry_document(&reader.gltf);
     }

@@ -1,4 +1,5 @@
-#include "io/gltf/rest_pose.h"
+/* Morphed and skinned vertices as a viewer shows them while no animation plays. */
+#include "io/gltf/scene.h"
 #include "mesh/influences.h"
 
 bool read_morphed(gltf *gltf, const slice *slice, const vertex_stream *stream, float *values)
