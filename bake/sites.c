@@ -316,7 +316,7 @@ static void average_samples(const sampled_window *sampled, const float4 *values,
 
 static uint8_t byte_of(float value)
 {
-    return value > 0 ? value < 1 ? (uint8_t)(value * 255 + 0.5f) : 255 : 0;
+    return value > 0 ? value < 1 ? (uint8_t)(((unsigned)(value * 510) + 1) / 2) : 255 : 0;
 }
 
 static void encode(map_kind kind, float4 *means, size_t count, texel *texels)
