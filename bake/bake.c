@@ -187,7 +187,7 @@ whittle_status bake_mesh(distributed_mesh *baked, extras *baked_extras, distribu
     progress_stage(task, "unwrap", from + 0.1 * (goal->until - from));
     unwrap_mesh(&table, baked, shape, plan, texels, samples_for(plan, texels));
     made_images_open(&made, task, goal->output, page_image(plan, table.count, 0));
-    fill_pages(&table, plan, (fill_options){goal->mean_distance, goal->until, goal->format, goal->is_saved},
+    fill_pages(&table, plan, (fill_options){goal->mean_distance, goal->until, goal->format, goal->saved},
                &made);
     store_destroy(table.tiles);
     if (made_images_seal(&made, baked_extras) == WHITTLE_OK)

@@ -4,6 +4,7 @@
  * shape_of_source, and then baked. */
 #pragma once
 #include "bake/shape.h"
+#include "store/driver.h"
 
 /* Plans each of `count` levels, which end at `triangles`. `source` and `plans` start as all zeroes, and stay
  * so where nothing is baked; the caller closes them. `input` is left as it is. */
@@ -20,8 +21,9 @@ typedef struct bake_goal {
     whittle_image_format format;
     uint64_t texels;      /* of all maps together; 0 follows the triangle count */
     double mean_distance; /* from the input to the shape */
-    bool is_saved;        /* the pages go in the checkpoint */
-    double until;         /* the progress at the end */
+    saved_step
+        *saved; /* in a checkpoint; the images are taken from there if it has a number, and else it is set */
+    double until; /* the progress at the end */
 } bake_goal;
 
 /* Replaces `baked` and `baked_extras`, which the caller closes after a failure too, and sets the report's

@@ -121,7 +121,7 @@ static void fill_batch(filler *filler, double mean_distance, double from, double
     lookup_answer_all(&filler->lookup, filler->answers);
 
     progress_stage(task, "encode", from + span);
-    page_images_begin(&filler->images);
+    page_images_begin_batch(&filler->images);
     map_tiles(filler, compose_tile, STORE_CONSUME);
     probes_close(&filler->probes);
     store_destroy(filler->answers);
@@ -160,7 +160,10 @@ whittle_status fill_pages(const page_table *table, const bake_plan *plan, fill_o
     const page *pages = table->pages;
     const uint32_t tiles = pages[table->count].first_tile, wanted = tiles_per_batch(plan, tiles);
     const double from = task->progress.to, span = (options.until - from) / tiles;
-    page_images_open(&filler.images, table, plan, made, options.format, options.is_saved);
+    filler.images = page_images_of(table, plan, made, options.format);
+    if (options.saved->number)
+        return page_images_replay(&filler.images, *options.saved);
+    page_images_begin_step(&filler.images);
     for (uint32_t first = 0, end = 0; first < table->count && !task_failed(task); first = end) {
         while (end < table->count && belongs_to_batch(&pages[first], &pages[end], wanted))
             end++;
@@ -170,5 +173,5 @@ whittle_status fill_pages(const page_table *table, const bake_plan *plan, fill_o
             fill_batch(&filler, options.mean_distance, from + span * pages[first].first_tile,
                        span * (pages[end].first_tile - pages[first].first_tile));
     }
-    return page_images_close(&filler.images);
+    return page_images_end_step(&filler.images, options.saved);
 }

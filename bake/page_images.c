@@ -25,20 +25,25 @@ static int owner_of(const page_images *images, uint32_t image)
     return (int)(image % (uint32_t)images->task->comm.size);
 }
 
-void page_images_open(page_images *images, const page_table *table, const bake_plan *plan, made_images *made,
-                      whittle_image_format format, bool is_saved)
+page_images page_images_of(const page_table *table, const bake_plan *plan, made_images *made,
+                           whittle_image_format format)
 {
-    task *task = made->task;
-    *images = (page_images){task, table, plan, made, format, .journal = is_saved ? task->journal : NULL};
+    return (page_images){made->task, table, plan, made, format, .journal = made->task->journal};
+}
+
+void page_images_begin_step(page_images *images)
+{
+    task *task = images->task;
+    const bake_plan *plan = images->plan;
     if (!images->journal)
         return;
     char *text = json_dumps(plan->source->extras->materials, JSON_COMPACT);
-    const uint64_t seed = table->charts * (WHITTLE_IMAGE_WEBP + 1) + format;
+    const uint64_t seed = images->table->charts * (WHITTLE_IMAGE_WEBP + 1) + images->format;
     images->identity.face_count = (uint32_t)checkpoint_hash(seed, text, text ? strlen(text) : 0);
     free(text);
-    made->copy = save_bytes;
-    made->copy_context = images;
-    const uint32_t total = page_image(plan, table->count, 0);
+    images->made->copy = save_bytes;
+    images->made->copy_context = images;
+    const uint32_t total = page_image(plan, images->table->count, 0);
     uint64_t *own = ARENA_NEW(&task->scratch, uint64_t, total);
     size_t count = 0;
     for (uint32_t image = 0; own && image < total; image++)
@@ -47,11 +52,11 @@ void page_images_open(page_images *images, const page_table *table, const bake_p
     images->journal->begin_step(task, own, count);
 }
 
-whittle_status page_images_close(page_images *images)
+whittle_status page_images_end_step(page_images *images, saved_step *step)
 {
     images->made->copy = NULL;
     if (images->journal)
-        images->journal->end_step(images->task);
+        *step = images->journal->end_step(images->task);
     return collective_status(&images->task->comm);
 }
 
@@ -74,44 +79,59 @@ static image_spec spec_of(const page_images *images, uint32_t image, bool has_al
         added_quality(images)};
 }
 
-/* Gives how many of this rank's images are not saved. */
-static uint64_t recall_images(page_images *images, share pages, bool takes_them)
+static void restore_image(void *context, uint64_t image, record_list parts)
+{
+    const page_images *images = context;
+    const image_spec spec = spec_of(images, (uint32_t)image, *(const bool *)parts.items->bytes);
+    made_image_restore(images->made, (uint32_t)image, &spec, (record_list){parts.items + 1, parts.count - 1});
+}
+
+whittle_status page_images_replay(page_images *images, saved_step step)
+{
+    images->journal->replay(images->task, step, restore_image, images);
+    return collective_status(&images->task->comm);
+}
+
+/* Begins the image's unit. It counts toward its step only once it is restored or committed. */
+static bool is_saved(page_images *images, uint32_t image)
 {
     task *task = images->task;
-    uint64_t missing = 0;
-    for (uint32_t image = page_image(images->plan, pages.begin, 0);
-         image < page_image(images->plan, pages.end, 0); image++) {
-        if (owner_of(images, image) != task->comm.rank || !progress_step(task, PROGRESS_UNCHANGED, 1))
-            continue;
-        const arena_mark mark = arena_save(&task->scratch);
-        const record_list parts = images->journal->recall(task, image, &images->identity);
-        missing += !parts.count;
-        if (takes_them && !parts.count)
-            fail(&task->error, WHITTLE_IO_FAILED, "%s: the checkpoint changed while it was read",
-                 task->job.checkpoint);
-        if (takes_them && parts.count) {
-            const image_spec spec = spec_of(images, image, *(const bool *)parts.items->bytes);
-            made_image_restore(images->made, image, &spec, (record_list){parts.items + 1, parts.count - 1});
-        }
-        arena_restore(&task->scratch, mark);
-    }
-    return missing;
+    const uint64_t restored = task->restored_units, digest = task->checkpoint->digest;
+    const arena_mark mark = arena_save(&task->scratch);
+    const bool found = images->journal->recall(task, image, &images->identity).count > 0;
+    arena_restore(&task->scratch, mark);
+    task->restored_units = restored;
+    task->checkpoint->digest = digest;
+    return found;
 }
 
 bool page_images_restore(page_images *images, share pages)
 {
+    task *task = images->task;
+    const uint32_t first = page_image(images->plan, pages.begin, 0),
+                   end = page_image(images->plan, pages.end, 0);
     if (!images->journal)
         return false;
-    const uint64_t restored = images->task->restored_units;
-    uint64_t missing = recall_images(images, pages, false);
-    images->task->restored_units = restored;
-    comm_sum(&images->task->comm, &missing, 1);
-    if (!missing)
-        recall_images(images, pages, true);
+    uint64_t missing = 0;
+    for (uint32_t image = first; image < end && progress_step(task, PROGRESS_UNCHANGED, 1); image++)
+        missing += owner_of(images, image) == task->comm.rank && !is_saved(images, image);
+    comm_sum(&task->comm, &missing, 1);
+    for (uint32_t image = first; image < end && !missing && !task_failed(task); image++) {
+        if (owner_of(images, image) != task->comm.rank)
+            continue;
+        const arena_mark mark = arena_save(&task->scratch);
+        const record_list parts = images->journal->recall(task, image, &images->identity);
+        if (parts.count)
+            restore_image(images, image, parts);
+        else
+            fail(&task->error, WHITTLE_IO_FAILED, "%s: the checkpoint changed while it was read",
+                 task->job.checkpoint);
+        arena_restore(&task->scratch, mark);
+    }
     return !missing;
 }
 
-void page_images_begin(page_images *images)
+void page_images_begin_batch(page_images *images)
 {
     images->tiles = store_create(images->task);
 }
@@ -200,9 +220,7 @@ static void encode_image(page_images *images, uint32_t image)
     task *task = images->task;
     const image_spec spec = spec_of(images, image, needs_alpha(images, image));
     if (images->journal) {
-        const uint64_t restored = task->restored_units;
-        images->journal->recall(task, image, &images->identity);
-        task->restored_units = restored;
+        is_saved(images, image);
         bool *has_alpha = images->journal->put(task, SAVED_ALPHA, sizeof *has_alpha);
         if (has_alpha)
             *has_alpha = spec.has_alpha;

@@ -1,5 +1,6 @@
-/* What the memory budget must allow for the final pass of a simplification. */
+/* What the memory budget must allow for the final pass of a simplification, and for baking after it. */
 #pragma once
+#include "bake/materials.h"
 #include "merge/final_pass.h"
 #include <whittle/simplify.h>
 
@@ -7,7 +8,12 @@
  * finishes on one rank. */
 static inline lone_pass lone_pass_for(const whittle_simplify_options *levels, size_t count)
 {
-    return count == 1 && !(levels->max_error.value > 0)
-               ? (lone_pass){FINAL_PASS_TRIANGLES, (double)levels->target_triangles, levels->target_ratio}
-               : (lone_pass){.most_triangles = FINAL_PASS_TRIANGLES};
+    const bool is_known = count == 1 && !(levels->max_error.value > 0);
+    lone_pass pass = {FINAL_PASS_TRIANGLES, is_known ? (double)levels->target_triangles : 0,
+                      .ratio = is_known ? levels->target_ratio : 0};
+    for (size_t i = 0; i < count; i++) {
+        pass.may_bake |= levels[i].textures == WHITTLE_TEXTURES_AUTO;
+        pass.must_bake |= bake_is_forced(&levels[i]);
+    }
+    return pass;
 }

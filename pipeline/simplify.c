@@ -206,16 +206,10 @@ static void write_kept(chain *chain, size_t number, double until)
 static void write_baked(chain *chain, size_t number, double until)
 {
     whittle_simplify_report *report = &chain->reports[number];
-    /* The checkpoint's steps go on from its last seal, so a level before that one is baked again unsaved. */
-    bool is_saved = true;
-    for (size_t later = number + 1; later < chain->count; later++)
-        is_saved &= !chain->saved[later].is_saved;
-    const bake_goal goal = {chain->levels[number].output,
-                            chain->files->image_format,
-                            chain->options[number].texels,
-                            report->sampled_mean_distance,
-                            is_saved,
-                            until - WRITING * (until - chain->task->progress.to)};
+    const bake_goal goal = {
+        chain->levels[number].output,  chain->files->image_format,
+        chain->options[number].texels, report->sampled_mean_distance,
+        &chain->saved[number].images,  until - WRITING * (until - chain->task->progress.to)};
     const whittle_files files = files_of_level(chain, number);
     distributed_mesh baked = {0};
     extras extras = {0};

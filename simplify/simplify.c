@@ -167,15 +167,20 @@ static void save(simplifier *run, uint32_t stage)
     cluster_map map = {.is_saved = true};
     map_clusters(run->mesh, &map);
     const bool has_dense = run->dense.meshes;
-    *run->own = (saved_level){true,        has_dense, stage,
-                              run->target, map.step,  has_dense ? run->own->dense : (saved_step){0},
-                              *run->report};
-    saved_step *needed = ARENA_NEW(&run->task->scratch, saved_step, 2 * run->level_count);
+    *run->own = (saved_level){true,
+                              has_dense,
+                              stage,
+                              run->target,
+                              map.step,
+                              has_dense ? run->own->dense : (saved_step){0},
+                              .report = *run->report};
+    saved_step *needed = ARENA_NEW(&run->task->scratch, saved_step, 3 * run->level_count);
     for (size_t i = 0; needed && i < run->level_count; i++) {
-        needed[2 * i] = run->saved[i].mesh;
-        needed[2 * i + 1] = run->saved[i].dense;
+        needed[3 * i] = run->saved[i].mesh;
+        needed[3 * i + 1] = run->saved[i].dense;
+        needed[3 * i + 2] = run->saved[i].images;
     }
-    checkpoint_seal(run->task, run->saved, needed, 2 * run->level_count);
+    checkpoint_seal(run->task, run->saved, needed, 3 * run->level_count);
 }
 
 /* Gives the stage to go on with. */

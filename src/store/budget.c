@@ -104,6 +104,16 @@ static double lone_extra(lone_pass pass, mesh_size size)
     return fmax(0, lone_pass_bytes(pass, size) - WORKING_BYTES - 0.5 * POOL_LEAST_BYTES);
 }
 
+/* For the atlas of a cluster. A small result is one cluster, which has the room of the lone pass. */
+static double baking_bytes(lone_pass pass, mesh_size size)
+{
+    enum { MOST_IN_ONE_CLUSTER = 98000, ATLAS_BYTES = 20 << 20 };
+    const double target = fmax(pass.target, pass.ratio * size.triangles);
+    const bool bakes = pass.must_bake || (pass.may_bake && size.has_seams);
+    return bakes && fmin(target > 0 ? target : INFINITY, size.triangles) > MOST_IN_ONE_CLUSTER ? ATLAS_BYTES
+                                                                                               : 0;
+}
+
 whittle_estimate budget_estimate(const task *task, mesh_size size)
 {
     const double triangles = size.triangles;
@@ -113,7 +123,8 @@ whittle_estimate budget_estimate(const task *task, mesh_size size)
     /* The tables of subtrees, of placed clusters and of ranks; see partition/. */
     const double replicated =
         triangles / 8192 + 2048.0 * task->comm.size + 256 * size.files + size.extras_bytes;
-    const double per_rank = start + POOL_MARGIN + POOL_LEAST_BYTES + WORKING_BYTES + attributes + replicated;
+    const double per_rank = start + POOL_MARGIN + POOL_LEAST_BYTES + WORKING_BYTES + attributes + replicated +
+                            baking_bytes(task->budget.lone_pass, size);
     /* With less, a file in random order spills in so many runs that their index fills the budget. */
     const double common = per_rank * task->comm.size + triangles + 640 * size.files;
     const double orderly = 10 * triangles + 1.25 * size.vertices * (size.vertex_bytes + 17);

@@ -7,7 +7,8 @@
 /* A last step that rank 0 takes alone, if the mesh gets as small as `most_triangles`. All zeroes for none. */
 typedef struct lone_pass {
     double most_triangles;
-    double target, ratio; /* where it ends: the larger counts, and 0 is unknown */
+    double target, ratio;     /* where it ends: the larger counts, and 0 is unknown */
+    bool may_bake, must_bake; /* afterwards, on every rank; it may only where the mesh has seams */
 } lone_pass;
 
 /* See budget.h. */

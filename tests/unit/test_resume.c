@@ -37,11 +37,17 @@ static void assert_same_bytes(const char *first, const char *second)
     fclose(files[1]);
 }
 
-/* Builds a hierarchy where `options` is NULL. */
+/* Builds a hierarchy where `options` is NULL, and a chain of two levels where the name is a pattern. */
 static whittle_status run(const whittle_job *job, const char *output, const whittle_simplify_options *options,
                           whittle_simplify_report *report)
 {
     const whittle_files files = {.inputs = (const char *[]){"in.ply"}, .input_count = 1, .output = output};
+    if (strstr(output, "{}")) {
+        whittle_simplify_report both[2];
+        const whittle_status status = whittle_simplify_chain(job, &files, options, 2, both);
+        *report = both[1];
+        return status;
+    }
     if (options)
         return whittle_simplify_files(job, &files, options, report);
     const whittle_hierarchy_options defaults = whittle_hierarchy_defaults();
@@ -51,11 +57,9 @@ static whittle_status run(const whittle_job *job, const char *output, const whit
     return status;
 }
 
-static void check(uint64_t triangles, const whittle_simplify_options *options)
+static void run_both_ways(uint64_t triangles, const whittle_simplify_options *options, const char *whole,
+                          const char *resumed)
 {
-    const bool needs_h5 = !options || options->normal_map; /* which holds its images */
-    const char *whole = needs_h5 ? "whole.h5" : "whole.ply",
-               *resumed = needs_h5 ? "resumed.h5" : "resumed.ply";
     whittle_generate_options shape = {.shape = WHITTLE_SHAPE_TERRAIN, .triangles = triangles};
     assert_int_equal(whittle_generate_file(&plain, "in.ply", &shape, &(whittle_generate_report){0}),
                      WHITTLE_OK);
@@ -75,6 +79,12 @@ static void check(uint64_t triangles, const whittle_simplify_options *options)
     assert_int_equal(report.clusters, expected.clusters);
     assert_int_equal(report.rounds, expected.rounds);
     assert_true(report.error_bound == expected.error_bound);
+}
+
+static void check(uint64_t triangles, const whittle_simplify_options *options)
+{
+    const char *whole = options ? "whole.ply" : "whole.h5", *resumed = options ? "resumed.ply" : "resumed.h5";
+    run_both_ways(triangles, options, whole, resumed);
     assert_same_bytes(whole, resumed);
 }
 
@@ -94,15 +104,18 @@ static void a_joined_run_keeps_its_error(void **state)
     check(140000, &options);
 }
 
-/* Nothing is simplified, so only the image can be what was restored. */
-static void a_baked_image_is_kept(void **state)
+static void a_baked_chain_keeps_its_images(void **state)
 {
     (void)state;
     whittle_simplify_options options = whittle_simplify_defaults();
-    options.target_ratio = 1;
     options.normal_map = true;
-    options.texels = 20000;
-    check(1000, &options);
+    options.texels = 10000;
+    whittle_simplify_options levels[] = {options, options};
+    levels[0].target_ratio = 1;
+    levels[1].target_ratio = 0.2;
+    run_both_ways(1000, levels, "whole{}.glb", "resumed{}.glb");
+    assert_same_bytes("whole0.glb", "resumed0.glb");
+    assert_same_bytes("whole1.glb", "resumed1.glb");
 }
 
 static void a_hierarchy_keeps_its_pages(void **state)
@@ -115,7 +128,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_large_target_is_landed_and_fitted), cmocka_unit_test(a_joined_run_keeps_its_error),
-        cmocka_unit_test(a_baked_image_is_kept), cmocka_unit_test(a_hierarchy_keeps_its_pages)};
+        cmocka_unit_test(a_baked_chain_keeps_its_images), cmocka_unit_test(a_hierarchy_keeps_its_pages)};
 #ifdef WHITTLE_HAS_MPI
     if (getenv("PMIX_RANK") || getenv("PMI_RANK")) {
         MPI_Init(NULL, NULL);
@@ -135,7 +148,8 @@ int main(void)
         return EXIT_FAILURE;
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     for (const char *const *name =
-             (const char *[]){"in.ply", "whole.ply", "resumed.ply", "whole.h5", "resumed.h5", NULL};
+             (const char *[]){"in.ply", "whole.ply", "resumed.ply", "whole.h5", "resumed.h5", "whole0.glb",
+                              "whole1.glb", "resumed0.glb", "resumed1.glb", NULL};
          *name; name++)
         unlink(*name);
     return chdir("..") != 0 || rmdir(folder) != 0 || failures;
