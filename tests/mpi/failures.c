@@ -355,6 +355,7 @@ static const call calls[] = {
     {"arrays", simplify_mesh, "arrays", .options.target_ratio = 0.3},
     {"chain", simplify_chain, "in.ply", "level1.ply", .options.target_ratio = 0.3},
     {"simplify", simplify_files, "in.ply", "out.ply", {.max_error.value = 0.01, .join.value = 1e-3}, true},
+    {"scene", simplify_files, "scene.gltf", "out.glb", {.target_ratio = 0.3}, true},
     {"rounds", simplify_files, "large.ply", "out.ply", .options.target_ratio = 0.001},
     {"rounds", simplify_files, "large.ply", "out.ply", .options.target_ratio = 0.99},
 };
@@ -363,6 +364,29 @@ static void generate(const char *path, uint64_t triangles)
 {
     const whittle_generate_options options = {.triangles = triangles};
     EXPECT(whittle_generate_file(&(whittle_job){.communicator = &world}, path, &options, NULL) == WHITTLE_OK);
+}
+
+/* Four strips that meet: two meshes to be welded, and one that is placed twice. A speck is to give way. */
+static void write_scene(void)
+{
+    const whittle_mesh block = own_block();
+    const size_t point_bytes = block.vertex_count * sizeof(float[3]), index_bytes = block.triangle_count * sizeof(uint32_t[3]);
+    FILE *binary = fopen("scene.bin", "w"), *text = fopen("scene.gltf", "w");
+    EXPECT(binary && text);
+    for (const float *at = block.positions; at < block.positions + 3 * block.vertex_count; at += 3)
+        fwrite((float[]){at[0], at[1], cosf(at[1] / 2)}, sizeof(float), 3, binary);
+    fwrite(block.indices, 1, index_bytes, binary);
+#define MESH "{\"primitives\":[{\"attributes\":{\"POSITION\":0},\"indices\":1}]}"
+#define NODE(mesh, x) "{\"mesh\":" #mesh ",\"translation\":[" #x ",0,0]},"
+    fprintf(text,
+            "{\"asset\":{\"version\":\"2.0\"},\"meshes\":[" MESH "," MESH "," MESH "," MESH "],"
+            "\"nodes\":[" NODE(0, 0) NODE(1, 10) NODE(2, 20) NODE(2, 30) "{\"mesh\":3,\"scale\":[1e-4,1e-4,1e-4]}],"
+            "\"accessors\":[{\"bufferView\":0,\"componentType\":5126,\"count\":%zu,\"type\":\"VEC3\"},"
+            "{\"bufferView\":0,\"byteOffset\":%zu,\"componentType\":5125,\"count\":%zu,\"type\":\"SCALAR\"},"
+            "{\"bufferView\":0,\"componentType\":5126,\"count\":1,\"type\":\"SCALAR\"}],"
+            "\"bufferViews\":[{\"buffer\":0,\"byteLength\":%zu}],\"buffers\":[{\"uri\":\"scene.bin\"}]}",
+            (size_t)block.vertex_count, point_bytes, 3 * (size_t)block.triangle_count, point_bytes + index_bytes);
+    EXPECT(fclose(binary) == 0 && fclose(text) == 0);
 }
 
 /* With "thorough", every call stack is a step; else the first of each cause between two collectives, or on
@@ -375,6 +399,8 @@ int main(int argc, char **argv)
     MPI_Comm_rank(world, &rank);
     MPI_Comm_size(world, &size);
     mkdir("tiles", 0777);
+    if (rank == 0)
+        write_scene();
     generate("large.ply", 134000);
     generate("tiles/a.ply", 100); /* these two go to one rank each, and the third to both */
     generate("tiles/b.ply", 100);

@@ -58,7 +58,7 @@ export class WhittleLoader {
       if (typeof level !== 'string') return { name: level.name || 'unnamed model', model: level };
       const lease = await acquire(this.models, level, nameOf(level));
       leases.push(lease);
-      return { name: nameOf(level), model: lease.asset.scene };
+      return { name: nameOf(level), model: lease.asset.scene, error: lease.asset.error };
     });
     // After one failure the other levels still arrive, and must be released too.
     await Promise.allSettled(loads);

@@ -273,9 +273,10 @@ bool kept_plan(scene *scene)
         kept->origin[axis] = scene->origin.rows[axis][3];
     judge_materials(scene, kept);
     lone_pass *last = &source->task->budget.lone_pass;
-    if (layout_find(layout, ATTRIBUTE_COPIES, NULL) && (last->target > 0 || last->ratio > 0))
-        *last = (lone_pass){last->most_triangles,
-                            fmin(last->most_triangles, last->ratio > 0 ? INFINITY : last->target), 0};
+    if (layout_find(layout, ATTRIBUTE_COPIES, NULL) && (last->target > 0 || last->ratio > 0)) {
+        last->target = fmin(last->most_triangles, last->ratio > 0 ? INFINITY : last->target);
+        last->ratio = 0;
+    }
     source->held_bytes = json_bytes(gltf->root);
     source->extras->scene = kept;
     return true;

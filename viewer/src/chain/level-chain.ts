@@ -5,7 +5,10 @@ import { Batch } from './batch.js';
 import { boundsOf, estimateError, type Part, partsOf } from './model.js';
 
 export interface LevelChainOptions extends PlacedOptions {
-  /** Each level's distance from the original, in model units. By default it is estimated from edge lengths. */
+  /**
+   * Each level's distance from the original, in model units. By default it is the one that its file records, or else
+   * a guess from its edge lengths.
+   */
   errors?: readonly number[];
 }
 
@@ -44,7 +47,7 @@ export class LevelChain extends Placed {
   constructor(
     renderer: WebGLRenderer,
     runtime: Runtime,
-    models: readonly { name: string; model: Object3D }[],
+    models: readonly { name: string; model: Object3D; error?: number | undefined }[],
     options: LevelChainOptions,
     private readonly release: () => void,
   ) {
@@ -60,7 +63,8 @@ export class LevelChain extends Placed {
 
     let firstPart = 0;
     for (const [index, parts] of levels.entries()) {
-      const error = (options.errors?.[index] ?? estimateError(parts)) * this.normalization.getMaxScaleOnAxis();
+      const given = options.errors?.[index] ?? models[index].error;
+      const error = (given ?? estimateError(parts)) * this.normalization.getMaxScaleOnAxis();
       for (const part of parts) part.matrix.premultiply(this.normalization);
       // Simplified levels may reach outside the finest.
       this.placements.include(boundsOf(parts));

@@ -69,6 +69,12 @@ export function boundsOf(parts: readonly Part[]): Box3 {
   return box;
 }
 
+/** The error that `whittle simplify` has measured for a level of a chain, from its file's `asset`. */
+function recordedError(asset: { extras?: unknown }): number | undefined {
+  const error = (asset.extras as { whittle?: { error?: unknown } | null } | null | undefined)?.whittle?.error;
+  return typeof error === 'number' && error >= 0 ? error : undefined;
+}
+
 /** A guess at a level's error where none is given: a tenth of its mean edge. */
 export function estimateError(parts: readonly Part[]): number {
   const a = new Vector3();
@@ -99,14 +105,17 @@ export function disposeWithTextures(material: Material): void {
 
 /** A loaded glTF file, which owns its geometry, materials and textures. */
 export class ModelAsset {
-  private constructor(readonly scene: Object3D) {}
+  private constructor(
+    readonly scene: Object3D,
+    readonly error: number | undefined,
+  ) {}
 
   static async load(url: string): Promise<ModelAsset> {
     const bytes = await retried(async () => (await request(url)).arrayBuffer());
     const loader = new GLTFLoader().setMeshoptDecoder(MeshoptDecoder);
-    const { scene } = await loader.parseAsync(bytes, new URL('.', url).href);
+    const { scene, asset } = await loader.parseAsync(bytes, new URL('.', url).href);
     if (!(scene as Object3D | undefined)) throw new Error('the model is empty');
-    return new ModelAsset(scene);
+    return new ModelAsset(scene, recordedError(asset));
   }
 
   dispose(): void {
