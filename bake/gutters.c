@@ -15,7 +15,7 @@ static void start_gaps(texel *texels, uint8_t *distances, size_t count)
     }
     texel mean;
     for (int channel = 0; channel < 4; channel++)
-        mean.channels[channel] = covered ? (uint8_t)(sums[channel] / covered) : 128;
+        mean.channels[channel] = (uint8_t)(covered ? sums[channel] / covered : 128);
     for (size_t i = 0; i < count; i++) {
         texels[i] = distances[i] ? mean : texels[i];
         distances[i] = distances[i] ? FAR : 0;
