@@ -67,11 +67,13 @@ def test_one_target_builds_all_that_is_installed():
 
 @needs_debian
 def test_cmake_looks_for_every_library_header():
-    sources = [path for folder in ("src", "app", "pipeline", "hierarchy") for path in (ROOT / folder).rglob("*.[ch]*")]
+    folders = "src app pipeline hierarchy compare bake simplify merge load partition".split()
+    sources = [path for folder in folders for path in (ROOT / folder).rglob("*.[ch]*")]
     included = set(re.findall(r"^#include <(\w+)[./]", "".join(path.read_text() for path in sources), re.MULTILINE))
     system = run(["dpkg-query", "--listfiles", "libc6-dev", "linux-libc-dev"]).stdout
     foreign = {name for name in included if not re.search(rf"/{name}(\.h)?$", system, re.MULTILINE)}
     compilers = {"stdbool", "stddef", "stdarg", "stdatomic", "float", "immintrin", "sanitizer", "whittle"}
+    foreign.discard("jerror")  # it comes with jpeglib.h
     sought = " ".join(re.findall(r"^ *\w*(?:find|check_modules)\w*\(.*", cmake_text(), re.MULTILINE)).lower()
     assert "cglm" in foreign and [name for name in foreign - compilers if name.lower() not in sought] == []
 
