@@ -18,7 +18,7 @@ option(WHITTLE_SANITIZE "Build with the address and undefined-behaviour sanitize
 option(WHITTLE_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 
 if(WHITTLE_SANITIZE)
-  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   # These two need a C++ runtime, which C programs that use libwhittle lack.
   add_compile_options(-fno-sanitize=vptr $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
   add_link_options(-fsanitize=address,undefined)

@@ -60,6 +60,11 @@ foreach(source ${e2e_tests})
     "WHITTLE=$<TARGET_FILE:whittle_app>;WHITTLE_MPIEXEC=$<$<BOOL:${WHITTLE_MPI}>:${MPIEXEC_EXECUTABLE}>")
 endforeach()
 
+# The longest start first, so that no core is idle at the end.
+foreach(name checkpoint memory install failures hosts cluster_scripts simplify_scans simplify_appearance hierarchy)
+  set_tests_properties(e2e.${name} PROPERTIES COST 100)
+endforeach()
+
 add_subdirectory(examples)
 if(WHITTLE_SANITIZE)
   foreach(program mpi_files mpi_in_situ test_resume failures)

@@ -48,7 +48,7 @@ install(FILES ${page_files} DESTINATION ${viewer_destination})
 if(WHITTLE_TESTS)
   find_program(WHITTLE_CHROMIUM NAMES chromium chromium-browser google-chrome)
   add_test(NAME viewer.browser COMMAND ${WHITTLE_NPM} test --silent WORKING_DIRECTORY ${viewer_source})
-  set_tests_properties(viewer.browser PROPERTIES TIMEOUT 900 ENVIRONMENT
+  set_tests_properties(viewer.browser PROPERTIES COST 100 TIMEOUT 900 ENVIRONMENT
     "WHITTLE=$<TARGET_FILE:whittle_app>;WHITTLE_PYTHON=${WHITTLE_PYTHON};CHROMIUM=${WHITTLE_CHROMIUM}")
   if(NOT WHITTLE_CHROMIUM)
     set_tests_properties(viewer.browser PROPERTIES DISABLED TRUE)

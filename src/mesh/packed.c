@@ -169,8 +169,9 @@ record mesh_compress(const submesh *submesh, arena *arena)
     mesh_pack(submesh, packed);
     *compressed = *packed;
     compressed->is_compressed = true;
-    const uint8_t *end = code_mesh(packed, submesh->source->layout, (uint8_t *)(compressed + 1), true);
-    const size_t used = (size_t)(end - (uint8_t *)compressed);
+    uint8_t *end = code_mesh(packed, submesh->source->layout, (uint8_t *)(compressed + 1), true);
+    memset(end, 0, sizeof(uint32_t)); /* each code is read as a whole word, the last one too */
+    const size_t used = (size_t)(end - (uint8_t *)compressed) + sizeof(uint32_t);
     return used < size ? (record){0, used, compressed} : (record){0, size, packed};
 }
 

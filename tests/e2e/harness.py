@@ -11,6 +11,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 WHITTLE = Path(os.environ.get("WHITTLE", ROOT / "build/whittle")).resolve()
 BUILD = WHITTLE.parent
+SANITIZED = WHITTLE.exists() and bool(re.search(rb"__[at]san_init", WHITTLE.read_bytes()))
 HAS_VIEWER = (BUILD / "viewer/index.html").exists()
 COMMANDS = re.findall(r"^COMMAND\((\w+)\)", (ROOT / "app/commands.inc").read_text(), re.MULTILINE)
 # The plain build runs its ranks under mpirun. The sanitizers see more of threads, so both kinds get every test.

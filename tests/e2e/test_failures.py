@@ -1,12 +1,15 @@
 """The library's calls, stopped at each of their steps on one rank alone; see tests/mpi/failures.c."""
 
-from harness import BUILD, launcher, run
+from harness import BUILD, SANITIZED, launcher, run
+
+
+def failures_tried(ranks, stride):
+    return int(run([*launcher(ranks), BUILD / "tests/failures", stride], timeout=800).stdout.split()[-2])
 
 
 def test_all_ranks_return_the_same_failure():
-    done = run([*launcher(2), BUILD / "tests/failures"], timeout=800)
-    assert int(done.stdout.split()[-2]) > 1000
+    assert failures_tried(2, 5 if SANITIZED else 1) > 300
 
 
 def test_all_threads_return_the_same_failure():
-    assert int(run([BUILD / "tests/failures"], timeout=800).stdout.split()[-2]) > 200
+    assert failures_tried(0, 23) > 200

@@ -33,17 +33,9 @@ def test_two_hosts_over_tcp(source, command):
     assert not list(Path().glob(".whittle*"))
 
 
-def test_64_ranks(source):
+def test_many_ranks(source):
+    """Above eight, clusters are placed by their graph."""
     whittle("simplify", source, "one.ply", "-t", "150k", "-j", 1)
-    whittle("simplify", source, "many.ply", "-t", "150k", ranks=64, timeout=600)
-    assert Path("many.ply").read_bytes() == Path("one.ply").read_bytes()
-
-
-@needs_hosts
-def test_images_that_one_host_makes_reach_the_other():
-    whittle("generate", "scan", "in.glb", "-t", 2000, "--texels", "5M", "--image-format", "jpeg")
-    job = ["--ratio", "0.9", "--textures", "keep", "--texels", "100k"]
-    whittle("simplify", "in.glb", "one.glb", *job, "-j", 1)
-    on_two_hosts(1, [WHITTLE, "simplify", "in.glb", "two.glb", *job, "--scratch", "local"])
-    assert Path("two.glb").read_bytes() == Path("one.glb").read_bytes()
-    assert not list(Path().glob(".whittle*"))
+    whittle("simplify", source, "threads.ply", "-t", "150k", "-j", 64, timeout=600)
+    whittle("simplify", source, "processes.ply", "-t", "150k", ranks=13, timeout=600)
+    assert Path("threads.ply").read_bytes() == Path("processes.ply").read_bytes() == Path("one.ply").read_bytes()

@@ -9,9 +9,8 @@ import numpy as np
 import pytest
 
 import meshes
-from harness import WHITTLE, launcher, refusal, run, whittle
+from harness import SANITIZED, WHITTLE, launcher, refusal, run, whittle
 
-SANITIZED = bool(re.search(rb"__[at]san_init", WHITTLE.read_bytes()))
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="mounting a small disk needs root")
 
 

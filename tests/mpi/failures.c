@@ -22,7 +22,7 @@
 
 #define EXPECT(condition) expect(condition, #condition)
 
-enum { MOST_STEPS = 1 << 14, MOST_FRAMES = 64, HANG_SECONDS = 120, THREADS = 2, THREADS_STRIDE = 13 };
+enum { MOST_STEPS = 1 << 14, MOST_FRAMES = 64, HANG_SECONDS = 120, THREADS = 2 };
 
 typedef enum cause { CANCEL, MEMORY, DISK, CAUSE_COUNT } cause;
 
@@ -30,6 +30,7 @@ static MPI_Comm world;
 static int rank, size = 1;
 
 static bool is_listing, is_thorough;
+static size_t stride = 1; /* among the steps that are tried */
 
 /* One for each thread. */
 static struct trial {
@@ -61,7 +62,7 @@ static void note_step(struct trial *trial)
             return;
     EXPECT(trial->stack_count < MOST_STEPS);
     trial->stacks[trial->stack_count++] = stack;
-    if (is_thorough || size > 1 || trial->stack_count % THREADS_STRIDE == 0)
+    if (trial->stack_count % stride == 0)
         trial->steps[trial->step_count++] = trial->calls;
 }
 
@@ -365,11 +366,12 @@ static void generate(const char *path, uint64_t triangles)
     EXPECT(whittle_generate_file(&(whittle_job){.communicator = &world}, path, &options, NULL) == WHITTLE_OK);
 }
 
-/* With "thorough", every call stack is a step; else the first of each cause between two collectives, or on
- * threads one in THREADS_STRIDE. A second argument picks calls by name. */
+/* With "thorough", every call stack is a step. A number takes one in so many: of the first of each cause
+ * between two collectives, or on threads of all. A second argument picks calls by name. */
 int main(int argc, char **argv)
 {
     is_thorough = argc > 1 && strcmp(argv[1], "thorough") == 0;
+    stride = argc > 1 && !is_thorough ? strtoul(argv[1], NULL, 10) : 1;
     MPI_Init(NULL, NULL);
     world = MPI_COMM_WORLD;
     MPI_Comm_rank(world, &rank);
