@@ -22,7 +22,7 @@
 
 #define EXPECT(condition) expect(condition, #condition)
 
-enum { MOST_STEPS = 1 << 14, MOST_FRAMES = 64, HANG_SECONDS = 120, THREADS = 2, THREADS_STRIDE = 13 };
+enum { MOST_STEPS = 1 << 14, MOST_FRAMES = 64, HANG_SECONDS = 120, THREADS = 2 };
 
 typedef enum cause { CANCEL, MEMORY, DISK, CAUSE_COUNT } cause;
 
@@ -30,6 +30,7 @@ static MPI_Comm world;
 static int rank, size = 1;
 
 static bool is_listing, is_thorough;
+static size_t stride = 1; /* among the steps that are tried */
 
 /* One for each thread. */
 static struct trial {
@@ -61,7 +62,7 @@ static void note_step(struct trial *trial)
             return;
     EXPECT(trial->stack_count < MOST_STEPS);
     trial->stacks[trial->stack_count++] = stack;
-    if (is_thorough || size > 1 || trial->stack_count % THREADS_STRIDE == 0)
+    if (trial->stack_count % stride == 0)
         trial->steps[trial->step_count++] = trial->calls;
 }
 
@@ -370,7 +371,8 @@ static void generate(const char *path, uint64_t triangles)
 static void write_scene(void)
 {
     const whittle_mesh block = own_block();
-    const size_t point_bytes = block.vertex_count * sizeof(float[3]), index_bytes = block.triangle_count * sizeof(uint32_t[3]);
+    const size_t point_bytes = block.vertex_count * sizeof(float[3]),
+                 index_bytes = block.triangle_count * sizeof(uint32_t[3]);
     FILE *binary = fopen("scene.bin", "w"), *text = fopen("scene.gltf", "w");
     EXPECT(binary && text);
     for (const float *at = block.positions; at < block.positions + 3 * block.vertex_count; at += 3)
@@ -378,22 +380,26 @@ static void write_scene(void)
     fwrite(block.indices, 1, index_bytes, binary);
 #define MESH "{\"primitives\":[{\"attributes\":{\"POSITION\":0},\"indices\":1}]}"
 #define NODE(mesh, x) "{\"mesh\":" #mesh ",\"translation\":[" #x ",0,0]},"
-    fprintf(text,
-            "{\"asset\":{\"version\":\"2.0\"},\"meshes\":[" MESH "," MESH "," MESH "," MESH "],"
-            "\"nodes\":[" NODE(0, 0) NODE(1, 10) NODE(2, 20) NODE(2, 30) "{\"mesh\":3,\"scale\":[1e-4,1e-4,1e-4]}],"
-            "\"accessors\":[{\"bufferView\":0,\"componentType\":5126,\"count\":%zu,\"type\":\"VEC3\"},"
-            "{\"bufferView\":0,\"byteOffset\":%zu,\"componentType\":5125,\"count\":%zu,\"type\":\"SCALAR\"},"
-            "{\"bufferView\":0,\"componentType\":5126,\"count\":1,\"type\":\"SCALAR\"}],"
-            "\"bufferViews\":[{\"buffer\":0,\"byteLength\":%zu}],\"buffers\":[{\"uri\":\"scene.bin\"}]}",
-            (size_t)block.vertex_count, point_bytes, 3 * (size_t)block.triangle_count, point_bytes + index_bytes);
+    fprintf(
+        text,
+        "{\"asset\":{\"version\":\"2.0\"},\"meshes\":[" MESH "," MESH "," MESH "," MESH "],"
+        "\"nodes\":[" NODE(0, 0) NODE(1, 10) NODE(2, 20) NODE(
+            2,
+            30) "{\"mesh\":3,\"scale\":[1e-4,1e-4,1e-4]}],"
+                "\"accessors\":[{\"bufferView\":0,\"componentType\":5126,\"count\":%zu,\"type\":\"VEC3\"},"
+                "{\"bufferView\":0,\"byteOffset\":%zu,\"componentType\":5125,\"count\":%zu,\"type\":"
+                "\"SCALAR\"}],"
+                "\"bufferViews\":[{\"buffer\":0,\"byteLength\":%zu}],\"buffers\":[{\"uri\":\"scene.bin\"}]}",
+        (size_t)block.vertex_count, point_bytes, 3 * (size_t)block.triangle_count, point_bytes + index_bytes);
     EXPECT(fclose(binary) == 0 && fclose(text) == 0);
 }
 
-/* With "thorough", every call stack is a step; else the first of each cause between two collectives, or on
- * threads one in THREADS_STRIDE. A second argument picks calls by name. */
+/* With "thorough", every call stack is a step. A number takes one in so many: of the first of each cause
+ * between two collectives, or on threads of all. A second argument picks calls by name. */
 int main(int argc, char **argv)
 {
     is_thorough = argc > 1 && strcmp(argv[1], "thorough") == 0;
+    stride = argc > 1 && !is_thorough ? strtoul(argv[1], NULL, 10) : 1;
     MPI_Init(NULL, NULL);
     world = MPI_COMM_WORLD;
     MPI_Comm_rank(world, &rank);
