@@ -257,7 +257,7 @@ def test_materials_merge_unless_they_differ_in_more_than_colour():
     blue, shiny = base(index=1), base()
     shiny["pbrMetallicRoughness"]["roughnessFactor"] = 0.25
     images = [encoded(np.full((40, 40, 3), color, "u1")) for color in ([200, 0, 0], [0, 0, 200])]
-    simplified(islands(images, [base() | {"name": "red"}, blue, shiny]), "--ratio", "10%", *EXACT)
+    simplified(islands(images, [base() | {"name": "red"}, blue, shiny]), "--ratio", "10%", *EXACT, "--flatten")
     plain, other = primitives()
     assert (plain.material, other.material) == (base(), shiny) and len(images_of("out.glb")) == 1
     assert plain.shows()[:, 2] == approx(200 * (plain.at("POSITION")[:, 0] > 1.5), abs=1)

@@ -153,9 +153,10 @@ def test_georeferenced_offsets_keep_their_precision(where):
     z_up = [offset[0], -offset[2], offset[1]]
     centred = {"extensions": {"CESIUM_RTC": {"center": z_up}}, "extensionsRequired": ["CESIUM_RTC"]}
     model = Gltf(RING, **(placed if where == "node" else centred))
-    whittle("convert", model.save(), "out.glb")
+    for options in ([], ["--flatten"]):
+        whittle("convert", model.save(), "out.glb", *options)
+        assert np.abs(as_ply("out.glb").corners - offset - RING.corners).max() < 3e-7
     assert np.allclose(read_glb("out.glb").json["nodes"][0]["translation"], offset, rtol=0, atol=0.1)
-    assert np.abs(as_ply("out.glb").corners - offset - RING.corners).max() < 3e-7
 
 
 @pytest.mark.parametrize("side", [2, 100])

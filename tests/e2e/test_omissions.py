@@ -72,7 +72,7 @@ def test_values_that_gltf_cannot_hold():
 def test_textures_without_coordinates():
     model = textured(png(1))
     del model.json["meshes"][0]["primitives"][0]["attributes"]["TEXCOORD_0"]
-    assert "no coordinates for them" in whittle("convert", model.save(), "out.glb").stderr
+    assert "no coordinates for them" in whittle("convert", model.save(), "out.glb", "--flatten").stderr
 
 
 @pytest.mark.parametrize("more, lost", [

@@ -232,7 +232,7 @@ static void judge_materials(const scene *scene, kept_scene *kept)
                            : has_copied_material(scene) ? "points, lines or meshes that no node places"
                                                         : NULL;
     kept->is_authored |= kept->material_users || json_item(gltf->root, "animations", 0) ||
-                         scene->face_count < LEAST_SCAN_TRIANGLES ||
+                         (kept->mesh_count > 1 && scene->face_count < LEAST_SCAN_TRIANGLES) ||
                          layout_find(&gltf->source->tables[0].layout, ATTRIBUTE_TANGENT, NULL);
     for (size_t i = 0; !kept->is_authored && json_item(gltf->root, "materials", i); i++)
         material_list_textures(json_item(gltf->root, "materials", i), note_authored_map, &kept->is_authored);
