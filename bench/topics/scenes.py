@@ -5,9 +5,11 @@ import re
 import struct
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import meshes
 import numpy as np
+from numpy.typing import NDArray
 
 from measuring import WHITTLE, Bench, cached, measure_once, short_count, table
 
@@ -15,7 +17,7 @@ MESHES = 10_000
 SIDES = range(5, 11)  # of the cube that a rock is made from: 300 to 1,200 triangles
 
 
-def rock(ball: meshes.Mesh, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def rock(ball: meshes.Mesh, random: np.random.Generator) -> tuple[NDArray[Any], NDArray[Any]]:
     """Positions and normals."""
     waves = np.sin(ball.points @ random.normal(0, 2.5, (3, 4)) + random.uniform(0, 6, 4)).sum(axis=1, keepdims=True)
     points = ball.points * (1 + 0.06 * waves) * random.uniform(0.6, 1.2, 3)
@@ -31,7 +33,7 @@ def write_rocks(path: Path, count: int) -> None:
     lists: dict[str, list[object]] = {"nodes": [], "meshes": [], "accessors": [], "bufferViews": []}
     blob, row = bytearray(), round(count**0.5)
 
-    def add(values: np.ndarray, **more: object) -> int:
+    def add(values: NDArray[Any], **more: object) -> int:
         index, is_vector = len(lists["accessors"]), values.ndim > 1
         lists["bufferViews"].append({"buffer": 0, "byteOffset": len(blob), "byteLength": values.nbytes})
         lists["accessors"].append({"bufferView": index, "componentType": 5126 if is_vector else 5123,
@@ -60,7 +62,7 @@ def rows(bench: Bench, source: Path) -> Iterator[list[object]]:
         told = json.loads(measure_once((WHITTLE, "compare", source, result, "--json"), 0).stdout)
         return [told["result"]["triangles"], told["mean"], told["max"]]
 
-    for ratio in (0.3, 0.1):
+    for ratio in (0.3, 0.1, 0.03):
         if not re.search(bench.rows, str(ratio)):
             continue
         # -kn keeps the nodes, -noq the floats, and -sa reaches the ratio.

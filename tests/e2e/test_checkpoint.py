@@ -13,6 +13,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import authored
 import meshes
 import pytest
 from harness import BUILD, IS_MPICH, WHITTLE, launcher, refusal, run, whittle
@@ -126,6 +127,16 @@ def test_a_success_leaves_only_what_was_there(job):
 def test_a_signal_saves_within_a_round(job, processes, threads, ranks_after):
     suspend(job, in_a_round, launcher(processes), ("--jobs", threads))
     assert job.finish(ranks_after) > 0 and not FOLDER.exists()
+
+
+def test_a_scene_resumes():
+    words = ["simplify", authored.tiles(6, 50, instanced=False).save(), "out_{}.glb", "--ratio", "40%,1%"]
+    whittle(*words)
+    job = Job(words, outputs(), 0)
+    for name in job.expected:
+        Path(name).unlink()
+    suspend(job)
+    job.finish(ranks=2)
 
 
 def is_ready_for(stop, pid):

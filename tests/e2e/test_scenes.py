@@ -86,7 +86,8 @@ def test_all_but_the_triangles_stays():
     assert out.json["asset"] == model.json["asset"] | {"generator": "whittle"}
     for old, new in zip(model.json["meshes"], out.json["meshes"], strict=True):
         arrays_apart = dict.fromkeys(("attributes", "indices"))
-        assert [each | arrays_apart for each in new["primitives"]] == [each | arrays_apart for each in old["primitives"]]
+        for before, after in zip(old["primitives"], new["primitives"], strict=True):
+            assert after | arrays_apart == before | arrays_apart
         assert new | {"primitives": 0} == old | {"primitives": 0}
     table = out.json["extensions"]["VENDOR_table"]
     assert view_bytes(out, table["view"]) == b"metadata" and array(out, table["accessor"]).ravel().tolist() == [7, 8, 9]
@@ -122,7 +123,8 @@ def test_400_instances_stay_one_small_mesh():
 
 def test_one_error_limit_holds_at_each_meshes_largest_placement():
     """All lie in one place, where each would hide the others' errors."""
-    model, scales = empty_scene(), [[[1, 1, 1]], [[1.02] * 3], [[0.1] * 3, [4, 4, 4]], [[4, 1, 1], [1, 4, 1]], [[0.01] * 3]]
+    model = empty_scene()
+    scales = [[[1, 1, 1]], [[1.02] * 3], [[0.1] * 3, [4, 4, 4]], [[4, 1, 1], [1, 4, 1]], [[0.01] * 3]]
     for each in scales:
         mesh = add_mesh(model, BALL)
         for scale in each:
@@ -240,12 +242,15 @@ def test_each_primitive_keeps_its_own_attributes():
     got = arrays(out)
     flat = got["POSITION"][:, :2]
     assert np.abs(got["TEXCOORD_1"] / 40 - flat).max() < 0.005 and np.abs(got["_Wind"][:, 2:] - flat).max() < 0.01
-    assert got["_CELL"].dtype == "u2" and np.array_equal(got["_CELL"][abs(flat - 0.5) > 0.1], flat[abs(flat - 0.5) > 0.1] > 0.5)
-    assert (got["TANGENT"][:, 0] > 0.9).all() and (got["TANGENT"][:, 3] == -1).all() and (got["NORMAL"][:, 2] > 0.8).all()
+    inside = abs(flat - 0.5) > 0.1
+    assert got["_CELL"].dtype == "u2" and np.array_equal(got["_CELL"][inside], flat[inside] > 0.5)
+    assert (got["TANGENT"][:, 0] > 0.9).all() and (got["TANGENT"][:, 3] == -1).all()
+    assert (got["NORMAL"][:, 2] > 0.8).all()
     assert np.abs((got["TANGENT"][:, :3] * got["NORMAL"]).sum(axis=1)).max() < 1e-5
     for material in range(2):
         half = arrays(out, 0, 1 + material)
-        assert half.keys() == {"POSITION", "faces"} and out.json["meshes"][0]["primitives"][1 + material]["material"] == material
+        assert half.keys() == {"POSITION", "faces"}
+        assert out.json["meshes"][0]["primitives"][1 + material]["material"] == material
         assert np.ptp(half["POSITION"][:, :2], axis=0).prod() == pytest.approx(0.5, 0.02)
     assert_valid("out.glb")
 
@@ -279,18 +284,21 @@ def test_the_writing_options_apply_to_a_scene():
     expected = (as_ply("in.glb").points - [1002, 0, 40])[:, [0, 2, 1]] * [1, 1, -1]
     assert np.allclose(np.sort(as_ply("out.glb").points, axis=0), np.sort(expected, axis=0), atol=1e-4)
     assert (arrays(out)["NORMAL"] * arrays(out)["POSITION"]).sum(axis=1).min() > 0.99
-    assert "KHR_materials_unlit" in out.json["materials"][out.json["meshes"][0]["primitives"][0]["material"]]["extensions"]
+    material = out.json["materials"][out.json["meshes"][0]["primitives"][0]["material"]]
+    assert "KHR_materials_unlit" in material["extensions"]
     whittle("convert", "out.glb", "bare.glb", "--normals", "none")
     assert "NORMAL" not in arrays(read_glb("bare.glb"))
     assert_valid("out.glb", "bare.glb")
 
 
 def test_a_scan_is_baked_under_its_nodes_and_an_animated_one_is_not():
-    model = empty_scene(materials=[{"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}], textures=[{"source": 0}])
+    material = {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}
+    model = empty_scene(materials=[material], textures=[{"source": 0}])
     model.add("images", {"bufferView": model.view(png(90)), "mimeType": "image/png"})
     for column in range(2):
         soup = meshes.soup(authored.tile(36, column))
-        islands = soup.points[:, :2] / 4 + np.random.default_rng(1).uniform(0, 0.7, (len(soup.faces), 2)).repeat(3, axis=0)
+        corners = np.random.default_rng(1).uniform(0, 0.7, (len(soup.faces), 2))
+        islands = soup.points[:, :2] / 4 + corners.repeat(3, axis=0)
         model.mesh(model.primitive(soup, TEXCOORD_0=islands.astype("f4")) | {"material": 0})
         place(model, column, name=f"tile {column}", translation=[column, 0, 0])
     assert simplified(model, "--ratio", 0.05)["textures"] == "baked"
@@ -315,16 +323,16 @@ def test_each_level_of_a_chain_records_its_measured_error(source):
 @pytest.mark.parametrize("ratio", [0.03, 0.7])
 def test_a_large_scene_has_the_same_bytes_from_any_ranks_and_budget(ratio):
     """One large mesh and many small ones, of which one holds a third of the placed triangles."""
-    model, random = empty_scene(), np.random.default_rng(2)
+    model, random, ball = empty_scene(), np.random.default_rng(2), meshes.sphere(5)
     place(model, add_mesh(model, meshes.hills(230)), scale=[30] * 3)
     for k in range(200):
-        rock = meshes.sphere(5)
-        place(model, add_mesh(model, Mesh(rock.points * random.uniform(0.2, 1, 3), rock.faces)), translation=[k / 7, 0, 0])
+        rock = Mesh(ball.points * random.uniform(0.2, 1, 3), ball.faces)
+        place(model, add_mesh(model, rock), translation=[k / 7, 0, 0])
     for k in range(300):
         place(model, 1, translation=[0, k / 10, 0])
     report = simplified(model, "--ratio", ratio, "--jobs", 1)
     assert report["clusters"] > 3 and 0 <= report["target_triangles"] - report["output_triangles"] <= 602
-    whittle("simplify", "in.glb", "three.glb", "--ratio", ratio, "--jobs", 3, "--memory", "300M", "--checkpoint", "saved")
+    whittle("simplify", "in.glb", "three.glb", "-r", ratio, "--jobs", 3, "--memory", "300M", "--checkpoint", "saved")
     assert Path("out.glb").read_bytes() == Path("three.glb").read_bytes()
     out = read_glb("out.glb")
     assert len(out.json["meshes"][0]["primitives"]) == 1

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { it } from 'node:test';
 import { folder, inProject, openProject, site, withPage } from './harness.js';
@@ -82,6 +82,25 @@ export function chainTests() {
       ],
       assets: 0,
     });
+  });
+
+  it('picks levels by the errors that their files record', async () => {
+    const errors = LEVELS.map((level) => {
+      const file = readFileSync(join(folder, level));
+      return JSON.parse(file.subarray(20, 20 + file.readUInt32LE(12)).toString()).asset.extras.whittle.error;
+    });
+    const [recorded, given] = await inProject(
+      async ([levels, errors]) => {
+        const stage = new Stage();
+        const chains = [
+          await stage.loader.loadLevelChain(levels),
+          await stage.loader.loadLevelChain(levels, { errors }),
+        ];
+        return chains.map((chain) => chain.levels.map((level) => level.error));
+      },
+      [LEVELS, errors],
+    );
+    assert.deepEqual(recorded, given);
   });
 
   it('culls as a test of every instance would, picks levels by distance, and follows moved instances', async () => {

@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Of a rank's memory, for each accessor, view, node and mesh of the JSON. Rounded up from measured runs. */
-static const double BYTES_PER_ITEM = 1300;
+static const double BYTES_PER_ITEM = 1900;
 enum { LEAST_SCAN_TRIANGLES = 4096 };
 
 static kept_mesh *mesh_of_placement(const scene *scene, const placement *placed)

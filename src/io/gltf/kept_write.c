@@ -267,6 +267,17 @@ static void describe_scene(describer *describer, void *context)
     kept_describe_end(&kept);
 }
 
+/* Of the heap, for the new JSON and its text. Rounded up from measured runs. */
+static size_t description_bytes(const kept_writer *writer)
+{
+    enum { BYTES_PER_ARRAY = 1500 };
+    size_t arrays = 0;
+    for (size_t i = 0; i < writer->primitive_count; i++)
+        for (uint32_t group = 0; group < group_count(writer, writer->blocks[writer->firsts[i]]); group++)
+            arrays += array_count(&writer->blocks[writer->firsts[i] + group]->record, group) + !group;
+    return BYTES_PER_ARRAY * arrays;
+}
+
 void kept_write(output *main, output *binary, distributed_mesh *mesh, const extras *extras)
 {
     task *task = main->task;
@@ -282,7 +293,11 @@ void kept_write(output *main, output *binary, distributed_mesh *mesh, const extr
     gltf_contents contents = {.describe_scene = describe_scene,
                               .context = &writer,
                               .images_offset = lay_out(&writer, carried_size, false)};
-    if (!task_failed(task) && write_container(main, binary, &contents, extras, &start) == WHITTLE_OK) {
+    pool_set_aside(&task->pool, &writer.heap_bytes, task->comm.rank == 0 ? description_bytes(&writer) : 0);
+    if (collective_status(&task->comm) == WHITTLE_OK)
+        write_container(main, binary, &contents, extras, &start);
+    pool_set_aside(&task->pool, &writer.heap_bytes, 0);
+    if (!task_failed(task)) {
         write_carried(&writer, start);
         lay_out(&writer, start + carried_size, true);
     }
