@@ -236,6 +236,18 @@ def test_a_rerun_removes_its_own_older_images_and_no_others():
     assert not names("out-*.png")
 
 
+@pytest.mark.parametrize("kept", ["old.ply", "old.obj", "old.gltf"])
+def test_a_rerun_spares_the_images_that_another_mesh_names(kept):
+    source = pages({"стена.png": encoded(SMOOTH[..., :3])})
+    whittle("convert", source, "out.ply", "--image-format", "jpeg")
+    if kept == "old.ply":
+        Path("out.ply").rename(kept)
+    else:
+        whittle("convert", "out.ply", kept)
+    whittle("convert", source, "out.ply", "--image-format", "webp")
+    assert len(names("out-*.jpg")) == 1 and "missing" not in whittle("info", kept).stderr
+
+
 def test_levels_share_their_images():
     source = pages({"wall.png": encoded(CHECKS)}, side=8)
     whittle("simplify", source, "lod_{}.gltf", "--ratio", "50%,20%", "--textures", "keep", "--texels", "10000")

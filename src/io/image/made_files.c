@@ -96,17 +96,80 @@ static bool is_input(const task *task, const char *path)
     return !realpath(path, absolute) || json_object_get(task->watched[WATCH_WRITING], absolute);
 }
 
+typedef struct check_text {
+    char digits[CHECK_DIGITS + 1];
+} check_text;
+
+static check_text check_before(const char *dot)
+{
+    check_text text = {0};
+    memcpy(text.digits, dot - CHECK_DIGITS, CHECK_DIGITS);
+    return text;
+}
+
+/* `stale` lists paths under their digits, which equal images share. */
+static void add_stale(json_t *stale, const char *path)
+{
+    const check_text key = check_before(strrchr(path, '.'));
+    if (!json_object_get(stale, key.digits))
+        json_object_set_new(stale, key.digits, json_array());
+    json_array_append_new(json_object_get(stale, key.digits), json_string_nocheck(path));
+}
+
+/* A PLY names its images in its header, and MTL and glTF anywhere. */
+static size_t bytes_with_names(const char *name)
+{
+    enum { LONGEST_HEADER = 1 << 20 };
+    if (path_has_extension(name, ".ply"))
+        return LONGEST_HEADER;
+    return path_has_extension(name, ".mtl") || path_has_extension(name, ".gltf") ? SIZE_MAX : 0;
+}
+
+/* Takes the images that the file names out of `stale`. It looks only for their digits, which no format
+ * escapes. */
+static void spare_named(const char *path, json_t *stale)
+{
+    enum { STEP = 1 << 16, OVERLAP = 32 };
+    char buffer[STEP + OVERLAP];
+    const size_t most = bytes_with_names(path);
+    span bytes;
+    if (!most || !span_of_file(&bytes, path))
+        return;
+    for (uint64_t done = 0; done < bytes.size && done < most && json_object_size(stale); done += STEP) {
+        const size_t size = bytes.size - done < sizeof buffer ? bytes.size - done : sizeof buffer;
+        if (!span_read(&bytes, done, size, buffer, &(error_info){0}))
+            return;
+        for (const char *dot = buffer; (dot = memchr(dot, '.', size - (size_t)(dot - buffer))); dot++)
+            if (dot >= buffer + CHECK_DIGITS)
+                json_object_del(stale, check_before(dot).digits);
+    }
+}
+
+/* A mesh that was renamed, copied or converted in the folder still needs the images that it names. */
 static void remove_earlier(const task *task, const char *output, const char *owner, const json_t *in_use)
 {
     char path[PATH_MAX];
     DIR *folder = path_beside(path, output, ".") ? opendir(path) : NULL;
-    /* NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this stream */
-    for (const struct dirent *entry = NULL; folder && (entry = readdir(folder));)
+    if (!folder)
+        return;
+    json_t *stale = json_object();
+    /* NOLINTBEGIN(concurrency-mt-unsafe): no other thread has this stream */
+    for (const struct dirent *entry = NULL; (entry = readdir(folder));)
         if (!json_object_get(in_use, entry->d_name) && path_beside(path, output, entry->d_name) &&
             was_made_for(owner, path) && !is_input(task, path))
-            unlink(path);
-    if (folder)
-        closedir(folder);
+            add_stale(stale, path);
+    rewinddir(folder);
+    for (const struct dirent *entry = NULL; json_object_size(stale) && (entry = readdir(folder));)
+        if (path_beside(path, output, entry->d_name))
+            spare_named(path, stale);
+    /* NOLINTEND(concurrency-mt-unsafe) */
+    closedir(folder);
+    const char *digits = NULL;
+    json_t *paths = NULL;
+    json_object_foreach (stale, digits, paths)
+        for (size_t i = 0; i < json_array_size(paths); i++)
+            unlink(json_string_value(json_array_get(paths, i)));
+    json_decref(stale);
 }
 
 static bool names_its_images(const char *output)

@@ -20,6 +20,6 @@ typedef struct folder_before {
 } folder_before;
 
 /* Local, around the writing of `output`. After a failure the second removes the images that were absent, and
- * otherwise those of earlier runs. It takes over `before`. */
+ * otherwise those of earlier runs that no mesh in the folder names. It takes over `before`. */
 folder_before made_files_note(const task *task, const extras *extras, const char *output);
 void made_files_settle(task *task, const extras *extras, const char *output, folder_before before);
