@@ -1,5 +1,6 @@
 #include "bake/atlas.h"
 #include "bake/vectors.h"
+#include "mesh/sort.h"
 #include <string.h>
 
 /* Of a page's texels, roughly; the rest are gutters and gaps. */
@@ -118,6 +119,35 @@ static uint32_t count_vertices(const mesh *mesh, const chart_set *charts, uint32
     return count + (charted < mesh->face_count ? mesh->vertex_count : 0);
 }
 
+/* Where a few faces have nearly all the area, as a backdrop or a ground plane has, one scale would leave the
+ * subject no texels. So the area up to that of the median face gets at least a sixteenth of them. Gives the
+ * counted area of all. */
+static double weigh_areas(const mesh *mesh, chart_options *options, arena *arena)
+{
+    enum { MOST_SURPLUS = 15 };
+    const arena_mark mark = arena_save(arena);
+    keyed *areas = ARENA_NEW(arena, keyed, 2 * (size_t)mesh->face_count);
+    size_t count = 0;
+    double total = 0, full = 0;
+    for (size_t face = 0; areas && face < mesh->face_count; face++) {
+        const double area = options->is_charted[face] ? face_area(mesh, face) : 0;
+        total += area;
+        areas[count].value = face;
+        memcpy(&areas[count].key, &area, sizeof area); /* its bits rise with it */
+        count += area > 0;
+    }
+    if (count) {
+        sort_keyed(areas, areas + count, count);
+        options->full_area = face_area(mesh, areas[count / 2].value);
+    }
+    for (size_t i = 0; i < count; i++)
+        full += fmin(face_area(mesh, areas[i].value), options->full_area);
+    arena_restore(arena, mark);
+    const bool is_uneven = total - full > MOST_SURPLUS * full;
+    options->surplus_share = is_uneven ? MOST_SURPLUS * full / (total - full) : 1;
+    return is_uneven ? (MOST_SURPLUS + 1) * full : total;
+}
+
 bool atlas_make(atlas *atlas, const mesh *mesh, const bool *is_charted, page_layout pages,
                 const layout *layout, arena *arena)
 {
@@ -128,12 +158,11 @@ bool atlas_make(atlas *atlas, const mesh *mesh, const bool *is_charted, page_lay
                            layout_find(layout, ATTRIBUTE_NORMAL, NULL),
                            layout_find(layout, ATTRIBUTE_TANGENT, NULL),
                            ARENA_ZEROED(arena, uint32_t, mesh->vertex_count)};
-    double area = 0;
-    for (size_t face = 0; face < mesh->face_count; face++)
-        area += is_charted[face] ? face_area(mesh, face) : 0;
+    chart_options options = {is_charted, .most_radius = 0.45f * (float)pages.height,
+                             .ends_at_creases = unwrapper.tangent != NULL};
+    const double area = weigh_areas(mesh, &options, arena);
     const double texel_size = sqrt(area / (USED_SHARE * pages.count * pages.width * pages.height));
-    const chart_options options = {is_charted, isnormal(texel_size) ? texel_size : 1,
-                                   0.45f * (float)pages.height, unwrapper.tangent != NULL};
+    options.texel_size = isnormal(texel_size) ? texel_size : 1;
     chart_set charts;
     packing packing = {.scale = 1};
     if (!charts_grow(&charts, mesh, &options, arena) ||

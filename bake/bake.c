@@ -2,6 +2,7 @@
 #include "bake/fill.h"
 #include "bake/page_images.h"
 #include "io/json.h"
+#include "io/paths.h"
 #include "merge/normals.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,6 +66,9 @@ whittle_status bake_prepare(bake_source *source, bake_plan *plans, distributed_m
         bakes_any |= plans[i].baked_count > 0;
         needs_normals |= plans[i].has_normal_maps;
     }
+    if (levels->texels && !bake_is_forced(levels) && !json_item(extras->materials, "images", 0))
+        task_warn(task, "--texels has no effect, since the input has no images; --textures bake makes one of "
+                        "vertex colours");
     if (!bakes_any)
         distributed_close(&source->clusters);
     source->has_own_normals = layout_find(&input->layout, ATTRIBUTE_NORMAL, NULL) != NULL;
@@ -81,12 +85,10 @@ static double texels_by_triangles(uint64_t triangles)
 }
 
 /* For one map, and never more than the input has. Each of its faces counts for a few texels where vertex
- * colours or the shape are baked, unless the caller has named a number. Fewer than a few for each new face
- * would leave charts no room.
- */
+ * colours or the shape are baked, unless the caller has named a number. */
 static uint64_t choose_texels(const bake_plan *plan, uint64_t asked, uint64_t triangles)
 {
-    enum { TEXELS_PER_INPUT_FACE = 16, LEAST_TEXELS_PER_FACE = 5, LEAST_TEXELS = 256 };
+    enum { TEXELS_PER_INPUT_FACE = 16 };
     const distributed_mesh *input = &plan->source->clusters;
     const bool bakes_vertices =
         plan->bakes_shape || (!plan->sampler_count && layout_find(&input->layout, ATTRIBUTE_COLOR, NULL));
@@ -94,8 +96,7 @@ static uint64_t choose_texels(const bake_plan *plan, uint64_t asked, uint64_t tr
     const double in_vertices = !bakes_vertices ? 0
                                : asked         ? (double)asked
                                                : TEXELS_PER_INPUT_FACE * (double)input->triangles;
-    const double most =
-        fmax(fmax(in_images, in_vertices), LEAST_TEXELS + LEAST_TEXELS_PER_FACE * (double)triangles);
+    const double most = fmax(fmax(in_images, in_vertices), least_texels((double)triangles));
     /* Images that are kept beside the new ones shrink to the rest. */
     const double others =
         plan->kept_with_textures ? (double)(catalog_texels(&plan->source->catalog) - plan->input_texels) : 0;
@@ -127,6 +128,7 @@ typedef struct page_namer {
     const bake_plan *plan;
     const made_images *made;
     extras *extras;
+    bool clamps;
     uint64_t page;
 } page_namer;
 
@@ -141,7 +143,7 @@ static bool name_page(json_t *reference, void *context)
              (unsigned long long)namer->page);
     const uint32_t texture = extras_add_image(
         namer->extras, made_image_record(namer->made, page_image(namer->plan, namer->page, map), label),
-        json_pack("{si si}", "wrapS", GL_CLAMP_TO_EDGE, "wrapT", GL_CLAMP_TO_EDGE));
+        namer->clamps ? json_pack("{si si}", "wrapS", GL_CLAMP_TO_EDGE, "wrapT", GL_CLAMP_TO_EDGE) : NULL);
     json_object_set_new(reference, "index", json_integer(texture));
     return true;
 }
@@ -190,8 +192,11 @@ whittle_status bake_mesh(distributed_mesh *baked, extras *baked_extras, distribu
     fill_pages(&table, plan, (fill_options){goal->mean_distance, goal->until, goal->format, goal->saved},
                &made);
     store_destroy(table.tiles);
+    /* These formats have no wrap modes, and the gutters do without. */
+    const bool clamps =
+        !path_has_extension(goal->output, ".ply") && !path_has_extension(goal->output, ".obj");
     if (made_images_seal(&made, baked_extras) == WHITTLE_OK)
-        add_materials(baked, &table, (page_namer){plan, &made, .extras = baked_extras});
+        add_materials(baked, &table, (page_namer){plan, &made, baked_extras, .clamps = clamps});
     report->baked_texels = table.texels * plan->map_count;
     report->baked_pages = table.count;
     report->baked_charts = table.charts;

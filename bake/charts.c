@@ -218,13 +218,18 @@ static point2 best_direction(const triangle2 *triangles, uint32_t count)
 static void fit_rectangle(charter *charter, chart *chart)
 {
     const triangle2 *triangles = charter->set->triangles + chart->first_face;
-    double area = 0, projected = 0;
+    const chart_options *options = charter->options;
+    const double size = options->texel_size, full_area = options->full_area / size / size;
+    double area = 0, counted = 0, projected = 0;
     for (uint32_t i = 0; i < chart->face_count; i++) {
-        area += charter->shapes[charter->set->faces[chart->first_face + i]].area;
+        const double own = charter->shapes[charter->set->faces[chart->first_face + i]].area;
+        area += own;
+        counted += own > full_area && options->surplus_share < 1
+                       ? full_area + options->surplus_share * (own - full_area)
+                       : own;
         projected += turn2(triangles[i].at[0], triangles[i].at[1], triangles[i].at[2]) / 2;
     }
-    const double scale = projected > area / 8 && area > 0 ? sqrt(area / projected) : 1;
-    const double size = charter->options->texel_size;
+    const double scale = area > 0 ? sqrt(counted / (projected > area / 8 ? projected : area)) : 1;
     const point2 turn = best_direction(triangles, chart->face_count);
     interval extents[2];
     measure_turned(triangles, chart->face_count, turn, extents);

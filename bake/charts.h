@@ -8,10 +8,12 @@ typedef struct chart_options {
     double texel_size;      /* roughly, in model units; it is the unit of the charts' planes */
     float most_radius;      /* in texels, around a chart's first face */
     bool ends_at_creases;   /* no chart grows across an edge whose sides have different normals */
+    /* A face's area past `full_area`, in model units, counts only by `surplus_share`. */
+    double full_area, surplus_share;
 } chart_options;
 
 /* A position lies at its offset from `origin` times each of the `axes`. Faces run counter-clockwise there,
- * and keep their total area. */
+ * and have their total counted area. */
 typedef struct chart {
     double origin[3], axes[2][3];
     point2 size;                     /* it lies between 0 and this, and is turned to make that area small */

@@ -72,6 +72,14 @@ bool is_far_reduced(uint64_t triangles, uint64_t input_triangles)
     return share_left(triangles, input_triangles) <= MOST_SHARE;
 }
 
+/* A palette, or a texture that is coarser than the result, would only be blurred. */
+static bool has_texels_to_bake(const bake_source *source, uint64_t triangles)
+{
+    const double input_triangles = (double)source->clusters.triangles;
+    return (double)catalog_texels(&source->catalog) >=
+           least_texels(input_triangles * share_left(triangles, source->clusters.triangles));
+}
+
 static bool seams_cost_too_much(const bake_source *source, uint64_t triangles)
 {
     double faces = 0, islands = 0;
@@ -246,8 +254,9 @@ static void plan_baked(planner *planner, uint32_t label)
 static size_t choose_materials(bake_plan *plan, const whittle_simplify_options *options, uint64_t triangles)
 {
     const bake_source *source = plan->source;
-    const bool is_forced = bake_is_forced(options),
-               is_due = !is_forced && seams_cost_too_much(source, triangles);
+    const bool is_forced = bake_is_forced(options), is_due = !is_forced &&
+                                                             has_texels_to_bake(source, triangles) &&
+                                                             seams_cost_too_much(source, triangles);
     const bool fills_any =
         options->normal_map || layout_find(&source->clusters.layout, ATTRIBUTE_COLOR, NULL);
     size_t textures = 0;

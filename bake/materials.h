@@ -61,6 +61,12 @@ static inline bool bake_is_forced(const whittle_simplify_options *options)
     return options->textures == WHITTLE_TEXTURES_BAKE || options->normal_map;
 }
 
+/* For one map. Fewer would leave the charts no room. */
+static inline double least_texels(double triangles)
+{
+    return 256 + 5 * triangles;
+}
+
 /* In both, `triangles` is the result's size, or 0 if only the error limits it. */
 
 /* Nothing is baked unasked without this. */

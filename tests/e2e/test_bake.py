@@ -195,9 +195,10 @@ def islands(images, materials, repeats=1):
         (lambda: islands([encoded(SMOOTH)], [base()]), "60%", "kept"),
         (lambda: islands([encoded(SMOOTH)], [base()], repeats=5), "20%", "kept"),
         (lambda: scene([encoded(SMOOTH)], base(), side=20), "1%", "kept"),
+        (lambda: islands([encoded(SMOOTH[:8, :8])], [base()]), "20%", "kept"),
         (lambda: colored(meshes.grid(8), np.zeros((81, 3))), "10%", None),
     ],
-    ids=["islands", "mild", "tiling", "authored", "colours"],
+    ids=["islands", "mild", "tiling", "authored", "palette", "colours"],
 )
 def test_what_is_baked_unasked(make, ratio, expected):
     source = make()
@@ -323,6 +324,17 @@ def test_gutters_keep_charts_apart_in_mipmaps():
     assert along.min() > -1 and np.median(along) == approx(127, abs=1)
 
 
+def test_a_vast_ground_leaves_texels_for_the_subject():
+    subject, ground = meshes.sphere(8), meshes.grid(1)
+    both = meshes.joined(subject, Mesh(ground.points * 1000 - np.float32([9, 9, 2]), ground.faces))
+    colors = np.vstack([127 + 100 * subject.points, np.full((4, 3), 30)])
+    result = baked(colored(both, colors), "-t", 200, "--texels", "100k")
+    places, shown = result.at("POSITION"), result.shows()[:, :3]
+    is_subject = places[:, 2] > -1.5
+    assert np.abs(shown - (127 + 100 * places))[is_subject].mean() < 3
+    assert shown[~is_subject] == approx(30, abs=1)
+
+
 def test_a_winding_ramp_does_not_overlap_itself():
     ramp = meshes.grid(40)
     turn, reach = 15 * ramp.points[:, 1], 1 + ramp.points[:, 0]
@@ -359,7 +371,8 @@ def test_an_image_that_cannot_be_decoded_keeps_its_coordinates(broken):
 
 @pytest.mark.parametrize("output", ["out.ply", "out.obj", "out.h5", "out.gltf"])
 def test_every_format_with_textures_takes_a_new_atlas(output):
-    simplified(islands([encoded(SMOOTH, mode="RGB")], [base()]), "--ratio", "10%", output=output)
+    report = simplified(islands([encoded(SMOOTH, mode="RGB")], [base()]), "--ratio", "10%", output=output)
+    assert "warning" not in report["stderr"]
     assert json.loads(whittle("compare", "in.glb", output, "--json").stdout)["color_psnr"] > 35
 
 
@@ -387,6 +400,7 @@ def test_what_cannot_be_baked_is_said():
         "too few texels": ["out.glb", *BAKE, "--texels", 16],
     }.items():
         assert said in refusal("simplify", source, *words, "-t", 400, status=2)
+    assert "--texels has no effect" in simplified(source, "-t", 400, "--texels", "9k")["stderr"]
     meshes.write_ply("in.ply", meshes.sphere(6))
     assert "nothing is baked" in simplified("in.ply", "-t", 50, *BAKE)["stderr"]
     assert "which no texture uses" in simplified(scene([], {}), "-t", 2, "--normal-map")["stderr"]
