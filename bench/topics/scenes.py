@@ -60,7 +60,7 @@ def write_rocks(path: Path, count: int) -> None:
 def rows(bench: Bench, source: Path) -> Iterator[list[object]]:
     def compared(result: str) -> list[float]:
         told = json.loads(measure_once((WHITTLE, "compare", source, result, "--json"), 0).stdout)
-        return [told["result"]["triangles"], told["mean"], told["max"]]
+        return [told["b"]["triangles"], told["mean"], told["max"]]
 
     for ratio in (0.3, 0.1, 0.03):
         if not re.search(bench.rows, str(ratio)):
