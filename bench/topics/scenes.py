@@ -62,10 +62,10 @@ def rows(bench: Bench, source: Path) -> Iterator[list[object]]:
         told = json.loads(measure_once((WHITTLE, "compare", source, result, "--json"), 0).stdout)
         return [told["b"]["triangles"], told["mean"], told["max"]]
 
-    for ratio in (0.3, 0.1, 0.03):
+    for ratio in (0.3, 0.1):
         if not re.search(bench.rows, str(ratio)):
             continue
-        # -kn keeps the nodes, -noq the floats, and -sa reaches the ratio.
+        # -kn keeps the nodes, and -noq the floats; -sa goes nearer to the ratio.
         for options in (["-kn", "-noq"], ["-kn", "-noq", "-sa"]):
             peer = bench.measure("gltfpack", "-i", source, "-o", "peer.glb", "-si", ratio, *options)
             count, peer_mean, peer_max = compared("peer.glb")
