@@ -74,9 +74,12 @@ static image_spec spec_of(const page_images *images, uint32_t image, bool has_al
 {
     const page *page = &images->table->pages[image / images->plan->map_count];
     const map_kind kind = images->plan->maps[image % images->plan->map_count].kind;
-    return (image_spec){
-        images->format,       page->width, page->height, has_alpha, kind == MAP_DATA || kind == MAP_NORMALS,
-        added_quality(images)};
+    return (image_spec){images->format,
+                        page->width,
+                        page->height,
+                        has_alpha,
+                        kind == MAP_DATA || kind == MAP_NORMALS,
+                        .finer = added_quality(images)};
 }
 
 static void restore_image(void *context, uint64_t image, record_list parts)

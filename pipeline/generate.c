@@ -13,22 +13,22 @@ static void write_through_store(generator *generator, const whittle_files *files
 {
     task *task = generator->task;
     distributed_mesh mesh;
-    atlas_images images = {0};
+    extras images = {0};
     distributed_open(&mesh, task, generator->atlas ? &generator->atlas->layout : &generator->layout);
     generator->chunks = &mesh;
     if (io_check_fit(task, files->output, &mesh, generator->face_count) == WHITTLE_OK && generator->atlas) {
         progress_stage(task, "texture", 0.7);
         atlas_images_draw(&images, task, generator->atlas, files->output);
-        shrink_images(task, files, 0, &images.extras);
+        shrink_images(task, files, 0, &images);
     }
     if (!task_failed(task))
         make_tiles(generator, generator->atlas ? 0.8 : 0.5);
     if (distributed_seal(&mesh) == WHITTLE_OK) {
         progress_stage(task, "write", 1);
-        io_convert(task, files, &mesh, &images.extras);
+        io_convert(task, files, &mesh, &images);
     }
     generator->chunks = NULL;
-    atlas_images_close(&images, task);
+    extras_close(&images);
     distributed_close(&mesh);
 }
 

@@ -1,14 +1,8 @@
 #include "load/generate/atlas_images.h"
-#include "io/paths.h"
-#include "store/file_range.h"
-#include "store/spill_file.h"
-#include <fcntl.h>
+#include "io/image/made.h"
 #include <math.h>
-#include <png.h>
-#include <unistd.h>
-
-/* Each page has this much of the temporary file, which is more than a PNG can take; the rest is a hole. */
-enum { PAGE_BYTES = 4 * PAGE_SIDE * PAGE_SIDE };
+#include <stdio.h>
+#include <string.h>
 
 typedef struct page_image {
     atlas_page page;
@@ -100,91 +94,37 @@ static bool draw_page(const atlas *atlas, uint32_t number, arena *arena, page_im
     return true;
 }
 
-/* No image starts the file: one that filled it would be taken for a file that the output can name. */
-static uint64_t page_offset(uint64_t number)
+static void encode_page(made_images *made, uint32_t number, const page_image *image)
 {
-    return number * PAGE_BYTES + 1;
-}
-
-static void cannot_write(task *task, const char *output)
-{
-    fail(&task->error, WHITTLE_IO_FAILED, "%s: cannot write its images: %m", output);
-}
-
-/* Returns the size of the PNG. */
-static uint64_t save_page(task *task, const page_image *image, int file, uint64_t offset, const char *output)
-{
-    png_image png = {.version = PNG_IMAGE_VERSION,
-                     .width = image->page.width,
-                     .height = image->page.height,
-                     .format = PNG_FORMAT_RGB,
-                     .flags = PNG_IMAGE_FLAG_FAST};
-    png_alloc_size_t size = PAGE_BYTES;
-    void *bytes = arena_take(&task->scratch, size, 1);
-    if (!bytes || !png_image_write_to_memory(&png, bytes, &size, 0, image->colors, 0, NULL))
-        fail(&task->error, WHITTLE_IO_FAILED, "%s: cannot encode an image: %s", output, png.message);
-    else if (!write_range(file, bytes, size, offset))
-        cannot_write(task, output);
-    return size;
-}
-
-/* Collective. Gives -1 on failure. */
-static int open_temporary(atlas_images *images, task *task, const char *output)
-{
-    char folder[PATH_MAX];
-    int file = task->comm.rank == 0 && path_beside(folder, output, ".")
-                   ? spill_create(folder, images->temporary)
-                   : -1;
-    if (task->comm.rank == 0 && file < 0) {
-        cannot_write(task, output);
-        images->temporary[0] = '\0';
+    const image_spec spec = {WHITTLE_IMAGE_PNG, image->page.width, image->page.height, .is_hurried = true};
+    image_encoder *encoder = made_image_begin(made, number, &spec);
+    uint8_t row[4 * PAGE_SIDE] = {0};
+    for (size_t y = 0; y < spec.height; y++) {
+        for (size_t x = 0; x < spec.width; x++)
+            memcpy(row + 4 * x, image->colors + 3 * (y * spec.width + x), 3);
+        image_encoder_add(encoder, row, 1);
     }
-    comm_broadcast(&task->comm, 0, images->temporary, sizeof images->temporary);
-    if (task->comm.rank != 0 && (file = open(images->temporary, O_WRONLY | O_CLOEXEC)) < 0)
-        cannot_write(task, output);
-    return file;
+    image_encoder_close(encoder);
 }
 
-static void add_materials(atlas_images *images, task *task, const uint64_t *sizes, uint32_t count)
+static void add_material(extras *extras, const made_images *made, uint32_t page)
 {
-    json_t *files = json_array(), *textures = json_array(), *materials = json_array();
-    for (uint32_t page = 0; page < count; page++) {
-        json_array_append_new(files, json_pack("{so sI sI}", "uri", json_sprintf("scan-%u.png", page),
-                                               "byteOffset", (json_int_t)page_offset(page), "byteLength",
-                                               (json_int_t)sizes[page]));
-        json_array_append_new(textures, json_pack("{sI}", "source", (json_int_t)page));
-        json_array_append_new(materials,
-                              json_pack("{s{s{sI} sf}}", "pbrMetallicRoughness", "baseColorTexture", "index",
-                                        (json_int_t)page, "metallicFactor", 0.0));
-    }
-    json_t *description =
-        json_pack("{so so so}", "images", files, "textures", textures, "materials", materials);
-    extras_restore(task, &images->extras, description, images->temporary, 0, page_offset(count),
-                   &task->scratch);
-    json_decref(description);
+    char label[32];
+    snprintf(label, sizeof label, "scan-%u", page);
+    extras_add_textured(extras, extras_add_image(extras, made_image_as_input(made, page, label), NULL));
 }
 
-whittle_status atlas_images_draw(atlas_images *images, task *task, const atlas *atlas, const char *output)
+whittle_status atlas_images_draw(extras *extras, task *task, const atlas *atlas, const char *output)
 {
-    const int file = open_temporary(images, task, output);
-    uint64_t *sizes = ARENA_ZEROED(&task->scratch, uint64_t, atlas->page_count);
+    made_images made;
+    made_images_open(&made, task, output, atlas->page_count);
     page_image image;
     for (work_loop page = loop_own_share(task, atlas->page_count, 1, WHOLE_STAGE); loop_next(&page);)
         if (draw_page(atlas, (uint32_t)page.index, &task->scratch, &image))
-            sizes[page.index] = save_page(task, &image, file, page_offset(page.index), output);
-    if (file >= 0 && close(file) != 0)
-        cannot_write(task, output);
-    if (task_failed(task))
-        return task->error.status;
+            encode_page(&made, (uint32_t)page.index, &image);
     arena_trim(&task->scratch);
-    comm_sum(&task->comm, sizes, atlas->page_count);
-    add_materials(images, task, sizes, atlas->page_count);
+    made_images_seal(&made, extras);
+    for (uint32_t page = 0; page < atlas->page_count && !task_failed(task); page++)
+        add_material(extras, &made, page);
     return task->error.status;
-}
-
-void atlas_images_close(atlas_images *images, const task *task)
-{
-    extras_close(&images->extras);
-    if (task->comm.rank == 0 && images->temporary[0])
-        unlink(images->temporary);
 }

@@ -4,12 +4,6 @@
 #include "io/extras.h"
 #include "load/generate/atlas.h"
 
-/* Starts as all zeroes. */
-typedef struct atlas_images {
-    extras extras; /* a material for each page */
-    char temporary[PATH_MAX];
-} atlas_images;
-
-/* Collective. Close it after a failure too. */
-whittle_status atlas_images_draw(atlas_images *images, task *task, const atlas *atlas, const char *output);
-void atlas_images_close(atlas_images *images, const task *task);
+/* Collective. Gives `extras`, which starts as all zeroes, a material for each page. Close it after a failure
+ * too. */
+whittle_status atlas_images_draw(extras *extras, task *task, const atlas *atlas, const char *output);

@@ -104,11 +104,15 @@ uint32_t extras_add_material(extras *extras, json_t *material)
     return add_once(extras, "materials", material);
 }
 
+uint32_t extras_add_textured(extras *extras, uint32_t texture)
+{
+    return extras_add_material(extras, json_pack("{s{s{sI} sf}}", "pbrMetallicRoughness", "baseColorTexture",
+                                                 "index", (json_int_t)texture, "metallicFactor", 0.0));
+}
+
 uint32_t extras_add_page(task *task, extras *extras, const char *named_in, const char *name)
 {
-    const json_int_t texture = extras_add_texture(task, extras, named_in, name);
-    return extras_add_material(extras, json_pack("{s{s{sI} sf}}", "pbrMetallicRoughness", "baseColorTexture",
-                                                 "index", texture, "metallicFactor", 0.0));
+    return extras_add_textured(extras, extras_add_texture(task, extras, named_in, name));
 }
 
 void extras_add_comments(extras *extras, const json_t *lines)

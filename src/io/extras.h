@@ -42,6 +42,8 @@ uint32_t extras_add_texture(task *task, extras *extras, const char *named_in, co
 uint32_t extras_add_image(extras *extras, json_t *record, json_t *sampler);
 /* Takes over a glTF material and gives its label. */
 uint32_t extras_add_material(extras *extras, json_t *material);
+/* A matte one, with that base colour texture. */
+uint32_t extras_add_textured(extras *extras, uint32_t texture);
 /* The label of a plain material that shows one image: a texture page. */
 uint32_t extras_add_page(task *task, extras *extras, const char *named_in, const char *name);
 /* Adds an array of header lines, leaving out those that an earlier input gave. */

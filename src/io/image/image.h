@@ -40,9 +40,10 @@ static inline bool image_is_within_limits(const image_info *info)
 typedef struct image_spec {
     whittle_image_format format; /* that is wanted; AUTO is JPEG where that serves */
     uint32_t width, height;
-    bool has_alpha; /* if not, the fourth byte of each texel is ignored */
-    bool is_data;   /* its channels are unrelated, as in a normal map, so none is subsampled */
-    int finer;      /* what lossy colours add to their usual quality, which is out of 100 */
+    bool has_alpha;  /* if not, the fourth byte of each texel is ignored */
+    bool is_data;    /* its channels are unrelated, as in a normal map, so none is subsampled */
+    int finer;       /* what lossy colours add to their usual quality, which is out of 100 */
+    bool is_hurried; /* a PNG goes without filters, which is faster and larger */
 } image_spec;
 
 /* Takes the file's bytes in order, a part at a time. */

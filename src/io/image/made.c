@@ -156,3 +156,11 @@ json_t *made_image_record(const made_images *made, uint32_t number, const char *
                      "size", (json_int_t)image->size, "owner", uri_from_path(owner), "file",
                      uri_from_path(file));
 }
+
+json_t *made_image_as_input(const made_images *made, uint32_t number, const char *label)
+{
+    json_t *record = made_image_record(made, number, label), *held = json_object_get(record, "held");
+    json_object_del(held, "owner");
+    json_object_set(held, "file", json_object_get(record, "uri"));
+    return record;
+}

@@ -41,3 +41,5 @@ whittle_status made_images_seal(made_images *made, extras *extras);
 /* After that, on every rank. A new record for extras_add_image, or NULL if no rank made the image. `label`
  * tells it from the others, as "color-0" does. */
 json_t *made_image_record(const made_images *made, uint32_t number, const char *label);
+/* The same for one that is then treated as an input's: it may be converted, and its file is named `label`. */
+json_t *made_image_as_input(const made_images *made, uint32_t number, const char *label);

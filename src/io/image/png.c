@@ -2,7 +2,7 @@
 #include <png.h>
 #include <string.h>
 
-enum { ZLIB_LEVEL = 4 };
+enum { ZLIB_LEVEL = 4, HURRIED_ZLIB_LEVEL = 3 };
 
 static void ignore_warning(png_structp library, png_const_charp message)
 {
@@ -125,7 +125,9 @@ static void write_header(image_encoder *encoder, png_structp library, png_infop 
 {
     const image_spec *spec = &encoder->spec;
     png_set_write_fn(library, encoder, write_bytes, flush_nothing);
-    png_set_compression_level(library, ZLIB_LEVEL);
+    png_set_compression_level(library, spec->is_hurried ? HURRIED_ZLIB_LEVEL : ZLIB_LEVEL);
+    if (spec->is_hurried)
+        png_set_filter(library, PNG_FILTER_TYPE_BASE, PNG_FILTER_NONE);
     png_set_compression_buffer_size(library, CODEC_BUFFER_SIZE);
     png_set_IHDR(library, header, spec->width, spec->height, 8,
                  spec->has_alpha ? PNG_COLOR_TYPE_RGBA : PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
