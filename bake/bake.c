@@ -3,15 +3,17 @@
 #include "bake/page_images.h"
 #include "io/json.h"
 #include "io/paths.h"
+#include "load/load.h"
 #include "merge/normals.h"
+#include "store/budget.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 static const char KEPT[] = "its material keeps its texture coordinates";
 
-static bool may_bake(const whittle_simplify_options *level, uint64_t triangles, const distributed_mesh *input,
-                     const extras *extras)
+bool may_bake(const whittle_simplify_options *level, uint64_t triangles, const distributed_mesh *input,
+              const extras *extras)
 {
     return bake_is_forced(level) ||
            (level->textures == WHITTLE_TEXTURES_AUTO &&
@@ -43,14 +45,16 @@ static void warn_of_plan(task *task, const bake_plan *plan, const whittle_simpli
 
 whittle_status bake_prepare(bake_source *source, bake_plan *plans, distributed_mesh *input,
                             const extras *extras, const whittle_simplify_options *levels,
-                            const uint64_t *triangles, size_t count)
+                            const uint64_t *triangles, size_t count, const whittle_files *files)
 {
     task *task = input->task;
+    double held_bytes = 0;
     bool is_verified = false, bakes_any = false, needs_normals = false;
     for (size_t i = 0; i < count && input->triangles && !task_failed(task); i++) {
         if (!may_bake(&levels[i], triangles[i], input, extras))
             continue;
         if (!source->extras && (catalog_open(&source->catalog, task, extras, KEPT) != WHITTLE_OK ||
+                                budget_admit_baking(task, io_name(files).text, 0) != WHITTLE_OK ||
                                 source_survey(source, input, extras) != WHITTLE_OK))
             break;
         /* Damage must show now, while the seams of its material can still be kept. */
@@ -63,65 +67,24 @@ whittle_status bake_prepare(bake_source *source, bake_plan *plans, distributed_m
         }
         if (!task_failed(task) && (!i || !bake_plans_agree(&plans[i - 1], &plans[i])))
             warn_of_plan(task, &plans[i], &levels[i]);
+        if (!task_failed(task) && plans[i].baked_count)
+            held_bytes =
+                fmax(held_bytes,
+                     bake_work_of(&plans[i], levels[i].texels, triangles[i], files->image_format).held_bytes);
         bakes_any |= plans[i].baked_count > 0;
         needs_normals |= plans[i].has_normal_maps;
     }
     if (levels->texels && !bake_is_forced(levels) && !json_item(extras->materials, "images", 0))
         task_warn(task, "--texels has no effect, since the input has no images; --textures bake makes one of "
                         "vertex colours");
-    if (!bakes_any)
+    if (bakes_any)
+        budget_admit_baking(task, io_name(files).text, held_bytes);
+    else
         distributed_close(&source->clusters);
     source->has_own_normals = layout_find(&input->layout, ATTRIBUTE_NORMAL, NULL) != NULL;
     if (needs_normals && !source->has_own_normals)
         smooth_normals(&source->clusters, CREASE_COSINE);
     return task->error.status;
-}
-
-/* For one map. A mesh of fewer triangles is seen from further away, but not in proportion: its texels stand
- * in for the shape that it has lost. */
-static double texels_by_triangles(uint64_t triangles)
-{
-    return fmax(32768 * sqrt((double)triangles), 32 * (double)triangles);
-}
-
-/* For one map, and never more than the input has. Each of its faces counts for a few texels where vertex
- * colours or the shape are baked, unless the caller has named a number. */
-static uint64_t choose_texels(const bake_plan *plan, uint64_t asked, uint64_t triangles)
-{
-    enum { TEXELS_PER_INPUT_FACE = 16 };
-    const distributed_mesh *input = &plan->source->clusters;
-    const bool bakes_vertices =
-        plan->bakes_shape || (!plan->sampler_count && layout_find(&input->layout, ATTRIBUTE_COLOR, NULL));
-    const double in_images = (double)plan->input_texels / plan->map_count;
-    const double in_vertices = !bakes_vertices ? 0
-                               : asked         ? (double)asked
-                                               : TEXELS_PER_INPUT_FACE * (double)input->triangles;
-    const double most = fmax(fmax(in_images, in_vertices), least_texels((double)triangles));
-    /* Images that are kept beside the new ones shrink to the rest. */
-    const double others =
-        plan->kept_with_textures ? (double)(catalog_texels(&plan->source->catalog) - plan->input_texels) : 0;
-    const double share = plan->input_texels
-                             ? (double)plan->input_texels / ((double)plan->input_texels + others)
-                         : others > 0 ? 0.5
-                                      : 1;
-    return (uint64_t)fmin(most,
-                          asked ? share * (double)asked / plan->map_count : texels_by_triangles(triangles));
-}
-
-/* Where a texel spans several of the input's faces, one sample would show their noise. */
-static uint32_t samples_for(const bake_plan *plan, uint64_t texels)
-{
-    const uint64_t faces = plan->source->clusters.triangles;
-    return faces >= 4 * texels ? 4 : faces >= texels ? 2 : 1;
-}
-
-uint64_t texels_to_keep(const bake_plan *plan, uint64_t asked, uint64_t triangles)
-{
-    if (asked || !triangles || !plan->is_photographed)
-        return asked;
-    /* Less than a halving is not worth a second lossy encoding. */
-    const uint64_t texels = (uint64_t)texels_by_triangles(triangles);
-    return 2 * texels <= catalog_texels(&plan->source->catalog) ? texels : 0;
 }
 
 typedef struct page_namer {

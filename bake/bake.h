@@ -4,17 +4,19 @@
  * shape_of_source, and then baked. */
 #pragma once
 #include "bake/shape.h"
+#include "bake/sizes.h"
 #include "store/driver.h"
 
+/* Local. Whether the input must be surveyed for a level that ends at `triangles`. */
+bool may_bake(const whittle_simplify_options *level, uint64_t triangles, const distributed_mesh *input,
+              const extras *extras);
+
 /* Plans each of `count` levels, which end at `triangles`. `source` and `plans` start as all zeroes, and stay
- * so where nothing is baked; the caller closes them. `input` is left as it is. */
+ * so where nothing is baked; the caller closes them. `input` is left as it is. It refuses a scratch disk that
+ * is too small. */
 whittle_status bake_prepare(bake_source *source, bake_plan *plans, distributed_mesh *input,
                             const extras *extras, const whittle_simplify_options *levels,
-                            const uint64_t *triangles, size_t count);
-
-/* Local. The most texels for the images of a level that bakes nothing and ends at `triangles`; 0 for no
- * limit. Unasked, only a scan's photographs shrink: an author has chosen the size of any other texture. */
-uint64_t texels_to_keep(const bake_plan *plan, uint64_t asked, uint64_t triangles);
+                            const uint64_t *triangles, size_t count, const whittle_files *files);
 
 typedef struct bake_goal {
     const char *output;

@@ -4,9 +4,9 @@
 #include "bake/fill.h"
 #include "bake/page_images.h"
 #include "bake/sites.h"
+#include "bake/sizes.h"
 #include "mesh/packed.h"
 
-enum { LEAST_BATCH_SAMPLES = 12 << 20, FEWEST_BATCHES = 16 };
 /* In mean distances between the two meshes. A place that faces the other way counts as this much further, and
  * one that is nearer than this is taken without asking other clusters. */
 static const double USUAL_DISTANCES = 3;

@@ -72,12 +72,16 @@ bool is_far_reduced(uint64_t triangles, uint64_t input_triangles)
     return share_left(triangles, input_triangles) <= MOST_SHARE;
 }
 
+uint64_t triangles_left(uint64_t triangles, uint64_t input_triangles)
+{
+    return triangles ? triangles : (uint64_t)ceil(SHARE_UNDER_ERROR * (double)input_triangles);
+}
+
 /* A palette, or a texture that is coarser than the result, would only be blurred. */
 static bool has_texels_to_bake(const bake_source *source, uint64_t triangles)
 {
-    const double input_triangles = (double)source->clusters.triangles;
     return (double)catalog_texels(&source->catalog) >=
-           least_texels(input_triangles * share_left(triangles, source->clusters.triangles));
+           least_texels((double)triangles_left(triangles, source->clusters.triangles));
 }
 
 static bool seams_cost_too_much(const bake_source *source, uint64_t triangles)

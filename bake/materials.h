@@ -67,8 +67,10 @@ static inline double least_texels(double triangles)
     return 256 + 5 * triangles;
 }
 
-/* In both, `triangles` is the result's size, or 0 if only the error limits it. */
+/* In these, `triangles` is the result's size, or 0 if only the error limits it. */
 
+/* That, or a guess. */
+uint64_t triangles_left(uint64_t triangles, uint64_t input_triangles);
 /* Nothing is baked unasked without this. */
 bool is_far_reduced(uint64_t triangles, uint64_t input_triangles);
 /* The plan may bake nothing. */

@@ -86,7 +86,7 @@ bool io_judge_again(task *task, const whittle_files *const *meshes, size_t count
     mesh_size largest = {0};
     size_t which = 0;
     input_size size;
-    for (size_t i = 0; i < count && io_size(task, meshes[i], &size) == WHITTLE_OK; i++) {
+    for (size_t i = 0; i < count && io_size(task, meshes[i], &size, NULL) == WHITTLE_OK; i++) {
         if (!i ||
             budget_estimate(task, size.mesh).least_memory > budget_estimate(task, largest).least_memory) {
             largest = size.mesh;

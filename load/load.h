@@ -26,8 +26,8 @@ typedef struct input_size {
     double image_bytes;
 } input_size;
 
-/* Reads only as much of each input as gives its size. */
-whittle_status io_size(task *task, const whittle_files *files, input_size *size);
+/* Reads only as much of each input as gives its size. `materials` may be NULL; the caller closes them. */
+whittle_status io_size(task *task, const whittle_files *files, input_size *size, extras *materials);
 
 /* A refusal for lack of memory or scratch space rests on the files that were read so far. If that is how the
  * task has failed, this checks the budget against all files of the largest of `meshes`. True if they fit

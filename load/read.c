@@ -177,7 +177,7 @@ whittle_status io_read_in_order(task *task, const whittle_files *files, distribu
     return load_files(task, (load_job){files, .keeps_order = true}, mesh, extras);
 }
 
-whittle_status io_size(task *task, const whittle_files *files, input_size *size)
+whittle_status io_size(task *task, const whittle_files *files, input_size *size, extras *materials)
 {
     if (check_formats(task, files) != WHITTLE_OK)
         return task->error.status;
@@ -192,6 +192,8 @@ whittle_status io_size(task *task, const whittle_files *files, input_size *size)
     json_decref(extras_describe(&extras, &image_bytes));
     size->image_bytes = (double)image_bytes;
     loader_close(&loader);
+    if (materials)
+        extras_share(materials, &extras);
     extras_close(&extras);
     arena_restore(&task->scratch, mark);
     return collective_status(&task->comm);

@@ -10,6 +10,11 @@ static const struct {
     double hierarchy, survey, measure;
 } COST = {35, 20, 2.5, 3.5, 200, 2200, 3000, 1100, 110, 220};
 
+/* The same on generated scans, for a triangle that baking surveys, a texel, and a sample of a map. */
+static const struct {
+    double surveyed, decoded, sample, encoded;
+} IMAGE_COST = {600, 25, 290, 60};
+
 /* What a word of attributes, and a texture's seams, add to the kernel's time, as shares of it; from scans. */
 static const double COST_OF_WORD = 0.25, COST_OF_TEXTURE = 3;
 static const double NODE_BYTES_A_SECOND = 1e9, LAUNCH_SECONDS = 0.3, LEAST_TRIANGLES_A_RANK = 1e5;
@@ -26,11 +31,18 @@ static double simplifying_cost(const whittle_plan_options *options, double trian
     return cost;
 }
 
-static double operation_cost(const whittle_plan_options *options, const input_size *input)
+static double image_cost(const texture_forecast *textures, double triangles)
+{
+    return (textures->copies_input ? triangles * IMAGE_COST.surveyed : 0) +
+           textures->decoded_texels * IMAGE_COST.decoded + textures->samples * IMAGE_COST.sample +
+           textures->encoded_texels * IMAGE_COST.encoded;
+}
+
+static double operation_cost(const whittle_plan_options *options, const input_size *input, bool is_baked)
 {
     const double triangles = input->mesh.triangles;
-    const double weight = 1 + COST_OF_WORD * input->layout.width +
-                          (layout_find(&input->layout, ATTRIBUTE_TEXCOORD, NULL) ? COST_OF_TEXTURE : 0);
+    const bool has_seams = !is_baked && layout_find(&input->layout, ATTRIBUTE_TEXCOORD, NULL);
+    const double weight = 1 + COST_OF_WORD * input->layout.width + (has_seams ? COST_OF_TEXTURE : 0);
     switch (options->operation) {
     case WHITTLE_OPERATION_SIMPLIFY:
         return weight * simplifying_cost(options, triangles);
@@ -46,15 +58,17 @@ static double operation_cost(const whittle_plan_options *options, const input_si
 }
 
 double duration_of(const whittle_plan *plan, const whittle_plan_options *options, const input_size *input,
-                   bool writes_text)
+                   const texture_forecast *textures, bool writes_text)
 {
     const double triangles = input->mesh.triangles, ranks = plan->estimate.ranks;
     const double written = plan->output_is_bound ? 0 : (double)plan->output_bytes;
     const double shared = triangles * COST.read +
                           (input->text_bytes + (writes_text ? written : 0)) * COST.text_byte +
-                          operation_cost(options, input) + (double)plan->output_triangles * COST.write;
+                          operation_cost(options, input, textures->outputs->is_baked) +
+                          (double)plan->output_triangles * COST.write;
+    const double images = image_cost(textures, triangles);
     const double traffic = input->bytes + written + 2 * (double)plan->estimate.scratch;
-    return 1e-9 * shared / fmax(1, fmin(ranks, triangles / LEAST_TRIANGLES_A_RANK)) +
+    return 1e-9 * shared / fmax(1, fmin(ranks, triangles / LEAST_TRIANGLES_A_RANK)) + 1e-9 * images / ranks +
            1e-9 * input->inflated_bytes * COST.inflated_byte + traffic / NODE_BYTES_A_SECOND / plan->nodes +
            (ranks > 1 ? LAUNCH_SECONDS : 0);
 }

@@ -1,8 +1,7 @@
 /* Roughly how long a job takes. */
 #pragma once
-#include "load/load.h"
-#include <whittle/plan.h>
+#include "pipeline/texture_forecast.h"
 
 /* `plan` has all but its seconds. */
 double duration_of(const whittle_plan *plan, const whittle_plan_options *options, const input_size *input,
-                   bool writes_text);
+                   const texture_forecast *textures, bool writes_text);

@@ -3,6 +3,7 @@
 #include "pipeline/call.h"
 #include "pipeline/duration.h"
 #include "pipeline/lone_pass.h"
+#include "pipeline/texture_forecast.h"
 #include "pipeline/thread_count.h"
 #include "simplify/goal.h"
 #include "store/machine.h"
@@ -59,8 +60,8 @@ static void describe_ranks(task *task, const whittle_job *job, const whittle_pla
 
 /* Collective. Threads are chosen as for a run. */
 static void choose_ranks(task *task, const whittle_job *job, const whittle_files *files,
-                         const whittle_plan_options *options, mesh_size size, struct task *planned,
-                         whittle_plan *plan)
+                         const whittle_plan_options *options, mesh_size size,
+                         const texture_forecast *textures, struct task *planned, whittle_plan *plan)
 {
     const int given = options->ranks_per_node ? options->ranks_per_node : job->threads;
     int ranks = !task->comm.threads ? options->ranks_per_node
@@ -69,15 +70,32 @@ static void choose_ranks(task *task, const whittle_job *job, const whittle_files
                                     : threads_worthwhile(job, files, 0);
     for (;; ranks /= 2) {
         describe_ranks(task, job, options, ranks, planned, plan);
+        planned->budget.copies_input = textures->copies_input;
+        planned->budget.baking_bytes = textures->held_bytes;
         plan->estimate = budget_estimate(planned, size);
         if (given || options->nodes || ranks <= 1 || plan->estimate.budget >= plan->estimate.least_memory)
             return;
     }
 }
 
+/* The attributes of a baked result, at most. */
+static layout baked_layout(const layout *input, bool has_tangents)
+{
+    layout baked = {.doubles = input->doubles};
+    for (const attribute *at = input->attributes; at < input->attributes + input->count; at++)
+        if (at->kind != ATTRIBUTE_COLOR && at->kind != ATTRIBUTE_TEXCOORD)
+            layout_add(&baked, at->kind, at->name, at->stored, at->width);
+    layout_add(&baked, ATTRIBUTE_TEXCOORD, "texcoord", SCALAR_FLOAT32, 2);
+    if (has_tangents && !layout_find(&baked, ATTRIBUTE_NORMAL, NULL))
+        layout_add(&baked, ATTRIBUTE_NORMAL, "normal", SCALAR_FLOAT32, 3);
+    if (has_tangents)
+        layout_add(&baked, ATTRIBUTE_TANGENT, "tangent", SCALAR_FLOAT32, 4);
+    return baked;
+}
+
 /* Collective. Adds one output of `triangles`; 0 for a number that is not known. Its format may refuse it. */
 static void add_output(task *task, const char *path, const input_size *input, uint64_t triangles,
-                       error_info *obstacle, whittle_plan *plan)
+                       const output_forecast *textures, error_info *obstacle, whittle_plan *plan)
 {
     const format *format = format_of_output(path, &task->error);
     io_check_fit(task, path, &(distributed_mesh){.task = task, .layout = input->layout}, triangles);
@@ -87,29 +105,35 @@ static void add_output(task *task, const char *path, const input_size *input, ui
     const double most = triangles ? (double)triangles : input->mesh.triangles;
     plan->output_is_bound |= !triangles;
     plan->output_triangles += (uint64_t)most;
-    plan->output_bytes += (uint64_t)(format->size(&input->layout, vertices_per_triangle(input) * most, most) +
-                                     input->image_bytes);
+    const layout layout =
+        textures->is_baked ? baked_layout(&input->layout, textures->has_tangents) : input->layout;
+    /* The borders of a scan's charts double its vertices. */
+    const double vertices = textures->is_baked ? most : vertices_per_triangle(input) * most;
+    plan->output_bytes += (uint64_t)(format->size(&layout, vertices, most) + textures->image_bytes);
 }
 
 static void add_outputs(task *task, const char *path, const whittle_plan_options *options,
-                        const input_size *input, error_info *obstacle, whittle_plan *plan)
+                        const input_size *input, const output_forecast *textures, error_info *obstacle,
+                        whittle_plan *plan)
 {
     const uint64_t triangles = (uint64_t)input->mesh.triangles;
     if (options->operation == WHITTLE_OPERATION_CONVERT)
-        add_output(task, path, input, triangles, obstacle, plan);
+        add_output(task, path, input, triangles, textures, obstacle, plan);
     for (size_t i = 0; options->operation == WHITTLE_OPERATION_SIMPLIFY && i < options->level_count; i++)
-        add_output(task, path, input, simplify_target_of(&options->levels[i], triangles), obstacle, plan);
+        add_output(task, path, input, simplify_target_of(&options->levels[i], triangles), &textures[i],
+                   obstacle, plan);
     if (options->operation == WHITTLE_OPERATION_HIERARCHY) {
         plan->output_triangles = 2 * triangles; /* each level has half of the one below */
-        plan->output_bytes = (uint64_t)(hierarchy_size(input) + input->image_bytes);
+        plan->output_bytes = (uint64_t)(hierarchy_size(input) + textures->image_bytes);
     }
 }
 
 static void make_plan(task *task, const whittle_job *job, const whittle_files *files,
-                      const whittle_plan_options *options, const input_size *input, whittle_plan *plan)
+                      const whittle_plan_options *options, const input_size *input,
+                      const texture_forecast *textures, whittle_plan *plan)
 {
     struct task planned;
-    choose_ranks(task, job, files, options, input->mesh, &planned, plan);
+    choose_ranks(task, job, files, options, input->mesh, textures, &planned, plan);
     plan->free_memory = machine_free_memory();
     plan->least_node_memory = budget_on_first_host(&planned, input->mesh);
     if (options->operation == WHITTLE_OPERATION_COMPARE) /* both meshes stay, beside their surveys */
@@ -123,10 +147,10 @@ static void make_plan(task *task, const whittle_job *job, const whittle_files *f
     task->error = planned.error; /* hosts' disks differ */
     error_info obstacle = comm_recover(&task->comm);
     if (files->output)
-        add_outputs(task, files->output, options, input, &obstacle, plan);
+        add_outputs(task, files->output, options, input, textures->outputs, &obstacle, plan);
     memcpy(plan->obstacle, obstacle.message, sizeof plan->obstacle);
-    plan->seconds =
-        duration_of(plan, options, input, files->output && path_has_extension(files->output, ".obj"));
+    plan->seconds = duration_of(plan, options, input, textures,
+                                files->output && path_has_extension(files->output, ".obj"));
 }
 
 typedef struct plan_arguments {
@@ -139,8 +163,12 @@ static void plan_files(task *task, const call *call, void *plan)
     const plan_arguments *given = call->options;
     check_options(task, call->files, given->options);
     input_size input;
-    if (io_size(task, call->files, &input) == WHITTLE_OK)
-        make_plan(task, &given->job, call->files, given->options, &input, plan);
+    extras extras = {0};
+    texture_forecast textures;
+    if (io_size(task, call->files, &input, &extras) == WHITTLE_OK &&
+        forecast_textures(&textures, task, call->files, given->options, &input, &extras) == WHITTLE_OK)
+        make_plan(task, &given->job, call->files, given->options, &input, &textures, plan);
+    extras_close(&extras);
 }
 
 whittle_status whittle_plan_files(const whittle_job *job, const whittle_files *files,
@@ -160,7 +188,7 @@ static void estimate_files(task *task, const call *call, void *outcome)
     (void)outcome;
     task->budget.lone_pass.most_triangles = FINAL_PASS_TRIANGLES;
     input_size size;
-    if (io_size(task, call->files, &size) == WHITTLE_OK && comm_is_caller(&task->comm))
+    if (io_size(task, call->files, &size, NULL) == WHITTLE_OK && comm_is_caller(&task->comm))
         *(whittle_estimate *)call->result = budget_estimate(task, size.mesh);
 }
 

@@ -164,7 +164,7 @@ static whittle_status plan_textures(chain *chain)
         triangles[i] = chain->levels[i].goal.triangles;
     if (format_holds_textures(chain->files->output))
         bake_prepare(&chain->source, chain->plans, &chain->kept, &chain->extras, chain->options, triangles,
-                     chain->count);
+                     chain->count, chain->files);
     else
         drop_textures(chain);
     if (!task_failed(task))

@@ -5,7 +5,8 @@
 #include "files.h"
 #include "job.h"
 
-/* Sizes are in bytes. Comparing takes half as much scratch again as is given for an orderly file. */
+/* Sizes are in bytes. Comparing takes half as much scratch again as is given for an orderly file.
+ * Baking takes more too, which whittle_plan_files allows for. */
 typedef struct whittle_estimate {
     uint64_t triangles;
     int ranks;

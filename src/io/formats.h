@@ -22,3 +22,9 @@ static inline bool format_holds_textures(const char *path)
 {
     return !path_has_extension(path, ".stl");
 }
+
+static inline bool names_its_images(const char *output)
+{
+    return path_has_extension(output, ".ply") || path_has_extension(output, ".obj") ||
+           path_has_extension(output, ".gltf");
+}

@@ -105,7 +105,7 @@ static double lone_extra(lone_pass pass, mesh_size size)
 }
 
 /* For the atlas of a cluster. A small result is one cluster, which has the room of the lone pass. */
-static double baking_bytes(lone_pass pass, mesh_size size)
+static double atlas_bytes(lone_pass pass, mesh_size size)
 {
     enum { MOST_IN_ONE_CLUSTER = 98000, ATLAS_BYTES = 20 << 20 };
     const double target = fmax(pass.target, pass.ratio * size.triangles);
@@ -124,11 +124,12 @@ whittle_estimate budget_estimate(const task *task, mesh_size size)
     const double replicated =
         triangles / 8192 + 2048.0 * task->comm.size + 256 * size.files + size.extras_bytes;
     const double per_rank = start + POOL_MARGIN + POOL_LEAST_BYTES + WORKING_BYTES + attributes + replicated +
-                            baking_bytes(task->budget.lone_pass, size);
+                            atlas_bytes(task->budget.lone_pass, size);
     /* With less, a file in random order spills in so many runs that their index fills the budget. */
     const double common = per_rank * task->comm.size + triangles + 640 * size.files;
-    const double orderly = 10 * triangles + 1.25 * size.vertices * (size.vertex_bytes + 17);
-    const double scattered = triangles * (100 + 10 * size.vertex_bytes);
+    const double mesh = 10 * triangles + 1.25 * size.vertices * (size.vertex_bytes + 17);
+    const double orderly = mesh + (task->budget.copies_input ? fmax(mesh, task->budget.baking_bytes) : 0);
+    const double scattered = fmax(orderly, triangles * (100 + 10 * size.vertex_bytes));
     const double budget = (double)task->budget.share_bytes * task->comm.size, held = fmax(0, budget - common);
     const double least = common + lone_extra(task->budget.lone_pass, size);
     return (whittle_estimate){.triangles = (uint64_t)triangles,
@@ -166,16 +167,9 @@ static unsigned long long mebibytes(uint64_t bytes)
     return (bytes + (1 << 20) - 1) >> 20;
 }
 
-void budget_check_disk(task *task, const char *path, const whittle_estimate *estimate)
+static void check_free_space(task *task, const char *path, const char *folder, uint64_t needed)
 {
-    const uint64_t ranks = (uint64_t)task->comm.size, here = (uint64_t)task->comm.host_size;
-    const uint64_t needed = estimate->scratch / ranks * here;
-    const char *folder = task->job.scratch;
-    if (!folder && estimate->most_scratch && task->pool.spill.file < 0)
-        folder = default_folder(estimate->most_scratch / ranks * here);
-    if (folder)
-        task->pool.spill.folder = folder;
-    if (!needed || task->pool.spill.file >= 0) /* what is in use is no longer free */
+    if (!needed)
         return;
     if (!folder)
         fail(&task->error, WHITTLE_IO_FAILED,
@@ -188,6 +182,19 @@ void budget_check_disk(task *task, const char *path, const whittle_estimate *est
             "%s: it needs about %lluM of scratch space in %s, which has %lluM free; name another folder with "
             "--scratch, or allow more --memory",
             path, mebibytes(needed), folder, mebibytes(machine_disk(folder).free_bytes));
+}
+
+void budget_check_disk(task *task, const char *path, const whittle_estimate *estimate)
+{
+    const uint64_t ranks = (uint64_t)task->comm.size, here = (uint64_t)task->comm.host_size;
+    const uint64_t needed = estimate->scratch / ranks * here;
+    const char *folder = task->job.scratch;
+    if (!folder && estimate->most_scratch && task->pool.spill.file < 0)
+        folder = default_folder(estimate->most_scratch / ranks * here);
+    if (folder)
+        task->pool.spill.folder = folder;
+    if (task->pool.spill.file < 0) /* what is in use is no longer free */
+        check_free_space(task, path, folder, needed);
 }
 
 bool budget_check_memory(task *task, const char *path, const whittle_estimate *estimate)
@@ -205,6 +212,7 @@ bool budget_admit(task *task, const char *path, mesh_size size)
 {
     if (task_failed(task))
         return false;
+    task->budget.admitted = size;
     const whittle_estimate estimate = budget_estimate(task, size);
     if (budget_check_memory(task, path, &estimate))
         share_out(task, &estimate, size);
@@ -212,4 +220,20 @@ bool budget_admit(task *task, const char *path, mesh_size size)
     task->pool.strict = task->budget.is_given; /* sooner, it would fail without knowing the size needed */
     task->budget.was_refused = task_failed(task);
     return !task->budget.was_refused;
+}
+
+whittle_status budget_admit_baking(task *task, const char *path, double bytes)
+{
+    task->budget.copies_input = true;
+    task->budget.baking_bytes = bytes;
+    const whittle_estimate estimate = budget_estimate(task, task->budget.admitted);
+    const spill_file *spill = &task->pool.spill;
+    uint64_t used = spill->size;
+    comm_sum(&task->comm, &used, 1);
+    budget_check_disk(task, path, &estimate);
+    if (spill->file >= 0 && estimate.scratch > used)
+        check_free_space(task, path, spill->folder,
+                         (estimate.scratch - used) / (uint64_t)task->comm.size *
+                             (uint64_t)task->comm.host_size);
+    return collective_status(&task->comm);
 }

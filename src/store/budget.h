@@ -10,14 +10,6 @@ void budget_open(task *task);
  * two sizes and their job. The calls below then accept it, except budget_admit. */
 void budget_plan(task *task, struct task *planned, bool as_threads);
 
-typedef struct mesh_size {
-    double vertices, triangles;
-    double vertex_bytes; /* of a position and its attributes */
-    bool has_seams;      /* it may have several vertices at one point */
-    double files;        /* that it is read from */
-    double extras_bytes; /* of their comments and materials, which every rank holds */
-} mesh_size;
-
 whittle_estimate budget_estimate(const task *task, mesh_size size);
 
 /* The part of the least memory that rank 0's host needs. */
@@ -29,3 +21,7 @@ void budget_check_disk(task *task, const char *path, const whittle_estimate *est
 
 /* Makes both checks, and holds the task to its budget from here on. False on failure. */
 bool budget_admit(task *task, const char *path, mesh_size size);
+
+/* Collective. Checks the disk again, for a job that holds a second copy of the admitted mesh, and later
+ * `bytes` in its place. */
+whittle_status budget_admit_baking(task *task, const char *path, double bytes);

@@ -11,6 +11,14 @@ typedef struct lone_pass {
     bool may_bake, must_bake; /* afterwards, on every rank; it may only where the mesh has seams */
 } lone_pass;
 
+typedef struct mesh_size {
+    double vertices, triangles;
+    double vertex_bytes; /* of a position and its attributes */
+    bool has_seams;      /* it may have several vertices at one point */
+    double files;        /* that it is read from */
+    double extras_bytes; /* of their comments and materials, which every rank holds */
+} mesh_size;
+
 /* See budget.h. */
 typedef struct budget {
     uint64_t start_bytes; /* resident before any work, on the largest rank */
@@ -19,6 +27,9 @@ typedef struct budget {
     bool is_given;        /* by the job, and not lowered to what the host allows */
     bool was_refused;     /* by budget_admit, on this rank */
     lone_pass lone_pass;  /* set before reading, so that the budget allows for it */
+    mesh_size admitted;
+    bool copies_input; /* to bake from; the bytes below later take the original's place */
+    double baking_bytes;
 } budget;
 
 /* A range of fractions of some work. */

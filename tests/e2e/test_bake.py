@@ -7,12 +7,13 @@ from pathlib import Path
 import meshes
 import numpy as np
 import pytest
-from harness import refusal, whittle
+from harness import WHITTLE, refusal, whittle
 from meshes import Mesh
 from pytest import approx
 from scenes import COMPONENTS, Gltf, assert_valid, read_glb, view_bytes
 from simplifying import unit
 from test_images import CHECKS, KTX2, SMOOTH, base, decoded, encoded, images_of, scene
+from test_memory import in_private_mounts, needs_root
 
 BAKE = ("--textures", "bake")
 EXACT = ("--image-format", "png")
@@ -142,6 +143,31 @@ def test_the_same_bytes_on_any_ranks_and_budget(scan):
     least = refusal(*words, "--jobs", 2, "--memory", "1M").split()[-1]
     whittle(*words, "--jobs", 2, "--memory", least)
     assert Path("out.glb").read_bytes() == expected
+
+
+@pytest.mark.parametrize(
+    "output, options",
+    [("out.glb", ()), ("out.obj", ("--texels", "90k", *EXACT)), ("out.ply", ("--textures", "keep", "--texels", "30k"))],
+)
+def test_a_dry_run_allows_for_the_images_that_are_made(scan, output, options):
+    planned = simplified(scan, "-r", "5%", *options, "--dry-run", output=output)["estimate"]
+    simplified(scan, "-r", "5%", *options, output=output)
+    assert planned["output_bytes"] == approx(sum(path.stat().st_size for path in Path().glob("out*")), rel=0.35)
+
+
+def test_the_time_and_scratch_space_of_baking_are_planned():
+    words = [colored(meshes.grid(4), np.zeros((25, 3))), "-t", 8, "--memory", "200M", "-j", 1, *BAKE, "--texels"]
+    small, large = (simplified(*words, texels, "--dry-run")["estimate"] for texels in ("10k", "100M"))
+    assert small["scratch_bytes"] == 0 and 1 << 30 < large["scratch_bytes"] < 2 << 30
+    assert small["seconds"] < 1 and 10 < large["seconds"] < 100
+
+
+@needs_root
+def test_a_disk_too_small_for_baking_is_refused_before_the_work():
+    words = ["simplify", colored(meshes.grid(4), np.zeros((25, 3))), "out.glb", "-t", 8, *BAKE, "--texels", "100M"]
+    words += ["--memory", "200M", "-j", 2, "--scratch", "disk"]
+    told = in_private_mounts("mkdir disk; mount -t tmpfs -o size=8m none disk", WHITTLE, *words, status=1).stderr
+    assert "of scratch space in disk, which has 8M free" in told
 
 
 def test_the_same_bytes_with_either_instruction_set():

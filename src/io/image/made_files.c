@@ -1,4 +1,5 @@
 #include "io/image/made_files.h"
+#include "io/formats.h"
 #include "io/json.h"
 #include "io/paths.h"
 #include <dirent.h>
@@ -53,7 +54,7 @@ static bool made_file_of(const extras *extras, size_t image, made_file *file)
 {
     const json_t *held = json_object_get(json_item(extras->materials, "images", image), "held");
     return uri_to_path(file->name, json_text(held, "file")) && file->name[0] &&
-           uri_to_path(file->owner, json_text(held, "owner"));
+           uri_to_path(file->owner, json_text(held, "owner")) && file->owner[0];
 }
 
 folder_before made_files_note(const task *task, const extras *extras, const char *output)
@@ -170,12 +171,6 @@ static void remove_earlier(const task *task, const char *output, const char *own
         for (size_t i = 0; i < json_array_size(paths); i++)
             unlink(json_string_value(json_array_get(paths, i)));
     json_decref(stale);
-}
-
-static bool names_its_images(const char *output)
-{
-    return path_has_extension(output, ".ply") || path_has_extension(output, ".obj") ||
-           path_has_extension(output, ".gltf");
 }
 
 /* A folder may hold the outputs of many jobs, so it is listed only where older images are likely. */
