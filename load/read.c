@@ -201,7 +201,7 @@ whittle_status io_read_scene(task *task, const whittle_files *files, kept_scene 
     return task->error.status;
 }
 
-whittle_status io_size(task *task, const whittle_files *files, input_size *size)
+whittle_status io_size(task *task, const whittle_files *files, input_size *size, extras *materials)
 {
     if (check_formats(task, files) != WHITTLE_OK)
         return task->error.status;
@@ -218,6 +218,8 @@ whittle_status io_size(task *task, const whittle_files *files, input_size *size)
     json_decref(extras_describe(&extras, &image_bytes));
     size->image_bytes = (double)image_bytes;
     loader_close(&loader);
+    if (materials)
+        extras_share(materials, &extras);
     extras_close(&extras);
     kept_close(&scene);
     arena_restore(&task->scratch, mark);
