@@ -218,6 +218,7 @@ whittle_status io_size(task *task, const whittle_files *files, input_size *size,
     json_decref(extras_describe(&extras, &image_bytes));
     size->image_bytes = (double)image_bytes;
     loader_close(&loader);
+    extras.scene = NULL; /* it ends here */
     if (materials)
         extras_share(materials, &extras);
     extras_close(&extras);
