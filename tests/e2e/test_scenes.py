@@ -11,6 +11,7 @@ from authored import QUARTER_TURN, add_mesh, empty_scene, place
 from harness import ROOT, refusal, run, whittle
 from meshes import Mesh
 from scenes import COMPONENTS, TYPES, as_ply, assert_valid, png, read_glb, view_bytes
+from test_images import encoded
 
 BALL = meshes.sphere(8)
 
@@ -294,7 +295,7 @@ def test_the_writing_options_apply_to_a_scene():
 def test_a_scan_is_baked_under_its_nodes_and_an_animated_one_is_not():
     material = {"pbrMetallicRoughness": {"baseColorTexture": {"index": 0}}}
     model = empty_scene(materials=[material], textures=[{"source": 0}])
-    model.add("images", {"bufferView": model.view(png(90)), "mimeType": "image/png"})
+    model.add("images", {"bufferView": model.view(encoded(np.full((128, 128, 3), 90, "u1"))), "mimeType": "image/png"})
     for column in range(2):
         soup = meshes.soup(authored.tile(36, column))
         corners = np.random.default_rng(1).uniform(0, 0.7, (len(soup.faces), 2))

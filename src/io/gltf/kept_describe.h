@@ -18,5 +18,6 @@ typedef struct kept_describer {
 /* The groups come in the buffer's order. */
 void kept_describe_begin(kept_describer *kept, describer *describer, const output *output,
                          const kept_scene *scene, const layout *layout);
-void kept_describe_group(kept_describer *kept, uint32_t part, uint32_t group, const primitive_record *record);
+void kept_describe_group(kept_describer *kept, uint32_t number, uint32_t group,
+                         const primitive_record *record);
 void kept_describe_end(kept_describer *kept);
