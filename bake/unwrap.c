@@ -11,7 +11,8 @@
 /* Each cluster is at least one page, and so one draw call. With many texels, clusters shrink to about two
  * pages: a page then shows one neighbourhood, and needs few of the input's clusters and images. */
 enum { MOST_CLUSTER_TRIANGLES = 1 << 16, LEAST_CLUSTER_TRIANGLES = 1 << 10, CLUSTER_TEXELS = 24 << 20 };
-/* Of the texels go by the count of faces and not by area, since small faces need gutters too. */
+/* Of the texels go by the count of faces and not by area, since small faces need gutters too. More do
+ * where a cluster of little area would have no room for its charts. */
 static const double SHARE_BY_FACES = 0.1;
 /* Of 75 degrees. A normal map can bend the shading back, and every crease is a border between charts. */
 static const float MAPPED_CREASE_COSINE = 0.26f;
@@ -52,7 +53,8 @@ static void share_texels(unwrapping *unwrapping, uint32_t clusters, uint64_t tex
         area += unwrapping->sizes[cluster][0];
         faces += unwrapping->sizes[cluster][1];
     }
-    const double by_faces = isnormal(area) ? SHARE_BY_FACES : 1;
+    const double by_faces =
+        isnormal(area) ? fmin(1, fmax(SHARE_BY_FACES, least_texels(faces) / (double)texels)) : 1;
     for (uint32_t cluster = 0; cluster < clusters; cluster++) {
         const double *size = unwrapping->sizes[cluster];
         unwrapping->first_pages[cluster] = unwrapping->table->count;

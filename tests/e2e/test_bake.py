@@ -384,6 +384,16 @@ def test_a_large_result_has_several_pages_and_no_cracks():
     assert (figures["triangles"], figures["open_edges"]) == (len(mesh.faces), 0)
 
 
+def test_a_cluster_of_little_area_has_room_for_its_charts():
+    leaves = meshes.soup(meshes.grid(225))
+    corners = leaves.corners
+    leaves.points = (corners / 2 + corners.mean(axis=1, keepdims=True) / 2).reshape(-1, 3)
+    leaves.points[-3:] = [[2, 0, 0], [99, 0, 0], [99, 99, 0]]
+    source = colored(leaves, np.full((len(leaves.points), 3), 99))
+    report = simplified(source, "--ratio", "100%", *BAKE, "--texels", "700k")
+    assert report["baked_pages"] > 1 and report["baked_charts"] == len(leaves.faces)
+
+
 @pytest.mark.parametrize("broken", [KTX2, encoded(CHECKS, "jpeg")[:4000]], ids=["ktx2", "cut short"])
 def test_an_image_that_cannot_be_decoded_keeps_its_coordinates(broken):
     report = simplified(islands([encoded(SMOOTH, mode="RGB"), broken], [base(), base(index=1)]), "-r", "30%", *EXACT)
