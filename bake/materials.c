@@ -203,7 +203,7 @@ static void plan_base_color(planner *planner, json_t *material)
     json_reals(holder, factor_name, factor, 4);
     for (int channel = 0; channel < 4; channel++)
         planner->material->base_factor[channel] = (float)fmin(fmax(factor[channel], 0), 1);
-    if (planner->base || layout_find(&plan->source->clusters.layout, ATTRIBUTE_COLOR, NULL)) {
+    if (planner->base || plan->baked_colors) {
         name_map(holder, is_older ? "diffuseTexture" : BASE_MAP, add_map(plan, BASE_MAP, MAP_BASE));
         json_object_del(holder, factor_name);
     }
@@ -261,8 +261,7 @@ static size_t choose_materials(bake_plan *plan, const whittle_simplify_options *
     const bool is_forced = bake_is_forced(options), is_due = !is_forced &&
                                                              has_texels_to_bake(source, triangles) &&
                                                              seams_cost_too_much(source, triangles);
-    const bool fills_any =
-        options->normal_map || layout_find(&source->clusters.layout, ATTRIBUTE_COLOR, NULL);
+    const bool fills_any = options->normal_map || plan->baked_colors;
     size_t textures = 0;
     for (uint32_t label = 0; label < source->material_count; label++) {
         const appraisal appraisal = appraise(source, label);
@@ -287,6 +286,8 @@ whittle_status bake_plan_make(bake_plan *plan, const bake_source *source,
                         .bakes_shape = options->normal_map, .groups = json_array()};
     if (task_failed(task))
         return task->error.status;
+    if (bake_is_forced(options))
+        plan->baked_colors = layout_find(&source->clusters.layout, ATTRIBUTE_COLOR, NULL);
     plan->is_photographed = is_photographed(source);
     plan->samplers = ARENA_NEW(&task->scratch, sampler, choose_materials(plan, options, triangles));
     planner planner = {plan, json_object(),
@@ -320,5 +321,5 @@ bool bake_plans_agree(const bake_plan *a, const bake_plan *b)
         if (a->materials[label].is_baked != b->materials[label].is_baked ||
             a->materials[label].group != b->materials[label].group)
             return false;
-    return a->has_normal_maps == b->has_normal_maps;
+    return a->has_normal_maps == b->has_normal_maps && a->baked_colors == b->baked_colors;
 }

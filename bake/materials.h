@@ -48,6 +48,9 @@ typedef struct bake_plan {
     sampler *samplers;
     uint64_t input_texels; /* of the images that are baked */
     bool bakes_shape;      /* into a normal map */
+    /* The vertex colours, or NULL. Unasked they stay on the vertices: scanners write them beside a texture as
+     * a coarse copy of it, which only some viewers multiply in. */
+    const attribute *baked_colors;
     bool has_normal_maps;
     bool is_photographed; /* a dense mesh whose every textured material is one atlas, with no other map */
     const char *obstacle; /* the property of a texture that was to be baked and cannot be; or NULL */

@@ -37,7 +37,7 @@ static void strip_cluster(work_unit *unit, void *context)
 static bool is_baked(const bake_plan *plan, const layout *all, const attribute *at)
 {
     return at->kind == ATTRIBUTE_TEXCOORD ||
-           (at->kind == ATTRIBUTE_COLOR && at == layout_find(all, ATTRIBUTE_COLOR, NULL)) ||
+           (plan->baked_colors && at == layout_find(all, ATTRIBUTE_COLOR, NULL)) ||
            (at->kind == ATTRIBUTE_NORMAL && plan->has_normal_maps && !plan->kept_with_textures);
 }
 

@@ -14,7 +14,7 @@ site_layout site_layout_of(const bake_plan *plan)
     const layout *input = &plan->source->clusters.layout;
     site_layout layout = {plan,
                           layout_find(input, ATTRIBUTE_MATERIAL, NULL),
-                          layout_find(input, ATTRIBUTE_COLOR, NULL),
+                          plan->baked_colors,
                           layout_find(input, ATTRIBUTE_NORMAL, NULL),
                           layout_find(input, ATTRIBUTE_TEXCOORD, NULL),
                           .width = 1};

@@ -11,8 +11,7 @@ uint64_t choose_texels(const bake_plan *plan, uint64_t asked, uint64_t triangles
 {
     enum { TEXELS_PER_INPUT_FACE = 16 };
     const distributed_mesh *input = &plan->source->clusters;
-    const bool bakes_vertices =
-        plan->bakes_shape || (!plan->sampler_count && layout_find(&input->layout, ATTRIBUTE_COLOR, NULL));
+    const bool bakes_vertices = plan->bakes_shape || (!plan->sampler_count && plan->baked_colors);
     const double in_images = (double)plan->input_texels / plan->map_count;
     const double in_vertices = !bakes_vertices ? 0
                                : asked         ? (double)asked

@@ -79,16 +79,16 @@ static void choose_ranks(task *task, const whittle_job *job, const whittle_files
 }
 
 /* The attributes of a baked result, at most. */
-static layout baked_layout(const layout *input, bool has_tangents)
+static layout baked_layout(const layout *input, const output_forecast *textures)
 {
     layout baked = {.doubles = input->doubles};
     for (const attribute *at = input->attributes; at < input->attributes + input->count; at++)
-        if (at->kind != ATTRIBUTE_COLOR && at->kind != ATTRIBUTE_TEXCOORD)
+        if ((at->kind != ATTRIBUTE_COLOR || !textures->bakes_colors) && at->kind != ATTRIBUTE_TEXCOORD)
             layout_add(&baked, at->kind, at->name, at->stored, at->width);
     layout_add(&baked, ATTRIBUTE_TEXCOORD, "texcoord", SCALAR_FLOAT32, 2);
-    if (has_tangents && !layout_find(&baked, ATTRIBUTE_NORMAL, NULL))
+    if (textures->has_tangents && !layout_find(&baked, ATTRIBUTE_NORMAL, NULL))
         layout_add(&baked, ATTRIBUTE_NORMAL, "normal", SCALAR_FLOAT32, 3);
-    if (has_tangents)
+    if (textures->has_tangents)
         layout_add(&baked, ATTRIBUTE_TANGENT, "tangent", SCALAR_FLOAT32, 4);
     return baked;
 }
@@ -105,8 +105,7 @@ static void add_output(task *task, const char *path, const input_size *input, ui
     const double most = triangles ? (double)triangles : input->mesh.triangles;
     plan->output_is_bound |= !triangles;
     plan->output_triangles += (uint64_t)most;
-    const layout layout =
-        textures->is_baked ? baked_layout(&input->layout, textures->has_tangents) : input->layout;
+    const layout layout = textures->is_baked ? baked_layout(&input->layout, textures) : input->layout;
     /* The borders of a scan's charts double its vertices. */
     const double vertices = textures->is_baked ? most : vertices_per_triangle(input) * most;
     plan->output_bytes += (uint64_t)(format->size(&layout, vertices, most) + textures->image_bytes);

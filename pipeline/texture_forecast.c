@@ -70,7 +70,8 @@ static output_forecast forecast_baked(const forecaster *forecaster, const bake_p
     forecast->decoded_texels += (double)plan->input_texels;
     forecast->samples += work.samples;
     forecast->encoded_texels += work.texels;
-    return (output_forecast){true, plan->has_normal_maps, encoded_bytes(work.texels, format)};
+    return (output_forecast){true, plan->baked_colors != NULL, plan->has_normal_maps,
+                             encoded_bytes(work.texels, format)};
 }
 
 static bool may_bake_level(const bake_source *source, const whittle_simplify_options *level)

@@ -5,7 +5,7 @@
 #include <whittle/plan.h>
 
 typedef struct output_forecast {
-    bool is_baked, has_tangents;
+    bool is_baked, bakes_colors, has_tangents;
     double image_bytes; /* 0 for those that it shares with an earlier level */
 } output_forecast;
 

@@ -254,6 +254,17 @@ def test_factors_transforms_wrap_modes_and_vertex_colours_count():
     assert result.material == base()
 
 
+def test_unasked_the_vertex_colours_beside_a_texture_do_not_darken_it():
+    square = meshes.soup(meshes.grid(12))
+    square.face_fields = {"texcoord": scattered(square.points[:, :2]).reshape(-1, 6).astype("f4")}
+    square.comments = ["TextureFile page.png"]
+    Path("page.png").write_bytes(encoded(np.full((40, 40, 3), 128, "u1")))
+    assert simplified(colored(square, np.full((864, 3), 128)), "-r", "10%", output="out.ply")["textures"] == "baked"
+    [page] = Path().glob("out-*.jpg")
+    assert abs(decoded(page.read_bytes())[..., :3] - 128).max() <= 1
+    assert set(meshes.read_ply("out.ply").vertex_fields["red"]) == {128}
+
+
 def test_colours_are_filtered_in_linear_light():
     result = baked(scene([encoded(CHECKS)], base()), "-t", 2, "--texels", 1000)
     assert result.shows()[:, :3] == approx(188, abs=4)
