@@ -254,6 +254,17 @@ def test_factors_transforms_wrap_modes_and_vertex_colours_count():
     assert result.material == base()
 
 
+def test_unasked_the_vertex_colours_beside_a_texture_do_not_darken_it():
+    square = meshes.soup(meshes.grid(12))
+    square.face_fields = {"texcoord": scattered(square.points[:, :2]).reshape(-1, 6).astype("f4")}
+    square.comments = ["TextureFile page.png"]
+    Path("page.png").write_bytes(encoded(np.full((40, 40, 3), 128, "u1")))
+    assert simplified(colored(square, np.full((864, 3), 128)), "-r", "10%", output="out.ply")["textures"] == "baked"
+    [page] = Path().glob("out-*.jpg")
+    assert abs(decoded(page.read_bytes())[..., :3] - 128).max() <= 1
+    assert set(meshes.read_ply("out.ply").vertex_fields["red"]) == {128}
+
+
 def test_colours_are_filtered_in_linear_light():
     result = baked(scene([encoded(CHECKS)], base()), "-t", 2, "--texels", 1000)
     assert result.shows()[:, :3] == approx(188, abs=4)
@@ -382,6 +393,16 @@ def test_a_large_result_has_several_pages_and_no_cracks():
         assert np.abs(page.shows()[:, :3] - (126.5 + 90 * page.at("POSITION"))).mean() < 1.5
     figures = json.loads(whittle("info", "out.glb", "--json").stdout)
     assert (figures["triangles"], figures["open_edges"]) == (len(mesh.faces), 0)
+
+
+def test_a_cluster_of_little_area_has_room_for_its_charts():
+    leaves = meshes.soup(meshes.grid(225))
+    corners = leaves.corners
+    leaves.points = (corners / 2 + corners.mean(axis=1, keepdims=True) / 2).reshape(-1, 3)
+    leaves.points[-3:] = [[2, 0, 0], [99, 0, 0], [99, 99, 0]]
+    source = colored(leaves, np.full((len(leaves.points), 3), 99))
+    report = simplified(source, "--ratio", "100%", *BAKE, "--texels", "700k")
+    assert report["baked_pages"] > 1 and report["baked_charts"] == len(leaves.faces)
 
 
 @pytest.mark.parametrize("broken", [KTX2, encoded(CHECKS, "jpeg")[:4000]], ids=["ktx2", "cut short"])

@@ -10,7 +10,7 @@ import pytest
 from authored import QUARTER_TURN, add_mesh, empty_scene, place
 from harness import ROOT, refusal, run, whittle
 from meshes import Mesh
-from scenes import COMPONENTS, TYPES, as_ply, assert_valid, png, read_glb, view_bytes
+from scenes import COMPONENTS, TYPES, as_ply, assert_valid, read_glb, view_bytes
 from test_images import encoded
 
 BALL = meshes.sphere(8)
