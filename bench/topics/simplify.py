@@ -33,8 +33,7 @@ def rows(bench: Bench) -> Iterator[list[object]]:
         }
         error = mean_error(source, "out.ply") / mean_error(source, "peer.ply")
         for name, ours in runs.items():
-            memory = "" if name == "whittle" else ours.peak_bytes / count  # its own ranks are not summed
-            yield ["", name, ours.seconds, peer.seconds / ours.seconds, memory, error]
+            yield ["", name, ours.seconds, peer.seconds / ours.seconds, ours.peak_bytes / count, error]
 
 
 def run(bench: Bench) -> None:

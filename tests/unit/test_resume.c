@@ -88,7 +88,7 @@ static void check(uint64_t triangles, const whittle_simplify_options *options)
     assert_same_bytes(whole, resumed);
 }
 
-static void a_large_target_is_landed_and_fitted(void **state)
+static void a_large_target_is_met_and_fitted(void **state)
 {
     (void)state;
     whittle_simplify_options options = whittle_simplify_defaults();
@@ -127,7 +127,7 @@ static void a_hierarchy_keeps_its_pages(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_large_target_is_landed_and_fitted), cmocka_unit_test(a_joined_run_keeps_its_error),
+        cmocka_unit_test(a_large_target_is_met_and_fitted), cmocka_unit_test(a_joined_run_keeps_its_error),
         cmocka_unit_test(a_baked_chain_keeps_its_images), cmocka_unit_test(a_hierarchy_keeps_its_pages)};
 #ifdef WHITTLE_HAS_MPI
     if (getenv("PMIX_RANK") || getenv("PMI_RANK")) {
