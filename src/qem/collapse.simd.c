@@ -257,6 +257,12 @@ SIMD_INLINE void try_candidate(patch *patch, const candidates *candidates, uint3
     const float4 place = candidates->places[chosen];
     const cost_level rank = candidates->levels[chosen];
     attempt attempt = {edge, .ceiling = rank > walk->ceiling ? rank : walk->ceiling};
+    if ((patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN &&
+        attempt.ceiling > walk->boundary_ceiling) {
+        if (rank > walk->boundary_ceiling)
+            return;
+        attempt.ceiling = walk->boundary_ceiling;
+    }
     cost_level unpenalised = rank, level = NO_COST_LIMIT;
     const bool fits = fan_size(patch, edge.a) <= MAX_FAN && fan_size(patch, edge.b) <= MAX_FAN;
     junction_plan junction;

@@ -1,4 +1,5 @@
 #include "qem/displacement.h"
+#include "qem/float3.h"
 #include "qem/merged_fan.h"
 
 enum { MOST_PROBES = 3 }; /* the merged point, and the middles of its two open edges */
@@ -55,6 +56,29 @@ SIMD_INLINE void add_boundary_probes(const patch *patch, const spoke *spokes, ui
     }
 }
 
+/* From the origin. */
+static float segment_distance(float4 from, float4 to)
+{
+    const float4 along = to - from;
+    const float share = -float3_dot(from, along) / (float3_dot(along, along) + 0x1p-100f);
+    return float3_length(from + along * (share < 0 ? 0 : share > 1 ? 1 : share));
+}
+
+/* How far the merged point lies from the boundary that it was on. Distances between the surfaces miss this: a
+ * point between two short open edges can cut a deep notch, which later steps widen. */
+static float distance_from_boundary(const patch *patch, edge edge, const probe_set *old, const probe_set *new)
+{
+    if (new->count == 1 || patch->flags[edge.a] & POINT_LOCKED)
+        return 0;
+    /* That boundary ran through the open ends, to the far ends of the new open edges. */
+    const float4 a = old->points[patch->flags[edge.a] & POINT_OPEN ? 0 : 1],
+                 b = old->points[patch->flags[edge.b] & POINT_OPEN ? 1 : 0];
+    float least = segment_distance(a, b);
+    for (const float4 *middle = new->points + 1; middle < new->points + new->count; middle++)
+        least = fminf(least, fminf(segment_distance(a, 2 * *middle), segment_distance(b, 2 * *middle)));
+    return least;
+}
+
 displacement SIMD_NAME(measure_displacement)(const patch *patch, edge edge, float4 place)
 {
     place = named(place, 0);
@@ -80,6 +104,7 @@ displacement SIMD_NAME(measure_displacement)(const patch *patch, edge edge, floa
     float distances[3] = {distance_of(&old, 0), distance_of(&old, 1), distance_of(&new, 0)};
     for (int i = 1; i < new.count; i++)
         distances[2] = fmaxf(distances[2], distance_of(&new, i));
+    distances[2] = fmaxf(distances[2], distance_from_boundary(patch, edge, &old, &new));
     displacement worst = {0};
     for (int i = 0; i < 3; i++) {
         const float cost =

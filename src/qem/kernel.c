@@ -77,8 +77,11 @@ bool kernel_open(kernel *kernel, mesh *cluster, const qem_options *options, bool
                               .options = options,
                               .scratch = arena,
                               .most_faces = cluster->face_count + MESH_SPARE};
-    kernel->walk = (walk){
-        .options = options, .penalties = &kernel->penalties, .scratch = arena, .most_folding = INFINITY};
+    kernel->walk = (walk){.options = options,
+                          .penalties = &kernel->penalties,
+                          .scratch = arena,
+                          .boundary_ceiling = NO_COST_LIMIT,
+                          .most_folding = INFINITY};
     kernel->walk.most_blocked = cluster->face_count / 2 + MESH_SPARE;
     if (!options->keep_topology && (guarded || options->error_limit == 0))
         kernel->walk.blocked = ARENA_NEW(arena, blocked_edge, kernel->walk.most_blocked);

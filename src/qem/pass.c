@@ -1,4 +1,5 @@
 #include "qem/pass.h"
+#include "mesh/sort.h"
 #include "qem/candidates.h"
 #include "qem/collapse.h"
 #include "qem/kernel.h"
@@ -64,12 +65,31 @@ static pass_result collapse_in_order(kernel *kernel, walk walk)
     return result;
 }
 
+/* A matching pass's own ceiling can be far above the result's costs: where matching cannot reach a round's
+ * aim, the limit is the costliest collapse of the trial. An inner point then still slides along the surface,
+ * but an open one cuts a hole that nothing mends. So open points get the upper quartile of the pass's costs,
+ * and the ranked passes do the rest. On a house at 1%, the median does as well, and the 90th percentile
+ * leaves a quarter more of the surface uncovered. */
+static cost_level boundary_ceiling(const candidates *candidates)
+{
+    enum { SAMPLES = 64 };
+    keyed levels[2 * SAMPLES];
+    for (uint64_t i = 0; i < SAMPLES; i++)
+        levels[i] = (keyed){(uint64_t)candidates->levels[i * candidates->count / SAMPLES], 0};
+    sort_keyed(levels, levels + SAMPLES, SAMPLES);
+    return (cost_level)levels[3 * SAMPLES / 4].key;
+}
+
 pass_result matching_pass(kernel *kernel)
 {
     const qem_options *options = kernel->options;
     candidates *candidates = &kernel->candidates;
     cost_with_texture_weighed(kernel, false);
     walk walk = kernel->walk;
+    /* A trial that spared the boundary would raise the limit for all the rest. An error limit guards it
+     * anyway. */
+    if (candidates->count && !options->removed && options->error_limit == 0)
+        walk.boundary_ceiling = boundary_ceiling(candidates);
     /* Without a limit the costliest edges are skipped, or regions that are already coarse would halve too. */
     walk.quota = walk.count =
         options->limit == NO_COST_LIMIT && !options->removed

@@ -10,9 +10,10 @@ import pytest
 from harness import WHITTLE, refusal, whittle
 from meshes import Mesh
 from scipy import ndimage, sparse
+from scipy.spatial import Delaunay
 from scipy.spatial.transform import Rotation
 from simplifying import (
-    TETRAHEDRON, assert_no_worse, centres, copies, folds, hausdorff, moved, reduced, sides, simplify,
+    TETRAHEDRON, assert_no_worse, border, centres, copies, folds, hausdorff, moved, reduced, sides, simplify,
 )  # fmt: skip
 
 
@@ -114,6 +115,19 @@ def test_pinholes_close_and_a_large_hole_stays(side):
     result, report = simplify(source, "--triangles", 300)
     assert topology(result) == (2, 0, 1) and report["closed_holes"] == 100
     assert result.area == pytest.approx(source.area, rel=0.02)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_border_of_short_edges_beside_large_faces_gets_no_notch(seed):
+    """As where a scan's flat floor was cut into tiles."""
+    rng = np.random.default_rng(seed)
+    along = np.r_[0, 1, rng.random(2000)]
+    rim = [np.c_[along, np.full_like(along, side)][:, ::turn] for side in (0, 1) for turn in (1, -1)]
+    places = np.unique(np.vstack([rng.uniform(0.05, 0.95, (100, 2)), *rim]).astype("f4"), axis=0)
+    floor = Mesh(np.pad(places, [(0, 0), (0, 1)]), Delaunay(places).simplices)
+    result = reduced(meshes.joined(floor, moved(meshes.sphere(12), 0.3, [0, 0, 2])), 300)
+    ends = np.array([end[:2] for edge in border(result) for end in edge])
+    assert np.abs(ends - ends.round()).min(axis=1).max() < 0.015
 
 
 def test_a_large_handle_stays_while_it_can():

@@ -254,6 +254,23 @@ static void a_plane_coarsens_evenly(void **state)
     }
 }
 
+/* The limit is what a round gets where matching cannot reach its aim. */
+static void matching_keeps_an_outline_under_any_limit(void **state)
+{
+    mesh source = sheet(40, *state);
+    for (local_index v = 0; v < source.vertex_count; v++) {
+        const double *at = source.vertices[v].position;
+        place_vertex(&source, v, at[0], at[1] + 2 * ((int)at[0] % 2), 0); /* two sides become saws */
+    }
+    qem_options options = qem_defaults();
+    options.pass_kind = QEM_MATCHING;
+    options.limit = NO_COST_LIMIT - 1;
+    const mesh result = simplified_with(&source, options, 800, *state);
+    distance_bound bound;
+    assert_true(bound_distance(&source, &result, &(bound_options){0}, *state, &bound));
+    assert_true(bound.distance < 0.1 && result.face_count == 800);
+}
+
 static void moved_vertices_snap_to_the_grid(void **state)
 {
     qem_options options = qem_defaults();
@@ -382,6 +399,7 @@ int main(void)
         ARENA_TEST(faces_without_area_go_first),
         ARENA_TEST(a_plane_stops_on_any_target),
         ARENA_TEST(a_plane_coarsens_evenly),
+        ARENA_TEST(matching_keeps_an_outline_under_any_limit),
         ARENA_TEST(moved_vertices_snap_to_the_grid),
         ARENA_TEST(costs_are_in_model_units_and_obey_the_limit),
         ARENA_TEST(the_fit_moves_all_but_locked_vertices_to_the_dense_level),
