@@ -77,16 +77,20 @@ junction_plan plan_junction(const patch *patch, edge edge, bool forced)
     defects change = {0};
     count_ring(&change, &ring_a, NO_INDEX, -1);
     count_ring(&change, &ring_b, edge.a, -1);
+    uint64_t matched = 0; /* faces of a */
     for (uint32_t j = 0; j < fan_size(patch, edge.b); j++) {
         const spoke face = staying_face(patch, edge, 1, j);
         for (uint32_t i = 0;
              face.next != face.previous && !(plan.repeated[1] >> j & 1) && i < fan_size(patch, edge.a); i++) {
             const spoke other = staying_face(patch, edge, 0, i);
             const bool turned = other.next == face.previous && other.previous == face.next;
-            if (!(plan.repeated[0] >> i & 1) &&
-                (turned || (other.next == face.next && other.previous == face.previous)) &&
-                !plan_repeat(patch, face, turned, i, j, &plan, &change))
+            if (plan.repeated[0] >> i & 1 ||
+                !(turned || (other.next == face.next && other.previous == face.previous)))
+                continue;
+            /* A second repeat of one face would count their common edge as if the first had stayed. */
+            if ((matched >> i & 1 && !forced) || !plan_repeat(patch, face, turned, i, j, &plan, &change))
                 return refused;
+            matched |= (uint64_t)1 << i;
         }
     }
     merged.count = 0;
