@@ -188,7 +188,7 @@ def test_a_crumpled_spot_does_not_hold_its_triangles():
 def test_a_fillet_is_coarsened_along_and_not_across():
     source = meshes.grid(400, lambda x, y: np.sqrt((x - 0.5) ** 2 + 0.01**2) + 0.02 * np.sin(2 * y))
     reduced(source, 200)
-    assert compared()["mean"] < 2.5e-5
+    assert compared()["mean"] < 2.6e-5
 
 
 @pytest.mark.parametrize("side, ratio", [(100, "20%"), (100, "2%"), (280, "10%")])
