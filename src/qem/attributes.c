@@ -111,17 +111,13 @@ static bool holds_lines(attribute_kind kind)
 static void add_texture(patch *patch, channel *channel, const mesh *mesh, arena *arena)
 {
     patch_attributes *attributes = patch->attributes;
-    const bool is_scene = layout_is_scene(mesh->layout);
     channel->unit = UNIT_TEXTURE;
-    channel->unscaled_weight = is_scene ? channel->weight : 0;
+    channel->unscaled_weight = layout_is_scene(mesh->layout) ? channel->weight : 0;
     channel->weight *= texture_scale(patch, channel, mesh);
     if (!attributes->texture) {
         attributes->texture = channel;
         attributes->texture_centres = ARENA_NEW(arena, local_index, 3 * (size_t)mesh->face_count);
         attributes->texture_spokes = ARENA_NEW(arena, spoke, 3 * (size_t)mesh->face_count + SIMD_WIDTH);
-    } else if (!is_scene) {
-        attributes->texture->unit = UNIT_EDGE;
-        attributes->texture = channel;
     }
 }
 

@@ -189,6 +189,13 @@ uint64_t store_bin(const store *store, size_t index)
     return store->bins[index];
 }
 
+/* Not NULL, since callers add the count to it. */
+static record_list no_records(void)
+{
+    static const record none;
+    return (record_list){(record *)&none, 0};
+}
+
 static record_list list_records(char *bytes, size_t size, arena *arena)
 {
     size_t count = 0;
@@ -198,7 +205,7 @@ static record_list list_records(char *bytes, size_t size, arena *arena)
     const arena_mark mark = arena_save(arena);
     keyed *order = ARENA_NEW(arena, keyed, 2 * count);
     if (arena_failed(arena))
-        return (record_list){0};
+        return no_records();
     for (size_t i = 0, at = 0; i < count; i++) {
         const record_header *header = (const record_header *)(bytes + at);
         order[i] = (keyed){header->order, at};
@@ -216,22 +223,22 @@ static record_list list_records(char *bytes, size_t size, arena *arena)
 record_list store_read(store *store, uint64_t bin, store_access access, arena *arena)
 {
     if (!store)
-        return (record_list){0};
+        return no_records();
     const size_t size = log_size(&store->own, bin);
     char *bytes = arena_take(arena, size, 1);
     if (!arena_failed(arena))
         log_read(&store->own, bin, bytes, size, access == STORE_CONSUME);
-    return arena_failed(arena) ? (record_list){0} : list_records(bytes, size, arena);
+    return arena_failed(arena) ? no_records() : list_records(bytes, size, arena);
 }
 
 record_list store_take_some(store *store, uint64_t bin, arena *arena)
 {
     if (!store)
-        return (record_list){0};
+        return no_records();
     const size_t room = store->own.largest_extent + SOME_BYTES;
     char *bytes = arena_take(arena, room, 1);
     const size_t size = arena_failed(arena) ? 0 : log_read(&store->own, bin, bytes, room, true);
-    return arena_failed(arena) ? (record_list){0} : list_records(bytes, size, arena);
+    return arena_failed(arena) ? no_records() : list_records(bytes, size, arena);
 }
 
 static record_header header_at(const store *store, uint64_t bin, size_t offset)
