@@ -122,7 +122,8 @@ static void measure_chunk(work_unit *unit, void *context)
         if (measurer->reaches ? !near && squared < measurer->reaches[i] * measurer->reaches[i] : near) {
             numbers[count] = i;
             points[count] = sample->points[i];
-            found[count++] = INFINITY;
+            /* What an earlier chunk has found prunes the search. The margin keeps rounding from deciding. */
+            found[count++] = (float)(-1.01 * measurer->distances[i]);
         }
     }
     nearest_index nearest;

@@ -28,7 +28,7 @@ void fit_to_bin(mesh *cluster, band *band, store *dense, uint64_t bin, const qem
         const arena_mark mark = arena_save(scratch);
         const void *packed = store_fetch(dense, bin, tickets[i], SIZE_MAX, scratch);
         mesh submesh;
-        if (packed && mesh_unpack(&submesh, cluster->layout, packed, scratch)) {
+        if (packed && mesh_unpack(&submesh, layout_bare(cluster->layout), packed, scratch)) {
             if (band)
                 band_filter(band, &submesh);
             fit_add(fit, &submesh, scratch);

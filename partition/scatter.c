@@ -184,6 +184,7 @@ static void cut_chunk(work_unit *unit, void *context)
     scatterer *scatterer = context;
     arena *scratch = unit->scratch;
     scatterer->chunk = unit->mesh;
+    scatterer->chunk.layout = &scatterer->clusters.layout;
     const uint32_t *given =
         scatterer->assign ? scatterer->assign(unit, scatterer->plan, &scatterer->clusters) : NULL;
     const local_index *points = given ? mesh_points(&unit->mesh, scratch) : NULL;
@@ -225,6 +226,7 @@ static whittle_status scatter(const partition *plan, distributed_mesh *mesh, chu
                            hash_table_size(most) - 1,
                            is_unjoined,
                            .destinations = ARENA_NEW(&task->scratch, destination, most)};
+    scatterer.clusters.layout = is_unjoined ? *layout_bare(&mesh->layout) : mesh->layout;
     scatterer.clusters.meshes = store_create(task);
     scatterer.clusters.samples = NULL;
     scatterer.clusters.boxes = NULL;

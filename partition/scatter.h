@@ -13,8 +13,8 @@ typedef const uint32_t *face_assigner(const work_unit *chunk, const partition *p
 whittle_status partition_scatter(const partition *plan, distributed_mesh *mesh, chunk_access access,
                                  face_assigner *assign, distributed_mesh *clusters);
 
-/* Collective. The same for a level that is only sampled, submesh by submesh. It leaves out the ids and flags,
- * which only joining needs. */
+/* Collective. The same for a level that is only sampled, submesh by submesh. It leaves out the attributes,
+ * and the ids and flags that only joining needs. */
 whittle_status partition_scatter_unjoined(const partition *plan, distributed_mesh *mesh, chunk_access access,
                                           distributed_mesh *clusters);
 

@@ -42,3 +42,9 @@ void default_row(const layout *layout, attribute_word *row)
             else
                 row[word].label = at->kind == ATTRIBUTE_MATERIAL ? NO_MATERIAL : 0;
 }
+
+const layout *layout_bare(const layout *layout)
+{
+    static const struct layout bare[2] = {{.doubles = false}, {.doubles = true}};
+    return &bare[layout->doubles];
+}

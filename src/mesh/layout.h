@@ -86,3 +86,6 @@ const attribute *layout_find(const layout *layout, attribute_kind kind, const ch
 
 /* Opaque white, NO_MATERIAL, and zeroes. The loader replaces a zero normal by that of the faces around. */
 void default_row(const layout *layout, attribute_word *row);
+
+/* The same precision, with no attributes. It is static. */
+const layout *layout_bare(const layout *layout);

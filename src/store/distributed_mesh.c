@@ -5,12 +5,6 @@
 #include "mesh/packed.h"
 #include <stdlib.h>
 
-static const layout *sample_layout(const distributed_mesh *whole)
-{
-    static const layout bare[2] = {{.doubles = false}, {.doubles = true}};
-    return &bare[whole->layout.doubles];
-}
-
 void distributed_open(distributed_mesh *whole, task *task, const layout *layout)
 {
     *whole = (distributed_mesh){.task = task, .layout = *layout, .bounds = box_empty()};
@@ -43,7 +37,7 @@ static bool add_sample(distributed_mesh *whole, uint64_t order, const mesh *chun
     const arena_mark mark = arena_save(scratch);
     const uint32_t most = chunk->face_count / FACES_PER_SAMPLE + 2;
     mesh sample;
-    if (!mesh_allocate(&sample, sample_layout(whole), 3 * most, most, scratch))
+    if (!mesh_allocate(&sample, layout_bare(&whole->layout), 3 * most, most, scratch))
         return false;
     local_index count = 0;
     for (uint64_t run = order / FACES_PER_SAMPLE; run * FACES_PER_SAMPLE < order + chunk->face_count; run++) {
@@ -116,7 +110,7 @@ uint64_t chunk_order(const distributed_mesh *whole, size_t index)
 bool chunk_read(const distributed_mesh *whole, uint64_t order, chunk_access access, mesh *chunk)
 {
     arena *scratch = &whole->task->scratch;
-    *chunk = (mesh){.layout = access == CHUNK_SAMPLE ? sample_layout(whole) : &whole->layout};
+    *chunk = (mesh){.layout = access == CHUNK_SAMPLE ? layout_bare(&whole->layout) : &whole->layout};
     if (access == CHUNK_UNREAD)
         return !arena_failed(scratch);
     const record_list parts = store_read(access == CHUNK_SAMPLE ? whole->samples : whole->meshes, order,
