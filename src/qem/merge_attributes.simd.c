@@ -198,7 +198,8 @@ SIMD_INLINE bool keeps_faces(const patch *patch, local_index point, local_index 
     return !simd_bits(flips);
 }
 
-/* Also counts the islands whose last faces go. */
+/* Also counts the islands whose last faces go. Faces with one coordinate all over, as those to be baked have,
+ * are none. */
 SIMD_INLINE bool keeps_texture(patch *patch, edge edge, const channel_plan *plan, bool may_flip)
 {
     uint32_t kept = 0;
@@ -208,9 +209,12 @@ SIMD_INLINE bool keeps_texture(patch *patch, edge edge, const channel_plan *plan
             if (!keeps_faces(patch, point, end ? edge.a : edge.b, first, plan, &kept) && !may_flip)
                 return false;
     }
-    for (uint32_t i = 0; i < plan->count && i < 32; i++)
-        patch->tally.texture_islands +=
-            plan->pairs[i].a != NO_INDEX && plan->pairs[i].b != NO_INDEX && !(kept >> i & 1);
+    const float4 *values = patch->attributes->texture->values;
+    for (uint32_t i = 0; i < plan->count && i < 32; i++) {
+        const wedge_pair pair = plan->pairs[i];
+        patch->tally.texture_islands += pair.a != NO_INDEX && pair.b != NO_INDEX && !(kept >> i & 1) &&
+                                        float4_square(values[pair.a] - values[pair.b]) > 0;
+    }
     return true;
 }
 

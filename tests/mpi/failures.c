@@ -367,7 +367,8 @@ static void generate(const char *path, uint64_t triangles)
     EXPECT(whittle_generate_file(&(whittle_job){.communicator = &world}, path, &options, NULL) == WHITTLE_OK);
 }
 
-/* Four strips that meet: two meshes to be welded, and one that is placed twice. A speck is to give way. */
+/* Four strips that meet: two meshes to be welded, and one that is placed twice. A tiny one is to be pruned.
+ */
 static void write_scene(void)
 {
     const whittle_mesh block = own_block();
