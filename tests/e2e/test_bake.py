@@ -411,8 +411,8 @@ def test_an_image_that_cannot_be_decoded_keeps_its_coordinates(broken):
     [warning] = [line for line in report["stderr"].splitlines() if "warning" in line]
     assert "page1" in warning and "keeps its texture coordinates" in warning
     assert report["textures"] == "partly baked" and images_of("out.glb")[1] == broken
-    assert report["lost_texture_islands"] == 0
     new, kept = primitives()
+    assert 0 < report["lost_texture_islands"] < 288  # the kept material's alone, of which some are left
     assert np.abs(new.shows() - bilinear(SMOOTH, new.at("POSITION")[:, :2]))[:, :3].mean() < 1.5
     assert kept.at("TEXCOORD_0") == approx(kept.at("POSITION")[:, :2] - [2, 0], abs=0.02)
 

@@ -364,7 +364,8 @@ static const call calls[] = {
 static void generate(const char *path, uint64_t triangles)
 {
     const whittle_generate_options options = {.triangles = triangles};
-    EXPECT(whittle_generate_file(&(whittle_job){.communicator = &world}, path, &options, NULL) == WHITTLE_OK);
+    EXPECT(whittle_generate_file(&(whittle_job){.communicator = size > 1 ? &world : NULL}, path, &options,
+                                 NULL) == WHITTLE_OK);
 }
 
 /* Four strips that meet: two meshes to be welded, and one that is placed twice. A tiny one is to be pruned.
@@ -401,10 +402,13 @@ int main(int argc, char **argv)
 {
     is_thorough = argc > 1 && strcmp(argv[1], "thorough") == 0;
     stride = argc > 1 && !is_thorough ? strtoul(argv[1], NULL, 10) : 1;
-    MPI_Init(NULL, NULL);
-    world = MPI_COMM_WORLD;
-    MPI_Comm_rank(world, &rank);
-    MPI_Comm_size(world, &size);
+    const bool is_launched = getenv("PMIX_RANK") || getenv("PMI_RANK");
+    if (is_launched) {
+        MPI_Init(NULL, NULL);
+        world = MPI_COMM_WORLD;
+        MPI_Comm_rank(world, &rank);
+        MPI_Comm_size(world, &size);
+    }
     mkdir("tiles", 0777);
     if (rank == 0)
         write_scene();
@@ -422,5 +426,5 @@ int main(int argc, char **argv)
     }
     if (rank == 0)
         printf("%zu failures\n", total);
-    return MPI_Finalize();
+    return is_launched ? MPI_Finalize() : 0;
 }
