@@ -1,4 +1,5 @@
 #include "qem/collapse.h"
+#include "qem/checks.h"
 #include "qem/displacement.h"
 #include "qem/fan_lanes.h"
 #include "qem/float3.h"
@@ -83,7 +84,8 @@ typedef struct placement {
     float4 place;
     float cost, radius;
     bool is_measured, flips_texture;
-    bool bends; /* some face leaves the cone */
+    bool bends;        /* some face leaves the cone */
+    bool failed_check; /* another place may pass it */
 } placement;
 
 /* One edge's turn in the walk. */
@@ -151,6 +153,12 @@ static void mark_ring_sharp(patch *patch, edge edge)
 SIMD_INLINE bool commit(patch *patch, const attempt *attempt, placement *placement, const walk *walk)
 {
     const edge edge = attempt->edge;
+    if (patch->checks &&
+        !checks_allow(patch, &(proposed_step){STEP_COLLAPSE, edge, .place = placement->place})) {
+        placement->cost = INFINITY;
+        placement->failed_check = true;
+        return false;
+    }
     if (walk->guard && !SIMD_NAME(guard_allows)(walk->guard, patch, edge, placement->place)) {
         placement->cost = INFINITY;
         return false;
@@ -161,6 +169,8 @@ SIMD_INLINE bool commit(patch *patch, const attempt *attempt, placement *placeme
         placement->flips_texture = true;
         return false;
     }
+    if (patch->checks)
+        checks_follow(patch, &(proposed_step){STEP_COLLAPSE, edge, .place = placement->place});
     if (walk->guard)
         guard_follow(walk->guard, patch, edge);
     if (walk->log)
@@ -225,7 +235,7 @@ static cost_level try_alternatives(patch *patch, const attempt *attempt, placeme
                     simd_bits(scan_edge(patch, attempt->edge, cheapest->place).suspect), walk);
         else if (commit(patch, attempt, cheapest, walk))
             return LEVEL_COLLAPSED;
-        else if (walk->guard && !cheapest->flips_texture)
+        else if (walk->guard && !cheapest->flips_texture && !cheapest->failed_check)
             return NO_COST_LIMIT; /* the guard seldom allows a nearby place, and each try is slow */
     }
 }
@@ -239,8 +249,9 @@ SIMD_INLINE cost_level try_places(patch *patch, const attempt *attempt, float4 p
         best.cost == place[3] || level_of_placement(patch, attempt, &best) <= attempt->ceiling;
     if (is_cheap_enough && commit(patch, attempt, &best, walk))
         return LEVEL_COLLAPSED;
-    return is_cheap_enough && !best.flips_texture ? NO_COST_LIMIT
-                                                  : try_alternatives(patch, attempt, best, walk);
+    return is_cheap_enough && !best.flips_texture && !best.failed_check
+               ? NO_COST_LIMIT
+               : try_alternatives(patch, attempt, best, walk);
 }
 
 SIMD_INLINE bool is_sharp(const patch *patch, local_index point)

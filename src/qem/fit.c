@@ -3,6 +3,7 @@
 #include "qem/bounded.h"
 #include "qem/features.h"
 #include "qem/float3.h"
+#include "qem/open_checks.h"
 #include "qem/patch.h"
 
 /* Samples for each fitted face. With fewer, the fit follows their noise and gains nothing. On four scans, at
@@ -40,6 +41,7 @@ fit *fit_begin(mesh *cluster, const qem_options *options, uint64_t dense_faces, 
     fit->kept = (sample_list){0, ARENA_NEW(arena, float4, fit->capacity),
                               ARENA_NEW(arena, local_index, fit->capacity)};
     if (!patch_load(&fit->patch, cluster, options, true, arena) ||
+        !open_checks(&fit->patch, cluster, options, arena) ||
         !SIMD_PICK(projection_open)(&fit->projector, &fit->patch, cluster, arena))
         return NULL;
     return fit;

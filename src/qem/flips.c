@@ -1,6 +1,7 @@
 /* Flipping an edge lifts its two faces by a pyramid, whose tip is where the diagonals cross. That brings them
  * nearer to the samples if those lie mostly on that side. */
 #include "qem/attributes.h"
+#include "qem/checks.h"
 #include "qem/fan_lanes.h"
 #include "qem/fit.h"
 #include "qem/float3.h"
@@ -119,6 +120,14 @@ static bool gains_by_flipping(const patch *patch, const projector *projector, co
            (!patch->attributes || keeps_attributes(patch, at, along_old, along_new, lift, area));
 }
 
+static bool checks_accept_flip(const patch *patch, const edge_quad *at)
+{
+    return checks_accept(patch, &(proposed_step){STEP_FLIP,
+                                                 {at->a, at->b},
+                                                 .diagonal = {at->c, at->d},
+                                                 .faces = {at->faces[0], at->faces[1]}});
+}
+
 static void flip(patch *patch, const edge_quad *at)
 {
     const local_index corners[2][3] = {{at->a, at->d, at->c}, {at->b, at->c, at->d}};
@@ -141,7 +150,7 @@ uint32_t flip_edges(patch *patch, const projector *projector, const edge_heights
             if (projector->across[4 * (size_t)face + corner] <= face)
                 continue;
             const edge_quad at = quad_at(patch, projector, face, corner);
-            if (gains_by_flipping(patch, projector, faces, &at)) {
+            if (gains_by_flipping(patch, projector, faces, &at) && checks_accept_flip(patch, &at)) {
                 flip(patch, &at);
                 flips++;
             }

@@ -3,6 +3,7 @@
 #include "qem/candidates.h"
 #include "qem/emphasis.h"
 #include "qem/features.h"
+#include "qem/open_checks.h"
 #include "qem/patch.h"
 
 /* A regular edge is listed once for its two faces, and any other perhaps for each. */
@@ -23,7 +24,8 @@ static bool load_patch(kernel *kernel, bool index_spokes)
     arena *arena = kernel->scratch;
     patch *patch = &kernel->patch;
     kernel->penalties.components = ARENA_ZEROED(arena, component_cost, kernel->cluster->vertex_count);
-    if (!patch_load(patch, kernel->cluster, kernel->options, index_spokes, arena))
+    if (!patch_load(patch, kernel->cluster, kernel->options, index_spokes, arena) ||
+        !open_checks(patch, kernel->cluster, kernel->options, arena))
         return false;
     const size_t capacity =
         (kernel->options->pass_kind == QEM_MATCHING ? patch->face_count : count_candidates(patch)) +

@@ -51,6 +51,7 @@ typedef struct quadric {
 enum { QUADRIC_VECTORS = sizeof(quadric) / sizeof(float4) };
 
 typedef struct patch_attributes patch_attributes;
+typedef struct step_check step_check;
 
 /* A word of the rows that stays with its point. */
 typedef struct point_label {
@@ -91,6 +92,7 @@ typedef struct patch {
     uint64_t repeats;       /* the placed faces, less `face_count` */
     point_label *labels;
     uint32_t label_count;
+    step_check *checks; /* a list, or NULL; see checks.h */
 } patch;
 
 static inline uint64_t placed_faces(const patch *patch)

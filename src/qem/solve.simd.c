@@ -1,4 +1,5 @@
 /* The fit's solver: damped least squares on point-to-plane distances, by Jacobi sweeps. */
+#include "qem/checks.h"
 #include "qem/costs.h"
 #include "qem/fan_lanes.h"
 #include "qem/fit.h"
@@ -112,6 +113,8 @@ static bool try_move(patch *patch, local_index point, float4 place)
     }
     if ((simd_bits(suspect) || point_name(patch, point) & NAME_SHARP) &&
         SIMD_NAME(test_folding)(patch, (edge){point, point}, place).cost > 0)
+        return false;
+    if (patch->checks && !checks_accept(patch, &(proposed_step){STEP_MOVE, {point, point}, .place = place}))
         return false;
     patch->points[point] = named(place, point_name(patch, point));
     patch->flags[point] |= POINT_MOVED;
