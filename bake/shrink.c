@@ -244,7 +244,7 @@ uint64_t shrink_images(task *task, const whittle_files *files, uint64_t texels, 
     const size_t count = json_array_size(json_object_get(extras->materials, "images"));
     shrinker shrinker = {task, files, extras, .images = ARENA_ZEROED(&task->scratch, kept_image, count)};
     bool *chosen = ARENA_ZEROED(&task->scratch, bool, count);
-    if (!task_failed(task) && choose_images(&shrinker, texels, count, chosen) &&
+    if (!task_failed(task) && !files->output_meshes && choose_images(&shrinker, texels, count, chosen) &&
         catalog_open_some(&shrinker.catalog, task, extras, chosen, CONSEQUENCE) == WHITTLE_OK)
         remake_images(&shrinker, texels);
     arena_restore(&task->scratch, mark);

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ARRAYS_NAME "the mesh in memory"
-
 enum { BATCH_VERTICES = 8192 };
 
 static const struct {
@@ -143,9 +141,9 @@ static void put_triangles(source *source, const whittle_mesh *block, uint64_t fi
     }
 }
 
-static void read_block(task *task, source *source)
+void arrays_read(task *task, source *source)
 {
-    const whittle_mesh *block = source->context;
+    const whittle_mesh *block = source->files->input_mesh;
     const presence present = common_arrays(task, block);
     uint64_t before[2] = {0}, all[2] = {0};
     size_t count = 0;
@@ -162,21 +160,10 @@ static void read_block(task *task, source *source)
     check_block(block, &task->error);
     if (!task_failed(task))
         describe(block, &present, &source->tables[0].layout, &task->error);
-    if (!task_failed(task))
-        source->sink->admit(source, all[0], all[1]);
-    if (task_failed(task))
+    if (task_failed(task) || !source->sink->admit(source, all[0], all[1]))
         return;
     put_vertices(source, block, before[0]);
     put_triangles(source, block, before[0], before[1]);
-}
-
-whittle_status files_or_arrays_read(task *task, const whittle_files *files, const whittle_mesh *block,
-                                    distributed_mesh *mesh, extras *extras)
-{
-    if (!block)
-        return io_read(task, files, mesh, extras);
-    whittle_mesh context = *block;
-    return io_read_from(task, ARRAYS_NAME, read_block, &context, mesh, extras);
 }
 
 static void send_to_caller(work_unit *unit, void *gathered)
@@ -254,11 +241,13 @@ static void give_fields(task *task, const mesh *mesh, const whittle_mesh *block,
     result->field_names = names;
 }
 
-whittle_status arrays_write(task *task, const whittle_mesh *block, distributed_mesh *mesh,
-                            whittle_mesh *result)
+whittle_status arrays_write(const whittle_files *files, distributed_mesh *mesh, const extras *extras)
 {
-    const bool precise = common_arrays(task, block).precise;
-    *result = (whittle_mesh){0};
+    (void)extras;
+    task *task = mesh->task;
+    const whittle_mesh *block = files->input_mesh ? files->input_mesh : &(whittle_mesh){0};
+    whittle_mesh *result = files->output_meshes;
+    const bool precise = common_arrays(task, block).precise || mesh->layout.doubles;
     const arena_mark mark = arena_save(&task->scratch);
     struct mesh joined;
     if (join_own_chunks(mesh, &task->scratch, &joined)) {
@@ -272,9 +261,7 @@ whittle_status arrays_write(task *task, const whittle_mesh *block, distributed_m
         give_fields(task, &joined, block, result);
     }
     arena_restore(&task->scratch, mark);
-    if (collective_status(&task->comm) != WHITTLE_OK)
-        whittle_mesh_free(result);
-    return task->error.status;
+    return collective_status(&task->comm);
 }
 
 void whittle_mesh_free(whittle_mesh *mesh)

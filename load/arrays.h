@@ -1,13 +1,14 @@
 /* The library's arrays to chunks and back. Both calls are collective. */
 #pragma once
-#include "load/load.h"
-#include <whittle/mesh.h>
+#include "io/source.h"
+#include "store/distributed_mesh.h"
 
-/* As io_read, but where `block` is not NULL, each rank's block takes the place of the input files. */
-whittle_status files_or_arrays_read(task *task, const whittle_files *files, const whittle_mesh *block,
-                                    distributed_mesh *mesh, extras *extras);
+/* Takes the place of a path. No format has such an extension, so no file is ever made of it. */
+#define ARRAYS_NAME "the mesh in memory"
 
-/* Consumes this rank's chunks, which came from `block`, and gives them as arrays of the same kinds.
- * `result` is empty after a failure. */
-whittle_status arrays_write(task *task, const whittle_mesh *block, distributed_mesh *mesh,
-                            whittle_mesh *result);
+/* The format_reader of the files' `input_mesh`. */
+void arrays_read(task *task, source *source);
+
+/* Consumes the chunks, and gives this process's share as the first of the files' `output_meshes`. The
+ * caller frees that after a failure too. */
+whittle_status arrays_write(const whittle_files *files, distributed_mesh *mesh, const extras *extras);

@@ -1,6 +1,7 @@
 #include "load/inputs.h"
 #include "io/formats.h"
 #include "io/text.h"
+#include "load/arrays.h"
 #include "mesh/grow.h"
 #include <dirent.h>
 #include <errno.h>
@@ -120,8 +121,9 @@ static void add_folder(input_list *list, const char *folder)
 
     char dot[PATH_MAX];
     struct stat own, output;
-    list->holds_output |= list->files.output && path_beside(dot, list->files.output, ".") &&
-                          stat(dot, &output) == 0 && stat(folder, &own) == 0 && own.st_dev == output.st_dev &&
+    list->holds_output |= list->files.output && !list->files.output_meshes &&
+                          path_beside(dot, list->files.output, ".") && stat(dot, &output) == 0 &&
+                          stat(folder, &own) == 0 && own.st_dev == output.st_dev &&
                           own.st_ino == output.st_ino;
 }
 
@@ -174,13 +176,21 @@ static void add_list(input_list *list, const char *name)
         fail(&list->error, WHITTLE_BAD_INPUT, "%s: the list names no files", name);
 }
 
+static void copy_files(input_list *list, const whittle_files *given, size_t input_count)
+{
+    list->files = *given;
+    list->files.input_count = input_count;
+    list->files.output = given->output_meshes ? ARRAYS_NAME : given->output;
+}
+
 void inputs_find(input_list *list, const whittle_files *given)
 {
     if (!given)
         return;
-    list->files = *given;
-    list->files.input_count = 0;
-    for (size_t i = 0; i < given->input_count && !has_failed(list); i++) {
+    copy_files(list, given, 0);
+    if (given->input_mesh)
+        add_path(list, ARRAYS_NAME, ARRAYS_NAME);
+    for (size_t i = 0; !given->input_mesh && i < given->input_count && !has_failed(list); i++) {
         const char *path = given->inputs[i];
         struct stat found;
         if (is_folder(path))
@@ -205,8 +215,7 @@ static void find_and_broadcast(task *task, input_list *list, const whittle_files
     comm_broadcast(&task->comm, 0, list->text, sizes[0]);
     if (task->comm.rank == 0 || task_failed(task))
         return;
-    list->files = *given;
-    list->files.input_count = sizes[1];
+    copy_files(list, given, sizes[1]);
     index_paths(list);
 }
 

@@ -5,7 +5,8 @@
 #include "store/budget.h"
 #include <whittle/files.h>
 
-/* Opens `mesh` and fills it from all the inputs; the caller closes it and `extras`, after a failure too.
+/* Opens `mesh` and fills it from all the inputs, or from the `input_mesh`; the caller closes it and `extras`,
+ * after a failure too.
  *
  * Vertices on open edges are welded by position. Faces that name one point twice, and vertices that no
  * face uses, are dropped. A chunk's order is the number of its first face, and its vertices are in order
@@ -24,7 +25,7 @@ bool keeps_scene(const whittle_files *files);
 whittle_status io_read_scene(task *task, const whittle_files *files, kept_scene *scene,
                              distributed_mesh *mesh, extras *extras);
 
-/* Likewise, from a reader that needs no file, such as one of arrays in memory. Messages call it `name`. */
+/* Likewise, from a reader that needs no file. Messages call it `name`. */
 whittle_status io_read_from(task *task, const char *name, format_reader *reader, void *context,
                             distributed_mesh *mesh, extras *extras);
 

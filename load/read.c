@@ -1,5 +1,6 @@
 #include "io/formats.h"
 #include "io/watch.h"
+#include "load/arrays.h"
 #include "load/loader.h"
 #include "load/regroup.h"
 #include "load/scene.h"
@@ -50,6 +51,7 @@ static void loader_close(loader *loader)
  * so all are then read again without guesses. */
 static void read_files(loader *loader, task *task, load_job job, extras *extras)
 {
+    job.reader = job.files->input_mesh ? arrays_read : job.reader;
     job.warned = json_object();
     loader_open(loader, task, job, extras);
     read_batches(loader);
@@ -147,6 +149,8 @@ static whittle_status load(task *task, load_job job, distributed_mesh *mesh, ext
 /* Collective. */
 static whittle_status check_formats(task *task, const whittle_files *files)
 {
+    if (files->input_mesh)
+        return collective_status(&task->comm);
     if (!files->input_count)
         fail(&task->error, WHITTLE_BAD_OPTIONS, "there is no input file");
     const share own = comm_share(&task->comm, files->input_count);

@@ -3,6 +3,7 @@
 #include "io/image/made_files.h"
 #include "io/output.h"
 #include "io/watch.h"
+#include "load/arrays.h"
 #include "merge/attributes.h"
 #include "merge/normals.h"
 #include "merge/own_frames.h"
@@ -10,10 +11,11 @@
 #include "merge/stitch.h"
 #include "merge/up_axis.h"
 #include "partition/scatter.h"
+#include <string.h>
 
 whittle_status io_check_options(task *task, const whittle_files *files)
 {
-    const format *format = format_of_output(files->output, &task->error);
+    const format *format = files->output_meshes ? NULL : format_of_output(files->output, &task->error);
     if ((unsigned)files->up > WHITTLE_UP_MINUS_Z || (unsigned)files->normals > WHITTLE_NORMALS_NONE ||
         (unsigned)files->compression > WHITTLE_COMPRESSION_DRACO ||
         (unsigned)files->image_format > WHITTLE_IMAGE_WEBP)
@@ -23,19 +25,23 @@ whittle_status io_check_options(task *task, const whittle_files *files)
                              : files->up        ? "--up"
                              : files->unlit     ? "--unlit"
                                                 : NULL;
-    if (format && !format->is_gltf && needs_gltf)
+    if (!(format && format->is_gltf) && needs_gltf)
         fail(&task->error, WHITTLE_BAD_OPTIONS, "%s: %s is for glTF; write .glb or .gltf", files->output,
              needs_gltf);
     if (path_has_extension(files->output, ".stl") && (files->normals || files->image_format))
         fail(&task->error, WHITTLE_BAD_OPTIONS, "%s: %s", files->output,
              files->normals ? "STL has one normal for each face, so --normals cannot apply"
                             : "STL has no images, so --image-format cannot apply");
+    if (files->output_meshes && files->image_format)
+        fail(&task->error, WHITTLE_BAD_OPTIONS, "arrays hold no images, so --image-format cannot apply");
     return task->error.status;
 }
 
 whittle_status io_check_output(task *task, const whittle_files *files)
 {
     io_check_options(task, files);
+    if (files->output_meshes)
+        return collective_status(&task->comm);
     json_t *inputs = json_array();
     for (size_t i = 0; task->comm.rank == 0 && i < files->input_count; i++)
         json_array_append_new(inputs, json_string_nocheck(files->inputs[i]));
@@ -47,7 +53,7 @@ whittle_status io_check_output(task *task, const whittle_files *files)
 
 whittle_status io_check_fit(task *task, const char *path, const distributed_mesh *mesh, uint64_t triangles)
 {
-    const format *format = format_of_output(path, &task->error);
+    const format *format = strcmp(path, ARRAYS_NAME) == 0 ? NULL : format_of_output(path, &task->error);
     if (format && format->check_fit && !layout_is_scene(&mesh->layout)) /* which holds fewer than it places */
         format->check_fit(task, path, mesh, triangles);
     return task->error.status;
@@ -116,6 +122,10 @@ static whittle_status write_mesh(task *task, const whittle_files *files, distrib
     const arena_mark mark = arena_save(&task->scratch);
     const struct extras none = {0};
     extras = extras ? extras : &none;
+    if (files->output_meshes) {
+        choose_normals(files, mesh, extras);
+        return arrays_write(files, mesh, extras);
+    }
     output_spare_inputs(task, path, extras->inputs);
     const folder_before before = made_files_note(task, extras, path);
     output *output = output_open(task, path);

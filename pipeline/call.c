@@ -45,6 +45,9 @@ static void run_rank(comm *comm, void *context)
     const whittle_status status = task_close(&task, &outcome);
     if (comm_is_caller(comm))
         running->status = status;
+    whittle_mesh *made = running->inputs[0].files.output_meshes;
+    for (size_t i = 0; comm_is_caller(comm) && made && status != WHITTLE_OK && i < count; i++)
+        whittle_mesh_free(&made[i]);
     for (size_t at = 0; comm_is_caller(comm) && running->report && at < count * call->report_size;
          at += call->report_size) {
         if (report)
@@ -54,15 +57,30 @@ static void run_rank(comm *comm, void *context)
     free(report);
 }
 
+/* Empties the output meshes, of which the call fills `count`. */
+static void check_files(const whittle_files *files, size_t count, error_info *error)
+{
+    error_info own = {0};
+    if (files && CHECK_VERSION(&own, whittle_files, files)) {
+        if (files->output_meshes && !count)
+            fail(&own, WHITTLE_BAD_OPTIONS, "this call gives no arrays, so it takes no output_meshes");
+        for (size_t i = 0; files->output_meshes && i < count; i++)
+            if (&files->output_meshes[i] == files->input_mesh)
+                fail(&own, WHITTLE_BAD_OPTIONS, "the input_mesh is also one of the output_meshes");
+            else
+                files->output_meshes[i] = (whittle_mesh){0};
+        if (files->input_mesh)
+            CHECK_VERSION(&own, whittle_mesh, files->input_mesh);
+    }
+    if (own.status != WHITTLE_OK)
+        fail(error, own.status, "%s", own.message);
+}
+
 static void check_arguments(const call *call, error_info *error)
 {
     CHECK_VERSION(error, whittle_job, call->job);
-    if (call->files)
-        CHECK_VERSION(error, whittle_files, call->files);
-    if (call->second_mesh)
-        CHECK_VERSION(error, whittle_files, call->second_mesh);
-    if (call->block)
-        CHECK_VERSION(error, whittle_mesh, call->block);
+    check_files(call->files, call->gives_meshes ? 1 + call->further_reports : 0, error);
+    check_files(call->second_mesh, 0, error);
     if (call->job->threads < 0 || call->job->threads > MOST_THREADS)
         fail(error, WHITTLE_BAD_OPTIONS, "cannot run %d threads; the limits are 0 and %d", call->job->threads,
              MOST_THREADS);
@@ -74,8 +92,8 @@ static int first_thread_count(running_call *running)
     const call *call = running->call;
     inputs_find(&running->inputs[0], call->files);
     inputs_find(&running->inputs[1], call->second_mesh);
-    const uint64_t bytes =
-        call->work_bytes + (call->block ? BYTES_PER_TRIANGLE * call->block->triangle_count : 0);
+    const whittle_mesh *block = running->inputs[0].files.input_mesh;
+    const uint64_t bytes = call->work_bytes + (block ? BYTES_PER_TRIANGLE * block->triangle_count : 0);
     return call->job->threads ? call->job->threads
                               : threads_worthwhile(call->job, &running->inputs[0].files, bytes);
 }

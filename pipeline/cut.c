@@ -76,5 +76,5 @@ static void cut_hierarchy(task *task, const call *call, void *report)
 whittle_status whittle_cut_files(const whittle_job *job, const whittle_files *files,
                                  const whittle_cut_options *options, whittle_cut_report *report)
 {
-    return RUN_CALL(cut_hierarchy, report, job, files, .options = options);
+    return RUN_CALL(cut_hierarchy, report, job, files, .options = options, .gives_meshes = true);
 }

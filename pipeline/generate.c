@@ -90,6 +90,8 @@ static void generate(task *task, const call *call, void *report)
         fail(&task->error, WHITTLE_BAD_OPTIONS,
              "cannot generate %" PRIu64 " triangles; the limits are %" PRIu64 " and 100G", options->triangles,
              least);
+    if (is_scan && options->texels && call->files->output_meshes)
+        fail(&task->error, WHITTLE_BAD_OPTIONS, "arrays hold no images, so a texture needs files");
     if (!task_failed(task) && io_check_output(task, call->files) == WHITTLE_OK)
         (is_scan ? generate_scan : generate_lattice)(task, call->files, options, report);
 }
@@ -100,7 +102,8 @@ whittle_status whittle_generate_files(const whittle_job *job, const whittle_file
 {
     whittle_files written = *files;
     written.input_count = 0;
-    return RUN_CALL(generate, report, job, &written, .options = options,
+    written.input_mesh = NULL;
+    return RUN_CALL(generate, report, job, &written, .options = options, .gives_meshes = true,
                     .work_bytes = 4 * (options->triangles +
                                        (options->shape == WHITTLE_SHAPE_SCAN ? options->texels : 0)));
 }

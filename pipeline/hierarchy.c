@@ -63,7 +63,7 @@ static void build(task *task, const call *call, void *figures)
     progress_stage(task, "read", 0.1);
     /* The inputs include files that others name, such as the data behind an XDMF file. */
     if (hierarchy_check(task, call->files, options) == WHITTLE_OK &&
-        files_or_arrays_read(task, call->files, call->block, &mesh, &extras) == WHITTLE_OK)
+        io_read(task, call->files, &mesh, &extras) == WHITTLE_OK)
         output_spare_inputs(task, call->files->output, extras.inputs);
     shrink_images(task, call->files, 0, &extras);
     if (collective_status(&task->comm) == WHITTLE_OK &&
@@ -81,12 +81,13 @@ whittle_status whittle_hierarchy_files(const whittle_job *job, const whittle_fil
                                        const whittle_hierarchy_options *options,
                                        whittle_hierarchy_report *report)
 {
-    return RUN_CALL(build, report, job, files, NULL, options);
+    return RUN_CALL(build, report, job, files, .options = options);
 }
 
 whittle_status whittle_hierarchy_mesh(const whittle_job *job, const whittle_mesh *block, const char *output,
                                       const whittle_hierarchy_options *options,
                                       whittle_hierarchy_report *report)
 {
-    return RUN_CALL(build, report, job, &(whittle_files){.output = output}, block, options);
+    return whittle_hierarchy_files(job, &(whittle_files){.output = output, .input_mesh = block}, options,
+                                   report);
 }

@@ -54,7 +54,7 @@ static void name_level(const chain *chain, size_t number)
     const char *pattern = chain->files->output;
     if (!path_of_level(chain->levels[number].output, pattern, number))
         fail(&chain->task->error, WHITTLE_IO_FAILED, "%.200s...: the name is too long", pattern);
-    if (!strstr(pattern, "{}") && chain->count > 1)
+    if (!strstr(pattern, "{}") && chain->count > 1 && !chain->files->output_meshes)
         fail(&chain->task->error, WHITTLE_BAD_OPTIONS,
              "%s: several levels need {} in the output's name, as in lod_{}.glb", pattern);
 }
@@ -63,6 +63,7 @@ static whittle_files files_of_level(const chain *chain, size_t number)
 {
     whittle_files files = *chain->files;
     files.output = chain->levels[number].output;
+    files.output_meshes = files.output_meshes ? &files.output_meshes[number] : NULL;
     return files;
 }
 
@@ -84,6 +85,8 @@ static whittle_status check_levels(chain *chain)
             !format_holds_textures(chain->files->output))
             fail(&task->error, WHITTLE_BAD_OPTIONS, "%s: the format holds no textures, so none can be baked",
                  files.output);
+        if (!task_failed(task) && bake_is_forced(&chain->options[i]) && files.output_meshes)
+            fail(&task->error, WHITTLE_BAD_OPTIONS, "arrays hold no images, so baking needs files");
         settings = simplify_hash_options(settings, &chain->options[i]);
         dump_prepare(task, chain->options[i].dump);
     }
@@ -189,11 +192,11 @@ static whittle_status plan_textures(chain *chain)
     uint64_t *triangles = ARENA_NEW(&task->scratch, uint64_t, chain->count);
     for (size_t i = 0; triangles && i < chain->count; i++)
         triangles[i] = chain->levels[i].goal.triangles;
-    if (format_holds_textures(chain->files->output))
+    if (!format_holds_textures(chain->files->output))
+        drop_textures(chain);
+    else if (!chain->files->output_meshes)
         bake_prepare(&chain->source, chain->plans, &chain->kept, &chain->extras, options_for_baking(chain),
                      triangles, chain->count, chain->files);
-    else
-        drop_textures(chain);
     if (!task_failed(task))
         link_levels(chain);
     return task->error.status;
@@ -211,7 +214,7 @@ static bool keeps_any(const chain *chain, size_t first)
 /* A viewer picks a level by it. */
 static bool records_errors(const chain *chain)
 {
-    const format *format = format_of_output(chain->files->output, &chain->task->error);
+    const format *format = format_of_output(chain->files->output, &(error_info){0});
     return chain->count > 1 && format && format->is_gltf;
 }
 
@@ -404,7 +407,7 @@ whittle_status whittle_simplify_chain(const whittle_job *job, const whittle_file
 {
     return run_call(simplify_files,
                     (call){job, files, .options = count ? levels : NULL, .report_size = sizeof *reports,
-                           .further_reports = count - !!count},
+                           .further_reports = count - !!count, .gives_meshes = count > 0},
                     count ? reports : NULL);
 }
 
@@ -415,40 +418,15 @@ whittle_status whittle_simplify_files(const whittle_job *job, const whittle_file
     return whittle_simplify_chain(job, files, options, 1, report);
 }
 
-static void simplify_arrays(task *task, const call *call, void *figures)
-{
-    const whittle_simplify_options *options = call->options;
-    whittle_simplify_report *report = figures;
-    distributed_mesh mesh = {0};
-    extras extras = {0};
-    simplify_goal goal;
-    surface_sample sample;
-    task->budget.lone_pass = lone_pass_for(options, 1);
-    progress_stage(task, "read", READING);
-    if (simplify_check_options(task, options) == WHITTLE_OK && bake_is_forced(options))
-        fail(&task->error, WHITTLE_BAD_OPTIONS, "arrays hold no images, so baking needs files");
-    if (!task_failed(task) && dump_prepare(task, options->dump) == WHITTLE_OK &&
-        files_or_arrays_read(task, NULL, call->block, &mesh, &extras) == WHITTLE_OK &&
-        simplify_goal_of(&goal, options, &mesh, "the mesh") == WHITTLE_OK) {
-        report->input_triangles = mesh.triangles;
-        if (sample_surface(&mesh, &sample) == WHITTLE_OK &&
-            simplify_mesh(&mesh, &goal, 0.97, &(saved_level){0}, 1, report) == WHITTLE_OK &&
-            report_error(&sample, &mesh, report) == WHITTLE_OK) {
-            progress_stage(task, "write", 1);
-            arrays_write(task, call->block, &mesh,
-                         comm_is_caller(&task->comm) ? call->result : &(whittle_mesh){0});
-        }
-    }
-    distributed_close(&mesh);
-    extras_close(&extras);
-}
-
 whittle_status whittle_simplify_mesh(const whittle_job *job, const whittle_mesh *block,
                                      const whittle_simplify_options *options, whittle_mesh *result,
                                      whittle_simplify_report *report)
 {
     whittle_mesh made = {0}; /* `result` may be `block` */
-    const whittle_status status = RUN_CALL(simplify_arrays, report, job, NULL, block, options, &made);
+    whittle_job own = job ? *job : whittle_job_defaults();
+    own.checkpoint = NULL;
+    const whittle_files files = {.input_mesh = block, .output_meshes = &made};
+    const whittle_status status = whittle_simplify_files(&own, &files, options, report);
     if (status == WHITTLE_OK || result != block)
         *result = made;
     return status;

@@ -1,7 +1,7 @@
 #ifndef WHITTLE_FILES_H
 #define WHITTLE_FILES_H
 
-#include "status.h"
+#include "mesh.h"
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -54,7 +54,12 @@ typedef struct whittle_files {
     whittle_image_format image_format;
     bool unlit;   /* materials show their colours as they are, which suits photographs */
     bool flatten; /* one glTF input becomes one mesh in a glTF output too, and does not stay a scene */
-    uint64_t reserved[13];
+    const whittle_mesh *input_mesh; /* in place of `inputs`: this rank's block; or NULL */
+    /* In place of `output`, for simplifying, converting, cutting and generating: room for one mesh, or for
+     * each level of a chain; or NULL. Each gets this rank's block, to be freed with whittle_mesh_free. After
+     * a failure all are empty. None may be the `input_mesh`. */
+    whittle_mesh *output_meshes;
+    uint64_t reserved[11];
 } whittle_files;
 
 WHITTLE_API whittle_files whittle_files_defaults(void);

@@ -13,7 +13,7 @@
  * No public struct ever changes its size or moves a field; tests/unit/test_interface.c pins them. To add a
  * field, put it just before `reserved`, shorten that by as many words, and let 0 mean what happened before.
  * The first such change after a release raises this number. A struct without `reserved` never grows. */
-enum { WHITTLE_INTERFACE_VERSION = 1 };
+enum { WHITTLE_INTERFACE_VERSION = 2 };
 
 enum { WHITTLE_MESSAGE_SIZE = 1024 };
 

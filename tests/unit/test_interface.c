@@ -45,6 +45,7 @@ PIN(whittle_info_report, 11136, attributes, 2304);
 PIN(whittle_job, 208, version, 72);
 PIN(whittle_stage_report, 48, most_cpu, 40);
 PIN(whittle_outcome, 2000, stages, 1104);
+PIN(whittle_array, 64, per_face, 24);
 PIN(whittle_mesh, 224, version, 88);
 PIN(whittle_plan_options, 168, version, 32);
 PIN(whittle_plan, 3400, free_memory, 3264);
