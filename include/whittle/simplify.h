@@ -16,6 +16,12 @@ typedef enum whittle_textures {
     WHITTLE_TEXTURES_BAKE  /* a new atlas, filled from the input's textures and vertex colours */
 } whittle_textures;
 
+/* No value of the vertex field `name` changes by more than `error`. A vector's change is a length. */
+typedef struct whittle_field_limit {
+    const char *name;
+    double error; /* above 0, in the field's units */
+} whittle_field_limit;
+
 /* Start from whittle_simplify_defaults. */
 typedef struct whittle_simplify_options {
     /* The first of these limits that is met stops the run. 0 is none, and at least one must be set. */
@@ -42,7 +48,16 @@ typedef struct whittle_simplify_options {
     uint64_t texels; /* of the output's images together; 0 follows the triangle count */
     whittle_textures textures;
     bool normal_map; /* bake the input's shape into a tangent-space map */
-    uint64_t reserved[14];
+
+    /* As `color_weight`, for a change of a real vertex field by its whole range. Noisy fields count less. */
+    double field_weight;
+    /* Borrowed. They stop the run as the first three limits do; with none of those, `max_error` is 0.1%. All
+     * levels of a chain have the same. */
+    const whittle_field_limit *field_limits;
+    uint64_t field_limit_count;
+    double min_angle;        /* in degrees, up to 45: no angle gets smaller, but where the input's was */
+    whittle_length max_edge; /* if not 0, no edge grows past this */
+    uint64_t reserved[8];
 } whittle_simplify_options;
 
 typedef struct whittle_simplify_report {
@@ -61,7 +76,10 @@ typedef struct whittle_simplify_report {
     uint64_t baked_texels, baked_pages, baked_charts; /* of the new atlas; 0 if there is none */
     bool kept_textures;     /* some or all of the result has the input's texture coordinates */
     uint64_t shrunk_texels; /* of the images that are kept; 0 if they have their size */
-    uint64_t reserved[11];
+    /* The measured bound on the change of every field in `field_limits`, as a share of its limit. */
+    double field_error_share;
+    uint64_t lost_labels; /* values of face labels that the input has, and the result has not */
+    uint64_t reserved[9];
 } whittle_simplify_report;
 
 WHITTLE_API whittle_simplify_options whittle_simplify_defaults(void);

@@ -60,7 +60,12 @@ typedef struct qem_options {
     float color_weight, normal_weight, texture_weight;
     float crease_angle; /* in degrees between normals: a sharper edge keeps its line */
     float curvature_weight;
-    const attribute *importance; /* of the cluster's layout, or NULL: see whittle_simplify_options */
+    const attribute *importance;      /* of the cluster's layout, or NULL: see whittle_simplify_options */
+    const struct field_rules *fields; /* or NULL, and fields then cost nothing; see field_rules.h */
+    float min_angle;                  /* in degrees; this and the next are 0 for none: see quality.h */
+    double max_edge;                  /* in model units */
+    bool has_face_labels;             /* see regions.h */
+    bool ignores_distance;            /* the error limit holds for the limited fields alone */
     bool lock_open_borders;
     bool has_pins;      /* see ATTRIBUTE_PIN */
     bool keep_topology; /* no hole closes, no handle is cut and no component goes */

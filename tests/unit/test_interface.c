@@ -15,6 +15,7 @@
 
 PIN(whittle_compare_options, 152, version, 16);
 PIN(whittle_distances, 24, max, 16);
+PIN(whittle_field_change, 88, max, 80);
 PIN(whittle_compare_report, 2784, color_scale, 2648);
 PIN(whittle_convert_report, 2136, triangles, 2000);
 PIN(whittle_cut_range, 16, size, 8);
@@ -50,6 +51,7 @@ PIN(whittle_mesh, 224, version, 88);
 PIN(whittle_plan_options, 168, version, 32);
 PIN(whittle_plan, 3400, free_memory, 3264);
 PIN(whittle_length, 16, relative, 8);
+PIN(whittle_field_limit, 16, error, 8);
 PIN(whittle_simplify_options, 248, version, 112);
 PIN(whittle_simplify_report, 2240, sampled_max_distance, 2104);
 
