@@ -12,10 +12,13 @@
 #include <stdint.h>
 
 enum {
-    WHITTLE_CUT_VERSION = 1,
-    WHITTLE_CUT_FILE_OFFSET = 4096, /* where the stream starts in an .h5 file; all ranges count from there */
-    WHITTLE_CUT_HEAD_LIMIT = 16384, /* no head is longer */
-    WHITTLE_CUT_CLUSTER_LIMIT = 256 /* no cluster has more triangles, or more vertices */
+    WHITTLE_CUT_VERSION = 2,         /* the newest format; all earlier ones open too */
+    WHITTLE_CUT_FILE_OFFSET = 4096,  /* where the stream starts in an .h5 file; all ranges count from there */
+    WHITTLE_CUT_HEAD_LIMIT = 16384,  /* no head is longer */
+    WHITTLE_CUT_CLUSTER_LIMIT = 256, /* no cluster has more triangles, or more vertices */
+    WHITTLE_CUT_ATLAS_STEP = 32,     /* an atlas's sides are multiples of this, */
+    WHITTLE_CUT_ATLAS_LIMIT = 2048,  /* and no longer than this */
+    WHITTLE_CUT_MAP_LIMIT = 16       /* no atlas has more images */
 };
 
 typedef enum whittle_cut_status {
@@ -73,7 +76,11 @@ typedef struct whittle_cut_info {
     whittle_cut_range asset_table;
     const whittle_cut_level *levels; /* finest first */
     const whittle_cut_attribute *attributes;
-    uint64_t reserved[8];
+    uint32_t format_version;
+    uint32_t map_count;            /* the images of each page's atlas; 0 unless textures were baked */
+    uint64_t baked_material_count; /* materials below this number show their page's atlas */
+    uint64_t atlas_texels;         /* of one map, over all pages */
+    uint64_t reserved[5];
 } whittle_cut_info;
 
 /* `bytes` is the start of the stream: WHITTLE_CUT_HEAD_LIMIT bytes or more, or all of it. The head is
@@ -114,8 +121,11 @@ typedef struct whittle_cut_cluster {
     int32_t lower[3], upper[3];     /* in grid coordinates */
     double center[3], radius;       /* in model units */
     double cone_axis[3], cone_sine; /* all normals lie within asin(cone_sine) of the axis; 1 for no cone */
-    whittle_cut_bounds own, parent; /* it is chosen when the parent's error shows and its own does not */
-    uint64_t reserved[4];
+    whittle_cut_bounds own, parent; /* their errors bound the distance to the input */
+    /* At least those errors, and also the size of a texel and of the colours and normals that were lost. It
+     * is chosen when the parent's shows and its own does not. */
+    double own_visual_error, parent_visual_error;
+    uint64_t reserved[2];
 } whittle_cut_cluster;
 
 /* Checks the page that `bytes` starts with, and makes it resident in place of any earlier copy. More bytes
@@ -132,6 +142,19 @@ WHITTLE_API bool whittle_cut_describe_page(const whittle_hierarchy *hierarchy, u
                                            whittle_cut_page *described);
 WHITTLE_API bool whittle_cut_describe_cluster(const whittle_hierarchy *hierarchy, uint32_t page,
                                               uint32_t cluster, whittle_cut_cluster *described);
+
+/* One image of the atlas that a page's clusters share. Their first texture coordinates run over it. */
+typedef struct whittle_cut_atlas {
+    uint32_t width, height; /* the same for all maps of a page */
+    uint32_t offset, size;  /* of the image's file, within the page's bytes */
+    const char *mime_type;  /* static: "image/jpeg", "image/png" or "image/webp" */
+    double texel_size;      /* the mean, in model units */
+    uint64_t reserved[4];
+} whittle_cut_atlas;
+
+/* False where the page is not resident or has no atlas, or `map` is not below `map_count`. */
+WHITTLE_API bool whittle_cut_describe_atlas(const whittle_hierarchy *hierarchy, uint32_t page, uint32_t map,
+                                            whittle_cut_atlas *described);
 
 typedef union whittle_cut_word {
     float real;
@@ -179,7 +202,9 @@ typedef struct whittle_cut_query {
     uint64_t max_triangles; /* after culling; the error rises until the cut fits or is the root. 0 for none */
     const whittle_frustum *frustum; /* in the world; NULL culls nothing */
     bool cull_backfaces;            /* by normal cone, as seen from `eye` */
-    uint64_t version, reserved[8];
+    uint64_t version;
+    uint64_t geometry_only; /* if not 0, selects by the geometric error in place of the visual one */
+    uint64_t reserved[7];
 } whittle_cut_query;
 
 /* The identity transform and no limit: the finest cut. */
@@ -211,7 +236,8 @@ typedef struct whittle_cut {
     uint32_t cluster_count, wanted_count, used_count;
     double error; /* the largest of a simplified cluster, in max_error's units; infinite without the root */
     whittle_cut_counts counts;
-    uint64_t reserved[8]; /* for later results; never read */
+    double geometric_error; /* the same for the bound on the distance alone, which is no larger */
+    uint64_t reserved[7];   /* for later results; never read */
 } whittle_cut;
 
 /* Chooses, from the resident pages alone, clusters that cover the surface once and without cracks. When no

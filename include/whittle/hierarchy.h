@@ -6,6 +6,7 @@
 #include "files.h"
 #include "job.h"
 #include "mesh.h"
+#include "simplify.h"
 
 enum { WHITTLE_LEAST_CLUSTER_LIMIT = 16 };
 
@@ -14,7 +15,9 @@ typedef struct whittle_hierarchy_options {
     /* A cluster's limits, from WHITTLE_LEAST_CLUSTER_LIMIT to WHITTLE_CUT_CLUSTER_LIMIT. */
     uint32_t cluster_triangles, cluster_vertices;
     double grid; /* in model units, rounded down to a power of two; 0 follows the short edges */
-    uint64_t version, reserved[16];
+    uint64_t version;
+    uint64_t textures; /* a whittle_textures; baking gives each page an atlas of its own */
+    uint64_t reserved[15];
 } whittle_hierarchy_options;
 
 typedef struct whittle_hierarchy_report {
@@ -23,7 +26,9 @@ typedef struct whittle_hierarchy_report {
     uint64_t loosened_groups; /* in which a hole closed, a handle was cut or a component went */
     uint32_t levels;
     double grid;
-    uint64_t reserved[16];
+    uint64_t baked_texels;  /* of all atlases and maps */
+    uint64_t kept_textures; /* 1 if some or all faces have the input's texture coordinates and images */
+    uint64_t reserved[14];
 } whittle_hierarchy_report;
 
 WHITTLE_API whittle_hierarchy_options whittle_hierarchy_defaults(void);
@@ -57,7 +62,9 @@ typedef struct whittle_cut_options {
     double field_of_view;   /* vertical, in degrees */
     uint32_t width, height; /* in pixels; a width of 0 is 16:9 */
     whittle_coloring coloring;
-    uint64_t version, reserved[16];
+    uint64_t version;
+    uint64_t geometry_only; /* if not 0, texels and the loss of colours and normals count as no error */
+    uint64_t reserved[15];
 } whittle_cut_options;
 
 typedef struct whittle_cut_report {

@@ -25,6 +25,7 @@ PIN(whittle_cut_info, 224, attributes, 152);
 PIN(whittle_cut_bounds, 40, error, 32);
 PIN(whittle_cut_page, 120, upper, 64);
 PIN(whittle_cut_cluster, 216, parent, 144);
+PIN(whittle_cut_atlas, 64, texel_size, 24);
 PIN(whittle_cut_word, 4, label, 0);
 PIN(whittle_frustum, 192, planes, 0);
 PIN(whittle_cut_query, 264, version, 192);
