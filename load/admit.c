@@ -1,9 +1,10 @@
 #include "load/rows.h"
 #include <stdio.h>
 
-static double vertex_bytes(uint32_t words)
+/* A vertex has about two faces. */
+static double vertex_bytes(uint32_t words, uint32_t face_words)
 {
-    return (double)(sizeof(float[3]) + words * sizeof(attribute_word));
+    return (double)(sizeof(float[3]) + (words + 2 * face_words) * sizeof(attribute_word));
 }
 
 mesh_size size_of_both(mesh_size a, mesh_size b)
@@ -26,18 +27,27 @@ static bool admit(loader *loader, const char *path, mesh_size size)
     return fits;
 }
 
+static uint32_t face_field_words(const layout *layout)
+{
+    uint32_t words = 0;
+    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
+        words += is_face_field(at) ? at->width : 0;
+    return words;
+}
+
 bool source_admit(source *source, uint64_t vertices, uint64_t triangles)
 {
     loader *loader = source->loader;
-    /* An attribute of faces or corners splits vertices, at worst all of them. */
+    /* Any attribute of faces or corners but a field splits vertices, at worst all of them. */
+    const uint32_t field_words = face_field_words(&source->face_layout);
     const uint32_t words = source->tables[0].layout.width + source->tables[1].layout.width +
                            source->tables[2].layout.width + source->corner_layout.width +
-                           source->face_layout.width;
+                           source->face_layout.width - field_words;
     const bool has_seams =
         words > source->tables[0].layout.width ||
         layout_find(&source->tables[0].layout, ATTRIBUTE_TEXCOORD, NULL) ||
         (words && 5 * vertices > 3 * triangles); /* a surface has about half as many points */
-    loader->file_size = (mesh_size){(double)vertices, (double)triangles, vertex_bytes(words),
+    loader->file_size = (mesh_size){(double)vertices, (double)triangles, vertex_bytes(words, field_words),
                                     .has_seams = has_seams, .extras_bytes = source->held_bytes};
     mesh_size expected = loader->admitted = size_of_both(loader->admitted, loader->file_size);
     expected.vertices *= loader->files_alike;
@@ -56,9 +66,10 @@ void admit_merged(loader *loader)
 whittle_status admit_together(loader *loader)
 {
     mesh_size *size = &loader->size.mesh;
-    if (!task_failed(loader->task) && unite_layouts(loader) &&
-        vertex_bytes(loader->layout.width) > size->vertex_bytes) {
-        size->vertex_bytes = vertex_bytes(loader->layout.width);
+    const bool is_united = !task_failed(loader->task) && unite_layouts(loader);
+    const double bytes = vertex_bytes(loader->layout.width, loader->face_layout.width);
+    if (is_united && bytes > size->vertex_bytes) {
+        size->vertex_bytes = bytes;
         admit(loader, loader->files[0].path, *size);
     }
     return loader->task->error.status;

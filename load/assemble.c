@@ -9,7 +9,7 @@
 typedef struct assembly {
     const loader *loader;
     arena *scratch;
-    row_map maps[PLACE_COUNT];
+    row_map maps[PLACE_COUNT], field_map; /* the last is for the fields of faces */
     attribute_word defaults[MAX_ROW_WORDS];
 
     const run_header *header;
@@ -17,6 +17,7 @@ typedef struct assembly {
     const attribute_word **entry_rows[SOURCE_TABLES]; /* of tables 1 and 2, by local number; or NULL */
     mesh points;                                      /* the vertices as the file has them, and no faces */
     bool has_open;
+    attribute_word *face_rows; /* of the chunk's face fields */
 } assembly;
 
 static void place_vertices(assembly *assembly, uint64_t block, const entries_view *entries)
@@ -173,6 +174,14 @@ static local_index corner_vertex(assembler *assembler, local_index point, size_t
     return *slot;
 }
 
+static void copy_face_fields(const assembly *assembly, size_t face, size_t triangle)
+{
+    const attribute_word *rows = assembly->parts[RUN_FACE_ROWS];
+    if (rows)
+        map_row(&assembly->field_map, rows + face * assembly->field_map.width,
+                assembly->face_rows + triangle * assembly->loader->face_layout.width);
+}
+
 /* `picked` are three of the corners of the face that begins at corner `base`. */
 static void add_triangle(assembler *assembler, size_t face, size_t base, const uint32_t picked[3])
 {
@@ -182,6 +191,7 @@ static void add_triangle(assembler *assembler, size_t face, size_t base, const u
         points[i] = assembler->welded[vertices[base + picked[i]]];
     if (points[0] == points[1] || points[1] == points[2] || points[2] == points[0])
         return;
+    copy_face_fields(assembler->assembly, face, assembler->chunk->face_count);
     local_index *corners = assembler->chunk->corners + 3 * (size_t)assembler->chunk->face_count++;
     for (int i = 0; i < 3; i++)
         corners[i] = corner_vertex(assembler, points[i], face, base + picked[i]);
@@ -247,7 +257,7 @@ static bool take_as_it_is(const assembly *assembly, mesh *chunk)
     if (!assembly->header->valid)
         return false;
     for (int part = RUN_LOCALS + 1; part < RUN_SOUP; part++)
-        if (assembly->parts[part])
+        if (assembly->parts[part] && (part != RUN_FACE_ROWS || assembly->maps[PLACE_FACE].count))
             return false;
     *chunk = assembly->points;
     chunk->face_count = assembly->header->face_count;
@@ -259,6 +269,8 @@ static bool take_as_it_is(const assembly *assembly, mesh *chunk)
     const size_t count = assembly->header->corner_count;
     for (size_t corner = 0; corner < count; corner++)
         to[corner] = from[corner];
+    for (size_t face = 0; assembly->field_map.count && face < chunk->face_count; face++)
+        copy_face_fields(assembly, face, face);
     return true;
 }
 
@@ -277,6 +289,10 @@ static void assemble_run(assembly *assembly, uint32_t run, distributed_mesh *set
     const loaded_file *file = &loader->files[header->file];
     for (int place = 0; place < PLACE_COUNT; place++)
         map_layout(&loader->layouts[file->layouts][place], &loader->layout, &assembly->maps[place]);
+    map_layout(&loader->layouts[file->layouts][PLACE_FACE], &loader->face_layout, &assembly->field_map);
+    const size_t face_size = loader->face_layout.width * sizeof(attribute_word);
+    assembly->face_rows =
+        arena_take_zeroed(assembly->scratch, header->corner_count - 2 * header->face_count, face_size);
     mesh chunk;
     if (!gather_points(assembly, answers) ||
         !(take_as_it_is(assembly, &chunk) || build_chunk(assembly, &chunk)) ||
@@ -285,7 +301,10 @@ static void assemble_run(assembly *assembly, uint32_t run, distributed_mesh *set
     map_labels(loader, file, &chunk);
     const uint64_t first_face =
         header->given < loader->first_regrouped ? file->first_face : loader->face_count;
-    chunk_add(set, first_face + loader->given[header->given].value + header->first_triangle, &chunk);
+    const uint64_t order = first_face + loader->given[header->given].value + header->first_triangle;
+    if (chunk_add(set, order, &chunk) && chunk.face_count * face_size > 0)
+        store_put_copy(set->payloads, loader->rank, order, 0, assembly->face_rows,
+                       chunk.face_count * face_size);
 }
 
 void assemble_chunks(loader *loader, distributed_mesh *set)

@@ -98,7 +98,7 @@ typedef struct loader {
     uint32_t run_count;
     shuffled_faces shuffled;
 
-    layout layout; /* the union */
+    layout layout, face_layout; /* the union; the second has the fields of faces */
     bool needs_doubles, recenter;
     box bounds; /* of the positions in use, when recentring */
     double offset[3];

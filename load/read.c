@@ -116,6 +116,7 @@ static whittle_status join_runs(loader *loader, distributed_mesh *mesh)
         loader->layout.doubles |= loader->offset[0] != 0 || loader->offset[1] != 0 || loader->offset[2] != 0;
     }
     distributed_open(mesh, task, &loader->layout);
+    mesh->face_layout = loader->face_layout;
     assemble_chunks(loader, mesh);
     return distributed_seal(mesh);
 }

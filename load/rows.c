@@ -10,7 +10,7 @@ static bool is_named(attribute_kind kind)
 
 static bool are_alike(const attribute *a, const attribute *b)
 {
-    return a->kind == b->kind && a->per_face == b->per_face &&
+    return a->kind == b->kind && is_face_data(a) == is_face_data(b) && a->components == b->components &&
            (!is_named(a->kind) || !strcmp(a->name, b->name));
 }
 
@@ -44,6 +44,7 @@ static bool include_layout(layout *found, const layout *from)
         if (index == found->count)
             found->attributes[found->count++] = *at;
         known->width = at->width > known->width ? at->width : known->width;
+        known->per_face &= at->per_face;
         known->stored = wider_type(known->stored, at->stored);
     }
     return true;
@@ -51,7 +52,7 @@ static bool include_layout(layout *found, const layout *from)
 
 bool unite_layouts(loader *loader)
 {
-    layout found = {0}, *all = &loader->layout;
+    layout found = {0};
     bool fits = true;
     const loaded_file *file = loader->files;
     for (uint32_t i = 0; fits && i < loader->file_count; i++) {
@@ -61,8 +62,13 @@ bool unite_layouts(loader *loader)
     }
     for (uint32_t i = 0; fits && i < found.count; i++) {
         const attribute *at = &found.attributes[i];
+        layout *all = is_face_field(at) ? &loader->face_layout : &loader->layout;
+        const uint32_t offset = all->width;
         fits = layout_add(all, at->kind, at->name, at->stored, at->width) != NULL;
-        all->attributes[i].per_face = at->per_face;
+        if (fits) {
+            all->attributes[all->count - 1] = *at;
+            all->attributes[all->count - 1].offset = offset;
+        }
     }
     if (!fits)
         fail(&loader->task->error, WHITTLE_BAD_INPUT,
@@ -73,11 +79,13 @@ bool unite_layouts(loader *loader)
 void map_layout(const layout *from, const layout *all, row_map *map)
 {
     map->width = from->width;
+    map->count = 0;
     for (const attribute *at = from->attributes; at < from->attributes + from->count; at++) {
-        const attribute *to = &all->attributes[counterpart(from, at, all)];
-        for (uint32_t word = 0; word < at->width; word++) {
-            map->words[at->offset + word].to = to->offset + word;
-            map->words[at->offset + word].finite = at->kind != ATTRIBUTE_FIELD && !holds_labels(at->kind);
+        const uint32_t index = counterpart(from, at, all);
+        for (uint32_t word = 0; index < all->count && word < at->width; word++, map->count++) {
+            map->words[map->count].from = (uint16_t)(at->offset + word);
+            map->words[map->count].to = (uint16_t)(all->attributes[index].offset + word);
+            map->words[map->count].finite = at->kind != ATTRIBUTE_FIELD && !holds_labels(at->kind);
         }
     }
 }
@@ -86,7 +94,7 @@ void map_labels(const loader *loader, const loaded_file *file, mesh *chunk)
 {
     const layout *layout = chunk->layout;
     for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++) {
-        const bool is_group = at->per_face && !strcmp(at->name, GROUP_ATTRIBUTE);
+        const bool is_group = is_face_data(at) && !strcmp(at->name, GROUP_ATTRIBUTE);
         const label_range range = is_group                         ? file->groups
                                   : at->kind == ATTRIBUTE_MATERIAL ? file->materials
                                                                    : (label_range){0};

@@ -3,14 +3,14 @@
 #include "load/loader.h"
 
 typedef struct row_map {
-    uint32_t width; /* of the file's rows */
+    uint32_t width, count; /* of the file's rows, and of their words that the union has */
     struct {
-        uint32_t to; /* the word in the union's row */
-        bool finite; /* NaN becomes zero; a field keeps it, since there it means "no value" */
+        uint16_t from, to; /* the word in the file's row, and in the union's */
+        bool finite;       /* NaN becomes zero; a field keeps it, since there it means "no value" */
     } words[MAX_ROW_WORDS];
 } row_map;
 
-/* Sets the attributes of the loader's layout. Colours, normals, texture coordinates and materials match by
+/* Sets the attributes of the loader's layouts. Colours, normals, texture coordinates and materials match by
  * kind and order, fields and labels by name. False, with the error set, if there are too many. */
 bool unite_layouts(loader *loader);
 
@@ -18,8 +18,8 @@ void map_layout(const layout *from, const layout *all, row_map *map);
 
 static inline void map_row(const row_map *map, const attribute_word *from, attribute_word *to)
 {
-    for (uint32_t word = 0; word < map->width; word++) {
-        attribute_word value = from[word];
+    for (uint32_t word = 0; word < map->count; word++) {
+        attribute_word value = from[map->words[word].from];
         if (map->words[word].finite) /* one zero, too: rows are compared by their bits */
             value.real = isfinite(value.real) ? value.real + 0.0f : 0;
         to[map->words[word].to] = value;

@@ -31,6 +31,6 @@ whittle_status drop_attributes(distributed_mesh *mesh, unsigned kinds)
             select_attribute(&kept, at);
     if (kept.layout.count == all->count)
         return mesh->task->error.status;
-    return map_clusters(mesh,
-                        &(cluster_map){select_words, &kept, CHUNK_CONSUME, mesh, .layout = &kept.layout});
+    return map_clusters(mesh, &(cluster_map){select_words, &kept, CHUNK_CONSUME, mesh, .layout = &kept.layout,
+                                             .keeps_faces = true});
 }

@@ -38,8 +38,7 @@ static claim make_claim(const mesh *chunk, local_index v, unsigned kinds)
         memcpy(&words[count++], &(double){chunk->vertices[v].position[axis] + 0.0}, sizeof *words);
     const layout *layout = chunk->layout;
     for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
-        for (uint32_t word = 0;
-             kinds & KIND_BIT(at->per_face ? ATTRIBUTE_MATERIAL : at->kind) && word < at->width; word++)
+        for (uint32_t word = 0; kinds & KIND_BIT(at->kind) && !is_face_data(at) && word < at->width; word++)
             words[count++] = mesh_row(chunk, v)[at->offset + word].label;
     uint64_t hash = 0, check = 1;
     for (size_t i = 0; i < count; i++) {

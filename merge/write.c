@@ -5,6 +5,7 @@
 #include "io/watch.h"
 #include "load/arrays.h"
 #include "merge/attributes.h"
+#include "merge/face_fields.h"
 #include "merge/normals.h"
 #include "merge/own_frames.h"
 #include "merge/primitives.h"
@@ -67,6 +68,16 @@ static bool has_normal_map(const layout *layout, const extras *extras)
     return false;
 }
 
+/* Smoothing regroups the faces, which then find their fields again. */
+static void smooth_with_face_fields(distributed_mesh *mesh)
+{
+    distributed_mesh source = {0};
+    face_fields_take(&source, mesh);
+    smooth_normals(mesh, CREASE_COSINE);
+    face_fields_average(mesh, &source);
+    distributed_close(&source);
+}
+
 static void choose_normals(const whittle_files *files, distributed_mesh *mesh, const extras *extras)
 {
     const layout *layout = &mesh->layout;
@@ -79,7 +90,7 @@ static void choose_normals(const whittle_files *files, distributed_mesh *mesh, c
         task_warn(mesh->task, "%s: the normals stay as they are, since %s on them", files->output,
                   keeps_tangents ? "the tangents depend" : "a normal map depends");
     else if (smooth)
-        smooth_normals(mesh, CREASE_COSINE);
+        smooth_with_face_fields(mesh);
     else
         drop_attributes(mesh, KIND_BIT(ATTRIBUTE_NORMAL) | KIND_BIT(ATTRIBUTE_TANGENT));
 }
@@ -134,6 +145,8 @@ static whittle_status write_mesh(task *task, const whittle_files *files, distrib
         output->options = files;
         output->keeps_order = !rounding;
         const format *format = format_of_output(path, &task->error);
+        if (!format_holds_face_fields(path))
+            face_fields_omit(mesh, path);
         choose_normals(files, mesh, extras);
         if (format->is_gltf)
             prepare_for_gltf(output, mesh, extras, rounding);

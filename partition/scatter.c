@@ -228,6 +228,7 @@ static whittle_status scatter(const partition *plan, distributed_mesh *mesh, chu
                            .destinations = ARENA_NEW(&task->scratch, destination, most)};
     scatterer.clusters.layout = is_unjoined ? *layout_bare(&mesh->layout) : mesh->layout;
     scatterer.clusters.meshes = store_create(task);
+    scatterer.clusters.face_layout = (layout){0};
     scatterer.clusters.samples = NULL;
     scatterer.clusters.boxes = NULL;
     scatterer.clusters.box_count = 0;

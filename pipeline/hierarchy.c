@@ -2,6 +2,7 @@
 #include "bake/shrink.h"
 #include "checkpoint/checkpoint.h"
 #include "io/output.h"
+#include "merge/face_fields.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
 #include <whittle/hierarchy.h>
@@ -65,6 +66,7 @@ static void build(task *task, const call *call, void *figures)
     if (hierarchy_check(task, call->files, options) == WHITTLE_OK &&
         io_read(task, call->files, &mesh, &extras) == WHITTLE_OK)
         output_spare_inputs(task, call->files->output, extras.inputs);
+    face_fields_omit(&mesh, call->files->output);
     shrink_images(task, call->files, 0, &extras);
     if (collective_status(&task->comm) == WHITTLE_OK &&
         hierarchy_build(&builder, &mesh, limits, options->grid) == WHITTLE_OK) {

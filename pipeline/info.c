@@ -6,19 +6,23 @@
 
 _Static_assert((int)WHITTLE_MAX_ATTRIBUTES == (int)MAX_ATTRIBUTES, "the report lists every attribute");
 
-static void describe_attributes(const layout *layout, const extras *extras, whittle_info_report *report)
+static void describe_attributes(const layout *layout, whittle_info_report *report)
 {
-    report->double_positions = layout->doubles;
-    report->materials = extras_material_count(extras);
-    report->attribute_count = layout->count;
-    for (uint32_t i = 0; i < layout->count; i++) {
-        const attribute *attribute = &layout->attributes[i];
-        json_t *name = extras_text(attribute->name, strlen(attribute->name));
-        snprintf(report->attributes[i].name, sizeof report->attributes[i].name, "%s",
-                 name ? json_string_value(name) : "");
-        report->attributes[i].kind = attribute_kind_name(attribute->kind);
+    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++) {
+        whittle_attribute_info *info = &report->attributes[report->attribute_count++];
+        json_t *name = extras_text(at->name, strlen(at->name));
+        snprintf(info->name, sizeof info->name, "%s", name ? json_string_value(name) : "");
+        info->kind = is_face_field(at) ? "face_field" : attribute_kind_name(at->kind);
         json_decref(name);
     }
+}
+
+static void describe_data(const distributed_mesh *mesh, const extras *extras, whittle_info_report *report)
+{
+    report->double_positions = mesh->layout.doubles;
+    report->materials = extras_material_count(extras);
+    describe_attributes(&mesh->layout, report);
+    describe_attributes(&mesh->face_layout, report);
 }
 
 static void describe(task *task, const call *call, void *report)
@@ -29,8 +33,8 @@ static void describe(task *task, const call *call, void *report)
     progress_stage(task, "read", 0.25);
     if (io_read(task, call->files, &mesh, &extras) == WHITTLE_OK) {
         progress_stage(task, "survey", 1);
+        describe_data(&mesh, &extras, report);
         survey_mesh(&survey, &mesh, &mesh.bounds, CHUNK_CONSUME);
-        describe_attributes(&mesh.layout, &extras, report);
         ((whittle_info_report *)report)->figures = survey.figures;
     }
     distributed_close(&mesh);

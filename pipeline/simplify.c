@@ -7,6 +7,7 @@
 #include "io/paths.h"
 #include "load/scene.h"
 #include "merge/attributes.h"
+#include "merge/face_fields.h"
 #include "merge/own_frames.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
@@ -47,6 +48,7 @@ typedef struct chain {
     kept_scene scene;          /* where `extras` points to it */
     distributed_mesh original; /* the input's shape, where levels are measured against it */
     survey survey;
+    distributed_mesh face_fields; /* the input's, with its shape */
 } chain;
 
 static void name_level(const chain *chain, size_t number)
@@ -218,10 +220,13 @@ static bool records_errors(const chain *chain)
     return chain->count > 1 && format && format->is_gltf;
 }
 
-static void publish_level(const chain *chain, size_t number, distributed_mesh *mesh, const extras *extras,
+static void publish_level(chain *chain, size_t number, distributed_mesh *mesh, const extras *extras,
                           double until)
 {
     const whittle_files files = files_of_level(chain, number);
+    if (chain->face_fields.task)
+        progress_stage(chain->task, "average", chain->task->progress.to);
+    face_fields_average(mesh, &chain->face_fields);
     progress_stage(chain->task, "write", until);
     chain_level *level = &chain->levels[number];
     struct extras own = *extras;
@@ -355,6 +360,9 @@ static whittle_status prepare_input(chain *chain)
         chain->reports[i].input_triangles = chain->kept.placed;
         limit = fmax(limit, chain->levels[i].goal.kernel.error_limit);
     }
+    if (!format_holds_face_fields(chain->files->output))
+        face_fields_omit(&chain->kept, chain->files->output);
+    face_fields_take(&chain->face_fields, &chain->kept);
     sample_surface(&chain->kept, &chain->sample);
     if (records_errors(chain) && chain->levels[chain->count - 1].goal.kernel.error_limit == 0 &&
         copy_shape(&chain->original, &chain->kept, NULL) == WHITTLE_OK)
@@ -398,6 +406,7 @@ static void simplify_files(task *task, const call *call, void *reports)
     extras_close(&chain.kept_extras);
     extras_close(&chain.extras);
     distributed_close(&chain.original);
+    distributed_close(&chain.face_fields);
     kept_close(&chain.scene);
 }
 

@@ -26,7 +26,7 @@ enum { WHITTLE_MAX_ATTRIBUTES = 64, WHITTLE_ATTRIBUTE_NAME_SIZE = 128 };
 
 typedef struct whittle_attribute_info {
     char name[WHITTLE_ATTRIBUTE_NAME_SIZE]; /* UTF-8 */
-    const char *kind; /* static text: color, normal, texcoord, material, field or label */
+    const char *kind; /* static text: color, normal, texcoord, material, field, label or face_field */
 } whittle_attribute_info;
 
 typedef struct whittle_info_report {

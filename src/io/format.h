@@ -18,5 +18,5 @@ typedef void format_check(task *task, const char *path, const distributed_mesh *
 typedef double format_sizer(const layout *layout, double vertices, double triangles);
 
 /* The attributes that it stores with its vertices, as a KIND_BIT for each: a point is repeated only where
- * these differ. Labels of faces go as materials do. */
+ * these differ. Labels of faces never count. */
 typedef unsigned format_vertex_kinds(const layout *layout, const extras *extras);

@@ -23,6 +23,12 @@ static inline bool format_holds_textures(const char *path)
     return !path_has_extension(path, ".stl");
 }
 
+static inline bool format_holds_face_fields(const char *path)
+{
+    return !path_has_extension(path, ".stl") && !path_has_extension(path, ".obj") &&
+           !path_has_extension(path, ".glb") && !path_has_extension(path, ".gltf");
+}
+
 static inline bool names_its_images(const char *output)
 {
     return path_has_extension(output, ".ply") || path_has_extension(output, ".obj") ||

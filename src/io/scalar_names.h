@@ -18,12 +18,15 @@ static inline const char *attribute_kind_name(attribute_kind kind)
     return names[kind];
 }
 
-/* A new object with "name", "kind", "type" and, where it is true, "per_face". */
+/* A new object with the "name", "kind" and "type" of its array, and where they apply "per_face" and
+ * "components". */
 static inline json_t *attribute_note(const attribute *attribute)
 {
-    return json_pack("{so ss ss so*}", "name", extras_text(attribute->name, ATTRIBUTE_NAME_SIZE), "kind",
+    return json_pack("{so ss ss so* so*}", "name",
+                     extras_text(array_name(attribute).text, ATTRIBUTE_NAME_SIZE), "kind",
                      attribute_kind_name(attribute->kind), "type", scalar_type_name(attribute->stored),
-                     "per_face", attribute->per_face ? json_true() : NULL);
+                     "per_face", is_face_data(attribute) ? json_true() : NULL, "components",
+                     attribute->components ? json_integer(attribute->components) : NULL);
 }
 
 /* Leaves `type` alone, and is false, for an unknown name. */

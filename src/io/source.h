@@ -39,8 +39,10 @@ typedef struct source {
 
     /* Set by the reader; all zeroes at first. */
     source_table tables[SOURCE_TABLES];
-    layout corner_layout, face_layout; /* of the rows that runs carry; the rule for tables' layouts holds */
-    json_t *groups;                    /* the names of its groups, by label; the loader takes them over */
+    /* Of the rows that runs carry; the rule for tables' layouts holds. Fields and labels of faces are
+     * `per_face`. */
+    layout corner_layout, face_layout;
+    json_t *groups; /* the names of its groups, by label; the loader takes them over */
 
     /* Binary positions stay exact without these. A text reader sets `decimal` on every rank, and
      * `needs_doubles` on any rank that meets a coordinate whose digits a float would lose. If no input needs
@@ -53,6 +55,11 @@ typedef struct source {
      * loader start again without. */
     bool guessed_wrong;
 } source;
+
+static inline uint32_t source_attribute_count(const source *source)
+{
+    return source->tables[0].layout.count + source->face_layout.count + source->corner_layout.count;
+}
 
 /* Neighbouring entries of a table. Each entry is given once; a batch may have any size. */
 typedef struct entry_batch {

@@ -28,10 +28,10 @@ static void number_vertices(work_unit *unit, void *context)
         numbers[v] = own ? start->vertex + owned_count : numbers[v];
         owned_count += own;
     }
-    map->write(
-        map->writer,
-        &(stitched_chunk){unit->mesh, unit->index, start->vertex, start->face, owned_count, owned, numbers},
-        unit->scratch);
+    map->write(map->writer,
+               &(stitched_chunk){unit->mesh, unit->index, start->vertex, start->face, owned_count, owned,
+                                 numbers, unit_face_rows(unit), map->mesh->set->face_layout.width},
+               unit->scratch);
 }
 
 whittle_status map_stitched(const stitched_mesh *mesh, chunk_access access, chunk_writer *write, void *writer)

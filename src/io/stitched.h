@@ -28,7 +28,18 @@ typedef struct stitched_chunk {
     uint32_t owned_count;
     local_index *owned; /* the vertices to write, which have the numbers from `first_vertex` on */
     uint64_t *numbers;  /* in the file, for each vertex of `mesh` */
+    const attribute_word *face_rows; /* of the mesh's face fields */
+    size_t face_width;
 } stitched_chunk;
+
+/* A face's value of a face field, or of an attribute that is equal at its corners. */
+static inline const attribute_word *face_words(const stitched_chunk *chunk, const attribute *attribute,
+                                               size_t face)
+{
+    return (is_face_field(attribute) ? chunk->face_rows + face * chunk->face_width
+                                     : mesh_row(&chunk->mesh, chunk->mesh.corners[3 * face])) +
+           attribute->offset;
+}
 
 /* Collective. Maps a function over the chunks. */
 typedef void chunk_writer(void *writer, const stitched_chunk *chunk, arena *scratch);

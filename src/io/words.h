@@ -36,6 +36,30 @@ static inline void words_from_number(const attribute *scalar, double number, att
         words[1].real = isfinite(words[0].real) ? (float)(number - round_to_float(number)) : 0;
 }
 
+static inline size_t scalar_size(scalar_type type)
+{
+    return type <= SCALAR_UINT8 ? 1 : type <= SCALAR_UINT16 ? 2 : type == SCALAR_FLOAT64 ? 8 : 4;
+}
+
+/* One value of an attribute, as a little-endian file holds it. A colour as an integer runs to the largest. */
+static inline void put_scalar(const attribute *attribute, const attribute_word *words, scalar_type type,
+                              void *to)
+{
+    uint32_t bits = words->label;
+    if (attribute->kind == ATTRIBUTE_COLOR && type != SCALAR_FLOAT32) {
+        const float level = words->real > 0 ? (words->real < 1 ? words->real : 1) : 0;
+        bits = (uint32_t)(level * (type == SCALAR_UINT8 ? 255.0f : 65535.0f) + 0.5f);
+    }
+    if (type == SCALAR_FLOAT64)
+        memcpy(to, &(double){number_from_words(attribute, words)}, sizeof(double));
+    else if (type >= SCALAR_INT32)
+        memcpy(to, &bits, sizeof(uint32_t));
+    else if (type >= SCALAR_INT16)
+        memcpy(to, &bits, sizeof(uint16_t));
+    else
+        *(char *)to = (char)bits;
+}
+
 /* Scales a normal to unit length; one that is as near as floats get keeps its bits. False if it has no
  * direction. */
 static inline bool normalize_words(attribute_word words[3])

@@ -1,4 +1,5 @@
 #include "mesh/layout.h"
+#include <stdio.h>
 #include <string.h>
 
 const attribute *layout_add(layout *layout, attribute_kind kind, const char *name, scalar_type stored,
@@ -14,6 +15,45 @@ const attribute *layout_add(layout *layout, attribute_kind kind, const char *nam
     memcpy(added->name, name, length);
     layout->width += width;
     return added;
+}
+
+const attribute *layout_add_array(layout *layout, attribute_kind kind, const char *name, scalar_type stored,
+                                  uint32_t components, bool per_face)
+{
+    const uint32_t count = layout->count, width = layout->width;
+    for (uint32_t i = 0; i < components; i++) {
+        char own[ATTRIBUTE_NAME_SIZE + 1];
+        snprintf(own, sizeof own, components > 1 ? "%s_%u" : "%s", name, i);
+        if (!layout_add(layout, kind, own, stored,
+                        kind == ATTRIBUTE_FIELD && stored == SCALAR_FLOAT64 ? 2 : 1)) {
+            layout->count = count;
+            layout->width = width;
+            return NULL;
+        }
+        attribute *added = &layout->attributes[count + i];
+        added->per_face = per_face;
+        added->component = (uint8_t)i;
+        added->components = components > 1 ? (uint8_t)components : 0;
+    }
+    return components ? &layout->attributes[count] : NULL;
+}
+
+attribute_name array_name(const attribute *attribute)
+{
+    attribute_name name;
+    memcpy(name.text, attribute->name, sizeof name.text);
+    if (attribute->components)
+        *strrchr(name.text, '_') = '\0';
+    return name;
+}
+
+const attribute *layout_find_array(const layout *layout, const char *name)
+{
+    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
+        if ((at->kind == ATTRIBUTE_FIELD || at->kind == ATTRIBUTE_LABEL) &&
+            !strcmp(array_name(at).text, name))
+            return at;
+    return NULL;
 }
 
 void layout_widen(layout *layout, attribute *attribute, uint32_t width)

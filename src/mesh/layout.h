@@ -49,7 +49,13 @@ typedef struct attribute {
     scalar_type stored;     /* in the source, so that a writer can keep it */
     uint32_t offset, width; /* in words */
     char name[ATTRIBUTE_NAME_SIZE];
-    bool per_face; /* a label that the source gave to faces, so it is equal at their three corners */
+    /* The source gave it to faces. In a vertex's row it is then equal at their three corners. Such a field is
+     * in no vertex's row; see distributed_mesh. */
+    bool per_face;
+    /* A vector or tensor is an array: `components` neighbouring fields or labels, called NAME_0, NAME_1 and
+     * so on. Both are 0 in a scalar. */
+    uint8_t component, components;
+    bool is_active; /* the array that VTK shows first */
 } attribute;
 
 typedef struct layout {
@@ -72,9 +78,39 @@ static inline bool holds_labels(attribute_kind kind)
             KIND_BIT(ATTRIBUTE_COPIES) | KIND_BIT(ATTRIBUTE_PIN) | KIND_BIT(ATTRIBUTE_INFLUENCES));
 }
 
+/* Whether files hold it with their faces. Colours of faces mostly go to the vertices. */
+static inline bool is_face_data(const attribute *attribute)
+{
+    return attribute->per_face && attribute->kind != ATTRIBUTE_COLOR;
+}
+
+static inline bool is_face_field(const attribute *attribute)
+{
+    return attribute->per_face && attribute->kind == ATTRIBUTE_FIELD;
+}
+
 /* Appends an attribute; NULL when the layout is full or the name too long. */
 const attribute *layout_add(layout *layout, attribute_kind kind, const char *name, scalar_type stored,
                             uint32_t width);
+
+/* Appends all the components of a field or label, or none. `components` is 1 for a scalar. */
+const attribute *layout_add_array(layout *layout, attribute_kind kind, const char *name, scalar_type stored,
+                                  uint32_t components, bool per_face);
+
+static inline uint32_t array_components(const attribute *attribute)
+{
+    return attribute->components ? attribute->components : 1;
+}
+
+typedef struct attribute_name {
+    char text[ATTRIBUTE_NAME_SIZE];
+} attribute_name;
+
+/* Without the number of its component. */
+attribute_name array_name(const attribute *attribute);
+
+/* The first component of the field or label `name`; NULL when there is none. */
+const attribute *layout_find_array(const layout *layout, const char *name);
 
 /* Gives one of its attributes at least `width` words, and moves the later ones up. */
 void layout_widen(layout *layout, attribute *attribute, uint32_t width);

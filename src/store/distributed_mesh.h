@@ -26,6 +26,9 @@ typedef struct distributed_mesh {
     uint64_t shared_vertices;
     box bounds;
     double error;
+    /* The fields of faces. Each chunk's payload is then a row of these for each face. A scatter loses them,
+     * as does a map with a result, unless it `keeps_faces`. */
+    layout face_layout;
 } distributed_mesh;
 
 static inline uint64_t cluster_order(uint64_t cluster)

@@ -94,6 +94,8 @@ static void run_unit(driver *driver, const distributed_mesh *mesh, size_t index,
         restore_unit(driver, order, saved);
         return;
     }
+    if (map->keeps_faces && unit.payloads.count)
+        unit.payload = *unit.payloads.items;
     if (map->work && !task_failed(task))
         map->work(&unit, map->context);
     if (journal)
@@ -127,6 +129,8 @@ whittle_status map_clusters(distributed_mesh *mesh, cluster_map *map)
     const journal *journal = map->is_saved ? task->journal : NULL;
     driver driver;
     begin_map(&driver, task, map, map->layout ? map->layout : &mesh->layout);
+    if (map->keeps_faces)
+        driver.next.face_layout = mesh->face_layout;
     const size_t count = chunk_count(mesh);
     if (journal)
         journal->begin_step(task, store_bins(mesh->meshes), count);

@@ -42,7 +42,14 @@ typedef struct cluster_map {
     bool is_saved;
     unit_totals totals; /* the driver sets these two */
     saved_step step;
+    bool keeps_faces; /* and their order, so the result has the mesh's face fields */
 } cluster_map;
+
+/* Of a mesh that has face fields. */
+static inline const attribute_word *unit_face_rows(const work_unit *unit)
+{
+    return unit->payloads.count ? unit->payloads.items->bytes : NULL;
+}
 
 /* Collective. Units without faces are passed over, unless they are not read. */
 whittle_status map_clusters(distributed_mesh *mesh, cluster_map *map);

@@ -69,7 +69,7 @@ def test_the_layout_is_as_documented():
     mesh = rich_mesh(170)
     whittle("convert", meshes.write_ply("in.ply", mesh), "out.h5", ranks=3)
     with h5py.File("out.h5") as file:
-        assert dict(file.attrs) == {"format": b"whittle mesh", "version": 1}
+        assert dict(file.attrs) == {"format": b"whittle mesh", "version": 2}
         description, faces = json.loads(file["description"][:].tobytes()), file["faces"][:]
         for name in ("points", "faces", "description", "images", *(a["dataset"] for a in description["attributes"])):
             assert file[name].attrs["crc32"] == zlib.crc32(file[name][:]), name
@@ -139,8 +139,9 @@ def test_xdmf_from_meshio_with_attributes():
     meshio.write_points_cells("in.xdmf", RING.points, [("triangle", RING.faces)],
                               point_data={"speed": RING.points * 2, "heat": RING.points[:, 0].astype("f4")},
                               cell_data={"zone": [zones], "stress": [zones / 3]})
-    assert "left out: the attribute stress" in whittle("convert", "in.xdmf", "out.ply").stderr
+    assert "left out" not in whittle("convert", "in.xdmf", "out.ply").stderr
     got = meshes.read_ply("out.ply")
+    assert np.allclose(got.face_fields["stress"], zones / 3, rtol=1e-13)
     assert np.array_equal(got.corners, RING.corners) and np.array_equal(got.face_fields["zone"], zones)
     assert np.allclose(got.vertex_fields["speed_2"], got.points[:, 2] * 2, rtol=1e-13)
     assert np.array_equal(got.vertex_fields["heat"], got.points[:, 0].astype("f4"))
@@ -191,7 +192,7 @@ def test_further_datasets_are_read_or_named(ranks):
          stress=zones / 3, stamp=ids << 26, step2__heat=ids, times=[1, 2], title="a ring")
     told = whittle("convert", "in.h5", "out.ply", ranks=ranks).stderr
     assert set(told.split("left out: ")[1].split("\n")[0].split("; ")) == {
-        "the attribute stress", *(f"the dataset /{name}" for name in ("stamp", "step2/heat", "times", "title"))}
+        f"the dataset /{name}" for name in ("stamp", "step2/heat", "times", "title")}
     got = meshes.read_ply("out.ply")
     assert np.array_equal(got.vertex_fields["heat"], got.points[:, 0])
     assert np.array_equal(got.vertex_fields["speed_1"], got.points[:, 1])
@@ -236,7 +237,7 @@ def test_an_edit_is_read_once_its_checksum_is_deleted():
 def test_other_kinds_of_file_are_refused_by_name():
     whittle("convert", meshes.write_ply("in.ply", RING), "in.h5")
     whole = Path("in.h5").read_bytes()
-    for attributes, cause in (({"version": 2}, "version 2"), ({"format": "whittle hierarchy"}, "whittle cut")):
+    for attributes, cause in (({"version": 3}, "version 3"), ({"format": "whittle hierarchy"}, "whittle cut")):
         with h5py.File("in.h5", "r+") as file:
             file.attrs.update(attributes)
         assert cause in refusal("convert", "in.h5", "out.ply", ranks=2)

@@ -105,8 +105,7 @@ def test_unknown_elements_and_lists_are_passed_over(encoding):
     }
     assert_land(convert(ply(elements, encoding)))
     warnings = whittle("convert", "in.ply", "out.ply").stderr
-    assert "left out: the element camera; the vertex property views; the face property quality; the element edge\n" in (
-        warnings)
+    assert "left out: the element camera; the vertex property views; the element edge\n" in warnings
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)

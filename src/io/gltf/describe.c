@@ -73,7 +73,9 @@ static void name_semantic(const attribute *attribute, const json_t *taken, char 
     const bool custom = !standard[attribute->kind];
     char stem[ATTRIBUTE_NAME_SIZE + 1];
     snprintf(stem, sizeof stem, "%s%s", custom ? "_" : "",
-             custom ? attribute->name : standard[attribute->kind]);
+             !custom                        ? standard[attribute->kind]
+             : gltf_holds_vector(attribute) ? array_name(attribute).text
+                                            : attribute->name);
     for (char *at = stem; *at; at++)
         *at = (char)(isascii(*at) && isalnum(*at) ? toupper(*at) : '_');
     const bool numbered = attribute->kind == ATTRIBUTE_COLOR || attribute->kind == ATTRIBUTE_TEXCOORD;
@@ -182,6 +184,14 @@ json_t *describe_primitive(describer *describer, const primitive_record *primiti
     return described;
 }
 
+static json_t *note_of(const attribute *attribute)
+{
+    json_t *note = attribute_note(attribute);
+    if (attribute->components && !gltf_holds_vector(attribute))
+        json_object_set_new(note, "component", json_integer(attribute->component));
+    return note;
+}
+
 /* Says in the accessors what each field and label was. */
 static void note_custom_arrays(const describer *describer, const json_t *primitive)
 {
@@ -192,7 +202,7 @@ static void note_custom_arrays(const describer *describer, const json_t *primiti
             json_object_set_new(json_item(describer->document, "accessors",
                                           json_whole(json_object_get(primitive, "attributes"), semantic, 0)),
                                 "extras",
-                                attribute_note(describer->plan->arrays[json_integer_value(index)].attribute));
+                                note_of(describer->plan->arrays[json_integer_value(index)].attribute));
 }
 
 static void describe_mesh(describer *describer, const gltf_contents *contents)

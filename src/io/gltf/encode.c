@@ -117,6 +117,11 @@ static uint64_t encode_floats(const mesh *chunk, const vertex_array *array, floa
                    (attribute->kind == ATTRIBUTE_LABEL && attribute->width > 1)) {
             for (uint32_t k = 0; k < array->components; k++)
                 to[k] = component_of(array, words + k);
+        } else if (gltf_holds_vector(attribute)) {
+            for (uint32_t k = 0; k < array->components; k++) {
+                to[k] = component_of(array, words + k);
+                changed += attribute->kind == ATTRIBUTE_FIELD && !isfinite(words[k].real);
+            }
         } else {
             const double number = number_from_words(attribute, words);
             to[0] = finite_or_zero(number);

@@ -22,7 +22,13 @@ static void choose_origin(const box *bounds, double origin[3])
 
 bool gltf_holds_ids(const attribute *attribute)
 {
-    return attribute->kind >= ATTRIBUTE_FIELD && is_feature_id(attribute->name);
+    return attribute->kind >= ATTRIBUTE_FIELD && !attribute->components && is_feature_id(attribute->name);
+}
+
+bool gltf_holds_vector(const attribute *attribute)
+{
+    return attribute->components && attribute->components <= 4 &&
+           (attribute->kind == ATTRIBUTE_FIELD ? attribute->width == 1 : attribute->stored < SCALAR_INT32);
 }
 
 /* glTF has nothing wider than a float for vertices, so a wider scalar is the sum of two. */
@@ -40,6 +46,8 @@ vertex_array gltf_array_for(const attribute *attribute, whittle_compression comp
         array.type = ARRAY_OCTAHEDRAL;
     else if (attribute->kind == ATTRIBUTE_TANGENT && compression)
         array.step = TANGENT_STEP;
+    else if (gltf_holds_vector(attribute))
+        array.components = attribute->components;
     else if (gltf_holds_ids(attribute))
         array.components = 1;
     else if (attribute->kind == ATTRIBUTE_LABEL && attribute->stored >= SCALAR_INT32)
@@ -52,9 +60,10 @@ void gltf_plan_arrays(gltf_plan *plan, const distributed_mesh *mesh, whittle_com
 {
     *plan = (gltf_plan){
         .arrays = {{.components = 3, .step = step}}, .array_count = 1, .compression = compression};
-    for (uint32_t i = 0; i < mesh->layout.count; i++)
-        if (mesh->layout.attributes[i].kind != ATTRIBUTE_MATERIAL)
-            plan->arrays[plan->array_count++] = gltf_array_for(&mesh->layout.attributes[i], compression);
+    for (const attribute *at = mesh->layout.attributes; at < mesh->layout.attributes + mesh->layout.count;
+         at++)
+        if (at->kind != ATTRIBUTE_MATERIAL && !(at->component && gltf_holds_vector(at)))
+            plan->arrays[plan->array_count++] = gltf_array_for(at, compression);
     if ((mesh->layout.doubles || step > 0) && mesh->triangles)
         choose_origin(&mesh->bounds, plan->origin);
 }

@@ -42,6 +42,9 @@ typedef struct primitive_record {
 /* Whether it is `_BATCHID` or `_FEATURE_ID_n`, which viewers take only as scalars. */
 bool gltf_holds_ids(const attribute *attribute);
 
+/* Whether one accessor holds all the components of its array. Otherwise each has its own. */
+bool gltf_holds_vector(const attribute *attribute);
+
 vertex_array gltf_array_for(const attribute *attribute, whittle_compression compression);
 
 /* `step` is that of the grid that the positions lie on, or 0. */

@@ -1,5 +1,6 @@
 #include "io/gltf/primitive.h"
 #include "io/gltf/compressed.h"
+#include "io/gltf/plan.h"
 #include "io/scalar_names.h"
 #include <ctype.h>
 #include <stdio.h>
@@ -177,10 +178,10 @@ static const attribute *texcoord_set(layout *layout, int set)
     return found;
 }
 
-/* whittle's own files say in the accessor's extras what a scalar was. Feature and batch ids are labels
+/* whittle's own files say in the accessor's extras what an array was. Feature and batch ids are labels
  * though they are stored as floats. */
-static const attribute *custom_scalar(layout *layout, const char *semantic, const json_t *described,
-                                      const accessor *accessor)
+static const attribute *custom_array(layout *layout, const char *semantic, const json_t *described,
+                                     const accessor *accessor)
 {
     const json_t *noted = json_object_get(described, "extras");
     char name[ATTRIBUTE_NAME_SIZE] = "";
@@ -190,15 +191,27 @@ static const attribute *custom_scalar(layout *layout, const char *semantic, cons
                          : accessor->normalized ? SCALAR_FLOAT32
                                                 : accessor->type;
     const bool own = scalar_type_named(json_text(noted, "type"), &stored) && json_text(noted, "name")[0];
-    if (accessor->width > (own ? 2 : 1))
-        return NULL;
     const bool label = own ? !strcmp(json_text(noted, "kind"), "label") : stored < SCALAR_FLOAT32;
-    const attribute *found =
-        find_or_add(layout, label ? ATTRIBUTE_LABEL : ATTRIBUTE_FIELD, own ? json_text(noted, "name") : name,
-                    stored, !label && stored == SCALAR_FLOAT64 ? 2 : 1);
-    if (found && label && json_is_true(json_object_get(noted, "per_face")))
-        layout->attributes[found - layout->attributes].per_face = true;
-    return found;
+    const attribute_kind kind = label ? ATTRIBUTE_LABEL : ATTRIBUTE_FIELD;
+    const uint64_t components = own ? json_whole(noted, "components", 1) : accessor->width,
+                   component = own ? json_whole(noted, "component", 0) : 0;
+    const char *called = own ? json_text(noted, "name") : name;
+    const attribute form = {kind, stored, .width = !label && stored == SCALAR_FLOAT64 ? 2 : 1,
+                            .components = components > 1 ? (uint8_t)components : 0};
+    /* A kept scene has vectors of its own. */
+    const bool is_valid = gltf_holds_vector(&form)
+                              ? !layout_is_scene(layout) && accessor->width == components && !component
+                              : accessor->width <= (own ? 2 : 1) && component < components;
+    if (!is_valid || components > MAX_ATTRIBUTES)
+        return NULL;
+    const attribute *first = layout_find_array(layout, called);
+    if (!first || first->kind != kind)
+        first = layout_add_array(layout, kind, called, stored, (uint32_t)components,
+                                 label && json_is_true(json_object_get(noted, "per_face")));
+    return first && first->width == form.width && first->components == form.components &&
+                   gltf_holds_vector(first) == gltf_holds_vector(&form)
+               ? first + component
+               : NULL;
 }
 
 /* NULL for one that is not kept. */
@@ -221,7 +234,7 @@ static const attribute *attribute_for(layout *layout, const char *semantic, cons
                    ? texcoord_set(layout, set)
                    : NULL;
     }
-    return semantic[0] == '_' ? custom_scalar(layout, semantic, described, accessor) : NULL;
+    return semantic[0] == '_' ? custom_array(layout, semantic, described, accessor) : NULL;
 }
 
 /* For what only a kept scene has a place for. */

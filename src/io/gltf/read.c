@@ -4,6 +4,7 @@
 #include "io/gltf/gltf.h"
 #include "io/gltf/kept_plan.h"
 #include "io/gltf/kept_rows.h"
+#include "io/gltf/plan.h"
 #include "io/srgb.h"
 #include "io/words.h"
 #include <string.h>
@@ -79,6 +80,11 @@ static bool read_stream(gltf *gltf, const slice *slice, const affine *skinned, c
     if (!read_morphed(gltf, slice, stream, values))
         return false;
     rows += wanted->offset;
+    if (gltf_holds_vector(wanted)) {
+        for (size_t i = 0; i < count * width; i++)
+            words_from_number(wanted, values[i], rows + i / width * row_width + i % width);
+        return true;
+    }
     if (wanted->kind == ATTRIBUTE_FIELD || wanted->kind == ATTRIBUTE_LABEL) {
         for (size_t i = 0; i < count; i++)
             words_from_number(wanted, (double)values[i * width] + (width > 1 ? values[i * width + 1] : 0),

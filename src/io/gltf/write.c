@@ -74,7 +74,7 @@ static void warn_of_changes(writer *writer, const char *path)
         const attribute *attribute = writer->plan.arrays[i].attribute;
         if (writer->changed[i])
             task_warn(writer->task, "%s: %" PRIu64 " values of '%s' are %s", path, writer->changed[i],
-                      attribute->name,
+                      array_name(attribute).text,
                       gltf_holds_ids(attribute) ? "rounded, since glTF's ids are floats"
                                                 : "written as 0, since glTF forbids NaN and infinity");
     }

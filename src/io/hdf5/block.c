@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <strings.h>
 
-enum { MAX_COMPONENTS = 9, MAX_CORNERS = 1024 };
+enum { MAX_CORNERS = 1024 };
 
 static h5_file *open_file(block *block, const json_t *dataset)
 {
@@ -75,9 +75,9 @@ static attribute_kind kind_of(const json_t *described, const column *column)
     const char *kind = json_text(described, "kind"), *name = kind[0] ? kind : json_text(described, "name");
     if (is_one_of(name, colors) && (column->width == 3 || column->width == 4))
         return ATTRIBUTE_COLOR;
-    if (is_one_of(name, normals) && column->width == 3)
+    if (is_one_of(name, normals) && column->width == 3 && !column->of_faces)
         return ATTRIBUTE_NORMAL;
-    if (is_one_of(name, texcoords) && column->width == 2)
+    if (is_one_of(name, texcoords) && column->width == 2 && !column->of_faces)
         return ATTRIBUTE_TEXCOORD;
     if (!strcmp(kind, attribute_kind_name(ATTRIBUTE_MATERIAL)) && column->width == 1)
         return ATTRIBUTE_MATERIAL;
@@ -85,32 +85,38 @@ static attribute_kind kind_of(const json_t *described, const column *column)
                                                                                         : ATTRIBUTE_LABEL;
 }
 
-/* A vector becomes one scalar for each component. NULL if they are not all there, side by side. */
-static const attribute *attributes_for(layout *layout, const json_t *described, const column *column)
+/* Blocks share what has the same name. NULL if it has another shape there, or there is no room. */
+static const attribute *attributes_for(source *source, const json_t *described, const column *column)
 {
+    layout *layout = column->of_faces ? &source->face_layout : &source->tables[0].layout;
     const attribute_kind kind = kind_of(described, column);
     const bool scalars = kind >= ATTRIBUTE_FIELD, own = json_object_get(described, "kind") != NULL;
+    const bool doubles = column->array.type == SCALAR_FLOAT64;
+    const uint32_t components = scalars ? column->width : 1, width = !scalars  ? column->width
+                                                                     : doubles ? 2
+                                                                               : 1;
     scalar_type stored = column->array.type >= H5_INT64 ? SCALAR_INT32 : (scalar_type)column->array.type;
-    scalar_type_named(json_text(described, "type"), &stored);
-    const uint32_t width = !scalars ? column->width : column->array.type == SCALAR_FLOAT64 ? 2 : 1;
-    const attribute *first = NULL;
-    for (uint32_t i = 0; i < (scalars ? column->width : 1); i++) {
-        char name[ATTRIBUTE_NAME_SIZE];
-        if (scalars && column->width > 1)
-            snprintf(name, sizeof name, "%.56s_%u", json_text(described, "name"), i % MAX_COMPONENTS);
-        else
-            snprintf(name, sizeof name, "%s",
-                     scalars || own ? json_text(described, "name") : attribute_kind_name(kind));
-        const attribute *found = own ? NULL : layout_find(layout, kind, name);
-        if (!found && (found = layout_add(layout, kind, name, stored, width)))
-            layout->attributes[layout->count - 1].per_face =
-                kind == ATTRIBUTE_LABEL &&
-                (column->of_faces || json_is_true(json_object_get(described, "per_face")));
-        first = i ? first : found;
-        if (!found || found != first + i || found->width != width)
-            return NULL;
-    }
-    return first;
+    if (kind != ATTRIBUTE_FIELD)
+        scalar_type_named(json_text(described, "type"), &stored);
+    char name[ATTRIBUTE_NAME_SIZE];
+    snprintf(name,
+             sizeof name - (components > 10  ? 3
+                            : components > 1 ? 2
+                                             : 0),
+             "%s", scalars || own ? json_text(described, "name") : attribute_kind_name(kind));
+    const attribute *found = own       ? NULL
+                             : scalars ? layout_find_array(layout, name)
+                                       : layout_find(layout, kind, name);
+    if (found)
+        return found->kind == kind && found->width == width && array_components(found) == components ? found
+                                                                                                     : NULL;
+    if (source_attribute_count(source) + components > MAX_ATTRIBUTES)
+        return NULL;
+    /* Version 1 has the labels of faces at their points. */
+    const bool per_face =
+        column->of_faces || (kind == ATTRIBUTE_LABEL && json_is_true(json_object_get(described, "per_face")));
+    return scalars ? layout_add_array(layout, kind, name, stored, components, per_face)
+                   : layout_add(layout, kind, name, stored, width);
 }
 
 static bool add_attribute(block *block, const json_t *described)
@@ -128,12 +134,8 @@ static bool add_attribute(block *block, const json_t *described)
         if (!width || !shape_as(column, width) || column->rows != rows)
             return input_fail(&source->input, "%s does not have a row for each %s", column->array.name,
                               column->of_faces ? "face" : "point");
-        /* Reals that differ from face to face would make every edge a seam. */
-        const attribute_kind kind = kind_of(described, column);
-        if (width <= MAX_COMPONENTS &&
-            (!column->of_faces || kind == ATTRIBUTE_LABEL || kind == ATTRIBUTE_COLOR))
-            column->attributes = attributes_for(
-                column->of_faces ? &source->face_layout : &source->tables[0].layout, described, column);
+        if (width <= MAX_ATTRIBUTES)
+            column->attributes = attributes_for(source, described, column);
     }
     if (column && column->attributes)
         block->column_count++;

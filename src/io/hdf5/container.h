@@ -11,6 +11,8 @@
 /* The root's "format" attribute. Its "version" is an integer. */
 #define H5_MESH_FORMAT "whittle mesh"
 #define H5_HIERARCHY_FORMAT "whittle hierarchy"
+/* Where a mesh's fields and labels of faces are. */
+#define H5_FACE_GROUP "/face_fields/"
 
 /* The types of layout.h, and two more for indices. */
 enum { H5_INT64 = SCALAR_FLOAT64 + 1, H5_UINT64 };

@@ -11,13 +11,13 @@ static const char *path_of(const json_t *dataset)
     return path + strspn(path, "/");
 }
 
-static bool lies_beside(const char *path, const json_t *dataset)
+/* Or in `group` there, which ends in a slash. */
+static bool lies_beside(const char *path, const json_t *dataset, const char *group)
 {
     const size_t length = (size_t)(path_base_name(path_of(dataset)) - path_of(dataset));
     const size_t own = (size_t)(path_base_name(path) - path);
     return own >= length && !strncmp(path, path_of(dataset), length) &&
-           (own == length ||
-            (own == length + strlen("fields/") && !strncmp(path + length, "fields/", own - length)));
+           (own == length || (own == length + strlen(group) && !strncmp(path + length, group, own - length)));
 }
 
 static bool is_named(const char *path, const json_t *block, const char *const *known)
@@ -75,10 +75,12 @@ void add_further_datasets(source *source, h5_file *file, json_t *block, const ch
         if (is_named(path, block, known))
             continue;
         h5_array array;
-        const bool found = (lies_beside(path, points) || lies_beside(path, faces)) &&
-                           h5_find(&trial, json_string_value(full), &array);
-        const bool of_points = found && array.rows == point_count && lies_beside(path, points);
-        if ((of_points || (found && array.rows == face_count && lies_beside(path, faces))) &&
+        const bool at_points = lies_beside(path, points, "fields/"),
+                   at_faces =
+                       lies_beside(path, faces, "fields/") || lies_beside(path, faces, &H5_FACE_GROUP[1]);
+        const bool found = (at_points || at_faces) && h5_find(&trial, json_string_value(full), &array);
+        const bool of_points = found && array.rows == point_count && at_points;
+        if ((of_points || (found && array.rows == face_count && at_faces)) &&
             is_narrow_enough(source->task, &trial, &array)) {
             json_t *attribute =
                 json_pack("{sO so sb}", "dataset", full, "name", extras_text(path_base_name(path), PATH_MAX),

@@ -2,7 +2,7 @@
 #pragma once
 #include "io/format.h"
 
-enum { H5_MESH_VERSION = 1 };
+enum { H5_MESH_VERSION = 2 };
 
 format_reader h5_mesh_read, xdmf_read;
 format_writer h5_mesh_write, xdmf_write; /* each writes the other's file beside its own */

@@ -89,6 +89,9 @@ static void describe_own(contents *contents)
     for (size_t i = 0; json_item(description, "attributes", i); i++) {
         json_t *listed = json_item(description, "attributes", i);
         json_t *attribute = dataset_in(contents, json_text(listed, "dataset"));
+        json_object_set_new(
+            attribute, "of_faces",
+            json_boolean(!strncmp(json_text(listed, "dataset"), H5_FACE_GROUP, strlen(H5_FACE_GROUP))));
         json_object_update_missing(attribute, listed);
         json_array_append_new(json_list(contents->block, "attributes"), attribute);
     }
@@ -132,8 +135,8 @@ static bool open_contents(contents *contents, const char *shown)
     if (!h5_has_format(file, H5_MESH_FORMAT))
         return false;
     const uint64_t version = h5_integer(file, "/", "version", 0);
-    return version == H5_MESH_VERSION ||
-           input_fail(input, "its mesh layout has version %" PRIu64 ", and this whittle reads version %d",
+    return (version >= 1 && version <= H5_MESH_VERSION) ||
+           input_fail(input, "its mesh layout has version %" PRIu64 ", and this whittle reads 1 to %d",
                       version, H5_MESH_VERSION);
 }
 

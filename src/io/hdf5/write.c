@@ -1,3 +1,4 @@
+#include "io/chunk_arrays.h"
 #include "io/hdf5/checksum.h"
 #include "io/hdf5/container.h"
 #include "io/hdf5/mesh_file.h"
@@ -19,7 +20,8 @@ typedef struct writer {
     output *output;
     const stitched_mesh *mesh;
     const layout *layout;
-    size_t count;
+    size_t count, attribute_count;
+    const attribute *attributes[MAX_ATTRIBUTES]; /* the first of each array */
     h5_array arrays[MAX_ARRAYS];
     uint32_t sums[MAX_ARRAYS];
     char names[MAX_ATTRIBUTES][NAME_SIZE];
@@ -36,13 +38,15 @@ static bool name_is_taken(const writer *writer, const char *name)
 /* The description keeps the true name, so this one can be safe in a path and in XML. */
 static void name_dataset(const writer *writer, const attribute *attribute, char name[NAME_SIZE])
 {
-    char stem[ATTRIBUTE_NAME_SIZE + 8];
+    char stem[ATTRIBUTE_NAME_SIZE + 16];
+    attribute_name own = array_name(attribute);
+    for (char *at = own.text; *at; at++)
+        *at = isascii(*at) && isalnum(*at) ? *at : '_';
     if (attribute->kind <= ATTRIBUTE_MATERIAL)
         snprintf(stem, sizeof stem, "/%ss", attribute_kind_name(attribute->kind));
     else
-        snprintf(stem, sizeof stem, "/fields/%s", attribute->name[0] ? attribute->name : "_");
-    for (char *at = stem + strlen("/fields/"); attribute->kind > ATTRIBUTE_MATERIAL && *at; at++)
-        *at = isascii(*at) && isalnum(*at) ? *at : '_';
+        snprintf(stem, sizeof stem, "%s%s", is_face_data(attribute) ? H5_FACE_GROUP : "/fields/",
+                 own.text[0] ? own.text : "_");
     snprintf(name, NAME_SIZE, "%s", stem);
     for (int number = 1; name_is_taken(writer, name); number++)
         snprintf(name, NAME_SIZE, "%s_%d", stem, number);
@@ -50,14 +54,38 @@ static void name_dataset(const writer *writer, const attribute *attribute, char 
 
 static h5_array array_for(const attribute *attribute, const char *name, uint64_t rows)
 {
-    h5_array array = {name, SCALAR_FLOAT32, rows,
-                      .columns = attribute->kind < ATTRIBUTE_MATERIAL ? attribute->width : 0};
+    const uint32_t columns = array_columns(attribute);
+    h5_array array = {name, SCALAR_FLOAT32, rows, .columns = columns > 1 ? columns : 0};
     if (attribute->kind == ATTRIBUTE_FIELD && attribute->width > 1)
         array.type = SCALAR_FLOAT64;
     else if (attribute->kind == ATTRIBUTE_MATERIAL || attribute->kind == ATTRIBUTE_LABEL)
         array.type = attribute->kind == ATTRIBUTE_MATERIAL || label_is_signed(attribute) ? SCALAR_INT32
                                                                                          : SCALAR_UINT32;
     return array;
+}
+
+static void plan_attributes(writer *writer, const layout *layout, json_t *description)
+{
+    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count;
+         at += array_components(at)) {
+        char *name = writer->names[writer->attribute_count];
+        writer->attributes[writer->attribute_count++] = at;
+        name_dataset(writer, at, name);
+        writer->arrays[writer->count++] =
+            array_for(at, name, is_face_data(at) ? writer->mesh->face_count : writer->mesh->vertex_count);
+        json_t *note = attribute_note(at);
+        json_object_set_new(note, "dataset", json_string(name));
+        json_array_append_new(json_list(description, "attributes"), note);
+    }
+}
+
+/* The first that has a place for everything, so that older programs read as many files as they can. */
+static int version_of(const writer *writer)
+{
+    for (size_t i = 0; i < writer->attribute_count; i++)
+        if (writer->attributes[i]->components || is_face_data(writer->attributes[i]))
+            return H5_MESH_VERSION;
+    return 1;
 }
 
 static void plan_mesh_arrays(writer *writer, json_t *description)
@@ -68,14 +96,8 @@ static void plan_mesh_arrays(writer *writer, json_t *description)
     writer->arrays[FACES] = (h5_array){"/faces", vertices <= INT32_MAX ? SCALAR_INT32 : H5_INT64,
                                        writer->mesh->face_count, .columns = 3};
     writer->count = FIRST_ATTRIBUTE;
-    for (uint32_t i = 0; i < writer->layout->count; i++) {
-        const attribute *attribute = &writer->layout->attributes[i];
-        name_dataset(writer, attribute, writer->names[i]);
-        writer->arrays[writer->count++] = array_for(attribute, writer->names[i], vertices);
-        json_t *note = attribute_note(attribute);
-        json_object_set_new(note, "dataset", json_string(writer->names[i]));
-        json_array_append_new(json_list(description, "attributes"), note);
-    }
+    plan_attributes(writer, writer->layout, description);
+    plan_attributes(writer, &writer->mesh->set->face_layout, description);
 }
 
 static void write_rows(writer *writer, size_t index, const void *bytes, uint64_t first, size_t count)
@@ -84,38 +106,6 @@ static void write_rows(writer *writer, size_t index, const void *bytes, uint64_t
     const size_t row_size = (array->columns ? array->columns : 1) * h5_type_size(array->type);
     if (count && output_write(writer->output, bytes, count * row_size, array->offset + first * row_size))
         checksum_add(&writer->sums[index], bytes, count * row_size, first * row_size, h5_array_size(array));
-}
-
-static void encode_points(const stitched_chunk *chunk, bool doubles, void *to)
-{
-    for (size_t i = 0; i < chunk->owned_count; i++) {
-        const double *position = chunk->mesh.vertices[chunk->owned[i]].position;
-        for (size_t axis = 0; axis < 3; axis++)
-            if (doubles)
-                ((double *)to)[3 * i + axis] = position[axis];
-            else
-                ((float *)to)[3 * i + axis] = (float)position[axis];
-    }
-}
-
-static void encode_faces(const stitched_chunk *chunk, bool wide, void *to)
-{
-    for (size_t i = 0; i < 3 * (size_t)chunk->mesh.face_count; i++)
-        if (wide)
-            ((uint64_t *)to)[i] = chunk->numbers[chunk->mesh.corners[i]];
-        else
-            ((uint32_t *)to)[i] = (uint32_t)chunk->numbers[chunk->mesh.corners[i]];
-}
-
-static void encode_attribute(const stitched_chunk *chunk, const attribute *attribute, bool doubles, void *to)
-{
-    for (size_t i = 0; i < chunk->owned_count; i++) {
-        const attribute_word *words = mesh_row(&chunk->mesh, chunk->owned[i]) + attribute->offset;
-        if (doubles)
-            ((double *)to)[i] = number_from_words(attribute, words);
-        for (size_t k = 0; !doubles && k < attribute->width; k++)
-            ((attribute_word *)to)[i * attribute->width + k] = words[k];
-    }
 }
 
 static void write_chunk(void *context, const stitched_chunk *chunk, arena *scratch)
@@ -130,10 +120,19 @@ static void write_chunk(void *context, const stitched_chunk *chunk, arena *scrat
     write_rows(writer, POINTS, bytes, chunk->first_vertex, chunk->owned_count);
     encode_faces(chunk, writer->arrays[FACES].type == H5_INT64, bytes);
     write_rows(writer, FACES, bytes, chunk->first_face, chunk->mesh.face_count);
-    for (uint32_t i = 0; i < writer->layout->count; i++) {
-        encode_attribute(chunk, &writer->layout->attributes[i],
-                         writer->arrays[FIRST_ATTRIBUTE + i].type == SCALAR_FLOAT64, bytes);
-        write_rows(writer, FIRST_ATTRIBUTE + i, bytes, chunk->first_vertex, chunk->owned_count);
+    for (size_t i = 0; i < writer->attribute_count; i++) {
+        const attribute *attribute = writer->attributes[i];
+        const bool of_faces = is_face_data(attribute);
+        const size_t count = of_faces ? chunk->mesh.face_count : chunk->owned_count;
+        const arena_mark mark = arena_save(scratch);
+        void *values = ARENA_NEW(scratch, double, count *array_columns(attribute));
+        if (!values)
+            return;
+        encode_array(chunk, attribute, of_faces, (scalar_type)writer->arrays[FIRST_ATTRIBUTE + i].type,
+                     values);
+        write_rows(writer, FIRST_ATTRIBUTE + i, values, of_faces ? chunk->first_face : chunk->first_vertex,
+                   count);
+        arena_restore(scratch, mark);
     }
 }
 
@@ -175,8 +174,8 @@ static void write_both(task *task, output *heavy, output *light, const stitched_
     writer writer = {heavy, .layout = &mesh->set->layout, .mesh = mesh};
     uint64_t image_bytes = 0;
     json_t *description = extras_describe(extras, &image_bytes);
-    json_t *root = json_pack("{ss si}", "format", H5_MESH_FORMAT, "version", H5_MESH_VERSION);
     plan_mesh_arrays(&writer, description);
+    json_t *root = json_pack("{ss si}", "format", H5_MESH_FORMAT, "version", version_of(&writer));
     if (task->comm.rank == 0)
         xdmf_describe(light, path_base_name(heavy->path), writer.arrays, writer.count);
     char *text = json_dumps(description, JSON_COMPACT | JSON_SORT_KEYS);

@@ -6,7 +6,7 @@
 
 enum { MAX_XDMF_BYTES = 256 << 20, MAX_XDMF_DEPTH = 64, MAX_XDMF_ELEMENTS = 1 << 21 };
 
-/* Local. `arrays` are the points, the faces, and then the attributes of the points. */
+/* Local. `arrays` are the points, the faces, and then the attributes. */
 void xdmf_describe(output *output, const char *heavy_name, const h5_array *arrays, size_t count);
 
 /* A new array of blocks, as blocks.h describes them; NULL on failure. Adds to `omissions`. */

@@ -8,7 +8,7 @@
 /* VTK warns of a Vector of four, and reads a Matrix as one tuple unless it is given as N x 1 x 4. */
 static bool is_matrix(const h5_array *array)
 {
-    return array->columns > 3;
+    return array->columns > 3 && array->columns != 9;
 }
 
 static void print_item(FILE *to, const char *heavy_name, const h5_array *array)
@@ -45,11 +45,13 @@ static void print_grid(FILE *to, const char *heavy_name, const h5_array *arrays,
     print_item(to, heavy_name, &arrays[1]);
     fputs("      </Topology>\n", to);
     for (const h5_array *array = arrays + 2; array < arrays + count; array++) {
-        fprintf(to, "      <Attribute Name=\"%s\" AttributeType=\"%s\" Center=\"Node\">\n",
+        fprintf(to, "      <Attribute Name=\"%s\" AttributeType=\"%s\" Center=\"%s\">\n",
                 path_base_name(array->name),
-                is_matrix(array) ? "Matrix"
-                : array->columns ? "Vector"
-                                 : "Scalar");
+                is_matrix(array)     ? "Matrix"
+                : array->columns > 3 ? "Tensor"
+                : array->columns     ? "Vector"
+                                     : "Scalar",
+                strncmp(array->name, H5_FACE_GROUP, strlen(H5_FACE_GROUP)) ? "Node" : "Cell");
         print_item(to, heavy_name, array);
         fputs("      </Attribute>\n", to);
     }

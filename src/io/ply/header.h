@@ -12,6 +12,8 @@ enum { PLY_INT64 = SCALAR_FLOAT64 + 1, PLY_UINT64, PLY_TYPE_COUNT };
 /* The name of texture coordinates that a PLY file gave to its vertices. They are written that way again,
  * since Blender reads no others. */
 #define PLY_VERTEX_TEXCOORDS "st"
+/* Starts a comment that joins properties into a vector. */
+#define PLY_ARRAY_KEYWORD "array"
 
 typedef struct ply_property {
     const char *name;

@@ -2,6 +2,7 @@
 #include "io/text.h"
 #include "mesh/mesh.h"
 #include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
 
 typedef struct spelling {
@@ -70,34 +71,67 @@ static void bind_spelled(ply_element *element, attribute_kind kind, layout *layo
     }
 }
 
-/* A face's label is a region's name. Values that differ from face to face would make every edge a seam. */
-static bool is_face_label(const ply_property *property)
+static bool is_face_value(const ply_property *property)
 {
     static const char *const others[] = {"flags", "red", "green", "blue", "alpha", "texnumber"};
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
         if (!strcasecmp(property->name, others[i]))
             return false;
-    return !ply_is_real(kept_type(property->type));
+    return true;
+}
+
+/* The components of the array that a comment declares and that begins at property `first`, or else 1. */
+static uint32_t find_array(const json_t *arrays, const ply_element *element, uint32_t first,
+                           attribute_name *name)
+{
+    const ply_property *at = &element->properties[first];
+    char text[2 * ATTRIBUTE_NAME_SIZE];
+    snprintf(text, sizeof text, "%.20s %.*s", element->name, ATTRIBUTE_NAME_SIZE, at->name);
+    const json_int_t count = json_integer_value(json_object_get(arrays, text));
+    if (count < 2 || count > element->property_count - first)
+        return 1;
+    snprintf(name->text, sizeof name->text, "%.*s", (int)(strlen(at->name) - strlen("_0")), at->name);
+    for (uint32_t i = 0; i < count; i++) {
+        snprintf(text, sizeof text, "%s_%u", name->text, i);
+        if (at[i].wanted || at[i].is_list || at[i].type != at->type || strcmp(at[i].name, text) != 0)
+            return 1;
+    }
+    return (uint32_t)count;
 }
 
 /* A property of no known name becomes a field or a label, as long as there is room. */
-static void bind_rest(source *source, ply_element *element, layout *layout, ply_bindings *bindings)
+static void bind_rest(source *source, const json_t *arrays, ply_element *element, layout *layout,
+                      ply_bindings *bindings)
 {
     const bool per_face = layout == &source->face_layout;
-    uint32_t count = source->tables[0].layout.count + source->face_layout.count + source->corner_layout.count;
-    for (uint32_t i = 0; element && i < element->property_count && count < MAX_ATTRIBUTES; i++) {
+    for (uint32_t i = 0; element && i < element->property_count; i++) {
         const ply_property *at = &element->properties[i];
-        if (at->wanted || at->is_list || (per_face && !is_face_label(at)))
+        if (at->wanted || at->is_list || (per_face && !is_face_value(at)))
             continue;
+        attribute_name name;
+        const uint32_t components = find_array(arrays, element, i, &name);
         const scalar_type type = kept_type(at->type);
-        const attribute *added = layout_add(layout, ply_is_real(type) ? ATTRIBUTE_FIELD : ATTRIBUTE_LABEL,
-                                            at->name, type, type == SCALAR_FLOAT64 ? 2 : 1);
-        if (!added)
-            continue;
-        layout->attributes[layout->count - 1].per_face = per_face;
-        bind(element, i, added, 0, bindings);
-        count++;
+        const attribute *added =
+            source_attribute_count(source) + components > MAX_ATTRIBUTES
+                ? NULL
+                : layout_add_array(layout, ply_is_real(type) ? ATTRIBUTE_FIELD : ATTRIBUTE_LABEL,
+                                   components > 1 ? name.text : at->name, type, components, per_face);
+        for (uint32_t k = 0; added && k < components; k++)
+            bind(element, i + k, added + k, 0, bindings);
     }
+}
+
+/* Enters "array ELEMENT NAME COMPONENTS" under the element and its first property. False for other comments.
+ * `arrays` may be NULL. */
+static bool note_array(json_t *arrays, const char *line)
+{
+    char element[8], name[ATTRIBUTE_NAME_SIZE], digits[4], key[2 * ATTRIBUTE_NAME_SIZE], more = 0;
+    if (sscanf(line, PLY_ARRAY_KEYWORD " %7s %63s %3[0-9] %c", element, name, digits, &more) != 3 ||
+        (strcmp(element, "vertex") != 0 && strcmp(element, "face") != 0))
+        return false;
+    snprintf(key, sizeof key, "%s %s_0", element, name);
+    json_object_set_new_nocheck(arrays, key, json_integer(strtol(digits, NULL, 10)));
+    return true;
 }
 
 static bool find_positions(const source *source, ply_meaning *meaning)
@@ -157,7 +191,7 @@ static bool take_comments(source *source, const ply_header *header, ply_meaning 
         if (!strncasecmp(line, keyword, sizeof keyword - 1) && is_blank(line[sizeof keyword - 1]))
             meaning->pages[meaning->page_count++] = extras_add_page(
                 source->task, source->extras, source->input.path, skip_blanks(line + sizeof keyword));
-        else
+        else if (!note_array(NULL, line))
             json_array_append_new(comments, extras_text(line, strlen(line)));
     }
     extras_add_comments(source->extras, comments);
@@ -212,8 +246,12 @@ bool ply_interpret(source *source, ply_header *header, ply_meaning *meaning)
         bind_spelled(meaning->faces, ATTRIBUTE_COLOR, &source->face_layout, &meaning->of_face);
     bind_texcoord_lists(source, meaning);
     bind_pages(source, meaning);
-    bind_rest(source, meaning->vertices, of_vertex, &meaning->of_vertex);
-    bind_rest(source, meaning->faces, &source->face_layout, &meaning->of_face);
+    json_t *arrays = json_object();
+    for (size_t i = 0; i < header->comment_count; i++)
+        note_array(arrays, header->comments[i]);
+    bind_rest(source, arrays, meaning->vertices, of_vertex, &meaning->of_vertex);
+    bind_rest(source, arrays, meaning->faces, &source->face_layout, &meaning->of_face);
+    json_decref(arrays);
     omit_rest(source, header, meaning);
     return true;
 }

@@ -4,6 +4,7 @@
 #include "io/ply/header.h"
 #include "io/ply/ply.h"
 #include "io/texture_mapping.h"
+#include "io/words.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -94,7 +95,8 @@ static void add_attribute(writer *writer, const attribute *at)
             add_column(&writer->faces, at, 0, SCALAR_INT32, "texnumber");
         break;
     case ATTRIBUTE_FIELD:
-        add_column(&writer->vertices, at, 0, at->width == 2 ? SCALAR_FLOAT64 : SCALAR_FLOAT32, at->name);
+        add_column(at->per_face ? &writer->faces : &writer->vertices, at, 0,
+                   at->width == 2 ? SCALAR_FLOAT64 : SCALAR_FLOAT32, at->name);
         break;
     case ATTRIBUTE_LABEL:
         add_column(at->per_face ? &writer->faces : &writer->vertices, at, 0,
@@ -105,7 +107,7 @@ static void add_attribute(writer *writer, const attribute *at)
     }
 }
 
-static void plan_tables(writer *writer, const layout *layout)
+static void plan_tables(writer *writer, const layout *layout, const struct layout *face_fields)
 {
     static const attribute_kind sequence[] = {ATTRIBUTE_NORMAL,   ATTRIBUTE_COLOR, ATTRIBUTE_TEXCOORD,
                                               ATTRIBUTE_MATERIAL, ATTRIBUTE_FIELD, ATTRIBUTE_LABEL};
@@ -115,6 +117,8 @@ static void plan_tables(writer *writer, const layout *layout)
         for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
             if (at->kind == sequence[i])
                 add_attribute(writer, at);
+    for (uint32_t i = 0; i < face_fields->count; i++)
+        add_attribute(writer, &face_fields->attributes[i]);
 }
 
 /* Collective. Of a material, PLY can hold the colour texture alone. */
@@ -194,12 +198,23 @@ static void print_columns(FILE *to, const table *table)
                 at->name);
 }
 
+/* Many readers refuse lists on vertices, so a vector is scalars, and a comment joins them. */
+static void print_arrays(FILE *to, const table *table)
+{
+    for (const property *at = table->columns; at < table->columns + table->count; at++)
+        if (at->attribute->components && !at->attribute->component)
+            fprintf(to, "comment " PLY_ARRAY_KEYWORD " %s %.*s %d\n", table->of_faces ? "face" : "vertex",
+                    (int)(strrchr(at->name, '_') - at->name), at->name, at->attribute->components);
+}
+
 static void print_header(FILE *to, const writer *writer, const stitched_mesh *stitch, const extras *extras)
 {
     const char *real = stitch->set->layout.doubles ? "double" : "float";
     fputs("ply\nformat binary_little_endian 1.0\n", to);
     print_comments(to, "comment ", extras->comments);
     print_comments(to, "comment TextureFile ", writer->page_names);
+    print_arrays(to, &writer->vertices);
+    print_arrays(to, &writer->faces);
     if (extras->offset[0] != 0 || extras->offset[1] != 0 || extras->offset[2] != 0)
         fprintf(to, "comment recentred by subtracting %.0f %.0f %.0f\n", extras->offset[0], extras->offset[1],
                 extras->offset[2]);
@@ -231,24 +246,11 @@ static void write_header(task *task, writer *writer, const stitched_mesh *stitch
 static inline void put_value(const writer *writer, const property *property, const attribute_word *from,
                              char *to)
 {
-    const attribute_kind kind = property->attribute->kind;
-    uint32_t bits = from->label;
-    if (property->type == SCALAR_FLOAT64) {
-        memcpy(to, &(double){(double)from[0].real + from[1].real}, sizeof(double));
-        return;
-    }
-    if (kind == ATTRIBUTE_COLOR) {
-        const float level = from->real > 0 ? (from->real < 1 ? from->real : 1) : 0;
-        bits = (uint32_t)(level * (property->type == SCALAR_UINT8 ? 255.0f : 65535.0f) + 0.5f);
-    } else if (kind == ATTRIBUTE_MATERIAL) {
-        bits = (uint32_t)(bits < writer->material_count ? writer->pages[bits] : -1);
-    }
-    if (property->type >= SCALAR_INT32)
-        memcpy(to, &bits, sizeof(uint32_t));
-    else if (property->type >= SCALAR_INT16)
-        memcpy(to, &bits, sizeof(uint16_t));
+    if (property->attribute->kind == ATTRIBUTE_MATERIAL)
+        memcpy(to, from->label < writer->material_count ? &writer->pages[from->label] : &(int32_t){-1},
+               sizeof(int32_t));
     else
-        *to = (char)bits;
+        put_scalar(property->attribute, from, property->type, to);
 }
 
 static void fill_vertices(const writer *writer, const stitched_chunk *chunk, char *restrict bytes)
@@ -301,7 +303,7 @@ static void fill_faces(const writer *writer, const stitched_chunk *chunk, char *
             const local_index *corners = mesh->corners + 3 * face;
             char *to = bytes + face * stride + at->offset;
             if (!at->is_list) {
-                put_value(writer, at, mesh_row(mesh, corners[0]) + at->word, to);
+                put_value(writer, at, face_words(chunk, at->attribute, face), to);
                 continue;
             }
             *to = 6;
@@ -350,7 +352,7 @@ void ply_write(task *task, output *output, const stitched_mesh *mesh, const extr
     plan_texcoords(task, &writer, &mesh->set->layout, extras);
     if (check_vertex_count(task, output->path, mesh->vertex_count)) {
         plan_pages(task, &writer, extras);
-        plan_tables(&writer, &mesh->set->layout);
+        plan_tables(&writer, &mesh->set->layout, &mesh->set->face_layout);
         write_header(task, &writer, mesh, extras);
     }
     map_stitched(mesh, CHUNK_CONSUME, write_chunk, &writer);
