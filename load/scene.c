@@ -1,4 +1,5 @@
 #include "load/scene.h"
+#include "partition/partition.h"
 #include "store/driver.h"
 #include <float.h>
 
@@ -107,6 +108,43 @@ static void place_bodies(kept_scene *scene, const box *bounds, const keyed *cell
             mesh->shift[axis] = scene->meshes[mesh->body].shift[axis];
 }
 
+/* Groups neighbouring bodies into clusters, and gives their number; 0 if a body is too large for one. */
+static uint32_t group_bodies(kept_scene *scene, const box *bounds, const keyed *cells, size_t count,
+                             arena *scratch)
+{
+    /* On 2,000 rocks, half as many wanted faces were as fast, and twice as many a tenth slower. */
+    enum { WANTED_FACES = CLUSTER_TRIANGLES / 2, MOST_FACES = 3 * CLUSTER_TRIANGLES / 2 };
+    /* The kernel works in floats, so a cluster is at most this many times as wide as any body in it. */
+    enum { MOST_WIDTHS = 256 };
+    uint64_t *faces = ARENA_ZEROED(scratch, uint64_t, scene->mesh_count), filled = 0;
+    for (uint32_t i = 0; faces && i < scene->mesh_count; i++)
+        faces[scene->meshes[i].body] += scene->meshes[i].face_count;
+    uint32_t cluster = 0;
+    box reached = box_empty();
+    for (const keyed *cell = cells; cell < cells + count; cell++) {
+        kept_mesh *body = &scene->meshes[cell->value];
+        const box *own = &bounds[cell->value];
+        if (!faces || faces[cell->value] > MOST_FACES)
+            return 0;
+        double corner[3];
+        for (int axis = 0; axis < 3; axis++)
+            corner[axis] = own->lower[axis] + body->shift[axis];
+        box_include(&reached, corner);
+        if (filled && (filled + faces[cell->value] > WANTED_FACES ||
+                       box_extent(&reached) > MOST_WIDTHS * box_extent(own))) {
+            cluster++;
+            filled = 0;
+            reached = box_empty();
+            box_include(&reached, corner);
+        }
+        body->cluster = cluster;
+        filled += faces[cell->value];
+    }
+    for (kept_mesh *mesh = scene->meshes; mesh < scene->meshes + scene->mesh_count; mesh++)
+        mesh->cluster = scene->meshes[mesh->body].cluster;
+    return cluster + 1;
+}
+
 static void shift_chunk(work_unit *unit, void *context)
 {
     mesh *chunk = &unit->mesh;
@@ -123,8 +161,10 @@ whittle_status scene_spread(kept_scene *scene, distributed_mesh *mesh, double cl
     box *bounds = ARENA_NEW(&task->scratch, box, scene->mesh_count);
     keyed *cells = ARENA_NEW(&task->scratch, keyed, 2 * (size_t)scene->mesh_count);
     const size_t count = task_failed(task) ? 0 : list_bodies(scene, clearance, bounds, cells);
-    if (count > 1)
+    if (count > 1) {
         place_bodies(scene, bounds, cells, count);
+        scene->cluster_count = group_bodies(scene, bounds, cells, count, &task->scratch);
+    }
     arena_restore(&task->scratch, mark);
     layout precise = mesh->layout;
     precise.doubles = true;

@@ -14,5 +14,6 @@ whittle_status scene_join_borders(kept_scene *scene, distributed_mesh *mesh);
 void scene_keep_together(kept_scene *scene);
 
 /* Moves the bodies apart, by their own size and `clearance` more. Then no search for the nearest face finds
- * another body: not in the fit, in an error bound or in baking. */
+ * another body: not in the fit, in an error bound or in baking. Also groups them into clusters, if all are
+ * small. */
 whittle_status scene_spread(kept_scene *scene, distributed_mesh *mesh, double clearance);

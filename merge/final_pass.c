@@ -15,9 +15,9 @@ static void simplify_to(mesh *mesh, const qem_options *run, qem_pass_kind pass_k
     qem_simplify(mesh, &kernel, scratch);
 }
 
-/* What the result is fitted to: a store's first bin, or else a mesh. */
+/* What the result is fitted to: a distributed mesh's first cluster, or else a mesh. */
 typedef struct dense_level {
-    store *bins;
+    const distributed_mesh *bins;
     mesh own;
 } dense_level;
 
@@ -67,8 +67,8 @@ static void keep_best_try(mesh *mesh, const dense_level *dense, const qem_option
     qem_tally_add(kernel->tally, best_tally);
 }
 
-static void take_to_target(mesh *mesh, store *bins, const qem_options *kernel, uint64_t target,
-                           arena *scratch)
+static void take_to_target(mesh *mesh, const distributed_mesh *bins, const qem_options *kernel,
+                           uint64_t target, arena *scratch)
 {
     enum { FEW_FACES = 128 };
     dense_level dense = {.bins = bins};
@@ -87,7 +87,7 @@ static void take_to_target(mesh *mesh, store *bins, const qem_options *kernel, u
 }
 
 typedef struct final_pass {
-    store *dense;
+    const distributed_mesh *dense;
     qem_options kernel;
     uint64_t target;
 } final_pass;
@@ -104,8 +104,8 @@ static void finish_cluster(work_unit *unit, void *context)
 whittle_status run_final_pass(distributed_mesh *whole, const distributed_mesh *dense, qem_options kernel,
                               uint64_t target)
 {
-    cluster_map map = {finish_cluster, &(final_pass){dense->meshes, kernel, target}, CHUNK_CONSUME,
-                       .result = whole};
+    cluster_map map = {finish_cluster, &(final_pass){dense->meshes ? dense : NULL, kernel, target},
+                       CHUNK_CONSUME, .result = whole};
     const whittle_status status = map_clusters(whole, &map);
     qem_tally_add(kernel.tally, *tally_in(&map.totals));
     return status;

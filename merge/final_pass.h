@@ -11,7 +11,8 @@ enum { FINAL_PASS_TRIANGLES = 1 << 17 };
 whittle_status run_final_pass(distributed_mesh *whole, const distributed_mesh *dense, qem_options kernel,
                               uint64_t target);
 
-/* Collective. Each cluster becomes one chunk, on its rank. The mesh then has `target` triangles or up to two
- * fewer, or more if the clusters run out of collapses. Best when a fifth or less must go. Adds to the
- * kernel's tally. */
-whittle_status run_quota_pass(distributed_mesh *clusters, qem_options kernel, uint64_t target);
+/* Collective. Each cluster becomes one chunk of `result`, on its rank; that may be `clusters`. It then has
+ * `target` triangles or up to two fewer, or more if the clusters run out of collapses. Best when a fifth or
+ * less must go. Adds to the kernel's tally. */
+whittle_status run_quota_pass(distributed_mesh *clusters, distributed_mesh *result, qem_options kernel,
+                              uint64_t target);

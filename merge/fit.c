@@ -11,24 +11,24 @@ int fit_refinements(double density)
 }
 
 /* The submeshes are only sampled, so they need no joining. */
-void fit_to_bin(mesh *cluster, band *band, store *dense, uint64_t bin, const qem_options *kernel,
-                arena *scratch)
+void fit_to_bin(mesh *cluster, band *band, const distributed_mesh *dense, uint64_t bin,
+                const qem_options *kernel, arena *scratch)
 {
     const arena_mark outer = arena_save(scratch);
     size_t count = 0;
-    const keyed *tickets = store_tickets(dense, bin, scratch, &count);
+    const keyed *tickets = store_tickets(dense->meshes, bin, scratch, &count);
     uint64_t dense_faces = 0;
     for (size_t i = 0; i < count; i++) {
-        const packed_header *header = store_fetch(dense, bin, tickets[i], sizeof *header, scratch);
+        const packed_header *header = store_fetch(dense->meshes, bin, tickets[i], sizeof *header, scratch);
         dense_faces += header ? header->face_count : 0;
     }
     const double density = (double)dense_faces / fmax(cluster->face_count, 1);
     fit *fit = fit_begin(band ? &band->mesh : cluster, kernel, dense_faces, density, scratch);
     for (size_t i = 0; fit && i < count; i++) {
         const arena_mark mark = arena_save(scratch);
-        const void *packed = store_fetch(dense, bin, tickets[i], SIZE_MAX, scratch);
+        const void *packed = store_fetch(dense->meshes, bin, tickets[i], SIZE_MAX, scratch);
         mesh submesh;
-        if (packed && mesh_unpack(&submesh, layout_bare(cluster->layout), packed, scratch)) {
+        if (packed && mesh_unpack(&submesh, &dense->layout, packed, scratch)) {
             if (band)
                 band_filter(band, &submesh);
             fit_add(fit, &submesh, scratch);
@@ -41,7 +41,7 @@ void fit_to_bin(mesh *cluster, band *band, store *dense, uint64_t bin, const qem
 }
 
 typedef struct fitter {
-    store *dense;
+    const distributed_mesh *dense;
     qem_options kernel;
 } fitter;
 
@@ -66,7 +66,6 @@ static void fit_band(work_unit *unit, void *context)
 whittle_status fit_clusters(distributed_mesh *mesh, const distributed_mesh *dense, qem_options kernel,
                             bool only_borders)
 {
-    return map_clusters(mesh,
-                        &(cluster_map){only_borders ? fit_band : fit_inside, &(fitter){dense->meshes, kernel},
-                                       CHUNK_CONSUME, mesh, .shows_progress = true, .is_saved = true});
+    return map_clusters(mesh, &(cluster_map){only_borders ? fit_band : fit_inside, &(fitter){dense, kernel},
+                                             CHUNK_CONSUME, mesh, .shows_progress = true, .is_saved = true});
 }

@@ -33,20 +33,30 @@ static void summarize_costs(work_unit *unit, void *context)
     unit->payload = (record){0, sizeof *summary, summary};
 }
 
+/* The faces that go with a quantile's edges, times QUANTILES. Only about half of the cheapest edges can
+ * collapse, since they share points, and each removes two faces. Of later ones ever fewer can, so that all
+ * together take three quarters of the faces. At the first one's rate they would take more than there are, and
+ * a cluster that is all cheap would be asked for its last faces at any cost. */
+static uint64_t weight_of_quantile(const cost_summary *summary, uint32_t quantile)
+{
+    const uint64_t later = QUANTILES + quantile - summary->spent;
+    return summary->edges * QUANTILES * QUANTILES / (later * later) + 1;
+}
+
 static void count_costs(work_unit *unit, void *context)
 {
     const cost_summary *summary = unit->payloads.items[0].bytes;
     for (uint32_t i = summary->spent; summary->edges && i < QUANTILES; i++)
-        ((quota_pass *)context)->histogram[summary->quantiles[i]] += summary->edges;
+        ((quota_pass *)context)->histogram[summary->quantiles[i]] += weight_of_quantile(summary, i);
 }
 
-/* A cluster's weight is its number of edges below the limit. The last quantile is never used up. */
+/* A cluster's weight is that of its quantiles below the limit. The last quantile is never used up. */
 static uint64_t spend_quantiles(cost_summary *summary, cost_level limit)
 {
     uint32_t end = summary->spent;
+    uint64_t weight = 0;
     while (summary->edges && end < QUANTILES && summary->quantiles[end] < limit)
-        end++;
-    const uint64_t weight = (end - summary->spent) * summary->edges;
+        weight += weight_of_quantile(summary, end++);
     summary->spent = end - (end == QUANTILES);
     return weight;
 }
@@ -58,8 +68,7 @@ static void weigh_cluster(work_unit *unit, void *context)
         (keyed){unit->order, spend_quantiles(unit->payloads.items[0].bytes, pass->limit)};
 }
 
-/* Collective. Takes as many of the mesh's cheapest edges as it has faces in excess: only about half of them
- * can collapse, since they share points, and each removes two faces. */
+/* Collective. Takes the mesh's cheapest edges, until they weigh as much as the faces in excess. */
 static void weigh_clusters(quota_pass *pass, distributed_mesh *mesh)
 {
     memset(pass->histogram, 0, COST_LEVELS * sizeof(uint64_t));
@@ -101,22 +110,24 @@ static void meet_quota(work_unit *unit, void *context)
         summary->edges = 0;
 }
 
-whittle_status run_quota_pass(distributed_mesh *clusters, qem_options kernel, uint64_t target)
+whittle_status run_quota_pass(distributed_mesh *clusters, distributed_mesh *result, qem_options kernel,
+                              uint64_t target)
 {
     task *task = clusters->task;
     const arena_mark mark = arena_save(&task->scratch);
     kernel.limit = NO_COST_LIMIT;
     quota_pass pass = {kernel, .histogram = ARENA_NEW(&task->scratch, uint64_t, COST_LEVELS),
                        .weights = ARENA_NEW(&task->scratch, keyed, chunk_count(clusters))};
-    map_clusters(clusters, &(cluster_map){summarize_costs, &pass, CHUNK_CONSUME, .result = clusters});
-    while (clusters->placed > target && !task_failed(task)) {
-        pass.excess = clusters->placed - target;
-        weigh_clusters(&pass, clusters);
+    map_clusters(clusters, &(cluster_map){summarize_costs, &pass,
+                                          clusters == result ? CHUNK_CONSUME : CHUNK_KEEP, .result = result});
+    while (result->placed > target && !task_failed(task)) {
+        pass.excess = result->placed - target;
+        weigh_clusters(&pass, result);
         if (!pass.total_weight)
             break;
-        cluster_map map = {meet_quota,      &pass, CHUNK_CONSUME, clusters, .shows_progress = true,
+        cluster_map map = {meet_quota,      &pass, CHUNK_CONSUME, result, .shows_progress = true,
                            .is_saved = true};
-        map_clusters(clusters, &map);
+        map_clusters(result, &map);
         qem_tally_add(kernel.tally, *tally_in(&map.totals));
     }
     arena_restore(&task->scratch, mark);

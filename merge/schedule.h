@@ -12,6 +12,8 @@
 /* The last round under a limit on cost aims here, and leaves the rest to the quota pass. 1.05 gave 1% more
  * error, and 1.3 the same. */
 #define QUOTA_LEVEL 1.15
+/* Where clusters have no borders to thin, this need only allow for the error of the round's trial. */
+#define QUOTA_LEVEL_WITHOUT_BORDERS 1.05
 /* That round's share of an error limit. With all of it, the quota pass could remove nothing. */
 #define LAST_ROUND_ALLOWANCE 0.5
 

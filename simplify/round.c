@@ -6,10 +6,13 @@
  * times further than the round. Further still, it would be all slivers up to its dense, locked border.
  * 1 gave up to 16% more mean error, and 10 no less. */
 enum { DEPTH = 3 };
+/* Without borders, this only bounds the work of the trial. */
+enum { DEPTH_WITHOUT_BORDERS = 16 };
 
 typedef struct round_plan {
     const distributed_mesh *clusters;
     qem_options kernel;
+    round_goal goal;
     double kept; /* the share of the faces that the round aims at */
     /* For the trial of a scene that places meshes several times, and else NULL: the placed faces before each
      * of this rank's clusters, and its own. */
@@ -22,24 +25,25 @@ static void simplify_cluster(work_unit *unit, void *context)
     const round_plan *round = context;
     qem_options kernel = round->kernel;
     const double faces = (double)mesh_placed_faces(&unit->mesh);
-    kernel.target_faces = (uint64_t)(round->kept / DEPTH * faces);
+    kernel.target_faces =
+        (uint64_t)(round->kept / (round->goal.has_borders ? DEPTH : DEPTH_WITHOUT_BORDERS) * faces);
     kernel.expected_faces = (uint64_t)(round->kept * faces);
     kernel.tally = tally_in(&unit->totals);
     qem_simplify(&unit->mesh, &kernel, unit->scratch);
 }
 
-static uint64_t trial_size(const distributed_mesh *clusters)
+static uint64_t trial_size(const round_plan *trial)
 {
-    return 6 + clusters->cluster_count / 32;
+    return 6 + trial->goal.cluster_count / 32;
 }
 
 /* A few evenly spaced clusters stand for all. Their faces are counted after the tally. */
 static void try_cluster(work_unit *unit, void *context)
 {
-    const distributed_mesh *clusters = ((const round_plan *)context)->clusters;
-    const uint64_t count = clusters->cluster_count, samples = trial_size(clusters);
+    const round_plan *trial = context;
+    const uint64_t count = trial->goal.cluster_count, samples = trial_size(trial);
     if ((unit->cluster * samples + count / 2) % count < samples &&
-        chunk_read(clusters, unit->order, CHUNK_KEEP, &unit->mesh)) {
+        chunk_read(trial->clusters, unit->order, CHUNK_KEEP, &unit->mesh)) {
         unit->totals.sums[QEM_TALLY_COUNTS] = unit->mesh.face_count;
         simplify_cluster(unit, context);
     }
@@ -57,8 +61,8 @@ static void try_placed_cluster(work_unit *unit, void *context)
 {
     enum { FACES_PER_HIT = 1 << 24 };
     round_plan trial = *(const round_plan *)context;
-    const uint64_t step = trial.clusters->placed / trial_size(trial.clusters) + 1,
-                   size = trial.sizes[unit->index], start = trial.starts[unit->index].value + step / 2,
+    const uint64_t step = trial.clusters->placed / trial_size(&trial) + 1, size = trial.sizes[unit->index],
+                   start = trial.starts[unit->index].value + step / 2,
                    hits = (start + size) / step - start / step;
     uint64_t *sums = trial.kernel.removed;
     if (!hits || !(trial.kernel.removed = ARENA_ZEROED(unit->scratch, uint64_t, COST_LEVELS)) ||
@@ -112,22 +116,22 @@ static cost_level estimate_limit(distributed_mesh *clusters, round_plan trial, u
     return limit;
 }
 
-uint64_t simplify_clusters(distributed_mesh *clusters, qem_options kernel, round_goal goal)
+uint64_t simplify_clusters(distributed_mesh *clusters, distributed_mesh *result, qem_options kernel,
+                           round_goal goal)
 {
     uint64_t stuck_faces = 0;
-    round_plan round = {clusters, kernel, .kept = (double)goal.triangles / (double)clusters->placed};
+    round_plan round = {clusters, kernel, goal, .kept = (double)goal.triangles / (double)clusters->placed};
     round.kernel.limit = goal.triangles ? estimate_limit(clusters, round, &stuck_faces) : NO_COST_LIMIT - 1;
-    distributed_mesh result = {0};
-    cluster_map map = {simplify_cluster,       &round,          CHUNK_KEEP, &result,
-                       .shows_progress = true, .is_saved = true};
+    distributed_mesh next = {0};
+    cluster_map map = {simplify_cluster, &round, CHUNK_KEEP, &next, .shows_progress = true, .is_saved = true};
     /* The sample can mislead, so a round that overshoots is redone with a lower limit. */
     for (cost_level retreat = 2 * LEVELS_PER_DOUBLING;
-         map_clusters(clusters, &map) == WHITTLE_OK && result.placed < goal.least && round.kernel.limit > 0;
+         map_clusters(clusters, &map) == WHITTLE_OK && next.placed < goal.least && round.kernel.limit > 0;
          retreat *= 2) {
-        distributed_close(&result);
+        distributed_close(&next);
         round.kernel.limit -= retreat;
     }
-    distributed_replace(clusters, &result);
+    distributed_replace(result, &next);
     qem_tally_add(kernel.tally, *tally_in(&map.totals));
     return stuck_faces;
 }

@@ -5,9 +5,12 @@
 typedef struct round_goal {
     uint64_t triangles; /* aimed at; 0 to go as far as the error limit lets it */
     uint64_t least;     /* never undershot */
+    uint32_t cluster_count;
+    bool has_borders; /* between the clusters */
 } round_goal;
 
-/* Collective. Each cluster becomes one chunk. The round sets the target and the limit in `kernel`, and adds
- * to its tally. Gives an estimate of the faces that the options hold in place; where they are too many for
- * the goal, the round aims higher. */
-uint64_t simplify_clusters(distributed_mesh *clusters, qem_options kernel, round_goal goal);
+/* Collective. Each cluster becomes one chunk of `result`, which may be `clusters`. The round sets the target
+ * and the limit in `kernel`, and adds to its tally. Gives an estimate of the faces that the options hold in
+ * place; where they are too many for the goal, the round aims higher. */
+uint64_t simplify_clusters(distributed_mesh *clusters, distributed_mesh *result, qem_options kernel,
+                           round_goal goal);

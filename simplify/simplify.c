@@ -4,6 +4,7 @@
 #include "merge/schedule.h"
 #include "partition/assign.h"
 #include "partition/scatter.h"
+#include "simplify/bodies.h"
 #include "simplify/dump.h"
 #include "simplify/join.h"
 #include "simplify/round.h"
@@ -51,23 +52,58 @@ static bool is_above(const simplifier *run, double times_target)
     return !is_small(run) && (double)run->mesh->placed / fmax((double)run->target, 1) > times_target;
 }
 
-/* Gives the mesh new clusters, or one if it is small. The first level past the matching rounds is also set
- * aside for the fit, and the last clusters are placed where it is, since it follows them and is larger. */
-static void repartition(simplifier *run, qem_pass_kind kind, bool is_last, partition *plan)
+static bool has_small_bodies(const simplifier *run)
 {
-    const bool set_aside = run->target && kind != QEM_MATCHING && !run->dense.meshes && !is_small(run);
-    show_stage(run, "partition", 0.85 * (double)run->mesh->placed + 0.15 * (double)run->target);
-    partition_cut(plan, run->mesh, is_small(run) ? UINT32_MAX : CLUSTER_TRIANGLES, run->report->rounds++);
+    return run->goal->scene && run->goal->scene->cluster_count;
+}
+
+/* See bodies.h. */
+static bool keeps_bodies_whole(const simplifier *run)
+{
+    return has_small_bodies(run) && !is_small(run);
+}
+
+/* The first level past the matching rounds is kept for the fit. Gives where the mesh is now. */
+static distributed_mesh *set_aside_for_fit(simplifier *run, qem_pass_kind kind)
+{
+    if (!run->target || kind == QEM_MATCHING || run->dense.meshes || is_small(run))
+        return run->mesh;
+    run->dense = *run->mesh;
+    run->own->dense = run->own->mesh;
+    *run->mesh = (distributed_mesh){0};
+    return &run->dense;
+}
+
+/* Gives the mesh new clusters, or one if it is small. The last are placed where the dense level is, since it
+ * follows them and is larger. */
+static distributed_mesh *cut_anew(simplifier *run, qem_pass_kind kind, bool is_last, partition *plan)
+{
+    partition_cut(plan, run->mesh, is_small(run) ? UINT32_MAX : CLUSTER_TRIANGLES, run->report->rounds);
     assign_clusters(plan, run->mesh, is_last && run->dense.meshes ? &run->dense : NULL, kind == QEM_MATCHING);
-    if (set_aside) {
-        run->dense = *run->mesh;
-        run->own->dense = run->own->mesh;
-        *run->mesh = (distributed_mesh){0};
-    }
-    partition_scatter(plan, set_aside ? &run->dense : run->mesh, set_aside ? CHUNK_KEEP : CHUNK_CONSUME, NULL,
-                      run->mesh);
+    distributed_mesh *from = set_aside_for_fit(run, kind);
+    partition_scatter(plan, from, from == run->mesh ? CHUNK_CONSUME : CHUNK_KEEP, NULL, run->mesh);
+    return run->mesh;
+}
+
+/* Only the first round has to bring them together. */
+static distributed_mesh *gather_bodies(simplifier *run, qem_pass_kind kind, partition *plan)
+{
+    *plan = (partition){.cluster_count = run->goal->scene->cluster_count};
+    if (!run->report->rounds)
+        scatter_bodies(run->mesh, run->goal->scene, NULL);
+    return set_aside_for_fit(run, kind);
+}
+
+/* Gives the clusters of the next round: the mesh, or the dense level if it has just become that. */
+static distributed_mesh *repartition(simplifier *run, qem_pass_kind kind, bool is_last, partition *plan)
+{
+    show_stage(run, "partition", 0.85 * (double)run->mesh->placed + 0.15 * (double)run->target);
+    distributed_mesh *clusters =
+        keeps_bodies_whole(run) ? gather_bodies(run, kind, plan) : cut_anew(run, kind, is_last, plan);
+    run->report->rounds++;
     if (!run->report->clusters)
         run->report->clusters = plan->cluster_count;
+    return clusters;
 }
 
 /* Gives whether another such round is worthwhile. It is not if this one removed under an eighth, nor, under
@@ -76,16 +112,17 @@ static bool run_round(simplifier *run, qem_pass_kind kind, double aim)
 {
     const uint64_t before = run->mesh->placed;
     const double target = (double)run->target;
-    round_goal goal = {(uint64_t)aim, run->target};
+    round_goal goal = {(uint64_t)aim, run->target, .has_borders = !keeps_bodies_whole(run)};
     if (kind != QEM_ACCURATE && run->target)
         goal.least = (uint64_t)fmin((double)before, fmax(aim / 2, 1.3 * target));
     partition plan;
-    repartition(run, kind, false, &plan);
+    distributed_mesh *clusters = repartition(run, kind, false, &plan);
+    goal.cluster_count = plan.cluster_count;
     show_stage(run, "simplify", (double)goal.triangles);
     qem_options kernel = kernel_at(run->kernel, kind, run->target);
     const double allowance = kernel.error_limit;
     kernel.error_limit *= kind == QEM_ACCURATE && run->target ? LAST_ROUND_ALLOWANCE : 1;
-    run->target = qem_attainable(run->goal->triangles, simplify_clusters(run->mesh, kernel, goal));
+    run->target = qem_attainable(run->goal->triangles, simplify_clusters(clusters, run->mesh, kernel, goal));
     const uint64_t left = run->mesh->placed;
     return left < before - before / 8 && (allowance == 0 || (left < goal.triangles + goal.triangles / 2 &&
                                                              run->mesh->error < allowance / 2));
@@ -124,7 +161,8 @@ static bool fast_rounds(simplifier *run)
 
 static bool accurate_rounds(simplifier *run)
 {
-    return is_above(run, 1.35) && run_round(run, QEM_ACCURATE, QUOTA_LEVEL * (double)run->target);
+    const double level = keeps_bodies_whole(run) ? QUOTA_LEVEL_WITHOUT_BORDERS : QUOTA_LEVEL;
+    return is_above(run, 1.35) && run_round(run, QEM_ACCURATE, level * (double)run->target);
 }
 
 static void fit_large_result(simplifier *run, partition *plan)
@@ -132,6 +170,10 @@ static void fit_large_result(simplifier *run, partition *plan)
     const qem_options kernel = kernel_at(run->kernel, QEM_ACCURATE, run->target);
     distributed_mesh dense = {0};
     show_stage(run, "fit", 0);
+    if (has_small_bodies(run)) {
+        fit_clusters(run->mesh, &run->dense, kernel, false);
+        return;
+    }
     partition_scatter_unjoined(plan, &run->dense, CHUNK_KEEP, &dense);
     fit_clusters(run->mesh, &dense, kernel, false);
     distributed_close(&dense);
@@ -148,16 +190,17 @@ static bool merge_stage(simplifier *run)
     if (!is_small(run) && !run->target)
         return false;
     const uint64_t before = run->mesh->placed;
+    const bool is_final = is_small(run);
     partition plan;
-    repartition(run, QEM_ACCURATE, true, &plan);
-    if (is_small(run)) {
+    distributed_mesh *clusters = repartition(run, QEM_ACCURATE, true, &plan);
+    if (is_final) {
         if (run->dense.meshes)
             partition_scatter_unjoined(&plan, &run->dense, CHUNK_CONSUME, &run->dense);
         show_stage(run, "merge", 0);
         run_final_pass(run->mesh, &run->dense, run->kernel, run->goal->triangles - run->reserved);
     } else {
         show_stage(run, "merge", (double)run->target);
-        run_quota_pass(run->mesh, kernel_at(run->kernel, QEM_ACCURATE, run->target), run->target);
+        run_quota_pass(clusters, run->mesh, kernel_at(run->kernel, QEM_ACCURATE, run->target), run->target);
         const uint64_t left = run->mesh->placed;
         if (left > run->target && (is_small(run) || before - left > (left - run->target) / 16))
             return true; /* moved borders may let it go further */
@@ -235,6 +278,8 @@ static uint32_t restore(simplifier *run)
     restore_clusters(run->task, own->mesh, &(cluster_map){.result = run->mesh, .layout = &layout});
     if (own->has_dense && own->dense.number)
         restore_clusters(run->task, own->dense, &(cluster_map){.result = &run->dense, .layout = &layout});
+    if (own->has_dense && has_small_bodies(run))
+        scatter_bodies(&run->dense, run->goal->scene, run->mesh);
     return own->stage;
 }
 

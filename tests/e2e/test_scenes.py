@@ -338,3 +338,33 @@ def test_a_large_scene_has_the_same_bytes_from_any_ranks_and_budget(ratio):
     out = read_glb("out.glb")
     assert len(out.json["meshes"][0]["primitives"]) == 1
     assert own_mesh(out).area == pytest.approx(meshes.hills(230).area, 0.01)
+
+
+def balls(radii):
+    model = empty_scene()
+    for k, radius in enumerate(radii):
+        place(model, add_mesh(model, Mesh(BALL.points * radius, BALL.faces)), translation=[k % 16 * 3, k // 16 * 3, 0])
+    return model
+
+
+def test_cheap_meshes_give_much_to_the_quota_but_not_their_shape():
+    """Every edge of the small balls is cheaper than any of the large ones'."""
+    report = simplified(balls([1] * 210 + [0.6] * 50), "--ratio", 0.75)
+    out = read_glb("out.glb")
+    counts = np.array([len(own_mesh(out, k).faces) for k in range(260)]) / len(BALL.faces)
+    assert report["output_triangles"] == report["target_triangles"]
+    assert 0.2 < counts[210:].min() and counts[210:].mean() < 0.5 < counts[:210].min()
+    assert report["sampled_max_distance"] < 0.02
+
+
+@pytest.mark.parametrize("ratio", [0.02, 0.55])
+def test_small_meshes_stay_whole_in_their_clusters_on_any_ranks(ratio):
+    """Each ends as a closed ball that is fitted to its input, so it keeps its volume."""
+    radii = np.random.default_rng(3).uniform(0.7, 1, 330)
+    report = simplified(balls(radii), "--ratio", ratio, "--jobs", 1)
+    assert 0 <= report["target_triangles"] - report["output_triangles"] <= 2
+    whittle("simplify", "in.glb", "more.glb", "-r", ratio, "--memory", "300M", "--jobs", 3, ranks=2 * (ratio > 0.1))
+    assert Path("out.glb").read_bytes() == Path("more.glb").read_bytes()
+    out = read_glb("out.glb")
+    volumes = np.array([own_mesh(out, k).volume for k in range(330)]) / radii**3 / BALL.volume
+    assert np.abs(volumes - 1).max() < (0.2 if ratio < 0.1 else 0.003)

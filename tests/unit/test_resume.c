@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#include <jansson.h>
 #ifdef WHITTLE_HAS_MPI
 #include <mpi.h>
 #endif
@@ -17,6 +18,7 @@
 
 static whittle_job plain;
 static bool is_last_rank = true;
+static const char *input;
 
 static bool count_down(void *context, const char *stage, double fraction)
 {
@@ -41,7 +43,7 @@ static void assert_same_bytes(const char *first, const char *second)
 static whittle_status run(const whittle_job *job, const char *output, const whittle_simplify_options *options,
                           whittle_simplify_report *report)
 {
-    const whittle_files files = {.inputs = (const char *[]){"in.ply"}, .input_count = 1, .output = output};
+    const whittle_files files = {.inputs = &input, .input_count = 1, .output = output};
     if (strstr(output, "{}")) {
         whittle_simplify_report both[2];
         const whittle_status status = whittle_simplify_chain(job, &files, options, 2, both);
@@ -57,12 +59,15 @@ static whittle_status run(const whittle_job *job, const char *output, const whit
     return status;
 }
 
-static void run_both_ways(uint64_t triangles, const whittle_simplify_options *options, const char *whole,
-                          const char *resumed)
+static void generate_input(const char *path, uint64_t triangles)
 {
     whittle_generate_options shape = {.shape = WHITTLE_SHAPE_TERRAIN, .triangles = triangles};
-    assert_int_equal(whittle_generate_file(&plain, "in.ply", &shape, &(whittle_generate_report){0}),
+    assert_int_equal(whittle_generate_file(&plain, input = path, &shape, &(whittle_generate_report){0}),
                      WHITTLE_OK);
+}
+
+static void run_both_ways(const whittle_simplify_options *options, const char *whole, const char *resumed)
+{
     whittle_simplify_report expected, report;
     assert_int_equal(run(&plain, whole, options, &expected), WHITTLE_OK);
 
@@ -84,7 +89,8 @@ static void run_both_ways(uint64_t triangles, const whittle_simplify_options *op
 static void check(uint64_t triangles, const whittle_simplify_options *options)
 {
     const char *whole = options ? "whole.ply" : "whole.h5", *resumed = options ? "resumed.ply" : "resumed.h5";
-    run_both_ways(triangles, options, whole, resumed);
+    generate_input("in.ply", triangles);
+    run_both_ways(options, whole, resumed);
     assert_same_bytes(whole, resumed);
 }
 
@@ -113,9 +119,32 @@ static void a_baked_chain_keeps_its_images(void **state)
     whittle_simplify_options levels[] = {options, options};
     levels[0].target_ratio = 1;
     levels[1].target_ratio = 0.2;
-    run_both_ways(1000, levels, "whole{}.glb", "resumed{}.glb");
+    generate_input("in.ply", 1000);
+    run_both_ways(levels, "whole{}.glb", "resumed{}.glb");
     assert_same_bytes("whole0.glb", "resumed0.glb");
     assert_same_bytes("whole1.glb", "resumed1.glb");
+}
+
+/* Such clusters stay on their ranks to the end, so those of the dense level must find them again. */
+static void a_scene_of_small_bodies_is_fitted(void **state)
+{
+    (void)state;
+    generate_input("one.gltf", 3000);
+    json_t *scene = json_load_file(input, 0, NULL), *meshes = json_object_get(scene, "meshes");
+    for (int i = 1; i < 60; i++) {
+        json_array_append(meshes, json_array_get(meshes, 0));
+        json_array_append_new(json_object_get(scene, "nodes"),
+                              json_pack("{si s[iii] s[iii]}", "mesh", i, "scale", 60 + i, 60, 60,
+                                        "translation", 0, 1000 * i, 0));
+    }
+    assert_int_equal(is_last_rank ? json_dump_file(scene, "scene.gltf", 0) : 0, 0);
+    json_decref(scene);
+    generate_input("other.ply", 100); /* which the ranks wait for each other in */
+    input = "scene.gltf";
+    whittle_simplify_options options = whittle_simplify_defaults();
+    options.target_triangles = 132000;
+    run_both_ways(&options, "whole.glb", "resumed.glb");
+    assert_same_bytes("whole.glb", "resumed.glb");
 }
 
 static void a_hierarchy_keeps_its_pages(void **state)
@@ -128,7 +157,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_large_target_is_met_and_fitted), cmocka_unit_test(a_joined_run_keeps_its_error),
-        cmocka_unit_test(a_baked_chain_keeps_its_images), cmocka_unit_test(a_hierarchy_keeps_its_pages)};
+        cmocka_unit_test(a_baked_chain_keeps_its_images), cmocka_unit_test(a_scene_of_small_bodies_is_fitted),
+        cmocka_unit_test(a_hierarchy_keeps_its_pages)};
 #ifdef WHITTLE_HAS_MPI
     if (getenv("PMIX_RANK") || getenv("PMI_RANK")) {
         MPI_Init(NULL, NULL);
@@ -149,7 +179,8 @@ int main(void)
     const int failures = cmocka_run_group_tests(tests, NULL, NULL);
     for (const char *const *name =
              (const char *[]){"in.ply", "whole.ply", "resumed.ply", "whole.h5", "resumed.h5", "whole0.glb",
-                              "whole1.glb", "resumed0.glb", "resumed1.glb", NULL};
+                              "whole1.glb", "resumed0.glb", "resumed1.glb", "one.gltf", "one.bin",
+                              "scene.gltf", "other.ply", "whole.glb", "resumed.glb", NULL};
          *name; name++)
         unlink(*name);
     return chdir("..") != 0 || rmdir(folder) != 0 || failures;

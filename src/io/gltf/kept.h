@@ -28,12 +28,14 @@ typedef struct kept_mesh {
     uint32_t copies; /* in the scene that has the most; 0 for a mesh that has no parts */
     uint32_t first_placement, placement_count;
     uint32_t targets;
+    uint64_t face_count;
     uint64_t skin; /* NOT_WHOLE for none */
     /* The loader sets the rest. */
-    box bounds;      /* in `frame` */
-    uint32_t body;   /* the first of the meshes that are welded to it */
-    bool is_pinned;  /* it meets a border that it cannot be welded to */
-    double shift[3]; /* which sets its body apart from the others */
+    box bounds;       /* in `frame` */
+    uint32_t body;    /* the first of the meshes that are welded to it */
+    bool is_pinned;   /* it meets a border that it cannot be welded to */
+    double shift[3];  /* which sets its body apart from the others */
+    uint32_t cluster; /* of its body, where the scene has such clusters */
 } kept_mesh;
 
 /* Starts as all zeroes. It is the same on every rank, apart from the document and its bytes. */
@@ -58,7 +60,8 @@ typedef struct kept_scene {
     box bounds;   /* of all placements */
     keyed *links; /* the ids of pinned points that meet */
     size_t link_count;
-    bool has_links; /* false if there are too many to list */
+    bool has_links;         /* false if there are too many to list */
+    uint32_t cluster_count; /* of whole bodies; 0 if there is only one body, or one is too large */
 
     bool is_baked; /* in the copy that a baked level is written with */
 } kept_scene;

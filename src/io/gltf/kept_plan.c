@@ -83,6 +83,7 @@ static void place_each_once(scene *scene, kept_scene *kept, placement *largest)
             continue;
         choose_frame(kept, mesh, &largest[i].world);
         mesh->copies = scene->meshes[i].copies;
+        mesh->face_count = scene->meshes[i].face_count;
         mesh->skin = largest[i].bones ? (uint64_t)(largest[i].bones - scene->skins) : NOT_WHOLE;
         scene->placements[scene->placement_count++] =
             (placement){mesh->frame, &scene->meshes[i], .bones = largest[i].bones,
