@@ -102,10 +102,9 @@ void unpack_corners(const void *bytes, const layout *layout, const local_index *
 /* Compression codes each word of a column as its difference from the word before, in one of four lengths.
  * Their codes come first, at two bits each. After Lemire, Kurz and Rupp, "Stream VByte", 2018. */
 typedef struct column {
-    size_t size, stride; /* bytes */
-    bool is_steady;      /* most differences are 0, so the lengths are 0, 1, 2 and 4 in place of 1 to 4 */
-    bool is_first_use;   /* the difference is from the lowest index that is still unused */
-    uint32_t turn;       /* bits to rotate left, to make a change of the highest ones small */
+    size_t stride;  /* bytes */
+    bool is_steady; /* most differences are 0, so the lengths are 0, 1, 2 and 4 in place of 1 to 4 */
+    uint32_t turn;  /* bits to rotate left, to make a change of the highest ones small */
 } column;
 
 static inline __attribute__((always_inline)) uint8_t *code_column(char *words, size_t count, column column,
@@ -115,7 +114,7 @@ static inline __attribute__((always_inline)) uint8_t *code_column(char *words, s
     for (uint32_t i = 0, before = 0, kinds = 0; i < count; i++, words += column.stride) {
         uint32_t word = 0, code = 0, kind = is_writing ? 0 : stream[i / 4] >> i % 4 * 2 & 3u;
         if (is_writing) {
-            memcpy(&word, words, column.size);
+            memcpy(&word, words, 4);
             word = word << column.turn | word >> (32 - column.turn) % 32;
             code = (word - before) << 1 ^ (0 - ((word - before) >> 31));
             kind = (uint32_t)(code > 0xff) + (code > 0xffff) + (code > (column.is_steady ? 0 : 0xffffffu));
@@ -128,10 +127,47 @@ static inline __attribute__((always_inline)) uint8_t *code_column(char *words, s
             memcpy(&code, at, 4);
             code &= (uint32_t)(((uint64_t)1 << 8 * length) - 1);
             word = before + (code >> 1 ^ (0 - (code & 1)));
-            memcpy(words, &(uint32_t){word >> column.turn | word << (32 - column.turn) % 32}, column.size);
+            memcpy(words, &(uint32_t){word >> column.turn | word << (32 - column.turn) % 32}, 4);
         }
         at += length;
-        before = column.is_first_use ? before + (word == before) : word;
+        before = word;
+    }
+    return at;
+}
+
+/* A face takes a byte, with a digit for each corner. It is one of the last face's, or the lowest index that
+ * is still unused, or else lies below that by a number which follows: in one byte, or in full. */
+enum { CORNER_UNUSED = 3, CORNER_NEAR, CORNER_FAR, CORNER_KINDS };
+
+static inline __attribute__((always_inline)) uint8_t *code_faces(char *corners, size_t count, size_t size,
+                                                                 uint8_t *at, bool is_writing)
+{
+    uint32_t known[CORNER_KINDS] = {0};
+    for (size_t face = 0; face < count; face++) {
+        uint8_t *digits = at++;
+        uint32_t indices[3] = {0}, code = is_writing ? 0 : *digits;
+        for (uint32_t corner = 0, unit = 1; corner < 3; corner++, unit *= CORNER_KINDS, corners += size) {
+            uint32_t kind = code / unit % CORNER_KINDS, gap = 0;
+            if (is_writing) {
+                memcpy(&indices[corner], corners, size);
+                gap = known[CORNER_UNUSED] - indices[corner];
+                kind = gap > UINT8_MAX ? CORNER_FAR : CORNER_NEAR;
+                for (uint32_t other = 0; other <= CORNER_UNUSED; other++)
+                    kind = known[other] == indices[corner] ? other : kind;
+                code += kind * unit;
+                memcpy(at, &gap, size);
+            } else {
+                memcpy(&gap, at, size);
+                known[CORNER_NEAR] = known[CORNER_UNUSED] - (gap & UINT8_MAX);
+                known[CORNER_FAR] = (known[CORNER_UNUSED] - gap) & UINT32_MAX >> (32 - 8 * size);
+                memcpy(corners, &(uint32_t){indices[corner] = known[kind]}, size);
+            }
+            at += kind == CORNER_FAR ? size : kind == CORNER_NEAR;
+            known[CORNER_UNUSED] += kind == CORNER_UNUSED;
+        }
+        if (is_writing)
+            *digits = (uint8_t)code;
+        memcpy(known, indices, sizeof indices);
     }
     return at;
 }
@@ -147,17 +183,14 @@ static inline __attribute__((always_inline)) uint8_t *code_mesh(packed_header *h
          *corners = rows + count * row_size;
     for (size_t offset = 0; offset < size; offset += 4) /* the tag is last, and its flags are its top bits */
         at = offset + 8 < size
-                 ? code_column(vertices + offset, count, (column){4, .stride = size}, at, is_writing)
-                 : code_column(
-                       vertices + offset, count,
-                       (column){4, size, true, .turn = offset + 4 < size ? 0 : 65 - VERTEX_RADIUS_SHIFT}, at,
-                       is_writing);
+                 ? code_column(vertices + offset, count, (column){.stride = size}, at, is_writing)
+                 : code_column(vertices + offset, count,
+                               (column){size, true, .turn = offset + 4 < size ? 0 : 65 - VERTEX_RADIUS_SHIFT},
+                               at, is_writing);
     for (size_t offset = 0; offset < row_size; offset += 4)
-        at = code_column(rows + offset, count, (column){4, .stride = row_size}, at, is_writing);
-    const size_t corner_count = 3 * (size_t)header->face_count;
-    return has_short_corners(count)
-               ? code_column(corners, corner_count, (column){2, 2, true, true, 0}, at, is_writing)
-               : code_column(corners, corner_count, (column){4, 4, true, true, 0}, at, is_writing);
+        at = code_column(rows + offset, count, (column){.stride = row_size}, at, is_writing);
+    return has_short_corners(count) ? code_faces(corners, header->face_count, 2, at, is_writing)
+                                    : code_faces(corners, header->face_count, 4, at, is_writing);
 }
 
 record mesh_compress(const submesh *submesh, arena *arena)
