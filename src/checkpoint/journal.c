@@ -166,18 +166,19 @@ static record_list find_unit(checkpoint *checkpoint, uint64_t unit, const uint64
     return parts;
 }
 
-static void begin_step(task *task, const uint64_t *units, size_t count)
+static bool begin_step(task *task, const uint64_t *units, size_t count)
 {
     checkpoint *checkpoint = task->checkpoint;
     checkpoint->step++;
     if (!checkpoint->is_resumed)
-        return;
+        return false;
     checkpoint->saved = store_create(task);
     for (size_t i = 0; i < count; i++)
         store_put_copy(checkpoint->saved, collector_of(task, units[i]), units[i], FROM_OWNER,
                        &task->comm.rank, sizeof task->comm.rank);
     collect_step(checkpoint, checkpoint->step);
     forward_to_owners(checkpoint);
+    return comm_max_of(&task->comm, store_bin_count(checkpoint->saved)) > 0;
 }
 
 static saved_step end_step(task *task)

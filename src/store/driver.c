@@ -1,5 +1,6 @@
 #include "store/driver.h"
 #include "mesh/packed.h"
+#include "store/balance.h"
 #include <math.h>
 #include <string.h>
 
@@ -132,12 +133,16 @@ whittle_status map_clusters(distributed_mesh *mesh, cluster_map *map)
     if (map->keeps_faces)
         driver.next.face_layout = mesh->face_layout;
     const size_t count = chunk_count(mesh);
-    if (journal)
-        journal->begin_step(task, store_bins(mesh->meshes), count);
-    for (size_t i = 0; i < count && progress_step(task, map->shows_progress ? i : PROGRESS_UNCHANGED, count);
-         i++) {
+    const bool has_saved_units = journal && journal->begin_step(task, store_bins(mesh->meshes), count);
+    balancer balancer;
+    /* A rank can recall only its own units, so those of a step that was begun before stay. */
+    balancer_open(&balancer, mesh, map->access, map->may_move && !has_saved_units);
+    size_t index;
+    for (const distributed_mesh *holder; (holder = balancer_next(&balancer, &index));) {
         const arena_mark mark = arena_save(&task->scratch);
-        run_unit(&driver, mesh, i, journal);
+        if (progress_step(task, map->shows_progress ? balancer.done + balancer.given : PROGRESS_UNCHANGED,
+                          count + 1))
+            run_unit(&driver, holder, index, journal);
         arena_restore(&task->scratch, mark);
     }
     map->step = journal ? journal->end_step(task) : (saved_step){0};

@@ -40,6 +40,9 @@ typedef struct cluster_map {
     /* With a checkpoint, each unit's results are saved, and those of an earlier run take the place of the
      * work. The work must then have no other effect. */
     bool is_saved;
+    /* A cluster may be worked on, and its result kept, by any rank; see balance.h. It has no payloads, and
+     * the work makes no use of the unit's index. */
+    bool may_move;
     unit_totals totals; /* the driver sets these two */
     saved_step step;
     bool keeps_faces; /* and their order, so the result has the mesh's face fields */
@@ -63,7 +66,7 @@ whittle_status restore_clusters(task *task, saved_step step, cluster_map *map);
 /* What the driver needs of a checkpoint; checkpoint/journal.h describes it. */
 typedef void unit_taker(void *context, uint64_t order, record_list parts);
 typedef struct journal {
-    void (*begin_step)(task *task, const uint64_t *units, size_t count);
+    bool (*begin_step)(task *task, const uint64_t *units, size_t count);
     record_list (*recall)(task *task, uint64_t order, const mesh *input);
     void *(*put)(task *task, uint64_t kind, size_t size);
     void (*commit)(task *task);
