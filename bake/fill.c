@@ -107,7 +107,7 @@ static void fill_batch(filler *filler, double mean_distance, double from, double
     const double reach = USUAL_DISTANCES * mean_distance;
     progress_stage(task, "project", from + 0.6 * span);
     probes_open(
-        &filler->probes, (probe_target){&source->plan, &source->clusters, source->outlines},
+        &filler->probes, (probe_target){&source->plan, &source->clusters, &source->outlines},
         &filler->table->tile_ranks,
         &(probe_reader){filler->sites.width * sizeof(attribute_word), describe_sites, filler, reach, reach});
     map_tiles(filler, probe_tile, STORE_KEEP);

@@ -82,10 +82,7 @@ whittle_status source_survey(bake_source *source, distributed_mesh *input, const
     partition_cut(&source->plan, input, CLUSTER_TRIANGLES, 0);
     if (assign_clusters(&source->plan, input, NULL, true) != WHITTLE_OK)
         return task->error.status;
-    source->outlines = ARENA_NEW(scratch, cluster_outline, source->plan.cluster_count);
     partition_scatter(&source->plan, input, CHUNK_KEEP, NULL, &source->clusters);
-    cells_fetch(&source->plan.cells, task, NULL);
-    const arena_mark mark = arena_save(scratch);
     source_surveyor surveyor = {source, layout_find(&input->layout, ATTRIBUTE_MATERIAL, NULL),
                                 layout_find(&input->layout, ATTRIBUTE_TEXCOORD, NULL),
                                 .own = ARENA_NEW(scratch, cluster_outline, chunk_count(&source->clusters)),
@@ -95,9 +92,8 @@ whittle_status source_survey(bake_source *source, distributed_mesh *input, const
     /* Probes read each cluster often, so it is stored as joined. */
     map_clusters(&source->clusters, &(cluster_map){survey_cluster, &surveyor, CHUNK_CONSUME,
                                                    &source->clusters, .layout = &surveyor.layout});
-    outlines_gather(task, surveyor.own, surveyor.own_count, source->outlines, source->plan.cluster_count);
+    outlines_gather(&source->outlines, task, surveyor.own, surveyor.own_count, source->plan.cluster_count);
     comm_sum(&task->comm, (uint64_t *)source->uses,
              source->material_count * (sizeof(material_use) / sizeof(uint64_t)));
-    arena_restore(scratch, mark);
     return task->error.status;
 }

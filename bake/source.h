@@ -13,7 +13,8 @@ typedef struct material_use {
 
 enum { TEXTURE_AREA_UNIT = 1 << 20 };
 
-/* Apart from the clusters, it is the same on every rank. Its tables are in the scratch arena. */
+/* Apart from the clusters and what is fetched, it is the same on every rank. Its tables are in the scratch
+ * arena. */
 typedef struct bake_source {
     const extras *extras;
     image_catalog catalog;
@@ -21,7 +22,7 @@ typedef struct bake_source {
     bool has_own_normals; /* and not those that were made for a normal map */
     uint32_t clearance;   /* the number of an added attribute, from measure_clearances; or 0 */
     partition plan;
-    cluster_outline *outlines;
+    outlines outlines;
     uint32_t material_count; /* with a last one for the faces that have none */
     material_use *uses;
 } bake_source;

@@ -81,18 +81,6 @@ whittle_status sample_surface(distributed_mesh *input, surface_sample *sample)
     return task->error.status;
 }
 
-static double squared_gap(const box *bounds, const double position[3])
-{
-    double sum = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        const double below = bounds->lower[axis] - position[axis],
-                     above = position[axis] - bounds->upper[axis];
-        const double gap = below > above ? below : above;
-        sum += gap > 0 ? gap * gap : 0;
-    }
-    return sum;
-}
-
 typedef struct measurer {
     const surface_sample *sample;
     distributed_mesh *result;
@@ -117,7 +105,8 @@ static void measure_chunk(work_unit *unit, void *context)
     float *found = ARENA_NEW(scratch, float, sample->count);
     size_t count = 0;
     for (uint32_t i = 0; i < sample->count && !arena_failed(scratch); i++) {
-        const double squared = squared_gap(bounds, sample->points[i].position);
+        const double squared =
+            box_gap_squared(bounds, sample->points[i].position, sample->points[i].position);
         const bool near = squared <= margin * margin;
         if (measurer->reaches ? !near && squared < measurer->reaches[i] * measurer->reaches[i] : near) {
             numbers[count] = i;

@@ -5,6 +5,7 @@
 #include "measure/components.h"
 #include "measure/geometry.h"
 #include "measure/validity.h"
+#include "mesh/disjoint_sets.h"
 #include "store/driver.h"
 #include "store/send_buffer.h"
 #include <string.h>
@@ -16,8 +17,15 @@ typedef struct surveyor {
     uint64_t components;
     cluster_outline *own; /* of this rank's clusters */
     size_t own_count;
+    store *found;               /* anchored_marks, by cluster, until the cells around them are here */
     send_buffer marks, members; /* border_marks; and keyed pairs of a locked point and its component */
 } surveyor;
+
+typedef struct anchored_mark {
+    border_mark mark;
+    vertex anchor;
+    uint64_t component;
+} anchored_mark;
 
 static void count_cluster(work_unit *unit, void *context)
 {
@@ -25,7 +33,6 @@ static void count_cluster(work_unit *unit, void *context)
     const mesh *mesh = &unit->mesh;
     const uint64_t cluster = unit->cluster;
     surveyor->own[surveyor->own_count++] = outline_of(mesh, cluster, surveyor->apex);
-    const partition *plan = &surveyor->survey->plan;
     arena *scratch = unit->scratch;
     border_marks marks;
     components found;
@@ -36,24 +43,42 @@ static void count_cluster(work_unit *unit, void *context)
     surveyor->components += found.count;
     for (size_t corner = 0; corner < 3 * (size_t)mesh->face_count; corner++)
         part_of_vertex[mesh->corners[corner]] = found.of_face[corner / 3];
-    for (size_t i = 0; i < marks.count && !arena_failed(scratch); i++) {
-        uint32_t owner;
-        partition_locate(plan, &mesh->vertices[marks.anchors[i]], 1, &owner);
-        memcpy(send_buffer_add(&surveyor->marks, partition_rank(plan, owner), owner), &marks.items[i],
-               sizeof(border_mark));
-        if (marks.items[i].kind == MARK_POINT && !arena_failed(scratch))
-            *(keyed *)send_buffer_add(&surveyor->members, partition_rank(plan, owner), owner) =
-                (keyed){marks.items[i].key, cluster << 32 | part_of_vertex[marks.anchors[i]]};
-    }
+    anchored_mark *room =
+        store_put(surveyor->found, unit->task->comm.rank, cluster, 0, marks.count * sizeof *room);
+    for (size_t i = 0; room && i < marks.count; i++)
+        room[i] = (anchored_mark){marks.items[i], mesh->vertices[marks.anchors[i]],
+                                  cluster << 32 | part_of_vertex[marks.anchors[i]]};
 }
 
+/* Collective. */
 static void count_clusters(surveyor *surveyor, chunk_access access)
 {
     survey *survey = surveyor->survey;
     task *task = survey->task;
     surveyor->own = ARENA_NEW(&task->scratch, cluster_outline, chunk_count(survey->clusters));
     map_clusters(survey->clusters, &(cluster_map){count_cluster, surveyor, access, .shows_progress = true});
-    outlines_gather(task, surveyor->own, surveyor->own_count, survey->outlines, survey->plan.cluster_count);
+    store_seal(surveyor->found);
+    outlines_gather(&survey->outlines, task, surveyor->own, surveyor->own_count, survey->plan.cluster_count);
+    for (size_t i = 0; i < surveyor->own_count && !task_failed(task); i++)
+        cells_want(&survey->plan.cells, &surveyor->own[i].bounds);
+    cells_fetch_wanted(&survey->plan.cells, task);
+}
+
+static void send_marks(surveyor *surveyor, uint32_t cluster)
+{
+    const partition *plan = &surveyor->survey->plan;
+    arena *scratch = &surveyor->survey->task->scratch;
+    size_t count = 0;
+    const anchored_mark *found =
+        store_read_items(surveyor->found, cluster, sizeof *found, STORE_CONSUME, scratch, &count);
+    for (size_t i = 0; i < count && !arena_failed(scratch); i++) {
+        uint32_t owner;
+        partition_locate(plan, &found[i].anchor, 1, &owner);
+        *(border_mark *)send_buffer_add(&surveyor->marks, partition_rank(plan, owner), owner) = found[i].mark;
+        if (found[i].mark.kind == MARK_POINT && !arena_failed(scratch))
+            *(keyed *)send_buffer_add(&surveyor->members, partition_rank(plan, owner), owner) =
+                (keyed){found[i].mark.key, found[i].component};
+    }
 }
 
 static void count_marks(surveyor *surveyor)
@@ -70,19 +95,13 @@ static void count_marks(surveyor *surveyor)
     }
 }
 
-static size_t root_of(size_t *parents, size_t node)
-{
-    while (parents[node] != node)
-        node = parents[node] = parents[parents[node]];
-    return node;
-}
-
 /* Keeps, at the front, the links between components that close no loop. Returns how many. */
 static size_t keep_forest(keyed *links, size_t count, arena *scratch)
 {
     const arena_mark mark = arena_save(scratch);
     keyed *ends = ARENA_NEW(scratch, keyed, 4 * count);
-    size_t *parents = ARENA_NEW(scratch, size_t, 2 * count), kept = 0;
+    uint32_t *parents = ARENA_NEW(scratch, uint32_t, 2 * count);
+    size_t kept = 0;
     if (arena_failed(scratch))
         return 0;
     for (size_t end = 0; end < 2 * count; end++)
@@ -90,9 +109,9 @@ static size_t keep_forest(keyed *links, size_t count, arena *scratch)
     sort_keyed(ends, ends + 2 * count, 2 * count);
     for (size_t i = 0; i < 2 * count; i++)
         parents[ends[i].value] =
-            i && ends[i].key == ends[i - 1].key ? parents[ends[i - 1].value] : ends[i].value;
-    for (size_t i = 0; i < count; i++) {
-        const size_t a = root_of(parents, 2 * i), b = root_of(parents, 2 * i + 1);
+            i && ends[i].key == ends[i - 1].key ? parents[ends[i - 1].value] : (uint32_t)ends[i].value;
+    for (uint32_t i = 0; i < count; i++) {
+        const uint32_t a = find_root(parents, 2 * i), b = find_root(parents, 2 * i + 1);
         parents[a] = b;
         links[kept] = links[i];
         kept += a != b;
@@ -167,9 +186,9 @@ static void sum_figures(surveyor *surveyor, const box *bounds)
                                       .diagonal = box_diagonal(bounds)};
     memcpy(figures->lower, bounds->lower, sizeof figures->lower);
     memcpy(figures->upper, bounds->upper, sizeof figures->upper);
-    for (uint32_t cluster = 0; cluster < survey->plan.cluster_count; cluster++) {
-        figures->area += survey->outlines[cluster].area;
-        figures->volume += survey->outlines[cluster].volume;
+    for (uint32_t region = 0; region < survey->outlines.region_count; region++) {
+        figures->area += survey->outlines.regions[region].area;
+        figures->volume += survey->outlines.regions[region].volume;
     }
 }
 
@@ -180,18 +199,19 @@ whittle_status survey_mesh(survey *survey, distributed_mesh *mesh, const box *fr
     *survey = (struct survey){.task = task, .clusters = mesh};
     if (!mesh->triangles || partition_plan(&survey->plan, mesh, CLUSTER_TRIANGLES, 0) != WHITTLE_OK)
         return task->error.status;
-    survey->outlines = ARENA_NEW(scratch, cluster_outline, survey->plan.cluster_count);
     partition_scatter(&survey->plan, mesh, CHUNK_CONSUME, NULL, mesh);
-    if (cells_fetch(&survey->plan.cells, task, NULL) != WHITTLE_OK) /* a probe may be anywhere */
-        return task->error.status;
-
-    const arena_mark mark = arena_save(scratch);
-    surveyor surveyor = {.survey = survey};
+    surveyor surveyor = {.survey = survey, .found = store_create(task)};
     for (int axis = 0; axis < 3; axis++)
         surveyor.apex[axis] = frame->lower[axis] / 2 + frame->upper[axis] / 2;
+    count_clusters(&surveyor, access);
+
+    const arena_mark mark = arena_save(scratch);
     send_buffer_open(&surveyor.marks, task, store_create(task), sizeof(border_mark));
     send_buffer_open(&surveyor.members, task, store_create(task), sizeof(keyed));
-    count_clusters(&surveyor, access);
+    for (work_loop at = loop_over(task, (share){0, store_bin_count(surveyor.found)}, 1, NO_PROGRESS);
+         loop_next(&at);)
+        send_marks(&surveyor, (uint32_t)store_bin(surveyor.found, at.index));
+    store_destroy(surveyor.found);
     send_buffer_exchange(&surveyor.marks);
     if (send_buffer_exchange(&surveyor.members) == WHITTLE_OK) {
         count_marks(&surveyor);

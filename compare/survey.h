@@ -4,18 +4,18 @@
 #include "partition/scatter.h"
 #include <whittle/info.h>
 
-/* Apart from the store's contents, it is the same on every rank. */
+/* Apart from the store's contents and what is fetched, it is the same on every rank. */
 typedef struct survey {
     task *task;
     partition plan;
     distributed_mesh *clusters; /* borrowed */
-    cluster_outline *outlines;  /* by cluster */
+    outlines outlines;
     whittle_mesh_figures figures;
 } survey;
 
 static inline probe_target survey_as_target(const survey *survey)
 {
-    return (probe_target){&survey->plan, survey->clusters, survey->outlines};
+    return (probe_target){&survey->plan, survey->clusters, &survey->outlines};
 }
 
 /* Collective. Scatters the mesh, and keeps its tables in the task's scratch arena. Volume is taken from the

@@ -7,9 +7,23 @@
 enum { FACES_PER_CELL = 14000, POINTS_PER_CELL = 16, TRIAL_FACES = 64, NEAR_INDICES = 128 };
 enum { LOCATED_CORNER = 1 }; /* whose cell is the face's; the first is often a fan's hub */
 
+/* A rank's vertices may be anywhere, so it would need the whole tree. Past this many subtrees (0.8 MB, or 900
+ * M faces), a face goes first to the rank that has its subtree. Builds with assertions always take that way.
+ */
+#ifdef NDEBUG
+enum { MOST_FETCHED_SUBTREES = 256 };
+#else
+enum { MOST_FETCHED_SUBTREES = 0 };
+#endif
+
 typedef struct file_face {
     uint32_t corners[3], file;
 } file_face;
+
+typedef struct relayed_face {
+    file_face face;
+    vertex located;
+} relayed_face;
 
 static uint64_t corner_of(const face_run *run, size_t corner)
 {
@@ -137,11 +151,18 @@ static whittle_status build_cells(cells *cells, loader *loader, store *by_block,
             points[kept++] = points[i];
     cells_build(cells, task, points, kept, UINT32_MAX);
     arena_restore(&task->scratch, mark);
-    return cells_fetch(cells, task, NULL);
+    return cells_subtree_count(cells) <= MOST_FETCHED_SUBTREES ? cells_fetch(cells, task, NULL)
+                                                               : task->error.status;
 }
 
-static void send_block_to_cells(loader *loader, store *by_block, uint64_t block, const cells *cells,
-                                send_buffer *buffer)
+static void send_to_cell(send_buffer *buffer, uint32_t cell, const file_face *face)
+{
+    *(file_face *)send_buffer_add(buffer, (int)(cell % (uint32_t)buffer->task->comm.size), cell) = *face;
+}
+
+/* To their cells, or to their subtrees if none is fetched. */
+static void send_block(loader *loader, store *by_block, uint64_t block, const cells *cells,
+                       send_buffer *buffer)
 {
     arena *scratch = &loader->task->scratch;
     vertex *vertices = ARENA_NEW(scratch, vertex, BLOCK_ENTRIES);
@@ -149,15 +170,37 @@ static void send_block_to_cells(loader *loader, store *by_block, uint64_t block,
     if (arena_failed(scratch))
         return;
     cells_locate(cells, vertices, read_vertices(loader, block, 1, vertices), owners);
-    const uint32_t ranks = (uint32_t)loader->task->comm.size;
+    const comm *comm = &loader->task->comm;
     const arena_mark mark = arena_save(scratch);
     for (record_list found; (found = store_take_some(by_block, block, scratch)).count;
          arena_restore(scratch, mark)) {
         for (const record *part = found.items; part < found.items + found.count; part++) {
             const file_face *at = part->bytes;
             for (const file_face *end = at + part->size / sizeof *at; at < end; at++) {
-                const uint32_t owner = owners[at->corners[LOCATED_CORNER] % BLOCK_ENTRIES];
-                *(file_face *)send_buffer_add(buffer, (int)(owner % ranks), owner) = *at;
+                const uint32_t entry = at->corners[LOCATED_CORNER] % BLOCK_ENTRIES, owner = owners[entry];
+                if (cells->fetched)
+                    send_to_cell(buffer, owner, at);
+                else
+                    *(relayed_face *)send_buffer_add(
+                        buffer, comm_share_owner(comm, cells_subtree_count(cells), owner), owner) =
+                        (relayed_face){*at, vertices[entry]};
+            }
+        }
+    }
+}
+
+static void relay_subtree(store *by_subtree, uint64_t subtree, const cells *cells, send_buffer *buffer)
+{
+    arena *scratch = &buffer->task->scratch;
+    const arena_mark mark = arena_save(scratch);
+    for (record_list found; (found = store_take_some(by_subtree, subtree, scratch)).count;
+         arena_restore(scratch, mark)) {
+        for (const record *part = found.items; part < found.items + found.count; part++) {
+            const relayed_face *at = part->bytes;
+            for (const relayed_face *end = at + part->size / sizeof *at; at < end; at++) {
+                uint32_t cell;
+                cells_locate(cells, &at->located, 1, &cell);
+                send_to_cell(buffer, cell, &at->face);
             }
         }
     }
@@ -170,12 +213,26 @@ static whittle_status send_to_cells(loader *loader, store *by_block, uint64_t fa
     cells cells;
     if (build_cells(&cells, loader, by_block, faces) != WHITTLE_OK)
         return task->error.status;
+    store *by_subtree = cells.fetched ? NULL : store_create(task);
     send_buffer buffer;
-    send_buffer_open_wide(&buffer, task, by_cell, sizeof(file_face), cells_count(&cells), &task->scratch);
+    const arena_mark mark = arena_save(&task->scratch);
+    send_buffer_open_wide(&buffer, task, by_subtree ? by_subtree : by_cell,
+                          by_subtree ? sizeof(relayed_face) : sizeof(file_face),
+                          by_subtree ? cells_subtree_count(&cells) : cells_count(&cells), &task->scratch);
     for (work_loop at = loop_over(task, (share){0, store_bin_count(by_block)}, 1, NO_PROGRESS);
          loop_next(&at);)
-        send_block_to_cells(loader, by_block, store_bin(by_block, at.index), &cells, &buffer);
-    return send_buffer_exchange(&buffer);
+        send_block(loader, by_block, store_bin(by_block, at.index), &cells, &buffer);
+    if (send_buffer_exchange(&buffer) == WHITTLE_OK && by_subtree) {
+        arena_restore(&task->scratch, mark);
+        cells_renew_tables(&cells, task);
+        send_buffer_open_wide(&buffer, task, by_cell, sizeof(file_face), CELLS_PER_SUBTREE, &task->scratch);
+        for (work_loop at = loop_over(task, (share){0, store_bin_count(by_subtree)}, 1, NO_PROGRESS);
+             loop_next(&at);)
+            relay_subtree(by_subtree, store_bin(by_subtree, at.index), &cells, &buffer);
+        send_buffer_exchange(&buffer);
+    }
+    store_destroy(by_subtree);
+    return task->error.status;
 }
 
 static int compare_faces(const void *a, const void *b)

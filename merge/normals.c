@@ -4,6 +4,7 @@
 #include "merge/normals.h"
 #include "io/words.h"
 #include "measure/geometry.h"
+#include "mesh/disjoint_sets.h"
 #include "store/driver.h"
 #include "store/send_buffer.h"
 
@@ -69,15 +70,6 @@ static corner corner_of(const mesh *chunk, const uint64_t *hashes, uint32_t numb
 static float dot(const float a[3], const float b[3])
 {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
-static uint32_t find_root(uint32_t *fans, uint32_t i)
-{
-    while (fans[i] != i) {
-        fans[i] = fans[fans[i]];
-        i = fans[i];
-    }
-    return i;
 }
 
 /* For each corner, another of its fan, as a disjoint-set forest. A face without area joins one neighbour. */

@@ -1,6 +1,7 @@
 #include "partition/cells.h"
 #include "mesh/hash.h"
 #include "mesh/sort.h"
+#include "partition/fetch.h"
 #include "store/send_buffer.h"
 #include <string.h>
 
@@ -212,35 +213,38 @@ void cells_locate(const cells *cells, const vertex *vertices, size_t count, uint
         uint32_t leaves[RUN];
         const size_t node = common_node(own.top, subtrees, &lower, &upper);
         if (node >= subtrees && own.fetched) {
-            const cell_split *tree = own.fetched[node - subtrees]->splits;
+            const cell_split *tree = cells_subtree(&own, node - subtrees)->splits;
             descend(tree, size, common_node(tree, size, &lower, &upper), places, RUN,
                     (node - subtrees) * size, leaves);
         } else {
             descend(own.top, subtrees, node, places, RUN, 0, leaves);
             for (size_t i = 0; own.fetched && i < RUN; i++)
-                descend(own.fetched[leaves[i]]->splits, size, 1, &places[i], 1, leaves[i] * size, &leaves[i]);
+                descend(cells_subtree(&own, leaves[i])->splits, size, 1, &places[i], 1, leaves[i] * size,
+                        &leaves[i]);
         }
         for (size_t i = 0; i < length; i++)
             found[first + i] = leaves[i];
     }
 }
 
-static void mark_subtrees(const cells *cells, size_t node, const place *lower, const place *upper,
-                          bool *wanted)
+static bool want_subtrees(const cells *cells, size_t node, const place *lower, const place *upper)
 {
-    if (node >= cells_subtree_count(cells)) {
-        wanted[node - cells_subtree_count(cells)] = true;
-        return;
+    const size_t count = cells_subtree_count(cells);
+    if (node >= count) {
+        cells->wanted[node - count] = true;
+        return cells->fetched[node - count];
     }
     const cell_split split = cells->top[node];
+    bool are_here = true;
     if (axis_of(split) == ID_AXIS || lower->along[axis_of(split)] < split.at)
-        mark_subtrees(cells, 2 * node, lower, upper, wanted);
+        are_here = want_subtrees(cells, 2 * node, lower, upper);
     if (axis_of(split) == ID_AXIS || upper->along[axis_of(split)] >= split.at)
-        mark_subtrees(cells, 2 * node + 1, lower, upper, wanted);
+        are_here &= want_subtrees(cells, 2 * node + 1, lower, upper);
+    return are_here;
 }
 
 /* Rounding keeps the order of values, so the places of a box's corners bound those of all points in it. */
-static void mark_box(const cells *cells, const box *bounds, bool *wanted)
+bool cells_want(const cells *cells, const box *bounds)
 {
     place lower = {{INFINITY, INFINITY, INFINITY}}, upper = {{-INFINITY, -INFINITY, -INFINITY}};
     for (int corner = 0; corner < 8; corner++) {
@@ -249,47 +253,43 @@ static void mark_box(const cells *cells, const box *bounds, bool *wanted)
             at.position[axis] = (corner >> axis & 1 ? bounds->upper : bounds->lower)[axis];
         include_place(&lower, &upper, (place[]){place_of(cells, &at)});
     }
-    mark_subtrees(cells, 1, &lower, &upper, wanted);
+    return !cells->top || want_subtrees(cells, 1, &lower, &upper);
+}
+
+void cells_renew_tables(cells *cells, task *task)
+{
+    if (!cells->top)
+        return;
+    const uint32_t count = cells_subtree_count(cells);
+    const share own = comm_share(&task->comm, count);
+    const struct cells earlier = *cells;
+    cells->wanted = ARENA_ZEROED(&task->scratch, bool, count);
+    cells->fetched = ARENA_ZEROED(&task->scratch, const void *, count);
+    for (uint32_t i = 0; earlier.fetched && i < count && !task_failed(task); i++) {
+        cells->fetched[i] = earlier.fetched[i];
+        cells->wanted[i] = earlier.wanted[i];
+    }
+    for (uint64_t i = own.begin; i < own.end && !task_failed(task); i++)
+        cells->fetched[i] = &cells->own[i - own.begin];
+    cells->fetched_count = earlier.fetched ? earlier.fetched_count : (uint32_t)(own.end - own.begin);
+}
+
+whittle_status cells_fetch_wanted(cells *cells, task *task)
+{
+    if (cells->top)
+        cells->fetched_count +=
+            fetch_blocks(task, cells->fetched, cells->wanted, cells_subtree_count(cells), sizeof(subtree));
+    return task->error.status;
 }
 
 whittle_status cells_fetch(cells *cells, task *task, const distributed_mesh *near)
 {
-    if (!cells->top)
-        return task->error.status;
-    arena *scratch = &task->scratch;
-    const uint32_t count = cells_subtree_count(cells);
-    const share own = comm_share(&task->comm, count);
-    bool *wanted = ARENA_ZEROED(scratch, bool, count);
-    const subtree *const *earlier = cells->fetched;
-    cells->fetched = ARENA_ZEROED(scratch, const subtree *, count);
-    cells->fetched_count = earlier ? cells->fetched_count : (uint32_t)(own.end - own.begin);
+    cells_renew_tables(cells, task);
+    if (cells->top && !near && !task_failed(task))
+        memset(cells->wanted, true, cells_subtree_count(cells));
     for (size_t i = 0; near && i < near->box_count && !task_failed(task); i++)
-        mark_box(cells, &near->boxes[i], wanted);
-    /* A request is an empty record, whose order is the rank that asks. */
-    store *requests = store_create(task), *answers = store_create(task);
-    for (uint32_t i = 0; i < count && !task_failed(task); i++)
-        if (i >= own.begin && i < own.end)
-            cells->fetched[i] = &cells->own[i - own.begin];
-        else if (earlier && earlier[i])
-            cells->fetched[i] = earlier[i];
-        else if (!near || wanted[i])
-            store_put(requests, comm_share_owner(&task->comm, count, i), i, (uint64_t)task->comm.rank, 0);
-    store_exchange(task, requests);
-    for (size_t i = 0; i < store_bin_count(requests); i++) {
-        const uint64_t bin = store_bin(requests, i);
-        const record_list asked = store_read(requests, bin, STORE_CONSUME, scratch);
-        for (const record *by = asked.items; by < asked.items + asked.count; by++)
-            store_put_copy(answers, (int)by->order, bin, 0, cells->fetched[bin], sizeof(subtree));
-    }
-    store_destroy(requests);
-    store_exchange(task, answers);
-    for (size_t i = 0; i < store_bin_count(answers); i++, cells->fetched_count++) {
-        const record_list answer = store_read(answers, store_bin(answers, i), STORE_CONSUME, scratch);
-        if (answer.count)
-            cells->fetched[store_bin(answers, i)] = answer.items[0].bytes;
-    }
-    store_destroy(answers);
-    return task->error.status;
+        cells_want(cells, &near->boxes[i]);
+    return cells_fetch_wanted(cells, task);
 }
 
 /* Collective. Each rank builds its share of the subtrees. */
@@ -346,7 +346,7 @@ static void build_top(const cells *cells, task *task, const vertex *points, size
         memcpy(cells->top, top.top, subtrees * sizeof(cell_split));
         for (size_t i = 0; i < subtrees; i++)
             for (size_t width = 1; width < cells_subtree_size(&top); width *= 2)
-                memcpy(cells->top + (subtrees + i) * width, top.fetched[i]->splits + width,
+                memcpy(cells->top + (subtrees + i) * width, cells_subtree(&top, i)->splits + width,
                        width * sizeof(cell_split));
     }
     arena_restore(&task->scratch, mark);

@@ -23,8 +23,9 @@ typedef struct cells {
     double axes[3][3]; /* turned by the seed, so that new borders cross old ones, not follow them */
     uint32_t depth;
     cell_split *top;
-    subtree *own;            /* this rank's comm_share of them */
-    const subtree **fetched; /* for each subtree; NULL where this rank has no need of it */
+    subtree *own;         /* this rank's comm_share of them */
+    const void **fetched; /* for each subtree; NULL where this rank has no need of it */
+    bool *wanted;         /* for each subtree */
     uint32_t fetched_count;
 } cells;
 
@@ -43,6 +44,11 @@ static inline uint32_t cells_subtree_size(const cells *cells)
     return cells_count(cells) / cells_subtree_count(cells);
 }
 
+static inline const subtree *cells_subtree(const cells *cells, size_t index)
+{
+    return cells->fetched[index];
+}
+
 /* For at least `wanted` cells, and under twice as many. A failure shows in the arena. */
 void cells_allocate(cells *cells, const comm *comm, uint64_t wanted, arena *arena);
 /* Collective. It takes several points for each cell, which may be repeated and on any rank. */
@@ -51,6 +57,13 @@ whittle_status cells_build(cells *cells, task *task, const vertex *points, size_
 /* Collective. Fetches to the scratch arena the subtrees that this rank's chunks of `near` reach into, or all
  * of them if that is NULL. Those that it has already are kept. */
 whittle_status cells_fetch(cells *cells, task *task, const distributed_mesh *near);
+
+/* The same in steps. The first moves the tables to the scratch arena, so a copy of the cells can fetch
+ * for a while. The second asks for a box's subtrees, and gives whether all are here. The third is collective.
+ */
+void cells_renew_tables(cells *cells, task *task);
+bool cells_want(const cells *cells, const box *bounds);
+whittle_status cells_fetch_wanted(cells *cells, task *task);
 
 /* The vertices must lie in fetched subtrees. */
 void cells_locate(const cells *cells, const vertex *vertices, size_t count, uint32_t *found);

@@ -172,12 +172,10 @@ whittle_status partition_plan(partition *plan, distributed_mesh *mesh, uint32_t 
 
 void partition_locate(const partition *plan, const vertex *vertices, size_t count, uint32_t *clusters)
 {
-    const subtree *const *subtrees = plan->cells.fetched;
     if (plan->cells.top)
         cells_locate(&plan->cells, vertices, count, clusters);
     for (size_t i = 0; i < count; i++)
-        clusters[i] =
-            plan->cells.top
-                ? subtrees[clusters[i] / CELLS_PER_SUBTREE]->clusters[clusters[i] % CELLS_PER_SUBTREE]
-                : 0;
+        clusters[i] = plan->cells.top ? cells_subtree(&plan->cells, clusters[i] / CELLS_PER_SUBTREE)
+                                            ->clusters[clusters[i] % CELLS_PER_SUBTREE]
+                                      : 0;
 }

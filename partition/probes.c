@@ -1,4 +1,5 @@
 #include "partition/probes.h"
+#include "measure/geometry.h"
 #include "mesh/sort.h"
 #include <string.h>
 
@@ -22,70 +23,53 @@ enum { BATCH_BITS = 12, CLUSTER_SHIFT = 40 };
 void probes_open(probes *probes, probe_target target, const partition *askers, const probe_reader *reader)
 {
     task *task = target.clusters->task;
-    *probes = (struct probes){
-        task, target, askers, reader ? *reader : (probe_reader){0}, store_create(task), store_create(task)};
+    *probes = (struct probes){task,
+                              target,
+                              askers,
+                              reader ? *reader : (probe_reader){0},
+                              store_create(task),
+                              store_create(task),
+                              store_create(task)};
 }
 
 void probes_close(probes *probes)
 {
     store_destroy(probes->asked);
     store_destroy(probes->answers);
-    probes->asked = probes->answers = NULL;
+    store_destroy(probes->waiting);
+    probes->asked = probes->answers = probes->waiting = NULL;
 }
 
-/* Between a box and the box from `lower` to `upper`; infinite if the first is empty. */
-static double gap_squared(const box *bounds, const double lower[3], const double upper[3])
+static double size_of(const cluster_outline *outline)
 {
-    double sum = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        const double below = bounds->lower[axis] - upper[axis], above = lower[axis] - bounds->upper[axis];
-        const double either = below > above ? below : above, gap = (either + fabs(either)) / 2;
-        sum += gap * gap;
-    }
-    return sum;
+    return box_is_empty(&outline->bounds) ? 0 : box_diagonal(&outline->bounds);
 }
 
-static double distance_squared(const double a[3], const double b[3])
-{
-    return (a[0] - b[0]) * (a[0] - b[0]) + (a[1] - b[1]) * (a[1] - b[1]) + (a[2] - b[2]) * (a[2] - b[2]);
-}
-
-static double size_squared(const cluster_outline *outline)
-{
-    const box *bounds = &outline->bounds;
-    return bounds->lower[0] <= bounds->upper[0] ? distance_squared(bounds->lower, bounds->upper) : -1;
-}
-
-static uint32_t nearest_landmark(const probe_target *target, const double point[3])
-{
-    uint32_t nearest = NO_INDEX;
-    double least = INFINITY;
-    for (uint32_t cluster = 0; cluster < target->plan->cluster_count; cluster++) {
-        const double squared = distance_squared(target->outlines[cluster].landmark, point);
-        if ((squared < least || nearest == NO_INDEX) && size_squared(&target->outlines[cluster]) >= 0) {
-            least = squared;
-            nearest = cluster;
-        }
-    }
-    return nearest;
-}
-
-/* Far from the surface a point's owner says little, and a poor first distance would send it everywhere. */
-static void reassign_strays(const probe_target *target, const vertex *points, size_t count, uint32_t *owners)
+/* Far from the surface a point's owner says little, and a poor first distance would send it everywhere. False
+ * if outlines are missing. */
+static bool reassign_strays(const outlines *outlines, const vertex *points, size_t count, uint32_t *owners)
 {
     const double *searched = NULL;
-    uint32_t found = 0;
+    const cluster_outline *owner = NULL, *found = NULL;
+    double margin = 0;
+    bool is_complete = true;
     for (size_t i = 0; i < count; i++) {
         const double *at = points[i].position;
-        const cluster_outline *owner = &target->outlines[owners[i]];
-        if (gap_squared(&owner->bounds, at, at) <= size_squared(owner) / 64)
+        if (!owner || owner->cluster != owners[i]) {
+            owner = outline_at(outlines, owners[i]);
+            margin = owner ? size_of(owner) / 8 : 0;
+        }
+        is_complete &= owner != NULL;
+        if (!owner || box_gap_squared(&owner->bounds, at, at) <= margin * margin)
             continue;
-        if (!searched || distance_squared(searched, at) > size_squared(&target->outlines[found]) / 16) {
-            found = nearest_landmark(target, at);
+        if (!searched || distance3(searched, at) > size_of(found ? found : owner) / 4) {
+            found = outlines_nearest(outlines, at);
             searched = at;
         }
-        owners[i] = found;
+        is_complete &= found != NULL;
+        owners[i] = found ? (uint32_t)found->cluster : 0;
     }
+    return is_complete;
 }
 
 static void *post(store *store, const probe_target *target, uint64_t cluster, uint64_t bin, uint64_t first,
@@ -111,35 +95,87 @@ static void unpack_normal(uint16_t bits, float normal[3])
         normal[axis] = (float)((bits >> NORMAL_BITS * axis) % (1 << NORMAL_BITS) - NORMAL_STEPS);
 }
 
-void probes_ask(probes *probes, uint32_t asker, uint32_t first, const vertex *points, const float *normals,
-                size_t count)
+/* Posts a record's probes to clusters, or does nothing and gives false if it lacks cells or outlines. */
+typedef bool router(const probe_target *target, store *to, uint64_t bin, const record *record);
+
+static void route_or_wait(probes *probes, router *route, store *to, uint64_t bin, const record *record)
 {
-    const probe_target *target = &probes->target;
+    task *task = probes->task;
+    const arena_mark mark = arena_save(&task->scratch);
+    if (!task_failed(task) && !route(&probes->target, to, bin, record))
+        store_put_copy(probes->waiting, task->comm.rank, bin, record->order, record->bytes, record->size);
+    arena_restore(&task->scratch, mark);
+}
+
+/* Collective. Fetches what the waiting records have asked for, until all are posted, and exchanges them. */
+static whittle_status route_waiting(probes *probes, router *route, store *to, cells *cells)
+{
+    task *task = probes->task;
+    for (bool any = true; any;) {
+        store *waited = probes->waiting;
+        store_seal(waited);
+        probes->waiting = store_create(task);
+        any = comm_max_of(&task->comm, store_bin_count(waited)) && !task_failed(task);
+        if (any && cells_fetch_wanted(cells, task) == WHITTLE_OK)
+            outlines_fetch(probes->target.outlines, task);
+        for (work_loop at = loop_over(task, (share){0, store_bin_count(waited)}, 1, NO_PROGRESS);
+             loop_next(&at);) {
+            const uint64_t bin = store_bin(waited, at.index);
+            const record_list found = store_read(waited, bin, STORE_CONSUME, &task->scratch);
+            for (size_t i = 0; i < found.count; i++)
+                route_or_wait(probes, route, to, bin, &found.items[i]);
+        }
+        store_destroy(waited);
+    }
+    return store_exchange(task, to);
+}
+
+/* A batch has its points, and then their packed normals. */
+enum { BATCH_ITEM = sizeof(vertex) + sizeof(uint16_t) };
+
+static bool route_batch(const probe_target *target, store *to, uint64_t bin, const record *batch)
+{
     arena *scratch = &target->clusters->task->scratch;
-    const arena_mark mark = arena_save(scratch);
+    const size_t count = batch->size / BATCH_ITEM;
+    const vertex *points = batch->bytes;
+    const uint16_t *normals = (const uint16_t *)(points + count);
+    const box bounds = mesh_bounds(&(mesh){.vertices = batch->bytes, .vertex_count = (uint32_t)count});
     uint32_t *owners = ARENA_NEW(scratch, uint32_t, count);
     keyed *order = ARENA_NEW(scratch, keyed, 2 * count);
-    if (arena_failed(scratch))
-        return;
+    if (arena_failed(scratch) || !cells_want(&target->plan->cells, &bounds))
+        return false;
     partition_locate(target->plan, points, count, owners);
-    reassign_strays(target, points, count, owners);
+    if (!reassign_strays(target->outlines, points, count, owners))
+        return false;
     for (size_t i = 0; i < count; i++)
         order[i] = (keyed){owners[i], i};
     sort_keyed(order, order + count, count);
-    const uint64_t bin = (uint64_t)asker << BATCH_BITS | first / PROBE_BATCH % (1u << BATCH_BITS);
     for (size_t begin = 0, end = 0; begin < count; begin = end) {
         while (end < count && order[end].key == order[begin].key)
             end++;
-        probe *room = post(probes->asked, target, order[begin].key, bin, first, end - begin);
+        probe *room = post(to, target, order[begin].key, bin, batch->order, end - begin);
         for (size_t i = begin; i < end && room; i++) {
             const size_t place = order[i].value;
             const double *at = points[place].position;
-            *room++ = (probe){{at[0], at[1], at[2]},
-                              INFINITY,
-                              (uint16_t)place,
-                              pack_normal(normals ? normals + 3 * place : (const float[3]){0})};
+            *room++ = (probe){{at[0], at[1], at[2]}, INFINITY, (uint16_t)place, normals[place]};
         }
     }
+    return true;
+}
+
+void probes_ask(probes *probes, uint32_t asker, uint32_t first, const vertex *points, const float *normals,
+                size_t count)
+{
+    arena *scratch = &probes->task->scratch;
+    const arena_mark mark = arena_save(scratch);
+    vertex *batch = arena_take(scratch, count, BATCH_ITEM);
+    if (!count || arena_failed(scratch))
+        return;
+    memcpy(batch, points, count * sizeof *points);
+    for (size_t i = 0; i < count; i++)
+        ((uint16_t *)(batch + count))[i] = pack_normal(normals ? normals + 3 * i : (const float[3]){0});
+    const uint64_t bin = (uint64_t)asker << BATCH_BITS | first / PROBE_BATCH % (1u << BATCH_BITS);
+    route_or_wait(probes, route_batch, probes->asked, bin, &(record){first, count * BATCH_ITEM, batch});
     arena_restore(scratch, mark);
 }
 
@@ -197,13 +233,10 @@ static void measure(probes *probes, const mesh *surface, const nearest_index *in
         reader->describe(reader->context, asker, surface, hits, fallen, room + fallen);
 }
 
-static void pass_on(const probe_target *target, store *onward, uint64_t bin, const record *record)
+static bool route_onward(const probe_target *target, store *onward, uint64_t bin, const record *record)
 {
-    probe *items = record->bytes;
-    size_t count = 0;
-    for (size_t i = 0; i < record->size / sizeof *items; i++)
-        if (items[i].distance > 0)
-            items[count++] = items[i];
+    const probe *items = record->bytes;
+    const size_t count = record->size / sizeof *items;
     probe *picked = ARENA_NEW(&target->clusters->task->scratch, probe, count);
     box bounds = box_empty();
     double reach = 0;
@@ -211,20 +244,32 @@ static void pass_on(const probe_target *target, store *onward, uint64_t bin, con
         box_include(&bounds, items[i].position);
         reach = items[i].distance > reach ? items[i].distance : reach;
     }
-    for (uint32_t cluster = 0; cluster < target->plan->cluster_count && picked && count; cluster++) {
-        const box other = target->outlines[cluster].bounds;
-        if (cluster == bin >> CLUSTER_SHIFT ||
-            !(gap_squared(&other, bounds.lower, bounds.upper) < reach * reach))
-            continue;
+    if (!picked || !outlines_want(target->outlines, &bounds, reach))
+        return false;
+    for (const cluster_outline *other = NULL;
+         (other = outlines_next_near(target->outlines, &bounds, reach, other));) {
         size_t near = 0;
-        for (size_t i = 0; i < count; i++)
-            if (gap_squared(&other, items[i].position, items[i].position) <
+        for (size_t i = 0; i < count && other->cluster != bin >> CLUSTER_SHIFT; i++)
+            if (box_gap_squared(&other->bounds, items[i].position, items[i].position) <
                 (double)items[i].distance * items[i].distance)
                 picked[near++] = items[i];
-        probe *room = near ? post(onward, target, cluster, bin, record->order, near) : NULL;
+        probe *room = near ? post(onward, target, other->cluster, bin, record->order, near) : NULL;
         if (room)
             memcpy(room, picked, near * sizeof *picked);
     }
+    return true;
+}
+
+static void pass_on(probes *probes, store *onward, uint64_t bin, record record)
+{
+    probe *items = record.bytes;
+    size_t count = 0;
+    for (size_t i = 0; i < record.size / sizeof *items; i++)
+        if (items[i].distance > 0)
+            items[count++] = items[i];
+    record.size = count * sizeof *items;
+    if (count)
+        route_or_wait(probes, route_onward, onward, bin, &record);
 }
 
 /* Answers this rank's bins of `asked`, and passes their probes on unless `onward` is NULL. */
@@ -251,7 +296,7 @@ static void answer_bins(probes *probes, store *asked, store *onward)
              record++) {
             measure(probes, &surface, &index, bin, record);
             if (onward)
-                pass_on(target, onward, bin, record);
+                pass_on(probes, onward, bin, *record);
         }
         arena_restore(scratch, mark);
     }
@@ -261,12 +306,21 @@ static void answer_bins(probes *probes, store *asked, store *onward)
 whittle_status probes_answer(probes *probes)
 {
     task *task = probes->task;
+    const arena_mark mark = arena_save(&task->scratch);
+    const probe_target given = probes->target;
+    partition plan = *given.plan;
+    outlines outlines = *given.outlines;
+    cells_renew_tables(&plan.cells, task);
+    outlines_renew_tables(&outlines, &task->scratch);
+    probes->target = (probe_target){&plan, given.clusters, &outlines};
     store *onward = store_create(task);
-    if (store_exchange(task, probes->asked) == WHITTLE_OK)
+    if (route_waiting(probes, route_batch, probes->asked, &plan.cells) == WHITTLE_OK)
         answer_bins(probes, probes->asked, onward);
-    if (store_exchange(task, onward) == WHITTLE_OK)
+    if (route_waiting(probes, route_onward, onward, &plan.cells) == WHITTLE_OK)
         answer_bins(probes, onward, NULL);
     store_destroy(onward);
+    probes->target = given;
+    arena_restore(&task->scratch, mark);
     return store_exchange(task, probes->answers);
 }
 

@@ -11,9 +11,9 @@ enum { PROBE_BATCH = 8192 };
 
 /* All is borrowed. */
 typedef struct probe_target {
-    const partition *plan; /* with all of its cells fetched, since a probe may be anywhere */
+    const partition *plan;
     const distributed_mesh *clusters;
-    const cluster_outline *outlines; /* by cluster */
+    const outlines *outlines;
 } probe_target;
 
 /* For askers that want more than a distance. */
@@ -33,6 +33,7 @@ typedef struct probes {
     const partition *askers; /* borrowed; it gives their ranks. An asker is a number below 2^28. */
     probe_reader reader;
     store *asked, *answers;
+    store *waiting; /* for cells or outlines that this rank has yet to fetch */
 } probes;
 
 /* `reader` may be NULL. */

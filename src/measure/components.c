@@ -1,12 +1,6 @@
 #include "measure/components.h"
 #include "measure/geometry.h"
-
-static local_index root_of(local_index *parents, local_index v)
-{
-    while (parents[v] != v)
-        v = parents[v] = parents[parents[v]];
-    return v;
-}
+#include "mesh/disjoint_sets.h"
 
 bool components_find(components *components, const mesh *mesh, arena *arena)
 {
@@ -17,8 +11,8 @@ bool components_find(components *components, const mesh *mesh, arena *arena)
         return false;
     for (const local_index *face = mesh->corners; face < mesh->corners + 3 * (size_t)mesh->face_count;
          face += 3) {
-        const local_index a = root_of(parents, face[0]), b = root_of(parents, face[1]),
-                          c = root_of(parents, face[2]);
+        const local_index a = find_root(parents, face[0]), b = find_root(parents, face[1]),
+                          c = find_root(parents, face[2]);
         const local_index lesser = a < b ? a : b, least = lesser < c ? lesser : c;
         parents[a] = least;
         parents[b] = least;
@@ -26,7 +20,7 @@ bool components_find(components *components, const mesh *mesh, arena *arena)
     }
     for (size_t face = 0; face < mesh->face_count; face++) {
         const local_index *corners = mesh->corners + 3 * face;
-        local_index *number = &numbers[root_of(parents, corners[0])];
+        local_index *number = &numbers[find_root(parents, corners[0])];
         if (*number == NO_INDEX)
             components->items[ *number = components->count++] = (component){.lowest_id = VERTEX_ID_MASK};
         component *component = &components->items[components->of_face[face] = *number];

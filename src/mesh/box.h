@@ -19,6 +19,23 @@ static inline void box_include(box *box, const double point[3])
     }
 }
 
+static inline bool box_is_empty(const box *box)
+{
+    return !(box->lower[0] <= box->upper[0]);
+}
+
+/* Between a box and the box from `lower` to `upper`; infinite if the first is empty. */
+static inline double box_gap_squared(const box *bounds, const double lower[3], const double upper[3])
+{
+    double sum = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const double below = bounds->lower[axis] - upper[axis], above = lower[axis] - bounds->upper[axis];
+        const double either = below > above ? below : above, gap = either > 0 ? either : 0;
+        sum += gap * gap;
+    }
+    return sum;
+}
+
 /* The longest side; 0 if empty. */
 static inline double box_extent(const box *box)
 {

@@ -3,6 +3,7 @@
 #include "mesh/join.h"
 #include "mesh/packed.h"
 #include "partition/assign.h"
+#include "partition/probes.h"
 #include "partition/scatter.h"
 #include "shapes.h"
 #include "store/driver.h"
@@ -177,6 +178,9 @@ static void compression_loses_nothing(void **state)
             split.vertices[v].tag = (uint64_t)(next_random(&random) * 0x1p64) >> v % 64;
             split.vertices[v].position[2] = (float)(next_random(&random) - 0.5);
         }
+        for (size_t corner = 1; corner < 3 * (size_t)split.face_count; corner += 7) /* of every kind */
+            split.corners[corner] = corner % 3 ? split.corners[corner - (corner - 1) % (corner % 2 ? 4 : 600)]
+                                               : (local_index)(next_random(&random) * split.vertex_count);
         const submesh whole = whole_mesh(&split);
         const record plain = packed(&whole, *state), compressed = mesh_compress(&whole, *state);
         assert_in_range(compressed.size, 1, plain.size * 2 / 3);
@@ -194,6 +198,9 @@ typedef struct trial {
     int hosts, holders;
     uint64_t faces[RANKS], sent_bytes[RANKS];
     _Atomic uint32_t *ranks_of_point; /* a bit for each */
+    uint32_t cluster_size;
+    void (*then)(struct trial *trial, const partition *plan, distributed_mesh *clusters);
+    _Atomic uint32_t wrong, fetched;
 } trial;
 
 static void note_cluster(work_unit *unit, void *context)
@@ -226,13 +233,21 @@ static void place_on_rank(comm *comm, void *context)
     }
     distributed_seal(&set);
     partition plan;
-    partition_plan(&plan, &set, SMALL_CLUSTER, 0);
+    partition_plan(&plan, &set, trial->cluster_size, 0);
     const uint64_t before = task.comm.sent_bytes;
     partition_scatter(&plan, &set, CHUNK_CONSUME, NULL, &set);
     trial->sent_bytes[comm->rank] = task.comm.sent_bytes - before;
+    if (trial->then)
+        trial->then(trial, &plan, &set);
     map_clusters(&set, &(cluster_map){note_cluster, trial, .access = CHUNK_CONSUME});
     distributed_close(&set);
     task_close(&task, NULL);
+}
+
+static void run_trial(trial *trial, arena *arena)
+{
+    trial->ranks_of_point = ARENA_ZEROED(arena, _Atomic uint32_t, trial->whole.vertex_count);
+    run_on_threads(RANKS, place_on_rank, trial);
 }
 
 typedef struct placement {
@@ -243,9 +258,8 @@ typedef struct placement {
 /* Also checks the balance. */
 static placement placed(int hosts, int holders, arena *arena)
 {
-    trial trial = {sheet(2 * SIDE, arena), .hosts = hosts, .holders = holders};
-    trial.ranks_of_point = ARENA_ZEROED(arena, _Atomic uint32_t, trial.whole.vertex_count);
-    run_on_threads(RANKS, place_on_rank, &trial);
+    trial trial = {sheet(2 * SIDE, arena), .hosts = hosts, .holders = holders, .cluster_size = SMALL_CLUSTER};
+    run_trial(&trial, arena);
     placement found = {0};
     uint64_t faces = 0;
     for (int rank = 0; rank < RANKS; faces += trial.faces[rank++]) {
@@ -276,6 +290,83 @@ static void neighbours_stay_on_one_rank(void **state)
 static void a_mesh_in_order_stays_in_place(void **state)
 {
     assert_in_range(placed(1, RANKS, *state).sent_bytes, 1, 7 * 8 * SIDE * SIDE); /* a face has 19 bytes */
+}
+
+static void work_longer_on_some(work_unit *unit, void *plan)
+{
+    const double end = moment_now().cpu + (partition_rank(plan, unit->cluster) == 0 ? 4e-3 : 2e-4);
+    while (moment_now().cpu < end)
+        continue;
+}
+
+static void work_unevenly(trial *trial, const partition *plan, distributed_mesh *clusters)
+{
+    (void)trial;
+    map_clusters(clusters, &(cluster_map){work_longer_on_some, (void *)plan, CHUNK_CONSUME, clusters,
+                                          .may_move = true});
+}
+
+static void a_busy_rank_hands_clusters_over(void **state)
+{
+    trial trial = {sheet(2 * SIDE, *state), 1, RANKS, .cluster_size = SMALL_CLUSTER, work_unevenly};
+    run_trial(&trial, *state);
+    uint64_t faces = 0;
+    for (int rank = 0; rank < RANKS; rank++)
+        faces += trial.faces[rank];
+    assert_int_equal(faces, trial.whole.face_count);
+    assert_in_range(trial.faces[0], 1, faces / RANKS * 2 / 3);
+}
+
+typedef struct outline_list {
+    cluster_outline *items;
+    size_t count;
+} outline_list;
+
+static void list_outline(work_unit *unit, void *context)
+{
+    outline_list *list = context;
+    list->items[list->count++] = outline_of(&unit->mesh, unit->cluster, (double[3]){0});
+}
+
+/* Each rank asks for points all over the sheet, at heights up to several times its size. */
+static void probe_everywhere(trial *trial, const partition *plan, distributed_mesh *clusters)
+{
+    enum { POINTS = 60 };
+    task *task = clusters->task;
+    outline_list own = {ARENA_NEW(&task->scratch, cluster_outline, chunk_count(clusters)), 0};
+    map_clusters(clusters, &(cluster_map){list_outline, &own, .access = CHUNK_KEEP});
+    outlines outlines;
+    outlines_gather(&outlines, task, own.items, own.count, plan->cluster_count);
+    for (uint32_t region = 0; region < outlines.region_count; region++)
+        trial->fetched += outlines.members[region] ? outlines.region_size : 0;
+    int ranks[RANKS];
+    for (int rank = 0; rank < RANKS; rank++)
+        ranks[rank] = rank;
+    const partition askers = {.rank_of_node = ranks};
+    probes probes;
+    probes_open(&probes, (probe_target){plan, clusters, &outlines}, &askers, NULL);
+    const uint32_t asker = (uint32_t)task->comm.rank;
+    uint64_t random = asker;
+    vertex points[POINTS];
+    for (uint32_t i = 0; i < POINTS; i++) {
+        points[i] = trial->whole.vertices[(size_t)(next_random(&random) * trial->whole.vertex_count)];
+        points[i].position[2] += ldexp(box_extent(&clusters->bounds), 2 - (int)i % 12);
+    }
+    probes_ask(&probes, asker, 0, points, NULL, POINTS);
+    probes_answer(&probes);
+    const float *distances = probes_read(&probes, asker, POINTS);
+    for (uint32_t i = 0; i < POINTS; i++)
+        trial->wrong += !distances || !(fabs(distances[i] / points[i].position[2] - 1) < 1e-5);
+    probes_close(&probes);
+}
+
+static void probes_fetch_only_what_they_need(void **state)
+{
+    enum { TINY_CLUSTER = 100 };
+    trial trial = {sheet(2 * SIDE, *state), 1, RANKS, .cluster_size = TINY_CLUSTER, probe_everywhere};
+    run_trial(&trial, *state);
+    assert_int_equal(trial.wrong, 0);
+    assert_in_range(trial.fetched / RANKS, 1, trial.whole.face_count / TINY_CLUSTER * 2 / 3);
 }
 
 /* More than a subtree of subtrees, so that the top has a top of its own. */
@@ -354,6 +445,8 @@ int main(void)
         ARENA_TEST(neighbours_stay_on_one_host),
         ARENA_TEST(neighbours_stay_on_one_rank),
         ARENA_TEST(a_mesh_in_order_stays_in_place),
+        ARENA_TEST(a_busy_rank_hands_clusters_over),
+        ARENA_TEST(probes_fetch_only_what_they_need),
         ARENA_TEST(a_deep_tree_is_even_on_any_ranks),
         ARENA_TEST(prefix_sums_span_the_ranks),
     };
