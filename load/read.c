@@ -219,6 +219,7 @@ whittle_status io_size(task *task, const whittle_files *files, input_size *size,
     admit_together(&loader);
     *size = loader.size;
     size->layout = loader.layout;
+    size->is_authored = scene.is_authored;
     uint64_t image_bytes = 0;
     json_decref(extras_describe(&extras, &image_bytes));
     size->image_bytes = (double)image_bytes;

@@ -74,9 +74,11 @@ static output_forecast forecast_baked(const forecaster *forecaster, const bake_p
                              encoded_bytes(work.texels, format)};
 }
 
-static bool may_bake_level(const bake_source *source, const whittle_simplify_options *level)
+static bool may_bake_level(const forecaster *forecaster, const whittle_simplify_options *level)
 {
-    return may_bake(level, simplify_target_of(level, source->clusters.triangles), &source->clusters,
+    const bake_source *source = &forecaster->source;
+    return (bake_is_forced(level) || !forecaster->input->is_authored) &&
+           may_bake(level, simplify_target_of(level, source->clusters.triangles), &source->clusters,
                     source->extras);
 }
 
@@ -85,7 +87,7 @@ static output_forecast forecast_level(forecaster *forecaster, const whittle_simp
     const bake_source *source = &forecaster->source;
     const uint64_t triangles = simplify_target_of(level, source->clusters.triangles);
     bake_plan plan = {0};
-    if (may_bake_level(source, level))
+    if (may_bake_level(forecaster, level))
         bake_plan_make(&plan, source, level, triangles);
     const output_forecast output =
         plan.baked_count && !task_failed(source->clusters.task)
@@ -108,7 +110,7 @@ whittle_status forecast_textures(texture_forecast *forecast, task *task, const w
         .source = {extras, .clusters = {task, input->layout, .triangles = (uint64_t)input->mesh.triangles}}};
     bool decodes = files->image_format != WHITTLE_IMAGE_AUTO;
     for (size_t i = 0; i < levels; i++) {
-        forecast->copies_input |= may_bake_level(&forecaster.source, &options->levels[i]);
+        forecast->copies_input |= may_bake_level(&forecaster, &options->levels[i]);
         decodes |= forecast->copies_input || options->levels[i].texels;
     }
     if (decodes)
