@@ -350,14 +350,14 @@ static probe_target open_target(distributed_mesh *result, partition *plan, distr
     partition_cut(plan, result, CLUSTER_TRIANGLES, 0);
     if (assign_clusters(plan, result, NULL, true) != WHITTLE_OK)
         return (probe_target){0};
-    cluster_outline *outlines = ARENA_NEW(&task->scratch, cluster_outline, plan->cluster_count);
+    outlines *outlines = ARENA_NEW(&task->scratch, struct outlines, 1);
     partition_scatter(plan, result, CHUNK_CONSUME, NULL, result);
-    cells_fetch(&plan->cells, task, NULL);
     outliner outliner = {.own = ARENA_NEW(&task->scratch, cluster_outline, chunk_count(result))};
     layout labelled = *layout_bare(&result->layout);
     layout_add(&labelled, ATTRIBUTE_LABEL, "cluster", SCALAR_UINT32, 1);
     map_clusters(result, &(cluster_map){outline_cluster, &outliner, CHUNK_KEEP, shapes, .layout = &labelled});
-    outlines_gather(task, outliner.own, outliner.count, outlines, plan->cluster_count);
+    if (outlines)
+        outlines_gather(outlines, task, outliner.own, outliner.count, plan->cluster_count);
     return (probe_target){plan, shapes, outlines};
 }
 
@@ -376,8 +376,8 @@ static void average(distributed_mesh *result, distributed_mesh *source, probe_ta
 {
     task *task = result->task;
     double area = 0;
-    for (uint32_t cluster = 0; cluster < target.plan->cluster_count; cluster++)
-        area += target.outlines[cluster].area;
+    for (uint32_t region = 0; region < target.outlines->region_count; region++)
+        area += target.outlines->regions[region].area;
     averager averager = {&source->face_layout, area > 0 ? area / (double)result->triangles : 1,
                          ranks_as_askers(task), .sums = store_create(task)};
     /* On a sheet that is thinner than a face is wide, each side keeps its own values. */

@@ -54,7 +54,7 @@ def test_the_error_limit_the_target_and_the_nodes_hold(seeds):
         simplified(model, "--error", 0.02, output=f"near{seed}.glb")
         told = compared("in.glb", f"near{seed}.glb")
         assert told["max"] <= 0.02, seed
-        assert told["result"]["misoriented_edges"] <= told["original"]["misoriented_edges"], seed
+        assert told["b"]["misoriented_edges"] <= told["a"]["misoriented_edges"], seed
 
         report = simplified(model, "--ratio", 0.3, "--jobs", 1, output=f"small{seed}.glb")
         drawn = json.loads(whittle("info", f"small{seed}.glb", "--json").stdout)["triangles"]
