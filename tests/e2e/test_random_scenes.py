@@ -1,4 +1,4 @@
-"""Seeded scenes that mix what exporters write: nested, mirrored and uneven transforms, shared arrays and strips."""
+"""Seeded scenes that mix what exporters write: nested, mirrored and uneven transforms, shared arrays and morphs."""
 
 import json
 from pathlib import Path
@@ -6,7 +6,6 @@ from pathlib import Path
 import authored
 import meshes
 import numpy as np
-import pytest
 from harness import whittle
 from meshes import Mesh
 from scenes import assert_valid, read_glb
@@ -47,9 +46,8 @@ def random_scene(seed):
     return model
 
 
-@pytest.mark.parametrize("seeds", [range(8)])
-def test_the_error_limit_the_target_and_the_nodes_hold(seeds):
-    for seed in seeds:
+def test_the_error_limit_the_target_and_the_nodes_hold():
+    for seed in range(10):
         model = random_scene(seed)
         simplified(model, "--error", 0.02, output=f"near{seed}.glb")
         told = compared("in.glb", f"near{seed}.glb")
@@ -58,7 +56,8 @@ def test_the_error_limit_the_target_and_the_nodes_hold(seeds):
 
         report = simplified(model, "--ratio", 0.3, "--jobs", 1, output=f"small{seed}.glb")
         drawn = json.loads(whittle("info", f"small{seed}.glb", "--json").stdout)["triangles"]
-        assert 0.28 * report["input_triangles"] < drawn == report["output_triangles"] <= report["target_triangles"], seed
+        assert drawn == report["output_triangles"], seed
+        assert 0 <= report["target_triangles"] - drawn <= 2 * len(model.json["nodes"]), seed
         whittle("simplify", "in.glb", "again.glb", "--ratio", 0.3, "--jobs", 3)
         assert Path("again.glb").read_bytes() == Path(f"small{seed}.glb").read_bytes(), seed
         assert read_glb(f"near{seed}.glb").json["nodes"] == model.json["nodes"], seed

@@ -308,6 +308,9 @@ def test_a_scan_is_baked_under_its_nodes_and_an_animated_one_is_not():
     authored.animate(model, (0, "translation", [[0, 0, 0], [1, 2, 3]]))
     assert simplified(model, "--ratio", 0.4, output="kept.glb")["textures"] == "kept"
     assert_valid("out.glb", "kept.glb")
+    plans = [simplified(model, "--ratio", 0.05, "--dry-run", "--textures", way)["estimate"]["output_bytes"]
+             for way in ("auto", "keep", "bake")]
+    assert plans[0] == plans[1] != plans[2]
 
 
 @pytest.mark.parametrize("source", ["in.glb", "in.ply"])
