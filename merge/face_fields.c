@@ -5,13 +5,12 @@
 #include "io/omissions.h"
 #include "io/words.h"
 #include "measure/geometry.h"
-#include "partition/assign.h"
-#include "partition/probes.h"
+#include "partition/probe_site.h"
 #include "partition/scatter.h"
 
 /* A face of the result should get LEAST_SAMPLES. An asker is a run of a chunk's faces, short enough that its
  * answers fit a rank's working memory. */
-enum { LEAST_SAMPLES = 8, MOST_STEPS = 4, ASKER_FACES = 2048, ASKER_BITS = 28 };
+enum { LEAST_SAMPLES = 8, MOST_STEPS = 4, ASKER_FACES = 2048 };
 
 typedef struct found_face {
     uint32_t cluster, face;
@@ -328,58 +327,15 @@ static void take_means(work_unit *unit, void *context)
     unit->payload = (record){.size = count * fields->width * sizeof *rows, .bytes = rows};
 }
 
-typedef struct outliner {
-    cluster_outline *own;
-    size_t count;
-} outliner;
-
-/* Probes read each cluster often, so they get its joined shape. A label tells them which cluster it is. */
-static void outline_cluster(work_unit *unit, void *context)
+static void average(distributed_mesh *result, distributed_mesh *source, const probe_site *site)
 {
-    outliner *outliner = context;
-    const mesh cluster = unit->mesh;
-    outliner->own[outliner->count++] = outline_of(&cluster, unit->cluster, cluster.vertices->position);
-    if (mesh_copy_as(&unit->mesh, &cluster, unit->map->layout, 0, unit->scratch))
-        mesh_row(&unit->mesh, 0)->label = unit->cluster;
-}
-
-/* Scatters `result` in place, and fills `shapes`. */
-static probe_target open_target(distributed_mesh *result, partition *plan, distributed_mesh *shapes)
-{
-    task *task = result->task;
-    partition_cut(plan, result, CLUSTER_TRIANGLES, 0);
-    if (assign_clusters(plan, result, NULL, true) != WHITTLE_OK)
-        return (probe_target){0};
-    outlines *outlines = ARENA_NEW(&task->scratch, struct outlines, 1);
-    partition_scatter(plan, result, CHUNK_CONSUME, NULL, result);
-    outliner outliner = {.own = ARENA_NEW(&task->scratch, cluster_outline, chunk_count(result))};
-    layout labelled = *layout_bare(&result->layout);
-    layout_add(&labelled, ATTRIBUTE_LABEL, "cluster", SCALAR_UINT32, 1);
-    map_clusters(result, &(cluster_map){outline_cluster, &outliner, CHUNK_KEEP, shapes, .layout = &labelled});
-    if (outlines)
-        outlines_gather(outlines, task, outliner.own, outliner.count, plan->cluster_count);
-    return (probe_target){plan, shapes, outlines};
-}
-
-static partition ranks_as_askers(task *task)
-{
-    partition askers = {.node_shift = ASKER_BITS,
-                        .rank_of_node = ARENA_NEW(&task->scratch, int, (size_t)task->comm.size)};
-    while (task->comm.size > 1 << (ASKER_BITS - askers.node_shift))
-        askers.node_shift--;
-    for (int rank = 0; askers.rank_of_node && rank < task->comm.size; rank++)
-        askers.rank_of_node[rank] = rank;
-    return askers;
-}
-
-static void average(distributed_mesh *result, distributed_mesh *source, probe_target target)
-{
+    const probe_target target = site_as_target(site);
     task *task = result->task;
     double area = 0;
-    for (uint32_t region = 0; region < target.outlines->region_count; region++)
-        area += target.outlines->regions[region].area;
-    averager averager = {&source->face_layout, area > 0 ? area / (double)result->triangles : 1,
-                         ranks_as_askers(task), .sums = store_create(task)};
+    for (uint32_t region = 0; region < site->outlines.region_count; region++)
+        area += site->outlines.regions[region].area;
+    averager averager = {&source->face_layout, area > 0 ? area / (double)result->triangles : 1, site->askers,
+                         .sums = store_create(task)};
     /* On a sheet that is thinner than a face is wide, each side keeps its own values. */
     const probe_reader reader = {sizeof(found_face), describe_faces, &averager,
                                  .penalty = sqrt(averager.unit_area)};
@@ -404,12 +360,10 @@ whittle_status face_fields_average(distributed_mesh *result, distributed_mesh *s
     if (!source->face_layout.count || !result->triangles)
         return task->error.status;
     const arena_mark mark = arena_save(&task->scratch);
-    partition plan;
-    distributed_mesh shapes = {0};
-    const probe_target target = open_target(result, &plan, &shapes);
-    if (collective_status(&task->comm) == WHITTLE_OK && target.outlines)
-        average(result, source, target);
-    distributed_close(&shapes);
+    probe_site site;
+    if (probe_site_open(&site, result) == WHITTLE_OK)
+        average(result, source, &site);
+    distributed_close(&site.shapes);
     arena_restore(&task->scratch, mark);
     return task->error.status;
 }
