@@ -1,274 +1,268 @@
 #include "load/arrays.h"
-#include "io/source.h"
-#include "mesh/join.h"
-#include "mesh/pages.h"
-#include "store/driver.h"
+#include "io/words.h"
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { BATCH_VERTICES = 8192 };
 
-static const struct {
-    size_t member; /* of whittle_mesh */
-    attribute_kind kind;
-    const char *name;
-    scalar_type stored;
-    uint32_t width;
-} columns[] = {
-    {offsetof(whittle_mesh, colors), ATTRIBUTE_COLOR, "color", SCALAR_UINT8, 3},
-    {offsetof(whittle_mesh, normals), ATTRIBUTE_NORMAL, "normal", SCALAR_FLOAT32, 3},
-    {offsetof(whittle_mesh, texcoords), ATTRIBUTE_TEXCOORD, "texcoord", SCALAR_FLOAT32, 2},
-};
+_Static_assert((int)WHITTLE_FLOAT64 == (int)SCALAR_FLOAT64, "the types that both have are in one order");
 
-enum { COLUMN_COUNT = sizeof columns / sizeof *columns };
+/* Where one number of each row comes from. */
+typedef struct column {
+    const void *values;
+    size_t first, stride; /* in values */
+    whittle_scalar type;
+    const attribute *attribute;
+    uint32_t offset; /* in the row */
+} column;
 
-static const float *column_of(const whittle_mesh *mesh, int column)
-{
-    return *(const float *const *)((const char *)mesh + columns[column].member);
-}
-
-/* Which arrays the blocks have, so that an empty block knows too. */
-typedef struct presence {
-    uint64_t columns[COLUMN_COUNT], precise, field_count;
-} presence;
-
-static presence common_arrays(task *task, const whittle_mesh *block)
-{
-    presence own = {.precise = block->precise_positions != NULL, .field_count = block->field_count};
-    for (int column = 0; column < COLUMN_COUNT; column++)
-        own.columns[column] = column_of(block, column) != NULL;
-    presence all = own;
-    comm_max(&task->comm, (uint64_t *)&all, sizeof all / sizeof(uint64_t));
-    if (own.field_count != all.field_count || (block->vertex_count && memcmp(&own, &all, sizeof all) != 0))
-        fail(&task->error, WHITTLE_BAD_OPTIONS, ARRAYS_NAME ": rank %d lacks an array that another has",
-             task->comm.rank);
-    return all;
-}
+/* The rows of vertices, or of faces. */
+typedef struct row_maker {
+    layout *layout;
+    column columns[MAX_ATTRIBUTE_WORDS];
+    uint32_t count;
+} row_maker;
 
 static void check_block(const whittle_mesh *block, error_info *error)
 {
     const char *flaw = NULL;
     if (block->vertex_count && !block->positions == !block->precise_positions)
         flaw = "give either positions or precise_positions";
-    else if (block->triangle_count && !block->indices)
+    else if (block->triangle_count && !block->indices && !block->long_indices)
         flaw = "it has triangles but no indices";
+    else if (block->indices && block->long_indices)
+        flaw = "give either indices or long_indices";
     else if (block->field_count && (!block->field_names || (block->vertex_count && !block->fields)))
         flaw = "it has a field_count but no fields or no field_names";
+    else if (block->array_count && !block->arrays)
+        flaw = "it has an array_count but no arrays";
     if (flaw)
         fail(error, WHITTLE_BAD_OPTIONS, ARRAYS_NAME ": %s", flaw);
+    if (block->triangle_count && !block->vertex_count)
+        fail(error, WHITTLE_BAD_INPUT, ARRAYS_NAME ": it has triangles but no vertices");
 }
 
-static void describe(const whittle_mesh *block, const presence *present, layout *layout, error_info *error)
+static void add_floats(row_maker *rows, const float *values, attribute_kind kind, const char *name, uint32_t width)
 {
-    for (int column = 0; column < COLUMN_COUNT; column++)
-        if (present->columns[column])
-            layout_add(layout, columns[column].kind, columns[column].name, columns[column].stored,
-                       columns[column].width);
-    for (uint32_t field = 0; field < block->field_count; field++) {
-        const char *name = block->field_names[field];
-        if (!name || !*name || layout_find(layout, ATTRIBUTE_FIELD, name) ||
-            !layout_add(layout, ATTRIBUTE_FIELD, name, SCALAR_FLOAT32, 1))
+    const scalar_type stored = kind == ATTRIBUTE_COLOR ? SCALAR_UINT8 : SCALAR_FLOAT32;
+    const attribute *added = values ? layout_add(rows->layout, kind, name, stored, width) : NULL;
+    for (uint32_t i = 0; added && i < width; i++)
+        rows->columns[rows->count++] = (column){values, i, width, WHITTLE_FLOAT32, added, added->offset + i};
+}
+
+/* A vector's components have names too, which no scalar may take. */
+static bool repeats_a_name(const layout *layout, const attribute *added)
+{
+    for (const attribute *old = layout->attributes; old < added; old++)
+        for (const attribute *own = added; own < layout->attributes + layout->count; own++)
+            if ((old->kind == ATTRIBUTE_FIELD || old->kind == ATTRIBUTE_LABEL) &&
+                (!strcmp(old->name, own->name) || !strcmp(array_name(old).text, array_name(own).text)))
+                return true;
+    return false;
+}
+
+/* Its values are at `first` in rows of `stride`. False if it has no name of its own, or does not fit. */
+static bool add_array(row_maker *rows, const whittle_array *array, size_t first, size_t stride)
+{
+    const bool is_real = array->type == WHITTLE_FLOAT32 || array->type == WHITTLE_FLOAT64;
+    const scalar_type stored = array->type == WHITTLE_INT64    ? SCALAR_INT32
+                               : array->type == WHITTLE_UINT64 ? SCALAR_UINT32
+                                                               : (scalar_type)array->type;
+    const attribute *added = array->name && *array->name
+                                 ? layout_add_array(rows->layout, is_real ? ATTRIBUTE_FIELD : ATTRIBUTE_LABEL,
+                                                    array->name, stored, array->components, array->per_face)
+                                 : NULL;
+    for (uint32_t i = 0; added && i < array->components; i++)
+        rows->columns[rows->count++] =
+            (column){array->values, first + i, stride, array->type, &added[i], added[i].offset};
+    return added && !repeats_a_name(rows->layout, added);
+}
+
+static const char *flaw_of(const whittle_array *array, const whittle_mesh *block)
+{
+    for (size_t i = 0; i < sizeof array->reserved / sizeof *array->reserved; i++)
+        if (array->reserved[i])
+            return "has a reserved word that is not 0";
+    if ((unsigned)array->type > WHITTLE_UINT64)
+        return "has a type that is not in its enum";
+    if (!array->components)
+        return "has no components";
+    return !array->values && (array->per_face ? block->triangle_count : block->vertex_count) ? "has no values" : NULL;
+}
+
+#define NAMING_RULE "needs a name of its own, under %d bytes, and at most %d attributes fit"
+
+static void describe(const whittle_mesh *block, row_maker *vertices, row_maker *faces, error_info *error)
+{
+    add_floats(vertices, block->colors, ATTRIBUTE_COLOR, "color", block->has_alpha ? 4 : 3);
+    add_floats(vertices, block->normals, ATTRIBUTE_NORMAL, "normal", 3);
+    add_floats(vertices, block->texcoords, ATTRIBUTE_TEXCOORD, "texcoord", 2);
+    for (uint32_t i = 0; i < block->field_count && error->status == WHITTLE_OK; i++)
+        if (!add_array(vertices, &(whittle_array){block->field_names[i], block->fields, WHITTLE_FLOAT32, .components = 1}, i,
+                       block->field_count))
+            fail(error, WHITTLE_BAD_OPTIONS, ARRAYS_NAME ": field %" PRIu32 " " NAMING_RULE, i,
+                 ATTRIBUTE_NAME_SIZE, MAX_ATTRIBUTES);
+    for (size_t i = 0; i < block->array_count && error->status == WHITTLE_OK; i++) {
+        const whittle_array *array = &block->arrays[i];
+        const char *name = array->name ? array->name : "", *flaw = flaw_of(array, block);
+        if (flaw)
+            fail(error, WHITTLE_BAD_OPTIONS, ARRAYS_NAME ": the array '%.200s' %s", name, flaw);
+        else if (!add_array(array->per_face ? faces : vertices, array, 0, array->components))
             fail(error, WHITTLE_BAD_OPTIONS,
-                 ARRAYS_NAME ": field %" PRIu32 " needs a name of its own, under %d bytes, and at most %d "
-                             "attributes fit",
-                 field, ATTRIBUTE_NAME_SIZE, MAX_ATTRIBUTES);
+                 ARRAYS_NAME ": the array '%.200s' " NAMING_RULE ", counting each component", name,
+                 ATTRIBUTE_NAME_SIZE, MAX_ATTRIBUTES);
     }
 }
 
-/* Copies `width` words from each of `count` rows; a stride is the words in a row. */
-static void copy_words(void *to, size_t to_stride, const void *from, size_t from_stride, size_t width,
-                       size_t count)
+static bool same_attributes(const layout *a, const layout *b)
 {
-    for (size_t row = 0; row < count; row++)
-        memcpy((float *)to + row * to_stride, (const float *)from + row * from_stride, width * sizeof(float));
+    bool same = a->count == b->count;
+    for (const attribute *x = a->attributes, *y = b->attributes; same && x < a->attributes + a->count; x++, y++)
+        same = x->kind == y->kind && x->stored == y->stored && x->width == y->width &&
+               x->components == y->components && !strcmp(x->name, y->name);
+    return same;
 }
 
-/* Threads have one block between them, and take a share of it each. */
-static work_loop loop_own_part(task *task, uint64_t total, uint64_t step, progress_range part)
+/* Collective. An empty block takes the layouts of the first that is not, and the others must have them. */
+static void agree_on_arrays(task *task, const whittle_mesh *block, layout *const own[2])
 {
-    return task->comm.threads ? loop_own_share(task, total, step, part)
-                              : loop_over(task, (share){0, total}, step, part);
+    comm *comm = &task->comm;
+    const uint64_t from_end = comm_max_of(comm, block->vertex_count ? (uint64_t)(comm->size - comm->rank) : 1);
+    const int first = comm->size - (int)from_end;
+    const bool precise = comm_max_of(comm, block->vertex_count && block->precise_positions);
+    bool same = comm_max_of(comm, block->field_count) == block->field_count &&
+                (!block->vertex_count || precise == (block->precise_positions != NULL));
+    for (int i = 0; i < 2; i++) {
+        layout common = *own[i];
+        comm_broadcast(comm, first, &common, sizeof common);
+        same = same && (!block->vertex_count || same_attributes(own[i], &common));
+        *own[i] = common;
+    }
+    if (!same)
+        fail(&task->error, WHITTLE_BAD_OPTIONS,
+             ARRAYS_NAME ": rank %d lacks an array that another has, or has others, or in another order or type",
+             comm->rank);
 }
 
-static void put_vertices(source *source, const whittle_mesh *block, uint64_t first_vertex)
+static double value_at(const column *column, size_t at)
 {
-    const size_t width = source->tables[0].layout.width;
-    attribute_word *rows =
-        width ? ARENA_NEW(&source->task->scratch, attribute_word, BATCH_VERTICES * width) : NULL;
+    switch (column->type) {
+    case WHITTLE_INT8:
+        return ((const int8_t *)column->values)[at];
+    case WHITTLE_UINT8:
+        return ((const uint8_t *)column->values)[at];
+    case WHITTLE_INT16:
+        return ((const int16_t *)column->values)[at];
+    case WHITTLE_UINT16:
+        return ((const uint16_t *)column->values)[at];
+    case WHITTLE_INT64:
+        return (double)((const int64_t *)column->values)[at];
+    case WHITTLE_UINT64:
+        return (double)((const uint64_t *)column->values)[at];
+    default:
+        return ((const double *)column->values)[at];
+    }
+}
+
+static void fill_column(const column *column, const work_loop *run, attribute_word *to, size_t width)
+{
+    const bool is_word = column->type >= WHITTLE_INT32 && column->type <= WHITTLE_FLOAT32;
+    size_t at = column->first + run->index * column->stride;
+    for (size_t row = 0; is_word && row < run->count; row++, at += column->stride)
+        memcpy(&to[row * width], (const attribute_word *)column->values + at, sizeof *to);
+    for (size_t row = 0; !is_word && row < run->count; row++, at += column->stride) {
+        const double value = value_at(column, at);
+        words_from_number(column->attribute, value, &to[row * width]);
+        if (column->type >= WHITTLE_INT64 && number_from_words(column->attribute, &to[row * width]) != value)
+            fail(&run->task->error, WHITTLE_BAD_INPUT, ARRAYS_NAME ": the label '%s' has %.0f, which is past 32 bits",
+                 array_name(column->attribute).text, value);
+    }
+}
+
+/* NULL where there are no attributes. */
+static const attribute_word *make_rows(const row_maker *maker, const work_loop *run)
+{
+    const size_t width = maker->layout->width;
+    attribute_word *rows = width ? ARENA_NEW(&run->task->scratch, attribute_word, run->count * width) : NULL;
+    for (const column *column = maker->columns; rows && column < maker->columns + maker->count; column++)
+        fill_column(column, run, rows + column->offset, width);
+    return rows;
+}
+
+static void put_vertices(source *source, const row_maker *rows, uint64_t first_vertex)
+{
+    const whittle_mesh *block = source->files->input_mesh;
     for (work_loop run = loop_own_part(source->task, block->vertex_count, BATCH_VERTICES, NO_PROGRESS);
-         loop_next(&run);) {
-        const size_t done = run.index, count = run.count;
-        size_t word = 0;
-        for (int column = 0; column <= COLUMN_COUNT; column++) {
-            const float *values = column < COLUMN_COUNT ? column_of(block, column) : block->fields;
-            const size_t words = column < COLUMN_COUNT ? columns[column].width : block->field_count;
-            if (values && words) {
-                copy_words(rows + word, width, values + done * words, words, words, count);
-                word += words;
-            }
-        }
-        source->sink->put_entries(
-            source, 0,
-            &(entry_batch){first_vertex + done, count, block->positions ? block->positions + 3 * done : NULL,
-                           block->positions ? NULL : block->precise_positions + 3 * done, rows});
+         loop_next(&run);)
+        source->sink->put_entries(source, 0,
+                                  &(entry_batch){first_vertex + run.index, run.count,
+                                                 block->positions ? block->positions + 3 * run.index : NULL,
+                                                 block->positions ? NULL : block->precise_positions + 3 * run.index,
+                                                 make_rows(rows, &run)});
+}
+
+/* The loader knows only the whole table, where a bad index would land in another block. */
+static void check_indices(task *task, const whittle_mesh *block, size_t first, size_t end)
+{
+    for (size_t corner = first; corner < end; corner++) {
+        const uint64_t index = block_index(block, corner);
+        if (index < block->vertex_count)
+            continue;
+        const bool was_negative = block->indices && block->vertex_count <= INT32_MAX;
+        fail(&task->error, WHITTLE_BAD_INPUT, ARRAYS_NAME ": index %" PRId64 " is outside rank %d's %zu vertices",
+             was_negative ? (int32_t)index : (int64_t)index, task->comm.rank, block->vertex_count);
+        return;
     }
 }
 
-static void put_triangles(source *source, const whittle_mesh *block, uint64_t first_vertex,
-                          uint64_t first_face)
+static void put_triangles(source *source, const row_maker *rows, const block_place *place)
 {
     task *task = source->task;
-    uint64_t *moved = ARENA_NEW(&task->scratch, uint64_t, RUN_CORNERS);
+    const whittle_mesh *block = source->files->input_mesh;
+    const bool is_whole = block->vertex_count == place->total[0];
+    uint64_t *moved = is_whole ? NULL : ARENA_NEW(&task->scratch, uint64_t, RUN_CORNERS);
     for (work_loop at = loop_own_part(task, block->triangle_count, RUN_TRIANGLES, WHOLE_STAGE);
          loop_next(&at);) {
-        face_run run = {.key = first_face + at.index, .face_count = at.count};
-        const uint32_t *indices = block->indices + 3 * at.index;
-        /* The loader knows only the whole table, where a bad index would land in another block. */
-        uint32_t highest = 0;
-        for (size_t corner = 0; corner < 3 * run.face_count; corner++)
-            highest = indices[corner] > highest ? indices[corner] : highest;
-        if (highest >= block->vertex_count)
-            fail(&task->error, WHITTLE_BAD_INPUT,
-                 ARRAYS_NAME ": index %" PRIu32 " is past rank %d's %zu vertices", highest, task->comm.rank,
-                 block->vertex_count);
-        for (size_t corner = 0; first_vertex && corner < 3 * run.face_count; corner++)
-            moved[corner] = first_vertex + indices[corner];
-        run.indices = first_vertex ? NULL : indices;
-        run.long_indices = first_vertex ? moved : NULL;
+        const size_t first = 3 * at.index, count = 3 * at.count;
+        face_run run = {place->first[1] + at.index, at.count, .face_rows = make_rows(rows, &at)};
+        if (!is_whole)
+            check_indices(task, block, first, first + count);
+        for (size_t corner = 0; moved && corner < count; corner++)
+            moved[corner] = place->first[0] + block_index(block, first + corner);
+        run.indices = is_whole && block->indices ? block->indices + first : NULL;
+        run.long_indices = is_whole && block->long_indices ? block->long_indices + first : moved;
         if (!task_failed(task))
             source->sink->put_faces(source, &run);
     }
 }
 
-void arrays_read(task *task, source *source)
+block_place place_of_block(task *task, const whittle_mesh *block)
 {
-    const whittle_mesh *block = source->files->input_mesh;
-    const presence present = common_arrays(task, block);
-    uint64_t before[2] = {0}, all[2] = {0};
+    block_place place = {0};
     size_t count = 0;
     const uint64_t(*sizes)[2] =
         comm_gather(&task->comm, (uint64_t[]){block->vertex_count, block->triangle_count},
-                    comm_is_caller(&task->comm), sizeof all, &task->scratch, &count);
+                    comm_is_caller(&task->comm), sizeof place.total, &task->scratch, &count);
     for (size_t i = 0; i < count; i++) {
         if (i == (size_t)task->comm.rank)
-            memcpy(before, all, sizeof all);
-        all[0] += sizes[i][0];
-        all[1] += sizes[i][1];
+            memcpy(place.first, place.total, sizeof place.first);
+        place.total[0] += sizes[i][0];
+        place.total[1] += sizes[i][1];
     }
-    source->tables[0].count = all[0];
+    return place;
+}
+
+void arrays_read(task *task, source *source)
+{
+    const whittle_mesh *block = source->files->input_mesh;
+    row_maker vertices = {.layout = &source->tables[0].layout}, faces = {.layout = &source->face_layout};
+    const block_place place = place_of_block(task, block);
+    source->tables[0].count = place.total[0];
     check_block(block, &task->error);
     if (!task_failed(task))
-        describe(block, &present, &source->tables[0].layout, &task->error);
-    if (task_failed(task) || !source->sink->admit(source, all[0], all[1]))
+        describe(block, &vertices, &faces, &task->error);
+    agree_on_arrays(task, block, (layout *[]){vertices.layout, faces.layout});
+    if (task_failed(task) || !source->sink->admit(source, place.total[0], place.total[1]))
         return;
-    put_vertices(source, block, before[0]);
-    put_triangles(source, block, before[0], before[1]);
-}
-
-static void send_to_caller(work_unit *unit, void *gathered)
-{
-    const comm *comm = &unit->task->comm;
-    store_put_mesh(gathered, comm->threads ? 0 : comm->rank, 0, unit->order, &unit->mesh);
-}
-
-/* Collective. Each process gets its own chunks. */
-static bool join_own_chunks(distributed_mesh *set, arena *arena, mesh *joined)
-{
-    store *gathered = store_create(set->task);
-    map_clusters(set, &(cluster_map){send_to_caller, gathered, .access = CHUNK_CONSUME});
-    store_exchange(set->task, gathered);
-    const record_list parts = store_read(gathered, 0, STORE_CONSUME, arena);
-    store_destroy(gathered);
-    return comm_is_caller(&set->task->comm) && mesh_join(joined, &set->layout, parts, false, arena);
-}
-
-static void *allocate(task *task, size_t size)
-{
-    void *bytes = size && pool_make_room(&task->pool, size) ? malloc(size) : NULL;
-    if (size && !bytes)
-        fail(&task->error, WHITTLE_NO_MEMORY, "out of memory for the result's arrays");
-    return bytes;
-}
-
-static void give_positions(task *task, const mesh *mesh, bool precise, whittle_mesh *result)
-{
-    double *doubles = precise ? allocate(task, mesh->vertex_count * sizeof(double[3])) : NULL;
-    float *floats = precise ? NULL : allocate(task, mesh->vertex_count * sizeof(float[3]));
-    for (size_t v = 0; v < mesh->vertex_count; v++)
-        for (size_t axis = 0; axis < 3; axis++)
-            if (doubles)
-                doubles[3 * v + axis] = mesh->vertices[v].position[axis];
-            else if (floats)
-                floats[3 * v + axis] = (float)mesh->vertices[v].position[axis];
-    result->precise_positions = doubles;
-    result->positions = floats;
-}
-
-static void give_columns(task *task, const mesh *mesh, whittle_mesh *result)
-{
-    const layout *layout = mesh->layout;
-    for (int column = 0; column < COLUMN_COUNT; column++) {
-        const attribute *found = layout_find(layout, columns[column].kind, NULL);
-        const size_t width = found ? columns[column].width : 0;
-        float *values = allocate(task, mesh->vertex_count * width * sizeof(float));
-        if (values)
-            copy_words(values, width, mesh->attributes + found->offset, layout->width, width,
-                       mesh->vertex_count);
-        memcpy((char *)result + columns[column].member, &values, sizeof values);
-    }
-}
-
-/* The names follow the values in one allocation, so they last until `fields` is freed. */
-static void give_fields(task *task, const mesh *mesh, const whittle_mesh *block, whittle_mesh *result)
-{
-    const size_t count = block->field_count;
-    const size_t values_size = round_up(mesh->vertex_count * count * sizeof(float), sizeof(char *));
-    float *fields = allocate(task, values_size + count * (sizeof(char *) + ATTRIBUTE_NAME_SIZE));
-    if (!fields)
-        return;
-    const char **names = (const char **)((char *)fields + values_size);
-    for (size_t field = 0; field < count; field++) {
-        const attribute *found = layout_find(mesh->layout, ATTRIBUTE_FIELD, block->field_names[field]);
-        names[field] =
-            memcpy((char *)(names + count) + field * ATTRIBUTE_NAME_SIZE, found->name, ATTRIBUTE_NAME_SIZE);
-        if (mesh->vertex_count)
-            copy_words(fields + field, count, mesh->attributes + found->offset, mesh->layout->width, 1,
-                       mesh->vertex_count);
-    }
-    result->fields = fields;
-    result->field_count = block->field_count;
-    result->field_names = names;
-}
-
-whittle_status arrays_write(const whittle_files *files, distributed_mesh *mesh, const extras *extras)
-{
-    (void)extras;
-    task *task = mesh->task;
-    const whittle_mesh *block = files->input_mesh ? files->input_mesh : &(whittle_mesh){0};
-    whittle_mesh *result = files->output_meshes;
-    const bool precise = common_arrays(task, block).precise || mesh->layout.doubles;
-    const arena_mark mark = arena_save(&task->scratch);
-    struct mesh joined;
-    if (join_own_chunks(mesh, &task->scratch, &joined)) {
-        result->vertex_count = joined.vertex_count;
-        result->triangle_count = joined.face_count;
-        uint32_t *indices = allocate(task, 3 * sizeof *indices * joined.face_count);
-        result->indices =
-            indices ? memcpy(indices, joined.corners, 3 * sizeof *indices * joined.face_count) : NULL;
-        give_positions(task, &joined, precise, result);
-        give_columns(task, &joined, result);
-        give_fields(task, &joined, block, result);
-    }
-    arena_restore(&task->scratch, mark);
-    return collective_status(&task->comm);
-}
-
-void whittle_mesh_free(whittle_mesh *mesh)
-{
-    const void *const arrays[] = {mesh->positions, mesh->precise_positions, mesh->indices, mesh->colors,
-                                  mesh->normals,   mesh->texcoords,         mesh->fields};
-    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++)
-        free((void *)arrays[i]);
-    *mesh = (whittle_mesh){0};
+    put_vertices(source, &vertices, place.first[0]);
+    put_triangles(source, &faces, &place);
 }

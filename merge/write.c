@@ -9,6 +9,7 @@
 #include "merge/normals.h"
 #include "merge/own_frames.h"
 #include "merge/primitives.h"
+#include "merge/result_arrays.h"
 #include "merge/stitch.h"
 #include "merge/up_axis.h"
 #include "partition/scatter.h"
@@ -180,7 +181,8 @@ whittle_status io_publish(task *task, const whittle_files *files, distributed_me
 whittle_status io_convert(task *task, const whittle_files *files, distributed_mesh *mesh,
                           const extras *extras)
 {
-    if (files->up || files->normals || files->unlit || files->compression || files->image_format)
+    if (files->up || files->normals || files->unlit || files->compression || files->image_format ||
+        files->output_meshes)
         return io_publish(task, files, mesh, extras, NULL);
     return io_write(task, files->output, mesh, extras);
 }

@@ -236,12 +236,16 @@ static whittle_status simplify_chain(const whittle_job *job, const call *call, w
 
 static whittle_status simplify_mesh(const whittle_job *job, const call *call, whittle_outcome *outcome)
 {
-    const whittle_mesh block = own_block();
+    whittle_mesh block = own_block();
+    const whittle_array flux = {"flux", block.positions, WHITTLE_FLOAT32, 1, .per_face = true};
+    block.arrays = &flux;
+    block.array_count = 1;
+    block.wants_source_vertices = true;
     const whittle_simplify_options options = options_of(call);
     whittle_mesh result;
     whittle_simplify_report report;
     const whittle_status status = whittle_simplify_mesh(job, &block, &options, &result, &report);
-    EXPECT(status == WHITTLE_OK || (!result.indices && !result.fields));
+    EXPECT(status == WHITTLE_OK || (!result.indices && !result.fields && !result.source_vertices));
     whittle_mesh_free(&result);
     *outcome = report.outcome;
     return status;
