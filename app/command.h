@@ -41,6 +41,7 @@ typedef struct command {
 typedef struct session {
     whittle_job job;     /* ready for the library once session_parse returns */
     whittle_files files; /* likewise */
+    const whittle_mesh *last_mesh; /* in place of the last input, which compare reads apart; or NULL */
     int rank;
     bool quiet, dry_run, prints_json;
     const char *report_path;   /* or NULL */

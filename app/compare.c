@@ -92,7 +92,7 @@ static int run(session *session)
     session_parse(session, &arguments);
     /* All inputs but the last are A, as they were for simplify; --points and --faces describe them. */
     whittle_files original = session->files;
-    const whittle_files result = {.inputs = &original.inputs[--original.input_count], .input_count = 1};
+    const whittle_files result = {.inputs = &original.inputs[--original.input_count], .input_count = 1, .input_mesh = session->last_mesh};
     whittle_compare_report report;
     const whittle_status status =
         whittle_compare_files(&session->job, &original, &result, &arguments.options, &report);

@@ -1,6 +1,13 @@
 #include "app/dry_run.h"
 #include "app/values.h"
 
+whittle_status plan_make(const session *session, whittle_plan *plan)
+{
+    whittle_plan_options options = session->plan;
+    options.ranks_per_node = session->job.threads;
+    return whittle_plan_files(&session->job, &session->files, &options, plan);
+}
+
 static void print_row(const char *name, uint64_t all, uint64_t on_node, const whittle_plan *plan,
                       const char *remark)
 {

@@ -1,19 +1,10 @@
+#include "app/commands.h"
 #include "app/mpi.h"
 #include "app/options.h"
 #include "app/session.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define COMMAND(name) extern const command name##_command;
-#include "app/commands.inc"
-#undef COMMAND
-
-static const command *const commands[] = {
-#define COMMAND(name) &name##_command,
-#include "app/commands.inc"
-    NULL};
-enum { COMMAND_COUNT = sizeof commands / sizeof(const command *) - 1 };
 
 /* The C library looks this up. */
 __attribute__((visibility("default"))) const char *argp_program_version = "whittle " WHITTLE_VERSION;
@@ -55,9 +46,7 @@ int main(int argc, char **argv)
                        .argc = argc, .argv = argv};
     session_hold_signals();
     session.job.communicator = ranks_join(&session.rank);
-    for (int i = 0; commands[i] && argc > 1; i++)
-        if (strcmp(argv[1], commands[i]->name) == 0)
-            session.command = commands[i];
+    session.command = argc > 1 ? command_named(argv[1]) : NULL;
     const int status = session.command ? session.command->run(&session) : run_without_command(&session);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         fprintf(stderr, "whittle: standard output: %s\n", strerror(errno));

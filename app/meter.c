@@ -17,7 +17,7 @@
 
 enum { BAR_CELLS = 30, USUAL_COLUMNS = 80 };
 
-static double seconds_now(void)
+double seconds_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -87,25 +87,37 @@ void meter_open(meter *meter)
     meter->next_update = meter->columns ? BAR_SECONDS : FIRST_LOG_SECONDS;
 }
 
+static meter_line time_left(double fraction, double elapsed)
+{
+    meter_line left = {""};
+    if (fraction >= 0.01 && fraction < 1)
+        snprintf(left.text, sizeof left.text, ", %s left", show_seconds(ceil(elapsed / fraction - elapsed)).text);
+    return left;
+}
+
+meter_line meter_bar(const char *stage, double fraction, double elapsed)
+{
+    char bar[BAR_CELLS + 1] = "";
+    for (int cell = 0; cell < BAR_CELLS; cell++)
+        bar[cell] = cell < fraction * BAR_CELLS - 0.5 ? '#' : '-';
+    meter_line line;
+    snprintf(line.text, sizeof line.text, "%-10s [%s] %3.0f%%%.48s", stage, bar, floor(100 * fraction),
+             time_left(fraction, elapsed).text);
+    return line;
+}
+
 void meter_show(meter *meter, const char *stage, double fraction)
 {
     const double elapsed = meter->open ? seconds_now() - meter->opened : 0;
     if (!meter->open || elapsed < meter->next_update)
         return;
-    char left[48] = "";
-    if (fraction >= 0.01 && fraction < 1)
-        snprintf(left, sizeof left, ", %s left", show_seconds(ceil(elapsed / fraction - elapsed)).text);
     if (!meter->columns) {
         fprintf(stderr, "whittle: %s, %.0f%% after %s%s\n", stage, floor(100 * fraction),
-                show_seconds(round(elapsed)).text, left);
+                show_seconds(round(elapsed)).text, time_left(fraction, elapsed).text);
         meter->next_update = elapsed + fmax(LOG_SECONDS, LOG_GROWTH * elapsed);
         return;
     }
-    char bar[BAR_CELLS + 1] = "", line[160];
-    for (int cell = 0; cell < BAR_CELLS; cell++)
-        bar[cell] = cell < fraction * BAR_CELLS - 0.5 ? '#' : '-';
-    snprintf(line, sizeof line, "%-10s [%s] %3.0f%%%s", stage, bar, floor(100 * fraction), left);
-    fprintf(stderr, "\r%.*s\033[K", meter->columns - 1, line);
+    fprintf(stderr, "\r%.*s\033[K", meter->columns - 1, meter_bar(stage, fraction, elapsed).text);
     meter->drawn = true;
     meter->next_update = elapsed + BAR_SECONDS;
 }

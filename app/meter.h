@@ -14,3 +14,12 @@ void meter_open(meter *meter);
 void meter_show(meter *meter, const char *stage, double fraction);
 /* Makes room for another message. */
 void meter_clear(meter *meter);
+
+typedef struct meter_line {
+    char text[160];
+} meter_line;
+
+/* What a terminal shows after `elapsed` seconds. */
+meter_line meter_bar(const char *stage, double fraction, double elapsed);
+/* On the clock that `opened` is read from. */
+double seconds_now(void);

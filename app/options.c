@@ -60,11 +60,7 @@ static const struct {
 };
 
 enum { SHARED_COUNT = sizeof shared / sizeof *shared };
-
-typedef struct inputs {
-    session *session;
-    void *arguments;
-} inputs;
+_Static_assert((int)SHARED_COUNT <= (int)MOST_SHARED_OPTIONS, "a command may offer them all");
 
 static void take_paths(session *session, struct argp_state *state, char **paths, size_t count)
 {
@@ -171,10 +167,23 @@ static error_t hand_out_inputs(int key, char *text, struct argp_state *state)
     (void)text;
     if (key != ARGP_KEY_INIT)
         return ARGP_ERR_UNKNOWN;
-    const inputs *inputs = state->input;
-    state->child_inputs[0] = inputs->arguments;
-    state->child_inputs[1] = inputs->session;
+    const command_parser *parser = state->input;
+    state->child_inputs[0] = parser->arguments;
+    state->child_inputs[1] = parser->session;
     return 0;
+}
+
+void command_parser_open(command_parser *parser, session *session, void *arguments)
+{
+    const command *command = session->command;
+    *parser = (command_parser){{.parser = hand_out_inputs, .children = parser->children},
+                               {.options = parser->offered, .parser = parse_shared},
+                               {{&command->parser, 0, NULL, 1}, {&parser->shared, 0, "", 2}},
+                               .session = session,
+                               .arguments = arguments};
+    for (size_t i = 0, count = 0; i < SHARED_COUNT; i++)
+        if (!shared[i].group || shared[i].group & command->shared_options)
+            parser->offered[count++] = shared[i].option;
 }
 
 void options_parse_once(const struct argp *parser, int rank, int argc, char **argv, unsigned flags,
@@ -191,22 +200,16 @@ void options_parse_once(const struct argp *parser, int rank, int argc, char **ar
 
 void options_parse(session *session, void *arguments)
 {
-    const command *command = session->command;
-    struct argp_option offered[SHARED_COUNT + 1] = {{0}};
-    for (size_t i = 0, count = 0; i < SHARED_COUNT; i++)
-        if (!shared[i].group || shared[i].group & command->shared_options)
-            offered[count++] = shared[i].option;
-    const struct argp shared_parser = {.options = offered, .parser = parse_shared};
-    const struct argp_child children[] = {{&command->parser, 0, NULL, 1}, {&shared_parser, 0, "", 2}, {0}};
-    const struct argp parser = {.parser = hand_out_inputs, .children = children};
+    command_parser parser;
+    command_parser_open(&parser, session, arguments);
 
     /* argp reorders the words, and the paths point into them, so they get a copy that lasts. */
     static char name[64], **words;
-    snprintf(name, sizeof name, "whittle %s", command->name);
+    snprintf(name, sizeof name, "whittle %s", session->command->name);
     words = calloc((size_t)session->argc, sizeof *words);
     if (!words)
         exit(EXIT_FAILURE);
     memcpy(words, session->argv + 1, (size_t)(session->argc - 1) * sizeof *words);
     words[0] = name;
-    options_parse_once(&parser, session->rank, session->argc - 1, words, 0, &(inputs){session, arguments});
+    options_parse_once(&parser.root, session->rank, session->argc - 1, words, 0, &parser);
 }

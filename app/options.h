@@ -2,6 +2,20 @@
 #pragma once
 #include "app/command.h"
 
+enum { MOST_SHARED_OPTIONS = 32 };
+
+/* A command's own options and those that it shares. Give argp `root`, with the whole struct as its input. It
+ * points into itself, so it must not be moved. */
+typedef struct command_parser {
+    struct argp root, shared;
+    struct argp_child children[3];
+    struct argp_option offered[MOST_SHARED_OPTIONS + 1];
+    session *session;
+    void *arguments; /* the input of the command's own parser */
+} command_parser;
+
+void command_parser_open(command_parser *parser, session *session, void *arguments);
+
 /* Fills the session, and `arguments` through the command's parser. Exits after bad usage or --help. */
 void options_parse(session *session, void *arguments);
 

@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool refuse(const session *session, const char *cause)
+static bool refuse(const session *session, char *message, const char *cause)
 {
-    fprintf(stderr, "whittle: %s: cannot write the report: %s\n", session->report_path, cause);
+    snprintf(message, WHITTLE_MESSAGE_SIZE, "%.900s: cannot write the report: %s", session->report_path, cause);
     return false;
 }
 
@@ -29,22 +29,22 @@ static bool names_a_mesh(const session *session)
     return files->output && same_file(session->report_path, files->output);
 }
 
-bool report_check(const session *session)
+bool report_check(const session *session, char message[WHITTLE_MESSAGE_SIZE])
 {
     if (names_a_mesh(session))
-        return refuse(session, "it is also one of the meshes");
+        return refuse(session, message, "it is also one of the meshes");
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s", session->report_path);
     struct stat found;
     const bool exists = stat(path, &found) == 0;
     if (exists && S_ISDIR(found.st_mode))
-        return refuse(session, strerror(EISDIR));
+        return refuse(session, message, strerror(EISDIR));
     /* Meshes have side files and commands further outputs, but none of them is called .json. */
     const char *extension = strrchr(path, '.');
     if ((!exists || S_ISREG(found.st_mode)) && strncmp(path, "/dev/", 5) != 0 &&
         (!extension || strcasecmp(extension, ".json") != 0))
-        return refuse(session, "its name must end in .json");
-    return access(exists ? path : dirname(path), W_OK) == 0 || refuse(session, strerror(errno));
+        return refuse(session, message, "its name must end in .json");
+    return access(exists ? path : dirname(path), W_OK) == 0 || refuse(session, message, strerror(errno));
 }
 
 static json_t *stages_of(const whittle_outcome *outcome)
@@ -59,10 +59,8 @@ static json_t *stages_of(const whittle_outcome *outcome)
     return stages;
 }
 
-bool report_write(const session *session, const whittle_outcome *outcome, json_t *figures)
+json_t *report_of(const session *session, const whittle_outcome *outcome, json_t *figures)
 {
-    if (names_a_mesh(session)) /* the output did not exist at the first check */
-        return refuse(session, "it is also one of the meshes");
     json_t *report = json_pack("{ss ss}", "version", WHITTLE_VERSION, "command", session->command->name);
     json_object_update(report, figures);
     json_object_update_new(
@@ -75,8 +73,12 @@ bool report_write(const session *session, const whittle_outcome *outcome, json_t
     if (session->job.checkpoint)
         json_object_set_new(report, "restored_clusters",
                             json_integer((json_int_t)outcome->restored_clusters));
-    const bool written =
-        json_dump_file(report, session->report_path, JSON_INDENT(2)) == 0 || refuse(session, strerror(errno));
-    json_decref(report);
-    return written;
+    return report;
+}
+
+bool report_write(const session *session, const json_t *report, char message[WHITTLE_MESSAGE_SIZE])
+{
+    if (names_a_mesh(session)) /* the output did not exist at the first check */
+        return refuse(session, message, "it is also one of the meshes");
+    return json_dump_file(report, session->report_path, JSON_INDENT(2)) == 0 || refuse(session, message, strerror(errno));
 }

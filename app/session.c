@@ -66,17 +66,26 @@ static void show_warning(void *context, const char *message)
 
 static int dry_run(session *session)
 {
-    whittle_plan_options options = session->plan;
-    options.ranks_per_node = session->job.threads;
     whittle_plan plan;
-    const whittle_status status = whittle_plan_files(&session->job, &session->files, &options, &plan);
+    const whittle_status status = plan_make(session, &plan);
     if (status != WHITTLE_OK)
         return session_finish(session, status, &plan.outcome, NULL);
-    if (!options.nodes && session->job.memory / (uint64_t)plan.nodes > plan.free_memory)
+    if (!session->plan.nodes && session->job.memory / (uint64_t)plan.nodes > plan.free_memory)
         session_say(session, "This machine has only %s free; the plan is for one that has the --memory given",
                     show_size(plan.free_memory).text);
     plan_print(&plan);
     return session_finish(session, status, &plan.outcome, plan_json(&plan));
+}
+
+/* Collective. Has rank 0 check the report's file, or write it unless `report` is NULL. */
+static bool try_report(const session *session, const json_t *report)
+{
+    char message[WHITTLE_MESSAGE_SIZE];
+    const bool works = session->rank != 0 || !session->report_path ||
+                       (report ? report_write(session, report, message) : report_check(session, message));
+    if (!works)
+        fprintf(stderr, "whittle: %s\n", message);
+    return !session->report_path || holds_on_all_ranks(works);
 }
 
 void session_parse(session *session, void *arguments)
@@ -89,7 +98,7 @@ void session_parse(session *session, void *arguments)
     handle_suspend_signal(session);
     if (session->job.communicator && session->job.threads > 1 && session->rank == 0 && !session->dry_run)
         fputs("whittle: warning: --jobs has no effect under a launcher\n", stderr);
-    if (session->report_path && !holds_on_all_ranks(session->rank != 0 || report_check(session)))
+    if (!try_report(session, NULL))
         exit(EXIT_FAILURE);
     if (session->rank == 0 && !session->quiet)
         meter_open(&session->meter);
@@ -143,9 +152,10 @@ int session_finish(session *session, whittle_status status, const whittle_outcom
                 session->job.checkpoint);
     else if (status != WHITTLE_OK && session->rank == 0)
         fprintf(stderr, "whittle: %s\n", outcome->message);
-    if (status == WHITTLE_OK && session->report_path &&
-        !holds_on_all_ranks(session->rank != 0 || report_write(session, outcome, figures)))
+    json_t *report = report_of(session, outcome, figures);
+    if (status == WHITTLE_OK && !try_report(session, report))
         status = WHITTLE_IO_FAILED;
+    json_decref(report);
     json_decref(figures);
     /* A shell stops its loop only if the program dies of the signal. */
     if (stop_signal && !session->job.communicator)
