@@ -2,7 +2,6 @@
 #include "measure/geometry.h"
 #include "measure/nearest.h"
 #include "store/driver.h"
-#include <stdlib.h>
 #include <string.h>
 
 /* With these, the mean is right to a few percent, and measuring takes under 5% of a run. */
@@ -55,12 +54,6 @@ static void sample_chunk(work_unit *unit, void *context)
     unit->totals.sums[0] = (uint64_t)(fmin(area, MOST_CHUNK_AREA) / AREA_UNIT); /* the same in any order */
 }
 
-/* Any order will do that does not depend on the ranks. */
-static int by_bytes(const void *first, const void *second)
-{
-    return memcmp(first, second, sizeof(surface_point));
-}
-
 whittle_status sample_surface(distributed_mesh *input, surface_sample *sample)
 {
     task *task = input->task;
@@ -76,60 +69,113 @@ whittle_status sample_surface(distributed_mesh *input, surface_sample *sample)
     }
     sample->points = comm_gather(&task->comm, sampler.points, sampler.count, sizeof(surface_point),
                                  &task->scratch, &sample->count);
-    if (sample->points)
-        qsort(sample->points, sample->count, sizeof(surface_point), by_bytes);
+    order_points(sample->points, sample->count, &task->scratch);
     return task->error.status;
 }
 
+/* Neighbours in a chunk's list mostly lie together, so they are judged by the box around a run of them.
+ * Where nearly every run would have a point, a chunk is one run. */
+enum { FACES_PER_RUN = 32 };
+/* The first sweep's margin, as a share of a run's size. Chosen. */
+static const double MARGIN = 1.0 / 32;
+
+typedef struct measured_chunk {
+    box bounds;
+    double margin; /* the first sweep has searched all its faces that are this near to a point */
+} measured_chunk;
+
 typedef struct measurer {
-    const surface_sample *sample;
     distributed_mesh *result;
-    box *bounds;       /* of this rank's chunks */
-    double *distances; /* negated, since ranks can share a maximum */
-    double *reaches;   /* the same, as the first sweep left them; NULL during it */
+    point_tree tree;        /* in the second sweep, with the distances that the first left as reaches */
+    measured_chunk *chunks; /* this rank's */
+    double *distances;      /* negated, since ranks can share a maximum */
+    size_t run_size;
 } measurer;
 
-/* The first sweep takes the points near a chunk's box. The second takes any others that its box is nearer to
- * than what they have found, which are few. */
-static void measure_chunk(work_unit *unit, void *context)
+/* Gives the boxes of the runs, or NULL on failure. */
+static box *bound_runs(const mesh *chunk, size_t run_size, measured_chunk *measured, arena *scratch)
 {
-    const measurer *measurer = context;
-    const surface_sample *sample = measurer->sample;
-    arena *scratch = unit->scratch;
-    if (!measurer->reaches)
-        measurer->bounds[unit->index] = mesh_bounds(&unit->mesh);
-    const box *bounds = &measurer->bounds[unit->index];
-    const double margin = box_diagonal(bounds) / 16;
-    uint32_t *numbers = ARENA_NEW(scratch, uint32_t, sample->count);
-    surface_point *points = ARENA_NEW(scratch, surface_point, sample->count);
-    float *found = ARENA_NEW(scratch, float, sample->count);
-    size_t count = 0;
-    for (uint32_t i = 0; i < sample->count && !arena_failed(scratch); i++) {
-        const double squared =
-            box_gap_squared(bounds, sample->points[i].position, sample->points[i].position);
-        const bool near = squared <= margin * margin;
-        if (measurer->reaches ? !near && squared < measurer->reaches[i] * measurer->reaches[i] : near) {
-            numbers[count] = i;
-            points[count] = sample->points[i];
-            /* What an earlier chunk has found prunes the search. The margin keeps rounding from deciding. */
-            found[count++] = (float)(-1.01 * measurer->distances[i]);
-        }
+    const size_t count = (chunk->face_count + run_size - 1) / run_size;
+    box *boxes = ARENA_NEW(scratch, box, count);
+    *measured = (measured_chunk){box_empty(), 0};
+    for (size_t run = 0, corner = 0; boxes && run < count; run++) {
+        const size_t end = 3 * (run + 1 < count ? (run + 1) * run_size : chunk->face_count);
+        box bounds = box_empty();
+        for (; corner < end; corner++)
+            box_include(&bounds, chunk->vertices[chunk->corners[corner]].position);
+        boxes[run] = bounds;
+        box_include(&measured->bounds, bounds.lower);
+        box_include(&measured->bounds, bounds.upper);
+        measured->margin += MARGIN * box_diagonal(&bounds) / (double)count;
     }
-    nearest_index nearest;
-    if (!count ||
-        (measurer->reaches && !chunk_read(measurer->result, unit->order, CHUNK_KEEP, &unit->mesh)) ||
-        !nearest_build(&nearest, &unit->mesh, scratch))
-        return;
-    nearest_lower(&nearest, points->position, sizeof *points, count, found);
-    for (size_t i = 0; i < count; i++)
-        measurer->distances[numbers[i]] = fmax(measurer->distances[numbers[i]], -found[i]);
+    return boxes;
 }
 
-static void sweep(measurer *measurer)
+/* Most faces of a large result are near no point, and indexing them would be most of the work. */
+static void keep_near_faces(mesh *chunk, const box *runs, size_t run_size, point_search *search)
 {
-    map_clusters(measurer->result, &(cluster_map){measure_chunk, measurer,
-                                                  .access = measurer->reaches ? CHUNK_UNREAD : CHUNK_KEEP});
-    comm_max_real(&measurer->result->task->comm, measurer->distances, measurer->sample->count);
+    const size_t count = chunk->face_count;
+    chunk->face_count = 0;
+    for (size_t first = 0; first < count; first += run_size) {
+        const size_t size = count - first < run_size ? count - first : run_size;
+        if (!find_points_near(search, &runs[first / run_size]))
+            continue;
+        memmove(chunk->corners + 3 * (size_t)chunk->face_count, chunk->corners + 3 * first,
+                size * sizeof(local_index[3]));
+        chunk->face_count += (uint32_t)size;
+    }
+}
+
+static void lower_distances(const measurer *measurer, const mesh *faces, const point_search *search,
+                            arena *scratch)
+{
+    surface_point *points = ARENA_NEW(scratch, surface_point, search->count);
+    float *found = ARENA_NEW(scratch, float, search->count);
+    nearest_index nearest;
+    if (!search->count || !nearest_build(&nearest, faces, scratch))
+        return;
+    for (size_t i = 0; i < search->count; i++) {
+        points[i] = measurer->tree.points[search->found[i]];
+        /* What an earlier chunk has found prunes the search. The margin keeps rounding from deciding. */
+        found[i] = (float)(-1.01 * measurer->distances[search->found[i]]);
+    }
+    nearest_lower(&nearest, points->position, sizeof *points, search->count, found);
+    for (size_t i = 0; i < search->count; i++)
+        measurer->distances[search->found[i]] = fmax(measurer->distances[search->found[i]], -found[i]);
+}
+
+/* The first sweep takes the points near a chunk's faces. The second takes any others that its faces may be
+ * nearer to than what they have found, which are few. */
+static void measure_chunk(work_unit *unit, void *context)
+{
+    measurer *measurer = context;
+    measured_chunk *measured = &measurer->chunks[unit->index];
+    uint32_t *found = ARENA_NEW(unit->scratch, uint32_t, measurer->tree.count);
+    if (!found)
+        return;
+    if (measurer->tree.reaches) {
+        point_search any = point_search_begin(&measurer->tree, measured->margin, found);
+        if (!find_points_near(&any, &measured->bounds) ||
+            !chunk_read(measurer->result, unit->order, CHUNK_KEEP, &unit->mesh))
+            return;
+    }
+    const box *runs = bound_runs(&unit->mesh, measurer->run_size, measured, unit->scratch);
+    if (!runs)
+        return;
+    point_search search = point_search_begin(&measurer->tree, measured->margin, found);
+    keep_near_faces(&unit->mesh, runs, measurer->run_size, &search);
+    lower_distances(measurer, &unit->mesh, &search, unit->scratch);
+}
+
+static void sweep(measurer *measurer, const surface_sample *sample, const double *reaches)
+{
+    task *task = measurer->result->task;
+    const arena_mark mark = arena_save(&task->scratch);
+    point_tree_build(&measurer->tree, sample->points, reaches, sample->count, &task->scratch);
+    map_clusters(measurer->result,
+                 &(cluster_map){measure_chunk, measurer, .access = reaches ? CHUNK_UNREAD : CHUNK_KEEP});
+    comm_max_real(&task->comm, measurer->distances, sample->count);
+    arena_restore(&task->scratch, mark);
 }
 
 whittle_status measure_sampled_error(const surface_sample *sample, distributed_mesh *result,
@@ -137,16 +183,18 @@ whittle_status measure_sampled_error(const surface_sample *sample, distributed_m
 {
     task *task = result->task;
     const arena_mark mark = arena_save(&task->scratch);
-    measurer measurer = {sample, result, ARENA_NEW(&task->scratch, box, chunk_count(result)),
-                         ARENA_NEW(&task->scratch, double, sample->count), NULL};
+    measurer measurer = {result, .chunks = ARENA_ZEROED(&task->scratch, measured_chunk, chunk_count(result)),
+                         .distances = ARENA_NEW(&task->scratch, double, sample->count),
+ .run_size = result->triangles > FACES_PER_RUN * sample->count ? FACES_PER_RUN : UINT32_MAX};
     double *reaches = ARENA_NEW(&task->scratch, double, sample->count);
     *error = (sampled_error){0};
     if (!task_failed(task) && reaches) {
         for (size_t i = 0; i < sample->count; i++)
             measurer.distances[i] = -INFINITY;
-        sweep(&measurer);
-        measurer.reaches = memcpy(reaches, measurer.distances, sample->count * sizeof *reaches);
-        sweep(&measurer);
+        sweep(&measurer, sample, NULL);
+        for (size_t i = 0; i < sample->count; i++)
+            reaches[i] = -measurer.distances[i];
+        sweep(&measurer, sample, reaches);
         for (size_t i = 0; i < sample->count; i++) {
             error->mean -= measurer.distances[i] / (double)sample->count;
             error->largest = fmax(error->largest, -measurer.distances[i]);

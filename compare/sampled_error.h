@@ -1,11 +1,8 @@
 /* How far a fixed sample of the input's surface lies from a result: cheap enough for every run, but no bound.
  */
 #pragma once
+#include "compare/point_tree.h"
 #include "store/distributed_mesh.h"
-
-typedef struct surface_point {
-    double position[3];
-} surface_point;
 
 /* The same on every rank, with neighbours mostly in a row. */
 typedef struct surface_sample {
