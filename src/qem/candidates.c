@@ -1,4 +1,5 @@
 #include "qem/candidates.h"
+#include "qem/attributes.h"
 
 void list_all_edges(const patch *patch, candidates *candidates)
 {
@@ -41,6 +42,11 @@ void match_edges(const patch *patch, candidates *candidates, uint8_t *taken)
 
 void put_seams_last(const patch *patch, candidates *candidates)
 {
+    bool has_seams = false;
+    for (const channel *at = patch->attributes->channels; at < patch->attributes->channels_end; at++)
+        has_seams |= at->seamed;
+    if (!has_seams)
+        return;
     edge *edges = candidates->edges, *seams = (edge *)candidates->places; /* which are not filled in yet */
     size_t plain_count = 0, seam_count = 0;
     for (size_t i = 0, count = candidates->count; i < count; i++) {
@@ -79,13 +85,17 @@ uint32_t sort_candidates(const candidates *candidates, cost_level limit, uint32_
     while ((highest - lowest) >> shift >= BUCKETS)
         shift++;
     uint32_t start[BUCKETS + 2] = {0};
-    for (uint32_t i = 0; i < count; i++)
-        start[levels[i] < limit ? ((levels[i] - lowest) >> shift) + 1 : BUCKETS + 1]++;
+    uint32_t *cheap = order + count;
+    if (limit < NO_COST_LIMIT) /* most are above it, and would wait for one counter */
+        for (uint32_t i = 0, below = filter_candidates(candidates, limit, cheap); i < below; i++)
+            start[((levels[cheap[i]] - lowest) >> shift) + 1]++;
+    else
+        for (uint32_t i = 0; i < count; i++)
+            start[levels[i] < limit ? ((levels[i] - lowest) >> shift) + 1 : BUCKETS + 1]++;
     int end = 0;
     for (; end < BUCKETS && start[end] < wanted; end++)
         start[end + 1] += start[end];
     const cost_level cut = lowest + (end << shift) < limit ? lowest + (end << shift) : limit;
-    uint32_t *cheap = order + count;
     const uint32_t cheap_count = filter_candidates(candidates, cut, cheap);
     for (uint32_t i = 0; i < cheap_count; i++)
         order[start[(levels[cheap[i]] - lowest) >> shift]++] = cheap[i];

@@ -64,21 +64,22 @@ typedef struct wedge_lanes {
 
 /* The planes already hold each face's gradient. Here the merged value is solved for and eliminated, which
  * takes away what one value, linear in the place, can make up for. */
-SIMD_INLINE objective add_wedges(objective error, const channel *channel, const wedge_lanes *wedges,
-                                 simd3 half)
+SIMD_INLINE objective add_wedges(objective error, const channel *channel, size_t width,
+                                 const wedge_lanes *wedges, simd3 half)
 {
-    simd from[4], to[4];
+    simd from[4], to[4], weight_b = {0}, inverse = {0};
     simd4_spread(simd_gather(channel->values, 1, wedges->a, 1), from);
     simd4_spread(simd_gather(channel->values, 1, wedges->b, 1), to);
-    const size_t width = channel->attribute->width;
     for (size_t word = 0; word < width; word++) {
         const simd4 a = simd_gather(channel->slopes + word, width, wedges->a, 1);
         const simd4 b = simd_gather(channel->slopes + word, width, wedges->b, 1);
         const simd3 slope_a = simd3_keep(wedges->has_a, a.xyz), slope_b = simd3_keep(wedges->has_b, b.xyz);
-        const simd weight_b = simd_keep(wedges->has_b, b.w),
-                   weight = simd_keep(wedges->has_a, a.w) + weight_b;
-        const simd inverse = simd_keep(weight > 0x1p-100f, 1 / weight), change = to[word] - from[word];
-        const simd step = simd_keep(simd_abs(change) < INFINITY, change);
+        if (!word) { /* all words have the same weights */
+            weight_b = simd_keep(wedges->has_b, b.w);
+            const simd weight = simd_keep(wedges->has_a, a.w) + weight_b;
+            inverse = simd_keep(weight > 0x1p-100f, 1 / weight);
+        }
+        const simd change = to[word] - from[word], step = simd_keep(simd_abs(change) < INFINITY, change);
         const simd3 slope = simd3_add(slope_a, slope_b);
         const simd offset = simd_fma(weight_b, step, simd3_dot(simd3_sub(slope_a, slope_b), half));
         error.a = symmetric_add_outer(error.a, slope, -inverse);
@@ -117,7 +118,7 @@ static objective add_seamed_channel(objective error, const patch *patch, const c
                                                channel->values[pair.a != NO_INDEX ? leader.a : leader.b]);
             }
         }
-        error = add_wedges(error, channel, &wedges, half);
+        error = add_wedges(error, channel, channel->attribute->width, &wedges, half);
     }
     return error;
 }
@@ -138,7 +139,10 @@ SIMD_INLINE objective add_attributes(objective error, const patch *patch, const 
             wedges.a[lane] = plain_wedge(patch, channel, edges[lane].a);
             wedges.b[lane] = plain_wedge(patch, channel, edges[lane].b);
         }
-        error = add_wedges(error, channel, &wedges, half);
+        /* A constant width unrolls the loops, for normals and colours. */
+        const size_t width = channel->attribute->width;
+        error = width == 3 ? add_wedges(error, channel, 3, &wedges, half)
+                           : add_wedges(error, channel, width, &wedges, half);
     }
     return error;
 }

@@ -107,7 +107,9 @@ static float move_points(fit *fit, float least_height, arena *scratch)
         for (int corner = 0; corner < 3; corner++)
             faces[face].rows[corner][corner] +=
                 INERTIA * (float)fit->samples_per_face * fit->projector.frames[face].corner[3];
-    SIMD_PICK(sum_face_quadrics)(patch, NULL);
+    struct patch shape = *patch; /* the solver has no use for the attributes' slopes */
+    shape.attributes = NULL;
+    SIMD_PICK(sum_face_quadrics)(&shape, NULL);
     constrain_features(patch, fit->options);
     SIMD_PICK(solve_points)(patch, fit->projector.frames, faces, scratch);
     SIMD_PICK(projection_update_frames)(&fit->projector);

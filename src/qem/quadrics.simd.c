@@ -71,46 +71,74 @@ SIMD_INLINE simd texture_scales(simd words[3][4], simd3 toward_b, simd3 toward_c
     return simd_keep(steepness < INFINITY, 2 / steepness);
 }
 
-/* Adds each word's gradient over eight faces to the slopes of their wedges, and gives the gradients' part of
- * the quadrics. A face weighs by its squared area, as for positions; colours and normals have no length of
- * their own, so they borrow the face's. */
-SIMD_INLINE symmetric sum_slopes(const patch_attributes *attributes, const local_index *faces, simd3 ab,
+/* Eight faces, and the gradients of their second and third barycentric weights. */
+typedef struct face_lanes {
+    const local_index *sources;
+    simd area; /* twice */
+    simd3 toward_b, toward_c;
+} face_lanes;
+
+SIMD_INLINE void add_to_wedges(float4 *sums, size_t width, const local_index *wedges,
+                               float4 slopes[4][SIMD_WIDTH])
+{
+    for (size_t lane = 0; lane < SIMD_WIDTH; lane++) {
+        for (size_t corner = 0; corner < 3; corner++) {
+            float4 *sum = sums + wedges[3 * lane + corner] * width;
+            for (size_t word = 0; word + 1 < width; word += 2)
+                simd_store(sum + word,
+                           simd_load(sum + word) + simd_pair(slopes[word][lane], slopes[word + 1][lane]));
+            if (width % 2)
+                sum[width - 1] += slopes[width - 1][lane];
+        }
+    }
+}
+
+/* Adds each word's gradient over the faces to the slopes of their wedges, and its part of the quadrics to
+ * `planes`. A face weighs by its squared area, as for positions; colours and normals have no length of their
+ * own, so they borrow the face's. */
+SIMD_INLINE symmetric sum_channel(symmetric planes, const patch_attributes *attributes, const channel *channel,
+                                  size_t width, const face_lanes *faces)
+{
+    local_index wedges[3 * SIMD_WIDTH];
+    for (size_t lane = 0; lane < SIMD_WIDTH; lane++)
+        for (size_t corner = 0; corner < 3; corner++)
+            wedges[3 * lane + corner] =
+                channel->wedge_of[attributes->vertices[3 * (size_t)faces->sources[lane] + corner]];
+    simd words[3][4];
+    for (size_t corner = 0; corner < 3; corner++)
+        simd4_spread(simd_gather(channel->values, 1, wedges + corner, 3), words[corner]);
+    const simd square = faces->area * faces->area;
+    const simd weight = (channel->unscaled_weight > 0
+                             ? channel->unscaled_weight * texture_scales(words, faces->toward_b, faces->toward_c)
+                             : simd_of(channel->weight)) *
+                        (channel->unit == UNIT_EDGE      ? square * faces->area
+                         : channel->unit == UNIT_TEXTURE ? attributes->texture_share * square
+                                                         : square);
+    float4 slopes[4][SIMD_WIDTH];
+    for (size_t word = 0; word < width; word++) {
+        simd3 gradient = simd3_fma(faces->toward_b, words[1][word] - words[0][word],
+                                   simd3_scale(faces->toward_c, words[2][word] - words[0][word]));
+        gradient = simd3_keep(simd3_dot(gradient, gradient) < INFINITY, gradient);
+        planes = symmetric_add_outer(planes, gradient, weight);
+        simd_to_float4((simd4){simd3_scale(gradient, weight), weight}, slopes[word]);
+    }
+    add_to_wedges(channel->slopes, width, wedges, slopes);
+    return planes;
+}
+
+SIMD_INLINE symmetric sum_slopes(const patch_attributes *attributes, const local_index *sources, simd3 ab,
                                  simd3 ac, simd4 normal)
 {
     const simd square = normal.w * normal.w, inverse = simd_keep(square > 0x1p-100f, 1 / square);
-    const simd3 toward_b = simd3_scale(simd3_cross(ac, normal.xyz), inverse);
-    const simd3 toward_c = simd3_scale(simd3_cross(normal.xyz, ab), inverse);
+    const face_lanes faces = {sources, normal.w, simd3_scale(simd3_cross(ac, normal.xyz), inverse),
+                              simd3_scale(simd3_cross(normal.xyz, ab), inverse)};
     symmetric planes = {0};
     for (const channel *channel = attributes->channels; channel < attributes->channels_end; channel++) {
-        if (channel->weight == 0)
-            continue;
-        local_index wedges[3 * SIMD_WIDTH];
-        for (size_t lane = 0; lane < SIMD_WIDTH; lane++)
-            for (size_t corner = 0; corner < 3; corner++)
-                wedges[3 * lane + corner] =
-                    channel->wedge_of[attributes->vertices[3 * (size_t)faces[lane] + corner]];
-        simd words[3][4];
-        for (size_t corner = 0; corner < 3; corner++)
-            simd4_spread(simd_gather(channel->values, 1, wedges + corner, 3), words[corner]);
-        const simd weight = (channel->unscaled_weight > 0
-                                 ? channel->unscaled_weight * texture_scales(words, toward_b, toward_c)
-                                 : simd_of(channel->weight)) *
-                            (channel->unit == UNIT_EDGE      ? square * normal.w
-                             : channel->unit == UNIT_TEXTURE ? attributes->texture_share * square
-                                                             : square);
-        const size_t width = channel->attribute->width;
-        float4 slopes[4][SIMD_WIDTH];
-        for (size_t word = 0; word < width; word++) {
-            simd3 gradient = simd3_fma(toward_b, words[1][word] - words[0][word],
-                                       simd3_scale(toward_c, words[2][word] - words[0][word]));
-            gradient = simd3_keep(simd3_dot(gradient, gradient) < INFINITY, gradient);
-            planes = symmetric_add_outer(planes, gradient, weight);
-            simd_to_float4((simd4){simd3_scale(gradient, weight), weight}, slopes[word]);
-        }
-        for (size_t word = 0; word < width; word++)
-            for (size_t lane = 0; lane < SIMD_WIDTH; lane++)
-                for (size_t corner = 0; corner < 3; corner++)
-                    channel->slopes[wedges[3 * lane + corner] * width + word] += slopes[word][lane];
+        const size_t width = channel->attribute->width; /* a constant one unrolls the loops */
+        if (channel->weight > 0)
+            planes = width == 3   ? sum_channel(planes, attributes, channel, 3, &faces)
+                     : width == 2 ? sum_channel(planes, attributes, channel, 2, &faces)
+                                  : sum_channel(planes, attributes, channel, width, &faces);
     }
     return planes;
 }
