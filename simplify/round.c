@@ -123,8 +123,13 @@ uint64_t simplify_clusters(distributed_mesh *clusters, distributed_mesh *result,
     round_plan round = {clusters, kernel, goal, .kept = (double)goal.triangles / (double)clusters->placed};
     round.kernel.limit = goal.triangles ? estimate_limit(clusters, round, &stuck_faces) : NO_COST_LIMIT - 1;
     distributed_mesh next = {0};
-    cluster_map map = {simplify_cluster,       &round,           CHUNK_KEEP,      &next,
-                       .shows_progress = true, .is_saved = true, .may_move = true};
+    cluster_map map = {simplify_cluster,
+                       &round,
+                       CHUNK_KEEP,
+                       &next,
+                       .shows_progress = true,
+                       .is_saved = true,
+                       .may_move = goal.has_borders};
     /* The sample can mislead, so a round that overshoots is redone with a lower limit. */
     for (cost_level retreat = 2 * LEVELS_PER_DOUBLING;
          map_clusters(clusters, &map) == WHITTLE_OK && next.placed < goal.least && round.kernel.limit > 0;

@@ -6,7 +6,7 @@ typedef struct round_goal {
     uint64_t triangles; /* aimed at; 0 to go as far as the error limit lets it */
     uint64_t least;     /* never undershot */
     uint32_t cluster_count;
-    bool has_borders; /* between the clusters */
+    bool has_borders; /* between the clusters; without, each stays on its rank, beside its dense level */
 } round_goal;
 
 /* Collective. Each cluster becomes one chunk of `result`, which may be `clusters`. The round sets the target
