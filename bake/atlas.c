@@ -17,6 +17,13 @@ page_layout pages_for(uint64_t texels)
     return (page_layout){(uint32_t)count, width, height < width ? height : width};
 }
 
+void add_atlas_attribute(task *task, layout *layout, attribute_kind kind, const char *name, uint32_t width)
+{
+    if (!layout_find(layout, kind, NULL) &&
+        !layout_add(layout, kind, name, kind == ATTRIBUTE_MATERIAL ? SCALAR_UINT32 : SCALAR_FLOAT32, width))
+        fail(&task->error, WHITTLE_BAD_INPUT, "the mesh has too many attributes to take a new atlas as well");
+}
+
 typedef struct unwrapper {
     const mesh *mesh;
     atlas *atlas;
@@ -148,8 +155,8 @@ static double weigh_areas(const mesh *mesh, chart_options *options, arena *arena
     return is_uneven ? (MOST_SURPLUS + 1) * full : total;
 }
 
-bool atlas_make(atlas *atlas, const mesh *mesh, const bool *is_charted, page_layout pages,
-                const layout *layout, arena *arena)
+bool atlas_of_packing(atlas *atlas, const mesh *mesh, const bool *is_charted, const chart_set *charts,
+                      const packing *packing, page_layout pages, const layout *layout, arena *arena)
 {
     unwrapper unwrapper = {mesh,
                            atlas,
@@ -158,8 +165,27 @@ bool atlas_make(atlas *atlas, const mesh *mesh, const bool *is_charted, page_lay
                            layout_find(layout, ATTRIBUTE_NORMAL, NULL),
                            layout_find(layout, ATTRIBUTE_TANGENT, NULL),
                            ARENA_ZEROED(arena, uint32_t, mesh->vertex_count)};
+    *atlas =
+        (struct atlas){.pages = ARENA_NEW(arena, uint32_t, mesh->face_count), .chart_count = charts->count};
+    if (arena_failed(arena) ||
+        !mesh_allocate(&atlas->mesh, layout, count_vertices(mesh, charts, unwrapper.numbers),
+                       mesh->face_count, arena))
+        return false;
+    atlas->mesh.vertex_count = 0;
+    atlas->mesh.error = mesh->error;
+    for (size_t face = 0; face < mesh->face_count; face++)
+        if (!is_charted[face])
+            keep_face(&unwrapper, face);
+    for (uint32_t i = 0; i < charts->count && packing->places; i++)
+        unwrap_chart(&unwrapper, charts, &charts->items[i], &packing->places[i]);
+    return true;
+}
+
+bool atlas_make(atlas *atlas, const mesh *mesh, const bool *is_charted, page_layout pages,
+                const layout *layout, arena *arena)
+{
     chart_options options = {is_charted, .most_radius = 0.45f * (float)pages.height,
-                             .ends_at_creases = unwrapper.tangent != NULL};
+                             .ends_at_creases = layout_find(layout, ATTRIBUTE_TANGENT, NULL) != NULL};
     const double area = weigh_areas(mesh, &options, arena);
     const double texel_size = sqrt(area / (USED_SHARE * pages.count * pages.width * pages.height));
     options.texel_size = isnormal(texel_size) ? texel_size : 1;
@@ -173,19 +199,7 @@ bool atlas_make(atlas *atlas, const mesh *mesh, const bool *is_charted, page_lay
              "there are too few texels: %u charts do not fit in %u x %u; allow more with --texels, or ask "
              "for fewer triangles",
              charts.count, pages.width, pages.height);
-    *atlas = (struct atlas){.pages = ARENA_NEW(arena, uint32_t, mesh->face_count),
-                            .chart_count = charts.count,
-                            .texel_size = options.texel_size / packing.scale};
-    if (arena_failed(arena) ||
-        !mesh_allocate(&atlas->mesh, layout, count_vertices(mesh, &charts, unwrapper.numbers),
-                       mesh->face_count, arena))
-        return false;
-    atlas->mesh.vertex_count = 0;
-    atlas->mesh.error = mesh->error;
-    for (size_t face = 0; face < mesh->face_count; face++)
-        if (!is_charted[face])
-            keep_face(&unwrapper, face);
-    for (uint32_t i = 0; i < charts.count && packing.places; i++)
-        unwrap_chart(&unwrapper, &charts, &charts.items[i], &packing.places[i]);
-    return true;
+    const bool is_made = atlas_of_packing(atlas, mesh, is_charted, &charts, &packing, pages, layout, arena);
+    atlas->texel_size = options.texel_size / packing.scale;
+    return is_made;
 }

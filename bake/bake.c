@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char KEPT[] = "its material keeps its texture coordinates";
-
 bool may_bake(const whittle_simplify_options *level, uint64_t triangles, const distributed_mesh *input,
               const extras *extras)
 {
@@ -31,10 +29,10 @@ static bool reads_set(const bake_plan *plan, const attribute *set)
     return false;
 }
 
-static void warn_of_plan(task *task, const bake_plan *plan, const whittle_simplify_options *level)
+void warn_of_plan(task *task, const bake_plan *plan, const whittle_simplify_options *level)
 {
     if (plan->obstacle)
-        task_warn(task, "a material's %s cannot be baked, so %s", plan->obstacle, KEPT);
+        task_warn(task, "a material's %s cannot be baked, so %s", plan->obstacle, KEEPS_COORDINATES);
     else if (bake_is_forced(level) && !plan->baked_count && !plan->kept_with_textures)
         task_warn(task, "nothing is baked, since the input has neither textures nor vertex colours");
     const layout *layout = &plan->source->clusters.layout;
@@ -53,16 +51,17 @@ whittle_status bake_prepare(bake_source *source, bake_plan *plans, distributed_m
     for (size_t i = 0; i < count && input->triangles && !task_failed(task); i++) {
         if (!may_bake(&levels[i], triangles[i], input, extras))
             continue;
-        if (!source->extras && (catalog_open(&source->catalog, task, extras, KEPT) != WHITTLE_OK ||
-                                budget_admit_baking(task, io_name(files).text, 0) != WHITTLE_OK ||
-                                source_survey(source, input, extras) != WHITTLE_OK))
+        if (!source->extras &&
+            (catalog_open(&source->catalog, task, extras, KEEPS_COORDINATES) != WHITTLE_OK ||
+             budget_admit_baking(task, io_name(files).text, 0) != WHITTLE_OK ||
+             source_survey(source, input, extras) != WHITTLE_OK))
             break;
         /* Damage must show now, while the seams of its material can still be kept. */
         if (bake_plan_make(&plans[i], source, &levels[i], triangles[i]) == WHITTLE_OK &&
             plans[i].sampler_count && !is_verified) {
             is_verified = true;
             bake_plan_close(&plans[i]);
-            if (catalog_verify(&source->catalog, task, KEPT) == WHITTLE_OK)
+            if (catalog_verify(&source->catalog, task, KEEPS_COORDINATES) == WHITTLE_OK)
                 bake_plan_make(&plans[i], source, &levels[i], triangles[i]);
         }
         if (!task_failed(task) && (!i || !bake_plans_agree(&plans[i - 1], &plans[i])))

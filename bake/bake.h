@@ -7,6 +7,11 @@
 #include "bake/sizes.h"
 #include "store/driver.h"
 
+#define KEEPS_COORDINATES "its material keeps its texture coordinates"
+
+/* Local. Tells what was asked for and is not baked, and what baking leaves out. */
+void warn_of_plan(task *task, const bake_plan *plan, const whittle_simplify_options *level);
+
 /* Local. Whether the input must be surveyed for a level that ends at `triangles`. */
 bool may_bake(const whittle_simplify_options *level, uint64_t triangles, const distributed_mesh *input,
               const extras *extras);

@@ -13,6 +13,7 @@ static const float FLAT_COSINE = 0.6f;
 static const float STEEP_COSINE = 0.15f, STEEP_TEXELS = 30;
 /* Bounds the search for overlaps, which at worst tests every pair. */
 enum { MOST_CHART_FACES = 4096 };
+enum { MOST_SLENDERNESS = 8 }; /* chosen: a length over the root of an area */
 
 typedef struct face_shape {
     float normal[3], area; /* in texels */
@@ -222,17 +223,22 @@ static void fit_rectangle(charter *charter, chart *chart)
     const double size = options->texel_size, full_area = options->full_area / size / size;
     double area = 0, counted = 0, projected = 0;
     for (uint32_t i = 0; i < chart->face_count; i++) {
-        const double own = charter->shapes[charter->set->faces[chart->first_face + i]].area;
+        const local_index face = charter->set->faces[chart->first_face + i];
+        const double own = charter->shapes[face].area;
         area += own;
-        counted += own > full_area && options->surplus_share < 1
+        counted += options->texels ? options->texels[face]
+                   : own > full_area && options->surplus_share < 1
                        ? full_area + options->surplus_share * (own - full_area)
                        : own;
         projected += turn2(triangles[i].at[0], triangles[i].at[1], triangles[i].at[2]) / 2;
     }
-    const double scale = area > 0 ? sqrt(counted / (projected > area / 8 ? projected : area)) : 1;
+    double scale = area > 0 ? sqrt(counted / (projected > area / 8 ? projected : area)) : 1;
     const point2 turn = best_direction(triangles, chart->face_count);
     interval extents[2];
     measure_turned(triangles, chart->face_count, turn, extents);
+    const double length = fmaxf(extents[0].upper - extents[0].lower, extents[1].upper - extents[1].lower);
+    if (scale > 1 && options->texels) /* a needle would have to be very long to have any area */
+        scale = fmin(scale, fmax(1, MOST_SLENDERNESS * sqrt(counted) / length));
     for (int axis = 0; axis < 3; axis++) {
         const double x = chart->axes[0][axis], y = chart->axes[1][axis];
         const double along = x * turn.x + y * turn.y, across = y * turn.x - x * turn.y;

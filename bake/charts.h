@@ -10,6 +10,7 @@ typedef struct chart_options {
     bool ends_at_creases;   /* no chart grows across an edge whose sides have different normals */
     /* A face's area past `full_area`, in model units, counts only by `surplus_share`. */
     double full_area, surplus_share;
+    const float *texels; /* if not NULL, what each face counts for in place of its area */
 } chart_options;
 
 /* A position lies at its offset from `origin` times each of the `axes`. Faces run counter-clockwise there,

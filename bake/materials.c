@@ -107,6 +107,18 @@ static bool is_photographed(const bake_source *source)
     return source->clusters.triangles >= LEAST_SCAN_TRIANGLES;
 }
 
+/* Beside the seams, the images' size counts: kept ones arrive whole before any colour shows. Faces of
+ * thousands of texels each would not fit small atlases. All three numbers are chosen. */
+static bool levels_need_baking(const bake_source *source)
+{
+    enum { MOST_UNSTREAMED_TEXELS = 1 << 22, MOST_TEXELS_PER_FACE = 4096, FACES_PER_RESULT = 100 };
+    const uint64_t texels = catalog_texels(&source->catalog), faces = source->clusters.triangles;
+    return has_texels_to_bake(source, ROOT_TRIANGLES + faces / FACES_PER_RESULT) &&
+           texels / MOST_TEXELS_PER_FACE <= faces &&
+           (seams_cost_too_much(source, ROOT_TRIANGLES) ||
+            (is_photographed(source) && texels > MOST_UNSTREAMED_TEXELS));
+}
+
 static uint32_t add_map(bake_plan *plan, const char *property, map_kind kind)
 {
     for (uint32_t map = 0; map < plan->map_count; map++)
@@ -255,12 +267,10 @@ static void plan_baked(planner *planner, uint32_t label)
 }
 
 /* Gives how many textures the baked materials have. */
-static size_t choose_materials(bake_plan *plan, const whittle_simplify_options *options, uint64_t triangles)
+static size_t choose_materials(bake_plan *plan, const whittle_simplify_options *options, bool is_due)
 {
     const bake_source *source = plan->source;
-    const bool is_forced = bake_is_forced(options), is_due = !is_forced &&
-                                                             has_texels_to_bake(source, triangles) &&
-                                                             seams_cost_too_much(source, triangles);
+    const bool is_forced = bake_is_forced(options);
     const bool fills_any = options->normal_map || plan->baked_colors;
     size_t textures = 0;
     for (uint32_t label = 0; label < source->material_count; label++) {
@@ -278,8 +288,8 @@ static size_t choose_materials(bake_plan *plan, const whittle_simplify_options *
     return textures;
 }
 
-whittle_status bake_plan_make(bake_plan *plan, const bake_source *source,
-                              const whittle_simplify_options *options, uint64_t triangles)
+static whittle_status make_plan(bake_plan *plan, const bake_source *source,
+                                const whittle_simplify_options *options, bool is_due)
 {
     task *task = source->clusters.task;
     *plan = (bake_plan){source, ARENA_ZEROED(&task->scratch, material_plan, source->material_count),
@@ -289,7 +299,7 @@ whittle_status bake_plan_make(bake_plan *plan, const bake_source *source,
     if (bake_is_forced(options))
         plan->baked_colors = layout_find(&source->clusters.layout, ATTRIBUTE_COLOR, NULL);
     plan->is_photographed = is_photographed(source);
-    plan->samplers = ARENA_NEW(&task->scratch, sampler, choose_materials(plan, options, triangles));
+    plan->samplers = ARENA_NEW(&task->scratch, sampler, choose_materials(plan, options, is_due));
     planner planner = {plan, json_object(),
                        .is_counted = ARENA_ZEROED(&task->scratch, bool, source->catalog.count)};
     for (uint32_t label = 0; label < source->material_count && !task_failed(task); label++)
@@ -305,6 +315,22 @@ whittle_status bake_plan_make(bake_plan *plan, const bake_source *source,
         json_array_append_new(plan->groups, material ? json_deep_copy(material) : json_null());
     }
     return task->error.status;
+}
+
+whittle_status bake_plan_make(bake_plan *plan, const bake_source *source,
+                              const whittle_simplify_options *options, uint64_t triangles)
+{
+    return make_plan(plan, source, options,
+                     !task_failed(source->clusters.task) && has_texels_to_bake(source, triangles) &&
+                         seams_cost_too_much(source, triangles));
+}
+
+whittle_status bake_plan_for_levels(bake_plan *plan, const bake_source *source, whittle_textures textures)
+{
+    make_plan(plan, source, &(whittle_simplify_options){.textures = textures},
+              !task_failed(source->clusters.task) && levels_need_baking(source));
+    plan->is_for_levels = true;
+    return source->clusters.task->error.status;
 }
 
 void bake_plan_close(bake_plan *plan)

@@ -9,6 +9,9 @@
 #include <whittle/simplify.h>
 
 enum { MOST_MAPS = 16 };
+/* An opaque material ignores alpha, and an atlas's transparent gaps would tinge it and so cost a PNG for
+ * nothing. It is kept there only if this share of it is lacking. */
+#define NOTABLE_TRANSPARENCY 0.02
 
 typedef enum map_kind {
     MAP_BASE,   /* the base colour, with its factor and the vertex colours */
@@ -52,12 +55,21 @@ typedef struct bake_plan {
      * a coarse copy of it, which only some viewers multiply in. */
     const attribute *baked_colors;
     bool has_normal_maps;
+    bool is_for_levels;   /* of detail, which have no tangents and keep the input's normals */
     bool is_photographed; /* a dense mesh whose every textured material is one atlas, with no other map */
     const char *obstacle; /* the property of a texture that was to be baked and cannot be; or NULL */
     json_t *
         groups; /* each one's material, or null for none. The baked are first, and index maps, not textures */
     uint32_t baked_groups;
 } bake_plan;
+
+/* For a face of the input, whose attribute `material` may be NULL. */
+static inline const material_plan *face_plan(const bake_plan *plan, const mesh *mesh,
+                                             const attribute *material, size_t face)
+{
+    return &plan->materials[source_material_of(plan->source, material,
+                                               mesh_row(mesh, mesh->corners[3 * face]))];
+}
 
 static inline bool bake_is_forced(const whittle_simplify_options *options)
 {
@@ -74,11 +86,14 @@ static inline double least_texels(double triangles)
 
 /* That, or a guess. */
 uint64_t triangles_left(uint64_t triangles, uint64_t input_triangles);
+enum { ROOT_TRIANGLES = 128 }; /* where levels of detail are taken to end */
 /* Nothing is baked unasked without this. */
 bool is_far_reduced(uint64_t triangles, uint64_t input_triangles);
 /* The plan may bake nothing. */
 whittle_status bake_plan_make(bake_plan *plan, const bake_source *source,
                               const whittle_simplify_options *options, uint64_t triangles);
+/* The same for all levels of detail at once, from the input down to a root. */
+whittle_status bake_plan_for_levels(bake_plan *plan, const bake_source *source, whittle_textures textures);
 void bake_plan_close(bake_plan *plan);
 
 /* Whether a mesh that was simplified under one plan can go on under the other. */

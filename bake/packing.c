@@ -2,6 +2,7 @@
  * chart is a list of runs of blocks, and each run is tested at all places of a row at once. The pages are
  * stacked into one strip, and the scale is corrected by how much of that a try has used. */
 #include "bake/packing.h"
+#include "mesh/pages.h"
 #include "mesh/sort.h"
 #include <endian.h>
 #include <string.h>
@@ -10,6 +11,7 @@ enum { MOST_BLOCK = 8, MOST_TRIES = 40, LEVELS = 3, PLACES_AT_ONCE = 56, SIZE_CL
 /* The share of the pages that gutters may take with blocks of 2, 4 and 8. On a house of 7,700 charts, blocks
  * of 4 took 0.5 and cost 0.8 dB beside blocks of 2. */
 static const double GUTTER_SHARES[] = {0.75, 0.4, 0.1};
+static const double FILLED = 0.9; /* a first guess at the share of the blocks that are taken */
 
 typedef struct run {
     uint16_t row, begin, length;
@@ -323,26 +325,70 @@ static const keyed *order_by_size(const chart_set *charts, arena *arena)
     return order;
 }
 
+static packer packer_of(const chart_set *charts, page_layout pages, uint32_t block, int row_count,
+                        arena *arena)
+{
+    const int width = (int)(pages.width / block);
+    packer packer = {charts,    order_by_size(charts, arena),     arena, width, (int)(pages.height / block),
+                     row_count, .row_size = (size_t)width / 8 + 9};
+    for (int level = 0; level < LEVELS; level++)
+        packer.free_bits[level] = arena_take(arena, (size_t)row_count, packer.row_size);
+    return packer;
+}
+
+static void blocks_to_texels(const packing *packing, uint32_t count)
+{
+    const float block = (float)packing->block;
+    for (placement *at = packing->places; at && at < packing->places + count; at++)
+        *at =
+            (placement){at->scale * block, {at->offset.x * block, at->offset.y * block}, at->turns, at->page};
+}
+
 bool pack_charts(packing *packing, const chart_set *charts, page_layout pages, arena *arena)
 {
-    static const double FILLED = 0.9; /* a first guess */
     const demand demand = demand_of(charts);
     const double texels = FILLED * pages.count * pages.width * pages.height;
     const uint32_t block = choose_block(demand, pages, texels);
     *packing = (struct packing){ARENA_NEW(arena, placement, charts->count), .block = block};
     const arena_mark mark = arena_save(arena);
-    const int width = (int)(pages.width / block), page_rows = (int)(pages.height / block),
-              rows = (int)pages.count * page_rows;
-    packer packer = {charts,          order_by_size(charts, arena),     arena, width, page_rows,
-                     rows + rows / 2, .row_size = (size_t)width / 8 + 9};
-    for (int level = 0; level < LEVELS; level++)
-        packer.free_bits[level] = arena_take(arena, (size_t)packer.row_count, packer.row_size);
+    const int rows = (int)(pages.count * (pages.height / block));
+    packer packer = packer_of(charts, pages, block, rows + rows / 2, arena);
     search_scale(&packer, packing, demand, texels, rows);
-    for (placement *at = packing->places; at && at < packing->places + charts->count; at++)
-        *at = (placement){at->scale * (float)block,
-                          {at->offset.x * (float)block, at->offset.y * (float)block},
-                          at->turns,
-                          at->page};
+    blocks_to_texels(packing, charts->count);
     arena_restore(arena, mark);
     return !arena_failed(arena);
+}
+
+/* Of a square that would hold the charts, and the widest of them. */
+static double side_for(const chart_set *charts, demand demand, uint32_t block)
+{
+    double side = sqrt(texels_at(demand, 1, block) / FILLED);
+    for (const chart *at = charts->items; at < charts->items + charts->count; at++)
+        side = fmax(side, fminf(at->size.x, at->size.y) + 2.0 * block);
+    return side;
+}
+
+bool pack_charts_unscaled(packing *packing, const chart_set *charts, uint32_t step, uint32_t most_side,
+                          page_layout *page, arena *arena)
+{
+    static const double MOST_GROWTH = 1.3; /* chosen: of the charts' area, by the wider gutters */
+    const demand demand = demand_of(charts);
+    const uint32_t block = texels_at(demand, 1, 4) <= MOST_GROWTH * demand.area ? 4 : 2;
+    const double side = side_for(charts, demand, block);
+    const int rows = (int)(most_side / block);
+    *page = (page_layout){1, (uint32_t)round_up((size_t)ceil(fmin(side, most_side)), step), most_side};
+    *packing = (struct packing){ARENA_NEW(arena, placement, charts->count), 1, block};
+    const arena_mark mark = arena_save(arena);
+    packer packer = packer_of(charts, *page, block, rows, arena);
+    const int used = side <= most_side && !arena_failed(arena)
+                         ? try_scale(&packer, 1 / (float)block, packing->places)
+                         : rows + 1;
+    arena_restore(arena, mark);
+    if (used > rows) {
+        page->width = most_side;
+        return !arena_failed(arena) && pack_charts(packing, charts, *page, arena);
+    }
+    page->height = (uint32_t)round_up((size_t)used * block, step);
+    blocks_to_texels(packing, charts->count);
+    return true;
 }

@@ -31,3 +31,8 @@ typedef struct packing {
 
 /* False when `arena` has failed. */
 bool pack_charts(packing *packing, const chart_set *charts, page_layout pages, arena *arena);
+
+/* Packs at a scale of 1 onto one page, whose size it chooses: both sides are multiples of `step`. Only where
+ * a side would exceed `most_side` is the scale smaller. False when `arena` has failed. */
+bool pack_charts_unscaled(packing *packing, const chart_set *charts, uint32_t step, uint32_t most_side,
+                          page_layout *page, arena *arena);

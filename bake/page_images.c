@@ -8,9 +8,6 @@
  * column. */
 enum { ROW_BITS = 16, TRANSPARENCY_ROW = (1 << ROW_BITS) - 1 };
 enum { SAVED_ALPHA, SAVED_BYTES };
-/* An opaque material ignores alpha, and an atlas's transparent gaps would tinge it and so cost a PNG for
- * nothing. It is kept there only if this share of it is lacking. */
-static const double NOTABLE_TRANSPARENCY = 0.02;
 
 static void save_bytes(void *context, const void *bytes, size_t size)
 {

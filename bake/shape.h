@@ -14,3 +14,4 @@ stripper *stripper_make(const bake_plan *plan, const layout *input, arena *arena
 const layout *stripped_layout(const stripper *stripper);
 /* The faces keep their order, and vertices that only a seam parted become one. False on failure. */
 bool strip_and_weld(const stripper *stripper, const mesh *cluster, mesh *shape, arena *arena);
+bool weld_equal_vertices(mesh *mesh, arena *arena);

@@ -43,33 +43,26 @@ typedef struct source_face {
     } textures[MOST_MAPS];
 } source_face;
 
-static void read_tints(const site_layout *layout, const mesh *surface, source_face *face)
+void read_tints(const mesh *surface, size_t face, const attribute *colors, float4 tints[3])
 {
     float linear[3][4], alphas[3];
     for (size_t corner = 0; corner < 3; corner++) {
-        const attribute_word *color =
-            mesh_row(surface, surface->corners[3 * (size_t)face->face + corner]) + layout->color->offset;
+        const attribute_word *color = mesh_row(surface, surface->corners[3 * face + corner]) + colors->offset;
         for (int channel = 0; channel < 4; channel++)
             linear[corner][channel] = channel < 3 ? color[channel].real : 0;
-        alphas[corner] = layout->color->width > 3 ? fminf(fmaxf(color[3].real, 0), 1) : 1;
+        alphas[corner] = colors->width > 3 ? fminf(fmaxf(color[3].real, 0), 1) : 1;
     }
     SIMD_PICK(srgb_to_linear)((float *)linear, 12);
     for (size_t corner = 0; corner < 3; corner++)
-        face->tints[corner] =
-            (float4){linear[corner][0], linear[corner][1], linear[corner][2], alphas[corner]};
+        tints[corner] = (float4){linear[corner][0], linear[corner][1], linear[corner][2], alphas[corner]};
 }
 
 static void read_texture(const mesh *surface, local_index face, const texture_mapping *mapping,
                          double spacing, struct face_texture *texture)
 {
-    const double *map = mapping->map, area = face_area(surface, face);
-    point2 *at = texture->at.at;
-    texture->at = face_texcoords(surface, face, mapping->set);
-    for (int corner = 0; corner < 3; corner++) {
-        const double u = at[corner].x, v = 1 - (double)at[corner].y;
-        at[corner] =
-            (point2){(float)(map[0] * u + map[1] * v + map[2]), (float)(map[3] * u + map[4] * v + map[5])};
-    }
+    const double area = face_area(surface, face);
+    const point2 *at = texture->at.at;
+    texture->at = mapped_texcoords(surface, face, mapping->set, mapping->map);
     texture->footprint =
         area > 0 ? (float)fmin(spacing * sqrt(fabsf(turn2(at[0], at[1], at[2])) / 2 / area), 1) : 0;
 }
@@ -125,7 +118,7 @@ static void read_face(const site_layout *layout, const mesh *surface, local_inde
                                         mesh_row(surface, surface->corners[3 * (size_t)number]));
     face->sources = plan->materials[face->material].sources;
     if (layout->color)
-        read_tints(layout, surface, face);
+        read_tints(surface, number, layout->color, face->tints);
     for (uint32_t map = 0; face->sources && map < plan->map_count; map++) {
         struct face_texture *texture = &face->textures[map];
         if (!face->sources[map].mapping.set)
@@ -143,16 +136,12 @@ static void put_vector(attribute_word *words, const double vector[3])
         words[axis].real = (float)vector[axis];
 }
 
-/* The frame that a renderer derives from the texture's coordinates. Its bitangent points up the image. */
 static void put_frame(attribute_word *words, const struct face_texture *texture, const double normal[3])
 {
     double tangent[3], bitangent[3];
-    cross3(normal, texture->right, bitangent);
-    normalize3(bitangent);
-    cross3(bitangent, normal, tangent);
-    const double sign = dot3(bitangent, texture->down) > 0 ? -1 : 1;
+    tangent_frame(texture->right, texture->down, normal, tangent, bitangent);
     put_vector(words, tangent);
-    put_vector(words + 3, (const double[]){sign * bitangent[0], sign * bitangent[1], sign * bitangent[2]});
+    put_vector(words + 3, bitangent);
 }
 
 static void describe(const site_layout *layout, const mesh *surface, const source_face *face,

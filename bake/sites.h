@@ -19,6 +19,9 @@ typedef struct site_layout {
 
 site_layout site_layout_of(const bake_plan *plan);
 
+/* The colours of a face's corners, in linear light. */
+void read_tints(const mesh *surface, size_t face, const attribute *colors, float4 tints[3]);
+
 /* `spacing` is the side of the square that a sample averages, in model units. */
 void sites_describe(const site_layout *layout, const mesh *surface, const nearest_hit *hits, size_t count,
                     double spacing, attribute_word *sites);

@@ -9,7 +9,6 @@ static double texels_by_triangles(uint64_t triangles)
 
 uint64_t choose_texels(const bake_plan *plan, uint64_t asked, uint64_t triangles)
 {
-    enum { TEXELS_PER_INPUT_FACE = 16 };
     const distributed_mesh *input = &plan->source->clusters;
     const bool bakes_vertices = plan->bakes_shape || (!plan->sampler_count && plan->baked_colors);
     const double in_images = (double)plan->input_texels / plan->map_count;
@@ -61,4 +60,21 @@ bake_work bake_work_of(const bake_plan *plan, uint64_t asked, uint64_t triangles
     return (bake_work){(double)texels * maps, samples * maps,
                        batch * (SAMPLE_BYTES + MAP_BYTES * maps) +
                            encoded_bytes((double)texels * maps, format)};
+}
+
+double finest_texels_per_face(const bake_source *source)
+{
+    static const double COVERED = 0.65; /* of an atlas, by its islands */
+    const double texels = COVERED * (double)catalog_texels(&source->catalog);
+    return texels > 0 ? texels / fmax(1, (double)source->clusters.triangles) : TEXELS_PER_INPUT_FACE;
+}
+
+levels_work levels_work_of(const bake_source *source, whittle_image_format format)
+{
+    /* From generated scans: the atlases' texels for each that the finest level uses, and the bytes of the
+     * blocks for each of the input's. */
+    enum { ALL_TEXELS = 4, BLOCK_BYTES = 6 };
+    const double texels = ALL_TEXELS * finest_texels_per_face(source) * (double)source->clusters.triangles;
+    return (levels_work){
+        texels, fmax(BLOCK_BYTES * (double)catalog_texels(&source->catalog), encoded_bytes(texels, format))};
 }

@@ -6,6 +6,8 @@
 /* See tiles_per_batch. */
 enum { LEAST_BATCH_SAMPLES = 12 << 20, FEWEST_BATCHES = 16 };
 
+enum { TEXELS_PER_INPUT_FACE = 16 }; /* for what the vertices carry */
+
 /* For one map, and never more than the input has. Each of its faces counts for a few texels where vertex
  * colours or the shape are baked, unless the caller has named a number. */
 uint64_t choose_texels(const bake_plan *plan, uint64_t asked, uint64_t triangles);
@@ -28,3 +30,14 @@ typedef struct bake_work {
 /* An estimate, for a plan that bakes something. `triangles` may be 0, for a number that is not known. */
 bake_work bake_work_of(const bake_plan *plan, uint64_t asked, uint64_t triangles,
                        whittle_image_format format);
+
+/* Levels of detail, from the images' headers alone. */
+
+double finest_texels_per_face(const bake_source *source);
+
+typedef struct levels_work {
+    double texels;     /* of all atlases */
+    double held_bytes; /* at once, in the ranks' stores */
+} levels_work;
+
+levels_work levels_work_of(const bake_source *source, whittle_image_format format);

@@ -97,3 +97,24 @@ whittle_status source_survey(bake_source *source, distributed_mesh *input, const
              source->material_count * (sizeof(material_use) / sizeof(uint64_t)));
     return task->error.status;
 }
+
+static void count_cluster(work_unit *unit, void *context)
+{
+    const source_surveyor *surveyor = context;
+    measure_uses(surveyor, &unit->mesh, unit->scratch);
+    if (surveyor->texcoord)
+        survey_islands(surveyor, &unit->mesh, unit->scratch);
+}
+
+whittle_status source_count_uses(bake_source *source, distributed_mesh *clusters)
+{
+    task *task = clusters->task;
+    source->material_count = extras_material_count(source->extras) + 1;
+    source->uses = ARENA_ZEROED(&task->scratch, material_use, source->material_count);
+    source_surveyor surveyor = {source, layout_find(&clusters->layout, ATTRIBUTE_MATERIAL, NULL),
+                                .texcoord = layout_find(&clusters->layout, ATTRIBUTE_TEXCOORD, NULL)};
+    map_clusters(clusters, &(cluster_map){count_cluster, &surveyor, .access = CHUNK_KEEP});
+    comm_sum(&task->comm, (uint64_t *)source->uses,
+             source->material_count * (sizeof(material_use) / sizeof(uint64_t)));
+    return task->error.status;
+}

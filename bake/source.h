@@ -43,3 +43,7 @@ static inline uint32_t source_material_of(const bake_source *source, const attri
 /* Collective. Copies the mesh. The caller has opened the catalog, and closes the clusters, after a failure
  * too. */
 whittle_status source_survey(bake_source *source, distributed_mesh *input, const extras *extras);
+
+/* Collective. In its place, for a source that nothing probes: sets only `uses`, from the input's `clusters`.
+ */
+whittle_status source_count_uses(bake_source *source, distributed_mesh *clusters);

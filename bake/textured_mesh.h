@@ -13,7 +13,8 @@ typedef struct textured_mesh {
     double texel_size;        /* the mean, in the mesh's units */
     bool is_capped;           /* it has fewer texels than were asked for, since no atlas is larger */
     texel *images[MOST_MAPS]; /* by map, from the top row down */
-    uint8_t *distances;       /* while it is filled: how far each texel is from the face that it shows */
+    uint8_t *open_sides;      /* while it is filled: a bit for each side of a face that bounds its chart */
+    uint8_t *distances;       /* and how far each texel is from the face that it shows */
 } textured_mesh;
 
 static inline bool is_baked_face(const baker *baker, const mesh *mesh, const attribute *material, size_t face)

@@ -11,3 +11,21 @@ bool bake_cluster(const baker *baker, const work_unit *unit, mesh *shape, textur
  * `finer` meshes that faces its way. */
 bool bake_from_finer(const baker *baker, const mesh *shape, double texels, const textured_mesh *finer,
                      size_t count, textured_mesh *textured, arena *arena);
+
+/* The steps of those two, for callers that fill an atlas a part at a time. Both sources live in the task's
+ * scratch arena, and are NULL after a failure. */
+
+typedef struct input_source input_source;
+
+input_source *input_source_open(const baker *baker, const work_unit *unit);
+/* How many texels the input has on one of the unit's faces, or needs for its vertex colours. */
+float input_texels(const input_source *source, size_t face);
+/* Fills all faces. `originals` has the unit's face for each, whose corners are in the same order. */
+bool fill_from_input(textured_mesh *textured, const input_source *source, const local_index *originals);
+
+typedef struct finer_source finer_source;
+
+/* It borrows the meshes' images. */
+finer_source *finer_source_open(const baker *baker, const textured_mesh *finer, size_t count);
+bool fill_from_finer(textured_mesh *textured, const finer_source *source, const local_index *faces,
+                     size_t count);

@@ -249,13 +249,6 @@ static void list_materials(unwrapping *unwrapping, distributed_mesh *result)
         all[i] = (keyed){all[i].key / groups, all[i].key % groups};
 }
 
-static void add_attribute(task *task, layout *layout, attribute_kind kind, const char *name, uint32_t width)
-{
-    if (!layout_find(layout, kind, NULL) &&
-        !layout_add(layout, kind, name, kind == ATTRIBUTE_MATERIAL ? SCALAR_UINT32 : SCALAR_FLOAT32, width))
-        fail(&task->error, WHITTLE_BAD_INPUT, "the mesh has too many attributes to take a new atlas as well");
-}
-
 /* Collective. Leaves `result` as the shape in clusters, and gives how many those are. */
 static uint32_t prepare_clusters(unwrapping *unwrapping, distributed_mesh *result, distributed_mesh *shape,
                                  uint64_t texels)
@@ -272,10 +265,10 @@ static uint32_t prepare_clusters(unwrapping *unwrapping, distributed_mesh *resul
     layout *layout = &unwrapping->table->layout;
     *layout = result->layout;
     unwrapping->group = layout_find(layout, ATTRIBUTE_MATERIAL, NULL);
-    add_attribute(task, layout, ATTRIBUTE_TEXCOORD, "texcoord", 2);
-    add_attribute(task, layout, ATTRIBUTE_MATERIAL, "material", 1);
+    add_atlas_attribute(task, layout, ATTRIBUTE_TEXCOORD, "texcoord", 2);
+    add_atlas_attribute(task, layout, ATTRIBUTE_MATERIAL, "material", 1);
     if (needs_tangents)
-        add_attribute(task, layout, ATTRIBUTE_TANGENT, "tangent", 4);
+        add_atlas_attribute(task, layout, ATTRIBUTE_TANGENT, "tangent", 4);
     unwrapping->material = layout_find(layout, ATTRIBUTE_MATERIAL, NULL);
     return plan.cluster_count;
 }

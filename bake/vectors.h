@@ -25,6 +25,30 @@ static inline void texture_axes(const mesh *mesh, size_t face, const point2 at[3
     }
 }
 
+/* The frame that a renderer derives from a texture's axes. Its bitangent points up the image. */
+static inline void tangent_frame(const double right[3], const double down[3], const double normal[3],
+                                 double tangent[3], double bitangent[3])
+{
+    cross3(normal, right, bitangent);
+    normalize3(bitangent);
+    cross3(bitangent, normal, tangent);
+    const double sign = dot3(bitangent, down) > 0 ? -1 : 1;
+    for (int axis = 0; axis < 3; axis++)
+        bitangent[axis] *= sign;
+}
+
+/* Where a face shows a texture, from the image's top left. `map` is as texture_transform gives it. */
+static inline triangle2 mapped_texcoords(const mesh *mesh, size_t face, const attribute *set,
+                                         const double map[6])
+{
+    triangle2 triangle = face_texcoords(mesh, face, set);
+    for (point2 *at = triangle.at; at < triangle.at + 3; at++) {
+        const double u = at->x, v = 1 - (double)at->y;
+        *at = (point2){(float)(map[0] * u + map[1] * v + map[2]), (float)(map[3] * u + map[4] * v + map[5])};
+    }
+    return triangle;
+}
+
 /* The unit vector of a normal or a tangent at a point of the face, or 0. */
 static inline void blend_direction(const mesh *mesh, size_t face, const float weights[3],
                                    const attribute *attribute, double direction[3])

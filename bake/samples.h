@@ -1,0 +1,54 @@
+/* Filling the faces of a textured mesh, a batch of samples at a time. */
+#pragma once
+#include "bake/plane.h"
+#include "bake/textured_mesh.h"
+
+enum { SAMPLE_BATCH = 1024 };
+
+/* A point of a face, by the weights of its second and third corner. */
+typedef struct face_point {
+    local_index face;
+    float second, third;
+} face_point;
+
+static inline point2 point_in(const triangle2 *triangle, face_point point)
+{
+    const point2 *at = triangle->at;
+    return (point2){at[0].x + point.second * (at[1].x - at[0].x) + point.third * (at[2].x - at[0].x),
+                    at[0].y + point.second * (at[1].y - at[0].y) + point.third * (at[2].y - at[0].y)};
+}
+
+/* A near point that is within the face. NaN becomes 0. */
+static inline face_point clamped_to_face(face_point point)
+{
+    const float first = 1 - point.second - point.third, second = point.second > 0 ? point.second : 0,
+                third = point.third > 0 ? point.third : 0, sum = (first > 0 ? first : 0) + second + third;
+    return sum > 0.5f && sum < 1e30f ? (face_point){point.face, second / sum, third / sum}
+                                     : (face_point){point.face, 0, 0};
+}
+
+/* Gives what each point shows of each map. Points of one face follow each other, and most lie side by side.
+ */
+typedef void sample_shader(void *context, const face_point *points, size_t count,
+                           texel (*colors)[SAMPLE_BATCH]);
+
+/* The numbers of all faces, in order; NULL when `arena` has failed. */
+local_index *all_faces(const mesh *mesh, arena *arena);
+
+/* Fills those of `faces` that are baked, and a texel around their charts. `density` is how many texels the
+ * source has for each of the atlas; where that is high, a texel averages several samples. */
+void fill_faces(textured_mesh *textured, const baker *baker, const local_index *faces, size_t count,
+                double density, sample_shader *shade, void *context);
+
+/* A place on a face that has a normal map. */
+typedef struct mapped_point {
+    const mesh *mesh;
+    face_point point;
+    triangle2 in_image; /* from the top left, in any unit */
+} mapped_point;
+
+/* Where a face of a textured mesh lies, in texels from the middle of the top left one. */
+triangle2 face_in_atlas(const textured_mesh *textured, const attribute *texcoord, size_t face);
+
+/* The texel of a normal map that shows at `to` the direction which `value` does at `from`. */
+texel carry_normal(texel value, float scale, const mapped_point *from, const mapped_point *to);
