@@ -12,7 +12,8 @@ enum {
     KEY_FOV,
     KEY_HEIGHT,
     KEY_WIDTH,
-    KEY_COLOR_BY
+    KEY_COLOR_BY,
+    KEY_GEOMETRY_ONLY
 };
 enum { MOST_PIXELS = 1 << 20 };
 
@@ -21,6 +22,8 @@ static const struct argp_option options[] = {
     {"triangles", 't', "N", 0, "Use at most N triangles, such as 200k", 0},
     {"color-by", KEY_COLOR_BY, "WHAT", 0,
      "Colour each cluster or each level, in place of the stored attributes", 0},
+    {"geometry-only", KEY_GEOMETRY_ONLY, NULL, 0,
+     "Count only the shape as error, and not texels, colours or normals", 0},
     {NULL, 0, NULL, 0, "A camera:", 1},
     {"eye", KEY_EYE, "X,Y,Z", 0, "Choose the detail for an eye here", 1},
     {"pixels", KEY_PIXELS, "P", 0, "Let the error cover at most P pixels (1; with --triangles, 0)", 1},
@@ -105,6 +108,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
     case KEY_COLOR_BY:
         given->cut.coloring = parse_choice(state, "--color-by", text, colorings) ? WHITTLE_COLOR_BY_LEVEL
                                                                                  : WHITTLE_COLOR_BY_CLUSTER;
+        return 0;
+    case KEY_GEOMETRY_ONLY:
+        given->cut.geometry_only = true;
         return 0;
     case ARGP_KEY_END:
         complete_cut(given, state);

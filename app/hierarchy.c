@@ -3,7 +3,7 @@
 #include <float.h>
 #include <whittle/hierarchy.h>
 
-enum { KEY_TRIANGLES = FIRST_LONG_KEY, KEY_VERTICES, KEY_GRID };
+enum { KEY_TRIANGLES = FIRST_LONG_KEY, KEY_VERTICES, KEY_GRID, KEY_TEXTURES };
 
 static const struct argp_option options[] = {
     {"cluster-triangles", KEY_TRIANGLES, "N", 0, "At most N triangles in a cluster, from 16 to 256 (128)", 0},
@@ -12,6 +12,8 @@ static const struct argp_option options[] = {
      "Snap positions to a grid at least this fine, in model units (by default, 1/64 of a short edge or "
      "finer)",
      0},
+    {"textures", KEY_TEXTURES, "auto|keep|bake", 0,
+     "Keep the input's textures, or bake a small atlas into each page; auto bakes those of scans (auto)", 0},
     {0}};
 
 static uint32_t parse_limit(struct argp_state *state, const char *option, const char *text)
@@ -33,6 +35,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
     case KEY_GRID:
         options->grid = parse_real(state, "--grid", text, DBL_MIN, DBL_MAX);
         return 0;
+    case KEY_TEXTURES:
+        options->textures = parse_textures(state, text);
+        return 0;
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -40,12 +45,14 @@ static error_t parse(int key, char *text, struct argp_state *state)
 
 static json_t *figures_of(const whittle_hierarchy_report *report)
 {
-    return json_pack("{sI si sI sI sI sI sI sf sI}", "input_triangles", (json_int_t)report->input_triangles,
-                     "levels", (int)report->levels, "clusters", (json_int_t)report->clusters,
-                     "stored_triangles", (json_int_t)report->stored_triangles, "root_triangles",
-                     (json_int_t)report->root_triangles, "pages", (json_int_t)report->pages, "bytes",
-                     (json_int_t)report->bytes, "grid", report->grid, "groups_with_changed_topology",
-                     (json_int_t)report->loosened_groups);
+    return json_pack("{sI si sI sI sI sI sI sf sI ss? sI}", "input_triangles",
+                     (json_int_t)report->input_triangles, "levels", (int)report->levels, "clusters",
+                     (json_int_t)report->clusters, "stored_triangles", (json_int_t)report->stored_triangles,
+                     "root_triangles", (json_int_t)report->root_triangles, "pages", (json_int_t)report->pages,
+                     "bytes", (json_int_t)report->bytes, "grid", report->grid, "groups_with_changed_topology",
+                     (json_int_t)report->loosened_groups, "textures",
+                     show_textures(report->baked_texels, report->kept_textures), "baked_texels",
+                     (json_int_t)report->baked_texels);
 }
 
 static int run(session *session)
@@ -58,6 +65,12 @@ static int run(session *session)
         session_summarize(session, &report.outcome, "%s: %u levels over %s triangles, %s",
                           session->files.output, report.levels, show_count(report.input_triangles).text,
                           show_size(report.bytes).text);
+    if (status == WHITTLE_OK && report.baked_texels)
+        session_say(session, "Textures %s: %s texels",
+                    show_textures(report.baked_texels, report.kept_textures),
+                    show_count(report.baked_texels).text);
+    else if (status == WHITTLE_OK && report.kept_textures)
+        session_say(session, "Textures kept");
     return session_finish(session, status, &report.outcome, figures_of(&report));
 }
 

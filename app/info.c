@@ -73,12 +73,14 @@ static json_t *hierarchy_json(const whittle_cut_info *info)
                                                (json_int_t)level->pages, "bytes", (json_int_t)level->bytes,
                                                "error", json_figure(level->error)));
     const whittle_cut_level sum = sum_levels(info);
-    return json_pack("{si sI sI sI sI sI sf s[fff] s[fff] so}", "levels", (int)info->level_count, "clusters",
-                     (json_int_t)sum.clusters, "stored_triangles", (json_int_t)sum.triangles,
+    return json_pack("{si sI sI sI sI sI sf s[fff] s[fff] so si si sI}", "levels", (int)info->level_count,
+                     "clusters", (json_int_t)sum.clusters, "stored_triangles", (json_int_t)sum.triangles,
                      "root_triangles", (json_int_t)info->levels[info->level_count - 1].triangles, "pages",
                      (json_int_t)sum.pages, "bytes", (json_int_t)info->size, "grid", info->grid, "lower",
                      info->lower[0], info->lower[1], info->lower[2], "upper", info->upper[0], info->upper[1],
-                     info->upper[2], "by_level", table);
+                     info->upper[2], "by_level", table, "format_version", (int)info->format_version,
+                     "baked_maps", (int)info->map_count, "baked_texels",
+                     (json_int_t)(info->atlas_texels * info->map_count));
 }
 
 static void print_counts(const whittle_cut_level *level)
@@ -101,6 +103,9 @@ static void print_hierarchy(const whittle_cut_info *info)
     printf("\n\ngrid %g; clusters of up to %u triangles and %u vertices; attributes: %u; images: %u\n",
            info->grid, info->max_triangles, info->max_vertices, info->attribute_count,
            info->asset_count - !!info->asset_count);
+    if (info->map_count)
+        printf("atlases of %s texels in all; maps: %u\n", show_count(info->atlas_texels).text,
+               info->map_count);
     for (int axis = 0; axis < 3; axis++)
         printf("%c from %.10g to %.10g\n", "xyz"[axis], info -> lower[axis], info -> upper[axis]);
 }

@@ -135,8 +135,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
         options->texture_weight = parse_real(state, "--texture-weight", text, 0, MOST_WEIGHT);
         return 0;
     case KEY_TEXTURES:
-        options->textures = (whittle_textures)parse_choice(state, "--textures", text,
-                                                           (const char *[]){"auto", "keep", "bake", NULL});
+        options->textures = parse_textures(state, text);
         return 0;
     case KEY_TEXELS:
         options->texels = parse_count(state, "--texels", text);
@@ -152,14 +151,6 @@ static error_t parse(int key, char *text, struct argp_state *state)
     }
 }
 
-/* NULL for a result without textures. */
-static const char *textures_of(const whittle_simplify_report *report)
-{
-    if (report->baked_texels)
-        return report->kept_textures ? "partly baked" : "baked";
-    return report->kept_textures ? "kept" : NULL;
-}
-
 static json_t *figures_of(const whittle_simplify_options *level, const whittle_simplify_report *report)
 {
     return json_pack(
@@ -172,9 +163,9 @@ static json_t *figures_of(const whittle_simplify_options *level, const whittle_s
         (json_int_t)report->closed_holes, "cut_handles", (json_int_t)report->cut_handles,
         "dropped_components", (json_int_t)report->dropped_components, "lost_texture_islands",
         (json_int_t)report->lost_texture_islands, "joins", (json_int_t)report->joins, "obstacle",
-        report->obstacle, "textures", textures_of(report), "baked_texels", (json_int_t)report->baked_texels,
-        "baked_pages", (json_int_t)report->baked_pages, "baked_charts", (json_int_t)report->baked_charts,
-        "shrunk_texels", (json_int_t)report->shrunk_texels);
+        report->obstacle, "textures", show_textures(report->baked_texels, report->kept_textures),
+        "baked_texels", (json_int_t)report->baked_texels, "baked_pages", (json_int_t)report->baked_pages,
+        "baked_charts", (json_int_t)report->baked_charts, "shrunk_texels", (json_int_t)report->shrunk_texels);
 }
 
 static void tell_level(session *session, const whittle_simplify_options *level,
@@ -188,7 +179,8 @@ static void tell_level(session *session, const whittle_simplify_options *level,
         session_say(session, "%s small texture islands gave way",
                     show_count(report->lost_texture_islands).text);
     if (report->baked_texels)
-        session_say(session, "Textures %s: %s texels on %s page%s, in %s chart%s", textures_of(report),
+        session_say(session, "Textures %s: %s texels on %s page%s, in %s chart%s",
+                    show_textures(report->baked_texels, report->kept_textures),
                     show_count(report->baked_texels).text, show_count(report->baked_pages).text,
                     report->baked_pages == 1 ? "" : "s", show_count(report->baked_charts).text,
                     report->baked_charts == 1 ? "" : "s");

@@ -161,3 +161,16 @@ shown show_seconds(double seconds)
                  seconds);
     return result;
 }
+
+whittle_textures parse_textures(struct argp_state *state, const char *text)
+{
+    return (whittle_textures)parse_choice(state, "--textures", text,
+                                          (const char *[]){"auto", "keep", "bake", NULL});
+}
+
+const char *show_textures(bool are_baked, bool are_kept)
+{
+    if (are_baked)
+        return are_kept ? "partly baked" : "baked";
+    return are_kept ? "kept" : NULL;
+}

@@ -3,6 +3,7 @@
 #include <argp.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <whittle/simplify.h>
 
 /* At least 1; k, M and G are powers of 1000, as in 1.5M. */
 uint64_t parse_count(struct argp_state *state, const char *option, const char *text);
@@ -20,6 +21,7 @@ uint64_t parse_integer(struct argp_state *state, const char *option, const char 
 void parse_point(struct argp_state *state, const char *option, const char *text, double point[3]);
 /* The place of `text` in `choices`, which ends with NULL. */
 int parse_choice(struct argp_state *state, const char *option, const char *text, const char *const *choices);
+whittle_textures parse_textures(struct argp_state *state, const char *text);
 
 /* Use as printf("%s", show_count(n).text). */
 typedef struct shown {
@@ -29,3 +31,5 @@ typedef struct shown {
 shown show_count(uint64_t count);   /* 1,234,567 */
 shown show_size(uint64_t bytes);    /* 1.2 GiB */
 shown show_seconds(double seconds); /* 0.25 s, 3 min 20 s */
+/* What became of them; NULL for a result without any. */
+const char *show_textures(bool are_baked, bool are_kept);

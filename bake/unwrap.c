@@ -2,10 +2,10 @@
 #include "bake/atlas.h"
 #include "measure/geometry.h"
 #include "merge/normals.h"
+#include "mesh/distinct.h"
 #include "mesh/grow.h"
 #include "mesh/packed.h"
 #include "partition/scatter.h"
-#include <stdlib.h>
 #include <string.h>
 
 /* Each cluster is at least one page, and so one draw call. With many texels, clusters shrink to about two
@@ -158,20 +158,6 @@ static void send_tiles(const page_table *table, const atlas *atlas, uint32_t fir
     }
 }
 
-/* Sorts the pairs by key, and keeps one of each. Gives how many are left. */
-static size_t keep_distinct(keyed *pairs, size_t count, arena *scratch)
-{
-    keyed *spare = ARENA_NEW(scratch, keyed, count);
-    size_t kept = 0;
-    if (!pairs || !spare)
-        return 0;
-    sort_keyed(pairs, spare, count);
-    for (size_t i = 0; i < count; i++)
-        if (!kept || pairs[i].key != pairs[kept - 1].key)
-            pairs[kept++] = pairs[i];
-    return kept;
-}
-
 /* Until all are known, a label is its page times the count of groups, plus its group. */
 static void label_pages(unwrapping *unwrapping, const mesh *shape, atlas *atlas, uint32_t first_page,
                         arena *scratch)
@@ -215,21 +201,13 @@ static void unwrap_cluster(work_unit *unit, void *context)
     unit->totals.sums[0] = atlas.chart_count;
 }
 
-static int compare_keys(const void *first, const void *second)
-{
-    const keyed *a = first, *b = second;
-    return (a->key > b->key) - (a->key < b->key);
-}
-
 static void number_labels(work_unit *unit, void *context)
 {
     const unwrapping *unwrapping = context;
     const keyed *all = unwrapping->table->materials;
     for (local_index v = 0; v < unit->mesh.vertex_count; v++) {
         uint32_t *label = &mesh_row(&unit->mesh, v)[unwrapping->material->offset].label;
-        const keyed *found =
-            bsearch(&(keyed){*label, 0}, all, unwrapping->table->material_count, sizeof *all, compare_keys);
-        *label = (uint32_t)(found - all);
+        *label = (uint32_t)(find_key(all, unwrapping->table->material_count, *label) - all);
     }
 }
 

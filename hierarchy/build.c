@@ -1,7 +1,12 @@
 /* The rounds of a build. Karis, Stubbe and Wihlidal, "A deep dive into Nanite virtualized geometry", 2021. */
+#include "bake/fingerprint.h"
 #include "checkpoint/checkpoint.h"
+#include "hierarchy/atlases.h"
 #include "hierarchy/hierarchy.h"
 #include "hierarchy/round.h"
+#include "load/load.h"
+#include "measure/lost_detail.h"
+#include "store/budget.h"
 
 /* On Igea and a turbine blade, the errors of levels 1 to 8 are 12% higher with groups of half the size, and
  * 1% lower with double; 2% lower with 7 groups a cluster, and 5% higher with 28. The last two are chosen. */
@@ -11,6 +16,10 @@ enum {
     LEAST_GROUPS_PER_CLUSTER = 3,
     MOST_GROUP_SIZE = 1 << 15
 };
+
+/* Chosen, for dense textures: groups shrink so that their atlases stay small, and the first clusters so that
+ * their part of the input's images does. */
+enum { GROUP_TEXELS = 1 << 19, LEAST_GROUP_TRIANGLES = 1024, CLUSTER_TEXELS = 1 << 21 };
 
 static void record_round(builder *builder, const unit_totals *totals, uint64_t triangles_before)
 {
@@ -39,13 +48,23 @@ static double progress_at(const build_state *state, uint64_t triangles)
 
 /* The top levels are the slowest for their size, so they too are split, into an even number of clusters,
  * until a cluster would have too few groups for METIS to choose from. */
-static uint32_t cluster_triangles(const build_state *state, uint64_t triangles)
+static uint32_t cluster_triangles(uint64_t group, uint64_t groups, uint64_t triangles)
 {
-    const uint64_t group = (uint64_t)state->group_size * state->limits.triangles,
-                   pair = 2 * group * GROUPS_PER_CLUSTER;
+    const uint64_t pair = 2 * group * groups;
     const uint64_t clusters =
         triangles < 2 * group * LEAST_GROUPS_PER_CLUSTER ? 1 : 2 * ((triangles + pair - 1) / pair);
     return (uint32_t)((triangles + clusters - 1) / clusters);
+}
+
+/* Collective. */
+static void scatter_level(distributed_mesh *level, uint32_t triangles, uint32_t round, chunk_access access,
+                          distributed_mesh *clusters)
+{
+    const arena_mark mark = arena_save(&level->task->scratch);
+    partition plan;
+    partition_plan(&plan, level, triangles, round);
+    partition_scatter(&plan, level, access, round ? assign_meshlets : NULL, clusters);
+    arena_restore(&level->task->scratch, mark);
 }
 
 /* Gives the remaining meshlets new clusters, makes pages of them, and halves them. */
@@ -55,21 +74,25 @@ static void run_round(builder *builder)
     build_state *state = &builder->state;
     distributed_mesh *level = builder->level;
     const uint64_t triangles = level->triangles;
-    const arena_mark mark = arena_save(&task->scratch);
     progress_stage(task, "partition", progress_at(state, triangles - triangles / 20));
-    partition plan;
-    partition_plan(&plan, level, cluster_triangles(state, triangles), state->round);
-    partition_scatter(&plan, level, CHUNK_CONSUME, state->round ? assign_meshlets : NULL, level);
-    arena_restore(&task->scratch, mark);
+    if (state->round || !state->is_baked)
+        scatter_level(level,
+                      cluster_triangles((uint64_t)state->group_size * state->limits.triangles,
+                                        GROUPS_PER_CLUSTER, triangles),
+                      state->round, CHUNK_CONSUME, level);
+    const uint32_t clusters = level->cluster_count;
 
     progress_stage(task, "build levels", progress_at(state, triangles / 2));
-    hierarchy_round round = {state, plan.cluster_count == 1, {.error = &task->error}};
+    hierarchy_round round = {
+        state, clusters == 1, {.error = &task->error}, state->is_baked ? &builder->baker : NULL, triangles};
     cluster_map map = {coarsen_cluster, &round,         CHUNK_CONSUME,          level,
                        &state->layout,  builder->pages, .shows_progress = true, .is_saved = true};
     map_clusters(level, &map);
     arena_destroy(&round.kept);
+    store_destroy(builder->baker.blocks);
+    builder->baker.blocks = NULL;
     state->saved[state->round] = map.step;
-    state->batches += plan.cluster_count;
+    state->batches += clusters;
     record_round(builder, &map.totals, triangles);
     checkpoint_seal(task, state, state->saved, state->round);
 }
@@ -87,22 +110,95 @@ static void restore_rounds(builder *builder)
                                         .records = builder->pages});
 }
 
-whittle_status hierarchy_build(builder *builder, distributed_mesh *input, meshlet_limits limits,
-                               double grid_step)
+static uint32_t baked_group_triangles(double density)
+{
+    return (uint32_t)fmin(GROUP_TRIANGLES, fmax(LEAST_GROUP_TRIANGLES, GROUP_TEXELS / density));
+}
+
+static uint32_t first_cluster_triangles(double density, uint64_t triangles)
+{
+    const uint32_t group = baked_group_triangles(density);
+    const double groups =
+        fmin(GROUPS_PER_CLUSTER, fmax(LEAST_GROUPS_PER_CLUSTER, CLUSTER_TEXELS / density / group));
+    return cluster_triangles(group, (uint64_t)groups, triangles);
+}
+
+double hierarchy_baking_bytes(double density, uint32_t maps, uint64_t triangles)
+{
+    /* Rounded up from measured runs: for the charts, and for each texel that is used. */
+    enum { FACE_BYTES = 300, BLOCK_BYTES = 12, ATLAS_BYTES = 9 };
+    const double faces = first_cluster_triangles(density, triangles), texels = density * maps * faces;
+    const double at_once =
+        fmin(texels, TEXELS_AT_ONCE / 2.0) + density * maps * baked_group_triangles(density);
+    return FACE_BYTES * faces + BLOCK_BYTES * texels + ATLAS_BYTES * at_once;
+}
+
+/* Collective. Chooses what to bake. If anything, the level becomes the first round's clusters, which have
+ * their parts of the images. A resumed build only makes the same plan again. */
+static void prepare_baking(builder *builder, const extras *extras, const whittle_files *files,
+                           whittle_textures textures)
+{
+    task *task = builder->task;
+    build_state *state = &builder->state;
+    baker *baker = &builder->baker;
+    distributed_mesh *input = builder->level, clusters = {0};
+    progress_stage(task, "survey", 0.12);
+    if (baker_open(baker, input, extras, files) != WHITTLE_OK)
+        return;
+    const double density = baker_texels_per_face(baker);
+    scatter_level(input, first_cluster_triangles(density, input->triangles), 0, CHUNK_KEEP, &clusters);
+    if (baker_plan(baker, &clusters, textures, state->has_damaged_image) == WHITTLE_OK &&
+        baker->plan.baked_count) {
+        task->budget.atlas_bytes = hierarchy_baking_bytes(density, baker->plan.map_count, input->triangles);
+        const whittle_estimate estimate = budget_estimate(task, task->budget.admitted);
+        budget_check_memory(task, files->input_count ? io_name(files).text : "the mesh", &estimate);
+        progress_stage(task, "read images", 0.14);
+        if (!state->round)
+            baker_fetch(baker, &clusters);
+    }
+    baker->layout.doubles = state->grid.doubles;
+    if (state->round || !baker->plan.baked_count || task_failed(task)) {
+        distributed_close(&clusters);
+        return;
+    }
+    distributed_replace(input, &clusters);
+    state->is_baked = true;
+    state->has_damaged_image = baker->has_damage;
+    state->layout = *baker->shape;
+    state->group_size = baked_group_triangles(density) / state->limits.triangles;
+}
+
+whittle_status hierarchy_build(builder *builder, distributed_mesh *input, const extras *extras,
+                               const whittle_files *files, const whittle_hierarchy_options *options)
 {
     task *task = input->task;
+    const whittle_textures textures = (whittle_textures)options->textures;
+    const bool may_bake = baker_may_bake(textures, input, extras);
     *builder = (struct builder){task, .level = input, .pages = store_create(task)};
     build_state *state = &builder->state;
-    if (checkpoint_resume(input, state) == WHITTLE_OK && state->round) {
-        restore_rounds(builder);
-    } else {
-        *state = (build_state){limits, .layout = input->layout, .input_bounds = input->bounds,
+    const uint64_t images =
+        may_bake && task->checkpoint ? images_fingerprint(task, extras, files->image_format) : 0;
+    if (checkpoint_resume_with(input, images, state) != WHITTLE_OK || !state->round) {
+        *state = (build_state){{options->cluster_triangles, options->cluster_vertices},
+                               .layout = input->layout,
+                               .has_appearance = shows_detail(&input->layout),
+                               .input_bounds = input->bounds,
                                .input_triangles = input->triangles,
-                               .group_size = GROUP_TRIANGLES / limits.triangles};
-        grid_choose(&state->grid, input, grid_step);
-        state->layout.doubles = state->grid.doubles;
+                               .group_size = GROUP_TRIANGLES / options->cluster_triangles};
+        grid_choose(&state->grid, input, options->grid);
     }
+    if (!task_failed(task) && (state->round ? state->is_baked : may_bake))
+        prepare_baking(builder, extras, files, textures);
+    state->layout.doubles = state->grid.doubles;
+    if (state->round)
+        restore_rounds(builder);
     while (!task_failed(task) && (!state->round || state->meshlets))
         run_round(builder);
     return task->error.status;
+}
+
+void builder_close(builder *builder)
+{
+    store_destroy(builder->pages);
+    baker_close(&builder->baker);
 }

@@ -80,24 +80,44 @@ bool cluster_of_unit(cluster *cluster, const work_unit *unit)
         bytes += unit->payloads.items[i].size;
     *cluster = (struct cluster){unit->mesh,
                                 .meshlets = ARENA_NEW(unit->scratch, meshlet *, bytes / sizeof(meshlet))};
+    /* The atlases fill the same array from its end. */
+    cluster->atlases = cluster->meshlets ? cluster->meshlets + bytes / sizeof(meshlet) : NULL;
     for (size_t i = 0; cluster->meshlets && i < unit->payloads.count; i++) {
         char *at = unit->payloads.items[i].bytes;
-        for (const char *end = at + unit->payloads.items[i].size; at < end; at += meshlet_size((meshlet *)at))
-            cluster->meshlets[cluster->meshlet_count++] = (meshlet *)at;
+        for (const char *end = at + unit->payloads.items[i].size; at < end;
+             at += meshlet_size((meshlet *)at)) {
+            if (((meshlet *)at)->record.source == CARRIED_ATLAS) {
+                *--cluster->atlases = (meshlet *)at;
+                cluster->atlas_count++;
+            } else {
+                cluster->meshlets[cluster->meshlet_count++] = (meshlet *)at;
+            }
+        }
     }
     return cluster_index(cluster, unit->scratch);
 }
 
 record cluster_payload(const cluster *cluster, const uint32_t *members, uint32_t count, arena *arena)
 {
-    size_t size = 0;
+    const meshlet **items = ARENA_NEW(arena, const meshlet *, (size_t)count + cluster->atlas_count);
+    if (!items)
+        return (record){0};
     for (uint32_t i = 0; i < count; i++)
-        size += meshlet_size(cluster->meshlets[members ? members[i] : i]);
-    char *bytes = arena_take(arena, size, 1), *end = bytes;
-    for (uint32_t i = 0; bytes && i < count; i++) {
-        const meshlet *member = cluster->meshlets[members ? members[i] : i];
-        end = mempcpy(end, member, meshlet_size(member));
+        items[i] = cluster->meshlets[members ? members[i] : i];
+    size_t item_count = count, size = 0;
+    for (meshlet *const *atlas = cluster->atlases; atlas && atlas < cluster->atlases + cluster->atlas_count;
+         atlas++) {
+        uint32_t user = 0;
+        while (user < count && items[user]->atlas != (*atlas)->atlas)
+            user++;
+        if (user < count)
+            items[item_count++] = *atlas;
     }
+    for (size_t i = 0; i < item_count; i++)
+        size += meshlet_size(items[i]);
+    char *bytes = arena_take(arena, size, 1), *end = bytes;
+    for (size_t i = 0; bytes && i < item_count; i++)
+        end = mempcpy(end, items[i], meshlet_size(items[i]));
     return (record){0, bytes ? size : 0, bytes};
 }
 

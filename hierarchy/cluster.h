@@ -5,10 +5,16 @@
 #include "mesh/packed.h"
 #include "partition/scatter.h"
 
+/* A record among the meshlets with this `source` is none. Its bytes are a packed textured mesh, which travels
+ * with the meshlets that have its `atlas` key. */
+enum { CARRIED_ATLAS = NO_SOURCE - 1 };
+
 typedef struct cluster {
     mesh mesh; /* faces are in the order of the meshlets; points that other clusters use are locked */
     meshlet **meshlets;
     uint32_t meshlet_count;
+    meshlet **atlases; /* that those name; see CARRIED_ATLAS */
+    uint32_t atlas_count;
 
     /* Set by cluster_index. */
     uint32_t most_vertices;     /* the sum over the meshlets, which count shared ones again */
@@ -35,7 +41,7 @@ bool cluster_submesh(cluster *cluster, subset subset, arena *arena, submesh *sub
 /* For each face, the part of its meshlet. */
 uint32_t *cluster_face_parts(const cluster *cluster, const uint32_t *part_of, arena *arena);
 
-/* A unit's payloads are its meshlets, end to end. */
+/* A unit's payloads are its meshlets and their atlases, end to end. */
 bool cluster_of_unit(cluster *cluster, const work_unit *unit);
 /* Such a payload of the meshlets in `members`, or of the first `count` if that is NULL. Empty after a
  * failure. */

@@ -1,4 +1,5 @@
 #include "hierarchy/extract.h"
+#include "hierarchy/cut_materials.h"
 #include "mesh/hash.h"
 #include <string.h>
 
@@ -14,8 +15,7 @@ typedef struct extractor {
     hierarchy_file *file;
     const whittle_cut_info *info;
     whittle_coloring coloring;
-    const uint32_t *labels; /* of the file's materials */
-    uint32_t material_count;
+    cut_materials materials;
     whittle_cut_word *rows; /* as stored */
     mesh chunk;
 } extractor;
@@ -70,7 +70,7 @@ static void fill_rows(const extractor *extractor, whittle_cut_choice choice, uin
     const attribute *material = layout_find(layout, ATTRIBUTE_MATERIAL, NULL);
     for (size_t v = 0; material && v < count; v++) {
         uint32_t *label = &rows[v * layout->width + material->offset].label;
-        *label = *label < extractor->material_count ? extractor->labels[*label] : *label;
+        *label = cut_material_label(&extractor->materials, choice.page, *label);
     }
 }
 
@@ -163,7 +163,8 @@ whittle_status hierarchy_extract(hierarchy_file *file, const whittle_cut_choice 
     layout layout;
     choose_layout(&extractor, &layout);
     distributed_open(mesh, task, &layout);
-    extractor.labels = hierarchy_file_extras(file, extras, scratch, &extractor.material_count);
+    cut_materials_add(&extractor.materials, file, meshlets, coloring == WHITTLE_COLOR_AS_STORED ? count : 0,
+                      extras);
     extractor.rows = ARENA_NEW(scratch, whittle_cut_word, (size_t)LIMIT * extractor.info->row_width);
     for (work_loop run = loop_own_share(task, count, MESHLETS_PER_CHUNK, WHOLE_STAGE); loop_next(&run);)
         add_chunk(&extractor, meshlets, (share){run.index, run.index + run.count}, mesh);

@@ -105,24 +105,27 @@ bool hierarchy_file_verify_assets(hierarchy_file *file)
     return true;
 }
 
-const uint32_t *hierarchy_file_extras(hierarchy_file *file, extras *extras, arena *arena,
-                                      uint32_t *material_count)
+json_t *hierarchy_file_description(hierarchy_file *file)
 {
     whittle_cut_range text;
     if (!hierarchy_file_verify_assets(file) || !find_asset(file, 0, &text))
         return NULL;
     json_t *description = json_loadb(stream_of(file) + text.offset, text.size, 0, NULL);
-    if (!hierarchy_file_check(file, json_is_object(description) ? WHITTLE_CUT_OK : WHITTLE_CUT_DAMAGED)) {
-        json_decref(description);
-        return NULL;
-    }
-    const uint64_t images = text.offset + text.size;
-    const uint32_t *labels =
-        extras_restore(file->task, extras, description, file->path, WHITTLE_CUT_FILE_OFFSET + images,
-                       whittle_cut_describe(file->hierarchy)->size - images, arena);
-    *material_count = (uint32_t)json_array_size(json_object_get(description, "materials"));
+    if (hierarchy_file_check(file, json_is_object(description) ? WHITTLE_CUT_OK : WHITTLE_CUT_DAMAGED))
+        return description;
     json_decref(description);
-    return labels;
+    return NULL;
+}
+
+const uint32_t *hierarchy_file_extras(hierarchy_file *file, const json_t *description, extras *extras,
+                                      arena *arena)
+{
+    whittle_cut_range text;
+    if (!description || !find_asset(file, 0, &text))
+        return NULL;
+    const uint64_t images = text.offset + text.size;
+    return extras_restore(file->task, extras, description, file->path, WHITTLE_CUT_FILE_OFFSET + images,
+                          whittle_cut_describe(file->hierarchy)->size - images, arena);
 }
 
 /* A page says where the next starts, so one rank steps through them all, at the speed of the disk. */

@@ -26,7 +26,8 @@ bool hierarchy_file_add_page(hierarchy_file *file, uint64_t offset, whittle_cut_
 bool hierarchy_file_verify_assets(hierarchy_file *file);
 void hierarchy_file_verify_pages(hierarchy_file *file);
 
-/* Every rank calls it. Adds the file's materials and comments, and gives each material's label, in `arena`.
- */
-const uint32_t *hierarchy_file_extras(hierarchy_file *file, extras *extras, arena *arena,
-                                      uint32_t *material_count);
+/* Every rank calls it. A new object for asset 0; NULL on failure. */
+json_t *hierarchy_file_description(hierarchy_file *file);
+/* Adds its materials and comments, and gives each material's label, in `arena`. */
+const uint32_t *hierarchy_file_extras(hierarchy_file *file, const json_t *description, extras *extras,
+                                      arena *arena);

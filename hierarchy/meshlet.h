@@ -8,7 +8,10 @@
 typedef struct meshlet {
     group_record source;   /* all zeroes for input triangles */
     meshlet_record record; /* `geometry` is the number of bytes that follow */
-    uint8_t geometry[];    /* and after it, a byte for each face: see meshlet_face_errors */
+    uint64_t atlas;     /* where textures are baked, the key of the finer mesh that it is to be filled from */
+    float texel_size;   /* that it is to have */
+    float visual_error; /* of its source */
+    uint8_t geometry[]; /* and after it, a byte for each face: see meshlet_face_errors */
 } meshlet;
 
 static inline uint32_t meshlet_faces(const meshlet *meshlet)

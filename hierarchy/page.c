@@ -11,6 +11,18 @@ double largest_error(meshlet_list meshlets)
     return largest;
 }
 
+const keyed *order_by_source(meshlet_list meshlets, arena *arena)
+{
+    keyed *order = ARENA_NEW(arena, keyed, 2 * (size_t)meshlets.count);
+    for (uint32_t i = 0; order && i < meshlets.count; i++) {
+        const group_record *source = &meshlets.items[i]->source;
+        order[i] = (keyed){source->size ? source->offset : UINT64_MAX, i};
+    }
+    if (order)
+        sort_keyed(order, order + meshlets.count, meshlets.count);
+    return order;
+}
+
 /* With room to spare, so that a reader's rounding cannot make a group seem finer than its source. */
 static float rounded_up(double value)
 {
@@ -86,10 +98,11 @@ static void list_sources(page_record *page, meshlet_list members, const keyed *o
     }
 }
 
-static void add_meshlets(page_record *page, meshlet_list members, const keyed *order)
+/* The geometry starts `gap` bytes after the records. Gives where it ends. */
+static char *add_meshlets(page_record *page, meshlet_list members, const keyed *order, size_t gap)
 {
     meshlet_record *records = (meshlet_record *)(page->sources + page->source_count);
-    char *end = (char *)(records + members.count);
+    char *end = (char *)(records + members.count) + gap;
     for (uint32_t i = 0, source = 0; i < members.count; i++) {
         const meshlet *member = members.items[order[i].value];
         source += i > 0 && order[i].key != order[i - 1].key;
@@ -99,10 +112,35 @@ static void add_meshlets(page_record *page, meshlet_list members, const keyed *o
         end = mempcpy(end, member->geometry, member->record.geometry);
     }
     page->meshlet_count = (uint16_t)members.count;
-    page->group.size = (uint32_t)round_up((size_t)(end - (char *)page) + PAGE_PADDING, 8);
+    return end;
 }
 
-page_record *page_make(meshlet_list members, meshlet_list made, double error, uint32_t level, arena *arena)
+/* The images start at `end`. Gives where they end. */
+static char *add_appearance(page_record *page, meshlet_list members, const keyed *order,
+                            const page_look *look, char *end)
+{
+    appearance_record *record = (appearance_record *)page_appearance(page);
+    float *of_sources = (float *)(record->images + look->map_count);
+    double largest = 0;
+    for (uint32_t source = 0, first = 0; source < page->source_count; first += page->sources[source++].held) {
+        of_sources[source] = members.items[order[first].value]->visual_error;
+        largest = fmax(largest, of_sources[source]);
+    }
+    record->visual_error = fmaxf(page->group.error, rounded_up(fmax(largest, look->visual_error)));
+    if (!look->atlas || !look->atlas->width)
+        return end;
+    record->texel_size = (float)look->atlas->texel_size;
+    record->width = (uint16_t)look->atlas->width;
+    record->height = (uint16_t)look->atlas->height;
+    for (uint32_t map = 0; map < look->map_count; map++) {
+        record->images[map] = (image_record){(uint32_t)(end - (char *)page), (uint32_t)look->files[map].size};
+        end = mempcpy(end, look->files[map].bytes, look->files[map].size);
+    }
+    return end;
+}
+
+page_record *page_make(meshlet_list members, meshlet_list made, double error, const page_look *look,
+                       uint32_t level, arena *arena)
 {
     if (members.count >= NO_SOURCE || made.count > UINT16_MAX)
         fail(arena->error, WHITTLE_BAD_INPUT, "the mesh is too tangled: a group needs %u meshlets",
@@ -110,20 +148,21 @@ page_record *page_make(meshlet_list members, meshlet_list made, double error, ui
     size_t room = sizeof(page_record) + PAGE_PADDING;
     for (uint32_t i = 0; i < members.count; i++)
         room += meshlet_size(members.items[i]);
+    for (uint32_t map = 0; look && map < look->map_count; map++)
+        room += look->files[map].size;
+    room += look ? appearance_size(look->map_count, members.count) + 8 : 0;
     page_record *page = arena_take_zeroed(arena, 1, room);
-    keyed *order = ARENA_NEW(arena, keyed, 2 * (size_t)members.count);
+    const keyed *order = order_by_source(members, arena);
     if (arena_failed(arena))
         return NULL;
-    for (uint32_t i = 0; i < members.count; i++) {
-        const group_record *source = &members.items[i]->source;
-        order[i] = (keyed){source->size ? source->offset : UINT64_MAX, i};
-    }
-    sort_keyed(order, order + members.count, members.count);
     list_sources(page, members, order);
-    add_meshlets(page, members, order);
+    char *end =
+        add_meshlets(page, members, order, look ? appearance_size(look->map_count, page->source_count) : 0);
     bound_group(page, members, made, arena);
     page->level = level;
     page->group.error = rounded_up(fmax(largest_error(members), error));
     page->group.made = (uint16_t)made.count;
+    end = look ? add_appearance(page, members, order, look, end) : end;
+    page->group.size = (uint32_t)round_up((size_t)(end - (char *)page) + PAGE_PADDING, 8);
     return arena_failed(arena) ? NULL : page;
 }

@@ -1,5 +1,6 @@
 #include "hierarchy/round.h"
-#include "hierarchy/cluster.h"
+#include "hierarchy/atlases.h"
+#include "measure/lost_detail.h"
 #include "mesh/adjacency.h"
 #include <string.h>
 
@@ -12,6 +13,9 @@ typedef struct cluster_work {
 
     batch_tally tally;
     arena *scratch, *kept;
+    cluster_baker *baker; /* NULL where nothing is baked */
+    atlas_tally atlases;
+    bool is_root;
 } cluster_work;
 
 /* The ids of a group's vertices are their points in the cluster, so that the true tags can be put back. */
@@ -57,24 +61,42 @@ static void append_mesh(cluster_work *work, const mesh *group)
     coarse->face_count += group->face_count;
 }
 
-static const group_record *put_page(cluster_work *work, meshlet_list members, meshlet_list made, double error)
+/* `atlas` is NULL where nothing is baked. */
+static const page_record *put_page(cluster_work *work, meshlet_list members, meshlet_list made, double error,
+                                   double visual_error, const group_atlas *atlas)
 {
-    page_record *page = page_make(members, made, error, work->state->level_count, work->scratch);
+    page_look look = {.visual_error = visual_error};
+    if (atlas) {
+        look = (page_look){visual_error, work->baker->baker->plan.map_count, &atlas->textured, atlas->files};
+        members = textured_meshlets(atlas, members, work->state->limits, work->scratch);
+        work->atlases.texels += (uint64_t)atlas->textured.width * atlas->textured.height;
+    }
+    page_record *page = members.items
+                            ? page_make(members, made, error, work->state->has_appearance ? &look : NULL,
+                                        work->state->level_count, work->scratch)
+                            : NULL;
     if (!page)
         return NULL;
     page->group.offset = work->tally.batch << 32 | work->tally.bytes;
     page->group.page = (uint32_t)work->tally.pages++;
     work->tally.bytes += page->group.size;
+    if (work->tally.bytes > UINT32_MAX)
+        fail(work->scratch->error, WHITTLE_BAD_INPUT,
+             "the mesh is too tangled: a few groups take over 4 GiB");
     unit_put(work->unit, work->tally.batch, page->group.page, page, page->group.size);
+    if (atlas && page->source_count)
+        unit_put(work->unit, SOURCES_BIN, page->group.offset, page->sources,
+                 page->source_count * sizeof *page->sources);
     work->counts->meshlets += members.count;
     for (uint32_t i = 0; i < members.count; i++)
         work->counts->triangles += meshlet_faces(members.items[i]);
     work->unit->totals.largest = fmax(work->unit->totals.largest, largest_error(members));
-    return &page->group;
+    return page;
 }
 
 /* Makes the page of `members`, and the coarser meshlets whose source it is. */
-static void replace_group(cluster_work *work, const mesh *fine, meshlet_list members, mesh *half)
+static void replace_group(cluster_work *work, const mesh *fine, meshlet_list members, mesh *half,
+                          const group_atlas *atlas)
 {
     const build_state *state = work->state;
     meshlet_list made;
@@ -82,12 +104,16 @@ static void replace_group(cluster_work *work, const mesh *fine, meshlet_list mem
     made.items = meshlets_make(half, state->limits, work->scratch, &made.count);
     if (!made.items || !measure_error(fine, members, half, state->level_count, work->scratch, &error))
         return;
-    const group_record *source = put_page(work, members, made, error.largest);
-    for (uint32_t i = 0, face = 0; source && i < made.count; face += meshlet_faces(made.items[i++])) {
+    const double texel_size = atlas ? coarser_texel_size(work->baker, atlas, half->face_count) : 0;
+    const page_record *page = put_page(work, members, made, error.largest,
+                                       fmax(texel_size, lost_detail(fine, half, work->scratch)), atlas);
+    for (uint32_t i = 0, face = 0; page && i < made.count; face += meshlet_faces(made.items[i++])) {
         meshlet *kept = arena_copy(work->kept, made.items[i], 1, meshlet_size(made.items[i]));
         if (!kept)
             return;
-        kept->source = *source;
+        kept->source = page->group;
+        kept->texel_size = (float)texel_size;
+        kept->visual_error = state->has_appearance ? page_appearance(page)->visual_error : 0;
         if (error.of_faces)
             meshlet_set_face_errors(kept, error.of_faces + face);
         work->coarse.meshlets[work->coarse.meshlet_count++] = kept;
@@ -95,25 +121,72 @@ static void replace_group(cluster_work *work, const mesh *fine, meshlet_list mem
     append_mesh(work, half);
 }
 
-static void coarsen_group(cluster_work *work, subset group)
+static meshlet_list members_of(const cluster_work *work, subset group)
+{
+    const meshlet_list members = {ARENA_NEW(work->scratch, meshlet *, group.count), group.count};
+    for (uint32_t i = 0; members.items && i < group.count; i++)
+        members.items[i] = work->fine->meshlets[group.members[i]];
+    return members;
+}
+
+static void coarsen_group(cluster_work *work, subset group, const mesh *fine, const group_atlas *atlas)
 {
     const build_state *state = work->state;
-    const meshlet_list members = {ARENA_NEW(work->scratch, meshlet *, group.count), group.count};
-    mesh fine;
+    const meshlet_list members = members_of(work, group);
     reduction reduced;
-    if (!extract_group(work, group, &fine) ||
-        !reduce_group(&fine, state->limits.triangles, state->level_count, work->scratch, &reduced))
+    if (work->is_root) {
+        if (members.items)
+            put_page(work, members, (meshlet_list){0}, INFINITY, INFINITY, atlas);
+    } else if (!members.items ||
+               !reduce_group(fine, state->limits.triangles, state->level_count, work->scratch, &reduced)) {
         return;
-    for (uint32_t i = 0; i < group.count; i++)
-        members.items[i] = work->fine->meshlets[group.members[i]];
-    if (reduced.is_stuck) {
-        append_mesh(work, &fine);
-        for (uint32_t i = 0; i < members.count; i++)
+    } else if (reduced.is_stuck) {
+        append_mesh(work, fine);
+        for (uint32_t i = 0; i < members.count; i++) {
+            members.items[i]->texel_size = atlas ? (float)atlas->textured.texel_size : 0;
             work->coarse.meshlets[work->coarse.meshlet_count++] = members.items[i];
+        }
     } else {
-        replace_group(work, &fine, members, &reduced.mesh);
+        replace_group(work, fine, members, &reduced.mesh, atlas);
         work->counts->changed_groups += reduced.changed_topology;
     }
+}
+
+/* The meshlets that come of the group, stuck or not, take its atlas along. */
+static void coarsen_baked_group(cluster_work *work, group_atlas *atlas)
+{
+    cluster *coarse = &work->coarse;
+    const uint32_t first = coarse->meshlet_count;
+    const uint64_t key = (work->tally.batch << 32 | atlas->group.part) + 1;
+    if (!group_atlas_finish(work->baker, atlas))
+        return;
+    work->atlases.capped += atlas->textured.is_capped && !work->state->round;
+    coarsen_group(work, atlas->group, &atlas->shape, atlas);
+    for (uint32_t i = first; i < coarse->meshlet_count; i++)
+        coarse->meshlets[i]->atlas = key;
+    meshlet *carried = group_atlas_carry(work->baker, atlas, key, work->kept);
+    if (carried)
+        coarse->atlases[coarse->atlas_count++] = carried;
+}
+
+/* Takes the first few of the groups, and gives how many. They are filled together, so that a finer atlas
+ * which several of them show is decoded once. */
+static uint32_t coarsen_baked_groups(cluster_work *work, const subset *groups, uint32_t most)
+{
+    group_atlas *atlases = ARENA_ZEROED(work->scratch, group_atlas, most);
+    uint32_t count = 0;
+    for (uint64_t texels = 0; atlases && count < most && texels < TEXELS_AT_ONCE; count++) {
+        group_atlas *atlas = &atlases[count];
+        atlas->group = groups[count];
+        if (!extract_group(work, atlas->group, &atlas->shape) || !group_atlas_open(work->baker, atlas))
+            return most;
+        texels +=
+            (uint64_t)atlas->textured.width * atlas->textured.height * work->baker->baker->plan.map_count;
+    }
+    group_atlases_fill(work->baker, atlases, count);
+    for (work_loop at = loop_over(work->unit->task, (share){0, count}, 1, NO_PROGRESS); loop_next(&at);)
+        coarsen_baked_group(work, &atlases[at.index]);
+    return count;
 }
 
 static void coarsen_groups(cluster_work *work)
@@ -133,18 +206,25 @@ static void coarsen_groups(cluster_work *work)
 
     uint32_t group_count = 0;
     const subset *groups = cluster_subsets(fine, group_of, scratch, &group_count);
-    for (uint32_t i = 0; i < group_count && !arena_failed(scratch); i++) {
+    work->coarse.atlases = ARENA_NEW(scratch, meshlet *, group_count);
+    for (uint32_t i = 0, count = 1; i < group_count && !arena_failed(scratch); i += count) {
         const arena_mark mark = arena_save(scratch);
-        coarsen_group(work, groups[i]);
+        mesh group;
+        if (work->baker)
+            count = coarsen_baked_groups(work, groups + i, group_count - i);
+        else if (extract_group(work, groups[i], &group))
+            coarsen_group(work, groups[i], &group, NULL);
         arena_restore(scratch, mark);
     }
 }
 
 /* The input's clusters arrive as bare faces, in model units. */
-static bool split_input(cluster *cluster, const work_unit *unit, const build_state *state)
+static bool split_input(cluster *cluster, work_unit *unit, const build_state *state, cluster_baker *baker)
 {
+    grid_snap(&state->grid, &unit->mesh);
     *cluster = (struct cluster){.mesh = unit->mesh};
-    grid_snap(&state->grid, &cluster->mesh);
+    if (baker && !cluster_baker_take_input(baker, unit, &cluster->mesh))
+        return false;
     cluster->mesh.layout = &state->layout;
     cluster->meshlets = meshlets_make(&cluster->mesh, state->limits, unit->scratch, &cluster->meshlet_count);
     return cluster->meshlets && cluster_index(cluster, unit->scratch);
@@ -154,7 +234,9 @@ void coarsen_cluster(work_unit *unit, void *context)
 {
     hierarchy_round *round = context;
     cluster fine;
-    if (!(round->state->round ? cluster_of_unit(&fine, unit) : split_input(&fine, unit, round->state)))
+    cluster_baker *baker =
+        round->baker ? &(cluster_baker){round->baker, &fine, .level_triangles = round->triangles} : NULL;
+    if (!(round->state->round ? cluster_of_unit(&fine, unit) : split_input(&fine, unit, round->state, baker)))
         return;
     const arena_mark mark = arena_save(&round->kept);
     cluster_work work = {unit,
@@ -164,11 +246,10 @@ void coarsen_cluster(work_unit *unit, void *context)
                          .coarse.mesh.layout = fine.mesh.layout,
                          .tally.batch = round->state->batches + unit->cluster,
                          .scratch = unit->scratch,
-                         .kept = &round->kept};
-    if (round->is_one_cluster && fine.meshlet_count == 1)
-        put_page(&work, (meshlet_list){fine.meshlets, 1}, (meshlet_list){0}, INFINITY);
-    else
-        coarsen_groups(&work);
+                         .kept = &round->kept,
+                         .baker = baker,
+                         .is_root = round->is_one_cluster && fine.meshlet_count == 1};
+    coarsen_groups(&work);
     unit->mesh = work.coarse.mesh;
     unit->payload = cluster_payload(&work.coarse, NULL, work.coarse.meshlet_count, unit->scratch);
     arena_restore(&round->kept, mark);
@@ -177,4 +258,6 @@ void coarsen_cluster(work_unit *unit, void *context)
     work.counts->remaining_meshlets = work.coarse.meshlet_count;
     if (work.tally.pages)
         unit_put(unit, TALLY_BIN, work.tally.batch, &work.tally, sizeof work.tally);
+    if (baker)
+        unit_put(unit, ATLAS_BIN, work.tally.batch, &work.atlases, sizeof work.atlases);
 }

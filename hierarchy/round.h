@@ -12,7 +12,9 @@ typedef struct round_counts {
 typedef struct hierarchy_round {
     const build_state *state;
     bool is_one_cluster;
-    arena kept; /* for the coarse meshlets, which outlive their group's scratch */
+    arena kept;         /* for the coarse meshlets, which outlive their group's scratch */
+    const baker *baker; /* NULL where nothing is baked */
+    uint64_t triangles; /* of the level */
 } hierarchy_round;
 
 /* Groups a cluster's meshlets, and makes a page and coarser meshlets of each group. Those of a group that is

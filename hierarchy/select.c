@@ -54,6 +54,7 @@ whittle_cut_query cut_query_of(const whittle_cut_options *options, const whittle
     whittle_cut_query query = whittle_cut_defaults();
     query.max_error = options->max_error;
     query.max_triangles = options->max_triangles;
+    query.geometry_only = options->geometry_only;
     box bounds;
     for (int axis = 0; axis < 3; axis++) {
         bounds.lower[axis] = info->lower[axis];

@@ -1,5 +1,6 @@
 /* What the rounds of a build and the writer share. */
 #pragma once
+#include "bake/baker.h"
 #include "hierarchy/cluster.h"
 #include "hierarchy/grid.h"
 
@@ -8,7 +9,9 @@
 typedef struct build_state {
     meshlet_limits limits;
     grid grid;
-    layout layout; /* in grid coordinates */
+    layout layout;       /* of the meshes that are simplified, in grid coordinates */
+    bool has_appearance; /* the file has version 2 */
+    bool is_baked, has_damaged_image;
     box input_bounds;
     uint64_t input_triangles;
     uint64_t meshlets;   /* that no page holds yet; 0 before the first round and after the last */
@@ -27,10 +30,19 @@ typedef struct builder {
     task *task;
     build_state state;
     distributed_mesh *level; /* borrowed; the meshlets that no page holds yet, and at first the input */
-    store *pages; /* a bin for each batch, and TALLY_BIN; exchanged only when the file is written */
+    store *pages;            /* a bin for each batch, and the three below; sealed when the file is written */
+    baker baker;             /* where the state is baked */
 } builder;
 
 #define TALLY_BIN UINT64_MAX
+#define ATLAS_BIN (UINT64_MAX - 1) /* of atlas_tally */
+/* Of each page's sources. Seams may part the meshlets that a group made, so only their pages know how many
+ * they are. */
+#define SOURCES_BIN (UINT64_MAX - 2)
+
+typedef struct atlas_tally {
+    uint64_t texels, capped; /* of one map; and the groups that have fewer than the input */
+} atlas_tally;
 
 typedef struct batch_tally {
     uint64_t batch, pages, bytes;

@@ -1,5 +1,6 @@
 /* Laying the batches out coarse first, and writing them from the ranks that made them. */
 #include "hierarchy/hierarchy.h"
+#include "hierarchy/materials.h"
 #include "io/hdf5/container.h"
 #include "io/output.h"
 #include "io/watch.h"
@@ -16,25 +17,31 @@ typedef struct writer {
     const extras *extras;
     head_record *head;
     batch_tally *places; /* for each batch, the pages and bytes of the stream before it */
+    uint32_t *made;      /* by page, where textures are baked: the meshlets whose source it is */
+    atlas_tally atlases;
     json_t *description;
     char *description_text;
     asset_record *assets;
     output *output;
 } writer;
 
-static head_record *make_head(const build_state *state, arena *arena)
+static head_record *make_head(const writer *writer, arena *arena)
 {
+    const build_state *state = &writer->builder->state;
+    const baker *baker = &writer->builder->baker;
+    const layout *layout = state->is_baked ? &baker->layout : &state->layout;
     const size_t size = sizeof(head_record) + state->level_count * sizeof(whittle_cut_level) +
-                        state->layout.count * sizeof(whittle_cut_attribute);
+                        layout->count * sizeof(whittle_cut_attribute) +
+                        (state->has_appearance ? sizeof(baking_record) : 0);
     head_record *head = arena_take_zeroed(arena, 1, size);
     if (!head)
         return NULL;
-    *head = (head_record){.version = WHITTLE_CUT_VERSION,
+    *head = (head_record){.version = state->has_appearance ? 2 : 1,
                           .head_size = (uint32_t)size,
                           .grid = state->grid.step,
                           .finest_error = SNAP_ERROR * state->grid.step,
                           .level_count = state->level_count,
-                          .attribute_count = state->layout.count,
+                          .attribute_count = layout->count,
                           .max_triangles = state->limits.triangles,
                           .max_vertices = state->limits.vertices};
     memcpy(head->magic, HIERARCHY_MAGIC, sizeof head->magic);
@@ -43,8 +50,8 @@ static head_record *make_head(const build_state *state, arena *arena)
     memcpy(head->upper, state->input_bounds.upper, sizeof head->upper);
     whittle_cut_attribute *to =
         mempcpy(head->levels, state->levels, state->level_count * sizeof *head->levels);
-    for (const attribute *from = state->layout.attributes;
-         from < state->layout.attributes + state->layout.count; from++, to++) {
+    for (const attribute *from = layout->attributes; from < layout->attributes + layout->count;
+         from++, to++) {
         *to = (whittle_cut_attribute){from->per_face && from->kind == ATTRIBUTE_LABEL ? WHITTLE_CUT_FACE_LABEL
                                                                                       : (uint32_t)from->kind,
                                       from->stored,
@@ -54,7 +61,28 @@ static head_record *make_head(const build_state *state, arena *arena)
                                       ""};
         memcpy(to->name, from->name, strlen(from->name));
     }
+    if (state->is_baked)
+        *(baking_record *)to =
+            (baking_record){baker->plan.map_count, baker->plan.baked_groups, writer->atlases.texels};
     return head;
+}
+
+/* Collective. */
+static void sum_atlases(writer *writer)
+{
+    task *task = writer->task;
+    const record_list own = store_read(writer->builder->pages, ATLAS_BIN, STORE_CONSUME, &task->scratch);
+    for (const record *at = own.items; at < own.items + own.count; at++) {
+        writer->atlases.texels += ((const atlas_tally *)at->bytes)->texels;
+        writer->atlases.capped += ((const atlas_tally *)at->bytes)->capped;
+    }
+    comm_sum(&task->comm, (uint64_t *)&writer->atlases, sizeof writer->atlases / sizeof(uint64_t));
+    if (writer->atlases.capped)
+        task_warn(
+            task,
+            "%llu of the finest groups have fewer texels than the input, since an atlas has at most %d a "
+            "side; --textures keep loses none",
+            (unsigned long long)writer->atlases.capped, WHITTLE_CUT_ATLAS_LIMIT);
 }
 
 /* Collective. */
@@ -64,7 +92,8 @@ static whittle_status place_batches(writer *writer)
     arena *scratch = &task->scratch;
     const uint32_t count = writer->builder->state.batches;
     store_seal(writer->builder->pages);
-    writer->head = make_head(&writer->builder->state, scratch);
+    sum_atlases(writer);
+    writer->head = make_head(writer, scratch);
     writer->places = ARENA_ZEROED(scratch, batch_tally, count);
     const record_list own = store_read(writer->builder->pages, TALLY_BIN, STORE_CONSUME, scratch);
     if (task_failed(task))
@@ -89,6 +118,8 @@ static void place_assets(writer *writer)
     head_record *head = writer->head;
     uint64_t image_bytes = 0;
     writer->description = extras_describe(writer->extras, &image_bytes);
+    if (writer->builder->state.is_baked)
+        describe_baking(writer->description, &writer->builder->baker.plan);
     writer->description_text = json_dumps(writer->description, JSON_COMPACT);
     if (!writer->description_text)
         fail(&writer->task->error, WHITTLE_NO_MEMORY, "out of memory for the materials");
@@ -119,6 +150,34 @@ static void relocate(const writer *writer, group_record *group)
     const batch_tally *place = &writer->places[group->offset >> 32];
     group->offset = place->bytes + (group->offset & UINT32_MAX);
     group->page += (uint32_t)place->pages;
+    if (writer->made)
+        group->made = (uint16_t)writer->made[group->page];
+}
+
+/* Collective. */
+static void count_made(writer *writer)
+{
+    task *task = writer->task;
+    const size_t words = writer->head->page_count / 2 + 1;
+    uint32_t *made = ARENA_ZEROED(&task->scratch, uint32_t, 2 * words);
+    const arena_mark mark = arena_save(&task->scratch);
+    for (record_list some;
+         (some = store_take_some(writer->builder->pages, SOURCES_BIN, &task->scratch)).count;
+         arena_restore(&task->scratch, mark)) {
+        for (const record *page = some.items; made && page < some.items + some.count; page++) {
+            for (group_record *source = page->bytes, *end = source + page->size / sizeof *source;
+                 source < end; source++) {
+                relocate(writer, source);
+                made[source->page] += source->held;
+            }
+        }
+    }
+    comm_sum(&task->comm, (uint64_t *)made, words);
+    for (size_t page = 0; page < 2 * words && !task_failed(task); page++)
+        if (made[page] > UINT16_MAX)
+            fail(&task->error, WHITTLE_BAD_INPUT, "the mesh is too tangled: a group makes %u meshlets",
+                 made[page]);
+    writer->made = made;
 }
 
 static void write_batch(const writer *writer, uint64_t batch, arena *scratch)
@@ -147,7 +206,7 @@ static void write_pages(const writer *writer)
     task *task = writer->task;
     const store *pages = writer->builder->pages;
     for (work_loop at = loop_over(task, (share){0, store_bin_count(pages)}, 1, WHOLE_STAGE); loop_next(&at);)
-        if (store_bin(pages, at.index) != TALLY_BIN)
+        if (store_bin(pages, at.index) < SOURCES_BIN)
             write_batch(writer, store_bin(pages, at.index), &task->scratch);
 }
 
@@ -187,7 +246,8 @@ static void write_assets_and_head(const writer *writer)
 static whittle_status lay_out(const writer *writer, const char *path)
 {
     h5_array stream = {.name = HIERARCHY_DATASET, .type = SCALAR_UINT8, .rows = writer->head->size};
-    json_t *attributes = json_pack("{ss si}", "format", H5_HIERARCHY_FORMAT, "version", WHITTLE_CUT_VERSION);
+    json_t *attributes =
+        json_pack("{ss si}", "format", H5_HIERARCHY_FORMAT, "version", (int)writer->head->version);
     if (h5_lay_out(writer->task, writer->output->temporary, path, attributes, &stream, 1) == WHITTLE_OK &&
         stream.offset != WHITTLE_CUT_FILE_OFFSET)
         fail(&writer->task->error, WHITTLE_IO_FAILED,
@@ -197,12 +257,15 @@ static whittle_status lay_out(const writer *writer, const char *path)
     return writer->task->error.status;
 }
 
-whittle_status hierarchy_write(builder *builder, const char *path, const extras *extras, uint64_t *file_size)
+whittle_status hierarchy_write(builder *builder, const char *path, const extras *extras,
+                               whittle_hierarchy_report *report)
 {
     task *task = builder->task;
     const arena_mark mark = arena_save(&task->scratch);
     writer writer = {.builder = builder, .task = task, .extras = extras};
     if (place_batches(&writer) == WHITTLE_OK) {
+        if (builder->state.is_baked)
+            count_made(&writer);
         place_assets(&writer);
         writer.output = output_open(task, path);
     }
@@ -210,7 +273,8 @@ whittle_status hierarchy_write(builder *builder, const char *path, const extras 
         write_pages(&writer);
         if (writer.head->root.size)
             write_assets_and_head(&writer);
-        *file_size = WHITTLE_CUT_FILE_OFFSET + writer.head->size;
+        report->bytes = WHITTLE_CUT_FILE_OFFSET + writer.head->size;
+        report->baked_texels = writer.atlases.texels * builder->baker.plan.map_count;
     }
     json_decref(writer.description);
     free(writer.description_text);

@@ -1,6 +1,8 @@
 #include "hierarchy/hierarchy.h"
 #include "bake/shrink.h"
 #include "checkpoint/checkpoint.h"
+#include "hierarchy/materials.h"
+#include "io/json.h"
 #include "io/output.h"
 #include "merge/face_fields.h"
 #include "merge/write.h"
@@ -24,6 +26,8 @@ static whittle_status hierarchy_check(task *task, const whittle_files *files,
              WHITTLE_CUT_CLUSTER_LIMIT);
     if (!(options->grid >= 0 && isfinite(options->grid)))
         fail(&task->error, WHITTLE_BAD_OPTIONS, "a grid of %g is no length", options->grid);
+    if (options->textures > WHITTLE_TEXTURES_BAKE)
+        fail(&task->error, WHITTLE_BAD_OPTIONS, "the choice of textures is not in its enum");
     if (!files->output ||
         !(path_has_extension(files->output, ".h5") || path_has_extension(files->output, ".hdf5")))
         fail(&task->error, WHITTLE_BAD_OPTIONS,
@@ -34,7 +38,8 @@ static whittle_status hierarchy_check(task *task, const whittle_files *files,
              "a hierarchy takes no options for writing a mesh; give them to its cuts");
     if (task_failed(task) || io_check_output(task, files) != WHITTLE_OK)
         return task->error.status;
-    const double settings[] = {options->cluster_triangles, options->cluster_vertices, options->grid};
+    const double settings[] = {options->cluster_triangles, options->cluster_vertices, options->grid,
+                               (double)options->textures};
     return checkpoint_open(task, checkpoint_hash('h', settings, sizeof settings), sizeof(build_state));
 }
 
@@ -57,7 +62,6 @@ static void build(task *task, const call *call, void *figures)
 {
     const whittle_hierarchy_options *options = call->options;
     whittle_hierarchy_report *report = figures;
-    const meshlet_limits limits = {options->cluster_triangles, options->cluster_vertices};
     distributed_mesh mesh = {0};
     extras extras = {0};
     builder builder = {0};
@@ -67,14 +71,17 @@ static void build(task *task, const call *call, void *figures)
         io_read(task, call->files, &mesh, &extras) == WHITTLE_OK)
         output_spare_inputs(task, call->files->output, extras.inputs);
     face_fields_omit(&mesh, call->files->output);
-    shrink_images(task, call->files, 0, &extras);
     if (collective_status(&task->comm) == WHITTLE_OK &&
-        hierarchy_build(&builder, &mesh, limits, options->grid) == WHITTLE_OK) {
+        hierarchy_build(&builder, &mesh, &extras, call->files, options) == WHITTLE_OK) {
+        if (builder.state.is_baked)
+            keep_unbaked_materials(&extras, &builder.baker.plan);
+        shrink_images(task, call->files, 0, &extras);
         progress_stage(task, "write", 1);
-        hierarchy_write(&builder, call->files->output, &extras, &report->bytes);
+        hierarchy_write(&builder, call->files->output, &extras, report);
         fill_report(&builder.state, report);
+        report->kept_textures = json_item(extras.materials, "textures", 0) != NULL;
     }
-    store_destroy(builder.pages);
+    builder_close(&builder);
     distributed_close(&mesh);
     extras_close(&extras);
 }

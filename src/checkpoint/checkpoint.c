@@ -157,12 +157,17 @@ static void reach_folder(checkpoint *checkpoint)
 
 whittle_status checkpoint_resume(distributed_mesh *input, void *state)
 {
+    return checkpoint_resume_with(input, 0, state);
+}
+
+whittle_status checkpoint_resume_with(distributed_mesh *input, uint64_t rest, void *state)
+{
     task *task = input->task;
     checkpoint *checkpoint = task->checkpoint;
     if (!checkpoint)
         return task->error.status;
     manifest *manifest = checkpoint->manifest;
-    const uint64_t found = fingerprint(input);
+    const uint64_t found = fingerprint(input) + rest;
     if (task_failed(task))
         return task->error.status;
     if (checkpoint->is_resumed && manifest->input != found)

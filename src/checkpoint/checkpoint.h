@@ -15,6 +15,8 @@ whittle_status checkpoint_open(task *task, uint64_t settings, size_t state_size)
 
 /* Refuses a checkpoint of another input. If there is a seal, fills `state`. */
 whittle_status checkpoint_resume(distributed_mesh *input, void *state);
+/* The same for an input that has more than its mesh, of which `rest` is a hash. */
+whittle_status checkpoint_resume_with(distributed_mesh *input, uint64_t rest, void *state);
 
 /* `state` has no pointers and is the same on every rank. Once it is on the disk, the steps so far are
  * deleted, but for those that it still needs. */

@@ -34,6 +34,23 @@ typedef struct page_record {
     group_record sources[];
 } page_record;
 
+typedef struct image_record {
+    uint32_t offset, size; /* within the page */
+} image_record;
+
+/* From version 2, after a page's meshlet records. The visual errors of its sources follow, as floats. */
+typedef struct appearance_record {
+    float visual_error, texel_size;
+    uint16_t width, height;
+    image_record images[]; /* one for each map */
+} appearance_record;
+
+/* From version 2, after the head's attribute records. */
+typedef struct baking_record {
+    uint32_t map_count, material_count;
+    uint64_t texels;
+} baking_record;
+
 typedef struct asset_record {
     uint64_t offset, size, checksum;
 } asset_record;
@@ -51,7 +68,8 @@ typedef struct head_record {
 } head_record;
 
 _Static_assert(sizeof(group_record) == 64 && sizeof(meshlet_record) == 40 && sizeof(page_record) == 80 &&
-                   sizeof(head_record) == 224 && sizeof(whittle_cut_attribute) == 88,
+                   sizeof(head_record) == 224 && sizeof(whittle_cut_attribute) == 88 &&
+                   sizeof(appearance_record) == 12 && sizeof(baking_record) == 16,
                "records have no padding");
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "records are read in place");
 
@@ -75,6 +93,16 @@ static inline gate gate_after(uint32_t vertex)
 static inline const meshlet_record *page_meshlets(const page_record *page)
 {
     return (const meshlet_record *)(page->sources + page->source_count);
+}
+
+static inline const appearance_record *page_appearance(const page_record *page)
+{
+    return (const appearance_record *)(page_meshlets(page) + page->meshlet_count);
+}
+
+static inline size_t appearance_size(size_t map_count, size_t source_count)
+{
+    return sizeof(appearance_record) + map_count * sizeof(image_record) + source_count * sizeof(float);
 }
 
 static inline double meshlet_middle(const meshlet_record *meshlet, int axis)

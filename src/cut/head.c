@@ -39,7 +39,8 @@ static const whittle_cut_attribute *head_attributes(const head_record *head)
 static bool has_valid_sizes(const head_record *head)
 {
     const uint64_t tables = (uint64_t)head->level_count * sizeof(whittle_cut_level) +
-                            (uint64_t)head->attribute_count * sizeof(whittle_cut_attribute);
+                            (uint64_t)head->attribute_count * sizeof(whittle_cut_attribute) +
+                            (head->version >= 2 ? sizeof(baking_record) : 0);
     return head->head_size == sizeof *head + tables && head->level_count && head->level_count <= MAX_LEVELS &&
            head->max_triangles <= WHITTLE_CUT_CLUSTER_LIMIT &&
            head->max_vertices <= WHITTLE_CUT_CLUSTER_LIMIT && head->asset_table <= head->size &&
@@ -68,6 +69,11 @@ static whittle_cut_status adopt_head(whittle_hierarchy *hierarchy)
     uint32_t row_width = 0;
     if (head->checksum != head_checksum(head) || !has_valid_sizes(head) || !measure_row(head, &row_width))
         return WHITTLE_CUT_DAMAGED;
+    const baking_record baking = head->version >= 2
+                                     ? *(const baking_record *)(head_attributes(head) + head->attribute_count)
+                                     : (baking_record){0};
+    if (baking.map_count > WHITTLE_CUT_MAP_LIMIT || !baking.map_count != !baking.material_count)
+        return WHITTLE_CUT_DAMAGED;
     hierarchy->info = (whittle_cut_info){
         .size = head->size,
         .origin = {head->origin[0], head->origin[1], head->origin[2]},
@@ -82,7 +88,11 @@ static whittle_cut_status adopt_head(whittle_hierarchy *hierarchy)
         .asset_count = head->asset_count,
         .asset_table = {head->asset_table, (uint64_t)head->asset_count * sizeof(asset_record)},
         .levels = head->levels,
-        .attributes = head_attributes(head)};
+        .attributes = head_attributes(head),
+        .format_version = head->version,
+        .map_count = baking.map_count,
+        .baked_material_count = baking.material_count,
+        .atlas_texels = baking.texels};
     memcpy(hierarchy->info.lower, head->lower, sizeof head->lower);
     memcpy(hierarchy->info.upper, head->upper, sizeof head->upper);
     hierarchy->slots = calloc(head->page_count, sizeof(page_slot));

@@ -23,6 +23,19 @@ static inline const page_record *resident_page(const whittle_hierarchy *hierarch
     return page < hierarchy->info.page_count ? hierarchy->slots[page].page : NULL;
 }
 
+static inline bool has_appearance(const whittle_cut_info *info)
+{
+    return info->format_version >= 2;
+}
+
+/* In grid steps. */
+static inline float source_visual_error(const whittle_cut_info *info, const page_record *page,
+                                        uint32_t source)
+{
+    return has_appearance(info) ? ((const float *)(page_appearance(page)->images + info->map_count))[source]
+                                : page->sources[source].error;
+}
+
 static inline void model_position(const whittle_cut_info *info, const int32_t coordinates[3],
                                   double position[3])
 {

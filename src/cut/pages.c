@@ -1,6 +1,7 @@
 /* Which pages are resident, and which of those a cut may use. */
 #include "hierarchy.h"
 #include <math.h>
+#include <string.h>
 
 static bool lies_in_stream(const head_record *head, const group_record *group)
 {
@@ -8,12 +9,44 @@ static bool lies_in_stream(const head_record *head, const group_record *group)
            group->size <= head->asset_table - group->offset;
 }
 
-static bool has_valid_records(const head_record *head, const page_record *page)
+/* NULL for what is none of the three. */
+static const char *image_type(const page_record *page, image_record image)
 {
+    const char *file = (const char *)page + image.offset;
+    if (image.size < 12 || image.offset > page->group.size || image.size > page->group.size - image.offset)
+        return NULL;
+    if (!memcmp(file, "\xff\xd8\xff", 3))
+        return "image/jpeg";
+    if (!memcmp(file, "\x89PNG", 4))
+        return "image/png";
+    return !memcmp(file, "RIFF", 4) && !memcmp(file + 8, "WEBP", 4) ? "image/webp" : NULL;
+}
+
+static bool is_atlas_side(uint32_t side)
+{
+    return side && side <= WHITTLE_CUT_ATLAS_LIMIT && side % WHITTLE_CUT_ATLAS_STEP == 0;
+}
+
+static bool has_valid_atlas(const whittle_cut_info *info, const page_record *page)
+{
+    const appearance_record *atlas = page_appearance(page);
+    if (!has_appearance(info) || (!atlas->width && !atlas->height))
+        return true;
+    for (uint32_t map = 0; map < info->map_count; map++)
+        if (!image_type(page, atlas->images[map]))
+            return false;
+    return is_atlas_side(atlas->width) && is_atlas_side(atlas->height);
+}
+
+static bool has_valid_records(const whittle_hierarchy *hierarchy, const page_record *page)
+{
+    const head_record *head = hierarchy->head;
+    const whittle_cut_info *info = &hierarchy->info;
     const size_t geometry = sizeof *page + page->source_count * sizeof(group_record) +
-                            page->meshlet_count * sizeof(meshlet_record);
+                            page->meshlet_count * sizeof(meshlet_record) +
+                            (has_appearance(info) ? appearance_size(info->map_count, page->source_count) : 0);
     if (!lies_in_stream(head, &page->group) || page->level >= head->level_count ||
-        geometry + PAGE_PADDING > page->group.size)
+        geometry + PAGE_PADDING > page->group.size || !has_valid_atlas(info, page))
         return false;
     const meshlet_record *meshlets = page_meshlets(page);
     uint32_t at = 0;
@@ -81,7 +114,7 @@ whittle_cut_status whittle_cut_add_page(whittle_hierarchy *hierarchy, const void
         return WHITTLE_CUT_MISUSE;
     const page_record *page = bytes;
     if (size < sizeof *page || page->group.size < sizeof *page || page->group.size > size ||
-        page->checksum != page_checksum(page) || !has_valid_records(hierarchy->head, page))
+        page->checksum != page_checksum(page) || !has_valid_records(hierarchy, page))
         return WHITTLE_CUT_DAMAGED;
     whittle_cut_remove_page(hierarchy, page->group.page);
     page_slot *slot = &hierarchy->slots[page->group.page];
@@ -121,6 +154,23 @@ bool whittle_cut_describe_page(const whittle_hierarchy *hierarchy, uint32_t page
     return true;
 }
 
+bool whittle_cut_describe_atlas(const whittle_hierarchy *hierarchy, uint32_t page, uint32_t map,
+                                whittle_cut_atlas *described)
+{
+    const page_record *holder = resident_page(hierarchy, page);
+    if (!holder || map >= hierarchy->info.map_count || !page_appearance(holder)->width)
+        return false;
+    const appearance_record *atlas = page_appearance(holder);
+    const image_record image = atlas->images[map];
+    *described = (whittle_cut_atlas){atlas->width,
+                                     atlas->height,
+                                     image.offset,
+                                     image.size,
+                                     image_type(holder, image),
+                                     .texel_size = hierarchy->info.grid * atlas->texel_size};
+    return true;
+}
+
 static whittle_cut_bounds group_bounds(const whittle_cut_info *info, const group_record *group)
 {
     whittle_cut_bounds bounds = {.radius = info->grid * group->radius, .error = info->grid * group->error};
@@ -143,7 +193,10 @@ bool whittle_cut_describe_cluster(const whittle_hierarchy *hierarchy, uint32_t p
                               .radius = info->grid * record->radius,
                               .cone_sine = record->sine / (double)NO_CONE,
                               .own = {.radius = info->grid * record->radius, .error = info->finest_error},
-                              .parent = group_bounds(info, &holder->group)};
+                              .parent = group_bounds(info, &holder->group),
+                              .own_visual_error = info->finest_error};
+    described->parent_visual_error =
+        has_appearance(info) ? info->grid * page_appearance(holder)->visual_error : described->parent.error;
     const double axis_length = sqrt(cone_axis_squared(record));
     for (int axis = 0; axis < 3; axis++) {
         described->lower[axis] = record->lower[axis];
@@ -155,6 +208,7 @@ bool whittle_cut_describe_cluster(const whittle_hierarchy *hierarchy, uint32_t p
     if (record->source != NO_SOURCE) {
         described->finer_page = holder->sources[record->source].page;
         described->own = group_bounds(info, &holder->sources[record->source]);
+        described->own_visual_error = info->grid * source_visual_error(info, holder, record->source);
     }
     return true;
 }

@@ -59,9 +59,9 @@ static void sort_wanted(whittle_cut *cut)
     }
 }
 
-/* Meshlets `first` to `end`, which have one source. */
-static void choose_meshlets(const descent *descent, const page_record *page, uint32_t first, uint32_t end,
-                            double error, uint32_t planes)
+/* Meshlets `first` to `end`, which have one source. Gives whether any is in view. */
+static bool choose_meshlets(const descent *descent, const page_record *page, uint32_t first, uint32_t end,
+                            uint32_t planes)
 {
     whittle_cut *cut = descent->cut;
     const view *restrict view = descent->view;
@@ -75,9 +75,26 @@ static void choose_meshlets(const descent *descent, const page_record *page, uin
         count += shows;
         counts.triangles += (meshlets[i].last_triangle + 1u) & -shows;
     }
-    cut->error = count > cut->cluster_count && error > cut->error ? error : cut->error;
+    const bool has_chosen = count > cut->cluster_count;
     cut->cluster_count = count;
     cut->counts = counts;
+    return has_chosen;
+}
+
+/* The one that selects, in grid steps. */
+static float source_error(const descent *descent, const page_record *page, uint32_t source)
+{
+    return descent->view->is_visual ? source_visual_error(&descent->hierarchy->info, page, source)
+                                    : page->sources[source].error;
+}
+
+static void note_error(const descent *descent, const group_record *source, double error)
+{
+    whittle_cut *cut = descent->cut;
+    const double geometric =
+        descent->view->is_visual ? projected_group_error(descent->view, source, source->error) : error;
+    cut->error = error > cut->error ? error : cut->error;
+    cut->geometric_error = geometric > cut->geometric_error ? geometric : cut->geometric_error;
 }
 
 /* The records of refined meshlets are never touched. Returns a bit, modulo 64, for each source whose error
@@ -88,22 +105,24 @@ static uint64_t choose_in_page(descent *descent, const page_record *page, uint32
     uint32_t first = 0;
     for (uint32_t i = 0; i < page->source_count; first += page->sources[i++].held) {
         const group_record *source = &page->sources[i];
-        const double error = projected_group_error(descent->view, source);
+        const double error = projected_group_error(descent->view, source, source_error(descent, page, i));
         const bool shows = error > descent->threshold;
         showing |= (uint64_t)shows << i % 64;
         descent->most_kept = !shows && error > descent->most_kept ? error : descent->most_kept;
         const page_slot *slot = &descent->hierarchy->slots[source->page];
-        if (!shows || !slot->usable)
-            choose_meshlets(descent, page, first, first + source->held, error, planes);
-        else if (slot->link == source)
+        if (!shows || !slot->usable) {
+            if (choose_meshlets(descent, page, first, first + source->held, planes))
+                note_error(descent, source, error);
+        } else if (slot->link == source) {
             for (size_t line = 0; line < PREFETCHED_LINES; line++)
                 __builtin_prefetch((const char *)slot->page + 64 * line);
+        }
     }
-    choose_meshlets(descent, page, first, page->meshlet_count, 0, planes);
+    choose_meshlets(descent, page, first, page->meshlet_count, planes);
     return showing;
 }
 
-static void visit(descent *descent, const group_record *group, uint32_t planes)
+static void visit(descent *descent, const group_record *group, float own_error, uint32_t planes)
 {
     const page_slot *slots = descent->hierarchy->slots;
     const page_record *page = slots[group->page].page;
@@ -111,7 +130,7 @@ static void visit(descent *descent, const group_record *group, uint32_t planes)
     if (cut->counts.triangles > descent->budget ||
         !group_is_visible(descent->view, group, &planes, &cut->counts))
         return;
-    const double error = projected_group_error(descent->view, group);
+    const double error = projected_group_error(descent->view, group, own_error);
     if (!(error > descent->threshold))
         return;
     if (!page)
@@ -125,17 +144,17 @@ static void visit(descent *descent, const group_record *group, uint32_t planes)
     const uint64_t showing = choose_in_page(descent, page, planes);
     for (uint32_t i = 0; showing && i < page->source_count; i++)
         if (showing >> i % 64 & 1 && slots[page->sources[i].page].link == &page->sources[i])
-            visit(descent, &page->sources[i], planes);
+            visit(descent, &page->sources[i], source_error(descent, page, i), planes);
 }
 
 static descent walk_tree(const whittle_hierarchy *hierarchy, const view *view, double threshold,
                          uint64_t budget, whittle_cut *cut)
 {
     cut->cluster_count = cut->wanted_count = cut->used_count = 0;
-    cut->error = hierarchy->slots[0].usable ? 0 : INFINITY;
+    cut->error = cut->geometric_error = hierarchy->slots[0].usable ? 0 : INFINITY;
     cut->counts = (whittle_cut_counts){0};
     descent descent = {hierarchy, view, cut, threshold, budget, INFINITY, 0};
-    visit(&descent, &hierarchy->head->root, view->planes);
+    visit(&descent, &hierarchy->head->root, hierarchy->head->root.error, view->planes);
     return descent;
 }
 

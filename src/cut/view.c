@@ -1,4 +1,5 @@
 #include "view.h"
+#include "hierarchy.h"
 
 whittle_cut_query whittle_cut_defaults(void)
 {
@@ -54,8 +55,9 @@ static void place_planes(view *view, const whittle_frustum *frustum, const doubl
 
 bool view_prepare(view *view, const whittle_cut_info *info, const whittle_cut_query *query)
 {
-    *view =
-        (struct view){.projection_scale = query->projection_scale, .cull_backfaces = query->cull_backfaces};
+    *view = (struct view){.projection_scale = query->projection_scale,
+                          .cull_backfaces = query->cull_backfaces,
+                          .is_visual = has_appearance(info) && !query->geometry_only};
     double origin[3]; /* of the grid, in the world */
     for (int row = 0; row < 3; row++) {
         origin[row] = query->transform[12 + row];

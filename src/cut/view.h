@@ -12,6 +12,7 @@ typedef struct view {
     double projection_scale;
     uint32_t planes; /* those to test */
     bool cull_backfaces;
+    bool is_visual; /* errors are the visual ones, and those differ from the geometric */
 } view;
 
 /* False for a singular transform. */
@@ -45,9 +46,9 @@ static inline point meshlet_center(const meshlet_record *meshlet)
     return (point){{meshlet_middle(meshlet, 0), meshlet_middle(meshlet, 1), meshlet_middle(meshlet, 2)}};
 }
 
-static inline double projected_group_error(const view *view, const group_record *group)
+static inline double projected_group_error(const view *view, const group_record *group, float error)
 {
-    return projected_error(view, grid_point(group->center).at, group->radius, group->error);
+    return projected_error(view, grid_point(group->center).at, group->radius, error);
 }
 
 static inline bool group_is_visible(const view *view, const group_record *group, uint32_t *planes,

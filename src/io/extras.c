@@ -30,6 +30,13 @@ void extras_share(extras *copy, const extras *original)
     memcpy(copy->offset, original->offset, sizeof copy->offset);
 }
 
+extras extras_take_materials(extras *extras)
+{
+    const struct extras taken = {.materials = extras->materials, .known = extras->known};
+    extras->materials = extras->known = NULL;
+    return taken;
+}
+
 json_t *extras_text(const char *bytes, size_t size)
 {
     size = strnlen(bytes, size);

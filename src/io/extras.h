@@ -30,6 +30,9 @@ void extras_close(extras *extras);
 /* A copy that shares all its parts, so they may be replaced but not changed. `original` must outlast it. */
 void extras_share(extras *copy, const extras *original);
 
+/* Moves the materials, with their textures and images, to new extras that the caller closes. */
+extras extras_take_materials(extras *extras);
+
 /* Keeps outputs from replacing a file that was read. */
 void extras_protect(extras *extras, const char *path);
 

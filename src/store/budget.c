@@ -124,7 +124,7 @@ whittle_estimate budget_estimate(const task *task, mesh_size size)
     const double replicated =
         triangles / 8192 + 2048.0 * task->comm.size + 256 * size.files + size.extras_bytes;
     const double per_rank = start + POOL_MARGIN + POOL_LEAST_BYTES + WORKING_BYTES + attributes + replicated +
-                            atlas_bytes(task->budget.lone_pass, size);
+                            atlas_bytes(task->budget.lone_pass, size) + task->budget.atlas_bytes;
     /* With less, a file in random order spills in so many runs that their index fills the budget. */
     const double common = per_rank * task->comm.size + triangles + 640 * size.files;
     const double mesh = 10 * triangles + 1.25 * size.vertices * (size.vertex_bytes + 17);

@@ -30,6 +30,7 @@ typedef struct budget {
     mesh_size admitted;
     bool copies_input; /* to bake from; the bytes below later take the original's place */
     double baking_bytes;
+    double atlas_bytes; /* on each rank, for the small atlases of levels of detail */
 } budget;
 
 /* A range of fractions of some work. */

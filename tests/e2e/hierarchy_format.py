@@ -100,7 +100,7 @@ class Hierarchy:
             assert file["hierarchy"].id.get_offset() == 4096
             stream = file["hierarchy"][()].tobytes()
         self.head = head = np.frombuffer(stream, HEAD, 1)[0]
-        assert head["magic"] == b"WHITTLEH" and head["version"] == 1
+        assert head["magic"] == b"WHITTLEH" and head["version"] in (1, 2)
         assert checksum(stream[24:head["head_size"]]) == head["checksum"]
         self.levels = np.frombuffer(stream, LEVEL, head["level_count"], HEAD.itemsize)
         self.attributes = np.frombuffer(stream, ATTRIBUTE, head["attribute_count"], HEAD.itemsize + self.levels.nbytes)

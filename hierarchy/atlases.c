@@ -1,0 +1,161 @@
+#include "hierarchy/atlases.h"
+#include "measure/geometry.h"
+#include "mesh/sort.h"
+#include <string.h>
+
+/* The slot of the input's face that has these corners, or else a free one. */
+static local_index *face_slot(const cluster_baker *baker, const local_index corners[3])
+{
+    size_t slot = hash_mix(hash_mix((uint64_t)corners[0] << 32 | corners[1]) + corners[2]) & baker->mask;
+    while (baker->by_corners[slot] != NO_INDEX &&
+           memcmp(baker->input_corners + 3 * (size_t)baker->by_corners[slot], corners, 3 * sizeof *corners) !=
+               0)
+        slot = (slot + 1) & baker->mask;
+    return &baker->by_corners[slot];
+}
+
+bool cluster_baker_take_input(cluster_baker *baker, const work_unit *unit, mesh *shape)
+{
+    arena *scratch = unit->scratch;
+    baker->input = input_source_open(baker->baker, unit);
+    if (!baker->input || !strip_and_weld(baker->baker->stripper, &unit->mesh, shape, scratch))
+        return false;
+    baker->input_corners = arena_copy(scratch, shape->corners, shape->face_count, sizeof(local_index[3]));
+    baker->mask = hash_table_size(shape->face_count) - 1;
+    baker->by_corners = ARENA_NO_INDICES(scratch, baker->mask + 1);
+    for (local_index face = shape->face_count; !arena_failed(scratch) && face--;)
+        *face_slot(baker, shape->corners + 3 * (size_t)face) = face;
+    return !arena_failed(scratch);
+}
+
+bool group_atlas_open(const cluster_baker *baker, group_atlas *atlas)
+{
+    arena *scratch = &baker->baker->task->scratch;
+    const cluster *cluster = baker->cluster;
+    float *texels = ARENA_NEW(scratch, float, atlas->shape.face_count);
+    atlas->originals = ARENA_NEW(scratch, local_index, baker->input ? atlas->shape.face_count : 0);
+    for (uint32_t i = 0, face = 0; i < atlas->group.count && !arena_failed(scratch); i++) {
+        const uint32_t member = atlas->group.members[i];
+        const double size = cluster->meshlets[member]->texel_size;
+        for (size_t at = cluster->face_start[member]; at < cluster->face_start[member + 1]; at++, face++) {
+            if (baker->input)
+                atlas->originals[face] = *face_slot(baker, cluster->mesh.corners + 3 * at);
+            texels[face] = baker->input ? input_texels(baker->input, atlas->originals[face])
+                           : size > 0   ? (float)(face_area(&atlas->shape, face) / (size * size))
+                                        : 0;
+        }
+    }
+    return !arena_failed(scratch) &&
+           textured_open(&atlas->textured, baker->baker, &atlas->shape, texels, scratch);
+}
+
+/* Lists the group's faces that are filled from the atlas `key`, and gives their number. */
+static size_t faces_from(const cluster *cluster, subset group, uint64_t key, local_index *faces)
+{
+    size_t count = 0;
+    for (uint32_t i = 0, first = 0; i < group.count;
+         first += meshlet_faces(cluster->meshlets[group.members[i++]])) {
+        const meshlet *member = cluster->meshlets[group.members[i]];
+        for (uint32_t face = 0; member->atlas == key && face < meshlet_faces(member); face++)
+            faces[count++] = first + face;
+    }
+    return count;
+}
+
+static void fill_from_carried(const cluster_baker *baker, const meshlet *carried, group_atlas *atlases,
+                              uint32_t count)
+{
+    arena *scratch = &baker->baker->task->scratch;
+    local_index *faces = ARENA_NEW(scratch, local_index, baker->cluster->mesh.face_count);
+    textured_mesh finer;
+    const finer_source *source = NULL;
+    for (group_atlas *atlas = atlases; atlas < atlases + count && !arena_failed(scratch); atlas++) {
+        const size_t face_count = faces_from(baker->cluster, atlas->group, carried->atlas, faces);
+        if (face_count && !source && textured_unpack(&finer, baker->baker, carried->geometry))
+            source = finer_source_open(baker->baker, &finer, 1);
+        if (source)
+            fill_from_finer(&atlas->textured, source, faces, face_count);
+    }
+}
+
+void group_atlases_fill(const cluster_baker *baker, group_atlas *atlases, uint32_t count)
+{
+    const cluster *cluster = baker->cluster;
+    const share sources = {0, baker->input ? count : cluster->atlas_count};
+    for (work_loop at = loop_over(baker->baker->task, sources, 1, NO_PROGRESS); loop_next(&at);) {
+        if (baker->input)
+            fill_from_input(&atlases[at.index].textured, baker->input, atlases[at.index].originals);
+        else
+            fill_from_carried(baker, cluster->atlases[at.index], atlases, count);
+    }
+}
+
+bool group_atlas_finish(const cluster_baker *baker, group_atlas *atlas)
+{
+    return textured_finish(&atlas->textured, baker->baker, &baker->baker->task->scratch) &&
+           textured_encode(&atlas->textured, baker->baker, atlas->files);
+}
+
+/* Texels halve with the faces, so a page keeps its size. Near the root they stand in for the shape that has
+ * gone, and a level of T triangles keeps this many times the root of T: a quarter of what `simplify` gives
+ * it. */
+double coarser_texel_size(const cluster_baker *baker, const group_atlas *atlas, uint32_t faces)
+{
+    enum { LEAST_TEXELS = 8192 };
+    const double share = (double)faces / atlas->shape.face_count, used = atlas->textured.used_texels;
+    const double least = faces * LEAST_TEXELS / sqrt(share * (double)baker->level_triangles);
+    return used > 0 ? atlas->textured.texel_size * sqrt(used / fmin(used, fmax(share * used, least))) : 0;
+}
+
+/* Cuts the faces of `run`, whose values are members that have one source, into meshlets. */
+static void add_run(meshlet_list *made, const mesh *textured, meshlet_list members,
+                    const uint32_t *first_faces, const keyed *run, size_t length, meshlet_limits limits,
+                    arena *arena)
+{
+    mesh faces = *textured;
+    faces.corners = ARENA_NEW(arena, local_index, 3 * length * limits.triangles);
+    faces.face_count = 0;
+    for (const keyed *at = run; faces.corners && at < run + length; at++) {
+        const uint32_t count = meshlet_faces(members.items[at->value]);
+        memcpy(faces.corners + 3 * (size_t)faces.face_count,
+               textured->corners + 3 * (size_t)first_faces[at->value], count * sizeof(local_index[3]));
+        faces.face_count += count;
+    }
+    uint32_t count = 0;
+    meshlet **cut = faces.corners ? meshlets_make(&faces, limits, arena, &count) : NULL;
+    for (uint32_t i = 0; cut && i < count; i++) {
+        cut[i]->source = members.items[run->value]->source;
+        cut[i]->visual_error = members.items[run->value]->visual_error;
+        made->items[made->count++] = cut[i];
+    }
+}
+
+meshlet_list textured_meshlets(const group_atlas *atlas, meshlet_list members, meshlet_limits limits,
+                               arena *arena)
+{
+    const mesh *textured = &atlas->textured.mesh;
+    meshlet_list made = {ARENA_NEW(arena, meshlet *, textured->face_count), 0};
+    uint32_t *first_faces = ARENA_NEW(arena, uint32_t, members.count);
+    const keyed *order = order_by_source(members, arena);
+    if (arena_failed(arena))
+        return (meshlet_list){0};
+    for (uint32_t i = 0, face = 0; i < members.count; face += meshlet_faces(members.items[i++]))
+        first_faces[i] = face;
+    for (uint32_t first = 0, end = 0; first < members.count; first = end) {
+        while (end < members.count && order[end].key == order[first].key)
+            end++;
+        add_run(&made, textured, members, first_faces, order + first, end - first, limits, arena);
+    }
+    return arena_failed(arena) ? (meshlet_list){0} : made;
+}
+
+meshlet *group_atlas_carry(const cluster_baker *baker, const group_atlas *atlas, uint64_t key, arena *arena)
+{
+    const record packed = textured_pack(&atlas->textured, baker->baker, atlas->files);
+    const meshlet header = {.record = {.geometry = (uint32_t)packed.size, .source = CARRIED_ATLAS},
+                            .atlas = key};
+    meshlet *carried = packed.size ? arena_take_zeroed(arena, 1, meshlet_size(&header)) : NULL;
+    if (carried)
+        memcpy(mempcpy(carried, &header, sizeof header), packed.bytes, packed.size);
+    return carried;
+}
