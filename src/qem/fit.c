@@ -131,7 +131,7 @@ static void flip_toward_samples(fit *fit, float least_height, arena *scratch)
     patch_compact(&fit->patch);
     patch_build_fans(&fit->patch);
     SIMD_PICK(projection_update_frames)(&fit->projector);
-    SIMD_PICK(projection_update_neighbours)(&fit->projector, scratch);
+    SIMD_PICK(projection_update_neighbours)(&fit->projector);
 }
 
 void fit_finish(fit *fit, int refinements, arena *scratch)

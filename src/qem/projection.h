@@ -47,7 +47,7 @@ SIMD_INLINE float4 project_onto(const face_frame *frame, float4 point)
 
 /* After points have moved, and after faces have changed; searches do not follow either. */
 SIMD_DECLARE(void, projection_update_frames, (projector * projector));
-SIMD_DECLARE(bool, projection_update_neighbours, (projector * projector, arena *arena));
+SIMD_DECLARE(void, projection_update_neighbours, (projector * projector));
 
 /* The patch was loaded from `mesh`, with indexed spokes. False when `arena` has failed. */
 SIMD_DECLARE(bool, projection_open,

@@ -8,12 +8,40 @@ enum { MOST_STEPS = 10, STRIDE = 8 };
  * scans 90 degrees adds 0.5% to the error, and 30 gains nothing. */
 static const float WALKED_SQUARED_COSINE = 0.5f;
 
-bool SIMD_NAME(projection_update_neighbours)(projector *projector, arena *arena)
+/* The first of `count` spokes that has `point` at its `end` (0 for next, 1 for previous), or else `none`. */
+SIMD_INLINE const spoke *find_spoke(const spoke *spokes, uint32_t count, int end, local_index point,
+                                    const spoke *none)
 {
-    local_index *across = projector->across = patch_opposite_corners(projector->patch, arena);
-    for (uint32_t corner = 0, end = across ? 4 * projector->patch->face_count : 0; corner < end; corner++)
-        across[corner] = (across[corner] == NO_INDEX ? corner : across[corner]) / 4;
-    return across;
+    for (uint32_t first = 0;; first += SIMD_WIDTH) {
+        const simd low = simd_load(spokes + first), high = simd_load(spokes + first + SIMD_WIDTH / 2);
+        const simd ends = end ? SIMD_SHUFFLE(low, high, 1, 3, 5, 7, 9, 11, 13, 15)
+                              : SIMD_SHUFFLE(low, high, 0, 2, 4, 6, 8, 10, 12, 14);
+        const uint32_t found =
+            first + (uint32_t)__builtin_ctz(simd_bits((simd_int)ends == (int32_t)point) | 1u << SIMD_WIDTH);
+        if (first + SIMD_WIDTH >= count || found < first + SIMD_WIDTH)
+            return found < count ? spokes + found : none;
+    }
+}
+
+void SIMD_NAME(projection_update_neighbours)(projector *projector)
+{
+    const patch *patch = projector->patch;
+    for (local_index face = 0; face < patch->face_count; face++)
+        projector->across[4 * (size_t)face + 3] = face;
+    for (local_index point = 0; point < patch->point_count; point++) {
+        const spoke *fan = fan_of(patch, point);
+        const uint32_t size = fan_size(patch, point);
+        for (const spoke *own = fan; own < fan + size; own++) {
+            /* Searching a huge fan for each of its faces would be quadratic. */
+            const spoke *other =
+                size <= MAX_FAN ? find_spoke(fan, size, 1, own->next, own)
+                : fan_size(patch, own->next) <= MAX_FAN
+                    ? find_spoke(fan_of(patch, own->next), fan_size(patch, own->next), 0, point, own)
+                    : own;
+            projector->across[turned_corner(patch->spoke_corners[own - patch->spokes], 2)] =
+                spoke_face(patch, other);
+        }
+    }
 }
 
 void SIMD_NAME(projection_update_frames)(projector *projector)
@@ -39,10 +67,13 @@ void SIMD_NAME(projection_update_frames)(projector *projector)
 
 bool SIMD_NAME(projection_open)(projector *projector, const patch *patch, const mesh *mesh, arena *arena)
 {
-    *projector = (struct projector){
-        .patch = patch, .frames = ARENA_NEW(arena, face_frame, (size_t)patch->face_count + SIMD_WIDTH)};
-    if (!SIMD_NAME(projection_update_neighbours)(projector, arena))
+    *projector =
+        (struct projector){.patch = patch,
+                           .frames = ARENA_NEW(arena, face_frame, (size_t)patch->face_count + SIMD_WIDTH),
+                           .across = ARENA_NEW(arena, local_index, 4 * (size_t)patch->face_count)};
+    if (arena_failed(arena))
         return false;
+    SIMD_NAME(projection_update_neighbours)(projector);
     SIMD_NAME(projection_update_frames)(projector);
     const bool built = nearest_build(&projector->nearest, mesh, arena);
     projector->nearest.most_leaves = 64; /* in a tangle, every sample would meet most of the faces */

@@ -14,6 +14,14 @@ static const float STEP = 0.8f;
 /* The first is as in costs.simd.c. On four scans 1 and 9 do as well for the second. */
 static const float LEAST_DAMPING = 2e-6f, DAMPING_BY_HEIGHT = 3;
 
+/* What is the same in every sweep, for eight points. */
+typedef struct point_lanes {
+    factored stiffness;
+    simd3 up;
+    simd damping, stiffness_up;
+    simd_int is_locked, only_rises;
+} point_lanes;
+
 typedef struct solver {
     patch *patch;
     const float4 *normals;
@@ -21,6 +29,7 @@ typedef struct solver {
     float4 *rises;             /* for each face, its corners' moves along its normal */
     float4 *moves, *residuals; /* for each point */
     quadric *stiffness; /* with the samples' weight in `diagonal`, and their heights' squares in `normal` */
+    point_lanes *lanes;
 } solver;
 
 static void sum_stiffness(const solver *solver)
@@ -32,11 +41,10 @@ static void sum_stiffness(const solver *solver)
         const float4 diagonal = n * n,
                      off_diagonal = SIMD_SHUFFLE(n, n, 0, 0, 1, 3) * SIMD_SHUFFLE(n, n, 1, 2, 2, 3);
         const float4 *rows = solver->faces[face].rows, weights = rows[0] + rows[1] + rows[2];
-        const float weight = weights[0] + weights[1] + weights[2];
+        const float4 weight = {0, 0, 0, weights[0] + weights[1] + weights[2]};
         for (int corner = 0; corner < 3; corner++) {
             quadric *sum = &solver->stiffness[patch->corners[3 * (size_t)face + (size_t)corner]];
-            sum->diagonal += solver->faces[face].rows[corner][corner] * diagonal;
-            sum->diagonal[3] += weight;
+            sum->diagonal += solver->faces[face].rows[corner][corner] * diagonal + weight;
             sum->normal += solver->faces[face].rows[3];
             sum->off_diagonal += solver->faces[face].rows[corner][corner] * off_diagonal;
         }
@@ -71,33 +79,45 @@ static void sum_residuals(const solver *solver)
 
 /* Sliding along the surface would drag attributes and boundaries with it, so those points only rise and sink.
  */
-static void step_points(const solver *solver)
+static void prepare_points(const solver *solver)
 {
     const patch *patch = solver->patch;
     for (local_index first = 0; first < patch->point_count; first += SIMD_WIDTH) {
+        point_lanes *lanes = &solver->lanes[first / SIMD_WIDTH];
         local_index points[SIMD_WIDTH];
-        simd_int locked, along_normal;
+        simd_int flags;
         for (local_index lane = 0; lane < SIMD_WIDTH; lane++) {
             points[lane] = first + lane < patch->point_count ? first + lane : first;
-            locked[lane] = patch->flags[points[lane]] & (POINT_LOCKED | POINT_MISORIENTED) ? -1 : 0;
-            along_normal[lane] = patch->attributes || patch->flags[points[lane]] & POINT_OPEN ? -1 : 0;
+            flags[lane] = patch->flags[points[lane]];
         }
+        lanes->is_locked = (flags & (POINT_LOCKED | POINT_MISORIENTED)) != 0;
+        lanes->only_rises = patch->attributes ? ~(simd_int){0} : (flags & POINT_OPEN) != 0;
         const float4 *sums = &solver->stiffness->diagonal;
-        symmetric stiffness = {simd_gather(sums, QUADRIC_VECTORS, points, 1).xyz,
-                               simd_gather(sums + 1, QUADRIC_VECTORS, points, 1).xyz};
+        const symmetric stiffness = {simd_gather(sums, QUADRIC_VECTORS, points, 1).xyz,
+                                     simd_gather(sums + 1, QUADRIC_VECTORS, points, 1).xyz};
         const simd4 fans = simd_gather(&patch->quadrics->normal, QUADRIC_VECTORS, points, 1);
         /* A slide of a face's length costs as much as the heights do, however gently the surface bends. */
-        const simd damping =
+        const simd damping = lanes->damping =
             simd_fma(symmetric_trace(stiffness), simd_of(LEAST_DAMPING),
                      DAMPING_BY_HEIGHT * simd_gather(sums + 2, QUADRIC_VECTORS, points, 1).w / fans.w);
-        const simd3 move = simd_gather(solver->moves, 1, points, 1).xyz;
-        const simd3 residual = simd3_fma(move, -damping, simd_gather(solver->residuals, 1, points, 1).xyz);
-        const simd3 up = fans.xyz;
-        const simd rise = simd3_dot(residual, up) /
-                          simd_fma(damping, simd3_dot(up, up), simd3_dot(up, symmetric_times(stiffness, up)));
-        const simd3 step = simd3_select(along_normal, simd3_scale(up, rise),
-                                        factored_solve(symmetric_factor(stiffness, damping), residual));
-        const simd_int moves = ~locked & (simd3_dot(step, step) < INFINITY);
+        const simd3 up = lanes->up = fans.xyz;
+        lanes->stiffness_up =
+            simd_fma(damping, simd3_dot(up, up), simd3_dot(up, symmetric_times(stiffness, up)));
+        lanes->stiffness = symmetric_factor(stiffness, damping);
+    }
+}
+
+static void step_points(const solver *solver)
+{
+    for (local_index first = 0; first < solver->patch->point_count; first += SIMD_WIDTH) {
+        const point_lanes *lanes = &solver->lanes[first / SIMD_WIDTH];
+        const simd3 move = simd_gather(solver->moves + first, 1, LANE_INDICES, 1).xyz;
+        const simd3 residual =
+            simd3_fma(move, -lanes->damping, simd_gather(solver->residuals + first, 1, LANE_INDICES, 1).xyz);
+        const simd rise = simd3_dot(residual, lanes->up) / lanes->stiffness_up;
+        const simd3 step = simd3_select(lanes->only_rises, simd3_scale(lanes->up, rise),
+                                        factored_solve(lanes->stiffness, residual));
+        const simd_int moves = ~lanes->is_locked & (simd3_dot(step, step) < INFINITY);
         simd_to_float4((simd4){.xyz = simd3_fma(simd3_keep(moves, step), simd_of(STEP), move)},
                        solver->moves + first);
     }
@@ -160,12 +180,14 @@ void SIMD_NAME(solve_points)(patch *patch, const face_frame *frames, const momen
                            ARENA_ZEROED(scratch, float4, (size_t)patch->face_count + SIMD_WIDTH),
                            ARENA_ZEROED(scratch, float4, points),
                            ARENA_NEW(scratch, float4, points),
-                           ARENA_NEW(scratch, quadric, points)};
+                           ARENA_NEW(scratch, quadric, points),
+                           ARENA_NEW(scratch, point_lanes, points / SIMD_WIDTH)};
     if (arena_failed(scratch))
         return;
     for (uint32_t face = 0; face < patch->face_count; face++)
         normals[face] = frame_normal(&frames[face]);
     sum_stiffness(&solver);
+    prepare_points(&solver);
     for (int sweep = 0; sweep < SWEEPS; sweep++) {
         if (sweep)
             find_rises(&solver);
