@@ -20,6 +20,7 @@ static const struct {
     {"folds", MEMBER(folds)},
     {"degenerate faces", MEMBER(degenerate_faces)},
     {"duplicate faces", MEMBER(duplicate_faces)},
+    {"crossing faces", MEMBER(crossing_faces)},
 };
 
 enum { COUNTS = sizeof counts / sizeof *counts };

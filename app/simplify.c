@@ -16,6 +16,7 @@ enum {
     KEY_TEXELS,
     KEY_NORMAL_MAP,
     KEY_JOIN,
+    KEY_NO_INTERSECTIONS,
     KEY_DUMP
 };
 enum { MOST_LEVELS = 32, MOST_WEIGHT = 1000 };
@@ -28,6 +29,7 @@ static const struct argp_option options[] = {
     {0, 0, 0, 0, "Shape:", 2},
     {"borders", KEY_BORDERS, "keep|lock", 0, "Open borders keep their shape (default), or every bit", 0},
     {"keep-topology", KEY_KEEP_TOPOLOGY, NULL, 0, "Keep every hole, handle and component", 0},
+    {"no-intersections", KEY_NO_INTERSECTIONS, NULL, 0, "Faces cross only where the input's did", 0},
     {"join", KEY_JOIN, "D", 0, "Close cracks narrower than D: model units, or % of the diagonal", 0},
     {"crease-angle", KEY_CREASE_ANGLE, "DEGREES", 0, "Sharper edges keep their line (default 120)", 0},
     {"importance", KEY_IMPORTANCE, "FIELD", 0, "A vertex field: w keeps w times the density, 255 locks", 0},
@@ -109,6 +111,9 @@ static error_t parse(int key, char *text, struct argp_state *state)
         return 0;
     case KEY_KEEP_TOPOLOGY:
         options->keep_topology = true;
+        return 0;
+    case KEY_NO_INTERSECTIONS:
+        options->no_intersections = true;
         return 0;
     case KEY_JOIN:
         options->join.value = parse_length(state, "--join", text, &options->join.relative);

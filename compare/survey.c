@@ -6,6 +6,7 @@
 #include "measure/geometry.h"
 #include "measure/validity.h"
 #include "mesh/disjoint_sets.h"
+#include "partition/crossings.h"
 #include "store/driver.h"
 #include "store/send_buffer.h"
 #include <string.h>
@@ -221,5 +222,20 @@ whittle_status survey_mesh(survey *survey, distributed_mesh *mesh, const box *fr
     store_destroy(surveyor.marks.store);
     store_destroy(surveyor.members.store);
     arena_restore(scratch, mark);
+    return task->error.status;
+}
+
+whittle_status survey_crossings(survey *survey, const char *name, chunk_access access)
+{
+    task *task = survey->task;
+    if (!survey->clusters->triangles || task_failed(task))
+        return task->error.status;
+    crossings found;
+    if (find_crossings(&found, &survey->plan, survey->clusters, access) == WHITTLE_OK && !found.is_complete)
+        task_warn(task,
+                  "%s: in places too many faces overlap to test them all, so more may cross than are counted",
+                  name);
+    survey->figures.crossing_faces = found.count;
+    store_destroy(found.faces);
     return task->error.status;
 }

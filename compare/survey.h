@@ -21,3 +21,7 @@ static inline probe_target survey_as_target(const survey *survey)
 /* Collective. Scatters the mesh, and keeps its tables in the task's scratch arena. Volume is taken from the
  * middle of `frame`. */
 whittle_status survey_mesh(survey *survey, distributed_mesh *mesh, const box *frame, chunk_access access);
+
+/* Collective. Adds the count of crossing faces to the figures of a mesh whose clusters were kept. `name` is
+ * for a warning. */
+whittle_status survey_crossings(survey *survey, const char *name, chunk_access access);

@@ -2,6 +2,7 @@
 #include "measure/bound.h"
 #include "merge/fit.h"
 #include "merge/schedule.h"
+#include "partition/fence.h"
 #include <math.h>
 
 static void simplify_to(mesh *mesh, const qem_options *run, qem_pass_kind pass_kind, double faces,
@@ -97,6 +98,7 @@ static void finish_cluster(work_unit *unit, void *context)
     final_pass *pass = context;
     const moment start = moment_now();
     pass->kernel.tally = tally_in(&unit->totals);
+    pass->kernel.surroundings = fence_in(pass->kernel.fence, unit);
     take_to_target(&unit->mesh, pass->dense, &pass->kernel, pass->target, unit->scratch);
     add_time_since(&unit->task->progress.serial, start);
 }

@@ -1,6 +1,7 @@
 #include "merge/fit.h"
 #include "merge/schedule.h"
 #include "mesh/packed.h"
+#include "partition/fence.h"
 #include <math.h>
 
 /* A refinement takes 1 to 2% off the mean error, for time that goes with the result's size. After a mild
@@ -47,7 +48,8 @@ typedef struct fitter {
 
 static void fit_inside(work_unit *unit, void *context)
 {
-    const fitter *fitter = context;
+    fitter *fitter = context;
+    fitter->kernel.surroundings = fence_in(fitter->kernel.fence, unit);
     fit_to_bin(&unit->mesh, NULL, fitter->dense, unit->order, &fitter->kernel, unit->scratch);
     for (vertex *at = unit->mesh.vertices; at < unit->mesh.vertices + unit->mesh.vertex_count; at++)
         at->tag |= at->tag & VERTEX_LOCKED ? VERTEX_UNFITTED : 0;
@@ -55,8 +57,9 @@ static void fit_inside(work_unit *unit, void *context)
 
 static void fit_band(work_unit *unit, void *context)
 {
-    const fitter *fitter = context;
-    band *band = band_extract(&unit->mesh, unit->scratch);
+    fitter *fitter = context;
+    fitter->kernel.surroundings = fence_in(fitter->kernel.fence, unit);
+    band *band = band_extract(&unit->mesh, fitter->kernel.fence, unit->scratch);
     if (band)
         fit_to_bin(&unit->mesh, band, fitter->dense, unit->order, &fitter->kernel, unit->scratch);
     if (band && !task_failed(unit->task))

@@ -52,7 +52,7 @@ static void snap_again(work_unit *unit, void *context)
 
 /* Collective. False if the search has moved on to a finer step. */
 static bool try_step(distributed_mesh *clusters, grid_search *search, distributed_mesh *snapped,
-                     double *moved)
+                     rounding *rounding)
 {
     task *task = clusters->task;
     const double tried = search->step;
@@ -68,8 +68,9 @@ static bool try_step(distributed_mesh *clusters, grid_search *search, distribute
         map = (cluster_map){snap_again, search, CHUNK_CONSUME, .result = snapped};
         map_clusters(snapped, &map);
     }
-    *moved = map.totals.largest;
-    if (!map.totals.sums[0] && *moved <= search->tolerance)
+    rounding->moved = map.totals.largest;
+    if (!map.totals.sums[0] && rounding->moved <= search->tolerance &&
+        (!rounding->accepts || rounding->accepts(rounding->context, snapped)))
         return true;
     search->step /= 2;
     return false;
@@ -92,7 +93,7 @@ double quantize_positions(distributed_mesh *clusters, rounding *rounding)
     distributed_mesh snapped = {0};
     bool found = false;
     while (!found && search.step > 0 && search.step >= search.finest && !task_failed(task))
-        found = try_step(clusters, &search, &snapped, &rounding->moved);
+        found = try_step(clusters, &search, &snapped, rounding);
     const layout narrow = clusters->layout;
     if (found)
         map_clusters(&snapped, &(cluster_map){drop_remainders, .access = CHUNK_CONSUME, .result = clusters,

@@ -6,6 +6,9 @@
 /* How far a point may move, and how far one has. */
 typedef struct rounding {
     double tolerance, moved;
+    /* Collective, and may be NULL: a further test of the mesh on a grid, which it leaves as it is. */
+    bool (*accepts)(const void *context, distributed_mesh *rounded);
+    const void *context;
 } rounding;
 
 /* Collective, for a mesh that has just been scattered. Rounds to the coarsest grid that keeps the tolerance

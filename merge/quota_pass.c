@@ -1,5 +1,6 @@
 /* The final global pass over a result too large for one rank: it ends on the target by quotas. */
 #include "merge/final_pass.h"
+#include "partition/fence.h"
 #include "store/prefix_sum.h"
 #include <string.h>
 
@@ -27,6 +28,7 @@ static void summarize_costs(work_unit *unit, void *context)
 {
     const quota_pass *pass = context;
     cost_summary *summary = ARENA_ZEROED(unit->scratch, cost_summary, 1);
+    fence_in(pass->kernel.fence, unit); /* for its locks */
     if (summary)
         summary->edges =
             qem_cost_quantiles(&unit->mesh, &pass->kernel, summary->quantiles, QUANTILES, unit->scratch);
@@ -104,6 +106,7 @@ static void meet_quota(work_unit *unit, void *context)
     kernel.target_faces = quota < before ? before - quota : 0;
     kernel.slack = end == pass->total_weight ? QEM_SLACK : 0;
     kernel.tally = tally_in(&unit->totals);
+    kernel.surroundings = fence_in(kernel.fence, unit);
     qem_simplify(&unit->mesh, &kernel, unit->scratch);
     const uint64_t after = mesh_placed_faces(&unit->mesh);
     if (after >= before || before - after + QUOTA_STEP <= quota)

@@ -175,7 +175,8 @@ whittle_status io_write(task *task, const char *path, distributed_mesh *mesh, co
 whittle_status io_publish(task *task, const whittle_files *files, distributed_mesh *mesh,
                           const extras *extras, rounding *rounding)
 {
-    return write_mesh(task, files, mesh, extras, rounding ? rounding : &(struct rounding){INFINITY, 0});
+    return write_mesh(task, files, mesh, extras,
+                      rounding ? rounding : &(struct rounding){.tolerance = INFINITY});
 }
 
 whittle_status io_convert(task *task, const whittle_files *files, distributed_mesh *mesh,

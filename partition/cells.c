@@ -7,26 +7,7 @@
 
 /* The top's sample may be thin, since subtrees get their clusters by weight and need not be even. */
 enum { POINTS_PER_SUBTREE = 64, LEAST_TOP_POINTS = 2048 };
-enum { MAX_DEPTH = 26, ID_AXIS = 3 };
-
-typedef struct place {
-    double along[4];
-} place;
-
-static inline place place_of(const cells *cells, const vertex *vertex)
-{
-    const double x = vertex->position[0] - cells->origin[0], y = vertex->position[1] - cells->origin[1],
-                 z = vertex->position[2] - cells->origin[2];
-    place place = {.along[ID_AXIS] = (double)(int64_t)vertex_id(vertex)};
-    for (int axis = 0; axis < 3; axis++)
-        place.along[axis] = cells->axes[axis][0] * x + cells->axes[axis][1] * y + cells->axes[axis][2] * z;
-    return place;
-}
-
-static inline uint64_t axis_of(cell_split split)
-{
-    return split.bits % 4;
-}
+enum { MAX_DEPTH = 26 };
 
 /* The rotation of a random quaternion, whose length only scales all three axes alike. */
 static void choose_axes(cells *cells, uint32_t seed)

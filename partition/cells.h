@@ -67,3 +67,25 @@ whittle_status cells_fetch_wanted(cells *cells, task *task);
 
 /* The vertices must lie in fetched subtrees. */
 void cells_locate(const cells *cells, const vertex *vertices, size_t count, uint32_t *found);
+
+enum { ID_AXIS = 3 };
+
+/* A point along the axes of the splits. */
+typedef struct place {
+    double along[4];
+} place;
+
+static inline place place_of(const cells *cells, const vertex *vertex)
+{
+    const double x = vertex->position[0] - cells->origin[0], y = vertex->position[1] - cells->origin[1],
+                 z = vertex->position[2] - cells->origin[2];
+    place place = {.along[ID_AXIS] = (double)(int64_t)vertex_id(vertex)};
+    for (int axis = 0; axis < 3; axis++)
+        place.along[axis] = cells->axes[axis][0] * x + cells->axes[axis][1] * y + cells->axes[axis][2] * z;
+    return place;
+}
+
+static inline uint64_t axis_of(cell_split split)
+{
+    return split.bits % 4;
+}

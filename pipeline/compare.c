@@ -45,6 +45,7 @@ static whittle_status survey_both(task *task, const whittle_files *files[2], com
         base_colors_open(&meshes[i].colors, task, &meshes[i].chunks.layout, &meshes[i].extras);
         progress_stage(task, "survey", i ? 0.35 : 0.3);
         survey_mesh(&meshes[i].survey, &meshes[i].chunks, &meshes[0].chunks.bounds, CHUNK_KEEP);
+        survey_crossings(&meshes[i].survey, files[i]->inputs[0], CHUNK_KEEP);
     }
     return task->error.status;
 }

@@ -32,9 +32,11 @@ static void describe(task *task, const call *call, void *report)
     survey survey;
     progress_stage(task, "read", 0.25);
     if (io_read(task, call->files, &mesh, &extras) == WHITTLE_OK) {
-        progress_stage(task, "survey", 1);
+        progress_stage(task, "survey", 0.55);
         describe_data(&mesh, &extras, report);
-        survey_mesh(&survey, &mesh, &mesh.bounds, CHUNK_CONSUME);
+        survey_mesh(&survey, &mesh, &mesh.bounds, CHUNK_KEEP);
+        progress_stage(task, "crossings", 1);
+        survey_crossings(&survey, call->files->inputs[0], CHUNK_CONSUME);
         ((whittle_info_report *)report)->figures = survey.figures;
     }
     distributed_close(&mesh);

@@ -10,7 +10,8 @@ static inline lone_pass lone_pass_for(const whittle_simplify_options *levels, si
 {
     const bool is_known = count == 1 && !(levels->max_error.value > 0);
     lone_pass pass = {FINAL_PASS_TRIANGLES, is_known ? (double)levels->target_triangles : 0,
-                      .ratio = is_known ? levels->target_ratio : 0};
+                      .ratio = is_known ? levels->target_ratio : 0,
+                      .tests_crossings = levels->no_intersections};
     for (size_t i = 0; i < count; i++) {
         pass.may_bake |= levels[i].textures == WHITTLE_TEXTURES_AUTO;
         pass.must_bake |= bake_is_forced(&levels[i]);

@@ -12,6 +12,7 @@
 #include "merge/write.h"
 #include "pipeline/call.h"
 #include "pipeline/lone_pass.h"
+#include "pipeline/no_intersections.h"
 #include "simplify/dump.h"
 #include <limits.h>
 #include <stdio.h>
@@ -48,6 +49,7 @@ typedef struct chain {
     kept_scene scene;          /* where `extras` points to it */
     distributed_mesh original; /* the input's shape, where levels are measured against it */
     survey survey;
+    crossing_promise promise;
     distributed_mesh face_fields; /* the input's, with its shape */
 } chain;
 
@@ -74,7 +76,7 @@ static whittle_status check_levels(chain *chain)
     task *task = chain->task;
     if (!chain->options || !chain->files->output)
         return fail(&task->error, WHITTLE_BAD_OPTIONS, "no output was asked for");
-    chain->levels = ARENA_NEW(&task->scratch, chain_level, chain->count);
+    chain->levels = ARENA_ZEROED(&task->scratch, chain_level, chain->count);
     chain->saved = ARENA_ZEROED(&task->scratch, saved_level, chain->count);
     chain->plans = ARENA_ZEROED(&task->scratch, bake_plan, chain->count);
     uint64_t settings = 's';
@@ -92,6 +94,8 @@ static whittle_status check_levels(chain *chain)
         settings = simplify_hash_options(settings, &chain->options[i]);
         dump_prepare(task, chain->options[i].dump);
     }
+    if (!task_failed(task))
+        settings = promise_check_options(task, chain->files, chain->options, chain->count, settings);
     const double share = rounding_share(chain->files);
     if (share > 0 && chain->options->max_error.value > 0) /* it lowers the limits */
         settings = checkpoint_hash(settings, &share, sizeof share);
@@ -321,8 +325,12 @@ static void make_level(chain *chain, size_t number, double until)
         shape_of_source(mesh, &chain->plans[number], &chain->source.clusters);
     if (goal->has_importance && !task_failed(chain->task)) /* it moves where attributes have gone */
         goal->importance = *layout_find(&mesh->layout, goal->importance.kind, goal->importance.name);
+    goal->sites = chain->options[number].no_intersections ? &chain->promise.sites : NULL;
+    goal->kernel.grid = chain->promise.grid;
     const double simplified = until - (bakes ? BAKING : WRITING) * (until - chain->task->progress.to);
     if (simplify_mesh(mesh, goal, simplified, chain->saved, chain->count, report) == WHITTLE_OK &&
+        (!goal->sites || promise_verify(&chain->promise, mesh, chain->levels[number].output,
+                                        &chain->levels[number].rounding) == WHITTLE_OK) &&
         measure_level(chain, number, mesh) == WHITTLE_OK)
         (bakes ? write_baked : write_kept)(chain, number, until);
 }
@@ -367,6 +375,8 @@ static whittle_status prepare_input(chain *chain)
     if (records_errors(chain) && chain->levels[chain->count - 1].goal.kernel.error_limit == 0 &&
         copy_shape(&chain->original, &chain->kept, NULL) == WHITTLE_OK)
         survey_mesh(&chain->survey, &chain->original, &chain->kept.bounds, CHUNK_KEEP);
+    if (chain->options->no_intersections && !task_failed(chain->task))
+        promise_open(&chain->promise, chain->files, &chain->kept);
     if (!chain->extras.scene)
         return chain->task->error.status;
     const double join = chain->levels->goal.join;
@@ -408,6 +418,7 @@ static void simplify_files(task *task, const call *call, void *reports)
     distributed_close(&chain.original);
     distributed_close(&chain.face_fields);
     kept_close(&chain.scene);
+    promise_close(&chain.promise);
 }
 
 whittle_status whittle_simplify_chain(const whittle_job *job, const whittle_files *files,

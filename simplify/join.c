@@ -1,6 +1,7 @@
 /* Rounds with moved borders, so that every crack comes to lie inside a cluster. Each round passes on only the
  * faces along open and locked borders, so all but the first cost little. */
 #include "simplify/join.h"
+#include "partition/fence.h"
 #include "partition/scatter.h"
 #include "simplify/cracks/cracks.h"
 #include "store/driver.h"
@@ -23,13 +24,15 @@ typedef struct closing {
     bool is_last_round;
     uint64_t clusters; /* of the rounds so far */
     uint32_t quiet_rounds, rounds_at_reach;
+    fence *fence; /* or NULL */
 } closing;
 
 static void close_cluster(work_unit *unit, void *context)
 {
     closing *closing = context;
     closed_cluster closed;
-    if (!close_cracks(&unit->mesh, &closing->rule, closing->is_last_round, unit->scratch, &closed))
+    if (!close_cracks(&unit->mesh, &closing->rule, fence_in(closing->fence, unit), closing->is_last_round,
+                      unit->scratch, &closed))
         return;
     unit->mesh = closed.pending;
     chunk_add(&closing->finished, cluster_order(closing->clusters + unit->cluster), &closed.finished);
@@ -54,12 +57,13 @@ uint64_t join_cracks(distributed_mesh *mesh, const simplify_goal *goal)
 {
     task *task = mesh->task;
     const qem_options kernel = goal_kernel(goal);
-    closing closing = {0};
+    fence fence = {0};
+    closing closing = {.fence = goal->sites ? &fence : NULL};
     distributed_open(&closing.finished, task, &mesh->layout);
     /* Half of an error limit is left for simplifying beside the cracks. */
     const double most_drift = kernel.error_limit > 0 ? fmin(goal->join, kernel.error_limit / 2) : goal->join;
-    closing.rule = (crack_rule){&closing.finished.layout, mesh->layout,    goal->join, most_drift,
-                                kernel.importance,        FIRST_EDGE_REACH};
+    closing.rule = (crack_rule){&closing.finished.layout, mesh->layout,     goal->join, most_drift,
+                                kernel.importance,        FIRST_EDGE_REACH, kernel.grid};
     closing.rule.marked.width++;
     if (closing.rule.marked.width > MAX_ROW_WORDS)
         fail(&task->error, WHITTLE_BAD_INPUT, "the mesh has too many attributes to join its cracks");
@@ -71,6 +75,8 @@ uint64_t join_cracks(distributed_mesh *mesh, const simplify_goal *goal)
         partition plan;
         partition_plan(&plan, mesh, CLUSTER_TRIANGLES, FIRST_SEED + round);
         partition_scatter(&plan, mesh, CHUNK_CONSUME, NULL, mesh);
+        if (closing.fence && !task_failed(task))
+            fence_build(closing.fence, &plan, mesh, goal->sites);
         closing.is_last_round = closing.quiet_rounds >= QUIET_ROUNDS || round == MOST_ROUNDS;
         cluster_map map = {close_cluster,         &closing, CHUNK_CONSUME, mesh, &closing.rule.marked,
                            .shows_progress = true};
@@ -82,6 +88,7 @@ uint64_t join_cracks(distributed_mesh *mesh, const simplify_goal *goal)
         closing.clusters += plan.cluster_count;
         arena_restore(&task->scratch, mark);
     }
+    fence_close(&fence);
     if (tangled)
         task_warn(task, "in places too many borders are within the distance to join, and not all were tried");
     distributed_seal(&closing.finished);

@@ -1,4 +1,5 @@
 #include "simplify/round.h"
+#include "partition/fence.h"
 #include "store/prefix_sum.h"
 #include <math.h>
 
@@ -29,6 +30,7 @@ static void simplify_cluster(work_unit *unit, void *context)
         (uint64_t)(round->kept / (round->goal.has_borders ? DEPTH : DEPTH_WITHOUT_BORDERS) * faces);
     kernel.expected_faces = (uint64_t)(round->kept * faces);
     kernel.tally = tally_in(&unit->totals);
+    kernel.surroundings = fence_in(kernel.removed ? NULL : kernel.fence, unit); /* a trial is thrown away */
     qem_simplify(&unit->mesh, &kernel, unit->scratch);
 }
 
@@ -129,7 +131,7 @@ uint64_t simplify_clusters(distributed_mesh *clusters, distributed_mesh *result,
                        &next,
                        .shows_progress = true,
                        .is_saved = true,
-                       .may_move = goal.has_borders};
+                       .may_move = goal.has_borders && !kernel.fence};
     /* The sample can mislead, so a round that overshoots is redone with a lower limit. */
     for (cost_level retreat = 2 * LEVELS_PER_DOUBLING;
          map_clusters(clusters, &map) == WHITTLE_OK && next.placed < goal.least && round.kernel.limit > 0;

@@ -3,6 +3,7 @@
 #include "merge/fit.h"
 #include "merge/schedule.h"
 #include "partition/assign.h"
+#include "partition/fence.h"
 #include "partition/scatter.h"
 #include "simplify/bodies.h"
 #include "simplify/dump.h"
@@ -25,6 +26,7 @@ typedef struct simplifier {
     whittle_simplify_report *report;
     distributed_mesh stand_ins; /* open for a scene of several meshes */
     uint64_t reserved;          /* of the goal's triangles, for those */
+    fence fence;
 } simplifier;
 
 /* For the progress bar: time goes with the triangles removed, and those near the target cost four times as
@@ -74,6 +76,13 @@ static distributed_mesh *set_aside_for_fit(simplifier *run, qem_pass_kind kind)
     return &run->dense;
 }
 
+/* After each scatter of the mesh. */
+static void fence_clusters(simplifier *run, const partition *plan)
+{
+    if (run->kernel.fence && !task_failed(run->task))
+        fence_build(run->kernel.fence, plan, run->mesh, run->goal->sites);
+}
+
 /* Gives the mesh new clusters, or one if it is small. The last are placed where the dense level is, since it
  * follows them and is larger. */
 static distributed_mesh *cut_anew(simplifier *run, qem_pass_kind kind, bool is_last, partition *plan)
@@ -82,6 +91,7 @@ static distributed_mesh *cut_anew(simplifier *run, qem_pass_kind kind, bool is_l
     assign_clusters(plan, run->mesh, is_last && run->dense.meshes ? &run->dense : NULL, kind == QEM_MATCHING);
     distributed_mesh *from = set_aside_for_fit(run, kind);
     partition_scatter(plan, from, from == run->mesh ? CHUNK_CONSUME : CHUNK_KEEP, NULL, run->mesh);
+    fence_clusters(run, plan);
     return run->mesh;
 }
 
@@ -180,6 +190,7 @@ static void fit_large_result(simplifier *run, partition *plan)
     partition_cut(plan, run->mesh, CLUSTER_TRIANGLES, run->report->rounds);
     assign_clusters(plan, run->mesh, &run->dense, false);
     partition_scatter(plan, run->mesh, CHUNK_CONSUME, NULL, run->mesh);
+    fence_clusters(run, plan);
     partition_scatter_unjoined(plan, &run->dense, CHUNK_CONSUME, &dense);
     fit_clusters(run->mesh, &dense, kernel, true);
     distributed_close(&dense);
@@ -291,8 +302,10 @@ static uint32_t take_step(simplifier *run, uint32_t stage)
     const uint32_t round = report->rounds;
     qem_tally tally = {0};
     run->kernel.tally = &tally;
+    run->kernel.fence = run->goal->sites ? &run->fence : NULL;
     uint32_t next = stage + !STAGES[stage](run);
     run->kernel.tally = NULL;
+    fence_close(&run->fence);
     if (STAGES[stage] == join_stage && run->mesh->placed <= run->target)
         next = STAGE_COUNT;
     /* Cutting a handle at a border opens a hole, so a step can gain some. */
@@ -325,6 +338,8 @@ static const char *obstacle_of(const simplifier *run)
     if (kernel->keep_topology)
         return "the kept topology (holes, handles and components) holds most of them, and the shape needs "
                "the rest";
+    if (kernel->fence)
+        return "most of them cannot go without making faces cross, and the shape needs the rest";
     return "every remaining collapse would fold the surface, or leave it less manifold";
 }
 

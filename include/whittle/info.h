@@ -19,7 +19,10 @@ typedef struct whittle_mesh_figures {
     double lower[3], upper[3], diagonal; /* all 0 without triangles */
     double area;
     double volume; /* signed; of an open surface, that of its cone to the middle of the bounds */
-    uint64_t reserved[16];
+    /* Faces that share more with another than a corner or an edge of both, by exact tests. Where faces lie in
+     * such heaps that not all pairs are tested, it is a lower bound, and a warning says so. */
+    uint64_t crossing_faces;
+    uint64_t reserved[15];
 } whittle_mesh_figures;
 
 enum { WHITTLE_MAX_ATTRIBUTES = 64, WHITTLE_ATTRIBUTE_NAME_SIZE = 128 };

@@ -57,7 +57,10 @@ typedef struct whittle_simplify_options {
     uint64_t field_limit_count;
     double min_angle;        /* in degrees, up to 45: no angle gets smaller, but where the input's was */
     whittle_length max_edge; /* if not 0, no edge grows past this */
-    uint64_t reserved[8];
+    /* Faces cross only where the input's did, by exact tests on the positions as they are written. In a
+     * chain, the levels before need it too. */
+    bool no_intersections;
+    uint64_t reserved[7];
 } whittle_simplify_options;
 
 typedef struct whittle_simplify_report {

@@ -195,6 +195,7 @@ static bool choose_place(const boundary *boundary, fan fans[2], double place[3])
     for (size_t i = 0; i < sizeof shares / sizeof *shares; i++) {
         for (int axis = 0; axis < 3; axis++) {
             place[axis] = (1 - shares[i]) * fans[0].place[axis] + shares[i] * fans[1].place[axis];
+            place[axis] = boundary->rule->grid > 0 ? on_grid(place[axis], boundary->rule->grid) : place[axis];
             place[axis] = boundary->mesh.layout->doubles ? place[axis] : round_to_float(place[axis]);
         }
         if (can_move(boundary, &fans[0], place) && can_move(boundary, &fans[1], place) &&

@@ -3,6 +3,7 @@
 #include "measure/geometry.h"
 #include "mesh/adjacency.h"
 #include "simplify/cracks/boundary.h"
+#include "simplify/cracks/fenced.h"
 #include <string.h>
 
 /* Colours and normals that differ by less than this are one value, seen twice. More is a seam, and stays. */
@@ -160,23 +161,34 @@ static bool take_part(const boundary *boundary, const bool *pending, bool wanted
     return true;
 }
 
-bool close_cracks(const mesh *cluster, const crack_rule *rule, bool last, arena *arena,
+/* Each try locks the points whose joins failed in the one before. The last of these locks all. Chosen. */
+enum { MOST_TRIES = 12 };
+
+bool close_cracks(mesh *cluster, const crack_rule *rule, const surroundings *around, bool last, arena *arena,
                   closed_cluster *closed)
 {
     uint32_t count = 0;
     const local_index *open_points = last ? NULL : list_open_points(cluster, &count, arena);
-    bool *pending = ARENA_ZEROED(arena, bool, (size_t)cluster->vertex_count + count);
+    bool *pending =
+        arena_take_filled(arena, (size_t)cluster->vertex_count + count, sizeof(bool), around && !last);
     boundary boundary;
-    if (arena_failed(arena) || !boundary_open(&boundary, cluster, rule, count, arena))
-        return false;
-    int64_t effort_left = (int64_t)EFFORT_PER_POINT * (count + MOST_SECTORS);
-    boundary.effort_left = &effort_left;
-    restore_sharing(&boundary.mesh);
-    if (!last) {
-        zip_cracks(&boundary, open_points, count, arena);
-        apply_joins(&boundary);
-        finish_points(&boundary, open_points, count, pending);
+    int64_t effort_left;
+    const arena_mark mark = arena_save(arena);
+    for (int try = 1;; try++, arena_restore(arena, mark)) {
+        if (arena_failed(arena) || !boundary_open(&boundary, cluster, rule, count, arena))
+            return false;
+        effort_left = (int64_t)EFFORT_PER_POINT * (count + MOST_SECTORS);
+        boundary.effort_left = &effort_left;
+        restore_sharing(&boundary.mesh);
+        if (!last) {
+            zip_cracks(&boundary, open_points, count, arena);
+            apply_joins(&boundary);
+        }
+        if (!around || !lock_offending_joins(cluster, &boundary, around, try == MOST_TRIES, arena))
+            break;
     }
+    if (!last && !around)
+        finish_points(&boundary, open_points, count, pending);
     closed->joins = boundary.joins;
     closed->is_tangled = effort_left < 0;
     closed->was_cramped = boundary.reach < rule->reach;

@@ -1,5 +1,6 @@
 /* Closing cracks: joining open borders that face each other across a small gap. */
 #pragma once
+#include "measure/surroundings.h"
 #include "simplify/cracks/rule.h"
 
 typedef struct closed_cluster {
@@ -11,6 +12,8 @@ typedef struct closed_cluster {
 } closed_cluster;
 
 /* Joins what can be joined within a cluster of either layout. In the `last` round nothing is joined, and all
- * faces are finished. False when `arena` has failed. */
-bool close_cracks(const mesh *cluster, const crack_rule *rule, bool last, arena *arena,
+ * faces are finished. Unless `around` is NULL, no faces come to cross: joins that would make them are undone
+ * by locks in the cluster, and all faces stay pending, since they may be in the way of later joins. False
+ * when `arena` has failed. */
+bool close_cracks(mesh *cluster, const crack_rule *rule, const surroundings *around, bool last, arena *arena,
                   closed_cluster *closed);

@@ -10,6 +10,7 @@ typedef struct crack_rule {
     double most_drift;           /* no point of the surface ends up further than this from where it began */
     const attribute *importance; /* or NULL; the vertices that it locks do not move */
     double edge_reach; /* in this round, nor further apart than this many of the cluster's mean open sides */
+    double grid;       /* if not 0, joined points lie on its multiples */
 } crack_rule;
 
 /* A mark's size is how far its point has drifted. Its sign says that the point is finished: it is on no open

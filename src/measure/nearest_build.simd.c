@@ -1,31 +1,22 @@
 /* After Lauterbach et al., "Fast BVH construction on GPUs" (2009): sort the faces along a Morton curve, and
  * split each run where its codes first differ. A run whose codes are all equal is coded again within its own
  * bounds, so uneven density costs no quality. */
+#include "measure/box_tree.h"
 #include "measure/flat_triangle.h"
-#include "measure/nearest_tree.h"
-#include "mesh/sort.h"
 
 enum { CELLS_PER_AXIS = 256 }; /* codes of 24 bits, which the radix sort takes in three passes */
 #define LEAST_EXTENT 0x1p-24f  /* a float's precision in the unit ball */
 
-/* A box as its lower corner and its negated upper corner, so that one minimum joins two boxes. */
-typedef simd simd_box;
-
 typedef struct tree_builder {
     nearest_node *nodes;
     uint32_t node_count;
-    simd_box *boxes;      /* by face */
-    keyed *order, *spare; /* a code and a face, by slot */
+    const simd_box *boxes; /* by face */
+    keyed *order, *spare;  /* a code and a face, by slot */
 } tree_builder;
 
 typedef struct slot_range {
     uint32_t begin, end;
 } slot_range;
-
-SIMD_INLINE simd_box box_of(float4 point)
-{
-    return simd_pair(point, -point);
-}
 
 SIMD_INLINE float4 doubled_centre(simd_box box)
 {
@@ -134,6 +125,14 @@ static simd_box build_node(tree_builder *builder, slot_range whole)
     return all;
 }
 
+uint32_t SIMD_NAME(build_box_tree)(nearest_node *nodes, const simd_box *boxes, keyed *order, keyed *spare,
+                                   uint32_t count)
+{
+    tree_builder builder = {nodes, 0, boxes, order, spare};
+    build_node(&builder, (slot_range){0, count});
+    return builder.node_count;
+}
+
 /* A leaf always reads eight slots, so the last face is repeated past the end. */
 static void lay_faces_flat(nearest_index *index, const keyed *order)
 {
@@ -161,15 +160,13 @@ bool SIMD_NAME(nearest_build_tree)(nearest_index *index, arena *arena)
     index->row_length = (((size_t)count / 16 + 2) | 1) * 16;
     index->rows = ARENA_NEW(arena, float, FLAT_TERMS * index->row_length);
     index->faces = ARENA_NEW(arena, local_index, index->row_length);
-    /* A node has eight children or more than eight faces in its leaves. */
-    index->nodes = ARENA_NEW(arena, nearest_node, count / (NODE_WIDTH - 1) + 1);
+    index->nodes = ARENA_NEW(arena, nearest_node, most_tree_nodes(count));
     const arena_mark mark = arena_save(arena);
     keyed *order = ARENA_NEW(arena, keyed, count);
     if (arena_failed(arena))
         return false;
     /* The rows are not filled until these are done with. */
     simd_box *boxes = (simd_box *)index->rows;
-    tree_builder builder = {index->nodes, 0, boxes, order, (keyed *)(boxes + count)};
 
     const float4 *points = (const float4 *)index->points;
     for (size_t face = 0; face < count; face++) {
@@ -178,7 +175,7 @@ bool SIMD_NAME(nearest_build_tree)(nearest_index *index, arena *arena)
                                box_of(points[corner[2]]));
         order[face] = (keyed){0, face};
     }
-    build_node(&builder, (slot_range){0, count});
+    SIMD_NAME(build_box_tree)(index->nodes, boxes, order, (keyed *)(boxes + count), count);
     lay_faces_flat(index, order);
     arena_restore(arena, mark);
     return true;

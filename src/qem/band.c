@@ -33,7 +33,7 @@ static void mark_cells(band *band, size_t face)
             band->rows[z][y] |= UINT64_MAX << from[0] & UINT64_MAX >> (BAND_CELLS - 1 - to[0]);
 }
 
-band *band_extract(mesh *cluster, arena *arena)
+band *band_extract(mesh *cluster, bool keeps_all, arena *arena)
 {
     enum { NEIGHBOUR = 1, UNFITTED = 2 };
     band *band = ARENA_ZEROED(arena, struct band, 1);
@@ -63,7 +63,7 @@ band *band_extract(mesh *cluster, arena *arena)
     }
     band->mesh.face_count = 0;
     for (size_t face = 0; face < cluster->face_count; face++)
-        if (has_marked_corner(cluster, points, rings, face, NEIGHBOUR))
+        if (keeps_all || has_marked_corner(cluster, points, rings, face, NEIGHBOUR))
             memcpy(band->mesh.corners + 3 * (size_t)band->mesh.face_count++, cluster->corners + 3 * face,
                    sizeof(local_index[3]));
     return mesh_drop_unused(&band->mesh, arena) ? band : NULL;

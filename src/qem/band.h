@@ -13,8 +13,9 @@ typedef struct band {
     uint64_t rows[BAND_CELLS][BAND_CELLS];
 } band;
 
-/* Clears the flags in the cluster. NULL when `arena` has failed. */
-band *band_extract(mesh *cluster, arena *arena);
+/* Clears the flags in the cluster. With `keeps_all`, the band has the other faces too, locked, for a fit that
+ * must not run into them. NULL when `arena` has failed. */
+band *band_extract(mesh *cluster, bool keeps_all, arena *arena);
 
 /* Drops the faces of `dense` that lie nowhere near the first ring. */
 void band_filter(const band *band, mesh *dense);

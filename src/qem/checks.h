@@ -1,5 +1,6 @@
 /* Optional checks of the kernel's steps. A run without any pays one test of a pointer for each step. */
 #pragma once
+#include "measure/face_tree.h"
 #include "qem/patch.h"
 
 typedef enum step_kind { STEP_COLLAPSE, STEP_MOVE, STEP_FLIP } step_kind;
@@ -21,12 +22,11 @@ struct step_check {
     /* May be NULL. Tells that the step which was last allowed is about to be made. */
     void (*follow)(step_check *check, const patch *patch, const proposed_step *step);
     step_check *next;
+    void (*before_compaction)(step_check *check, const patch *patch); /* may be NULL */
 };
 
 /* A face by its corners, in order. Each has its current point's name: see `named`. */
-typedef struct step_face {
-    float4 corners[3];
-} step_face;
+typedef named_face step_face;
 
 enum { MAX_STEP_FACES = 2 * MAX_FAN };
 

@@ -1,4 +1,5 @@
 #include "qem/attributes.h"
+#include "qem/checks.h"
 #include "qem/scene_rows.h"
 
 /* Leaves each old point's new index in `partners`, which the pass has finished with. */
@@ -26,6 +27,9 @@ static void compact_points(patch *patch)
 void patch_compact(patch *patch)
 {
     const size_t old_corners = 3 * (size_t)patch->listed_faces;
+    for (step_check *check = patch->checks; check; check = check->next)
+        if (check->before_compaction)
+            check->before_compaction(check, patch);
     if (patch->attributes)
         attributes_compact(patch->attributes);
     compact_points(patch);

@@ -3,6 +3,7 @@
  * away. After Wood, Hoppe, Desbrun and Schroeder, "Removing excess topology from isosurfaces", 2004. */
 #include "qem/attributes.h"
 #include "qem/collapse.h"
+#include "qem/crossing_check.h"
 #include "qem/displacement.h"
 #include "qem/features.h"
 #include "qem/float3.h"
@@ -258,6 +259,36 @@ static void apply_cut(cutter *cutter, const cut *cut)
     }
 }
 
+/* Lists the faces that apply_cut would change, as it would leave them, and then the caps. */
+static bool crosses_nothing(const cutter *cutter, const cut *cut)
+{
+    const patch *patch = cutter->patch;
+    local_index changed[3 * MAX_FAN];
+    step_face faces[3 * MAX_FAN + 2], caps[2];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < cut->count; i++) {
+        const local_index point = cut->points[i];
+        caps[0].corners[i] = patch->points[point];
+        caps[1].corners[i] = named(cut->copies[i], patch->point_count + i);
+        for (uint64_t left = cut->moving[i]; left; left &= left - 1) {
+            const local_index face =
+                cutter->spoke_faces[patch->fan_start[point] + (uint32_t)__builtin_ctzll(left)];
+            uint32_t at = 0;
+            for (changed[count] = face; changed[at] != face;)
+                at++;
+            for (size_t k = 0; k < 3; k++) {
+                const local_index corner = patch->corners[3 * (size_t)face + k];
+                if (corner == point || at == count)
+                    faces[at].corners[k] = corner == point ? caps[1].corners[i] : patch->points[corner];
+            }
+            count += at == count;
+        }
+    }
+    const uint32_t cap_count = cut->count == 3 ? 2 : 0;
+    memcpy(faces + count, caps, cap_count * sizeof *caps);
+    return crossing_check_accepts(patch, changed, count, faces, count + cap_count);
+}
+
 /* An earlier cut has left the fans next to it stale. */
 static bool is_beside_cut(const cutter *cutter, const cut *cut)
 {
@@ -294,6 +325,8 @@ static cost_level try_cut(cutter *cutter, cut *cut, cost_level ceiling)
         cutter->spoke_faces = patch_spoke_faces(patch, cutter->scratch);
     if (!cutter->spoke_faces || !has_room(patch, cut))
         return LEVEL_NEXT_PASS;
+    if (patch->checks && !crosses_nothing(cutter, cut))
+        return NO_COST_LIMIT;
     const bool handle = cut->count == 3 || joins_one_boundary(patch, cut);
     patch->closed_edges -= cut->count == 2 ? 2 : 0;
     patch->tally.handles += handle;

@@ -1,7 +1,9 @@
 #include "qem/open_checks.h"
+#include "qem/crossing_check.h"
 
 bool open_checks(patch *patch, const mesh *mesh, const qem_options *options, arena *arena)
 {
-    (void)patch, (void)mesh, (void)options;
+    if (options->surroundings)
+        add_crossing_check(patch, mesh, options->surroundings, arena);
     return !arena_failed(arena);
 }

@@ -121,6 +121,14 @@ static inline float4 patch_point(const patch *patch, const double position[3])
                     (float)((position[2] - patch->origin[2]) * patch->scale)};
 }
 
+/* The way back. */
+static inline void patch_position(const patch *patch, float4 point, double position[3])
+{
+    const double scale = 1 / patch->scale;
+    for (int axis = 0; axis < 3; axis++)
+        position[axis] = patch->origin[axis] + point[axis] * scale;
+}
+
 static inline uint32_t point_name(const patch *patch, local_index point)
 {
     uint32_t name;

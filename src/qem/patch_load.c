@@ -181,11 +181,10 @@ bool patch_store(const patch *patch, mesh *mesh, arena *scratch)
     vertex *results = ARENA_NEW(scratch, vertex, patch->point_count);
     if (!results)
         return false;
-    const double scale = 1 / patch->scale;
     for (local_index point = 0; point < patch->point_count; point++) {
         vertex result = mesh->vertices[patch->sources[point]];
-        for (int axis = 0; axis < 3 && patch->flags[point] & POINT_MOVED; axis++)
-            result.position[axis] = patch->origin[axis] + patch->points[point][axis] * scale;
+        if (patch->flags[point] & POINT_MOVED)
+            patch_position(patch, patch->points[point], result.position);
         if (patch->flags[point] & POINT_DISPLACED)
             result.tag = tag_with_radius(patch, result.tag, point_radius(patch, point));
         results[point] = result;

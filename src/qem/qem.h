@@ -75,6 +75,10 @@ typedef struct qem_options {
     /* If not 0, the cluster's `error` grows by the measured distance of the step and stays within this. A
      * distance below `error_enough` may be counted as that much, which is faster. */
     double error_limit, error_enough;
+    /* Unless faces may come to cross: the fence, which only the stages read, and what it gives one cluster.
+     */
+    struct fence *fence;
+    const struct surroundings *surroundings;
     qem_tally *tally; /* if not NULL, is added to */
     /* For trial runs, which are not measured: if not NULL, COST_LEVELS counters of the faces removed. */
     uint64_t *removed;
@@ -99,8 +103,8 @@ uint64_t qem_cost_quantiles(mesh *cluster, const qem_options *options, cost_leve
 /* Whether the options can put a target out of reach, with no error limit to protect the shape. */
 static inline bool qem_is_restricted(const qem_options *options)
 {
-    return options->error_limit == 0 &&
-           (options->keep_topology || options->lock_open_borders || options->importance || options->has_pins);
+    return options->error_limit == 0 && (options->keep_topology || options->lock_open_borders ||
+                                         options->importance || options->has_pins || options->fence);
 }
 
 /* Moves the unlocked vertices closer to a denser level of the same surface, under the tests that guard a

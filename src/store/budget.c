@@ -10,6 +10,8 @@ static const double DEFAULT_SHARE = 0.75;
 
 enum {
     WORKING_BYTES = 10 << 20, /* of the arena, on one cluster */
+    FENCE_BYTES = 4 << 20,    /* more, to test its faces for crossings */
+    SITES_BYTES = 8 << 20,    /* and in the lone pass, for all places where the input crossed */
     START_STEP = 4 << 20      /* a rank's size at the start varies from run to run, by less than this */
 };
 
@@ -88,14 +90,15 @@ static double lone_pass_bytes(lone_pass pass, mesh_size size)
     const double attributes = 6 * (size.vertex_bytes - sizeof(float[3]));
     /* Seams outlast the surface between them, until nearly every corner has a vertex of its own. */
     const double seams = size.has_seams ? start * (240 + attributes) : 0;
+    const double more = seams + (pass.tests_crossings ? start * 150 + SITES_BYTES : 0);
     if (target > pass.most_triangles)
         return 0;
     /* Without a target it may end anywhere, and a guard keeps the whole old surface. */
     if (!(target > 0))
-        return seams + start * (880 + attributes);
+        return more + start * (880 + attributes);
     /* The fit keeps up to sixteen samples for each face of the result. */
     const double result = fmin(target, start), samples = fmin(16, 3 * size.triangles / result);
-    return seams + fmax(start * (335 + attributes), result * (540 + 20 * samples + attributes));
+    return more + fmax(start * (335 + attributes), result * (540 + 20 * samples + attributes));
 }
 
 /* What rank 0 needs beyond any other. While it works alone, its blocks give way. */
@@ -124,7 +127,8 @@ whittle_estimate budget_estimate(const task *task, mesh_size size)
     const double replicated =
         triangles / 8192 + 2048.0 * task->comm.size + 256 * size.files + size.extras_bytes;
     const double per_rank = start + POOL_MARGIN + POOL_LEAST_BYTES + WORKING_BYTES + attributes + replicated +
-                            atlas_bytes(task->budget.lone_pass, size) + task->budget.atlas_bytes;
+                            atlas_bytes(task->budget.lone_pass, size) + task->budget.atlas_bytes +
+                            (task->budget.lone_pass.tests_crossings ? FENCE_BYTES : 0);
     /* With less, a file in random order spills in so many runs that their index fills the budget. */
     const double common = per_rank * task->comm.size + triangles + 640 * size.files;
     const double mesh = 10 * triangles + 1.25 * size.vertices * (size.vertex_bytes + 17);

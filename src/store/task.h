@@ -9,6 +9,7 @@ typedef struct lone_pass {
     double most_triangles;
     double target, ratio;     /* where it ends: the larger counts, and 0 is unknown */
     bool may_bake, must_bake; /* afterwards, on every rank; it may only where the mesh has seams */
+    bool tests_crossings;     /* in every pass */
 } lone_pass;
 
 typedef struct mesh_size {

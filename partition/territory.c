@@ -1,0 +1,179 @@
+#include "partition/territory.h"
+#include "measure/contact.h"
+#include "measure/geometry.h"
+
+/* Of the coordinates' size. Turning a point and clipping an edge at every depth err by far less. */
+#define ROUNDING 0x1p-40
+
+/* Each split that a triangle is clipped at adds a corner. One that is full is not clipped. */
+enum { MOST_CORNERS = 16 };
+
+typedef struct polygon {
+    int count;
+    place corners[MOST_CORNERS];
+} polygon;
+
+typedef struct descent {
+    const cells *cells;
+    double margin;
+    territory_visitor *visit;
+    void *context;
+} descent;
+
+/* A node of the top, or of the subtree that has been entered. */
+typedef struct tree_node {
+    const subtree *subtree;
+    const cell_split *splits;
+    size_t index, leaves;
+} tree_node;
+
+static tree_node root_of(const cells *cells)
+{
+    return (tree_node){NULL, cells->top, 1, cells_subtree_count(cells)};
+}
+
+/* False at a cell, and at a subtree that is not fetched. */
+static inline bool reach_split(const cells *cells, tree_node *node)
+{
+    if (node->index >= node->leaves && !node->subtree) {
+        const subtree *entered = cells_subtree(cells, node->index - node->leaves);
+        if (entered)
+            *node = (tree_node){entered, entered->splits, 1, cells_subtree_size(cells)};
+    }
+    return node->index < node->leaves;
+}
+
+static uint32_t cluster_at(tree_node node)
+{
+    return node.subtree ? node.subtree->clusters[node.index - node.leaves] : NO_INDEX;
+}
+
+static inline place place_at(const cells *cells, const double position[3])
+{
+    return place_of(cells, &(vertex){{position[0], position[1], position[2]}, 0});
+}
+
+static inline double rounding_of(const place *at)
+{
+    return ROUNDING * (fabs(at->along[0]) + fabs(at->along[1]) + fabs(at->along[2])) + 0x1p-1000;
+}
+
+/* Keeps the part where `sign` times the coordinate along `axis` is at least `least`. */
+static void clip(polygon *kept, const polygon *whole, uint64_t axis, double sign, double least)
+{
+    kept->count = 0;
+    for (int i = 0; i < whole->count; i++) {
+        const place *from = &whole->corners[i], *to = &whole->corners[(i + 1) % whole->count];
+        const double here = sign * from->along[axis] - least, next = sign * to->along[axis] - least;
+        if (kept->count + 2 > MOST_CORNERS || !isfinite(here - next)) {
+            *kept = *whole;
+            return;
+        }
+        if (here >= 0)
+            kept->corners[kept->count++] = *from;
+        for (int k = 0; k < 3 && (here >= 0) != (next >= 0); k++)
+            kept->corners[kept->count].along[k] =
+                from->along[k] + here / (here - next) * (to->along[k] - from->along[k]);
+        kept->count += (here >= 0) != (next >= 0);
+    }
+}
+
+static bool visit_below(const descent *descent, tree_node node, const polygon *shape)
+{
+    while (reach_split(descent->cells, &node)) {
+        const cell_split split = node.splits[node.index];
+        const uint64_t axis = axis_of(split);
+        bool is_below = axis != ID_AXIS, is_above = is_below;
+        for (int i = 0; i < shape->count; i++) {
+            is_below &= shape->corners[i].along[axis] - split.at < -descent->margin;
+            is_above &= shape->corners[i].along[axis] - split.at > descent->margin;
+        }
+        node.index = 2 * node.index + is_above;
+        if (is_below || is_above)
+            continue;
+        for (int side = -1; side <= 1; side += 2, node.index++) {
+            polygon part = {0};
+            if (axis != ID_AXIS)
+                clip(&part, shape, axis, side, side * split.at - descent->margin);
+            if (!visit_below(descent, node, part.count ? &part : shape))
+                return false;
+        }
+        return true;
+    }
+    return descent->visit(descent->context, cluster_at(node));
+}
+
+bool visit_territories(const partition *plan, hull hull, territory_visitor *visit, void *context)
+{
+    const cells *cells = &plan->cells;
+    if (!cells->top)
+        return visit(context, 0);
+    descent descent = {cells, 1.001 * hull.radius * sqrt(dot3(cells->axes[0], cells->axes[0])), visit,
+                       context};
+    polygon shape;
+    for (shape.count = 0; shape.count < hull.count; shape.count++) {
+        shape.corners[shape.count] = place_at(cells, hull.corners[shape.count]);
+        descent.margin += rounding_of(&shape.corners[shape.count]);
+    }
+    return visit_below(&descent, root_of(cells), &shape);
+}
+
+static bool is_cluster(void *wanted, uint32_t cluster)
+{
+    return cluster == *(const uint32_t *)wanted;
+}
+
+bool territory_holds(const partition *plan, uint32_t cluster, hull hull)
+{
+    return visit_territories(plan, hull, is_cluster, &cluster);
+}
+
+/* The cluster's cell that surely holds the point; NULL if there is none. */
+static const uint32_t *own_cell_at(const cells *cells, uint32_t cluster, const double position[3])
+{
+    const place at = place_at(cells, position);
+    const double margin = rounding_of(&at);
+    tree_node node = root_of(cells);
+    bool is_sure = true;
+    while (reach_split(cells, &node)) {
+        const cell_split split = node.splits[node.index];
+        const double gap = at.along[axis_of(split)] - split.at;
+        is_sure &= (fabs(gap) > margin) & (axis_of(split) != ID_AXIS);
+        node.index = 2 * node.index + (gap > 0);
+    }
+    return is_sure && cluster_at(node) == cluster ? &node.subtree->clusters[node.index - node.leaves] : NULL;
+}
+
+uint32_t list_straddling_faces(const partition *plan, uint32_t cluster, const mesh *mesh, local_index *faces,
+                               arena *scratch)
+{
+    const uint32_t **cells = ARENA_NEW(scratch, const uint32_t *, mesh->vertex_count);
+    if (!cells || !plan->cells.top)
+        return 0;
+    for (local_index v = 0; v < mesh->vertex_count; v++)
+        cells[v] = own_cell_at(&plan->cells, cluster, mesh->vertices[v].position);
+    uint32_t count = 0;
+    for (local_index face = 0; face < mesh->face_count; face++) {
+        const local_index *at = mesh->corners + 3 * (size_t)face;
+        if (cells[at[0]] && cells[at[0]] == cells[at[1]] && cells[at[0]] == cells[at[2]])
+            continue; /* a cell is convex */
+        const exact_face corners = exact_face_of(mesh, face);
+        faces[count] = face;
+        count += !territory_holds(plan, cluster, (hull){corners.corners, 3, 0});
+    }
+    return count;
+}
+
+void want_territories(const partition *plan, box bounds, double radius)
+{
+    if (box_is_empty(&bounds))
+        return;
+    double size = 0;
+    for (int axis = 0; axis < 3; axis++)
+        size += fabs(bounds.lower[axis]) + fabs(bounds.upper[axis]) + 2 * fabs(plan->cells.origin[axis]);
+    for (int axis = 0; axis < 3; axis++) {
+        bounds.lower[axis] -= 1.01 * radius + 16 * ROUNDING * size;
+        bounds.upper[axis] += 1.01 * radius + 16 * ROUNDING * size;
+    }
+    cells_want(&plan->cells, &bounds);
+}
