@@ -4,7 +4,6 @@
 #include "load/arrays.h"
 #include "partition/probe_site.h"
 #include <string.h>
-#include <sys/param.h>
 
 static bool is_marked(const uint64_t *bits, uint64_t index)
 {
@@ -24,18 +23,22 @@ static const uint64_t *mark_used(const whittle_mesh *block, share own, arena *sc
     return bits;
 }
 
-static void add_vertex(mesh *chunk, const whittle_mesh *block, uint64_t index, global_id id,
-                       const double offset[3])
+static vertex vertex_of(const whittle_mesh *block, uint64_t index, const double offset[3])
+{
+    vertex made = {0};
+    for (size_t axis = 0, at = 3 * index; axis < 3; axis++, at++)
+        made.position[axis] =
+            (block->positions ? block->positions[at] : block->precise_positions[at]) - offset[axis];
+    return made;
+}
+
+static void add_vertex(mesh *chunk, vertex added, global_id id)
 {
     const local_index v = chunk->vertex_count++;
-    chunk->face_count++;
-    chunk->vertices[v].tag = id;
-    for (size_t axis = 0; axis < 3; axis++) {
-        const size_t at = 3 * index + axis;
-        chunk->vertices[v].position[axis] =
-            (block->positions ? block->positions[at] : block->precise_positions[at]) - offset[axis];
-        chunk->corners[3 * (size_t)v + axis] = v;
-    }
+    added.tag = id;
+    chunk->vertices[v] = added;
+    memcpy(chunk->corners + 3 * (size_t)chunk->face_count++, (local_index[]){v, v, v},
+           sizeof(local_index[3]));
 }
 
 /* Collective. A vertex's id is its number. */
@@ -56,7 +59,7 @@ static whittle_status make_cloud(distributed_mesh *cloud, task *task, const whit
         chunk.vertex_count = chunk.face_count = 0;
         for (uint64_t index = run.index; index < run.index + run.count; index++)
             if (is_marked(used, index - own.begin))
-                add_vertex(&chunk, block, index, first + index, offset);
+                add_vertex(&chunk, vertex_of(block, index, offset), first + index);
         chunk_add(cloud, first + run.index, &chunk);
     }
     return distributed_seal(cloud);
@@ -70,15 +73,21 @@ static void tell_ids(const void *context, uint32_t asker, const mesh *surface, c
         ((uint64_t *)ids)[i] = vertex_id(&surface->vertices[surface->corners[3 * (size_t)hits[i].face]]);
 }
 
-static void ask(const probe_site *site, const vertex *points, size_t count, uint64_t *found)
+static void ask(const probe_site *site, const whittle_mesh *result)
 {
     task *task = site->shapes.task;
+    const size_t count = result->vertex_count;
+    uint64_t *found = (uint64_t *)result->source_vertices;
     const uint32_t asker = (uint32_t)task->comm.rank << site->askers.node_shift;
     probes probes;
     probes_open(&probes, site_as_target(site), &site->askers,
                 &(probe_reader){sizeof *found, .describe = tell_ids});
-    for (size_t first = 0; first < count; first += PROBE_BATCH)
-        probes_ask(&probes, asker, (uint32_t)first, points + first, NULL, MIN(count - first, PROBE_BATCH));
+    for (work_loop run = loop_over(task, (share){0, count}, PROBE_BATCH, NO_PROGRESS); loop_next(&run);) {
+        vertex *points = ARENA_NEW(&task->scratch, vertex, run.count);
+        for (size_t i = 0; points && i < run.count; i++)
+            points[i] = vertex_of(result, run.index + i, (double[3]){0});
+        probes_ask(&probes, asker, (uint32_t)run.index, points, NULL, run.count);
+    }
     const void *ids = probes_answer(&probes) == WHITTLE_OK && count
                           ? probes_read_descriptions(&probes, asker, count)
                           : NULL;
@@ -88,7 +97,7 @@ static void ask(const probe_site *site, const vertex *points, size_t count, uint
 }
 
 whittle_status find_source_vertices(task *task, const whittle_mesh *block, const double offset[3],
-                                    const vertex *points, size_t count, uint64_t *found)
+                                    const whittle_mesh *result)
 {
     const arena_mark mark = arena_save(&task->scratch);
     distributed_mesh cloud = {0};
@@ -97,7 +106,7 @@ whittle_status find_source_vertices(task *task, const whittle_mesh *block, const
     if (make_cloud(&cloud, task, block, offset) == WHITTLE_OK &&
         probe_site_open(&site, &cloud) == WHITTLE_OK) {
         distributed_close(&cloud);
-        ask(&site, points, count, found);
+        ask(&site, result);
     }
     distributed_close(&cloud);
     distributed_close(&site.shapes);
