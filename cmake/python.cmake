@@ -18,7 +18,9 @@ file(GLOB python_modules CONFIGURE_DEPENDS python/whittle/*.py python/whittle/py
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/python/whittle)
 foreach(module ${python_modules})
   get_filename_component(name ${module} NAME)
-  file(CREATE_LINK ${module} ${PROJECT_BINARY_DIR}/python/whittle/${name} SYMBOLIC COPY_ON_ERROR)
+  if(NOT IS_SYMLINK ${PROJECT_BINARY_DIR}/python/whittle/${name})
+    file(CREATE_LINK ${module} ${PROJECT_BINARY_DIR}/python/whittle/${name} SYMBOLIC COPY_ON_ERROR)
+  endif()
 endforeach()
 
 add_custom_target(whittle_wheel)

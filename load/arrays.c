@@ -41,7 +41,8 @@ static void check_block(const whittle_mesh *block, error_info *error)
         fail(error, WHITTLE_BAD_INPUT, ARRAYS_NAME ": it has triangles but no vertices");
 }
 
-static void add_floats(row_maker *rows, const float *values, attribute_kind kind, const char *name, uint32_t width)
+static void add_floats(row_maker *rows, const float *values, attribute_kind kind, const char *name,
+                       uint32_t width)
 {
     const scalar_type stored = kind == ATTRIBUTE_COLOR ? SCALAR_UINT8 : SCALAR_FLOAT32;
     const attribute *added = values ? layout_add(rows->layout, kind, name, stored, width) : NULL;
@@ -54,7 +55,7 @@ static bool repeats_a_name(const layout *layout, const attribute *added)
 {
     for (const attribute *old = layout->attributes; old < added; old++)
         for (const attribute *own = added; own < layout->attributes + layout->count; own++)
-            if ((old->kind == ATTRIBUTE_FIELD || old->kind == ATTRIBUTE_LABEL) &&
+            if (is_named_data(old) &&
                 (!strcmp(old->name, own->name) || !strcmp(array_name(old).text, array_name(own).text)))
                 return true;
     return false;
@@ -86,7 +87,8 @@ static const char *flaw_of(const whittle_array *array, const whittle_mesh *block
         return "has a type that is not in its enum";
     if (!array->components)
         return "has no components";
-    return !array->values && (array->per_face ? block->triangle_count : block->vertex_count) ? "has no values" : NULL;
+    return !array->values && (array->per_face ? block->triangle_count : block->vertex_count) ? "has no values"
+                                                                                             : NULL;
 }
 
 #define NAMING_RULE "needs a name of its own, under %d bytes, and at most %d attributes fit"
@@ -97,8 +99,10 @@ static void describe(const whittle_mesh *block, row_maker *vertices, row_maker *
     add_floats(vertices, block->normals, ATTRIBUTE_NORMAL, "normal", 3);
     add_floats(vertices, block->texcoords, ATTRIBUTE_TEXCOORD, "texcoord", 2);
     for (uint32_t i = 0; i < block->field_count && error->status == WHITTLE_OK; i++)
-        if (!add_array(vertices, &(whittle_array){block->field_names[i], block->fields, WHITTLE_FLOAT32, .components = 1}, i,
-                       block->field_count))
+        if (!add_array(
+                vertices,
+                &(whittle_array){block->field_names[i], block->fields, WHITTLE_FLOAT32, .components = 1}, i,
+                block->field_count))
             fail(error, WHITTLE_BAD_OPTIONS, ARRAYS_NAME ": field %" PRIu32 " " NAMING_RULE, i,
                  ATTRIBUTE_NAME_SIZE, MAX_ATTRIBUTES);
     for (size_t i = 0; i < block->array_count && error->status == WHITTLE_OK; i++) {
@@ -116,7 +120,8 @@ static void describe(const whittle_mesh *block, row_maker *vertices, row_maker *
 static bool same_attributes(const layout *a, const layout *b)
 {
     bool same = a->count == b->count;
-    for (const attribute *x = a->attributes, *y = b->attributes; same && x < a->attributes + a->count; x++, y++)
+    for (const attribute *x = a->attributes, *y = b->attributes; same && x < a->attributes + a->count;
+         x++, y++)
         same = x->kind == y->kind && x->stored == y->stored && x->width == y->width &&
                x->components == y->components && !strcmp(x->name, y->name);
     return same;
@@ -126,7 +131,8 @@ static bool same_attributes(const layout *a, const layout *b)
 static void agree_on_arrays(task *task, const whittle_mesh *block, layout *const own[2])
 {
     comm *comm = &task->comm;
-    const uint64_t from_end = comm_max_of(comm, block->vertex_count ? (uint64_t)(comm->size - comm->rank) : 1);
+    const uint64_t from_end =
+        comm_max_of(comm, block->vertex_count ? (uint64_t)(comm->size - comm->rank) : 1);
     const int first = comm->size - (int)from_end;
     const bool precise = comm_max_of(comm, block->vertex_count && block->precise_positions);
     bool same = comm_max_of(comm, block->field_count) == block->field_count &&
@@ -139,7 +145,8 @@ static void agree_on_arrays(task *task, const whittle_mesh *block, layout *const
     }
     if (!same)
         fail(&task->error, WHITTLE_BAD_OPTIONS,
-             ARRAYS_NAME ": rank %d lacks an array that another has, or has others, or in another order or type",
+             ARRAYS_NAME
+             ": rank %d lacks an array that another has, or has others, or in another order or type",
              comm->rank);
 }
 
@@ -173,7 +180,8 @@ static void fill_column(const column *column, const work_loop *run, attribute_wo
         const double value = value_at(column, at);
         words_from_number(column->attribute, value, &to[row * width]);
         if (column->type >= WHITTLE_INT64 && number_from_words(column->attribute, &to[row * width]) != value)
-            fail(&run->task->error, WHITTLE_BAD_INPUT, ARRAYS_NAME ": the label '%s' has %.0f, which is past 32 bits",
+            fail(&run->task->error, WHITTLE_BAD_INPUT,
+                 ARRAYS_NAME ": the label '%s' has %.0f, which is past 32 bits",
                  array_name(column->attribute).text, value);
     }
 }
@@ -193,11 +201,12 @@ static void put_vertices(source *source, const row_maker *rows, uint64_t first_v
     const whittle_mesh *block = source->files->input_mesh;
     for (work_loop run = loop_own_part(source->task, block->vertex_count, BATCH_VERTICES, NO_PROGRESS);
          loop_next(&run);)
-        source->sink->put_entries(source, 0,
-                                  &(entry_batch){first_vertex + run.index, run.count,
-                                                 block->positions ? block->positions + 3 * run.index : NULL,
-                                                 block->positions ? NULL : block->precise_positions + 3 * run.index,
-                                                 make_rows(rows, &run)});
+        source->sink->put_entries(
+            source, 0,
+            &(entry_batch){first_vertex + run.index, run.count,
+                           block->positions ? block->positions + 3 * run.index : NULL,
+                           block->positions ? NULL : block->precise_positions + 3 * run.index,
+                           make_rows(rows, &run)});
 }
 
 /* The loader knows only the whole table, where a bad index would land in another block. */
@@ -208,7 +217,8 @@ static void check_indices(task *task, const whittle_mesh *block, size_t first, s
         if (index < block->vertex_count)
             continue;
         const bool was_negative = block->indices && block->vertex_count <= INT32_MAX;
-        fail(&task->error, WHITTLE_BAD_INPUT, ARRAYS_NAME ": index %" PRId64 " is outside rank %d's %zu vertices",
+        fail(&task->error, WHITTLE_BAD_INPUT,
+             ARRAYS_NAME ": index %" PRId64 " is outside rank %d's %zu vertices",
              was_negative ? (int32_t)index : (int64_t)index, task->comm.rank, block->vertex_count);
         return;
     }

@@ -3,15 +3,10 @@
 #include "measure/geometry.h"
 #include <string.h>
 
-static bool is_named(attribute_kind kind)
-{
-    return kind == ATTRIBUTE_FIELD || kind == ATTRIBUTE_LABEL;
-}
-
 static bool are_alike(const attribute *a, const attribute *b)
 {
     return a->kind == b->kind && is_face_data(a) == is_face_data(b) && a->components == b->components &&
-           (!is_named(a->kind) || !strcmp(a->name, b->name));
+           (!is_named_data(a) || !strcmp(a->name, b->name));
 }
 
 /* The index in `all` of an attribute of `from`; `all->count` if it has none. */

@@ -2,6 +2,7 @@
  * first took 60 more bytes for each triangle. */
 #include "merge/result_arrays.h"
 #include "io/omissions.h"
+#include "io/words.h"
 #include "load/arrays.h"
 #include "merge/result_columns.h"
 #include "merge/source_vertices.h"

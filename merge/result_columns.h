@@ -19,11 +19,6 @@ typedef struct result_columns {
     bool is_precise;
 } result_columns;
 
-static inline bool is_named_data(const attribute *attribute)
-{
-    return attribute->kind == ATTRIBUTE_FIELD || attribute->kind == ATTRIBUTE_LABEL;
-}
-
 /* Whether a result has it for each vertex. Of each kind without a name, it has one. */
 bool stays_with_vertices(const layout *layout, const attribute *attribute);
 

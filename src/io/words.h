@@ -13,6 +13,12 @@ static inline void repeat_row(const layout *layout, attribute_word *rows, size_t
                (done < count - done ? done : count - done) * layout->width * sizeof *rows);
 }
 
+/* Whether only its name tells it from others of its kind. */
+static inline bool is_named_data(const attribute *attribute)
+{
+    return attribute->kind == ATTRIBUTE_FIELD || attribute->kind == ATTRIBUTE_LABEL;
+}
+
 static inline bool label_is_signed(const attribute *label)
 {
     return label->stored == SCALAR_INT8 || label->stored == SCALAR_INT16 || label->stored == SCALAR_INT32;
