@@ -18,6 +18,7 @@ enum {
     KEY_NORMALS,
     KEY_UNLIT,
     KEY_COMPRESS,
+    KEY_ENCODING,
     KEY_IMAGE_FORMAT
 };
 enum { MOST_JOBS = 4096, MOST_NODES = 100000 };
@@ -53,7 +54,10 @@ static const struct {
      {"normals", KEY_NORMALS, "smooth|none", 0, "Make normals that keep creases, or write none", 0}},
     {OPTIONS_WRITING,
      {"unlit", KEY_UNLIT, NULL, 0, "Show colours without lighting, as suits photographs", 0}},
-    {OPTIONS_WRITING, {"compress", KEY_COMPRESS, "meshopt|draco", 0, "Compress glTF's geometry", 0}},
+    {OPTIONS_WRITING,
+     {"compress", KEY_COMPRESS, "CODEC", 0, "meshopt or draco for glTF; zlib or lz4 for VTK", 0}},
+    {OPTIONS_WRITING,
+     {"encoding", KEY_ENCODING, "FORM", 0, "Of VTK's arrays: raw (the default), base64, inline or ascii", 0}},
     {OPTIONS_WRITING | OPTIONS_IMAGES,
      {"image-format", KEY_IMAGE_FORMAT, "jpeg|png|webp", 0, "Write images in this format", 0}},
     {0, {"quiet", 'q', NULL, 0, "Print no progress and no summary", 0}},
@@ -85,7 +89,8 @@ whittle_up parse_up(struct argp_state *state, const char *text)
 static error_t parse_writing(int key, const char *text, struct argp_state *state, whittle_files *files)
 {
     static const char *const normals[] = {"smooth", "none", NULL};
-    static const char *const codecs[] = {"meshopt", "draco", NULL};
+    static const char *const codecs[] = {"meshopt", "draco", "zlib", "lz4", NULL};
+    static const char *const encodings[] = {"raw", "base64", "inline", "ascii", NULL};
     static const char *const images[] = {"jpeg", "png", "webp", NULL};
     switch (key) {
     case KEY_UP:
@@ -102,6 +107,9 @@ static error_t parse_writing(int key, const char *text, struct argp_state *state
         return 0;
     case KEY_COMPRESS:
         files->compression = (whittle_compression)(1 + parse_choice(state, "--compress", text, codecs));
+        return 0;
+    case KEY_ENCODING:
+        files->encoding = (whittle_encoding)parse_choice(state, "--encoding", text, encodings);
         return 0;
     case KEY_IMAGE_FORMAT:
         files->image_format = (whittle_image_format)(1 + parse_choice(state, "--image-format", text, images));

@@ -1,6 +1,7 @@
 #include "load/inputs.h"
 #include "io/formats.h"
 #include "io/text.h"
+#include "io/vtk/piece_list.h"
 #include "load/arrays.h"
 #include "mesh/grow.h"
 #include <dirent.h>
@@ -26,6 +27,29 @@ static void add_path(input_list *list, const char *source, const char *path)
     memcpy(list->text + list->size, path, size);
     list->size += size;
     list->files.input_count++;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+/* A list of pieces stands for their files, so no later stage knows of it. */
+static void add_file(input_list *list, const char *source, const char *path)
+{
+    if (!is_piece_list(path)) {
+        add_path(list, source, path);
+        return;
+    }
+    if (list->files.output && is_same_file(path, list->files.output))
+        fail(&list->error, WHITTLE_BAD_INPUT, "%s: this output is also an input; choose another name",
+             list->files.output);
+    json_t *pieces = piece_paths(path, &list->error);
+    for (size_t i = 0; i < json_array_size(pieces); i++)
+        add_path(list, path, json_string_value(json_array_get(pieces, i)));
+    json_decref(pieces);
 }
 
 /* Sets `inputs`, once the text no longer moves. */
@@ -106,6 +130,24 @@ static void list_mesh_files(input_list *found, const char *folder)
     index_paths(found);
 }
 
+/* A new object, with the names of the folder's files that are pieces of another. */
+static json_t *pieces_in_folder(const whittle_files *found)
+{
+    json_t *names = json_object();
+    for (size_t i = 0; i < found->input_count; i++) {
+        json_t *pieces =
+            is_piece_list(found->inputs[i]) ? piece_paths(found->inputs[i], &(error_info){0}) : NULL;
+        for (size_t k = 0; k < json_array_size(pieces); k++) {
+            const char *piece = json_string_value(json_array_get(pieces, k));
+            char beside[PATH_MAX];
+            if (path_beside(beside, found->inputs[i], path_base_name(piece)) && is_same_file(beside, piece))
+                json_object_set_new_nocheck(names, path_base_name(piece), json_true());
+        }
+        json_decref(pieces);
+    }
+    return names;
+}
+
 static void add_folder(input_list *list, const char *folder)
 {
     input_list found = {0};
@@ -114,17 +156,18 @@ static void add_folder(input_list *list, const char *folder)
         list->error = found.error;
     else
         qsort((void *)found.files.inputs, found.files.input_count, sizeof(char *), compare_paths);
-    for (size_t i = 0; i < found.files.input_count; i++)
-        if (!is_duplicate(&found.files, found.files.inputs[i]))
-            add_path(list, folder, found.files.inputs[i]);
+    json_t *pieces = pieces_in_folder(&found.files);
+    for (size_t i = 0; i < found.files.input_count; i++) {
+        const char *path = found.files.inputs[i];
+        if (!is_duplicate(&found.files, path) && !json_object_get(pieces, path_base_name(path)))
+            add_file(list, folder, path);
+    }
+    json_decref(pieces);
     inputs_close(&found);
 
     char dot[PATH_MAX];
-    struct stat own, output;
     list->holds_output |= list->files.output && !list->files.output_meshes &&
-                          path_beside(dot, list->files.output, ".") && stat(dot, &output) == 0 &&
-                          stat(folder, &own) == 0 && own.st_dev == output.st_dev &&
-                          own.st_ino == output.st_ino;
+                          path_beside(dot, list->files.output, ".") && is_same_file(dot, folder);
 }
 
 /* Gives the line without its end, or NULL if it can be no path. */
@@ -158,7 +201,7 @@ static void add_lines(input_list *list, const char *name, FILE *file)
         else if (S_ISDIR(found.st_mode))
             add_folder(list, path);
         else
-            add_path(list, name, path);
+            add_file(list, name, path);
     }
 }
 
@@ -200,7 +243,7 @@ void inputs_find(input_list *list, const whittle_files *given)
         else if (!strchr(path_base_name(path), '.') && stat(path, &found) != 0) /* meant as a folder */
             fail(&list->error, WHITTLE_BAD_INPUT, "%s: cannot open: %s", path, strerror(errno));
         else
-            add_path(list, path, path);
+            add_file(list, path, path);
     }
     index_paths(list);
 }

@@ -10,7 +10,7 @@ typedef struct summary {
     loaded_file file; /* the fields that need no earlier file */
     uint32_t index;
     whittle_status status;
-    bool is_inflated, guessed_wrong;
+    bool is_inflated, guessed_wrong, may_be_empty;
     uint64_t blocks, triangles, bytes;
     mesh_size size;
     size_t note_bytes, layout_bytes;
@@ -106,6 +106,7 @@ void summary_end(summaries *own, const source *source, uint64_t triangles, const
                                                      .status = error->status,
                                                      .is_inflated = source->input.inflated,
                                                      .guessed_wrong = source->guessed_wrong,
+                                                     .may_be_empty = source->may_be_empty,
                                                      .blocks = table_first_block(source, SOURCE_TABLES),
                                                      .triangles = triangles,
                                                      .bytes = source->input.size,
@@ -153,7 +154,8 @@ static void give_warnings(loader *loader, const summary *summary, const char *pa
     }
     warn_of_omissions(loader->task, path, omissions);
     json_decref(omissions);
-    if (!summary->triangles && !summary->status && !job->only_sizes && job->files->input_count > 1)
+    if (!summary->triangles && !summary->may_be_empty && !summary->status && !job->only_sizes &&
+        job->files->input_count > 1)
         task_warn(loader->task, "%s: there are no faces, so it adds nothing", path);
 }
 

@@ -1,4 +1,5 @@
 #include "merge/result_columns.h"
+#include "io/columns.h"
 #include "io/words.h"
 #include "mesh/pages.h"
 #include <stdlib.h>
@@ -93,7 +94,7 @@ static void *allocate(allocator *own, size_t size)
 
 static size_t size_of(whittle_scalar type)
 {
-    return type >= WHITTLE_INT64 ? sizeof(int64_t) : scalar_size((scalar_type)type);
+    return type >= WHITTLE_INT64 ? sizeof(int64_t) : number_size(type);
 }
 
 /* The names follow the structs in one allocation. */

@@ -29,7 +29,7 @@ typedef struct verdict {
     address follower;
 } verdict;
 
-static claim make_claim(const mesh *chunk, local_index v, unsigned kinds)
+static claim make_claim(const mesh *chunk, local_index v, unsigned kinds, uint32_t piece)
 {
     uint64_t words[4 + MAX_ATTRIBUTE_WORDS];
     size_t count = 0;
@@ -40,7 +40,7 @@ static claim make_claim(const mesh *chunk, local_index v, unsigned kinds)
     for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
         for (uint32_t word = 0; kinds & KIND_BIT(at->kind) && !is_face_data(at) && word < at->width; word++)
             words[count++] = mesh_row(chunk, v)[at->offset + word].label;
-    uint64_t hash = 0, check = 1;
+    uint64_t hash = hash_mix(piece), check = piece + 1;
     for (size_t i = 0; i < count; i++) {
         hash = hash_mix(hash + words[i]);
         check = hash_mix(check ^ (words[i] << 23 | words[i] >> 41));
@@ -61,9 +61,13 @@ static void number_chunks(stitched_mesh *stitch, keyed *sums)
     const size_t count = task_failed(stitch->set->task) ? 0 : chunk_count(stitch->set);
     for (size_t i = 0; i < count; i++)
         sums[i].value = 1;
-    sum_over_chunks(stitch, sums);
-    for (size_t i = 0; i < count; i++)
+    const uint64_t total = sum_over_chunks(stitch, sums);
+    if (total && total < stitch->piece_count)
+        stitch->piece_count = (uint32_t)total;
+    for (size_t i = 0; total && i < count; i++) {
         stitch->starts[i].turn = (uint32_t)sums[i].value;
+        stitch->starts[i].piece = (uint32_t)(sums[i].value * stitch->piece_count / total);
+    }
 }
 
 typedef struct claimer {
@@ -84,7 +88,7 @@ static void claim_vertices(work_unit *unit, void *context)
     for (local_index v = 0; v < chunk->vertex_count; v++) {
         if (!(chunk->vertices[v].tag & VERTEX_SHARED))
             continue;
-        claim made = make_claim(chunk, v, claimer->kinds);
+        claim made = make_claim(chunk, v, claimer->kinds, claimer->starts[unit->index].piece);
         made.from = (address){comm->rank, claimer->starts[unit->index].turn, v};
         const uint64_t hash = hash_mix(vertex_id(&chunk->vertices[v]) / IDS_TOGETHER);
         const uint32_t bin = (uint32_t)((hash >> 32) * claimer->bins >> 32);
@@ -190,12 +194,13 @@ static void send_numbers(stitched_mesh *stitch, store *verdicts, keyed *sums)
     send_buffer_exchange(&buffer);
 }
 
-whittle_status stitch_open(stitched_mesh *stitch, distributed_mesh *set, unsigned vertex_kinds)
+whittle_status stitch_open_pieces(stitched_mesh *stitch, distributed_mesh *set, unsigned vertex_kinds,
+                                  uint32_t pieces)
 {
     task *task = set->task;
     const size_t count = chunk_count(set);
     *stitch = (stitched_mesh){set, .starts = calloc(count + 1, sizeof(stitch_start)),
-                              .numbers = store_create(task)};
+                              .numbers = store_create(task), .piece_count = pieces};
     if (!stitch->starts)
         fail(&task->error, WHITTLE_NO_MEMORY, "out of memory");
     store *claims = store_create(task), *verdicts = store_create(task);
@@ -218,6 +223,11 @@ whittle_status stitch_open(stitched_mesh *stitch, distributed_mesh *set, unsigne
     store_destroy(verdicts);
     arena_restore(&task->scratch, start);
     return task->error.status;
+}
+
+whittle_status stitch_open(stitched_mesh *stitch, distributed_mesh *set, unsigned vertex_kinds)
+{
+    return stitch_open_pieces(stitch, set, vertex_kinds, 1);
 }
 
 void stitch_close(stitched_mesh *stitch)

@@ -2,6 +2,7 @@
 #include "io/gltf/kept.h"
 #include "io/image/made_files.h"
 #include "io/output.h"
+#include "io/vtk/vtk.h"
 #include "io/watch.h"
 #include "load/arrays.h"
 #include "merge/attributes.h"
@@ -15,18 +16,33 @@
 #include "partition/scatter.h"
 #include <string.h>
 
+static void check_vtk_options(task *task, const whittle_files *files)
+{
+    const bool is_vtk = format_is_vtk(files->output);
+    const bool compresses = files->compression && !is_gltf_codec(files->compression);
+    if (!is_vtk && (compresses || files->encoding))
+        fail(&task->error, WHITTLE_BAD_OPTIONS, "%s: %s is for VTK; write .vtp or .pvtp", files->output,
+             compresses ? "--compress zlib or lz4" : "--encoding");
+    if (compresses && files->encoding == WHITTLE_ENCODING_ASCII)
+        fail(&task->error, WHITTLE_BAD_OPTIONS, "%s: --encoding ascii cannot be compressed", files->output);
+    if (is_vtk && files->image_format)
+        fail(&task->error, WHITTLE_BAD_OPTIONS, "%s: VTK has no images, so --image-format cannot apply",
+             files->output);
+}
+
 whittle_status io_check_options(task *task, const whittle_files *files)
 {
     const format *format = files->output_meshes ? NULL : format_of_output(files->output, &task->error);
     if ((unsigned)files->up > WHITTLE_UP_MINUS_Z || (unsigned)files->normals > WHITTLE_NORMALS_NONE ||
-        (unsigned)files->compression > WHITTLE_COMPRESSION_DRACO ||
+        (unsigned)files->compression > WHITTLE_COMPRESSION_LZ4 ||
+        (unsigned)files->encoding > WHITTLE_ENCODING_ASCII ||
         (unsigned)files->image_format > WHITTLE_IMAGE_WEBP)
         return fail(&task->error, WHITTLE_BAD_OPTIONS,
                     "a writing option has a value that is not in its enum");
-    const char *needs_gltf = files->compression ? "--compress"
-                             : files->up        ? "--up"
-                             : files->unlit     ? "--unlit"
-                                                : NULL;
+    const char *needs_gltf = is_gltf_codec(files->compression) ? "--compress"
+                             : files->up                       ? "--up"
+                             : files->unlit                    ? "--unlit"
+                                                               : NULL;
     if (!(format && format->is_gltf) && needs_gltf)
         fail(&task->error, WHITTLE_BAD_OPTIONS, "%s: %s is for glTF; write .glb or .gltf", files->output,
              needs_gltf);
@@ -36,6 +52,7 @@ whittle_status io_check_options(task *task, const whittle_files *files)
                             : "STL has no images, so --image-format cannot apply");
     if (files->output_meshes && files->image_format)
         fail(&task->error, WHITTLE_BAD_OPTIONS, "arrays hold no images, so --image-format cannot apply");
+    check_vtk_options(task, files);
     return task->error.status;
 }
 
@@ -154,8 +171,10 @@ static whittle_status write_mesh(task *task, const whittle_files *files, distrib
         else
             drop_tangents(mesh, path);
         stitched_mesh stitched = {.set = mesh};
+        const uint32_t pieces = path_has_extension(path, ".pvtp") ? pvtp_piece_count(mesh->triangles) : 1;
         if (!format->vertex_kinds ||
-            stitch_open(&stitched, mesh, format->vertex_kinds(&mesh->layout, extras)) == WHITTLE_OK)
+            stitch_open_pieces(&stitched, mesh, format->vertex_kinds(&mesh->layout, extras), pieces) ==
+                WHITTLE_OK)
             format->write(task, output, &stitched, extras);
         stitch_close(&stitched);
     }
@@ -182,8 +201,8 @@ whittle_status io_publish(task *task, const whittle_files *files, distributed_me
 whittle_status io_convert(task *task, const whittle_files *files, distributed_mesh *mesh,
                           const extras *extras)
 {
-    if (files->up || files->normals || files->unlit || files->compression || files->image_format ||
-        files->output_meshes)
+    if (files->up || files->normals || files->unlit || files->compression || files->encoding ||
+        files->image_format || files->output_meshes)
         return io_publish(task, files, mesh, extras, NULL);
     return io_write(task, files->output, mesh, extras);
 }

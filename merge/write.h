@@ -17,10 +17,15 @@ whittle_status io_check_fit(task *task, const char *path, const distributed_mesh
  * The output is whole or absent. */
 whittle_status io_write(task *task, const char *path, distributed_mesh *mesh, const extras *extras);
 
+static inline bool is_gltf_codec(whittle_compression compression)
+{
+    return compression == WHITTLE_COMPRESSION_MESHOPT || compression == WHITTLE_COMPRESSION_DRACO;
+}
+
 /* The part of an error limit that is kept for rounding. */
 static inline double rounding_share(const whittle_files *files)
 {
-    return files->compression ? 1.0 / 16 : 0;
+    return is_gltf_codec(files->compression) ? 1.0 / 16 : 0;
 }
 
 /* io_write for `files->output`, with writing options that io_check_output has accepted. A glTF output's faces

@@ -58,9 +58,10 @@ static void generate_lattice(task *task, const whittle_files *files, const whitt
 static void generate_scan(task *task, const whittle_files *files, const whittle_generate_options *options,
                           whittle_generate_report *report)
 {
-    const bool textured = options->texels && !path_has_extension(files->output, ".stl");
+    const bool textured = options->texels && format_holds_textures(files->output);
     if (options->texels && !textured)
-        task_warn(task, "%s: STL cannot hold textures, so none are made", files->output);
+        task_warn(task, "%s: %s cannot hold textures, so none are made", files->output,
+                  format_is_vtk(files->output) ? "VTK" : "STL");
     scan scan;
     atlas atlas;
     progress_stage(task, "plan", 0.15);

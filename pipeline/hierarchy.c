@@ -33,7 +33,7 @@ static whittle_status hierarchy_check(task *task, const whittle_files *files,
         fail(&task->error, WHITTLE_BAD_OPTIONS,
              "%s: a hierarchy is an HDF5 file, so its name must end in .h5",
              files->output ? files->output : "no output");
-    if (files->up || files->normals || files->unlit || files->compression)
+    if (files->up || files->normals || files->unlit || files->compression || files->encoding)
         fail(&task->error, WHITTLE_BAD_OPTIONS,
              "a hierarchy takes no options for writing a mesh; give them to its cuts");
     if (task_failed(task) || io_check_output(task, files) != WHITTLE_OK)

@@ -198,9 +198,10 @@ static whittle_status plan_textures(chain *chain)
     uint64_t *triangles = ARENA_NEW(&task->scratch, uint64_t, chain->count);
     for (size_t i = 0; triangles && i < chain->count; i++)
         triangles[i] = chain->levels[i].goal.triangles;
-    if (!format_holds_textures(chain->files->output))
+    const bool keeps_coordinates = chain->files->output_meshes || format_is_vtk(chain->files->output);
+    if (!keeps_coordinates && !format_holds_textures(chain->files->output))
         drop_textures(chain);
-    else if (!chain->files->output_meshes)
+    else if (!keeps_coordinates)
         bake_prepare(&chain->source, chain->plans, &chain->kept, &chain->extras, options_for_baking(chain),
                      triangles, chain->count, chain->files);
     if (!task_failed(task))

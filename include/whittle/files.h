@@ -23,12 +23,22 @@ typedef enum whittle_normals {
     WHITTLE_NORMALS_NONE
 } whittle_normals;
 
-/* Of a glTF output's vertices and indices. */
+/* The first two codecs are for glTF, and the others for VTK. */
 typedef enum whittle_compression {
     WHITTLE_COMPRESSION_NONE,
     WHITTLE_COMPRESSION_MESHOPT,
-    WHITTLE_COMPRESSION_DRACO
+    WHITTLE_COMPRESSION_DRACO,
+    WHITTLE_COMPRESSION_ZLIB,
+    WHITTLE_COMPRESSION_LZ4
 } whittle_compression;
+
+/* Of a VTK output's arrays. */
+typedef enum whittle_encoding {
+    WHITTLE_ENCODING_RAW,    /* appended to the XML */
+    WHITTLE_ENCODING_BASE64, /* likewise */
+    WHITTLE_ENCODING_INLINE, /* base64 within it */
+    WHITTLE_ENCODING_ASCII   /* which cannot be compressed */
+} whittle_encoding;
 
 typedef enum whittle_image_format {
     WHITTLE_IMAGE_AUTO, /* an image that is passed on keeps its bytes */
@@ -59,7 +69,8 @@ typedef struct whittle_files {
      * each level of a chain; or NULL. Each gets this rank's block, to be freed with whittle_mesh_free. After
      * a failure all are empty. None may be the `input_mesh`. */
     whittle_mesh *output_meshes;
-    uint64_t reserved[11];
+    whittle_encoding encoding;
+    uint64_t reserved[10];
 } whittle_files;
 
 WHITTLE_API whittle_files whittle_files_defaults(void);

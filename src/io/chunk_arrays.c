@@ -1,4 +1,5 @@
 #include "io/chunk_arrays.h"
+#include "io/columns.h"
 #include "io/words.h"
 
 void encode_points(const stitched_chunk *chunk, bool doubles, void *to)
@@ -36,7 +37,7 @@ void encode_array(const stitched_chunk *chunk, const attribute *first, bool of_f
     for (size_t i = 0; i < count; i++) {
         const attribute_word *words =
             of_faces ? face_words(chunk, first, i) : mesh_row(&chunk->mesh, chunk->owned[i]) + first->offset;
-        for (size_t k = 0; k < columns; k++, to = (char *)to + scalar_size(type))
+        for (size_t k = 0; k < columns; k++, to = (char *)to + number_size(type))
             put_scalar(first, words + k * step, type, to);
     }
 }

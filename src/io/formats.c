@@ -2,9 +2,11 @@
 #include "io/gltf/gltf.h"
 #include "io/hdf5/mesh_file.h"
 #include "io/obj/obj.h"
+#include "io/off/off.h"
 #include "io/output_size.h"
 #include "io/ply/ply.h"
 #include "io/stl/stl.h"
+#include "io/vtk/vtk.h"
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -25,6 +27,12 @@ static const format formats[] = {
     {".hdf5", h5_mesh_read, h5_mesh_write, NULL, h5_mesh_size, all_kinds, false},
     {".xdmf", xdmf_read, xdmf_write, NULL, h5_mesh_size, all_kinds, false},
     {".xmf", xdmf_read, NULL, NULL, NULL, NULL, false},
+    {".vtp", vtk_xml_read, vtp_write, NULL, vtp_size, vtp_vertex_kinds, false},
+    {".pvtp", vtk_xml_read, pvtp_write, NULL, vtp_size, vtp_vertex_kinds, false},
+    {".vtu", vtk_xml_read, NULL, NULL, NULL, NULL, false},
+    {".pvtu", vtk_xml_read, NULL, NULL, NULL, NULL, false},
+    {".vtk", vtk_legacy_read, NULL, NULL, NULL, NULL, false},
+    {".off", off_read, NULL, NULL, NULL, NULL, false},
 };
 
 enum { FORMAT_COUNT = sizeof formats / sizeof *formats };

@@ -199,6 +199,8 @@ void output_show_writes(output *output)
 static void finish_file(output *output)
 {
     struct stat older;
+    if (output->file < 0)
+        return;
     if (output->task->comm.rank == 0 && stat(output->path, &older) == 0)
         fchmod(output->file, older.st_mode & 0777);
     sync_to_disk(output, output->file);
@@ -217,6 +219,12 @@ static void finish_file(output *output)
     if (close(output->file) != 0)
         cannot(output, "write");
     output->file = -1;
+}
+
+void output_release(output *output)
+{
+    if (output->task->comm.rank != 0)
+        finish_file(output);
 }
 
 static void take_name(output *output)

@@ -49,6 +49,9 @@ bool output_write(output *output, const void *bytes, size_t size, uint64_t offse
  * read that through `temporary`. */
 void output_show_writes(output *output);
 
+/* Local, for a side file of many, once this rank has written all that it will. Only rank 0 keeps it open. */
+void output_release(output *output);
+
 /* For one rank, before the others write. What nothing writes is then zero. False once the task has failed. */
 bool output_set_size(output *output, uint64_t size);
 

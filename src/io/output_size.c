@@ -47,3 +47,10 @@ double h5_mesh_size(const layout *layout, double vertices, double triangles)
     return vertices * (POSITION_BYTES + 4 * layout->width) +
            triangles * (vertices > INT32_MAX ? 2 * INDEX_BYTES : INDEX_BYTES);
 }
+
+/* As raw bytes. Each face has an offset beside its indices. */
+double vtp_size(const layout *layout, double vertices, double triangles)
+{
+    const double bytes = 4 * layout->width - 3 * words_of(layout, ATTRIBUTE_COLOR);
+    return vertices * (POSITION_BYTES + bytes) + triangles * (3 * triangles > INT32_MAX ? 32 : 16);
+}

@@ -2,4 +2,4 @@
 #pragma once
 #include "io/format.h"
 
-format_sizer ply_size, obj_size, stl_size, gltf_size, h5_mesh_size;
+format_sizer ply_size, obj_size, stl_size, gltf_size, h5_mesh_size, vtp_size;

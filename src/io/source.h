@@ -49,6 +49,8 @@ typedef struct source {
      * doubles, all positions are rounded to floats. */
     bool decimal, needs_doubles;
 
+    bool may_be_empty; /* without a warning, as the pieces of a parallel program often are */
+
     double held_bytes; /* that the reader holds on every rank, where that counts; set before `admit` */
 
     /* With `may_guess`, a reader may act on what is nearly always true. Setting this on any rank makes the

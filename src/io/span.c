@@ -64,7 +64,7 @@ static bool read_decoded(const span *span, uint64_t offset, size_t size, char *t
         base64_decode_init(&decoder);
         if (!read_stored(span, span->text_offset + (offset + done) / 3 * 4, length, text, named) ||
             !base64_decode_update(&decoder, &decoded, bytes, length, text) || decoded < skipped + wanted)
-            return input_fail(named, "a data URI is not valid base64");
+            return input_fail(named, "some data is not valid base64");
         memcpy(to + done, bytes + skipped, wanted);
     }
     return true;

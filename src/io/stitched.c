@@ -30,7 +30,8 @@ static void number_vertices(work_unit *unit, void *context)
     }
     map->write(map->writer,
                &(stitched_chunk){unit->mesh, unit->index, start->vertex, start->face, owned_count, owned,
-                                 numbers, unit_face_rows(unit), map->mesh->set->face_layout.width},
+                                 numbers, unit_face_rows(unit), map->mesh->set->face_layout.width,
+                                 start->piece},
                unit->scratch);
 }
 

@@ -7,6 +7,7 @@ typedef struct stitch_start {
     uint64_t vertex, face;
     uint32_t vertex_count;
     uint32_t turn; /* among the chunks of all ranks */
+    uint32_t piece;
 } stitch_start;
 
 /* The number of a vertex that another chunk writes. */
@@ -19,6 +20,7 @@ typedef struct stitched_mesh {
     uint64_t vertex_count, face_count; /* over all ranks */
     stitch_start *starts;              /* for each of this rank's chunks */
     store *numbers;                    /* a bin of numberings for each chunk's turn */
+    uint32_t piece_count;              /* files that it is cut into; numbers run on from one to the next */
 } stitched_mesh;
 
 typedef struct stitched_chunk {
@@ -30,6 +32,7 @@ typedef struct stitched_chunk {
     uint64_t *numbers;  /* in the file, for each vertex of `mesh` */
     const attribute_word *face_rows; /* of the mesh's face fields */
     size_t face_width;
+    uint32_t piece;
 } stitched_chunk;
 
 /* A face's value of a face field, or of an attribute that is equal at its corners. */

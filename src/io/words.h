@@ -42,11 +42,6 @@ static inline void words_from_number(const attribute *scalar, double number, att
         words[1].real = isfinite(words[0].real) ? (float)(number - round_to_float(number)) : 0;
 }
 
-static inline size_t scalar_size(scalar_type type)
-{
-    return type <= SCALAR_UINT8 ? 1 : type <= SCALAR_UINT16 ? 2 : type == SCALAR_FLOAT64 ? 8 : 4;
-}
-
 /* One value of an attribute, as a little-endian file holds it. A colour as an integer runs to the largest. */
 static inline void put_scalar(const attribute *attribute, const attribute_word *words, scalar_type type,
                               void *to)

@@ -35,6 +35,7 @@ PIN(whittle_cut_counts, 40, culled_by_cone, 32);
 PIN(whittle_cut, 160, counts, 56);
 PIN(whittle_estimate, 192, most_scratch, 56);
 PIN(whittle_files, 184, version, 48);
+PIN(whittle_files, 184, encoding, 96);
 PIN(whittle_generate_options, 168, version, 32);
 PIN(whittle_generate_report, 2144, vertices, 2008);
 PIN(whittle_hierarchy_options, 152, version, 16);

@@ -4,8 +4,6 @@
 #include "io/input.h"
 #include "io/output.h"
 
-enum { MAX_XDMF_BYTES = 256 << 20, MAX_XDMF_DEPTH = 64, MAX_XDMF_ELEMENTS = 1 << 21 };
-
 /* Local. `arrays` are the points, the faces, and then the attributes. */
 void xdmf_describe(output *output, const char *heavy_name, const h5_array *arrays, size_t count);
 

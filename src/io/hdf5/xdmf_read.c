@@ -2,94 +2,10 @@
 #include "io/json.h"
 #include "io/omissions.h"
 #include "io/paths.h"
-#include <expat.h>
+#include "io/xml.h"
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-enum { MAX_TEXT = 2 * PATH_MAX, PARSE_STEP = 64 << 10 };
-
-/* Elements become JSON objects of their XML attributes, with "#tag", "#children" and "#text". */
-typedef struct tree_builder {
-    const input *input;
-    XML_Parser parser;
-    json_t *open[MAX_XDMF_DEPTH + 1];
-    int depth, elements;
-    char text[MAX_TEXT];
-    size_t text_size;
-} tree_builder;
-
-static void begin_element(void *context, const char *tag, const char **attributes)
-{
-    tree_builder *builder = context;
-    if (builder->depth == MAX_XDMF_DEPTH || builder->elements++ == MAX_XDMF_ELEMENTS) {
-        input_fail(builder->input, "the XML is past the limit of %d levels or %d elements", MAX_XDMF_DEPTH,
-                   MAX_XDMF_ELEMENTS);
-        XML_StopParser(builder->parser, XML_FALSE);
-        return;
-    }
-    json_t *element = json_pack("{ss}", "#tag", tag);
-    for (; *attributes; attributes += 2)
-        json_object_set_new(element, attributes[0], json_string(attributes[1]));
-    json_array_append_new(json_list(builder->open[builder->depth], "#children"), element);
-    builder->open[++builder->depth] = element;
-    builder->text_size = 0;
-}
-
-static void add_text(void *context, const char *text, int size)
-{
-    tree_builder *builder = context;
-    for (int i = 0; i < size && builder->text_size < MAX_TEXT; i++)
-        if (builder->text_size || (unsigned char)text[i] > ' ')
-            builder->text[builder->text_size++] = text[i];
-}
-
-static void end_element(void *context, const char *tag)
-{
-    (void)tag;
-    tree_builder *builder = context;
-    if (builder->input->error->status != WHITTLE_OK)
-        return;
-    while (builder->text_size && (unsigned char)builder->text[builder->text_size - 1] <= ' ')
-        builder->text_size--;
-    json_object_set_new(builder->open[builder->depth--], "#text",
-                        json_stringn(builder->text, builder->text_size));
-    builder->text_size = 0;
-}
-
-static json_t *parse_tree(const input *input)
-{
-    tree_builder builder = {input, XML_ParserCreate(NULL), .open = {json_object()}};
-    XML_SetUserData(builder.parser, &builder);
-    XML_SetElementHandler(builder.parser, begin_element, end_element);
-    XML_SetCharacterDataHandler(builder.parser, add_text);
-    bool parsed = input->size <= MAX_XDMF_BYTES ||
-                  input_fail(input, "the XML is larger than the limit of %d MiB", MAX_XDMF_BYTES >> 20);
-    for (uint64_t done = 0; parsed && done < input->size; done += PARSE_STEP) {
-        const size_t size = input->size - done < PARSE_STEP ? input->size - done : PARSE_STEP;
-        void *buffer = XML_GetBuffer(builder.parser, PARSE_STEP);
-        parsed = (buffer && input_read(input, buffer, size, done) &&
-                  XML_ParseBuffer(builder.parser, (int)size, done + size == input->size) == XML_STATUS_OK) ||
-                 input_fail(input, "bad XML on line %lu: %s", XML_GetCurrentLineNumber(builder.parser),
-                            XML_ErrorString(XML_GetErrorCode(builder.parser)));
-    }
-    XML_ParserFree(builder.parser);
-    return builder.open[0];
-}
-
-static bool is(const json_t *element, const char *key, const char *value)
-{
-    return !strcasecmp(json_text(element, key), value);
-}
-
-/* Counts from 0 among the children called `tag`. NULL if there are too few. */
-static const json_t *child(const json_t *element, const char *tag, size_t number)
-{
-    for (size_t i = 0; json_item(element, "#children", i); i++)
-        if (is(json_item(element, "#children", i), "#tag", tag) && !number--)
-            return json_item(element, "#children", i);
-    return NULL;
-}
 
 /* XDMF 3 writers may shorten GeometryType and the like to Type. */
 static const char *type_of(const json_t *element, const char *key)
@@ -100,7 +16,7 @@ static const char *type_of(const json_t *element, const char *key)
 static bool is_plain_hdf(const json_t *item)
 {
     const char *type = type_of(item, "ItemType");
-    return is(item, "Format", "HDF") && (!type[0] || !strcasecmp(type, "Uniform")) &&
+    return xml_is(item, "Format", "HDF") && (!type[0] || !strcasecmp(type, "Uniform")) &&
            strchr(json_text(item, "#text"), ':');
 }
 
@@ -143,14 +59,14 @@ typedef struct collector {
 static void add_attributes(const collector *collector, const json_t *grid, json_t *block)
 {
     for (size_t i = 0; json_item(grid, "#children", i); i++) {
-        const json_t *element = json_item(grid, "#children", i), *item = child(element, "DataItem", 0);
-        const bool of_faces = is(element, "Center", "Cell");
-        if (is(element, "#tag", "Set"))
+        const json_t *element = json_item(grid, "#children", i), *item = xml_child(element, "DataItem", 0);
+        const bool of_faces = xml_is(element, "Center", "Cell");
+        if (xml_is(element, "#tag", "Set"))
             omit(collector->omissions, "the set %s", json_text(element, "Name"));
-        if (!is(element, "#tag", "Attribute"))
+        if (!xml_is(element, "#tag", "Attribute"))
             continue;
         if (!block || !is_plain_hdf(item) ||
-            !(of_faces || is(element, "Center", "Node") || is(element, "Center", ""))) {
+            !(of_faces || xml_is(element, "Center", "Node") || xml_is(element, "Center", ""))) {
             omit(collector->omissions, "the attribute %s", json_text(element, "Name"));
             continue;
         }
@@ -164,7 +80,7 @@ static void add_attributes(const collector *collector, const json_t *grid, json_
 static void add_block(const collector *collector, const json_t *grid)
 {
     const input *input = collector->input;
-    const json_t *topology = child(grid, "Topology", 0), *geometry = child(grid, "Geometry", 0);
+    const json_t *topology = xml_child(grid, "Topology", 0), *geometry = xml_child(grid, "Geometry", 0);
     const char *form = type_of(geometry, "GeometryType");
     const size_t parts =
         !strcasecmp(form, "X_Y_Z") ? 3 : !form[0] || !strcasecmp(form, "XYZ") || !strcasecmp(form, "XY");
@@ -175,16 +91,16 @@ static void add_block(const collector *collector, const json_t *grid)
                    type_of(topology, "TopologyType"), form[0] ? form : "XYZ");
         return;
     }
-    json_t *block =
-        json_pack("{so* sI sI si}", "faces", dataset_of(input, child(topology, "DataItem", 0), "topology"),
-                  "corners", (json_int_t)corners_of(topology), "base",
-                  (json_int_t)strtol(json_text(topology, "BaseOffset"), NULL, 10), "axes",
-                  parts == 3                ? 1
-                  : !strcasecmp(form, "XY") ? 2
-                                            : 3);
+    json_t *block = json_pack("{so* sI sI si}", "faces",
+                              dataset_of(input, xml_child(topology, "DataItem", 0), "topology"), "corners",
+                              (json_int_t)corners_of(topology), "base",
+                              (json_int_t)strtol(json_text(topology, "BaseOffset"), NULL, 10), "axes",
+                              parts == 3                ? 1
+                              : !strcasecmp(form, "XY") ? 2
+                                                        : 3);
     for (size_t i = 0; i < parts; i++)
         json_array_append_new(json_list(block, "points"),
-                              dataset_of(input, child(geometry, "DataItem", i), "geometry"));
+                              dataset_of(input, xml_child(geometry, "DataItem", i), "geometry"));
     json_object_set_new(block, "grid", json_string(json_text(grid, "Name")));
     add_attributes(collector, grid, block);
     json_array_append_new(collector->blocks, block);
@@ -197,18 +113,18 @@ static bool is_include(const json_t *element)
     return colon && !strcmp(colon, ":include");
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): MAX_XDMF_DEPTH bounds it */
+/* NOLINTNEXTLINE(misc-no-recursion): MAX_XML_DEPTH bounds it */
 static void add_grids(const collector *collector, json_t *element)
 {
-    const bool is_grid = is(element, "#tag", "Grid");
-    if (is_grid && child(element, "Topology", 0)) {
+    const bool is_grid = xml_is(element, "#tag", "Grid");
+    if (is_grid && xml_child(element, "Topology", 0)) {
         add_block(collector, element);
         return;
     }
     if (is_grid)
         json_array_append(collector->bare_grids, element);
-    const bool in_time = is(element, "CollectionType", "Temporal");
-    if (in_time && child(element, "Grid", 1))
+    const bool in_time = xml_is(element, "CollectionType", "Temporal");
+    if (in_time && xml_child(element, "Grid", 1))
         omit(collector->omissions, "time steps after the first");
     for (size_t i = 0; json_item(element, "#children", i) && collector->input->error->status == WHITTLE_OK;
          i++) {
@@ -216,7 +132,7 @@ static void add_grids(const collector *collector, json_t *element)
         if (is_include(inner) && json_object_get(inner, "href"))
             input_fail(collector->input, "it includes other XML files; give those as the inputs");
         add_grids(collector, inner);
-        if (in_time && is(inner, "#tag", "Grid"))
+        if (in_time && xml_is(inner, "#tag", "Grid"))
             break;
     }
 }
@@ -255,13 +171,13 @@ static json_t *included_block(const collector *collector, const json_t *grid)
 
 json_t *xdmf_blocks(task *task, const input *input, json_t *omissions)
 {
-    json_t *tree = parse_tree(input), *blocks = json_array();
+    json_t *tree = xml_parse(input), *blocks = json_array();
     const collector collector = {input, omissions, blocks, json_array()};
     add_grids(&collector, tree);
     for (size_t i = 0; i < json_array_size(collector.bare_grids) && !task_failed(task); i++) {
         const json_t *grid = json_array_get(collector.bare_grids, i);
         add_attributes(&collector, grid, included_block(&collector, grid));
-        if (child(grid, "Geometry", 0))
+        if (xml_child(grid, "Geometry", 0))
             omit(omissions, "the geometry of the grid %s", json_text(grid, "Name"));
     }
     json_decref(collector.bare_grids);

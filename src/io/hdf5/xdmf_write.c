@@ -1,5 +1,6 @@
 #include "io/hdf5/xdmf.h"
 #include "io/paths.h"
+#include "io/xml.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,11 +25,7 @@ static void print_item(FILE *to, const char *heavy_name, const h5_array *array)
     fputs("\">", to);
     char path[PATH_MAX];
     path_for_text(path, heavy_name);
-    for (const char *at = path; *at; at++)
-        if (strchr("<>&\r", *at))
-            fprintf(to, "&#%d;", *at);
-        else
-            fputc(*at, to);
+    xml_print(to, path);
     fprintf(to, ":%s</DataItem>\n", array->name);
 }
 

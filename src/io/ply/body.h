@@ -30,32 +30,13 @@ typedef struct ply_body {
 /* Collective. Fills `groups[i]` for element i, in the task's scratch arena. */
 whittle_status ply_find_groups(ply_body *body, ply_row_groups *groups);
 
-/* `count` groups of `length` values, `stride` bytes apart, in this machine's byte order but unaligned. */
-typedef struct ply_column {
-    char *values;
-    size_t count, stride;
-    uint32_t length;
-    ply_type type;
-    uint32_t *lengths; /* for a list whose rows may differ, theirs; its groups are then single values */
-} ply_column;
-
-static inline uint32_t row_length(const ply_column *column, size_t row)
+static inline uint32_t row_length(const value_column *column, size_t row)
 {
     return column->lengths ? column->lengths[row] : column->length;
 }
 
 /* A column for each property, of which only the wanted ones are filled. NULL on failure. */
-ply_column *ply_read_group(ply_body *body, const ply_row_groups *groups, size_t index, arena *arena);
-
-/* Each converts all of a column's values, to places `step` items apart. Integers keep their low bits. */
-void column_to_floats(const ply_column *from, float divisor, float *to, size_t step);
-void column_to_doubles(const ply_column *from, double *to, size_t step);
-void column_to_words(const ply_column *from, uint32_t *to, size_t step);
-void column_to_longs(const ply_column *from, uint64_t *to);
-void column_swap_bytes(const ply_column *from);
-
-/* One value of a file, such as a list's length. */
-double ply_value(const char *at, ply_type type, bool swapped);
+value_column *ply_read_group(ply_body *body, const ply_row_groups *groups, size_t index, arena *arena);
 
 /* The end of the binary row at `at`, and the length of each property unless `lengths` is NULL.
  * NULL if it passes `end`, or a length is negative. */
@@ -63,7 +44,7 @@ const char *ply_skip_row(const ply_element *element, bool swapped, const char *a
                          uint32_t *lengths);
 
 /* A group's rows, each of which starts a new strip. */
-void put_strip_rows(source *source, const ply_column *column, size_t row_count, uint64_t key);
+void put_strip_rows(source *source, const value_column *column, size_t row_count, uint64_t key);
 
 /* This rank's share of an element that is one binary list. Keys rise from `first_key`. */
 void put_strip_list(const ply_body *body, const ply_row_groups *groups, uint64_t first_key);

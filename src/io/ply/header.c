@@ -4,12 +4,12 @@
 #include <inttypes.h>
 #include <strings.h>
 
-static const char *const type_names[PLY_TYPE_COUNT][2] = {
+static const char *const type_names[NUMBER_TYPE_COUNT][2] = {
     {"char", "int8"},   {"uchar", "uint8"},  {"short", "int16"},   {"ushort", "uint16"},
     {"int", "int32"},   {"uint", "uint32"},  {"float", "float32"}, {"double", "float64"},
     {"int64", "int64"}, {"uint64", "uint64"}};
 
-const char *ply_type_name(ply_type type)
+const char *ply_type_name(number_type type)
 {
     return type_names[type][0];
 }
@@ -72,15 +72,15 @@ static bool parse_element(parser *parser)
     return true;
 }
 
-static bool find_type(const char *name, ply_type *type)
+static bool find_type(const char *name, number_type *type)
 {
-    for (*type = 0; *type < PLY_TYPE_COUNT; ++*type)
+    for (*type = 0; *type < NUMBER_TYPE_COUNT; ++*type)
         if (!strcasecmp(name, type_names[*type][0]) || !strcasecmp(name, type_names[*type][1]))
             return true;
     return false;
 }
 
-static bool parse_type(const parser *parser, const char *name, ply_type *type)
+static bool parse_type(const parser *parser, const char *name, number_type *type)
 {
     return find_type(name, type) || fail_line(parser, "unknown property type", name);
 }
@@ -113,7 +113,7 @@ static bool skip_unknown_line(parser *parser, const char *keyword)
 {
     const char *second = next_word(parser), *third = next_word(parser);
     const bool ends = *third && !*parser->rest;
-    ply_type type = 0;
+    number_type type = 0;
     if (strcasestr(keyword, "property") || strcasestr(keyword, "element") || !strcasecmp(second, "list") ||
         find_type(second, &type) || (ends && !third[strspn(third, "0123456789")]))
         return fail_line(parser, "the header has the unknown keyword", keyword);
@@ -191,7 +191,7 @@ static bool check_counts(const input *input, const ply_header *header)
         for (const ply_property *property = at->properties; property < at->properties + at->property_count;
              property++)
             least_row +=
-                header->ascii ? 2 : ply_type_size(property->is_list ? property->length_type : property->type);
+                header->ascii ? 2 : number_size(property->is_list ? property->length_type : property->type);
         if (least_row && at->count > left / least_row)
             return ply_fail_truncated(input, at);
         left -= at->count * least_row;

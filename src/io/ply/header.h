@@ -1,13 +1,9 @@
-/* A PLY header, and the types of its values. */
+/* A PLY header. */
 #pragma once
+#include "io/columns.h"
 #include "io/input.h"
-#include "mesh/layout.h"
 
 enum { PLY_MAX_HEADER = 1 << 20, PLY_MAX_ELEMENTS = 64, PLY_MAX_PROPERTIES = 1024, PLY_MAX_ROW = 1 << 20 };
-
-/* A scalar_type, or one of these two, which the format lacks but numerical libraries write. */
-typedef unsigned ply_type;
-enum { PLY_INT64 = SCALAR_FLOAT64 + 1, PLY_UINT64, PLY_TYPE_COUNT };
 
 /* The name of texture coordinates that a PLY file gave to its vertices. They are written that way again,
  * since Blender reads no others. */
@@ -17,7 +13,7 @@ enum { PLY_INT64 = SCALAR_FLOAT64 + 1, PLY_UINT64, PLY_TYPE_COUNT };
 
 typedef struct ply_property {
     const char *name;
-    ply_type type, length_type;
+    number_type type, length_type;
     bool is_list;
     bool wanted, is_position; /* set by the reader: others are skipped */
 } ply_property;
@@ -43,17 +39,7 @@ typedef struct ply_header {
 /* Also refuses a header that promises more than the file can hold. Its parts lie in `arena`. */
 bool ply_read_header(const input *input, arena *arena, ply_header *header);
 
-const char *ply_type_name(ply_type type);
-
-static inline size_t ply_type_size(ply_type type)
-{
-    return (const uint8_t[PLY_TYPE_COUNT]){1, 1, 2, 2, 4, 4, 4, 8, 8, 8}[type];
-}
-
-static inline bool ply_is_real(ply_type type)
-{
-    return type == SCALAR_FLOAT32 || type == SCALAR_FLOAT64;
-}
+const char *ply_type_name(number_type type);
 
 /* Records that the file ends within `element`, and returns false. */
 bool ply_fail_truncated(const input *input, const ply_element *element);

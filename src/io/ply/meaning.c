@@ -50,7 +50,7 @@ static void bind(ply_element *element, uint32_t property, const attribute *attri
     bindings->items[bindings->count++] = (ply_binding){property, attribute->offset + word, attribute};
 }
 
-static scalar_type kept_type(ply_type type)
+static scalar_type kept_type(number_type type)
 {
     return type > SCALAR_FLOAT64 ? SCALAR_FLOAT64 : (scalar_type)type;
 }
@@ -114,7 +114,7 @@ static void bind_rest(source *source, const json_t *arrays, ply_element *element
         const attribute *added =
             source_attribute_count(source) + components > MAX_ATTRIBUTES
                 ? NULL
-                : layout_add_array(layout, ply_is_real(type) ? ATTRIBUTE_FIELD : ATTRIBUTE_LABEL,
+                : layout_add_array(layout, number_is_real(type) ? ATTRIBUTE_FIELD : ATTRIBUTE_LABEL,
                                    components > 1 ? name.text : at->name, type, components, per_face);
         for (uint32_t k = 0; added && k < components; k++)
             bind(element, i + k, added + k, 0, bindings);

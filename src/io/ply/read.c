@@ -13,7 +13,7 @@ typedef struct reader {
     uint64_t short_faces;
 } reader;
 
-typedef void group_visitor(reader *reader, const ply_row_group *group, const ply_column *columns);
+typedef void group_visitor(reader *reader, const ply_row_group *group, const value_column *columns);
 
 /* Strips follow the faces. */
 #define FIRST_STRIP_KEY ((uint64_t)1 << 63)
@@ -24,7 +24,7 @@ static void visit_groups(reader *reader, const ply_row_groups *groups, group_vis
 {
     task *task = reader->body.source->task;
     for (work_loop at = loop_own_share(task, groups->count, 1, part); loop_next(&at);) {
-        const ply_column *columns = ply_read_group(&reader->body, groups, at.index, &task->scratch);
+        const value_column *columns = ply_read_group(&reader->body, groups, at.index, &task->scratch);
         if (columns)
             visit(reader, &groups->items[at.index], columns);
     }
@@ -33,10 +33,10 @@ static void visit_groups(reader *reader, const ply_row_groups *groups, group_vis
 static bool is_real_color(const reader *reader, const ply_binding *binding)
 {
     return binding->attribute->kind == ATTRIBUTE_COLOR && binding->word < binding->attribute->offset + 3 &&
-           ply_is_real(reader->element->properties[binding->property].type);
+           number_is_real(reader->element->properties[binding->property].type);
 }
 
-static void note_brightest(reader *reader, const ply_row_group *group, const ply_column *columns)
+static void note_brightest(reader *reader, const ply_row_group *group, const value_column *columns)
 {
     double *values = ARENA_NEW(&reader->body.source->task->scratch, double, group->row_count);
     const ply_bindings *bindings = reader->bindings;
@@ -63,12 +63,12 @@ static void begin_element(reader *reader, const ply_row_groups *groups, const pl
 
 static float full_brightness(const reader *reader, const ply_binding *binding)
 {
-    const ply_type type = reader->element->properties[binding->property].type;
-    return ply_is_real(type) ? (reader->brightest > 2 ? 255 : 1) : type == SCALAR_UINT16 ? 65535 : 255;
+    const number_type type = reader->element->properties[binding->property].type;
+    return number_is_real(type) ? (reader->brightest > 2 ? 255 : 1) : type == SCALAR_UINT16 ? 65535 : 255;
 }
 
-static void split_doubles(const ply_column *column, const attribute *field, attribute_word *to, size_t width,
-                          arena *scratch)
+static void split_doubles(const value_column *column, const attribute *field, attribute_word *to,
+                          size_t width, arena *scratch)
 {
     double *values = ARENA_NEW(scratch, double, column->count);
     if (values)
@@ -78,7 +78,7 @@ static void split_doubles(const ply_column *column, const attribute *field, attr
 }
 
 /* The rows of the element's scalar properties; NULL if it has none, or on failure. */
-static attribute_word *make_rows(const reader *reader, const layout *layout, const ply_column *columns,
+static attribute_word *make_rows(const reader *reader, const layout *layout, const value_column *columns,
                                  size_t count)
 {
     arena *scratch = &reader->body.source->task->scratch;
@@ -86,7 +86,7 @@ static attribute_word *make_rows(const reader *reader, const layout *layout, con
     attribute_word *rows = width ? ARENA_ZEROED(scratch, attribute_word, count * width) : NULL;
     const ply_bindings *bindings = reader->bindings;
     for (const ply_binding *at = bindings->items; rows && at < bindings->items + bindings->count; at++) {
-        const ply_column *column = &columns[at->property];
+        const value_column *column = &columns[at->property];
         const attribute_kind kind = at->attribute->kind;
         if (kind == ATTRIBUTE_LABEL || kind == ATTRIBUTE_MATERIAL)
             column_to_words(column, &rows[at->word].label, width);
@@ -104,7 +104,7 @@ static attribute_word *make_rows(const reader *reader, const layout *layout, con
     return rows;
 }
 
-static void put_vertices(reader *reader, const ply_row_group *group, const ply_column *columns)
+static void put_vertices(reader *reader, const ply_row_group *group, const value_column *columns)
 {
     source *source = reader->body.source;
     const uint32_t *axes = reader->meaning.axes;
@@ -128,16 +128,16 @@ static void put_vertices(reader *reader, const ply_row_group *group, const ply_c
 
 /* A face without texture has an empty list. NULL if there are no lists, or on failure. */
 static attribute_word *make_corner_rows(const reader *reader, const ply_row_group *group,
-                                        const ply_column *columns)
+                                        const value_column *columns)
 {
     const source *source = reader->body.source;
-    const ply_column *indices = &columns[reader->meaning.face_indices];
+    const value_column *indices = &columns[reader->meaning.face_indices];
     const size_t width = source->corner_layout.width, corner_count = indices->count * indices->length;
     attribute_word *rows =
         width ? ARENA_ZEROED(&source->task->scratch, attribute_word, corner_count * width) : NULL;
     const ply_bindings *bindings = &reader->meaning.of_corner;
     for (const ply_binding *at = bindings->items; rows && at < bindings->items + bindings->count; at++) {
-        const ply_column *column = &columns[at->property];
+        const value_column *column = &columns[at->property];
         float *values = ARENA_NEW(&source->task->scratch, float, column->count * column->length);
         if (!values)
             return NULL;
@@ -193,7 +193,7 @@ static void drop_short_faces(reader *reader, face_run *run, uint32_t *sizes)
     run->face_count = kept;
 }
 
-static bool are_triangles(const ply_column *indices, size_t face_count)
+static bool are_triangles(const value_column *indices, size_t face_count)
 {
     uint32_t differences = indices->lengths ? 0 : indices->length ^ 3;
     for (size_t face = 0; indices->lengths && face < face_count; face++)
@@ -201,11 +201,11 @@ static bool are_triangles(const ply_column *indices, size_t face_count)
     return !differences;
 }
 
-static void put_faces(reader *reader, const ply_row_group *group, const ply_column *columns)
+static void put_faces(reader *reader, const ply_row_group *group, const value_column *columns)
 {
     source *source = reader->body.source;
     arena *scratch = &source->task->scratch;
-    const ply_column *column = &columns[reader->meaning.face_indices];
+    const value_column *column = &columns[reader->meaning.face_indices];
     const bool narrow = column->type <= SCALAR_UINT32;
     void *indices =
         arena_take(scratch, column->count * column->length, narrow ? sizeof(uint32_t) : sizeof(uint64_t));
@@ -232,7 +232,7 @@ static void put_faces(reader *reader, const ply_row_group *group, const ply_colu
     source->sink->put_faces(source, &run);
 }
 
-static void put_strips(reader *reader, const ply_row_group *group, const ply_column *columns)
+static void put_strips(reader *reader, const ply_row_group *group, const value_column *columns)
 {
     put_strip_rows(reader->body.source, &columns[reader->meaning.strip_indices], group->row_count,
                    FIRST_STRIP_KEY + group->first_row);

@@ -31,8 +31,8 @@ static uint64_t row_size(const ply_element *element, const uint32_t *lengths)
     uint64_t size = 0;
     for (uint32_t i = 0; i < element->property_count; i++) {
         const ply_property *property = &element->properties[i];
-        size += (property->is_list ? ply_type_size(property->length_type) : 0) +
-                (lengths ? lengths[i] : 1) * ply_type_size(property->type);
+        size += (property->is_list ? number_size(property->length_type) : 0) +
+                (lengths ? lengths[i] : 1) * number_size(property->type);
     }
     return size;
 }
@@ -184,9 +184,9 @@ static bool seem_alike(const ply_body *body, const indexer *indexer, uint64_t of
 static void find_one_list(const indexer *indexer, uint64_t *offset, ply_row_groups *groups)
 {
     const ply_property *list = indexer->element->properties;
-    const size_t length_size = ply_type_size(list->length_type), size = ply_type_size(list->type);
+    const size_t length_size = number_size(list->length_type), size = number_size(list->type);
     const bool has_length = load(indexer, *offset, length_size) == indexer->bytes + length_size;
-    const double length = has_length ? ply_value(indexer->bytes, list->length_type, indexer->swapped) : -1;
+    const double length = has_length ? number_at(indexer->bytes, list->length_type, indexer->swapped) : -1;
     groups->list_offset = *offset + length_size;
     if (!(length >= 0 && length * (double)size <= (double)(indexer->input->size - groups->list_offset))) {
         ply_fail_truncated(indexer->input, indexer->element);

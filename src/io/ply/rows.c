@@ -3,11 +3,11 @@
 #include "io/ply/body.h"
 
 /* Past any row's limit where the file's is negative or absurd. */
-static inline uint32_t list_length(const char *at, ply_type type, bool swapped)
+static inline uint32_t list_length(const char *at, number_type type, bool swapped)
 {
     if (type == SCALAR_UINT8)
         return (uint8_t)*at;
-    const double length = ply_value(at, type, swapped);
+    const double length = number_at(at, type, swapped);
     return length >= 0 && length < UINT32_MAX ? (uint32_t)length : UINT32_MAX;
 }
 
@@ -18,14 +18,14 @@ const char *ply_skip_row(const ply_element *element, bool swapped, const char *a
         const ply_property *property = &element->properties[i];
         uint32_t length = 1;
         if (property->is_list) {
-            if ((size_t)(end - at) < ply_type_size(property->length_type))
+            if ((size_t)(end - at) < number_size(property->length_type))
                 return NULL;
             length = list_length(at, property->length_type, swapped);
-            at += ply_type_size(property->length_type);
+            at += number_size(property->length_type);
         }
-        if ((size_t)(end - at) < length * ply_type_size(property->type))
+        if ((size_t)(end - at) < length * number_size(property->type))
             return NULL;
-        at += length * ply_type_size(property->type);
+        at += length * number_size(property->type);
         if (lengths)
             lengths[i] = length;
     }
@@ -33,7 +33,7 @@ const char *ply_skip_row(const ply_element *element, bool swapped, const char *a
 }
 
 static bool view_alike_rows(const ply_body *body, const ply_row_groups *groups, const ply_row_group *group,
-                            char *bytes, ply_column *columns)
+                            char *bytes, value_column *columns)
 {
     const size_t stride = group->size / group->row_count;
     for (uint32_t i = 0; i < groups->element->property_count; i++) {
@@ -46,35 +46,35 @@ static bool view_alike_rows(const ply_body *body, const ply_row_groups *groups, 
             body->source->guessed_wrong = true;
             return input_fail(&body->source->input, "the lists differ in length");
         }
-        bytes += property->is_list ? ply_type_size(property->length_type) : 0;
-        columns[i] = (ply_column){bytes, group->row_count, stride, groups->lengths[i], property->type, NULL};
-        bytes += groups->lengths[i] * ply_type_size(property->type);
+        bytes += property->is_list ? number_size(property->length_type) : 0;
+        columns[i] =
+            (value_column){bytes, group->row_count, stride, groups->lengths[i], property->type, NULL};
+        bytes += groups->lengths[i] * number_size(property->type);
     }
     return true;
 }
 
 /* Empty columns with room for all that `size` bytes of the file can hold. */
 static bool start_columns(const ply_body *body, const ply_element *element, size_t rows, size_t size,
-                          arena *arena, ply_column *columns)
+                          arena *arena, value_column *columns)
 {
     for (uint32_t i = 0; i < element->property_count; i++) {
         const ply_property *property = &element->properties[i];
-        const ply_type type = body->header->ascii ? SCALAR_FLOAT64 : property->type;
-        const size_t most =
-            !property->is_list ? rows : size / (body->header->ascii ? 2 : ply_type_size(type));
+        const number_type type = body->header->ascii ? SCALAR_FLOAT64 : property->type;
+        const size_t most = !property->is_list ? rows : size / (body->header->ascii ? 2 : number_size(type));
         if (property->wanted)
-            columns[i] = (ply_column){arena_take(arena, most, ply_type_size(type)),
-                                      0,
-                                      ply_type_size(type),
-                                      1,
-                                      type,
-                                      property->is_list ? ARENA_NEW(arena, uint32_t, rows) : NULL};
+            columns[i] = (value_column){arena_take(arena, most, number_size(type)),
+                                        0,
+                                        number_size(type),
+                                        1,
+                                        type,
+                                        property->is_list ? ARENA_NEW(arena, uint32_t, rows) : NULL};
     }
     return !arena_failed(arena);
 }
 
 static bool copy_varying_rows(const ply_body *body, const ply_element *element, const ply_row_group *group,
-                              const char *at, ply_column *columns)
+                              const char *at, value_column *columns)
 {
     const char *end = at + group->size;
     uint32_t lengths[PLY_MAX_PROPERTIES];
@@ -83,9 +83,9 @@ static bool copy_varying_rows(const ply_body *body, const ply_element *element, 
             return input_fail(&body->source->input, "the file changed while it was read");
         for (uint32_t i = 0; i < element->property_count; i++) {
             const ply_property *property = &element->properties[i];
-            const size_t size = lengths[i] * ply_type_size(property->type);
-            ply_column *column = &columns[i];
-            at += property->is_list ? ply_type_size(property->length_type) : 0;
+            const size_t size = lengths[i] * number_size(property->type);
+            value_column *column = &columns[i];
+            at += property->is_list ? number_size(property->length_type) : 0;
             if (column->lengths)
                 column->lengths[row] = lengths[i];
             if (property->wanted)
@@ -98,7 +98,7 @@ static bool copy_varying_rows(const ply_body *body, const ply_element *element, 
 }
 
 static bool read_binary(const ply_body *body, const ply_row_groups *groups, const ply_row_group *group,
-                        arena *arena, ply_column *columns)
+                        arena *arena, value_column *columns)
 {
     const ply_element *element = groups->element;
     char *bytes = ARENA_NEW(arena, char, group->size);
@@ -121,11 +121,11 @@ typedef struct scanner {
 } scanner;
 
 /* Whole numbers are tried first where they are declared, but some writers print them as reals. */
-static inline bool scan_value(scanner *scanner, ply_type type, bool is_position, double *value)
+static inline bool scan_value(scanner *scanner, number_type type, bool is_position, double *value)
 {
     const char *at = scanner->at;
     int64_t whole = 0;
-    if (!is_position && !ply_is_real(type) && read_padded_integer(&at, &whole) && ends_word(*at)) {
+    if (!is_position && !number_is_real(type) && read_padded_integer(&at, &whole) && ends_word(*at)) {
         *value = (double)whole;
         scanner->at = skip_blanks(at);
         return true;
@@ -133,14 +133,14 @@ static inline bool scan_value(scanner *scanner, ply_type type, bool is_position,
     at = scanner->at;
     if (!(is_position ? read_coordinates(&at, scanner->block.end, value, 1, scanner->needs_doubles)
                       : read_reals(&at, scanner->block.end, value, 1)) ||
-        (!is_position && !ply_is_real(type) && *value != floor(*value)))
+        (!is_position && !number_is_real(type) && *value != floor(*value)))
         return text_fail_number(&scanner->block, scanner->at,
-                                ply_is_real(type) ? "a number" : "a whole number");
+                                number_is_real(type) ? "a number" : "a whole number");
     scanner->at = at;
     return true;
 }
 
-static bool scan_property(scanner *scanner, const ply_property *property, size_t row, ply_column *column)
+static bool scan_property(scanner *scanner, const ply_property *property, size_t row, value_column *column)
 {
     double length = 1;
     if (property->is_list && !scan_value(scanner, SCALAR_UINT32, false, &length))
@@ -179,7 +179,7 @@ static inline bool scan_even_triangle(scanner *scanner, double *values)
 }
 
 /* The usual list: plain whole numbers. Anything else is left untouched, for scan_property. */
-static inline bool scan_plain_list(scanner *scanner, size_t row, ply_column *column)
+static inline bool scan_plain_list(scanner *scanner, size_t row, value_column *column)
 {
     const char *at = scanner->at;
     double *values = (double *)column->values + column->count;
@@ -204,7 +204,7 @@ static inline bool scan_plain_list(scanner *scanner, size_t row, ply_column *col
     return true;
 }
 
-static inline bool scan_position(scanner *scanner, ply_column *columns)
+static inline bool scan_position(scanner *scanner, value_column *columns)
 {
     double position[3];
     if (read_coordinates(&scanner->at, scanner->block.end, position, 3, scanner->needs_doubles) < 3)
@@ -214,7 +214,7 @@ static inline bool scan_position(scanner *scanner, ply_column *columns)
     return true;
 }
 
-static inline bool scan_row(scanner *scanner, const ply_element *element, size_t row, ply_column *columns)
+static inline bool scan_row(scanner *scanner, const ply_element *element, size_t row, value_column *columns)
 {
     for (uint32_t i = 0; i < element->property_count; i++) {
         const ply_property *at = &element->properties[i];
@@ -222,7 +222,7 @@ static inline bool scan_row(scanner *scanner, const ply_element *element, size_t
             if (!scan_position(scanner, &columns[i]))
                 return false;
             i += 2;
-        } else if (!(columns[i].lengths && !ply_is_real(at->type) &&
+        } else if (!(columns[i].lengths && !number_is_real(at->type) &&
                      scan_plain_list(scanner, row, &columns[i])) &&
                    !scan_property(scanner, at, row, &columns[i])) {
             return false;
@@ -240,7 +240,7 @@ static const char *next_row(const text_block *block, const char *at)
 }
 
 static bool read_text(ply_body *body, const ply_element *element, const ply_row_group *group, arena *arena,
-                      ply_column *columns)
+                      value_column *columns)
 {
     scanner scanner = {.needs_doubles = &body->source->needs_doubles};
     const text_block *block = &scanner.block;
@@ -261,9 +261,9 @@ static bool read_text(ply_body *body, const ply_element *element, const ply_row_
     return true;
 }
 
-ply_column *ply_read_group(ply_body *body, const ply_row_groups *groups, size_t index, arena *arena)
+value_column *ply_read_group(ply_body *body, const ply_row_groups *groups, size_t index, arena *arena)
 {
-    ply_column *columns = ARENA_ZEROED(arena, ply_column, groups->element->property_count);
+    value_column *columns = ARENA_ZEROED(arena, value_column, groups->element->property_count);
     const ply_row_group *group = &groups->items[index];
     return columns && (body->header->ascii ? read_text(body, groups->element, group, arena, columns)
                                            : read_binary(body, groups, group, arena, columns))

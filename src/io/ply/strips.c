@@ -9,7 +9,7 @@ typedef struct strip {
     size_t face_count;
 } strip;
 
-static uint64_t restart_mark(ply_type type)
+static uint64_t restart_mark(number_type type)
 {
     return type == SCALAR_UINT32 ? UINT32_MAX : UINT64_MAX;
 }
@@ -34,7 +34,7 @@ static void put_triangles(source *source, const strip *strip, uint64_t key)
     source->sink->put_faces(source, &(face_run){key, strip->face_count, .long_indices = strip->corners});
 }
 
-void put_strip_rows(source *source, const ply_column *column, size_t row_count, uint64_t key)
+void put_strip_rows(source *source, const value_column *column, size_t row_count, uint64_t key)
 {
     arena *scratch = &source->task->scratch;
     const size_t count = column->count * column->length;
@@ -56,10 +56,10 @@ void put_strip_rows(source *source, const ply_column *column, size_t row_count, 
 static size_t read_stretch(const ply_body *body, const ply_row_groups *groups, uint64_t stretch, char *bytes,
                            uint64_t *indices)
 {
-    const ply_type type = groups->element->properties->type;
+    const number_type type = groups->element->properties->type;
     const uint64_t first = stretch * RUN_TRIANGLES, left = groups->list_length - first;
-    const ply_column column = {
-        bytes, left < RUN_TRIANGLES ? left : RUN_TRIANGLES, ply_type_size(type), 1, type, NULL};
+    const value_column column = {
+        bytes, left < RUN_TRIANGLES ? left : RUN_TRIANGLES, number_size(type), 1, type, NULL};
     if (!input_read(&body->source->input, bytes, column.count * column.stride,
                     groups->list_offset + first * column.stride))
         return 0;

@@ -65,7 +65,7 @@ static void add_column(table *table, const attribute *attribute, uint32_t word, 
     for (uint8_t turn = 1; has_name(table, added.name); turn++)
         snprintf(added.name + length, sizeof added.name - length, "%d", turn);
     table->columns[table->count++] = added;
-    table->row_size += added.is_list ? 1 + sizeof(float[6]) : ply_type_size(type);
+    table->row_size += added.is_list ? 1 + sizeof(float[6]) : number_size(type);
 }
 
 static void add_attribute(writer *writer, const attribute *at)
@@ -100,7 +100,7 @@ static void add_attribute(writer *writer, const attribute *at)
         break;
     case ATTRIBUTE_LABEL:
         add_column(at->per_face ? &writer->faces : &writer->vertices, at, 0,
-                   ply_is_real(at->stored) ? SCALAR_INT32 : at->stored, at->name);
+                   number_is_real(at->stored) ? SCALAR_INT32 : at->stored, at->name);
         break;
     default: /* only glTF holds the rest */
         break;

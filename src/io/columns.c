@@ -1,4 +1,6 @@
-#include "io/ply/body.h"
+#include "io/columns.h"
+#include <math.h>
+#include <string.h>
 
 #define TYPE_CASE(label, action, stored)                                                                     \
     case label:                                                                                              \
@@ -15,7 +17,7 @@
         TYPE_CASE(SCALAR_UINT32, action, uint32_t)                                                           \
         TYPE_CASE(SCALAR_FLOAT32, action, float)                                                             \
         TYPE_CASE(SCALAR_FLOAT64, action, double)                                                            \
-        TYPE_CASE(PLY_INT64, action, int64_t)                                                                \
+        TYPE_CASE(NUMBER_INT64, action, int64_t)                                                             \
     default:                                                                                                 \
         action(uint64_t);                                                                                    \
     }
@@ -38,25 +40,25 @@ static inline int64_t whole(double value)
 #define WHOLE(value)                                                                                         \
     _Generic(value, float : whole((double)(value)), double : whole((double)(value)), default : (value))
 
-void column_to_floats(const ply_column *from, float divisor, float *to, size_t step)
+void column_to_floats(const value_column *from, float divisor, float *to, size_t step)
 {
-    const ply_column column = *from;
+    const value_column column = *from;
 #define CONVERTED (divisor == 1 ? (float)value : (float)value / divisor)
     FOR_TYPE(column.type, CONVERT_ALL)
 #undef CONVERTED
 }
 
-void column_to_doubles(const ply_column *from, double *to, size_t step)
+void column_to_doubles(const value_column *from, double *to, size_t step)
 {
-    const ply_column column = *from;
+    const value_column column = *from;
 #define CONVERTED (double)value
     FOR_TYPE(column.type, CONVERT_ALL)
 #undef CONVERTED
 }
 
-void column_to_words(const ply_column *from, uint32_t *to, size_t step)
+void column_to_words(const value_column *from, uint32_t *to, size_t step)
 {
-    const ply_column column = *from;
+    const value_column column = *from;
     if (column.length == 3 && step == 1 && (column.type == SCALAR_INT32 || column.type == SCALAR_UINT32)) {
         for (size_t face = 0; face < column.count; face++)
             memcpy(to + 3 * face, column.values + face * column.stride, sizeof(uint32_t[3]));
@@ -67,9 +69,9 @@ void column_to_words(const ply_column *from, uint32_t *to, size_t step)
 #undef CONVERTED
 }
 
-void column_to_longs(const ply_column *from, uint64_t *to)
+void column_to_longs(const value_column *from, uint64_t *to)
 {
-    const ply_column column = *from;
+    const value_column column = *from;
     const size_t step = 1;
 #define CONVERTED (uint64_t) WHOLE(value)
     FOR_TYPE(column.type, CONVERT_ALL)
@@ -84,9 +86,9 @@ static inline void swap_bytes(char *at, size_t size)
     memcpy(at, (char *)&bits + sizeof bits - size, size);
 }
 
-void column_swap_bytes(const ply_column *from)
+void column_swap_bytes(const value_column *from)
 {
-    const ply_column column = *from;
+    const value_column column = *from;
 #define SWAP_ALL(stored)                                                                                     \
     for (size_t group = 0; group < column.count; group++)                                                    \
         for (size_t item = 0; item < column.length; item++)                                                  \
@@ -94,7 +96,7 @@ void column_swap_bytes(const ply_column *from)
     FOR_TYPE(column.type, SWAP_ALL)
 }
 
-double ply_value(const char *at, ply_type type, bool swapped)
+double number_at(const char *at, number_type type, bool swapped)
 {
 #define RETURN_VALUE(stored)                                                                                 \
     {                                                                                                        \

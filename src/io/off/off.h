@@ -1,0 +1,5 @@
+/* Geomview's Object File Format, for the table of formats. */
+#pragma once
+#include "io/format.h"
+
+format_reader off_read;
