@@ -16,8 +16,9 @@ static int cell_of(const band *band, int axis, double coordinate)
     return cell > 0 ? cell < BAND_CELLS ? (int)cell : BAND_CELLS - 1 : 0;
 }
 
-/* The surface lies off a face by a small part of its size. */
-static void mark_cells(band *band, size_t face)
+/* Gives whether any of the cells that the surface at a face may reach was marked, and with `marks` marks them
+ * all. The surface lies off a face by a small part of its size. */
+static bool visit_cells(band *band, size_t face, bool marks)
 {
     box bounds = box_empty();
     for (size_t corner = 0; corner < 3; corner++)
@@ -28,9 +29,15 @@ static void mark_cells(band *band, size_t face)
         from[axis] = cell_of(band, axis, bounds.lower[axis] - margin);
         to[axis] = cell_of(band, axis, bounds.upper[axis] + margin);
     }
-    for (int z = from[2]; z <= to[2]; z++)
-        for (int y = from[1]; y <= to[1]; y++)
-            band->rows[z][y] |= UINT64_MAX << from[0] & UINT64_MAX >> (BAND_CELLS - 1 - to[0]);
+    const uint64_t cells = UINT64_MAX << from[0] & UINT64_MAX >> (BAND_CELLS - 1 - to[0]);
+    uint64_t marked = 0;
+    for (int z = from[2]; z <= to[2]; z++) {
+        for (int y = from[1]; y <= to[1]; y++) {
+            marked |= band->rows[z][y];
+            band->rows[z][y] |= marks ? cells : 0;
+        }
+    }
+    return marked & cells;
 }
 
 band *band_extract(mesh *cluster, bool keeps_all, arena *arena)
@@ -57,13 +64,15 @@ band *band_extract(mesh *cluster, bool keeps_all, arena *arena)
     for (size_t face = 0; face < cluster->face_count; face++) {
         if (!has_marked_corner(cluster, points, rings, face, UNFITTED))
             continue;
-        mark_cells(band, face);
+        visit_cells(band, face, true);
         for (size_t corner = 0; corner < 3; corner++)
             rings[points[cluster->corners[3 * face + corner]]] |= NEIGHBOUR;
     }
+    /* A sample whose own face were missing would pull the nearest one over, from another step or wall. */
     band->mesh.face_count = 0;
     for (size_t face = 0; face < cluster->face_count; face++)
-        if (keeps_all || has_marked_corner(cluster, points, rings, face, NEIGHBOUR))
+        if (keeps_all || has_marked_corner(cluster, points, rings, face, NEIGHBOUR) ||
+            visit_cells(band, face, false))
             memcpy(band->mesh.corners + 3 * (size_t)band->mesh.face_count++, cluster->corners + 3 * face,
                    sizeof(local_index[3]));
     return mesh_drop_unused(&band->mesh, arena) ? band : NULL;

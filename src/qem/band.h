@@ -5,7 +5,9 @@
 enum { BAND_CELLS = 64 }; /* so that a row of cells is one word */
 
 typedef struct band {
-    mesh mesh; /* two rings of faces; all its other points are locked, and an id is a point of the cluster */
+    /* Two rings of faces, and any others in their cells. All its other points are locked, and an id is a
+     * point of the cluster. */
+    mesh mesh;
     mesh *cluster;
     const local_index *points; /* of the cluster's vertices */
     /* A grid over the band, with a bit set in each cell that the first ring may reach. */

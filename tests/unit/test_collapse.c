@@ -328,7 +328,7 @@ static void a_band_fits_only_the_points_that_were_left_unfitted(void **state)
         at->tag |= at->position[0] == 32 ? VERTEX_UNFITTED : 0;
     }
     coarse.vertices[0].position[2] = 0.25;
-    band *band = band_extract(&coarse, *state);
+    band *band = band_extract(&coarse, false, *state);
     band_filter(band, &dense);
     assert_in_range(dense.face_count, 2 * 8 * 64, 2 * 12 * 64);
     const qem_options options = qem_defaults();
@@ -342,6 +342,35 @@ static void a_band_fits_only_the_points_that_were_left_unfitted(void **state)
 }
 
 /* One of the two ridges runs across the square's diagonal, which cuts 0.2 into it. */
+/* Two sheets that face up, the second a little above the first. */
+static mesh step_over_floor(uint32_t side, double width, arena *arena)
+{
+    const mesh one = sheet(side, arena);
+    mesh both;
+    assert_true(mesh_allocate(&both, one.layout, 2 * one.vertex_count, 2 * one.face_count, arena));
+    for (local_index v = 0; v < both.vertex_count; v++) {
+        const double *at = one.vertices[v % one.vertex_count].position;
+        both.vertices[v] = (vertex){{at[0] * width, at[1] * width, v < one.vertex_count ? 0 : 0.125}, v};
+    }
+    for (uint32_t corner = 0, half = 3 * one.face_count; corner < 2 * half; corner++)
+        both.corners[corner] = one.corners[corner % half] + corner / half * one.vertex_count;
+    return both;
+}
+
+static void a_band_is_not_drawn_to_a_surface_beside_it(void **state)
+{
+    mesh coarse = step_over_floor(8, 1, *state), dense = step_over_floor(32, 0.25, *state);
+    const local_index middle = 4 * 9 + 4;
+    coarse.vertices[middle].tag |= VERTEX_UNFITTED;
+    coarse.vertices[middle].position[2] = -0.03125;
+    band *band = band_extract(&coarse, false, *state);
+    band_filter(band, &dense);
+    const qem_options options = qem_defaults();
+    assert_true(qem_fit(&band->mesh, &dense, &options, 0, *state));
+    band_apply(band);
+    assert_near(coarse.vertices[middle].position[2], 0, 0.002);
+}
+
 static void the_fit_flips_an_edge_toward_the_dense_level(void **state)
 {
     for (int sign = -1; sign <= 1; sign += 2) {
@@ -404,6 +433,7 @@ int main(void)
         ARENA_TEST(costs_are_in_model_units_and_obey_the_limit),
         ARENA_TEST(the_fit_moves_all_but_locked_vertices_to_the_dense_level),
         ARENA_TEST(a_band_fits_only_the_points_that_were_left_unfitted),
+        ARENA_TEST(a_band_is_not_drawn_to_a_surface_beside_it),
         ARENA_TEST(the_fit_flips_an_edge_toward_the_dense_level),
         ARENA_TEST(a_hole_of_three_edges_closes_by_default),
         ARENA_TEST(a_ring_becomes_a_tetrahedron_by_default),
