@@ -53,7 +53,8 @@ static pass_result collapse_in_order(kernel *kernel, walk walk)
     if (walk.log)
         walk.log->pass++;
     walk.may_undershoot = walk.is_last_resort && options->slack && kernel->patch.face_count == before;
-    pass_result result = {(float)(before - kernel->patch.face_count), kernel->last.deferred > 0};
+    pass_result result = {(float)(before - kernel->patch.face_count), kernel->last.deferred > 0,
+                          walk.count < walk.quota / 2};
     const uint32_t cuts = kernel->last.blocked && placed_faces(&kernel->patch) > options->target_faces
                               ? change_topology(kernel, &walk, &result)
                               : 0;

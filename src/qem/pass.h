@@ -3,8 +3,9 @@
 #include "qem/kernel.h"
 
 typedef struct pass_result {
-    float gain;    /* the share of the faces that went, or are about to */
-    bool deferred; /* some steps will be ranked anew */
+    float gain;     /* the share of the faces that went, or are about to */
+    bool deferred;  /* some steps will be ranked anew */
+    bool is_sparse; /* under half of the edges that it could walk were below the limit */
 } pass_result;
 
 pass_result matching_pass(kernel *kernel);

@@ -54,13 +54,19 @@ static bool above_target(const kernel *kernel, bool was_idle)
     return faces > target && (faces - target > 1 || can_lose_one_face(kernel, was_idle));
 }
 
-/* Ends after a pass that removed little, since the next round has new borders and will do better. */
+/* Ends after a pass that removed little, since the next round has new borders and will do better. After a
+ * sparse accurate one, the next would find about a twentieth as many edges, and the way to the target takes
+ * those. */
 static void run_while_gaining(kernel *kernel)
 {
     const qem_pass_kind pass_kind = kernel->options->pass_kind;
-    for (bool gaining = true; gaining && above_target(kernel, false);)
-        gaining = (pass_kind == QEM_MATCHING ? matching_pass(kernel) : ranked_pass(kernel, false)).gain >
-                  LEAST_GAIN[pass_kind];
+    const bool leaves_a_rest =
+        pass_kind == QEM_ACCURATE && kernel->options->expected_faces && kernel->options->error_limit == 0;
+    for (bool gaining = true; gaining && above_target(kernel, false);) {
+        const pass_result last =
+            pass_kind == QEM_MATCHING ? matching_pass(kernel) : ranked_pass(kernel, false);
+        gaining = last.gain > LEAST_GAIN[pass_kind] && !(last.is_sparse && leaves_a_rest);
+    }
 }
 
 static void run_to_target(kernel *kernel)
