@@ -10,6 +10,8 @@
  * of the limit from which a face is excluded without more cutting. */
 #define TOLERANCE 1.1f
 #define NEAR_LIMIT 0.97f
+/* Of the goal: a face this near to a subtriangle's centre serves as well as the nearest. */
+#define CENTRE_SHARE 0.25f
 
 /* Work is counted in steps of one subtriangle. Each time that it runs out the goal doubles, and a little more
  * is granted; the goal reaches the meshes' size, which ends everything, in twenty doublings. The amounts are
@@ -22,7 +24,8 @@ typedef struct bounder {
     bool *excluded; /* of the source's faces */
     uint32_t excluded_count;
     int64_t work_left, grant;
-    __typeof__(&nearest_search_tree_portable) search;
+    __typeof__(&nearest_search_until_portable) search;
+    uint32_t hint; /* in the target's tree */
 } bounder;
 
 static void raise_goal(subtriangle_walk *walk, float goal)
@@ -65,7 +68,7 @@ static void measure_vertices(bounder *bounder, const bound_surface *source, cons
             count += !seen[v];
             seen[v] = true;
         }
-        bounder->search(&target->index, searches, count, faces);
+        SIMD_PICK(nearest_search_tree)(&target->index, searches, count, faces);
         for (size_t i = 0; i < count; i++) {
             source->nearest[vertices[i]] = faces[i];
             farthest_squared =
@@ -123,8 +126,11 @@ static void resolve_stuck(bounder *bounder, const subtriangle *stuck)
             (stuck->corners[0][axis] + stuck->corners[1][axis] + stuck->corners[2][axis]) / 3;
         searches[1].point[axis] = stuck->corners[0][axis];
     }
+    /* The corner matters only if it raises the goal, or comes near the limit. */
+    const float enough[2] = {CENTRE_SHARE * walk->goal, fminf(walk->goal / TOLERANCE, walk->limit / 2)};
     local_index faces[2];
-    bounder->search(&walk->target->index, searches, 2, faces);
+    for (size_t i = 0; i < 2; i++)
+        faces[i] = bounder->search(&walk->target->index, &searches[i], enough[i] * enough[i], &bounder->hint);
     bounder->work_left -= 2 * (int64_t)WORK_PER_SEARCH;
 
     float radius_squared = 0;
@@ -224,7 +230,8 @@ static void bound_both_ways(const mesh *meshes[2], const bound_options *options,
     start_walk(walk, options, space.scale);
     const int64_t work =
         WORK_AT_LEAST + WORK_PER_FACE * ((int64_t)meshes[0]->face_count + meshes[1]->face_count);
-    bounder bounder = {walk, NULL, 0, work, work / GRANTS_PER_BUDGET, SIMD_PICK(nearest_search_tree)};
+    bounder bounder = {walk,    NULL, 0, work, work / GRANTS_PER_BUDGET, SIMD_PICK(nearest_search_until),
+                       LEAF_BIT};
     for (int i = 0; i < 2; i++)
         measure_vertices(&bounder, &surfaces[i], &surfaces[1 - i], seen[i]);
     for (int i = 0; i < 2; i++) {
@@ -232,6 +239,7 @@ static void bound_both_ways(const mesh *meshes[2], const bound_options *options,
         walk->target = &surfaces[1 - i];
         walk->from_second = i;
         bounder.excluded = excluded[i];
+        bounder.hint = LEAF_BIT;
         bound_one_way(&bounder);
     }
     *bound = (distance_bound){fminf(walk->bound, walk->limit) / space.scale, bounder.excluded_count};

@@ -62,7 +62,7 @@ SIMD_INLINE void try_leaf(const nearest_index *index, uint32_t leaf, simd3 point
 }
 
 SIMD_INLINE void descend(const nearest_index *index, simd3 point, nearest_facing facing, uint32_t tried,
-                         best_face *best)
+                         float enough, best_face *best)
 {
     uint32_t waiting[STACK_SIZE];
     float waiting_squared[STACK_SIZE];
@@ -86,7 +86,7 @@ SIMD_INLINE void descend(const nearest_index *index, simd3 point, nearest_facing
             }
         } else if (at != tried) {
             try_leaf(index, at, point, facing, best);
-            if (++leaves == index->most_leaves)
+            if (++leaves == index->most_leaves || best->squared[0] < enough)
                 return;
         }
         while (depth && waiting_squared[depth - 1] >= best->squared[0])
@@ -104,12 +104,13 @@ SIMD_INLINE simd3 point_of(const nearest_search *search)
 
 /* Improves on `slot`, which is kept if nothing is nearer than the search's distance. */
 static void search_one(const nearest_index *index, nearest_search *search, nearest_facing facing,
-                       uint32_t *slot, uint32_t *hint)
+                       float enough, uint32_t *slot, uint32_t *hint)
 {
     const simd3 point = point_of(search);
     best_face best = {simd_of(search->squared), *slot, *hint};
     try_leaf(index, *hint, point, facing, &best);
-    descend(index, point, facing, *hint, &best);
+    if (!(best.squared[0] < enough))
+        descend(index, point, facing, *hint, enough, &best);
     *hint = best.leaf;
     *slot = best.slot;
     search->squared = best.squared[0];
@@ -194,7 +195,7 @@ void SIMD_NAME(nearest_search_facing)(const nearest_index *index, nearest_search
         float sum = 0;
         for (size_t i = first; i < first + size; i++) {
             if (!first || !sweeping || searches[i].squared > radius_squared)
-                search_one(index, &searches[i], facing_at(facing, i), &faces[i], &hint);
+                search_one(index, &searches[i], facing_at(facing, i), 0, &faces[i], &hint);
             faces[i] = faces[i] == NO_INDEX ? NO_INDEX : index->faces[faces[i]];
             sum += sqrtf(searches[i].squared);
         }
@@ -207,6 +208,14 @@ void SIMD_NAME(nearest_search_tree)(const nearest_index *index, nearest_search *
                                     local_index *faces)
 {
     SIMD_NAME(nearest_search_facing)(index, searches, (nearest_facing){0}, count, faces);
+}
+
+local_index SIMD_NAME(nearest_search_until)(const nearest_index *index, nearest_search *search, float enough,
+                                            uint32_t *hint)
+{
+    uint32_t slot = 0;
+    search_one(index, search, (nearest_facing){0}, enough, &slot, hint);
+    return index->faces[slot];
 }
 
 void SIMD_NAME(nearest_weigh)(const nearest_index *index, const nearest_search *searches,

@@ -31,6 +31,10 @@ typedef struct nearest_facing {
 SIMD_DECLARE(void, nearest_search_facing,
              (const nearest_index *index, nearest_search *searches, nearest_facing facing, size_t count,
               local_index *faces));
+/* One search from an infinite distance, which ends at the first face whose squared distance is under
+ * `enough`. `hint` is LEAF_BIT, or as a search near this one left it. */
+SIMD_DECLARE(local_index, nearest_search_until,
+             (const nearest_index *index, nearest_search *search, float enough, uint32_t *hint));
 /* Both arrays are filled up to a multiple of eight, with real faces. */
 SIMD_DECLARE(void, nearest_weigh,
              (const nearest_index *index, const nearest_search *searches, const local_index *faces,

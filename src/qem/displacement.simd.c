@@ -45,15 +45,17 @@ SIMD_INLINE simd measure_faces(const patch *patch, const spoke *spokes, uint32_t
 SIMD_INLINE void add_boundary_probes(const patch *patch, const spoke *spokes, uint32_t count, float4 place,
                                      probe_set *probes)
 {
-    for (uint32_t i = 0; i < 2 * count && probes->count < MOST_PROBES; i++) {
-        const local_index end = current_point(patch, i % 2 ? spokes[i / 2].next : spokes[i / 2].previous);
-        uint32_t faces = 0;
-        for (uint32_t other = 0; other < count; other++)
-            faces += (current_point(patch, spokes[other].next) == end) ||
-                     (current_point(patch, spokes[other].previous) == end);
-        if (faces == 1)
-            add_probe(probes, (named(patch->points[end], 0) - place) * 0.5f);
-    }
+    local_index ends[2 * MERGED_FAN_CAPACITY];
+    uint8_t *uses = patch->ring_slots;
+    for (uint32_t i = 0; i < 2 * count; i++)
+        uses[ends[i] = current_point(patch, (&spokes->next)[i ^ 1])] = 0;
+    for (uint32_t i = 0; i < 2 * count; i++)
+        uses[ends[i]]++;
+    uint32_t open = 0;
+    for (uint32_t i = 0; i < 2 * count; i++)
+        open += uses[ends[open] = ends[i]] == 1;
+    for (uint32_t i = 0; i < open && probes->count < MOST_PROBES; i++)
+        add_probe(probes, (named(patch->points[ends[i]], 0) - place) * 0.5f);
 }
 
 /* From the origin. */

@@ -16,21 +16,30 @@ const neighbour *one_ring_find(const one_ring *ring, local_index point)
     return NULL;
 }
 
-static neighbour *find_or_add(one_ring *ring, local_index point)
+/* A sparse set, after Briggs and Torczon, 1993: a stale slot fails the test, and there is no search whose end
+ * the processor would mispredict. */
+static inline neighbour *find_or_add(uint8_t *slots, neighbour *neighbours, uint32_t *count,
+                                     local_index point)
 {
-    ring->neighbours[ring->count] = (neighbour){.point = point};
-    neighbour *at = ring->neighbours;
-    while (at->point != point)
-        at++;
-    ring->count += at == ring->neighbours + ring->count;
-    return at;
+    neighbours[*count] = (neighbour){.point = point};
+    const uint32_t guess = slots[point] < *count ? slots[point] : *count,
+                   slot = neighbours[guess].point == point ? guess : *count;
+    slots[point] = (uint8_t)slot;
+    *count += slot == *count;
+    return &neighbours[slot];
 }
 
-void one_ring_add(one_ring *ring, spoke face, uint32_t number)
+static inline void add_spoke(uint8_t *slots, one_ring *ring, uint32_t *count, spoke face, uint32_t number)
 {
-    neighbour *to = find_or_add(ring, face.next), *from = find_or_add(ring, face.previous);
+    neighbour *to = find_or_add(slots, ring->neighbours, count, face.next),
+              *from = find_or_add(slots, ring->neighbours, count, face.previous);
     to->leaving++, to->leaving_spoke = (uint8_t)number;
     from->arriving++, from->arriving_spoke = (uint8_t)number;
+}
+
+void one_ring_add(const patch *patch, one_ring *ring, spoke face, uint32_t number)
+{
+    add_spoke(patch->ring_slots, ring, &ring->count, face, number);
 }
 
 /* Whether each face on the edge has a copy of opposite winding: the faces that run each way have the same
@@ -51,16 +60,22 @@ static bool is_doubled(const patch *patch, local_index point, const neighbour *t
     return !balance;
 }
 
+static void list_neighbours(const patch *patch, local_index point, one_ring *ring)
+{
+    const struct patch own = {.points = patch->points, .ring_slots = patch->ring_slots}; /* bytes may alias */
+    const spoke *fan = fan_of(patch, point);
+    uint32_t count = 0;
+    for (uint32_t i = 0, size = fan_size(patch, point); i < size; i++) {
+        const spoke face = {current_point(&own, fan[i].next), current_point(&own, fan[i].previous)};
+        if (face.next != face.previous)
+            add_spoke(own.ring_slots, ring, &count, face, i);
+    }
+    ring->count = count;
+}
+
 void one_ring_of(const patch *patch, local_index point, one_ring *ring)
 {
-    const spoke *fan = fan_of(patch, point);
-    ring->count = 0;
-    for (uint32_t i = 0; i < fan_size(patch, point); i++) {
-        const local_index next = current_point(patch, fan[i].next);
-        const local_index previous = current_point(patch, fan[i].previous);
-        if (next != previous)
-            one_ring_add(ring, (spoke){next, previous}, i);
-    }
+    list_neighbours(patch, point, ring);
     ring->has_open_edge = ring->has_boundary = ring->has_junction = false;
     for (neighbour *to = ring->neighbours; to < ring->neighbours + ring->count; to++) {
         to->doubled = to->leaving == to->arriving && is_doubled(patch, point, to);
@@ -152,13 +167,16 @@ local_index along_boundary(const patch *patch, local_index point, local_index fr
     if (fan_size(patch, point) > MAX_FAN)
         return NO_INDEX;
     one_ring ring;
-    one_ring_of(patch, point, &ring);
-    local_index found = NO_INDEX;
-    int count = 0;
-    for (const neighbour *to = ring.neighbours; to < ring.neighbours + ring.count; to++)
-        if (edge_faces(to) == 1 && to->point != from)
-            found = to->point, count++;
-    return count == 1 && edge_faces(one_ring_find(&ring, from)) == 1 ? found : NO_INDEX;
+    list_neighbours(patch, point, &ring);
+    local_index ends = 0;
+    uint32_t count = 0, has_from = 0;
+    for (const neighbour *to = ring.neighbours; to < ring.neighbours + ring.count; to++) {
+        const uint32_t is_open = edge_faces(to) == 1;
+        ends ^= to->point & -is_open;
+        count += is_open;
+        has_from |= is_open & (to->point == from);
+    }
+    return count == 2 && has_from ? ends ^ from : NO_INDEX;
 }
 
 float4 boundary_area_plane(const patch *patch, edge edge)

@@ -12,7 +12,7 @@ typedef struct neighbour {
 
 typedef struct one_ring {
     uint32_t count;
-    neighbour neighbours[2 * MAX_FAN];
+    neighbour neighbours[2 * MAX_FAN + 1];
     /* Set by one_ring_of: some edge has one face; other than two sheets (see edge_sheets); more than two. */
     bool has_open_edge, has_boundary, has_junction;
 } one_ring;
@@ -39,8 +39,8 @@ local_index along_boundary(const patch *patch, local_index point, local_index fr
 
 /* The current neighbours of an unused point with at most MAX_FAN faces. */
 void one_ring_of(const patch *patch, local_index point, one_ring *ring);
-/* Adds spoke `number`, whose corners are current and differ. */
-void one_ring_add(one_ring *ring, spoke face, uint32_t number);
+/* Adds spoke `number`, whose corners are current and differ, to the ring that was begun last. */
+void one_ring_add(const patch *patch, one_ring *ring, spoke face, uint32_t number);
 /* NULL when `point` is no neighbour. */
 const neighbour *one_ring_find(const one_ring *ring, local_index point);
 

@@ -97,20 +97,21 @@ enum { MOST_SEARCHED = 16 * MAX_FAN };
 
 /* Counts of edges, and the hinges that are not counted yet. */
 typedef struct folds {
+    const float4 *points;
     int steep, shut, folded;
     float steep_cost;
     uint32_t waiting;
-    hinge hinges[HINGE_BATCH + SIMD_WIDTH];
+    hinge hinges[HINGE_BATCH + 3 * SIMD_WIDTH];
 } folds;
 
-static void count_hinges(const patch *patch, folds *folds)
+static void count_hinges(folds *folds)
 {
     memset(folds->hinges + folds->waiting, 0, SIMD_WIDTH * sizeof(hinge));
     for (const hinge *at = folds->hinges; at < folds->hinges + folds->waiting; at += SIMD_WIDTH) {
-        const simd3 from = simd_gather(patch->points, 1, &at->from, 4).xyz,
-                    to = simd_gather(patch->points, 1, &at->to, 4).xyz;
-        const face_shapes first = shapes_of(from, to, simd_gather(patch->points, 1, &at->apex, 4).xyz);
-        const face_shapes second = shapes_of(from, simd_gather(patch->points, 1, &at->third, 4).xyz, to);
+        const simd3 from = simd_gather(folds->points, 1, &at->from, 4).xyz,
+                    to = simd_gather(folds->points, 1, &at->to, 4).xyz;
+        const face_shapes first = shapes_of(from, to, simd_gather(folds->points, 1, &at->apex, 4).xyz);
+        const face_shapes second = shapes_of(from, simd_gather(folds->points, 1, &at->third, 4).xyz, to);
         const simd cosine = cosines(first.normal, second.normal);
         const simd_int steep = cosine < STEEP_COSINE;
         if (!simd_bits(steep))
@@ -125,54 +126,44 @@ static void count_hinges(const patch *patch, folds *folds)
     folds->waiting = 0;
 }
 
-SIMD_INLINE void add_hinge(const patch *patch, hinge hinge, bool counts, folds *found)
-{
-    found->hinges[found->waiting] = hinge;
-    found->waiting += counts;
-    if (found->waiting == HINGE_BATCH)
-        count_hinges(patch, found);
-}
-
-/* A bit for each end of eight spokes that is one of two points; for the second ends alone if the surface is
- * regular there, since the other face on an edge then runs the other way. */
-SIMD_INLINE unsigned find_ends(const spoke *spokes, uint32_t count, local_index point, local_index alias,
-                               bool regular)
+/* A bit for each end of eight spokes that is one of two points. */
+SIMD_INLINE unsigned find_ends(const spoke *spokes, uint32_t count, local_index point, local_index alias)
 {
     const simd_int low = (simd_int)simd_load(spokes), high = (simd_int)simd_load(spokes + SIMD_WIDTH / 2);
     const unsigned met = simd_bits((low == (int32_t)point) | (low == (int32_t)alias)) |
                          simd_bits((high == (int32_t)point) | (high == (int32_t)alias)) << SIMD_WIDTH;
-    return met & (regular ? 0xaaaau : 0xffffu) & ((1u << 2 * (count < SIMD_WIDTH ? count : SIMD_WIDTH)) - 1);
+    return met & ((1u << 2 * (count < SIMD_WIDTH ? count : SIMD_WIDTH)) - 1);
 }
 
 /* Adds a hinge for each other face among `spokes` that holds `hinge.to`, or `alias`, which has merged with
- * it. */
+ * it. If the surface is regular there, that face runs the other way, so only the second ends can match. */
 SIMD_INLINE void search_spokes(const patch *patch, const spoke *spokes, uint32_t count, hinge hinge,
                                local_index alias, bool regular, folds *found)
 {
     for (uint32_t first = 0; first < count; first += SIMD_WIDTH) {
-        for (unsigned met = find_ends(spokes + first, count - first, hinge.to, alias, regular); met;
-             met &= met - 1) {
+        uint32_t waiting = found->waiting;
+        for (unsigned met =
+                 find_ends(spokes + first, count - first, hinge.to, alias) & (regular ? 0xaaaau : 0xffffu);
+             met; met &= met - 1) {
             hinge.third = current_point(patch, (&spokes[first].next)[__builtin_ctz(met) ^ 1]);
-            add_hinge(patch, hinge,
-                      (hinge.third != hinge.apex) & (hinge.third != hinge.to) & (hinge.third != hinge.from),
-                      found);
+            found->hinges[waiting] = hinge;
+            waiting += (hinge.third != hinge.apex) & (hinge.third != hinge.to) & (hinge.third != hinge.from);
         }
+        found->waiting = waiting;
+        if (waiting >= HINGE_BATCH)
+            count_hinges(found);
     }
-}
-
-SIMD_INLINE bool is_regular_edge(const patch *patch, local_index from, local_index to)
-{
-    return !(patch->flags[from] & patch->flags[to] & POINT_MISORIENTED);
 }
 
 SIMD_INLINE void search_beyond_link(const patch *patch, hinge hinge, folds *found)
 {
-    const local_index alias = patch->flags[hinge.to] & POINT_USED ? patch->partners[hinge.to] : hinge.to;
-    const bool regular = is_regular_edge(patch, hinge.from, hinge.to);
+    const point_flags from_flags = patch->flags[hinge.from], to_flags = patch->flags[hinge.to];
+    const bool regular = !(from_flags & to_flags & POINT_MISORIENTED);
+    const local_index alias = to_flags & POINT_USED ? patch->partners[hinge.to] : hinge.to;
     for (local_index point = hinge.from;; point = patch->partners[point]) {
         if (fan_size(patch, point) <= MOST_SEARCHED)
             search_spokes(patch, fan_of(patch, point), fan_size(patch, point), hinge, alias, regular, found);
-        if (point != hinge.from || !(patch->flags[point] & POINT_USED))
+        if (point != hinge.from || !(from_flags & POINT_USED))
             return;
     }
 }
@@ -190,35 +181,45 @@ SIMD_INLINE uint32_t list_faces(const patch *patch, local_index point, spoke *fa
     return count;
 }
 
+/* Which edges can be steep. Faces within a narrow cone cannot be against each other, nor against those beyond
+ * a link edge, unless that or the centre has a sharp end. */
+typedef enum suspects { ALL_EDGES, LINK_EDGES, SHARP_LINK_EDGES } suspects;
+
 /* The edges of the faces around `centre`, but for the link edges at `other`, which are that point's spokes.
- * Only the lower of the two counts their common edge. If the faces are known to be `gentle`, within a narrow
- * cone, only link edges with a sharp end can be steep. */
+ * Only the lower of the two counts their common edge. */
 static void count_around(const patch *patch, local_index centre, const spoke *faces, uint32_t count,
-                         local_index other, bool gentle, folds *found)
+                         local_index other, suspects suspects, folds *found)
 {
-    for (const spoke *face = faces; face < faces + count; face++) {
-        if (!gentle && (face->next != other || centre < other))
-            search_spokes(patch, faces, count, (hinge){centre, face->next, face->previous, 0}, face->next,
-                          !(patch->flags[face->next] & POINT_MISORIENTED), found);
-        if (face->next != other && face->previous != other &&
-            (!gentle || (point_name(patch, face->next) | point_name(patch, face->previous)) & NAME_SHARP))
-            search_beyond_link(patch, (hinge){face->next, face->previous, centre, 0}, found);
-    }
+    const struct patch own = {.points = patch->points, /* which writes to `found` cannot change */
+                              .flags = patch->flags,
+                              .partners = patch->partners,
+                              .fan_start = patch->fan_start,
+                              .spokes = patch->spokes};
+    for (const spoke *face = faces; suspects == ALL_EDGES && face < faces + count; face++)
+        if (face->next != other || centre < other)
+            search_spokes(&own, faces, count, (hinge){centre, face->next, face->previous, 0}, face->next,
+                          !(own.flags[face->next] & POINT_MISORIENTED), found);
+    for (const spoke *face = faces; face < faces + count; face++)
+        if (!spoke_holds(*face, other) &&
+            (suspects != SHARP_LINK_EDGES ||
+             (point_name(&own, face->next) | point_name(&own, face->previous)) & NAME_SHARP))
+            search_beyond_link(&own, (hinge){face->next, face->previous, centre, 0}, found);
 }
 
-static void count_folds(const patch *patch, edge edge, bool merged, bool gentle, folds *found)
+static void count_folds(const patch *patch, edge edge, bool merged, suspects suspects, folds *found)
 {
+    found->points = patch->points;
     found->steep = found->shut = found->folded = 0;
     found->steep_cost = 0;
     found->waiting = 0;
     spoke faces[2 * MAX_FAN + SIMD_WIDTH];
     const uint32_t at_a = list_faces(patch, edge.a, faces),
                    at_b = edge.b != edge.a ? list_faces(patch, edge.b, faces + at_a) : 0;
-    count_around(patch, edge.a, faces, merged ? at_a + at_b : at_a, merged ? NO_INDEX : edge.b, gentle,
+    count_around(patch, edge.a, faces, merged ? at_a + at_b : at_a, merged ? NO_INDEX : edge.b, suspects,
                  found);
     if (!merged)
-        count_around(patch, edge.b, faces + at_a, at_b, edge.a, gentle, found);
-    count_hinges(patch, found);
+        count_around(patch, edge.b, faces + at_a, at_b, edge.a, suspects, found);
+    count_hinges(found);
 }
 
 folding SIMD_NAME(test_folding)(patch *patch, edge edge, float4 place)
@@ -232,12 +233,17 @@ folding SIMD_NAME(test_folding)(patch *patch, edge edge, float4 place)
     const float4 old_a = patch->points[edge.a], old_b = patch->points[edge.b];
     patch->points[edge.a] = patch->points[edge.b] = named(place, point_name(patch, edge.a));
     folds after, before;
-    count_folds(patch, edge, true, gentle && !was_sharp, &after);
+    const bool is_misoriented = (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_MISORIENTED;
+    count_folds(patch, edge, true,
+                gentle && !was_sharp        ? SHARP_LINK_EDGES
+                : gentle && !is_misoriented ? LINK_EDGES
+                                            : ALL_EDGES,
+                &after);
     patch->points[edge.a] = old_a;
     patch->points[edge.b] = old_b;
     if (!after.steep)
         return (folding){cost, gentle};
-    count_folds(patch, edge, false, false, &before);
+    count_folds(patch, edge, false, ALL_EDGES, &before);
     if (after.shut > before.shut || after.folded > before.folded)
         return (folding){INFINITY, gentle};
     return (folding){after.steep > before.steep ? cost + after.steep_cost : cost, gentle};

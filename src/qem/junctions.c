@@ -101,7 +101,7 @@ junction_plan plan_junction(const patch *patch, edge edge, bool forced)
                 continue;
             if (merged.count + 2 > 2 * MAX_FAN)
                 return refused;
-            one_ring_add(&merged, face, 0);
+            one_ring_add(patch, &merged, face, 0);
         }
     }
     if (loses_lock(patch, &ring_a, &merged) || loses_lock(patch, &ring_b, &merged))

@@ -67,6 +67,7 @@ typedef struct patch {
     point_flags *flags;
     local_index *sources;  /* for each point, a vertex of the mesh */
     local_index *partners; /* for each used point, the other end of its collapse */
+    uint8_t *ring_slots;   /* for each point; scratch for the one_ring in hand */
     /* For each vertex of the mesh, so read through `sources`: about how far the input lies from the surface
      * around the point. Quadrics of the current faces cannot tell, as they forget what has gone. */
     float *radii;

@@ -147,6 +147,7 @@ bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool
                             .radii = ARENA_NEW(arena, float, points),
                             .sources = ARENA_NEW(arena, local_index, points),
                             .partners = ARENA_NEW(arena, local_index, points),
+                            .ring_slots = ARENA_ZEROED(arena, uint8_t, points),
                             .corners = ARENA_NEW(arena, local_index, corners + 3 * (size_t)SIMD_WIDTH),
                             .fan_start = ARENA_NEW(arena, uint32_t, (size_t)points + 2),
                             .spokes = ARENA_NEW(arena, spoke, corners + SIMD_WIDTH),
