@@ -96,6 +96,7 @@ typedef struct attempt {
     const uint32_t *spoke_faces;   /* set with it */
     cost_level emphasis;           /* what the user's emphasis adds to a cost's level */
     cost_level ceiling;
+    fold_memo *folds;
 } attempt;
 
 SIMD_INLINE cost_level level_of_placement(const patch *patch, const attempt *attempt,
@@ -120,10 +121,10 @@ SIMD_INLINE void measure(patch *patch, const attempt *attempt, placement *placem
                          const walk *walk)
 {
     const edge edge = attempt->edge;
-    const bool sharp = (point_name(patch, edge.a) | point_name(patch, edge.b)) & NAME_SHARP;
+    const bool sharp = has_sharp_end(patch, edge);
     placement->is_measured = true;
     const folding folding = (suspect || sharp || attempt->junction) && !walk->forced
-                                ? SIMD_NAME(test_folding)(patch, edge, placement->place)
+                                ? SIMD_NAME(test_folding)(patch, edge, placement->place, attempt->folds)
                                 : (struct folding){0, true};
     placement->bends = !folding.gentle;
     placement->cost += folding.cost > walk->most_folding ? INFINITY : folding.cost;
@@ -232,7 +233,9 @@ static cost_level try_alternatives(patch *patch, const attempt *attempt, placeme
             return level;
         if (!cheapest->is_measured)
             measure(patch, attempt, cheapest,
-                    simd_bits(scan_edge(patch, attempt->edge, cheapest->place).suspect), walk);
+                    has_sharp_end(patch, attempt->edge) ||
+                        simd_bits(scan_edge(patch, attempt->edge, cheapest->place).suspect),
+                    walk);
         else if (commit(patch, attempt, cheapest, walk))
             return LEVEL_COLLAPSED;
         else if (walk->guard && !cheapest->flips_texture && !cheapest->failed_check)
@@ -267,7 +270,8 @@ SIMD_INLINE void try_candidate(patch *patch, const candidates *candidates, uint3
         edge = (struct edge){edge.b, edge.a};
     const float4 place = candidates->places[chosen];
     const cost_level rank = candidates->levels[chosen];
-    attempt attempt = {edge, .ceiling = rank > walk->ceiling ? rank : walk->ceiling};
+    fold_memo folds;
+    attempt attempt = {edge, .ceiling = rank > walk->ceiling ? rank : walk->ceiling, emptied(&folds)};
     if ((patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN &&
         attempt.ceiling > walk->boundary_ceiling) {
         if (rank > walk->boundary_ceiling)

@@ -148,13 +148,14 @@ static bool place_copy(patch *patch, cut *cut, uint32_t i)
             is_on_cut(cut, face.previous) ? (float4){0} : float3_between(from, patch->points[face.previous]);
     }
     toward /= 2 * (float)__builtin_popcountll(cut->moving[i]);
+    fold_memo memo;
     for (int steps = 256; steps >= 4; steps /= 4) {
         float4 place = from + toward / (float)steps;
         for (int axis = 0; axis < 3 && patch->grid > 0; axis++)
             place[axis] = patch->grid * nearbyintf(place[axis] / patch->grid);
         cut->copies[i] = place;
         if (float4_square(place - from) > 0)
-            return SIMD_PICK(test_folding)(patch, (edge){point, point}, place).cost == 0;
+            return SIMD_PICK(test_folding)(patch, (edge){point, point}, place, emptied(&memo)).cost == 0;
     }
     return false;
 }

@@ -2,6 +2,7 @@
 #include "mesh/hash.h"
 #include "qem/attributes.h"
 #include "qem/float3.h"
+#include "qem/folds.h"
 
 /* The faces of a crease already hold it in most directions. A boundary of weight 0.5 strayed a quarter
  * further on a range map, for the same mean error. On four scans a crease weight of 0 or 1 changes the error
@@ -151,9 +152,12 @@ static void constrain_point(patch *patch, local_index point, const qem_options *
 
 void constrain_features(patch *patch, const qem_options *options)
 {
+    __auto_type may_have_crease = SIMD_PICK(may_have_crease);
     for (local_index point = 0; point < patch->point_count; point++) {
-        if ((patch->flags[point] & (POINT_IRREGULAR | POINT_SEAM) || may_crease(patch, point)) &&
-            !(patch->flags[point] & POINT_LOCKED) && fan_size(patch, point) <= MAX_FAN)
+        if (!(patch->flags[point] & POINT_LOCKED) &&
+            (patch->flags[point] & (POINT_IRREGULAR | POINT_SEAM) ||
+             (may_crease(patch, point) && may_have_crease(patch, point))) &&
+            fan_size(patch, point) <= MAX_FAN)
             constrain_point(patch, point, options);
         const uint32_t flags = patch->flags[point];
         memcpy((char *)&patch->quadrics[point].diagonal + 12, &flags, sizeof flags);

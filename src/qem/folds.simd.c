@@ -86,25 +86,11 @@ SIMD_INLINE float cost_of_faces(const patch *patch, local_index point, local_ind
     return simd_sum(costs)[0];
 }
 
-/* Two faces on one edge: the first runs from `from` to `to` and has `apex`, and the second has `third`. */
-typedef struct hinge {
-    local_index from, to, apex, third;
-} hinge;
-
-enum { HINGE_BATCH = 4 * SIMD_WIDTH };
 /* Faces of a neighbour's fan. Searching a huge one for each collapse beside it would be quadratic. */
 enum { MOST_SEARCHED = 16 * MAX_FAN };
 
-/* Counts of edges, and the hinges that are not counted yet. */
-typedef struct folds {
-    const float4 *points;
-    int steep, shut, folded;
-    float steep_cost;
-    uint32_t waiting;
-    hinge hinges[HINGE_BATCH + 3 * SIMD_WIDTH];
-} folds;
-
-static void count_hinges(folds *folds)
+/* Adds the listed hinges to the counts. */
+static void count_hinges(hinge_list *folds)
 {
     memset(folds->hinges + folds->waiting, 0, SIMD_WIDTH * sizeof(hinge));
     for (const hinge *at = folds->hinges; at < folds->hinges + folds->waiting; at += SIMD_WIDTH) {
@@ -116,14 +102,13 @@ static void count_hinges(folds *folds)
         const simd_int steep = cosine < STEEP_COSINE;
         if (!simd_bits(steep))
             continue;
-        folds->steep += __builtin_popcount(simd_bits(steep));
-        folds->shut += __builtin_popcount(simd_bits(cosine < SHUT_COSINE));
-        folds->folded += __builtin_popcount(simd_bits(cosine < FOLDED_COSINE));
-        folds->steep_cost +=
+        folds->counts.steep += __builtin_popcount(simd_bits(steep));
+        folds->counts.shut += __builtin_popcount(simd_bits(cosine < SHUT_COSINE));
+        folds->counts.folded += __builtin_popcount(simd_bits(cosine < FOLDED_COSINE));
+        folds->counts.steep_cost +=
             STEEP_SHARE *
             simd_sum(simd_keep(steep, simd_min(turning_cost(&first), turning_cost(&second))))[0];
     }
-    folds->waiting = 0;
 }
 
 /* A bit for each end of eight spokes that is one of two points. */
@@ -138,7 +123,7 @@ SIMD_INLINE unsigned find_ends(const spoke *spokes, uint32_t count, local_index 
 /* Adds a hinge for each other face among `spokes` that holds `hinge.to`, or `alias`, which has merged with
  * it. If the surface is regular there, that face runs the other way, so only the second ends can match. */
 SIMD_INLINE void search_spokes(const patch *patch, const spoke *spokes, uint32_t count, hinge hinge,
-                               local_index alias, bool regular, folds *found)
+                               local_index alias, bool regular, hinge_list *found)
 {
     for (uint32_t first = 0; first < count; first += SIMD_WIDTH) {
         uint32_t waiting = found->waiting;
@@ -150,12 +135,15 @@ SIMD_INLINE void search_spokes(const patch *patch, const spoke *spokes, uint32_t
             waiting += (hinge.third != hinge.apex) & (hinge.third != hinge.to) & (hinge.third != hinge.from);
         }
         found->waiting = waiting;
-        if (waiting >= HINGE_BATCH)
+        if (waiting >= HINGE_BATCH) {
             count_hinges(found);
+            found->waiting = 0;
+            found->suspects = NO_EDGES;
+        }
     }
 }
 
-SIMD_INLINE void search_beyond_link(const patch *patch, hinge hinge, folds *found)
+SIMD_INLINE void search_beyond_link(const patch *patch, hinge hinge, hinge_list *found)
 {
     const point_flags from_flags = patch->flags[hinge.from], to_flags = patch->flags[hinge.to];
     const bool regular = !(from_flags & to_flags & POINT_MISORIENTED);
@@ -181,14 +169,10 @@ SIMD_INLINE uint32_t list_faces(const patch *patch, local_index point, spoke *fa
     return count;
 }
 
-/* Which edges can be steep. Faces within a narrow cone cannot be against each other, nor against those beyond
- * a link edge, unless that or the centre has a sharp end. */
-typedef enum suspects { ALL_EDGES, LINK_EDGES, SHARP_LINK_EDGES } suspects;
-
 /* The edges of the faces around `centre`, but for the link edges at `other`, which are that point's spokes.
  * Only the lower of the two counts their common edge. */
 static void count_around(const patch *patch, local_index centre, const spoke *faces, uint32_t count,
-                         local_index other, suspects suspects, folds *found)
+                         local_index other, suspects suspects, hinge_list *found)
 {
     const struct patch own = {.points = patch->points, /* which writes to `found` cannot change */
                               .flags = patch->flags,
@@ -206,11 +190,11 @@ static void count_around(const patch *patch, local_index centre, const spoke *fa
             search_beyond_link(&own, (hinge){face->next, face->previous, centre, 0}, found);
 }
 
-static void count_folds(const patch *patch, edge edge, bool merged, suspects suspects, folds *found)
+static void count_folds(const patch *patch, edge edge, bool merged, suspects suspects, hinge_list *found)
 {
     found->points = patch->points;
-    found->steep = found->shut = found->folded = 0;
-    found->steep_cost = 0;
+    found->counts = (fold_counts){0};
+    found->suspects = suspects;
     found->waiting = 0;
     spoke faces[2 * MAX_FAN + SIMD_WIDTH];
     const uint32_t at_a = list_faces(patch, edge.a, faces),
@@ -222,29 +206,57 @@ static void count_folds(const patch *patch, edge edge, bool merged, suspects sus
     count_hinges(found);
 }
 
-folding SIMD_NAME(test_folding)(patch *patch, edge edge, float4 place)
+folding SIMD_NAME(test_folding)(patch *patch, edge edge, float4 place, fold_memo *memo)
 {
     bool gentle = true;
-    const bool was_sharp = (point_name(patch, edge.a) | point_name(patch, edge.b)) & NAME_SHARP;
+    const bool was_sharp = has_sharp_end(patch, edge);
     const float cost = cost_of_faces(patch, edge.a, edge.b, place, &gentle) +
                        (edge.b != edge.a ? cost_of_faces(patch, edge.b, edge.a, place, &gentle) : 0);
     if (!(cost < INFINITY))
         return (folding){INFINITY, gentle};
+    const bool is_misoriented = (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_MISORIENTED;
+    const suspects suspects = gentle && !was_sharp        ? SHARP_LINK_EDGES
+                              : gentle && !is_misoriented ? LINK_EDGES
+                                                          : ALL_EDGES;
     const float4 old_a = patch->points[edge.a], old_b = patch->points[edge.b];
     patch->points[edge.a] = patch->points[edge.b] = named(place, point_name(patch, edge.a));
-    folds after, before;
-    const bool is_misoriented = (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_MISORIENTED;
-    count_folds(patch, edge, true,
-                gentle && !was_sharp        ? SHARP_LINK_EDGES
-                : gentle && !is_misoriented ? LINK_EDGES
-                                            : ALL_EDGES,
-                &after);
+    if (memo->after.suspects >= suspects) {
+        memo->after.counts = (fold_counts){0};
+        count_hinges(&memo->after);
+    } else {
+        count_folds(patch, edge, true, suspects, &memo->after);
+    }
     patch->points[edge.a] = old_a;
     patch->points[edge.b] = old_b;
+    const fold_counts after = memo->after.counts, *before = &memo->before;
     if (!after.steep)
         return (folding){cost, gentle};
-    count_folds(patch, edge, false, ALL_EDGES, &before);
-    if (after.shut > before.shut || after.folded > before.folded)
+    if (!memo->has_before) {
+        hinge_list listed;
+        count_folds(patch, edge, false, ALL_EDGES, &listed);
+        memo->before = listed.counts;
+        memo->has_before = true;
+    }
+    if (after.shut > before->shut || after.folded > before->folded)
         return (folding){INFINITY, gentle};
-    return (folding){after.steep > before.steep ? cost + after.steep_cost : cost, gentle};
+    return (folding){after.steep > before->steep ? cost + after.steep_cost : cost, gentle};
+}
+
+bool SIMD_NAME(may_have_crease)(const patch *patch, local_index point)
+{
+    if (fan_size(patch, point) > SIMD_WIDTH)
+        return true;
+    const fan_lanes faces = load_fan_lanes(patch, point, 0);
+    const simd3 normal = shapes_of(simd3_of(patch->points[point]), faces.next.xyz, faces.previous.xyz).normal;
+    const simd squared = simd3_dot(normal, normal);
+    const simd3 unit = simd3_keep(faces.live & (squared > 0), simd3_scale(normal, 1 / simd_sqrt(squared)));
+    simd least = simd_of(0);
+#pragma GCC unroll 4
+    for (int turn = 1; turn <= SIMD_WIDTH / 2; turn++) {
+        const simd_int other = LANE_NUMBERS + turn;
+        least =
+            simd_min(least, simd3_dot(unit, (simd3){simd_permute(unit.x, other), simd_permute(unit.y, other),
+                                                    simd_permute(unit.z, other)}));
+    }
+    return simd_bits(least < patch->crease_cosine + 0.001f);
 }

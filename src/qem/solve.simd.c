@@ -131,8 +131,9 @@ static bool try_move(patch *patch, local_index point, float4 place)
         const fan_lanes faces = load_fan_lanes(patch, point, first);
         suspect |= faces.live & suspect_faces(faces, cone);
     }
+    fold_memo memo;
     if ((simd_bits(suspect) || point_name(patch, point) & NAME_SHARP) &&
-        SIMD_NAME(test_folding)(patch, (edge){point, point}, place).cost > 0)
+        SIMD_NAME(test_folding)(patch, (edge){point, point}, place, emptied(&memo)).cost > 0)
         return false;
     if (patch->checks && !checks_accept(patch, &(proposed_step){STEP_MOVE, {point, point}, .place = place}))
         return false;
