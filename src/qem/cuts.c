@@ -313,7 +313,7 @@ static cost_level try_cut(cutter *cutter, cut *cut, cost_level ceiling)
     /* Cutting a strip opens two edges. So that the mesh gains none, collapses must have closed two before. */
     if (cut->count == 2 && patch->closed_edges < 2 && !cutter->is_last_resort)
         return NO_COST_LIMIT;
-    if (!find_sides(patch, cut) || !sides_stay_joined(cutter, cut))
+    if (!find_sides(patch, cut))
         return NO_COST_LIMIT;
     for (uint32_t i = 0; i < cut->count; i++)
         if (!place_copy(patch, cut, i))
@@ -322,6 +322,8 @@ static cost_level try_cut(cutter *cutter, cut *cut, cost_level ceiling)
     const cost_level level = cut->count == 3 ? cost_to_level(patch, cap_cost(patch, cut, &radius)) : 0;
     if (level > ceiling || level == NO_COST_LIMIT)
         return level;
+    if (!sides_stay_joined(cutter, cut)) /* last, since it is the slowest test */
+        return NO_COST_LIMIT;
     if (!cutter->spoke_faces)
         cutter->spoke_faces = patch_spoke_faces(patch, cutter->scratch);
     if (!cutter->spoke_faces || !has_room(patch, cut))
