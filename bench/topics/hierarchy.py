@@ -7,8 +7,10 @@ from pathlib import Path
 
 from measuring import WHITTLE, Bench, generated, mean_error, measure_once, program, short_count, table, triangles_in
 
-JOBS = [("body", 7e4), ("body", 4e6), ("terrain", 4e6), ("body", 17e6)]
+JOBS = [("body", 7e4), ("body", 4e6), ("terrain", 4e6), ("scan", 2e6), ("body", 17e6)]
 HUGE = 100e6
+# Debian's meshoptimizer has no hierarchy builder. That of version 1.2 took this many times its `simplify`.
+BUILDER_PER_SIMPLIFY = 2.25
 
 
 def answer(*words: object) -> dict[str, float]:
@@ -32,6 +34,7 @@ def build_rows(bench: Bench) -> Iterator[list[object]]:
             job,
             ours.seconds,
             peer.seconds,
+            BUILDER_PER_SIMPLIFY * peer.seconds / ours.seconds,
             ours.cpu_seconds / count * 1e9,
             Path("lod.h5").stat().st_size / count,
             f"{about['stored_triangles'] / about['clusters']:.1f}",
@@ -53,7 +56,8 @@ def selection_rows(bench: Bench) -> Iterator[list[object]]:
 
 
 def run(bench: Bench) -> None:
-    header = ["Mesh", "Seconds", "meshoptimizer's `simplify` to 1%", "CPU ns a triangle", "Bytes a triangle"]
+    header = ["Mesh", "Seconds", "meshoptimizer's `simplify` to 1%", "Speed over its builder (projected)"]
+    header += ["CPU ns a triangle", "Bytes a triangle"]
     header += ["Triangles a cluster", "1% cut: seconds", "Mean error over meshoptimizer's", "Measured over stated"]
     table("Building a hierarchy on two ranks", header, build_rows(bench))
     header = ["Mesh", "Build: seconds", "Build: GiB", "Clusters", "Triangles chosen", "Tree: ms", "Every cluster: ms"]

@@ -22,18 +22,43 @@ SIMD_INLINE float distance_of(const probe_set *probes, int probe)
     return sqrtf(simd_least(probes->squared[probe])[0]);
 }
 
-/* Measures the faces around `centre` that do not hold `left_out`, and gives their areas. */
+/* From `at` to the segment from the origin to `along`. */
+SIMD_INLINE simd segment_squared(simd3 at, simd3 along, simd per_squared_length)
+{
+    const simd share = simd_clamp(simd3_dot(at, along) * per_squared_length, simd_of(0), simd_of(1));
+    const simd3 gap = simd3_fma(along, -share, at);
+    return simd3_dot(gap, gap);
+}
+
+/* Measures the faces around `centre` that do not hold `left_out`, and gives their areas. Each face meets only
+ * a few probes, so it is not laid flat: that chain of roots and divisions took a third longer. A sliver is
+ * taken as its edges, since its normal is mostly rounding. */
 SIMD_INLINE simd measure_faces(const patch *patch, const spoke *spokes, uint32_t count, float4 centre,
                                float4 origin, local_index left_out, probe_set *probes)
 {
+    const simd tiny = simd_of(0x1p-100f);
     simd areas = {0};
     for (uint32_t at = 0; at < count; at += SIMD_WIDTH) {
-        const flat_triangles flat = flatten(patch->points, spokes + at, centre, origin);
-        const simd_int counted = spokes_without(spokes + at, count - at, left_out);
-        areas += simd_keep(counted, 0.5f * (flat.left + flat.right) * flat.height);
+        const simd3 u = simd3_sub(simd_gather(patch->points, 1, &spokes[at].next, 2).xyz, simd3_of(centre)),
+                    v = simd3_sub(simd_gather(patch->points, 1, &spokes[at].previous, 2).xyz,
+                                  simd3_of(centre)),
+                    w = simd3_sub(v, u), normal = simd3_cross(u, v);
+        const simd uu = simd3_dot(u, u), vv = simd3_dot(v, v), nn = simd3_dot(normal, normal);
+        const simd per_uu = 1 / (uu + tiny), per_vv = 1 / (vv + tiny), per_ww = 1 / (simd3_dot(w, w) + tiny),
+                   per_nn = 1 / (nn + tiny);
+        const simd3 toward_u = simd3_cross(v, normal), toward_v = simd3_cross(normal, u);
+        const simd_int counted = spokes_without(spokes + at, count - at, left_out),
+                       has_normal = nn > simd_fma(1e-7f * uu, vv, tiny);
+        areas += simd_keep(counted, 0.5f * simd_sqrt(nn));
         for (int i = 0; i < probes->count; i++) {
-            const simd squared =
-                flat_distance_squared(&flat, flat_coordinates(&flat, simd3_of(probes->points[i])));
+            const simd3 probe = simd3_of(probes->points[i] - (centre - origin));
+            const simd s = simd3_dot(probe, toward_u), t = simd3_dot(probe, toward_v),
+                       height = simd3_dot(probe, normal);
+            const simd to_edges =
+                simd_min(simd_min(segment_squared(probe, u, per_uu), segment_squared(probe, v, per_vv)),
+                         segment_squared(simd3_sub(probe, u), w, per_ww));
+            const simd squared = simd_select(has_normal & (simd_min(simd_min(s, t), nn - s - t) >= 0),
+                                             height * (height * per_nn), to_edges);
             probes->squared[i] =
                 simd_min(simd_select(counted, squared, probes->squared[i]), probes->squared[i]);
         }

@@ -111,29 +111,32 @@ static void count_hinges(hinge_list *folds)
     }
 }
 
-/* A bit for each end of eight spokes that is one of two points. */
+enum { FIRST_ENDS = 0x5555, SECOND_ENDS = 0xaaaa, BOTH_ENDS = 0xffff };
+
+/* A bit for each end of eight spokes that is one of two points, in a face that has not both. */
 SIMD_INLINE unsigned find_ends(const spoke *spokes, uint32_t count, local_index point, local_index alias)
 {
     const simd_int low = (simd_int)simd_load(spokes), high = (simd_int)simd_load(spokes + SIMD_WIDTH / 2);
     const unsigned met = simd_bits((low == (int32_t)point) | (low == (int32_t)alias)) |
                          simd_bits((high == (int32_t)point) | (high == (int32_t)alias)) << SIMD_WIDTH;
-    return met & ((1u << 2 * (count < SIMD_WIDTH ? count : SIMD_WIDTH)) - 1);
+    return met & ~(3 * (met & met >> 1 & FIRST_ENDS)) &
+           ((1u << 2 * (count < SIMD_WIDTH ? count : SIMD_WIDTH)) - 1);
 }
 
-/* Adds a hinge for each other face among `spokes` that holds `hinge.to`, or `alias`, which has merged with
- * it. If the surface is regular there, that face runs the other way, so only the second ends can match. */
+/* Adds a hinge for each other face among `spokes` that has `point`, or `alias`, which has merged with it, at
+ * one of `ends`. There is nearly always one, so the first is added without a branch. */
 SIMD_INLINE void search_spokes(const patch *patch, const spoke *spokes, uint32_t count, hinge hinge,
-                               local_index alias, bool regular, hinge_list *found)
+                               local_index point, local_index alias, unsigned ends, hinge_list *found)
 {
     for (uint32_t first = 0; first < count; first += SIMD_WIDTH) {
         uint32_t waiting = found->waiting;
-        for (unsigned met =
-                 find_ends(spokes + first, count - first, hinge.to, alias) & (regular ? 0xaaaau : 0xffffu);
-             met; met &= met - 1) {
-            hinge.third = current_point(patch, (&spokes[first].next)[__builtin_ctz(met) ^ 1]);
+        unsigned met = find_ends(spokes + first, count - first, point, alias) & ends;
+        do {
+            hinge.third = current_point(patch, (&spokes[first].next)[__builtin_ctz(met | !met) ^ 1]);
             found->hinges[waiting] = hinge;
-            waiting += (hinge.third != hinge.apex) & (hinge.third != hinge.to) & (hinge.third != hinge.from);
-        }
+            waiting += (met != 0) & (hinge.third != hinge.apex) & (hinge.third != hinge.to) &
+                       (hinge.third != hinge.from);
+        } while (met &= met - 1);
         found->waiting = waiting;
         if (waiting >= HINGE_BATCH) {
             count_hinges(found);
@@ -143,15 +146,22 @@ SIMD_INLINE void search_spokes(const patch *patch, const spoke *spokes, uint32_t
     }
 }
 
+/* Either end's fan has the faces on an edge, but a merged end has two fans. If the surface is regular there,
+ * the other face runs the other way. */
 SIMD_INLINE void search_beyond_link(const patch *patch, hinge hinge, hinge_list *found)
 {
     const point_flags from_flags = patch->flags[hinge.from], to_flags = patch->flags[hinge.to];
-    const bool regular = !(from_flags & to_flags & POINT_MISORIENTED);
-    const local_index alias = to_flags & POINT_USED ? patch->partners[hinge.to] : hinge.to;
-    for (local_index point = hinge.from;; point = patch->partners[point]) {
+    const uint32_t is_turned = -(uint32_t)((from_flags & POINT_USED) != 0), both = hinge.from ^ hinge.to;
+    const local_index centre = hinge.from ^ (both & is_turned), other = centre ^ both,
+                      is_merged = -(uint32_t)(((from_flags | to_flags) & POINT_USED) != 0),
+                      alias = other ^ ((other ^ patch->partners[other]) & is_merged);
+    const unsigned ends =
+        from_flags & to_flags & POINT_MISORIENTED ? BOTH_ENDS : SECOND_ENDS ^ (BOTH_ENDS & is_turned);
+    for (local_index point = centre;; point = patch->partners[point]) {
         if (fan_size(patch, point) <= MOST_SEARCHED)
-            search_spokes(patch, fan_of(patch, point), fan_size(patch, point), hinge, alias, regular, found);
-        if (point != hinge.from || !(from_flags & POINT_USED))
+            search_spokes(patch, fan_of(patch, point), fan_size(patch, point), hinge, other, alias, ends,
+                          found);
+        if (point != centre || !(from_flags & to_flags & POINT_USED))
             return;
     }
 }
@@ -182,7 +192,8 @@ static void count_around(const patch *patch, local_index centre, const spoke *fa
     for (const spoke *face = faces; suspects == ALL_EDGES && face < faces + count; face++)
         if (face->next != other || centre < other)
             search_spokes(&own, faces, count, (hinge){centre, face->next, face->previous, 0}, face->next,
-                          !(own.flags[face->next] & POINT_MISORIENTED), found);
+                          face->next, own.flags[face->next] & POINT_MISORIENTED ? BOTH_ENDS : SECOND_ENDS,
+                          found);
     for (const spoke *face = faces; face < faces + count; face++)
         if (!spoke_holds(*face, other) &&
             (suspects != SHARP_LINK_EDGES ||
