@@ -19,6 +19,7 @@ enum {
     OPTIONS_CHECKPOINT = 16, /* --checkpoint */
     OPTIONS_WRITING = 32,    /* --up, --normals, --unlit, --compress, --image-format */
     OPTIONS_FLATTEN = 64,    /* --flatten */
+    OPTIONS_LOOKS = 512,     /* the first three of those alone */
     OPTIONS_IMAGES = 1024    /* the last of those alone */
 };
 
@@ -39,8 +40,8 @@ typedef struct command {
 
 /* One run of a command. See session.h. */
 typedef struct session {
-    whittle_job job;     /* ready for the library once session_parse returns */
-    whittle_files files; /* likewise */
+    whittle_job job;               /* ready for the library once session_parse returns */
+    whittle_files files;           /* likewise */
     const whittle_mesh *last_mesh; /* in place of the last input, which compare reads apart; or NULL */
     int rank;
     bool quiet, dry_run, prints_json;

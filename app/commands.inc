@@ -1,6 +1,7 @@
 /* Every command, in the order of --help. COMMAND(name) needs a `const command name_command`. */
 COMMAND(hierarchy)
 COMMAND(cut)
+COMMAND(tiles)
 COMMAND(compare)
 COMMAND(info)
 COMMAND(convert)

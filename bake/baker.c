@@ -59,7 +59,8 @@ static whittle_status make_plan(baker *baker)
     bake_plan_close(plan);
     if (baker->has_damage)
         catalog_verify(&baker->source.catalog, task, KEEPS_COORDINATES);
-    if (bake_plan_for_levels(plan, &baker->source, baker->textures) != WHITTLE_OK || !plan->baked_count)
+    if (bake_plan_for_levels(plan, &baker->source, baker->textures, baker->is_eager) != WHITTLE_OK ||
+        !plan->baked_count)
         return task->error.status;
     baker->is_blended = false;
     for (uint32_t label = 0; label < baker->source.material_count; label++)

@@ -12,6 +12,7 @@ typedef struct baker {
     whittle_image_format format;
     uint32_t most_side; /* of an atlas: 2048 once opened, and any multiple of 32 up to 8192 may be set */
     whittle_textures textures;
+    bool is_eager;       /* may be set once opened; see bake_plan_for_levels */
     bool is_blended;     /* some baked material is not opaque */
     bool has_damage;     /* in an image, beyond its header */
     stripper *stripper;  /* these three are set if the plan bakes something */

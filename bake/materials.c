@@ -108,14 +108,15 @@ static bool is_photographed(const bake_source *source)
 }
 
 /* Beside the seams, the images' size counts: kept ones arrive whole before any colour shows. Faces of
- * thousands of texels each would not fit small atlases. All three numbers are chosen. */
-static bool levels_need_baking(const bake_source *source)
+ * thousands of texels each would not fit small atlases, though an eager caller has larger ones. The numbers
+ * are chosen. */
+static bool levels_need_baking(const bake_source *source, bool is_eager)
 {
     enum { MOST_UNSTREAMED_TEXELS = 1 << 22, MOST_TEXELS_PER_FACE = 4096, FACES_PER_RESULT = 100 };
     const uint64_t texels = catalog_texels(&source->catalog), faces = source->clusters.triangles;
     return has_texels_to_bake(source, ROOT_TRIANGLES + faces / FACES_PER_RESULT) &&
-           texels / MOST_TEXELS_PER_FACE <= faces &&
-           (seams_cost_too_much(source, ROOT_TRIANGLES) ||
+           texels / MOST_TEXELS_PER_FACE <= faces * (is_eager ? 16 : 1) &&
+           (is_eager || seams_cost_too_much(source, ROOT_TRIANGLES) ||
             (is_photographed(source) && texels > MOST_UNSTREAMED_TEXELS));
 }
 
@@ -325,10 +326,11 @@ whittle_status bake_plan_make(bake_plan *plan, const bake_source *source,
                          seams_cost_too_much(source, triangles));
 }
 
-whittle_status bake_plan_for_levels(bake_plan *plan, const bake_source *source, whittle_textures textures)
+whittle_status bake_plan_for_levels(bake_plan *plan, const bake_source *source, whittle_textures textures,
+                                    bool is_eager)
 {
     make_plan(plan, source, &(whittle_simplify_options){.textures = textures},
-              !task_failed(source->clusters.task) && levels_need_baking(source));
+              !task_failed(source->clusters.task) && levels_need_baking(source, is_eager));
     plan->is_for_levels = true;
     return source->clusters.task->error.status;
 }

@@ -92,8 +92,10 @@ bool is_far_reduced(uint64_t triangles, uint64_t input_triangles);
 /* The plan may bake nothing. */
 whittle_status bake_plan_make(bake_plan *plan, const bake_source *source,
                               const whittle_simplify_options *options, uint64_t triangles);
-/* The same for all levels of detail at once, from the input down to a root. */
-whittle_status bake_plan_for_levels(bake_plan *plan, const bake_source *source, whittle_textures textures);
+/* The same for all levels of detail at once, from the input down to a root. With `is_eager`, an atlas is
+ * baked unasked even where keeping it would cost little. */
+whittle_status bake_plan_for_levels(bake_plan *plan, const bake_source *source, whittle_textures textures,
+                                    bool is_eager);
 void bake_plan_close(bake_plan *plan);
 
 /* Whether a mesh that was simplified under one plan can go on under the other. */

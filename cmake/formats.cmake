@@ -78,6 +78,16 @@ whittle_link_tiff()
 foreach(name draco meshoptimizer expat deflate lz4 png jpeg webp)
   whittle_link_lightly(${${name}_LIBRARY})
 endforeach()
+# Only --crs loads PROJ, by the name that a linker would have recorded; see hierarchy/tiles/crs.c. The folder is
+# part of that name only where the loader would not look by itself.
+whittle_find(proj proj.h)
+file(REAL_PATH ${proj_LIBRARY} proj_file)
+string(REGEX REPLACE "(\\.so\\.[0-9]+)[.0-9]*$" "\\1" proj_file ${proj_file})
+cmake_path(GET proj_file PARENT_PATH proj_folder)
+if(proj_folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES)
+  cmake_path(GET proj_file FILENAME proj_file)
+endif()
+set_property(SOURCE hierarchy/tiles/crs.c PROPERTY COMPILE_DEFINITIONS WHITTLE_PROJ_LIBRARY="${proj_file}")
 # Nettle is under the LGPL, and has no dependencies of its own, so it stays shared.
 whittle_find(nettle nettle/base64.h)
 target_link_libraries(whittle_core INTERFACE ${nettle_LIBRARY} ${ZLIB_LIBRARIES} ${mpi_target} ${CMAKE_DL_LIBS} m)

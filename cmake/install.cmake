@@ -55,6 +55,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION graphics)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+string(REGEX REPLACE ".*\\.so\\." "libproj" CPACK_DEBIAN_PACKAGE_RECOMMENDS ${proj_file}) # for tiles --crs
 if(WHITTLE_MPI)
   set(CPACK_DEBIAN_PACKAGE_SUGGESTS mpi-default-bin) # the launcher, for jobs across machines
 endif()

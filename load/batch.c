@@ -1,5 +1,7 @@
 /* Reading the files in batches. A small file is read whole by one rank, and a large one by all together. */
 #include "io/formats.h"
+#include "io/gltf/gltf.h"
+#include "load/inputs.h"
 #include "load/loader.h"
 #include "load/regroup.h"
 #include "load/summary.h"
@@ -103,7 +105,9 @@ static uint64_t run_reader(batch *batch, source *source)
     task->job.progress = pass_progress;
     task->job.context = batch;
     if (reader || input_open(task, source->input.path, &source->input) == WHITTLE_OK)
-        (reader ? reader : format_of_input(source->input.path, &task->error)->read)(task, source);
+        (reader          ? reader
+         : source->place ? gltf_read
+                         : format_of_input(source->input.path, &task->error)->read)(task, source);
     task->job = batch->job;
     input_close(&source->input);
     arena_restore(&task->scratch, mark);
@@ -128,6 +132,7 @@ static bool read_file(batch *batch, uint32_t index)
                      {files->inputs[batch->first + index], &task->error, .file = -1},
                      .extras = files->input_count == 1 ? loader->extras : &own,
                      .context = loader->job.context,
+                     .place = input_place(task, files, batch->first + index),
                      .omissions = json_object(),
                      .may_guess = !loader->job.must_not_guess,
                      .sink = &sink,

@@ -1,6 +1,7 @@
 #include "load/inputs.h"
 #include "io/formats.h"
 #include "io/text.h"
+#include "io/tileset/walk.h"
 #include "io/vtk/piece_list.h"
 #include "load/arrays.h"
 #include "mesh/grow.h"
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static bool has_failed(const input_list *list)
 {
@@ -36,9 +38,31 @@ static bool is_same_file(const char *a, const char *b)
            first.st_ino == second.st_ino;
 }
 
+static void add_tile(void *context, const char *path, const tile_place *place)
+{
+    input_list *list = context;
+    add_path(list, path, path);
+    if (has_failed(list) || !GROW(list->places, list->place_capacity, list->files.input_count, &list->error))
+        return;
+    while (list->place_count + 1 < list->files.input_count)
+        list->places[list->place_count++] = (tile_place){0};
+    list->places[list->place_count++] = *place;
+}
+
+static void add_tileset(input_list *list, const char *path)
+{
+    tileset_walk walk = {add_tile, list, .error = &list->error};
+    tileset_visit(&walk, path);
+    list->has_metadata |= walk.has_metadata;
+}
+
 /* A list of pieces stands for their files, so no later stage knows of it. */
 static void add_file(input_list *list, const char *source, const char *path)
 {
+    if (path_has_extension(path, ".json")) {
+        add_tileset(list, path);
+        return;
+    }
     if (!is_piece_list(path)) {
         add_path(list, source, path);
         return;
@@ -62,6 +86,7 @@ static void index_paths(input_list *list)
     for (size_t i = 0; i < list->files.input_count; i++, path += strlen(path) + 1)
         paths[i] = path;
     list->files.inputs = paths;
+    list->files.flatten |= list->place_count > 0; /* a kept scene would stay in its own frame */
 }
 
 static bool is_folder(const char *path)
@@ -124,6 +149,10 @@ static void list_mesh_files(input_list *found, const char *folder)
         fail(&found->error, WHITTLE_BAD_INPUT, "%s: cannot list the folder: %s", folder, strerror(errno));
     if (stream)
         closedir(stream);
+    char tileset[PATH_MAX + sizeof TILESET_NAME];
+    snprintf(tileset, sizeof tileset, "%s%s" TILESET_NAME, folder, slash);
+    if (!found->size && access(tileset, F_OK) == 0)
+        add_path(found, folder, tileset);
     if (!found->size)
         fail(&found->error, WHITTLE_BAD_INPUT,
              "%s: the folder has no mesh files; the folders within it are not searched", folder);
@@ -252,13 +281,16 @@ static void find_and_broadcast(task *task, input_list *list, const whittle_files
 {
     if (task->comm.rank == 0 && !task_failed(task))
         inputs_find(list, given);
-    size_t sizes[] = {list->size, list->files.input_count};
+    size_t sizes[] = {list->size, list->files.input_count, list->place_count};
     comm_broadcast(&task->comm, 0, sizes, sizeof sizes);
     (void)GROW(list->text, list->capacity, sizes[0], &task->error);
     comm_broadcast(&task->comm, 0, list->text, sizes[0]);
+    (void)GROW(list->places, list->place_capacity, sizes[2], &task->error);
+    comm_broadcast(&task->comm, 0, list->places, sizes[2] * sizeof *list->places);
     if (task->comm.rank == 0 || task_failed(task))
         return;
     copy_files(list, given, sizes[1]);
+    list->place_count = sizes[2];
     index_paths(list);
 }
 
@@ -273,11 +305,24 @@ const whittle_files *inputs_share(task *task, input_list *list, const whittle_fi
     if (list->holds_output && !task_failed(task))
         task_warn(task, "%s: the output is in an input folder; move it before that folder is read again",
                   given->output);
+    if (list->has_metadata && !task_failed(task))
+        task_warn(task, "left out: the tileset's metadata");
     return &list->files;
+}
+
+const tile_place *input_place(const task *task, const whittle_files *files, size_t index)
+{
+    for (int i = 0; task->input_lists && i < 2; i++) {
+        const input_list *list = &task->input_lists[i];
+        if (list->files.inputs == files->inputs && index < list->place_count && list->places[index].up)
+            return &list->places[index];
+    }
+    return NULL;
 }
 
 void inputs_close(input_list *list)
 {
     free((void *)list->files.inputs);
     free(list->text);
+    free(list->places);
 }

@@ -1,6 +1,7 @@
 #include "io/formats.h"
 #include "io/watch.h"
 #include "load/arrays.h"
+#include "load/inputs.h"
 #include "load/loader.h"
 #include "load/regroup.h"
 #include "load/scene.h"
@@ -156,7 +157,8 @@ static whittle_status check_formats(task *task, const whittle_files *files)
         fail(&task->error, WHITTLE_BAD_OPTIONS, "there is no input file");
     const share own = comm_share(&task->comm, files->input_count);
     for (size_t i = own.begin; i < own.end; i++)
-        format_of_input(files->inputs[i], &task->error);
+        if (!input_place(task, files, i))
+            format_of_input(files->inputs[i], &task->error);
     return collective_status(&task->comm);
 }
 

@@ -96,7 +96,7 @@ static void smooth_with_face_fields(distributed_mesh *mesh)
     distributed_close(&source);
 }
 
-static void choose_normals(const whittle_files *files, distributed_mesh *mesh, const extras *extras)
+void choose_normals(const whittle_files *files, distributed_mesh *mesh, const extras *extras)
 {
     const layout *layout = &mesh->layout;
     const bool smooth = files->normals == WHITTLE_NORMALS_SMOOTH;

@@ -22,6 +22,9 @@ static inline bool is_gltf_codec(whittle_compression compression)
     return compression == WHITTLE_COMPRESSION_MESHOPT || compression == WHITTLE_COMPRESSION_DRACO;
 }
 
+/* Makes or drops normals, as `files` asks. */
+void choose_normals(const whittle_files *files, distributed_mesh *mesh, const extras *extras);
+
 /* The part of an error limit that is kept for rounding. */
 static inline double rounding_share(const whittle_files *files)
 {

@@ -12,8 +12,8 @@ enum { MAX_DEPTH = 26 };
 /* The rotation of a random quaternion, whose length only scales all three axes alike. */
 static void choose_axes(cells *cells, uint32_t seed)
 {
-    double q[4];
-    for (uint64_t i = 0; i < 4; i++)
+    double q[4] = {0.05, 0.04, 0.06, 1};
+    for (uint64_t i = 0; i < 4 && seed != CELLS_NEARLY_UPRIGHT; i++)
         q[i] = (double)(hash_mix(4 * (uint64_t)seed + i + 1) >> 44) / (1 << 20) - 0.5;
     for (int row = 0; row < 3; row++) {
         const int next = (row + 1) % 3, last = (row + 2) % 3;

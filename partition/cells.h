@@ -51,6 +51,10 @@ static inline const subtree *cells_subtree(const cells *cells, size_t index)
 
 /* For at least `wanted` cells, and under twice as many. A failure shows in the arena. */
 void cells_allocate(cells *cells, const comm *comm, uint64_t wanted, arena *arena);
+/* A seed for axes near those of space, which give small boxes. They are still some degrees off, so that no
+ * split runs along a wall. */
+#define CELLS_NEARLY_UPRIGHT UINT32_MAX
+
 /* Collective. It takes several points for each cell, which may be repeated and on any rank. */
 whittle_status cells_build(cells *cells, task *task, const vertex *points, size_t count, uint32_t seed);
 

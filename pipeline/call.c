@@ -34,6 +34,7 @@ static void run_rank(comm *comm, void *context)
         task.error = running->refusal;
     if (!report)
         fail(&task.error, WHITTLE_NO_MEMORY, "out of memory");
+    task.input_lists = running->inputs;
     own.files = inputs_share(&task, &running->inputs[0], own.files);
     own.second_mesh = inputs_share(&task, &running->inputs[1], own.second_mesh);
     if (collective_status(&task.comm) == WHITTLE_OK)

@@ -15,4 +15,5 @@ DEFAULTS(whittle_generate_options, whittle_generate_defaults)
 DEFAULTS(whittle_plan_options, whittle_plan_defaults)
 DEFAULTS(whittle_hierarchy_options, whittle_hierarchy_defaults, .cluster_triangles = 128,
          .cluster_vertices = 128)
+DEFAULTS(whittle_tiles_options, whittle_tiles_defaults, .tile_triangles = 20000)
 DEFAULTS(whittle_cut_options, whittle_cut_file_defaults, .up = {0, 1, 0}, .field_of_view = 60, .height = 1080)

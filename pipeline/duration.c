@@ -7,8 +7,8 @@
 static const struct {
     double read, write, text_byte, inflated_byte; /* a triangle, or a byte */
     double removed, kept, bounded; /* a triangle of simplify's input, result, input under --error */
-    double hierarchy, survey, measure;
-} COST = {35, 20, 2.5, 3.5, 200, 2200, 3000, 1100, 110, 220};
+    double hierarchy, survey, measure, tiles;
+} COST = {35, 20, 2.5, 3.5, 200, 2200, 3000, 1100, 110, 220, 2500};
 
 /* The same on generated scans, for a triangle that baking surveys, a texel, and a sample of a map. */
 static const struct {
@@ -48,6 +48,8 @@ static double operation_cost(const whittle_plan_options *options, const input_si
         return weight * simplifying_cost(options, triangles);
     case WHITTLE_OPERATION_HIERARCHY:
         return weight * triangles * COST.hierarchy;
+    case WHITTLE_OPERATION_TILES:
+        return (has_seams ? weight : 1) * triangles * COST.tiles;
     case WHITTLE_OPERATION_INFO:
         return triangles * COST.survey;
     case WHITTLE_OPERATION_COMPARE:

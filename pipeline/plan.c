@@ -5,6 +5,7 @@
 #include "pipeline/lone_pass.h"
 #include "pipeline/texture_forecast.h"
 #include "pipeline/thread_count.h"
+#include "pipeline/tiles.h"
 #include "simplify/goal.h"
 #include "store/machine.h"
 #include <limits.h>
@@ -23,6 +24,12 @@ static double hierarchy_size(const input_size *input)
     return input->mesh.triangles * (3.5 + vertices_per_triangle(input) * (7 + 4 * input->layout.width));
 }
 
+/* Likewise. A mesh without attributes gets normals. */
+static double tiles_size(const input_size *input)
+{
+    return input->mesh.triangles * (7 + 2 * fmax(3, input->layout.width));
+}
+
 static void check_options(task *task, const whittle_files *files, const whittle_plan_options *options)
 {
     if (!CHECK_VERSION(&task->error, whittle_plan_options, options))
@@ -35,7 +42,9 @@ static void check_options(task *task, const whittle_files *files, const whittle_
         fail(&task->error, WHITTLE_BAD_OPTIONS, "no level was asked for");
     for (size_t i = 0; i < options->level_count; i++)
         simplify_check_options(task, &options->levels[i]);
-    if (files->output)
+    if (options->operation == WHITTLE_OPERATION_TILES)
+        tiles_check_options(task, files, options->tiles);
+    else if (files->output)
         io_check_options(task, files);
 }
 
@@ -55,6 +64,8 @@ static void describe_ranks(task *task, const whittle_job *job, const whittle_pla
         .pool.spill.file = -1};
     if (options->operation == WHITTLE_OPERATION_SIMPLIFY)
         planned->budget.lone_pass = lone_pass_for(options->levels, options->level_count);
+    if (options->operation == WHITTLE_OPERATION_TILES)
+        planned->budget.tile_needs = tile_needs_for(options->tiles);
     budget_plan(task, planned, task->comm.threads && !options->nodes);
 }
 
@@ -121,6 +132,10 @@ static void add_outputs(task *task, const char *path, const whittle_plan_options
     for (size_t i = 0; options->operation == WHITTLE_OPERATION_SIMPLIFY && i < options->level_count; i++)
         add_output(task, path, input, simplify_target_of(&options->levels[i], triangles), &textures[i],
                    obstacle, plan);
+    if (options->operation == WHITTLE_OPERATION_TILES) {
+        plan->output_triangles = triangles + triangles / 3; /* each level has a quarter of the one below */
+        plan->output_bytes = (uint64_t)(tiles_size(input) + textures->image_bytes);
+    }
     if (options->operation == WHITTLE_OPERATION_HIERARCHY) {
         plan->output_triangles = 2 * triangles; /* each level has half of the one below */
         plan->output_bytes = (uint64_t)(hierarchy_size(input) + textures->image_bytes);

@@ -1,5 +1,6 @@
 #include "pipeline/texture_forecast.h"
 #include "bake/bake.h"
+#include "bake/baker.h"
 #include "io/formats.h"
 #include "io/image/encode.h"
 #include "io/images.h"
@@ -97,17 +98,42 @@ static output_forecast forecast_level(forecaster *forecaster, const whittle_simp
     return output;
 }
 
+/* The finest tiles cover as many texels as a scan's atlas, and each level above has a quarter of those. */
+static void forecast_tiles(forecaster *forecaster, task *task, whittle_textures textures)
+{
+    texture_forecast *forecast = forecaster->forecast;
+    bake_source *source = &forecaster->source;
+    assume_scan(source, task);
+    if (task_failed(task) || !baker_may_bake(textures, &source->clusters, source->extras)) {
+        forecast->outputs[0] = forecast_kept(forecaster, 0);
+        return;
+    }
+    forecast->decoded_texels = (double)catalog_texels(&source->catalog);
+    const double finest = finest_texels_per_face(source) * (double)source->clusters.triangles;
+    forecast->samples = finest / 3;
+    forecast->encoded_texels = finest * 4 / 3;
+    forecast->copies_input = true;
+    forecast->held_bytes = levels_work_of(source, forecaster->files->image_format).held_bytes;
+    forecast->outputs[0] = (output_forecast){
+        true, .image_bytes = encoded_bytes(forecast->encoded_texels, forecaster->files->image_format)};
+}
+
 whittle_status forecast_textures(texture_forecast *forecast, task *task, const whittle_files *files,
                                  const whittle_plan_options *options, const input_size *input,
                                  const extras *extras)
 {
     const size_t levels = options->operation == WHITTLE_OPERATION_SIMPLIFY ? options->level_count : 0;
     *forecast = (texture_forecast){.outputs = ARENA_ZEROED(&task->scratch, output_forecast, levels + 1)};
-    if (task_failed(task) || !files->output || !format_holds_textures(files->output))
+    if (task_failed(task) || !files->output ||
+        (options->operation != WHITTLE_OPERATION_TILES && !format_holds_textures(files->output)))
         return task->error.status;
     forecaster forecaster = {
         forecast, files, input,
         .source = {extras, .clusters = {task, input->layout, .triangles = (uint64_t)input->mesh.triangles}}};
+    if (options->operation == WHITTLE_OPERATION_TILES) {
+        forecast_tiles(&forecaster, task, options->tiles->textures);
+        return task->error.status;
+    }
     bool decodes = files->image_format != WHITTLE_IMAGE_AUTO;
     for (size_t i = 0; i < levels; i++) {
         forecast->copies_input |= may_bake_level(&forecaster, &options->levels[i]);

@@ -4,13 +4,15 @@
 
 #include "estimate.h"
 #include "simplify.h"
+#include "tiles.h"
 
 typedef enum whittle_operation {
     WHITTLE_OPERATION_CONVERT,
     WHITTLE_OPERATION_SIMPLIFY,
     WHITTLE_OPERATION_HIERARCHY,
     WHITTLE_OPERATION_INFO,
-    WHITTLE_OPERATION_COMPARE /* the inputs are both meshes' files */
+    WHITTLE_OPERATION_COMPARE, /* the inputs are both meshes' files */
+    WHITTLE_OPERATION_TILES
 } whittle_operation;
 
 /* All zeroes plans a conversion on the calling ranks. */
@@ -20,7 +22,9 @@ typedef struct whittle_plan_options {
     size_t level_count;
     int nodes;          /* 0 for the calling ranks' hosts, whose scratch disks are then checked too */
     int ranks_per_node; /* 0 for as many as a run would have on a host */
-    uint64_t version, reserved[16];
+    uint64_t version;
+    const whittle_tiles_options *tiles; /* for tiles */
+    uint64_t reserved[15];
 } whittle_plan_options;
 
 WHITTLE_API whittle_plan_options whittle_plan_defaults(void);

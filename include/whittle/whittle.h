@@ -12,5 +12,6 @@
 #include "info.h"
 #include "plan.h"
 #include "simplify.h"
+#include "tiles.h"
 
 #endif

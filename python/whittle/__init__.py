@@ -6,7 +6,7 @@
 Each function is the command of its name, with the command's options as keywords.
 """
 
-from ._commands import compare, convert, cut, generate, hierarchy, info, load, simplify, simplify_chain
+from ._commands import compare, convert, cut, generate, hierarchy, info, load, simplify, simplify_chain, tiles
 from ._errors import Cancelled, Error, InputError, MeshWarning, OptionError, OutOfMemory, OutputError
 from ._library import VERSION
 from ._mesh import Mesh
@@ -34,5 +34,6 @@ __all__ = [
     "load",
     "simplify",
     "simplify_chain",
+    "tiles",
     "view",
 ]

@@ -121,6 +121,14 @@ def hierarchy(
     return run("hierarchy", [source], [output], comm, progress, options)[0]
 
 
+@options_of("tiles")
+def tiles(
+    source: Source, folder: FilePath, *, comm: Comm = None, progress: Progress | None = None, **options: Any
+) -> Report:
+    """Writes a 3D Tiles tileset, in a folder."""
+    return run("tiles", [source], [folder], comm, progress, options)[0]
+
+
 @overload
 def cut(
     hierarchy: FilePath, output: None = ..., *, comm: Comm = ..., progress: Progress | None = ..., **options: Any

@@ -28,9 +28,10 @@ typedef struct source {
     /* Set by the loader. */
     task *task;
     const whittle_files *files;
-    input input;    /* open on every rank that reads it */
-    extras *extras; /* the file's own; material labels index its materials */
-    void *context;  /* from io_read_from */
+    input input;                    /* open on every rank that reads it */
+    extras *extras;                 /* the file's own; material labels index its materials */
+    void *context;                  /* from io_read_from */
+    const struct tile_place *place; /* where the file is a tileset's content; else NULL */
     json_t *omissions;
     bool may_guess;
     const struct source_sink *sink;

@@ -117,6 +117,18 @@ static double atlas_bytes(lone_pass pass, mesh_size size)
                                                                                                : 0;
 }
 
+/* For a tile's four children. Their borders keep all their points, so the top ones grow with the mesh's
+ * width. */
+static double tile_bytes(tile_needs work, mesh_size size)
+{
+    enum { ATLASES_BYTES = 64 << 20 };
+    const double faces = fmin(size.triangles, 4 * work.triangles + 16 * sqrt(size.triangles));
+    const bool bakes = work.must_bake || (work.may_bake && size.has_seams);
+    return work.triangles > 0
+               ? work.library_bytes + faces * (450 + 6 * size.vertex_bytes) + (bakes ? ATLASES_BYTES : 0)
+               : 0;
+}
+
 whittle_estimate budget_estimate(const task *task, mesh_size size)
 {
     const double triangles = size.triangles;
@@ -128,7 +140,8 @@ whittle_estimate budget_estimate(const task *task, mesh_size size)
         triangles / 8192 + 2048.0 * task->comm.size + 256 * size.files + size.extras_bytes;
     const double per_rank = start + POOL_MARGIN + POOL_LEAST_BYTES + WORKING_BYTES + attributes + replicated +
                             atlas_bytes(task->budget.lone_pass, size) + task->budget.atlas_bytes +
-                            (task->budget.lone_pass.tests_crossings ? FENCE_BYTES : 0);
+                            (task->budget.lone_pass.tests_crossings ? FENCE_BYTES : 0) +
+                            tile_bytes(task->budget.tile_needs, size);
     /* With less, a file in random order spills in so many runs that their index fills the budget. */
     const double common = per_rank * task->comm.size + triangles + 640 * size.files;
     const double mesh = 10 * triangles + 1.25 * size.vertices * (size.vertex_bytes + 17);

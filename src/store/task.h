@@ -12,6 +12,13 @@ typedef struct lone_pass {
     bool tests_crossings;     /* in every pass */
 } lone_pass;
 
+/* Making 3D Tiles, which every rank does. All zeroes for none. */
+typedef struct tile_needs {
+    double triangles;     /* of one of the finest */
+    double library_bytes; /* that are loaded for it */
+    bool may_bake, must_bake;
+} tile_needs;
+
 typedef struct mesh_size {
     double vertices, triangles;
     double vertex_bytes; /* of a position and its attributes */
@@ -22,12 +29,13 @@ typedef struct mesh_size {
 
 /* See budget.h. */
 typedef struct budget {
-    uint64_t start_bytes; /* resident before any work, on the largest rank */
-    uint64_t share_bytes; /* on the rank that has least */
-    uint64_t even_limit;  /* the pool's limit, before any is given up for the lone pass */
-    bool is_given;        /* by the job, and not lowered to what the host allows */
-    bool was_refused;     /* by budget_admit, on this rank */
-    lone_pass lone_pass;  /* set before reading, so that the budget allows for it */
+    uint64_t start_bytes;  /* resident before any work, on the largest rank */
+    uint64_t share_bytes;  /* on the rank that has least */
+    uint64_t even_limit;   /* the pool's limit, before any is given up for the lone pass */
+    bool is_given;         /* by the job, and not lowered to what the host allows */
+    bool was_refused;      /* by budget_admit, on this rank */
+    lone_pass lone_pass;   /* set before reading, so that the budget allows for it */
+    tile_needs tile_needs; /* likewise */
     mesh_size admitted;
     bool copies_input; /* to bake from; the bytes below later take the original's place */
     double baking_bytes;
@@ -73,6 +81,7 @@ typedef struct task {
     struct checkpoint *checkpoint;
     uint64_t restored_units;
     struct json_t *watched[WATCH_SPAN_COUNT]; /* objects of versions, by path; or NULL */
+    const struct input_list *input_lists;     /* of the call's two meshes; or NULL */
     struct json_t *warned;                    /* an object with the images that were warned of; or NULL */
 } task;
 

@@ -1,6 +1,7 @@
 """cluster-scripts/, with spaces in every path. Slurm is real; PBS's variables and qsub are stand-ins."""
 
 import csv
+import filecmp
 import os
 import shutil
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from harness import ROOT, WHITTLE, run, whittle
+from tilesets import contents
 
 SCRIPTS = Path("the scripts")
 ENVIRONMENT = {
@@ -38,7 +40,7 @@ def site(own_folder, monkeypatch):
 def assert_as_alone(command, output, *options):
     alone = "alone" + Path(output).suffix
     whittle(command, "a scan.ply", alone, *options)
-    assert Path(output).read_bytes() == Path(alone).read_bytes()
+    assert contents(output) == contents(alone) if command == "tiles" else filecmp.cmp(output, alone, shallow=False)
     assert not list(Path().rglob("*.checkpoint"))
 
 
@@ -111,6 +113,12 @@ def test_a_slurm_job_requeues_only_so_often(slurm):
     warn_while_saving(slurm, job)
     assert endings(slurm, job) == ["FAILED"]
     assert f"WHITTLE_CHECKPOINT=whittle-{job}.checkpoint" in Path(f"slurm-{job}.out").read_text()
+
+
+def test_a_slurm_job_writes_tiles(slurm):
+    job = submit(slurm, "tiles.sbatch", "a scan.ply", "the tiles", "--origin", "48,11,500")
+    assert endings(slurm, job) == ["COMPLETED"]
+    assert_as_alone("tiles", "the tiles", "--origin", "48,11,500")
 
 
 def test_an_array_takes_a_line_for_each_task(slurm):

@@ -1,5 +1,6 @@
 /* Fuzzes the readers of mesh files, through the loader and on to a writer. The bytes become the file that
  * --file=PATH names; --open=PATH is the mesh that is then read, for files that a mesh refers to. */
+#include "load/inputs.h"
 #include "load/load.h"
 #include "merge/write.h"
 #include "mesh/rounding.h"
@@ -65,8 +66,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const arena_mark mark = arena_save(&alone.scratch);
     distributed_mesh set = {0};
     extras extras = {0};
-    if (io_read(&alone, &(whittle_files){.inputs = &mesh_path, .input_count = 1}, &set, &extras) ==
-        WHITTLE_OK) {
+    input_list lists[2] = {0};
+    alone.input_lists = lists;
+    const whittle_files *files =
+        inputs_share(&alone, lists, &(whittle_files){.inputs = &mesh_path, .input_count = 1});
+    if (!task_failed(&alone) && io_read(&alone, files, &set, &extras) == WHITTLE_OK) {
         check_chunks(&set);
         if (output_path)
             io_write(&alone, output_path, &set, &extras);
@@ -74,6 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     require(alone.error.status != WHITTLE_NO_MEMORY, "a small file asks for little memory");
     distributed_close(&set);
     extras_close(&extras);
+    inputs_close(lists);
     arena_restore(&alone.scratch, mark);
     alone.error.status = WHITTLE_OK;
     return 0;

@@ -16,8 +16,9 @@ BUILD = ROOT / "build/fuzz"
 SAMPLES = BUILD / "samples"
 LARGEST_INPUT = 16384
 STREAM_OFFSET = 4096  # of a hierarchy's pages in its HDF5 file
-SEED_TESTS = "convert|round_trips|ply|obj|stl|gltf|hdf5|xdmf|images"
+SEED_TESTS = "convert|round_trips|ply|obj|stl|gltf|hdf5|xdmf|images|tileset"
 USES_A_LIBRARY = "mtllib in.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl glass\nf 1 2 3\nusemtl Straße 1\nf 3 2 1\n"
+HAS_ONE_TILE = '{"asset": {"version": "1.0"}, "root": {"content": {"uri": "in.b3dm"}}}'
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ PARSERS = {
     "glb": Parser("*.glb", ("--file=in.glb", "--write=out.glb")),
     "gltf": Parser("*.gltf", ("--file=in.gltf", "--write=out.obj"), neighbours="*.bin"),
     "xdmf": Parser("*.x*mf", ("--file=in.xdmf",), neighbours="*.h5"),
+    "tileset": Parser("tileset.json", ("--file=in.json",), neighbours="*.[gb][l3]*"),
+    "b3dm": Parser("*.b3dm", ("--file=in.b3dm", "--open=one-tile.json")),
     "images": Parser("*.image", (), "fuzz_images"),
     "pages": Parser("*.pages", (), "fuzz_pages"),
 }
@@ -60,6 +63,7 @@ def make_samples() -> None:
 def prepare(parser: Parser, corpus: Path, folder: Path) -> None:
     corpus.mkdir(parents=True, exist_ok=True)
     (folder / "library.obj").write_text(USES_A_LIBRARY)
+    (folder / "one-tile.json").write_text(HAS_ONE_TILE)
     for sample in sorted(SAMPLES.rglob(parser.seeds)):
         if is_small(sample):
             data = sample.read_bytes()

@@ -193,6 +193,8 @@ MAKER(save_mesh, whittle_convert_report, whittle_save_mesh(job, &block, call->ou
 MAKER(hierarchy_files, whittle_hierarchy_report, whittle_hierarchy_files(job, &files, &limits, &report))
 MAKER(hierarchy_mesh, whittle_hierarchy_report,
       whittle_hierarchy_mesh(job, &block, call->output, &limits, &report))
+MAKER(tiles_files, whittle_tiles_report,
+      whittle_tiles_files(job, &files, &(whittle_tiles_options){.tile_triangles = 256}, &report))
 MAKER(verify, whittle_convert_report, whittle_hierarchy_verify(job, call->input, NULL, &report.outcome))
 MAKER(cut_files, whittle_cut_report, whittle_cut_files(job, &files, &(whittle_cut_options){0}, &report))
 MAKER(info_files, whittle_info_report, whittle_info_files(job, &files, &report))
@@ -355,6 +357,8 @@ static const call calls[] = {
     {"compare", draw_files, "in.ply", .output = "out.png"},
     {"hierarchy", hierarchy_files, "in.ply", "lod.h5", .has_checkpoint = true},
     {"hierarchy", hierarchy_mesh, .output = "out.h5"},
+    {"tileset", tiles_files, "in.ply", "tileset", .has_checkpoint = true},
+    {"tileset", convert_files, "tileset", .output = "out.ply"},
     {"verify", verify, .input = "lod.h5"},
     {"cut", cut_files, "lod.h5", .output = "out.ply"},
     {"arrays", simplify_mesh, "arrays", .options.target_ratio = 0.3},

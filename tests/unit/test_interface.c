@@ -52,6 +52,8 @@ PIN(whittle_array, 64, per_face, 24);
 PIN(whittle_mesh, 224, version, 88);
 PIN(whittle_plan_options, 168, version, 32);
 PIN(whittle_plan, 3400, free_memory, 3264);
+PIN(whittle_tiles_options, 184, version, 48);
+PIN(whittle_tiles_report, 2504, accuracy, 2368);
 PIN(whittle_length, 16, relative, 8);
 PIN(whittle_field_limit, 16, error, 8);
 PIN(whittle_simplify_options, 248, version, 112);
@@ -70,6 +72,7 @@ typedef struct arguments {
     whittle_compare_options compare;
     whittle_generate_options generate;
     whittle_plan_options plan;
+    whittle_tiles_options tiles;
 } arguments;
 
 static arguments defaults(void)
@@ -83,7 +86,8 @@ static arguments defaults(void)
                        whittle_cut_file_defaults(),
                        whittle_compare_defaults(),
                        whittle_generate_defaults(),
-                       whittle_plan_defaults()};
+                       whittle_plan_defaults(),
+                       whittle_tiles_defaults()};
     given.files.inputs = given.second_files.inputs = absent;
     given.files.input_count = given.second_files.input_count = 1;
     given.files.output = "unwritten_{}.h5";
@@ -136,6 +140,9 @@ static void options_of_a_later_release_are_refused(void **state)
     whittle_generate_report generated;
     ASSERT_GUARDED(whittle_generate_options, generate, generated.outcome,
                    whittle_generate_file(NULL, "unwritten.ply", &given.generate, &generated));
+    whittle_tiles_report tiled;
+    ASSERT_GUARDED(whittle_tiles_options, tiles, tiled.outcome,
+                   whittle_tiles_files(NULL, &given.files, &given.tiles, &tiled));
     whittle_plan plan;
     ASSERT_GUARDED(whittle_plan_options, plan, plan.outcome,
                    whittle_plan_files(NULL, &given.files, &given.plan, &plan));

@@ -124,6 +124,14 @@ void affine_place_normals(const affine *matrix, float *normals, size_t stride, s
     }
 }
 
+void affine_place_directions(const affine *matrix, const layout *layout, attribute_word *rows, size_t count)
+{
+    affine_place_vectors(matrix, layout, rows, count);
+    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
+        if (at->kind == ATTRIBUTE_NORMAL)
+            affine_place_normals(matrix, &rows[at->offset].real, layout->width, count);
+}
+
 /* Dividing by the quaternion's norm undoes the rounding of its digits. */
 affine affine_of_pose(const pose *pose)
 {

@@ -34,6 +34,8 @@ double affine_stretch(const affine *matrix);
 void affine_place_vectors(const affine *matrix, const layout *layout, attribute_word *rows, size_t count);
 /* The same for normals, each three floats and `stride` floats after the last. */
 void affine_place_normals(const affine *matrix, float *normals, size_t stride, size_t count);
+/* Both, for the normals too. */
+void affine_place_directions(const affine *matrix, const layout *layout, attribute_word *rows, size_t count);
 
 bool affine_is_identity(const affine *matrix);
 /* The matrix for normals, up to a positive factor. Returns whether `matrix` mirrors. */

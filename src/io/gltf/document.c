@@ -1,6 +1,7 @@
 #include "io/gltf/document.h"
 #include "io/images.h"
 #include "io/paths.h"
+#include "io/tileset/b3dm.h"
 #include "io/watch.h"
 #include <errno.h>
 #include <inttypes.h>
@@ -36,26 +37,27 @@ bool gltf_uses(const gltf *gltf, const char *extension)
 }
 
 /* Leaves `binary` alone where there is no such chunk. */
-static bool find_chunks(const input *input, span *text, span *binary)
+static bool find_chunks(const input *input, uint64_t start, span *text, span *binary)
 {
     const span whole = span_of_input(input);
     glb_header header = {0};
     *text = whole;
-    if (input->size >= sizeof header.magic && !input_read(input, &header, sizeof header.magic, 0))
+    if (input->size >= sizeof header.magic && !input_read(input, &header, sizeof header.magic, start))
         return false;
     if (header.magic != GLB_MAGIC)
-        return true;
-    if (!input_read(input, &header, sizeof header, 0))
+        return !start || input_fail(input, "no GLB follows its tables");
+    if (!input_read(input, &header, sizeof header, start))
         return false;
     if (header.version != 2)
         return input_fail(input, "it is GLB version %u, and whittle reads version 2", header.version);
-    if (header.size > input->size || !span_part(text, &whole, sizeof header, header.json.size))
+    if (start + header.size > input->size ||
+        !span_part(text, &whole, start + sizeof header, header.json.size))
         return input_fail(input, "the file is truncated: its header promises more than its %" PRIu64 " bytes",
                           input->size);
     if (header.json.type != GLB_JSON)
         return input_fail(input, "the first chunk is not JSON");
     glb_chunk chunk = {0};
-    const uint64_t next = sizeof header + (uint64_t)header.json.size;
+    const uint64_t next = start + sizeof header + (uint64_t)header.json.size;
     if (next + sizeof chunk <= input->size && !input_read(input, &chunk, sizeof chunk, next))
         return false;
     return chunk.type != GLB_BIN || span_part(binary, &whole, next + sizeof chunk, chunk.size) ||
@@ -162,7 +164,9 @@ bool gltf_open(gltf *gltf, source *source)
     *gltf = (struct gltf){source, &source->input, &source->task->scratch, source->context,
                           .decoded = {.file = -1}};
     span binary = {.path = gltf->input->path, .file = -1};
-    if (!find_chunks(gltf->input, &gltf->text, &binary))
+    uint64_t start = 0;
+    if ((source->place && !find_gltf_in_tile(source, &start, gltf->centre)) ||
+        !find_chunks(gltf->input, start, &gltf->text, &binary))
         return false;
     gltf->root = json_from_span(&gltf->text, gltf->input->error);
     gltf->views =

@@ -18,6 +18,7 @@ typedef struct gltf {
     arena *arena;     /* the task's scratch */
     kept_scene *kept; /* NULL where the scene is flattened */
     span text;
+    double centre[3]; /* of the b3dm around it, with Z up */
     json_t *root;
     span *buffers;
     gltf_view *views;

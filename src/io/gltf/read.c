@@ -6,6 +6,7 @@
 #include "io/gltf/kept_rows.h"
 #include "io/gltf/plan.h"
 #include "io/srgb.h"
+#include "io/tileset/place.h"
 #include "io/words.h"
 #include <string.h>
 
@@ -127,12 +128,25 @@ static bool read_rows(reader *reader, const slice *slice, const affine *skinned,
     return read && (!reader->gltf.kept || read_kept_words(&reader->gltf, slice, rows));
 }
 
+/* Apart from the nodes' transforms, so that tiles whose points meet exactly in their own frame still do. */
+static void place_in_tileset(const source *source, double *positions, attribute_word *rows, size_t count)
+{
+    const layout *layout = &source->tables[0].layout;
+    const affine turn = turn_to_z_up(source->place->up),
+                 move = affine_multiply(&source->place->to_tileset, &turn);
+    for (size_t i = 0; i < count; i++)
+        affine_apply(&move, positions + 3 * i, positions + 3 * i);
+    affine_place_directions(&move, layout, rows, count);
+}
+
 static void read_vertices(reader *reader, uint64_t first, size_t count)
 {
     gltf *gltf = &reader->gltf;
     const size_t width = gltf->source->tables[0].layout.width;
     float *floats = ARENA_NEW(gltf->arena, float, 3 * count);
-    double *doubles = reader->scene.far_from_origin ? ARENA_NEW(gltf->arena, double, 3 * count) : NULL;
+    double *doubles = reader->scene.far_from_origin || gltf->source->place
+                          ? ARENA_NEW(gltf->arena, double, 3 * count)
+                          : NULL;
     float *values = width ? ARENA_NEW(gltf->arena, float, 4 * count) : NULL;
     attribute_word *rows = width ? ARENA_NEW(gltf->arena, attribute_word, width * count) : NULL;
     const arena_mark mark = arena_save(gltf->arena);
@@ -150,6 +164,8 @@ static void read_vertices(reader *reader, uint64_t first, size_t count)
                             doubles ? doubles + 3 * (done + i) : NULL, step);
         arena_restore(gltf->arena, mark);
     }
+    if (gltf->source->place)
+        place_in_tileset(gltf->source, doubles, rows, count);
     gltf->source->sink->put_entries(gltf->source, 0,
                                     &(entry_batch){first, count, doubles ? NULL : floats, doubles, rows});
 }
@@ -193,7 +209,9 @@ static bool place_corners(const gltf *gltf, const slice *slice, uint32_t *corner
     if (out_of_range)
         return input_fail(gltf->input, "an index is out of range: its primitive has %u vertices",
                           vertex_count);
-    if (affine_for_normals(&slice->placement->world, unused))
+    const tile_place *tile = gltf->source->place;
+    if (affine_for_normals(&slice->placement->world, unused) !=
+        (tile && affine_for_normals(&tile->to_tileset, unused)))
         for (size_t i = 0; i < count; i += 3) {
             const uint32_t second = corners[i + 1];
             corners[i + 1] = corners[i + 2];

@@ -1,5 +1,6 @@
 #include "io/gltf/scene.h"
 #include "io/gltf/document.h"
+#include "io/tileset/place.h"
 #include "mesh/grow.h"
 #include <inttypes.h>
 #include <stdlib.h>
@@ -290,13 +291,16 @@ static bool visit_all_scenes(scene *scene)
     return placed && (scene->placement_count || place_unused_meshes(scene));
 }
 
-/* The centre has Z up, and is added once the content has been turned from Y up. This turns it back. */
+/* The centre has Z up, and is added once the content has been turned that way. This turns it back. */
 static bool find_origin(const gltf *gltf, affine *origin)
 {
     double centre[3] = {0};
     if (!json_reals(gltf_extension(gltf->root, EXTENSION_RTC), "center", centre, 3))
         return input_fail(gltf->input, EXTENSION_RTC " has a bad center");
-    *origin = (affine){{{1, 0, 0, centre[0]}, {0, 1, 0, centre[2]}, {0, 0, 1, 0 - centre[1]}}};
+    const affine turn = turn_to_z_up(gltf->source->place ? gltf->source->place->up : CONTENT_Y_UP);
+    *origin = IDENTITY;
+    for (int i = 0; i < 9; i++)
+        origin->rows[i / 3][3] += turn.rows[i % 3][i / 3] * (centre[i % 3] + gltf->centre[i % 3]);
     return true;
 }
 
