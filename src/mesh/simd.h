@@ -1,19 +1,26 @@
-/* Eight floats at a time, for *.simd.c files. Every operation gives the same bits in every build:
- * fused multiply-adds are written out, and nothing is approximate. Arithmetic and comparisons use C's
- * operators; a comparison gives a mask, with all bits set in the lanes where it holds. */
+/* Eight floats at a time, or sixteen in a wide build, for *.simd.c files. Every operation gives the same bits
+ * in every build: fused multiply-adds are written out, and nothing is approximate. Arithmetic and comparisons
+ * use C's operators; a comparison gives a mask, with all bits set in the lanes where it holds. */
 #pragma once
 #include "mesh/dispatch.h"
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
-#ifdef SIMD_AVX2
+#if defined SIMD_AVX2 || defined SIMD_AVX512
 #include <immintrin.h>
 #endif
 
+enum { WIDEST_SIMD = 16 };
+#ifdef SIMD_AVX512
+enum { SIMD_WIDTH = WIDEST_SIMD };
+#define EACH_LANE 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+#else
 enum { SIMD_WIDTH = 8 };
+#define EACH_LANE 0, 1, 2, 3, 4, 5, 6, 7
+#endif
 
-typedef float simd __attribute__((vector_size(32)));
-typedef int32_t simd_int __attribute__((vector_size(32)));
+typedef float simd __attribute__((vector_size(4 * SIMD_WIDTH)));
+typedef int32_t simd_int __attribute__((vector_size(4 * SIMD_WIDTH)));
 typedef float float4 __attribute__((vector_size(16))); /* a point and one more word, as arrays hold them */
 
 typedef struct simd3 {
@@ -26,16 +33,18 @@ typedef struct simd4 {
 } simd4;
 
 #define SIMD_INLINE static inline __attribute__((always_inline))
-#define LANE_NUMBERS ((simd_int){0, 1, 2, 3, 4, 5, 6, 7})
-#define LANE_INDICES ((const uint32_t[]){0, 1, 2, 3, 4, 5, 6, 7})
+#define LANE_NUMBERS ((simd_int){EACH_LANE})
+#define LANE_INDICES ((const uint32_t[]){EACH_LANE})
 #define SIMD_SHUFFLE __builtin_shufflevector
 
 SIMD_INLINE simd simd_of(float value)
 {
-    return (simd){value, value, value, value, value, value, value, value};
+    return value - (simd){0};
 }
 
-#ifdef SIMD_AVX2
+#if defined SIMD_AVX512
+#include "mesh/simd_avx512.h"
+#elif defined SIMD_AVX2
 
 SIMD_INLINE simd simd_fma(simd a, simd b, simd c)
 {
@@ -134,34 +143,7 @@ SIMD_INLINE simd simd_pair(float4 low, float4 high)
 
 #endif
 
-/* Unaligned, and free to run into an arena's slack. */
-typedef float unaligned_simd __attribute__((vector_size(32), aligned(4), may_alias));
-
-static inline __attribute__((no_sanitize("address"))) simd simd_load(const void *from)
-{
-    return *(const unaligned_simd *)from;
-}
-
-SIMD_INLINE void simd_store(void *to, simd a)
-{
-    *(unaligned_simd *)to = a;
-}
-
-/* `a` where the mask holds, zero elsewhere. */
-SIMD_INLINE simd simd_keep(simd_int mask, simd a)
-{
-    return (simd)(mask & (simd_int)a);
-}
-
-SIMD_INLINE simd simd_abs(simd a)
-{
-    return (simd)((simd_int)a & INT32_MAX);
-}
-
-SIMD_INLINE simd simd_clamp(simd a, simd least, simd most)
-{
-    return simd_min(simd_max(a, least), most);
-}
+#ifndef SIMD_AVX512
 
 /* These three put the sum, the least or the greatest of the lanes in every lane. */
 SIMD_INLINE simd simd_sum(simd a)
@@ -196,13 +178,56 @@ SIMD_INLINE simd4 simd_transpose(simd a, simd b, simd c, simd d)
                    SIMD_SHUFFLE(ab_high, cd_high, 2, 3, 10, 11, 6, 7, 14, 15)};
 }
 
+/* The entries of every fourth lane, from the one at `index`. */
+SIMD_INLINE simd simd_gather_row(const float4 *table, size_t step, const uint32_t *index, size_t stride)
+{
+    return simd_pair(table[step * index[0]], table[step * index[4 * stride]]);
+}
+
+SIMD_INLINE void simd_store_row(simd row, float4 *vectors)
+{
+    vectors[0] = SIMD_SHUFFLE(row, row, 0, 1, 2, 3);
+    vectors[4] = SIMD_SHUFFLE(row, row, 4, 5, 6, 7);
+}
+
+#endif
+
+/* Unaligned, and free to run into an arena's slack. */
+typedef float unaligned_simd __attribute__((vector_size(4 * SIMD_WIDTH), aligned(4), may_alias));
+
+static inline __attribute__((no_sanitize("address"))) simd simd_load(const void *from)
+{
+    return *(const unaligned_simd *)from;
+}
+
+SIMD_INLINE void simd_store(void *to, simd a)
+{
+    *(unaligned_simd *)to = a;
+}
+
+/* `a` where the mask holds, zero elsewhere. */
+SIMD_INLINE simd simd_keep(simd_int mask, simd a)
+{
+    return (simd)(mask & (simd_int)a);
+}
+
+SIMD_INLINE simd simd_abs(simd a)
+{
+    return (simd)((simd_int)a & INT32_MAX);
+}
+
+SIMD_INLINE simd simd_clamp(simd a, simd least, simd most)
+{
+    return simd_min(simd_max(a, least), most);
+}
+
 /* Lane i takes table[step * index[stride * i]]. Plain loads and shuffles beat the gather instructions. */
 SIMD_INLINE simd4 simd_gather(const float4 *table, size_t step, const uint32_t *index, size_t stride)
 {
-    return simd_transpose(simd_pair(table[step * index[0]], table[step * index[4 * stride]]),
-                          simd_pair(table[step * index[stride]], table[step * index[5 * stride]]),
-                          simd_pair(table[step * index[2 * stride]], table[step * index[6 * stride]]),
-                          simd_pair(table[step * index[3 * stride]], table[step * index[7 * stride]]));
+    return simd_transpose(simd_gather_row(table, step, index, stride),
+                          simd_gather_row(table, step, index + stride, stride),
+                          simd_gather_row(table, step, index + 2 * stride, stride),
+                          simd_gather_row(table, step, index + 3 * stride, stride));
 }
 
 typedef struct simd_triangles {
@@ -222,10 +247,8 @@ SIMD_INLINE void simd_to_float4(simd4 a, float4 vectors[SIMD_WIDTH])
 {
     const simd4 turned = simd_transpose(a.xyz.x, a.xyz.y, a.xyz.z, a.w);
     const simd rows[4] = {turned.xyz.x, turned.xyz.y, turned.xyz.z, turned.w};
-    for (int row = 0; row < 4; row++) {
-        vectors[row] = SIMD_SHUFFLE(rows[row], rows[row], 0, 1, 2, 3);
-        vectors[row + 4] = SIMD_SHUFFLE(rows[row], rows[row], 4, 5, 6, 7);
-    }
+    for (int row = 0; row < 4; row++)
+        simd_store_row(rows[row], vectors + row);
 }
 
 SIMD_INLINE void simd4_spread(simd4 a, simd words[4])

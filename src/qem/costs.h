@@ -4,7 +4,7 @@
 
 typedef struct candidates {
     uint32_t count, capacity;
-    edge *edges;        /* all three have room for SIMD_WIDTH more */
+    edge *edges;        /* all three have room for WIDEST_SIMD more */
     float4 *places;     /* the fourth word is the cost */
     cost_level *levels; /* NO_COST_LIMIT where the edge cannot collapse */
 } candidates;
@@ -13,7 +13,7 @@ typedef struct candidates {
 enum { LEVEL_SHIFT = 19 };
 
 /* Fills in places and levels. An edge with a locked end is placed on that end. */
-SIMD_DECLARE(void, cost_edges, (const patch *patch, candidates *candidates));
+SIMD_DECLARE_WIDE(void, cost_edges, (const patch *patch, candidates *candidates));
 
 /* Other places for the merged point of one edge, for when the best fails: its ends, and points between, all
  * moved by `offset`. */

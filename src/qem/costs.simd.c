@@ -1,5 +1,7 @@
 /* Garland and Heckbert, "Surface simplification using quadric error metrics", 1997, with Lindstrom and
- * Turk's volume constraint. All lengths here are relative to the edge's midpoint. */
+ * Turk's volume constraint. All lengths here are relative to the edge's midpoint.
+ *
+ * An edge's result must not depend on the other edges in its vector, since their number varies. */
 #include "qem/costs.h"
 #include "qem/features.h"
 #include "qem/symmetric.h"
@@ -56,7 +58,7 @@ SIMD_INLINE simd3 minimise(objective objective, simd damping, simd3 normal, simd
     return simd3_fma(push, (offset - simd3_dot(normal, free)) / (simd3_dot(normal, push) + softness), free);
 }
 
-/* One pair of wedges for each of eight edges. A missing wedge is masked, and the other stands in for it. */
+/* One pair of wedges for each edge of a vector. A missing wedge is masked, and the other stands in for it. */
 typedef struct wedge_lanes {
     local_index a[SIMD_WIDTH], b[SIMD_WIDTH];
     simd_int has_a, has_b;
@@ -99,7 +101,8 @@ static objective add_seamed_channel(objective error, const patch *patch, const c
         const bool fits = fan_size(patch, edges[lane].a) <= MAX_FAN &&
                           fan_size(patch, edges[lane].b) <= MAX_FAN && edges[lane].a != edges[lane].b &&
                           !((patch->flags[edges[lane].a] | patch->flags[edges[lane].b]) & POINT_LOCKED);
-        counts[lane] = fits ? pair_wedges(patch, channel, edges[lane], pairs[lane]) : 0;
+        const bool is_plain = !((patch->flags[edges[lane].a] | patch->flags[edges[lane].b]) & POINT_SEAM);
+        counts[lane] = fits || is_plain ? pair_wedges(patch, channel, edges[lane], pairs[lane]) : 0;
         most = counts[lane] > most ? counts[lane] : most;
     }
     for (uint32_t i = 0; i < most; i++) {
@@ -158,13 +161,13 @@ SIMD_INLINE simd_int level_of(simd cost, int offset)
 /* Between 1 and 2, from the place's bits: on a regular plane it breaks the ties between equal edges. */
 SIMD_INLINE simd jitter(simd3 place)
 {
-    typedef uint32_t words __attribute__((vector_size(32)));
+    typedef uint32_t words __attribute__((vector_size(sizeof(simd))));
     const words mixed = (words)place.x ^ (words)place.y >> 5 ^ (words)place.z >> 10;
     return (simd)((mixed ^ mixed >> 15) * 0x9e3779b1u >> 9 | 0x3f800000);
 }
 
-/* Eight edges on their way through three loops. One loop would be too long for the processor to overlap its
- * divisions with the next eight's. */
+/* A vector of edges on their way through three loops. One loop would be too long for the processor to overlap
+ * its divisions with the next one's. */
 typedef struct batch {
     objective error;
     simd3 a, b, normal, x;
@@ -253,7 +256,7 @@ SIMD_INLINE simd4 cost_at(const patch *patch, const batch *batch, simd3 place)
 
 void SIMD_NAME(cost_edges)(const patch *patch, candidates *candidates)
 {
-    enum { BATCHES = 8 };
+    enum { BATCHES = 64 / SIMD_WIDTH };
     const int offset = level_offset(patch);
     memset(candidates->edges + candidates->count, 0, SIMD_WIDTH * sizeof(edge));
     for (size_t first = 0; first < candidates->count; first += (size_t)BATCHES * SIMD_WIDTH) {
@@ -274,6 +277,8 @@ void SIMD_NAME(cost_edges)(const patch *patch, candidates *candidates)
     }
 }
 
+#ifndef SIMD_AVX512
+
 void SIMD_NAME(cost_alternatives)(const patch *patch, edge edge, float4 best, float4 offset,
                                   float4 places[SIMD_WIDTH])
 {
@@ -287,3 +292,5 @@ void SIMD_NAME(cost_alternatives)(const patch *patch, edge edge, float4 best, fl
         simd3_fma(simd3_sub(simd3_of(best), on_edge), TOWARD_BEST, simd3_add(on_edge, simd3_of(offset)));
     simd_to_float4(cost_at(patch, &batch, simd3_snap(place, patch->grid)), places);
 }
+
+#endif

@@ -31,9 +31,9 @@ static bool load_patch(kernel *kernel, bool index_spokes)
         (kernel->options->pass_kind == QEM_MATCHING ? patch->face_count : count_candidates(patch)) +
         3 * (size_t)MESH_SPARE;
     kernel->candidates = (candidates){.capacity = (uint32_t)capacity,
-                                      .edges = ARENA_NEW(arena, edge, capacity + SIMD_WIDTH),
-                                      .places = ARENA_NEW(arena, float4, capacity + SIMD_WIDTH),
-                                      .levels = ARENA_NEW(arena, cost_level, capacity + SIMD_WIDTH)};
+                                      .edges = ARENA_NEW(arena, edge, capacity + WIDEST_SIMD),
+                                      .places = ARENA_NEW(arena, float4, capacity + WIDEST_SIMD),
+                                      .levels = ARENA_NEW(arena, cost_level, capacity + WIDEST_SIMD)};
     kernel->walk.order = kernel->order =
         ARENA_NEW(arena, uint32_t, 2 * (capacity + SIMD_WIDTH) + patch->point_capacity);
     return !arena_failed(arena);
@@ -67,7 +67,7 @@ void kernel_cost_candidates(kernel *kernel, int texture_halvings, bool retry)
         list_all_edges(patch, candidates);
     if (patch->attributes)
         put_seams_last(patch, candidates);
-    SIMD_PICK(cost_edges)(patch, candidates);
+    SIMD_PICK_WIDE(cost_edges)(patch, candidates);
     if (kernel->options->importance || kernel->options->curvature_weight > 0)
         emphasise(patch, kernel->options, candidates);
     kernel->refused_edges = apply_penalties(&kernel->penalties, patch, candidates, retry);

@@ -174,6 +174,7 @@ static inline uint64_t spokes_holding(const patch *patch, local_index point, loc
     return found;
 }
 
+#ifndef SIMD_AVX512
 /* The lanes of the first `count` of eight spokes that do not hold `point`. */
 SIMD_INLINE simd_int spokes_without(const spoke *spokes, uint32_t count, local_index point)
 {
@@ -182,6 +183,7 @@ SIMD_INLINE simd_int spokes_without(const spoke *spokes, uint32_t count, local_i
            ((simd_int)SIMD_SHUFFLE(low, high, 0, 2, 4, 6, 8, 10, 12, 14) != (int32_t)point) &
            ((simd_int)SIMD_SHUFFLE(low, high, 1, 3, 5, 7, 9, 11, 13, 15) != (int32_t)point);
 }
+#endif
 
 static inline local_index spoke_face(const patch *patch, const spoke *spoke)
 {

@@ -1,5 +1,5 @@
 /* What must hold of the kernel on any mesh, tried on seeded random ones with every kind of defect. */
-#include "qem/qem.h"
+#include "qem/kernel.h"
 #include "shapes.h"
 #include <stdlib.h>
 #include <string.h>
@@ -211,10 +211,34 @@ static void the_instruction_set_changes_no_byte(void **state)
     for_each_trial(200, check_portable, *state);
 }
 
+#ifdef __x86_64__
+/* A machine that has sixteen lanes never picks eight for this, and one that lacks them cannot try them. */
+static void costs_are_the_same_in_eight_lanes(void **state)
+{
+    for (uint64_t seed = 0; seed < 300 && simd_use_avx2(); seed++) {
+        const arena_mark mark = arena_save(*state);
+        trial trial = random_trial(seed, *state);
+        kernel kernel;
+        assert_true(kernel_open(&kernel, &trial.source, &trial.options, false, *state));
+        kernel_cost_candidates(&kernel, 0, false);
+        candidates *again = &kernel.candidates;
+        const float4 *places = arena_copy(*state, again->places, again->count, sizeof *places);
+        cost_edges_avx2(&kernel.patch, again);
+        for (uint32_t i = 0; i < again->count; i++)
+            if (again->levels[i] < NO_COST_LIMIT || places[i][3] < INFINITY)
+                assert_memory_equal(&places[i], &again->places[i], sizeof *places);
+        arena_restore(*state, mark);
+    }
+}
+#endif
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         ARENA_TEST(nothing_gets_worse),
+#ifdef __x86_64__
+        ARENA_TEST(costs_are_the_same_in_eight_lanes),
+#endif
         ARENA_TEST(folds_are_next_to_never_added),
         ARENA_TEST(locked_vertices_and_the_edges_between_them_stay_as_they_are),
         ARENA_TEST(the_instruction_set_changes_no_byte),
