@@ -1,5 +1,6 @@
 #include "hierarchy/extract.h"
 #include "hierarchy/cut_materials.h"
+#include "hierarchy/vectors.h"
 #include "mesh/hash.h"
 #include <string.h>
 
@@ -161,7 +162,9 @@ whittle_status hierarchy_extract(hierarchy_file *file, const whittle_cut_choice 
     const arena_mark outer = arena_save(scratch);
     extractor extractor = {.file = file, .info = whittle_cut_describe(file->hierarchy), .coloring = coloring};
     layout layout;
-    choose_layout(&extractor, &layout);
+    json_t *description = choose_layout(&extractor, &layout) ? hierarchy_file_description(file) : NULL;
+    restore_vectors(description, &layout);
+    json_decref(description);
     distributed_open(mesh, task, &layout);
     cut_materials_add(&extractor.materials, file, meshlets, coloring == WHITTLE_COLOR_AS_STORED ? count : 0,
                       extras);

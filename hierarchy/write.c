@@ -1,6 +1,7 @@
 /* Laying the batches out coarse first, and writing them from the ranks that made them. */
 #include "hierarchy/hierarchy.h"
 #include "hierarchy/materials.h"
+#include "hierarchy/vectors.h"
 #include "io/hdf5/container.h"
 #include "io/output.h"
 #include "io/watch.h"
@@ -120,6 +121,7 @@ static void place_assets(writer *writer)
     writer->description = extras_describe(writer->extras, &image_bytes);
     if (writer->builder->state.is_baked)
         describe_baking(writer->description, &writer->builder->baker.plan);
+    describe_vectors(writer->description, &writer->builder->state.layout);
     writer->description_text = json_dumps(writer->description, JSON_COMPACT);
     if (!writer->description_text)
         fail(&writer->task->error, WHITTLE_NO_MEMORY, "out of memory for the materials");

@@ -10,16 +10,19 @@ void select_attribute(attribute_selection *selection, const attribute *old)
         selection->sources[selection->layout.width++] = old->offset + word;
 }
 
-/* In place, since no word moves up. */
-static void select_words(work_unit *unit, void *context)
+/* No word moves up. */
+void select_words(mesh *chunk, const attribute_selection *selection)
 {
-    const attribute_selection *kept = context;
-    mesh *chunk = &unit->mesh;
     attribute_word *to = chunk->attributes;
     for (local_index v = 0; v < chunk->vertex_count; v++)
-        for (uint32_t word = 0; word < kept->layout.width; word++)
-            *to++ = mesh_row(chunk, v)[kept->sources[word]];
-    chunk->layout = &kept->layout;
+        for (uint32_t word = 0; word < selection->layout.width; word++)
+            *to++ = mesh_row(chunk, v)[selection->sources[word]];
+    chunk->layout = &selection->layout;
+}
+
+static void keep_selected(work_unit *unit, void *selection)
+{
+    select_words(&unit->mesh, selection);
 }
 
 whittle_status drop_attributes(distributed_mesh *mesh, unsigned kinds)
@@ -31,6 +34,6 @@ whittle_status drop_attributes(distributed_mesh *mesh, unsigned kinds)
             select_attribute(&kept, at);
     if (kept.layout.count == all->count)
         return mesh->task->error.status;
-    return map_clusters(mesh, &(cluster_map){select_words, &kept, CHUNK_CONSUME, mesh, .layout = &kept.layout,
-                                             .keeps_faces = true});
+    return map_clusters(mesh, &(cluster_map){keep_selected, &kept, CHUNK_CONSUME, mesh,
+                                             .layout = &kept.layout, .keeps_faces = true});
 }

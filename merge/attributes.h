@@ -9,6 +9,8 @@ typedef struct attribute_selection {
 } attribute_selection;
 
 void select_attribute(attribute_selection *selection, const attribute *old);
+/* In place. The chunk then borrows the selection's layout. */
+void select_words(mesh *chunk, const attribute_selection *selection);
 
 /* Collective. `kinds` has a KIND_BIT for each kind that goes. */
 whittle_status drop_attributes(distributed_mesh *mesh, unsigned kinds);

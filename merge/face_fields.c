@@ -5,12 +5,15 @@
 #include "io/omissions.h"
 #include "io/words.h"
 #include "measure/geometry.h"
+#include "merge/face_ids.h"
 #include "partition/probe_site.h"
 #include "partition/scatter.h"
 
 /* A face of the result should get LEAST_SAMPLES. An asker is a run of a chunk's faces, short enough that its
  * answers fit a rank's working memory. */
 enum { LEAST_SAMPLES = 8, MOST_STEPS = 4, ASKER_FACES = 2048 };
+
+static const float LEAST_AREA = 1e-30f; /* of the result's mean; a face without any still has values */
 
 typedef struct found_face {
     uint32_t cluster, face;
@@ -80,7 +83,7 @@ static void describe_faces(const void *context, uint32_t asker, const mesh *surf
     for (size_t i = 0; i < count; i++)
         ((found_face *)descriptions)[i] =
             (found_face){mesh_row(surface, 0)->label, hits[i].face,
-                         fmaxf((float)(face_area(surface, hits[i].face) / averager->unit_area), 1e-30f)};
+                         fmaxf((float)(face_area(surface, hits[i].face) / averager->unit_area), LEAST_AREA)};
 }
 
 /* The centroids of the steps² equal sub-triangles of a face. */
@@ -169,12 +172,28 @@ static size_t list_samples(const averager *averager, face_range range, const uin
     return count;
 }
 
+/* An id cannot be averaged, so its "sum" is the one that has come with the largest area. */
+static void add_to_sum(const attribute *field, weighted_sum added, weighted_sum *to)
+{
+    if (field->kind == ATTRIBUTE_FIELD)
+        *to = (weighted_sum){to->sum + added.sum, to->area + added.area};
+    else if (added.area > to->area)
+        *to = added;
+}
+
+static double value_of(const attribute *field, weighted_sum sum)
+{
+    return field->kind != ATTRIBUTE_FIELD ? sum.sum : sum.area > 0 ? sum.sum / sum.area : NAN;
+}
+
 static void add_sample(const layout *fields, const attribute_word *row, double area, weighted_sum *sums)
 {
     for (uint32_t i = 0; i < fields->count; i++) {
-        const double value = number_from_words(&fields->attributes[i], row + fields->attributes[i].offset);
-        if (!isnan(value) && area > 0)
-            sums[i] = (weighted_sum){sums[i].sum + area * value, sums[i].area + area};
+        const attribute *field = &fields->attributes[i];
+        const double value = number_from_words(field, row + field->offset);
+        if (!isnan(value))
+            add_to_sum(field, (weighted_sum){field->kind == ATTRIBUTE_FIELD ? area * value : value, area},
+                       &sums[i]);
     }
 }
 
@@ -204,7 +223,7 @@ static void send_to_cluster(const averager *averager, face_range range, const ui
         room += i && samples[i].key != samples[i - 1].key ? sums_size(fields) : 0;
         *(uint64_t *)room = (uint32_t)samples[i].key;
         add_sample(fields, unit_face_rows(range.unit) + face * fields->width,
-                   face_area(&range.unit->mesh, face) / averager->unit_area / parts,
+                   fmax(face_area(&range.unit->mesh, face) / averager->unit_area / parts, LEAST_AREA),
                    (weighted_sum *)(room + sizeof(uint64_t)));
     }
 }
@@ -266,7 +285,7 @@ static void gather_sums(const averager *averager, const work_unit *unit, weighte
             const weighted_sum *added = (const weighted_sum *)(at + sizeof face);
             weighted_sum *to = sums + face * fields->count;
             for (uint32_t k = 0; k < fields->count; k++)
-                to[k] = (weighted_sum){to[k].sum + added[k].sum, to[k].area + added[k].area};
+                add_to_sum(&fields->attributes[k], added[k], &to[k]);
             has_samples[face] = true;
         }
         arena_restore(unit->scratch, mark);
@@ -320,8 +339,7 @@ static void take_means(work_unit *unit, void *context)
     gather_sums(averager, unit, sums, has_samples);
     for (size_t face = 0; face < count; face++)
         for (const attribute *at = fields->attributes; at < fields->attributes + fields->count; at++, sums++)
-            words_from_number(at, sums->area > 0 ? sums->sum / sums->area : NAN,
-                              rows + face * fields->width + at->offset);
+            words_from_number(at, value_of(at, *sums), rows + face * fields->width + at->offset);
     arena_restore(unit->scratch, mark);
     fill_gaps(averager, &unit->mesh, has_samples, rows, unit->scratch);
     unit->payload = (record){.size = count * fields->width * sizeof *rows, .bytes = rows};
@@ -365,5 +383,5 @@ whittle_status face_fields_average(distributed_mesh *result, distributed_mesh *s
         average(result, source, &site);
     distributed_close(&site.shapes);
     arena_restore(&task->scratch, mark);
-    return task->error.status;
+    return face_ids_attach(result);
 }

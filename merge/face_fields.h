@@ -8,7 +8,8 @@
 whittle_status face_fields_take(distributed_mesh *source, distributed_mesh *mesh);
 
 /* Gives each face of `result` the mean, by area, of the part of `source` that is nearest to it. NaN is no
- * value, and does not count. The faces get new chunks. */
+ * value, and does not count. Of the ids that face_ids.h has detached, it gets the largest face's. The faces
+ * get new chunks. */
 whittle_status face_fields_average(distributed_mesh *result, distributed_mesh *source);
 
 /* Drops them, with a warning that `path` cannot hold them. */

@@ -8,6 +8,7 @@
 #include "load/scene.h"
 #include "merge/attributes.h"
 #include "merge/face_fields.h"
+#include "merge/face_ids.h"
 #include "merge/own_frames.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
@@ -352,6 +353,15 @@ static void shrink_kept_images(chain *chain)
         chain->reports[i].shrunk_texels = shrunk;
 }
 
+/* Before the goals are set, since those point into the layout. */
+static whittle_status set_face_data_aside(chain *chain)
+{
+    if (!format_holds_face_fields(chain->files->output))
+        face_fields_omit(&chain->kept, chain->files->output);
+    face_ids_detach(&chain->kept);
+    return face_fields_take(&chain->face_fields, &chain->kept);
+}
+
 static whittle_status read_input(chain *chain)
 {
     if (!keeps_scene(chain->files))
@@ -369,9 +379,6 @@ static whittle_status prepare_input(chain *chain)
         chain->reports[i].input_triangles = chain->kept.placed;
         limit = fmax(limit, chain->levels[i].goal.kernel.error_limit);
     }
-    if (!format_holds_face_fields(chain->files->output))
-        face_fields_omit(&chain->kept, chain->files->output);
-    face_fields_take(&chain->face_fields, &chain->kept);
     sample_surface(&chain->kept, &chain->sample);
     if (records_errors(chain) && chain->levels[chain->count - 1].goal.kernel.error_limit == 0 &&
         copy_shape(&chain->original, &chain->kept, NULL) == WHITTLE_OK)
@@ -406,6 +413,7 @@ static void simplify_files(task *task, const call *call, void *reports)
         task->budget.lone_pass = lone_pass_for(chain.options, chain.count);
     progress_stage(task, "read", READING);
     if (check_levels(&chain) == WHITTLE_OK && read_input(&chain) == WHITTLE_OK &&
+        set_face_data_aside(&chain) == WHITTLE_OK &&
         set_goals(&chain, &chain.kept, &chain.extras) == WHITTLE_OK && prepare_input(&chain) == WHITTLE_OK &&
         checkpoint_resume(&chain.kept, chain.saved) == WHITTLE_OK)
         make_levels(&chain);

@@ -11,6 +11,7 @@ from typing import Any
 
 import meshes
 import numpy as np
+import vtk_files
 from numpy.typing import NDArray
 from measuring import WHITTLE, Bench, cached, generated, measure_once, program, short_count, table
 
@@ -21,7 +22,8 @@ TEXTS = [
     ("ASCII PLY", "text.ply", 4e6),
     ("ASCII PLY", "text.ply", 17e6),
 ]
-MOST_TIME = {".ply": 1.0, ".glb": 1.25, ".h5": 1.25, ".stl": 2.0}  # the targets, in binary PLY's time
+MOST_TIME = {".ply": 1.0, ".glb": 1.25, ".h5": 1.25, ".stl": 2.0, ".vtp": 1.5}  # the targets, in binary PLY's time
+BY_VTK = ".vtp as VTK saves it"  # with zlib, base64 and 64-bit indices
 LEAST_SPEED = 4  # the target, in Assimp's speed
 
 
@@ -64,11 +66,19 @@ def reading(bench: Bench) -> Iterator[list[object]]:
             yield [name, peer.seconds, ours.seconds, speed, LEAST_SPEED, peer.cpu_seconds / ours.cpu_seconds]
 
 
+def saved_by_vtk(triangles: int) -> Path:
+    def save(path: Path) -> None:
+        mesh = meshes.read_ply(generated("body", triangles))
+        vtk_files.save(vtk_files.dataset(mesh.points, Polys=mesh.faces), str(path))
+
+    return cached(f"body-{triangles}-by-vtk.vtp", save)
+
+
 def simplifying(bench: Bench, triangles: int) -> Iterator[list[object]]:
     runs = {}
-    for extension, target in MOST_TIME.items():
+    for extension, target in {**MOST_TIME, BY_VTK: MOST_TIME[".vtp"]}.items():
         if extension == ".ply" or re.search(bench.rows, extension):
-            source = generated("body", triangles, extension)
+            source = saved_by_vtk(triangles) if extension == BY_VTK else generated("body", triangles, extension)
             run = runs[extension] = bench.whittle("simplify", source, "out.ply", "--ratio", 0.01)
             ply = runs[".ply"]
             yield [extension, run.seconds, run.seconds / ply.seconds, target, run.cpu_seconds / ply.cpu_seconds]

@@ -139,3 +139,24 @@ def test_each_side_of_a_thin_sheet_keeps_its_values_at_every_level():
     whittle("simplify", meshes.write_ply("in.ply", mesh), "out{}.ply", "--ratio", "0.5,0.1")
     for result in map(meshes.read_ply, ("out0.ply", "out1.ply")):
         assert np.array_equal(result.face_fields["pressure"], np.sign(result.normals[:, 2]))
+
+
+def test_ids_of_faces_follow_the_faces_and_do_not_cost_the_shape():
+    mesh = meshes.hills(40)
+    x = centroids(mesh)[:, 0]
+    mesh.face_fields = {"region": (x > 0.5).astype("u1"), "x": x}
+    whittle("simplify", meshes.write_ply("plain.ply", mesh), "shape.ply", "--ratio", 0.1)
+    mesh.face_fields = {"id": np.arange(len(x), dtype="i4") // 2, **mesh.face_fields}
+    whittle("simplify", meshes.write_ply("in.ply", mesh), "out.ply", "--ratio", 0.1)
+    result, shape = meshes.read_ply("out.ply"), meshes.read_ply("shape.ply")
+    assert np.array_equal(result.corners, shape.corners) and len(result.points) == len(shape.points)
+    assert all(np.array_equal(result.face_fields[name], values) for name, values in shape.face_fields.items())
+    reach = np.linalg.norm(result.corners - centroids(result)[:, None], axis=2).max(axis=1)
+    named = centroids(mesh)[2 * result.face_fields["id"]]
+    assert (np.linalg.norm(named - centroids(result), axis=1) < reach + 0.03).all()
+
+
+def test_a_hierarchy_gives_its_vectors_back():
+    whittle("hierarchy", meshes.write_ply("in.ply", simulated()), "lod.h5")
+    whittle("cut", "lod.h5", "out.ply", "--triangles", 100)
+    assert sorted(meshes.read_ply("out.ply").comments) == sorted(simulated().comments[:3])

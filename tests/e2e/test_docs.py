@@ -10,7 +10,7 @@ from harness import COMMANDS, HAS_VIEWER, ROOT, WHITTLE, launcher, run, whittle
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMAND_LINE = re.compile(r"^ *(?:\$ )?(?:mpirun -n (\d+) )?(?:build/)?whittle ([a-z].*)$", re.MULTILINE)
-MESH_NAME = re.compile(r"[^-].*\.(ply|obj|stl|glb|gltf|h5|xdmf)(\.gz)?")
+MESH_NAME = re.compile(r"[^-].*\.(ply|obj|stl|glb|gltf|h5|xdmf|p?vtp)(\.gz)?")
 WRITERS = ("simplify", "convert", "hierarchy", "cut", "generate")
 
 

@@ -16,7 +16,7 @@ BUILD = ROOT / "build/fuzz"
 SAMPLES = BUILD / "samples"
 LARGEST_INPUT = 16384
 STREAM_OFFSET = 4096  # of a hierarchy's pages in its HDF5 file
-SEED_TESTS = "convert|round_trips|ply|obj|stl|gltf|hdf5|xdmf|images|tileset"
+SEED_TESTS = "convert|round_trips|ply|obj|stl|gltf|hdf5|xdmf|vtk|off|images|tileset"
 USES_A_LIBRARY = "mtllib in.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nusemtl glass\nf 1 2 3\nusemtl Straße 1\nf 3 2 1\n"
 HAS_ONE_TILE = '{"asset": {"version": "1.0"}, "root": {"content": {"uri": "in.b3dm"}}}'
 
@@ -40,6 +40,10 @@ PARSERS = {
     "xdmf": Parser("*.x*mf", ("--file=in.xdmf",), neighbours="*.h5"),
     "tileset": Parser("tileset.json", ("--file=in.json",), neighbours="*.[gb][l3]*"),
     "b3dm": Parser("*.b3dm", ("--file=in.b3dm", "--open=one-tile.json")),
+    "vtp": Parser("*.vt[pu]", ("--file=in.vtp", "--write=out.vtp")),
+    "pvtp": Parser("*.pvtp", ("--file=in.pvtp",), neighbours="*.vtp"),
+    "vtk": Parser("*.vtk", ("--file=in.vtk", "--write=out.vtp")),
+    "off": Parser("*.off", ("--file=in.off", "--write=out.ply")),
     "images": Parser("*.image", (), "fuzz_images"),
     "pages": Parser("*.pages", (), "fuzz_pages"),
 }

@@ -223,6 +223,13 @@ MAKER(publish_files, whittle_convert_report,
                                              .compression = WHITTLE_COMPRESSION_DRACO},
                             &report))
 
+MAKER(compress_pieces, whittle_convert_report,
+      whittle_convert_files(job,
+                            &(whittle_files){
+                                &call->input, 1, call->output, .version = WHITTLE_INTERFACE_VERSION,
+                                .compression = WHITTLE_COMPRESSION_ZLIB, .encoding = WHITTLE_ENCODING_INLINE},
+                            &report))
+
 static whittle_status simplify_chain(const whittle_job *job, const call *call, whittle_outcome *outcome)
 {
     whittle_files files = files_of(call);
@@ -349,6 +356,8 @@ static const call calls[] = {
     {"tiles", convert_files, "tiles", .output = "out.ply"},
     {"images", generate_textured, .output = "scan.glb"},
     {"publish", publish_files, "in.ply", .output = "out.glb"},
+    {"vtk", generate_file, .output = "in.vtp"},
+    {"vtk", compress_pieces, "in.vtp", .output = "out.pvtp"},
     {"save", save_mesh, .output = "out.ply"},
     {"estimate", estimate_files, .input = "in.ply"},
     {"plan", plan_files, "in.ply", .output = "out.ply"},
