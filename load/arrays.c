@@ -1,10 +1,11 @@
 #include "load/arrays.h"
+#include "io/columns.h"
 #include "io/words.h"
 #include <inttypes.h>
 
 enum { BATCH_VERTICES = 8192 };
 
-_Static_assert((int)WHITTLE_FLOAT64 == (int)SCALAR_FLOAT64, "the types that both have are in one order");
+_Static_assert((int)WHITTLE_UINT64 == (int)NUMBER_UINT64, "a whittle_scalar is a number_type");
 
 /* Where one number of each row comes from. */
 typedef struct column {
@@ -64,7 +65,7 @@ static bool repeats_a_name(const layout *layout, const attribute *added)
 /* Its values are at `first` in rows of `stride`. False if it has no name of its own, or does not fit. */
 static bool add_array(row_maker *rows, const whittle_array *array, size_t first, size_t stride)
 {
-    const bool is_real = array->type == WHITTLE_FLOAT32 || array->type == WHITTLE_FLOAT64;
+    const bool is_real = number_is_real(array->type);
     const scalar_type stored = array->type == WHITTLE_INT64    ? SCALAR_INT32
                                : array->type == WHITTLE_UINT64 ? SCALAR_UINT32
                                                                : (scalar_type)array->type;
@@ -150,40 +151,27 @@ static void agree_on_arrays(task *task, const whittle_mesh *block, layout *const
              comm->rank);
 }
 
-static double value_at(const column *column, size_t at)
-{
-    switch (column->type) {
-    case WHITTLE_INT8:
-        return ((const int8_t *)column->values)[at];
-    case WHITTLE_UINT8:
-        return ((const uint8_t *)column->values)[at];
-    case WHITTLE_INT16:
-        return ((const int16_t *)column->values)[at];
-    case WHITTLE_UINT16:
-        return ((const uint16_t *)column->values)[at];
-    case WHITTLE_INT64:
-        return (double)((const int64_t *)column->values)[at];
-    case WHITTLE_UINT64:
-        return (double)((const uint64_t *)column->values)[at];
-    default:
-        return ((const double *)column->values)[at];
-    }
-}
-
 static void fill_column(const column *column, const work_loop *run, attribute_word *to, size_t width)
 {
-    const bool is_word = column->type >= WHITTLE_INT32 && column->type <= WHITTLE_FLOAT32;
-    size_t at = column->first + run->index * column->stride;
-    for (size_t row = 0; is_word && row < run->count; row++, at += column->stride)
-        memcpy(&to[row * width], (const attribute_word *)column->values + at, sizeof *to);
-    for (size_t row = 0; !is_word && row < run->count; row++, at += column->stride) {
-        const double value = value_at(column, at);
-        words_from_number(column->attribute, value, &to[row * width]);
-        if (column->type >= WHITTLE_INT64 && number_from_words(column->attribute, &to[row * width]) != value)
+    const size_t size = number_size(column->type);
+    const value_column from = {(char *)column->values + (column->first + run->index * column->stride) * size,
+                               run->count, column->stride * size, 1, .type = column->type};
+    if (column->type == WHITTLE_FLOAT32) {
+        column_to_floats(&from, 1, &to->real, width);
+        return;
+    }
+    const arena_mark mark = arena_save(&run->task->scratch);
+    double *values = ARENA_NEW(&run->task->scratch, double, run->count);
+    if (values)
+        column_to_doubles(&from, values, 1);
+    for (size_t row = 0; values && row < run->count; row++, to += width) {
+        words_from_number(column->attribute, values[row], to);
+        if (column->type >= WHITTLE_INT64 && number_from_words(column->attribute, to) != values[row])
             fail(&run->task->error, WHITTLE_BAD_INPUT,
                  ARRAYS_NAME ": the label '%s' has %.0f, which is past 32 bits",
-                 array_name(column->attribute).text, value);
+                 array_name(column->attribute).text, values[row]);
     }
+    arena_restore(&run->task->scratch, mark);
 }
 
 /* NULL where there are no attributes. */

@@ -92,11 +92,6 @@ static void *allocate(allocator *own, size_t size)
     return bytes;
 }
 
-static size_t size_of(whittle_scalar type)
-{
-    return type >= WHITTLE_INT64 ? sizeof(int64_t) : number_size(type);
-}
-
 /* The names follow the structs in one allocation. */
 static void allocate_arrays(allocator *own)
 {
@@ -106,7 +101,7 @@ static void allocate_arrays(allocator *own)
     for (size_t i = 0; arrays && i < count; i++) {
         result_column *column = &own->all->columns[i];
         const bool per_face = column->first->per_face;
-        column->stride = column->count * size_of(column->type);
+        column->stride = column->count * number_size(column->type);
         column->values =
             allocate(own, column->stride * (per_face ? result->triangle_count : result->vertex_count));
         char *name = (char *)(arrays + count) + i * ATTRIBUTE_NAME_SIZE;
@@ -181,7 +176,7 @@ void column_fill(const result_column *column, const attribute_word *rows, size_t
                  size_t count)
 {
     const attribute *attribute = column->first;
-    const size_t size = size_of(column->type), words = column->type == WHITTLE_FLOAT64 ? 2 : 1;
+    const size_t size = number_size(column->type), words = column->type == WHITTLE_FLOAT64 ? 2 : 1;
     for (size_t row = 0; row < count; row++) {
         const attribute_word *from = rows + row * width + column->offset;
         char *to = column->values + (first + row) * column->stride;

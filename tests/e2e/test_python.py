@@ -117,7 +117,14 @@ def test_data_keeps_its_form(rock):
     assert small.report["output_triangles"] == 1000 and "1,000 faces" in repr(small)
 
 
-@pytest.mark.parametrize("name", ["out.ply", "out.h5"])
+def test_ids_of_faces_name_a_near_face_and_split_no_point(rock):
+    mesh = whittle.Mesh(rock.points, rock.faces, face_labels={"id": range(len(rock.faces))})
+    small = whittle.simplify(mesh, ratio=0.2)
+    assert len(small.points) == len(small.faces) // 2 + 2
+    assert np.median(np.linalg.norm(centroids(rock)[small.face_labels["id"]] - centroids(small), axis=1)) < 0.1
+
+
+@pytest.mark.parametrize("name", ["out.ply", "out.h5", "out.vtp"])
 def test_data_goes_through_a_file(rock, name):
     mesh = with_data(rock)
     mesh.colors = np.random.default_rng(1).integers(0, 256, (len(mesh.points), 4), np.uint8)
@@ -199,6 +206,21 @@ def test_the_other_commands_take_arrays(rock):
     assert whittle.info(rock)["area"] == pytest.approx(areas(rock).sum())
     plan = whittle.simplify(rock, "unwritten.ply", triangles=100, dry_run=True, nodes=2)["estimate"]
     assert (plan["triangles"], plan["nodes"]) == (len(rock.faces), 2) and not Path("unwritten.ply").exists()
+
+
+def test_tiles_and_baked_hierarchies_take_arrays(rock):
+    painted = whittle.Mesh(rock.points, rock.faces, colors=np.full(rock.points.shape, 0.5))
+    report = whittle.tiles(painted, "site", origin=(51.5, -0.12, 52), tile_triangles=2000)
+    assert report["tiles"] > 1 and report["center"]["latitude"] == pytest.approx(51.5, abs=1e-3)
+    assert whittle.info("site/tileset.json")["triangles"] == len(rock.faces)
+    whittle.hierarchy(painted, "baked.h5", textures="bake")
+    with pytest.warns(whittle.MeshWarning, match="materials"):
+        assert whittle.cut("baked.h5", triangles=1000).texcoords is not None
+
+
+def test_guarantees_hold_for_arrays(rock):
+    small = whittle.simplify(rock, ratio=0.1, no_intersections=True)
+    assert whittle.info(small)["crossing_faces"] == 0
 
 
 TRIANGLE = np.eye(3)

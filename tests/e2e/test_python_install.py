@@ -39,14 +39,14 @@ def test_type_checkers_know_the_keywords(programs):
 mesh: whittle.Mesh = whittle.simplify("in.ply", ratio=0.1, textures="keep", keep_topology=True)
 report: whittle.Report = whittle.simplify(mesh, "lod_{}.ply", triangles=[100, "1k"], scratch="here")
 whittle.load("in.ply", recentre=True)
-mesh.save("out.glb", compress="zip")
+mesh.save("out.glb", normals="flat")
 """)
     # Following numpy's own stubs would take most of this file's time.
     Path("mypy.ini").write_text("[mypy]\ncache_dir = /dev/null\n[mypy-numpy.*]\nfollow_imports = skip\n"
                                 "follow_imports_for_stubs = True\n")
     faults = run([programs / "python", "-m", "mypy", "user.py"], status=1, env=CLEAN).stdout.splitlines()
     faults = [line for line in faults if "error:" in line]
-    assert [line.split(":")[1] for line in faults] == ["4", "5"] and "recentre" in faults[0] and "zip" in faults[1]
+    assert [line.split(":")[1] for line in faults] == ["4", "5"] and "recentre" in faults[0] and "flat" in faults[1]
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists() or not shutil.which("git"), reason="it needs a checkout")
