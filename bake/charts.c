@@ -92,7 +92,8 @@ static void grow(charter *charter, chart *chart, const double normal[3])
             const face_shape *shape = &charter->shapes[face];
             const float cosine = shape->area > 0 ? cosine_to(shape, normal) : 1;
             const float loss = cosine < FLAT_COSINE ? charter->losses[at] + shape->area * (1 - cosine) : 0;
-            if (cosine < STEEP_COSINE || loss > STEEP_TEXELS || !is_within_radius(charter, chart, face))
+            if ((cosine < STEEP_COSINE && !(loss < charter->options->crumple_texels)) ||
+                loss > STEEP_TEXELS || !is_within_radius(charter, chart, face))
                 continue;
             charter->is_taken[face] = true;
             charter->losses[chart->face_count] = loss;
@@ -151,11 +152,13 @@ static void free_overlaps(charter *charter, chart *chart)
 {
     local_index *faces = charter->set->faces + chart->first_face;
     const triangle2 *triangles = charter->set->triangles + chart->first_face;
-    const uint32_t count = chart->face_count;
+    uint32_t count = 0;
     keyed *order = charter->order;
     interval rows[MOST_CHART_FACES];
-    for (uint32_t i = 0; i < count; i++)
-        order[i] = (keyed){float_key(triangle_columns(&triangles[i]).lower), i};
+    for (uint32_t i = 0; i < chart->face_count; i++) {
+        order[count] = (keyed){float_key(triangle_columns(&triangles[i]).lower), i};
+        count += !(charter->shapes[faces[i]].area < charter->options->crumple_texels / 2);
+    }
     sort_keyed(order, order + count, count);
     for (uint32_t i = 0; i < count; i++)
         rows[i] = triangle_rows(&triangles[order[i].value]);
@@ -170,8 +173,9 @@ static void free_overlaps(charter *charter, chart *chart)
                 charter->is_taken[faces[a > b ? a : b]] = false;
         }
     }
+    const uint32_t grown = chart->face_count;
     chart->face_count = 0;
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < grown; i++)
         if (charter->is_taken[faces[i]])
             faces[chart->face_count++] = faces[i];
 }

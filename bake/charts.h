@@ -11,6 +11,9 @@ typedef struct chart_options {
     /* A face's area past `full_area`, in model units, counts only by `surplus_share`. */
     double full_area, surplus_share;
     const float *texels; /* if not NULL, what each face counts for in place of its area */
+    /* Faces may fold over and share texels, until a path of them has lost this many. Scans are full of tiny
+     * crumples, whose faces would each be a chart. */
+    float crumple_texels;
 } chart_options;
 
 /* A position lies at its offset from `origin` times each of the `axes`. Faces run counter-clockwise there,

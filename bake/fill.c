@@ -7,9 +7,6 @@
 #include "bake/sizes.h"
 #include "mesh/packed.h"
 
-/* In mean distances between the two meshes. A place that faces the other way counts as this much further, and
- * one that is nearer than this is taken without asking other clusters. */
-static const double USUAL_DISTANCES = 3;
 /* Of the spacing of the samples. A renderer's filter blurs once more, and a whole one measured 0.15 dB worse.
  */
 static const double FOOTPRINT = 0.75;

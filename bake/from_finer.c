@@ -1,29 +1,16 @@
-/* Atlases from finer ones. A search of the nearest-point tree for each texel would take most of a build, so
- * only the middle of each face gets one. From there a sample walks across the finer mesh's edges from the
- * place of the last, and searches only if it does not end about as near as that middle did. */
-#include "bake/filter.h"
-#include "bake/samples.h"
+/* Atlases from finer ones; walk.h tells how a sample finds its place. */
 #include "bake/transfer.h"
+#include "bake/walk.h"
 #include "measure/geometry.h"
 #include "measure/nearest.h"
 #include "mesh/adjacency.h"
-
-/* A face, in the index's space. A point's offset from `corner` times the three `rows` gives the weights of
- * the second and third corner, and its height above the plane. */
-typedef struct walk_face {
-    float4 corner, rows[3];
-    float4 edges[2];
-    local_index across[3]; /* from each corner; NO_INDEX for none */
-    uint32_t owner;        /* of the finer meshes */
-    triangle2 in_atlas;
-} walk_face;
 
 struct finer_source {
     const baker *baker;
     const textured_mesh *finer;
     mesh mesh; /* the baked faces of all */
     nearest_index index;
-    walk_face *faces;
+    fine_face *faces;
     double texel_size; /* the mean */
 };
 
@@ -53,13 +40,17 @@ static void append_baked_faces(finer_source *source, uint32_t owner)
         for (size_t corner = 0; corner < 3; corner++)
             all->corners[3 * (size_t)all->face_count + corner] =
                 all->vertex_count + part->mesh.corners[3 * face + corner];
-        source->faces[all->face_count].owner = owner;
-        source->faces[all->face_count++].in_atlas = face_in_atlas(part, texcoord, face);
+        fine_face *added = &source->faces[all->face_count++];
+        const triangle2 triangle = face_in_atlas(part, texcoord, face);
+        const point2 *at = triangle.at;
+        added->links.faces[3] = owner;
+        added->in_atlas[0] = (float4){at[0].x, at[1].x, at[2].x, (float)part->width - 1.01f};
+        added->in_atlas[1] = (float4){at[0].y, at[1].y, at[2].y, (float)part->height - 1.01f};
     }
     all->vertex_count += part->mesh.vertex_count;
 }
 
-/* A face without area gets rows of 0, so that a walk ends at its first corner. */
+/* A face without area gets weights of 0, so that a walk ends at its first corner. */
 static void prepare_walks(finer_source *source, arena *scratch)
 {
     const arena_mark mark = arena_save(scratch);
@@ -68,19 +59,20 @@ static void prepare_walks(finer_source *source, arena *scratch)
     if (!edge_rings_build(&rings, &source->mesh, scratch))
         return;
     for (uint32_t number = 0; number < source->mesh.face_count; number++) {
-        walk_face *face = &source->faces[number];
+        fine_face *face = &source->faces[number];
         const local_index *corners = source->mesh.corners + 3 * (size_t)number;
         face->corner = points[corners[0]];
         face->edges[0] = points[corners[1]] - face->corner;
         face->edges[1] = points[corners[2]] - face->corner;
         const float4 normal = cross4(face->edges[0], face->edges[1]);
         const float squared = dot4(normal, normal), factor = squared > 1e-30f ? 1 / squared : 0;
-        face->rows[0] = cross4(face->edges[1], normal) * factor;
-        face->rows[1] = cross4(normal, face->edges[0]) * factor;
-        face->rows[2] = normal * sqrtf(factor);
+        face->weights[0] = cross4(face->edges[1], normal) * factor;
+        face->weights[1] = cross4(normal, face->edges[0]) * factor;
+        face->weights[0][3] = -dot4(face->weights[0], face->corner);
+        face->weights[1][3] = -dot4(face->weights[1], face->corner);
         for (uint32_t corner = 0; corner < 3; corner++) {
             const uint32_t side = 3 * number + (corner + 1) % 3;
-            face->across[corner] = rings.next[side] == side ? NO_INDEX : rings.next[side] / 3;
+            face->links.faces[corner] = rings.next[side] == side ? NO_INDEX : rings.next[side] / 3;
         }
     }
     arena_restore(scratch, mark);
@@ -100,7 +92,7 @@ finer_source *finer_source_open(const baker *baker, const textured_mesh *finer, 
     finer_source *source = ARENA_NEW(scratch, finer_source, 1);
     if (arena_failed(scratch))
         return NULL;
-    *source = (finer_source){baker, finer, .faces = ARENA_NEW(scratch, walk_face, faces),
+    *source = (finer_source){baker, finer, .faces = ARENA_NEW(scratch, fine_face, faces),
                              .texel_size = texels > 0 ? sqrt(area / texels) : 0};
     if (!mesh_allocate(&source->mesh, &baker->layout, vertices, faces, scratch))
         return NULL;
@@ -125,11 +117,6 @@ static search_list search_list_of(size_t most, arena *arena)
     return (search_list){0, arena_take(arena, most, sizeof(double[3])),
                          arena_take(arena, most, sizeof(float[3])), ARENA_NEW(arena, nearest_hit, most)};
 }
-
-/* A face that is being filled, in the index's space. Its normal is of no set length. */
-typedef struct coarse_face {
-    float4 corner, edges[2], normal;
-} coarse_face;
 
 static coarse_face coarse_face_of(const mesh *mesh, size_t face, const float_space *space)
 {
@@ -162,145 +149,113 @@ static void run_searches(const search_list *list, const nearest_index *index, do
 typedef struct finer_shader {
     const finer_source *source;
     const textured_mesh *textured;
-    nearest_hit *middles; /* by face of the textured mesh */
-    double penalty;       /* see nearest_improve */
+    coarse_face *coarse; /* these two by face of the textured mesh */
+    local_index *starts;
+    double penalty; /* see nearest_improve */
     search_list strays;
-    face_point found[SAMPLE_BATCH];
+    sample_list found;
+    sample_taps taps;
 } finer_shader;
 
-/* Towards `point`, from the face in `*at`. Gives the square of the distance at which it ends. */
-static inline float walk(const walk_face *faces, float4 point, face_point *at)
+static void locate(finer_shader *shader, const sample_list *samples)
 {
-    enum { MOST_STEPS = 24 };
-    local_index number = at->face, previous = NO_INDEX;
-    for (int steps = 0;; steps++) {
-        const walk_face *face = &faces[number];
-        const float4 offset = point - face->corner;
-        const float second = dot4(offset, face->rows[0]), third = dot4(offset, face->rows[1]),
-                    first = 1 - second - third;
-        const float lesser = second < third ? second : third, least = first < lesser ? first : lesser;
-        *at = (face_point){number, second, third};
-        if (least < 0) {
-            const local_index next = face->across[(first > lesser) * (1 + (third < second))];
-            if (next != NO_INDEX && next != previous && steps < MOST_STEPS) {
-                previous = number;
-                number = next;
-                continue;
-            }
-            *at = clamped_to_face(*at);
-        }
-        const float4 gap = offset - at->second * face->edges[0] - at->third * face->edges[1];
-        return dot4(gap, gap);
-    }
-}
-
-static void locate(finer_shader *shader, const face_point *points, size_t count)
-{
-    static const double MIDDLE_DISTANCES = 2; /* chosen */
     const finer_source *source = shader->source;
-    const float_space *space = &source->index.space;
-    uint32_t strays[SAMPLE_BATCH];
+    uint32_t strays[SAMPLE_ROOM];
+    const size_t count = SIMD_PICK(walk_samples)(&(walk){source->faces, shader->coarse, shader->starts},
+                                                 samples, &shader->found, strays);
     shader->strays.count = 0;
-    for (size_t i = 0; i < count;) {
-        const local_index number = points[i].face;
-        const coarse_face face = coarse_face_of(&shader->textured->mesh, number, space);
-        const nearest_hit *middle = &shader->middles[number];
-        const float near =
-            (float)((shader->textured->texel_size + MIDDLE_DISTANCES * middle->distance) * space->scale);
-        for (face_point at = {middle->face, 0, 0}; i < count && points[i].face == number; i++) {
-            const float4 point =
-                face.corner + points[i].second * face.edges[0] + points[i].third * face.edges[1];
-            const float squared = walk(source->faces, point, &at);
-            shader->found[i] = at;
-            if (squared <= near * near && dot4(source->faces[at.face].rows[2], face.normal) > 0)
-                continue;
-            strays[shader->strays.count] = (uint32_t)i;
-            add_search(&shader->strays, point, face.normal, space);
-            at.face = middle->face;
-        }
+    for (size_t i = 0; i < count; i++) {
+        const face_point stray = sample_at(samples, strays[i]);
+        const coarse_face *face = &shader->coarse[stray.face];
+        add_search(&shader->strays,
+                   face->corner + stray.second * face->edges[0] + stray.third * face->edges[1], face->normal,
+                   &source->index.space);
     }
     run_searches(&shader->strays, &source->index, shader->penalty);
-    for (size_t i = 0; i < shader->strays.count; i++) {
-        const nearest_hit *hit = &shader->strays.hits[i];
-        shader->found[strays[i]] = clamped_to_face((face_point){hit->face, hit->weights[1], hit->weights[2]});
-    }
-}
-
-/* A chart lies more than half a texel within its atlas, so all four texels exist. */
-SIMD_INLINE void read_atlases(const finer_source *source, const face_point *found, size_t count, uint32_t map,
-                              texel_kind kind, texel *restrict colors)
-{
     for (size_t i = 0; i < count; i++) {
-        const walk_face *face = &source->faces[found[i].face];
-        const textured_mesh *owner = &source->finer[face->owner];
-        const point2 at = point_in(&face->in_atlas, found[i]);
-        const int32_t right = (int32_t)owner->width - 2, bottom = (int32_t)owner->height - 2;
-        const int32_t x = (int32_t)at.x < right ? (int32_t)at.x : right,
-                      y = (int32_t)at.y < bottom ? (int32_t)at.y : bottom;
-        const float across = at.x - (float)x, down = at.y - (float)y;
-        colors[i] = filter_bilinear(owner->images[map] + (size_t)y * owner->width + x, owner->width,
-                                    across > 0 ? across < 1 ? across : 1 : 0,
-                                    down > 0 ? down < 1 ? down : 1 : 0, kind);
+        const nearest_hit *hit = &shader->strays.hits[i];
+        set_sample(&shader->found, strays[i], (face_point){hit->face, hit->weights[1], hit->weights[2]});
     }
 }
 
-static void turn_normals(const finer_shader *shader, const face_point *points, size_t count, texel *colors)
+static void turn_normals(const finer_shader *shader, const sample_list *samples, texel *colors)
 {
     const finer_source *source = shader->source;
     const mesh *own = &shader->textured->mesh;
     const attribute *texcoord = layout_find(own->layout, ATTRIBUTE_TEXCOORD, NULL);
-    for (size_t i = 0; i < count; i++)
-        colors[i] = carry_normal(
-            colors[i], 1,
-            &(mapped_point){&source->mesh, shader->found[i], source->faces[shader->found[i].face].in_atlas},
-            &(mapped_point){own, points[i], face_in_atlas(shader->textured, texcoord, points[i].face)});
+    for (size_t i = 0; i < samples->count; i++) {
+        const float4 *at = source->faces[shader->found.faces[i]].in_atlas;
+        const mapped_point from = {&source->mesh,
+                                   sample_at(&shader->found, i),
+                                   {{{at[0][0], at[1][0]}, {at[0][1], at[1][1]}, {at[0][2], at[1][2]}}}},
+                           to = {own, sample_at(samples, i),
+                                 face_in_atlas(shader->textured, texcoord, samples->faces[i])};
+        colors[i] = carry_normal(colors[i], 1, &from, &to);
+    }
 }
 
-static void shade_from_finer(void *context, const face_point *points, size_t count,
-                             texel (*colors)[SAMPLE_BATCH])
+static void shade_from_finer(void *context, const sample_list *samples, texel (*colors)[SAMPLE_ROOM])
 {
     finer_shader *shader = context;
-    const baker *baker = shader->source->baker;
-    locate(shader, points, count);
+    const finer_source *source = shader->source;
+    const baker *baker = source->baker;
+    locate(shader, samples);
     for (uint32_t map = 0; map < baker->plan.map_count; map++) {
-        const texel_kind kind = kind_of_map(baker->plan.maps[map].kind, baker->is_blended);
-        if (kind == TEXELS_COLOR) /* nearly always, so it has its own loop */
-            read_atlases(shader->source, shader->found, count, map, TEXELS_COLOR, colors[map]);
-        else
-            read_atlases(shader->source, shader->found, count, map, kind, colors[map]);
+        SIMD_PICK(find_taps)(source->faces, source->finer, map, &shader->found, &shader->taps);
+        SIMD_PICK(filter_bilinear)(&shader->taps, samples->count, kind_of_map(baker, map), colors[map]);
         if (baker->plan.maps[map].kind == MAP_NORMALS)
-            turn_normals(shader, points, count, colors[map]);
+            turn_normals(shader, samples, colors[map]);
     }
 }
 
-/* Searches twice where a middle meets the back of a face, since the penalty follows from the first distances.
- */
-static void find_middles(finer_shader *shader, const local_index *faces, size_t count, arena *scratch)
+static bool faces_away(const finer_shader *shader, local_index face)
 {
-    static const double MEAN_DISTANCES = 3; /* as in fill.c */
-    const finer_source *source = shader->source;
-    const mesh *own = &shader->textured->mesh;
-    search_list list = search_list_of(count, scratch);
-    local_index *listed = ARENA_NEW(scratch, local_index, count);
-    for (int pass = 0; pass < 2 && !arena_failed(scratch); pass++) {
-        list.count = 0;
-        for (const local_index *number = faces; number < faces + count; number++) {
-            const coarse_face face = coarse_face_of(own, *number, &source->index.space);
-            if (pass && dot4(source->faces[shader->middles[*number].face].rows[2], face.normal) >= 0)
-                continue;
-            listed[list.count] = *number;
-            add_search(&list, face.corner + (face.edges[0] + face.edges[1]) / 3, face.normal,
-                       &source->index.space);
-        }
-        run_searches(&list, &source->index, shader->penalty);
-        double sum = 0;
-        for (size_t i = 0; i < list.count; i++) {
-            shader->middles[listed[i]] = list.hits[i];
-            sum += list.hits[i].distance;
-        }
-        if (!pass)
-            shader->penalty = MEAN_DISTANCES * sum / (double)count + shader->textured->texel_size;
+    const fine_face *start = &shader->source->faces[shader->starts[face]];
+    return dot4(cross4(start->edges[0], start->edges[1]), shader->coarse[face].normal) < 0;
+}
+
+/* Searches for the middles of `faces`, and gives their mean distance. */
+static double find_starts(finer_shader *shader, const local_index *faces, size_t count, search_list *list)
+{
+    static const double MIDDLE_DISTANCES =
+        2; /* chosen: with a texel, how far from the finer mesh a walk may end */
+    const nearest_index *index = &shader->source->index;
+    list->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const coarse_face *face = &shader->coarse[faces[i]];
+        add_search(list, face->corner + (face->edges[0] + face->edges[1]) / 3, face->normal, &index->space);
     }
+    run_searches(list, index, shader->penalty);
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double reach =
+            (shader->textured->texel_size + MIDDLE_DISTANCES * list->hits[i].distance) * index->space.scale;
+        shader->starts[faces[i]] = list->hits[i].face;
+        shader->coarse[faces[i]].normal[3] = (float)(reach * reach);
+        sum += list->hits[i].distance;
+    }
+    return count ? sum / (double)count : 0;
+}
+
+/* A middle that meets the back of a face is searched for again, since the penalty follows from the distances.
+ */
+static void prepare_faces(finer_shader *shader, const local_index *faces, size_t count, arena *scratch)
+{
+    search_list list = search_list_of(count, scratch);
+    local_index *again = ARENA_NEW(scratch, local_index, count);
+    if (arena_failed(scratch))
+        return;
+    for (size_t i = 0; i < count; i++)
+        shader->coarse[faces[i]] =
+            coarse_face_of(&shader->textured->mesh, faces[i], &shader->source->index.space);
+    shader->penalty =
+        USUAL_DISTANCES * find_starts(shader, faces, count, &list) + shader->textured->texel_size;
+    size_t again_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        again[again_count] = faces[i];
+        again_count += faces_away(shader, faces[i]);
+    }
+    find_starts(shader, again, again_count, &list);
 }
 
 bool fill_from_finer(textured_mesh *textured, const finer_source *source, const local_index *faces,
@@ -310,9 +265,10 @@ bool fill_from_finer(textured_mesh *textured, const finer_source *source, const 
     if (!source->mesh.face_count || !textured->width || !count)
         return !arena_failed(scratch);
     const arena_mark mark = arena_save(scratch);
-    finer_shader shader = {source, textured, ARENA_NEW(scratch, nearest_hit, textured->mesh.face_count),
+    finer_shader shader = {source, textured, ARENA_NEW(scratch, coarse_face, textured->mesh.face_count),
+                           ARENA_NEW(scratch, local_index, textured->mesh.face_count),
                            .strays = search_list_of(SAMPLE_BATCH, scratch)};
-    find_middles(&shader, faces, count, scratch);
+    prepare_faces(&shader, faces, count, scratch);
     const double growth = source->texel_size > 0 ? textured->texel_size / source->texel_size : 1;
     fill_faces(textured, source->baker, faces, count, growth * growth, shade_from_finer, &shader);
     arena_restore(scratch, mark);

@@ -10,7 +10,7 @@ struct input_source {
     const baker *baker;
     mesh mesh;
     const attribute *material;
-    block_table blocks;
+    block_row **images; /* by sampler */
 };
 
 input_source *input_source_open(const baker *baker, const work_unit *unit)
@@ -18,9 +18,9 @@ input_source *input_source_open(const baker *baker, const work_unit *unit)
     input_source *source = ARENA_NEW(unit->scratch, input_source, 1);
     if (!source)
         return NULL;
-    *source = (input_source){baker, unit->mesh,
-                             .material = layout_find(unit->mesh.layout, ATTRIBUTE_MATERIAL, NULL)};
-    return block_table_read(&source->blocks, baker->blocks, unit) ? source : NULL;
+    *source = (input_source){baker, unit->mesh, layout_find(unit->mesh.layout, ATTRIBUTE_MATERIAL, NULL),
+                             image_blocks_read(baker->blocks, &baker->plan, unit)};
+    return task_failed(unit->task) ? NULL : source;
 }
 
 float input_texels(const input_source *source, size_t face)
@@ -66,63 +66,99 @@ typedef struct input_shader {
     const textured_mesh *textured;
     const local_index *originals;
     texel_table table;
+    const sample_list *samples;
+    sample_taps taps;
 } input_shader;
 
 /* The samples of one face. */
 typedef struct sample_run {
     local_index original;
     const material_plan *material;
-    const face_point *points;
-    size_t count;
+    size_t first, end;
 } sample_run;
 
-SIMD_INLINE void read_image(const input_source *input, sample_run run, const map_source *source,
-                            texel_kind kind, texel *colors)
+/* The one that starts at `first`; it is empty at the end. */
+static sample_run run_at(const input_shader *shader, size_t first)
 {
-    const bake_plan *plan = &input->baker->plan;
+    const sample_list *samples = shader->samples;
+    const input_source *source = shader->source;
+    const local_index face = samples->faces[first], original = shader->originals[face];
+    size_t end = first;
+    while (end < samples->count && samples->faces[end] == face)
+        end++;
+    return (sample_run){original, face_plan(&source->baker->plan, &source->mesh, source->material, original),
+                        first, end};
+}
+
+/* NULL where the face's material has no such texture. */
+static const map_source *source_of(sample_run run, uint32_t map)
+{
+    const map_source *sources = run.material->sources;
+    return sources && sources[map].mapping.set ? &sources[map] : NULL;
+}
+
+/* Two of the texel that leaves a material as its factors have it. */
+static const texel *plain_pair(const texture_map *map)
+{
+    static const texel white[2] = {{{255, 255, 255, 255}}, {{255, 255, 255, 255}}},
+                       black[2] = {{{0, 0, 0, 255}}, {{0, 0, 0, 255}}},
+                       flat[2] = {{{128, 128, 255, 255}}, {{128, 128, 255, 255}}};
+    return map->kind == MAP_NORMALS ? flat : strcmp(map->property, "emissiveTexture") ? white : black;
+}
+
+static void find_input_taps(input_shader *shader, sample_run run, const map_source *source,
+                            const texel *plain)
+{
+    const bake_plan *plan = &shader->source->baker->plan;
+    sample_taps *taps = &shader->taps;
+    const block_row *rows = source ? shader->source->images[source->sampler] : NULL;
+    if (!rows) {
+        for (size_t i = run.first; i < run.end; i++) {
+            taps->uppers[i] = taps->lowers[i] = plain;
+            taps->across[i] = taps->down[i] = 0;
+        }
+        return;
+    }
     const sampler sampler = plan->samplers[source->sampler];
     const image_info image = plan->source->catalog.images[sampler.image];
-    const triangle2 triangle = face_in_image(plan, &input->mesh, run.original, source);
-    const block_table blocks = input->blocks;
-    for (size_t i = 0; i < run.count; i++) {
-        const point2 at = point_in(&triangle, run.points[i]);
-        const tap x = tap_at(at.x, image.width, sampler.wraps[0]),
-                  y = tap_at(at.y, image.height, sampler.wraps[1]);
-        const image_block *block =
-            *block_slot(&blocks, source->sampler, x.index / BLOCK_SIDE, y.index / BLOCK_SIDE);
+    const triangle2 triangle = face_in_image(plan, &shader->source->mesh, run.original, source);
+    const point2 corner = triangle.at[0],
+                 to_second = {triangle.at[1].x - corner.x, triangle.at[1].y - corner.y},
+                 to_third = {triangle.at[2].x - corner.x, triangle.at[2].y - corner.y};
+    for (size_t i = run.first; i < run.end; i++) {
+        const float second = shader->samples->seconds[i], third = shader->samples->thirds[i];
+        const tap x = tap_at(corner.x + second * to_second.x + third * to_third.x, image.width,
+                             sampler.wraps[0]),
+                  y = tap_at(corner.y + second * to_second.y + third * to_third.y, image.height,
+                             sampler.wraps[1]);
+        const texel *found = block_texel(rows, x.index, y.index);
         /* Only where a texel spans hundreds of the image's can rounding lead past the blocks that were sent.
          */
-        colors[i] =
-            block
-                ? filter_bilinear(block->texels + y.index % BLOCK_SIDE * BLOCK_STRIDE + x.index % BLOCK_SIDE,
-                                  BLOCK_STRIDE, x.share, y.share, kind)
-            : i ? colors[i - 1]
-                : (texel){{128, 128, 128, 255}};
+        taps->uppers[i] = found ? found : i ? taps->uppers[i - 1] : plain;
+        taps->lowers[i] = found ? found + BLOCK_STRIDE : taps->uppers[i];
+        taps->across[i] = x.share;
+        taps->down[i] = y.share;
     }
 }
 
-/* What leaves a material as its factors have it. */
-static texel plain_texel(const texture_map *map)
+static bool is_tinted(const bake_plan *plan, const material_plan *material)
 {
-    const uint8_t value = strcmp(map->property, "emissiveTexture") ? 255 : 0;
-    return map->kind == MAP_NORMALS ? (texel){{128, 128, 255, 255}} : (texel){{value, value, value, 255}};
+    const float *factor = material->base_factor;
+    return plan->baked_colors || factor[0] * factor[1] * factor[2] * factor[3] != 1;
 }
 
 static void tint(const input_shader *shader, sample_run run, texel *colors)
 {
     const attribute *vertex_colors = shader->source->baker->plan.baked_colors;
-    const float *given = run.material->base_factor;
-    if (!vertex_colors && given[0] * given[1] * given[2] * given[3] == 1)
-        return;
-    const float4 factor = {given[0], given[1], given[2], given[3]};
-    float4 tints[3] = {{1, 1, 1, 1}, {1, 1, 1, 1}, {1, 1, 1, 1}}, linear[SAMPLE_BATCH];
+    float4 factor, tints[3] = {{1, 1, 1, 1}, {1, 1, 1, 1}, {1, 1, 1, 1}}, linear[SAMPLE_BATCH];
+    memcpy(&factor, run.material->base_factor, sizeof factor);
     if (vertex_colors)
         read_tints(&shader->source->mesh, run.original, vertex_colors, tints);
-    texels_to_linear(&shader->table, colors->channels, run.count, linear);
-    for (size_t i = 0; i < run.count; i++)
-        linear[i] *= factor * (tints[0] + run.points[i].second * (tints[1] - tints[0]) +
-                               run.points[i].third * (tints[2] - tints[0]));
-    texels_from_linear(TEXELS_COLOR, linear, run.count, colors->channels);
+    texels_to_linear(&shader->table, colors[run.first].channels, run.end - run.first, linear);
+    for (size_t i = run.first; i < run.end; i++)
+        linear[i - run.first] *= factor * (tints[0] + shader->samples->seconds[i] * (tints[1] - tints[0]) +
+                                           shader->samples->thirds[i] * (tints[2] - tints[0]));
+    texels_from_linear(TEXELS_COLOR, linear, run.end - run.first, colors[run.first].channels);
 }
 
 static void turn_normals(const input_shader *shader, sample_run run, const map_source *source, texel *colors)
@@ -132,49 +168,40 @@ static void turn_normals(const input_shader *shader, sample_run run, const map_s
                                     face_in_image(&shader->source->baker->plan, input, run.original, source)};
     mapped_point to = {own, .in_image = face_in_atlas(shader->textured,
                                                       layout_find(own->layout, ATTRIBUTE_TEXCOORD, NULL),
-                                                      run.points->face)};
-    for (size_t i = 0; i < run.count; i++) {
-        to.point = from.point = run.points[i];
+                                                      shader->samples->faces[run.first])};
+    for (size_t i = run.first; i < run.end; i++) {
+        to.point = from.point = sample_at(shader->samples, i);
         from.point.face = run.original;
         colors[i] = carry_normal(colors[i], source->scale, &from, &to);
     }
 }
 
-static void shade_run(const input_shader *shader, sample_run run, uint32_t map, texel *colors)
+static void shade_map(input_shader *shader, uint32_t map, texel *colors)
 {
-    const bake_plan *plan = &shader->source->baker->plan;
-    const map_source *source = run.material->sources ? &run.material->sources[map] : &(map_source){0};
-    if (!source->mapping.set) {
-        const texel plain = plain_texel(&plan->maps[map]);
-        for (size_t i = 0; i < run.count; i++)
-            colors[i] = plain;
-    } else if (plan->samplers[source->sampler].kind ==
-               TEXELS_COLOR) { /* nearly always, so it has its own loop */
-        read_image(shader->source, run, source, TEXELS_COLOR, colors);
-    } else {
-        read_image(shader->source, run, source, plan->samplers[source->sampler].kind, colors);
+    const baker *baker = shader->source->baker;
+    const map_kind kind = baker->plan.maps[map].kind;
+    const texel *plain = plain_pair(&baker->plan.maps[map]);
+    bool needs_more = kind == MAP_NORMALS;
+    for (sample_run run = run_at(shader, 0); run.first < run.end; run = run_at(shader, run.end)) {
+        find_input_taps(shader, run, source_of(run, map), plain);
+        needs_more |= kind == MAP_BASE && is_tinted(&baker->plan, run.material);
     }
-    if (plan->maps[map].kind == MAP_BASE)
-        tint(shader, run, colors);
-    if (plan->maps[map].kind == MAP_NORMALS && source->mapping.set)
-        turn_normals(shader, run, source, colors);
+    SIMD_PICK(filter_bilinear)(&shader->taps, shader->samples->count, kind_of_map(baker, map), colors);
+    for (sample_run run = run_at(shader, 0); needs_more && run.first < run.end;
+         run = run_at(shader, run.end)) {
+        if (kind == MAP_BASE)
+            tint(shader, run, colors);
+        else if (source_of(run, map))
+            turn_normals(shader, run, source_of(run, map), colors);
+    }
 }
 
-static void shade_from_input(void *context, const face_point *points, size_t count,
-                             texel (*colors)[SAMPLE_BATCH])
+static void shade_from_input(void *context, const sample_list *samples, texel (*colors)[SAMPLE_ROOM])
 {
-    const input_shader *shader = context;
-    const input_source *source = shader->source;
-    const bake_plan *plan = &source->baker->plan;
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && points[end].face == points[first].face)
-            end++;
-        const local_index original = shader->originals[points[first].face];
-        const sample_run run = {original, face_plan(plan, &source->mesh, source->material, original),
-                                points + first, end - first};
-        for (uint32_t map = 0; map < plan->map_count; map++)
-            shade_run(shader, run, map, colors[map] + first);
-    }
+    input_shader *shader = context;
+    shader->samples = samples;
+    for (uint32_t map = 0; map < shader->source->baker->plan.map_count; map++)
+        shade_map(shader, map, colors[map]);
 }
 
 bool fill_from_input(textured_mesh *textured, const input_source *source, const local_index *originals)

@@ -243,17 +243,24 @@ store *image_blocks_send(const bake_plan *plan, distributed_mesh *clusters)
     return blocks;
 }
 
-bool block_table_read(block_table *table, store *blocks, const work_unit *unit)
+/* A record has the blocks of one row, rising. */
+block_row **image_blocks_read(store *blocks, const bake_plan *plan, const work_unit *unit)
 {
-    const record_list found = store_read(blocks, unit->order, STORE_CONSUME, unit->scratch);
-    size_t count = 0;
-    for (size_t i = 0; i < found.count; i++)
-        count += found.items[i].size / sizeof(image_block);
-    const size_t size = hash_table_size(2 * count);
-    *table = (block_table){ARENA_ZEROED(unit->scratch, const image_block *, size), size - 1};
-    for (const record *at = found.items; table->slots && at < found.items + found.count; at++)
-        for (const image_block *block = at->bytes, *end = block + at->size / sizeof *block; block < end;
-             block++)
-            *block_slot(table, block->sampler, block->column, block->row) = block;
-    return !task_failed(unit->task);
+    arena *scratch = unit->scratch;
+    const record_list found = store_read(blocks, unit->order, STORE_CONSUME, scratch);
+    block_row **images = ARENA_ZEROED(scratch, block_row *, plan->sampler_count);
+    for (const record *at = found.items; at < found.items + found.count && !arena_failed(scratch); at++) {
+        const image_block *first = at->bytes, *end = first + at->size / sizeof *first;
+        if (!images[first->sampler])
+            images[first->sampler] =
+                ARENA_ZEROED(scratch, block_row, blocks_across(image_of(plan, first->sampler)->height));
+        block_row row = {first->column, .count = end[-1].column + 1u - first->column};
+        row.blocks = ARENA_ZEROED(scratch, const image_block *, row.count);
+        if (arena_failed(scratch))
+            break;
+        for (const image_block *block = first; block < end; block++)
+            row.blocks[block->column - row.first] = block;
+        images[first->sampler][first->row] = row;
+    }
+    return images;
 }

@@ -25,22 +25,19 @@ store *image_blocks_send(const bake_plan *plan, distributed_mesh *clusters);
 /* Where a face shows one of its maps, in texels from the middle of the image's top left one. */
 triangle2 face_in_image(const bake_plan *plan, const mesh *mesh, size_t face, const map_source *source);
 
-/* One cluster's blocks. */
-typedef struct block_table {
-    const image_block **slots;
-    size_t mask;
-} block_table;
+typedef struct block_row {
+    uint32_t first, count;      /* of its columns */
+    const image_block **blocks; /* NULL for one that was not asked for */
+} block_row;
 
-/* Consumes the unit's bin. False when the task has failed. */
-bool block_table_read(block_table *table, store *blocks, const work_unit *unit);
+/* Consumes the unit's bin. Gives each sampler's rows of blocks, or NULL where it has none. */
+block_row **image_blocks_read(store *blocks, const bake_plan *plan, const work_unit *unit);
 
-/* The slot of a block, which holds NULL if the table has none. */
-static inline const image_block **block_slot(const block_table *table, uint32_t sampler, uint32_t column,
-                                             uint32_t row)
+/* The texel at a place of an image; NULL if it is in none of the blocks. */
+static inline const texel *block_texel(const block_row *rows, uint32_t x, uint32_t y)
 {
-    size_t slot = hash_mix((uint64_t)sampler << 32 | row << 16 | column) & table->mask;
-    for (const image_block *at;
-         (at = table->slots[slot]) && ((at->sampler ^ sampler) | (at->column ^ column) | (at->row ^ row));)
-        slot = (slot + 1) & table->mask;
-    return &table->slots[slot];
+    const block_row *row = &rows[y / BLOCK_SIDE];
+    const uint32_t column = x / BLOCK_SIDE - row->first;
+    const image_block *block = column < row->count ? row->blocks[column] : NULL;
+    return block ? &block->texels[y % BLOCK_SIDE * BLOCK_STRIDE + x % BLOCK_SIDE] : NULL;
 }

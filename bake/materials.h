@@ -12,6 +12,9 @@ enum { MOST_MAPS = 16 };
 /* An opaque material ignores alpha, and an atlas's transparent gaps would tinge it and so cost a PNG for
  * nothing. It is kept there only if this share of it is lacking. */
 #define NOTABLE_TRANSPARENCY 0.02
+/* In mean distances between two meshes. A place that faces the other way counts as this much further, and one
+ * that is nearer than this is taken without asking other clusters. */
+enum { USUAL_DISTANCES = 3 };
 
 typedef enum map_kind {
     MAP_BASE,   /* the base colour, with its factor and the vertex colours */

@@ -1,58 +1,27 @@
 #include "bake/samples.h"
 #include "bake/filter.h"
+#include "bake/spans.h"
 #include "bake/vectors.h"
 
-enum { MOST_SAMPLES = 8 }; /* along each side of a texel */
-/* In texels: as far as a bilinear filter reads past a chart, and by which neighbouring faces overlap. */
-static const float GUTTER = 0.99f, OVERLAP = 1e-3f;
+enum { MOST_SAMPLES = 8 };         /* along each side of a texel */
+static const float GUTTER = 0.99f; /* in texels: as far as a bilinear filter reads past a chart */
 
 typedef struct sample_batch {
+    texel_list texels; /* first, so that flushing finds the rest */
     textured_mesh *textured;
     const baker *baker;
+    const attribute *texcoord;
     sample_shader *shade;
     void *context;
-    uint32_t side; /* samples along each side of a texel */
-    size_t count;  /* of texels */
-    size_t most;
-    uint32_t places[SAMPLE_BATCH]; /* in the images */
-    face_point points[SAMPLE_BATCH];
-    texel colors[MOST_MAPS][SAMPLE_BATCH];
+    uint32_t side;   /* samples along each side of a texel */
+    bool is_outside; /* the texels are those around the charts */
+    sample_list spread;
+    texel colors[MOST_MAPS][SAMPLE_ROOM];
 } sample_batch;
 
-static texel average(const texel *colors, uint32_t count, texel_kind kind)
+static face_slopes slopes_of(const sample_batch *batch, local_index face)
 {
-    float4 sum = {0};
-    for (const texel *at = colors; at < colors + count; at++)
-        sum += light_of((float4){at->channels[0], at->channels[1], at->channels[2], at->channels[3]}, kind);
-    return texel_of(sum / (float)count, kind);
-}
-
-static void flush(sample_batch *batch)
-{
-    const bake_plan *plan = &batch->baker->plan;
-    const uint32_t each = batch->side * batch->side;
-    batch->shade(batch->context, batch->points, batch->count * each, batch->colors);
-    for (uint32_t map = 0; map < plan->map_count; map++) {
-        const texel_kind kind = kind_of_map(plan->maps[map].kind, batch->baker->is_blended);
-        texel *image = batch->textured->images[map];
-        const texel *colors = batch->colors[map];
-        for (size_t i = 0, count = batch->count; i < count; i++)
-            image[batch->places[i]] = each == 1 ? colors[i] : average(colors + i * each, each, kind);
-    }
-    batch->count = 0;
-}
-
-/* A face, and how the weights of its second and third corner change from texel to texel. */
-typedef struct face_slopes {
-    local_index face;
-    triangle2 triangle; /* a texel's middle is at its whole coordinates */
-    point2 second, third;
-} face_slopes;
-
-/* The slopes are 0 where it has next to no area. */
-static face_slopes slopes_of(const textured_mesh *textured, const attribute *texcoord, local_index face)
-{
-    const triangle2 triangle = face_in_atlas(textured, texcoord, face);
+    const triangle2 triangle = face_in_atlas(batch->textured, batch->texcoord, face);
     const point2 *at = triangle.at;
     const float area = turn2(at[0], at[1], at[2]), factor = fabsf(area) > 1e-3f ? 1 / area : 0;
     return (face_slopes){face,
@@ -61,28 +30,54 @@ static face_slopes slopes_of(const textured_mesh *textured, const attribute *tex
                          {(at[0].y - at[1].y) * factor, (at[1].x - at[0].x) * factor}};
 }
 
-static void spread_samples(const face_slopes *slopes, face_point middle, uint32_t side, face_point *points)
+/* Several samples for each of `count` texels from `first`. */
+static sample_list *spread_samples(sample_batch *batch, size_t first, size_t count)
 {
-    for (uint32_t row = 0; row < side; row++) {
-        for (uint32_t column = 0; column < side; column++) {
-            const float x = ((float)column + 0.5f) / (float)side - 0.5f,
-                        y = ((float)row + 0.5f) / (float)side - 0.5f;
-            *points++ = clamped_to_face(
-                (face_point){middle.face, middle.second + x * slopes->second.x + y * slopes->second.y,
-                             middle.third + x * slopes->third.x + y * slopes->third.y});
+    const float step = 1 / (float)batch->side, start = (step - 1) / 2;
+    sample_list *spread = &batch->spread;
+    face_slopes slopes = {.face = NO_INDEX};
+    spread->count = 0;
+    for (size_t i = first; i < first + count; i++) {
+        const face_point middle = sample_at(&batch->texels.middles, i);
+        slopes = middle.face == slopes.face ? slopes : slopes_of(batch, middle.face);
+        for (uint32_t sample = 0; sample < batch->side * batch->side; sample++) {
+            const uint32_t row = sample / batch->side;
+            const float x = start + step * (float)(sample % batch->side), y = start + step * (float)row;
+            set_sample(spread, spread->count++,
+                       clamped_to_face((face_point){middle.face,
+                                                    middle.second + x * slopes.second.x + y * slopes.second.y,
+                                                    middle.third + x * slopes.third.x + y * slopes.third.y}));
         }
+    }
+    return spread;
+}
+
+static void shade_texels(sample_batch *batch, size_t first, size_t count)
+{
+    const uint32_t each = batch->side * batch->side, *places = batch->texels.places + first;
+    sample_list *samples = each > 1 ? spread_samples(batch, first, count) : &batch->texels.middles;
+    for (size_t i = samples->count; i < samples->count + SIMD_WIDTH; i++)
+        set_sample(samples, i, sample_at(samples, samples->count - 1));
+    batch->shade(batch->context, samples, batch->colors);
+    for (uint32_t map = 0; map < batch->baker->plan.map_count; map++) {
+        texel *image = batch->textured->images[map], *colors = batch->colors[map];
+        if (each > 1)
+            SIMD_PICK(average_runs)(colors, count, each, kind_of_map(batch->baker, map));
+        for (size_t i = 0; i < count; i++)
+            image[places[i]] = colors[i];
     }
 }
 
-static inline void add_texel(sample_batch *batch, const face_slopes *slopes, uint32_t place, face_point point)
+static void flush(texel_list *texels)
 {
-    batch->places[batch->count] = place;
-    if (batch->side == 1)
-        batch->points[batch->count] = point;
-    else
-        spread_samples(slopes, point, batch->side, batch->points + batch->count * batch->side * batch->side);
-    if (++batch->count == batch->most)
-        flush(batch);
+    sample_batch *batch = (sample_batch *)texels;
+    const size_t count = texels->middles.count, most = SAMPLE_BATCH / (batch->side * batch->side);
+    uint8_t *distances = batch->textured->distances;
+    for (size_t i = 0, end = batch->is_outside ? 0 : count; i < end; i++)
+        distances[texels->places[i]] = 0;
+    for (size_t first = 0; first < count; first += most)
+        shade_texels(batch, first, count - first < most ? count - first : most);
+    texels->middles.count = 0;
 }
 
 /* The whole numbers below `count` that are within `reach` of `range`. */
@@ -91,70 +86,40 @@ static cell_range texels_near(interval range, float reach, uint32_t count)
     return cells_near((interval){range.lower + 0.5f, range.upper + 0.5f}, reach, (int)count);
 }
 
-/* Rows run back and forth, so that each sample lies beside the last. */
-static void fill_inside(sample_batch *batch, const face_slopes *slopes)
-{
-    const textured_mesh *textured = batch->textured;
-    const point2 origin = slopes->triangle.at[0], second = slopes->second, third = slopes->third;
-    const float rises[3] = {-second.x - third.x, second.x, third.x};
-    if (rises[1] == 0 && rises[2] == 0)
-        return;
-    float runs[3];
-    for (int corner = 0; corner < 3; corner++)
-        runs[corner] = fabsf(rises[corner]) > 1e-12f ? -1 / rises[corner] : 0;
-    const cell_range rows = texels_near(triangle_rows(&slopes->triangle), OVERLAP, textured->height);
-    const interval all_columns = triangle_columns(&slopes->triangle);
-    for (int row = rows.begin; row < rows.end; row++) {
-        const float y = (float)row - origin.y;
-        const float weights[3] = {1 - y * (second.y + third.y), y * second.y, y * third.y};
-        interval span = all_columns;
-        for (int corner = 0; corner < 3; corner++) {
-            const float zero = origin.x + weights[corner] * runs[corner];
-            span.lower = runs[corner] < 0 && zero > span.lower ? zero : span.lower;
-            span.upper = runs[corner] > 0 && zero < span.upper ? zero : span.upper;
-        }
-        const cell_range columns = texels_near(span, OVERLAP, textured->width);
-        const int step = row % 2 ? -1 : 1;
-        for (int left = columns.end - columns.begin, column = row % 2 ? columns.end - 1 : columns.begin;
-             left > 0; left--, column += step) {
-            const uint32_t place = (uint32_t)row * textured->width + (uint32_t)column;
-            const float x = (float)column - origin.x;
-            textured->distances[place] = 0;
-            add_texel(batch, slopes, place,
-                      (face_point){slopes->face, weights[1] + x * second.x, weights[2] + x * third.x});
-        }
-    }
-}
-
 /* A texel outside its chart shows the nearest point of the chart's border. */
-static void fill_beside(sample_batch *batch, const face_slopes *slopes, int side)
+static void fill_beside(sample_batch *batch, local_index face, const triangle2 *triangle, int side)
 {
     enum { STEPS_PER_TEXEL = 100 };
-    const textured_mesh *textured = batch->textured;
-    const point2 from = slopes->triangle.at[side], to = slopes->triangle.at[(side + 1) % 3],
+    texel_list *list = &batch->texels;
+    uint8_t *distances = batch->textured->distances;
+    const point2 from = triangle->at[side], to = triangle->at[(side + 1) % 3],
                  edge = {to.x - from.x, to.y - from.y};
     const float length = edge.x * edge.x + edge.y * edge.y, factor = length > 1e-12f ? 1 / length : 0;
-    const triangle2 line = {{from, to, to}};
-    const cell_range rows = texels_near(triangle_rows(&line), GUTTER, textured->height);
+    const point2 start = {side == 1, side == 2},
+                 step = {(float)(side == 0) - start.x, (float)(side == 1) - start.y};
+    const interval widths = interval_with((interval){from.x, from.x}, to.x);
+    const float lean = fabsf(edge.y) > 1e-3f ? edge.x / edge.y : 0,
+                spread = lean != 0 ? fabsf(lean) * GUTTER : fabsf(edge.x);
+    const cell_range rows =
+        texels_near(interval_with((interval){from.y, from.y}, to.y), GUTTER, list->height);
     for (int row = rows.begin; row < rows.end; row++) {
-        const interval span = triangle_span(&line, (interval){(float)row - GUTTER, (float)row + GUTTER});
-        const cell_range columns = texels_near(span, GUTTER, textured->width);
+        const float down = (float)row - from.y, middle = from.x + lean * down;
+        const interval span = {middle - spread > widths.lower ? middle - spread : widths.lower,
+                               middle + spread < widths.upper ? middle + spread : widths.upper};
+        const cell_range columns = texels_near(span, GUTTER, list->width);
         for (int column = columns.begin; column < columns.end; column++) {
-            const uint32_t place = (uint32_t)row * textured->width + (uint32_t)column;
-            if (!textured->distances[place])
-                continue;
-            const point2 gap = {(float)column - from.x, (float)row - from.y};
-            const float along = (gap.x * edge.x + gap.y * edge.y) * factor, share = along < 0   ? 0
-                                                                                    : along < 1 ? along
-                                                                                                : 1;
-            const float x = gap.x - share * edge.x, y = gap.y - share * edge.y;
-            const int distance = 1 + (int)(STEPS_PER_TEXEL * (x * x + y * y));
-            if (distance >= textured->distances[place])
-                continue;
-            textured->distances[place] = (uint8_t)distance;
-            const float weights[3] = {1 - share, share, 0};
-            add_texel(batch, slopes, place,
-                      (face_point){slopes->face, weights[(4 - side) % 3], weights[(5 - side) % 3]});
+            const uint32_t place = (uint32_t)row * list->width + (uint32_t)column;
+            const float across = (float)column - from.x, along = (across * edge.x + down * edge.y) * factor;
+            const float positive = along > 0 ? along : 0, share = positive < 1 ? positive : 1;
+            const float x = across - share * edge.x, y = down - share * edge.y;
+            const int distance = 1 + (int)(STEPS_PER_TEXEL * (x * x + y * y)), known = distances[place];
+            distances[place] = (uint8_t)(distance < known ? distance : known);
+            list->places[list->middles.count] = place;
+            set_sample(&list->middles, list->middles.count,
+                       (face_point){face, start.x + share * step.x, start.y + share * step.y});
+            list->middles.count += distance < known;
+            if (list->middles.count == SAMPLE_BATCH)
+                flush(list);
         }
     }
 }
@@ -175,31 +140,36 @@ void fill_faces(textured_mesh *textured, const baker *baker, const local_index *
     arena *scratch = &baker->task->scratch;
     const arena_mark mark = arena_save(scratch);
     const mesh *mesh = &textured->mesh;
-    const attribute *texcoord = layout_find(mesh->layout, ATTRIBUTE_TEXCOORD, NULL),
-                    *material = layout_find(mesh->layout, ATTRIBUTE_MATERIAL, NULL);
+    const attribute *material = layout_find(mesh->layout, ATTRIBUTE_MATERIAL, NULL);
     sample_batch *batch = ARENA_NEW(scratch, sample_batch, 1);
     if (arena_failed(scratch))
         return;
+    memset(batch, 0, offsetof(sample_batch, spread));
+    batch->texels.width = textured->width;
+    batch->texels.height = textured->height;
+    batch->texels.flush = flush;
     batch->textured = textured;
     batch->baker = baker;
+    batch->texcoord = layout_find(mesh->layout, ATTRIBUTE_TEXCOORD, NULL);
     batch->shade = shade;
     batch->context = context;
     batch->side = (uint32_t)fmin(fmax(ceil(sqrt(density) / TEXELS_PER_SAMPLE), 1), MOST_SAMPLES);
-    batch->count = 0;
-    batch->most = SAMPLE_BATCH / (batch->side * batch->side);
-    for (int is_outside = 0; is_outside < 2; is_outside++) {
-        for (const local_index *face = faces; face < faces + count; face++) {
-            if ((is_outside && !textured->open_sides[*face]) || !is_baked_face(baker, mesh, material, *face))
-                continue;
-            const face_slopes slopes = slopes_of(textured, texcoord, *face);
-            if (!is_outside)
-                fill_inside(batch, &slopes);
-            for (int side = 0; is_outside && side < 3; side++)
-                if (textured->open_sides[*face] >> side & 1)
-                    fill_beside(batch, &slopes, side);
-        }
+    __auto_type list_inside = SIMD_PICK(list_texels);
+    for (const local_index *face = faces; face < faces + count; face++) {
+        const face_slopes slopes = slopes_of(batch, *face);
+        if (is_baked_face(baker, mesh, material, *face))
+            list_inside(&batch->texels, &slopes);
     }
-    flush(batch);
+    flush(&batch->texels);
+    batch->is_outside = true;
+    for (const local_index *face = faces; face < faces + count; face++) {
+        if (!textured->open_sides[*face] || !is_baked_face(baker, mesh, material, *face))
+            continue;
+        const triangle2 triangle = face_in_atlas(textured, batch->texcoord, *face);
+        for (unsigned sides = textured->open_sides[*face]; sides; sides &= sides - 1)
+            fill_beside(batch, *face, &triangle, __builtin_ctz(sides));
+    }
+    flush(&batch->texels);
     arena_restore(scratch, mark);
 }
 

@@ -3,7 +3,7 @@
 #include "bake/plane.h"
 #include "bake/textured_mesh.h"
 
-enum { SAMPLE_BATCH = 1024 };
+enum { SAMPLE_BATCH = 1024, SAMPLE_ROOM = SAMPLE_BATCH + SIMD_WIDTH };
 
 /* A point of a face, by the weights of its second and third corner. */
 typedef struct face_point {
@@ -11,11 +11,23 @@ typedef struct face_point {
     float second, third;
 } face_point;
 
-static inline point2 point_in(const triangle2 *triangle, face_point point)
+/* Many of those. Up to a whole vector past the count, a shader finds copies of the last. */
+typedef struct sample_list {
+    size_t count;
+    local_index faces[SAMPLE_ROOM];
+    float seconds[SAMPLE_ROOM], thirds[SAMPLE_ROOM];
+} sample_list;
+
+static inline face_point sample_at(const sample_list *list, size_t index)
 {
-    const point2 *at = triangle->at;
-    return (point2){at[0].x + point.second * (at[1].x - at[0].x) + point.third * (at[2].x - at[0].x),
-                    at[0].y + point.second * (at[1].y - at[0].y) + point.third * (at[2].y - at[0].y)};
+    return (face_point){list->faces[index], list->seconds[index], list->thirds[index]};
+}
+
+static inline void set_sample(sample_list *list, size_t index, face_point point)
+{
+    list->faces[index] = point.face;
+    list->seconds[index] = point.second;
+    list->thirds[index] = point.third;
 }
 
 /* A near point that is within the face. NaN becomes 0. */
@@ -27,10 +39,8 @@ static inline face_point clamped_to_face(face_point point)
                                      : (face_point){point.face, 0, 0};
 }
 
-/* Gives what each point shows of each map. Points of one face follow each other, and most lie side by side.
- */
-typedef void sample_shader(void *context, const face_point *points, size_t count,
-                           texel (*colors)[SAMPLE_BATCH]);
+/* Gives what each sample shows of each map. Those of one face follow each other. */
+typedef void sample_shader(void *context, const sample_list *samples, texel (*colors)[SAMPLE_ROOM]);
 
 /* The numbers of all faces, in order; NULL when `arena` has failed. */
 local_index *all_faces(const mesh *mesh, arena *arena);

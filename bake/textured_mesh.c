@@ -13,6 +13,7 @@
 /* Of the side of a square of all the texels. One chart of a whole smooth group would leave its corners empty.
  */
 static const double CHART_RADIUS = 0.45;
+static const float CRUMPLE_TEXELS = 4;
 
 static size_t texel_count(const textured_mesh *textured)
 {
@@ -59,7 +60,8 @@ bool textured_open(textured_mesh *textured, const baker *baker, const mesh *shap
     }
     const double texel_size = isnormal(area / wanted) ? sqrt(area / wanted) : 0;
     const chart_options options = {is_charted, texel_size > 0 ? texel_size : 1,
-                                   (float)fmax(CHART_RADIUS * sqrt(wanted), ATLAS_STEP), .texels = texels};
+                                   (float)fmax(CHART_RADIUS * sqrt(wanted), ATLAS_STEP), .texels = texels,
+                                   .crumple_texels = baker->plan.has_normal_maps ? 0 : CRUMPLE_TEXELS};
     chart_set charts;
     packing packing = {.scale = 1};
     page_layout page = {0};
@@ -87,17 +89,41 @@ bool textured_open(textured_mesh *textured, const baker *baker, const mesh *shap
     return !arena_failed(arena);
 }
 
+typedef uint32_t texel_bits __attribute__((may_alias));
+
+/* Each aligned square of four texels is one chart's, so the gaps are filled at half the size. */
+static void fill_gaps(const textured_mesh *textured, texel *image, texel *squares, uint8_t *is_gap)
+{
+    const size_t width = textured->width, count = texel_count(textured);
+    const uint8_t *distances = textured->distances;
+    for (size_t row = 0, square = 0; row < count; row += 2 * width) {
+        for (size_t at = row; at < row + width; at += 2, square++) {
+            const size_t upper = at + (distances[at + 1] < distances[at]),
+                         lower = at + width + (distances[at + width + 1] < distances[at + width]);
+            const size_t nearest = upper + (lower - upper) * (distances[lower] < distances[upper]);
+            memcpy(&squares[square], &image[nearest], sizeof(texel));
+            is_gap[square] = distances[nearest] == UINT8_MAX;
+        }
+    }
+    fill_gutters(squares, is_gap, textured->width / 2, textured->height / 2);
+    for (size_t y = 0; y < textured->height; y++) {
+        texel_bits *restrict own = (texel_bits *)image + y * width;
+        const texel_bits *restrict half = (const texel_bits *)squares + y / 2 * (width / 2);
+        const uint8_t *restrict row = distances + y * width;
+        for (size_t x = 0; x < width / 2; x++) {
+            own[2 * x] ^= (own[2 * x] ^ half[x]) & -(uint32_t)(row[2 * x] == UINT8_MAX);
+            own[2 * x + 1] ^= (own[2 * x + 1] ^ half[x]) & -(uint32_t)(row[2 * x + 1] == UINT8_MAX);
+        }
+    }
+}
+
 bool textured_finish(textured_mesh *textured, const baker *baker, arena *scratch)
 {
     const arena_mark mark = arena_save(scratch);
-    const size_t count = texel_count(textured);
-    const uint8_t *restrict distances = textured->distances;
-    uint8_t *restrict is_gap = ARENA_NEW(scratch, uint8_t, count);
-    for (uint32_t map = 0; map < baker->plan.map_count && !arena_failed(scratch); map++) {
-        for (size_t i = 0; i < count; i++)
-            is_gap[i] = distances[i] == UINT8_MAX;
-        fill_gutters(textured->images[map], is_gap, textured->width, textured->height);
-    }
+    texel *squares = ARENA_NEW(scratch, texel, texel_count(textured) / 4);
+    uint8_t *is_gap = ARENA_NEW(scratch, uint8_t, texel_count(textured) / 4);
+    for (uint32_t map = 0; map < baker->plan.map_count && !arena_failed(scratch); map++)
+        fill_gaps(textured, textured->images[map], squares, is_gap);
     arena_restore(scratch, mark);
     return !arena_failed(scratch);
 }
@@ -146,9 +172,9 @@ static encoded_image encode_map(const textured_mesh *textured, const baker *bake
 {
     task *task = baker->task;
     const map_kind kind = baker->plan.maps[map].kind;
-    const image_spec spec = {baker->format, textured->width, textured->height,
-                             needs_alpha(textured, baker, map),
-                             .is_data = kind == MAP_DATA || kind == MAP_NORMALS};
+    image_spec spec = {baker->format, textured->width, textured->height, needs_alpha(textured, baker, map),
+                       .is_data = kind == MAP_DATA || kind == MAP_NORMALS};
+    spec.is_hurried = image_format_of(&spec) == WHITTLE_IMAGE_JPEG;
     byte_list file = {.error = &task->error};
     const arena_mark mark = arena_save(&task->scratch);
     image_encoder *encoder = image_encoder_open(task, &spec, append_bytes, &file);

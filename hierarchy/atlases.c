@@ -1,4 +1,5 @@
 #include "hierarchy/atlases.h"
+#include "hierarchy/peel.h"
 #include "measure/geometry.h"
 #include "mesh/sort.h"
 #include <string.h>
@@ -107,22 +108,39 @@ double coarser_texel_size(const cluster_baker *baker, const group_atlas *atlas, 
     return used > 0 ? atlas->textured.texel_size * sqrt(used / fmin(used, fmax(share * used, least))) : 0;
 }
 
-/* Cuts the faces of `run`, whose values are members that have one source, into meshlets. */
+static bool runs_fit(const mesh *faces, const uint32_t *starts, uint32_t count, uint32_t most_vertices,
+                     arena *arena)
+{
+    uint32_t *stamps = ARENA_ZEROED(arena, uint32_t, faces->vertex_count), vertices = 0;
+    for (uint32_t run = 1; stamps && run <= count && vertices <= most_vertices; run++) {
+        vertices = 0;
+        for (size_t corner = 3 * (size_t)starts[run - 1]; corner < 3 * (size_t)starts[run]; corner++) {
+            vertices += stamps[faces->corners[corner]] != run;
+            stamps[faces->corners[corner]] = run;
+        }
+    }
+    return vertices <= most_vertices;
+}
+
+/* The values of `run` are members that have one source. They are cut anew if seams overfill any. */
 static void add_run(meshlet_list *made, const mesh *textured, meshlet_list members,
-                    const uint32_t *first_faces, const keyed *run, size_t length, meshlet_limits limits,
+                    const uint32_t *first_faces, const keyed *run, uint32_t count, meshlet_limits limits,
                     arena *arena)
 {
     mesh faces = *textured;
-    faces.corners = ARENA_NEW(arena, local_index, 3 * length * limits.triangles);
-    faces.face_count = 0;
-    for (const keyed *at = run; faces.corners && at < run + length; at++) {
-        const uint32_t count = meshlet_faces(members.items[at->value]);
-        memcpy(faces.corners + 3 * (size_t)faces.face_count,
-               textured->corners + 3 * (size_t)first_faces[at->value], count * sizeof(local_index[3]));
-        faces.face_count += count;
+    faces.corners = ARENA_NEW(arena, local_index, 3 * (size_t)count * limits.triangles);
+    uint32_t *starts = ARENA_ZEROED(arena, uint32_t, count + 1);
+    if (arena_failed(arena))
+        return;
+    for (uint32_t i = 0; i < count; i++) {
+        starts[i + 1] = faces.face_count = starts[i] + meshlet_faces(members.items[run[i].value]);
+        memcpy(faces.corners + 3 * (size_t)starts[i],
+               textured->corners + 3 * (size_t)first_faces[run[i].value],
+               (starts[i + 1] - starts[i]) * sizeof(local_index[3]));
     }
-    uint32_t count = 0;
-    meshlet **cut = faces.corners ? meshlets_make(&faces, limits, arena, &count) : NULL;
+    if (!runs_fit(&faces, starts, count, limits.vertices, arena))
+        starts = peel_faces(&faces, limits, arena, &count);
+    meshlet **cut = starts ? meshlets_of_runs(&faces, starts, count, limits, arena) : NULL;
     for (uint32_t i = 0; cut && i < count; i++) {
         cut[i]->source = members.items[run->value]->source;
         cut[i]->visual_error = members.items[run->value]->visual_error;

@@ -18,16 +18,20 @@ static void gather(meshlet_mesh *restrict faces, const mesh *mesh, uint32_t firs
 meshlet **meshlets_make(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t *count)
 {
     const uint32_t *starts = split_faces(mesh, limits, arena, count);
-    if (!starts)
-        return NULL;
-    meshlet **meshlets = ARENA_NEW(arena, meshlet *, *count);
+    return starts ? meshlets_of_runs(mesh, starts, *count, limits, arena) : NULL;
+}
+
+meshlet **meshlets_of_runs(const mesh *mesh, const uint32_t *starts, uint32_t count, meshlet_limits limits,
+                           arena *arena)
+{
+    meshlet **meshlets = ARENA_NEW(arena, meshlet *, count);
     uint32_t *numbers = ARENA_ZEROED(arena, uint32_t, mesh->vertex_count);
     uint16_t *edges = ARENA_ZEROED(arena, uint16_t, (size_t)limits.vertices * limits.vertices);
     meshlet *encoded =
         arena_take_zeroed(arena, 1, sizeof *encoded + meshlet_size_limit(mesh->layout) + limits.triangles);
     __auto_type bound = SIMD_PICK(meshlet_bound);
     meshlet_mesh faces;
-    for (uint32_t i = 0, base = 1; i < *count && !arena_failed(arena); i++, base += faces.vertex_count) {
+    for (uint32_t i = 0, base = 1; i < count && !arena_failed(arena); i++, base += faces.vertex_count) {
         faces.face_count = starts[i + 1] - starts[i];
         gather(&faces, mesh, starts[i], numbers, base);
         encoded->record = (meshlet_record){.last_vertex = (uint8_t)(faces.vertex_count - 1),

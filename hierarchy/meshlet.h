@@ -54,6 +54,9 @@ double attribute_divisor(const attribute *attribute);
 
 /* Splits `mesh`, reordering its faces to match. Gives the meshlets, in `arena`; NULL on failure. */
 meshlet **meshlets_make(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t *count);
+/* The same for faces that are split already, where run i goes from `starts[i]` to the next. */
+meshlet **meshlets_of_runs(const mesh *mesh, const uint32_t *starts, uint32_t count, meshlet_limits limits,
+                           arena *arena);
 
 /* One meshlet with its own numbering. */
 typedef struct meshlet_mesh {

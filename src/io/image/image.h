@@ -43,7 +43,8 @@ typedef struct image_spec {
     bool has_alpha;  /* if not, the fourth byte of each texel is ignored */
     bool is_data;    /* its channels are unrelated, as in a normal map, so none is subsampled */
     int finer;       /* what lossy colours add to their usual quality, which is out of 100 */
-    bool is_hurried; /* a PNG goes without filters, which is faster and larger */
+    bool is_hurried; /* a PNG goes without filters and a JPEG without fitted codes, which is faster and larger
+                      */
 } image_spec;
 
 /* Takes the file's bytes in order, a part at a time. */

@@ -202,7 +202,7 @@ static void start_image(jpeg_writer *writer, const uint8_t *unused)
     jpeg_set_defaults(library);
     jpeg_set_quality(library, spec->is_data ? DATA_QUALITY : COLOR_QUALITY + spec->finer, TRUE);
     library->comp_info[0].h_samp_factor = library->comp_info[0].v_samp_factor = spec->is_data ? 1 : 2;
-    library->optimize_coding = texels <= MOST_OPTIMIZED_TEXELS;
+    library->optimize_coding = !spec->is_hurried && texels <= MOST_OPTIMIZED_TEXELS;
     if (pool_make_room(&writer->encoder->task->pool,
                        library->optimize_coding ? (spec->is_data ? 6 : 3) * texels : 0))
         jpeg_start_compress(library, TRUE);

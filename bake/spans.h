@@ -1,0 +1,20 @@
+/* The texels that a face covers, as samples. */
+#pragma once
+#include "bake/samples.h"
+
+/* A face in its atlas, and how the weights of its second and third corner change from texel to texel. Those
+ * are 0 where it has next to no area. */
+typedef struct face_slopes {
+    local_index face;
+    triangle2 triangle;
+    point2 second, third;
+} face_slopes;
+
+typedef struct texel_list {
+    uint32_t width, height;
+    sample_list middles;
+    uint32_t places[SAMPLE_ROOM];           /* in the images */
+    void (*flush)(struct texel_list *list); /* empties it, once it has SAMPLE_BATCH or nearly */
+} texel_list;
+
+SIMD_DECLARE(void, list_texels, (texel_list * list, const face_slopes *slopes));
