@@ -34,6 +34,7 @@ typedef struct packer {
      */
     uint8_t *free_bits[LEVELS];
     size_t row_size;
+    uint32_t turns; /* that are tried */
     int first_rows[SIZE_CLASSES][SIZE_CLASSES]; /* below which no more charts of a size are tried */
 } packer;
 
@@ -114,8 +115,7 @@ static uint8_t *cover_blocks(const packer *packer, const chart *chart, const ste
     return covered;
 }
 
-/* Counts the runs, and lists them if the stencil has room. Block (x, y) is `steps[0] * x + steps[1] * y` past
- * `corner`. */
+/* Block (x, y) is `steps[0] * x + steps[1] * y` past `corner`. */
 static void find_runs(stencil *stencil, const uint8_t *corner, const ptrdiff_t steps[2])
 {
     stencil->run_count = 0;
@@ -123,7 +123,7 @@ static void find_runs(stencil *stencil, const uint8_t *corner, const ptrdiff_t s
         for (int x = 0, begin = 0; x <= stencil->width; x++) {
             if (x < stencil->width && corner[steps[0] * x + steps[1] * y])
                 continue;
-            if (x > begin && stencil->runs)
+            if (x > begin)
                 stencil->runs[stencil->run_count] =
                     (run){(uint16_t)y, (uint16_t)begin, (uint16_t)(x - begin)};
             stencil->run_count += x > begin;
@@ -156,11 +156,11 @@ static stencil turn_stencil(const stencil *upright, const uint8_t *covered, uint
     stencil turned = {{upright->place.scale, offsets[turns], turns, 0},
                       .width = turns & 1 ? upright->height : upright->width,
                       .height = turns & 1 ? upright->width : upright->height};
+    turned.runs = ARENA_NEW(arena, run, (size_t)turned.height * (size_t)(turned.width / 2 + 2));
+    if (!turned.runs)
+        return turned;
     find_runs(&turned, covered + corners[turns], steps[turns]);
-    turned.runs = ARENA_NEW(arena, run, turned.run_count);
-    find_runs(&turned, covered + corners[turns], steps[turns]);
-    if (turned.runs)
-        spread_runs(turned.runs, turned.run_count);
+    spread_runs(turned.runs, turned.run_count);
     return turned;
 }
 
@@ -195,7 +195,7 @@ static int place_chart(packer *packer, const chart *chart, float scale, placemen
     int best_column = 0, best_top = packer->row_count + 1, lowest = packer->row_count;
     const int across = size_class(upright.width), up = size_class(upright.height);
     int *first_row = across > up ? &packer->first_rows[across][up] : &packer->first_rows[up][across];
-    for (uint32_t turns = 0; turns < 4; turns++) {
+    for (uint32_t turns = 0; turns < packer->turns; turns++) {
         const stencil turned = turn_stencil(&upright, covered, turns, packer->arena);
         for (int row = *first_row;
              turned.runs && turned.width <= packer->width && row + turned.height < best_top; row++) {
@@ -330,7 +330,7 @@ static packer packer_of(const chart_set *charts, page_layout pages, uint32_t blo
 {
     const int width = (int)(pages.width / block);
     packer packer = {charts,    order_by_size(charts, arena),     arena, width, (int)(pages.height / block),
-                     row_count, .row_size = (size_t)width / 8 + 9};
+                     row_count, .row_size = (size_t)width / 8 + 9, .turns = 4};
     for (int level = 0; level < LEVELS; level++)
         packer.free_bits[level] = arena_take(arena, (size_t)row_count, packer.row_size);
     return packer;
@@ -380,6 +380,7 @@ bool pack_charts_unscaled(packing *packing, const chart_set *charts, uint32_t st
     *packing = (struct packing){ARENA_NEW(arena, placement, charts->count), 1, block};
     const arena_mark mark = arena_save(arena);
     packer packer = packer_of(charts, *page, block, rows, arena);
+    packer.turns = 2;
     const int used = side <= most_side && !arena_failed(arena)
                          ? try_scale(&packer, 1 / (float)block, packing->places)
                          : rows + 1;
