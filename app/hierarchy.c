@@ -22,9 +22,15 @@ static uint32_t parse_limit(struct argp_state *state, const char *option, const 
                                    WHITTLE_CUT_CLUSTER_LIMIT);
 }
 
+typedef struct arguments {
+    whittle_hierarchy_options *options;
+    whittle_plan_options *plan;
+} arguments;
+
 static error_t parse(int key, char *text, struct argp_state *state)
 {
-    whittle_hierarchy_options *options = state->input;
+    const arguments *given = state->input;
+    whittle_hierarchy_options *options = given->options;
     switch (key) {
     case KEY_TRIANGLES:
         options->cluster_triangles = parse_limit(state, "--cluster-triangles", text);
@@ -36,7 +42,7 @@ static error_t parse(int key, char *text, struct argp_state *state)
         options->grid = parse_real(state, "--grid", text, DBL_MIN, DBL_MAX);
         return 0;
     case KEY_TEXTURES:
-        options->textures = parse_textures(state, text);
+        options->textures = given->plan->textures = parse_textures(state, text);
         return 0;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -58,7 +64,7 @@ static json_t *figures_of(const whittle_hierarchy_report *report)
 static int run(session *session)
 {
     whittle_hierarchy_options options = whittle_hierarchy_defaults();
-    session_parse(session, &options);
+    session_parse(session, &(arguments){&options, &session->plan});
     whittle_hierarchy_report report;
     const whittle_status status = whittle_hierarchy_files(&session->job, &session->files, &options, &report);
     if (status == WHITTLE_OK)

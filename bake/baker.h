@@ -30,7 +30,7 @@ whittle_status baker_open(baker *baker, const distributed_mesh *input, const ext
 /* After any failure too. */
 void baker_close(baker *baker);
 
-/* About how many texels the finest level uses for each face, from the headers alone. */
+/* About how many texels the finest level uses for each face, in all maps, from the headers alone. */
 double baker_texels_per_face(const baker *baker);
 
 /* Collective. Chooses what to bake, from the input in `clusters`. The plan may bake nothing. `has_damage` is

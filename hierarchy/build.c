@@ -123,13 +123,12 @@ static uint32_t first_cluster_triangles(double density, uint64_t triangles)
     return cluster_triangles(group, (uint64_t)groups, triangles);
 }
 
-double hierarchy_baking_bytes(double density, uint32_t maps, uint64_t triangles)
+double hierarchy_baking_bytes(double density, uint64_t triangles)
 {
     /* Rounded up from measured runs: for the charts, and for each texel that is used. */
     enum { FACE_BYTES = 300, BLOCK_BYTES = 12, ATLAS_BYTES = 9 };
-    const double faces = first_cluster_triangles(density, triangles), texels = density * maps * faces;
-    const double at_once =
-        fmin(texels, TEXELS_AT_ONCE / 2.0) + density * maps * baked_group_triangles(density);
+    const double faces = first_cluster_triangles(density, triangles), texels = density * faces;
+    const double at_once = fmin(texels, TEXELS_AT_ONCE / 2.0) + density * baked_group_triangles(density);
     return FACE_BYTES * faces + BLOCK_BYTES * texels + ATLAS_BYTES * at_once;
 }
 
@@ -149,7 +148,7 @@ static void prepare_baking(builder *builder, const extras *extras, const whittle
     scatter_level(input, first_cluster_triangles(density, input->triangles), 0, CHUNK_KEEP, &clusters);
     if (baker_plan(baker, &clusters, textures, state->has_damaged_image) == WHITTLE_OK &&
         baker->plan.baked_count) {
-        task->budget.atlas_bytes = hierarchy_baking_bytes(density, baker->plan.map_count, input->triangles);
+        task->budget.atlas_bytes = hierarchy_baking_bytes(density, input->triangles);
         const whittle_estimate estimate = budget_estimate(task, task->budget.admitted);
         budget_check_memory(task, files->input_count ? io_name(files).text : "the mesh", &estimate);
         progress_stage(task, "read images", 0.14);

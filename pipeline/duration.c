@@ -10,10 +10,11 @@ static const struct {
     double hierarchy, survey, measure, tiles;
 } COST = {35, 20, 2.5, 3.5, 200, 2200, 3000, 1100, 110, 220, 2500};
 
-/* The same on generated scans, for a triangle that baking surveys, a texel, and a sample of a map. */
+/* The same on generated scans, for a triangle that baking surveys, a texel, a sample of a map, and a texel of
+ * a hierarchy's atlases. */
 static const struct {
-    double surveyed, decoded, sample, encoded;
-} IMAGE_COST = {600, 25, 290, 60};
+    double surveyed, decoded, sample, encoded, paged;
+} IMAGE_COST = {600, 25, 290, 60, 25};
 
 /* What a word of attributes, and a texture's seams, add to the kernel's time, as shares of it; from scans. */
 static const double COST_OF_WORD = 0.25, COST_OF_TEXTURE = 3;
@@ -35,7 +36,7 @@ static double image_cost(const texture_forecast *textures, double triangles)
 {
     return (textures->copies_input ? triangles * IMAGE_COST.surveyed : 0) +
            textures->decoded_texels * IMAGE_COST.decoded + textures->samples * IMAGE_COST.sample +
-           textures->encoded_texels * IMAGE_COST.encoded;
+           textures->encoded_texels * IMAGE_COST.encoded + textures->paged_texels * IMAGE_COST.paged;
 }
 
 static double operation_cost(const whittle_plan_options *options, const input_size *input, bool is_baked)

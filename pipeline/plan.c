@@ -19,9 +19,10 @@ static double vertices_per_triangle(const input_size *input)
 }
 
 /* The constants are fitted to scans. */
-static double hierarchy_size(const input_size *input)
+static double hierarchy_size(const input_size *input, bool is_baked)
 {
-    return input->mesh.triangles * (3.5 + vertices_per_triangle(input) * (7 + 4 * input->layout.width));
+    return input->mesh.triangles *
+           (3.5 + (is_baked ? 0.5 : vertices_per_triangle(input)) * (7 + 4 * input->layout.width));
 }
 
 /* Likewise. A mesh without attributes gets normals. */
@@ -40,6 +41,8 @@ static void check_options(task *task, const whittle_files *files, const whittle_
              options->ranks_per_node);
     if (options->operation == WHITTLE_OPERATION_SIMPLIFY && !options->level_count)
         fail(&task->error, WHITTLE_BAD_OPTIONS, "no level was asked for");
+    if (options->textures > WHITTLE_TEXTURES_BAKE)
+        fail(&task->error, WHITTLE_BAD_OPTIONS, "the choice of textures is not in its enum");
     for (size_t i = 0; i < options->level_count; i++)
         simplify_check_options(task, &options->levels[i]);
     if (options->operation == WHITTLE_OPERATION_TILES)
@@ -83,6 +86,7 @@ static void choose_ranks(task *task, const whittle_job *job, const whittle_files
         describe_ranks(task, job, options, ranks, planned, plan);
         planned->budget.copies_input = textures->copies_input;
         planned->budget.baking_bytes = textures->held_bytes;
+        planned->budget.atlas_bytes = textures->rank_bytes;
         plan->estimate = budget_estimate(planned, size);
         if (given || options->nodes || ranks <= 1 || plan->estimate.budget >= plan->estimate.least_memory)
             return;
@@ -138,7 +142,7 @@ static void add_outputs(task *task, const char *path, const whittle_plan_options
     }
     if (options->operation == WHITTLE_OPERATION_HIERARCHY) {
         plan->output_triangles = 2 * triangles; /* each level has half of the one below */
-        plan->output_bytes = (uint64_t)(hierarchy_size(input) + textures->image_bytes);
+        plan->output_bytes = (uint64_t)(hierarchy_size(input, textures->is_baked) + textures->image_bytes);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "pipeline/texture_forecast.h"
 #include "bake/bake.h"
 #include "bake/baker.h"
+#include "hierarchy/hierarchy.h"
 #include "io/formats.h"
 #include "io/image/encode.h"
 #include "io/images.h"
@@ -118,6 +119,27 @@ static void forecast_tiles(forecaster *forecaster, task *task, whittle_textures 
         true, .image_bytes = encoded_bytes(forecast->encoded_texels, forecaster->files->image_format)};
 }
 
+static output_forecast forecast_hierarchy(forecaster *forecaster, whittle_textures textures)
+{
+    texture_forecast *forecast = forecaster->forecast;
+    const bake_source *source = &forecaster->source;
+    const whittle_image_format format = forecaster->files->image_format;
+    bake_plan plan;
+    output_forecast output = {.is_baked = bake_plan_for_levels(&plan, source, textures) == WHITTLE_OK &&
+                                          plan.baked_count};
+    if (output.is_baked) {
+        const levels_work work = levels_work_of(source, format);
+        forecast->held_bytes = work.held_bytes;
+        forecast->decoded_texels = (double)plan.input_texels;
+        forecast->paged_texels = work.texels;
+        forecast->rank_bytes =
+            hierarchy_baking_bytes(finest_texels_per_face(source), source->clusters.triangles);
+        output.image_bytes = encoded_bytes(work.texels, format);
+    }
+    bake_plan_close(&plan);
+    return output.is_baked ? output : forecast_kept(forecaster, 0);
+}
+
 whittle_status forecast_textures(texture_forecast *forecast, task *task, const whittle_files *files,
                                  const whittle_plan_options *options, const input_size *input,
                                  const extras *extras)
@@ -139,11 +161,16 @@ whittle_status forecast_textures(texture_forecast *forecast, task *task, const w
         forecast->copies_input |= may_bake_level(&forecaster, &options->levels[i]);
         decodes |= forecast->copies_input || options->levels[i].texels;
     }
-    if (decodes)
+    const whittle_textures textures = (whittle_textures)options->textures;
+    const bool bakes_pages = options->operation == WHITTLE_OPERATION_HIERARCHY &&
+                             baker_may_bake(textures, &forecaster.source.clusters, extras);
+    forecast->copies_input |= bakes_pages;
+    if (decodes || bakes_pages)
         assume_scan(&forecaster.source, task);
     for (size_t i = 0; i < levels && !task_failed(task); i++)
         forecast->outputs[i] = forecast_level(&forecaster, &options->levels[i]);
     if (!levels && !task_failed(task))
-        forecast->outputs[0] = forecast_kept(&forecaster, 0);
+        forecast->outputs[0] =
+            bakes_pages ? forecast_hierarchy(&forecaster, textures) : forecast_kept(&forecaster, 0);
     return task->error.status;
 }

@@ -14,6 +14,7 @@ typedef struct texture_forecast {
     bool copies_input;
     double held_bytes;                              /* by baking, at once */
     double decoded_texels, samples, encoded_texels; /* over all levels */
+    double paged_texels, rank_bytes; /* of a hierarchy's atlases, and what a rank needs to make them */
 } texture_forecast;
 
 /* Collective. */

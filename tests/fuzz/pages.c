@@ -24,12 +24,25 @@ static void decode(const whittle_hierarchy *hierarchy, uint32_t page, uint32_t i
     free(corners);
 }
 
+/* A renderer reads the whole of each image, so a range past the page must show. */
+static void read_atlases(const whittle_hierarchy *hierarchy, const whittle_cut_page *page,
+                         const uint8_t *bytes)
+{
+    whittle_cut_atlas atlas;
+    for (uint32_t map = 0; whittle_cut_describe_atlas(hierarchy, page->number, map, &atlas); map++) {
+        if (!atlas.mime_type || !atlas.width || atlas.width > WHITTLE_CUT_ATLAS_LIMIT || !atlas.height ||
+            atlas.height > WHITTLE_CUT_ATLAS_LIMIT || (uint64_t)atlas.offset + atlas.size > page->range.size)
+            abort();
+        stream_checksum(bytes + atlas.offset, atlas.size);
+    }
+}
+
 static void select_cuts(const whittle_hierarchy *hierarchy)
 {
     whittle_cut_choice chosen[MOST_CHOSEN];
     whittle_cut_request wanted[4];
     uint32_t used[4];
-    for (int by_eye = 0; by_eye < 2; by_eye++) {
+    for (int trial = 0; trial < 3; trial++) {
         whittle_cut cut = {.clusters = chosen,
                            .wanted = wanted,
                            .used = used,
@@ -37,7 +50,8 @@ static void select_cuts(const whittle_hierarchy *hierarchy)
                            .wanted_capacity = 4,
                            .used_capacity = 4};
         whittle_cut_query query = whittle_cut_defaults();
-        if (by_eye) {
+        query.geometry_only = trial == 2;
+        if (trial) {
             query.eye[2] = 3;
             query.projection_scale = 500;
             query.max_error = 1;
@@ -66,9 +80,11 @@ static size_t add_pages(whittle_hierarchy *hierarchy, const uint8_t *at, const u
         page_record *page = pages[count++] = memcpy(malloc(record.group.size), at, record.group.size);
         page->checksum = page_checksum(page);
         whittle_cut_page added;
-        if (whittle_cut_add_page(hierarchy, page, record.group.size, &added) == WHITTLE_CUT_OK)
-            for (uint32_t cluster = 0; cluster < added.cluster_count; cluster++)
-                decode(hierarchy, added.number, cluster);
+        if (whittle_cut_add_page(hierarchy, page, record.group.size, &added) != WHITTLE_CUT_OK)
+            continue;
+        for (uint32_t cluster = 0; cluster < added.cluster_count; cluster++)
+            decode(hierarchy, added.number, cluster);
+        read_atlases(hierarchy, &added, (const uint8_t *)page);
     }
     return count;
 }
