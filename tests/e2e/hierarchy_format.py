@@ -28,6 +28,8 @@ CLUSTER = np.dtype([
     ("lower", "<i4", 3), ("upper", "<i4", 3), ("radius", "<f4"), ("axis", "i1", 3), ("sine", "u1"),
     ("geometry", "<u4"), ("source", "<u2"), ("last_vertex", "u1"), ("last_triangle", "u1"),
 ])  # fmt: skip
+BAKING = np.dtype([("map_count", "<u4"), ("baked_material_count", "<u4"), ("texels", "<u8")])
+APPEARANCE = np.dtype([("visual_error", "<f4"), ("texel_size", "<f4"), ("width", "<u2"), ("height", "<u2")])
 NO_SOURCE = 65535
 
 
@@ -77,7 +79,7 @@ def read_channel(bits, made_at, start):
 
 
 class Page:
-    def __init__(self, stream, offset):
+    def __init__(self, stream, offset, baking):
         self.record = np.frombuffer(stream, PAGE, 1, offset)[0]
         self.group = self.record["group"]
         self.bytes = stream[offset:offset + int(self.group["size"])]
@@ -85,6 +87,17 @@ class Page:
         self.sources = np.frombuffer(self.bytes, GROUP, self.record["source_count"], PAGE.itemsize)
         start = PAGE.itemsize + self.sources.nbytes
         self.clusters = np.frombuffer(self.bytes, CLUSTER, self.record["cluster_count"], start)
+        self.visual_error, self.source_visual_errors, self.images = self.group["error"], self.sources["error"], []
+        if baking is not None:
+            self.read_appearance(start + self.clusters.nbytes, int(baking["map_count"]))
+
+    def read_appearance(self, start, maps):
+        self.appearance = np.frombuffer(self.bytes, APPEARANCE, 1, start)[0]
+        ranges = np.frombuffer(self.bytes, "<u4", 2 * maps, start + APPEARANCE.itemsize).reshape(-1, 2)
+        self.images = [self.bytes[offset:offset + size] for offset, size in ranges if self.appearance["width"]]
+        self.visual_error = self.appearance["visual_error"]
+        start += APPEARANCE.itemsize + ranges.nbytes
+        self.source_visual_errors = np.frombuffer(self.bytes, "<f4", len(self.sources), start)
 
     def decode(self, cluster, width=0):
         """Grid coordinates, rows of `width` words, and triangles."""
@@ -104,32 +117,35 @@ class Hierarchy:
         assert checksum(stream[24:head["head_size"]]) == head["checksum"]
         self.levels = np.frombuffer(stream, LEVEL, head["level_count"], HEAD.itemsize)
         self.attributes = np.frombuffer(stream, ATTRIBUTE, head["attribute_count"], HEAD.itemsize + self.levels.nbytes)
+        end = HEAD.itemsize + self.levels.nbytes + self.attributes.nbytes
+        self.baking = np.frombuffer(stream, BAKING, 1, end)[0] if head["version"] >= 2 else None
         self.pages, offset = [], int(head["head_size"])
         while offset < head["asset_table"]:
-            self.pages.append(Page(stream, offset))
+            self.pages.append(Page(stream, offset, self.baking))
             offset += len(self.pages[-1].bytes)
         table = np.frombuffer(stream, "<u8", 3 * head["asset_count"], offset)
         assert checksum(table.tobytes()) == head["asset_table_checksum"]
         self.assets = [stream[start:start + size] for start, size, _ in table.reshape(-1, 3)]
         assert [checksum(asset) for asset in self.assets] == list(table[2::3])
 
-    def cut(self, error):
+    def cut(self, error, geometry_only=False):
         """The (page, cluster) pairs for a threshold in model units."""
         steps = error / self.head["grid"]
         return [
             (page, cluster)
             for page in self.pages
-            if page.group["error"] > steps
+            if (page.group["error"] if geometry_only else page.visual_error) > steps
+            for errors in [page.sources["error"] if geometry_only else page.source_visual_errors]
             for cluster in page.clusters
-            if cluster["source"] == NO_SOURCE or page.sources[cluster["source"]]["error"] <= steps
+            if cluster["source"] == NO_SOURCE or errors[cluster["source"]] <= steps
         ]
 
-    def corners(self, error):
-        """For each corner of each triangle of a cut: the position, then the attributes."""
+    def corners_of(self, page, cluster):
+        """For each corner of each triangle: the position, then the attributes."""
         divisors = np.repeat(self.attributes["divisor"], self.attributes["width"])
-        parts = []
-        for page, cluster in self.cut(error):
-            coordinates, rows, triangles = page.decode(cluster, len(divisors))
-            positions = self.head["origin"] + self.head["grid"] * coordinates
-            parts.append(np.hstack([positions, rows / np.where(divisors > 0, divisors, 1)])[triangles])
-        return np.concatenate(parts)
+        coordinates, rows, triangles = page.decode(cluster, len(divisors))
+        positions = self.head["origin"] + self.head["grid"] * coordinates
+        return np.hstack([positions, rows / np.where(divisors > 0, divisors, 1)])[triangles]
+
+    def corners(self, error, geometry_only=False):
+        return np.concatenate([self.corners_of(*chosen) for chosen in self.cut(error, geometry_only)])

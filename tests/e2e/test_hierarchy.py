@@ -88,6 +88,7 @@ def large(tmp_path_factory):
 
 def test_clusters_are_full_and_small_and_end_in_one_root(large):
     about = info(large[1])
+    assert about["format_version"] == 1  # a bare shape needs no more
     assert about["root_triangles"] <= 128 and about["stored_triangles"] / about["clusters"] >= 122
     assert 11 <= about["levels"] <= 14
     assert large[1].stat().st_size <= 9 * 12 * 150**2

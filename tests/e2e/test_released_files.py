@@ -11,6 +11,7 @@ import meshes
 import numpy as np
 import pytest
 from harness import whittle
+from hierarchy_format import Hierarchy
 from scenes import as_ply, assert_same, png
 
 RELEASES = sorted((Path(__file__).parent / "released").iterdir())
@@ -50,3 +51,13 @@ def test_a_hierarchy(release):
     whittle("cut", release / "hierarchy.h5", "coarse.ply", "--error", "100%")
     coarse = meshes.read_ply("coarse.ply")
     assert len(coarse.faces) < len(wanted.faces) and coarse.normals[:, 2].sum() == pytest.approx(2e4, 0.05)
+
+
+def test_a_hierarchy_of_version_1_selects_by_its_geometry_and_has_no_atlases(release):
+    path = release / "hierarchy.h5"
+    about, file = json.loads(whittle("info", path, "--json").stdout), Hierarchy(path)
+    assert (about["format_version"], about["baked_maps"]) == (1, 0)
+    for error in file.levels["error"] * 1.01:
+        whittle("cut", path, "cut.glb", "--error", error, "--report", "report.json")
+        assert json.loads(Path("report.json").read_text())["output_triangles"] == len(file.corners(error))
+        assert png(0) in Path("cut.glb").read_bytes() and png(255) in Path("cut.glb").read_bytes()

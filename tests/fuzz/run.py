@@ -60,8 +60,10 @@ def make_samples() -> None:
     small = (path for path in sorted(SAMPLES.rglob("out.ply")) if is_small(path))
     for mesh in {path.read_bytes().split(b"end_header")[0]: path for path in small}.values():
         built = SAMPLES / "hierarchy.h5"
-        if subprocess.run([ROOT / "build/whittle", "hierarchy", mesh, built], capture_output=True).returncode == 0:
-            mesh.with_suffix(".pages").write_bytes(built.read_bytes()[STREAM_OFFSET:][:LARGEST_INPUT])
+        for textures in ("keep", "bake"):
+            words = [str(ROOT / "build/whittle"), "hierarchy", str(mesh), str(built), "--textures", textures]
+            if subprocess.run(words, capture_output=True).returncode == 0:
+                mesh.with_suffix(f".{textures}.pages").write_bytes(built.read_bytes()[STREAM_OFFSET:][:LARGEST_INPUT])
 
 
 def prepare(parser: Parser, corpus: Path, folder: Path) -> None:
