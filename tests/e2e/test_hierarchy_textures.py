@@ -190,7 +190,13 @@ def test_a_flat_wall_refines_as_the_eye_nears(make):
     make()
     near, far = cut("--eye=0.5,0.5,1"), cut("--eye=0.5,0.5,5000")
     assert near["output_triangles"] == 8192 and far["output_triangles"] <= 128
-    assert cut("--eye=0.5,0.5,1", "--geometry-only")["output_triangles"] <= 4096
+
+
+def test_the_geometry_alone_can_select():
+    coloured_wall()
+    seen, shape = cut("--error", 0.012), cut("--error", 0.012, "--geometry-only")
+    assert shape["output_triangles"] <= 128 and shape["error"] <= 0.012 and seen["output_triangles"] == 8192
+    assert len(Hierarchy("lod.h5").corners(0.012, geometry_only=True)) == shape["output_triangles"]
 
 
 def test_an_even_gradient_loses_nothing_and_stays_coarse():
