@@ -136,6 +136,8 @@ static void find_input_taps(input_shader *shader, sample_run run, const map_sour
          */
         taps->uppers[i] = found ? found : i ? taps->uppers[i - 1] : plain;
         taps->lowers[i] = found ? found + BLOCK_STRIDE : taps->uppers[i];
+        __builtin_prefetch(taps->uppers[i]);
+        __builtin_prefetch(taps->lowers[i]);
         taps->across[i] = x.share;
         taps->down[i] = y.share;
     }

@@ -136,7 +136,7 @@ void fill_faces(textured_mesh *textured, const baker *baker, const local_index *
                 double density, sample_shader *shade, void *context)
 {
     /* A bilinear filter spans two texels, so one sample serves for a little more than that. */
-    static const double TEXELS_PER_SAMPLE = 2.2;
+    static const double TEXELS_PER_SAMPLE = 2.2, BILINEAR_VARIANCE = 1.0 / 6;
     arena *scratch = &baker->task->scratch;
     const arena_mark mark = arena_save(scratch);
     const mesh *mesh = &textured->mesh;
@@ -154,6 +154,7 @@ void fill_faces(textured_mesh *textured, const baker *baker, const local_index *
     batch->shade = shade;
     batch->context = context;
     batch->side = (uint32_t)fmin(fmax(ceil(sqrt(density) / TEXELS_PER_SAMPLE), 1), MOST_SAMPLES);
+    textured->blur = batch->side == 1 ? (float)(BILINEAR_VARIANCE / fmax(density, 1)) : 0;
     __auto_type list_inside = SIMD_PICK(list_texels);
     for (const local_index *face = faces; face < faces + count; face++) {
         const face_slopes slopes = slopes_of(batch, *face);

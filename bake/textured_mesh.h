@@ -14,6 +14,7 @@ typedef struct textured_mesh {
     bool is_capped;           /* it has fewer texels than were asked for, since no atlas is larger */
     texel *images[MOST_MAPS]; /* by map, from the top row down */
     uint8_t *open_sides;      /* while it is filled: a bit for each side of a face that bounds its chart */
+    float blur;               /* and what filtering has added, as a variance in its own texels */
     uint8_t *distances;       /* and how far each texel is from the face that it shows */
 } textured_mesh;
 
@@ -26,7 +27,7 @@ static inline bool is_baked_face(const baker *baker, const mesh *mesh, const att
  * order. The images are then to be filled, and finished. */
 bool textured_open(textured_mesh *textured, const baker *baker, const mesh *shape, const float *texels,
                    arena *arena);
-/* Fills the gaps between the charts. */
+/* Undoes that blur, and fills the gaps between the charts. */
 bool textured_finish(textured_mesh *textured, const baker *baker, arena *scratch);
 
 /* The same faces in the baker's shape layout, without the atlas and its seams. */

@@ -125,8 +125,8 @@ static output_forecast forecast_hierarchy(forecaster *forecaster, whittle_textur
     const bake_source *source = &forecaster->source;
     const whittle_image_format format = forecaster->files->image_format;
     bake_plan plan;
-    output_forecast output = {.is_baked = bake_plan_for_levels(&plan, source, textures) == WHITTLE_OK &&
-                                          plan.baked_count};
+    output_forecast output = {
+        .is_baked = bake_plan_for_levels(&plan, source, textures, false) == WHITTLE_OK && plan.baked_count};
     if (output.is_baked) {
         const levels_work work = levels_work_of(source, format);
         forecast->held_bytes = work.held_bytes;

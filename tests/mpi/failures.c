@@ -191,6 +191,8 @@ MAKER(simplify_files, whittle_simplify_report, whittle_simplify_files(job, &file
 MAKER(convert_files, whittle_convert_report, whittle_convert_files(job, &files, &report))
 MAKER(save_mesh, whittle_convert_report, whittle_save_mesh(job, &block, call->output, &report))
 MAKER(hierarchy_files, whittle_hierarchy_report, whittle_hierarchy_files(job, &files, &limits, &report))
+MAKER(baked_hierarchy, whittle_hierarchy_report,
+      whittle_hierarchy_files(job, &files, &(whittle_hierarchy_options){128, 128, .textures = WHITTLE_TEXTURES_BAKE}, &report))
 MAKER(hierarchy_mesh, whittle_hierarchy_report,
       whittle_hierarchy_mesh(job, &block, call->output, &limits, &report))
 MAKER(tiles_files, whittle_tiles_report,
@@ -370,6 +372,8 @@ static const call calls[] = {
     {"tileset", convert_files, "tileset", .output = "out.ply"},
     {"verify", verify, .input = "lod.h5"},
     {"cut", cut_files, "lod.h5", .output = "out.ply"},
+    {"atlases", baked_hierarchy, "scan.glb", .output = "baked.h5"},
+    {"atlases", cut_files, "baked.h5", .output = "out.glb"},
     {"arrays", simplify_mesh, "arrays", .options.target_ratio = 0.3},
     {"chain", simplify_chain, "in.ply", "level1.ply", .options.target_ratio = 0.3},
     {"simplify", simplify_files, "in.ply", "out.ply", {.max_error.value = 0.01, .join.value = 1e-3}, true},
