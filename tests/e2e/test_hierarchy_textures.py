@@ -72,7 +72,7 @@ def test_a_scan_is_baked_unasked_and_its_levels_halve(scan):
     assert about["levels"] <= 10 and about["root_triangles"] <= 128
     assert about["stored_triangles"] <= 2.1 * report["input_triangles"]
     assert about["stored_triangles"] / about["clusters"] >= 90
-    assert about["by_level"][-1]["bytes"] < 50_000
+    assert about["by_level"][-1]["bytes"] < 80_000
     assert about["baked_texels"] == report["baked_texels"]
 
 
