@@ -41,7 +41,22 @@ static json_t *distances_json(const whittle_distances *distances)
                      "max", json_figure(distances->max));
 }
 
-static json_t *report_json(const whittle_compare_report *report)
+static whittle_distances figures_of(const whittle_field_change *change)
+{
+    return (whittle_distances){change->mean, change->rms, change->max};
+}
+
+static json_t *fields_json(const whittle_field_change *changes, size_t count)
+{
+    json_t *fields = json_object();
+    for (const whittle_field_change *change = changes; change < changes + count; change++) {
+        const whittle_distances figures = figures_of(change);
+        json_object_set_new(fields, change->name, distances_json(&figures));
+    }
+    return fields;
+}
+
+static json_t *report_json(const whittle_compare_report *report, const whittle_field_change *changes)
 {
     const whittle_mesh_figures *a = &report->original, *b = &report->result;
     json_t *object = distances_json(&report->both_ways);
@@ -52,6 +67,7 @@ static json_t *report_json(const whittle_compare_report *report)
                           json_figure(relative_change(a->volume, b->volume)), "color_scale",
                           json_figure(report->color_scale), "color_psnr", json_figure(report->color_psnr),
                           "a", figures_json(a), "b", figures_json(b)));
+    json_object_set_new(object, "fields", fields_json(changes, report->field_change_count));
     return object;
 }
 
@@ -68,7 +84,7 @@ static void print_change(const char *name, double before, double after)
                100 * relative_change(before, after));
 }
 
-static void print_report(const whittle_compare_report *report)
+static void print_report(const whittle_compare_report *report, const whittle_field_change *changes)
 {
     const whittle_mesh_figures meshes[2] = {report->original, report->result};
     printf("%-*s%*s%*s%*s\n", FIGURE_NAME_WIDTH, "distance", FIGURE_WIDTH, "mean", FIGURE_WIDTH, "RMS",
@@ -80,6 +96,12 @@ static void print_report(const whittle_compare_report *report)
     print_distances("B to A", &report->result_to_original, 1);
     if (!isnan(report->color_psnr))
         printf("%-*s%*.1f dB\n", FIGURE_NAME_WIDTH, "colour PSNR", FIGURE_WIDTH, report->color_psnr);
+    if (report->field_change_count)
+        printf("\nchange of fields\n");
+    for (const whittle_field_change *change = changes; change < changes + report->field_change_count; change++) {
+        const whittle_distances figures = figures_of(change);
+        print_distances(change->name, &figures, 1);
+    }
     printf("\n%*s%*s\n", FIGURE_NAME_WIDTH + FIGURE_WIDTH, "A", FIGURE_WIDTH, "B");
     figures_print(meshes, 2);
     print_change("area change", meshes[0].area, meshes[1].area);
@@ -94,11 +116,13 @@ static int run(session *session)
     whittle_files original = session->files;
     const whittle_files result = {.inputs = &original.inputs[--original.input_count], .input_count = 1, .input_mesh = session->last_mesh};
     whittle_compare_report report;
+    whittle_field_change changes[WHITTLE_MAX_FIELD_CHANGES];
+    arguments.options.field_changes = changes;
     const whittle_status status =
         whittle_compare_files(&session->job, &original, &result, &arguments.options, &report);
-    const int exit_status = session_finish(session, status, &report.outcome, report_json(&report));
+    const int exit_status = session_finish(session, status, &report.outcome, report_json(&report, changes));
     if (status == WHITTLE_OK && !session->prints_json)
-        print_report(&report);
+        print_report(&report, changes);
     return exit_status;
 }
 
@@ -112,7 +136,7 @@ const command compare_command = {
          .doc =
              "Measures the mean, RMS and largest (Hausdorff) distance between an original A and a "
              "result B, in "
-             "model units, compares their colours, and counts the faults of each. A may be several files.\v"
+             "model units, compares their colours and fields, and counts the faults of each. A may be several files.\v"
              "Examples:\n"
              "  whittle compare scan.ply small.ply --image compare.png\n"
              "  mpirun -n 16 whittle compare tiles/*.ply site.glb --json --heatmap error.ply"},

@@ -15,11 +15,15 @@ enum {
     KEY_TEXTURES,
     KEY_TEXELS,
     KEY_NORMAL_MAP,
+    KEY_FIELD_ERROR,
+    KEY_FIELD_WEIGHT,
+    KEY_MIN_ANGLE,
+    KEY_MAX_EDGE,
     KEY_JOIN,
     KEY_NO_INTERSECTIONS,
     KEY_DUMP
 };
-enum { MOST_LEVELS = 32, MOST_WEIGHT = 1000 };
+enum { MOST_LEVELS = 32, MOST_WEIGHT = 1000, MOST_FIELDS = 64, NAME_SIZE = 64 };
 
 static const struct argp_option options[] = {
     {0, 0, 0, 0, "Limits (a list with commas makes a chain of levels):", 1},
@@ -42,7 +46,12 @@ static const struct argp_option options[] = {
     {"color-weight", KEY_COLOR_WEIGHT, "W", 0, "How much colours count (default 0.25)", 0},
     {"normal-weight", KEY_NORMAL_WEIGHT, "W", 0, "How much normals count (default 0.1)", 0},
     {"texture-weight", KEY_TEXTURE_WEIGHT, "W", 0, "How much a slip of the texture counts (default 0.5)", 0},
-    {0, 0, 0, 0, "Inspection:", 4},
+    {0, 0, 0, 0, "Simulation:", 4},
+    {"field-error", KEY_FIELD_ERROR, "NAME=E", 0, "Change this vertex field by at most E; may be repeated", 0},
+    {"field-weight", KEY_FIELD_WEIGHT, "W", 0, "How much fields count (default 0.25)", 0},
+    {"min-angle", KEY_MIN_ANGLE, "DEGREES", 0, "Make no smaller angle, up to 45", 0},
+    {"max-edge", KEY_MAX_EDGE, "D", 0, "Make no longer edge: model units, or % of the diagonal", 0},
+    {0, 0, 0, 0, "Inspection:", 5},
     {"dump", KEY_DUMP, "DIR", 0, "Write each round's mesh there, coloured by cluster", 0},
     {0}};
 
@@ -51,6 +60,8 @@ typedef struct arguments {
     whittle_simplify_options levels[MOST_LEVELS]; /* only their limits, until parsing ends */
     size_t level_count;
     whittle_plan_options *plan;
+    whittle_field_limit field_limits[MOST_FIELDS];
+    char field_names[MOST_FIELDS][NAME_SIZE];
 } arguments;
 
 static void parse_limits(int key, const char *text, struct argp_state *state)
@@ -81,8 +92,28 @@ static void parse_limits(int key, const char *text, struct argp_state *state)
     arguments->level_count = count;
 }
 
+/* The name may have an equals sign of its own. */
+static void parse_field_limit(const char *text, struct argp_state *state)
+{
+    arguments *arguments = state->input;
+    const char *sign = strrchr(text, '=');
+    const size_t count = arguments->common.field_limit_count;
+    if (!sign || sign == text || sign - text >= NAME_SIZE || count == MOST_FIELDS) {
+        argp_error(state, "--field-error takes a field's name and its error, such as heat=0.5, up to %d times; not '%s'",
+                   MOST_FIELDS, text);
+        return;
+    }
+    snprintf(arguments->field_names[count], NAME_SIZE, "%.*s", (int)(sign - text), text);
+    arguments->field_limits[count] =
+        (whittle_field_limit){arguments->field_names[count], parse_real(state, "--field-error", sign + 1, 1e-100, 1e100)};
+    arguments->common.field_limits = arguments->field_limits;
+    arguments->common.field_limit_count++;
+}
+
 static void complete_levels(arguments *arguments, struct argp_state *state)
 {
+    if (!arguments->level_count && arguments->common.field_limit_count)
+        arguments->level_count = 1;
     if (!arguments->level_count)
         argp_error(state, "say where to stop, with --triangles, --ratio or --error");
     for (size_t i = 0; i < arguments->level_count; i++) {
@@ -117,6 +148,20 @@ static error_t parse(int key, char *text, struct argp_state *state)
         return 0;
     case KEY_JOIN:
         options->join.value = parse_length(state, "--join", text, &options->join.relative);
+        return 0;
+    case KEY_FIELD_ERROR:
+        parse_field_limit(text, state);
+        return 0;
+    case KEY_FIELD_WEIGHT:
+        options->field_weight = parse_real(state, "--field-weight", text, 0, MOST_WEIGHT);
+        return 0;
+    case KEY_MIN_ANGLE:
+        options->min_angle = parse_real(state, "--min-angle", text, 0, 45);
+        return 0;
+    case KEY_MAX_EDGE:
+        options->max_edge.value = parse_length(state, "--max-edge", text, &options->max_edge.relative);
+        if (options->max_edge.value == 0)
+            argp_error(state, "--max-edge must be above 0");
         return 0;
     case KEY_DUMP:
         options->dump = text;
@@ -156,14 +201,29 @@ static error_t parse(int key, char *text, struct argp_state *state)
     }
 }
 
+/* A run without a target has an error limit, of its own or beside those on fields. */
+static bool has_error_bound(const whittle_simplify_options *level)
+{
+    return level->max_error.value > 0 || (!level->target_triangles && level->target_ratio == 0);
+}
+
+static json_t *field_bounds_of(const whittle_simplify_options *level, const whittle_simplify_report *report)
+{
+    json_t *bounds = json_object();
+    for (size_t i = 0; i < level->field_limit_count; i++)
+        json_object_set_new(bounds, level->field_limits[i].name,
+                            json_real(report->field_error_share * level->field_limits[i].error));
+    return bounds;
+}
+
 static json_t *figures_of(const whittle_simplify_options *level, const whittle_simplify_report *report)
 {
-    return json_pack(
+    json_t *figures = json_pack(
         "{sI sI sI sI sI so? sf sf sI sI sI sI sI ss? ss? sI sI sI sI}", "input_triangles",
         (json_int_t)report->input_triangles, "target_triangles", (json_int_t)report->target_triangles,
         "output_triangles", (json_int_t)report->output_triangles, "clusters", (json_int_t)report->clusters,
         "rounds", (json_int_t)report->rounds, "error_bound",
-        level->max_error.value > 0 ? json_real(report->error_bound) : NULL, "sampled_mean_distance",
+        has_error_bound(level) ? json_real(report->error_bound) : NULL, "sampled_mean_distance",
         report->sampled_mean_distance, "sampled_max_distance", report->sampled_max_distance, "closed_holes",
         (json_int_t)report->closed_holes, "cut_handles", (json_int_t)report->cut_handles,
         "dropped_components", (json_int_t)report->dropped_components, "lost_texture_islands",
@@ -171,6 +231,9 @@ static json_t *figures_of(const whittle_simplify_options *level, const whittle_s
         report->obstacle, "textures", show_textures(report->baked_texels, report->kept_textures),
         "baked_texels", (json_int_t)report->baked_texels, "baked_pages", (json_int_t)report->baked_pages,
         "baked_charts", (json_int_t)report->baked_charts, "shrunk_texels", (json_int_t)report->shrunk_texels);
+    json_object_set_new(figures, "field_error_bounds", field_bounds_of(level, report));
+    json_object_set_new(figures, "lost_labels", json_integer((json_int_t)report->lost_labels));
+    return figures;
 }
 
 static void tell_level(session *session, const whittle_simplify_options *level,
@@ -195,8 +258,11 @@ static void tell_level(session *session, const whittle_simplify_options *level,
         session_say(session, "Kept images shrunk to %s texels", show_count(report->shrunk_texels).text);
     session_say(session, "Sampled distance from the input: mean %.3g, largest %.3g",
                 report->sampled_mean_distance, report->sampled_max_distance);
-    if (level->max_error.value > 0)
+    if (has_error_bound(level))
         session_say(session, "The result is within %.6g of the input", report->error_bound);
+    for (size_t i = 0; i < level->field_limit_count; i++)
+        session_say(session, "The field %s is within %.6g of the input's", level->field_limits[i].name,
+                    report->field_error_share * level->field_limits[i].error);
     if (report->obstacle && session->rank == 0) {
         char message[WHITTLE_MESSAGE_SIZE];
         snprintf(message, sizeof message, "stopped at %s triangles, above the target of %s: %s",

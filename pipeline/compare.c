@@ -1,4 +1,5 @@
 #include "compare/color_error.h"
+#include "compare/field_changes.h"
 #include "compare/pictures.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
@@ -83,6 +84,17 @@ static whittle_status measure_both(task *task, compared meshes[2], double until,
     return task->error.status;
 }
 
+static whittle_status compare_fields(task *task, compared meshes[2], whittle_field_change *given,
+                                     whittle_compare_report *report)
+{
+    whittle_field_change changes[WHITTLE_MAX_FIELD_CHANGES];
+    if (given)
+        report->field_change_count = measure_field_changes((const survey *[]){&meshes[0].survey, &meshes[1].survey}, changes);
+    if (given && comm_is_caller(&task->comm))
+        memcpy(given, changes, report->field_change_count * sizeof *changes);
+    return task->error.status;
+}
+
 static void show(task *task, compared meshes[2], const char *heatmap, output *png,
                  const whittle_compare_report *report)
 {
@@ -112,7 +124,8 @@ static void compare(task *task, const call *call, void *report)
              "meshes are compared where they lie, and cannot be recentred");
     output *png = open_outputs(task, files, options);
     if (survey_both(task, files, meshes) == WHITTLE_OK &&
-        measure_both(task, meshes, png || options->heatmap ? 0.8 : 1, report) == WHITTLE_OK)
+        measure_both(task, meshes, png || options->heatmap ? 0.8 : 1, report) == WHITTLE_OK &&
+        compare_fields(task, meshes, options->field_changes, report) == WHITTLE_OK)
         show(task, meshes, options->heatmap, png, report);
     output_close(task, png);
     for (int i = 0; i < 2; i++) {

@@ -25,7 +25,7 @@ static double simplifying_cost(const whittle_plan_options *options, double trian
     double cost = 0, left = triangles;
     for (size_t i = 0; i < options->level_count; i++) {
         const double kept = fmin(left, (double)simplify_target_of(&options->levels[i], (uint64_t)triangles));
-        cost += left * (options->levels[i].max_error.value > 0 ? COST.bounded : COST.removed) +
+        cost += left * (options->levels[i].max_error.value > 0 || has_simulation_limits(&options->levels[i]) ? COST.bounded : COST.removed) +
                 fmin(kept, left / 4) * COST.kept;
         left = kept > 0 ? kept : left / 4;
     }

@@ -2,13 +2,13 @@
 #pragma once
 #include "bake/materials.h"
 #include "merge/final_pass.h"
-#include <whittle/simplify.h>
+#include "simplify/goal.h"
 
-/* The end is known only for one level without an error limit: any level of a chain may be the one that
+/* The end is known only for one level that no other limit may stop: any level of a chain may be the one that
  * finishes on one rank. */
 static inline lone_pass lone_pass_for(const whittle_simplify_options *levels, size_t count)
 {
-    const bool is_known = count == 1 && !(levels->max_error.value > 0);
+    const bool is_known = count == 1 && !(levels->max_error.value > 0) && !has_simulation_limits(levels);
     lone_pass pass = {FINAL_PASS_TRIANGLES, is_known ? (double)levels->target_triangles : 0,
                       .ratio = is_known ? levels->target_ratio : 0,
                       .tests_crossings = levels->no_intersections};

@@ -107,9 +107,27 @@ static whittle_status check_levels(chain *chain)
 static void allow_for_rounding(const chain *chain, chain_level *level)
 {
     qem_options *kernel = &level->goal.kernel;
-    const double part = kernel->error_limit * rounding_share(chain->files);
-    level->rounding.tolerance = kernel->lock_open_borders ? 0 : part > 0 ? part : INFINITY;
+    const bool is_exact = has_simulation_limits(&chain->options[level - chain->levels]);
+    const double part = is_exact ? 0 : kernel->error_limit * rounding_share(chain->files);
+    level->rounding.tolerance = kernel->lock_open_borders || is_exact ? 0 : part > 0 ? part : INFINITY;
     kernel->error_limit -= part;
+}
+
+static whittle_status add_fields(const chain *chain, const distributed_mesh *input)
+{
+    task *task = chain->task;
+    field_figures figures;
+    double largest_error = 0;
+    measure_fields(input, &figures);
+    for (size_t i = 0; i < chain->count && !task_failed(task); i++)
+        largest_error = fmax(largest_error, chain->levels[i].goal.kernel.error_limit);
+    for (size_t i = 0; i < chain->count; i++) {
+        if (!same_field_limits(&chain->options[i], chain->options))
+            fail(&task->error, WHITTLE_BAD_OPTIONS, "level %zu has other limits on fields than level 0", i);
+        simplify_goal_add_fields(&chain->levels[i].goal, &chain->options[i], input, &figures, largest_error,
+                                 chain->files->inputs[0]);
+    }
+    return task->error.status;
 }
 
 static whittle_status set_goals(const chain *chain, const distributed_mesh *input, const extras *extras)
@@ -136,7 +154,7 @@ static whittle_status set_goals(const chain *chain, const distributed_mesh *inpu
         /* Under an error limit alone the size is not known yet; the writer checks again. */
         io_check_fit(task, chain->levels[i].output, input, goal->triangles);
     }
-    return task->error.status;
+    return add_fields(chain, input);
 }
 
 /* Seams would only cost the shape of an output that has no textures. */
@@ -311,6 +329,7 @@ static void carry_counts(whittle_simplify_report *report, const whittle_simplify
     report->dropped_components = earlier->dropped_components;
     report->lost_texture_islands = earlier->lost_texture_islands;
     report->joins = earlier->joins;
+    report->lost_labels = earlier->lost_labels;
 }
 
 static void make_level(chain *chain, size_t number, double until)

@@ -3,6 +3,12 @@
 #include "mesh/version.h"
 #include <string.h>
 
+/* On fronts, 0.25 leaves over twice the fields' error, and 8 takes 40% off it. They change the shape's error
+ * by -5% and +10%, but a smooth field at 8 adds 40%. */
+static const double FIELD_WEIGHT = 2;
+/* Where only fields limit a run, the shape needs a limit too: they may be the same all over a part of it. */
+static const whittle_length ERROR_BESIDE_FIELDS = {0.001, true};
+
 whittle_simplify_options whittle_simplify_defaults(void)
 {
     const qem_options kernel = qem_defaults();
@@ -10,7 +16,13 @@ whittle_simplify_options whittle_simplify_defaults(void)
                                       .normal_weight = kernel.normal_weight,
                                       .texture_weight = kernel.texture_weight,
                                       .crease_angle = kernel.crease_angle,
+                                      .field_weight = FIELD_WEIGHT,
                                       .version = WHITTLE_INTERFACE_VERSION};
+}
+
+static bool has_own_end(const whittle_simplify_options *options)
+{
+    return options->target_triangles || options->target_ratio > 0 || options->max_error.value > 0;
 }
 
 whittle_status simplify_check_options(task *task, const whittle_simplify_options *options)
@@ -26,6 +38,9 @@ whittle_status simplify_check_options(task *task, const whittle_simplify_options
                   {"normal weight", options->normal_weight, 1000},
                   {"texture weight", options->texture_weight, 1000},
                   {"number of texels", (double)options->texels, 1e11},
+                  {"field weight", options->field_weight, 1000},
+                  {"least angle", options->min_angle, 45},
+                  {"longest edge", options->max_edge.value, 1e300},
                   {"crease angle", options->crease_angle, 180},
                   {"curvature weight", options->curvature_weight, 1000}};
     for (size_t i = 0; i < sizeof ranges / sizeof *ranges; i++)
@@ -37,7 +52,11 @@ whittle_status simplify_check_options(task *task, const whittle_simplify_options
     if (options->normal_map && options->textures == WHITTLE_TEXTURES_KEEP)
         fail(&task->error, WHITTLE_BAD_OPTIONS,
              "a normal map needs a new atlas, so the textures cannot be kept");
-    if (!options->target_triangles && options->target_ratio == 0 && options->max_error.value == 0)
+    check_field_limits(task, options);
+    if (options->join.value > 0 && has_simulation_limits(options))
+        fail(&task->error, WHITTLE_BAD_OPTIONS,
+             "joining keeps no limit on fields, angles or lengths: join first, in a run to a ratio of 1");
+    if (!has_own_end(options) && !options->field_limit_count)
         fail(&task->error, WHITTLE_BAD_OPTIONS, "no limit: give a number of triangles, a ratio or an error");
     return task->error.status;
 }
@@ -59,8 +78,17 @@ uint64_t simplify_hash_options(uint64_t hash, const whittle_simplify_options *op
                              options->join.relative,
                              (double)options->texels,
                              options->textures,
-                             options->normal_map};
+                             options->normal_map,
+                             options->field_weight,
+                             options->min_angle,
+                             options->max_edge.value,
+                             options->max_edge.relative};
     hash = checkpoint_hash(hash, values, sizeof values);
+    for (size_t i = 0; options->field_limits && i < options->field_limit_count; i++) {
+        const whittle_field_limit limit = options->field_limits[i];
+        hash = checkpoint_hash(hash, &limit.error, sizeof limit.error);
+        hash = limit.name ? checkpoint_hash(hash, limit.name, strlen(limit.name)) : hash;
+    }
     return options->importance ? checkpoint_hash(hash, options->importance, strlen(options->importance))
                                : hash;
 }
@@ -98,7 +126,10 @@ whittle_status simplify_goal_of(simplify_goal *goal, const whittle_simplify_opti
     kernel->lock_open_borders = options->lock_borders;
     kernel->has_pins = layout_find(&input->layout, ATTRIBUTE_PIN, NULL) != NULL;
     kernel->keep_topology = options->keep_topology;
-    kernel->error_limit = model_units(options->max_error, input);
+    kernel->keeps_regions = true;
+    kernel->min_angle = (float)options->min_angle;
+    kernel->max_edge = model_units(options->max_edge, input);
+    kernel->error_limit = model_units(has_own_end(options) ? options->max_error : ERROR_BESIDE_FIELDS, input);
     if (!options->importance)
         return WHITTLE_OK;
     const attribute *field = layout_find(&input->layout, ATTRIBUTE_FIELD, options->importance);
@@ -111,4 +142,13 @@ whittle_status simplify_goal_of(simplify_goal *goal, const whittle_simplify_opti
     goal->importance = *field;
     goal->has_importance = true;
     return WHITTLE_OK;
+}
+
+whittle_status simplify_goal_add_fields(simplify_goal *goal, const whittle_simplify_options *options,
+                                        const distributed_mesh *input, const field_figures *figures,
+                                        double largest_error, const char *name)
+{
+    goal->fields.limit_length = largest_error > 0 ? largest_error : 1;
+    return task_failed(input->task) ? input->task->error.status
+                                    : choose_field_rules(&goal->fields, options, input, figures, name);
 }

@@ -1,7 +1,7 @@
 /* From the caller's options to what a run works toward. */
 #pragma once
 #include "qem/qem.h"
-#include "store/distributed_mesh.h"
+#include "simplify/fields.h"
 #include <jansson.h>
 #include <whittle/simplify.h>
 
@@ -9,6 +9,7 @@ typedef struct simplify_goal {
     uint64_t triangles;   /* 0 when only the error limits the run */
     attribute importance; /* see goal_kernel */
     bool has_importance;
+    field_rules fields; /* likewise */
     qem_options kernel;
     double join;      /* in model units; 0 for none */
     const char *dump; /* or NULL */
@@ -32,10 +33,25 @@ uint64_t simplify_target_of(const whittle_simplify_options *options, uint64_t in
 whittle_status simplify_goal_of(simplify_goal *goal, const whittle_simplify_options *options,
                                 const distributed_mesh *input, const char *name);
 
-/* It points into `goal`. */
+/* Whether the options set limits, on fields, angles or lengths, that only the kernel's steps keep. */
+static inline bool has_simulation_limits(const whittle_simplify_options *options)
+{
+    return options->field_limit_count || options->min_angle > 0 || options->max_edge.value > 0;
+}
+
+/* Sets how the fields count. In a chain, `figures` are the same for all levels, and so is `largest_error`,
+ * the last of their limits on distance, or 0. */
+whittle_status simplify_goal_add_fields(simplify_goal *goal, const whittle_simplify_options *options,
+                                        const distributed_mesh *input, const field_figures *figures,
+                                        double largest_error, const char *name);
+
+/* It points into `goal`. Limits on fields need the measured steps of an error limit. */
 static inline qem_options goal_kernel(const simplify_goal *goal)
 {
     qem_options kernel = goal->kernel;
     kernel.importance = goal->has_importance ? &goal->importance : NULL;
+    kernel.fields = &goal->fields;
+    kernel.ignores_distance = goal->fields.limited_count && kernel.error_limit == 0;
+    kernel.error_limit = kernel.ignores_distance ? goal->fields.limit_length : kernel.error_limit;
     return kernel;
 }

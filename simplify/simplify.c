@@ -6,8 +6,10 @@
 #include "partition/fence.h"
 #include "partition/scatter.h"
 #include "simplify/bodies.h"
+#include "qem/quality.h"
 #include "simplify/dump.h"
 #include "simplify/join.h"
+#include "simplify/lost_labels.h"
 #include "simplify/round.h"
 #include "simplify/stand_ins.h"
 #include "simplify/thin_borders.h"
@@ -148,10 +150,10 @@ static bool join_stage(simplifier *run)
     return false;
 }
 
-/* Under an error limit every pin stays, since this step is not measured. */
+/* Under a limit on the error, angles or lengths every pin stays, since this step is not measured. */
 static bool thinning_stage(simplifier *run)
 {
-    if (run->kernel.has_pins && run->kernel.error_limit == 0 && !run->kernel.lock_open_borders)
+    if (run->kernel.has_pins && run->kernel.error_limit == 0 && !run->kernel.lock_open_borders && !has_quality_limits(&run->kernel))
         thin_borders(run->mesh, run->goal->scene, run->target);
     return false;
 }
@@ -323,12 +325,31 @@ static uint32_t take_step(simplifier *run, uint32_t stage)
     return next;
 }
 
+/* NULL if none of these limits holds anything back. Fields do not if most of their allowance is left. */
+static const char *limits_in_the_way(const simplifier *run)
+{
+#define BY(limits) "further collapses would break the limit on " limits
+    static const char *const texts[] = {NULL,
+                                        BY("angles"),
+                                        BY("edge lengths"),
+                                        BY("angles or on edge lengths"),
+                                        BY("a field's change"),
+                                        BY("a field's change or on angles"),
+                                        BY("a field's change or on edge lengths"),
+                                        BY("a field's change, on angles or on edge lengths")};
+#undef BY
+    return texts[(run->kernel.min_angle > 0) + 2 * (run->kernel.max_edge > 0) +
+                 4 * (run->report->field_error_share > 0.5)];
+}
+
 static const char *obstacle_of(const simplifier *run)
 {
     const qem_options *kernel = &run->kernel;
     const bool locks = kernel->lock_open_borders || kernel->importance || kernel->has_pins;
-    if (!run->goal->triangles || run->mesh->placed <= run->goal->triangles || kernel->error_limit > 0)
+    if (!run->goal->triangles || run->mesh->placed <= run->goal->triangles || run->goal->kernel.error_limit > 0)
         return NULL;
+    if (limits_in_the_way(run))
+        return limits_in_the_way(run);
     if (locks && kernel->keep_topology)
         return "locked vertices and the kept topology hold most of them, and the shape needs the rest";
     if (kernel->has_pins)
@@ -340,6 +361,10 @@ static const char *obstacle_of(const simplifier *run)
                "the rest";
     if (kernel->fence)
         return "most of them cannot go without making faces cross, and the shape needs the rest";
+    if (run->goal->fields.limited_count)
+        return "handles and components stay under a limit on fields, and the shape needs the rest";
+    if (layout_find(&run->mesh->layout, ATTRIBUTE_LABEL, NULL) || layout_find(&run->mesh->layout, ATTRIBUTE_MATERIAL, NULL))
+        return "junctions of labelled regions hold most of them, or further collapses would fold the surface";
     return "every remaining collapse would fold the surface, or leave it less manifold";
 }
 
@@ -364,6 +389,8 @@ whittle_status simplify_mesh(distributed_mesh *mesh, const simplify_goal *goal, 
                                                         : STAGE_COUNT;
     if (goal->scene && goal->scene->mesh_count > 1 && stage < STAGE_COUNT)
         stand_ins_choose(&run.stand_ins, mesh, goal->scene);
+    const uint64_t first_triangles = mesh->triangles;
+    store *labels = note_labels(mesh);
     if (run.own->is_saved)
         stage = restore(&run);
     else if (goal->made_from)
@@ -374,7 +401,9 @@ whittle_status simplify_mesh(distributed_mesh *mesh, const simplify_goal *goal, 
     distributed_close(&run.stand_ins);
     report->target_triangles = goal->triangles;
     report->output_triangles = mesh->placed;
-    report->error_bound = run.kernel.error_limit > 0 ? mesh->error : 0;
+    report->error_bound = goal->kernel.error_limit > 0 ? mesh->error : 0;
+    report->field_error_share = goal->fields.limited_count ? mesh->error / goal->fields.limit_length : 0;
+    report->lost_labels += count_lost_labels(labels, first_triangles, mesh);
     report->obstacle = obstacle_of(&run);
     return run.task->error.status;
 }

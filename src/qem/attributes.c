@@ -1,4 +1,5 @@
 #include "qem/attributes.h"
+#include "qem/field_rules.h"
 #include "qem/float3.h"
 #include "qem/scene_rows.h"
 
@@ -20,7 +21,7 @@ static float4 load_value(channel *channel, const mesh *mesh, local_index v)
     if (!channel->influences) {
         for (uint32_t word = 0; word < width; word++)
             value[word] = words[word].real;
-        return value;
+        return channel->scale == 1 ? value : value * channel->scale; /* a label must keep its bits */
     }
     uint64_t hash = 0;
     for (uint32_t word = 0; word < width; word++)
@@ -84,6 +85,12 @@ static float weight_of(attribute_kind kind, const qem_options *options)
     return weight * weight;
 }
 
+/* Brings the range of a field that counts near 1. */
+static float scale_of_field(const field_rule *rule)
+{
+    return rule && rule->weight > 0 ? ldexpf(1, (int)fmax(-120, fmin(-ilogb(rule->upper - rule->lower), 120))) : 1;
+}
+
 static bool needs_channel(const mesh *mesh, const attribute *attribute, const local_index *points,
                           const qem_options *options)
 {
@@ -127,11 +134,15 @@ static void add_channel(patch *patch, const attribute *attribute, const mesh *me
     patch_attributes *attributes = patch->attributes;
     const size_t vertices = mesh->vertex_count;
     const attribute_kind kind = attribute->kind;
-    const float weight = weight_of(kind, options);
+    const field_rule *rule = rule_of_field(options->fields, attribute);
+    const float scale = scale_of_field(rule);
+    const float weight = rule ? (float)fmin(rule->weight * rule->weight / scale / scale, 0x1p20) : weight_of(kind, options);
     channel *channel = attributes->channels_end++;
     *channel = (struct channel){
         .attribute = arena_copy(arena, attribute, 1, sizeof *attribute),
         .unit = kind == ATTRIBUTE_MOTION ? UNIT_LENGTH : UNIT_EDGE,
+        .rule = rule,
+        .scale = scale,
         .influences = kind == ATTRIBUTE_INFLUENCES
                           ? ARENA_NEW(arena, attribute_word, vertices * attribute->width)
                           : NULL,
@@ -149,6 +160,11 @@ static void add_channel(patch *patch, const attribute *attribute, const mesh *me
     attributes->blends |= weight == 0 && (!holds_labels(kind) || channel->influences);
     load_channel(patch, channel, mesh, points, patch->partners);
     attributes->has_lines |= kind == ATTRIBUTE_TEXCOORD || (channel->seamed && holds_lines(kind));
+    /* The materials of a textured mesh are pages of its atlas. */
+    channel->names_regions =
+        options->keeps_regions && channel->seamed && (kind == ATTRIBUTE_LABEL ||
+                            (kind == ATTRIBUTE_MATERIAL && !layout_find(mesh->layout, ATTRIBUTE_TEXCOORD, NULL)));
+    attributes->has_regions |= channel->names_regions;
     channel->first_wedge = ARENA_NEW(arena, local_index, channel->seamed ? vertices : 0);
     channel->next_wedge = ARENA_NEW(arena, local_index, channel->seamed ? vertices : 0);
     if (kind == ATTRIBUTE_TEXCOORD)
@@ -219,9 +235,9 @@ static bool same_wedges(const patch_attributes *attributes, local_index a, local
 static void store_value(const channel *channel, local_index wedge, attribute_word *row)
 {
     const uint32_t width = channel->attribute->width;
+    const float4 value = channel->scale == 1 ? channel->values[wedge] : channel->values[wedge] / channel->scale;
     memcpy(row + channel->attribute->offset,
-           channel->influences ? (const void *)(channel->influences + (size_t)wedge * width)
-                               : &channel->values[wedge],
+           channel->influences ? (const void *)(channel->influences + (size_t)wedge * width) : &value,
            width * sizeof *row);
 }
 

@@ -20,7 +20,10 @@ typedef struct channel {
     float unscaled_weight;
     attribute_word *influences; /* if it holds those, a row for each wedge; `values` are then their hashes */
     float weight;               /* 0 for a channel that costs nothing and is only carried along */
+    const struct field_rule *rule; /* of a real field, or NULL */
+    float scale;                   /* a power of two that `values` hold, since a field may have any size */
     bool seamed;
+    bool names_regions; /* see regions.h */
     local_index *wedge_of;                 /* for each vertex of the mesh */
     local_index *merged_into;              /* for each wedge, within a pass */
     local_index *first_wedge, *next_wedge; /* lists the wedges of each point on a seam, in a seamed channel */
@@ -41,6 +44,7 @@ struct patch_attributes {
     float texture_share; /* of their full weight, for texture coordinates and all seams that hold lines */
     local_index *texture_centres; /* with a texture, the wedges at each spoke's own corner */
     spoke *texture_spokes;        /* and at its other two */
+    bool has_regions; /* some channel names them */
     bool has_lines;               /* a texture, or seams that hold their lines */
     bool blends;                  /* some channel is interpolated and not solved for */
 };

@@ -1,12 +1,17 @@
 #include "qem/bounded.h"
 #include "measure/bound.h"
 #include "measure/nearest.h"
+#include "qem/field_bound.h"
 #include "qem/guard.h"
 #include "qem/passes.h"
+#include "qem/quality.h"
 
 /* The later tries make no new collapses, and lock twice as many rings each time around the faces that exceed
  * the limit. Both counts are chosen. */
 enum { MOST_TRIES = 14, COLLAPSING_TRIES = 7 };
+
+/* The most moves and flips of a try, for each vertex. Chosen. */
+enum { REMESHING_STEPS = 4 };
 
 /* The guard's share of the error that is left. Under --error 0.1% on the bunny and the gargoyle, a last share
  * of 0.8 leaves 14% more triangles; 0.99 leaves 6% fewer, and took 1.8 times as long. The early share is
@@ -45,12 +50,22 @@ bool accept_step(mesh *cluster, const mesh *before, const qem_options *options, 
                                   .limit = limit,
                                   .excluded = {exceeding[0], exceeding[1]},
                                   .tries_overlay = true};
-    distance_bound bound;
-    if (arena_failed(scratch) || !(limit > 0) || !bound_distance(before, cluster, &wanted, scratch, &bound))
+    distance_bound bound = {0};
+    if (arena_failed(scratch) || !(limit > 0) ||
+        (!options->ignores_distance && !bound_distance(before, cluster, &wanted, scratch, &bound)))
         return false;
-    if (!bound.excluded_count)
+    bool is_kept = !bound.excluded_count;
+    if (limits_fields(options->fields) && (is_kept || exceeding[0])) {
+        for (int side = 0; side < 2 && is_kept && exceeding[side]; side++)
+            memset(exceeding[side], 0, (side ? cluster : before)->face_count * sizeof(bool));
+        const double length = options->fields->limit_length, most = limit / length;
+        const double change = bound_field_change(before, cluster, options->fields, most, exceeding, scratch);
+        is_kept &= change <= most;
+        bound.distance = fmax(bound.distance, change * length);
+    }
+    if (is_kept)
         cluster->error = fmin(before->error + bound.distance, options->error_limit);
-    return !bound.excluded_count;
+    return is_kept;
 }
 
 /* Accepts the try, or counts a violation at the vertices around each face that exceeds the limit. */
@@ -93,13 +108,16 @@ void simplify_within_limit(mesh *cluster, const qem_options *options, arena *scr
 {
     mesh before;
     uint8_t *violations = ARENA_ZEROED(scratch, uint8_t, cluster->vertex_count);
-    collapse_log logs[2] = {{ARENA_NEW(scratch, logged_collapse, cluster->vertex_count), 0, 0},
-                            {ARENA_NEW(scratch, logged_collapse, cluster->vertex_count), 0, 0}};
+    const uint32_t spare = has_quality_limits(options) ? REMESHING_STEPS * cluster->vertex_count : 0;
+    const size_t steps = (size_t)cluster->vertex_count + spare;
+    collapse_log logs[2] = {{ARENA_NEW(scratch, logged_collapse, steps), .spare = spare},
+                            {ARENA_NEW(scratch, logged_collapse, steps), .spare = spare}};
     if (!mesh_copy(&before, cluster, scratch))
         return;
     const double share = options->pass_kind == QEM_ACCURATE ? LAST_TOLERANCE : EARLY_TOLERANCE;
     try_limits limits = {share * (options->error_limit - before.error),
-                         options->pass_kind != QEM_ACCURATE && !options->removed,
+                         options->pass_kind != QEM_ACCURATE && !options->removed &&
+                             !limits_fields(options->fields),
                          violations,
                          logs[0],
                          logs[1],
@@ -125,7 +143,7 @@ void simplify_within_limit(mesh *cluster, const qem_options *options, arena *scr
             return;
         limits.unguarded = false;
         const collapse_log made = limits.log;
-        limits.log = (collapse_log){limits.earlier.items, 0, 0};
+        limits.log = (collapse_log){limits.earlier.items, .spare = spare};
         limits.earlier = made;
         limits.only_repeats = try + 1 >= COLLAPSING_TRIES;
     }

@@ -28,6 +28,7 @@ typedef struct walk {
     float most_folding;
     guard *guard;      /* may be NULL */
     collapse_log *log; /* may be NULL */
+    const struct quality_limits *quality; /* may be NULL */
     penalties *penalties;
     blocked_edge *blocked; /* may be NULL */
     uint32_t most_blocked;
@@ -54,6 +55,10 @@ static inline bool target_allows(const patch *patch, const qem_options *options,
 
 /* Lowers the patch's face count by the faces that go. */
 SIMD_DECLARE(walk_counts, collapse_edges, (patch * patch, const candidates *candidates, const walk *walk));
+
+/* Moves an unused point with at most MAX_FAN faces, if that passes the tests of a collapse and costs no more
+ * than the walk's ceiling. `place` has its cost in the fourth word. The point stays unused. */
+SIMD_DECLARE(bool, move_point, (patch * patch, local_index point, float4 place, const walk *walk));
 
 /* Looks at the components of the blocked edges, which have the patch's numbering. The patch is compact and
  * has its fans; if any faces go, it must be compacted. Gives the faces of the components that wait for a

@@ -5,6 +5,7 @@
 #include "qem/float3.h"
 #include "qem/folds.h"
 #include "qem/junctions.h"
+#include "qem/quality_lanes.h"
 #include "qem/topology.h"
 #include "qem/wedges.h"
 
@@ -154,8 +155,8 @@ static void mark_ring_sharp(patch *patch, edge edge)
 SIMD_INLINE bool commit(patch *patch, const attempt *attempt, placement *placement, const walk *walk)
 {
     const edge edge = attempt->edge;
-    if (patch->checks &&
-        !checks_allow(patch, &(proposed_step){STEP_COLLAPSE, edge, .place = placement->place})) {
+    const step_kind kind = edge.a != edge.b ? STEP_COLLAPSE : STEP_MOVE;
+    if (patch->checks && !checks_allow(patch, &(proposed_step){kind, edge, .place = placement->place})) {
         placement->cost = INFINITY;
         placement->failed_check = true;
         return false;
@@ -171,10 +172,10 @@ SIMD_INLINE bool commit(patch *patch, const attempt *attempt, placement *placeme
         return false;
     }
     if (patch->checks)
-        checks_follow(patch, &(proposed_step){STEP_COLLAPSE, edge, .place = placement->place});
+        checks_follow(patch, &(proposed_step){kind, edge, .place = placement->place});
     if (walk->guard)
         guard_follow(walk->guard, patch, edge);
-    if (walk->log)
+    if (walk->log && kind == STEP_COLLAPSE)
         log_collapse(walk->log, patch, edge, placement->place);
     if (placement->radius > 0)
         raise_radius(patch, edge.a, placement->radius);
@@ -211,18 +212,24 @@ static cost_level try_alternatives(patch *patch, const attempt *attempt, placeme
     /* A thin part can get stuck where every collapse would fold it. As a last resort it may grow thicker. */
     static const float lifts[] = {0, 0.25f, -0.25f, 0.7f, -0.7f};
     enum { LIFTS = sizeof lifts / sizeof *lifts };
-    placement placements[1 + LIFTS * ALTERNATIVES];
+    placement placements[1 + LIFTS * ALTERNATIVES + SIMD_WIDTH];
     placements[0] = best;
     int count = 1;
     const int sets = patch->flags[attempt->edge.a] & POINT_LOCKED ? 0
                      : walk->is_last_resort && !walk->guard       ? LIFTS
                                                                   : 1;
     const float4 across = sets > 1 ? across_fan(patch, attempt->edge.a) : (float4){0};
-    for (int set = 0; set < sets; set++) {
+    for (int set = 0; set < sets + (sets && walk->quality); set++) {
         float4 places[SIMD_WIDTH];
-        SIMD_NAME(cost_alternatives)(patch, attempt->edge, best.place, across * lifts[set], places);
-        for (int i = 0; i < ALTERNATIVES; i++)
-            placements[count++] = (placement){places[i], .cost = places[i][3]};
+        if (set < sets)
+            SIMD_NAME(cost_alternatives)(patch, attempt->edge, best.place, across * lifts[set], places);
+        else
+            SIMD_NAME(cost_centred_places)(patch, attempt->edge, places);
+        const unsigned promising =
+            walk->quality ? promising_places(patch, attempt->edge, walk->quality, places) : ~0u;
+        for (int i = 0; i < (set < sets ? ALTERNATIVES : SIMD_WIDTH); i++)
+            if (promising >> i & 1)
+                placements[count++] = (placement){places[i], .cost = places[i][3]};
     }
     for (;;) {
         placement *cheapest = placements;
@@ -255,6 +262,17 @@ SIMD_INLINE cost_level try_places(patch *patch, const attempt *attempt, float4 p
     return is_cheap_enough && !best.flips_texture && !best.failed_check
                ? NO_COST_LIMIT
                : try_alternatives(patch, attempt, best, walk);
+}
+
+bool SIMD_NAME(move_point)(patch *patch, local_index point, float4 place, const walk *walk)
+{
+    const attempt attempt = {{point, point}, .ceiling = walk->ceiling};
+    placement placement = {place, .cost = place[3]};
+    measure(patch, &attempt, &placement, simd_bits(scan_edge(patch, attempt.edge, place).suspect), walk);
+    const bool moved = level_of_placement(patch, &attempt, &placement) <= attempt.ceiling &&
+                       commit(patch, &attempt, &placement, walk);
+    patch->flags[point] &= (point_flags)~POINT_USED;
+    return moved;
 }
 
 SIMD_INLINE bool is_sharp(const patch *patch, local_index point)

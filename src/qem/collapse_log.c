@@ -1,14 +1,20 @@
 #include "qem/collapse_log.h"
 #include "qem/attributes.h"
 
-uint32_t list_logged_pass(const collapse_log *log, uint32_t first, const patch *patch, local_index *points,
-                          candidates *candidates, uint32_t *order)
+uint32_t find_logged_points(const collapse_log *log, uint32_t first, const patch *patch, local_index *points)
 {
     uint32_t end = first;
     for (; end < log->count && log->items[end].pass == log->items[first].pass; end++)
         points[log->items[end].sources.a] = points[log->items[end].sources.b] = NO_INDEX;
     for (local_index point = 0; point < patch->point_count; point++)
         points[patch->sources[point]] = point;
+    return end;
+}
+
+uint32_t list_logged_pass(const collapse_log *log, uint32_t first, const patch *patch, local_index *points,
+                          candidates *candidates, uint32_t *order)
+{
+    const uint32_t end = find_logged_points(log, first, patch, points);
     candidates->count = 0;
     for (const logged_collapse *at = log->items + first; at < log->items + end; at++) {
         const edge edge = {points[at->sources.a], points[at->sources.b]};

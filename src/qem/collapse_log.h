@@ -8,18 +8,30 @@ typedef struct logged_collapse {
     float4 place;
     edge sources; /* its ends, as vertices of the mesh */
     uint32_t pass;
+    bool is_remeshing; /* a move if the ends are equal, else a flip */
 } logged_collapse;
 
 typedef struct collapse_log {
-    logged_collapse *items; /* with room for one for each vertex */
-    uint32_t count, pass;
+    logged_collapse *items; /* with room for a collapse of each vertex, and `spare` more steps */
+    uint32_t count, pass, spare;
 } collapse_log;
 
 static inline void log_collapse(collapse_log *log, const patch *patch, edge edge, float4 place)
 {
     log->items[log->count++] =
-        (logged_collapse){place, {patch->sources[edge.a], patch->sources[edge.b]}, log->pass};
+        (logged_collapse){place, {patch->sources[edge.a], patch->sources[edge.b]}, log->pass, false};
 }
+
+static inline void log_remeshing(collapse_log *log, const patch *patch, edge edge, float4 place)
+{
+    log_collapse(log, patch, edge, place);
+    log->items[log->count - 1].is_remeshing = true;
+    log->spare--;
+}
+
+/* Gives the item after the pass that starts at `first`. `points` has an item for each vertex of the mesh, and
+ * those of the pass's sources get their points, or NO_INDEX. */
+uint32_t find_logged_points(const collapse_log *log, uint32_t first, const patch *patch, local_index *points);
 
 /* Makes candidates, in `order`, of the pass that starts at item `first`, and gives the item after it.
  * `points` is scratch, with an item for each vertex of the mesh. */

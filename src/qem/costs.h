@@ -21,6 +21,10 @@ enum { ALTERNATIVES = 7 };
 SIMD_DECLARE(void, cost_alternatives,
              (const patch *patch, edge edge, float4 best, float4 offset, float4 places[SIMD_WIDTH]));
 
+/* Places that are drawn, more or less firmly, toward the middle of the faces around an edge, where those have
+ * the best shapes. With equal ends they are for one point. */
+SIMD_DECLARE(void, cost_centred_places, (const patch *patch, edge edge, float4 places[SIMD_WIDTH]));
+
 static inline int level_offset(const patch *patch)
 {
     enum { FLOAT_BIAS = 127 };

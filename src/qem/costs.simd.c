@@ -4,6 +4,8 @@
  * An edge's result must not depend on the other edges in its vector, since their number varies. */
 #include "qem/costs.h"
 #include "qem/features.h"
+#include "qem/float3.h"
+#include "qem/merged_fan.h"
 #include "qem/symmetric.h"
 #include "qem/wedges.h"
 
@@ -290,6 +292,46 @@ void SIMD_NAME(cost_alternatives)(const patch *patch, edge edge, float4 best, fl
     const simd3 on_edge = simd3_select(ALONG == 1, batch.b, simd3_fma(half_edge(&batch), 2 * ALONG, batch.a));
     const simd3 place =
         simd3_fma(simd3_sub(simd3_of(best), on_edge), TOWARD_BEST, simd3_add(on_edge, simd3_of(offset)));
+    simd_to_float4(cost_at(patch, &batch, simd3_snap(place, patch->grid)), places);
+}
+
+/* Two middles of the merged fan, relative to `origin`: the mean of its ring, and that of its circumcentres by
+ * area, which evens out the lengths. Chen and Xu, "Optimal Delaunay triangulations", 2004. */
+static void find_middles(const patch *patch, edge edge, float4 origin, float4 middles[2])
+{
+    spoke spokes[MERGED_FAN_CAPACITY];
+    const uint32_t count = list_merged_fan(patch, edge, spokes, NULL);
+    float4 ring = {0}, centres = {0};
+    float areas = 0x1p-100f;
+    for (const spoke *face = spokes; face < spokes + count; face++) {
+        const float4 u = float3_between(origin, patch->points[face->next]),
+                     v = float3_between(origin, patch->points[face->previous]), normal = float3_cross(u, v);
+        const float area = float3_length(normal);
+        ring += u + v;
+        centres += float3_cross(v * float3_dot(u, u) - u * float3_dot(v, v), normal / (area + 0x1p-100f));
+        areas += area;
+    }
+    middles[0] = ring / (float)(2 * count + !count);
+    middles[1] = centres / (2 * areas);
+}
+
+void SIMD_NAME(cost_centred_places)(const patch *patch, edge edge, float4 places[SIMD_WIDTH])
+{
+    /* Shares of the trace. The least moves a point only where the surface is flat or straight. */
+    static const simd PULLS = {1e-4f, 3e-3f, 0.03f, 0.3f, 1e-4f, 3e-3f, 0.03f, 0.3f};
+    const struct edge edges[SIMD_WIDTH] = {edge, edge, edge, edge, edge, edge, edge, edge};
+    batch batch;
+    build_objective(patch, edges, &batch);
+    const simd3 midpoint = simd3_add(batch.a, half_edge(&batch));
+    float4 middles[2];
+    find_middles(patch, edge, (float4){midpoint.x[0], midpoint.y[0], midpoint.z[0]}, middles);
+    const simd pull = PULLS * batch.trace;
+    struct batch pulled = batch;
+    pulled.error.a.diagonal = simd3_add(batch.error.a.diagonal, (simd3){pull, pull, pull});
+    pulled.error.b = simd3_fma(simd3_select(LANE_NUMBERS < SIMD_WIDTH / 2, simd3_of(middles[0]), simd3_of(middles[1])),
+                               pull, batch.error.b);
+    const simd3 offset = solve_batch(patch, edges, &pulled);
+    const simd3 place = simd3_add(midpoint, simd3_keep(simd3_dot(offset, offset) < INFINITY, offset));
     simd_to_float4(cost_at(patch, &batch, simd3_snap(place, patch->grid)), places);
 }
 

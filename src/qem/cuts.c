@@ -8,6 +8,7 @@
 #include "qem/features.h"
 #include "qem/float3.h"
 #include "qem/folds.h"
+#include "qem/quality.h"
 
 /* The most points to visit in looking for a way around the cut, and along a boundary. Both are chosen: a
  * longer way shortens as the mesh coarsens. */
@@ -30,6 +31,7 @@ typedef struct cutter {
     uint32_t *marks, search;
     uint32_t *spoke_faces; /* NULL until the first cut */
     bool is_last_resort;
+    const quality_limits *quality; /* or NULL */
 } cutter;
 
 #define CUT_NEARBY UINT32_MAX
@@ -42,7 +44,7 @@ static bool is_regular(const neighbour *edge)
 static bool can_split(const cutter *cutter, local_index point)
 {
     const patch *patch = cutter->patch;
-    return !(patch->flags[point] & POINT_LOCKED) && fan_size(patch, point) <= MAX_FAN &&
+    return !(patch->flags[point] & (POINT_LOCKED | POINT_JUNCTION)) && fan_size(patch, point) <= MAX_FAN &&
            cutter->marks[point] != CUT_NEARBY;
 }
 
@@ -105,7 +107,9 @@ static void reach(cutter *cutter, const cut *cut, flood_fill *fill, uint32_t sid
     for (int end = 0; end < 2; end++) {
         const local_index point = end ? face.previous : face.next;
         uint32_t *mark = &cutter->marks[point];
-        if (*mark == cutter->search + side || *mark == CUT_NEARBY || is_on_cut(cut, point))
+        /* A way through a junction may lead through another region. */
+        if (*mark == cutter->search + side || *mark == CUT_NEARBY || is_on_cut(cut, point) ||
+            cutter->patch->flags[point] & POINT_JUNCTION)
             continue;
         fill->met |= *mark == cutter->search + !side;
         *mark = cutter->search + side;
@@ -302,6 +306,31 @@ static bool is_beside_cut(const cutter *cutter, const cut *cut)
     return false;
 }
 
+static float4 place_after_cut(const patch *patch, const cut *cut, local_index point)
+{
+    for (uint32_t i = 0; i < cut->count; i++)
+        if (cut->points[i] == point)
+            return cut->copies[i];
+    return patch->points[point];
+}
+
+/* Whether the caps and the faces that move all keep the limits on angles and lengths. */
+static bool cut_keeps_quality(const patch *patch, const cut *cut, const quality_limits *limits)
+{
+    const float4 *points = patch->points;
+    for (uint32_t i = 0; i < cut->count; i++)
+        for (uint64_t left = cut->moving[i]; left; left &= left - 1) {
+            const spoke face = fan_of(patch, cut->points[i])[__builtin_ctzll(left)];
+            if (!keeps_quality(limits, &(step_face){{cut->copies[i], place_after_cut(patch, cut, face.next),
+                                                     place_after_cut(patch, cut, face.previous)}}))
+                return false;
+        }
+    return cut->count == 2 ||
+           (keeps_quality(limits, &(step_face){{cut->copies[0], cut->copies[1], cut->copies[2]}}) &&
+            keeps_quality(limits,
+                          &(step_face){{points[cut->points[0]], points[cut->points[1]], points[cut->points[2]]}}));
+}
+
 enum { LEVEL_CUT = -1, LEVEL_NEXT_PASS = 0 };
 
 /* Gives the level at which to try again, or one of those two. */
@@ -318,6 +347,8 @@ static cost_level try_cut(cutter *cutter, cut *cut, cost_level ceiling)
     for (uint32_t i = 0; i < cut->count; i++)
         if (!place_copy(patch, cut, i))
             return NO_COST_LIMIT;
+    if (cutter->quality && !cut_keeps_quality(patch, cut, cutter->quality))
+        return NO_COST_LIMIT;
     float radius = 0;
     const cost_level level = cut->count == 3 ? cost_to_level(patch, cap_cost(patch, cut, &radius)) : 0;
     if (level > ceiling || level == NO_COST_LIMIT)
@@ -371,7 +402,7 @@ uint32_t cut_handles(patch *patch, const candidates *candidates, const walk *wal
     arena *scratch = walk->scratch;
     const arena_mark mark = arena_save(scratch);
     cutter cutter = {patch, scratch, ARENA_ZEROED(scratch, uint32_t, patch->point_count), .search = 1,
-                     .is_last_resort = walk->is_last_resort};
+                     .is_last_resort = walk->is_last_resort, .quality = walk->quality};
     uint32_t cuts = 0;
     for (const blocked_edge *at = walk->blocked;
          at < walk->blocked + counts->blocked && !arena_failed(scratch); at++) {

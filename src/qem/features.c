@@ -9,6 +9,16 @@
  * by under 0.5%. */
 static const float BOUNDARY_WEIGHT = 2, SEAM_WEIGHT = 1, CREASE_WEIGHT = 0.1f;
 
+/* By its series: the C library's last bit differs from machine to machine. */
+float cosine_of_degrees(double degrees)
+{
+    const double angle = degrees * (M_PI / 180);
+    double term = 1, sum = 1;
+    for (int power = 2; power < 30; power += 2)
+        sum += term *= -angle * angle / (power * (power - 1));
+    return (float)sum;
+}
+
 const neighbour *one_ring_find(const one_ring *ring, local_index point)
 {
     for (const neighbour *at = ring->neighbours; at < ring->neighbours + ring->count; at++)

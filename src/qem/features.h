@@ -2,6 +2,8 @@
 #pragma once
 #include "qem/patch.h"
 
+float cosine_of_degrees(double degrees);
+
 /* A neighbour of a point, and the faces on the edge to it. */
 typedef struct neighbour {
     local_index point;

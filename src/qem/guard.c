@@ -1,18 +1,20 @@
 #include "qem/guard.h"
+#include "qem/field_guard.h"
 
-static void keep_old_surface(old_surface *old, const patch *patch, size_t face_numbers, arena *arena)
+static void keep_old_surface(old_surface *old, const patch *patch, size_t face_numbers, bool keeps_corners, arena *arena)
 {
     const size_t points = patch->point_count, corners = 3 * (size_t)patch->face_count;
     *old = (old_surface){.points = arena_copy(arena, patch->points, points, sizeof(float4)),
                          .fan_start = arena_copy(arena, patch->fan_start, points + 1, sizeof(uint32_t)),
                          .spoke_corners = arena_copy(arena, patch->spoke_corners, corners, sizeof(uint32_t)),
                          .spokes = arena_copy(arena, patch->spokes, corners + SIMD_WIDTH, sizeof(spoke)),
-                         .beyond = ARENA_NEW(arena, float4, 4 * face_numbers)};
+                         .beyond = ARENA_NEW(arena, float4, 4 * face_numbers),
+                         .points_at = keeps_corners ? ARENA_ZEROED(arena, local_index, 4 * face_numbers) : NULL};
     const arena_mark mark = arena_save(arena);
     const uint32_t *opposite = patch_opposite_corners(patch, arena);
     if (!opposite)
         return;
-    local_index *points_at = ARENA_NEW(arena, local_index, 4 * face_numbers);
+    local_index *points_at = keeps_corners ? old->points_at : ARENA_NEW(arena, local_index, 4 * face_numbers);
     for (size_t corner = 0; points_at && corner < corners; corner++)
         points_at[4 * (size_t)patch->face_sources[corner / 3] + corner % 3] = patch->corners[corner];
     for (size_t corner = 0; points_at && corner < 4 * face_numbers; corner++)
@@ -40,12 +42,12 @@ static void list_witness(guard *guard, local_index witness, local_index face)
     guard->first_at_face[face] = witness;
 }
 
-bool guard_open(guard *guard, const patch *patch, double tolerance, const uint8_t *violations, arena *arena)
+bool guard_open(guard *guard, patch *patch, const qem_options *options, double tolerance, const uint8_t *violations, arena *arena)
 {
     const size_t points = patch->point_count;
     const size_t face_numbers =
         patch->face_count ? (size_t)patch->face_sources[patch->face_count - 1] + 1 : 0;
-    const float distance = (float)fmin(tolerance * patch->scale, 0x1p30);
+    const float distance = (float)fmin(options->ignores_distance ? INFINITY : tolerance * patch->scale, 0x1p30);
     *guard = (struct guard){.whole_squared_tolerance = distance * distance,
                             .violations = ARENA_NEW(arena, uint8_t, points),
                             .first_at_face = ARENA_NO_INDICES(arena, face_numbers),
@@ -53,7 +55,10 @@ bool guard_open(guard *guard, const patch *patch, double tolerance, const uint8_
                             .arrivals = ARENA_ZEROED(arena, uint8_t, points),
                             .moving = ARENA_NEW(arena, local_index, points),
                             .moving_to = ARENA_NEW(arena, local_index, points)};
-    keep_old_surface(&guard->old, patch, face_numbers, arena);
+    guard->keeps_components = limits_fields(options->fields); /* their values would have no counterparts */
+    if (guard->keeps_components)
+        guard->fields = field_guard_open(patch, options->fields, distance * options->fields->limit_length / tolerance, arena);
+    keep_old_surface(&guard->old, patch, face_numbers, guard->fields, arena);
     if (!arena_failed(arena))
         index_if_open(&guard->old, patch, arena);
     if (arena_failed(arena))
@@ -76,6 +81,8 @@ bool guard_hand_over(guard *guard, const local_index *faces, uint32_t count, con
                      const local_index *rest_faces)
 {
     guard->moving_count = 0;
+    if (guard->keeps_components)
+        return false;
     for (uint32_t i = 0; i < count; i++) {
         for (local_index witness = guard->first_at_face[faces[i]]; witness != NO_INDEX;
              witness = guard->next_witness[witness]) {
@@ -100,4 +107,10 @@ void guard_follow(guard *guard, const patch *patch, edge edge)
             guard->first_at_face[spoke_face(patch, face)] = NO_INDEX;
     }
     list_moving_witnesses(guard);
+}
+
+void guard_follow_flip(guard *guard, const patch *patch, const proposed_step *flip)
+{
+    guard->first_at_face[patch->face_sources[flip->faces[1]]] = NO_INDEX;
+    guard_follow(guard, patch, (edge){flip->diagonal.a, flip->diagonal.a});
 }

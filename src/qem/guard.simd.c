@@ -2,6 +2,7 @@
 #include "qem/guard.h"
 #include "mesh/pages.h"
 #include "qem/costs.h"
+#include "qem/field_guard.h"
 #include "qem/float3.h"
 #include "qem/merged_fan.h"
 
@@ -18,17 +19,22 @@ typedef struct new_fan {
     flat_triangles flat[2 * MAX_FAN / SIMD_WIDTH];
 } new_fan;
 
-/* Also lists the witnesses of all the faces that change. */
-SIMD_INLINE void gather_fan(guard *guard, const patch *patch, edge edge, new_fan *fan)
+SIMD_INLINE uint32_t take_witnesses(guard *guard, local_index first, uint32_t moving)
 {
-    uint32_t moving = 0;
-    for (int end = 0; end < 2; end++) {
+    for (local_index witness = first; witness != NO_INDEX; witness = guard->next_witness[witness])
+        guard->moving[moving++] = witness;
+    return moving;
+}
+
+/* Also lists the witnesses of all the faces that change, after the `moving` that are listed already. */
+SIMD_INLINE void gather_fan(guard *guard, const patch *patch, edge edge, uint32_t moving, new_fan *fan)
+{
+    for (int end = 0; end < 1 + (edge.a != edge.b); end++) {
         const local_index point = end ? edge.b : edge.a;
         for (const spoke *at = fan_of(patch, point); at < fan_of(patch, point + 1); at++) {
             const bool listed = end && spoke_holds(*at, edge.a);
-            for (local_index witness = listed ? NO_INDEX : guard->first_at_face[spoke_face(patch, at)];
-                 witness != NO_INDEX; witness = guard->next_witness[witness])
-                guard->moving[moving++] = witness;
+            moving = take_witnesses(guard, listed ? NO_INDEX : guard->first_at_face[spoke_face(patch, at)],
+                                    moving);
         }
     }
     fan->count = list_merged_fan(patch, edge, fan->spokes, fan->faces);
@@ -46,8 +52,9 @@ SIMD_INLINE simd numbered(simd squared, uint32_t first)
     return (simd)(((simd_int)(squared + FLT_MIN) & ~0xff) | (LANE_NUMBERS + (int32_t)first));
 }
 
-/* The largest squared distance of a witness from the new faces, or any that exceeds the tolerance. */
-SIMD_INLINE float move_witnesses(guard *guard, const new_fan *fan, float4 place)
+/* The largest squared distance of a witness from the new faces, or any that exceeds the tolerance. Raises
+ * `field_change` likewise. */
+SIMD_INLINE float move_witnesses(guard *guard, const new_fan *fan, float4 place, float *field_change)
 {
     simd farthest = {0};
     for (uint32_t i = 0; i < guard->moving_count; i++) {
@@ -59,7 +66,16 @@ SIMD_INLINE float move_witnesses(guard *guard, const new_fan *fan, float4 place)
         }
         best = simd_least(best);
         farthest = simd_max(farthest, best);
-        guard->moving_to[i] = fan->faces[((simd_int)best)[0] & (2 * MAX_FAN - 1)];
+        const uint32_t nearest = (uint32_t)((simd_int)best)[0] & (2 * MAX_FAN - 1);
+        guard->moving_to[i] = fan->faces[nearest];
+        if (guard->fields) { /* the padding repeats the first face */
+            const float change =
+                change_at_witness(guard->fields, guard->moving[i], guard->old.points[guard->moving[i]],
+                                  nearest < fan->count ? nearest : 0);
+            *field_change = change > *field_change ? change : *field_change;
+            if (change > guard->squared_tolerance)
+                break;
+        }
         if (i % 8 == 7 && farthest[0] > guard->squared_tolerance)
             break;
     }
@@ -103,7 +119,8 @@ SIMD_INLINE nearest_face find_nearest_face(const guard *guard, float4 place)
     nearest_face best = {.squared = FLT_MAX};
     if (guard->moving_count)
         search_fan(old, (local_index)nearest, place, &best);
-    for (float before = FLT_MAX; best.squared > guard->squared_tolerance && best.squared < 0.99f * before;) {
+    const float enough = guard->traces_fields ? 0 : guard->squared_tolerance;
+    for (float before = FLT_MAX; best.squared > enough && best.squared < 0.99f * before;) {
         const spoke face = old->spokes[best.spoke];
         before = best.squared;
         search_fan(old, face.next, place, &best);
@@ -116,6 +133,8 @@ SIMD_INLINE nearest_face find_nearest_face(const guard *guard, float4 place)
 typedef struct trace_start {
     float4 corners[3], foot;
     uint32_t numbers[3];
+    local_index points[3];
+    float weights[3]; /* of the corners, at the foot */
 } trace_start;
 
 SIMD_INLINE trace_start start_from(const old_surface *old, nearest_face under, float4 place)
@@ -125,6 +144,7 @@ SIMD_INLINE trace_start start_from(const old_surface *old, nearest_face under, f
     trace_start start;
     for (uint32_t i = 0; i < 3; i++) {
         start.corners[i] = float3_between(place, old->points[points[i]]);
+        start.points[i] = points[i];
         start.numbers[i] = turned_corner(old->spoke_corners[under.spoke], i);
     }
     const float4 *at = start.corners, normal = float3_cross(at[1] - at[0], at[2] - at[0]);
@@ -133,11 +153,13 @@ SIMD_INLINE trace_start start_from(const old_surface *old, nearest_face under, f
     start.foot = (float4){0};
     for (uint32_t i = 0; i < 3; i++) {
         const float share = float3_dot(float3_cross(at[(i + 1) % 3], at[(i + 2) % 3]), normal);
-        const float weight = share > least ? share : least;
+        const float weight = start.weights[i] = share > least ? share : least;
         start.foot += weight * at[i];
         total += weight;
     }
     start.foot /= total;
+    for (uint32_t i = 0; i < 3; i++)
+        start.weights[i] /= total;
     return start;
 }
 
@@ -158,17 +180,39 @@ static bool stays_near_by_search(const guard *guard, float4 place, float4 end, f
     return true;
 }
 
+/* Eight old edges, and where eight new ones cross them. */
+typedef struct crossings {
+    simd_int right, left;    /* corners at the old edges' ends */
+    simd toward_left, along; /* shares of the old edges, and of the new */
+} crossings;
+
+/* The new edges are those of the fan's faces from `first` on. */
+static bool keeps_fields(const guard *guard, const crossings *at, unsigned lanes, uint32_t first)
+{
+    for (; lanes; lanes &= lanes - 1) {
+        const int lane = __builtin_ctz(lanes);
+        const local_index right = guard->old.points_at[at->right[lane]],
+                          left = guard->old.points_at[at->left[lane]];
+        if (change_on_edge(guard->fields, (local_index[3]){right, left, left},
+                           (float[3]){0, at->toward_left[lane], 0}, first + (uint32_t)lane,
+                           fmaxf(at->along[lane], 0)) > guard->squared_tolerance)
+            return false;
+    }
+    return true;
+}
+
 /* Eight new edges, from the origin to `end`, each followed along the line in which a plane through it cuts
  * the old surface. One that leaves the surface at a boundary, as over a concavity or a hole, goes on by
  * searching. */
 SIMD_INLINE bool traces_stay_near(const guard *guard, const trace_start *start, float4 place, simd3 end,
-                                  simd3 up, simd_int live)
+                                  simd3 up, simd_int live, uint32_t first)
 {
     enum { MOST_STEPS = 256 };
     const simd3 foot = simd3_of(start->foot), leftward = simd3_cross(up, simd3_sub(end, foot));
     simd3 right = foot, left = foot;
     simd right_side = {0}, left_side = {0}, sides[3];
     simd_int corner = {0}, tracing = {0};
+    crossings crossed = {0};
     for (int i = 0; i < 3; i++)
         sides[i] = simd3_dot(leftward, simd3_of(start->corners[i] - start->foot));
     for (int i = 0; i < 3; i++) {
@@ -179,6 +223,8 @@ SIMD_INLINE bool traces_stay_near(const guard *guard, const trace_start *start, 
         right_side = simd_select(ahead, sides[next], right_side);
         left_side = simd_select(ahead, sides[previous], left_side);
         corner |= ahead & (int32_t)start->numbers[i];
+        crossed.right |= ahead & (int32_t)start->numbers[next];
+        crossed.left |= ahead & (int32_t)start->numbers[previous];
         tracing |= ahead;
     }
     simd traced = simd_keep(tracing, simd_of(1)); /* the share of the edge that was traced */
@@ -187,9 +233,15 @@ SIMD_INLINE bool traces_stay_near(const guard *guard, const trace_start *start, 
         const simd3 at = simd3_fma(simd3_sub(left, right), right_side / (right_side - left_side), right);
         const simd along = simd3_dot(at, end) * inverse;
         const simd3 to_end = simd3_sub(at, end), gap = simd3_fma(end, -simd_max(along, simd_of(0)), at);
-        tracing &= (along < 0.999f) & (simd3_dot(to_end, to_end) > tolerance);
+        tracing &=
+            (along < 0.999f) & (simd3_dot(to_end, to_end) > (guard->traces_fields ? (simd){0} : tolerance));
         if (simd_bits(tracing & (simd3_dot(gap, gap) > tolerance)))
             return false;
+        if (guard->traces_fields) {
+            crossed.toward_left = right_side / (right_side - left_side), crossed.along = along;
+            if (!keeps_fields(guard, &crossed, simd_bits(tracing & live), first))
+                return false;
+        }
         if (!simd_bits(tracing))
             break;
         uint32_t corners[SIMD_WIDTH];
@@ -201,6 +253,8 @@ SIMD_INLINE bool traces_stay_near(const guard *guard, const trace_start *start, 
                        turned = (far_corner & 3) + 2 + on_left;
         right = simd3_select(on_left, right, point), right_side = simd_select(on_left, right_side, side);
         left = simd3_select(on_left, point, left), left_side = simd_select(on_left, side, left_side);
+        crossed.right = (crossed.right & on_left) | (far_corner & ~on_left);
+        crossed.left = (far_corner & on_left) | (crossed.left & ~on_left);
         traced = simd_select(tracing & (far_corner < 0), simd_max(along, simd_of(0)), traced);
         tracing &= far_corner >= 0;
         corner = ((far_corner & ~3) + turned - ((turned > 2) & 3)) & (far_corner >= 0);
@@ -234,7 +288,8 @@ SIMD_INLINE bool edges_stay_near(guard *guard, const patch *patch, const new_fan
             simd3_sub(simd_gather(patch->points, 1, &fan->spokes[first].next, 2).xyz, simd3_of(place));
         const simd3 up =
             simd3_add(fan->flat[first / SIMD_WIDTH].z.xyz, simd_gather(normals, 1, twins + first, 1).xyz);
-        if (!traces_stay_near(guard, start, place, end, up, LANE_NUMBERS < (int32_t)(fan->count - first)))
+        if (!traces_stay_near(guard, start, place, end, up, LANE_NUMBERS < (int32_t)(fan->count - first),
+                              first))
             return false;
     }
     return true;
@@ -254,25 +309,73 @@ static bool last_edge_stays_near(const guard *guard, const patch *patch, const n
     return true;
 }
 
-bool SIMD_NAME(guard_allows)(guard *guard, const patch *patch, edge edge, float4 place)
+/* Where witnesses are this many for each face, a field can do little between them. Chosen. */
+enum { DENSE_WITNESSES = 2 };
+
+SIMD_INLINE bool allows_fan(guard *guard, const patch *patch, edge edge, float4 place, bool is_flip,
+                            new_fan *fan)
 {
-    new_fan fan;
-    gather_fan(guard, patch, edge, &fan);
-    if (!fan.count)
+    if (!fan->count)
         return false;
-    for (uint32_t first = 0; first < fan.count; first += SIMD_WIDTH)
-        fan.flat[first / SIMD_WIDTH] = flatten(patch->points, fan.spokes + first, place, place);
-    const float farthest = move_witnesses(guard, &fan, place);
-    if (farthest > guard->squared_tolerance)
+    for (uint32_t first = 0; first < fan->count; first += SIMD_WIDTH)
+        fan->flat[first / SIMD_WIDTH] = flatten(patch->points, fan->spokes + first, place, place);
+    const float spread = guard->fields ? field_guard_load_fan(guard->fields, patch, edge, place, is_flip,
+                                                              fan->spokes, fan->count)
+                                       : 0;
+    float field_change = 0;
+    const float farthest = move_witnesses(guard, fan, place, &field_change);
+    if (farthest > guard->squared_tolerance || field_change > guard->squared_tolerance)
         return false;
+    const float safe = SAFE_FOR_WITNESSES * guard->squared_tolerance;
+    guard->traces_fields =
+        field_change > safe || (spread > safe && guard->moving_count < DENSE_WITNESSES * fan->count);
     const bool at_boundary = (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN;
-    if (!at_boundary && farthest < SAFE_FOR_WITNESSES * guard->squared_tolerance &&
+    if (!at_boundary && !is_flip && !guard->traces_fields && farthest < safe &&
         !estimate_exceeds(patch, edge, place, SAFE_FOR_ESTIMATE * guard->squared_tolerance))
         return true;
     const nearest_face under = find_nearest_face(guard, place);
     if (under.squared > guard->squared_tolerance)
         return false;
     const trace_start start = start_from(&guard->old, under, place);
-    return edges_stay_near(guard, patch, &fan, &start, place) &&
-           (!at_boundary || last_edge_stays_near(guard, patch, &fan, place));
+    if (guard->traces_fields &&
+        change_on_edge(guard->fields, start.points, start.weights, 0, 0) > guard->squared_tolerance)
+        return false;
+    return edges_stay_near(guard, patch, fan, &start, place) &&
+           (!at_boundary || last_edge_stays_near(guard, patch, fan, place));
+}
+
+/* The merged fan of a point with itself has each face twice. */
+static void keep_first_faces(new_fan *fan, uint32_t count)
+{
+    fan->count = count;
+    for (uint32_t padding = count; padding < count + SIMD_WIDTH; padding++) {
+        fan->spokes[padding] = fan->spokes[0];
+        fan->faces[padding] = fan->faces[0];
+    }
+}
+
+bool SIMD_NAME(guard_allows)(guard *guard, const patch *patch, edge edge, float4 place)
+{
+    new_fan fan;
+    gather_fan(guard, patch, edge, 0, &fan);
+    if (edge.a == edge.b)
+        keep_first_faces(&fan, fan.count / 2);
+    return allows_fan(guard, patch, edge, place, false, &fan);
+}
+
+/* The fan of the diagonal's first end gains a face. */
+bool SIMD_NAME(guard_allows_flip)(guard *guard, const patch *patch, const proposed_step *flip)
+{
+    const edge centre = {flip->diagonal.a, flip->diagonal.a};
+    const local_index added = patch->face_sources[flip->faces[1]];
+    new_fan fan;
+    gather_fan(guard, patch, centre, take_witnesses(guard, guard->first_at_face[added], 0), &fan);
+    const uint32_t count = fan.count / 2;
+    for (uint32_t i = 0; i < count; i++)
+        if (fan.faces[i] == patch->face_sources[flip->faces[0]])
+            fan.spokes[i].previous = flip->diagonal.b;
+    fan.spokes[count] = (spoke){flip->diagonal.b, flip->edge.b};
+    fan.faces[count] = added;
+    keep_first_faces(&fan, count + 1);
+    return allows_fan(guard, patch, centre, float3_of(patch->points[centre.a]), true, &fan);
 }

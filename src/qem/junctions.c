@@ -65,7 +65,7 @@ static bool plan_repeat(const patch *patch, spoke face, bool turned, uint32_t i,
 junction_plan plan_junction(const patch *patch, edge edge, bool forced)
 {
     const junction_plan refused = {0};
-    if ((patch->flags[edge.a] | patch->flags[edge.b]) & POINT_LOCKED ||
+    if ((patch->flags[edge.a] | patch->flags[edge.b]) & (POINT_LOCKED | POINT_JUNCTION) ||
         !(forced || (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_MISORIENTED))
         return refused;
     one_ring ring_a, ring_b, merged;

@@ -1,5 +1,6 @@
 /* Collapses at non-manifold edges, where the link condition refuses nearly all and no cut helps. Faces that
- * come to lie on each other go, which is how a cell of a foam closes. */
+ * come to lie on each other go, which is how a cell of a foam closes. Cells with labels stay: see
+ * regions.h. */
 #pragma once
 #include "qem/patch.h"
 

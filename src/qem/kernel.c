@@ -27,6 +27,8 @@ static bool load_patch(kernel *kernel, bool index_spokes)
     if (!patch_load(patch, kernel->cluster, kernel->options, index_spokes, arena) ||
         !open_checks(patch, kernel->cluster, kernel->options, arena))
         return false;
+    kernel->quality = quality_limits_of(patch, kernel->cluster, kernel->options);
+    kernel->walk.quality = has_quality_limits(kernel->options) ? &kernel->quality : NULL;
     const size_t capacity =
         (kernel->options->pass_kind == QEM_MATCHING ? patch->face_count : count_candidates(patch)) +
         3 * (size_t)MESH_SPARE;

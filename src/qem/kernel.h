@@ -1,6 +1,7 @@
 /* What the passes over one cluster share. */
 #pragma once
 #include "qem/collapse.h"
+#include "qem/quality.h"
 #include "qem/validate.h"
 
 /* See cost_with_texture_weighed. */
@@ -21,6 +22,8 @@ typedef struct kernel {
     uint32_t *order;
     penalties penalties;
     texture_weight texture;
+    quality_limits quality;
+    cost_level remeshing_ceiling;
     walk walk;              /* what all passes' walks have in common */
     walk_counts last;       /* of the last pass */
     uint32_t refused_edges; /* of its candidates, those that were known not to collapse */

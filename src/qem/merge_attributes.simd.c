@@ -2,6 +2,7 @@
  * Hoppe, "New quadric metric for simplifying meshes with appearance attributes", 1999. */
 #include "mesh/influences.h"
 #include "mesh/rounding.h"
+#include "qem/field_rules.h"
 #include "qem/float3.h"
 #include "qem/wedges.h"
 
@@ -15,8 +16,8 @@ typedef struct move {
     float weights[3];
 } move;
 
-/* The weighted mean of what each face around the pair extrapolates to. */
-SIMD_INLINE float4 solved_value(const channel *channel, wedge_pair pair, const move *move)
+/* The weighted mean of what each face around the pair extrapolates to, less the value of its first wedge. */
+SIMD_INLINE float4 solved_change(const channel *channel, wedge_pair pair, const move *move)
 {
     const uint32_t width = channel->attribute->width;
     const float4 base = channel->values[first_wedge_of(pair)];
@@ -33,7 +34,12 @@ SIMD_INLINE float4 solved_value(const channel *channel, wedge_pair pair, const m
         sum += change;
         weight += slopes[0][3];
     }
-    const float4 value = base + sum / weight;
+    return sum / weight;
+}
+
+SIMD_INLINE float4 solved_value(const channel *channel, wedge_pair pair, const move *move)
+{
+    const float4 base = channel->values[first_wedge_of(pair)], value = base + solved_change(channel, pair, move);
     return float4_square(value) < INFINITY ? value : base;
 }
 
@@ -63,6 +69,12 @@ static void find_face_under(const patch *patch, move *move)
 }
 
 /* A double is held as the sum of two words. */
+static float4 words_of_field(const attribute *field, double value)
+{
+    const double high = round_to_float(value);
+    return (float4){(float)high, field->width > 1 ? (float)(value - high) : 0};
+}
+
 static float4 blend(const attribute *attribute, const float4 values[3], const float weights[3])
 {
     if (attribute->kind != ATTRIBUTE_FIELD || attribute->width != 2)
@@ -71,8 +83,7 @@ static float4 blend(const attribute *attribute, const float4 values[3], const fl
     double value = base;
     for (int i = 1; i < 3; i++)
         value += ((double)values[i][0] + values[i][1] - base) * weights[i];
-    const double high = round_to_float(value);
-    return (float4){(float)high, (float)(value - high)};
+    return words_of_field(attribute, value);
 }
 
 static float4 carried_value(const patch *patch, const channel *channel, wedge_pair pair, const move *move)
@@ -94,8 +105,20 @@ static float4 carried_value(const patch *patch, const channel *channel, wedge_pa
                                                                : nearer; /* NaN often means "no data" */
 }
 
+/* It stays within the input's range, where a concentration, say, is never negative. */
+SIMD_INLINE float4 solved_field(const patch *patch, const channel *channel, wedge_pair pair, const move *move)
+{
+    const float4 base = channel->values[first_wedge_of(pair)], change = solved_change(channel, pair, move);
+    const double value = ((double)base[0] + base[1]) + ((double)change[0] + change[1]);
+    const double lower = channel->rule->lower * channel->scale, upper = channel->rule->upper * channel->scale;
+    return isfinite(value) ? words_of_field(channel->attribute, value < lower ? lower : value > upper ? upper : value)
+                           : carried_value(patch, channel, pair, move);
+}
+
 SIMD_INLINE float4 new_value(const patch *patch, const channel *channel, wedge_pair pair, const move *move)
 {
+    if (channel->rule && channel->weight > 0)
+        return solved_field(patch, channel, pair, move);
     float4 value =
         channel->weight > 0 ? solved_value(channel, pair, move) : carried_value(patch, channel, pair, move);
     if (channel->attribute->kind == ATTRIBUTE_COLOR)
@@ -218,7 +241,7 @@ SIMD_INLINE bool keeps_texture(patch *patch, edge edge, const channel_plan *plan
     return true;
 }
 
-bool SIMD_NAME(merge_attributes)(patch *patch, edge edge, float4 place, bool may_flip)
+SIMD_INLINE move move_of(const patch *patch, edge edge, float4 place)
 {
     const float4 a = patch->points[edge.a], b = patch->points[edge.b];
     const float4 span = float3_between(a, b);
@@ -228,6 +251,19 @@ bool SIMD_NAME(merge_attributes)(patch *patch, edge edge, float4 place, bool may
 
     if (patch->attributes->blends)
         find_face_under(patch, &move);
+    return move;
+}
+
+float4 SIMD_NAME(merged_value)(const patch *patch, const channel *channel, edge edge, float4 place)
+{
+    const move move = move_of(patch, edge, place);
+    const wedge_pair pair = {plain_wedge(patch, channel, edge.a), plain_wedge(patch, channel, edge.b), NO_INDEX};
+    return new_value(patch, channel, pair, &move);
+}
+
+bool SIMD_NAME(merge_attributes)(patch *patch, edge edge, float4 place, bool may_flip)
+{
+    const move move = move_of(patch, edge, place);
     patch_attributes *attributes = patch->attributes;
     channel *texture = attributes->texture;
     channel_plan plan;

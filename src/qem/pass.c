@@ -4,6 +4,7 @@
 #include "qem/collapse.h"
 #include "qem/kernel.h"
 #include "qem/patch.h"
+#include "qem/remesh.h"
 
 /* Shares of the edges that a pass walks, cheapest first. On four scans the error stays within 0.4% with a
  * matching share of 1, a fast one of 0.3 or 0.9, or an accurate one of 0.1 or 0.4. Under --error 0.1%, a
@@ -37,6 +38,13 @@ static uint32_t change_topology(kernel *kernel, const walk *walk, pass_result *r
     return cuts;
 }
 
+/* The level of the last candidate in the quota of a walk that has some. */
+static cost_level last_level(const kernel *kernel, const walk *walk)
+{
+    return kernel->candidates
+        .levels[walk->order[(walk->quota < walk->count ? walk->quota : walk->count) - 1]];
+}
+
 static pass_result collapse_in_order(kernel *kernel, walk walk)
 {
     const qem_options *options = kernel->options;
@@ -44,9 +52,7 @@ static pass_result collapse_in_order(kernel *kernel, walk walk)
     if (options->limit < NO_COST_LIMIT || options->removed || walk.is_last_resort)
         walk.ceiling = options->limit - 1;
     else if (walk.count)
-        walk.ceiling = clamp_level(
-            kernel->candidates.levels[walk.order[(walk.quota < walk.count ? walk.quota : walk.count) - 1]] +
-            LEVELS_PER_DOUBLING / 2);
+        walk.ceiling = clamp_level(last_level(kernel, &walk) + LEVELS_PER_DOUBLING / 2);
     kernel->last = SIMD_PICK(collapse_edges)(&kernel->patch, &kernel->candidates, &walk);
     kernel->needs_guard = (float)kernel->last.too_far > UNGUARDED_REFUSALS * (float)before;
     patch_compact(&kernel->patch);
@@ -131,13 +137,25 @@ pass_result ranked_pass(kernel *kernel, bool retry)
         retry || walk.guard ? UINT32_MAX
                             : walk.quota + walk.quota / 4 + kernel->last.refused + kernel->last.deferred + 16;
     walk.count = sort_candidates(&kernel->candidates, kernel->options->limit, wanted, kernel->order);
-    return collapse_in_order(kernel, walk);
+    if (walk.quality && walk.count && !retry)
+        kernel->remeshing_ceiling = last_level(kernel, &walk);
+    pass_result result = collapse_in_order(kernel, walk);
+    if (walk.quality && !kernel->needs_guard && !arena_failed(kernel->scratch)) {
+        walk = kernel->walk;
+        walk.ceiling = kernel->remeshing_ceiling;
+        result.deferred |= SIMD_PICK(remesh)(kernel, walk);
+    }
+    return result;
 }
 
 void repeat_passes(kernel *kernel, const collapse_log *log)
 {
     local_index *points = ARENA_NEW(kernel->scratch, local_index, kernel->cluster->vertex_count);
     for (uint32_t first = 0; first < log->count && !arena_failed(kernel->scratch);) {
+        if (log->items[first].is_remeshing) {
+            first = SIMD_PICK(repeat_remeshing)(kernel, log, first, points);
+            continue;
+        }
         kernel_sum_quadrics(kernel, NULL);
         first = list_logged_pass(log, first, &kernel->patch, points, &kernel->candidates, kernel->order);
         walk walk = kernel->walk;

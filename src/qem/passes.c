@@ -3,6 +3,7 @@
 #include "qem/candidates.h"
 #include "qem/kernel.h"
 #include "qem/pass.h"
+#include "qem/regions.h"
 #include <float.h>
 
 /* The share of the faces that a pass of each kind must remove for another to follow. Chosen. */
@@ -14,7 +15,7 @@ static const float UNGUARDED_TOLERANCE = 0.1f;
 /* Each point that can still go takes two faces with it. This estimates those that cannot from the locked
  * points and from the refused edges. Locks at a cluster's border are no obstacle, since the next round moves
  * them. */
-static uint64_t count_stuck_faces(const kernel *kernel)
+static uint64_t count_restricted_faces(const kernel *kernel)
 {
     const patch *patch = &kernel->patch;
     const uint64_t faces = placed_faces(patch);
@@ -27,8 +28,27 @@ static uint64_t count_stuck_faces(const kernel *kernel)
     const uint64_t by_locks = faces > 2 * unlocked ? faces - 2 * unlocked : 0;
     const uint32_t refused =
         (uint32_t)fmin(kernel->refused_edges + kernel->last.refused, kernel->candidates.count);
-    const uint64_t by_edges = kernel->candidates.count ? faces * refused / kernel->candidates.count : 0;
+    /* A round's trial says little of these limits: its locked border holds the angles far inward, and it has
+     * only a part of the fields' allowance. */
+    const qem_options *options = kernel->options;
+    const bool misleads = options->removed && (options->min_angle > 0 || options->ignores_distance);
+    /* Remeshing frees some edges, so a target that is near is worth trying them all. */
+    const bool is_hopeful = kernel->walk.quality &&
+                            faces < options->target_faces + options->target_faces / 4 &&
+                            refused < kernel->candidates.count - kernel->candidates.count / 32;
+    const uint64_t by_edges =
+        kernel->candidates.count && !misleads && !is_hopeful ? faces * refused / kernel->candidates.count : 0;
     return locked && by_locks > by_edges ? by_locks : by_edges;
+}
+
+/* Under an error limit it is 0, since the limit protects the shape. */
+static uint64_t count_stuck_faces(const kernel *kernel)
+{
+    const qem_options *options = kernel->options;
+    const uint64_t restricted = qem_is_restricted(options) ? count_restricted_faces(kernel) : 0;
+    const bool corners_count = options->error_limit == 0 || options->ignores_distance;
+    const uint64_t by_corners = corners_count ? faces_held_by_corners(&kernel->patch) : 0;
+    return restricted > by_corners ? restricted : by_corners;
 }
 
 /* Inner edges take two faces each, so without slack only a cheap open edge can take a last one. Finding out
@@ -48,7 +68,7 @@ static bool above_target(const kernel *kernel, bool was_idle)
     if (arena_failed(kernel->scratch) || kernel->needs_guard)
         return false;
     const uint64_t faces = placed_faces(&kernel->patch),
-                   target = qem_is_restricted(options) && options->limit == NO_COST_LIMIT && !options->removed
+                   target = options->limit == NO_COST_LIMIT && !options->removed
                                 ? qem_attainable(options->target_faces, count_stuck_faces(kernel))
                                 : options->target_faces;
     return faces > target && (faces - target > 1 || can_lose_one_face(kernel, was_idle));
@@ -94,11 +114,14 @@ bool run_passes(mesh *cluster, const qem_options *options, try_limits *limits, a
     guard guard;
     if (mesh_placed_faces(cluster) <= options->target_faces ||
         !kernel_open(&kernel, cluster, options, guarded, scratch) ||
-        (guarded && !guard_open(&guard, &kernel.patch, limits->tolerance, limits->violations, scratch)))
+        (guarded &&
+         !guard_open(&guard, &kernel.patch, options, limits->tolerance, limits->violations, scratch)))
         return !arena_failed(scratch);
     kernel.walk.guard = guarded ? &guard : NULL;
     if (limits) {
-        const float tolerance = (float)fmin(limits->tolerance * kernel.patch.scale, 0x1p20),
+        const float tolerance = (float)fmin(
+                        options->ignores_distance ? INFINITY : limits->tolerance * kernel.patch.scale,
+                        0x1p20),
                     squared = tolerance * tolerance;
         kernel.walk.most_squared =
             guarded ? 0 : UNGUARDED_TOLERANCE * UNGUARDED_TOLERANCE * squared + FLT_MIN;
@@ -121,7 +144,7 @@ bool run_passes(mesh *cluster, const qem_options *options, try_limits *limits, a
         limits->unguarded = false;
     if (arena_failed(scratch))
         return false;
-    kernel.patch.tally.stuck_faces = qem_is_restricted(options) ? count_stuck_faces(&kernel) : 0;
+    kernel.patch.tally.stuck_faces = count_stuck_faces(&kernel);
     return kernel_store_patch(&kernel);
 }
 

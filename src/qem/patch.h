@@ -18,7 +18,9 @@ enum {
     POINT_MOVED = 32,
     POINT_USED = 64,       /* in a collapse of this pass */
     POINT_DISPLACED = 128, /* has an error radius */
-    POINT_PENALISED = 256  /* an edge or a component at it may cost more than its quadrics say */
+    POINT_PENALISED = 256, /* an edge or a component at it may cost more than its quadrics say */
+    POINT_JUNCTION = 512,  /* of labelled regions; see regions.h */
+    POINT_CORNER = 1024    /* where their junctions meet or end */
 };
 
 typedef uint16_t point_flags;

@@ -1,6 +1,7 @@
 /* From a mesh to a patch, and back. */
 #include "qem/attributes.h"
 #include "qem/emphasis.h"
+#include "qem/features.h"
 #include "qem/scene_rows.h"
 
 /* Costs grow as length^6. With the extent near 2^10, float holds them for edges down to 2^-22 of it. Where
@@ -40,16 +41,6 @@ static void choose_frame(patch *patch, const mesh *mesh, const qem_options *opti
     patch->scale = ldexp(1, exponent);
     patch->exponent = exponent + options->unit_exponent;
     patch->grid = (float)(grid * patch->scale);
-}
-
-/* By its series: the C library's last bit differs from machine to machine. */
-static float cosine_of(double degrees)
-{
-    const double angle = degrees * (M_PI / 180);
-    double term = 1, sum = 1;
-    for (int power = 2; power < 30; power += 2)
-        sum += term *= -angle * angle / (power * (power - 1));
-    return (float)sum;
 }
 
 /* A radius in a tag is a float's top bits: four steps to a doubling, with the costs' unit of length at 160.
@@ -163,7 +154,7 @@ bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool
     for (local_index face = 0; patch->face_sources && face < mesh->face_count; face++)
         patch->face_sources[face] = face;
     choose_frame(patch, mesh, options);
-    patch->crease_cosine = cosine_of(options->crease_angle);
+    patch->crease_cosine = cosine_of_degrees(options->crease_angle);
     load_points(patch, mesh);
     memcpy(patch->corners, mesh->corners, 3 * sizeof(local_index) * mesh->face_count);
     if ((scene_points && !scene_rows_load(patch, mesh, scene_points, arena)) ||

@@ -1,6 +1,6 @@
 /* Dey, Edelsbrunner, Guha and Nekhayev, "Topology preserving edge contraction", 1999. */
 #include "qem/topology.h"
-#include "qem/features.h"
+#include "qem/regions.h"
 
 static bool is_locked(const patch *patch, local_index point)
 {
@@ -68,7 +68,8 @@ link_result test_link(const patch *patch, edge edge)
     one_ring_of(patch, edge.a, &ring_a);
     one_ring_of(patch, edge.b, &ring_b);
     const neighbour *own = one_ring_find(&ring_b, edge.a);
-    if (!own)
+    if (!own || ((patch->flags[edge.a] | patch->flags[edge.b]) & POINT_JUNCTION &&
+                 !keeps_regions(patch, edge, &ring_a, &ring_b)))
         return refused;
     link_result result = {(uint32_t)edge_faces(own), 0};
     const bool locked = is_locked(patch, edge.a); /* then it may have boundaries and edges out of sight */

@@ -39,6 +39,9 @@ static inline uint32_t pair_wedges(const patch *patch, const channel *channel, e
     return 1;
 }
 
+/* The value that the merged point would get, in a channel that has no seam at either end. */
+SIMD_DECLARE(float4, merged_value, (const patch *patch, const channel *channel, edge edge, float4 place));
+
 /* Gives the merged point its values. Refuses, changing nothing, if a texture triangle would flip and
  * may not. */
 SIMD_DECLARE(bool, merge_attributes, (patch * patch, edge edge, float4 place, bool may_flip));
