@@ -1,5 +1,6 @@
 /* The kernel works in passes. This decides how many. */
 #include "qem/passes.h"
+#include "qem/attributes.h"
 #include "qem/candidates.h"
 #include "qem/kernel.h"
 #include "qem/pass.h"
@@ -41,13 +42,16 @@ static uint64_t count_restricted_faces(const kernel *kernel)
     return locked && by_locks > by_edges ? by_locks : by_edges;
 }
 
-/* Under an error limit it is 0, since the limit protects the shape. */
+/* Under a limit on distance it is 0, since that protects the shape. A scan's groups may have a few corners
+ * too, so those restrict a run only where they hold a good part of its target. */
 static uint64_t count_stuck_faces(const kernel *kernel)
 {
     const qem_options *options = kernel->options;
-    const uint64_t restricted = qem_is_restricted(options) ? count_restricted_faces(kernel) : 0;
     const bool corners_count = options->error_limit == 0 || options->ignores_distance;
     const uint64_t by_corners = corners_count ? faces_held_by_corners(&kernel->patch) : 0;
+    const uint64_t restricted = qem_is_restricted(options) || by_corners > options->target_faces / 4
+                                    ? count_restricted_faces(kernel)
+                                    : 0;
     return restricted > by_corners ? restricted : by_corners;
 }
 
@@ -130,6 +134,8 @@ bool run_passes(mesh *cluster, const qem_options *options, try_limits *limits, a
     for (local_index point = 0; limits && point < kernel.patch.point_count; point++)
         kernel.patch.flags[point] |=
             limits->violations[kernel.patch.sources[point]] == LOCKING_VIOLATIONS ? POINT_LOCKED : 0;
+    if (kernel.patch.attributes && kernel.patch.attributes->has_regions)
+        kernel_sum_quadrics(&kernel, NULL); /* finds the corners, which may leave no room for even one pass */
     validate_begin(&kernel.validator, &kernel.patch, options->keep_topology, scratch);
     if (guarded) {
         kernel.walk.log = &limits->log;

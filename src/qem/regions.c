@@ -57,7 +57,8 @@ static stratum stratum_of(const patch *patch, local_index point, const one_ring 
 point_flags region_flags(const patch *patch, local_index point, const one_ring *ring)
 {
     bool is_labelled = false, is_manifold = true, are_alike;
-    for (const spoke *face = fan_of(patch, point) + 1; !is_labelled && face < fan_of(patch, point + 1); face++)
+    for (const spoke *face = fan_of(patch, point) + 1; !is_labelled && face < fan_of(patch, point + 1);
+         face++)
         is_labelled = labels_differ(patch, fan_of(patch, point), face);
     if (!is_labelled)
         return 0;
@@ -74,10 +75,12 @@ bool keeps_regions(const patch *patch, edge edge, const one_ring *ring_a, const 
     const stratum a = stratum_of(patch, edge.a, ring_a), b = stratum_of(patch, edge.b, ring_b);
     if (a == STRATUM_SHEET || b == STRATUM_SHEET)
         return true;
-    if ((a == STRATUM_CORNER && b == STRATUM_CORNER) || !is_line(patch, edge.a, one_ring_find(ring_a, edge.b)))
+    if ((a == STRATUM_CORNER && b == STRATUM_CORNER) ||
+        !is_line(patch, edge.a, one_ring_find(ring_a, edge.b)))
         return false;
     /* Two lines to one neighbour would become one, and the sheet between them would go. */
-    for (const neighbour *from_a = ring_a->neighbours; from_a < ring_a->neighbours + ring_a->count; from_a++) {
+    for (const neighbour *from_a = ring_a->neighbours; from_a < ring_a->neighbours + ring_a->count;
+         from_a++) {
         const neighbour *from_b = one_ring_find(ring_b, from_a->point);
         if (from_b && is_line(patch, edge.a, from_a) && is_line(patch, edge.b, from_b))
             return false;
@@ -88,8 +91,12 @@ bool keeps_regions(const patch *patch, edge edge, const one_ring *ring_a, const 
 uint64_t faces_held_by_corners(const patch *patch)
 {
     uint64_t corners = 0;
-    for (size_t corner = 0; patch->attributes && patch->attributes->has_regions && corner < 3 * (size_t)patch->face_count; corner++)
+    for (size_t corner = 0;
+         patch->attributes && patch->attributes->has_regions && corner < 3 * (size_t)patch->face_count;
+         corner++)
         if (patch->flags[patch->corners[corner]] & POINT_CORNER)
             corners += point_copies(patch, patch->corners[corner]);
-    return corners / 3;
+    /* Small sheets need points of their own too: a box of 40 grains stopped at 1.25 faces for three corners.
+     */
+    return corners * 5 / 12;
 }
