@@ -265,7 +265,7 @@ static void apply_cut(cutter *cutter, const cut *cut)
 }
 
 /* Lists the faces that apply_cut would change, as it would leave them, and then the caps. */
-static bool crosses_nothing(const cutter *cutter, const cut *cut)
+static bool passes_checks(const cutter *cutter, const cut *cut)
 {
     const patch *patch = cutter->patch;
     local_index changed[3 * MAX_FAN];
@@ -291,6 +291,9 @@ static bool crosses_nothing(const cutter *cutter, const cut *cut)
     }
     const uint32_t cap_count = cut->count == 3 ? 2 : 0;
     memcpy(faces + count, caps, cap_count * sizeof *caps);
+    for (uint32_t i = 0; cutter->quality && i < count + cap_count; i++)
+        if (!keeps_quality(cutter->quality, &faces[i]))
+            return false;
     return crossing_check_accepts(patch, changed, count, faces, count + cap_count);
 }
 
@@ -304,31 +307,6 @@ static bool is_beside_cut(const cutter *cutter, const cut *cut)
             if (cutter->marks[face->next] == CUT_NEARBY || cutter->marks[face->previous] == CUT_NEARBY)
                 return true;
     return false;
-}
-
-static float4 place_after_cut(const patch *patch, const cut *cut, local_index point)
-{
-    for (uint32_t i = 0; i < cut->count; i++)
-        if (cut->points[i] == point)
-            return cut->copies[i];
-    return patch->points[point];
-}
-
-/* Whether the caps and the faces that move all keep the limits on angles and lengths. */
-static bool cut_keeps_quality(const patch *patch, const cut *cut, const quality_limits *limits)
-{
-    const float4 *points = patch->points;
-    for (uint32_t i = 0; i < cut->count; i++)
-        for (uint64_t left = cut->moving[i]; left; left &= left - 1) {
-            const spoke face = fan_of(patch, cut->points[i])[__builtin_ctzll(left)];
-            if (!keeps_quality(limits, &(step_face){{cut->copies[i], place_after_cut(patch, cut, face.next),
-                                                     place_after_cut(patch, cut, face.previous)}}))
-                return false;
-        }
-    return cut->count == 2 ||
-           (keeps_quality(limits, &(step_face){{cut->copies[0], cut->copies[1], cut->copies[2]}}) &&
-            keeps_quality(limits,
-                          &(step_face){{points[cut->points[0]], points[cut->points[1]], points[cut->points[2]]}}));
 }
 
 enum { LEVEL_CUT = -1, LEVEL_NEXT_PASS = 0 };
@@ -347,8 +325,6 @@ static cost_level try_cut(cutter *cutter, cut *cut, cost_level ceiling)
     for (uint32_t i = 0; i < cut->count; i++)
         if (!place_copy(patch, cut, i))
             return NO_COST_LIMIT;
-    if (cutter->quality && !cut_keeps_quality(patch, cut, cutter->quality))
-        return NO_COST_LIMIT;
     float radius = 0;
     const cost_level level = cut->count == 3 ? cost_to_level(patch, cap_cost(patch, cut, &radius)) : 0;
     if (level > ceiling || level == NO_COST_LIMIT)
@@ -359,7 +335,7 @@ static cost_level try_cut(cutter *cutter, cut *cut, cost_level ceiling)
         cutter->spoke_faces = patch_spoke_faces(patch, cutter->scratch);
     if (!cutter->spoke_faces || !has_room(patch, cut))
         return LEVEL_NEXT_PASS;
-    if (patch->checks && !crosses_nothing(cutter, cut))
+    if (patch->checks && !passes_checks(cutter, cut))
         return NO_COST_LIMIT;
     const bool handle = cut->count == 3 || joins_one_boundary(patch, cut);
     patch->closed_edges -= cut->count == 2 ? 2 : 0;
@@ -401,8 +377,12 @@ uint32_t cut_handles(patch *patch, const candidates *candidates, const walk *wal
 {
     arena *scratch = walk->scratch;
     const arena_mark mark = arena_save(scratch);
-    cutter cutter = {patch, scratch, ARENA_ZEROED(scratch, uint32_t, patch->point_count), .search = 1,
-                     .is_last_resort = walk->is_last_resort, .quality = walk->quality};
+    cutter cutter = {patch,
+                     scratch,
+                     ARENA_ZEROED(scratch, uint32_t, patch->point_count),
+                     .search = 1,
+                     .is_last_resort = walk->is_last_resort,
+                     .quality = walk->quality};
     uint32_t cuts = 0;
     for (const blocked_edge *at = walk->blocked;
          at < walk->blocked + counts->blocked && !arena_failed(scratch); at++) {

@@ -72,6 +72,33 @@ static pass_result collapse_in_order(kernel *kernel, walk walk)
     return result;
 }
 
+/* Of a sample of the levels. Given a patch, they are the quadrics' alone, which refused edges have too. */
+static cost_level upper_quartile(const patch *patch, const candidates *candidates)
+{
+    enum { SAMPLES = 64 };
+    keyed levels[2 * SAMPLES];
+    for (uint64_t i = 0; i < SAMPLES; i++) {
+        const size_t at = i * candidates->count / SAMPLES;
+        levels[i] = (keyed){
+            (uint64_t)(patch ? cost_to_level(patch, candidates->places[at][3]) : candidates->levels[at]), 0};
+    }
+    sort_keyed(levels, levels + SAMPLES, SAMPLES);
+    return (cost_level)levels[3 * SAMPLES / 4].key;
+}
+
+/* Once a limit on lengths or fields refuses most edges, those that are left to try are the corners of the
+ * shape. While there is any other way on, they may cost little more than the refused ones would have. */
+static cost_level limit_of_pass(const kernel *kernel, bool retry)
+{
+    enum { MARGIN = 2 * LEVELS_PER_DOUBLING }; /* chosen */
+    const qem_options *options = kernel->options;
+    if (!spares_shape(options) || retry || kernel->idle_passes >= SPARING_IDLE_PASSES ||
+        !kernel->candidates.count)
+        return options->limit;
+    const cost_level spared = clamp_level(upper_quartile(&kernel->patch, &kernel->candidates) + MARGIN);
+    return spared < options->limit ? spared : options->limit;
+}
+
 /* A matching pass's own ceiling can be far above the result's costs: where matching cannot reach a round's
  * aim, the limit is the costliest collapse of the trial. An inner point then still slides along the surface,
  * but an open one cuts a hole that nothing mends. So open points get the upper quartile of the pass's costs,
@@ -79,12 +106,7 @@ static pass_result collapse_in_order(kernel *kernel, walk walk)
  * leaves a quarter more of the surface uncovered. */
 static cost_level boundary_ceiling(const candidates *candidates)
 {
-    enum { SAMPLES = 64 };
-    keyed levels[2 * SAMPLES];
-    for (uint64_t i = 0; i < SAMPLES; i++)
-        levels[i] = (keyed){(uint64_t)candidates->levels[i * candidates->count / SAMPLES], 0};
-    sort_keyed(levels, levels + SAMPLES, SAMPLES);
-    return (cost_level)levels[3 * SAMPLES / 4].key;
+    return upper_quartile(NULL, candidates);
 }
 
 pass_result matching_pass(kernel *kernel)
@@ -95,14 +117,14 @@ pass_result matching_pass(kernel *kernel)
     walk walk = kernel->walk;
     /* A trial that spared the boundary would raise the limit for all the rest. An error limit guards it
      * anyway. */
-    if (candidates->count && !options->removed && options->error_limit == 0)
+    if (candidates->count && !options->removed && !qem_limits_distance(options))
         walk.boundary_ceiling = boundary_ceiling(candidates);
     /* Without a limit the costliest edges are skipped, or regions that are already coarse would halve too. */
     walk.quota = walk.count =
         options->limit == NO_COST_LIMIT && !options->removed
-            ? sort_candidates(candidates, options->limit,
+            ? sort_candidates(candidates, limit_of_pass(kernel, false),
                               (uint32_t)(MATCHING_SHARE * (float)candidates->count), kernel->order)
-            : filter_candidates(candidates, options->limit, kernel->order);
+            : filter_candidates(candidates, limit_of_pass(kernel, false), kernel->order);
     return collapse_in_order(kernel, walk);
 }
 
@@ -136,7 +158,7 @@ pass_result ranked_pass(kernel *kernel, bool retry)
     const uint32_t wanted =
         retry || walk.guard ? UINT32_MAX
                             : walk.quota + walk.quota / 4 + kernel->last.refused + kernel->last.deferred + 16;
-    walk.count = sort_candidates(&kernel->candidates, kernel->options->limit, wanted, kernel->order);
+    walk.count = sort_candidates(&kernel->candidates, limit_of_pass(kernel, retry), wanted, kernel->order);
     if (walk.quality && walk.count && !retry)
         kernel->remeshing_ceiling = last_level(kernel, &walk);
     pass_result result = collapse_in_order(kernel, walk);
@@ -165,4 +187,5 @@ void repeat_passes(kernel *kernel, const collapse_log *log)
         walk.is_last_resort = true;
         collapse_in_order(kernel, walk);
     }
+    kernel->last = (walk_counts){0}; /* its refusals say nothing of the other edges */
 }

@@ -47,8 +47,7 @@ static uint64_t count_restricted_faces(const kernel *kernel)
 static uint64_t count_stuck_faces(const kernel *kernel)
 {
     const qem_options *options = kernel->options;
-    const bool corners_count = options->error_limit == 0 || options->ignores_distance;
-    const uint64_t by_corners = corners_count ? faces_held_by_corners(&kernel->patch) : 0;
+    const uint64_t by_corners = qem_limits_distance(options) ? 0 : faces_held_by_corners(&kernel->patch);
     const uint64_t restricted = qem_is_restricted(options) || by_corners > options->target_faces / 4
                                     ? count_restricted_faces(kernel)
                                     : 0;
@@ -93,6 +92,16 @@ static void run_while_gaining(kernel *kernel)
     }
 }
 
+/* It is not if the target is out of reach, nor if accurate passes or new borders will follow. */
+static bool is_worth_any_cost(const kernel *kernel)
+{
+    bool has_border = false;
+    for (local_index v = 0; v < kernel->cluster->vertex_count; v++)
+        has_border |= (kernel->cluster->vertices[v].tag & VERTEX_LOCKED) != 0;
+    return kernel->options->pass_kind == QEM_ACCURATE && !has_border &&
+           count_stuck_faces(kernel) <= kernel->options->target_faces;
+}
+
 static void run_to_target(kernel *kernel)
 {
     /* Passes that only rank anew almost always come to an end by themselves; this is only a backstop. */
@@ -107,6 +116,9 @@ static void run_to_target(kernel *kernel)
             return;
         was_idle = result.gain == 0;
         kernel->idle_passes = kernel->patch.face_count < before ? 0 : kernel->idle_passes + 1;
+        if (spares_shape(kernel->options) && (exhausted || kernel->idle_passes >= SPARING_IDLE_PASSES) &&
+            !is_worth_any_cost(kernel))
+            return;
         retry = exhausted || kernel->idle_passes == MOST_IDLE_PASSES - 1;
     }
 }

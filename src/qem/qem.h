@@ -64,7 +64,7 @@ typedef struct qem_options {
     const struct field_rules *fields; /* or NULL, and fields then cost nothing; see field_rules.h */
     float min_angle;                  /* in degrees; this and the next are 0 for none: see quality.h */
     double max_edge;                  /* in model units */
-    bool keeps_regions; /* see regions.h */
+    bool keeps_regions;               /* see regions.h */
     bool ignores_distance;            /* the error limit holds for the limited fields alone */
     bool lock_open_borders;
     bool has_pins;      /* see ATTRIBUTE_PIN */
@@ -100,13 +100,18 @@ bool qem_simplify(mesh *cluster, const qem_options *options, arena *scratch);
 uint64_t qem_cost_quantiles(mesh *cluster, const qem_options *options, cost_level *quantiles, uint32_t count,
                             arena *scratch);
 
+static inline bool qem_limits_distance(const qem_options *options)
+{
+    return options->error_limit > 0 && !options->ignores_distance;
+}
+
 /* Whether the options can put a target out of reach, with no error limit to protect the shape. */
 static inline bool qem_is_restricted(const qem_options *options)
 {
     return options->ignores_distance ||
            (options->error_limit == 0 &&
-            (options->keep_topology || options->lock_open_borders || options->importance || options->has_pins ||
-             options->fence || options->min_angle > 0 || options->max_edge > 0));
+            (options->keep_topology || options->lock_open_borders || options->importance ||
+             options->has_pins || options->fence || options->min_angle > 0 || options->max_edge > 0));
 }
 
 /* Moves the unlocked vertices closer to a denser level of the same surface, under the tests that guard a

@@ -63,17 +63,12 @@ static flaws count_flaws(const quality_limits *limits, const step_face *faces, u
     return found;
 }
 
-static bool same_name(float4 a, float4 b)
-{
-    return (attribute_word){.real = a[3]}.label == (attribute_word){.real = b[3]}.label;
-}
-
 /* The longest edge from the step's point or points to `end`. */
 static float longest_to(const step_face *faces, uint32_t count, float4 end)
 {
     float longest = 0;
     for (const step_face *face = faces; face < faces + count; face++)
-        if (same_name(face->corners[1], end) || same_name(face->corners[2], end))
+        if (name_of(face->corners[1]) == name_of(end) || name_of(face->corners[2]) == name_of(end))
             longest = fmaxf(longest, float3_length(float3_between(face->corners[0], end)));
     return longest;
 }

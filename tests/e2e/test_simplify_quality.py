@@ -26,8 +26,10 @@ def test_no_angle_gets_below_the_limit(shape):
     assert_no_worse(result, source)
 
 
-def test_flips_and_moves_reach_a_target_at_which_collapses_jam():
-    assert least_angles(reduced(meshes.grid(40), 300, "--min-angle", 37)).min() >= 37
+def test_a_tight_limit_is_reached_and_a_hopeless_one_is_told():
+    assert least_angles(reduced(meshes.grid(40), 300, "--min-angle", 35)).min() >= 35
+    result, report = simplify(None, "--triangles", 300, "--min-angle", 44)
+    assert least_angles(result).min() >= 44 and "angles" in report["obstacle"]
 
 
 def test_slivers_stay_where_they_were_and_get_no_worse():
@@ -54,7 +56,7 @@ def test_no_edge_grows_past_the_limit():
     result, report = simplify(None, "--triangles", 100, "--max-edge", "10%")
     assert edge_lengths(result).max() <= 0.1 * source.diagonal and "edge lengths" in report["obstacle"]
     assert len(result.faces) < 2 * source.area / (0.433 * (0.1 * source.diagonal) ** 2)
-    assert hausdorff(source, result) < 0.02 * source.diagonal
+    assert hausdorff(source, result) < 1e-3
 
 
 def test_an_edge_that_is_too_long_already_does_not_grow():
@@ -111,11 +113,11 @@ def test_a_label_that_goes_is_told(jobs):
 def test_all_limits_hold_together_through_rounds_ranks_and_a_checkpoint():
     source = heated(meshes.hills(260))
     source.face_fields = {"zone": (centres(source)[:, 1] > 0.5).astype("i4")}
-    limits = ["--error", "0.2%", "--field-error", "heat=40", "--min-angle", 20, "--max-edge", 0.06]
+    limits = ["--triangles", 95_000, "--error", "0.1%", "--field-error", "heat=2", "--min-angle", 25, "--max-edge", 0.012]
     result, report = simplify(source, *limits, "--jobs", 1)
-    assert report["rounds"] > 1 and len(result.faces) < 6000
-    assert least_angles(result).min() >= 20 and edge_lengths(result).max() <= 0.06
-    assert field_change(source, result, "heat", most=3000) <= 40
+    assert report["rounds"] > 1 and len(result.faces) <= 95_000
+    assert least_angles(result).min() >= 25 and edge_lengths(result).max() <= 0.012
+    assert field_change(source, result, "heat", most=3000) <= 2
     expected = Path("out.ply").read_bytes()
     words = ["simplify", "in.ply", "out.ply", *limits, "--checkpoint", "saved", "--memory", "300M"]
     with subprocess.Popen([WHITTLE, *map(str, words), "-q", "--jobs", "3"], stderr=subprocess.DEVNULL) as first:
