@@ -155,15 +155,12 @@ whittle_status choose_field_rules(field_rules *rules, const whittle_simplify_opt
     for (size_t i = 0; i < options->field_limit_count; i++) {
         const whittle_field_limit limit = options->field_limits[i];
         const attribute *field = layout_find_array(layout, limit.name);
-        const char *why =
-            field ? field->kind == ATTRIBUTE_FIELD ? NULL : "holds whole numbers, which are labels"
-            : layout_find_array(&input->face_layout, limit.name) ? "belongs to the faces"
-                                                                 : "is not among them";
-        if (why)
+        if (!field)
             return fail(&input->task->error, WHITTLE_BAD_INPUT,
-                        "%s: only real vertex fields can have a limit, and \"%s\" %s; `whittle info` lists "
-                        "the fields",
-                        name, limit.name, why);
+                        "%s: has no vertex field \"%s\" to limit; `whittle info` lists its fields", name, limit.name);
+        if (field->kind != ATTRIBUTE_FIELD)
+            return fail(&input->task->error, WHITTLE_BAD_INPUT,
+                        "%s: \"%s\" holds whole numbers, which are labels; only real fields take a limit", name, limit.name);
         add_array(rules, options, layout, figures, field, limit.error);
     }
     rules->limited_count = rules->count;

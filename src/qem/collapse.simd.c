@@ -266,7 +266,8 @@ SIMD_INLINE cost_level try_places(patch *patch, const attempt *attempt, float4 p
 
 bool SIMD_NAME(move_point)(patch *patch, local_index point, float4 place, const walk *walk)
 {
-    const attempt attempt = {{point, point}, .ceiling = walk->ceiling};
+    fold_memo folds;
+    const attempt attempt = {{point, point}, .ceiling = walk->ceiling, emptied(&folds)};
     placement placement = {place, .cost = place[3]};
     measure(patch, &attempt, &placement, simd_bits(scan_edge(patch, attempt.edge, place).suspect), walk);
     const bool moved = level_of_placement(patch, &attempt, &placement) <= attempt.ceiling &&

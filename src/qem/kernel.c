@@ -5,6 +5,7 @@
 #include "qem/features.h"
 #include "qem/open_checks.h"
 #include "qem/patch.h"
+#include "qem/regions.h"
 
 /* A regular edge is listed once for its two faces, and any other perhaps for each. */
 static size_t count_candidates(const patch *patch)
@@ -53,6 +54,8 @@ void kernel_sum_quadrics(kernel *kernel, edge *flattest)
     patch_build_fans(&kernel->patch);
     SIMD_PICK(sum_face_quadrics)(&kernel->patch, flattest);
     constrain_features(&kernel->patch, kernel->options);
+    if (kernel->patch.attributes && kernel->patch.attributes->has_regions)
+        mark_junctions(&kernel->patch);
 }
 
 void kernel_cost_candidates(kernel *kernel, int texture_halvings, bool retry)

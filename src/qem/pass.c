@@ -45,12 +45,12 @@ static cost_level last_level(const kernel *kernel, const walk *walk)
         .levels[walk->order[(walk->quota < walk->count ? walk->quota : walk->count) - 1]];
 }
 
-static pass_result collapse_in_order(kernel *kernel, walk walk)
+static pass_result collapse_in_order(kernel *kernel, walk walk, cost_level limit)
 {
     const qem_options *options = kernel->options;
     const uint32_t before = kernel->patch.face_count;
     if (options->limit < NO_COST_LIMIT || options->removed || walk.is_last_resort)
-        walk.ceiling = options->limit - 1;
+        walk.ceiling = limit - 1;
     else if (walk.count)
         walk.ceiling = clamp_level(last_level(kernel, &walk) + LEVELS_PER_DOUBLING / 2);
     kernel->last = SIMD_PICK(collapse_edges)(&kernel->patch, &kernel->candidates, &walk);
@@ -120,12 +120,13 @@ pass_result matching_pass(kernel *kernel)
     if (candidates->count && !options->removed && !qem_limits_distance(options))
         walk.boundary_ceiling = boundary_ceiling(candidates);
     /* Without a limit the costliest edges are skipped, or regions that are already coarse would halve too. */
+    const cost_level limit = limit_of_pass(kernel, false);
     walk.quota = walk.count =
         options->limit == NO_COST_LIMIT && !options->removed
-            ? sort_candidates(candidates, limit_of_pass(kernel, false),
+            ? sort_candidates(candidates, limit,
                               (uint32_t)(MATCHING_SHARE * (float)candidates->count), kernel->order)
-            : filter_candidates(candidates, limit_of_pass(kernel, false), kernel->order);
-    return collapse_in_order(kernel, walk);
+            : filter_candidates(candidates, limit, kernel->order);
+    return collapse_in_order(kernel, walk, limit);
 }
 
 /* How many of the cheapest edges a pass walks. The fewer, the nearer to one collapse at a time. */
@@ -158,10 +159,11 @@ pass_result ranked_pass(kernel *kernel, bool retry)
     const uint32_t wanted =
         retry || walk.guard ? UINT32_MAX
                             : walk.quota + walk.quota / 4 + kernel->last.refused + kernel->last.deferred + 16;
-    walk.count = sort_candidates(&kernel->candidates, limit_of_pass(kernel, retry), wanted, kernel->order);
+    const cost_level limit = limit_of_pass(kernel, retry);
+    walk.count = sort_candidates(&kernel->candidates, limit, wanted, kernel->order);
     if (walk.quality && walk.count && !retry)
         kernel->remeshing_ceiling = last_level(kernel, &walk);
-    pass_result result = collapse_in_order(kernel, walk);
+    pass_result result = collapse_in_order(kernel, walk, limit);
     if (walk.quality && !kernel->needs_guard && !arena_failed(kernel->scratch)) {
         walk = kernel->walk;
         walk.ceiling = kernel->remeshing_ceiling;
@@ -185,7 +187,7 @@ void repeat_passes(kernel *kernel, const collapse_log *log)
         walk.blocked = NULL;
         walk.penalties = &(penalties){0};
         walk.is_last_resort = true;
-        collapse_in_order(kernel, walk);
+        collapse_in_order(kernel, walk, kernel->options->limit);
     }
     kernel->last = (walk_counts){0}; /* its refusals say nothing of the other edges */
 }

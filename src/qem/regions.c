@@ -54,7 +54,8 @@ static stratum stratum_of(const patch *patch, local_index point, const one_ring 
     return lines ? STRATUM_LINE : STRATUM_SHEET;
 }
 
-point_flags region_flags(const patch *patch, local_index point, const one_ring *ring)
+/* Only the full link condition looks at these flags, so a junction must be irregular. */
+static point_flags junction_flags(const patch *patch, local_index point)
 {
     bool is_labelled = false, is_manifold = true, are_alike;
     for (const spoke *face = fan_of(patch, point) + 1; !is_labelled && face < fan_of(patch, point + 1);
@@ -62,12 +63,24 @@ point_flags region_flags(const patch *patch, local_index point, const one_ring *
         is_labelled = labels_differ(patch, fan_of(patch, point), face);
     if (!is_labelled)
         return 0;
-    for (const neighbour *to = ring->neighbours; to < ring->neighbours + ring->count; to++)
+    one_ring ring;
+    one_ring_of(patch, point, &ring);
+    for (const neighbour *to = ring.neighbours; to < ring.neighbours + ring.count; to++)
         is_manifold &= edge_faces(to) <= 2;
-    const uint32_t lines = count_lines(patch, point, ring, &are_alike);
+    const uint32_t lines = count_lines(patch, point, &ring, &are_alike);
     if (is_manifold) /* with no line between the labels, their regions touch in this point alone */
         return lines ? 0 : POINT_JUNCTION | POINT_CORNER | POINT_IRREGULAR;
     return lines && (lines != 2 || !are_alike) ? POINT_JUNCTION | POINT_CORNER : POINT_JUNCTION;
+}
+
+void mark_junctions(patch *patch)
+{
+    for (local_index point = 0; point < patch->point_count; point++) {
+        point_flags *flags = &patch->flags[point];
+        *flags &= (point_flags) ~(POINT_JUNCTION | POINT_CORNER);
+        if ((*flags & (POINT_SEAM | POINT_LOCKED)) == POINT_SEAM && fan_size(patch, point) <= MAX_FAN)
+            *flags |= junction_flags(patch, point);
+    }
 }
 
 bool keeps_regions(const patch *patch, edge edge, const one_ring *ring_a, const one_ring *ring_b)

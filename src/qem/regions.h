@@ -5,9 +5,8 @@
 #pragma once
 #include "qem/features.h"
 
-/* For an unused point on a seam: POINT_JUNCTION and POINT_CORNER, and POINT_IRREGULAR where that is needed
- * for the link condition to be tested in full. */
-point_flags region_flags(const patch *patch, local_index point, const one_ring *ring);
+/* Sets POINT_JUNCTION and POINT_CORNER, after constrain_features. */
+void mark_junctions(patch *patch);
 
 /* For an edge with a POINT_JUNCTION, given the rings of its ends. */
 bool keeps_regions(const patch *patch, edge edge, const one_ring *ring_a, const one_ring *ring_b);

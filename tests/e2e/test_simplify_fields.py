@@ -111,9 +111,9 @@ def test_compare_gives_each_common_field_on_any_ranks():
 @pytest.mark.parametrize(
     "words, status, cause",
     [
-        (["cold=1"], 1, '"cold" is not among them'),
+        (["cold=1"], 1, 'no vertex field "cold"'),
         (["zone=1"], 1, '"zone" holds whole numbers'),
-        (["load=1"], 1, '"load" belongs to the faces'),
+        (["load=1"], 1, 'no vertex field "load"'),
         (["heat"], 2, "such as heat=0.5"),
         (["heat=0"], 2, "takes a number"),
         (["heat=1", "--field-error", "heat=2"], 2, "two limits"),
