@@ -195,6 +195,18 @@ def test_the_habits_of_other_writers():
     assert result.points[0, 0] == 4500000.1 and np.array_equal(result.vertex_fields["h"], [1, np.nan, 3], True)
 
 
+@pytest.mark.parametrize("ending", [b" \t\n", b"\r\n", b"\r"])
+def test_the_ends_of_legacy_lines(ending):
+    wanted = simulated()
+    wanted.GetPoints().GetData().GetRange(-1)  # which is then saved as metadata
+    text = Path(save(wanted, "in.vtk")).read_bytes()
+    assert b"METADATA" in text
+    Path("in.vtk").write_bytes(text.replace(b"\n", ending))
+    result = converted("in.vtk")
+    assert_same(result, wanted)
+    assert result.GetFieldData().GetNumberOfArrays() == 0
+
+
 def pieces_with_ghosts(mesh):
     x = mesh.corners.mean(axis=1)[:, 0]
     for left in 0, 1 / 3, 2 / 3:

@@ -41,19 +41,18 @@ static bool fail_truncated(const legacy_file *file)
     return input_fail(&file->source->input, "the file is truncated");
 }
 
-/* The rest of the line, cut to the size of a word. */
+/* The rest of the line without the blanks at its end, cut to the size of a word. */
 static word next_line_of(legacy_file *file)
 {
     word line = {""};
-    for (size_t size = 1, length = 0; size;) {
-        const char *text = scanner_view(&file->scanner, file->at, 1, &size), *end = memchr(text, '\n', size);
-        const size_t part = end ? (size_t)(end - text) : size, kept = MIN(part, WORD_SIZE - 1 - length);
-        memcpy(line.text + length, text, kept);
-        length += kept;
-        file->at += part + (end != NULL);
-        size = end ? 0 : size;
-    }
-    line.text[strcspn(line.text, "\r")] = '\0';
+    size_t size = 0, length = 0;
+    const char *at = scanner_view(&file->scanner, file->at, 2, &size);
+    for (; size && *at != '\n' && *at != '\r'; at = scanner_view(&file->scanner, ++file->at, 2, &size))
+        if (length < WORD_SIZE - 1)
+            line.text[length++] = *at;
+    file->at += !size ? 0 : *at == '\r' && at[1] == '\n' ? 2 : 1;
+    while (length && is_blank(line.text[length - 1]))
+        line.text[--length] = '\0';
     return line;
 }
 
