@@ -6,16 +6,18 @@
 #include "qem/open_checks.h"
 #include "qem/patch.h"
 
-/* Samples for each fitted face. With fewer, the fit follows their noise and gains nothing. On four scans, at
- * most 8 adds 2.4% to the error. */
-enum { LEAST_SAMPLES = 4, MOST_SAMPLES = 16 };
+/* Samples for each fitted face. On four scans, at most 8 adds 2.4% to the error. A dense face gives three
+ * where that many fit, and else its centroid: on a range map, four centroids left 6% more error. */
+enum { MOST_SAMPLES = 16 };
 /* The weight, beside a face's samples, that holds its corners to its plane. On four scans 0.1 adds 1.5% to
  * the error, and 0.001 gains nothing. */
 static const float INERTIA = 0.01f;
 /* Samples lower than this share of the mean height weigh the same. 0.1 left 1% more error. */
 static const float LEAST_HEIGHT = 0.8f;
-/* A least height above every sample's. */
-static const float EVEN_WEIGHTS = 1e30f;
+/* The same for the first move, which is by least squares but for stray samples: those whose own face is in
+ * another cluster, and that met a step or a wall beside it. They made a casting's largest error eight times
+ * as much. On six scans 20 does as well. */
+static const float FIRST_LEAST_HEIGHT = 40;
 
 struct fit {
     mesh *cluster;
@@ -25,6 +27,7 @@ struct fit {
     sample_list kept;
     uint32_t capacity;
     double samples_per_face, owed; /* of the dense level */
+    double heights, area;          /* of the kept samples; the first is summed by area */
     samples samples;
 };
 
@@ -35,8 +38,8 @@ fit *fit_begin(mesh *cluster, const qem_options *options, uint64_t dense_faces, 
         return NULL;
     fit->cluster = cluster;
     fit->options = options;
-    fit->samples_per_face = density < LEAST_SAMPLES ? 3 : fmin(1, MOST_SAMPLES / density);
-    fit->owed = fit->samples.count = 0;
+    fit->samples_per_face = 3 * density <= MOST_SAMPLES ? 3 : fmin(1, MOST_SAMPLES / density);
+    fit->heights = fit->area = fit->owed = fit->samples.count = 0;
     fit->capacity = (uint32_t)(fit->samples_per_face * (double)dense_faces) + 1;
     fit->kept = (sample_list){0, ARENA_NEW(arena, float4, fit->capacity),
                               ARENA_NEW(arena, local_index, fit->capacity)};
@@ -57,9 +60,11 @@ static void keep_samples(fit *fit)
         const local_index face = kept->faces[kept->count] = batch->faces[i];
         if (face == NO_INDEX)
             continue;
+        const float area = float3_dot(batch->normals[i], frame_normal(&fit->projector.frames[face]));
         kept->points[kept->count] = batch->points[i];
-        kept->points[kept->count++][3] =
-            float3_dot(batch->normals[i], frame_normal(&fit->projector.frames[face]));
+        kept->points[kept->count++][3] = area;
+        fit->heights += area * fabsf(batch->projections[i][3]);
+        fit->area += area;
     }
     batch->count = 0;
 }
@@ -138,7 +143,8 @@ void fit_finish(fit *fit, int refinements, arena *scratch)
 {
     const arena_mark mark = arena_save(scratch);
     keep_samples(fit);
-    float mean_height = move_points(fit, EVEN_WEIGHTS, scratch);
+    float mean_height = (float)(fit->heights / fit->area);
+    mean_height = move_points(fit, mean_height > 0 ? FIRST_LEAST_HEIGHT * mean_height : 1, scratch);
     for (int i = 0; i < refinements && mean_height > 0 && !arena_failed(scratch); i++) {
         flip_toward_samples(fit, LEAST_HEIGHT * mean_height, scratch);
         mean_height = move_points(fit, LEAST_HEIGHT * mean_height, scratch);

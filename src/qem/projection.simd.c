@@ -7,6 +7,8 @@ enum { MOST_STEPS = 10, STRIDE = 8 };
 /* A walk may end on the wrong side of a crease, so its face must agree with the sample to 45 degrees. On four
  * scans 90 degrees adds 0.5% to the error, and 30 gains nothing. */
 static const float WALKED_SQUARED_COSINE = 0.5f;
+/* Of a sample, over twice its face's area. On six scans 0.5 adds 0.1% to the error, and 0.9% on a house. */
+static const float MOST_SQUARED_HEIGHT = 0.15f;
 
 /* The first of `count` spokes that has `point` at its `end` (0 for next, 1 for previous), or else `none`. */
 SIMD_INLINE const spoke *find_spoke(const spoke *spokes, uint32_t count, int end, local_index point,
@@ -85,7 +87,7 @@ SIMD_INLINE bool is_plausible(const face_frame *frame, float4 normal, float heig
 {
     const float facing = float3_dot(normal, frame_normal(frame));
     return (facing * fabsf(facing) > squared_cosine * float3_dot(normal, normal)) &
-           (height * height < 0.5f * frame->corner[3]);
+           (height * height < MOST_SQUARED_HEIGHT * frame->corner[3]);
 }
 
 /* All take one step at a time, so that no branch depends on a sample. Leaves in `walking` those that did not

@@ -3,6 +3,7 @@
 #include "qem/band.h"
 #include "qem/qem.h"
 #include "shapes.h"
+#include <string.h>
 
 static mesh simplified_with(const mesh *source, qem_options options, uint32_t target, arena *arena)
 {
@@ -371,6 +372,20 @@ static void a_band_is_not_drawn_to_a_surface_beside_it(void **state)
     assert_near(coarse.vertices[middle].position[2], 0, 0.002);
 }
 
+/* As where the upper sheet's own faces are in another cluster. */
+static void a_few_stray_samples_hardly_move_the_fit(void **state)
+{
+    mesh coarse = sheet(32, *state), dense = step_over_floor(64, 0.5, *state);
+    const uint32_t floor = dense.face_count / 2, strays = 8;
+    memmove(dense.corners + 3 * floor, dense.corners + 3 * (floor + 2 * (32 * 64 + 30)),
+            3 * strays * sizeof(local_index));
+    dense.face_count = floor + strays;
+    const qem_options options = qem_defaults();
+    assert_true(qem_fit(&coarse, &dense, &options, 0, *state));
+    for (local_index v = 0; v < coarse.vertex_count; v++)
+        assert_near(coarse.vertices[v].position[2], 0, 0.01);
+}
+
 static void the_fit_flips_an_edge_toward_the_dense_level(void **state)
 {
     for (int sign = -1; sign <= 1; sign += 2) {
@@ -434,6 +449,7 @@ int main(void)
         ARENA_TEST(the_fit_moves_all_but_locked_vertices_to_the_dense_level),
         ARENA_TEST(a_band_fits_only_the_points_that_were_left_unfitted),
         ARENA_TEST(a_band_is_not_drawn_to_a_surface_beside_it),
+        ARENA_TEST(a_few_stray_samples_hardly_move_the_fit),
         ARENA_TEST(the_fit_flips_an_edge_toward_the_dense_level),
         ARENA_TEST(a_hole_of_three_edges_closes_by_default),
         ARENA_TEST(a_ring_becomes_a_tetrahedron_by_default),
