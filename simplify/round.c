@@ -37,11 +37,13 @@ static void simplify_cluster(work_unit *unit, void *context)
 }
 
 /* Six of a dozen clusters would add half to the round, and the early rounds may miss their aim by a lot. On
- * five scans, the smaller trial and its fast passes changed the mean error by under 0.1%. */
+ * five scans, the smaller trial and its fast passes changed the mean error by under 0.1%. It let a texture's
+ * islands stray a little further, so those keep the usual one. */
 static uint64_t trial_size(const round_plan *trial)
 {
     const uint64_t count = trial->goal.cluster_count, usual = 6 + count / 32, few = 2 + count / 7;
-    const bool may_miss = trial->kernel.pass_kind != QEM_ACCURATE && !qem_is_restricted(&trial->kernel);
+    const bool may_miss = trial->kernel.pass_kind != QEM_ACCURATE && !qem_is_restricted(&trial->kernel) &&
+                          !layout_find(&trial->clusters->layout, ATTRIBUTE_TEXCOORD, NULL);
     return may_miss && few < usual ? few : usual;
 }
 
