@@ -1,7 +1,8 @@
 /* Averaging texels quickly. Squares stand in for linear light: an even mix of black and white gives 180 for
  * sRGB's 188, and an even colour stays as it is. */
 #pragma once
-#include "bake/samples.h"
+#include "bake/sample_list.h"
+#include "bake/textured_mesh.h"
 
 /* For each sample, the four texels around it and its place between them. */
 typedef struct sample_taps {

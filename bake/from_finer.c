@@ -1,4 +1,5 @@
 /* Atlases from finer ones; walk.h tells how a sample finds its place. */
+#include "bake/samples.h"
 #include "bake/transfer.h"
 #include "bake/walk.h"
 #include "measure/geometry.h"

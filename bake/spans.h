@@ -1,6 +1,7 @@
 /* The texels that a face covers, as samples. */
 #pragma once
-#include "bake/samples.h"
+#include "bake/plane.h"
+#include "bake/sample_list.h"
 
 /* A face in its atlas, and how the weights of its second and third corner change from texel to texel. Those
  * are 0 where it has next to no area. */

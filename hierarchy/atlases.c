@@ -98,11 +98,11 @@ bool group_atlas_finish(const cluster_baker *baker, group_atlas *atlas)
 }
 
 /* Texels halve with the faces, so a page keeps its size. Near the root they stand in for the shape that has
- * gone, and a level of T triangles keeps this many times the root of T: a fifth of what `simplify` gives
+ * gone, and a level of T triangles keeps this many times the root of T: a quarter of what `simplify` gives
  * it. */
 double coarser_texel_size(const cluster_baker *baker, const group_atlas *atlas, uint32_t faces)
 {
-    enum { LEAST_TEXELS = 6144 };
+    enum { LEAST_TEXELS = 8192 };
     const double share = (double)faces / atlas->shape.face_count, used = atlas->textured.used_texels;
     const double least = faces * LEAST_TEXELS / sqrt(share * (double)baker->level_triangles);
     return used > 0 ? atlas->textured.texel_size * sqrt(used / fmin(used, fmax(share * used, least))) : 0;

@@ -72,7 +72,7 @@ def test_a_scan_is_baked_unasked_and_its_levels_halve(scan):
     assert about["levels"] <= 10 and about["root_triangles"] <= 128
     assert about["stored_triangles"] <= 2.1 * report["input_triangles"]
     assert about["stored_triangles"] / about["clusters"] >= 90
-    assert about["by_level"][-1]["bytes"] < 80_000
+    assert about["by_level"][-1]["bytes"] < 100_000
     assert about["baked_texels"] == report["baked_texels"]
 
 
@@ -262,7 +262,8 @@ def test_alpha_and_its_mode_are_kept():
 
 def test_other_maps_are_carried_and_normals_keep_their_direction():
     tilted = np.full((64, 64, 3), np.array([0.48, 0.6, 0.64]) * 127.5 + 128, "u1")
-    material = {"pbrMetallicRoughness": {}, "occlusionTexture": {"index": 0}, "normalTexture": {"index": 1, "scale": 0.5}}
+    material = {"pbrMetallicRoughness": {}, "occlusionTexture": {"index": 0}}
+    material["normalTexture"] = {"index": 1, "scale": 0.5}
     images = [encoded(SMOOTH, mode="RGB"), encoded(tilted)]
     build(scene(images, material, texcoords=lambda xy: xy[:, ::-1], side=16, **clamped(2)), *BAKE, *EXACT)
     for part in finest_and_coarsest():
