@@ -92,8 +92,8 @@ static bool name_atlas(json_t *reference, void *context)
     const atlas_namer *namer = context;
     hierarchy_file *file = namer->file;
     const uint64_t map = json_whole(reference, "index", NOT_WHOLE);
-    whittle_cut_page page;
-    whittle_cut_atlas atlas;
+    whittle_cut_page page = {0};
+    whittle_cut_atlas atlas = {0};
     const bool is_found = map < WHITTLE_CUT_MAP_LIMIT &&
                           whittle_cut_describe_page(file->hierarchy, namer->page, &page) &&
                           whittle_cut_describe_atlas(file->hierarchy, namer->page, (uint32_t)map, &atlas);

@@ -7,13 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from measuring import WHITTLE, Bench, Run, cached, measure_once, short_count, table
+from measuring import Bench, Run, short_count, table
+from scans import GIB, HUGE_BUDGET, HUGE_TEXELS, HUGE_TRIANGLES, LEAST_BUDGET, decoding_seconds, generate, textured_scan
 
 TRIANGLES, INPUT_TEXELS, TEXELS = 1e6, 40e6, 4e6
 MOST_SECONDS, MOST_GROWTH = 3, 12
-HUGE_TRIANGLES, HUGE_TEXELS, HUGE_BUDGET = 100e6, 2e9, 4 << 30
-LEAST_BUDGET = 256 << 20  # for scaled runs
-GIB = 1 << 30
 COLUMNS = ["Triangles", "Texels in", "Texels out", "Seconds", "CPU seconds", "Peak GiB", "Scratch GiB"]
 
 
@@ -29,14 +27,6 @@ class Job:
         return [*map(short_count, counts), self.run.seconds, self.run.cpu_seconds, *sizes]
 
 
-def generate(path: Path, triangles: int, texels: int) -> None:
-    measure_once((WHITTLE, "generate", "scan", path, "-t", triangles, "--texels", texels, "--memory", "4G"), 0)
-
-
-def textured_scan(triangles: int, texels: int) -> Path:
-    return cached(f"scan-{triangles}-{texels}.ply", lambda path: generate(path, triangles, texels))
-
-
 def bake(bench: Bench, source: Path, input_texels: int, texels: int, *more: object) -> Job:
     words = ("--ratio", "1%", "--texels", texels, "--jobs", 2, "--report", "report.json")
     run = bench.whittle("simplify", source, "out.glb", *words, *more, ranks=0)
@@ -44,12 +34,6 @@ def bake(bench: Bench, source: Path, input_texels: int, texels: int, *more: obje
     if report["textures"] != "baked":
         sys.exit(f"{source} was not baked")
     return Job(run, report, input_texels)
-
-
-def decoding_seconds(bench: Bench, source: Path) -> float:
-    """Shrinking the images to almost nothing decodes each once, and the plain conversion is taken off."""
-    words = ("simplify", source, "kept.h5", "--ratio", "100%", "--jobs", 2)
-    return bench.whittle(*words, "--texels", 1000, ranks=0).seconds - bench.whittle(*words, ranks=0).seconds
 
 
 def growth(bench: Bench) -> None:

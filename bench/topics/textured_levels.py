@@ -5,24 +5,14 @@ import re
 import sys
 from pathlib import Path
 
-from measuring import WHITTLE, Bench, Run, cached, measure_once, short_count, table
-from topics.bake import GIB, HUGE_BUDGET, HUGE_TEXELS, HUGE_TRIANGLES, LEAST_BUDGET, decoding_seconds, textured_scan
+from measuring import WHITTLE, Bench, Run, measure_once, short_count, table
+from scans import GIB, HUGE_BUDGET, HUGE_TEXELS, HUGE_TRIANGLES, LEAST_BUDGET, decoding_seconds, textured_scan
 
 JOBS = [(1e6, 40e6), (10e6, 200e6)]
 LEAST_SPEED = 0.3  # millions of triangles a second, beyond decoding
 TOP_LEVELS = 4
 COLUMNS = ["Triangles", "Texels in", "Texels out", "Levels", "Triangles a cluster", "File MB"]
 COLUMNS += [f"Top {TOP_LEVELS} levels, KB", "Seconds", "CPU seconds", "Peak GiB", "Scratch GiB"]
-
-
-def textured_hierarchy(triangles: int) -> Path:
-    """Of a generated scan that is as densely textured as the row "huge"."""
-
-    def make(path: Path) -> None:
-        source = textured_scan(triangles, int(triangles * HUGE_TEXELS / HUGE_TRIANGLES))
-        measure_once((WHITTLE, "hierarchy", source, path, "--memory", HUGE_BUDGET, "--scratch", path.parent), 0)
-
-    return cached(f"textured-{triangles}.h5", make)
 
 
 def build(bench: Bench, triangles: int, texels: int, *more: object) -> tuple[Run, list[object]]:
