@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from measuring import WHITTLE, Bench, Run, measure_once, short_count, table
-from topics.bake import GIB, HUGE_BUDGET, HUGE_TEXELS, HUGE_TRIANGLES, decoding_seconds, generate, textured_scan
+from scans import GIB, HUGE_BUDGET, HUGE_TEXELS, HUGE_TRIANGLES, decoding_seconds, generate, textured_scan
 
 TRIANGLES, TEXELS_PER_TRIANGLE, LEAST_RATE = 4e6, 20, 0.3e6
 LEAST_BUDGET = 512 << 20  # for scaled runs
