@@ -221,6 +221,27 @@ def test_tiles_and_baked_hierarchies_take_arrays(rock):
 def test_guarantees_hold_for_arrays(rock):
     small = whittle.simplify(rock, ratio=0.1, no_intersections=True)
     assert whittle.info(small)["crossing_faces"] == 0
+    x = rock.points[:, 0]
+    mesh = whittle.Mesh(rock.points, rock.faces, fields={"heat": 500 * np.tanh(8 * x), "a=b": x * x})
+    changes = []
+    for limits in (None, {"heat": 3, "a=b": 0.01}):
+        small = whittle.simplify(mesh, ratio=None if limits else 0.05, field_error=limits)
+        fields = whittle.compare(mesh, small)["fields"]
+        changes.append((fields["heat"]["max"] <= 3, fields["a=b"]["max"] <= 0.01))
+    assert changes == [(False, False), (True, True)]
+
+
+def test_angles_and_edges_are_limited(rock):
+    def measures(mesh):
+        edges = (mesh.points[np.roll(mesh.faces, 1, axis=1)] - mesh.points[mesh.faces]).astype(float)
+        lengths = np.linalg.norm(edges, axis=2)
+        cosines = -(edges * np.roll(edges, 1, axis=1)).sum(axis=2) / lengths / np.roll(lengths, 1, axis=1)
+        return np.degrees(np.arccos(cosines.max())), lengths.max()
+
+    least, longest = measures(rock)
+    free = measures(whittle.simplify(rock, ratio=0.3))
+    held = measures(whittle.simplify(rock, ratio=0.3, min_angle=least, max_edge=1.2 * longest))
+    assert free[0] < least <= held[0] + 1e-3 and held[1] <= 1.2 * longest < free[1]
 
 
 TRIANGLE = np.eye(3)
