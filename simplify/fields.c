@@ -48,45 +48,53 @@ bool same_field_limits(const whittle_simplify_options *a, const whittle_simplify
     return same;
 }
 
-/* A vertex at a chunk's border has only some of its neighbours, so a slope would pass for roughness there. */
-static void survey_field(field_survey *survey, const mesh *chunk, uint32_t number, const uint32_t *faces,
-                         double *values, double *sums)
+/* `faces` has the number around each point, or 0 where it is to be passed over. */
+static void survey_field(field_survey *survey, const mesh *chunk, uint32_t number, const local_index *points,
+                         const uint32_t *faces, double *values, double *sums)
 {
     const attribute *field = &chunk->layout->attributes[number];
     double *extremes = survey->extremes[number];
     for (local_index v = 0; v < chunk->vertex_count; v++) {
-        values[v] = number_from_words(field, mesh_row(chunk, v) + field->offset);
+        const double value = values[v] = number_from_words(field, mesh_row(chunk, v) + field->offset);
         sums[v] = 0;
+        extremes[0] = isfinite(value) && -value > extremes[0] ? -value : extremes[0];
+        extremes[1] = isfinite(value) && value > extremes[1] ? value : extremes[1];
     }
     for (const local_index *face = chunk->corners; face < chunk->corners + 3 * (size_t)chunk->face_count;
          face += 3) {
         const double sum = values[face[0]] + values[face[1]] + values[face[2]];
         for (int corner = 0; corner < 3; corner++)
-            sums[face[corner]] += sum - 3 * values[face[corner]];
+            sums[points[face[corner]]] += sum - 3 * values[face[corner]];
     }
     for (local_index v = 0; v < chunk->vertex_count; v++) {
-        if (!faces[v] || !isfinite(values[v]))
-            continue;
-        extremes[0] = -values[v] > extremes[0] ? -values[v] : extremes[0];
-        extremes[1] = values[v] > extremes[1] ? values[v] : extremes[1];
-        const double difference = fabs(sums[v]) / (2.0 * faces[v]);
-        if (difference < 0x1p127 && !(chunk->vertices[v].tag & VERTEX_SHARED))
+        const double difference = faces[v] ? fabs(sums[v]) / (2.0 * faces[v]) : NAN;
+        if (difference < 0x1p127)
             survey->counts[number][(attribute_word){.real = (float)difference}.label >> EXPONENT_SHIFT]++;
     }
 }
 
+/* Only points with faces all around count, or a slope would pass for roughness. Around those, each neighbour
+ * comes once as the next corner and once as the previous. */
 static void survey_chunk(work_unit *unit, void *context)
 {
     const mesh *chunk = &unit->mesh;
+    const local_index *points = mesh_points(chunk, unit->scratch);
     uint32_t *faces = ARENA_ZEROED(unit->scratch, uint32_t, chunk->vertex_count);
+    uint32_t *balance = ARENA_ZEROED(unit->scratch, uint32_t, chunk->vertex_count);
     double *values = ARENA_NEW(unit->scratch, double, 2 * (size_t)chunk->vertex_count);
     if (arena_failed(unit->scratch))
         return;
-    for (size_t corner = 0; corner < 3 * (size_t)chunk->face_count; corner++)
-        faces[chunk->corners[corner]]++;
+    for (const local_index *face = chunk->corners; face < chunk->corners + 3 * (size_t)chunk->face_count;
+         face += 3)
+        for (int corner = 0; corner < 3; corner++) {
+            faces[points[face[corner]]]++;
+            balance[points[face[corner]]] += points[face[(corner + 1) % 3]] - points[face[(corner + 2) % 3]];
+        }
+    for (local_index v = 0; v < chunk->vertex_count; v++)
+        faces[v] = balance[v] ? 0 : faces[v];
     for (uint32_t i = 0; i < chunk->layout->count; i++)
         if (chunk->layout->attributes[i].kind == ATTRIBUTE_FIELD)
-            survey_field(context, chunk, i, faces, values, values + chunk->vertex_count);
+            survey_field(context, chunk, i, points, faces, values, values + chunk->vertex_count);
 }
 
 static double mean_of_counts(const uint64_t counts[EXPONENTS])
@@ -157,10 +165,12 @@ whittle_status choose_field_rules(field_rules *rules, const whittle_simplify_opt
         const attribute *field = layout_find_array(layout, limit.name);
         if (!field)
             return fail(&input->task->error, WHITTLE_BAD_INPUT,
-                        "%s: has no vertex field \"%s\" to limit; `whittle info` lists its fields", name, limit.name);
+                        "%s: has no vertex field \"%s\" to limit; `whittle info` lists its fields", name,
+                        limit.name);
         if (field->kind != ATTRIBUTE_FIELD)
             return fail(&input->task->error, WHITTLE_BAD_INPUT,
-                        "%s: \"%s\" holds whole numbers, which are labels; only real fields take a limit", name, limit.name);
+                        "%s: \"%s\" holds whole numbers, which are labels; only real fields take a limit",
+                        name, limit.name);
         add_array(rules, options, layout, figures, field, limit.error);
     }
     rules->limited_count = rules->count;

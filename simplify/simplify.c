@@ -5,8 +5,9 @@
 #include "partition/assign.h"
 #include "partition/fence.h"
 #include "partition/scatter.h"
-#include "simplify/bodies.h"
+#include "qem/attributes.h"
 #include "qem/quality.h"
+#include "simplify/bodies.h"
 #include "simplify/dump.h"
 #include "simplify/join.h"
 #include "simplify/lost_labels.h"
@@ -154,7 +155,8 @@ static bool join_stage(simplifier *run)
 /* Under a limit on the error, angles or lengths every pin stays, since this step is not measured. */
 static bool thinning_stage(simplifier *run)
 {
-    if (run->kernel.has_pins && run->kernel.error_limit == 0 && !run->kernel.lock_open_borders && !has_quality_limits(&run->kernel))
+    if (run->kernel.has_pins && run->kernel.error_limit == 0 && !run->kernel.lock_open_borders &&
+        !has_quality_limits(&run->kernel))
         thin_borders(run->mesh, run->goal->scene, run->target);
     return false;
 }
@@ -326,6 +328,15 @@ static uint32_t take_step(simplifier *run, uint32_t stage)
     return next;
 }
 
+static bool has_labels(const simplifier *run)
+{
+    const layout *layout = &run->mesh->layout;
+    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
+        if (may_name_regions(layout, at))
+            return true;
+    return false;
+}
+
 /* NULL if none of these limits holds anything back. Fields do not if most of their allowance is left. */
 static const char *limits_in_the_way(const simplifier *run)
 {
@@ -347,7 +358,8 @@ static const char *obstacle_of(const simplifier *run)
 {
     const qem_options *kernel = &run->kernel;
     const bool locks = kernel->lock_open_borders || kernel->importance || kernel->has_pins;
-    if (!run->goal->triangles || run->mesh->placed <= run->goal->triangles || run->goal->kernel.error_limit > 0)
+    if (!run->goal->triangles || run->mesh->placed <= run->goal->triangles ||
+        run->goal->kernel.error_limit > 0)
         return NULL;
     if (limits_in_the_way(run))
         return limits_in_the_way(run);
@@ -364,7 +376,7 @@ static const char *obstacle_of(const simplifier *run)
         return "most of them cannot go without making faces cross, and the shape needs the rest";
     if (run->goal->fields.limited_count)
         return "handles and components stay under a limit on fields, and the shape needs the rest";
-    if (layout_find(&run->mesh->layout, ATTRIBUTE_LABEL, NULL) || layout_find(&run->mesh->layout, ATTRIBUTE_MATERIAL, NULL))
+    if (has_labels(run))
         return "junctions of labelled regions hold most of them, or further collapses would fold the surface";
     return "every remaining collapse would fold the surface, or leave it less manifold";
 }
@@ -373,8 +385,7 @@ static const char *obstacle_of(const simplifier *run)
 static uint64_t most_finished_alone(const simplifier *run)
 {
     const qem_options *kernel = &run->kernel;
-    const bool is_free = kernel->error_limit == 0 && !qem_is_restricted(kernel) && !kernel->fields &&
-                         kernel->min_angle == 0 && kernel->max_edge == 0 && !kernel->has_face_labels;
+    const bool is_free = kernel->error_limit == 0 && !qem_is_restricted(kernel) && !has_labels(run);
     return is_free && run->mesh->triangles > FINAL_PASS_TRIANGLES && run->target > LEAST_SHARED_RESULT
                ? LEAST_SHARED_RESULT
                : FINAL_PASS_TRIANGLES;

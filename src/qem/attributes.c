@@ -88,7 +88,8 @@ static float weight_of(attribute_kind kind, const qem_options *options)
 /* Brings the range of a field that counts near 1. */
 static float scale_of_field(const field_rule *rule)
 {
-    return rule && rule->weight > 0 ? ldexpf(1, (int)fmax(-120, fmin(-ilogb(rule->upper - rule->lower), 120))) : 1;
+    return rule && rule->weight > 0 ? ldexpf(1, (int)fmax(-120, fmin(-ilogb(rule->upper - rule->lower), 120)))
+                                    : 1;
 }
 
 static bool needs_channel(const mesh *mesh, const attribute *attribute, const local_index *points,
@@ -136,7 +137,8 @@ static void add_channel(patch *patch, const attribute *attribute, const mesh *me
     const attribute_kind kind = attribute->kind;
     const field_rule *rule = rule_of_field(options->fields, attribute);
     const float scale = scale_of_field(rule);
-    const float weight = rule ? (float)fmin(rule->weight * rule->weight / scale / scale, 0x1p20) : weight_of(kind, options);
+    const float weight =
+        rule ? (float)fmin(rule->weight * rule->weight / scale / scale, 0x1p20) : weight_of(kind, options);
     channel *channel = attributes->channels_end++;
     *channel = (struct channel){
         .attribute = arena_copy(arena, attribute, 1, sizeof *attribute),
@@ -160,10 +162,8 @@ static void add_channel(patch *patch, const attribute *attribute, const mesh *me
     attributes->blends |= weight == 0 && (!holds_labels(kind) || channel->influences);
     load_channel(patch, channel, mesh, points, patch->partners);
     attributes->has_lines |= kind == ATTRIBUTE_TEXCOORD || (channel->seamed && holds_lines(kind));
-    /* The materials of a textured mesh are pages of its atlas. */
     channel->names_regions =
-        options->keeps_regions && channel->seamed && (kind == ATTRIBUTE_LABEL ||
-                            (kind == ATTRIBUTE_MATERIAL && !layout_find(mesh->layout, ATTRIBUTE_TEXCOORD, NULL)));
+        options->keeps_regions && channel->seamed && may_name_regions(mesh->layout, attribute);
     attributes->has_regions |= channel->names_regions;
     channel->first_wedge = ARENA_NEW(arena, local_index, channel->seamed ? vertices : 0);
     channel->next_wedge = ARENA_NEW(arena, local_index, channel->seamed ? vertices : 0);
@@ -235,7 +235,8 @@ static bool same_wedges(const patch_attributes *attributes, local_index a, local
 static void store_value(const channel *channel, local_index wedge, attribute_word *row)
 {
     const uint32_t width = channel->attribute->width;
-    const float4 value = channel->scale == 1 ? channel->values[wedge] : channel->values[wedge] / channel->scale;
+    const float4 value =
+        channel->scale == 1 ? channel->values[wedge] : channel->values[wedge] / channel->scale;
     memcpy(row + channel->attribute->offset,
            channel->influences ? (const void *)(channel->influences + (size_t)wedge * width) : &value,
            width * sizeof *row);

@@ -23,7 +23,7 @@ typedef struct channel {
     const struct field_rule *rule; /* of a real field, or NULL */
     float scale;                   /* a power of two that `values` hold, since a field may have any size */
     bool seamed;
-    bool names_regions; /* see regions.h */
+    bool names_regions;                    /* see regions.h */
     local_index *wedge_of;                 /* for each vertex of the mesh */
     local_index *merged_into;              /* for each wedge, within a pass */
     local_index *first_wedge, *next_wedge; /* lists the wedges of each point on a seam, in a seamed channel */
@@ -44,10 +44,17 @@ struct patch_attributes {
     float texture_share; /* of their full weight, for texture coordinates and all seams that hold lines */
     local_index *texture_centres; /* with a texture, the wedges at each spoke's own corner */
     spoke *texture_spokes;        /* and at its other two */
-    bool has_regions; /* some channel names them */
+    bool has_regions;             /* some channel names them */
     bool has_lines;               /* a texture, or seams that hold their lines */
     bool blends;                  /* some channel is interpolated and not solved for */
 };
+
+/* The materials of a textured mesh are pages of its atlas. */
+static inline bool may_name_regions(const layout *layout, const attribute *attribute)
+{
+    return attribute->kind == ATTRIBUTE_LABEL ||
+           (attribute->kind == ATTRIBUTE_MATERIAL && !layout_find(layout, ATTRIBUTE_TEXCOORD, NULL));
+}
 
 /* The mesh's vertex at a spoke's own corner (`turn` 0), its next (1) or its previous (2). */
 static inline local_index spoke_vertex(const patch *patch, const spoke *spoke, uint32_t turn)

@@ -9,6 +9,8 @@
 /* A piece may reach beyond its face by a share of the face's width, and by less where the fields change by a
  * share of the limit on the way. The bound includes that second share. Both are chosen. */
 static const double OVERHANG_WIDTH = 0.05, OVERHANG_CHANGE = 0.02;
+/* Fields that vary by less than this share of the limit need no closer look. Chosen. */
+static const double EVEN_SHARE = 0.1;
 /* A cut leaves at most 5/9 of a piece beyond it, so this depth is reached only among faces without area. */
 enum { MOST_DEPTH = 48, MOST_CORNERS = 16, MOST_TIP_CUTS = 3, BATCH = 256 };
 
@@ -77,10 +79,12 @@ static bool read_values(valued_mesh *valued, const mesh *mesh, const field_rules
                 in_limits(&rules->items[i], joined_words(field, &mesh_row(mesh, v)[field->offset].real));
     }
     for (local_index v = 0; v < mesh->vertex_count; v++)
-        hashes[v] = hash_doubles(hash_doubles(1, mesh->vertices[v].position, 3), valued->values + v * width, width);
+        hashes[v] =
+            hash_doubles(hash_doubles(1, mesh->vertices[v].position, 3), valued->values + v * width, width);
     for (size_t face = 0; face < mesh->face_count; face++) {
         const local_index *corners = mesh->corners + 3 * face;
-        const uint64_t key = valued->keys[face] = (hashes[corners[0]] + hashes[corners[1]] + hashes[corners[2]]) | 1;
+        const uint64_t key = valued->keys[face] =
+            (hashes[corners[0]] + hashes[corners[1]] + hashes[corners[2]]) | 1;
         *slot_of(valued, key) = key;
     }
     return true;
@@ -114,8 +118,9 @@ static double overhang_of(const valued_face *face, const double point[3], double
     if (find_foot(shape, point, weights))
         return 0;
     for (int axis = 0; axis < 3; axis++)
-        way[axis] = point[axis] - (weights[0] * shape->corners[0][axis] + weights[1] * shape->corners[1][axis] +
-                                   weights[2] * shape->corners[2][axis]);
+        way[axis] =
+            point[axis] - (weights[0] * shape->corners[0][axis] + weights[1] * shape->corners[1][axis] +
+                           weights[2] * shape->corners[2][axis]);
     const double height = dot3(way, shape->normal);
     for (int axis = 0; axis < 3; axis++)
         way[axis] -= height * shape->normal[axis];
@@ -168,7 +173,8 @@ static void cut_off(bounder *bounder, piece *whole, const double origin[3], cons
         const double along = beyond[i] / (beyond[i] - beyond[next]);
         struct piece_corner *added = &parts[0].corners[parts[0].count++];
         for (int axis = 0; axis < 3; axis++) {
-            added->position[axis] = from->position[axis] + along * (to->position[axis] - from->position[axis]);
+            added->position[axis] =
+                from->position[axis] + along * (to->position[axis] - from->position[axis]);
             added->weights[axis] = from->weights[axis] + along * (to->weights[axis] - from->weights[axis]);
         }
         parts[1].corners[parts[1].count++] = *added;
@@ -239,7 +245,8 @@ static double bound_face(bounder *bounder, const valued_mesh *source, size_t fac
     whole.count = 3;
     for (int corner = 0; corner < 3; corner++) {
         const double *at = bounder->source.shape.corners[corner];
-        whole.corners[corner] = (struct piece_corner){{at[0], at[1], at[2]}, {corner == 0, corner == 1, corner == 2}};
+        whole.corners[corner] =
+            (struct piece_corner){{at[0], at[1], at[2]}, {corner == 0, corner == 1, corner == 2}};
     }
     bounder->largest = 0;
     bound_piece(bounder, &whole, nearest, 0);
@@ -258,8 +265,10 @@ static double bound_one_way(bounder *bounder, const valued_mesh *source, bool *e
         uint32_t count = 0;
         for (; next < mesh->face_count && count < BATCH; next++) {
             for (size_t axis = 0; axis < 3; axis++)
-                centres[count][axis] = (corner_position(mesh, next, 0)[axis] + corner_position(mesh, next, 1)[axis] +
-                                        corner_position(mesh, next, 2)[axis]) / 3;
+                centres[count][axis] =
+                    (corner_position(mesh, next, 0)[axis] + corner_position(mesh, next, 1)[axis] +
+                     corner_position(mesh, next, 2)[axis]) /
+                    3;
             faces[count] = next;
             count += !*slot_of(bounder->target, source->keys[next]);
         }
@@ -277,14 +286,33 @@ static double bound_one_way(bounder *bounder, const valued_mesh *source, bool *e
     return bound;
 }
 
+/* No two points of the meshes differ by more. */
+static double whole_range(const valued_mesh meshes[2], const field_rules *rules)
+{
+    double ranges[MAX_ATTRIBUTES];
+    for (size_t i = 0, width = rules->limited_count; i < width; i++) {
+        double lower = INFINITY, upper = -INFINITY;
+        for (const valued_mesh *at = meshes; at < meshes + 2; at++)
+            for (size_t v = 0; v < at->mesh->vertex_count; v++) {
+                const double value = at->values[v * width + i];
+                lower = value < lower ? value : lower, upper = value > upper ? value : upper;
+            }
+        ranges[i] = upper - lower;
+    }
+    return sqrt(largest_square(rules, ranges));
+}
+
 double bound_field_change(const mesh *first, const mesh *second, const field_rules *rules, double most,
                           bool *const exceeding[2], arena *scratch)
 {
     const arena_mark outer = arena_save(scratch);
     valued_mesh meshes[2];
-    double bound = 0;
-    const bool is_read = read_values(&meshes[0], first, rules, scratch) && read_values(&meshes[1], second, rules, scratch);
-    for (int way = 0; is_read && way < 2 && (bound <= most || exceeding[way]); way++) {
+    const bool is_read =
+        read_values(&meshes[0], first, rules, scratch) && read_values(&meshes[1], second, rules, scratch);
+    const double range = is_read ? whole_range(meshes, rules) : 0;
+    const bool is_even = range <= EVEN_SHARE * most;
+    double bound = is_even ? range : 0;
+    for (int way = 0; !is_even && way < 2 && (bound <= most || exceeding[way]); way++) {
         const arena_mark mark = arena_save(scratch);
         bounder bounder = {rules, most, .target = &meshes[1 - way]};
         if (nearest_build(&bounder.nearest, bounder.target->mesh, scratch))

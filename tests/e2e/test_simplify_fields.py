@@ -35,10 +35,11 @@ def test_a_field_counts_whatever_its_units(scale, kind):
     assert mean_heat_error(reduced(source, 1500), scale) < 1.5
 
 
-@pytest.mark.parametrize("shuffles", [False, True])
-def test_a_noisy_field_leaves_the_shape_alone(shuffles):
-    source = meshes.shuffled(meshes.hills(200)) if shuffles else meshes.hills(200)
-    source.vertex_fields = {"confidence": np.random.default_rng(1).random(len(source.points)).astype("f4")}
+@pytest.mark.parametrize("saved", [meshes.shuffled, meshes.soup])
+def test_a_noisy_field_leaves_the_shape_alone(saved):
+    source = saved(meshes.hills(150))
+    x, y, _ = source.points.astype(float).T
+    source.vertex_fields = {"confidence": (1e4 * np.sin(1e3 * x + 7e3 * y) % 1).astype("f4")}
     ignored = simplify(source, "--triangles", 4000, "--field-weight", 0)[1]["sampled_mean_distance"]
     assert simplify(None, "--triangles", 4000)[1]["sampled_mean_distance"] < 1.15 * ignored
 
