@@ -14,9 +14,12 @@
  * is a tile's worst case and not its usual one, so it may cover four; that is chosen. */
 static const double ERROR_PER_TEXEL = 16, ERROR_PER_LOST_DETAIL = 4;
 
-/* As in a hierarchy: the finest levels are most of the work, and little of the error above them. */
-enum { FIRST_ACCURATE_LEVEL = 2 };
+/* The finest levels are most of the work, and little of the error above them. On a house of a million
+ * triangles, fast passes at level 1 and accurate ones above took 44% longer, for a root's error 7% lower. */
+enum { FIRST_FITTED_LEVEL = 2, FIRST_ACCURATE_LEVEL = 3 };
 static const double NEGLIGIBLE_STEP = 0.25;
+
+enum { MOST_TRIANGLES = 1 << 21 }; /* in a tile, four of which must fit one rank */
 
 /* A payload. The faces' errors follow it, and then any textured mesh. */
 typedef struct child {
@@ -81,18 +84,22 @@ static void reduce(mesh *coarse, work_unit *unit, const tile_maker *maker, uint3
 {
     qem_tally tally = {0};
     qem_options kernel = qem_defaults();
-    kernel.pass_kind = maker->level < FIRST_ACCURATE_LEVEL ? QEM_FAST : QEM_ACCURATE;
-    kernel.target_faces = target;
     kernel.slack = QEM_SLACK;
     kernel.grid = maker->step;
     kernel.tally = &tally;
+    kernel.pass_kind = maker->level < FIRST_FITTED_LEVEL ? QEM_MATCHING : QEM_FAST;
+    kernel.target_faces = 2 * (uint64_t)target;
     qem_simplify(coarse, &kernel, unit->scratch);
+    kernel.pass_kind = maker->level < FIRST_ACCURATE_LEVEL ? QEM_FAST : QEM_ACCURATE;
+    kernel.target_faces = target;
+    if (!task_failed(unit->task))
+        qem_simplify(coarse, &kernel, unit->scratch);
     /* Faces that no level can remove would add up, until the root had all of them. */
     kernel.must_reach_target = coarse->face_count > 2 * target;
     kernel.target_faces *= 2;
     if (kernel.must_reach_target && !task_failed(unit->task))
         qem_simplify(coarse, &kernel, unit->scratch);
-    if (maker->level >= FIRST_ACCURATE_LEVEL && !task_failed(unit->task))
+    if (maker->level >= FIRST_FITTED_LEVEL && !task_failed(unit->task))
         qem_fit(coarse, &unit->mesh, &kernel, 0, unit->scratch);
     round_positions(coarse, maker->step);
     ((tile_counts *)unit->totals.sums)->changed_tiles = tally.holes || tally.handles || tally.components;
@@ -157,6 +164,11 @@ static void make_coarser(work_unit *unit, const tile_maker *maker, tile *tile)
         measure(&unit->mesh, &coarse, tile, unit->scratch);
         unit->mesh = coarse;
     }
+    if (unit->mesh.face_count > MOST_TRIANGLES)
+        fail(&unit->task->error, WHITTLE_BAD_INPUT,
+             "%s: the mesh is too tangled: the borders of one tile hold %u triangles in place, and the limit "
+             "is %d",
+             maker->files->output, unit->mesh.face_count, MOST_TRIANGLES);
     if (maker->baker && !task_failed(unit->task))
         bake_from_children(unit, maker->baker, tile);
 }
