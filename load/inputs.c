@@ -151,7 +151,9 @@ static void list_mesh_files(input_list *found, const char *folder)
         closedir(stream);
     char tileset[PATH_MAX + sizeof TILESET_NAME];
     snprintf(tileset, sizeof tileset, "%s%s" TILESET_NAME, folder, slash);
-    if (!found->size && access(tileset, F_OK) == 0)
+    const bool has_tileset = access(tileset, F_OK) == 0;
+    found->hides_tileset = has_tileset && found->size;
+    if (has_tileset && !found->size)
         add_path(found, folder, tileset);
     if (!found->size)
         fail(&found->error, WHITTLE_BAD_INPUT,
@@ -192,6 +194,7 @@ static void add_folder(input_list *list, const char *folder)
             add_file(list, folder, path);
     }
     json_decref(pieces);
+    list->hides_tileset |= found.hides_tileset;
     inputs_close(&found);
 
     char dot[PATH_MAX];
@@ -305,6 +308,10 @@ const whittle_files *inputs_share(task *task, input_list *list, const whittle_fi
     if (list->holds_output && !task_failed(task))
         task_warn(task, "%s: the output is in an input folder; move it before that folder is read again",
                   given->output);
+    if (list->hides_tileset && !task_failed(task))
+        task_warn(
+            task,
+            "all the mesh files of a folder are read; for the finest tiles alone, name its " TILESET_NAME);
     if (list->has_metadata && !task_failed(task))
         task_warn(task, "left out: the tileset's metadata");
     return &list->files;

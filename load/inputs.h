@@ -12,8 +12,9 @@ typedef struct input_list {
     size_t size, capacity;
     tile_place *places; /* of the first inputs, up to the last that is a tile */
     size_t place_count, place_capacity;
-    bool has_metadata; /* a tileset does */
-    bool holds_output; /* one of the folders is the output's */
+    bool has_metadata;  /* a tileset does */
+    bool hides_tileset; /* a folder has one beside its mesh files */
+    bool holds_output;  /* one of the folders is the output's */
     error_info error;
 } input_list;
 

@@ -2,6 +2,7 @@
 #include "checkpoint/checkpoint.h"
 #include "io/tileset/tree.h"
 #include "io/watch.h"
+#include "load/load.h"
 #include <inttypes.h>
 
 /* In metres. Rounding to it moves a point by a twentieth of a millimetre at most. */
@@ -28,6 +29,20 @@ static double choose_step(distributed_mesh *tiles)
     return fmax(fmin(finest_step(&tiles->bounds), SURVEY_STEP), map.totals.largest);
 }
 
+/* The budget allowed for one map of the usual size. A tile may have several, or few faces with far more. */
+static bool admit_atlases(const tiles_builder *builder, uint64_t triangles)
+{
+    static const double USUAL_TEXELS = 1.5e6, BYTES_PER_TEXEL = 40; /* in a tile and its four children */
+    task *task = builder->task;
+    const baker *baker = &builder->baker;
+    const double mean = baker_texels_per_face(baker) * (double)triangles / cells_count(&builder->tree.cells),
+                 largest = fmin(1.5 * mean, 0.6 * MOST_ATLAS_SIDE * MOST_ATLAS_SIDE);
+    task->budget.atlas_bytes = BYTES_PER_TEXEL * fmax(0, largest * baker->plan.map_count - USUAL_TEXELS);
+    const whittle_estimate estimate = budget_estimate(task, task->budget.admitted);
+    task->budget.was_refused = !budget_check_memory(task, io_name(builder->files).text, &estimate);
+    return !task->budget.was_refused;
+}
+
 /* Collective. Scatters the input into the finest tiles, and settles what is baked. */
 static whittle_status prepare(tiles_builder *builder, distributed_mesh *mesh, const extras *extras)
 {
@@ -44,7 +59,8 @@ static whittle_status prepare(tiles_builder *builder, distributed_mesh *mesh, co
     if (quadtree_plan(&builder->tree, mesh, builder->options, may_bake ? &baker->source.catalog : NULL) !=
             WHITTLE_OK ||
         quadtree_scatter(&builder->tree, 0, mesh) != WHITTLE_OK ||
-        (may_bake && baker_plan(baker, mesh, textures, state->has_damage) != WHITTLE_OK))
+        (may_bake && baker_plan(baker, mesh, textures, state->has_damage) != WHITTLE_OK) ||
+        (baker->plan.baked_count && !admit_atlases(builder, mesh->triangles)))
         return task->error.status;
     if (!state->levels) {
         state->step = choose_step(mesh);

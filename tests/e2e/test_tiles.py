@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 from harness import SANITIZED, WHITTLE, refusal, run, whittle
 from meshes import Mesh
+from PIL import Image
 from pytest import approx
 from scenes import Gltf, as_ply, png
 from scipy.spatial import cKDTree
@@ -87,6 +88,12 @@ def test_every_tile_shows_the_paint_in_an_image_of_its_own():
 def test_few_triangles_with_many_texels_get_smaller_tiles():
     painted_hills(16, 1600)
     assert make_tiles("in.ply")[2]["levels"] == 2
+
+
+def test_a_budget_too_small_for_the_atlases_is_refused_before_decoding():
+    painted_hills(8, 4)
+    Image.new("L", (2800, 2800)).save("paint.png")
+    assert "needs at least" in refusal("tiles", "in.ply", "tiles", "--jobs", 1, "--memory", "200M")
 
 
 def test_kept_images_lie_once_in_the_folder_and_missing_ones_are_not_named():

@@ -120,6 +120,13 @@ def test_tilesets_as_servers_and_old_tools_leave_them():
     assert face_set(as_ply("set")) == face_set(as_ply("@list")) == patches([0, 0, 0])
 
 
+def test_a_folder_with_mesh_files_stands_for_those_and_tells_of_its_tileset():
+    tileset(shifted(7, uri=glb()))
+    Path("out").mkdir()
+    assert "name its tileset.json" in whittle("convert", ".", "out/a.ply").stderr
+    assert meshes.read_ply("out/a.ply").points.max() == 1
+
+
 def test_metadata_is_not_dropped_in_silence():
     tileset(tile(b3dm("a.b3dm", {}, batch=b'{"name":[]}')), schema={"id": "a"})
     told = whittle("convert", "tileset.json", "out.ply").stderr
