@@ -4,6 +4,7 @@
 #include "hierarchy/tiles/build.h"
 #include "hierarchy/tiles/frame.h"
 #include "io/gltf/gltf.h"
+#include "io/json.h"
 #include "merge/face_fields.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
@@ -54,9 +55,11 @@ static uint64_t hash_settings(const whittle_files *files, const whittle_tiles_op
 static void give_normals(const whittle_files *files, distributed_mesh *mesh, const extras *extras)
 {
     const layout *layout = &mesh->layout;
+    const bool has_textures =
+        layout_find(layout, ATTRIBUTE_TEXCOORD, NULL) && json_item(extras->materials, "images", 0);
     whittle_files wanted = *files;
     if (!files->normals && !files->unlit && !layout_find(layout, ATTRIBUTE_NORMAL, NULL) &&
-        !layout_find(layout, ATTRIBUTE_COLOR, NULL) && !baker_may_bake(WHITTLE_TEXTURES_AUTO, mesh, extras))
+        !layout_find(layout, ATTRIBUTE_COLOR, NULL) && !has_textures)
         wanted.normals = WHITTLE_NORMALS_SMOOTH;
     choose_normals(&wanted, mesh, extras);
 }

@@ -21,7 +21,7 @@ bool crs_choose(crs_operation *operation, const char *code, const double center[
 /* For one thread. NULL on failure, which crs_close accepts. */
 typedef struct crs_transformer crs_transformer;
 crs_transformer *crs_open(const crs_operation *operation, error_info *error);
-void crs_close(crs_transformer *transformer);
+void crs_close(crs_transformer *proj);
 
 /* In place. False if a position is none that the system has. */
-bool crs_transform(const crs_transformer *transformer, vertex *vertices, size_t count);
+bool crs_transform(const crs_transformer *proj, vertex *vertices, size_t count);

@@ -11,8 +11,9 @@
 #include <string.h>
 
 /* Clients refine a tile once its error covers 16 pixels. At this factor, a texel then covers one. Lost detail
- * is a tile's worst case and not its usual one, so it may cover four; that is chosen. */
-static const double ERROR_PER_TEXEL = 16, ERROR_PER_LOST_DETAIL = 4;
+ * is a tile's worst case and not its usual one, so in colours it may cover four, and in shading all 16; those
+ * are chosen. */
+static const double ERROR_PER_TEXEL = 16, ERROR_PER_LOST_COLOR = 4;
 
 /* The finest levels are most of the work, and little of the error above them. On a house of a million
  * triangles, fast passes at level 1 and accurate ones above took 44% longer, for a root's error 7% lower. */
@@ -129,9 +130,10 @@ static void measure(const mesh *fine, const mesh *coarse, tile *tile, arena *scr
     tile->errors = errors.reached;
     for (uint32_t face = 0; face < coarse->face_count; face++)
         tile->told.distance = fmax(tile->told.distance, errors.reached[face]);
+    const double factor = layout_find(fine->layout, ATTRIBUTE_COLOR, NULL) ? ERROR_PER_LOST_COLOR : 1;
     if (shows_detail(fine->layout))
         tile->told.summary.error =
-            fmax(tile->told.summary.error, ERROR_PER_LOST_DETAIL * lost_detail(fine, coarse, scratch));
+            fmax(tile->told.summary.error, factor * lost_detail(fine, coarse, scratch));
 }
 
 /* The atlas is as large as a child's. */

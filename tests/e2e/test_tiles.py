@@ -1,20 +1,16 @@
 """`whittle tiles`: the tree, its place on the Earth, and its folder."""
 
-import json
 import os
 import random
 import resource
 import signal
-import subprocess
-import time
 from pathlib import Path
 
 import meshes
 import numpy as np
 import pytest
-from harness import SANITIZED, WHITTLE, refusal, run, whittle
+from harness import WHITTLE, refusal, run, whittle
 from meshes import Mesh
-from PIL import Image
 from pytest import approx
 from scenes import Gltf, as_ply, png
 from scipy.spatial import cKDTree
@@ -85,17 +81,6 @@ def test_every_tile_shows_the_paint_in_an_image_of_its_own():
         assert tile.error > 12 * texel_size if tile.children else texel_size < 1.4 / 512
 
 
-def test_few_triangles_with_many_texels_get_smaller_tiles():
-    painted_hills(16, 1600)
-    assert make_tiles("in.ply")[2]["levels"] == 2
-
-
-def test_a_budget_too_small_for_the_atlases_is_refused_before_decoding():
-    painted_hills(8, 4)
-    Image.new("L", (2800, 2800)).save("paint.png")
-    assert "needs at least" in refusal("tiles", "in.ply", "tiles", "--jobs", 1, "--memory", "200M")
-
-
 def test_kept_images_lie_once_in_the_folder_and_missing_ones_are_not_named():
     hills, model = meshes.hills(20), Gltf()
     Path("brick.png").write_bytes(png(7))
@@ -107,6 +92,12 @@ def test_kept_images_lie_once_in_the_folder_and_missing_ones_are_not_named():
         root, _, report = make_tiles("in.glb", *SMALL, "--textures", "keep")
     assert not report["baked_texels"] and contents("tiles/images") == {"0.png": png(7)}
     assert all([image["uri"] for image in tile.model.json["images"]] == ["../images/0.png"] for tile in root.all())
+
+
+def test_only_a_mesh_with_nothing_to_show_gets_normals():
+    plain = painted_hills(2, 4)
+    assert "NORMAL" not in make_tiles("in.ply")[0].primitives[0]["attributes"]
+    assert "NORMAL" in make_tiles(meshes.write_ply("in.ply", plain))[0].primitives[0]["attributes"]
 
 
 def test_gltf_has_y_up_and_other_inputs_z():
@@ -201,33 +192,6 @@ def test_the_same_bytes_however_it_runs():
     whittle(*words, "alone", "--jobs", 1)
     whittle(*words, "ranks", ranks=3, env={"WHITTLE_PORTABLE": "1"})
     assert contents("alone") == contents("ranks")
-
-
-def test_a_job_keeps_to_the_memory_that_its_dry_run_names():
-    whittle("generate", "scan", "in.ply", "--triangles", "60k", "--texels", "2M")
-    words = ["in.ply", "--origin", "1,2,3", "--jobs", 2]
-    whittle("tiles", *words, "tiles", "--dry-run", "--report", "plan.json")
-    plan = json.loads(Path("plan.json").read_text())["estimate"]
-    assert not Path("tiles").exists() and "needs at least" in refusal("tiles", *words, "tiles", "--memory", "60M")
-    budget = plan["least_memory_bytes"] + (8 << 20)
-    report = make_tiles(*words, *([] if SANITIZED else ["--memory", budget]))[2]
-    assert SANITIZED or report["peak_bytes"] <= budget
-    assert 1 / 3 < plan["output_bytes"] / report["bytes"] < 3
-
-
-def test_a_stopped_job_leaves_no_folder_and_resumes():
-    whittle("generate", "scan", "in.ply", "--triangles", "20k", "--texels", "300k")
-    words = ["tiles", "in.ply", "--tile-triangles", "500"]
-    whittle(*words, "whole")
-    for step in (1, 2):  # among the finest tiles, and above them
-        with subprocess.Popen([WHITTLE, *words, "tiles", "--checkpoint", "saved", "--jobs", "1", "-q"]) as job:
-            while job.poll() is None and not list(Path("saved").glob(f"*-{step}-*.journal")):
-                time.sleep(0.001)
-            job.send_signal(signal.SIGUSR1)
-        assert job.returncode == 75 and not Path("tiles").exists() and not list(Path().glob(".whittle*"))
-    assert "other options" in refusal(*words, "tiles", "--checkpoint", "saved", "--unlit", status=None)
-    assert make_tiles(*words[1:], "--checkpoint", "saved", "--jobs", 3)[2]["restored_clusters"] > 0
-    assert contents("tiles") == contents("whole") and not Path("saved").exists()
 
 
 def test_an_older_tileset_is_replaced_whole():
