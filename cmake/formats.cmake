@@ -81,6 +81,7 @@ endforeach()
 # Only --crs loads PROJ, by the name that a linker would have recorded; see hierarchy/tiles/crs.c. The folder is
 # part of that name only where the loader would not look by itself.
 whittle_find(proj proj.h)
+whittle_find_header(proj_experimental proj_experimental.h)
 file(REAL_PATH ${proj_LIBRARY} proj_file)
 string(REGEX REPLACE "(\\.so\\.[0-9]+)[.0-9]*$" "\\1" proj_file ${proj_file})
 cmake_path(GET proj_file PARENT_PATH proj_folder)
