@@ -9,21 +9,18 @@
 #include <strings.h>
 
 /* PROJ draws in libcurl, SQLite and forty more libraries, so it is loaded only when a job needs it. */
+// clang-format off
 #define PROJ_FUNCTIONS(F)                                                                                    \
-    F(context_create)                                                                                        \
-    F(context_destroy)                                                                                       \
-    F(context_set_enable_network)                                                                            \
-    F(context_get_database_path)                                                                             \
-    F(log_level)                                                                                             \
-    F(create) F(destroy) F(get_type) F(get_area_of_use) F(normalize_for_visualization)                       \
-        F(crs_get_coordinate_system) F(cs_get_axis_count) F(cs_get_axis_info) F(crs_promote_to_3D)           \
-            F(create_operation_factory_context) F(operation_factory_context_destroy)                         \
-                F(operation_factory_context_set_spatial_criterion)                                           \
-                    F(operation_factory_context_set_grid_availability_use)                                   \
-                        F(operation_factory_context_set_allow_ballpark_transformations) F(create_operations) \
-                            F(list_get_count) F(list_get) F(list_destroy) F(get_suggested_operation)         \
-                                F(coordoperation_get_accuracy) F(get_name) F(as_proj_string)                 \
-                                    F(trans_generic)
+    F(context_create) F(context_destroy) F(context_set_enable_network) F(context_get_database_path)          \
+    F(log_level) F(create) F(destroy) F(get_type) F(get_area_of_use) F(normalize_for_visualization)          \
+    F(crs_get_coordinate_system) F(cs_get_axis_count) F(cs_get_axis_info) F(crs_promote_to_3D)               \
+    F(create_operation_factory_context) F(operation_factory_context_destroy)                                 \
+    F(operation_factory_context_set_spatial_criterion)                                                       \
+    F(operation_factory_context_set_grid_availability_use)                                                   \
+    F(operation_factory_context_set_allow_ballpark_transformations) F(create_operations) F(list_get_count)   \
+    F(list_get) F(list_destroy) F(get_suggested_operation) F(coordoperation_get_accuracy) F(get_name)        \
+    F(as_proj_string) F(trans_generic)
+// clang-format on
 
 #define DECLARE(name) __typeof__(proj_##name) *(name);
 #define FIND(name) &&(*(void **)&proj->name = dlsym(library, "proj_" #name))
