@@ -192,7 +192,9 @@ MAKER(convert_files, whittle_convert_report, whittle_convert_files(job, &files, 
 MAKER(save_mesh, whittle_convert_report, whittle_save_mesh(job, &block, call->output, &report))
 MAKER(hierarchy_files, whittle_hierarchy_report, whittle_hierarchy_files(job, &files, &limits, &report))
 MAKER(baked_hierarchy, whittle_hierarchy_report,
-      whittle_hierarchy_files(job, &files, &(whittle_hierarchy_options){128, 128, .textures = WHITTLE_TEXTURES_BAKE}, &report))
+      whittle_hierarchy_files(job, &files,
+                              &(whittle_hierarchy_options){128, 128, .textures = WHITTLE_TEXTURES_BAKE},
+                              &report))
 MAKER(hierarchy_mesh, whittle_hierarchy_report,
       whittle_hierarchy_mesh(job, &block, call->output, &limits, &report))
 MAKER(tiles_files, whittle_tiles_report,
