@@ -1,7 +1,8 @@
 #include "app/mpi.h"
 #include "app/session.h"
 #include "app/values.h"
-#include "app/view/models.h"
+#include "app/view/distances.h"
+#include "app/view/listing.h"
 #include "app/view/server.h"
 #include <dlfcn.h>
 #include <stdio.h>
@@ -9,16 +10,21 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { KEY_EXPORT = FIRST_LONG_KEY };
+enum { KEY_EXPORT = FIRST_LONG_KEY, KEY_DISTANCE, KEY_NO_DISTANCE };
 
 static const struct argp_option options[] = {
     {"port", 'p', "P", 0, "Listen on this port (default: any free one)", 0},
     {"export", KEY_EXPORT, "DIR", 0, "Write the page and its data as a static site, and serve nothing", 0},
+    {"distance", KEY_DISTANCE, NULL, 0,
+     "Measure how far each further input is from the first, however large (default: up to 10 M triangles)",
+     0},
+    {"no-distance", KEY_NO_DISTANCE, NULL, 0, "Measure no distances", 0},
     {0}};
 
 typedef struct arguments {
     uint16_t port;
     const char *export_folder;
+    distance_choice distance;
 } arguments;
 
 static error_t parse(int key, char *text, struct argp_state *state)
@@ -30,6 +36,10 @@ static error_t parse(int key, char *text, struct argp_state *state)
         return 0;
     case KEY_EXPORT:
         arguments->export_folder = text;
+        return 0;
+    case KEY_DISTANCE:
+    case KEY_NO_DISTANCE:
+        arguments->distance = key == KEY_DISTANCE ? DISTANCE_ALWAYS : DISTANCE_NEVER;
         return 0;
     case ARGP_KEY_END:
         if (arguments->port && arguments->export_folder)
@@ -79,15 +89,21 @@ static int run(session *session)
     const char *folder = arguments.export_folder;
     server.port = arguments.port;
 
+    if (arguments.distance == DISTANCE_ALWAYS && session->files.input_count < 2)
+        site_fail(&site, WHITTLE_BAD_OPTIONS, "--distance needs an original and at least one more input");
+
     /* All that can fail quickly comes before a build that may take long. */
-    if (session->rank == 0 && site_add_page(&site) &&
-        site_add_listing(&site, session->files.inputs, session->files.input_count)) {
+    if (session->rank == 0 && site.status == WHITTLE_OK && site_add_page(&site)) {
         if (folder)
             site_may_export(&site, folder);
         else
             start_server(&site, &server);
     }
-    add_models(session, &site);
+    model models[SITE_MAX_MODELS] = {0};
+    add_models(session, &site, models);
+    add_distances(session, &site, models, arguments.distance);
+    if (session->rank == 0 && site.status == WHITTLE_OK)
+        site_add_listing(&site, session->files.inputs, models, session->files.input_count);
     const int status = session_finish(session, site.status, &site.outcome, NULL);
     ranks_leave();
     if (status != EXIT_SUCCESS || session->rank != 0)
@@ -108,7 +124,8 @@ const command view_command = {
                .doc =
                    "Prints a private address on this machine where a browser shows the input, streaming "
                    "detail as the camera needs it. A plain mesh gets its hierarchy built first. Up to four "
-                   "inputs stand side by side, under one camera.\v"
+                   "inputs stand side by side, under one camera, and can be coloured by their distance from "
+                   "the first.\v"
                    "Examples:\n"
                    "  whittle view scan.h5\n"
                    "  whittle view scan.ply small.ply --port 8080\n"

@@ -4,7 +4,8 @@ option(WHITTLE_VIEWER "Build the viewer, which needs Node.js, clang for WebAssem
 
 set(viewer_destination ${CMAKE_INSTALL_LIBDIR}/whittle/viewer)
 file(RELATIVE_PATH viewer_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/whittle/viewer)
-target_sources(whittle_commands PRIVATE app/view/export.c app/view/models.c app/view/site.c)
+target_sources(whittle_commands PRIVATE app/view/distances.c app/view/export.c app/view/listing.c app/view/models.c
+                                        app/view/scratch.c app/view/site.c)
 set_source_files_properties(app/view/site.c PROPERTIES COMPILE_DEFINITIONS
                                                        WHITTLE_INSTALLED_VIEWER="${viewer_from_program}")
 target_link_libraries(whittle_commands PUBLIC ${CMAKE_DL_LIBS})
@@ -31,7 +32,8 @@ add_custom_command(
   COMMENT "Fetching the viewer's npm packages")
 
 file(GLOB_RECURSE page_sources CONFIGURE_DEPENDS src/cut/* viewer/page/* viewer/src/* viewer/wasm/*)
-set(page_files ${viewer_binary}/index.html ${viewer_binary}/viewer.js ${viewer_binary}/viewer.css)
+set(page_files index.html viewer.js viewer.css KTX2Loader.js basis_transcoder.js basis_transcoder.wasm)
+list(TRANSFORM page_files PREPEND ${viewer_binary}/)
 add_custom_command(
   OUTPUT ${page_files}
   COMMAND ${CMAKE_COMMAND} -E env WASM_CC=${WHITTLE_WASM_CC} ${WHITTLE_NPM} run --silent page -- --outDir

@@ -9,7 +9,7 @@ const library: UserConfig = {
   },
 };
 
-/** Three files with fixed names, which `whittle view` lists. */
+/** Files with fixed names, which `whittle view` lists. */
 const page: UserConfig = {
   root: 'page',
   base: './',
@@ -18,7 +18,13 @@ const page: UserConfig = {
     modulePreload: false,
     chunkSizeWarningLimit: 1000,
     reportCompressedSize: false,
-    rollupOptions: { output: { entryFileNames: 'viewer.js', assetFileNames: 'viewer[extname]' } },
+    rollupOptions: {
+      output: {
+        entryFileNames: 'viewer.js',
+        chunkFileNames: '[name].js',
+        assetFileNames: ({ names }) => (names[0].endsWith('.css') ? 'viewer.css' : '[name][extname]'),
+      },
+    },
   },
   esbuild: { legalComments: 'eof' },
 };

@@ -43,11 +43,7 @@ static const char *after_token(const server *server, const char *url)
 
 static const site_file *find_file(const site *site, const char *path)
 {
-    const char *name = strcmp(path, "/") == 0 ? SITE_INDEX : path + 1;
-    for (size_t i = 0; *path == '/' && i < site->count; i++)
-        if (strcmp(site->files[i].name.text, name) == 0)
-            return &site->files[i];
-    return NULL;
+    return *path == '/' ? site_find_file(site, path[1] ? path + 1 : SITE_INDEX) : NULL;
 }
 
 /* Reads "bytes=FIRST-" and "bytes=FIRST-LAST". RFC 9110 lets a server ignore every other form. */
@@ -129,7 +125,10 @@ static enum MHD_Result route(const server *server, struct MHD_Connection *connec
         return refuse(connection, MHD_HTTP_FORBIDDEN, "The viewer answers only as localhost or 127.0.0.1.\n");
     const char *path = after_token(server, url);
     if (!path)
-        return refuse(connection, MHD_HTTP_FORBIDDEN, "Open the whole address that whittle view printed.\n");
+        return refuse(connection, MHD_HTTP_FORBIDDEN,
+                      "The address is incomplete, or whittle view has been restarted, which changes it. Open "
+                      "the one that "
+                      "it printed last.\n");
     if (!*path) {
         char folder[SERVER_TOKEN_LENGTH + 3];
         snprintf(folder, sizeof folder, "/%s/", server->token);

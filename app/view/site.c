@@ -1,12 +1,9 @@
 #include "app/view/site.h"
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
-#include <jansson.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -37,8 +34,7 @@ bool site_find_part(site *site, const char *name, char path[PATH_MAX])
         name);
 }
 
-/* Takes over `descriptor`, which is negative if opening `source` failed. */
-static bool add(site *site, const char *name, const char *media_type, int descriptor, const char *source)
+bool site_add(site *site, const char *name, const char *media_type, int descriptor, const char *source)
 {
     struct stat status;
     if (descriptor < 0 || fstat(descriptor, &status) != 0)
@@ -51,56 +47,37 @@ static bool add(site *site, const char *name, const char *media_type, int descri
 
 bool site_add_page(site *site)
 {
-    static const char *const parts[][2] = {{SITE_INDEX, "text/html; charset=utf-8"},
-                                           {"viewer.js", "text/javascript; charset=utf-8"},
-                                           {"viewer.css", "text/css; charset=utf-8"}};
+    static const char script[] = "text/javascript; charset=utf-8";
+    static const char *const parts[SITE_PAGE_FILES][2] = {
+        {SITE_INDEX, "text/html; charset=utf-8"},  {"viewer.js", script},
+        {"viewer.css", "text/css; charset=utf-8"}, {"KTX2Loader.js", script},
+        {"basis_transcoder.js", script},           {"basis_transcoder.wasm", "application/wasm"}};
     char path[PATH_MAX];
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
         if (!site_find_part(site, parts[i][0], path) ||
-            !add(site, parts[i][0], parts[i][1], open(path, O_RDONLY | O_CLOEXEC), path))
+            !site_add(site, parts[i][0], parts[i][1], open(path, O_RDONLY | O_CLOEXEC), path))
             return false;
     return true;
 }
 
-site_name site_model_name(size_t number)
+static site_name numbered_name(const char *stem, size_t number)
 {
     site_name name;
-    snprintf(name.text, sizeof name.text, "model-%u.h5", (unsigned)number + 1);
+    snprintf(name.text, sizeof name.text, "%s-%u.h5", stem, (unsigned)number + 1);
     return name;
 }
 
-bool site_add_model(site *site, size_t number, const char *hierarchy_path)
+site_name site_model_name(size_t number)
 {
-    return add(site, site_model_name(number).text, "application/octet-stream",
-               open(hierarchy_path, O_RDONLY | O_CLOEXEC), hierarchy_path);
+    return numbered_name("model", number);
 }
 
-/* JSON must be UTF-8, so a name that is not is taken as Latin-1. */
-static json_t *name_json(char *name)
+site_name site_distance_name(size_t number)
 {
-    json_t *text = json_string(name);
-    if (text)
-        return text;
-    char utf8[2 * NAME_MAX + 1] = "", *end = utf8;
-    iconv_t latin1 = iconv_open("UTF-8", "ISO-8859-1");
-    if ((intptr_t)latin1 == -1)
-        return json_string("model");
-    iconv(latin1, &name, &(size_t){strlen(name)}, &end, &(size_t){sizeof utf8 - 1});
-    iconv_close(latin1);
-    return json_string(utf8);
+    return numbered_name("distance", number);
 }
 
-bool site_add_listing(site *site, const char *const *paths, size_t count)
+bool site_add_hierarchy(site *site, site_name name, const char *path)
 {
-    json_t *listing = json_array();
-    for (size_t i = 0; i < count; i++)
-        json_array_append_new(listing, json_pack("{so ss}", "name", name_json(basename(paths[i])), "url",
-                                                 site_model_name(i).text));
-    int descriptor = memfd_create(SITE_LISTING, MFD_CLOEXEC);
-    if (descriptor >= 0 && json_dumpfd(listing, descriptor, JSON_INDENT(2)) != 0) {
-        close(descriptor);
-        descriptor = -1;
-    }
-    json_decref(listing);
-    return add(site, SITE_LISTING, "application/json", descriptor, SITE_LISTING);
+    return site_add(site, name.text, "application/octet-stream", open(path, O_RDONLY | O_CLOEXEC), path);
 }

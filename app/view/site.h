@@ -4,9 +4,15 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <whittle/job.h>
 
-enum { SITE_MAX_MODELS = 4, SITE_MAX_FILES = SITE_MAX_MODELS + 4, SITE_NAME_SIZE = 24 };
+enum {
+    SITE_MAX_MODELS = 4,
+    SITE_PAGE_FILES = 6,
+    SITE_MAX_FILES = SITE_PAGE_FILES + 1 + 2 * SITE_MAX_MODELS,
+    SITE_NAME_SIZE = 24
+};
 
 #define SITE_INDEX "index.html"
 #define SITE_LISTING "models.json"
@@ -36,17 +42,25 @@ bool site_fail(site *site, whittle_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
 site_name site_model_name(size_t number);
+site_name site_distance_name(size_t number);
+
+static inline const site_file *site_find_file(const site *site, const char *name)
+{
+    for (size_t i = 0; i < site->count; i++)
+        if (strcmp(site->files[i].name.text, name) == 0)
+            return &site->files[i];
+    return NULL;
+}
 
 /* The path of one of the viewer's own files, in the build folder or where it was installed. */
 bool site_find_part(site *site, const char *name, char path[PATH_MAX]);
 
 bool site_add_page(site *site);
-/* Models are added last, in order. */
-bool site_add_model(site *site, size_t number, const char *hierarchy_path);
-/* Adds the list that tells the page of its models, which it calls by the last part of `paths`. */
-bool site_add_listing(site *site, const char *const *paths, size_t count);
+bool site_add_hierarchy(site *site, site_name name, const char *path);
+/* Takes over `descriptor`, which is negative if opening `source` failed. */
+bool site_add(site *site, const char *name, const char *media_type, int descriptor, const char *source);
 
 /* Writes the site into `folder`, which is made if need be: all of its files, or none. */
 bool site_export(site *site, const char *folder);
-/* Whether exporting would replace nothing but an earlier export. The models need not be added yet. */
+/* Whether exporting would replace nothing but an earlier export. Call it with the page alone added. */
 bool site_may_export(site *site, const char *folder);

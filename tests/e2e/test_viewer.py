@@ -106,9 +106,51 @@ def test_exports_what_it_serves(ring):
     whittle("view", "ring.ply", "ring.h5", "--export", "site", ranks=2)
     whittle("view", "ring.h5", "--export", "site")
     exported = {path.name: path.read_bytes() for path in Path("site").iterdir()}
-    assert sorted(exported) == ["index.html", "model-1.h5", "models.json", "viewer.css", "viewer.js"]
+    ktx2 = ["KTX2Loader.js", "basis_transcoder.js", "basis_transcoder.wasm"]
+    assert sorted(exported) == [*ktx2, "index.html", "model-1.h5", "models.json", "viewer.css", "viewer.js"]
     with serving("ring.h5") as server:
         assert exported == {name: server.request("/{}/" + name).body for name in exported}
+
+
+def listing(*words, ranks=0):
+    whittle("view", *words, "--export", "site", ranks=ranks)
+    return json.loads(Path("site/models.json").read_text())
+
+
+@needs_viewer
+def test_measures_each_result_as_compare_does(ring):
+    Path("scratch").mkdir()
+    whittle("simplify", "ring.ply", "small.ply", "--ratio", "10%")
+    report = json.loads(whittle("compare", "ring.ply", "small.ply", "--json", "--heatmap", "map.h5").stdout)
+    whittle("hierarchy", "map.h5", "heat.h5")
+    original, small, same = listing("ring.ply", "small.ply", "ring.h5", "--scratch", "scratch", ranks=2)
+    figures = {"scale": report["color_scale"], "mean": report["mean"], "max": report["max"]}
+    assert "distance" not in original and small["distance"] == {"url": "distance-2.h5", **figures}
+    assert Path("site/distance-2.h5").read_bytes() == Path("heat.h5").read_bytes()
+    assert same["distance"]["max"] < 1e-3 < report["max"]
+    assert not list(Path("scratch").iterdir())
+    assert "distance" not in listing("ring.ply", "small.ply", "--no-distance")[1]
+    assert not list(Path("site").glob("distance*"))
+
+
+@needs_viewer
+def test_a_distance_that_cannot_be_measured_is_left_out_unless_asked_for(ring):
+    Path("damaged.h5").write_bytes(ring[:-3000] + bytes(200) + ring[-2800:])
+    told = whittle("view", "ring.h5", "damaged.h5", "--export", "site").stderr
+    assert re.search("warning: the distance is left out: damaged.h5: .*damaged", told)
+    assert "damaged.h5" in refusal("view", "ring.h5", "damaged.h5", "--distance", "--export", "site")
+    assert "--distance needs" in refusal("view", "ring.h5", "--distance", status=2)
+
+
+@needs_viewer
+def test_tells_equal_names_apart(ring):
+    for folder in ["scans/old/out", "scans/new/out"]:
+        Path(folder).mkdir(parents=True)
+        shutil.copy("ring.ply", folder)
+    paths = ["scans/old/out/ring.ply", "scans/new/out/ring.ply", "scans/new/out/"]
+    names = [model["name"] for model in listing(*paths, "--no-distance")]
+    assert names == ["old/out/ring.ply", "new/out/ring.ply", "out"]
+    assert [model["name"] for model in listing("ring.h5", "ring.h5", "--no-distance")] == ["ring.h5 (1)", "ring.h5 (2)"]
 
 
 @needs_viewer

@@ -84,7 +84,7 @@ async function batched(name: string, model: Hierarchy | LevelChain, matrices: re
 async function measure(levels: string[], hierarchy: string, count: number): Promise<Row[]> {
   const loader = new WhittleLoader(renderer);
   const chain = await loader.loadLevelChain(levels);
-  const placements = scatter(chain.modelBox, false, count);
+  const placements = scatter(chain.modelBox, 'y', count);
   const size = chain.modelBox.getSize(new Vector3()).length();
   camera.position.y = 2 * size;
   camera.near = size / 10;

@@ -4,7 +4,7 @@ import { byId, element, formatCount } from './dom.js';
 export interface Frame {
   readonly models: readonly Hierarchy[];
   /** On the processor, from the first update to the last draw call. */
-  milliseconds: number;
+  readonly milliseconds: number;
 }
 
 type Cell = (frame: Frame) => string;

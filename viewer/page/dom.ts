@@ -21,3 +21,17 @@ export function say(id: string, text: string): void {
 export function formatCount(count: number): string {
   return count.toLocaleString('en-US');
 }
+
+/** With enough digits to tell it from a number that is `step` away. */
+export function formatTo(value: number, step: number): string {
+  const digits = Math.floor(Math.log10(Math.abs(value))) - Math.floor(Math.log10(step)) + 1;
+  return Math.abs(value) < step / 2 ? '0' : String(Number(value.toPrecision(digits < 17 ? Math.max(digits, 1) : 17)));
+}
+
+export function formatShort(value: number): string {
+  return String(Number(value.toPrecision(3)));
+}
+
+export function onClick(id: string, action: () => void): void {
+  byId(id, HTMLElement).addEventListener('click', action);
+}

@@ -1,30 +1,19 @@
 import { WebGLRenderer } from 'three';
-import { messageOf, request, retried } from '../src/download.js';
+import { messageOf } from '../src/download.js';
 import { WhittleLoader } from '../src/index.js';
 import { byId, say } from './dom.js';
+import { listModels } from './listing.js';
+import { Notice } from './notice.js';
+import { Pane } from './pane.js';
 import { Viewer } from './viewer.js';
 
-/** An entry of models.json, which `whittle view` writes. */
-interface Listed {
-  readonly name: string;
-  readonly url: string;
-}
+const notice = new Notice();
 
 function createRenderer(): WebGLRenderer {
   try {
-    const renderer = new WebGLRenderer({ canvas: byId('canvas', HTMLCanvasElement), antialias: true });
-    renderer.setClearColor(0x14171c);
-    return renderer;
+    return new WebGLRenderer({ canvas: byId('canvas', HTMLCanvasElement), antialias: true });
   } catch {
     throw new Error('This page needs WebGL 2, which the browser lacks or has switched off.');
-  }
-}
-
-async function listModels(): Promise<Listed[]> {
-  try {
-    return await retried(async () => (await (await request('models.json')).json()) as Listed[]);
-  } catch (error) {
-    throw new Error(`models.json: ${messageOf(error)}`, { cause: error });
   }
 }
 
@@ -37,11 +26,13 @@ async function start(): Promise<void> {
 
   const mebibytes = Number(new URLSearchParams(location.search).get('memory'));
   const loader = new WhittleLoader(renderer, mebibytes > 0 ? { memoryBudget: mebibytes * 2 ** 20 } : {});
-  new Viewer(renderer, await Promise.all(listed.map(({ name, url }) => loader.loadHierarchy(url, { name }))));
+  const models = await Promise.all(listed.map(({ name, url }) => loader.loadHierarchy(url, { name })));
+  const panes = models.map((model, i) => new Pane(model, listed[i].distance, loader, listed[0].name));
+  new Viewer(renderer, panes, notice);
 }
 
 start().catch((error: unknown) => {
-  say('status', '');
-  say('error', messageOf(error));
+  say('status', 'Nothing can be shown.');
+  notice.show(messageOf(error));
   document.body.ariaBusy = 'false';
 });

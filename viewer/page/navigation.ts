@@ -1,114 +1,138 @@
-import { type Box3, Euler, MathUtils, PerspectiveCamera, Sphere, Vector3 } from 'three';
-import { OrbitControls } from 'three/addons/controls/OrbitControls.js';
+import { type Box3, Euler, MathUtils, PerspectiveCamera, type Ray, Sphere, Vector3 } from 'three';
 
-const KEYS: Partial<Record<string, Vector3>> = {
-  KeyW: new Vector3(0, 0, -1),
-  KeyS: new Vector3(0, 0, 1),
-  KeyA: new Vector3(-1, 0, 0),
-  KeyD: new Vector3(1, 0, 0),
-  KeyQ: new Vector3(0, -1, 0),
-  KeyE: new Vector3(0, 1, 0),
-};
-const RADIANS_PER_PIXEL = 0.004;
-const step = new Vector3();
+/** Where the pointer is: its ray, and the surface on it, if any. */
+export interface Aim {
+  readonly ray: Ray;
+  readonly point: Vector3 | undefined;
+}
+
+const STEEPEST = 1.55;
+/** The part of the pane's width and height that a whole model may fill. */
+const FILL = 0.96;
+// Both are parts of the model's radius.
+const CLOSEST = 1e-5;
+const LEAST_REACH_IN_THE_VOID = 0.1;
+
 const sphere = new Sphere();
 
-/** The one camera, and the two ways to move it. Both keep a point of interest, whose distance sets the scale. */
+/** The one camera and its motions. It looks at a target, whose distance is the scale of every step. */
 export class Navigation {
   readonly camera = new PerspectiveCamera(45);
-  private readonly orbit: OrbitControls;
-  private readonly held = new Set<string>();
+  /** It turns about the eye, not the target, and passes through surfaces. */
+  flying = false;
+  private reach = 1;
 
   constructor(
-    canvas: HTMLCanvasElement,
+    private readonly modelRadius: number,
     private readonly onMove: () => void,
-  ) {
-    this.orbit = new OrbitControls(this.camera, canvas);
-    this.orbit.zoomToCursor = true;
-    this.orbit.addEventListener('change', onMove);
-    canvas.addEventListener('pointerdown', () => canvas.focus());
-    canvas.addEventListener('keydown', (event) => this.held.add(event.code));
-    canvas.addEventListener('keyup', (event) => this.held.delete(event.code));
-    canvas.addEventListener('blur', () => this.held.clear());
-    canvas.addEventListener('pointermove', (event) => {
-      if (this.flying && event.buttons === 1) this.turn(event.movementX, event.movementY);
-    });
-    canvas.addEventListener(
-      'wheel',
-      (event) => {
-        if (this.flying) this.aimAhead(this.reach * (event.deltaY < 0 ? 1.25 : 0.8));
-      },
-      { passive: true },
-    );
+  ) {}
+
+  get target(): Vector3 {
+    return this.forward.multiplyScalar(this.reach).add(this.camera.position);
   }
 
-  get flying(): boolean {
-    return !this.orbit.enabled;
+  private get forward(): Vector3 {
+    return new Vector3(0, 0, -1).applyQuaternion(this.camera.quaternion);
   }
 
-  set flying(flying: boolean) {
-    this.orbit.enabled = !flying;
+  /** Half the pane's height, at unit distance. */
+  private get slope(): number {
+    return Math.tan(MathUtils.degToRad(this.camera.fov / 2));
   }
 
-  private get reach(): number {
-    return this.camera.position.distanceTo(this.orbit.target);
+  look(eye: Vector3, target: Vector3): void {
+    this.reach = Math.max(eye.distanceTo(target), CLOSEST * this.modelRadius);
+    this.camera.position.copy(eye);
+    this.camera.lookAt(target);
+    this.moved();
   }
 
-  /** Shows all of `box`. */
-  frame(box: Box3): void {
-    box.getBoundingSphere(sphere);
-    const halfAngle = Math.atan(Math.tan(MathUtils.degToRad(this.camera.fov / 2)) * Math.min(this.camera.aspect, 1));
-    this.camera.position
-      .set(0.45, 0.45, 1)
-      .setLength((0.8 * sphere.radius) / Math.sin(halfAngle))
-      .add(sphere.center);
-    this.focus(sphere.center);
-  }
-
-  focus(point: Vector3): void {
-    this.orbit.target.copy(point);
-    this.orbit.update();
-    this.onMove();
-  }
-
-  /** Flies by the keys that are held. */
-  advance(seconds: number): void {
-    if (!this.flying || this.held.size === 0) return;
-    step.set(0, 0, 0);
-    for (const code of this.held) {
-      const direction = KEYS[code];
-      if (direction) step.add(direction);
+  /** Shows all of `box`, from the unit direction `side`. */
+  frame(box: Box3, side: Vector3): void {
+    const { camera } = this;
+    const center = box.getCenter(new Vector3());
+    this.look(center.clone().add(side), center);
+    const toView = camera.quaternion.clone().invert();
+    let distance = 0;
+    for (let i = 0; i < 8; i++) {
+      const corner = new Vector3(
+        (i & 1 ? box.max : box.min).x,
+        (i & 2 ? box.max : box.min).y,
+        (i & 4 ? box.max : box.min).z,
+      );
+      const { x, y, z } = corner.sub(center).applyQuaternion(toView);
+      distance = Math.max(distance, z + Math.max(Math.abs(x) / camera.aspect, Math.abs(y)) / (FILL * this.slope));
     }
-    const haste = this.held.has('ShiftLeft') || this.held.has('ShiftRight') ? 4 : 1;
-    step.applyQuaternion(this.camera.quaternion).multiplyScalar(0.3 * haste * this.reach * seconds);
-    this.camera.position.add(step);
-    this.orbit.target.add(step);
-    this.onMove();
+    this.look(center.clone().addScaledVector(side, distance), center);
   }
 
-  /** Keeps the depth range tight around `box`, for the depth buffer's sake. */
-  fitDepth(box: Box3): void {
+  /** Turns the line of sight, in radians. */
+  turn(right: number, down: number): void {
+    const { camera, target } = this;
+    const angles = new Euler().setFromQuaternion(camera.quaternion, 'YXZ');
+    angles.y -= right;
+    angles.x = MathUtils.clamp(angles.x - down, -STEEPEST, STEEPEST);
+    camera.quaternion.setFromEuler(angles);
+    if (!this.flying) camera.position.copy(target).addScaledVector(this.forward, -this.reach);
+    this.moved();
+  }
+
+  /** Makes the surface that is aimed at follow the next pan. */
+  grab({ point }: Aim): void {
+    if (point && !this.flying) this.reach = this.depthOf(point);
+  }
+
+  /** Drags the picture, in heights of the pane. */
+  pan(right: number, down: number): void {
+    const step = new Vector3(-right, down, 0).applyQuaternion(this.camera.quaternion);
+    this.camera.position.addScaledVector(step, 2 * this.slope * this.reach);
+    this.moved();
+  }
+
+  /** Multiplies the distance to the surface that is aimed at, which stays under the pointer. */
+  zoom(aim: Aim, factor: number): void {
+    this.grab(aim);
+    if (!this.flying && !aim.point && factor < 1)
+      this.reach = Math.max(this.reach, LEAST_REACH_IN_THE_VOID * this.modelRadius);
+    const reach = Math.max(factor * this.reach, Math.min(this.reach, CLOSEST * this.modelRadius));
+    const { direction } = aim.ray;
+    this.camera.position.addScaledVector(direction, (this.reach - reach) / direction.dot(this.forward));
+    if (!this.flying) this.reach = reach;
+    this.moved();
+  }
+
+  /** Moves by parts of the reach: x to the right, z backwards, and y along the up axis however the camera tilts. */
+  travel({ x, y, z }: Vector3): void {
+    const step = new Vector3(x, 0, z).applyQuaternion(this.camera.quaternion);
+    this.camera.position.addScaledVector(step.setY(step.y + y), this.reach);
+    this.moved();
+  }
+
+  hasten(factor: number): void {
+    this.reach = Math.max(factor * this.reach, CLOSEST * this.modelRadius);
+    this.moved();
+  }
+
+  /** Keeps the depth range tight, for the depth buffer's sake. No surface is nearer than `clearance`. */
+  fitDepth(box: Box3, clearance: number): void {
     const { camera } = this;
     box.getBoundingSphere(sphere);
     camera.far = 1.01 * (camera.position.distanceTo(sphere.center) + sphere.radius);
+    // The near plane's corners are farther off than its middle.
+    const corners = Math.hypot(1, this.slope, this.slope * camera.aspect);
     camera.near = Math.max(
-      0.5 * box.distanceToPoint(camera.position),
-      Math.min(this.reach, sphere.radius) / 200,
+      (0.5 * Math.max(clearance, box.distanceToPoint(camera.position))) / corners,
       camera.far / 1e7,
     );
     camera.updateProjectionMatrix();
   }
 
-  private turn(right: number, down: number): void {
-    const angles = new Euler().setFromQuaternion(this.camera.quaternion, 'YXZ');
-    angles.y -= right * RADIANS_PER_PIXEL;
-    angles.x = MathUtils.clamp(angles.x - down * RADIANS_PER_PIXEL, -1.55, 1.55);
-    this.camera.quaternion.setFromEuler(angles);
-    this.aimAhead(this.reach);
+  private depthOf(point: Vector3): number {
+    return point.clone().sub(this.camera.position).dot(this.forward);
   }
 
-  private aimAhead(distance: number): void {
-    this.camera.getWorldDirection(this.orbit.target).multiplyScalar(distance).add(this.camera.position);
+  private moved(): void {
+    this.camera.updateMatrixWorld();
     this.onMove();
   }
 }

@@ -1,12 +1,23 @@
-import type { ColorBy } from '../src/index.js';
+import type { Lighting } from '../src/index.js';
 import { byId } from './dom.js';
+import type { UpAxis } from './scatter.js';
+
+/** Starts the value of `colorBy` for a field, whose name follows. */
+export const FIELD = 'field:';
 
 export interface Settings {
   readonly fly: boolean;
-  readonly zUp: boolean;
-  readonly colorBy: ColorBy;
+  readonly up: UpAxis;
+  /** One of the module's, or `distance`, or a field. */
+  readonly colorBy: string;
+  readonly field: string | undefined;
+  /** The ends of the scale; NaN for those left to the values. */
+  readonly low: number;
+  readonly high: number;
+  readonly lighting: Lighting;
   readonly instances: number;
   readonly pixelError: number;
+  readonly measure: boolean;
   readonly wireframe: boolean;
   readonly backFaces: boolean;
   readonly frozen: boolean;
@@ -17,23 +28,29 @@ export interface Settings {
 
 export const form = byId('settings', HTMLFormElement);
 
-export function field(name: string): HTMLInputElement {
+export function control(name: string): HTMLInputElement {
   return form.elements.namedItem(name) as HTMLInputElement;
 }
 
 export function readSettings(): Settings {
-  const instances = field('instances');
+  const instances = control('instances');
+  const colorBy = control('colorBy').value;
   return {
-    fly: field('camera').value === 'fly',
-    zUp: field('up').value === 'z',
-    colorBy: field('colorBy').value as ColorBy,
+    fly: control('camera').value === 'fly',
+    up: control('up').value as UpAxis,
+    colorBy,
+    field: colorBy.startsWith(FIELD) ? colorBy.slice(FIELD.length) : undefined,
+    low: control('low').valueAsNumber,
+    high: control('high').valueAsNumber,
+    lighting: control('lighting').value as Lighting,
     instances: Math.min(Math.max(Math.round(instances.valueAsNumber) || 1, 1), Number(instances.max)),
-    pixelError: 2 ** field('pixelError').valueAsNumber,
-    wireframe: field('wireframe').checked,
-    backFaces: field('backFaces').checked,
-    frozen: field('frozen').checked,
-    frustum: field('frustum').checked,
-    cone: field('cone').checked,
-    occlusion: field('occlusion').checked,
+    pixelError: 2 ** control('pixelError').valueAsNumber,
+    measure: control('measure').checked,
+    wireframe: control('wireframe').checked,
+    backFaces: control('backFaces').checked,
+    frozen: control('frozen').checked,
+    frustum: control('frustum').checked,
+    cone: control('cone').checked,
+    occlusion: control('occlusion').checked,
   };
 }

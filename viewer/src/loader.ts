@@ -1,15 +1,19 @@
 import type { Object3D, WebGLRenderer } from 'three';
+import type { KTX2Loader } from 'three/addons/loaders/KTX2Loader.js';
 import { LevelChain, type LevelChainOptions } from './chain/level-chain.js';
 import { ModelAsset } from './chain/model.js';
 import { messageOf, nameOf } from './download.js';
 import { HierarchyAsset } from './hierarchy/asset.js';
 import { Hierarchy, type HierarchyOptions } from './hierarchy/hierarchy.js';
+import { ImageDecoder } from './hierarchy/images.js';
 import { startRuntime } from './runtime.js';
 import { type Disposable, type Lease, SharedAssets } from './shared.js';
 
 export interface LoaderOptions {
   /** The bytes of GPU memory for each hierarchy file's geometry. The default is 256 MiB. */
   memoryBudget?: number;
+  /** For hierarchies' KTX2 images, with its support detected. By default one is made when an image needs it. */
+  ktx2Loader?: KTX2Loader;
 }
 
 async function acquire<T extends Disposable>(assets: SharedAssets<T>, url: string, name: string): Promise<Lease<T>> {
@@ -27,9 +31,10 @@ export class WhittleLoader {
 
   constructor(
     private readonly renderer: WebGLRenderer,
-    { memoryBudget = 256 * 2 ** 20 }: LoaderOptions = {},
+    { memoryBudget = 256 * 2 ** 20, ktx2Loader }: LoaderOptions = {},
   ) {
-    this.hierarchies = new SharedAssets((url) => HierarchyAsset.load(url, renderer, memoryBudget));
+    const decoder = new ImageDecoder(renderer, ktx2Loader);
+    this.hierarchies = new SharedAssets((url) => HierarchyAsset.load(url, renderer, memoryBudget, decoder));
   }
 
   /** The files that are loading or in use. */

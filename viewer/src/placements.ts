@@ -63,8 +63,12 @@ export class Placements {
     this.built = false;
   }
 
+  instanceInSlot(slot: number): number {
+    return this.items[ITEM_SIZE * slot + INSTANCE];
+  }
+
   matrixInSlot(slot: number, target: Matrix4): Matrix4 {
-    return target.fromArray(this.matrices, 16 * this.items[ITEM_SIZE * slot + INSTANCE]);
+    return target.fromArray(this.matrices, 16 * this.instanceInSlot(slot));
   }
 
   boundsOfSlots(first: number, end: number, target: Box3): Box3 {

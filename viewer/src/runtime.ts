@@ -18,13 +18,22 @@ export interface Exports {
   octree_cull(culling: boolean): number;
   status_message(status: Status): Address;
   open_head(bytes: Address, size: number): Status;
+  describe_attribute(index: number): void;
+  show_field(attribute: number, components: number): void;
+  describe_values(): void;
+  describe_label(index: number): void;
   find_asset(table: Address, asset: number): Status;
   check_asset(table: Address, asset: number, bytes: Address): Status;
   add_page(bytes: Address, size: number): Status;
   remove_page(page: number): void;
   decode_page(page: number): Status;
   select_cut(projectionScale: number, maxError: number, byFrustum: boolean, byCone: boolean): Status;
+  select_around(part: number): Status;
+  select_triangles(most: number): Status;
   describe_wanted(index: number): void;
+  describe_meshlet(page: number, meshlet: number): void;
+  decode_meshlet(page: number, meshlet: number): Status;
+  describe_triangle(triangle: number): void;
 }
 
 const BRIDGE_NUMBERS = 32;
@@ -59,10 +68,14 @@ export class Runtime {
     return address;
   }
 
+  /** A C string. */
+  textAt(address: Address): string {
+    const text = new Uint8Array(this.call.memory.buffer, address);
+    return new TextDecoder().decode(text.subarray(0, text.indexOf(0)));
+  }
+
   check(status: Status): void {
-    if (status === 0) return;
-    const text = new Uint8Array(this.call.memory.buffer, this.call.status_message(status));
-    throw new PermanentError(new TextDecoder().decode(text.subarray(0, text.indexOf(0))));
+    if (status !== 0) throw new PermanentError(this.textAt(this.call.status_message(status)));
   }
 
   setView(viewpoint: Viewpoint): void {

@@ -1,8 +1,13 @@
 import { after, before, describe } from 'node:test';
 import { chainTests } from './chains.js';
+import { failureTests } from './failures.js';
+import { firefoxTests } from './firefox.js';
 import { start, stop } from './harness.js';
+import { inspectionTests } from './inspection.js';
+import { movementTests } from './movement.js';
 import { pageTests } from './page.js';
 import { pictureTests } from './pictures.js';
+import { scanTests } from './scans.js';
 import { streamingTests } from './streaming.js';
 
 describe('viewer', () => {
@@ -12,4 +17,9 @@ describe('viewer', () => {
   describe('streaming', streamingTests);
   describe('level chains', chainTests);
   describe('the page', pageTests);
+  describe('scans', scanTests);
+  describe('moving about', movementTests);
+  describe('inspecting', inspectionTests);
+  describe('failures', failureTests);
+  describe('Firefox', firefoxTests);
 });

@@ -17,6 +17,8 @@ export function launchChromium() {
       '--use-angle=swiftshader',
       '--enable-unsafe-swiftshader',
       '--disable-quic',
+      '--disable-background-networking',
+      '--disable-component-update',
       '--enable-precise-memory-info',
       '--js-flags=--expose-gc',
     ],

@@ -6,7 +6,7 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symli
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { extname, join } from 'node:path';
-import { launchChromium, VIEWER, WHITTLE } from './browser.js';
+import { launchChromium, VIEWER, WHITTLE, withView } from './browser.js';
 
 const TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.css': 'text/css' };
 
@@ -24,10 +24,8 @@ export function whittle(...words) {
 }
 
 function makeMeshes() {
-  run(process.env.WHITTLE_PYTHON ?? '/usr/bin/python3', ['-B', join(VIEWER, 'tests/fixtures.py')]);
-  for (const name of ['ball.ply', 'pebble.ply', 'painted.ply', 'survey.ply', 'poster.obj'])
-    whittle('hierarchy', name, name.replace(/\.\w+$/, '.h5'));
-  whittle('simplify', 'pebble.ply', 'pebble-{}.glb', '--triangles', '600,100,20', '--compress', 'meshopt');
+  run(process.env.WHITTLE_PYTHON ?? '/usr/bin/python3', ['-B', join(VIEWER, 'tests/fixtures.py'), WHITTLE]);
+  cpSync(join(VIEWER, '../tests/e2e/released/0.1/hierarchy.h5'), join(folder, 'released.h5'));
 }
 
 /** Installs the packed module in another project, checks that project's types and bundles it. */
@@ -64,7 +62,6 @@ const server = createServer(async (request, response) => {
 
 export async function start() {
   makeMeshes();
-  buildProject();
   await once(server.listen(0, '127.0.0.1'), 'listening');
   site.address = `http://127.0.0.1:${server.address().port}`;
   browser = await launchChromium();
@@ -98,6 +95,7 @@ export async function withPage(use) {
 }
 
 export async function openProject(page) {
+  if (!existsSync(join(folder, 'project'))) buildProject();
   await page.goto(`${site.address}/project/dist/`);
 }
 
@@ -107,4 +105,21 @@ export function inProject(script, argument) {
     await openProject(page);
     return page.evaluate(script, argument);
   });
+}
+
+/** Runs `use` with the page that `whittle view` serves, which may ask for nothing from elsewhere. */
+export function withServedPage(names, use, ending = '') {
+  const paths = names.map((name) => join(folder, name));
+  return withView(paths, (address) =>
+    withPage(async (page) => {
+      const requested = [];
+      page.on('request', (request) => requested.push(request.url()));
+      await page.goto(address + ending);
+      await use(page);
+      assert.deepEqual(
+        requested.filter((url) => !url.startsWith(address) && !url.startsWith('blob:')),
+        [],
+      );
+    }),
+  );
 }

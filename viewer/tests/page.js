@@ -2,55 +2,15 @@ import assert from 'node:assert/strict';
 import { copyFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { it } from 'node:test';
-import { pageSettled, shownCount, withView } from './browser.js';
-import { folder, site, whittle, withPage } from './harness.js';
-
-/** The settled picture, as the brightness of each pixel by row, without the text over it. */
-async function picture(page) {
-  await pageSettled(page);
-  return page.evaluate(async () => {
-    // The canvas can be read only in the frame that drew it, so a setting is touched to ask for one.
-    document.querySelector('form').dispatchEvent(new Event('input'));
-    await new Promise(requestAnimationFrame);
-    const { width, height } = document.querySelector('canvas');
-    const context = new OffscreenCanvas(width, height).getContext('2d');
-    context.drawImage(document.querySelector('canvas'), 0, 0);
-    const { data } = context.getImageData(0, 0, width, height);
-    return Array.from({ length: height }, (_, y) =>
-      Array.from({ length: width }, (_, x) => data[4 * (y * width + x) + 1]),
-    );
-  });
-}
-
-const BACKGROUND = 0x17;
-const covered = (rows) => rows.flat().filter((value) => value !== BACKGROUND).length;
-
-function differing(a, b) {
-  const others = b.flat();
-  return a.flat().filter((value, i) => Math.abs(value - others[i]) > 8).length;
-}
+import { pageSettled, shownCount } from './browser.js';
+import { folder, site, whittle, withPage, withServedPage } from './harness.js';
+import { covered, differing, picture } from './pixels.js';
 
 async function drag(page) {
   await page.mouse.move(100, 120);
   await page.mouse.down();
   await page.mouse.move(130, 130);
   await page.mouse.up();
-}
-
-function withServedPage(names, use) {
-  const paths = names.map((name) => join(folder, name));
-  return withView(paths, (address) =>
-    withPage(async (page) => {
-      const requested = [];
-      page.on('request', (request) => requested.push(request.url()));
-      await page.goto(address);
-      await use(page);
-      assert.deepEqual(
-        requested.filter((url) => !url.startsWith(address) && !url.startsWith('blob:')),
-        [],
-      );
-    }),
-  );
 }
 
 export function pageTests() {

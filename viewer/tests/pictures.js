@@ -1,13 +1,7 @@
 import assert from 'node:assert/strict';
 import { it } from 'node:test';
 import { inProject } from './harness.js';
-
-function assertNear(actual, expected, tolerance) {
-  assert.ok(
-    actual.every((value, i) => Math.abs(value - expected[i]) <= tolerance),
-    `${actual} is not ${expected}`,
-  );
-}
+import { assertNear } from './pixels.js';
 
 export function pictureTests() {
   it('is the same with culling on and off, in one draw call', async () => {
@@ -97,7 +91,7 @@ export function pictureTests() {
     assert.equal(result.holesAfterJump, 0);
   });
 
-  it('shows vertex colours and normals', async () => {
+  it('shows vertex colours, and normals of any length', async () => {
     const result = await inProject(async () => {
       const stage = new Stage();
       await stage.open('/painted.h5');

@@ -1,4 +1,4 @@
-/* One hierarchy's runtime, with its structures flattened into numbers for src/hierarchy/stream.ts. */
+/* One hierarchy's runtime, with its structures flattened into numbers for src/hierarchy/. */
 #include "bridge.h"
 #include "pack.h"
 #include <stdlib.h>
@@ -11,6 +11,8 @@
 enum { WANTED_CAPACITY = 256 };
 
 static whittle_hierarchy *hierarchy;
+static meshlet decoded;
+static shown_field field;
 static packed_page packed;
 static whittle_cut_request wanted[WANTED_CAPACITY];
 static whittle_cut cut = {.wanted = wanted, .wanted_capacity = WANTED_CAPACITY};
@@ -25,7 +27,9 @@ whittle_cut_status EXPORT(open_head)(const void *bytes, size_t size)
     const whittle_cut_status status = whittle_cut_open(bytes, size, &hierarchy);
     if (status != WHITTLE_CUT_OK)
         return status;
-    const whittle_cut_info *info = whittle_cut_describe(hierarchy);
+    if (!meshlet_open(&decoded, hierarchy))
+        return WHITTLE_CUT_NO_MEMORY;
+    const whittle_cut_info *info = decoded.info;
     double clusters = 0, page_bytes = 0;
     for (uint32_t level = 0; level < info->level_count; level++) {
         clusters += (double)info->levels[level].clusters;
@@ -34,9 +38,30 @@ whittle_cut_status EXPORT(open_head)(const void *bytes, size_t size)
     GIVE(XYZ(info->origin), XYZ(info->lower), XYZ(info->upper), info->grid, (double)info->levels[0].triangles,
          clusters, info->level_count, info->page_count, page_bytes, info->max_triangles, info->max_vertices,
          info->asset_count, (double)info->asset_table.offset, (double)info->asset_table.size,
-         !!find_attribute(info, WHITTLE_CUT_COLOR), !!find_attribute(info, WHITTLE_CUT_NORMAL),
-         !!find_attribute(info, WHITTLE_CUT_TEXCOORD), !!find_attribute(info, WHITTLE_CUT_MATERIAL));
+         info->attribute_count, !!decoded.color, !!decoded.normal, !!decoded.texcoord, !!decoded.material);
     return WHITTLE_CUT_OK;
+}
+
+void EXPORT(describe_attribute)(uint32_t index)
+{
+    const whittle_cut_attribute *attribute = &decoded.info->attributes[index];
+    GIVE(attribute->kind, ADDRESS(attribute->name));
+}
+
+/* For the pages that are decoded from now on. No components bring the colours back. */
+void EXPORT(show_field)(uint32_t attribute, uint32_t components)
+{
+    field = field_of(components ? &decoded.info->attributes[attribute] : NULL, components);
+}
+
+void EXPORT(describe_values)(void)
+{
+    GIVE(field.base, field.low, field.high, field.label_count, LISTED_LABELS);
+}
+
+void EXPORT(describe_label)(uint32_t index)
+{
+    GIVE(field.labels[index], label_color(field.labels[index]));
 }
 
 whittle_cut_status EXPORT(find_asset)(const void *table, uint32_t asset)
@@ -70,7 +95,7 @@ whittle_cut_status EXPORT(decode_page)(uint32_t number)
     whittle_cut_page page;
     if (!whittle_cut_describe_page(hierarchy, number, &page))
         return WHITTLE_CUT_MISUSE;
-    const whittle_cut_status status = pack_page(hierarchy, &page, &packed);
+    const whittle_cut_status status = pack_page(&decoded, &field, &page, &packed);
     GIVE(XYZ(packed.lower), XYZ(packed.upper), page.cluster_count, ADDRESS(packed.words), packed.texel_count,
          ADDRESS(packed.pieces), packed.piece_count);
     return status;
@@ -87,20 +112,13 @@ static bool make_room(void)
     return cut.clusters && cut.used;
 }
 
-/* Takes the transform. */
-whittle_cut_status EXPORT(select_cut)(double projection_scale, double max_error, bool by_frustum,
-                                      bool by_cone)
+static whittle_cut_status select_with_transform(whittle_cut_query *query)
 {
-    whittle_cut_query query = {.eye = {XYZ(bridge_eye)},
-                               .projection_scale = projection_scale,
-                               .max_error = max_error,
-                               .frustum = by_frustum ? &bridge_frustum : NULL,
-                               .cull_backfaces = by_cone};
-    memcpy(query.transform, bridge_numbers, sizeof query.transform);
-    whittle_cut_status status = whittle_cut_select(hierarchy, &query, &cut);
+    memcpy(query->transform, bridge_numbers, sizeof query->transform);
+    whittle_cut_status status = whittle_cut_select(hierarchy, query, &cut);
     if (status == WHITTLE_CUT_OK &&
         (cut.cluster_count > cut.cluster_capacity || cut.used_count > cut.used_capacity))
-        status = make_room() ? whittle_cut_select(hierarchy, &query, &cut) : WHITTLE_CUT_NO_MEMORY;
+        status = make_room() ? whittle_cut_select(hierarchy, query, &cut) : WHITTLE_CUT_NO_MEMORY;
     GIVE(ADDRESS(cut.clusters), cut.cluster_count, ADDRESS(cut.used), cut.used_count,
          cut.wanted_count < WANTED_CAPACITY ? cut.wanted_count : WANTED_CAPACITY, cut.counts.culled_by_sphere,
          cut.counts.culled_by_box, cut.counts.culled_by_cone,
@@ -108,8 +126,58 @@ whittle_cut_status EXPORT(select_cut)(double projection_scale, double max_error,
     return status;
 }
 
+/* Takes the transform. */
+whittle_cut_status EXPORT(select_cut)(double projection_scale, double max_error, bool by_frustum,
+                                      bool by_cone)
+{
+    return select_with_transform(&(whittle_cut_query){.eye = {XYZ(bridge_eye)},
+                                                      .projection_scale = projection_scale,
+                                                      .max_error = max_error,
+                                                      .frustum = by_frustum ? &bridge_frustum : NULL,
+                                                      .cull_backfaces = by_cone});
+}
+
+/* Takes the transform, and then a point. Nothing is culled, and errors are `part` of their distance. */
+whittle_cut_status EXPORT(select_around)(double part)
+{
+    return select_with_transform(
+        &(whittle_cut_query){.eye = {XYZ(bridge_numbers + 16)}, .projection_scale = 1, .max_error = part});
+}
+
+/* Takes the transform. */
+whittle_cut_status EXPORT(select_triangles)(uint32_t most)
+{
+    return select_with_transform(&(whittle_cut_query){.max_triangles = most});
+}
+
 void EXPORT(describe_wanted)(uint32_t index)
 {
     const whittle_cut_request *request = &wanted[index];
     GIVE(request->page, (double)request->range.offset, (double)request->range.size, request->priority);
+}
+
+/* Gives its box on the grid. */
+void EXPORT(describe_meshlet)(uint32_t page, uint32_t number)
+{
+    whittle_cut_cluster cluster = {0};
+    whittle_cut_describe_cluster(hierarchy, page, number, &cluster);
+    GIVE(XYZ(cluster.lower), XYZ(cluster.upper), cluster.triangle_count);
+}
+
+whittle_cut_status EXPORT(decode_meshlet)(uint32_t page, uint32_t number)
+{
+    return meshlet_decode(&decoded, page, number);
+}
+
+/* Of the meshlet that was decoded last: its corners on the grid, their values if a field is shown, and its
+ * material. */
+void EXPORT(describe_triangle)(uint32_t triangle)
+{
+    for (uint32_t corner = 0; corner < 3; corner++) {
+        const uint32_t vertex = decoded.corners[3 * triangle + corner];
+        for (uint32_t axis = 0; axis < 3; axis++)
+            bridge_numbers[3 * corner + axis] = decoded.positions[3 * vertex + axis];
+        bridge_numbers[9 + corner] = field.attribute ? field_value(&field, meshlet_row(&decoded, vertex)) : 0;
+    }
+    bridge_numbers[12] = meshlet_material(&decoded, triangle);
 }

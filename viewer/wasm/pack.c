@@ -2,27 +2,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { LIMIT = WHITTLE_CUT_CLUSTER_LIMIT };
-_Static_assert(2 * LIMIT + LIMIT / 4 + LIMIT <= BLOCK_TEXELS, "the largest cluster fits a block");
+_Static_assert(2 * MESHLET_LIMIT + MESHLET_LIMIT / 4 + MESHLET_LIMIT <= BLOCK_TEXELS,
+               "the largest meshlet fits a block");
 
-typedef struct decoded {
-    const whittle_cut_attribute *color, *normal, *texcoord, *material;
-    uint32_t row_width, level, number;
-    float error;
-    whittle_cut_cluster cluster;
-    whittle_cut_word *rows;
-    int32_t positions[3 * LIMIT];
-    uint8_t corners[3 * LIMIT];
-    uint32_t materials[LIMIT], material_count;
-} decoded;
-
-const whittle_cut_attribute *find_attribute(const whittle_cut_info *info, whittle_cut_attribute_kind kind)
-{
-    for (uint32_t i = 0; i < info->attribute_count; i++)
-        if (info->attributes[i].kind == kind)
-            return &info->attributes[i];
-    return NULL;
-}
+typedef struct material_list {
+    uint32_t labels[MESHLET_LIMIT], count;
+} material_list;
 
 static uint32_t bits_of(float real)
 {
@@ -40,50 +25,59 @@ static uint32_t scaled(float real, float least, float scale)
     return (uint32_t)lrintf(scale * (real > 1 ? 1 : real > least ? real : least));
 }
 
-static uint32_t *write_vertex(const decoded *source, uint32_t vertex, uint32_t *to)
+static uint32_t color_word(const meshlet *source, const whittle_cut_word *row)
 {
-    const whittle_cut_word *row = source->rows + vertex * source->row_width;
-    for (uint32_t axis = 0; axis < 3; axis++)
-        *to++ = (uint32_t)source->positions[3 * vertex + axis];
     uint32_t color = 0;
     for (uint32_t channel = 0; channel < 4; channel++)
         color |= scaled(component(row, source->color, channel, 1), 0, UINT8_MAX) << 8 * channel;
-    *to++ = color;
+    return color;
+}
+
+/* Files may hold normals of any length. */
+static uint32_t *write_normal(const meshlet *source, const whittle_cut_word *row, uint32_t *to)
+{
+    float normal[3];
+    for (uint32_t axis = 0; axis < 3; axis++)
+        normal[axis] = component(row, source->normal, axis, 0);
+    const float length = sqrtf(normal[0] * normal[0] + normal[1] * normal[1] + normal[2] * normal[2]);
+    const float scale = isnormal(length) ? 1 / length : 0;
+    *to++ = (scaled(scale * normal[0], -1, INT16_MAX) & UINT16_MAX) | scaled(scale * normal[1], -1, INT16_MAX)
+                                                                          << 16;
+    *to++ = bits_of(scale * normal[2]);
+    return to;
+}
+
+static uint32_t *write_vertex(const meshlet *source, shown_field *field, uint32_t vertex, uint32_t *to)
+{
+    const whittle_cut_word *row = meshlet_row(source, vertex);
+    for (uint32_t axis = 0; axis < 3; axis++)
+        *to++ = (uint32_t)source->positions[3 * vertex + axis];
+    *to++ = field->attribute ? field_word(field, row) : color_word(source, row);
     if (!source->normal && !source->texcoord)
         return to;
     *to++ = bits_of(component(row, source->texcoord, 0, 0));
     *to++ = bits_of(1 - component(row, source->texcoord, 1, 0));
-    *to++ = (scaled(component(row, source->normal, 0, 0), -1, INT16_MAX) & UINT16_MAX) |
-            scaled(component(row, source->normal, 1, 0), -1, INT16_MAX) << 16;
-    *to++ = bits_of(component(row, source->normal, 2, 0));
-    return to;
+    return write_normal(source, row, to);
 }
 
-static uint32_t material_of(const decoded *source, uint32_t triangle)
+static void list_materials(const meshlet *source, material_list *materials)
 {
-    if (!source->material)
-        return UINT32_MAX;
-    return source->rows[source->corners[3 * triangle] * source->row_width + source->material->offset].label;
-}
-
-static void list_materials(decoded *source)
-{
-    source->material_count = 0;
+    materials->count = 0;
     for (uint32_t triangle = 0; triangle < source->cluster.triangle_count; triangle++) {
-        const uint32_t material = material_of(source, triangle);
+        const uint32_t material = meshlet_material(source, triangle);
         uint32_t known = 0;
-        while (known < source->material_count && source->materials[known] != material)
+        while (known < materials->count && materials->labels[known] != material)
             known++;
-        if (known == source->material_count)
-            source->materials[source->material_count++] = material;
+        if (known == materials->count)
+            materials->labels[materials->count++] = material;
     }
 }
 
-static uint32_t *write_triangles(const decoded *source, uint32_t material, uint32_t *to)
+static uint32_t *write_triangles(const meshlet *source, uint32_t material, uint32_t *to)
 {
     for (uint32_t triangle = 0; triangle < source->cluster.triangle_count; triangle++) {
         const uint8_t *corners = source->corners + 3 * triangle;
-        if (material_of(source, triangle) == material)
+        if (meshlet_material(source, triangle) == material)
             *to++ = corners[0] | (uint32_t)corners[1] << 8 | (uint32_t)corners[2] << 16;
     }
     return to;
@@ -100,8 +94,8 @@ static bool reserve(packed_page *packed)
         packed->words = words;
         packed->block_capacity = blocks;
     }
-    if (packed->piece_count + LIMIT > packed->piece_capacity) {
-        const uint32_t count = 2 * packed->piece_capacity + LIMIT;
+    if (packed->piece_count + MESHLET_LIMIT > packed->piece_capacity) {
+        const uint32_t count = 2 * packed->piece_capacity + MESHLET_LIMIT;
         piece *pieces = reallocarray(packed->pieces, count, sizeof *pieces);
         if (!pieces)
             return false;
@@ -111,30 +105,32 @@ static bool reserve(packed_page *packed)
     return true;
 }
 
-static void write_cluster(const decoded *source, packed_page *packed)
+static void write_meshlet(const meshlet *source, shown_field *field, uint32_t level, uint32_t number,
+                          packed_page *packed)
 {
+    material_list materials;
+    list_materials(source, &materials);
     const uint32_t vertex_texels =
         source->cluster.vertex_count * (source->normal || source->texcoord ? 2 : 1);
     const uint32_t body_texels = vertex_texels + (source->cluster.triangle_count + 3) / 4;
     const uint32_t room = BLOCK_TEXELS - packed->texel_count % BLOCK_TEXELS;
-    const uint32_t start = packed->texel_count + (body_texels + source->material_count > room ? room : 0);
+    const uint32_t start = packed->texel_count + (body_texels + materials.count > room ? room : 0);
 
     uint32_t *to = packed->words + 4 * start;
     for (uint32_t vertex = 0; vertex < source->cluster.vertex_count; vertex++)
-        to = write_vertex(source, vertex, to);
-    for (uint32_t i = 0; i < source->material_count; i++) {
+        to = write_vertex(source, field, vertex, to);
+    for (uint32_t i = 0; i < materials.count; i++) {
         const uint32_t texel = start + body_texels + i;
         uint32_t *header = packed->words + 4 * texel, *first = to;
-        to = write_triangles(source, source->materials[i], to);
+        to = write_triangles(source, materials.labels[i], to);
         const uint32_t triangles = (uint32_t)(to - first);
         header[0] = texel - start;
         header[1] = (uint32_t)(header - first);
-        header[2] = triangles | source->level << 16;
-        header[3] = bits_of(source->error);
-        packed->pieces[packed->piece_count++] =
-            (piece){source->number, texel, source->materials[i], triangles};
+        header[2] = triangles | level << 16;
+        header[3] = bits_of((float)(source->cluster.own.error / source->info->grid));
+        packed->pieces[packed->piece_count++] = (piece){number, texel, materials.labels[i], triangles};
     }
-    packed->texel_count = start + body_texels + source->material_count;
+    packed->texel_count = start + body_texels + materials.count;
 }
 
 static void enclose(const whittle_cut_info *info, const whittle_cut_cluster *cluster, packed_page *packed)
@@ -147,32 +143,17 @@ static void enclose(const whittle_cut_info *info, const whittle_cut_cluster *clu
     }
 }
 
-whittle_cut_status pack_page(const whittle_hierarchy *hierarchy, const whittle_cut_page *page,
+whittle_cut_status pack_page(meshlet *source, shown_field *field, const whittle_cut_page *page,
                              packed_page *packed)
 {
-    const whittle_cut_info *info = whittle_cut_describe(hierarchy);
-    decoded source = {.color = find_attribute(info, WHITTLE_CUT_COLOR),
-                      .normal = find_attribute(info, WHITTLE_CUT_NORMAL),
-                      .texcoord = find_attribute(info, WHITTLE_CUT_TEXCOORD),
-                      .material = find_attribute(info, WHITTLE_CUT_MATERIAL),
-                      .row_width = info->row_width,
-                      .level = page->level,
-                      .rows = calloc(info->row_width + 1, LIMIT * sizeof(whittle_cut_word))};
-    whittle_cut_status status = WHITTLE_CUT_OK;
     packed->texel_count = packed->piece_count = 0;
-    for (; source.number < page->cluster_count; source.number++) {
-        status = source.rows && reserve(packed)
-                     ? whittle_cut_decode(hierarchy, page->number, source.number, source.positions,
-                                          source.rows, source.corners)
-                     : WHITTLE_CUT_NO_MEMORY;
+    for (uint32_t number = 0; number < page->cluster_count; number++) {
+        const whittle_cut_status status =
+            reserve(packed) ? meshlet_decode(source, page->number, number) : WHITTLE_CUT_NO_MEMORY;
         if (status != WHITTLE_CUT_OK)
-            break;
-        whittle_cut_describe_cluster(hierarchy, page->number, source.number, &source.cluster);
-        source.error = (float)(source.cluster.own.error / info->grid);
-        enclose(info, &source.cluster, packed);
-        list_materials(&source);
-        write_cluster(&source, packed);
+            return status;
+        enclose(source->info, &source->cluster, packed);
+        write_meshlet(source, field, page->level, number, packed);
     }
-    free(source.rows);
-    return status;
+    return WHITTLE_CUT_OK;
 }

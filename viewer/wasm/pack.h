@@ -2,12 +2,13 @@
  *
  * A meshlet lies within one block: its vertices, its triangles (a word each, a byte a corner), and then a
  * header for each piece, which is the meshlet's triangles of one material.
- *   vertex: x, y, z on the grid, RGBA; then, with normals or texture coordinates: u, v, normal x and y,
- * normal z header: texels back to the vertices, words back to the triangles, triangles | level << 16, error
- * in steps
- */
+ * - Vertex: x, y, z on the grid, and RGBA or the shown field's word. With normals or texture coordinates,
+ *   a second texel: u, v, normal x and y, normal z.
+ * - Header: texels back to the vertices, words back to the triangles, triangles | level << 16, and the error
+ *   in steps. */
 #pragma once
-#include <whittle/cut.h>
+#include "field.h"
+#include "meshlet.h"
 
 enum { BLOCK_TEXELS = 1024 };
 
@@ -23,8 +24,6 @@ typedef struct packed_page {
     uint32_t texel_count, piece_count, block_capacity, piece_capacity;
 } packed_page;
 
-/* The first attribute of a kind, or NULL. */
-const whittle_cut_attribute *find_attribute(const whittle_cut_info *info, whittle_cut_attribute_kind kind);
-
-whittle_cut_status pack_page(const whittle_hierarchy *hierarchy, const whittle_cut_page *page,
+/* Decodes through `source`. */
+whittle_cut_status pack_page(meshlet *source, shown_field *field, const whittle_cut_page *page,
                              packed_page *packed);

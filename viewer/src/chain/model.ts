@@ -111,7 +111,7 @@ export class ModelAsset {
   ) {}
 
   static async load(url: string): Promise<ModelAsset> {
-    const bytes = await retried(async () => (await request(url)).arrayBuffer());
+    const bytes = await retried(() => request(url, (response) => response.arrayBuffer()));
     const loader = new GLTFLoader().setMeshoptDecoder(MeshoptDecoder);
     const { scene, asset } = await loader.parseAsync(bytes, new URL('.', url).href);
     if (!(scene as Object3D | undefined)) throw new Error('the model is empty');

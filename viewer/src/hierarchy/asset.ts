@@ -1,10 +1,11 @@
-import { Box3, type Material, type WebGLRenderer } from 'three';
-import { disposeWithTextures } from '../chain/model.js';
+import { Box3, type WebGLRenderer } from 'three';
 import { PermanentError, RemoteFile } from '../download.js';
 import { type Runtime, startRuntime } from '../runtime.js';
+import { Appearance } from './appearance.js';
 import { Fetcher, type Wanted } from './fetcher.js';
+import { ShownField } from './fields.js';
 import { boxAt, type Head, openHead, STREAM_OFFSET } from './head.js';
-import { loadMaterials } from './materials.js';
+import type { ImageDecoder } from './images.js';
 import { type Page, Pool } from './pool.js';
 
 /** What one object's cut rests on, and what it lacks. */
@@ -30,21 +31,18 @@ export class HierarchyAsset {
   /** Coarse levels may reach outside the input's box. */
   readonly boxOfAllLevels = new Box3();
   readonly demands = new Set<Demand>();
-  /** By label. It is empty until their textures have arrived. */
-  materials: readonly Material[] = [];
+  readonly appearance: Appearance;
+  readonly shownField: ShownField;
   /** Changes whenever a cut might. */
   version = 0;
   /** The least pixel error whose cuts fit the budget; 0 while they all do. */
   errorFloor = 0;
 
   private readonly fetcher: Fetcher;
-  private loadingMaterials = false;
-  private materialsError: Error | undefined;
   private mayRefine = false;
   private overflowed = false;
   private admittedBytes = 0;
   private admittedBlocks = 0;
-  private disposed = false;
 
   private constructor(
     readonly file: RemoteFile,
@@ -52,6 +50,7 @@ export class HierarchyAsset {
     private readonly renderer: WebGLRenderer,
     start: Uint8Array,
     budget: number,
+    decoder: ImageDecoder,
   ) {
     const address = runtime.copyIn(start);
     this.head = openHead(runtime, address, start.length);
@@ -63,21 +62,32 @@ export class HierarchyAsset {
     );
     this.admitCoarsest(address, start.length);
     renderer.domElement.addEventListener('webglcontextrestored', this.restore);
-    if (this.head.info.hasMaterials) void this.fetchMaterials();
+    this.shownField = new ShownField(runtime, this.head.info.fields, this.restore);
+    this.appearance = new Appearance(file, runtime, this.head, decoder, () => this.version++);
   }
 
-  static async load(url: string, renderer: WebGLRenderer, budget: number): Promise<HierarchyAsset> {
+  static async load(
+    url: string,
+    renderer: WebGLRenderer,
+    budget: number,
+    decoder: ImageDecoder,
+  ): Promise<HierarchyAsset> {
     const file = new RemoteFile(url);
     const [runtime, start] = await Promise.all([startRuntime(), file.read(STREAM_OFFSET, FIRST_READ)]);
-    return new HierarchyAsset(file, runtime, renderer, start, budget);
+    return new HierarchyAsset(file, runtime, renderer, start, budget, decoder);
   }
 
   get idle(): boolean {
-    return this.fetcher.idle && !this.loadingMaterials;
+    return this.fetcher.idle && this.appearance.jobs.idle;
   }
 
   get error(): Error | undefined {
-    return this.fetcher.error ?? this.materialsError;
+    return this.fetcher.error ?? this.appearance.jobs.error;
+  }
+
+  retry(): void {
+    this.fetcher.retry();
+    this.appearance.jobs.retry();
   }
 
   /** Call after `demand` has changed. Keeps the pages of all users, and asks for as many of its own as fit. */
@@ -85,7 +95,7 @@ export class HierarchyAsset {
     this.pool.tick();
     this.demands.forEach(this.holdPages);
     this.mayRefine ||= viewChanged;
-    if (demand.wanted.size === 0) this.refine();
+    if (demand.wanted.size === 0) this.rest();
     else if (this.overflowed || !this.requestWanted(demand)) this.coarsen(demand.threshold);
     this.overflowed = false;
   }
@@ -98,11 +108,10 @@ export class HierarchyAsset {
   }
 
   dispose(): void {
-    this.disposed = true;
     this.renderer.domElement.removeEventListener('webglcontextrestored', this.restore);
     this.fetcher.close();
     this.pool.texels.dispose();
-    this.materials.forEach(disposeWithTextures);
+    this.appearance.dispose();
   }
 
   /** False if the budget has no room for even the most urgent page. */
@@ -127,7 +136,9 @@ export class HierarchyAsset {
     this.version++;
   }
 
-  private refine(): void {
+  /** With nothing left to fetch, there may be room for a finer cut. */
+  private rest(): void {
+    this.fetcher.request([]);
     if (this.errorFloor === 0 || !this.mayRefine || this.pool.heldBlocks > ROOMY * this.pool.blockCount) return;
     this.errorFloor = this.errorFloor > LEAST_FLOOR ? this.errorFloor / ERROR_STEP : 0;
     this.version++;
@@ -166,18 +177,6 @@ export class HierarchyAsset {
     this.admittedBytes += size;
     this.admittedBlocks += page.blocks.length;
     return true;
-  }
-
-  private async fetchMaterials(): Promise<void> {
-    this.loadingMaterials = true;
-    try {
-      this.materials = await loadMaterials(this.file, this.runtime, this.head, this.renderer);
-      if (this.disposed) this.materials.forEach(disposeWithTextures);
-    } catch (error) {
-      this.materialsError = error as Error;
-    }
-    this.loadingMaterials = false;
-    this.version++;
   }
 
   private readonly holdPages = ({ used, usedCount }: Demand): void => {

@@ -4,6 +4,8 @@ import { type Page, PIECE_MATERIAL, PIECE_SIZE, PIECE_TEXEL, PIECE_TRIANGLES } f
 import { TexelList } from './texels.js';
 
 const ENTRY_SIZE = 3;
+/** Firefox drops a draw call with more (its setting webgl.max-vert-ids-per-draw). */
+const MOST_VERTICES = 30_000_000;
 const inverse = new Matrix4();
 const anchor = new Vector3();
 const offset = new Vector3();
@@ -43,7 +45,8 @@ export class DrawList {
 
   /** The anchor is the model's grid point nearest the eye; the matrix takes steps from it to offsets from the eye. */
   addInstance(modelToObject: Matrix4, eye: Vector3): void {
-    const { origin, grid, box } = this.head;
+    const { origin, box } = this.head;
+    const { grid } = this.head.info;
     const { words, floats } = this.instances;
     const at = 16 * this.instanceCount++;
     anchor.copy(eye).applyMatrix4(inverse.copy(modelToObject).invert()).clamp(box.min, box.max);
@@ -75,7 +78,7 @@ export class DrawList {
     }
   }
 
-  /** Uploads the list, and leaves in `drawn` the vertex range of each material that shows. */
+  /** Uploads the list, and leaves in `drawn` the vertex ranges of the materials that show. */
   finish(drawn: GeometryGroup[]): void {
     const { entries, entryCount, groups, draws } = this;
     const texels = Math.ceil(entryCount / 2);
@@ -90,12 +93,16 @@ export class DrawList {
     draws.upload(texels);
     this.instances.upload(4 * this.instanceCount);
 
+    const pieceVertices = 3 * this.head.maxTriangles;
+    const mostPieces = Math.floor(MOST_VERTICES / pieceVertices);
     let shown = 0;
-    for (const group of groups) {
-      group.start *= 3 * this.head.maxTriangles;
-      group.count *= 3 * this.head.maxTriangles;
-      if (group.count > 0) drawn[shown++] = group;
-    }
+    for (const { start, count, materialIndex } of groups)
+      for (let first = 0; first < count; first += mostPieces) {
+        const range = (drawn[shown++] ??= { start: 0, count: 0 });
+        range.start = (start + first) * pieceVertices;
+        range.count = Math.min(count - first, mostPieces) * pieceVertices;
+        range.materialIndex = materialIndex;
+      }
     drawn.length = shown;
   }
 

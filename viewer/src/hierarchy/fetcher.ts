@@ -1,4 +1,4 @@
-import { PermanentError, type RemoteFile } from '../download.js';
+import { PermanentError, type RemoteFile, REST_MS, sleep } from '../download.js';
 import { type Range, STREAM_OFFSET } from './head.js';
 
 export interface Wanted extends Range {
@@ -16,7 +16,6 @@ interface Run {
 const PARALLEL_REQUESTS = 6;
 const LARGEST_GAP = 16 << 10;
 const LARGEST_REQUEST = 256 << 10;
-const REST_MS = 2000;
 
 /** The most urgent comes last. */
 function coalesce(wanted: Wanted[]): Run[] {
@@ -68,6 +67,15 @@ export class Fetcher {
   request(wanted: Wanted[]): void {
     this.queue = coalesce(wanted);
     this.pump();
+    // What failed is no longer wanted.
+    if (this.idle) this.passingError = undefined;
+  }
+
+  /** Accepts the pages that it had given up on. */
+  retry(): void {
+    this.hopeless.clear();
+    this.lastingError = undefined;
+    this.onChange();
   }
 
   close(): void {
@@ -116,7 +124,7 @@ export class Fetcher {
     if (error instanceof PermanentError || this.closed) return this.giveUp(pages, error);
     this.passingError = error;
     this.onChange();
-    await new Promise((resolve) => setTimeout(resolve, REST_MS));
+    await sleep(REST_MS);
   }
 
   private giveUp(pages: readonly Wanted[], error: Error): void {

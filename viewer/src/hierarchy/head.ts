@@ -1,11 +1,15 @@
 import { Box3, Vector3 } from 'three';
 import type { Runtime } from '../runtime.js';
+import { type Field, listFields } from './fields.js';
 
 export interface HierarchyInfo {
   /** At the finest level. */
   readonly triangles: number;
   readonly clusters: number;
   readonly levels: number;
+  /** The step of the positions, in model units. */
+  readonly grid: number;
+  readonly fields: readonly Field[];
   readonly hasColors: boolean;
   readonly hasNormals: boolean;
   readonly hasTexcoords: boolean;
@@ -17,7 +21,6 @@ export interface Head {
   readonly info: HierarchyInfo;
   readonly origin: Vector3;
   readonly box: Box3;
-  readonly grid: number;
   readonly pageCount: number;
   readonly firstPage: number;
   readonly pageBytes: number;
@@ -55,15 +58,18 @@ export function openHead(runtime: Runtime, address: number, size: number): Head 
     assetCount,
     tableOffset,
     tableSize,
+    attributeCount,
   ] = numbers.subarray(9);
-  const [hasColors, hasNormals, hasTexcoords, hasMaterials] = Array.from(numbers.subarray(20), Boolean);
+  const [hasColors, hasNormals, hasTexcoords, hasMaterials] = Array.from(numbers.subarray(21), Boolean);
+  const origin = new Vector3().fromArray(numbers);
+  const box = boxAt(numbers, 3);
+  const fields = listFields(runtime, attributeCount);
   return {
-    info: { triangles, clusters, levels, hasColors, hasNormals, hasTexcoords, hasMaterials },
-    origin: new Vector3().fromArray(numbers),
-    box: boxAt(numbers, 3),
+    info: { triangles, clusters, levels, grid, fields, hasColors, hasNormals, hasTexcoords, hasMaterials },
+    origin,
+    box,
     firstPage: tableOffset - pageBytes,
     assetTable: { offset: tableOffset, size: tableSize },
-    grid,
     pageCount,
     pageBytes,
     maxTriangles,

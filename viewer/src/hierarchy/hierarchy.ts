@@ -1,13 +1,26 @@
-import { Box3, type Camera, type Material, Matrix4, type WebGLRenderer } from 'three';
+import {
+  Box3,
+  type Camera,
+  type Intersection,
+  type Material,
+  Matrix4,
+  type Raycaster,
+  Vector2,
+  type Vector3,
+  type WebGLRenderer,
+} from 'three';
 import { Placed, type PlacedOptions } from '../placed.js';
 import type { Runtime } from '../runtime.js';
 import type { Lease } from '../shared.js';
 import type { HierarchyAsset } from './asset.js';
+import { type ColorBy, LIGHTING, type Lighting, SHOWS } from './coloring.js';
 import { DrawList } from './draw-list.js';
+import type { FieldValues } from './fields.js';
 import type { HierarchyInfo } from './head.js';
 import { Occlusion } from './occlusion.js';
+import { Queries } from './queries.js';
 import { Selection } from './selection.js';
-import { COLOR_BY, type ColorBy, type Uniforms } from './shading.js';
+import type { Uniforms } from './shading.js';
 import { Surface } from './surface.js';
 
 export interface HierarchyOptions extends PlacedOptions {
@@ -26,6 +39,9 @@ export class Hierarchy extends Placed {
   /** Draws both sides, whatever the materials say. */
   backFaces = false;
   colorBy: ColorBy = 'material';
+  /** The values at the ends of the ramp, for `field`. By default they are those of `fieldValues`. */
+  fieldRange: readonly [number, number] | undefined;
+  lighting: Lighting = 'material';
   /** Draws the edges over the surface. */
   wireframe = false;
   readonly info: HierarchyInfo;
@@ -35,6 +51,7 @@ export class Hierarchy extends Placed {
   private readonly occlusion: Occlusion;
   private readonly selection: Selection;
   private readonly surface: Surface;
+  private readonly queries: Queries;
   private readonly uniforms: Uniforms;
   private version = -1;
   private arrangement = -1;
@@ -59,19 +76,41 @@ export class Hierarchy extends Placed {
       whittlePool: { value: asset.pool.texels.texture },
       whittleDraws: this.list.draws.uniform,
       whittleInstances: this.list.instances.uniform,
-      whittleColorBy: { value: 0 },
+      whittleShows: { value: 0 },
+      whittleLighting: { value: 0 },
+      whittleRange: { value: new Vector2() },
       whittleWireframe: { value: false },
       whittleErrorScale: { value: 0 },
     };
     this.surface = new Surface(asset.head, this.uniforms);
+    this.queries = new Queries(asset, this.placements, this.normalization, this.matrixWorld);
     this.add(this.surface, this.occlusion.probes);
     asset.demands.add(this.selection);
     renderer.domElement.addEventListener('webglcontextrestored', this.restore);
   }
 
-  /** This object's own copies, by label, and last the one for triangles without any. The file's arrive with their textures. */
+  /** This object's own copies, by label, and last the one for triangles without any. The file's arrive before their textures. */
   get materials(): readonly Material[] {
     return this.surface.material;
+  }
+
+  /** One of `info.fields`, shown in place of the materials' colours. It is the same for all objects of one URL. */
+  get field(): string | undefined {
+    return this.asset.shownField.field?.name;
+  }
+
+  set field(name: string | undefined) {
+    this.asset.shownField.show(name);
+  }
+
+  /** What `field` holds in the pages that have arrived so far. */
+  get fieldValues(): FieldValues {
+    return this.asset.shownField.values();
+  }
+
+  /** What recentring subtracted from the input's coordinates. It arrives with the materials. */
+  get offset(): Vector3 {
+    return this.asset.appearance.offset;
   }
 
   /** Whether the picture would change though the camera has not. A page that draws on demand asks in every frame. */
@@ -88,7 +127,7 @@ export class Hierarchy extends Placed {
     return !this.needsUpdate && this.asset.idle && (this.frozen || !this.occlusion.probes.asked);
   }
 
-  /** Why some detail is missing, if a download has failed. */
+  /** Why detail or an image is missing. It clears when the cause has gone. */
   get error(): Error | undefined {
     return this.asset.error;
   }
@@ -111,13 +150,37 @@ export class Hierarchy extends Placed {
     return this.asset.file.downloadedBytes;
   }
 
+  /** Asks again for the pages and images that were given up on. */
+  retry(): void {
+    this.asset.retry();
+  }
+
+  /** Meets the triangles of the last update's cut, on the sides that are drawn. Each hit is a `HierarchyHit`. */
+  override raycast({ ray, near, far }: Raycaster, hits: Intersection[]): void {
+    if (this.disposed) return;
+    this.asset.runtime.setView(this.viewpoint);
+    for (const hit of this.queries.castRay(ray, this.selection, this.surface.material))
+      if (hit.distance >= near && hit.distance <= far) hits.push({ ...hit, object: this });
+  }
+
+  /** From a point of the world to the surface as it has arrived, to about a tenth; `most` if that is less. */
+  distanceTo(point: Vector3, most = Infinity): number {
+    this.updateWorldMatrix(true, false);
+    return this.queries.distanceTo(point, most);
+  }
+
+  /** Roughly the area that front faces present to each unit direction of `modelBox`'s space, hidden or not. */
+  facingAreas(directions: readonly Vector3[]): number[] {
+    return this.queries.facingAreas(directions);
+  }
+
   protected castsShadows(): boolean {
     return this.castShadow;
   }
 
   protected select(camera: Camera, viewChanged: boolean): void {
     const { asset, occlusion, surface } = this;
-    surface.dress(asset.materials, this.backFaces);
+    surface.dress(asset.appearance, this.backFaces);
     const changed = this.chooseTests() || viewChanged;
     const newPicture = changed || this.version !== asset.version;
     if (this.arrangement !== this.placements.arrangement) occlusion.forget();
@@ -130,8 +193,7 @@ export class Hierarchy extends Placed {
     }
     this.counts.occlusionQueries = this.frozen ? 0 : occlusion.ask(camera);
 
-    this.uniforms.whittleColorBy.value = COLOR_BY.indexOf(this.colorBy);
-    this.uniforms.whittleWireframe.value = this.wireframe;
+    this.chooseColors();
     surface.castShadow = this.castShadow;
     surface.receiveShadow = this.receiveShadow;
     surface.layers.mask = occlusion.probes.layers.mask = this.layers.mask;
@@ -144,6 +206,16 @@ export class Hierarchy extends Placed {
     this.occlusion.probes.dispose();
     this.list.dispose();
     this.lease.release();
+  }
+
+  private chooseColors(): void {
+    const { uniforms } = this;
+    const { shownField } = this.asset;
+    const field = this.colorBy === 'material' ? shownField.field : undefined;
+    uniforms.whittleShows.value = SHOWS.indexOf(field?.kind ?? this.colorBy);
+    if (field) shownField.placeRamp(this.fieldRange, uniforms.whittleRange.value);
+    uniforms.whittleLighting.value = LIGHTING.indexOf(this.lighting);
+    uniforms.whittleWireframe.value = this.wireframe;
   }
 
   /** Returns whether they have changed. */

@@ -1,71 +1,100 @@
-import { type Material, MeshStandardMaterial, Texture, type WebGLRenderer } from 'three';
-import { GLTFLoader } from 'three/addons/loaders/GLTFLoader.js';
-import type { RemoteFile } from '../download.js';
-import type { Runtime } from '../runtime.js';
-import { type Head, type Range, STREAM_OFFSET } from './head.js';
+import { CompressedTexture, type Loader, type Material, MeshStandardMaterial, Texture } from 'three';
+import { GLTFLoader, type GLTFLoaderPlugin, type GLTFParser } from 'three/addons/loaders/GLTFLoader.js';
+import { PermanentError } from '../download.js';
 
-/** glTF's arrays, as the stream's first asset holds them. */
-interface Description {
-  images?: { mimeType?: string }[];
+interface TextureEntry {
+  source?: number;
+  extensions?: Record<string, { source?: number }>;
 }
 
-/** Returns the function that downloads and checks an asset. */
-async function openAssets(
-  file: RemoteFile,
-  runtime: Runtime,
-  head: Head,
-): Promise<(asset: number) => Promise<Uint8Array<ArrayBuffer>>> {
-  const read = async ({ offset, size }: Range): Promise<Uint8Array<ArrayBuffer>> => {
-    // Padded, so that the runtime's checksum of a file that ends early reads no further than the copy.
-    const bytes = new Uint8Array(size);
-    if (size > 0) bytes.set(await file.read(STREAM_OFFSET + offset, size));
-    return bytes;
-  };
-  const table = runtime.copyIn(await read(head.assetTable));
-  return async (asset) => {
-    runtime.check(runtime.call.find_asset(table, asset));
-    const [offset, size] = runtime.numbers;
-    const bytes = await read({ offset, size });
-    const address = runtime.copyIn(bytes);
-    const status = runtime.call.check_asset(table, asset, address);
-    runtime.call.release(address);
-    runtime.check(status);
-    return bytes;
+/** The stream's first asset. Of glTF's arrays, this has what is read here. */
+export interface Description {
+  images?: { name?: string; uri?: string; mimeType?: string }[];
+  textures?: TextureEntry[];
+  offset?: number[];
+}
+
+/** A material's place for an image. The pattern has the sampler, the transform and the colour space. */
+export interface Slot {
+  readonly material: Material;
+  readonly name: string;
+  readonly pattern: Texture;
+  readonly image: number;
+}
+
+/** Gives GLTFLoader empty textures that know their image's number. So a file cannot make the page fetch anything. */
+function emptyTextures(parser: GLTFParser, { textures, images }: Description): GLTFLoaderPlugin {
+  const load = (image: string, onLoad: (texture: Texture) => void): void =>
+    onLoad(Object.assign(new Texture(), { userData: { image: Number(image) } }));
+  return {
+    name: 'whittle_empty_textures',
+    loadTexture(index) {
+      const { source, extensions = {} } = textures?.[index] ?? {};
+      const image = source ?? Object.values(extensions).find((other) => 'source' in other)?.source;
+      if (image === undefined || !images?.[image]) return Promise.resolve(null as unknown as Texture);
+      return parser.loadTextureImage(index, image, { load } as unknown as Loader);
+    },
   };
 }
 
-function adapt(material: Material, renderer: WebGLRenderer): void {
-  for (const value of Object.values(material)) {
-    if (!(value instanceof Texture)) continue;
-    value.channel = 0;
-    value.anisotropy = Math.min(4, renderer.capabilities.getMaxAnisotropy());
-  }
+function texturesOf(material: Material): [string, Texture][] {
+  return Object.entries(material).filter((entry): entry is [string, Texture] => entry[1] instanceof Texture);
+}
+
+function setTexture(material: Material, name: string, texture: Texture | null): void {
+  Object.assign(material, { [name]: texture, needsUpdate: true });
+}
+
+function takeSlots(material: Material): Slot[] {
+  const slots = texturesOf(material).map(([name, pattern]) => {
+    setTexture(material, name, null);
+    return { material, name, pattern, image: pattern.userData.image as number };
+  });
+  material.userData.expectsMap = slots.some(({ name }) => name === 'map');
   // As GLTFLoader does for a mesh without tangents.
   if (material instanceof MeshStandardMaterial) material.normalScale.y *= -1;
+  return slots;
 }
 
-/** The materials by label, with their textures. */
-export async function loadMaterials(
-  file: RemoteFile,
-  runtime: Runtime,
-  head: Head,
-  renderer: WebGLRenderer,
-): Promise<Material[]> {
-  const readAsset = await openAssets(file, runtime, head);
-  const gltf = JSON.parse(new TextDecoder().decode(await readAsset(0))) as Description;
-  const blobs = await Promise.all(
-    (gltf.images ?? []).map(async ({ mimeType }, i) => new Blob([await readAsset(1 + i)], { type: mimeType ?? '' })),
-  );
-  // Only these addresses reach the loader, so a file cannot make the page fetch from elsewhere.
-  const images = blobs.map((blob) => ({ uri: URL.createObjectURL(blob) }));
+/** Whether it has a colour map, or will have. */
+export function expectsMap(material: Material): boolean {
+  return material.userData.expectsMap === true;
+}
+
+/** The materials by label, without their textures, and the places for those. */
+export async function parseMaterials(description: Description): Promise<{ materials: Material[]; slots: Slot[] }> {
+  const document = {
+    ...description,
+    images: description.images?.map((_, number) => ({ uri: String(number) })),
+    textures: description.textures?.map((texture) => ({ ...texture, extensions: undefined })),
+    buffers: [],
+    asset: { version: '2.0' },
+    extensionsUsed: ['KHR_materials_unlit', 'KHR_texture_transform'],
+  };
   try {
-    const extensionsUsed = ['KHR_materials_unlit', 'KHR_texture_transform'];
-    const document = { ...gltf, images, buffers: [], asset: { version: '2.0' }, extensionsUsed };
-    const { parser } = await new GLTFLoader().parseAsync(JSON.stringify(document), '');
+    const loader = new GLTFLoader().register((parser) => emptyTextures(parser, description));
+    const { parser } = await loader.parseAsync(JSON.stringify(document), '');
     const materials = (await parser.getDependencies('material')) as Material[];
-    for (const material of materials) adapt(material, renderer);
-    return materials;
-  } finally {
-    for (const { uri } of images) URL.revokeObjectURL(uri);
+    return { materials, slots: materials.flatMap(takeSlots) };
+  } catch (cause) {
+    throw new PermanentError('they are not valid glTF', { cause });
   }
+}
+
+/** The slots' textures share the image, and so its copy on the GPU. */
+export function fillSlot({ material, name, pattern }: Slot, image: Texture): void {
+  const { wrapS, wrapT, magFilter, minFilter, generateMipmaps, colorSpace, matrixAutoUpdate, rotation } = pattern;
+  const texture = Object.assign(image.clone(), { wrapS, wrapT, magFilter, colorSpace, matrixAutoUpdate, rotation });
+  // A compressed image has the levels that its file brought.
+  if (!(image instanceof CompressedTexture)) Object.assign(texture, { minFilter, generateMipmaps });
+  texture.flipY = false;
+  texture.offset.copy(pattern.offset);
+  texture.repeat.copy(pattern.repeat);
+  texture.matrix.copy(pattern.matrix);
+  setTexture(material, name, texture);
+}
+
+/** Gives a clone the textures that it lacks. */
+export function shareTextures(original: Material, clone: Material): void {
+  for (const [name, texture] of texturesOf(original)) if (!Reflect.get(clone, name)) setTexture(clone, name, texture);
 }

@@ -99,7 +99,7 @@ export class Pool {
     return page;
   }
 
-  /** After a lost context. The pages' bytes are still with the runtime. */
+  /** After a lost context, or for another field. The pages' bytes are still with the runtime. */
   uploadAgain(): void {
     for (const page of this.pages.values()) {
       this.runtime.check(this.runtime.call.decode_page(page.number));

@@ -42,22 +42,28 @@ export class Selection implements Demand {
     this.asset.runtime.setView(this.viewpoint);
   }
 
-  addInstance(slot: number, modelToObject: Matrix4): void {
+  /** Leaves an instance's cut with the runtime, whose view is set. */
+  choose(modelToObject: Matrix4): void {
     const { runtime } = this.asset;
-    const { counts, threshold } = this;
-    const { perspective, pixelsPerUnit, eye } = this.viewpoint;
+    const { threshold } = this;
+    const { perspective, pixelsPerUnit } = this.viewpoint;
     modelToObject.toArray(runtime.numbers);
     const status = perspective
       ? runtime.call.select_cut(pixelsPerUnit, threshold, this.byFrustum, this.byCone)
       : runtime.call.select_cut(0, threshold / pixelsPerUnit, this.byFrustum, false);
     runtime.check(status);
+  }
 
+  addInstance(slot: number, modelToObject: Matrix4): void {
+    const { runtime } = this.asset;
+    const { counts } = this;
+    this.choose(modelToObject);
     const { numbers } = runtime;
     counts.culledBySphere += numbers[BY_SPHERE];
     counts.culledByBox += numbers[BY_BOX];
     counts.culledByCone += numbers[BY_CONE];
     counts.nodesCulled += numbers[NODES];
-    this.list.addInstance(modelToObject, eye);
+    this.list.addInstance(modelToObject, this.viewpoint.eye);
     this.addChoices(slot, modelToObject, numbers[CHOICES] / 4, numbers[CHOICE_COUNT]);
     this.noteUsed(numbers[USED] / 4, numbers[USED_COUNT]);
     this.noteWanted(numbers[WANTED_COUNT]);

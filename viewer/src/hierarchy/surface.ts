@@ -10,7 +10,10 @@ import {
   MeshLambertMaterial,
   Sphere,
 } from 'three';
+import type { Appearance } from './appearance.js';
+import { PLAIN_COLOR } from './coloring.js';
 import type { Head } from './head.js';
+import { shareTextures } from './materials.js';
 import { drawFromPool, type Uniforms } from './shading.js';
 
 /** The mesh that three.js draws for a hierarchy, with this user's own copies of the materials. */
@@ -18,6 +21,7 @@ export class Surface extends Mesh<BufferGeometry, Material[]> {
   readonly sphere = new Sphere();
   private readonly plain: Material;
   private shared: readonly Material[] = [];
+  private imageCount = 0;
   private backFaces = false;
 
   constructor(
@@ -25,7 +29,7 @@ export class Surface extends Mesh<BufferGeometry, Material[]> {
     private readonly uniforms: Uniforms,
   ) {
     super(new BufferGeometry(), []);
-    this.plain = new MeshLambertMaterial({ color: head.info.hasColors ? 0xffffff : 0xd6d0c4 });
+    this.plain = new MeshLambertMaterial({ color: head.info.hasColors ? 0xffffff : PLAIN_COLOR });
     this.material = [drawFromPool(this.plain.clone(), head, uniforms)];
     this.customDepthMaterial = drawFromPool(new MeshDepthMaterial(), head, uniforms);
     this.customDistanceMaterial = drawFromPool(new MeshDistanceMaterial(), head, uniforms);
@@ -42,8 +46,23 @@ export class Surface extends Mesh<BufferGeometry, Material[]> {
   }
 
   /** The last material is for triangles that have none. */
-  dress(shared: readonly Material[], backFaces: boolean): void {
-    if (shared === this.shared && backFaces === this.backFaces) return;
+  dress({ materials: shared, imageCount }: Appearance, backFaces: boolean): void {
+    if (shared === this.shared && imageCount !== this.imageCount) this.takeTextures();
+    this.imageCount = imageCount;
+    if (shared !== this.shared || backFaces !== this.backFaces) this.replace(shared, backFaces);
+  }
+
+  /** The hierarchy does that. */
+  override raycast(): void {}
+
+  override dispose(): void {
+    for (const material of [...this.material, this.customDepthMaterial, this.customDistanceMaterial])
+      material?.dispose();
+    this.geometry.dispose();
+    super.dispose();
+  }
+
+  private replace(shared: readonly Material[], backFaces: boolean): void {
     const plain = this.material.pop() as Material;
     if (shared !== this.shared) {
       for (const material of this.material) material.dispose();
@@ -59,13 +78,7 @@ export class Surface extends Mesh<BufferGeometry, Material[]> {
     this.backFaces = backFaces;
   }
 
-  /** The triangles are on the GPU alone. */
-  override raycast(): void {}
-
-  override dispose(): void {
-    for (const material of [...this.material, this.customDepthMaterial, this.customDistanceMaterial])
-      material?.dispose();
-    this.geometry.dispose();
-    super.dispose();
+  private takeTextures(): void {
+    this.shared.forEach((material, label) => shareTextures(material, this.material[label]));
   }
 }
