@@ -10,7 +10,7 @@ import { startRuntime } from './runtime.js';
 import { type Disposable, type Lease, SharedAssets } from './shared.js';
 
 export interface LoaderOptions {
-  /** The bytes of GPU memory for each hierarchy file's geometry. The default is 256 MiB. */
+  /** The bytes of GPU memory for each hierarchy file's geometry and atlases. The default is 256 MiB. */
   memoryBudget?: number;
   /** For hierarchies' KTX2 images, with its support detected. By default one is made when an image needs it. */
   ktx2Loader?: KTX2Loader;

@@ -26,6 +26,7 @@ export interface Exports {
   check_asset(table: Address, asset: number, bytes: Address): Status;
   add_page(bytes: Address, size: number): Status;
   remove_page(page: number): void;
+  describe_atlas(page: number, map: number): boolean;
   decode_page(page: number): Status;
   select_cut(projectionScale: number, maxError: number, byFrustum: boolean, byCone: boolean): Status;
   select_around(part: number): Status;

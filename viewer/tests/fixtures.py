@@ -137,7 +137,9 @@ meshes.write_ply("survey.ply", meshes.Mesh(hills.points.astype(np.float64) + [50
 for name in "ball pebble painted survey site".split():
     whittle("hierarchy", f"{name}.ply", f"{name}.h5")
 for name in ["poster.obj", "wall.glb", "torn.obj"]:
-    whittle("hierarchy", name, Path(name).with_suffix(".h5"))
+    whittle("hierarchy", name, Path(name).with_suffix(".h5"), "--textures", "keep")
+whittle("generate", "scan", "rooms.ply", "--triangles", "30k", "--texels", "1M")
+whittle("hierarchy", "rooms.ply", "rooms.h5", "--textures", "bake")
 whittle("hierarchy", "site.ply", "recentred.h5", "--recenter")
 whittle("simplify", "pebble.ply", "pebble-{}.glb", "--triangles", "600,100,20", "--compress", "meshopt")
 lengthen_normals("painted.h5", "painted.h5")

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { it } from 'node:test';
-import { folder, openProject, site, withPage, withServedPage } from './harness.js';
+import { folder, inProject, openProject, site, withPage, withServedPage } from './harness.js';
 import { assertNear, BACKGROUND, countOf, covered, differing, isNear, PATCHES, picture } from './pixels.js';
 
 /** Whether a request is for that image of the wall. */
@@ -33,7 +33,67 @@ async function checkControls(page) {
   assert.ok(Math.min(...sizes) >= 44, `${sizes}`);
 }
 
+/** Runs in the project. The rooms' colours follow from their positions, as docs/commands.md tells. */
+async function visitRooms(memoryBudget) {
+  const stage = new Stage({ memoryBudget });
+  let allocated = 0;
+  const texStorage2D = stage.gl.texStorage2D.bind(stage.gl);
+  stage.gl.texStorage2D = (target, levels, format, width, height) => {
+    if (height > 16) allocated += (format === stage.gl.RGBA32UI ? 16 : 4 * 1.3125) * width * height;
+    texStorage2D(target, levels, format, width, height);
+  };
+  const rooms = await stage.open('/rooms.h5', { lighting: 'auto', pixelError: 2, occlusionCulling: false });
+  const wave = (t) => 1 - Math.abs(2 * (t - Math.floor(t)) - 1);
+  const judge = (pixels) => {
+    const errors = [];
+    const raycaster = new THREE.Raycaster();
+    for (let i = 0; i < 100; i++) {
+      const place = new THREE.Vector2(i % 10, Math.floor(i / 10))
+        .multiplyScalar(8)
+        .addScalar(28.5)
+        .divideScalar(64)
+        .subScalar(1);
+      raycaster.setFromCamera(place, stage.camera);
+      const point = raycaster.intersectObject(rooms)[0]?.point.toArray() ?? [];
+      const sum = point[0] + point[1] + point[2];
+      const drawn = colorAt(pixels, place.x, place.y);
+      point.forEach((at, i) => errors.push(Math.abs(175 * wave(at / 3) + 80 * wave(2 * (sum + at)) - drawn[i])));
+    }
+    const { downloadedBytes, residentBytes, counts } = rooms;
+    const error = errors.sort((a, b) => a - b)[errors.length >> 1];
+    return { error, downloadedBytes, residentBytes, drawCalls: counts.drawCalls };
+  };
+  const { min, max } = rooms.modelBox;
+  const lookDown = (part, height) => {
+    const { x, y } = min.clone().lerp(max, part);
+    stage.look([x, y, min.z + height], [x, y, min.z]);
+  };
+  lookDown(0.5, max.x - min.x);
+  const first = judge(stage.frame());
+  const visits = [];
+  for (const part of [0.2, 0.8, 0.5, 0.2]) {
+    lookDown(part, 1.5);
+    visits.push(judge(await stage.settle()));
+  }
+  const result = { first, visits, allocated, error: rooms.error?.message };
+  await stage.loseContext();
+  visits.push(judge(await stage.settle()));
+  return result;
+}
+
 export function scanTests() {
+  it('streams baked atlases within the budget, in colour from the first picture and in one draw call', async () => {
+    const budget = 12 << 20;
+    const result = await inProject(visitRooms, budget);
+    const { first, visits, allocated, error } = result;
+    const told = JSON.stringify(result);
+    console.log(told);
+    assert.ok(first.error < 25 && first.downloadedBytes < 140_000 && first.drawCalls === 1, told);
+    assert.ok(allocated <= budget && allocated > 0.8 * budget && error === undefined, told);
+    for (const { error, residentBytes, drawCalls } of visits)
+      assert.ok(error < 6 && residentBytes <= budget && drawCalls === 1, told);
+  });
+
   it('shows each kept image as it arrives, KTX2 too, and fetches a failed one again', () =>
     withPage(async (page) => {
       let release;

@@ -186,14 +186,7 @@ export function streamingTests() {
       await stage.open('/pebble.h5');
       stage.look([0, 0, 4]);
       const before = await stage.settle();
-      const happens = (name) =>
-        new Promise((resolve) => stage.renderer.domElement.addEventListener(name, () => setTimeout(resolve)));
-      stage.renderer.forceContextLoss();
-      await happens('webglcontextlost');
-      stage.frame();
-      stage.renderer.forceContextRestore();
-      await happens('webglcontextrestored');
-      stage.renderer.setClearColor(0xff00ff);
+      await stage.loseContext();
       return { holes: background(before, 0.4), differing: differing(before, await stage.settle()) };
     });
     assert.deepEqual(result, { holes: 0, differing: 0 });

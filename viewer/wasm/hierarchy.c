@@ -38,7 +38,9 @@ whittle_cut_status EXPORT(open_head)(const void *bytes, size_t size)
     GIVE(XYZ(info->origin), XYZ(info->lower), XYZ(info->upper), info->grid, (double)info->levels[0].triangles,
          clusters, info->level_count, info->page_count, page_bytes, info->max_triangles, info->max_vertices,
          info->asset_count, (double)info->asset_table.offset, (double)info->asset_table.size,
-         info->attribute_count, !!decoded.color, !!decoded.normal, !!decoded.texcoord, !!decoded.material);
+         info->attribute_count, info->map_count, (double)info->atlas_texels,
+         (double)info->levels[info->level_count - 1].bytes, !!decoded.color, !!decoded.normal,
+         !!decoded.texcoord, !!decoded.material);
     return WHITTLE_CUT_OK;
 }
 
@@ -90,11 +92,21 @@ void EXPORT(remove_page)(uint32_t page)
     whittle_cut_remove_page(hierarchy, page);
 }
 
+bool EXPORT(describe_atlas)(uint32_t page, uint32_t map)
+{
+    whittle_cut_atlas atlas = {0};
+    const bool found = whittle_cut_describe_atlas(hierarchy, page, map, &atlas);
+    GIVE(atlas.width, atlas.height, atlas.offset, atlas.size);
+    return found;
+}
+
+/* Takes the frame of the page's atlas, if it has one. */
 whittle_cut_status EXPORT(decode_page)(uint32_t number)
 {
     whittle_cut_page page;
     if (!whittle_cut_describe_page(hierarchy, number, &page))
         return WHITTLE_CUT_MISUSE;
+    memcpy(packed.atlas_frame, bridge_numbers, sizeof packed.atlas_frame);
     const whittle_cut_status status = pack_page(&decoded, &field, &page, &packed);
     GIVE(XYZ(packed.lower), XYZ(packed.upper), page.cluster_count, ADDRESS(packed.words), packed.texel_count,
          ADDRESS(packed.pieces), packed.piece_count);
@@ -140,14 +152,14 @@ whittle_cut_status EXPORT(select_cut)(double projection_scale, double max_error,
 /* Takes the transform, and then a point. Nothing is culled, and errors are `part` of their distance. */
 whittle_cut_status EXPORT(select_around)(double part)
 {
-    return select_with_transform(
-        &(whittle_cut_query){.eye = {XYZ(bridge_numbers + 16)}, .projection_scale = 1, .max_error = part});
+    return select_with_transform(&(whittle_cut_query){
+        .eye = {XYZ(bridge_numbers + 16)}, .projection_scale = 1, .max_error = part, .geometry_only = true});
 }
 
 /* Takes the transform. */
 whittle_cut_status EXPORT(select_triangles)(uint32_t most)
 {
-    return select_with_transform(&(whittle_cut_query){.max_triangles = most});
+    return select_with_transform(&(whittle_cut_query){.max_triangles = most, .geometry_only = true});
 }
 
 void EXPORT(describe_wanted)(uint32_t index)

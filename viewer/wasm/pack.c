@@ -47,7 +47,19 @@ static uint32_t *write_normal(const meshlet *source, const whittle_cut_word *row
     return to;
 }
 
-static uint32_t *write_vertex(const meshlet *source, shown_field *field, uint32_t vertex, uint32_t *to)
+static uint32_t *write_texcoord(const meshlet *source, const whittle_cut_word *row, const double frame[4],
+                                uint32_t *to)
+{
+    const bool is_baked =
+        source->material && row[source->material->offset].label < source->info->baked_material_count;
+    const float uv[2] = {component(row, source->texcoord, 0, 0), 1 - component(row, source->texcoord, 1, 0)};
+    for (int axis = 0; axis < 2; axis++)
+        *to++ = bits_of(is_baked ? (float)(frame[axis] + frame[2 + axis] * uv[axis]) : uv[axis]);
+    return to;
+}
+
+static uint32_t *write_vertex(const meshlet *source, shown_field *field, const double frame[4],
+                              uint32_t vertex, uint32_t *to)
 {
     const whittle_cut_word *row = meshlet_row(source, vertex);
     for (uint32_t axis = 0; axis < 3; axis++)
@@ -55,9 +67,7 @@ static uint32_t *write_vertex(const meshlet *source, shown_field *field, uint32_
     *to++ = field->attribute ? field_word(field, row) : color_word(source, row);
     if (!source->normal && !source->texcoord)
         return to;
-    *to++ = bits_of(component(row, source->texcoord, 0, 0));
-    *to++ = bits_of(1 - component(row, source->texcoord, 1, 0));
-    return write_normal(source, row, to);
+    return write_normal(source, row, write_texcoord(source, row, frame, to));
 }
 
 static void list_materials(const meshlet *source, material_list *materials)
@@ -118,7 +128,7 @@ static void write_meshlet(const meshlet *source, shown_field *field, uint32_t le
 
     uint32_t *to = packed->words + 4 * start;
     for (uint32_t vertex = 0; vertex < source->cluster.vertex_count; vertex++)
-        to = write_vertex(source, field, vertex, to);
+        to = write_vertex(source, field, packed->atlas_frame, vertex, to);
     for (uint32_t i = 0; i < materials.count; i++) {
         const uint32_t texel = start + body_texels + i;
         uint32_t *header = packed->words + 4 * texel, *first = to;
@@ -127,7 +137,7 @@ static void write_meshlet(const meshlet *source, shown_field *field, uint32_t le
         header[0] = texel - start;
         header[1] = (uint32_t)(header - first);
         header[2] = triangles | level << 16;
-        header[3] = bits_of((float)(source->cluster.own.error / source->info->grid));
+        header[3] = bits_of((float)(source->cluster.own_visual_error / source->info->grid));
         packed->pieces[packed->piece_count++] = (piece){number, texel, materials.labels[i], triangles};
     }
     packed->texel_count = start + body_texels + materials.count;

@@ -18,6 +18,7 @@ typedef struct piece {
 
 /* Starts as all zeroes. Its arrays are reused from page to page. */
 typedef struct packed_page {
+    double atlas_frame[4]; /* given: the corner and size of the atlas within the texture of all atlases */
     uint32_t *words;
     piece *pieces;
     double lower[3], upper[3]; /* of its own meshlets, in model units */

@@ -1,12 +1,19 @@
-import { type Material, Vector3 } from 'three';
+import { type Material, type Texture, Vector3 } from 'three';
 import { disposeWithTextures } from '../chain/model.js';
 import type { RemoteFile } from '../download.js';
 import type { Runtime } from '../runtime.js';
-import { openAssetTable, type ReadAsset } from './asset-table.js';
+import { openAssetTable } from './asset-table.js';
 import type { Head } from './head.js';
 import type { ImageDecoder } from './images.js';
 import { Jobs } from './jobs.js';
-import { type Description, fillSlot, parseMaterials, type Slot } from './materials.js';
+import {
+  type Description,
+  fillSlot,
+  fillSlotWithMap,
+  parseMaterials,
+  type Slot,
+  withMapsAsImages,
+} from './materials.js';
 
 function unescapeUri(uri: string): string {
   try {
@@ -27,15 +34,20 @@ export class Appearance {
   private disposed = false;
 
   constructor(
-    file: RemoteFile,
-    runtime: Runtime,
-    head: Head,
+    private readonly file: RemoteFile,
+    private readonly runtime: Runtime,
+    private readonly head: Head,
     private readonly decoder: ImageDecoder,
+    private readonly maps: readonly Texture[],
     onChange: () => void,
   ) {
     this.jobs = new Jobs(onChange);
-    if (head.assetCount > 0)
-      this.jobs.add('the materials', async () => this.describe(await openAssetTable(file, runtime, head)));
+  }
+
+  /** Resolves when pages can be drawn. Atlases need their materials from the first picture on. */
+  async open(): Promise<void> {
+    if (this.maps.length > 0) await this.describe();
+    else if (this.head.assetCount > 0) this.jobs.add('the materials', () => this.describe());
   }
 
   dispose(): void {
@@ -44,10 +56,13 @@ export class Appearance {
     this.materials.forEach(disposeWithTextures);
   }
 
-  private async describe(readAsset: ReadAsset): Promise<void> {
+  private async describe(): Promise<void> {
+    const readAsset = await openAssetTable(this.file, this.runtime, this.head);
     const description = JSON.parse(new TextDecoder().decode(await readAsset(0))) as Description;
     this.offset.fromArray(description.offset ?? [0, 0, 0]);
-    const { materials, slots } = await parseMaterials(description);
+    const { materials, slots } = await parseMaterials(withMapsAsImages(description, this.maps.length));
+    const firstMap = description.images?.length ?? 0;
+    for (const slot of slots) if (slot.image >= firstMap) fillSlotWithMap(slot, this.maps[slot.image - firstMap]);
     this.materials = materials;
     description.images?.forEach(({ name, uri, mimeType }, image) => {
       const own = slots.filter((slot) => slot.image === image);

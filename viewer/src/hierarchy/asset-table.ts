@@ -3,7 +3,7 @@ import type { Runtime } from '../runtime.js';
 import { type Head, type Range, STREAM_OFFSET } from './head.js';
 
 /** Downloads and checks an asset. */
-export type ReadAsset = (asset: number) => Promise<Uint8Array<ArrayBuffer>>;
+type ReadAsset = (asset: number) => Promise<Uint8Array<ArrayBuffer>>;
 
 export async function openAssetTable(file: RemoteFile, runtime: Runtime, head: Head): Promise<ReadAsset> {
   const read = async ({ offset, size }: Range): Promise<Uint8Array<ArrayBuffer>> => {

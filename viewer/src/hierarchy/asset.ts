@@ -6,12 +6,16 @@ import { Fetcher, type Wanted } from './fetcher.js';
 import { ShownField } from './fields.js';
 import { boxAt, type Head, openHead, STREAM_OFFSET } from './head.js';
 import type { ImageDecoder } from './images.js';
+import { Jobs } from './jobs.js';
 import { type Page, Pool } from './pool.js';
 
 /** What one object's cut rests on, and what it lacks. */
 export interface Demand {
   readonly used: Page[];
   usedCount: number;
+  /** Those of them that have clusters in the cut. */
+  readonly drawn: Page[];
+  drawnCount: number;
   readonly wanted: Map<number, Wanted>;
   /** The error that it was chosen for, in pixels. */
   threshold: number;
@@ -26,7 +30,6 @@ const ROOMY = 0.55;
 
 /** One hierarchy file on the GPU, shared by all the objects that show it. */
 export class HierarchyAsset {
-  readonly head: Head;
   readonly pool: Pool;
   /** Coarse levels may reach outside the input's box. */
   readonly boxOfAllLevels = new Box3();
@@ -39,31 +42,34 @@ export class HierarchyAsset {
   errorFloor = 0;
 
   private readonly fetcher: Fetcher;
+  private readonly decodings = new Jobs(() => this.version++);
   private mayRefine = false;
   private overflowed = false;
-  private admittedBytes = 0;
-  private admittedBlocks = 0;
 
   private constructor(
     readonly file: RemoteFile,
     readonly runtime: Runtime,
     private readonly renderer: WebGLRenderer,
-    start: Uint8Array,
+    readonly head: Head,
     budget: number,
     decoder: ImageDecoder,
   ) {
-    const address = runtime.copyIn(start);
-    this.head = openHead(runtime, address, start.length);
     this.pool = new Pool(renderer, runtime, this.head, budget);
     this.fetcher = new Fetcher(
       file,
       (page, bytes) => this.receive(page, bytes),
       () => this.version++,
     );
-    this.admitCoarsest(address, start.length);
     renderer.domElement.addEventListener('webglcontextrestored', this.restore);
-    this.shownField = new ShownField(runtime, this.head.info.fields, this.restore);
-    this.appearance = new Appearance(file, runtime, this.head, decoder, () => this.version++);
+    this.shownField = new ShownField(runtime, this.head.info.fields, () => this.uploadGeometry());
+    this.appearance = new Appearance(
+      file,
+      runtime,
+      this.head,
+      decoder,
+      this.pool.atlases.sheet.textures,
+      () => this.version++,
+    );
   }
 
   static async load(
@@ -73,21 +79,33 @@ export class HierarchyAsset {
     decoder: ImageDecoder,
   ): Promise<HierarchyAsset> {
     const file = new RemoteFile(url);
-    const [runtime, start] = await Promise.all([startRuntime(), file.read(STREAM_OFFSET, FIRST_READ)]);
-    return new HierarchyAsset(file, runtime, renderer, start, budget, decoder);
+    const [runtime, bytes] = await Promise.all([startRuntime(), file.read(STREAM_OFFSET, FIRST_READ)]);
+    const head = openHead(runtime, bytes);
+    const asset = new HierarchyAsset(file, runtime, renderer, head, budget, decoder);
+    try {
+      await asset.appearance.open();
+      // A root with many or large images is not whole in the first read.
+      await asset.admitCoarsest(head.rootEnd > FIRST_READ ? await file.read(STREAM_OFFSET, head.rootEnd) : bytes);
+      if (asset.pool.pages.size === 0) throw new PermanentError(`a memory budget of ${budget} bytes is too small`);
+    } catch (error) {
+      asset.dispose();
+      throw error;
+    }
+    return asset;
   }
 
   get idle(): boolean {
-    return this.fetcher.idle && this.appearance.jobs.idle;
+    return this.fetcher.idle && this.appearance.jobs.idle && this.decodings.idle;
   }
 
   get error(): Error | undefined {
-    return this.fetcher.error ?? this.appearance.jobs.error;
+    return this.fetcher.error ?? this.appearance.jobs.error ?? this.decodings.error;
   }
 
   retry(): void {
     this.fetcher.retry();
     this.appearance.jobs.retry();
+    this.decodings.retry();
   }
 
   /** Call after `demand` has changed. Keeps the pages of all users, and asks for as many of its own as fit. */
@@ -95,7 +113,8 @@ export class HierarchyAsset {
     this.pool.tick();
     this.demands.forEach(this.holdPages);
     this.mayRefine ||= viewChanged;
-    if (demand.wanted.size === 0) this.rest();
+    if (!this.sharpenAtlases(demand)) this.coarsen(demand.threshold);
+    else if (demand.wanted.size === 0) this.rest();
     else if (this.overflowed || !this.requestWanted(demand)) this.coarsen(demand.threshold);
     this.overflowed = false;
   }
@@ -110,8 +129,24 @@ export class HierarchyAsset {
   dispose(): void {
     this.renderer.domElement.removeEventListener('webglcontextrestored', this.restore);
     this.fetcher.close();
-    this.pool.texels.dispose();
+    this.decodings.close();
+    this.pool.dispose();
     this.appearance.dispose();
+  }
+
+  /** False if the drawn pages' atlases do not all fit. The root alone cannot be coarser, and keeps its preview. */
+  private sharpenAtlases({ drawn, drawnCount }: Demand): boolean {
+    for (let i = 0; i < drawnCount; i++) {
+      const { atlas } = drawn[i];
+      if (!atlas || atlas.full) continue;
+      if (this.pool.atlases.reserveFull(atlas)) this.rewriteAtlas(drawn[i]);
+      else if (atlas.page !== 0) return false;
+    }
+    return true;
+  }
+
+  private rewriteAtlas(page: Page): void {
+    this.decodings.add('an atlas', () => this.pool.rewriteAtlas(page));
   }
 
   /** False if the budget has no room for even the most urgent page. */
@@ -121,8 +156,7 @@ export class HierarchyAsset {
       .filter(({ page }) => fetcher.accepts(page) && !pool.pages.has(page))
       .sort((a, b) => b.priority - a.priority);
 
-    const bytesPerBlock = this.admittedBytes / this.admittedBlocks;
-    let room = pool.holdsAll ? Infinity : (pool.blockCount - pool.heldBlocks) * bytesPerBlock - fetcher.bytesUnderWay;
+    let room = pool.room - fetcher.bytesUnderWay;
     const fitting = wanted.filter(({ size }) => (room -= size) >= 0);
     fetcher.request(fitting);
     return wanted.length === 0 || !fetcher.idle;
@@ -139,52 +173,56 @@ export class HierarchyAsset {
   /** With nothing left to fetch, there may be room for a finer cut. */
   private rest(): void {
     this.fetcher.request([]);
-    if (this.errorFloor === 0 || !this.mayRefine || this.pool.heldBlocks > ROOMY * this.pool.blockCount) return;
+    if (this.errorFloor === 0 || !this.mayRefine || this.pool.load > ROOMY) return;
     this.errorFloor = this.errorFloor > LEAST_FLOOR ? this.errorFloor / ERROR_STEP : 0;
     this.version++;
   }
 
-  private admitCoarsest(address: number, size: number): void {
+  private async admitCoarsest(bytes: Uint8Array): Promise<void> {
     const { runtime, pool, head } = this;
-    for (let offset = head.firstPage; pool.heldBlocks < pool.blockCount / 2;) {
-      const status = runtime.call.add_page(address + offset, Math.max(size - offset, 0));
+    const start = runtime.copyIn(bytes);
+    for (let offset = head.firstPage; pool.load < 0.5;) {
+      const address = start + offset;
+      const status = runtime.call.add_page(address, Math.max(bytes.length - offset, 0));
       // Past the root, a failure is the end of what was read. A damaged page is reported when it is wanted.
       if (status !== 0 && offset > head.firstPage) return;
       runtime.check(status);
-      const [number, pageSize] = runtime.numbers;
+      const [number, size] = runtime.numbers;
       this.boxOfAllLevels.union(boxAt(runtime.numbers, 2));
-      if (!this.admit(number, pageSize, 0)) return;
-      offset += pageSize;
+      if (!(await pool.admit({ number, address, size, allocation: 0 }))) return;
+      offset += size;
     }
   }
 
-  private receive(wanted: Wanted, bytes: Uint8Array): void {
+  private async receive(wanted: Wanted, bytes: Uint8Array): Promise<void> {
     const { runtime } = this;
     const address = runtime.copyIn(bytes);
     const status = runtime.call.add_page(address, bytes.length);
     if (status !== 0) runtime.call.release(address);
     runtime.check(status);
-    if (runtime.numbers[0] !== wanted.page) {
-      this.pool.forget(runtime.numbers[0], address);
+    const page = { number: runtime.numbers[0], address, size: wanted.size, allocation: address };
+    if (page.number !== wanted.page) {
+      this.pool.forget(page);
       throw new PermanentError('the file has changed since it was opened');
     }
-    this.overflowed = !this.admit(wanted.page, wanted.size, address) || this.overflowed;
+    if (!(await this.pool.admit(page))) this.overflowed = true;
   }
 
-  private admit(number: number, size: number, allocation: number): boolean {
-    const page = this.pool.admit(number, allocation);
-    if (!page) return false;
-    this.admittedBytes += size;
-    this.admittedBlocks += page.blocks.length;
-    return true;
+  private uploadGeometry(): void {
+    for (const number of this.pool.pages.keys()) this.pool.repack(number);
+    this.version++;
   }
 
-  private readonly holdPages = ({ used, usedCount }: Demand): void => {
+  private readonly holdPages = ({ used, usedCount, drawn, drawnCount }: Demand): void => {
     for (let i = 0; i < usedCount; i++) this.pool.hold(used[i]);
+    for (let i = 0; i < drawnCount; i++) {
+      const { atlas } = drawn[i];
+      if (atlas) this.pool.atlases.hold(atlas);
+    }
   };
 
   private readonly restore = (): void => {
-    this.pool.uploadAgain();
-    this.version++;
+    this.uploadGeometry();
+    for (const page of this.pool.pages.values()) if (page.atlas) this.rewriteAtlas(page);
   };
 }

@@ -47,7 +47,7 @@ export class Fetcher {
 
   constructor(
     private readonly file: RemoteFile,
-    private readonly deliver: (page: Wanted, bytes: Uint8Array) => void,
+    private readonly deliver: (page: Wanted, bytes: Uint8Array) => Promise<void>,
     private readonly onChange: () => void,
   ) {}
 
@@ -101,7 +101,9 @@ export class Fetcher {
     try {
       const bytes = await this.file.read(STREAM_OFFSET + first, end - first);
       this.passingError = undefined;
-      for (const page of pages) this.hand(page, bytes.subarray(page.offset - first, page.offset - first + page.size));
+      await Promise.all(
+        pages.map((page) => this.hand(page, bytes.subarray(page.offset - first).subarray(0, page.size))),
+      );
     } catch (error) {
       await this.fail(pages, error as Error);
     }
@@ -112,9 +114,9 @@ export class Fetcher {
     this.pump();
   }
 
-  private hand(page: Wanted, bytes: Uint8Array): void {
+  private async hand(page: Wanted, bytes: Uint8Array): Promise<void> {
     try {
-      if (!this.closed) this.deliver(page, bytes);
+      if (!this.closed) await this.deliver(page, bytes);
     } catch (error) {
       this.giveUp([page], error as Error);
     }

@@ -23,9 +23,13 @@ export interface Head {
   readonly box: Box3;
   readonly pageCount: number;
   readonly firstPage: number;
+  readonly rootEnd: number;
   readonly pageBytes: number;
   readonly maxTriangles: number;
   readonly maxVertices: number;
+  /** The images of each page's atlas, and the texels of one over all pages. Both are 0 unless textures were baked. */
+  readonly mapCount: number;
+  readonly atlasTexels: number;
   readonly assetCount: number;
   readonly assetTable: Range;
 }
@@ -43,8 +47,10 @@ export function boxAt(numbers: Float64Array, first: number): Box3 {
   return new Box3(new Vector3().fromArray(numbers, first), new Vector3().fromArray(numbers, first + 3));
 }
 
-export function openHead(runtime: Runtime, address: number, size: number): Head {
-  runtime.check(runtime.call.open_head(address, size));
+export function openHead(runtime: Runtime, bytes: Uint8Array): Head {
+  const address = runtime.copyIn(bytes);
+  runtime.check(runtime.call.open_head(address, bytes.length));
+  runtime.call.release(address);
   const { numbers } = runtime;
   const [
     grid,
@@ -59,8 +65,11 @@ export function openHead(runtime: Runtime, address: number, size: number): Head 
     tableOffset,
     tableSize,
     attributeCount,
+    mapCount,
+    atlasTexels,
+    rootSize,
   ] = numbers.subarray(9);
-  const [hasColors, hasNormals, hasTexcoords, hasMaterials] = Array.from(numbers.subarray(21), Boolean);
+  const [hasColors, hasNormals, hasTexcoords, hasMaterials] = Array.from(numbers.subarray(24), Boolean);
   const origin = new Vector3().fromArray(numbers);
   const box = boxAt(numbers, 3);
   const fields = listFields(runtime, attributeCount);
@@ -69,11 +78,14 @@ export function openHead(runtime: Runtime, address: number, size: number): Head 
     origin,
     box,
     firstPage: tableOffset - pageBytes,
+    rootEnd: tableOffset - pageBytes + rootSize,
     assetTable: { offset: tableOffset, size: tableSize },
     pageCount,
     pageBytes,
     maxTriangles,
     maxVertices,
+    mapCount,
+    atlasTexels,
     assetCount,
   };
 }

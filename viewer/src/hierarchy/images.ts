@@ -5,10 +5,16 @@ import { PermanentError } from '../download.js';
 const BROWSER_TYPES = ['image/png', 'image/jpeg', 'image/webp', 'image/avif', 'image/gif', 'image/bmp'];
 const DAMAGED = 'the image is damaged';
 
-/** With its values as they are stored. Browsers go by the bytes, and need no type. */
+export const AS_STORED: ImageBitmapOptions = { premultiplyAlpha: 'none', colorSpaceConversion: 'none' };
+
+export function anisotropyOf(renderer: WebGLRenderer): number {
+  return Math.min(4, renderer.capabilities.getMaxAnisotropy());
+}
+
+/** Browsers go by the bytes, and need no type. */
 export async function decodeBitmap(bytes: Uint8Array<ArrayBuffer>, failure = DAMAGED): Promise<ImageBitmap> {
   try {
-    return await createImageBitmap(new Blob([bytes]), { premultiplyAlpha: 'none', colorSpaceConversion: 'none' });
+    return await createImageBitmap(new Blob([bytes]), AS_STORED);
   } catch (cause) {
     throw new PermanentError(failure, { cause });
   }
@@ -30,7 +36,7 @@ export class ImageDecoder {
     const texture = await (type === 'image/ktx2'
       ? this.transcode(bytes)
       : decodeBitmap(bytes, failure).then((bitmap) => new Texture(bitmap)));
-    texture.anisotropy = Math.min(4, this.renderer.capabilities.getMaxAnisotropy());
+    texture.anisotropy = anisotropyOf(this.renderer);
     return texture;
   }
 

@@ -10,7 +10,7 @@ interface Job {
 const PARALLEL_JOBS = 4;
 const TOLD_FAILURES = 3;
 
-/** Downloads that are all needed, in any order. One that fails holds up no other, and is tried again unless futile. */
+/** Jobs that are all needed, in any order. One that fails holds up no other, and is tried again unless futile. */
 export class Jobs {
   private queue: Job[] = [];
   private count = 0;

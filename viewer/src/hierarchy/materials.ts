@@ -11,6 +11,9 @@ interface TextureEntry {
 export interface Description {
   images?: { name?: string; uri?: string; mimeType?: string }[];
   textures?: TextureEntry[];
+  materials?: unknown[];
+  /** The first materials again, with textures whose numbers are those of the atlases' maps. */
+  baked_materials?: unknown[];
   offset?: number[];
 }
 
@@ -61,6 +64,20 @@ export function expectsMap(material: Material): boolean {
   return material.userData.expectsMap === true;
 }
 
+/** As plain glTF, in which the maps are further images, after the file's own. */
+export function withMapsAsImages(description: Description, mapCount: number): Description {
+  const { images = [], textures = [], materials = [], baked_materials: baked = [] } = description;
+  const maps = Array.from({ length: mapCount }, (_, map) => map);
+  const renumber = (key: string, value: unknown): unknown =>
+    key === 'index' && typeof value === 'number' ? textures.length + value : value;
+  return {
+    ...description,
+    images: [...images, ...maps.map(() => ({}))],
+    textures: [...textures, ...maps.map((map) => ({ source: images.length + map }))],
+    materials: [...(JSON.parse(JSON.stringify(baked), renumber) as unknown[]), ...materials.slice(baked.length)],
+  };
+}
+
 /** The materials by label, without their textures, and the places for those. */
 export async function parseMaterials(description: Description): Promise<{ materials: Material[]; slots: Slot[] }> {
   const document = {
@@ -92,6 +109,11 @@ export function fillSlot({ material, name, pattern }: Slot, image: Texture): voi
   texture.repeat.copy(pattern.repeat);
   texture.matrix.copy(pattern.matrix);
   setTexture(material, name, texture);
+}
+
+/** All slots of a map show the one texture. */
+export function fillSlotWithMap({ material, name, pattern }: Slot, map: Texture): void {
+  setTexture(material, name, Object.assign(map, { colorSpace: pattern.colorSpace }));
 }
 
 /** Gives a clone the textures that it lacks. */

@@ -1,6 +1,9 @@
 import type { Box3, WebGLRenderer } from 'three';
 import { PermanentError } from '../download.js';
 import type { Runtime } from '../runtime.js';
+import { type AtlasImages, closeImages, decodeAtlas } from './atlas-images.js';
+import { type Atlas, atlasBytes, Atlases } from './atlases.js';
+import { areaOf } from './cells.js';
 import { boxAt, type Head } from './head.js';
 import { ROW_TEXELS, TEXEL_BYTES, Texels } from './texels.js';
 
@@ -10,10 +13,21 @@ export const [PIECE_CLUSTER, PIECE_TEXEL, PIECE_MATERIAL, PIECE_TRIANGLES, PIECE
 
 const BLOCK_BYTES = BLOCK_TEXELS * TEXEL_BYTES;
 const BLOCKS_PER_ROW = ROW_TEXELS / BLOCK_TEXELS;
+const ROW_BYTES = BLOCKS_PER_ROW * BLOCK_BYTES;
+/** Of the resident pages, those whose full atlases need room, with gaps. Chosen; a view from afar draws most. */
+const DRAWN_PART = 0.75;
+
+/** A page's bytes, in the runtime's memory. */
+export interface PageBytes {
+  readonly number: number;
+  readonly address: number;
+  readonly size: number;
+  /** The memory that goes with the page; 0 if it is not the page's own. */
+  readonly allocation: number;
+}
 
 /** A page that the runtime holds and the GPU can draw. */
-export interface Page {
-  readonly number: number;
+export interface Page extends PageBytes {
   /** Holds the page's own clusters, in model units. */
   readonly box: Box3;
   /** A cluster has a piece for each of its materials. */
@@ -21,32 +35,50 @@ export interface Page {
   /** Where each cluster's pieces start in `pieces`, and where the last ones end. */
   readonly firstPiece: Uint32Array;
   readonly blocks: readonly number[];
-  /** The memory that goes with the page; 0 if it is not the page's own. */
-  readonly allocation: number;
+  readonly atlas: Atlas | undefined;
   /** When a cut last rested on it, by the pool's clock. */
   usedAt: number;
   /** For the user that is listing its pages. */
   listedBy: number;
+  /** For the user that is listing the pages that it draws. */
+  drawnBy: number;
+}
+
+/** What some pages take: blocks, cells for their previews, and bytes of the file. */
+class Use {
+  blocks = 0;
+  cells = 0;
+  bytes = 0;
+
+  add({ blocks, atlas, size }: Page): void {
+    this.blocks += blocks.length;
+    this.cells += atlas ? areaOf(atlas.preview) : 0;
+    this.bytes += size;
+  }
 }
 
 /** More than all pages need, unless most clusters mix materials. */
-function blocksForAll({ info, maxTriangles, maxVertices, pageCount }: Head): number {
+function rowsForAll({ info, maxTriangles, maxVertices, pageCount }: Head): number {
   const texels = maxVertices * (info.hasNormals || info.hasTexcoords ? 2 : 1) + Math.ceil(maxTriangles / 4) + 1;
-  return pageCount + Math.ceil(info.clusters / Math.floor(BLOCK_TEXELS / texels)) + (info.hasMaterials ? pageCount : 0);
+  const blocks = Math.ceil(info.clusters / Math.floor(BLOCK_TEXELS / texels)) + (info.hasMaterials ? 2 : 1) * pageCount;
+  return Math.ceil(blocks / BLOCKS_PER_ROW);
 }
 
-/** The resident pages, in one texture of a fixed size. Its blocks are all equal, so it never fragments. */
+/** The resident pages, in textures of a fixed size. Geometry takes equal blocks, so it never fragments. */
 export class Pool {
   readonly texels: Texels;
-  readonly blockCount: number;
-  /** Whether the whole hierarchy fits. */
-  readonly holdsAll: boolean;
+  readonly atlases: Atlases;
   readonly pages = new Map<number, Page>();
-  /** The blocks that cannot be evicted until the clock next ticks. */
-  heldBlocks = 0;
+  private readonly blockCount: number;
+  /** Whether the whole hierarchy fits. */
+  private readonly holdsAll: boolean;
+  /** By the pages that cannot be evicted until the clock next ticks, and by all that ever were. */
+  private readonly held = new Use();
+  private readonly admitted = new Use();
   private clock = 0;
   private readonly freeBlocks: number[];
   private evictable: Page[] | undefined;
+  private disposed = false;
 
   constructor(
     renderer: WebGLRenderer,
@@ -54,62 +86,129 @@ export class Pool {
     head: Head,
     budget: number,
   ) {
-    const ample = Math.ceil(blocksForAll(head) / BLOCKS_PER_ROW);
-    const rows = Math.min(Math.floor(budget / (ROW_TEXELS * TEXEL_BYTES)), ample, renderer.capabilities.maxTextureSize);
+    const ample = rowsForAll(head);
+    const share = (budget * ample) / (ample * ROW_BYTES + DRAWN_PART * atlasBytes(head));
+    const rows = Math.min(Math.floor(share), ample, renderer.capabilities.maxTextureSize);
     if (!(rows >= 1)) throw new PermanentError(`a memory budget of ${budget} bytes is too small`);
-    this.holdsAll = rows === ample;
     this.blockCount = rows * BLOCKS_PER_ROW;
     this.freeBlocks = Array.from({ length: this.blockCount }, (_, block) => this.blockCount - 1 - block);
     this.texels = new Texels(renderer, rows);
+    this.atlases = new Atlases(renderer, head, budget - rows * ROW_BYTES, ({ page }) => this.repack(page));
+    this.holdsAll = rows === ample && this.atlases.holdAll;
   }
 
   get budgetBytes(): number {
-    return this.blockCount * BLOCK_BYTES;
+    return this.blockCount * BLOCK_BYTES + this.atlases.budgetBytes;
   }
 
   get residentBytes(): number {
-    return (this.blockCount - this.freeBlocks.length) * BLOCK_BYTES;
+    return (this.blockCount - this.freeBlocks.length) * BLOCK_BYTES + this.atlases.residentBytes;
+  }
+
+  /** The part of the scarcest room that is held. */
+  get load(): number {
+    return Math.max(
+      this.held.blocks / this.blockCount,
+      this.held.cells / Math.max(this.atlases.previews.count, 1),
+      this.atlases.load,
+    );
+  }
+
+  /** About how many bytes of further pages fit beside those that are held. */
+  get room(): number {
+    const { held, admitted } = this;
+    if (this.holdsAll) return Infinity;
+    const byCells = admitted.cells > 0 ? (this.atlases.previews.count - held.cells) / admitted.cells : Infinity;
+    return admitted.bytes * Math.min((this.blockCount - held.blocks) / admitted.blocks, byCells);
   }
 
   /** Lets go of all pages but the root. The caller then holds those that are in use. */
   tick(): void {
     this.clock++;
-    this.heldBlocks = 0;
+    this.atlases.tick();
+    this.held.blocks = this.held.cells = this.held.bytes = 0;
     this.evictable = undefined;
     const root = this.pages.get(0);
     if (root) this.hold(root);
   }
 
   hold(page: Page): void {
-    if (page.usedAt !== this.clock) this.heldBlocks += page.blocks.length;
+    if (page.usedAt !== this.clock) this.held.add(page);
     page.usedAt = this.clock;
   }
 
   /** Decodes and uploads a page that the runtime has accepted. Where it does not fit, it is dropped there too. */
-  admit(number: number, allocation: number): Page | undefined {
+  async admit(bytes: PageBytes): Promise<boolean> {
+    const { runtime } = this;
+    let page: Page | undefined;
+    let images: AtlasImages | undefined;
+    try {
+      const decoding = decodeAtlas(runtime, bytes.number, bytes.address);
+      if (decoding) {
+        // No cut may use the page meanwhile.
+        runtime.call.remove_page(bytes.number);
+        images = await decoding;
+        runtime.check(runtime.call.add_page(bytes.address, bytes.size));
+      }
+      page = this.disposed ? undefined : this.place(bytes, images);
+    } finally {
+      if (images) closeImages(images);
+      if (!page) this.forget(bytes);
+    }
+    return page !== undefined;
+  }
+
+  /** Uploads a page's geometry again. Its bytes are still with the runtime. */
+  repack(number: number): void {
+    const page = this.pages.get(number);
+    if (!page) return;
+    this.decode(number, page.atlas);
+    this.upload(page.blocks);
+  }
+
+  /** Decodes a page's atlas again, into the patches that it then has. */
+  async rewriteAtlas(page: Page): Promise<void> {
+    const isHere = (): boolean => !this.disposed && this.pages.get(page.number) === page;
+    const images = isHere() && (await decodeAtlas(this.runtime, page.number, page.address));
+    if (!images) return;
+    if (page.atlas && isHere()) {
+      this.atlases.write(page.atlas, images);
+      this.repack(page.number);
+    }
+    closeImages(images);
+  }
+
+  forget({ number, allocation }: PageBytes): void {
+    this.runtime.call.remove_page(number);
+    this.runtime.call.release(allocation);
+  }
+
+  dispose(): void {
+    this.disposed = true;
+    this.texels.dispose();
+    this.atlases.sheet.dispose();
+  }
+
+  private place(bytes: PageBytes, images: AtlasImages | undefined): Page | undefined {
+    let atlas: Atlas | undefined;
+    while (images && !(atlas = this.atlases.add(bytes.number, images))) if (!this.evictOldest()) return undefined;
     let page: Page | undefined;
     try {
-      page = this.decode(number, allocation);
+      this.decode(bytes.number, atlas);
+      page = this.placeGeometry(bytes, atlas);
     } finally {
-      if (!page) this.forget(number, allocation);
+      if (atlas && !page) this.atlases.remove(atlas);
     }
     if (!page) return undefined;
-    this.pages.set(number, page);
+    this.pages.set(page.number, page);
+    this.admitted.add(page);
     this.hold(page);
     return page;
   }
 
-  /** After a lost context, or for another field. The pages' bytes are still with the runtime. */
-  uploadAgain(): void {
-    for (const page of this.pages.values()) {
-      this.runtime.check(this.runtime.call.decode_page(page.number));
-      this.upload(page.blocks);
-    }
-  }
-
-  private decode(number: number, allocation: number): Page | undefined {
+  /** Of the page that was decoded last. */
+  private placeGeometry(bytes: PageBytes, atlas: Atlas | undefined): Page | undefined {
     const { runtime } = this;
-    runtime.check(runtime.call.decode_page(number));
     const [clusterCount, , texelCount, piecesAddress, pieceCount] = runtime.numbers.subarray(6);
     const blocks = this.takeBlocks(Math.ceil(texelCount / BLOCK_TEXELS));
     if (!blocks) return undefined;
@@ -122,7 +221,22 @@ export class Pool {
       pieces[at + PIECE_TEXEL] = blocks[Math.floor(texel / BLOCK_TEXELS)] * BLOCK_TEXELS + (texel % BLOCK_TEXELS);
       firstPiece[pieces[at + PIECE_CLUSTER] + 1] = at + PIECE_SIZE;
     }
-    return { number, box: boxAt(runtime.numbers, 0), pieces, firstPiece, blocks, allocation, usedAt: -1, listedBy: 0 };
+    return {
+      ...bytes,
+      box: boxAt(runtime.numbers, 0),
+      pieces,
+      firstPiece,
+      blocks,
+      atlas,
+      usedAt: -1,
+      listedBy: 0,
+      drawnBy: 0,
+    };
+  }
+
+  private decode(number: number, atlas: Atlas | undefined): void {
+    if (atlas) this.runtime.numbers.set(this.atlases.frameOf(atlas));
+    this.runtime.check(this.runtime.call.decode_page(number));
   }
 
   /** Copies the page that was decoded last. */
@@ -138,23 +252,22 @@ export class Pool {
   }
 
   private takeBlocks(count: number): number[] | undefined {
-    if (this.heldBlocks + count > this.blockCount) return undefined;
-    while (this.freeBlocks.length < count) {
-      // The oldest go first, and of equally old ones the finest, which rest on the others.
-      this.evictable ??= [...this.pages.values()]
-        .filter((page) => page.usedAt !== this.clock)
-        .sort((a, b) => b.usedAt - a.usedAt || a.number - b.number);
-      const page = this.evictable.pop();
-      if (!page) return undefined;
-      this.pages.delete(page.number);
-      this.freeBlocks.push(...page.blocks);
-      this.forget(page.number, page.allocation);
-    }
+    if (this.held.blocks + count > this.blockCount) return undefined;
+    while (this.freeBlocks.length < count) if (!this.evictOldest()) return undefined;
     return this.freeBlocks.splice(this.freeBlocks.length - count);
   }
 
-  forget(number: number, allocation: number): void {
-    this.runtime.call.remove_page(number);
-    this.runtime.call.release(allocation);
+  /** Of equally old pages the finest go first, which rest on the others. False if all are held. */
+  private evictOldest(): boolean {
+    this.evictable ??= [...this.pages.values()]
+      .filter((page) => page.usedAt !== this.clock)
+      .sort((a, b) => b.usedAt - a.usedAt || a.number - b.number);
+    const page = this.evictable.pop();
+    if (!page) return false;
+    this.pages.delete(page.number);
+    this.freeBlocks.push(...page.blocks);
+    if (page.atlas) this.atlases.remove(page.atlas);
+    this.forget(page);
+    return true;
   }
 }

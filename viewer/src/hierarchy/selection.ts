@@ -20,6 +20,8 @@ let lastListing = 0;
 export class Selection implements Demand {
   readonly used: Page[] = [];
   usedCount = 0;
+  readonly drawn: Page[] = [];
+  drawnCount = 0;
   readonly wanted = new Map<number, Wanted>();
   threshold = Infinity;
   byFrustum = false;
@@ -37,7 +39,7 @@ export class Selection implements Demand {
 
   begin(): void {
     this.listing = ++lastListing;
-    this.usedCount = 0;
+    this.usedCount = this.drawnCount = 0;
     if (this.wanted.size > 0) this.wanted.clear();
     this.asset.runtime.setView(this.viewpoint);
   }
@@ -75,6 +77,9 @@ export class Selection implements Demand {
     for (let first = start, end = start; first < start + 2 * count; first = end) {
       while (end < start + 2 * count && words[end] === words[first]) end += 2;
       const page = pool.pages.get(words[first]) as Page;
+      // Hidden pages count too: their verdicts lapse whenever the camera moves.
+      if (page.drawnBy !== this.listing) this.drawn[this.drawnCount++] = page;
+      page.drawnBy = this.listing;
       const clusters = (end - first) / 2;
       const key = slot * head.pageCount + page.number;
       if (

@@ -69,6 +69,18 @@ class Stage {
     return pixels;
   }
 
+  /** Returns when the context is back. */
+  async loseContext(): Promise<void> {
+    const happens = (name: string): Promise<void> =>
+      new Promise((resolve) => this.renderer.domElement.addEventListener(name, () => setTimeout(resolve)));
+    this.renderer.forceContextLoss();
+    await happens('webglcontextlost');
+    this.frame();
+    this.renderer.forceContextRestore();
+    await happens('webglcontextrestored');
+    this.renderer.setClearColor(0xff00ff);
+  }
+
   /** Draws on demand until the picture is final, handing each frame to `inspect`. */
   async settle(inspect: (pixels: Uint8Array) => void = () => undefined): Promise<Uint8Array> {
     const hierarchies = this.models.filter((model) => 'settled' in model);
