@@ -41,9 +41,12 @@ function parsePoints(texts: string[]): Vector3[] {
 /** Holds the settings that differ from those that it started with. What it cannot read is left at those. */
 export class Address {
   private readonly defaults = new Map(controls().map((control) => [control, valueOf(control)]));
+  /** As it was last read or written. */
+  private known = '';
 
   /** Sets the controls too. */
   read(): SharedView {
+    this.known = location.hash;
     const words = new URLSearchParams(location.hash.slice(1));
     for (const [control, value] of this.defaults) {
       setValue(control, value);
@@ -54,6 +57,8 @@ export class Address {
   }
 
   write({ eye, target, points }: SharedView): void {
+    // The user has just given another, which is yet to be read.
+    if (location.hash !== this.known) return;
     const words = new URLSearchParams();
     if (eye && target) {
       const step = PRECISION * eye.distanceTo(target);
@@ -66,5 +71,6 @@ export class Address {
       if (valueOf(control) !== value) words.set(control.name, valueOf(control));
     const hash = words.toString().replaceAll('%2C', ',');
     history.replaceState(null, '', hash ? `#${hash}` : location.pathname + location.search);
+    this.known = location.hash;
   }
 }

@@ -1,31 +1,39 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { it } from 'node:test';
 import { pageSettled, withView } from './browser.js';
 import { folder, inProject, site, whittle, withPage, withServedPage } from './harness.js';
 import { countOf, PATCHES, picture } from './pixels.js';
 
-/** Runs in the page: the ten seconds after which a download has stalled pass in one, and the rest after it too. */
+/** Runs in the page: long waits pass ten times as fast, but for that for the first answer. */
 function hastenClocks() {
   const { setTimeout } = window;
-  window.setTimeout = (action, delay) => setTimeout(action, delay === 10_000 || delay === 2000 ? delay / 10 : delay);
+  window.setTimeout = (action, delay) => setTimeout(action, delay >= 2000 && delay !== 30_000 ? delay / 10 : delay);
 }
 
 export function failureTests() {
-  it('names the images that it cannot show, beside the picture, until closed', () =>
-    withServedPage(['torn.h5'], async (page) => {
-      assert.ok(countOf(await picture(page), PATCHES[0]) > 1000);
+  it('names the images that it cannot show, beside the picture and until closed, and explains a restart', () =>
+    withPage(async (page) => {
+      const torn = join(folder, 'torn.h5');
+      const port = await withView([torn], async (address) => {
+        await page.goto(address);
+        assert.ok(countOf(await picture(page), PATCHES[0]) > 1000);
+        return new URL(address).port;
+      });
       assert.deepEqual((await page.getByRole('alert').textContent()).split('\n'), [
         'torn.h5: survey.tif: this browser cannot show image/tiff; use PNG or JPEG',
         'cut.png: the image is damaged',
         'absent.png: the image was missing when the hierarchy was built',
       ]);
-      const [notice, canvas] = [
-        await page.locator('#notice').boundingBox(),
-        await page.locator('canvas').boundingBox(),
-      ];
+      const [notice, canvas] = await Promise.all(['#notice', 'canvas'].map((name) => page.locator(name).boundingBox()));
       assert.ok(notice.x >= canvas.x + canvas.width);
+
+      await withView([torn, '--port', port], async () => {
+        await page.getByRole('button', { name: 'Try again' }).click();
+        await pageSettled(page);
+      });
+      assert.match(await page.getByRole('alert').textContent(), /403 Forbidden\. .*restarted.* Open the one/);
       await page.getByRole('button', { name: 'Close' }).click();
       await picture(page);
       assert.ok(await page.getByRole('alert').isHidden());
@@ -51,27 +59,21 @@ export function failureTests() {
       assert.ok(await page.getByRole('alert').isHidden());
 
       whittle('view', 'pebble.h5', '--export', 'shared');
+      rmSync(join(folder, 'shared/model-1.h5'));
       await page.goto('about:blank');
       await page.goto(`${site.address}/shared/`);
-      assert.equal(await page.locator('#captions strong').textContent(), 'pebble.h5');
+      assert.match(await page.getByRole('alert').textContent(), /^pebble.h5: /);
     }));
 
-  it('explains a tiny budget, and an address from before a restart', () =>
-    withPage(async (page) => {
-      const ball = join(folder, 'ball.h5');
-      const port = await withView([ball], async (address) => {
-        await page.goto(`${address}?memory=0.04#eye=0,0,1.2&target=0,0,0`);
+  it('explains a tiny budget', () =>
+    withServedPage(
+      ['ball.h5'],
+      async (page) => {
         await pageSettled(page);
         assert.match(await page.locator('#shortage').textContent(), /^Memory is short: only a rough shape fits\./);
-        await page.goto(`${address}#pixelError=5`);
-        await pageSettled(page);
-        return new URL(address).port;
-      });
-      await withView([ball, '--port', port], async () => {
-        await page.getByLabel('Pixel error').fill('-2');
-        assert.match(await page.getByRole('alert').textContent(), /403 Forbidden\. .*restarted.* Open the one/);
-      });
-    }));
+      },
+      '?memory=0.04#eye=0,0,1.2&target=0,0,0',
+    ));
 
   it('splits a draw call that Firefox would drop', async () => {
     const { calls, pieces } = await inProject(async () => {

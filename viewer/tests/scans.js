@@ -87,8 +87,7 @@ export function scanTests() {
     const result = await inProject(visitRooms, budget);
     const { first, visits, allocated, error } = result;
     const told = JSON.stringify(result);
-    console.log(told);
-    assert.ok(first.error < 25 && first.downloadedBytes < 140_000 && first.drawCalls === 1, told);
+    assert.ok(first.error < 16 && first.downloadedBytes < 140_000 && first.drawCalls === 1, told);
     assert.ok(allocated <= budget && allocated > 0.8 * budget && error === undefined, told);
     for (const { error, residentBytes, drawCalls } of visits)
       assert.ok(error < 6 && residentBytes <= budget && drawCalls === 1, told);
