@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from measuring import ROOT, WHITTLE, Bench, cached, generated, measure_once, short_count, table
+from scans import textured_hierarchy
 
 SCAN_TRIANGLES = 100e6
 INSTANCES = 50_000
@@ -15,14 +17,24 @@ def in_browser(*words: object) -> Any:
     return json.loads(measure_once(("node", ROOT / "viewer/bench/drive.js", *words), 0).stdout)
 
 
-def streaming_rows(triangles: int) -> Iterator[list[object]]:
-    hierarchy = cached(
+def plain_hierarchy(triangles: int) -> Path:
+    return cached(
         f"body-{triangles}-hierarchy.h5",
         lambda path: measure_once((WHITTLE, "hierarchy", generated("body", triangles), path), 0),
     )
-    result = in_browser("streaming", hierarchy)
-    megabytes = [size / 1e6 for size in (hierarchy.stat().st_size, result["first"]["bytes"], result["sharp"]["bytes"])]
-    yield [short_count(triangles), *megabytes, short_count(result["sharp"]["triangles"])]
+
+
+def streaming_rows(bench: Bench) -> Iterator[list[object]]:
+    triangles = bench.size(SCAN_TRIANGLES)
+    for name, make in (("plain", plain_hierarchy), ("textured", textured_hierarchy)):
+        if not re.search(bench.rows, f"streaming {name}"):
+            continue
+        hierarchy = make(triangles)
+        result = in_browser("streaming", hierarchy)
+        first, colored, sharp = result["first"], result.get("colored"), result["sharp"]
+        row: list[object] = [f"{name}, {short_count(triangles)}", hierarchy.stat().st_size / 1e6]
+        row += [first["pageBytes"] / 1e6, first["bytes"] / 1e6, colored["bytes"] / 1e6 if colored else ""]
+        yield [*row, sharp["bytes"] / 1e6, short_count(sharp["triangles"]), int(sharp["drawCalls"])]
 
 
 def instance_rows() -> Iterator[list[object]]:
@@ -37,9 +49,10 @@ def instance_rows() -> Iterator[list[object]]:
 
 
 def run(bench: Bench) -> None:
-    if re.search(bench.rows, "streaming"):
-        header = ["Triangles", "File, MB", "Before the first picture, MB", "Until sharp, MB", "Triangles drawn"]
-        table("Streaming a scan into 640 × 480 pixels", header, streaming_rows(bench.size(SCAN_TRIANGLES)))
+    if any(re.search(bench.rows, f"streaming {name}") for name in ("plain", "textured")):
+        header = ["Scan", "File, MB", "The page, MB", "Before the first picture, MB", "Until in colour, MB"]
+        header += ["Until sharp, MB", "Triangles drawn", "Draw calls"]
+        table("Streaming a scan into 640 × 480 pixels", header, streaming_rows(bench))
     if re.search(bench.rows, "instances"):
         header = ["Drawn as", "In view", "Culling, ms", "Speed", "Whole update, ms", "Draw calls", "Of three.js's"]
         table(f"{INSTANCES:,} instances under a turning camera", header, instance_rows())

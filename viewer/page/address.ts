@@ -21,7 +21,7 @@ function controls(): Control[] {
 }
 
 function valueOf(control: Control): string {
-  return control.type === 'checkbox' ? String(Number((control as HTMLInputElement).checked)) : control.value;
+  return control.type === 'checkbox' ? String(Number(control.checked)) : control.value;
 }
 
 function setValue(control: Control, value: string): void {

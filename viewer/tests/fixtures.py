@@ -30,8 +30,8 @@ def write_ktx2(path, color):
     """Basis Universal's UASTC, 8 texels wide with all its levels, in blocks of one colour (mode 8)."""
     block = (0x17 | int.from_bytes(bytes([*color, 255]), "little") << 5).to_bytes(16, "little")
     levels = [4 * block, block, block, block]
-    format_ = struct.pack("<IIHH4B4B8BHBB4BII", 44, 0, 2, 40, 166, 1, 2, 0, 3, 3, 0, 0, 16, *[0] * 7, 0, 127, 0, 0, 0, 0, 0,
-                          0, 2**32 - 1)
+    sample = struct.pack("<HBB4xII", 0, 127, 0, 0, 2**32 - 1)
+    format_ = struct.pack("<IIHH4B4BB7x", 44, 0, 2, 40, 166, 1, 2, 0, 3, 3, 0, 0, 16) + sample
     start = 80 + 24 * len(levels)
     header = struct.pack("<13I2Q", 0, 1, 8, 8, 0, 0, 1, len(levels), 0, start, len(format_), 0, 0, 0, 0)
     first = start + len(format_) + 4  # a multiple of 16
@@ -45,7 +45,8 @@ def write_wall(name, images):
     square = meshes.grid(6)
     lines, materials = [f"mtllib {name}.mtl"], []
     for i, image in enumerate(images):
-        lines += [f"v {i + x} {y} {0.05 * np.sin(3 * (i + x)) * np.cos(4 * y)}\nvt {x} {y}" for x, y, _ in square.points]
+        for x, y, _ in square.points:
+            lines += [f"v {i + x} {y} {0.05 * np.sin(3 * (i + x)) * np.cos(4 * y)}", f"vt {x} {y}"]
         faces = square.faces[:, ::-1] + 1 + i * len(square.points)
         lines += [f"usemtl m{i}", *("f " + " ".join(f"{v}/{v}" for v in face) for face in faces)]
         materials += [f"newmtl m{i}", "Kd 0.6 0.6 0.6", f"map_Kd {image}"]
