@@ -69,10 +69,10 @@ static void append_part(joiner *joiner, const packed_header *part, local_index *
     for (uint32_t v = 0; v < count; v++) {
         const vertex incoming = mesh->vertices[base + v];
         mesh->vertices[end] = incoming;
-        if (row_size) {
-            memmove(mesh_row(mesh, end), mesh_row(mesh, base + v), row_size);
+        if (row_size && end != base + v)
+            memcpy(mesh_row(mesh, end), mesh_row(mesh, base + v), row_size);
+        if (row_size)
             joiner->first_of_point[end] = end;
-        }
         renumbered[v] = incoming.tag & VERTEX_SHARED ? find_or_enter(joiner, end) : end;
         end += renumbered[v] == end;
     }

@@ -46,8 +46,10 @@ static void pack_vertices(const submesh *submesh, char *bytes)
         }
     }
     attribute_word *rows = (attribute_word *)(bytes + rows_offset(source->layout, count));
-    for (size_t v = 0; width && v < count; v++)
-        memcpy(rows + v * width, source->attributes + (picked ? picked[v] : v) * width, width * sizeof *rows);
+    if (!picked && width && count)
+        memcpy(rows, source->attributes, count * width * sizeof *rows);
+    for (size_t v = 0; picked && width && v < count; v++)
+        memcpy(rows + v * width, source->attributes + picked[v] * width, width * sizeof *rows);
 }
 
 void mesh_pack(const submesh *submesh, void *bytes)

@@ -56,16 +56,20 @@ static void keep_samples(fit *fit)
     samples *batch = &fit->samples;
     sample_list *kept = &fit->kept;
     SIMD_PICK(project_samples)(&fit->projector, batch);
+    float heights = 0, areas = 0;
     for (uint32_t i = 0; i < batch->count && kept->count < fit->capacity; i++) {
         const local_index face = kept->faces[kept->count] = batch->faces[i];
         if (face == NO_INDEX)
             continue;
         const float area = float3_dot(batch->normals[i], frame_normal(&fit->projector.frames[face]));
-        kept->points[kept->count] = batch->points[i];
-        kept->points[kept->count++][3] = area;
-        fit->heights += area * fabsf(batch->projections[i][3]);
-        fit->area += area;
+        float4 point = batch->points[i];
+        point[3] = area;
+        kept->points[kept->count++] = point;
+        heights += area * fabsf(batch->projections[i][3]);
+        areas += area;
     }
+    fit->heights += heights;
+    fit->area += areas;
     batch->count = 0;
 }
 
