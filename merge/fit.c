@@ -2,6 +2,7 @@
 #include "merge/schedule.h"
 #include "mesh/packed.h"
 #include "partition/fence.h"
+#include "qem/unchecked_try.h"
 #include <math.h>
 
 /* A refinement takes 1 to 2% off the mean error, for time that goes with the result's size. After a mild
@@ -11,10 +12,18 @@ int fit_refinements(double density)
     return density < FIT_LEVEL / 2 ? 1 : 2;
 }
 
+typedef struct dense_bin {
+    const distributed_mesh *dense;
+    uint64_t bin;
+    const band *band; /* or NULL */
+} dense_bin;
+
 /* The submeshes are only sampled, so they need no joining. */
-void fit_to_bin(mesh *cluster, band *band, const distributed_mesh *dense, uint64_t bin,
-                const qem_options *kernel, arena *scratch)
+static void fit_to_submeshes(mesh *cluster, const qem_options *kernel, const void *context, arena *scratch)
 {
+    const distributed_mesh *dense = ((const dense_bin *)context)->dense;
+    const uint64_t bin = ((const dense_bin *)context)->bin;
+    const band *band = ((const dense_bin *)context)->band;
     const arena_mark outer = arena_save(scratch);
     size_t count = 0;
     const keyed *tickets = store_tickets(dense->meshes, bin, scratch, &count);
@@ -23,8 +32,8 @@ void fit_to_bin(mesh *cluster, band *band, const distributed_mesh *dense, uint64
         const packed_header *header = store_fetch(dense->meshes, bin, tickets[i], sizeof *header, scratch);
         dense_faces += header ? header->face_count : 0;
     }
-    const double density = (double)dense_faces / fmax(cluster->face_count, 1);
-    fit *fit = fit_begin(band ? &band->mesh : cluster, kernel, dense_faces, density, scratch);
+    const double density = (double)dense_faces / fmax((band ? band->cluster : cluster)->face_count, 1);
+    fit *fit = fit_begin(cluster, kernel, dense_faces, density, scratch);
     for (size_t i = 0; fit && i < count; i++) {
         const arena_mark mark = arena_save(scratch);
         const void *packed = store_fetch(dense->meshes, bin, tickets[i], SIZE_MAX, scratch);
@@ -39,6 +48,16 @@ void fit_to_bin(mesh *cluster, band *band, const distributed_mesh *dense, uint64
     if (fit)
         fit_finish(fit, band ? 0 : fit_refinements(density), scratch);
     arena_restore(scratch, outer);
+}
+
+void fit_to_bin(mesh *cluster, band *band, const distributed_mesh *dense, uint64_t bin,
+                const qem_options *kernel, arena *scratch)
+{
+    /* Few of a band's points move, so testing each move costs less than testing the result. */
+    if (band)
+        fit_to_submeshes(&band->mesh, kernel, &(dense_bin){dense, bin, band}, scratch);
+    else
+        work_without_crossings(cluster, kernel, fit_to_submeshes, &(dense_bin){dense, bin, NULL}, scratch);
 }
 
 typedef struct fitter {

@@ -76,8 +76,9 @@ static void send_ghosts(work_unit *unit, void *context)
 {
     const fence *fence = context;
     local_index *faces = ARENA_NEW(unit->scratch, local_index, unit->mesh.face_count);
-    const uint32_t count =
-        faces ? list_straddling_faces(&fence->plan, unit->cluster, &unit->mesh, faces, unit->scratch) : 0;
+    const uint32_t count = faces ? list_straddling_faces(&(territory){&fence->plan, .cluster = unit->cluster},
+                                                         &unit->mesh, faces, unit->scratch)
+                                 : 0;
     ghost_sender sender = {unit, .capacity = MOST_COPIES * (size_t)count + CLUSTER_TRIANGLES};
     sender.copies = ARENA_NEW(unit->scratch, keyed, 2 * sender.capacity);
     for (uint32_t i = 0; i < count && !arena_failed(unit->scratch); i++) {
@@ -259,14 +260,17 @@ static void lock_straddling(const fence *fence, work_unit *unit, bool has_ghosts
 
 typedef struct fenced_cluster {
     surroundings around;
-    const partition *plan;
-    uint32_t cluster;
+    territory territory;
 } fenced_cluster;
 
-static bool holds_hull(const void *territory, const double (*corners)[3], int count, double radius)
+static bool holds_hull(void *territory, const double (*corners)[3], int count, double radius)
 {
-    const fenced_cluster *own = territory;
-    return territory_holds(own->plan, own->cluster, (hull){corners, count, radius});
+    return territory_holds(territory, (hull){corners, count, radius});
+}
+
+static uint32_t list_straddling(void *territory, const mesh *mesh, local_index *faces, arena *scratch)
+{
+    return list_straddling_faces(territory, mesh, faces, scratch);
 }
 
 const surroundings *fence_in(const fence *fence, work_unit *unit)
@@ -276,8 +280,9 @@ const surroundings *fence_in(const fence *fence, work_unit *unit)
     if (!own || !fence_ghosts(fence, unit, &ghosts))
         return NULL;
     lock_straddling(fence, unit, ghosts.is_complete);
-    *own =
-        (fenced_cluster){{ghosts.mesh, .holds = holds_hull, .territory = own}, &fence->plan, unit->cluster};
+    *own = (fenced_cluster){{ghosts.mesh, .holds = holds_hull, .list_straddling = list_straddling,
+                             .territory = fence->plan.cells.top ? &own->territory : NULL},
+                            {&fence->plan, .cluster = unit->cluster}};
     size_t count = 0;
     const crossing_face *sites =
         store_read_items(fence->sites, unit->cluster, sizeof *sites, STORE_KEEP, unit->scratch, &count);

@@ -58,6 +58,12 @@ static inline double rounding_of(const place *at)
     return ROUNDING * (fabs(at->along[0]) + fabs(at->along[1]) + fabs(at->along[2])) + 0x1p-1000;
 }
 
+/* The axes all have one length, which is not 1. */
+static double along_axes(const cells *cells, double length)
+{
+    return 1.001 * length * sqrt(dot3(cells->axes[0], cells->axes[0]));
+}
+
 /* Keeps the part where `sign` times the coordinate along `axis` is at least `least`. */
 static void clip(polygon *kept, const polygon *whole, uint64_t axis, double sign, double least)
 {
@@ -92,8 +98,9 @@ static bool visit_below(const descent *descent, tree_node node, const polygon *s
         if (is_below || is_above)
             continue;
         for (int side = -1; side <= 1; side += 2, node.index++) {
-            polygon part = {0};
-            if (axis != ID_AXIS)
+            polygon part;
+            part.count = 0;
+            if (axis != ID_AXIS && shape->count > 1 && (node.index < node.leaves || !node.subtree))
                 clip(&part, shape, axis, side, side * split.at - descent->margin);
             if (!visit_below(descent, node, part.count ? &part : shape))
                 return false;
@@ -108,8 +115,7 @@ bool visit_territories(const partition *plan, hull hull, territory_visitor *visi
     const cells *cells = &plan->cells;
     if (!cells->top)
         return visit(context, 0);
-    descent descent = {cells, 1.001 * hull.radius * sqrt(dot3(cells->axes[0], cells->axes[0])), visit,
-                       context};
+    descent descent = {cells, along_axes(cells, hull.radius), visit, context};
     polygon shape;
     for (shape.count = 0; shape.count < hull.count; shape.count++) {
         shape.corners[shape.count] = place_at(cells, hull.corners[shape.count]);
@@ -123,35 +129,66 @@ static bool is_cluster(void *wanted, uint32_t cluster)
     return cluster == *(const uint32_t *)wanted;
 }
 
-bool territory_holds(const partition *plan, uint32_t cluster, hull hull)
+static void enter_cell(territory *territory, const place *at)
 {
-    return visit_territories(plan, hull, is_cluster, &cluster);
-}
-
-/* The cluster's cell that surely holds the point; NULL if there is none. */
-static const uint32_t *own_cell_at(const cells *cells, uint32_t cluster, const double position[3])
-{
-    const place at = place_at(cells, position);
-    const double margin = rounding_of(&at);
+    const cells *cells = &territory->plan->cells;
+    place bounds[2] = {{{INFINITY, INFINITY, INFINITY, INFINITY}},
+                       {{-INFINITY, -INFINITY, -INFINITY, -INFINITY}}};
     tree_node node = root_of(cells);
-    bool is_sure = true;
+    bool is_shared = false;
     while (reach_split(cells, &node)) {
         const cell_split split = node.splits[node.index];
-        const double gap = at.along[axis_of(split)] - split.at;
-        is_sure &= (fabs(gap) > margin) & (axis_of(split) != ID_AXIS);
-        node.index = 2 * node.index + (gap > 0);
+        const bool is_above = at->along[axis_of(split)] > split.at;
+        double *bound = &bounds[is_above].along[axis_of(split)];
+        *bound = (split.at > *bound) == is_above ? split.at : *bound;
+        is_shared |= axis_of(split) == ID_AXIS;
+        node.index = 2 * node.index + is_above;
     }
-    return is_sure && cluster_at(node) == cluster ? &node.subtree->clusters[node.index - node.leaves] : NULL;
+    const bool is_own = !is_shared && cluster_at(node) == territory->cluster;
+    territory->cell = is_own ? &node.subtree->clusters[node.index - node.leaves] : NULL;
+    territory->upper = bounds[0];
+    territory->lower = bounds[1];
 }
 
-uint32_t list_straddling_faces(const partition *plan, uint32_t cluster, const mesh *mesh, local_index *faces,
-                               arena *scratch)
+static inline bool cell_holds(const territory *territory, const place *at, double margin)
+{
+    bool holds = true;
+    for (int axis = 0; axis < 3; axis++)
+        holds &= (at->along[axis] - territory->lower.along[axis] > margin) &
+                 (territory->upper.along[axis] - at->along[axis] > margin);
+    return holds;
+}
+
+/* The territory's cell that surely holds a ball; NULL if there is none. The radius is along the cells' axes.
+ */
+static inline const uint32_t *cell_around(territory *territory, const double centre[3], double radius)
+{
+    const place at = place_at(&territory->plan->cells, centre);
+    const double rounding = rounding_of(&at);
+    if (!cell_holds(territory, &at, rounding))
+        enter_cell(territory, &at);
+    return cell_holds(territory, &at, rounding + radius) ? territory->cell : NULL;
+}
+
+bool territory_holds(territory *territory, hull hull)
+{
+    const cells *cells = &territory->plan->cells;
+    if (!cells->top)
+        return true;
+    const double radius = along_axes(cells, hull.radius);
+    const uint32_t *cell = cell_around(territory, hull.corners[0], radius);
+    for (int i = 1; cell && i < hull.count; i++)
+        cell = cell_around(territory, hull.corners[i], radius) == cell ? cell : NULL;
+    return cell || visit_territories(territory->plan, hull, is_cluster, &territory->cluster);
+}
+
+uint32_t list_straddling_faces(territory *territory, const mesh *mesh, local_index *faces, arena *scratch)
 {
     const uint32_t **cells = ARENA_NEW(scratch, const uint32_t *, mesh->vertex_count);
-    if (!cells || !plan->cells.top)
+    if (!cells || !territory->plan->cells.top)
         return 0;
     for (local_index v = 0; v < mesh->vertex_count; v++)
-        cells[v] = own_cell_at(&plan->cells, cluster, mesh->vertices[v].position);
+        cells[v] = cell_around(territory, mesh->vertices[v].position, 0);
     uint32_t count = 0;
     for (local_index face = 0; face < mesh->face_count; face++) {
         const local_index *at = mesh->corners + 3 * (size_t)face;
@@ -159,7 +196,8 @@ uint32_t list_straddling_faces(const partition *plan, uint32_t cluster, const me
             continue; /* a cell is convex */
         const exact_face corners = exact_face_of(mesh, face);
         faces[count] = face;
-        count += !territory_holds(plan, cluster, (hull){corners.corners, 3, 0});
+        count += !visit_territories(territory->plan, (hull){corners.corners, 3, 0}, is_cluster,
+                                    &territory->cluster);
     }
     return count;
 }

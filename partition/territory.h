@@ -16,11 +16,19 @@ typedef bool territory_visitor(void *context, uint32_t cluster);
  * then gives false too. A subtree that is not fetched is visited as NO_INDEX. */
 bool visit_territories(const partition *plan, hull hull, territory_visitor *visit, void *context);
 
-bool territory_holds(const partition *plan, uint32_t cluster, hull hull);
+/* Starts with its first two fields set, and the rest 0. */
+typedef struct territory {
+    const partition *plan;
+    uint32_t cluster;
+    /* Its cell that was last met, which most often holds the next point too; and that cell's bounds. */
+    const uint32_t *cell;
+    place lower, upper;
+} territory;
+
+bool territory_holds(territory *territory, hull hull);
 
 /* Lists the faces of a cluster that may reach out of its territory, and gives their number. */
-uint32_t list_straddling_faces(const partition *plan, uint32_t cluster, const mesh *mesh, local_index *faces,
-                               arena *scratch);
+uint32_t list_straddling_faces(territory *territory, const mesh *mesh, local_index *faces, arena *scratch);
 
 /* Asks for the subtrees that hulls within `radius` of a box may touch; see cells_want. */
 void want_territories(const partition *plan, box bounds, double radius);

@@ -77,16 +77,18 @@ static void round_chunk(work_unit *unit, void *context)
     chunk->error += unit->totals.largest;
 }
 
-whittle_status promise_open(crossing_promise *promise, const whittle_files *files, distributed_mesh *input)
+whittle_status promise_open(crossing_promise *promise, const whittle_files *files, size_t levels,
+                            distributed_mesh *input)
 {
     task *task = input->task;
     promise->files = files;
-    progress_stage(task, "crossings", task->progress.to);
-    if (find_crossings_in(&promise->sites, input, NULL) != WHITTLE_OK)
-        return task->error.status;
     const position_form form = form_of(files);
-    if (form == FORM_SAME || input->layout.doubles == (form == FORM_DECIMAL))
-        return WHITTLE_OK;
+    const bool rounds = input->layout.doubles && (form == FORM_FLOAT || form == FORM_FLOAT_OFFSET);
+    progress_stage(task, "crossings", task->progress.to);
+    if (rounds || levels > 1)
+        find_crossings_in(&promise->sites, input, NULL);
+    if (!rounds && (input->layout.doubles || form != FORM_DECIMAL))
+        return task->error.status;
     promise->grid = form == FORM_FLOAT_OFFSET ? grid_for_offsets(&input->bounds) : 0;
     layout layout = input->layout;
     layout.doubles = form == FORM_DECIMAL || promise->grid > 0;

@@ -17,9 +17,10 @@ typedef struct crossing_promise {
 uint64_t promise_check_options(task *task, const whittle_files *files, const whittle_simplify_options *levels,
                                size_t count, uint64_t hash);
 
-/* Collective. Finds the input's crossings. Then gives it the positions that the output would hold, so that
- * all later tests are of those. */
-whittle_status promise_open(crossing_promise *promise, const whittle_files *files, distributed_mesh *input);
+/* Collective. Gives the input the positions that the output would hold, so that all later tests are of those.
+ * Finds its crossings first, unless that can be left to the run of its one level. */
+whittle_status promise_open(crossing_promise *promise, const whittle_files *files, size_t levels,
+                            distributed_mesh *input);
 void promise_close(crossing_promise *promise);
 
 /* Collective. Fails unless the result keeps the promise, and lets `rounding` choose only grids that do. */

@@ -403,7 +403,7 @@ static whittle_status prepare_input(chain *chain)
         copy_shape(&chain->original, &chain->kept, NULL) == WHITTLE_OK)
         survey_mesh(&chain->survey, &chain->original, &chain->kept.bounds, CHUNK_KEEP);
     if (chain->options->no_intersections && !task_failed(chain->task))
-        promise_open(&chain->promise, chain->files, &chain->kept);
+        promise_open(&chain->promise, chain->files, chain->count, &chain->kept);
     if (!chain->extras.scene)
         return chain->task->error.status;
     const double join = chain->levels->goal.join;

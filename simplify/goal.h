@@ -17,7 +17,9 @@ typedef struct simplify_goal {
     size_t made_from; /* one more than the number of the level that it starts from; 0 for the input */
     json_t *inputs;   /* borrowed; paths that a dump may not replace, or NULL */
     const struct kept_scene *scene; /* or NULL */
-    const struct crossings *sites;  /* the input's, where only those may stay; else NULL */
+    /* NULL if faces may come to cross. Else the input's crossings, which the run finds unless it has a store.
+     */
+    struct crossings *sites;
 } simplify_goal;
 
 /* Refuses options that make no sense, whatever the mesh. */

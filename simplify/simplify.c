@@ -3,7 +3,7 @@
 #include "merge/fit.h"
 #include "merge/schedule.h"
 #include "partition/assign.h"
-#include "partition/fence.h"
+#include "partition/crossings.h"
 #include "partition/scatter.h"
 #include "qem/attributes.h"
 #include "qem/quality.h"
@@ -56,6 +56,11 @@ static bool is_small(const simplifier *run)
 static bool is_above(const simplifier *run, double times_target)
 {
     return !is_small(run) && (double)run->mesh->placed / fmax((double)run->target, 1) > times_target;
+}
+
+static bool needs_rounds(const simplifier *run)
+{
+    return is_above(run, 1.35);
 }
 
 static bool has_small_bodies(const simplifier *run)
@@ -177,7 +182,7 @@ static bool fast_rounds(simplifier *run)
 static bool accurate_rounds(simplifier *run)
 {
     const double level = keeps_bodies_whole(run) ? QUOTA_LEVEL_WITHOUT_BORDERS : QUOTA_LEVEL;
-    return is_above(run, 1.35) && run_round(run, QEM_ACCURATE, level * (double)run->target);
+    return needs_rounds(run) && run_round(run, QEM_ACCURATE, level * (double)run->target);
 }
 
 static void fit_large_result(simplifier *run, partition *plan)
@@ -268,14 +273,29 @@ static void save(simplifier *run, uint32_t stage)
                               run->target,
                               map.step,
                               has_dense ? run->own->dense : (saved_step){0},
-                              .report = *run->report};
-    saved_step *needed = ARENA_NEW(&run->task->scratch, saved_step, 3 * run->level_count);
+                              .report = *run->report,
+                              .searched = run->own->searched};
+    saved_step *needed = ARENA_NEW(&run->task->scratch, saved_step, 4 * run->level_count);
     for (size_t i = 0; needed && i < run->level_count; i++) {
-        needed[3 * i] = run->saved[i].mesh;
-        needed[3 * i + 1] = run->saved[i].dense;
-        needed[3 * i + 2] = run->saved[i].images;
+        needed[4 * i] = run->saved[i].mesh;
+        needed[4 * i + 1] = run->saved[i].dense;
+        needed[4 * i + 2] = run->saved[i].images;
+        needed[4 * i + 3] = run->saved[i].searched;
     }
-    checkpoint_seal(run->task, run->saved, needed, 3 * run->level_count);
+    checkpoint_seal(run->task, run->saved, needed, 4 * run->level_count);
+}
+
+static bool lacks_sites(const simplifier *run)
+{
+    return run->goal->sites && !run->goal->sites->faces;
+}
+
+/* Without sites no step leaves a crossing, so those that remain after the first round are still the input's.
+ * Finding them then takes a fraction of the time. */
+static void find_sites(simplifier *run)
+{
+    progress_stage(run->task, "crossings", run->task->progress.to);
+    find_crossings_in(run->goal->sites, run->mesh, NULL);
 }
 
 /* Gives the stage to go on with. */
@@ -291,6 +311,10 @@ static uint32_t restore(simplifier *run)
     }
     distributed_close(run->mesh);
     progress_stage(run->task, "resume", 0);
+    if (own->searched.number &&
+        restore_clusters(run->task, own->searched, &(cluster_map){.result = run->mesh, .layout = &layout}) ==
+            WHITTLE_OK)
+        find_sites(run);
     restore_clusters(run->task, own->mesh, &(cluster_map){.result = run->mesh, .layout = &layout});
     if (own->has_dense && own->dense.number)
         restore_clusters(run->task, own->dense, &(cluster_map){.result = &run->dense, .layout = &layout});
@@ -303,6 +327,10 @@ static uint32_t restore(simplifier *run)
 static uint32_t take_step(simplifier *run, uint32_t stage)
 {
     whittle_simplify_report *report = run->report;
+    if (lacks_sites(run) && report->rounds) {
+        find_sites(run);
+        run->own->searched = run->own->mesh;
+    }
     const arena_mark mark = arena_save(&run->task->scratch);
     const uint32_t round = report->rounds;
     qem_tally tally = {0};
@@ -415,6 +443,8 @@ whittle_status simplify_mesh(distributed_mesh *mesh, const simplify_goal *goal, 
         stand_ins_choose(&run.stand_ins, mesh, goal->scene);
     const uint64_t first_triangles = mesh->triangles;
     store *labels = note_labels(mesh);
+    if (lacks_sites(&run) && !(stage == 1 && needs_rounds(&run)))
+        find_sites(&run);
     if (run.own->is_saved)
         stage = restore(&run);
     else if (goal->made_from)

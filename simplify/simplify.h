@@ -10,7 +10,8 @@ typedef struct saved_level {
     uint64_t target;
     saved_step mesh, dense; /* of number 0 for the input, which a resumed run reads again */
     whittle_simplify_report report;
-    saved_step images; /* that were baked for it, once a later level has been saved */
+    saved_step images;   /* that were baked for it, once a later level has been saved */
+    saved_step searched; /* for its crossings, if that waited for the first round */
 } saved_level;
 
 /* Collective. Replaces `mesh` by its simplified form, while progress rises to `until`. Sets

@@ -6,6 +6,8 @@
  * each face. The rest is enough for a fan of 10,000 faces, whose boxes all overlap. */
 enum { EFFORT_PER_FACE = 1024, LEAST_EFFORT = 1 << 26, EXACT_EFFORT = 32 };
 
+enum { GROUP_FACES = 16 };
+
 float_error float_error_in(const float_space *space, const layout *layout)
 {
     const double *origin = space->origin, size = fabs(origin[0]) + fabs(origin[1]) + fabs(origin[2]);
@@ -54,14 +56,15 @@ typedef struct contact_search {
     const mesh *mesh;
     contact_taker *take;
     void *context;
-    const local_index *leaf; /* its faces */
+    const local_index *faces; /* by slot */
+    uint32_t first;           /* slot of the group in hand */
     int64_t effort_left;
 } contact_search;
 
-static bool test_pair(void *context, uint32_t in_leaf, local_index other)
+static bool test_pair(void *context, uint32_t in_group, uint32_t slot)
 {
     contact_search *search = context;
-    const local_index face = search->leaf[in_leaf];
+    const local_index face = search->faces[search->first + in_group], other = search->faces[slot];
     const exact_face a = exact_face_of(search->mesh, face), b = exact_face_of(search->mesh, other);
     const contact kind = face == other ? CONTACT_NONE : contact_of(&a, &b);
     if (kind)
@@ -69,9 +72,24 @@ static bool test_pair(void *context, uint32_t in_leaf, local_index other)
     return (search->effort_left -= EXACT_EFFORT) >= 0;
 }
 
-static bool test_pair_in_leaf(void *context, uint32_t in_leaf, uint32_t other)
+static bool test_pair_in_group(void *context, uint32_t in_group, uint32_t other)
 {
-    return test_pair(context, in_leaf, ((contact_search *)context)->leaf[other]);
+    return test_pair(context, in_group, ((contact_search *)context)->first + other);
+}
+
+/* A group is a run of leaves of one node. */
+static uint32_t end_of_group(const face_tree *tree, uint32_t begin)
+{
+    const uint32_t node = tree->slot_parents[begin] / NODE_WIDTH;
+    uint32_t end = begin;
+    while (end < tree->slot_count && tree->slot_parents[end] / NODE_WIDTH == node) {
+        const uint32_t next =
+            end + leaf_size(tree->nodes[node].children[tree->slot_parents[end] % NODE_WIDTH]);
+        if (next - begin > GROUP_FACES)
+            break;
+        end = next;
+    }
+    return end;
 }
 
 bool find_contacts(const mesh *mesh, const bool *wanted, contact_taker *take, void *context, arena *scratch)
@@ -83,23 +101,24 @@ bool find_contacts(const mesh *mesh, const bool *wanted, contact_taker *take, vo
     const face_tree *tree = &index.tree;
     __typeof__(&face_tree_find_portable) find = SIMD_PICK(face_tree_find);
     __typeof__(&screen_pairs_portable) screen = SIMD_PICK(screen_pairs);
-    contact_search search = {mesh, take, context, NULL,
-                             LEAST_EFFORT + (int64_t)EFFORT_PER_FACE * mesh->face_count};
-    for (uint32_t begin = 0, end = 0; begin < tree->slot_count && search.effort_left >= 0; begin = end) {
-        named_face faces[NODE_WIDTH];
+    contact_search search = {mesh,        take, context,
+                             tree->faces, 0,    LEAST_EFFORT + (int64_t)EFFORT_PER_FACE * mesh->face_count};
+    for (uint32_t end = 0; search.first < tree->slot_count && search.effort_left >= 0; search.first = end) {
+        end = end_of_group(tree, search.first);
+        const uint32_t count = end - search.first;
+        named_face faces[GROUP_FACES];
         bool is_wanted = !wanted;
-        for (; end < tree->slot_count && tree->slot_parents[end] == tree->slot_parents[begin]; end++) {
-            faces[end - begin] = tree_face(tree, tree->faces[end]);
-            is_wanted = is_wanted || wanted[tree->faces[end]];
+        for (uint32_t i = 0; i < count; i++) {
+            faces[i] = tree_face(tree, tree->faces[search.first + i]);
+            is_wanted = is_wanted || wanted[tree->faces[search.first + i]];
         }
         if (!is_wanted)
             continue;
-        /* Where all leaves search, each pair is found from the earlier one. */
-        const uint32_t found = find(tree, faces, end - begin, wanted ? 0 : end);
-        search.leaf = tree->faces + begin;
-        search.effort_left -= (int64_t)found * (end - begin);
-        screen(&(screening){faces, end - begin, tree, tree->found, found, test_pair,
-                            wanted ? NULL : test_pair_in_leaf, &search});
+        /* Where all groups search, each pair is found from the earlier one. */
+        const uint32_t found = find(tree, faces, count, wanted ? 0 : end);
+        search.effort_left -= (int64_t)found * count;
+        screen(&(screening){faces, count, tree, tree->found, found, test_pair,
+                            wanted ? NULL : test_pair_in_group, &search});
     }
     arena_restore(scratch, mark);
     return search.effort_left >= 0;

@@ -14,7 +14,7 @@ typedef struct screening {
     uint32_t slot_count;
     /* Each gets the pairs that are left, and gives false to stop. Without the second, the faces are not tried
      * against each other. */
-    bool (*with_tree)(void *context, uint32_t face, local_index tree_face);
+    bool (*with_tree)(void *context, uint32_t face, uint32_t slot);
     bool (*with_own)(void *context, uint32_t face, uint32_t other);
     void *context;
 } screening;

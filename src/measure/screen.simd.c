@@ -247,10 +247,10 @@ bool SIMD_NAME(screen_pairs)(const screening *screening)
         return false;
     for (uint32_t first = 0; first < screening->slot_count; first += SIMD_WIDTH) {
         const uint32_t count = screening->slot_count - first;
-        local_index faces[SIMD_WIDTH], corners[3 * SIMD_WIDTH];
+        local_index corners[3 * SIMD_WIDTH];
         for (size_t lane = 0; lane < SIMD_WIDTH; lane++) {
-            faces[lane] = tree->faces[screening->slots[first + (lane < count ? lane : 0)]];
-            memcpy(corners + 3 * lane, tree->corners + 3 * (size_t)faces[lane], sizeof(local_index[3]));
+            const size_t face = tree->faces[screening->slots[first + (lane < count ? lane : 0)]];
+            memcpy(corners + 3 * lane, tree->corners + 3 * face, sizeof(local_index[3]));
         }
 #pragma GCC unroll 3
         for (int k = 0; k < 3; k++)
@@ -260,7 +260,8 @@ bool SIMD_NAME(screen_pairs)(const screening *screening)
         for (uint32_t face = 0; face < screening->count; face++)
             for (unsigned left = suspects(own, face, &others, &doubt, first_lanes(count)); left;
                  left &= left - 1)
-                if (!screening->with_tree(screening->context, face, faces[__builtin_ctz(left)]))
+                if (!screening->with_tree(screening->context, face,
+                                          screening->slots[first + (uint32_t)__builtin_ctz(left)]))
                     return false;
     }
     return true;

@@ -1,5 +1,6 @@
 #include "measure/surroundings.h"
 #include "measure/geometry.h"
+#include "mesh/rounding.h"
 
 /* Steps keep a little nearer than they must, so that rounding cannot fail the result's check. */
 static const double STEP_REACH = 0.98;
@@ -68,6 +69,9 @@ bool join_ghosts(mesh *joined, const mesh *cluster, const mesh *ghosts, arena *a
         return false;
     memcpy(joined->vertices, cluster->vertices, cluster->vertex_count * sizeof(vertex));
     memcpy(joined->vertices + cluster->vertex_count, ghosts->vertices, ghosts->vertex_count * sizeof(vertex));
+    for (local_index v = 0; v < cluster->vertex_count && !cluster->layout->doubles; v++)
+        for (int axis = 0; axis < 3; axis++)
+            joined->vertices[v].position[axis] = round_to_float(cluster->vertices[v].position[axis]);
     memcpy(joined->corners, cluster->corners, cluster->face_count * sizeof(local_index[3]));
     for (size_t corner = 0; corner < 3 * (size_t)ghosts->face_count; corner++)
         joined->corners[3 * (size_t)cluster->face_count + corner] =
@@ -103,7 +107,7 @@ uint32_t keep_offenders(const mesh *cluster, const surroundings *around, bool *c
     for (local_index face = 0; face < cluster->face_count; face++) {
         if (changed[face] && is_complete && !search.offends[face]) {
             const exact_face made = exact_face_of(cluster, face);
-            changed[face] = !around->holds(around->territory, made.corners, 3, 0);
+            changed[face] = around->territory && !around->holds(around->territory, made.corners, 3, 0);
         }
         count += changed[face];
     }

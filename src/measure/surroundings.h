@@ -32,14 +32,17 @@ typedef struct surroundings {
     mesh ghosts;
     site_index sites;
     /* Whether the territory holds all within `radius` of the convex hull of one corner or of three. */
-    bool (*holds)(const void *territory, const double (*corners)[3], int count, double radius);
-    const void *territory;
+    bool (*holds)(void *territory, const double (*corners)[3], int count, double radius);
+    /* Lists the faces that may reach out of the territory, and gives their number. */
+    uint32_t (*list_straddling)(void *territory, const mesh *mesh, local_index *faces, arena *scratch);
+    void *territory; /* NULL where it is all of space */
 } surroundings;
 
 /* Whether a step may make two faces meet in this way. */
 bool may_meet(const surroundings *around, const exact_face *a, const exact_face *b, contact kind);
 
-/* The cluster's faces and then its ghosts, as one mesh without attributes. False when `arena` has failed. */
+/* The cluster's faces and then its ghosts, as one mesh without attributes, and with the positions that
+ * packing will leave. False when `arena` has failed. */
 bool join_ghosts(mesh *joined, const mesh *cluster, const mesh *ghosts, arena *arena);
 
 /* Of the `changed` faces of a cluster, leaves marked only those that it had no right to make. Gives their

@@ -14,6 +14,9 @@ enum { MOST_UNINDEXED = 64 };
 /* The tree is built anew once this share of its faces is left. */
 static const float REBUILT_AT = 0.55f;
 
+/* For each point, so that those of an edge fill a vector. */
+enum { BLOCKERS = SIMD_WIDTH / 2 };
+
 #define FIRST_GHOST_NAME 0x40000000u
 
 typedef struct crossing_check {
@@ -23,7 +26,10 @@ typedef struct crossing_check {
     arena *scratch;
     face_tree tree;
     mesh_tree ghosts;
+    bool tests_territory_alone; /* and only at locks, since the result is tested */
     bool is_built;
+    /* By source vertex, the slots of the faces that last stood in the way of steps there; or NO_INDEX. */
+    uint32_t *blockers;
     uint32_t known_faces; /* those that the tree has seen, of the patch's listed ones */
     /* The slots of the faces that the last step replaces. Once it is made, the tree has yet to follow. */
     uint32_t replaced[MAX_STEP_FACES + 1], replaced_count;
@@ -104,16 +110,28 @@ static bool count_with_own(void *count, uint32_t face, uint32_t other)
     return count_with_named(count, face, &((contact_count *)count)->faces[other]);
 }
 
-static bool count_with_patch(void *count, uint32_t face, local_index other)
-{
-    const step_face corners = tree_face(&((contact_count *)count)->check->tree, other);
-    return count_with_named(count, face, &corners);
-}
-
-static bool count_with_ghost(void *context, uint32_t face, local_index ghost)
+static bool count_with_patch(void *context, uint32_t face, uint32_t slot)
 {
     contact_count *count = context;
-    const exact_face exact = exact_face_of(&count->check->around->ghosts, ghost);
+    const crossing_check *check = count->check;
+    const step_face corners = tree_face(&check->tree, check->tree.faces[slot]);
+    if (count_with_named(count, face, &corners))
+        return true;
+    const local_index ends[2] = {count->change->emptied.a, count->change->emptied.b};
+    for (int end = 0; end < 2; end++)
+        if (ends[end] != NO_INDEX) {
+            uint32_t *blockers = check->blockers + BLOCKERS * (size_t)count->patch->sources[ends[end]];
+            memmove(blockers + 1, blockers, (BLOCKERS - 1) * sizeof *blockers * (*blockers != slot));
+            *blockers = slot;
+        }
+    return false;
+}
+
+static bool count_with_ghost(void *context, uint32_t face, uint32_t slot)
+{
+    contact_count *count = context;
+    const exact_face exact =
+        exact_face_of(&count->check->around->ghosts, count->check->ghosts.tree.faces[slot]);
     return count_pair(count, &count->faces[face], &exact, NULL);
 }
 
@@ -157,6 +175,8 @@ static bool stays_in_territory(const contact_count *count)
 {
     const surroundings *around = count->check->around;
     const change *change = count->change;
+    if (!around->territory || !change->count)
+        return true;
     const float4 centre = change->faces->corners[0];
     float squared = 0;
     for (uint32_t i = 0; i < change->count; i++)
@@ -199,20 +219,45 @@ static bool update_tree(crossing_check *check, const patch *patch)
     catch_up(check, patch);
     if (!check->is_built) {
         check->known_faces = patch->listed_faces;
+        memset(check->blockers, 0xff, BLOCKERS * sizeof *check->blockers * check->mesh->vertex_count);
         check->is_built = SIMD_PICK(face_tree_build)(&check->tree, patch->listed_faces, check->scratch);
     }
     return check->is_built;
 }
 
+/* Where sheets lie close, most steps fail, and fail again at the same face in each pass and at each place. */
+static bool is_blocked_again(contact_count count)
+{
+    crossing_check *check = count.check;
+    const face_tree *tree = &check->tree;
+    const local_index ends[2] = {count.change->emptied.a, count.change->emptied.b};
+    uint32_t found = 0;
+    for (size_t i = 0; i < 2 * (size_t)BLOCKERS; i++) {
+        const local_index end = ends[i % 2];
+        const uint32_t slot = end == NO_INDEX
+                                  ? NO_INDEX
+                                  : check->blockers[BLOCKERS * (size_t)count.patch->sources[end] + i / 2];
+        if (slot < tree->slot_count && tree->faces[slot] != NO_INDEX)
+            tree->found[found++] = slot;
+    }
+    found = set_replaced_aside(check, count.change, found);
+    return found && !check->screen(&(screening){count.faces, count.change->count, tree, tree->found, found,
+                                                count_with_patch, NULL, &count});
+}
+
 static bool allows_change(crossing_check *check, const patch *patch, const change *change)
 {
     contact_count after = {check, patch, change, false, change->faces, {0}};
+    if (!stays_in_territory(&after))
+        return false;
+    if (check->tests_territory_alone)
+        return true;
     if (!update_tree(check, patch))
         return false;
     check->replaced_count = 0;
     if (!change->count)
         return true;
-    if (!stays_in_territory(&after) || !count_contacts(&after, change->count))
+    if (is_blocked_again(after) || !count_contacts(&after, change->count))
         return false;
     if (!after.pairs[CONTACT_TOUCHES] && !after.pairs[CONTACT_PASSES])
         return true;
@@ -238,8 +283,20 @@ static uint32_t faces_joining_lock(const patch *patch, edge edge, step_face *fac
     return count;
 }
 
+static bool is_at_lock(const patch *patch, local_index point)
+{
+    point_flags flags = patch->flags[point];
+    for (const spoke *at = fan_of(patch, point); at < fan_of(patch, point + 1); at++)
+        flags |=
+            patch->flags[current_point(patch, at->next)] | patch->flags[current_point(patch, at->previous)];
+    return flags & POINT_LOCKED;
+}
+
 static bool allows_step(step_check *check, const patch *patch, const proposed_step *step)
 {
+    if (((crossing_check *)check)->tests_territory_alone && !is_at_lock(patch, step->edge.a) &&
+        !is_at_lock(patch, step->edge.b))
+        return true;
     step_face faces[MAX_STEP_FACES];
     change change = {faces, .moved = NO_INDEX, .emptied = {NO_INDEX, NO_INDEX}};
     if (step->kind == STEP_COLLAPSE && patch->flags[step->edge.a] & POINT_LOCKED) {
@@ -284,10 +341,11 @@ static void follow_compaction(step_check *base, const patch *patch)
     }
 }
 
-void add_crossing_check(patch *patch, const mesh *mesh, const surroundings *around, arena *arena)
+void add_crossing_check(patch *patch, const mesh *mesh, const qem_options *options, arena *arena)
 {
+    const surroundings *around = options->surroundings;
     crossing_check *check = ARENA_NEW(arena, crossing_check, 1);
-    if (!check)
+    if (!check || (options->unchecked_passes && !around->territory))
         return;
     const float_space space = {{patch->origin[0], patch->origin[1], patch->origin[2]}, patch->scale};
     *check = (crossing_check){{allows_step, follow_step, .before_compaction = follow_compaction},
@@ -295,12 +353,16 @@ void add_crossing_check(patch *patch, const mesh *mesh, const surroundings *arou
                               around,
                               arena,
                               {patch->points, patch->corners, .error = float_error_in(&space, mesh->layout)},
+                              .tests_territory_alone = options->unchecked_passes,
                               .find = SIMD_PICK(face_tree_find),
                               .refit = SIMD_PICK(face_tree_refit),
                               .screen = SIMD_PICK(screen_pairs)};
-    if (SIMD_PICK(face_tree_open)(&check->tree, patch->face_capacity + MOST_UNINDEXED, arena) &&
-        mesh_tree_build(&check->ghosts, &around->ghosts, &space, FIRST_GHOST_NAME, arena))
-        add_check(patch, &check->check);
+    add_check(patch, &check->check);
+    if (check->tests_territory_alone)
+        return;
+    check->blockers = ARENA_NEW(arena, uint32_t, BLOCKERS * (size_t)mesh->vertex_count);
+    if (SIMD_PICK(face_tree_open)(&check->tree, patch->face_capacity + MOST_UNINDEXED, arena))
+        mesh_tree_build(&check->ghosts, &around->ghosts, &space, FIRST_GHOST_NAME, arena);
 }
 
 bool crossing_check_accepts(const patch *patch, const local_index *replaced, uint32_t replaced_count,

@@ -4,7 +4,7 @@
 #include "qem/checks.h"
 
 /* For a patch that was just loaded from `mesh`. A failure shows in the arena. */
-void add_crossing_check(patch *patch, const mesh *mesh, const struct surroundings *around, arena *arena);
+void add_crossing_check(patch *patch, const mesh *mesh, const qem_options *options, arena *arena);
 
 /* The same test for a cut, which replaces the faces at some places of the patch's `corners`, and adds any
  * further ones to its end. New points have names from the patch's `point_count` on. A cut that is accepted

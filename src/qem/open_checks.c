@@ -5,7 +5,7 @@
 bool open_checks(patch *patch, const mesh *mesh, const qem_options *options, arena *arena)
 {
     if (options->surroundings)
-        add_crossing_check(patch, mesh, options->surroundings, arena);
+        add_crossing_check(patch, mesh, options, arena);
     add_quality_check(patch, mesh, options, arena);
     return !arena_failed(arena);
 }

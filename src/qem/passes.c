@@ -77,6 +77,11 @@ static bool above_target(const kernel *kernel, bool was_idle)
     return faces > target && (faces - target > 1 || can_lose_one_face(kernel, was_idle));
 }
 
+static bool take_pass(const kernel *kernel)
+{
+    return !kernel->options->unchecked_passes || --*kernel->options->unchecked_passes >= 0;
+}
+
 /* Ends after a pass that removed little, since the next round has new borders and will do better. After a
  * sparse accurate one, the next would find about a twentieth as many edges, and the way to the target takes
  * those. */
@@ -85,7 +90,7 @@ static void run_while_gaining(kernel *kernel)
     const qem_pass_kind pass_kind = kernel->options->pass_kind;
     const bool leaves_a_rest =
         pass_kind == QEM_ACCURATE && kernel->options->expected_faces && kernel->options->error_limit == 0;
-    for (bool gaining = true; gaining && above_target(kernel, false);) {
+    for (bool gaining = true; gaining && above_target(kernel, false) && take_pass(kernel);) {
         const pass_result last =
             pass_kind == QEM_MATCHING ? matching_pass(kernel) : ranked_pass(kernel, false);
         gaining = last.gain > LEAST_GAIN[pass_kind] && !(last.is_sparse && leaves_a_rest);
@@ -107,7 +112,7 @@ static void run_to_target(kernel *kernel)
     /* Passes that only rank anew almost always come to an end by themselves; this is only a backstop. */
     enum { MOST_IDLE_PASSES = 64 };
     bool retry = false, was_idle = false;
-    while (above_target(kernel, was_idle) && kernel->idle_passes < MOST_IDLE_PASSES) {
+    while (above_target(kernel, was_idle) && kernel->idle_passes < MOST_IDLE_PASSES && take_pass(kernel)) {
         const uint32_t before = kernel->patch.face_count;
         const pass_result result = ranked_pass(kernel, retry);
         const bool exhausted =

@@ -79,6 +79,9 @@ typedef struct qem_options {
      */
     struct fence *fence;
     const struct surroundings *surroundings;
+    /* If not NULL, steps skip the test of crossings, and passes count this down and end where it is below 0.
+     */
+    int *unchecked_passes;
     qem_tally *tally; /* if not NULL, is added to */
     /* For trial runs, which are not measured: if not NULL, COST_LEVELS counters of the faces removed. */
     uint64_t *removed;

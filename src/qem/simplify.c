@@ -1,5 +1,6 @@
 #include "qem/bounded.h"
 #include "qem/passes.h"
+#include "qem/unchecked_try.h"
 
 qem_options qem_defaults(void)
 {
@@ -14,7 +15,9 @@ qem_options qem_defaults(void)
 bool qem_simplify(mesh *cluster, const qem_options *options, arena *scratch)
 {
     const arena_mark mark = arena_save(scratch);
-    if (options->error_limit == 0)
+    if (options->error_limit == 0 && options->surroundings)
+        run_passes_without_crossings(cluster, options, scratch);
+    else if (options->error_limit == 0)
         run_passes(cluster, options, NULL, scratch);
     else if (options->error_limit > cluster->error && mesh_placed_faces(cluster) > options->target_faces)
         simplify_within_limit(cluster, options, scratch);
