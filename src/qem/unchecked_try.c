@@ -1,12 +1,13 @@
 #include "qem/unchecked_try.h"
 #include "measure/geometry.h"
+#include "measure/nearest.h"
 #include "measure/surroundings.h"
 #include "mesh/sort.h"
 #include "qem/passes.h"
 
 /* A second try locks the points around the faces that crossed in the first, and leaves them to a later step.
  * That is given up if they are over one in so many of the result's points, or the pairs are too many. */
-enum { MOST_TRIES = 3, POINTS_PER_LOCK = 8, MOST_PAIRS = 4096 };
+enum { MOST_TRIES = 3, POINTS_PER_LOCK = 16, MOST_PAIRS = 4096 };
 /* Smaller clusters take no time either way. */
 enum { LEAST_FACES = 2048 };
 /* Most crossings come in the last passes, so they are tried in runs that each leave under a third. */
@@ -91,34 +92,40 @@ static uint32_t keep_new_faces(const mesh *joined, uint32_t own_faces, pair_list
     return count;
 }
 
-/* Locks the vertices of `before` that are within half its size of a face's box. Gives how many more those
- * are. */
+/* About half of a well-shaped face's edge. A sliver's length would lock far too much. */
+static double reach_of(const mesh *mesh, size_t face)
+{
+    return sqrt(face_area(mesh, face) / 2);
+}
+
+/* Locks the vertices of `before` that are near some faces. Gives how many more those are. */
 static uint32_t lock_around(mesh *before, const mesh *joined, const local_index *faces, uint32_t count,
                             arena *scratch)
 {
-    mesh grown;
-    if (!mesh_allocate(&grown, joined->layout, 3 * count, count, scratch))
+    mesh near = *joined;
+    near.face_count = count;
+    near.corners = ARENA_NEW(scratch, local_index, 3 * (size_t)count);
+    nearest_hit *hits = ARENA_NEW(scratch, nearest_hit, before->vertex_count);
+    if (arena_failed(scratch))
         return 0;
-    for (local_index v = 0; v < 3 * count; v++) {
-        box bounds = box_empty();
-        for (size_t corner = 0; corner < 3; corner++)
-            box_include(&bounds, corner_position(joined, faces[v / 3], corner));
-        const double *at = v % 3 ? bounds.upper : bounds.lower,
-                     margin = box_extent(&bounds) * (v % 3 ? 0.5 : -0.5);
-        grown.vertices[grown.corners[v] = v] = (vertex){{at[0] + margin, at[1] + margin, at[2] + margin}, v};
+    double reach = 0;
+    for (size_t i = 0; i < count; i++) {
+        memcpy(near.corners + 3 * i, joined->corners + 3 * (size_t)faces[i], sizeof(local_index[3]));
+        reach = fmax(reach, reach_of(&near, i));
     }
-    mesh_tree boxes;
-    if (!mesh_tree_build(&boxes, &grown, NULL, 0, scratch))
+    nearest_index index;
+    if (!nearest_build(&index, &near, scratch))
         return 0;
-    __typeof__(&face_tree_find_portable) find = SIMD_PICK(face_tree_find);
+    for (local_index v = 0; v < before->vertex_count; v++)
+        hits[v].distance = (float)reach;
+    nearest_improve(&index, before->vertices->position, sizeof(vertex), before->vertex_count, NULL, 0, hits);
     uint32_t locked = 0;
-    for (vertex *at = before->vertices; at < before->vertices + before->vertex_count; at++) {
-        const float4 point = named_point_in(&boxes.space, at->position, 0);
-        if (!(at->tag & VERTEX_LOCKED) && find(&boxes.tree, &(named_face){{point, point, point}}, 1, 0)) {
-            at->tag |= TRIAL_LOCK;
+    for (local_index v = 0; v < before->vertex_count; v++)
+        if (hits[v].face != NO_INDEX && hits[v].distance <= reach_of(&near, hits[v].face) &&
+            !(before->vertices[v].tag & VERTEX_LOCKED)) {
+            before->vertices[v].tag |= TRIAL_LOCK;
             locked++;
         }
-    }
     return locked;
 }
 

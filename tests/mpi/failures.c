@@ -134,7 +134,7 @@ struct call {
     const char *name;
     call_maker *make;
     const char *input, *output;
-    whittle_simplify_options options; /* only the limits and the join */
+    whittle_simplify_options options; /* only the limits, the join and no_intersections */
     bool has_checkpoint;
 };
 
@@ -170,6 +170,7 @@ static whittle_simplify_options options_of(const call *call)
     options.target_ratio = call->options.target_ratio;
     options.max_error = call->options.max_error;
     options.join = call->options.join;
+    options.no_intersections = call->options.no_intersections;
     return options;
 }
 
@@ -379,6 +380,12 @@ static const call calls[] = {
     {"arrays", simplify_mesh, "arrays", .options.target_ratio = 0.3},
     {"chain", simplify_chain, "in.ply", "level1.ply", .options.target_ratio = 0.3},
     {"simplify", simplify_files, "in.ply", "out.ply", {.max_error.value = 0.01, .join.value = 1e-3}, true},
+    {"solid",
+     simplify_files,
+     "in.ply",
+     "out.ply",
+     {.target_ratio = 0.3, .join.value = 1e-3, .no_intersections = true},
+     false},
     {"scene", simplify_files, "scene.gltf", "out.glb", {.target_ratio = 0.3}, true},
     {"rounds", simplify_files, "large.ply", "out.ply", .options.target_ratio = 0.001},
     {"rounds", simplify_files, "large.ply", "out.ply", .options.target_ratio = 0.99},
