@@ -4,7 +4,6 @@ import { failureTests } from './failures.js';
 import { firefoxTests } from './firefox.js';
 import { start, stop } from './harness.js';
 import { inspectionTests } from './inspection.js';
-import { movementTests } from './movement.js';
 import { pageTests } from './page.js';
 import { pictureTests } from './pictures.js';
 import { scanTests } from './scans.js';
@@ -18,8 +17,7 @@ describe('viewer', () => {
   describe('level chains', chainTests);
   describe('the page', pageTests);
   describe('scans', scanTests);
-  describe('moving about', movementTests);
-  describe('inspecting', inspectionTests);
+  describe('inspecting and moving about', inspectionTests);
   describe('failures', failureTests);
   describe('Firefox', firefoxTests);
 });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { it } from 'node:test';
-import { folder, inProject, openProject, site, withPage } from './harness.js';
+import { folder, inProject, site, withProject } from './harness.js';
 
 const LEVELS = ['/pebble-0.glb', '/pebble-1.glb', '/pebble-2.glb'];
 
@@ -153,8 +153,7 @@ export function chainTests() {
   });
 
   it('shares one load, and frees everything with its last user', () =>
-    withPage(async (page) => {
-      await openProject(page);
+    withProject(async (page) => {
       const glb = await page.evaluate(() => {
         const map = new THREE.DataTexture(new Uint8Array([255, 255, 0, 255]), 1, 1);
         return toGlb(new THREE.Mesh(new THREE.BoxGeometry(), new THREE.MeshBasicMaterial({ map })));

@@ -93,10 +93,10 @@ async function reportFromFirefox(script, DISPLAY) {
 }
 
 export function firefoxTests() {
-  it('shows a textured scan in Firefox', async (test) => {
+  it('shows baked atlases and a KTX2 image in Firefox', async (test) => {
     if (spawnSync('sh', ['-c', 'command -v "$0" && command -v Xvfb', FIREFOX]).status !== 0)
       return test.skip(`it needs ${FIREFOX} and Xvfb`);
-    whittle('view', 'wall.h5', '--export', 'firefox');
+    whittle('view', 'baked.h5', '--export', 'firefox');
     const report = await withDisplay((display) => reportFromFirefox(`(${look})(${JSON.stringify(PATCHES)})`, display));
     if (report.draws === false) return test.skip('Firefox has no WebGL 2 here');
     assert.ok(report.error === '' && report.counts.every((count) => count > 200), JSON.stringify(report));

@@ -139,6 +139,7 @@ for name in "ball pebble painted survey site".split():
     whittle("hierarchy", f"{name}.ply", f"{name}.h5")
 for name in ["poster.obj", "wall.glb", "torn.obj"]:
     whittle("hierarchy", name, Path(name).with_suffix(".h5"), "--textures", "keep")
+whittle("hierarchy", "wall.glb", "baked.h5", "--textures", "bake")  # which keeps the KTX2 image
 whittle("generate", "scan", "rooms.ply", "--triangles", "30k", "--texels", "1M")
 whittle("hierarchy", "rooms.ply", "rooms.h5", "--textures", "bake")
 whittle("hierarchy", "site.ply", "recentred.h5", "--recenter")

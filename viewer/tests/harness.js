@@ -13,7 +13,7 @@ const TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.css': 'text/cs
 export const folder = mkdtempSync(join(tmpdir(), 'whittle-viewer-'));
 /** Each test starts with these. `interfere(path, count, response)` returns true if it has answered. */
 export const site = { address: '', requests: [], ranges: true, interfere: undefined };
-let browser, context;
+let browser, context, projectPage;
 
 function run(program, words, cwd = folder) {
   return execFileSync(program, words, { cwd, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] });
@@ -75,36 +75,44 @@ export async function stop() {
   rmSync(folder, { recursive: true });
 }
 
-/** Runs `use` with a fresh page. An exception in the page, or a complaint from WebGL or three.js, fails the test. */
-export async function withPage(use) {
-  const page = await context.newPage();
+/** An exception in the page, or a complaint from WebGL or three.js, fails the test. */
+async function watching(page, use) {
   const complaints = [];
-  page.on('pageerror', (error) => complaints.push(error.message));
-  page.on('console', (message) => {
+  const onError = (error) => complaints.push(error.message);
+  const onConsole = (message) => {
     const expected = /Failed to load resource|GPU stall|Context (Lost|Restored)|CONTEXT_LOST|parallel_shader_compile/;
     if (!expected.test(message.text())) complaints.push(message.text());
-  });
+  };
+  page.on('pageerror', onError).on('console', onConsole);
   try {
     const result = await use(page);
     assert.deepEqual(complaints, []);
     return result;
   } finally {
-    await page.close();
+    page.off('pageerror', onError).off('console', onConsole);
     Object.assign(site, { requests: [], ranges: true, interfere: undefined });
   }
 }
 
-export async function openProject(page) {
-  if (!existsSync(join(folder, 'project'))) buildProject();
-  await page.goto(`${site.address}/project/dist/`);
+/** Runs `use` with a fresh page. */
+export async function withPage(use) {
+  const page = await context.newPage();
+  return watching(page, () => use(page).finally(() => page.close()));
+}
+
+/** Runs `use` with project/main.ts newly loaded. One tab serves all, since a new one costs more than most tests. */
+export async function withProject(use) {
+  if (!projectPage) buildProject();
+  projectPage ??= await context.newPage();
+  return watching(projectPage, async (page) => {
+    await page.goto(`${site.address}/project/dist/`);
+    return use(page);
+  });
 }
 
 /** Evaluates `script` beside the helpers of project/main.ts. */
 export function inProject(script, argument) {
-  return withPage(async (page) => {
-    await openProject(page);
-    return page.evaluate(script, argument);
-  });
+  return withProject((page) => page.evaluate(script, argument));
 }
 
 /** Runs `use` with the page that `whittle view` serves, which may ask for nothing from elsewhere. */

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { it } from 'node:test';
 import { pageSettled } from './browser.js';
 import { withServedPage } from './harness.js';
+import { MOVEMENTS } from './movement.js';
 import { assertNear, cameraAfter, colorOf, differing, goTo, onSite, picture, placeOf, viewOfSite } from './pixels.js';
 
 const FROM_ABOVE = { eye: [50, 20, 230], target: [50, 50, 0] };
@@ -63,12 +64,13 @@ async function showsLabels(page) {
 }
 
 export function inspectionTests() {
-  it('colours by the distance between two meshes, and by fields and labels', (test) =>
+  it('colours two panes by distance, fields and labels, and moves in either by mouse, keys and fingers', (test) =>
     withServedPage(
       ['site.h5', 'raised.ply'],
       async (page) => {
         await pageSettled(page);
-        for (const part of [showsTheDistance, showsScalars, showsLabels]) await test.test(part.name, () => part(page));
+        for (const part of [showsTheDistance, showsScalars, showsLabels, ...MOVEMENTS])
+          await test.test(part.name, () => part(page));
       },
       viewOfSite(FROM_ABOVE.eye, FROM_ABOVE.target, '&lighting=off'),
     ));

@@ -1,7 +1,5 @@
 import assert from 'node:assert/strict';
-import { it } from 'node:test';
 import { pageSettled } from './browser.js';
-import { withServedPage } from './harness.js';
 import { assertNear, cameraAfter, covered, goTo, picture, placeOf, viewOfSite } from './pixels.js';
 
 const FROM_THE_SOUTH = { eye: [50, -60, 30], target: [50, 50, 0] };
@@ -92,11 +90,5 @@ async function flies(page) {
   assert.equal(covered(below), below.flat().length);
 }
 
-export function movementTests() {
-  it('answers mouse, keys and fingers in the pane under them', (test) =>
-    withServedPage(['site.h5', 'site.h5'], async (page) => {
-      await pageSettled(page);
-      for (const part of [centresOnThinPartsAndFlatGround, zoomsAndPansOnTheSurface, orbitsByKeyboard, flies])
-        await test.test(part.name, () => part(page));
-    }));
-}
+/** Each takes a page with the site in two panes. */
+export const MOVEMENTS = [centresOnThinPartsAndFlatGround, zoomsAndPansOnTheSurface, orbitsByKeyboard, flies];

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { it } from 'node:test';
-import { folder, inProject, openProject, site, withPage, withServedPage } from './harness.js';
+import { folder, inProject, site, withProject, withServedPage } from './harness.js';
 import { assertNear, BACKGROUND, countOf, covered, differing, isNear, PATCHES, picture } from './pixels.js';
 
 /** Whether a request is for that image of the wall. */
@@ -94,7 +94,7 @@ export function scanTests() {
   });
 
   it('shows each kept image as it arrives, KTX2 too, and fetches a failed one again', () =>
-    withPage(async (page) => {
+    withProject(async (page) => {
       let release;
       const held = new Promise((resolve) => (release = resolve));
       let refusing = true;
@@ -104,7 +104,6 @@ export function scanTests() {
         if (asksFor(response, 'patch1.jpg') && refusing) return response.writeHead(503).end();
         return asksFor(response, 'patch5.jpg') && refusing && response.writeHead(404).end();
       };
-      await openProject(page);
       const early = await page.evaluate(async () => {
         const stage = new Stage();
         const wall = await stage.open('/wall.h5', { lighting: 'auto' });
@@ -134,8 +133,7 @@ export function scanTests() {
     }));
 
   it('opens a file of the first release with its images and fields', () =>
-    withPage(async (page) => {
-      await openProject(page);
+    withProject(async (page) => {
       const result = await page.evaluate(async () => {
         const stage = new Stage();
         const survey = await stage.open('/released.h5', { pixelError: 0 });
@@ -150,9 +148,9 @@ export function scanTests() {
     }));
 
   it('opens a wide photograph whole, from its front and unlit; stands it on any axis; and outlives its context', () =>
-    withServedPage(['wall.h5', 'wall.h5'], async (page) => {
+    withServedPage(['baked.h5', 'baked.h5'], async (page) => {
       const first = await picture(page);
-      assert.deepEqual(await page.locator('#captions strong').allTextContents(), ['wall.h5 (1)', 'wall.h5 (2)']);
+      assert.deepEqual(await page.locator('#captions strong').allTextContents(), ['baked.h5 (1)', 'baked.h5 (2)']);
       const left = first.map((row) => row.slice(0, 140));
       for (const color of PATCHES) assert.ok(countOf(left, color) > 150, `${color}: ${countOf(left, color)}`);
       assert.equal(covered(left.map((row) => [row[0], row[139]])), 0);

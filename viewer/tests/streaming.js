@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { it } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { folder, inProject, openProject, site, withPage } from './harness.js';
+import { folder, inProject, site, withProject } from './harness.js';
 
 /** Streams the finest cut of one side of the ball. */
 async function streamBall(url) {
@@ -136,8 +136,7 @@ export function streamingTests() {
   });
 
   it('shares one load, and frees everything with its last user', () =>
-    withPage(async (page) => {
-      await openProject(page);
+    withProject(async (page) => {
       const result = await page.evaluate(async () => {
         const stage = new Stage();
         stage.look([0.5, 0.5, 3], [0.5, 0.5, 0]);
