@@ -222,12 +222,13 @@ static void draw_camera(model *model, bool warped, camera *camera)
         exp2(draw(model, -3, 4)) * (camera->query.projection_scale > 0 ? 1 : camera->scale / 200);
 }
 
-static double error_shown(const model *model, const camera *camera, const whittle_cut_bounds *bounds)
+static double error_shown(const model *model, const camera *camera, const whittle_cut_bounds *bounds,
+                          double visual_error)
 {
     vec3 offset;
     to_world(camera, bounds->center, offset);
     const double distance = fmax(glm_vec3_norm(offset) / camera->scale - bounds->radius, model->info->grid);
-    return bounds->error *
+    return (camera->query.geometry_only ? bounds->error : visual_error) *
            (camera->query.projection_scale > 0 ? camera->query.projection_scale / distance : camera->scale);
 }
 
@@ -244,11 +245,13 @@ static void assert_is_brute_force(const model *model, const camera *camera, cons
                 usable[cluster.finer_page] &= usable[page];
     for (uint32_t page = 0; page < model->info->page_count; page++) {
         for (uint32_t i = 0; whittle_cut_describe_cluster(model->all, page, i, &cluster); i++) {
-            const bool refined = cluster.finer_page != WHITTLE_CUT_NO_PAGE && usable[cluster.finer_page] &&
-                                 error_shown(model, camera, &cluster.own) > camera->query.max_error;
+            const bool refined =
+                cluster.finer_page != WHITTLE_CUT_NO_PAGE && usable[cluster.finer_page] &&
+                error_shown(model, camera, &cluster.own, cluster.own_visual_error) > camera->query.max_error;
             assert_int_equal(got->chosen[page][i],
                              usable[page] && !refined &&
-                                 error_shown(model, camera, &cluster.parent) > camera->query.max_error);
+                                 error_shown(model, camera, &cluster.parent, cluster.parent_visual_error) >
+                                     camera->query.max_error);
         }
     }
 }
@@ -329,6 +332,7 @@ static void cuts_of_any_resident_set_are_valid(void **state)
         }
         camera camera;
         draw_camera(model, false, &camera);
+        camera.query.geometry_only = trial % 2;
         select_cut(model->some, &camera.query, &first);
         assert_is_brute_force(model, &camera, resident, &first);
         assert_has_no_crack_or_overlap(model, &first);
