@@ -332,7 +332,7 @@ static void cuts_of_any_resident_set_are_valid(void **state)
         }
         camera camera;
         draw_camera(model, false, &camera);
-        camera.query.geometry_only = trial % 2;
+        camera.query.geometry_only = trial % 2 == 1;
         select_cut(model->some, &camera.query, &first);
         assert_is_brute_force(model, &camera, resident, &first);
         assert_has_no_crack_or_overlap(model, &first);
