@@ -1,4 +1,4 @@
-// Most pages that a cut rests on draw nothing: in a room of a scanned house, 160 of 210. So a page keeps only a small
+// Most pages that a cut rests on draw nothing: in a room of a scanned house, 209 of 263. So a page keeps only a small
 // preview of its atlas for good. The full one gives way while it is not drawn, and is decoded again when it is.
 import type { WebGLRenderer } from 'three';
 import { type AtlasImages, type Images, LONGEST_PREVIEW } from './atlas-images.js';
