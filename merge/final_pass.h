@@ -5,10 +5,6 @@
 /* The most triangles that one rank finishes alone. The budget must hold them. A quarter of this, and four
  * times as many, changed the mean error by under 2%. */
 enum { FINAL_PASS_TRIANGLES = 1 << 17 };
-/* Of a larger input, a result of more than this is finished by quotas and fitted on all ranks. It has two
- * clusters at least. On four scans that takes about a third off two cores' time, and adds 0.1 to 1.3% to the
- * mean error. */
-enum { LEAST_SHARED_RESULT = 1 << 15 };
 
 /* Collective. Takes the one cluster of `whole` to the target, and fits it: to the one cluster of `dense` if
  * that is open, else to a level of its own. Adds to the kernel's tally. */

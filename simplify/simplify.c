@@ -30,7 +30,6 @@ typedef struct simplifier {
     distributed_mesh stand_ins; /* open for a scene of several meshes */
     uint64_t reserved;          /* of the goal's triangles, for those */
     fence fence;
-    uint64_t most_alone; /* triangles, that one rank finishes */
 } simplifier;
 
 /* For the progress bar: time goes with the triangles removed, and those near the target cost four times as
@@ -50,7 +49,7 @@ static void show_stage(const simplifier *run, const char *name, double triangles
 
 static bool is_small(const simplifier *run)
 {
-    return run->mesh->triangles <= run->most_alone;
+    return run->mesh->triangles <= FINAL_PASS_TRIANGLES;
 }
 
 static bool is_above(const simplifier *run, double times_target)
@@ -409,16 +408,6 @@ static const char *obstacle_of(const simplifier *run)
     return "every remaining collapse would fold the surface, or leave it less manifold";
 }
 
-/* Limits and locks bind harder at a cluster's border, so those runs end on one rank wherever they can. */
-static uint64_t most_finished_alone(const simplifier *run)
-{
-    const qem_options *kernel = &run->kernel;
-    const bool is_free = kernel->error_limit == 0 && !qem_is_restricted(kernel) && !has_labels(run);
-    return is_free && run->mesh->triangles > FINAL_PASS_TRIANGLES && run->target > LEAST_SHARED_RESULT
-               ? LEAST_SHARED_RESULT
-               : FINAL_PASS_TRIANGLES;
-}
-
 whittle_status simplify_mesh(distributed_mesh *mesh, const simplify_goal *goal, double until,
                              saved_level *saved, size_t level_count, whittle_simplify_report *report)
 {
@@ -435,7 +424,6 @@ whittle_status simplify_mesh(distributed_mesh *mesh, const simplify_goal *goal, 
                       mesh->task->progress.to,
                       until,
                       .report = report};
-    run.most_alone = most_finished_alone(&run);
     uint32_t stage = goal->join > 0 && !goal->made_from ? 0
                      : mesh->placed > goal->triangles   ? 1
                                                         : STAGE_COUNT;

@@ -33,19 +33,6 @@ def test_ranks_change_no_byte(kind, target, euler):
         assert simplified("--triangles", target, ranks=ranks) == alone, ranks
 
 
-def test_all_ranks_finish_a_middling_result_as_well_as_one_would():
-    """Keeping the topology changes nothing on a ball, but leaves its end to one rank."""
-    meshes.write_ply("in.ply", meshes.sphere(108))
-    reports = []
-    for options in (["--keep-topology"], ["--jobs", 1], ["--jobs", 3]):
-        reports.append((simplified("--triangles", 35000, *options, "--report", "report.json"),
-                        json.loads(Path("report.json").read_text())))
-    (_, alone), (one, _), (three, shared) = reports
-    assert_on_target(35000, euler=2)
-    assert one == three and "fit" in [stage["name"] for stage in shared["stages"]]
-    assert shared["sampled_mean_distance"] < 1.05 * alone["sampled_mean_distance"]
-
-
 @pytest.mark.parametrize("kind", ["body", "terrain"])
 def test_the_instruction_set_changes_no_byte(kind):
     whittle("generate", kind, "in.ply", "--triangles", "60k")
