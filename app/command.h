@@ -49,6 +49,6 @@ typedef struct session {
     whittle_plan_options plan; /* what the command will do; a parser adds the levels */
     const command *command;
     int argc;
-    char **argv; /* the whole command line */
+    char **argv; /* the whole command line, until it is parsed */
     meter meter;
 } session;

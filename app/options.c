@@ -212,13 +212,8 @@ void options_parse(session *session, void *arguments)
     command_parser parser;
     command_parser_open(&parser, session, arguments);
 
-    /* argp reorders the words, and the paths point into them, so they get a copy that lasts. */
-    static char name[64], **words;
+    static char name[64]; /* argp's messages start with the first word */
     snprintf(name, sizeof name, "whittle %s", session->command->name);
-    words = calloc((size_t)session->argc, sizeof *words);
-    if (!words)
-        exit(EXIT_FAILURE);
-    memcpy(words, session->argv + 1, (size_t)(session->argc - 1) * sizeof *words);
-    words[0] = name;
-    options_parse_once(&parser.root, session->rank, session->argc - 1, words, 0, &parser);
+    session->argv[1] = name;
+    options_parse_once(&parser.root, session->rank, session->argc - 1, session->argv + 1, 0, &parser);
 }

@@ -151,7 +151,8 @@ static void agree_on_arrays(task *task, const whittle_mesh *block, layout *const
              comm->rank);
 }
 
-static void fill_column(const column *column, const work_loop *run, attribute_word *to, size_t width)
+static void fill_column(source *source, const column *column, const work_loop *run, attribute_word *to,
+                        size_t width)
 {
     const size_t size = number_size(column->type);
     const value_column from = {(char *)column->values + (column->first + run->index * column->stride) * size,
@@ -165,22 +166,23 @@ static void fill_column(const column *column, const work_loop *run, attribute_wo
     if (values)
         column_to_doubles(&from, values, 1);
     for (size_t row = 0; values && row < run->count; row++, to += width) {
-        words_from_number(column->attribute, values[row], to);
+        source_words(source, column->attribute, values[row], to);
         if (column->type >= WHITTLE_INT64 && number_from_words(column->attribute, to) != values[row])
             fail(&run->task->error, WHITTLE_BAD_INPUT,
-                 ARRAYS_NAME ": the label '%s' has %.0f, which is past 32 bits",
-                 array_name(column->attribute).text, values[row]);
+                 ARRAYS_NAME ": the label '%s' has %.0f, which is past 32 bits%s",
+                 array_name(column->attribute).text, values[row],
+                 column->type == WHITTLE_INT64 ? " with a sign" : "");
     }
     arena_restore(&run->task->scratch, mark);
 }
 
 /* NULL where there are no attributes. */
-static const attribute_word *make_rows(const row_maker *maker, const work_loop *run)
+static const attribute_word *make_rows(source *source, const row_maker *maker, const work_loop *run)
 {
     const size_t width = maker->layout->width;
     attribute_word *rows = width ? ARENA_NEW(&run->task->scratch, attribute_word, run->count * width) : NULL;
     for (const column *column = maker->columns; rows && column < maker->columns + maker->count; column++)
-        fill_column(column, run, rows + column->offset, width);
+        fill_column(source, column, run, rows + column->offset, width);
     return rows;
 }
 
@@ -194,7 +196,7 @@ static void put_vertices(source *source, const row_maker *rows, uint64_t first_v
             &(entry_batch){first_vertex + run.index, run.count,
                            block->positions ? block->positions + 3 * run.index : NULL,
                            block->positions ? NULL : block->precise_positions + 3 * run.index,
-                           make_rows(rows, &run)});
+                           make_rows(source, rows, &run)});
 }
 
 /* The loader knows only the whole table, where a bad index would land in another block. */
@@ -221,7 +223,7 @@ static void put_triangles(source *source, const row_maker *rows, const block_pla
     for (work_loop at = loop_own_part(task, block->triangle_count, RUN_TRIANGLES, WHOLE_STAGE);
          loop_next(&at);) {
         const size_t first = 3 * at.index, count = 3 * at.count;
-        face_run run = {place->first[1] + at.index, at.count, .face_rows = make_rows(rows, &at)};
+        face_run run = {place->first[1] + at.index, at.count, .face_rows = make_rows(source, rows, &at)};
         if (!is_whole)
             check_indices(task, block, first, first + count);
         for (size_t corner = 0; moved && corner < count; corner++)

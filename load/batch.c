@@ -148,6 +148,8 @@ static bool read_file(batch *batch, uint32_t index)
     const error_info error = comm_recover(&task->comm);
     if (error.status != WHITTLE_OK)
         source.guessed_wrong = comm_max_of(&task->comm, source.guessed_wrong);
+    else if (comm_max_of(&task->comm, source.has_lost_range))
+        omit(source.omissions, "field values of a size outside 1e-38 to 3e38, which become 0 or infinite");
     if (task->comm.rank == 0)
         summary_end(&batch->summaries, &source, triangles, &error);
     json_decref(source.omissions);

@@ -34,7 +34,8 @@ typedef struct input_size {
     layout layout;
     double bytes, text_bytes, inflated_bytes; /* of the files: all, those of text, and those of gzip */
     double image_bytes;
-    bool is_authored; /* it is a kept scene that is baked only on demand */
+    bool has_face_fields; /* a plan clears it unless they get averaged */
+    bool is_authored;     /* it is a kept scene that is baked only on demand */
 } input_size;
 
 /* Reads only as much of each input as gives its size. `materials` may be NULL; the caller closes them. */

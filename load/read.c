@@ -221,6 +221,7 @@ whittle_status io_size(task *task, const whittle_files *files, input_size *size,
     admit_together(&loader);
     *size = loader.size;
     size->layout = loader.layout;
+    size->has_face_fields = loader.face_layout.count > 0;
     size->is_authored = scene.is_authored;
     uint64_t image_bytes = 0;
     json_decref(extras_describe(&extras, &image_bytes));

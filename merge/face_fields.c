@@ -20,10 +20,10 @@ typedef struct found_face {
     float area; /* in units of the averager's; above 0 where there is a face */
 } found_face;
 
-/* A record for a cluster has a count of faces, and then for each its number and a sum for each field. */
-typedef struct weighted_sum {
-    double sum, area;
-} weighted_sum;
+/* A record for a cluster has a count of faces, and then for each its number and a mean for each field. */
+typedef struct weighted_mean {
+    double mean, area;
+} weighted_mean;
 
 typedef struct averager {
     const layout *fields;
@@ -69,7 +69,7 @@ void face_fields_omit(distributed_mesh *mesh, const char *path)
         return;
     json_t *omissions = json_object();
     for (const attribute *at = fields->attributes; at < fields->attributes + fields->count; at++)
-        omit(omissions, "the face field %s", array_name(at).text);
+        omit(omissions, "the face %s %s", at->kind == ATTRIBUTE_FIELD ? "field" : "ids", array_name(at).text);
     warn_of_omissions(mesh->task, path, omissions);
     json_decref(omissions);
     drop_fields(mesh);
@@ -172,34 +172,37 @@ static size_t list_samples(const averager *averager, face_range range, const uin
     return count;
 }
 
-/* An id cannot be averaged, so its "sum" is the one that has come with the largest area. */
-static void add_to_sum(const attribute *field, weighted_sum added, weighted_sum *to)
+/* Equal means are not blended, as rounding would make a constant vary. An id cannot be averaged, so its
+ * "mean" is the one that has come with the largest area. */
+static void add_to_mean(const attribute *field, weighted_mean added, weighted_mean *to)
 {
-    if (field->kind == ATTRIBUTE_FIELD)
-        *to = (weighted_sum){to->sum + added.sum, to->area + added.area};
-    else if (added.area > to->area)
-        *to = added;
+    const double area = to->area + added.area;
+    if (field->kind != ATTRIBUTE_FIELD || to->area == 0)
+        *to = added.area > to->area ? added : *to;
+    else if (added.mean == to->mean || added.area == 0)
+        to->area = area;
+    else
+        *to = (weighted_mean){(to->mean * to->area + added.mean * added.area) / area, area};
 }
 
-static double value_of(const attribute *field, weighted_sum sum)
+static double value_of(const attribute *field, weighted_mean found)
 {
-    return field->kind != ATTRIBUTE_FIELD ? sum.sum : sum.area > 0 ? sum.sum / sum.area : NAN;
+    return field->kind != ATTRIBUTE_FIELD || found.area > 0 ? found.mean : NAN;
 }
 
-static void add_sample(const layout *fields, const attribute_word *row, double area, weighted_sum *sums)
+static void add_sample(const layout *fields, const attribute_word *row, double area, weighted_mean *sums)
 {
     for (uint32_t i = 0; i < fields->count; i++) {
         const attribute *field = &fields->attributes[i];
         const double value = number_from_words(field, row + field->offset);
         if (!isnan(value))
-            add_to_sum(field, (weighted_sum){field->kind == ATTRIBUTE_FIELD ? area * value : value, area},
-                       &sums[i]);
+            add_to_mean(field, (weighted_mean){value, area}, &sums[i]);
     }
 }
 
 static size_t sums_size(const layout *fields)
 {
-    return sizeof(uint64_t) + fields->count * sizeof(weighted_sum);
+    return sizeof(uint64_t) + fields->count * sizeof(weighted_mean);
 }
 
 /* The samples are sorted, and all in one cluster. */
@@ -224,7 +227,7 @@ static void send_to_cluster(const averager *averager, face_range range, const ui
         *(uint64_t *)room = (uint32_t)samples[i].key;
         add_sample(fields, unit_face_rows(range.unit) + face * fields->width,
                    fmax(face_area(&range.unit->mesh, face) / averager->unit_area / parts, LEAST_AREA),
-                   (weighted_sum *)(room + sizeof(uint64_t)));
+                   (weighted_mean *)(room + sizeof(uint64_t)));
     }
 }
 
@@ -269,7 +272,7 @@ static void map_ranges(distributed_mesh *source, range_map map)
 }
 
 /* In the order of the source's faces, so that the ranks do not show in the rounding. */
-static void gather_sums(const averager *averager, const work_unit *unit, weighted_sum *sums,
+static void gather_sums(const averager *averager, const work_unit *unit, weighted_mean *sums,
                         bool *has_samples)
 {
     const layout *fields = averager->fields;
@@ -282,10 +285,10 @@ static void gather_sums(const averager *averager, const work_unit *unit, weighte
         const char *at = (const char *)(faces + 1);
         for (uint64_t left = faces ? *faces : 0; left; left--, at += sums_size(fields)) {
             const uint64_t face = *(const uint64_t *)at;
-            const weighted_sum *added = (const weighted_sum *)(at + sizeof face);
-            weighted_sum *to = sums + face * fields->count;
+            const weighted_mean *added = (const weighted_mean *)(at + sizeof face);
+            weighted_mean *to = sums + face * fields->count;
             for (uint32_t k = 0; k < fields->count; k++)
-                add_to_sum(&fields->attributes[k], added[k], &to[k]);
+                add_to_mean(&fields->attributes[k], added[k], &to[k]);
             has_samples[face] = true;
         }
         arena_restore(unit->scratch, mark);
@@ -333,7 +336,7 @@ static void take_means(work_unit *unit, void *context)
     attribute_word *rows = ARENA_NEW(unit->scratch, attribute_word, count * fields->width);
     bool *has_samples = ARENA_ZEROED(unit->scratch, bool, count);
     const arena_mark mark = arena_save(unit->scratch);
-    weighted_sum *sums = ARENA_ZEROED(unit->scratch, weighted_sum, count * fields->count);
+    weighted_mean *sums = ARENA_ZEROED(unit->scratch, weighted_mean, count * fields->count);
     if (arena_failed(unit->scratch))
         return;
     gather_sums(averager, unit, sums, has_samples);

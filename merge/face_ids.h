@@ -1,6 +1,6 @@
 /* Labels that number the faces, such as VTK's vtkOriginalCellIds, and do not mark regions. As seams they
- * would hold every edge, so they go with the face fields while a mesh is simplified. Both calls are
- * collective. */
+ * would hold every edge, so they go with the face fields while a mesh is simplified, or are left out with
+ * them. Both calls are collective. */
 #pragma once
 #include "store/distributed_mesh.h"
 

@@ -16,6 +16,9 @@ static const struct {
     double surveyed, decoded, sample, encoded, paged;
 } IMAGE_COST = {600, 25, 290, 60, 25};
 
+/* The same for averaging face fields: a triangle of the input, and of a level. */
+static const double COST_OF_SAMPLING = 140, COST_OF_AVERAGE = 2800;
+
 /* What a word of attributes, and a texture's seams, add to the kernel's time, as shares of it; from scans. */
 static const double COST_OF_WORD = 0.25, COST_OF_TEXTURE = 3;
 static const double NODE_BYTES_A_SECOND = 1e9, LAUNCH_SECONDS = 0.3, LEAST_TRIANGLES_A_RANK = 1e5;
@@ -25,9 +28,22 @@ static double simplifying_cost(const whittle_plan_options *options, double trian
     double cost = 0, left = triangles;
     for (size_t i = 0; i < options->level_count; i++) {
         const double kept = fmin(left, (double)simplify_target_of(&options->levels[i], (uint64_t)triangles));
-        cost += left * (options->levels[i].max_error.value > 0 || has_simulation_limits(&options->levels[i]) ? COST.bounded : COST.removed) +
+        cost += left * (options->levels[i].max_error.value > 0 || has_simulation_limits(&options->levels[i])
+                            ? COST.bounded
+                            : COST.removed) +
                 fmin(kept, left / 4) * COST.kept;
         left = kept > 0 ? kept : left / 4;
+    }
+    return cost;
+}
+
+static double averaging_cost(const whittle_plan_options *options, double triangles)
+{
+    double cost = 0;
+    for (size_t i = 0; i < options->level_count; i++) {
+        const double kept =
+            fmin(triangles, (double)simplify_target_of(&options->levels[i], (uint64_t)triangles));
+        cost += triangles * COST_OF_SAMPLING + (kept > 0 ? kept : triangles / 4) * COST_OF_AVERAGE;
     }
     return cost;
 }
@@ -46,7 +62,8 @@ static double operation_cost(const whittle_plan_options *options, const input_si
     const double weight = 1 + COST_OF_WORD * input->layout.width + (has_seams ? COST_OF_TEXTURE : 0);
     switch (options->operation) {
     case WHITTLE_OPERATION_SIMPLIFY:
-        return weight * simplifying_cost(options, triangles);
+        return weight * simplifying_cost(options, triangles) +
+               (input->has_face_fields ? averaging_cost(options, triangles) : 0);
     case WHITTLE_OPERATION_HIERARCHY:
         return weight * triangles * COST.hierarchy;
     case WHITTLE_OPERATION_TILES:

@@ -5,6 +5,7 @@
 #include "io/json.h"
 #include "io/output.h"
 #include "merge/face_fields.h"
+#include "merge/face_ids.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
 #include <whittle/hierarchy.h>
@@ -68,8 +69,10 @@ static void build(task *task, const call *call, void *figures)
     progress_stage(task, "read", 0.1);
     /* The inputs include files that others name, such as the data behind an XDMF file. */
     if (hierarchy_check(task, call->files, options) == WHITTLE_OK &&
-        io_read(task, call->files, &mesh, &extras) == WHITTLE_OK)
+        io_read(task, call->files, &mesh, &extras) == WHITTLE_OK) {
         output_spare_inputs(task, call->files->output, extras.inputs);
+        face_ids_detach(&mesh);
+    }
     face_fields_omit(&mesh, call->files->output);
     if (collective_status(&task->comm) == WHITTLE_OK &&
         hierarchy_build(&builder, &mesh, &extras, call->files, options) == WHITTLE_OK) {

@@ -72,9 +72,20 @@ static void describe_ranks(task *task, const whittle_job *job, const whittle_pla
     budget_plan(task, planned, task->comm.threads && !options->nodes);
 }
 
+/* The input's shape, and the samples for the finest level, whose size an error limit leaves open. On 1 M
+ * generated triangles, averaging took 36, 65 and 336 bytes for each at ratios of 1%, 10% and 50%. */
+static double averaging_bytes(const whittle_plan_options *options, const input_size *input)
+{
+    if (!input->has_face_fields)
+        return 0;
+    const double triangles = input->mesh.triangles;
+    const double kept = (double)simplify_target_of(options->levels, (uint64_t)triangles);
+    return 35 * triangles + 600 * (kept > 0 ? fmin(kept, triangles) : triangles / 4);
+}
+
 /* Collective. Threads are chosen as for a run. */
 static void choose_ranks(task *task, const whittle_job *job, const whittle_files *files,
-                         const whittle_plan_options *options, mesh_size size,
+                         const whittle_plan_options *options, const input_size *input,
                          const texture_forecast *textures, struct task *planned, whittle_plan *plan)
 {
     const int given = options->ranks_per_node ? options->ranks_per_node : job->threads;
@@ -84,10 +95,10 @@ static void choose_ranks(task *task, const whittle_job *job, const whittle_files
                                     : threads_worthwhile(job, files, 0);
     for (;; ranks /= 2) {
         describe_ranks(task, job, options, ranks, planned, plan);
-        planned->budget.copies_input = textures->copies_input;
-        planned->budget.baking_bytes = textures->held_bytes;
+        planned->budget.copies_input = textures->copies_input || input->has_face_fields;
+        planned->budget.baking_bytes = textures->held_bytes + averaging_bytes(options, input);
         planned->budget.atlas_bytes = textures->rank_bytes;
-        plan->estimate = budget_estimate(planned, size);
+        plan->estimate = budget_estimate(planned, input->mesh);
         if (given || options->nodes || ranks <= 1 || plan->estimate.budget >= plan->estimate.least_memory)
             return;
     }
@@ -147,11 +158,13 @@ static void add_outputs(task *task, const char *path, const whittle_plan_options
 }
 
 static void make_plan(task *task, const whittle_job *job, const whittle_files *files,
-                      const whittle_plan_options *options, const input_size *input,
+                      const whittle_plan_options *options, input_size *input,
                       const texture_forecast *textures, whittle_plan *plan)
 {
     struct task planned;
-    choose_ranks(task, job, files, options, input->mesh, textures, &planned, plan);
+    input->has_face_fields &= options->operation == WHITTLE_OPERATION_SIMPLIFY && files->output &&
+                              format_holds_face_fields(files->output);
+    choose_ranks(task, job, files, options, input, textures, &planned, plan);
     plan->free_memory = machine_free_memory();
     plan->least_node_memory = budget_on_first_host(&planned, input->mesh);
     if (options->operation == WHITTLE_OPERATION_COMPARE) /* both meshes stay, beside their surveys */

@@ -6,6 +6,7 @@
 #include "io/gltf/gltf.h"
 #include "io/json.h"
 #include "merge/face_fields.h"
+#include "merge/face_ids.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
 #include <string.h>
@@ -95,6 +96,7 @@ static void make_tiles(task *task, const call *call, void *figures)
     if (read_input(&builder, &mesh, &extras) == WHITTLE_OK &&
         frame_place(&root, &mesh, call->files, builder.options, report) == WHITTLE_OK) {
         report->input_triangles = mesh.triangles;
+        face_ids_detach(&mesh);
         face_fields_omit(&mesh, call->files->output);
         give_normals(call->files, &mesh, &extras);
         if (tiles_build(&builder, &mesh, &extras) == WHITTLE_OK)

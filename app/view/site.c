@@ -30,7 +30,8 @@ bool site_find_part(site *site, const char *name, char path[PATH_MAX])
     return site_fail(
         site, WHITTLE_BAD_INPUT,
         "this build has no viewer (%s is missing). It needs Node.js 18 or later, npm, clang with lld and "
-        "wasi-libc, and libmicrohttpd: run ./dev build, or configure with -DWHITTLE_VIEWER=ON",
+        "wasi-libc, and libmicrohttpd: run ./dev build, or configure with -DWHITTLE_VIEWER=ON. With pip, "
+        "install again with CMAKE_ARGS=-DWHITTLE_VIEWER=ON in the environment",
         name);
 }
 

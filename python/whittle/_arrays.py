@@ -54,9 +54,12 @@ def indices(values: ArrayLike) -> Array:
 
 def colors_of(values: ArrayLike | None, rows: int) -> Array | None:
     colors = floats("colors", values, rows, 3, 4)
-    if colors is None or np.asarray(values).dtype.kind == "f":
-        return colors
-    return colors / np.float32(65535 if np.asarray(values).dtype == np.uint16 else 255)
+    given = np.asarray(values).dtype
+    if colors is not None and given.kind != "f":
+        return colors / np.float32(65535 if given == np.uint16 else 255)
+    if colors is not None and colors.max(initial=0) > 2:  # blending may pass 1 by a little
+        raise ValueError(f"colors as floats run to 1, not {colors.max():g}; divide them, or give integers to 255")
+    return colors
 
 
 def borrowed(owner: object, address: int | None, dtype: DTypeLike, *shape: int) -> Array:

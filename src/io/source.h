@@ -10,7 +10,7 @@
 #include "io/extras.h"
 #include "io/input.h"
 #include "io/omissions.h"
-#include "mesh/layout.h"
+#include "io/words.h"
 #include "store/progress.h"
 #include <whittle/files.h>
 
@@ -52,6 +52,8 @@ typedef struct source {
 
     bool may_be_empty; /* without a warning, as the pieces of a parallel program often are */
 
+    bool has_lost_range; /* on any rank; see source_words */
+
     double held_bytes; /* that the reader holds on every rank, where that counts; set before `admit` */
 
     /* With `may_guess`, a reader may act on what is nearly always true. Setting this on any rank makes the
@@ -62,6 +64,14 @@ typedef struct source {
 static inline uint32_t source_attribute_count(const source *source)
 {
     return source->tables[0].layout.count + source->face_layout.count + source->corner_layout.count;
+}
+
+/* words_from_number for a file's value. A double has only the range of a float there, so the loader warns. */
+static inline void source_words(source *source, const attribute *scalar, double number, attribute_word *words)
+{
+    words_from_number(scalar, number, words);
+    if (scalar->width > 1 && !isnormal(words->real) && number != 0 && isfinite(number))
+        source->has_lost_range = true;
 }
 
 /* Neighbouring entries of a table. Each entry is given once; a batch may have any size. */

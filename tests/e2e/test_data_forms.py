@@ -106,6 +106,7 @@ def graded():
     peak[10000] = 1e6
     mesh.face_fields = {
         "wave": 2 + np.sin(4 * x) * y, "constant": np.full(len(x), 0.1, "f4"), "peak": peak,
+        "double": np.full(len(x), 0.1),
         "noise": np.random.default_rng(1).random(len(x), "f4"), "partial": np.where(x < 0.5, np.nan, 5).astype("f4"),
     }  # fmt: skip
     return mesh
@@ -123,6 +124,7 @@ def test_face_fields_are_averaged_by_area(ratio):
         assert np.average(values[name], weights=areas(result)) == pytest.approx(mean, rel=tolerance)
     assert np.abs(values["wave"] - (2 + np.sin(4 * x) * y)).mean() < 0.003 and values["wave"].dtype == "f8"
     assert (values["constant"] == np.float32(0.1)).all()
+    assert np.ptp(values["double"]) == 0 and values["double"][0] == pytest.approx(0.1, rel=1e-14)
     assert np.isnan(values["partial"][x < 0.4]).all() and (values["partial"][x > 0.5] == 5).all()
 
     whittle("simplify", "in.ply", "again.ply", "--ratio", ratio, ranks=3)
@@ -154,6 +156,34 @@ def test_ids_of_faces_follow_the_faces_and_do_not_cost_the_shape():
     reach = np.linalg.norm(result.corners - centroids(result)[:, None], axis=2).max(axis=1)
     named = centroids(mesh)[2 * result.face_fields["id"]]
     assert (np.linalg.norm(named - centroids(result), axis=1) < reach + 0.03).all()
+
+
+@pytest.mark.parametrize("command, output, file", [("hierarchy", "{}.h5", "{}.h5"), ("tiles", "{}", "{}/tileset.json")])
+def test_levels_of_detail_leave_ids_of_faces_out(command, output, file):
+    mesh = meshes.hills(40)
+    whittle(command, meshes.write_ply("plain.ply", mesh), output.format("plain"))
+    mesh.face_fields = {"id": np.arange(len(mesh.faces), dtype="i4")}
+    told = whittle(command, meshes.write_ply("in.ply", mesh), output.format("ids")).stderr
+    assert "left out: the face ids id" in told
+    assert Path(file.format("ids")).read_bytes() == Path(file.format("plain")).read_bytes()
+
+
+@pytest.mark.parametrize("name", ["in.ply", "in.vtu", "in.xdmf"])
+def test_one_rank_finding_a_double_past_the_range_of_floats_gives_a_warning(name):
+    mesh = meshes.hills(190)
+    mass = np.r_[np.ones(len(mesh.points) - 1), 2e42]
+    meshio.write(name, meshio.Mesh(mesh.points, [("triangle", mesh.faces.astype("i4"))], {"mass": mass}))
+    assert "outside 1e-38 to 3e38" in whittle("convert", name, "out.ply", "--jobs", 3).stderr
+    assert np.isinf(meshes.read_ply("out.ply").vertex_fields["mass"]).sum() == 1
+
+
+def test_a_dry_run_counts_the_averaging():
+    meshes.write_ply("in.ply", mesh := graded())
+    for kind in "ply", "glb":
+        whittle("simplify", "in.ply", f"out.{kind}", "--ratio", 0.5, "--dry-run", "--report", f"{kind}.json")
+    kept, dropped = (json.loads(Path(name).read_text())["estimate"] for name in ("ply.json", "glb.json"))
+    assert (kept["ample_memory_bytes"] - dropped["ample_memory_bytes"]) / len(mesh.faces) == pytest.approx(335)
+    assert kept["seconds"] > dropped["seconds"]
 
 
 def test_a_hierarchy_gives_its_vectors_back():

@@ -269,6 +269,7 @@ def triangle(faces=((0, 1, 2),), **data):
         (lambda: triangle([[0, 1, 2, 0]]), ValueError, r"faces must have the shape \(n, 3\), not \(1, 4\)"),
         (lambda: triangle([[0.0, 1, 2]]), TypeError, "faces must be integers"),
         (lambda: triangle(fields={"heat": [1, 2]}), ValueError, r"heat must have the shape \(3,\)"),
+        (lambda: triangle(colors=np.full((3, 3), 200.0)), ValueError, "run to 1, not 200"),
         (lambda: triangle(face_labels={"id": [0.5]}), TypeError, "id must be integers"),
         (lambda: triangle(fields={"heat": np.ma.masked_less([1, 2, 3], 2)}), ValueError, "masked"),
         (lambda: whittle.simplify(triangle()), whittle.OptionError, "say where to stop"),
@@ -291,6 +292,22 @@ def test_a_bad_call_raises_its_cause_and_writes_nothing(call, kind, words, capfd
     with pytest.raises(kind, match=words):
         call()
     assert os.listdir() == [] and capfd.readouterr() == ("", "")
+
+
+def test_names_that_ply_gives_a_meaning_stay_fields():
+    fields = {name: np.float32([1, 2, 300 + k]) for k, name in enumerate("u v w r g b nx ny nz".split())}
+    triangle(fields=fields, face_fields={"alpha": [0.25]}, face_labels={"flags": np.int32([7])}).save("out.ply")
+    back = whittle.load("out.ply")
+    assert {name: values[2] for name, values in back.fields.items()} == {name: v[2] for name, v in fields.items()}
+    assert back.face_fields == {"alpha": 0.25} and back.face_labels == {"flags": 7}
+    assert back.colors is None and back.normals is None and back.texcoords is None
+
+
+def test_doubles_outside_the_range_of_floats_get_a_warning():
+    whittle.load(triangle(fields={"mass": [0, np.nan, -np.inf]}, face_fields={"flux": [-3e38]}))
+    for value, result in (2e42, np.inf), (1e-50, 0):
+        with pytest.warns(whittle.MeshWarning, match="outside 1e-38 to 3e38"):
+            assert whittle.load(triangle(face_fields={"mass": [value]})).face_fields["mass"] == result
 
 
 def test_a_replaced_member_is_checked_again():

@@ -309,6 +309,17 @@ def test_faults_are_named(old, new, cause):
     assert cause in refusal("convert", "in.vtp", "out.ply")
 
 
+@pytest.mark.parametrize("cells, cause", [
+    ("POLYGONS 1 8 3 0 1 2 3 2 1 0", "'POLYGONS' goes on after cell 1"),
+    ("POLYGONS 1 4 3 0 1 2 CELL_DATA 1 SCALARS p int LOOKUP_TABLE default 2.7", "'p' has the value 2.7"),
+    ("POLYGONS 1 4 3 0 1 2 CELL_DATA 1 SCALARS p long LOOKUP_TABLE default 2.7", "'p' has the value 2.7"),
+])  # fmt: skip
+def test_slips_of_hand_editing_lose_nothing_in_silence(cells, cause):
+    head = "# vtk DataFile Version 3.0\n\nASCII DATASET POLYDATA POINTS 3 float 0 0 0 1 0 0 0 1 0"
+    Path("in.vtk").write_text(f"{head} {cells}")
+    assert cause in refusal("convert", "in.vtk", "out.ply")
+
+
 def test_damaged_compressed_data_is_refused():
     def damaged(values):
         return in_one_block(values)[:-8] + "AAAAAAAA"

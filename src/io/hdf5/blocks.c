@@ -82,7 +82,7 @@ static bool fill_words(reader *reader, const column *column, const void *values,
                 return input_fail(&reader->source->input, "%s has a label past the limit of 32 bits",
                                   column->array.name);
             else
-                words_from_number(&first[k], value, row + first[k].offset);
+                source_words(reader->source, &first[k], value, row + first[k].offset);
         }
     return true;
 }

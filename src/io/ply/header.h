@@ -15,6 +15,7 @@ typedef struct ply_property {
     const char *name;
     number_type type, length_type;
     bool is_list;
+    bool is_plain;            /* a comment says that its name has no meaning */
     bool wanted, is_position; /* set by the reader: others are skipped */
 } ply_property;
 

@@ -37,7 +37,7 @@ static uint32_t find_property(const ply_element *element, const char *name, bool
 {
     for (uint32_t i = 0; element && name && i < element->property_count; i++) {
         const ply_property *at = &element->properties[i];
-        if (!at->wanted && at->is_list == is_list && !strcasecmp(at->name, name))
+        if (!at->wanted && !at->is_plain && at->is_list == is_list && !strcasecmp(at->name, name))
             return i;
     }
     return NO_INDEX;
@@ -71,13 +71,37 @@ static void bind_spelled(ply_element *element, attribute_kind kind, layout *layo
     }
 }
 
-static bool is_face_value(const ply_property *property)
+static bool is_face_value(const char *name)
 {
     static const char *const others[] = {"flags", "red", "green", "blue", "alpha", "texnumber"};
     for (size_t i = 0; i < sizeof others / sizeof *others; i++)
-        if (!strcasecmp(property->name, others[i]))
+        if (!strcasecmp(name, others[i]))
             return false;
     return true;
+}
+
+bool ply_name_has_meaning(const char *name, bool of_faces)
+{
+    for (const spelling *at = spellings; at < spellings + sizeof spellings / sizeof *spellings; at++)
+        for (const char *const *known = at->properties; *known; known++)
+            if (!strcasecmp(name, *known) && (!of_faces || at->kind == ATTRIBUTE_COLOR))
+                return true;
+    return of_faces && !is_face_value(name);
+}
+
+/* What a comment says of the array that begins at a property; 0 if none does. */
+static json_int_t declared_components(const json_t *arrays, const ply_element *element,
+                                      const ply_property *at)
+{
+    char key[2 * ATTRIBUTE_NAME_SIZE];
+    snprintf(key, sizeof key, "%.20s %.*s", element->name, ATTRIBUTE_NAME_SIZE, at->name);
+    return json_integer_value(json_object_get(arrays, key));
+}
+
+static void mark_plain(const json_t *arrays, ply_element *element)
+{
+    for (uint32_t i = 0; element && i < element->property_count; i++)
+        element->properties[i].is_plain = declared_components(arrays, element, &element->properties[i]) == 1;
 }
 
 /* The components of the array that a comment declares and that begins at property `first`, or else 1. */
@@ -86,8 +110,7 @@ static uint32_t find_array(const json_t *arrays, const ply_element *element, uin
 {
     const ply_property *at = &element->properties[first];
     char text[2 * ATTRIBUTE_NAME_SIZE];
-    snprintf(text, sizeof text, "%.20s %.*s", element->name, ATTRIBUTE_NAME_SIZE, at->name);
-    const json_int_t count = json_integer_value(json_object_get(arrays, text));
+    const json_int_t count = declared_components(arrays, element, at);
     if (count < 2 || count > element->property_count - first)
         return 1;
     snprintf(name->text, sizeof name->text, "%.*s", (int)(strlen(at->name) - strlen("_0")), at->name);
@@ -106,7 +129,7 @@ static void bind_rest(source *source, const json_t *arrays, ply_element *element
     const bool per_face = layout == &source->face_layout;
     for (uint32_t i = 0; element && i < element->property_count; i++) {
         const ply_property *at = &element->properties[i];
-        if (at->wanted || at->is_list || (per_face && !is_face_value(at)))
+        if (at->wanted || at->is_list || (per_face && !at->is_plain && !is_face_value(at->name)))
             continue;
         attribute_name name;
         const uint32_t components = find_array(arrays, element, i, &name);
@@ -129,8 +152,9 @@ static bool note_array(json_t *arrays, const char *line)
     if (sscanf(line, PLY_ARRAY_KEYWORD " %7s %63s %3[0-9] %c", element, name, digits, &more) != 3 ||
         (strcmp(element, "vertex") != 0 && strcmp(element, "face") != 0))
         return false;
-    snprintf(key, sizeof key, "%s %s_0", element, name);
-    json_object_set_new_nocheck(arrays, key, json_integer(strtol(digits, NULL, 10)));
+    const long components = strtol(digits, NULL, 10);
+    snprintf(key, sizeof key, "%s %s%s", element, name, components > 1 ? "_0" : "");
+    json_object_set_new_nocheck(arrays, key, json_integer(components));
     return true;
 }
 
@@ -240,15 +264,17 @@ bool ply_interpret(source *source, ply_header *header, ply_meaning *meaning)
     layout *of_vertex = &source->tables[0].layout;
     source->tables[0].count = meaning->vertices->count;
     source->decimal = header->ascii;
+    json_t *arrays = json_object();
+    for (size_t i = 0; i < header->comment_count; i++)
+        note_array(arrays, header->comments[i]);
+    mark_plain(arrays, meaning->vertices);
+    mark_plain(arrays, meaning->faces);
     for (attribute_kind kind = ATTRIBUTE_COLOR; kind <= ATTRIBUTE_TEXCOORD; kind++)
         bind_spelled(meaning->vertices, kind, of_vertex, &meaning->of_vertex);
     if (!layout_find(of_vertex, ATTRIBUTE_COLOR, NULL))
         bind_spelled(meaning->faces, ATTRIBUTE_COLOR, &source->face_layout, &meaning->of_face);
     bind_texcoord_lists(source, meaning);
     bind_pages(source, meaning);
-    json_t *arrays = json_object();
-    for (size_t i = 0; i < header->comment_count; i++)
-        note_array(arrays, header->comments[i]);
     bind_rest(source, arrays, meaning->vertices, of_vertex, &meaning->of_vertex);
     bind_rest(source, arrays, meaning->faces, &source->face_layout, &meaning->of_face);
     json_decref(arrays);

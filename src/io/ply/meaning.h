@@ -22,5 +22,8 @@ typedef struct ply_meaning {
     uint32_t page_count;
 } ply_meaning;
 
+/* Whether a property of that name may be taken for more than a field or a label, as `u` and `alpha` are. */
+bool ply_name_has_meaning(const char *name, bool of_faces);
+
 /* Marks the wanted properties, and sets the source's layouts and extras. False on failure. */
 bool ply_interpret(source *source, ply_header *header, ply_meaning *meaning);

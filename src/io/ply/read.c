@@ -67,14 +67,14 @@ static float full_brightness(const reader *reader, const ply_binding *binding)
     return number_is_real(type) ? (reader->brightest > 2 ? 255 : 1) : type == SCALAR_UINT16 ? 65535 : 255;
 }
 
-static void split_doubles(const value_column *column, const attribute *field, attribute_word *to,
-                          size_t width, arena *scratch)
+static void split_doubles(source *source, const value_column *column, const attribute *field,
+                          attribute_word *to, size_t width)
 {
-    double *values = ARENA_NEW(scratch, double, column->count);
+    double *values = ARENA_NEW(&source->task->scratch, double, column->count);
     if (values)
         column_to_doubles(column, values, 1);
     for (size_t row = 0; values && row < column->count; row++)
-        words_from_number(field, values[row], to + row * width);
+        source_words(source, field, values[row], to + row * width);
 }
 
 /* The rows of the element's scalar properties; NULL if it has none, or on failure. */
@@ -91,7 +91,7 @@ static attribute_word *make_rows(const reader *reader, const layout *layout, con
         if (kind == ATTRIBUTE_LABEL || kind == ATTRIBUTE_MATERIAL)
             column_to_words(column, &rows[at->word].label, width);
         else if (kind == ATTRIBUTE_FIELD && at->attribute->width == 2)
-            split_doubles(column, at->attribute, &rows[at->word], width, scratch);
+            split_doubles(reader->body.source, column, at->attribute, &rows[at->word], width);
         else
             column_to_floats(column, kind == ATTRIBUTE_COLOR ? full_brightness(reader, at) : 1,
                              &rows[at->word].real, width);

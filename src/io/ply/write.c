@@ -1,7 +1,7 @@
 #include "io/material_losses.h"
 #include "io/omissions.h"
 #include "io/output.h"
-#include "io/ply/header.h"
+#include "io/ply/meaning.h"
 #include "io/ply/ply.h"
 #include "io/texture_mapping.h"
 #include "io/words.h"
@@ -198,13 +198,17 @@ static void print_columns(FILE *to, const table *table)
                 at->name);
 }
 
-/* Many readers refuse lists on vertices, so a vector is scalars, and a comment joins them. */
+/* Many readers refuse lists on vertices, so a vector is scalars, and a comment joins them. The same
+ * comment keeps a field such as `u` from being read back as a texture coordinate. */
 static void print_arrays(FILE *to, const table *table)
 {
+    const char *element = table->of_faces ? "face" : "vertex";
     for (const property *at = table->columns; at < table->columns + table->count; at++)
         if (at->attribute->components && !at->attribute->component)
-            fprintf(to, "comment " PLY_ARRAY_KEYWORD " %s %.*s %d\n", table->of_faces ? "face" : "vertex",
+            fprintf(to, "comment " PLY_ARRAY_KEYWORD " %s %.*s %d\n", element,
                     (int)(strrchr(at->name, '_') - at->name), at->name, at->attribute->components);
+        else if (is_named_data(at->attribute) && ply_name_has_meaning(at->name, table->of_faces))
+            fprintf(to, "comment " PLY_ARRAY_KEYWORD " %s %s 1\n", element, at->name);
 }
 
 static void print_header(FILE *to, const writer *writer, const stitched_mesh *stitch, const extras *extras)

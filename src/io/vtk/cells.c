@@ -161,6 +161,9 @@ static bool walk_counts(task *task, cell_list *list, uint64_t first, size_t coun
         arena_restore(&task->scratch, mark);
     }
     starts[count] = list->next_index;
+    if (list->next_cell == list->count && list->next_index < list->indices.count)
+        array_fail(&list->indices, "goes on after cell %" PRIu64 ", which its count says is the last",
+                   list->count);
     return !task_failed(task);
 }
 

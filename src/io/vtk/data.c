@@ -149,12 +149,12 @@ static void fill_numbers(source *source, vtk_data *data, uint64_t first, size_t 
     for (size_t row = 0; values && row < count; row++)
         for (size_t k = 0; k < components; k++, values++) {
             const double value = data->runs_to_one ? round(UINT8_MAX * *values) : *values;
-            if (may_not_fit && !fits_label(value, attribute->stored)) {
+            if (may_not_fit && (!fits_label(value, attribute->stored) || value != floor(value))) {
                 source->guessed_wrong = source->may_guess && data->array.type >= NUMBER_INT64;
                 array_fail(&data->array, "has the value %g, which its type cannot hold", value);
                 return;
             }
-            words_from_number(attribute, value, rows + row * width + k * attribute->width);
+            source_words(source, attribute, value, rows + row * width + k * attribute->width);
         }
 }
 
