@@ -1,6 +1,8 @@
 /* After Sander et al., "Multi-chart geometry images" (2003), with one relaxation step: a chart grows from the
  * largest free face, and then once more around the mean normal of what it took. */
 #include "bake/charts.h"
+#include "bake/overlaps.h"
+#include "bake/rectangle.h"
 #include "bake/vectors.h"
 #include "mesh/adjacency.h"
 #include "mesh/sort.h"
@@ -24,10 +26,12 @@ typedef struct charter {
     const chart_options *options;
     chart_set *set;
     face_shape *shapes;
-    local_index *neighbours; /* across each side; NO_INDEX where no chart may grow */
     bool *is_taken;
     float *losses; /* for each face of the growing chart */
     keyed *order;
+    arena *scratch;
+    __typeof__(drop_overlaps_portable) *drop_overlaps;
+    __typeof__(smallest_rectangle_portable) *smallest_rectangle;
 } charter;
 
 static void shape_faces(charter *charter)
@@ -57,8 +61,9 @@ static void link_faces(charter *charter, arena *scratch)
         const uint32_t other = rings.next[side];
         const bool joined = other != side && rings.next[other] == side &&
                             rings.corners[side] != rings.corners[other] &&
-                            !is_seam(mesh, &rings, side, material) && !is_seam(mesh, &rings, side, normal);
-        charter->neighbours[side] = joined ? other / 3 : NO_INDEX;
+                            !(material && is_seam(mesh, &rings, side, material)) &&
+                            !(normal && is_seam(mesh, &rings, side, normal));
+        charter->set->neighbours[side] = joined ? other / 3 : NO_INDEX;
     }
     arena_restore(scratch, mark);
 }
@@ -66,10 +71,13 @@ static void link_faces(charter *charter, arena *scratch)
 static bool is_within_radius(const charter *charter, const chart *chart, local_index face)
 {
     const double radius = charter->options->most_radius * charter->options->texel_size;
-    for (size_t corner = 0; corner < 3; corner++)
-        if (distance3(chart->origin, corner_position(charter->mesh, face, corner)) > radius)
-            return false;
-    return true;
+    bool is_beyond = false;
+    for (size_t corner = 0; corner < 3; corner++) {
+        double offset[3];
+        subtract3(corner_position(charter->mesh, face, corner), chart->origin, offset);
+        is_beyond |= dot3(offset, offset) > radius * radius;
+    }
+    return !is_beyond;
 }
 
 static float cosine_to(const face_shape *shape, const double normal[3])
@@ -86,7 +94,7 @@ static void grow(charter *charter, chart *chart, const double normal[3])
     charter->losses[0] = 0;
     for (uint32_t at = 0; at < chart->face_count; at++) {
         for (size_t side = 0; side < 3 && chart->face_count < MOST_CHART_FACES; side++) {
-            const local_index face = charter->neighbours[3 * (size_t)faces[at] + side];
+            const local_index face = charter->set->neighbours[3 * (size_t)faces[at] + side];
             if (face == NO_INDEX || charter->is_taken[face])
                 continue;
             const face_shape *shape = &charter->shapes[face];
@@ -127,18 +135,6 @@ static void project(const charter *charter, const chart *chart)
     }
 }
 
-/* Whether all of `other` lies outside one side of `own`. Shared corners give exactly 0. */
-static bool has_separating_side(const triangle2 *own, const triangle2 *other)
-{
-    for (int side = 0; side < 3; side++) {
-        const point2 from = own->at[side], to = own->at[(side + 1) % 3];
-        if (turn2(from, to, other->at[0]) <= 0 && turn2(from, to, other->at[1]) <= 0 &&
-            turn2(from, to, other->at[2]) <= 0)
-            return true;
-    }
-    return false;
-}
-
 /* Rises with the value. */
 static uint32_t float_key(float value)
 {
@@ -147,75 +143,24 @@ static uint32_t float_key(float value)
     return bits >> 31 ? ~bits : bits | 1u << 31;
 }
 
-/* Sweeps across the chart, and of two faces that overlap, as on a winding stair, frees the later one. */
+/* Of two faces that overlap, frees the later one. */
 static void free_overlaps(charter *charter, chart *chart)
 {
     local_index *faces = charter->set->faces + chart->first_face;
     const triangle2 *triangles = charter->set->triangles + chart->first_face;
     uint32_t count = 0;
     keyed *order = charter->order;
-    interval rows[MOST_CHART_FACES];
     for (uint32_t i = 0; i < chart->face_count; i++) {
         order[count] = (keyed){float_key(triangle_columns(&triangles[i]).lower), i};
         count += !(charter->shapes[faces[i]].area < charter->options->crumple_texels / 2);
     }
     sort_keyed(order, order + count, count);
-    for (uint32_t i = 0; i < count; i++)
-        rows[i] = triangle_rows(&triangles[order[i].value]);
-    for (uint32_t i = 0; i < count; i++) {
-        const uint64_t a = order[i].value, end = float_key(triangle_columns(&triangles[a]).upper);
-        for (uint32_t next = i + 1; next < count && order[next].key < end; next++) {
-            const uint64_t b = order[next].value;
-            if ((rows[next].lower < rows[i].upper) & (rows[i].lower < rows[next].upper) &&
-                charter->is_taken[faces[a]] && charter->is_taken[faces[b]] &&
-                !has_separating_side(&triangles[a], &triangles[b]) &&
-                !has_separating_side(&triangles[b], &triangles[a]))
-                charter->is_taken[faces[a > b ? a : b]] = false;
-        }
-    }
+    charter->drop_overlaps(triangles, faces, order, count, charter->is_taken, charter->scratch);
     const uint32_t grown = chart->face_count;
     chart->face_count = 0;
     for (uint32_t i = 0; i < grown; i++)
         if (charter->is_taken[faces[i]])
             faces[chart->face_count++] = faces[i];
-}
-
-/* The chart's extent along `direction` and across it. */
-static void measure_turned(const triangle2 *triangles, uint32_t count, point2 direction, interval extents[2])
-{
-    extents[0] = extents[1] = EMPTY_INTERVAL;
-    for (uint32_t i = 0; i < count; i++) {
-        for (int corner = 0; corner < 3; corner++) {
-            const point2 at = triangles[i].at[corner];
-            extents[0] = interval_with(extents[0], at.x * direction.x + at.y * direction.y);
-            extents[1] = interval_with(extents[1], at.y * direction.x - at.x * direction.y);
-        }
-    }
-}
-
-/* The direction that gives the smallest rectangle, among the first face's sides and a fan over a right angle.
- */
-static point2 best_direction(const triangle2 *triangles, uint32_t count)
-{
-    enum { FAN = 16 };
-    point2 best = {1, 0};
-    float least = INFINITY;
-    for (int try = 0; try < (count > 1 ? 3 + FAN : 3); try++) {
-        const point2 from = triangles->at[try % 3], to = triangles->at[(try + 1) % 3];
-        const point2 along = try < 3 ? (point2){to.x - from.x, to.y - from.y}
-                                     : (point2){(float)(FAN + 3 - try), (float)(try - 3)};
-        const float length = sqrtf(along.x * along.x + along.y * along.y);
-        if (!(length > 1e-15f))
-            continue;
-        const point2 direction = {along.x / length, along.y / length};
-        interval extents[2];
-        measure_turned(triangles, count, direction, extents);
-        const float area =
-            (extents[0].upper - extents[0].lower + 1) * (extents[1].upper - extents[1].lower + 1);
-        best = area < least ? direction : best;
-        least = area < least ? area : least;
-    }
-    return best;
 }
 
 /* Gives back the area that projecting took, turns the chart, and moves its origin to its rectangle's corner.
@@ -237,9 +182,9 @@ static void fit_rectangle(charter *charter, chart *chart)
         projected += turn2(triangles[i].at[0], triangles[i].at[1], triangles[i].at[2]) / 2;
     }
     double scale = area > 0 ? sqrt(counted / (projected > area / 8 ? projected : area)) : 1;
-    const point2 turn = best_direction(triangles, chart->face_count);
-    interval extents[2];
-    measure_turned(triangles, chart->face_count, turn, extents);
+    const rectangle around = charter->smallest_rectangle(triangles, chart->face_count);
+    const point2 turn = around.direction;
+    const interval *extents = around.extents;
     const double length = fmaxf(extents[0].upper - extents[0].lower, extents[1].upper - extents[1].lower);
     if (scale > 1 && options->texels) /* a needle would have to be very long to have any area */
         scale = fmin(scale, fmax(1, MOST_SLENDERNESS * sqrt(counted) / length));
@@ -278,8 +223,10 @@ static void make_chart(charter *charter, local_index seed)
         chart->axes[1][axis] /= charter->options->texel_size;
     }
     project(charter, chart);
+    const uint32_t grown = chart->face_count;
     free_overlaps(charter, chart);
-    project(charter, chart);
+    if (chart->face_count < grown)
+        project(charter, chart);
     fit_rectangle(charter, chart);
 }
 
@@ -288,16 +235,19 @@ bool charts_grow(chart_set *charts, const mesh *mesh, const chart_options *optio
     const uint32_t count = mesh->face_count;
     *charts = (chart_set){.faces = ARENA_NEW(arena, local_index, count),
                           .triangles = ARENA_NEW(arena, triangle2, count),
-                          .items = ARENA_NEW(arena, chart, count)};
+                          .items = ARENA_NEW(arena, chart, count),
+                          .neighbours = ARENA_NEW(arena, local_index, 3 * (size_t)count)};
     const arena_mark mark = arena_save(arena);
     charter charter = {mesh,
                        options,
                        charts,
                        ARENA_NEW(arena, face_shape, count),
-                       ARENA_NEW(arena, local_index, 3 * (size_t)count),
                        ARENA_NEW(arena, bool, count),
                        ARENA_NEW(arena, float, MOST_CHART_FACES),
-                       ARENA_NEW(arena, keyed, 2 * (size_t)MOST_CHART_FACES)};
+                       ARENA_NEW(arena, keyed, 2 * (size_t)MOST_CHART_FACES),
+                       arena,
+                       SIMD_PICK(drop_overlaps),
+                       SIMD_PICK(smallest_rectangle)};
     if (!arena_failed(arena))
         link_faces(&charter, arena);
     keyed *seeds = ARENA_NEW(arena, keyed, 2 * (size_t)count);
@@ -311,5 +261,5 @@ bool charts_grow(chart_set *charts, const mesh *mesh, const chart_options *optio
         if (!charter.is_taken[seeds[i].value])
             make_chart(&charter, (local_index)seeds[i].value);
     arena_restore(arena, mark);
-    return true;
+    return !arena_failed(arena);
 }

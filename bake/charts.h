@@ -27,8 +27,9 @@ typedef struct chart {
 typedef struct chart_set {
     uint32_t count;
     chart *items;
-    local_index *faces;   /* chart by chart */
-    triangle2 *triangles; /* of those faces, each in its chart's plane */
+    local_index *faces;      /* chart by chart */
+    triangle2 *triangles;    /* of those faces, each in its chart's plane */
+    local_index *neighbours; /* the face across each side of the mesh; NO_INDEX where no chart may grow */
 } chart_set;
 
 /* Faces of different materials share no chart. False when `arena` has failed. */

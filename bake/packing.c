@@ -2,6 +2,7 @@
  * chart is a list of runs of blocks, and each run is tested at all places of a row at once. The pages are
  * stacked into one strip, and the scale is corrected by how much of that a try has used. */
 #include "bake/packing.h"
+#include "bake/cover.h"
 #include "mesh/pages.h"
 #include "mesh/sort.h"
 #include <endian.h>
@@ -34,8 +35,9 @@ typedef struct packer {
      */
     uint8_t *free_bits[LEVELS];
     size_t row_size;
-    uint32_t turns; /* that are tried */
+    uint32_t turns;                             /* that are tried */
     int first_rows[SIZE_CLASSES][SIZE_CLASSES]; /* below which no more charts of a size are tried */
+    __typeof__(cover_cells_portable) *cover_cells;
 } packer;
 
 static inline int level_length(int level)
@@ -95,33 +97,26 @@ static void occupy(packer *packer, const stencil *stencil, int column, int row)
                        column + at->begin - level_length(level) + 1, column + at->begin + at->length);
 }
 
-/* A byte for each block whose middle is less than a block from the chart. */
-static uint8_t *cover_blocks(const packer *packer, const chart *chart, const stencil *upright)
+/* A bit for each block whose middle is less than a block from the chart. */
+static uint64_t *cover_blocks(const packer *packer, const chart *chart, const stencil *upright)
 {
-    uint8_t *covered = ARENA_ZEROED(packer->arena, uint8_t, (size_t)upright->width * (size_t)upright->height);
-    for (uint32_t i = 0; covered && i < chart->face_count; i++) {
-        triangle2 triangle;
-        for (int corner = 0; corner < 3; corner++)
-            triangle.at[corner] =
-                place_point(&upright->place, packer->charts->triangles[chart->first_face + i].at[corner]);
-        const cell_range rows = cells_near(triangle_rows(&triangle), 1, upright->height);
-        for (int row = rows.begin; row < rows.end; row++) {
-            const cell_range columns = cells_in_row(&triangle, row, 1, upright->width);
-            if (columns.begin < columns.end)
-                memset(covered + (size_t)row * (size_t)upright->width + columns.begin, 1,
-                       (size_t)(columns.end - columns.begin));
-        }
-    }
+    uint64_t *covered =
+        ARENA_ZEROED(packer->arena, uint64_t, (size_t)upright->width * (size_t)upright->height / 64 + 1);
+    if (covered)
+        packer->cover_cells(packer->charts->triangles + chart->first_face, chart->face_count,
+                            upright->place.scale, upright->place.offset, upright->width, upright->height,
+                            covered);
     return covered;
 }
 
-/* Block (x, y) is `steps[0] * x + steps[1] * y` past `corner`. */
-static void find_runs(stencil *stencil, const uint8_t *corner, const ptrdiff_t steps[2])
+/* The bit of block (x, y) is `steps[0] * x + steps[1] * y` past `corner`. */
+static void find_runs(stencil *stencil, const uint64_t *covered, ptrdiff_t corner, const ptrdiff_t steps[2])
 {
     stencil->run_count = 0;
     for (int y = 0; y < stencil->height; y++) {
         for (int x = 0, begin = 0; x <= stencil->width; x++) {
-            if (x < stencil->width && corner[steps[0] * x + steps[1] * y])
+            const size_t bit = (size_t)(corner + steps[0] * x + steps[1] * y);
+            if (x < stencil->width && covered[bit / 64] >> bit % 64 & 1)
                 continue;
             if (x > begin)
                 stencil->runs[stencil->run_count] =
@@ -146,7 +141,7 @@ static void spread_runs(run *runs, size_t count)
     }
 }
 
-static stencil turn_stencil(const stencil *upright, const uint8_t *covered, uint32_t turns, arena *arena)
+static stencil turn_stencil(const stencil *upright, const uint64_t *covered, uint32_t turns, arena *arena)
 {
     const ptrdiff_t width = upright->width, height = upright->height;
     const ptrdiff_t corners[4] = {0, (height - 1) * width, height * width - 1, width - 1};
@@ -159,7 +154,7 @@ static stencil turn_stencil(const stencil *upright, const uint8_t *covered, uint
     turned.runs = ARENA_NEW(arena, run, (size_t)turned.height * (size_t)(turned.width / 2 + 2));
     if (!turned.runs)
         return turned;
-    find_runs(&turned, covered + corners[turns], steps[turns]);
+    find_runs(&turned, covered, corners[turns], steps[turns]);
     spread_runs(turned.runs, turned.run_count);
     return turned;
 }
@@ -188,7 +183,7 @@ static int size_class(int side)
 static int place_chart(packer *packer, const chart *chart, float scale, placement *place)
 {
     const stencil upright = upright_stencil(packer, chart, scale);
-    const uint8_t *covered = cover_blocks(packer, chart, &upright);
+    const uint64_t *covered = cover_blocks(packer, chart, &upright);
     if (!covered)
         return 0;
     stencil best = {0};
@@ -329,8 +324,15 @@ static packer packer_of(const chart_set *charts, page_layout pages, uint32_t blo
                         arena *arena)
 {
     const int width = (int)(pages.width / block);
-    packer packer = {charts,    order_by_size(charts, arena),     arena, width, (int)(pages.height / block),
-                     row_count, .row_size = (size_t)width / 8 + 9, .turns = 4};
+    packer packer = {charts,
+                     order_by_size(charts, arena),
+                     arena,
+                     width,
+                     (int)(pages.height / block),
+                     row_count,
+                     .row_size = (size_t)width / 8 + 9,
+                     .turns = 4,
+                     .cover_cells = SIMD_PICK(cover_cells)};
     for (int level = 0; level < LEVELS; level++)
         packer.free_bits[level] = arena_take(arena, (size_t)row_count, packer.row_size);
     return packer;

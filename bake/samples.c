@@ -3,8 +3,7 @@
 #include "bake/spans.h"
 #include "bake/vectors.h"
 
-enum { MOST_SAMPLES = 8 };         /* along each side of a texel */
-static const float GUTTER = 0.99f; /* in texels: as far as a bilinear filter reads past a chart */
+enum { MOST_SAMPLES = 8 }; /* along each side of a texel */
 
 typedef struct sample_batch {
     texel_list texels; /* first, so that flushing finds the rest */
@@ -19,7 +18,7 @@ typedef struct sample_batch {
     texel colors[MOST_MAPS][SAMPLE_ROOM];
 } sample_batch;
 
-static face_slopes slopes_of(const sample_batch *batch, local_index face)
+static inline face_slopes slopes_of(const sample_batch *batch, local_index face)
 {
     const triangle2 triangle = face_in_atlas(batch->textured, batch->texcoord, face);
     const point2 *at = triangle.at;
@@ -80,50 +79,6 @@ static void flush(texel_list *texels)
     texels->middles.count = 0;
 }
 
-/* The whole numbers below `count` that are within `reach` of `range`. */
-static cell_range texels_near(interval range, float reach, uint32_t count)
-{
-    return cells_near((interval){range.lower + 0.5f, range.upper + 0.5f}, reach, (int)count);
-}
-
-/* A texel outside its chart shows the nearest point of the chart's border. */
-static void fill_beside(sample_batch *batch, local_index face, const triangle2 *triangle, int side)
-{
-    enum { STEPS_PER_TEXEL = 100 };
-    texel_list *list = &batch->texels;
-    uint8_t *distances = batch->textured->distances;
-    const point2 from = triangle->at[side], to = triangle->at[(side + 1) % 3],
-                 edge = {to.x - from.x, to.y - from.y};
-    const float length = edge.x * edge.x + edge.y * edge.y, factor = length > 1e-12f ? 1 / length : 0;
-    const point2 start = {side == 1, side == 2},
-                 step = {(float)(side == 0) - start.x, (float)(side == 1) - start.y};
-    const interval widths = interval_with((interval){from.x, from.x}, to.x);
-    const float lean = fabsf(edge.y) > 1e-3f ? edge.x / edge.y : 0,
-                spread = lean != 0 ? fabsf(lean) * GUTTER : fabsf(edge.x);
-    const cell_range rows =
-        texels_near(interval_with((interval){from.y, from.y}, to.y), GUTTER, list->height);
-    for (int row = rows.begin; row < rows.end; row++) {
-        const float down = (float)row - from.y, middle = from.x + lean * down;
-        const interval span = {middle - spread > widths.lower ? middle - spread : widths.lower,
-                               middle + spread < widths.upper ? middle + spread : widths.upper};
-        const cell_range columns = texels_near(span, GUTTER, list->width);
-        for (int column = columns.begin; column < columns.end; column++) {
-            const uint32_t place = (uint32_t)row * list->width + (uint32_t)column;
-            const float across = (float)column - from.x, along = (across * edge.x + down * edge.y) * factor;
-            const float positive = along > 0 ? along : 0, share = positive < 1 ? positive : 1;
-            const float x = across - share * edge.x, y = down - share * edge.y;
-            const int distance = 1 + (int)(STEPS_PER_TEXEL * (x * x + y * y)), known = distances[place];
-            distances[place] = (uint8_t)(distance < known ? distance : known);
-            list->places[list->middles.count] = place;
-            set_sample(&list->middles, list->middles.count,
-                       (face_point){face, start.x + share * step.x, start.y + share * step.y});
-            list->middles.count += distance < known;
-            if (list->middles.count == SAMPLE_BATCH)
-                flush(list);
-        }
-    }
-}
-
 local_index *all_faces(const mesh *mesh, arena *arena)
 {
     local_index *faces = ARENA_NEW(arena, local_index, mesh->face_count);
@@ -163,23 +118,16 @@ void fill_faces(textured_mesh *textured, const baker *baker, const local_index *
     }
     flush(&batch->texels);
     batch->is_outside = true;
+    __auto_type list_outside = SIMD_PICK(list_beside);
     for (const local_index *face = faces; face < faces + count; face++) {
         if (!textured->open_sides[*face] || !is_baked_face(baker, mesh, material, *face))
             continue;
         const triangle2 triangle = face_in_atlas(textured, batch->texcoord, *face);
         for (unsigned sides = textured->open_sides[*face]; sides; sides &= sides - 1)
-            fill_beside(batch, *face, &triangle, __builtin_ctz(sides));
+            list_outside(&batch->texels, *face, &triangle, __builtin_ctz(sides), textured->distances);
     }
     flush(&batch->texels);
     arena_restore(scratch, mark);
-}
-
-triangle2 face_in_atlas(const textured_mesh *textured, const attribute *texcoord, size_t face)
-{
-    triangle2 triangle = face_texcoords(&textured->mesh, face, texcoord);
-    for (point2 *at = triangle.at; at < triangle.at + 3; at++)
-        *at = (point2){at->x * (float)textured->width - 0.5f, (1 - at->y) * (float)textured->height - 0.5f};
-    return triangle;
 }
 
 /* The tangent, the bitangent and the normal. Without normals, renderers take the face's. */

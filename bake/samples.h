@@ -32,7 +32,14 @@ typedef struct mapped_point {
 } mapped_point;
 
 /* Where a face of a textured mesh lies, in texels from the middle of the top left one. */
-triangle2 face_in_atlas(const textured_mesh *textured, const attribute *texcoord, size_t face);
+static inline triangle2 face_in_atlas(const textured_mesh *textured, const attribute *texcoord, size_t face)
+{
+    triangle2 triangle = face_texcoords(&textured->mesh, face, texcoord);
+#pragma GCC unroll 3
+    for (point2 *at = triangle.at; at < triangle.at + 3; at++)
+        *at = (point2){at->x * (float)textured->width - 0.5f, (1 - at->y) * (float)textured->height - 0.5f};
+    return triangle;
+}
 
 /* The texel of a normal map that shows at `to` the direction which `value` does at `from`. */
 texel carry_normal(texel value, float scale, const mapped_point *from, const mapped_point *to);

@@ -19,3 +19,9 @@ typedef struct texel_list {
 } texel_list;
 
 SIMD_DECLARE(void, list_texels, (texel_list * list, const face_slopes *slopes));
+
+/* The texels outside a face that a bilinear filter reads along one `side`, each with the nearest point of
+ * that side. It lists those that are nearer than their `distances` tell, and lowers those, which have room
+ * for a vector more. */
+SIMD_DECLARE(void, list_beside,
+             (texel_list * list, local_index face, const triangle2 *triangle, int side, uint8_t *distances));

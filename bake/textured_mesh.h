@@ -18,6 +18,17 @@ typedef struct textured_mesh {
     uint8_t *distances;       /* and how far each texel is from the face that it shows */
 } textured_mesh;
 
+static inline size_t texel_count(const textured_mesh *textured)
+{
+    return (size_t)textured->width * textured->height;
+}
+
+static inline void take_images(textured_mesh *textured, const baker *baker, arena *arena)
+{
+    for (uint32_t map = 0; map < baker->plan.map_count; map++)
+        textured->images[map] = ARENA_NEW(arena, texel, texel_count(textured));
+}
+
 static inline bool is_baked_face(const baker *baker, const mesh *mesh, const attribute *material, size_t face)
 {
     return !material || face_material(mesh, material, face) < baker->plan.baked_groups;

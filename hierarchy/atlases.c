@@ -4,29 +4,13 @@
 #include "mesh/sort.h"
 #include <string.h>
 
-/* The slot of the input's face that has these corners, or else a free one. */
-static local_index *face_slot(const cluster_baker *baker, const local_index corners[3])
-{
-    size_t slot = hash_mix(hash_mix((uint64_t)corners[0] << 32 | corners[1]) + corners[2]) & baker->mask;
-    while (baker->by_corners[slot] != NO_INDEX &&
-           memcmp(baker->input_corners + 3 * (size_t)baker->by_corners[slot], corners, 3 * sizeof *corners) !=
-               0)
-        slot = (slot + 1) & baker->mask;
-    return &baker->by_corners[slot];
-}
-
 bool cluster_baker_take_input(cluster_baker *baker, const work_unit *unit, mesh *shape)
 {
     arena *scratch = unit->scratch;
     baker->input = input_source_open(baker->baker, unit);
-    if (!baker->input || !strip_and_weld(baker->baker->stripper, &unit->mesh, shape, scratch))
-        return false;
-    baker->input_corners = arena_copy(scratch, shape->corners, shape->face_count, sizeof(local_index[3]));
-    baker->mask = hash_table_size(shape->face_count) - 1;
-    baker->by_corners = ARENA_NO_INDICES(scratch, baker->mask + 1);
-    for (local_index face = shape->face_count; !arena_failed(scratch) && face--;)
-        *face_slot(baker, shape->corners + 3 * (size_t)face) = face;
-    return !arena_failed(scratch);
+    baker->originals = ARENA_NEW(scratch, local_index, unit->mesh.face_count);
+    return baker->input && baker->originals &&
+           strip_and_weld(baker->baker->stripper, &unit->mesh, shape, scratch);
 }
 
 bool group_atlas_open(const cluster_baker *baker, group_atlas *atlas)
@@ -40,7 +24,7 @@ bool group_atlas_open(const cluster_baker *baker, group_atlas *atlas)
         const double size = cluster->meshlets[member]->texel_size;
         for (size_t at = cluster->face_start[member]; at < cluster->face_start[member + 1]; at++, face++) {
             if (baker->input)
-                atlas->originals[face] = *face_slot(baker, cluster->mesh.corners + 3 * at);
+                atlas->originals[face] = baker->originals[at];
             texels[face] = baker->input ? input_texels(baker->input, atlas->originals[face])
                            : size > 0   ? (float)(face_area(&atlas->shape, face) / (size * size))
                                         : 0;

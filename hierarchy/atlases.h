@@ -17,9 +17,7 @@ typedef struct cluster_baker {
 
     /* In the first round. */
     const input_source *input;
-    const local_index *input_corners; /* of the cluster's mesh, before its faces were reordered */
-    local_index *by_corners;          /* a hash table of those faces */
-    size_t mask;
+    local_index *originals; /* the input's face for each of the cluster's, once that is split */
 } cluster_baker;
 
 /* Gives the unit's mesh without what the atlases will hold. */

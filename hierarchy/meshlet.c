@@ -15,9 +15,10 @@ static void gather(meshlet_mesh *restrict faces, const mesh *mesh, uint32_t firs
                 (uint32_t)(int32_t)mesh->vertices[faces->vertices[v]].position[axis];
 }
 
-meshlet **meshlets_make(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t *count)
+meshlet **meshlets_make(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t *count,
+                        local_index *originals)
 {
-    const uint32_t *starts = split_faces(mesh, limits, arena, count);
+    const uint32_t *starts = split_faces(mesh, limits, arena, count, originals);
     return starts ? meshlets_of_runs(mesh, starts, *count, limits, arena) : NULL;
 }
 

@@ -52,8 +52,10 @@ static inline double nearest_whole(double value)
 /* What a word of an attribute is multiplied by before rounding; 0 where it is kept bit for bit. */
 double attribute_divisor(const attribute *attribute);
 
-/* Splits `mesh`, reordering its faces to match. Gives the meshlets, in `arena`; NULL on failure. */
-meshlet **meshlets_make(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t *count);
+/* Splits `mesh`, reordering its faces as split_faces does. Gives the meshlets, in `arena`; NULL on failure.
+ */
+meshlet **meshlets_make(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t *count,
+                        local_index *originals);
 /* The same for faces that are split already, where run i goes from `starts[i]` to the next. */
 meshlet **meshlets_of_runs(const mesh *mesh, const uint32_t *starts, uint32_t count, meshlet_limits limits,
                            arena *arena);

@@ -101,7 +101,7 @@ static void replace_group(cluster_work *work, const mesh *fine, meshlet_list mem
     const build_state *state = work->state;
     meshlet_list made;
     group_error error;
-    made.items = meshlets_make(half, state->limits, work->scratch, &made.count);
+    made.items = meshlets_make(half, state->limits, work->scratch, &made.count, NULL);
     if (!made.items || !measure_error(fine, members, half, state->level_count, work->scratch, &error))
         return;
     const double texel_size = atlas ? coarser_texel_size(work->baker, atlas, half->face_count) : 0;
@@ -226,7 +226,8 @@ static bool split_input(cluster *cluster, work_unit *unit, const build_state *st
     if (baker && !cluster_baker_take_input(baker, unit, &cluster->mesh))
         return false;
     cluster->mesh.layout = &state->layout;
-    cluster->meshlets = meshlets_make(&cluster->mesh, state->limits, unit->scratch, &cluster->meshlet_count);
+    cluster->meshlets = meshlets_make(&cluster->mesh, state->limits, unit->scratch, &cluster->meshlet_count,
+                                      baker ? baker->originals : NULL);
     return cluster->meshlets && cluster_index(cluster, unit->scratch);
 }
 

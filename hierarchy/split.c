@@ -83,7 +83,8 @@ static void find_meshlets(splitter *splitter)
         add_runs(splitter, (uint32_t)shorter);
 }
 
-uint32_t *split_faces(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t *meshlet_count)
+uint32_t *split_faces(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t *meshlet_count,
+                      local_index *originals)
 {
     const size_t faces = mesh->face_count;
     const uint32_t surely_fits =
@@ -105,6 +106,8 @@ uint32_t *split_faces(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t 
     for (size_t face = 0; face < faces; face++)
         memcpy(mesh->corners + 3 * face, corners + 3 * (size_t)splitter.centroids[face].item,
                3 * sizeof *corners);
+    for (size_t face = 0; originals && face < faces; face++)
+        originals[face] = splitter.centroids[face].item;
     arena_restore(arena, mark);
     *meshlet_count = splitter.meshlet_count;
     return splitter.starts;

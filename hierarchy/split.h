@@ -17,5 +17,6 @@ typedef struct meshlet_limits {
 } meshlet_limits;
 
 /* Reorders the faces into meshlets. Gives, in `arena`, where each starts and the last ends; NULL
- * on failure. */
-uint32_t *split_faces(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t *meshlet_count);
+ * on failure. `originals`, unless NULL, gets the number that each face had. */
+uint32_t *split_faces(mesh *mesh, meshlet_limits limits, arena *arena, uint32_t *meshlet_count,
+                      local_index *originals);
