@@ -30,8 +30,9 @@ whittle_status baker_open(baker *baker, const distributed_mesh *input, const ext
 
 void baker_close(baker *baker)
 {
+    store_destroy(baker->requests);
     store_destroy(baker->blocks);
-    baker->blocks = NULL;
+    baker->requests = baker->blocks = NULL;
     bake_plan_close(&baker->plan);
 }
 
@@ -79,6 +80,24 @@ whittle_status baker_plan(baker *baker, distributed_mesh *clusters, whittle_text
     return baker->task->error.status;
 }
 
+double baker_ask(baker *baker, distributed_mesh *clusters)
+{
+    double most_texels = 0;
+    baker->requests = image_blocks_ask(&baker->plan, clusters, &most_texels);
+    baker->has_asked = true;
+    return most_texels;
+}
+
+/* Collective. */
+static void send_blocks(baker *baker, distributed_mesh *clusters)
+{
+    if (!baker->has_asked)
+        baker_ask(baker, clusters);
+    baker->blocks = image_blocks_send(&baker->plan, baker->requests, baker->task);
+    baker->requests = NULL;
+    baker->has_asked = false;
+}
+
 /* Verifying first would decode every image twice, so only a job that meets damage starts again. */
 whittle_status baker_fetch(baker *baker, distributed_mesh *clusters)
 {
@@ -87,13 +106,15 @@ whittle_status baker_fetch(baker *baker, distributed_mesh *clusters)
     if (task_failed(task))
         return task->error.status;
     catalog_tolerate_damage(catalog, task);
-    baker->blocks = image_blocks_send(&baker->plan, clusters);
+    send_blocks(baker, clusters);
     const bool has_damage = catalog_report_damage(catalog, task, KEEPS_COORDINATES);
     catalog->problems = NULL;
     if (!has_damage)
         return task->error.status;
     store_destroy(baker->blocks);
     baker->has_damage = true;
-    baker->blocks = make_plan(baker) == WHITTLE_OK ? image_blocks_send(&baker->plan, clusters) : NULL;
+    baker->blocks = NULL;
+    if (make_plan(baker) == WHITTLE_OK)
+        send_blocks(baker, clusters);
     return task->error.status;
 }

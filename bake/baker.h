@@ -18,7 +18,8 @@ typedef struct baker {
     stripper *stripper;  /* these three are set if the plan bakes something */
     const layout *shape; /* of the meshes that are simplified, whose materials are the plan's groups */
     layout layout;       /* of textured meshes: that, with texture coordinates and a material */
-    store *blocks;       /* a bin for each cluster; see image_blocks.h */
+    bool has_asked;
+    store *requests, *blocks; /* see image_blocks.h */
 } baker;
 
 /* Local. If not, everything is kept, and no baker is needed. */
@@ -37,6 +38,10 @@ double baker_texels_per_face(const baker *baker);
  * false, unless a run resumes whose baker had that. */
 whittle_status baker_plan(baker *baker, distributed_mesh *clusters, whittle_textures textures,
                           bool has_damage);
+
+/* Collective, and needed only for its result: the most texels of one map that a cluster shows. The same
+ * clusters are then to be fetched. */
+double baker_ask(baker *baker, distributed_mesh *clusters);
 
 /* Collective. Decodes each image once, and gives each cluster the parts that it shows. An image that turns
  * out to be damaged changes the plan. */

@@ -147,36 +147,105 @@ static void run_searches(const search_list *list, const nearest_index *index, do
         hit->face = hit->face == NO_INDEX ? 0 : hit->face;
 }
 
+/* Strays come in crowds, so one of a few is searched for, and the others walk from there. Each scout stands
+ * for its coarse face, with a start and a reach of its own. */
+typedef struct scouts {
+    coarse_face faces[SAMPLE_BATCH];
+    local_index starts[SAMPLE_BATCH];
+    uint32_t samples[SAMPLE_BATCH], followers[SAMPLE_BATCH]; /* their numbers in the batch */
+    sample_list following, found;                            /* the faces of the first are scouts */
+} scouts;
+
 typedef struct finer_shader {
     const finer_source *source;
     const textured_mesh *textured;
     coarse_face *coarse; /* these two by face of the textured mesh */
     local_index *starts;
     double penalty; /* see nearest_improve */
-    search_list strays;
+    search_list searches;
+    scouts *scouts;
     sample_list found;
     sample_taps taps;
 } finer_shader;
 
+static void search_samples(finer_shader *shader, const sample_list *samples, const uint32_t *numbers,
+                           size_t count)
+{
+    const nearest_index *index = &shader->source->index;
+    shader->searches.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const face_point at = sample_at(samples, numbers[i]);
+        const coarse_face *face = &shader->coarse[at.face];
+        add_search(&shader->searches, face->corner + at.second * face->edges[0] + at.third * face->edges[1],
+                   face->normal, &index->space);
+    }
+    run_searches(&shader->searches, index, shader->penalty);
+    for (size_t i = 0; i < count; i++) {
+        const nearest_hit *hit = &shader->searches.hits[i];
+        set_sample(&shader->found, numbers[i], (face_point){hit->face, hit->weights[1], hit->weights[2]});
+    }
+}
+
+/* Gives the number of scouts. */
+static size_t choose_scouts(scouts *scouts, const sample_list *samples, const uint32_t *strays, size_t count)
+{
+    enum { CROWD = 16 }; /* chosen */
+    sample_list *following = &scouts->following;
+    size_t scout_count = 0;
+    following->count = 0;
+    for (size_t i = 0, first = 0; i < count; i++) {
+        const face_point stray = sample_at(samples, strays[i]);
+        if (!i || i == first + CROWD || stray.face != samples->faces[strays[first]]) {
+            scouts->samples[scout_count++] = strays[first = i];
+            continue;
+        }
+        scouts->followers[following->count] = strays[i];
+        set_sample(following, following->count++,
+                   (face_point){(local_index)scout_count - 1, stray.second, stray.third});
+    }
+    repeat_last_sample(following);
+    return scout_count;
+}
+
+static bool faces_away(const fine_face *fine, const coarse_face *coarse)
+{
+    return dot4(cross4(fine->edges[0], fine->edges[1]), coarse->normal) < 0;
+}
+
+/* Those that follow a scout must end about as near as it did, and on the same side of their face. */
+static void send_scouts(finer_shader *shader, const sample_list *samples, size_t count)
+{
+    enum { SPARE_TEXELS = 2 }; /* chosen */
+    const finer_source *source = shader->source;
+    scouts *scouts = shader->scouts;
+    search_samples(shader, samples, scouts->samples, count);
+    for (size_t i = 0; i < count; i++) {
+        const nearest_hit *hit = &shader->searches.hits[i];
+        const double reach =
+            (hit->distance + SPARE_TEXELS * shader->textured->texel_size) * source->index.space.scale;
+        coarse_face *face = &scouts->faces[i];
+        *face = shader->coarse[samples->faces[scouts->samples[i]]];
+        face->normal = faces_away(&source->faces[hit->face], face) ? -face->normal : face->normal;
+        face->normal[3] = (float)(reach * reach);
+        scouts->starts[i] = hit->face;
+    }
+}
+
 static void locate(finer_shader *shader, const sample_list *samples)
 {
-    const finer_source *source = shader->source;
+    const fine_face *fine = shader->source->faces;
+    scouts *scouts = shader->scouts;
+    __auto_type walk_all = SIMD_PICK(walk_samples);
     uint32_t strays[SAMPLE_ROOM];
-    const size_t count = SIMD_PICK(walk_samples)(&(walk){source->faces, shader->coarse, shader->starts},
-                                                 samples, &shader->found, strays);
-    shader->strays.count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const face_point stray = sample_at(samples, strays[i]);
-        const coarse_face *face = &shader->coarse[stray.face];
-        add_search(&shader->strays,
-                   face->corner + stray.second * face->edges[0] + stray.third * face->edges[1], face->normal,
-                   &source->index.space);
-    }
-    run_searches(&shader->strays, &source->index, shader->penalty);
-    for (size_t i = 0; i < count; i++) {
-        const nearest_hit *hit = &shader->strays.hits[i];
-        set_sample(&shader->found, strays[i], (face_point){hit->face, hit->weights[1], hit->weights[2]});
-    }
+    size_t count = walk_all(&(walk){fine, shader->coarse, shader->starts}, samples, &shader->found, strays);
+    send_scouts(shader, samples, choose_scouts(scouts, samples, strays, count));
+    count =
+        walk_all(&(walk){fine, scouts->faces, scouts->starts}, &scouts->following, &scouts->found, strays);
+    for (size_t i = 0; i < scouts->found.count; i++)
+        set_sample(&shader->found, scouts->followers[i], sample_at(&scouts->found, i));
+    for (size_t i = 0; i < count; i++)
+        strays[i] = scouts->followers[strays[i]];
+    search_samples(shader, samples, strays, count);
 }
 
 static void turn_normals(const finer_shader *shader, const sample_list *samples, texel *colors)
@@ -207,12 +276,6 @@ static void shade_from_finer(void *context, const sample_list *samples, texel (*
         if (baker->plan.maps[map].kind == MAP_NORMALS)
             turn_normals(shader, samples, colors[map]);
     }
-}
-
-static bool faces_away(const finer_shader *shader, local_index face)
-{
-    const fine_face *start = &shader->source->faces[shader->starts[face]];
-    return dot4(cross4(start->edges[0], start->edges[1]), shader->coarse[face].normal) < 0;
 }
 
 /* Searches for the middles of `faces`, and gives their mean distance. */
@@ -254,7 +317,8 @@ static void prepare_faces(finer_shader *shader, const local_index *faces, size_t
     size_t again_count = 0;
     for (size_t i = 0; i < count; i++) {
         again[again_count] = faces[i];
-        again_count += faces_away(shader, faces[i]);
+        again_count +=
+            faces_away(&shader->source->faces[shader->starts[faces[i]]], &shader->coarse[faces[i]]);
     }
     find_starts(shader, again, again_count, &list);
 }
@@ -266,9 +330,12 @@ bool fill_from_finer(textured_mesh *textured, const finer_source *source, const 
     if (!source->mesh.face_count || !textured->width || !count)
         return !arena_failed(scratch);
     const arena_mark mark = arena_save(scratch);
-    finer_shader shader = {source, textured, ARENA_NEW(scratch, coarse_face, textured->mesh.face_count),
+    finer_shader shader = {source,
+                           textured,
+                           ARENA_NEW(scratch, coarse_face, textured->mesh.face_count),
                            ARENA_NEW(scratch, local_index, textured->mesh.face_count),
-                           .strays = search_list_of(SAMPLE_BATCH, scratch)};
+                           .searches = search_list_of(SAMPLE_BATCH, scratch),
+                           .scouts = ARENA_NEW(scratch, scouts, 1)};
     prepare_faces(&shader, faces, count, scratch);
     const double growth = source->texel_size > 0 ? textured->texel_size / source->texel_size : 1;
     fill_faces(textured, source->baker, faces, count, growth * growth, shade_from_finer, &shader);

@@ -1,6 +1,6 @@
 /* The finest atlases. Their faces are the input's own, so a sample needs no search. */
+#include "bake/block_reader.h"
 #include "bake/filter.h"
-#include "bake/image_blocks.h"
 #include "bake/samples.h"
 #include "bake/sites.h"
 #include "bake/sizes.h"
@@ -10,7 +10,7 @@ struct input_source {
     const baker *baker;
     mesh mesh;
     const attribute *material;
-    block_row **images; /* by sampler */
+    block_reader blocks;
 };
 
 input_source *input_source_open(const baker *baker, const work_unit *unit)
@@ -19,7 +19,7 @@ input_source *input_source_open(const baker *baker, const work_unit *unit)
     if (!source)
         return NULL;
     *source = (input_source){baker, unit->mesh, layout_find(unit->mesh.layout, ATTRIBUTE_MATERIAL, NULL),
-                             image_blocks_read(baker->blocks, &baker->plan, unit)};
+                             block_reader_open(baker->blocks, &baker->plan, unit)};
     return task_failed(unit->task) ? NULL : source;
 }
 
@@ -33,7 +33,7 @@ float input_texels(const input_source *source, size_t face)
         if (!sources[map].mapping.set)
             continue;
         const triangle2 triangle = face_in_image(plan, &source->mesh, face, &sources[map]);
-        const float area = fabsf(turn2(triangle.at[0], triangle.at[1], triangle.at[2])) / 2;
+        const float area = triangle_area(&triangle);
         texels = area > texels ? area : texels;
     }
     return texels;
@@ -68,6 +68,7 @@ typedef struct input_shader {
     texel_table table;
     const sample_list *samples;
     sample_taps taps;
+    texel copies[SAMPLE_BATCH][4]; /* of the taps, where blocks come from a cache */
 } input_shader;
 
 /* The samples of one face. */
@@ -111,8 +112,8 @@ static void find_input_taps(input_shader *shader, sample_run run, const map_sour
 {
     const bake_plan *plan = &shader->source->baker->plan;
     sample_taps *taps = &shader->taps;
-    const block_row *rows = source ? shader->source->images[source->sampler] : NULL;
-    if (!rows) {
+    const block_reader blocks = shader->source->blocks;
+    if (!source || !blocks.images[source->sampler]) {
         for (size_t i = run.first; i < run.end; i++) {
             taps->uppers[i] = taps->lowers[i] = plain;
             taps->across[i] = taps->down[i] = 0;
@@ -131,11 +132,15 @@ static void find_input_taps(input_shader *shader, sample_run run, const map_sour
                              sampler.wraps[0]),
                   y = tap_at(corner.y + second * to_second.y + third * to_third.y, image.height,
                              sampler.wraps[1]);
-        const texel *found = block_texel(rows, x.index, y.index);
+        const texel *found = block_texel(&blocks, source->sampler, x.index, y.index);
         /* Only where a texel spans hundreds of the image's can rounding lead past the blocks that were sent.
          */
         taps->uppers[i] = found ? found : i ? taps->uppers[i - 1] : plain;
         taps->lowers[i] = found ? found + BLOCK_STRIDE : taps->uppers[i];
+        if (blocks.cache && found) {
+            taps->uppers[i] = memcpy(shader->copies[i], found, 2 * sizeof *found);
+            taps->lowers[i] = memcpy(shader->copies[i] + 2, found + BLOCK_STRIDE, 2 * sizeof *found);
+        }
         __builtin_prefetch(taps->uppers[i]);
         __builtin_prefetch(taps->lowers[i]);
         taps->across[i] = x.share;

@@ -1,35 +1,7 @@
 #include "bake/image_blocks.h"
-#include "bake/vectors.h"
 #include <string.h>
 
-/* In texels. Beyond the first, a float has no fraction left; the second covers the rounding of a sample. */
-static const float FARTHEST = 1 << 23, MARGIN = 0.5f;
-
-static uint32_t blocks_across(uint32_t side)
-{
-    return (side + BLOCK_SIDE - 1) / BLOCK_SIDE;
-}
-
-static const image_info *image_of(const bake_plan *plan, uint32_t sampler)
-{
-    return &plan->source->catalog.images[plan->samplers[sampler].image];
-}
-
-/* NaN becomes 0. */
-static float within_reach(float value)
-{
-    return fabsf(value) < FARTHEST ? value : 0;
-}
-
-triangle2 face_in_image(const bake_plan *plan, const mesh *mesh, size_t face, const map_source *source)
-{
-    const image_info *image = image_of(plan, source->sampler);
-    triangle2 triangle = mapped_texcoords(mesh, face, source->mapping.set, source->mapping.map);
-    for (point2 *at = triangle.at; at < triangle.at + 3; at++)
-        *at = (point2){within_reach(at->x * (float)image->width - 0.5f),
-                       within_reach(at->y * (float)image->height - 0.5f)};
-    return triangle;
-}
+static const float MARGIN = 0.5f; /* in texels; it covers the rounding of a sample */
 
 /* Asking */
 
@@ -37,6 +9,7 @@ typedef struct asker {
     const bake_plan *plan;
     int *owners; /* by sampler: the rank that decodes it */
     store *requests;
+    double most_texels;
 } asker;
 
 /* Blocks along one side of an image. The run may go past the last and on from the first. */
@@ -99,7 +72,7 @@ static size_t words_for(const image_info *image)
 /* A request is the asker's rank, and then the numbers of its blocks, rising. */
 static void send_request(const asker *asker, const work_unit *unit, uint32_t sampler, const uint64_t *wanted)
 {
-    const size_t words = words_for(image_of(asker->plan, sampler));
+    const size_t words = words_for(sampled_image(asker->plan, sampler));
     size_t count = 1;
     for (size_t i = 0; i < words; i++)
         count += (size_t)__builtin_popcountll(wanted[i]);
@@ -115,24 +88,29 @@ static void send_request(const asker *asker, const work_unit *unit, uint32_t sam
 
 static void ask_for_cluster(work_unit *unit, void *context)
 {
-    const asker *asker = context;
+    asker *asker = context;
     const bake_plan *plan = asker->plan;
     const mesh *mesh = &unit->mesh;
     const attribute *material = layout_find(mesh->layout, ATTRIBUTE_MATERIAL, NULL);
     uint64_t **wanted = ARENA_ZEROED(unit->scratch, uint64_t *, plan->sampler_count);
+    double texels = 0;
     for (size_t face = 0; face < mesh->face_count && !task_failed(unit->task); face++) {
+        float most = 0;
         const map_source *sources = face_plan(plan, mesh, material, face)->sources;
         for (const map_source *source = sources; sources && source < sources + plan->map_count; source++) {
             if (!source->mapping.set)
                 continue;
-            const image_info *image = image_of(plan, source->sampler);
+            const image_info *image = sampled_image(plan, source->sampler);
             const triangle2 triangle = face_in_image(plan, mesh, face, source);
             if (!wanted[source->sampler])
                 wanted[source->sampler] = ARENA_ZEROED(unit->scratch, uint64_t, words_for(image));
             if (wanted[source->sampler])
                 want_face(&triangle, image, &plan->samplers[source->sampler], wanted[source->sampler]);
+            most = triangle_area(&triangle) > most ? triangle_area(&triangle) : most;
         }
+        texels += most;
     }
+    asker->most_texels = fmax(asker->most_texels, texels);
     for (uint32_t sampler = 0; sampler < plan->sampler_count && !task_failed(unit->task); sampler++)
         if (wanted[sampler])
             send_request(asker, unit, sampler, wanted[sampler]);
@@ -144,9 +122,9 @@ static int *assign_images(const bake_plan *plan, task *task)
     int *owners = ARENA_NEW(&task->scratch, int, plan->sampler_count);
     uint64_t total = 0, before = 0;
     for (uint32_t i = 0; i < plan->sampler_count; i++)
-        total += image_texels(image_of(plan, i));
-    for (uint32_t i = 0; owners && i < plan->sampler_count; before += image_texels(image_of(plan, i++)))
-        owners[i] = comm_share_owner(&task->comm, total, before + image_texels(image_of(plan, i)) / 2);
+        total += image_texels(sampled_image(plan, i));
+    for (uint32_t i = 0; owners && i < plan->sampler_count; before += image_texels(sampled_image(plan, i++)))
+        owners[i] = comm_share_owner(&task->comm, total, before + image_texels(sampled_image(plan, i)) / 2);
     return owners;
 }
 
@@ -212,7 +190,7 @@ static void take_row(void *context, const uint8_t *row)
 static void cut_image(const bake_plan *plan, uint32_t sampler, store *requests, store *blocks, task *task)
 {
     arena *scratch = &task->scratch;
-    const image_info *image = image_of(plan, sampler);
+    const image_info *image = sampled_image(plan, sampler);
     cutter cutter = {blocks,
                      sampler,
                      image->width,
@@ -225,42 +203,27 @@ static void cut_image(const bake_plan *plan, uint32_t sampler, store *requests, 
     catalog_decode(&plan->source->catalog, task, plan->samplers[sampler].image, 0, take_row, &cutter);
 }
 
-store *image_blocks_send(const bake_plan *plan, distributed_mesh *clusters)
+store *image_blocks_ask(const bake_plan *plan, distributed_mesh *clusters, double *most_texels)
 {
     task *task = clusters->task;
     const arena_mark mark = arena_save(&task->scratch);
-    asker asker = {plan, assign_images(plan, task), store_create(task)};
-    store *blocks = store_create(task);
+    asker asker = {plan, assign_images(plan, task), .requests = store_create(task)};
     if (plan->sampler_count)
         map_clusters(clusters, &(cluster_map){ask_for_cluster, &asker, .access = CHUNK_KEEP});
-    store_exchange(task, asker.requests);
-    const share images = {0, store_bin_count(asker.requests)};
-    for (work_loop at = loop_over(task, images, 1, WHOLE_STAGE); loop_next(&at);)
-        cut_image(plan, (uint32_t)store_bin(asker.requests, at.index), asker.requests, blocks, task);
-    store_destroy(asker.requests);
     arena_restore(&task->scratch, mark);
-    store_exchange(task, blocks);
-    return blocks;
+    store_exchange(task, asker.requests);
+    comm_max_real(&task->comm, &asker.most_texels, 1);
+    *most_texels = asker.most_texels;
+    return asker.requests;
 }
 
-/* A record has the blocks of one row, rising. */
-block_row **image_blocks_read(store *blocks, const bake_plan *plan, const work_unit *unit)
+store *image_blocks_send(const bake_plan *plan, store *requests, task *task)
 {
-    arena *scratch = unit->scratch;
-    const record_list found = store_read(blocks, unit->order, STORE_CONSUME, scratch);
-    block_row **images = ARENA_ZEROED(scratch, block_row *, plan->sampler_count);
-    for (const record *at = found.items; at < found.items + found.count && !arena_failed(scratch); at++) {
-        const image_block *first = at->bytes, *end = first + at->size / sizeof *first;
-        if (!images[first->sampler])
-            images[first->sampler] =
-                ARENA_ZEROED(scratch, block_row, blocks_across(image_of(plan, first->sampler)->height));
-        block_row row = {first->column, .count = end[-1].column + 1u - first->column};
-        row.blocks = ARENA_ZEROED(scratch, const image_block *, row.count);
-        if (arena_failed(scratch))
-            break;
-        for (const image_block *block = first; block < end; block++)
-            row.blocks[block->column - row.first] = block;
-        images[first->sampler][first->row] = row;
-    }
-    return images;
+    store *blocks = store_create(task);
+    const share images = {0, store_bin_count(requests)};
+    for (work_loop at = loop_over(task, images, 1, WHOLE_STAGE); loop_next(&at);)
+        cut_image(plan, (uint32_t)store_bin(requests, at.index), requests, blocks, task);
+    store_destroy(requests);
+    store_exchange(task, blocks);
+    return blocks;
 }

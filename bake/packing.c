@@ -83,9 +83,12 @@ static int first_fit(const packer *packer, const stencil *stencil, int row)
 
 static void clear_bits(uint8_t *row, int begin, int end)
 {
-    for (begin = begin > 0 ? begin : 0; begin < end; begin += 8 - begin % 8) {
-        const int count = end - begin < 8 ? end - begin : 8;
-        row[begin / 8] &= (uint8_t) ~(((1u << count) - 1) << begin % 8);
+    for (begin = begin > 0 ? begin : 0; begin < end; begin += 64 - begin % 64) {
+        const uint64_t run = UINT64_MAX >> (end - begin < 64 ? 64 - (end - begin) : 0) << begin % 64;
+        uint64_t bits;
+        memcpy(&bits, row + (size_t)begin / 64 * sizeof bits, sizeof bits);
+        bits &= ~htole64(run);
+        memcpy(row + (size_t)begin / 64 * sizeof bits, &bits, sizeof bits);
     }
 }
 
@@ -194,9 +197,10 @@ static int place_chart(packer *packer, const chart *chart, float scale, placemen
         const stencil turned = turn_stencil(&upright, covered, turns, packer->arena);
         for (int row = *first_row;
              turned.runs && turned.width <= packer->width && row + turned.height < best_top; row++) {
-            const int column = row % packer->page_rows + turned.height <= packer->page_rows
-                                   ? first_fit(packer, &turned, row)
-                                   : -1;
+            const int in_page =
+                row < packer->page_rows ? row : row % packer->page_rows; /* spares a division */
+            const int column =
+                in_page + turned.height <= packer->page_rows ? first_fit(packer, &turned, row) : -1;
             if (column >= 0) {
                 best = turned;
                 best_column = column;
@@ -248,7 +252,7 @@ static demand demand_of(const chart_set *charts)
         demand.outline += 2.0 * (at->size.x + at->size.y);
         for (const triangle2 *face = charts->triangles + at->first_face;
              face < charts->triangles + at->first_face + at->face_count; face++)
-            demand.area += fabsf(turn2(face->at[0], face->at[1], face->at[2])) / 2;
+            demand.area += triangle_area(face);
     }
     return demand;
 }

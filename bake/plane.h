@@ -32,6 +32,11 @@ static inline float turn2(point2 a, point2 b, point2 c)
     return (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
 }
 
+static inline float triangle_area(const triangle2 *triangle)
+{
+    return fabsf(turn2(triangle->at[0], triangle->at[1], triangle->at[2])) / 2;
+}
+
 static inline triangle2 face_texcoords(const mesh *mesh, size_t face, const attribute *set)
 {
     triangle2 triangle;

@@ -29,3 +29,9 @@ static inline void set_sample(sample_list *list, size_t index, face_point point)
     list->seconds[index] = point.second;
     list->thirds[index] = point.third;
 }
+
+static inline void repeat_last_sample(sample_list *list)
+{
+    for (size_t i = list->count; list->count && i < list->count + SIMD_WIDTH; i++)
+        set_sample(list, i, sample_at(list, list->count - 1));
+}

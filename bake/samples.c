@@ -55,8 +55,7 @@ static void shade_texels(sample_batch *batch, size_t first, size_t count)
 {
     const uint32_t each = batch->side * batch->side, *places = batch->texels.places + first;
     sample_list *samples = each > 1 ? spread_samples(batch, first, count) : &batch->texels.middles;
-    for (size_t i = samples->count; i < samples->count + SIMD_WIDTH; i++)
-        set_sample(samples, i, sample_at(samples, samples->count - 1));
+    repeat_last_sample(samples);
     batch->shade(batch->context, samples, batch->colors);
     for (uint32_t map = 0; map < batch->baker->plan.map_count; map++) {
         texel *image = batch->textured->images[map], *colors = batch->colors[map];

@@ -1,6 +1,6 @@
 /* Following samples across a finer mesh. A search of the nearest-point tree for each texel would take most of
  * a build, so only the middle of each face gets one. From there a sample walks over the finer mesh's edges,
- * and is a stray, to be searched for, only if it does not end about as near as that middle did.
+ * and is a stray only if it does not end about as near as that middle did.
  *
  * All points are in the space of the finer mesh's index. */
 #pragma once

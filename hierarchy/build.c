@@ -1,5 +1,7 @@
 /* The rounds of a build. Karis, Stubbe and Wihlidal, "A deep dive into Nanite virtualized geometry", 2021. */
+#include "bake/block_reader.h"
 #include "bake/fingerprint.h"
+#include "bake/sizes.h"
 #include "checkpoint/checkpoint.h"
 #include "hierarchy/atlases.h"
 #include "hierarchy/hierarchy.h"
@@ -47,12 +49,13 @@ static double progress_at(const build_state *state, uint64_t triangles)
 }
 
 /* The top levels are the slowest for their size, so they too are split, into an even number of clusters,
- * until a cluster would have too few groups for METIS to choose from. */
-static uint32_t cluster_triangles(uint64_t group, uint64_t groups, uint64_t triangles)
+ * until a cluster would have too few groups for METIS to choose from. Baked ones have the most texels for a
+ * triangle, and are split as long as they have two groups. */
+static uint32_t cluster_triangles(uint64_t group, uint64_t groups, uint64_t triangles, bool is_baked)
 {
-    const uint64_t pair = 2 * group * groups;
-    const uint64_t clusters =
-        triangles < 2 * group * LEAST_GROUPS_PER_CLUSTER ? 1 : 2 * ((triangles + pair - 1) / pair);
+    const uint64_t pair = 2 * group * groups,
+                   least = is_baked ? group + group / 2 : 2 * group * LEAST_GROUPS_PER_CLUSTER;
+    const uint64_t clusters = triangles < least ? 1 : 2 * ((triangles + pair - 1) / pair);
     return (uint32_t)((triangles + clusters - 1) / clusters);
 }
 
@@ -78,7 +81,7 @@ static void run_round(builder *builder)
     if (state->round || !state->is_baked)
         scatter_level(level,
                       cluster_triangles((uint64_t)state->group_size * state->limits.triangles,
-                                        GROUPS_PER_CLUSTER, triangles),
+                                        GROUPS_PER_CLUSTER, triangles, state->is_baked),
                       state->round, CHUNK_CONSUME, level);
     const uint32_t clusters = level->cluster_count;
 
@@ -120,16 +123,41 @@ static uint32_t first_cluster_triangles(double density, uint64_t triangles)
     const uint32_t group = baked_group_triangles(density);
     const double groups =
         fmin(GROUPS_PER_CLUSTER, fmax(LEAST_GROUPS_PER_CLUSTER, CLUSTER_TEXELS / density / group));
-    return cluster_triangles(group, (uint64_t)groups, triangles);
+    return cluster_triangles(group, (uint64_t)groups, triangles, true);
 }
 
-double hierarchy_baking_bytes(double density, uint64_t triangles)
+/* For a cluster of `faces` that shows `texels` in each of its `maps`. */
+static double cluster_baking_bytes(double faces, double texels, double maps, whittle_image_format format)
 {
-    /* Rounded up from measured runs: for the charts, and for each texel that is used. */
-    enum { FACE_BYTES = 300, BLOCK_BYTES = 12, ATLAS_BYTES = 9 };
-    const double faces = first_cluster_triangles(density, triangles), texels = density * faces;
-    const double at_once = fmin(texels, TEXELS_AT_ONCE / 2.0) + density * baked_group_triangles(density);
-    return FACE_BYTES * faces + BLOCK_BYTES * texels + ATLAS_BYTES * at_once;
+    /* For the charts, for each texel that is used, and for the atlases' files, which are copied to pages, to
+     * the records that carry them and to the cluster's result. */
+    enum { FACE_BYTES = 300, ATLAS_BYTES = 11, FILE_COPIES = 6 };
+    const double largest = 0.65 * WHITTLE_CUT_ATLAS_LIMIT * WHITTLE_CUT_ATLAS_LIMIT; /* by its used texels */
+    const double at_once = fmin(maps * texels, TEXELS_AT_ONCE / 2.0 + maps * largest),
+                 all = maps * fmin(texels, largest * ceil(faces / LEAST_GROUP_TRIANGLES));
+    return FACE_BYTES * faces + BLOCK_CACHE_BYTES + ATLAS_BYTES * at_once +
+           FILE_COPIES * encoded_bytes(all, format);
+}
+
+double hierarchy_baking_bytes(double density, uint64_t triangles, whittle_image_format format)
+{
+    enum { UNEVENNESS = 2 }; /* the most texels of a cluster, over the mean */
+    const double faces = first_cluster_triangles(density, triangles);
+    return cluster_baking_bytes(faces, density * fmin(UNEVENNESS * faces, (double)triangles), 1, format);
+}
+
+/* Collective. Images' headers tell only the mean, so the budget is checked for the densest cluster too. */
+static void admit_clusters(baker *baker, distributed_mesh *clusters, const whittle_files *files)
+{
+    task *task = baker->task;
+    const double density = baker_texels_per_face(baker),
+                 faces = first_cluster_triangles(density, clusters->triangles),
+                 densest = baker_ask(baker, clusters);
+    task->budget.atlas_bytes =
+        fmax(hierarchy_baking_bytes(density, clusters->triangles, baker->format),
+             cluster_baking_bytes(faces, densest, baker->plan.map_count, baker->format));
+    const whittle_estimate estimate = budget_estimate(task, task->budget.admitted);
+    budget_check_memory(task, files->input_count ? io_name(files).text : "the mesh", &estimate);
 }
 
 /* Collective. Chooses what to bake. If anything, the level becomes the first round's clusters, which have
@@ -148,9 +176,7 @@ static void prepare_baking(builder *builder, const extras *extras, const whittle
     scatter_level(input, first_cluster_triangles(density, input->triangles), 0, CHUNK_KEEP, &clusters);
     if (baker_plan(baker, &clusters, textures, state->has_damaged_image) == WHITTLE_OK &&
         baker->plan.baked_count) {
-        task->budget.atlas_bytes = hierarchy_baking_bytes(density, input->triangles);
-        const whittle_estimate estimate = budget_estimate(task, task->budget.admitted);
-        budget_check_memory(task, files->input_count ? io_name(files).text : "the mesh", &estimate);
+        admit_clusters(baker, &clusters, files);
         progress_stage(task, "read images", 0.14);
         if (!state->round)
             baker_fetch(baker, &clusters);

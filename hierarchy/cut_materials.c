@@ -137,6 +137,8 @@ void cut_materials_add(cut_materials *materials, hierarchy_file *file, const whi
     *materials = (cut_materials){(uint32_t)json_array_size(json_object_get(description, "materials")),
                                  (uint32_t)info->baked_material_count,
                                  .all = info->format_version < 2 ? labels : NULL};
+    hierarchy_file_check(file, materials->baked_count <= materials->stored_count ? WHITTLE_CUT_OK
+                                                                                 : WHITTLE_CUT_DAMAGED);
     if (info->format_version >= 2) {
         struct extras stored = extras_take_materials(extras);
         list_used(materials, file, meshlets, materials->stored_count ? count : 0);

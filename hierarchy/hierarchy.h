@@ -16,4 +16,4 @@ whittle_status hierarchy_write(builder *builder, const char *path, const extras 
                                whittle_hierarchy_report *report);
 
 /* Local. What a rank needs to bake, beyond the usual, for an input that has `density` texels a face. */
-double hierarchy_baking_bytes(double density, uint64_t triangles);
+double hierarchy_baking_bytes(double density, uint64_t triangles, whittle_image_format format);

@@ -133,7 +133,7 @@ static output_forecast forecast_hierarchy(forecaster *forecaster, whittle_textur
         forecast->decoded_texels = (double)plan.input_texels;
         forecast->paged_texels = work.texels;
         forecast->rank_bytes =
-            hierarchy_baking_bytes(finest_texels_per_face(source), source->clusters.triangles);
+            hierarchy_baking_bytes(finest_texels_per_face(source), source->clusters.triangles, format);
         output.image_bytes = encoded_bytes(work.texels, format);
     }
     bake_plan_close(&plan);

@@ -63,6 +63,23 @@ static bool measure_row(const head_record *head, uint32_t *row_width)
     return true;
 }
 
+static bool has_attribute(const head_record *head, uint32_t kind, uint32_t width)
+{
+    for (uint32_t i = 0; i < head->attribute_count; i++)
+        if (head_attributes(head)[i].kind == kind)
+            return head_attributes(head)[i].width == width;
+    return false;
+}
+
+/* A renderer of atlases reads both attributes without looking. */
+static bool has_valid_baking(const head_record *head, baking_record baking)
+{
+    if (!baking.map_count)
+        return !baking.material_count;
+    return baking.map_count <= WHITTLE_CUT_MAP_LIMIT && baking.material_count &&
+           has_attribute(head, WHITTLE_CUT_TEXCOORD, 2) && has_attribute(head, WHITTLE_CUT_MATERIAL, 1);
+}
+
 static whittle_cut_status adopt_head(whittle_hierarchy *hierarchy)
 {
     const head_record *head = hierarchy->head;
@@ -72,7 +89,7 @@ static whittle_cut_status adopt_head(whittle_hierarchy *hierarchy)
     const baking_record baking = head->version >= 2
                                      ? *(const baking_record *)(head_attributes(head) + head->attribute_count)
                                      : (baking_record){0};
-    if (baking.map_count > WHITTLE_CUT_MAP_LIMIT || !baking.map_count != !baking.material_count)
+    if (!has_valid_baking(head, baking))
         return WHITTLE_CUT_DAMAGED;
     hierarchy->info = (whittle_cut_info){
         .size = head->size,

@@ -248,9 +248,24 @@ static record_header header_at(const store *store, uint64_t bin, size_t offset)
     return header;
 }
 
+size_t store_bin_size(const store *store, uint64_t bin)
+{
+    return store ? log_size(&store->own, bin) : 0;
+}
+
+size_t store_record_size(const store *store, uint64_t bin, keyed ticket)
+{
+    return header_at(store, bin, ticket.value).size;
+}
+
+void store_fetch_part(store *store, uint64_t bin, keyed ticket, size_t offset, void *to, size_t size)
+{
+    log_read_part(&store->own, bin, ticket.value + sizeof(record_header) + offset, to, size);
+}
+
 const keyed *store_tickets(store *store, uint64_t bin, arena *arena, size_t *count)
 {
-    const size_t size = store ? log_size(&store->own, bin) : 0;
+    const size_t size = store_bin_size(store, bin);
     size_t found = 0;
     for (size_t at = 0; at < size && !arena_failed(arena); found++)
         at += stored_size(header_at(store, bin, at).size);
@@ -267,10 +282,10 @@ const keyed *store_tickets(store *store, uint64_t bin, arena *arena, size_t *cou
 
 void *store_fetch(store *store, uint64_t bin, keyed ticket, size_t most, arena *arena)
 {
-    const size_t whole = arena_failed(arena) ? 0 : header_at(store, bin, ticket.value).size;
+    const size_t whole = arena_failed(arena) ? 0 : store_record_size(store, bin, ticket);
     const size_t size = whole < most ? whole : most;
     void *bytes = arena_take(arena, size, 1);
     if (size && !arena_failed(arena))
-        log_read_part(&store->own, bin, ticket.value + sizeof(record_header), bytes, size);
+        store_fetch_part(store, bin, ticket, 0, bytes, size);
     return arena_failed(arena) ? NULL : bytes;
 }

@@ -45,3 +45,8 @@ record_list store_take_some(store *store, uint64_t bin, arena *arena);
  * gives NULL. */
 const keyed *store_tickets(store *store, uint64_t bin, arena *arena, size_t *count);
 void *store_fetch(store *store, uint64_t bin, keyed ticket, size_t most, arena *arena);
+/* Copies `size` of the record's bytes, from `offset` on. */
+void store_fetch_part(store *store, uint64_t bin, keyed ticket, size_t offset, void *to, size_t size);
+/* The bytes that store_read would take, and those of one record. */
+size_t store_bin_size(const store *store, uint64_t bin);
+size_t store_record_size(const store *store, uint64_t bin, keyed ticket);

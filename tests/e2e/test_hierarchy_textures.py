@@ -1,6 +1,7 @@
 """Hierarchies with an atlas in each page, and selection by what the eye sees."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import meshes
 import numpy as np
 import pytest
 from harness import refusal, whittle
-from hierarchy_format import Hierarchy
+from hierarchy_format import ATTRIBUTE, HEAD, Hierarchy, checksum
 from meshes import Mesh
 from pytest import approx
 from scenes import Gltf, assert_valid, read_glb
@@ -124,6 +125,20 @@ def test_the_same_bytes_on_any_ranks_and_the_least_budget(scan):
     assert planned["output_bytes"] == approx(scan[1].stat().st_size, rel=0.5)
     whittle("hierarchy", scan[0], "out.h5", "--jobs", 2, "--memory", planned["least_memory_bytes"] + (8 << 20))
     assert Path("out.h5").read_bytes() == scan[1].read_bytes()
+
+
+def test_a_small_part_that_shows_a_whole_large_image_is_refused_at_once_or_fits():
+    ground, poster = meshes.grid(90), meshes.grid(1)
+    model = Gltf(materials=[base()], **clamped(1))
+    model.json["images"] = [{"bufferView": model.view(encoded(np.tile(SMOOTH[:64, :64, :3], (56, 56, 1)), "JPEG"))}]
+    parts = [(ground, 0.02), (Mesh(0.05 * poster.points + np.float32([0, 0, 0.1]), poster.faces), 20)]
+    model.mesh(*(model.primitive(m, TEXCOORD_0=m.points[:, :2] * k) | {"material": 0} for m, k in parts)).save("in.glb")
+    words = ("hierarchy", "in.glb", "out.h5", *BAKE, "--jobs", 1)
+    planned = reported(*words, "--dry-run")["estimate"]["least_memory_bytes"]
+    needed = re.search(r"needs at least (\d+M)", refusal(*words, "--memory", planned + (8 << 20)))
+    whittle(*words, "--memory", needed[1])
+    build("in.glb", *BAKE)
+    assert Path("out.h5").read_bytes() == Path("lod.h5").read_bytes()
 
 
 def test_a_checkpoint_resumes_unless_an_image_or_the_choice_has_changed(scan):
@@ -284,6 +299,16 @@ def test_each_side_of_a_thin_sheet_keeps_its_own_colour():
         assert ((part.shows()[:, 0].reshape(len(faces_up), -1) > 128) == faces_up[:, None]).mean() > 0.97
 
 
+def test_faces_with_the_same_corners_keep_their_own_texels():
+    square, halves = meshes.grid(2), np.repeat(np.array([[0, 255]], "u1"), 32, axis=1).repeat(64, axis=0)
+    model = Gltf(materials=[base()], **clamped(1))
+    model.json["images"] = [{"bufferView": model.view(encoded(halves))}]
+    layers = [model.primitive(square, TEXCOORD_0=square.points[:, :2] * 0.3 + left) for left in (0.1, 0.6)]
+    build(model.mesh(*(layer | {"material": 0} for layer in layers)).save(), *BAKE, *EXACT)
+    cut("--error", 0)
+    assert (primitives()[0].shows()[:, 0] > 128).mean() == 0.5
+
+
 def test_texels_beyond_the_largest_atlas_are_averaged_and_told():
     stripes = np.tile(np.array([[0, 255]], "u1"), (64, 32))
     report = build(scene([encoded(stripes)], base(), texcoords=lambda xy: 90 * xy, side=1), *BAKE)
@@ -302,5 +327,19 @@ def test_a_damaged_image_keeps_its_material_and_the_others_are_baked():
 def test_a_damaged_atlas_is_refused(scan):
     data = bytearray(scan[1].read_bytes())
     data[data.index(b"JFIF") + 1000] ^= 1
+    Path("bad.h5").write_bytes(data)
+    assert "bad.h5: the hierarchy is damaged" in refusal("cut", "bad.h5", "out.glb", "--error", "100%")
+
+
+@pytest.mark.parametrize("fault", ["no coordinates", "no material", "too many maps", "too many materials"])
+def test_a_head_that_misstates_the_baking_is_refused_though_its_checksum_holds(scan, fault):
+    file, data = Hierarchy(scan[1]), bytearray(scan[1].read_bytes())
+    head = np.frombuffer(data, "u1", file.head["head_size"], 4096)
+    attributes, baking = head[-16 - file.attributes.nbytes:-16].view(ATTRIBUTE), head[-16:].view("<u4")
+    if fault.startswith("no"):
+        attributes["kind"][attributes["kind"] == (MATERIAL if "material" in fault else TEXCOORD)] = 4
+    else:
+        baking[int("materials" in fault)] = 17
+    head[:HEAD.itemsize].view(HEAD)["checksum"] = checksum(head[24:].tobytes())
     Path("bad.h5").write_bytes(data)
     assert "bad.h5: the hierarchy is damaged" in refusal("cut", "bad.h5", "out.glb", "--error", "100%")
