@@ -115,19 +115,21 @@ static uint64_t *cover_blocks(const packer *packer, const chart *chart, const st
 /* The bit of block (x, y) is `steps[0] * x + steps[1] * y` past `corner`. */
 static void find_runs(stencil *stencil, const uint64_t *covered, ptrdiff_t corner, const ptrdiff_t steps[2])
 {
-    stencil->run_count = 0;
-    for (int y = 0; y < stencil->height; y++) {
-        for (int x = 0, begin = 0; x <= stencil->width; x++) {
-            const size_t bit = (size_t)(corner + steps[0] * x + steps[1] * y);
-            if (x < stencil->width && covered[bit / 64] >> bit % 64 & 1)
-                continue;
-            if (x > begin)
-                stencil->runs[stencil->run_count] =
-                    (run){(uint16_t)y, (uint16_t)begin, (uint16_t)(x - begin)};
-            stencil->run_count += x > begin;
-            begin = x + 1;
+    const ptrdiff_t across = steps[0], down = steps[1];
+    run *next = stencil->runs;
+    for (int y = 0, width = stencil->width; y < stencil->height; y++) {
+        int begin = 0;
+        for (int x = 0; x < width; x++) { /* without branches, which the outline would defeat */
+            const size_t bit = (size_t)(corner + across * x + down * y);
+            const int is_free = !(covered[bit / 64] >> bit % 64 & 1);
+            *next = (run){(uint16_t)y, (uint16_t)begin, (uint16_t)(x - begin)};
+            next += is_free & (x > begin);
+            begin += (x + 1 - begin) & -is_free;
         }
+        *next = (run){(uint16_t)y, (uint16_t)begin, (uint16_t)(width - begin)};
+        next += width > begin;
     }
+    stencil->run_count = (size_t)(next - stencil->runs);
 }
 
 /* Puts first the runs that rule out most places: the longest, and then some that lie far apart. */

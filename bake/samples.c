@@ -12,8 +12,7 @@ typedef struct sample_batch {
     const attribute *texcoord;
     sample_shader *shade;
     void *context;
-    uint32_t side;   /* samples along each side of a texel */
-    bool is_outside; /* the texels are those around the charts */
+    uint32_t side; /* samples along each side of a texel */
     sample_list spread;
     texel colors[MOST_MAPS][SAMPLE_ROOM];
 } sample_batch;
@@ -70,9 +69,6 @@ static void flush(texel_list *texels)
 {
     sample_batch *batch = (sample_batch *)texels;
     const size_t count = texels->middles.count, most = SAMPLE_BATCH / (batch->side * batch->side);
-    uint8_t *distances = batch->textured->distances;
-    for (size_t i = 0, end = batch->is_outside ? 0 : count; i < end; i++)
-        distances[texels->places[i]] = 0;
     for (size_t first = 0; first < count; first += most)
         shade_texels(batch, first, count - first < most ? count - first : most);
     texels->middles.count = 0;
@@ -101,6 +97,7 @@ void fill_faces(textured_mesh *textured, const baker *baker, const local_index *
     memset(batch, 0, offsetof(sample_batch, spread));
     batch->texels.width = textured->width;
     batch->texels.height = textured->height;
+    batch->texels.distances = textured->distances;
     batch->texels.flush = flush;
     batch->textured = textured;
     batch->baker = baker;
@@ -116,14 +113,13 @@ void fill_faces(textured_mesh *textured, const baker *baker, const local_index *
             list_inside(&batch->texels, &slopes);
     }
     flush(&batch->texels);
-    batch->is_outside = true;
     __auto_type list_outside = SIMD_PICK(list_beside);
     for (const local_index *face = faces; face < faces + count; face++) {
         if (!textured->open_sides[*face] || !is_baked_face(baker, mesh, material, *face))
             continue;
         const triangle2 triangle = face_in_atlas(textured, batch->texcoord, *face);
         for (unsigned sides = textured->open_sides[*face]; sides; sides &= sides - 1)
-            list_outside(&batch->texels, *face, &triangle, __builtin_ctz(sides), textured->distances);
+            list_outside(&batch->texels, *face, &triangle, __builtin_ctz(sides));
     }
     flush(&batch->texels);
     arena_restore(scratch, mark);

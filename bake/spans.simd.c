@@ -2,6 +2,7 @@
 #include "bake/spans.h"
 #include "bake/plane_lanes.h"
 #include "measure/packing.h"
+#include <endian.h>
 
 static const float OVERLAP = 1e-3f; /* in texels, so that rounding leaves none between two faces */
 static const float GUTTER = 0.99f;  /* in texels: as far as a bilinear filter reads past a chart */
@@ -32,6 +33,13 @@ SIMD_INLINE size_t make_room(texel_list *list, size_t count)
     return 0;
 }
 
+/* Of the first `count`, which is at most a vector. */
+SIMD_INLINE void clear_distances(uint8_t *distances, size_t count)
+{
+    typedef uint64_t eight_bytes __attribute__((aligned(1), may_alias));
+    *(eight_bytes *)distances &= htole64(UINT64_MAX << 4 * count << 4 * count);
+}
+
 void SIMD_NAME(list_texels)(texel_list *list, const face_slopes *slopes)
 {
     const point2 origin = slopes->triangle.at[0], second = slopes->second, third = slopes->third;
@@ -55,12 +63,11 @@ void SIMD_NAME(list_texels)(texel_list *list, const face_slopes *slopes)
                 simd_store(middles->faces + count, (simd)((simd_int){0} + (int32_t)slopes->face));
                 simd_store(middles->seconds + count, seconds[row] + x * second.x);
                 simd_store(middles->thirds + count, thirds[row] + x * third.x);
-                simd_store(list->places + count,
-                           (simd)(LANE_NUMBERS + ((top + row) * (int32_t)list->width + column)));
-                const int32_t left = ends[row] - column;
-                count = make_room(list, count + (size_t)(left < 0            ? 0
-                                                         : left < SIMD_WIDTH ? left
-                                                                             : SIMD_WIDTH));
+                const int32_t place = (top + row) * (int32_t)list->width + column, left = ends[row] - column;
+                const size_t added = (size_t)(left < 0 ? 0 : left < SIMD_WIDTH ? left : SIMD_WIDTH);
+                simd_store(list->places + count, (simd)(LANE_NUMBERS + place));
+                clear_distances(list->distances + place, added);
+                count = make_room(list, count + added);
             } while ((column += SIMD_WIDTH) < ends[row]);
         }
     }
@@ -83,8 +90,7 @@ SIMD_INLINE unsigned lower_distances(uint8_t *known, simd squares, simd_int with
     return simd_bits(is_nearer);
 }
 
-void SIMD_NAME(list_beside)(texel_list *list, local_index face, const triangle2 *triangle, int side,
-                            uint8_t *distances)
+void SIMD_NAME(list_beside)(texel_list *list, local_index face, const triangle2 *triangle, int side)
 {
     const point2 from = triangle->at[side], to = triangle->at[(side + 1) % 3],
                  edge = {to.x - from.x, to.y - from.y};
@@ -108,8 +114,9 @@ void SIMD_NAME(list_beside)(texel_list *list, local_index face, const triangle2 
                            share =
                                simd_clamp((across * edge.x + down * edge.y) * factor, simd_of(0), simd_of(1)),
                            gap_x = across - share * edge.x, gap_y = down - share * edge.y;
-                const unsigned nearer = lower_distances(distances + place, gap_x * gap_x + gap_y * gap_y,
-                                                        LANE_NUMBERS < columns.ends[row] - column);
+                const unsigned nearer =
+                    lower_distances(list->distances + place, gap_x * gap_x + gap_y * gap_y,
+                                    LANE_NUMBERS < columns.ends[row] - column);
                 const simd shares = simd_permute(share, packing_of(nearer));
                 simd_store(middles->faces + count, (simd)((simd_int){0} + (int32_t)face));
                 simd_store(middles->seconds + count, start.x + shares * step.x);

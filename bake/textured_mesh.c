@@ -82,10 +82,11 @@ bool textured_open(textured_mesh *textured, const baker *baker, const mesh *shap
 bool textured_finish(textured_mesh *textured, const baker *baker, arena *scratch)
 {
     const arena_mark mark = arena_save(scratch);
+    const filled_atlas filled = {textured->width, textured->height, textured->blur, textured->distances};
     texel *squares = ARENA_NEW(scratch, texel, texel_count(textured) / 4);
     uint8_t *is_gap = ARENA_NEW(scratch, uint8_t, texel_count(textured) / 4);
     for (uint32_t map = 0; map < baker->plan.map_count && !arena_failed(scratch); map++)
-        SIMD_PICK(finish_image)(textured, textured->images[map], squares, is_gap);
+        SIMD_PICK(finish_image)(&filled, textured->images[map], squares, is_gap);
     arena_restore(scratch, mark);
     return !arena_failed(scratch);
 }

@@ -136,6 +136,7 @@ meshlet_list textured_meshlets(const group_atlas *atlas, meshlet_list members, m
                                arena *arena)
 {
     const mesh *textured = &atlas->textured.mesh;
+    limits.is_draft = false;
     meshlet_list made = {ARENA_NEW(arena, meshlet *, textured->face_count), 0};
     uint32_t *first_faces = ARENA_NEW(arena, uint32_t, members.count);
     const keyed *order = order_by_source(members, arena);

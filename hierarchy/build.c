@@ -187,7 +187,7 @@ static void prepare_baking(builder *builder, const extras *extras, const whittle
         return;
     }
     distributed_replace(input, &clusters);
-    state->is_baked = true;
+    state->is_baked = state->limits.is_draft = true;
     state->has_damaged_image = baker->has_damage;
     state->layout = *baker->shape;
     state->group_size = baked_group_triangles(density) / state->limits.triangles;
@@ -204,7 +204,7 @@ whittle_status hierarchy_build(builder *builder, distributed_mesh *input, const 
     const uint64_t images =
         may_bake && task->checkpoint ? images_fingerprint(task, extras, files->image_format) : 0;
     if (checkpoint_resume_with(input, images, state) != WHITTLE_OK || !state->round) {
-        *state = (build_state){{options->cluster_triangles, options->cluster_vertices},
+        *state = (build_state){{options->cluster_triangles, options->cluster_vertices, false},
                                .layout = input->layout,
                                .has_appearance = shows_detail(&input->layout),
                                .input_bounds = input->bounds,

@@ -39,7 +39,9 @@ meshlet **meshlets_of_runs(const mesh *mesh, const uint32_t *starts, uint32_t co
                                            .last_triangle = (uint8_t)(faces.face_count - 1)};
         bound(&faces, &encoded->record);
         encoded->record.geometry =
-            (uint32_t)meshlet_encode(&faces, mesh, encoded->record.lower, edges, encoded->geometry);
+            limits.is_draft
+                ? 0
+                : (uint32_t)meshlet_encode(&faces, mesh, encoded->record.lower, edges, encoded->geometry);
         memset(encoded->geometry + encoded->record.geometry, UINT8_MAX, faces.face_count);
         meshlets[i] = arena_copy(arena, encoded, 1, meshlet_size(encoded));
     }

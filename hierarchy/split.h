@@ -14,6 +14,7 @@ SIMD_DECLARE(void, split_centroids, (centroid * centroids, centroid *spare, uint
 
 typedef struct meshlet_limits {
     uint32_t triangles, vertices;
+    bool is_draft; /* they get no bits, since they will be cut anew with an atlas's coordinates */
 } meshlet_limits;
 
 /* Reorders the faces into meshlets. Gives, in `arena`, where each starts and the last ends; NULL
