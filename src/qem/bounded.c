@@ -130,6 +130,7 @@ void simplify_within_limit(mesh *cluster, const qem_options *options, arena *scr
         const bool unguarded = limits.unguarded;
         if (!run_passes(cluster, &trial, &limits, scratch) || options->removed)
             return;
+        arena_restore(scratch, mark); /* measuring needs nothing of the passes' */
         const bool worthwhile =
             unguarded == limits.unguarded && is_worth_measuring(cluster, &before, options);
         if (worthwhile && accept_try(cluster, &before, options, try, violations, scratch)) {
