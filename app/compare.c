@@ -98,7 +98,8 @@ static void print_report(const whittle_compare_report *report, const whittle_fie
         printf("%-*s%*.1f dB\n", FIGURE_NAME_WIDTH, "colour PSNR", FIGURE_WIDTH, report->color_psnr);
     if (report->field_change_count)
         printf("\nchange of fields\n");
-    for (const whittle_field_change *change = changes; change < changes + report->field_change_count; change++) {
+    for (const whittle_field_change *change = changes; change < changes + report->field_change_count;
+         change++) {
         const whittle_distances figures = figures_of(change);
         print_distances(change->name, &figures, 1);
     }
@@ -114,7 +115,9 @@ static int run(session *session)
     session_parse(session, &arguments);
     /* All inputs but the last are A, as they were for simplify; --points and --faces describe them. */
     whittle_files original = session->files;
-    const whittle_files result = {.inputs = &original.inputs[--original.input_count], .input_count = 1, .input_mesh = session->last_mesh};
+    const whittle_files result = {.inputs = &original.inputs[--original.input_count],
+                                  .input_count = 1,
+                                  .input_mesh = session->last_mesh};
     whittle_compare_report report;
     whittle_field_change changes[WHITTLE_MAX_FIELD_CHANGES];
     arguments.options.field_changes = changes;
@@ -129,17 +132,16 @@ static int run(session *session)
 const command compare_command = {
     .name = "compare",
     .summary = "Measure and show the distance between two meshes",
-    .parser =
-        {.options = options,
-         .parser = parse,
-         .args_doc = "A... B",
-         .doc =
-             "Measures the mean, RMS and largest (Hausdorff) distance between an original A and a "
-             "result B, in "
-             "model units, compares their colours and fields, and counts the faults of each. A may be several files.\v"
-             "Examples:\n"
-             "  whittle compare scan.ply small.ply --image compare.png\n"
-             "  mpirun -n 16 whittle compare tiles/*.ply site.glb --json --heatmap error.ply"},
+    .parser = {.options = options,
+               .parser = parse,
+               .args_doc = "A... B",
+               .doc = "Measures the mean, RMS and largest (Hausdorff) distance between an original A and a "
+                      "result B, in "
+                      "model units, compares their colours and fields, and counts the faults of each. A may "
+                      "be several files.\v"
+                      "Examples:\n"
+                      "  whittle compare scan.ply small.ply --image compare.png\n"
+                      "  mpirun -n 16 whittle compare tiles/*.ply site.glb --json --heatmap error.ply"},
     .shared_options = OPTIONS_JOB | OPTIONS_REPORT | OPTIONS_DATASETS,
     .least_inputs = 2,
     .operation = WHITTLE_OPERATION_COMPARE,

@@ -91,7 +91,8 @@ static meter_line time_left(double fraction, double elapsed)
 {
     meter_line left = {""};
     if (fraction >= 0.01 && fraction < 1)
-        snprintf(left.text, sizeof left.text, ", %s left", show_seconds(ceil(elapsed / fraction - elapsed)).text);
+        snprintf(left.text, sizeof left.text, ", %s left",
+                 show_seconds(ceil(elapsed / fraction - elapsed)).text);
     return left;
 }
 

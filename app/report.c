@@ -9,7 +9,8 @@
 
 static bool refuse(const session *session, char *message, const char *cause)
 {
-    snprintf(message, WHITTLE_MESSAGE_SIZE, "%.900s: cannot write the report: %s", session->report_path, cause);
+    snprintf(message, WHITTLE_MESSAGE_SIZE, "%.900s: cannot write the report: %s", session->report_path,
+             cause);
     return false;
 }
 
@@ -80,5 +81,6 @@ bool report_write(const session *session, const json_t *report, char message[WHI
 {
     if (names_a_mesh(session)) /* the output did not exist at the first check */
         return refuse(session, message, "it is also one of the meshes");
-    return json_dump_file(report, session->report_path, JSON_INDENT(2)) == 0 || refuse(session, message, strerror(errno));
+    return json_dump_file(report, session->report_path, JSON_INDENT(2)) == 0 ||
+           refuse(session, message, strerror(errno));
 }

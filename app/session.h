@@ -3,8 +3,8 @@
  * Every rank runs the command. Standard output reaches the user from rank 0 alone, so commands just print
  * their results; remarks for standard error go through session_say.
  *
- * Python runs the same commands, with python/native/session.c in place of session.c. So a command holds nothing
- * before session_parse, prints nothing under `prints_json`, and never exits. */
+ * Python runs the same commands, with python/native/session.c in place of session.c. So a command holds
+ * nothing before session_parse, prints nothing under `prints_json`, and never exits. */
 #pragma once
 #include "app/command.h"
 #include <jansson.h>

@@ -47,7 +47,8 @@ static const struct argp_option options[] = {
     {"normal-weight", KEY_NORMAL_WEIGHT, "W", 0, "How much normals count (default 0.1)", 0},
     {"texture-weight", KEY_TEXTURE_WEIGHT, "W", 0, "How much a slip of the texture counts (default 0.5)", 0},
     {0, 0, 0, 0, "Simulation:", 4},
-    {"field-error", KEY_FIELD_ERROR, "NAME=E", 0, "Change this vertex field by at most E; may be repeated", 0},
+    {"field-error", KEY_FIELD_ERROR, "NAME=E", 0, "Change this vertex field by at most E; may be repeated",
+     0},
     {"field-weight", KEY_FIELD_WEIGHT, "W", 0, "How much fields count (default 0.25)", 0},
     {"min-angle", KEY_MIN_ANGLE, "DEGREES", 0, "Make no smaller angle, up to 45", 0},
     {"max-edge", KEY_MAX_EDGE, "D", 0, "Make no longer edge: model units, or % of the diagonal", 0},
@@ -99,13 +100,15 @@ static void parse_field_limit(const char *text, struct argp_state *state)
     const char *sign = strrchr(text, '=');
     const size_t count = arguments->common.field_limit_count;
     if (!sign || sign == text || sign - text >= NAME_SIZE || count == MOST_FIELDS) {
-        argp_error(state, "--field-error takes a field's name and its error, such as heat=0.5, up to %d times; not '%s'",
-                   MOST_FIELDS, text);
+        argp_error(
+            state,
+            "--field-error takes a field's name and its error, such as heat=0.5, up to %d times; not '%s'",
+            MOST_FIELDS, text);
         return;
     }
     snprintf(arguments->field_names[count], NAME_SIZE, "%.*s", (int)(sign - text), text);
-    arguments->field_limits[count] =
-        (whittle_field_limit){arguments->field_names[count], parse_real(state, "--field-error", sign + 1, 1e-100, 1e100)};
+    arguments->field_limits[count] = (whittle_field_limit){
+        arguments->field_names[count], parse_real(state, "--field-error", sign + 1, 1e-100, 1e100)};
     arguments->common.field_limits = arguments->field_limits;
     arguments->common.field_limit_count++;
 }

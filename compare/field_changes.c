@@ -39,8 +39,11 @@ static void values_at(const field_pairs *pairs, int side, const mesh *mesh, site
         for (uint32_t component = 0; component < array_components(pairs->fields[side][i]); component++) {
             const attribute *field = pairs->fields[side][i] + component;
             const double first = number_from_words(field, mesh_row(mesh, corners[0]) + field->offset);
-            *values++ = first + site.weights[1] * (number_from_words(field, mesh_row(mesh, corners[1]) + field->offset) - first) +
-                        site.weights[2] * (number_from_words(field, mesh_row(mesh, corners[2]) + field->offset) - first);
+            *values++ = first +
+                        site.weights[1] *
+                            (number_from_words(field, mesh_row(mesh, corners[1]) + field->offset) - first) +
+                        site.weights[2] *
+                            (number_from_words(field, mesh_row(mesh, corners[2]) + field->offset) - first);
         }
 }
 
@@ -53,8 +56,8 @@ static void describe_hits(const void *context, uint32_t asker, const mesh *surfa
     const size_t size = pairs->width * sizeof(double);
     for (const nearest_hit *hit = hits; hit < hits + count; hit++) {
         double values[MAX_ATTRIBUTES];
-        values_at(pairs, 1 - pairs->way, surface, (site){hit->face, {hit->weights[0], hit->weights[1], hit->weights[2]}},
-                  values);
+        values_at(pairs, 1 - pairs->way, surface,
+                  (site){hit->face, {hit->weights[0], hit->weights[1], hit->weights[2]}}, values);
         memcpy((char *)descriptions + (size_t)(hit - hits) * size, values, size);
     }
 }
@@ -64,7 +67,8 @@ static site *list_sites(const field_pairs *pairs, const work_unit *unit, uint32_
 {
     const mesh *mesh = &unit->mesh;
     const double density = SAMPLES / pairs->meshes[pairs->way]->figures.area;
-    const sample_spread spread = spread_samples(mesh, unit->cluster, isfinite(density) ? density : 0, unit->scratch);
+    const sample_spread spread =
+        spread_samples(mesh, unit->cluster, isfinite(density) ? density : 0, unit->scratch);
     site *sites = ARENA_NEW(unit->scratch, site, (size_t)spread.total + mesh->vertex_count);
     bool *is_listed = ARENA_ZEROED(unit->scratch, bool, mesh->vertex_count);
     if (arena_failed(unit->scratch))
@@ -94,8 +98,9 @@ static void ask_cluster(work_unit *unit, void *context)
     const site *sites = list_sites(pairs, unit, &samples, &count);
     for (uint32_t i = 0; sites && i < count; i++) {
         const uint32_t face = sites[i].face, place = i % PROBE_BATCH;
-        batch[place] = point_between(corner_position(&unit->mesh, face, 0), corner_position(&unit->mesh, face, 1),
-                                     corner_position(&unit->mesh, face, 2), sites[i].weights[1], sites[i].weights[2]);
+        batch[place] =
+            point_between(corner_position(&unit->mesh, face, 0), corner_position(&unit->mesh, face, 1),
+                          corner_position(&unit->mesh, face, 2), sites[i].weights[1], sites[i].weights[2]);
         if (place + 1 == PROBE_BATCH || i + 1 == count)
             probes_ask(&pairs->probes, unit->cluster, i - place, batch, NULL, place + 1);
     }
@@ -164,8 +169,10 @@ static void measure_one_way(field_pairs *pairs, whittle_field_change *changes)
 static const attribute *take_fields(field_pairs *pairs, const attribute *next)
 {
     const layout *layout = &pairs->meshes[0]->clusters->layout;
-    for (pairs->count = pairs->width = 0; next < layout->attributes + layout->count; next += array_components(next)) {
-        const attribute *other = layout_find_array(&pairs->meshes[1]->clusters->layout, array_name(next).text);
+    for (pairs->count = pairs->width = 0; next < layout->attributes + layout->count;
+         next += array_components(next)) {
+        const attribute *other =
+            layout_find_array(&pairs->meshes[1]->clusters->layout, array_name(next).text);
         if (next->kind != ATTRIBUTE_FIELD || !other || other->kind != ATTRIBUTE_FIELD ||
             array_components(other) != array_components(next))
             continue;
@@ -178,7 +185,8 @@ static const attribute *take_fields(field_pairs *pairs, const attribute *next)
     return next;
 }
 
-uint32_t measure_field_changes(const survey *meshes[2], whittle_field_change changes[WHITTLE_MAX_FIELD_CHANGES])
+uint32_t measure_field_changes(const survey *meshes[2],
+                               whittle_field_change changes[WHITTLE_MAX_FIELD_CHANGES])
 {
     field_pairs pairs = {.meshes = meshes};
     uint32_t count = 0;
@@ -186,7 +194,8 @@ uint32_t measure_field_changes(const survey *meshes[2], whittle_field_change cha
          pairs.count && !task_failed(meshes[0]->task); next = take_fields(&pairs, next)) {
         for (uint32_t i = 0; i < pairs.count; i++) {
             changes[count + i] = (whittle_field_change){.max = 0};
-            snprintf(changes[count + i].name, sizeof changes->name, "%s", array_name(pairs.fields[0][i]).text);
+            snprintf(changes[count + i].name, sizeof changes->name, "%s",
+                     array_name(pairs.fields[0][i]).text);
         }
         for (pairs.way = 0; pairs.way < 2; pairs.way++)
             measure_one_way(&pairs, changes + count);

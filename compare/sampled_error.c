@@ -185,7 +185,8 @@ whittle_status measure_sampled_error(const surface_sample *sample, distributed_m
     const arena_mark mark = arena_save(&task->scratch);
     measurer measurer = {result, .chunks = ARENA_ZEROED(&task->scratch, measured_chunk, chunk_count(result)),
                          .distances = ARENA_NEW(&task->scratch, double, sample->count),
- .run_size = result->triangles > FACES_PER_RUN * sample->count ? FACES_PER_RUN : UINT32_MAX};
+                         .run_size =
+                             result->triangles > FACES_PER_RUN * sample->count ? FACES_PER_RUN : UINT32_MAX};
     double *reaches = ARENA_NEW(&task->scratch, double, sample->count);
     *error = (sampled_error){0};
     if (!task_failed(task) && reaches) {

@@ -89,7 +89,8 @@ static whittle_status compare_fields(task *task, compared meshes[2], whittle_fie
 {
     whittle_field_change changes[WHITTLE_MAX_FIELD_CHANGES];
     if (given)
-        report->field_change_count = measure_field_changes((const survey *[]){&meshes[0].survey, &meshes[1].survey}, changes);
+        report->field_change_count =
+            measure_field_changes((const survey *[]){&meshes[0].survey, &meshes[1].survey}, changes);
     if (given && comm_is_caller(&task->comm))
         memcpy(given, changes, report->field_change_count * sizeof *changes);
     return task->error.status;

@@ -20,4 +20,5 @@ void measure_fields(const distributed_mesh *input, field_figures *figures);
 
 /* All but `limit_length`. Refuses a limit on what is no real vertex field; `name` is the input's. */
 whittle_status choose_field_rules(field_rules *rules, const whittle_simplify_options *options,
-                                  const distributed_mesh *input, const field_figures *figures, const char *name);
+                                  const distributed_mesh *input, const field_figures *figures,
+                                  const char *name);

@@ -44,7 +44,8 @@ static void send_labels(work_unit *unit, void *context)
             const uint64_t key = (i + 1 - label->component) << 32 | face_material(chunk, label, face);
             const uint64_t bin = (hash_mix(key) >> 32) % sender->bins;
             if (add_key(sent, size, key))
-                *(uint64_t *)send_buffer_add(&sender->buffer, (int)(bin % (uint64_t)unit->task->comm.size), bin) = key;
+                *(uint64_t *)send_buffer_add(&sender->buffer, (int)(bin % (uint64_t)unit->task->comm.size),
+                                             bin) = key;
         }
     }
 }
@@ -70,7 +71,8 @@ store *note_labels(distributed_mesh *input)
 }
 
 /* Adds to the count, and raises `example` to the greatest lost key. */
-static void compare_bin(store *before, store *after, uint32_t bin, arena *scratch, uint64_t *lost, uint64_t *example)
+static void compare_bin(store *before, store *after, uint32_t bin, arena *scratch, uint64_t *lost,
+                        uint64_t *example)
 {
     const arena_mark mark = arena_save(scratch);
     size_t had = 0, has = 0;
@@ -103,8 +105,11 @@ uint64_t count_lost_labels(store *noted, uint64_t input_triangles, distributed_m
     comm_max(&task->comm, &example, 1);
     if (lost && !task_failed(task)) {
         const attribute *label = &result->layout.attributes[(example >> 32) - 1];
-        task_warn(task, "%" PRIu64 " of the face labels' values went with small patches or components, such as %s = %.0f",
-                  lost, array_name(label).text, number_from_words(label, (attribute_word[2]){{.label = (uint32_t)example}}));
+        task_warn(task,
+                  "%" PRIu64
+                  " of the face labels' values went with small patches or components, such as %s = %.0f",
+                  lost, array_name(label).text,
+                  number_from_words(label, (attribute_word[2]){{.label = (uint32_t)example}}));
     }
     return lost;
 }

@@ -11,7 +11,7 @@ import simulating
 from measuring import WHITTLE, Bench, cached, generated, measure_once, short_count, table
 
 TRIANGLES = 1e6
-JOBS = {
+JOBS: dict[str, list[object]] = {
     "fields ignored": ["--field-weight", 0],
     "default": [],
     "`--field-error heat=10`": ["--field-error", "heat=10"],

@@ -24,7 +24,7 @@ typedef struct whittle_plan_options {
     int ranks_per_node; /* 0 for as many as a run would have on a host */
     uint64_t version;
     const whittle_tiles_options *tiles; /* for tiles */
-    uint64_t textures; /* for a hierarchy: a whittle_textures */
+    uint64_t textures;                  /* for a hierarchy: a whittle_textures */
     uint64_t reserved[14];
 } whittle_plan_options;
 

@@ -26,5 +26,6 @@ typedef struct python_call {
 
 WHITTLE_API whittle_status whittle_python_run(python_call *call);
 
-/* JSON with the version, and each command's options. Gives its size, and fills `text` if that has the room. */
+/* JSON with the version, and each command's options. Gives its size, and fills `text` if that has the room.
+ */
 WHITTLE_API size_t whittle_python_describe(char *text, size_t room);

@@ -11,7 +11,8 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-/* Each event waits for the interpreter's lock, which a busy thread holds for 5 ms. Ctrl-C is noticed in one. */
+/* Each event waits for the interpreter's lock, which a busy thread holds for 5 ms. Ctrl-C is noticed in one.
+ */
 static const double PROGRESS_SECONDS = 0.05;
 
 typedef struct python_session {
@@ -27,11 +28,11 @@ typedef struct python_session {
 /* The session whose options this thread is parsing. */
 static _Thread_local python_session *parsing;
 
-/* The linker sends the commands' calls of argp_error here. They rely on it not to return, so argp's tables, of
- * about 2 KB, are not freed. */
+/* The linker sends the commands' calls of argp_error here. They rely on it not to return, so argp's tables,
+ * of about 2 KB, are not freed. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the name is the linker's */
 __attribute__((format(printf, 2, 3))) _Noreturn void __wrap_argp_error(const struct argp_state *state,
-                                                                      const char *format, ...)
+                                                                       const char *format, ...)
 {
     (void)state;
     va_list arguments;

@@ -26,8 +26,8 @@ typedef struct walk {
     /* The most that turning faces over may cost. A run under an error limit has no limit on cost, and would
      * turn over any face that stays near. */
     float most_folding;
-    guard *guard;      /* may be NULL */
-    collapse_log *log; /* may be NULL */
+    guard *guard;                         /* may be NULL */
+    collapse_log *log;                    /* may be NULL */
     const struct quality_limits *quality; /* may be NULL */
     penalties *penalties;
     blocked_edge *blocked; /* may be NULL */

@@ -328,8 +328,9 @@ void SIMD_NAME(cost_centred_places)(const patch *patch, edge edge, float4 places
     const simd pull = PULLS * batch.trace;
     struct batch pulled = batch;
     pulled.error.a.diagonal = simd3_add(batch.error.a.diagonal, (simd3){pull, pull, pull});
-    pulled.error.b = simd3_fma(simd3_select(LANE_NUMBERS < SIMD_WIDTH / 2, simd3_of(middles[0]), simd3_of(middles[1])),
-                               pull, batch.error.b);
+    pulled.error.b =
+        simd3_fma(simd3_select(LANE_NUMBERS < SIMD_WIDTH / 2, simd3_of(middles[0]), simd3_of(middles[1])),
+                  pull, batch.error.b);
     const simd3 offset = solve_batch(patch, edges, &pulled);
     const simd3 place = simd3_add(midpoint, simd3_keep(simd3_dot(offset, offset) < INFINITY, offset));
     simd_to_float4(cost_at(patch, &batch, simd3_snap(place, patch->grid)), places);

@@ -31,8 +31,8 @@ static inline quad_crossing crossing_of(const patch *patch, const edge_quad *at)
 
 static inline proposed_step flip_step(const edge_quad *at)
 {
-    return (proposed_step){STEP_FLIP, {at->a, at->b}, .diagonal = {at->c, at->d},
-                           .faces = {at->faces[0], at->faces[1]}};
+    return (proposed_step){
+        STEP_FLIP, {at->a, at->b}, .diagonal = {at->c, at->d}, .faces = {at->faces[0], at->faces[1]}};
 }
 
 /* The mesh's vertex at a point of one of the two faces. The patch has attributes. */

@@ -1,15 +1,17 @@
 #include "qem/guard.h"
 #include "qem/field_guard.h"
 
-static void keep_old_surface(old_surface *old, const patch *patch, size_t face_numbers, bool keeps_corners, arena *arena)
+static void keep_old_surface(old_surface *old, const patch *patch, size_t face_numbers, bool keeps_corners,
+                             arena *arena)
 {
     const size_t points = patch->point_count, corners = 3 * (size_t)patch->face_count;
-    *old = (old_surface){.points = arena_copy(arena, patch->points, points, sizeof(float4)),
-                         .fan_start = arena_copy(arena, patch->fan_start, points + 1, sizeof(uint32_t)),
-                         .spoke_corners = arena_copy(arena, patch->spoke_corners, corners, sizeof(uint32_t)),
-                         .spokes = arena_copy(arena, patch->spokes, corners + SIMD_WIDTH, sizeof(spoke)),
-                         .beyond = ARENA_NEW(arena, float4, 4 * face_numbers),
-                         .points_at = keeps_corners ? ARENA_ZEROED(arena, local_index, 4 * face_numbers) : NULL};
+    *old =
+        (old_surface){.points = arena_copy(arena, patch->points, points, sizeof(float4)),
+                      .fan_start = arena_copy(arena, patch->fan_start, points + 1, sizeof(uint32_t)),
+                      .spoke_corners = arena_copy(arena, patch->spoke_corners, corners, sizeof(uint32_t)),
+                      .spokes = arena_copy(arena, patch->spokes, corners + SIMD_WIDTH, sizeof(spoke)),
+                      .beyond = ARENA_NEW(arena, float4, 4 * face_numbers),
+                      .points_at = keeps_corners ? ARENA_ZEROED(arena, local_index, 4 * face_numbers) : NULL};
     const arena_mark mark = arena_save(arena);
     const uint32_t *opposite = patch_opposite_corners(patch, arena);
     if (!opposite)
@@ -42,12 +44,14 @@ static void list_witness(guard *guard, local_index witness, local_index face)
     guard->first_at_face[face] = witness;
 }
 
-bool guard_open(guard *guard, patch *patch, const qem_options *options, double tolerance, const uint8_t *violations, arena *arena)
+bool guard_open(guard *guard, patch *patch, const qem_options *options, double tolerance,
+                const uint8_t *violations, arena *arena)
 {
     const size_t points = patch->point_count;
     const size_t face_numbers =
         patch->face_count ? (size_t)patch->face_sources[patch->face_count - 1] + 1 : 0;
-    const float distance = (float)fmin(options->ignores_distance ? INFINITY : tolerance * patch->scale, 0x1p30);
+    const float distance =
+        (float)fmin(options->ignores_distance ? INFINITY : tolerance * patch->scale, 0x1p30);
     *guard = (struct guard){.whole_squared_tolerance = distance * distance,
                             .violations = ARENA_NEW(arena, uint8_t, points),
                             .first_at_face = ARENA_NO_INDICES(arena, face_numbers),
@@ -57,7 +61,8 @@ bool guard_open(guard *guard, patch *patch, const qem_options *options, double t
                             .moving_to = ARENA_NEW(arena, local_index, points)};
     guard->keeps_components = limits_fields(options->fields); /* their values would have no counterparts */
     if (guard->keeps_components)
-        guard->fields = field_guard_open(patch, options->fields, distance * options->fields->limit_length / tolerance, arena);
+        guard->fields = field_guard_open(patch, options->fields,
+                                         distance * options->fields->limit_length / tolerance, arena);
     keep_old_surface(&guard->old, patch, face_numbers, guard->fields, arena);
     if (!arena_failed(arena))
         index_if_open(&guard->old, patch, arena);

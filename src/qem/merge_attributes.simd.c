@@ -39,7 +39,8 @@ SIMD_INLINE float4 solved_change(const channel *channel, wedge_pair pair, const 
 
 SIMD_INLINE float4 solved_value(const channel *channel, wedge_pair pair, const move *move)
 {
-    const float4 base = channel->values[first_wedge_of(pair)], value = base + solved_change(channel, pair, move);
+    const float4 base = channel->values[first_wedge_of(pair)],
+                 value = base + solved_change(channel, pair, move);
     return float4_square(value) < INFINITY ? value : base;
 }
 
@@ -111,7 +112,9 @@ SIMD_INLINE float4 solved_field(const patch *patch, const channel *channel, wedg
     const float4 base = channel->values[first_wedge_of(pair)], change = solved_change(channel, pair, move);
     const double value = ((double)base[0] + base[1]) + ((double)change[0] + change[1]);
     const double lower = channel->rule->lower * channel->scale, upper = channel->rule->upper * channel->scale;
-    return isfinite(value) ? words_of_field(channel->attribute, value < lower ? lower : value > upper ? upper : value)
+    return isfinite(value) ? words_of_field(channel->attribute, value < lower   ? lower
+                                                                : value > upper ? upper
+                                                                                : value)
                            : carried_value(patch, channel, pair, move);
 }
 
@@ -257,7 +260,8 @@ SIMD_INLINE move move_of(const patch *patch, edge edge, float4 place)
 float4 SIMD_NAME(merged_value)(const patch *patch, const channel *channel, edge edge, float4 place)
 {
     const move move = move_of(patch, edge, place);
-    const wedge_pair pair = {plain_wedge(patch, channel, edge.a), plain_wedge(patch, channel, edge.b), NO_INDEX};
+    const wedge_pair pair = {plain_wedge(patch, channel, edge.a), plain_wedge(patch, channel, edge.b),
+                             NO_INDEX};
     return new_value(patch, channel, pair, &move);
 }
 

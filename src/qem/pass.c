@@ -123,8 +123,8 @@ pass_result matching_pass(kernel *kernel)
     const cost_level limit = limit_of_pass(kernel, false);
     walk.quota = walk.count =
         options->limit == NO_COST_LIMIT && !options->removed
-            ? sort_candidates(candidates, limit,
-                              (uint32_t)(MATCHING_SHARE * (float)candidates->count), kernel->order)
+            ? sort_candidates(candidates, limit, (uint32_t)(MATCHING_SHARE * (float)candidates->count),
+                              kernel->order)
             : filter_candidates(candidates, limit, kernel->order);
     return collapse_in_order(kernel, walk, limit);
 }

@@ -74,7 +74,7 @@ SIMD_INLINE simd texture_scales(simd words[3][4], simd3 toward_b, simd3 toward_c
 /* Eight faces, and the gradients of their second and third barycentric weights. */
 typedef struct face_lanes {
     const local_index *sources;
-    simd area; /* twice */
+    simd area;  /* twice */
     simd sides; /* the mean of two, squared */
     simd3 toward_b, toward_c;
 } face_lanes;
@@ -96,9 +96,10 @@ SIMD_INLINE void add_to_wedges(float4 *sums, size_t width, const local_index *we
 
 /* Adds each word's gradient over the faces to the slopes of their wedges, and its part of the quadrics to
  * `planes`. A face weighs by its squared area, as for positions; colours and normals have no length of their
- * own, so they borrow the face's. Fields take its sides', or the thin faces along a front would count for little. */
-SIMD_INLINE symmetric sum_channel(symmetric planes, const patch_attributes *attributes, const channel *channel,
-                                  size_t width, const face_lanes *faces)
+ * own, so they borrow the face's. Fields take its sides', or the thin faces along a front would count for
+ * little. */
+SIMD_INLINE symmetric sum_channel(symmetric planes, const patch_attributes *attributes,
+                                  const channel *channel, size_t width, const face_lanes *faces)
 {
     local_index wedges[3 * SIMD_WIDTH];
     for (size_t lane = 0; lane < SIMD_WIDTH; lane++)
@@ -109,12 +110,13 @@ SIMD_INLINE symmetric sum_channel(symmetric planes, const patch_attributes *attr
     for (size_t corner = 0; corner < 3; corner++)
         simd4_spread(simd_gather(channel->values, 1, wedges + corner, 3), words[corner]);
     const simd square = faces->area * faces->area;
-    const simd weight = (channel->unscaled_weight > 0
-                             ? channel->unscaled_weight * texture_scales(words, faces->toward_b, faces->toward_c)
-                             : simd_of(channel->weight)) *
-                        (channel->unit == UNIT_EDGE      ? square * (channel->rule ? faces->sides : faces->area)
-                         : channel->unit == UNIT_TEXTURE ? attributes->texture_share * square
-                                                         : square);
+    const simd weight =
+        (channel->unscaled_weight > 0
+             ? channel->unscaled_weight * texture_scales(words, faces->toward_b, faces->toward_c)
+             : simd_of(channel->weight)) *
+        (channel->unit == UNIT_EDGE      ? square * (channel->rule ? faces->sides : faces->area)
+         : channel->unit == UNIT_TEXTURE ? attributes->texture_share * square
+                                         : square);
     float4 slopes[4][SIMD_WIDTH];
     for (size_t word = 0; word < width; word++) {
         simd3 gradient = simd3_fma(faces->toward_b, words[1][word] - words[0][word],
@@ -131,7 +133,8 @@ SIMD_INLINE symmetric sum_slopes(const patch_attributes *attributes, const local
                                  simd3 ac, simd4 normal)
 {
     const simd square = normal.w * normal.w, inverse = simd_keep(square > 0x1p-100f, 1 / square);
-    const face_lanes faces = {sources, normal.w, (simd3_dot(ab, ab) + simd3_dot(ac, ac)) / 2, simd3_scale(simd3_cross(ac, normal.xyz), inverse),
+    const face_lanes faces = {sources, normal.w, (simd3_dot(ab, ab) + simd3_dot(ac, ac)) / 2,
+                              simd3_scale(simd3_cross(ac, normal.xyz), inverse),
                               simd3_scale(simd3_cross(normal.xyz, ab), inverse)};
     symmetric planes = {0};
     for (const channel *channel = attributes->channels; channel < attributes->channels_end; channel++) {

@@ -152,7 +152,8 @@ def test_no_cap_of_a_cut_handle_meets_what_runs_through_it():
     ring = meshes.torus(12)
     axis = ring.points * [1, 1, 0] / np.linalg.norm(ring.points[:, :2], axis=1, keepdims=True)
     rings = [Mesh((axis + (ring.points - axis) * share).astype("f4"), ring.faces) for share in (0.2, 0.1)]
-    source = meshes.joined(moved(layer(10, 1), 30), *(moved(part, 1, [40, 0, 3 * i]) for i in range(4) for part in rings))
+    stacked = [moved(part, 1, [40, 0, 3 * i]) for i in range(4) for part in rings]
+    source = meshes.joined(moved(layer(10, 1), 30), *stacked)
     result, report = simplify(source, "--triangles", 500, OPTION)
     assert passes_tetgen(source) and passes_tetgen(result) and report["cut_handles"] > 0
 
@@ -161,7 +162,8 @@ def test_a_crack_closes_unless_something_is_in_the_way():
     ball = cracked_ball((9, 12, 10, 13, 11, 14), 0.01)
     closed = simplify(ball, "--ratio", 1, "--join", 0.05, OPTION)[0]
     assert meshes.validity(closed)["open_edges"] == 0 and passes_tetgen(closed)
-    blade = Mesh(np.array([[0.6, -0.1, 0.6], [0.6, 0.1, 0.6], [0.9, 0, 0.9]], "f4") + [1e-3, 0, 0], np.array([[0, 1, 2]]))
+    corners = np.array([[0.6, -0.1, 0.6], [0.6, 0.1, 0.6], [0.9, 0, 0.9]], "f4")
+    blade = Mesh(corners + [1e-3, 0, 0], np.array([[0, 1, 2]]))
     source = moved(meshes.joined(ball, blade))
     assert not pierced(source).any() and pierced(simplify(source, "--ratio", 1, "--join", 0.05)[0]).any()
     result, report = simplify(None, "--ratio", 1, "--join", 0.05, OPTION)

@@ -113,7 +113,8 @@ def test_a_label_that_goes_is_told(jobs):
 def test_all_limits_hold_together_through_rounds_ranks_and_a_checkpoint():
     source = heated(meshes.hills(260))
     source.face_fields = {"zone": (centres(source)[:, 1] > 0.5).astype("i4")}
-    limits = ["--triangles", 95_000, "--error", "0.1%", "--field-error", "heat=2", "--min-angle", 25, "--max-edge", 0.012]
+    limits = ["--triangles", 95_000, "--error", "0.1%", "--field-error", "heat=2"]
+    limits += ["--min-angle", 25, "--max-edge", 0.012]
     result, report = simplify(source, *limits, "--jobs", 1)
     assert report["rounds"] > 1 and len(result.faces) <= 95_000
     assert least_angles(result).min() >= 25 and edge_lengths(result).max() <= 0.012

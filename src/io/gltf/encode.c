@@ -37,20 +37,22 @@ static bool has_huge_fan(const mesh *chunk, arena *scratch)
     return found;
 }
 
-/* The quick method takes a fifth of the time, for up to 5% more misses and a larger compressed stream. Drawing
- * so few faces costs less than the call that draws them. */
+/* The quick method takes a fifth of the time, for up to 5% more misses and a larger compressed stream.
+ * Drawing so few faces costs less than the call that draws them. */
 static void order_for_cache(const gltf_plan *plan, local_index *ordered, const mesh *chunk)
 {
     enum { FEW_FACES = 2048, CACHE_SIZE = 16 };
     const size_t corner_count = 3 * (size_t)chunk->face_count;
     if (chunk->face_count <= FEW_FACES && !plan->compression)
-        meshopt_optimizeVertexCacheFifo(ordered, chunk->corners, corner_count, chunk->vertex_count, CACHE_SIZE);
+        meshopt_optimizeVertexCacheFifo(ordered, chunk->corners, corner_count, chunk->vertex_count,
+                                        CACHE_SIZE);
     else
         meshopt_optimizeVertexCache(ordered, chunk->corners, corner_count, chunk->vertex_count);
 }
 
 /* Orders the faces for the cache, and the vertices by first use. Both codecs depend on that too. */
-static bool order_for_drawing(const gltf_plan *plan, mesh *ordered, const mesh *chunk, bool for_cache, arena *scratch)
+static bool order_for_drawing(const gltf_plan *plan, mesh *ordered, const mesh *chunk, bool for_cache,
+                              arena *scratch)
 {
     const size_t corner_count = 3 * (size_t)chunk->face_count, width = chunk->layout->width;
     if (!mesh_allocate(ordered, chunk->layout, chunk->vertex_count, chunk->face_count, scratch))
