@@ -80,7 +80,7 @@ static json_t *hierarchy_json(const whittle_cut_info *info)
                      info->lower[0], info->lower[1], info->lower[2], "upper", info->upper[0], info->upper[1],
                      info->upper[2], "by_level", table, "format_version", (int)info->format_version,
                      "baked_maps", (int)info->map_count, "baked_texels",
-                     (json_int_t)(info->atlas_texels * info->map_count));
+                     (json_int_t)info->atlas_texels * info->map_count);
 }
 
 static void print_counts(const whittle_cut_level *level)

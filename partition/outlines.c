@@ -49,7 +49,7 @@ static cluster_outline collect_region(outlines *all, task *task, store *sent, ui
     const arena_mark mark = arena_save(&task->scratch);
     const record_list found = store_read(sent, region, STORE_CONSUME, &task->scratch);
     for (const record *at = found.items; at < found.items + found.count; at++)
-        memcpy(&members[at->order % size], at->bytes, sizeof *members);
+        memcpy(&members[at->order - (uint64_t)region * size], at->bytes, sizeof *members);
     arena_restore(&task->scratch, mark);
     all->members[region] = members;
     return outline_region(members, size);

@@ -13,7 +13,7 @@ typedef enum contact {
 } contact;
 
 /* Corners at one position are one corner. A face without area meets nothing. */
-contact contact_of(const exact_face *a, const exact_face *b);
+contact contact_of(const exact_face *first, const exact_face *second);
 
 static inline exact_face exact_face_of(const mesh *mesh, size_t face)
 {
