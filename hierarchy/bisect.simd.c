@@ -41,7 +41,7 @@ static void sort_few(centroid *centroids, uint32_t count, int axis)
 static void bisect(centroid *from, centroid *to, uint32_t count, uint32_t wanted)
 {
     const interval interval = widest_interval(from, count);
-    const uint32_t bins = count / 4 < MOST_BINS ? count / 4 + 2 : MOST_BINS;
+    const uint32_t bins = count / 4 + 2 < MOST_BINS ? count / 4 + 2 : MOST_BINS;
     const float scale = ((float)bins - 0.5f) / interval.length;
     if (!isfinite(scale)) {
         memcpy(to, from, count * sizeof *to);
