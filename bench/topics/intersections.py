@@ -27,7 +27,7 @@ def rows(bench: Bench) -> Iterator[list[object]]:
                 seconds.append(bench.whittle("simplify", source, "out.ply", "--ratio", ratio, *option, ranks=0).seconds)
                 told.append(json.loads(measure_once((WHITTLE, "compare", source, "out.ply", "--json"), 0).stdout))
             job = f"{name}, {short_count(triangles_in(source))} to {ratio:.0%}"
-            crossing = [told[0]["original"]["crossing_faces"], *(each["result"]["crossing_faces"] for each in told)]
+            crossing = [told[0]["a"]["crossing_faces"], *(each["b"]["crossing_faces"] for each in told)]
             yield [job, *seconds, seconds[1] / seconds[0], told[1]["mean"] / told[0]["mean"], *crossing]
 
 
