@@ -57,11 +57,52 @@ SIMD_INLINE fan_scan scan_edge(const patch *patch, edge edge, float4 place)
                : scan_fans(patch, edge, place, size_a, size_b);
 }
 
+/* The link condition where `plain` is manifold, and its spokes' next points are all its neighbours but perhaps
+ * `other`. The edge has `shared` faces. */
+static link_result link_beside_plain_end(const patch *patch, edge edge, local_index plain, uint32_t shared)
+{
+    const local_index other = edge.a ^ edge.b ^ plain;
+    uint32_t faces = 0, common_neighbours = 0;
+    point_flags gained = 0; /* of the other end's new neighbours */
+    for (uint32_t first = 0; first < fan_size(patch, plain); first += SIMD_WIDTH) {
+        const fan_lanes own = load_fan_lanes(patch, plain, first);
+        const simd_int names = (simd_int)own.next.w;
+        simd_int common = {0};
+        for (uint32_t at = 0; at < fan_size(patch, other); at += SIMD_WIDTH) {
+            const fan_lanes others = load_fan_lanes(patch, other, at);
+            common |= names_in_common(names, (simd_int)others.next.w | ~others.live) |
+                      names_in_common(names, (simd_int)others.previous.w | ~others.live);
+        }
+        faces += (uint32_t)__builtin_popcount(simd_bits(own.live));
+        common_neighbours += (uint32_t)__builtin_popcount(simd_bits(common & own.live));
+        const simd_int is_new = own.live & ~common & (names != (int32_t)point_name(patch, other));
+        for (int lane = 0; patch->flags[other] & POINT_LOCKED && lane < SIMD_WIDTH; lane++)
+            gained |= patch->flags[(uint32_t)(names[lane] & is_new[lane]) & ~NAME_FLAGS] & (point_flags)is_new[lane];
+    }
+    if (gained & POINT_LOCKED || (shared == 2 && common_neighbours > 2))
+        return (link_result){0};
+    /* The rest may be a hole, a lone face or a tetrahedron. */
+    return common_neighbours == shared && faces > 2 * shared - 1 ? (link_result){shared, 0} : test_link(patch, edge);
+}
+
+/* Only `edge.a` may be locked. */
+static link_result link_at_boundary(const patch *patch, edge edge, int shared_faces)
+{
+    const point_flags a = patch->flags[edge.a], b = patch->flags[edge.b], unusual = POINT_LOCKED | POINT_IRREGULAR;
+    if ((a | b) & POINT_JUNCTION)
+        return test_link(patch, edge);
+    if (shared_faces == 2 && !(a & unusual && b & unusual))
+        return link_beside_plain_end(patch, edge, b & unusual ? edge.a : edge.b, 2);
+    if (shared_faces == 1 && a & b & POINT_OPEN && !((a | b) & (POINT_LOCKED | POINT_MISORIENTED | POINT_PINCHED)))
+        return link_beside_plain_end(patch, edge, patch->boundary_spokes[edge.a].previous == edge.b ? edge.a : edge.b, 1);
+    return test_link(patch, edge);
+}
+
 SIMD_INLINE link_result link_of(const patch *patch, edge edge, const fan_scan *found)
 {
     if ((patch->flags[edge.a] | patch->flags[edge.b]) & (POINT_LOCKED | POINT_IRREGULAR) ||
         found->shared_faces != 2)
-        return test_link(patch, edge);
+        return link_at_boundary(patch, edge, found->shared_faces);
     /* A tetrahedron also has two common neighbours, but always fails the cone test. */
     const bool holds =
         found->common_neighbours == 2 && !(simd_bits(found->suspect) && is_on_tetrahedron(patch, edge));
@@ -70,7 +111,7 @@ SIMD_INLINE link_result link_of(const patch *patch, edge edge, const fan_scan *f
 
 SIMD_INLINE void merge(patch *patch, edge edge, float4 place)
 {
-    const uint32_t name = point_name(patch, edge.a) | (point_name(patch, edge.b) & NAME_SHARP);
+    const uint32_t name = point_name(patch, edge.a) | (point_name(patch, edge.b) & NAME_FLAGS);
     point_flags *flags = patch->flags;
     if (flags[edge.b] & POINT_DISPLACED)
         raise_radius(patch, edge.a, point_radius(patch, edge.b));
@@ -87,6 +128,7 @@ typedef struct placement {
     bool is_measured, flips_texture;
     bool bends;        /* some face leaves the cone */
     bool failed_check; /* another place may pass it */
+    acute_faces acute;
 } placement;
 
 /* One edge's turn in the walk. */
@@ -126,8 +168,9 @@ SIMD_INLINE void measure(patch *patch, const attempt *attempt, placement *placem
     placement->is_measured = true;
     const folding folding = (suspect || sharp || attempt->junction) && !walk->forced
                                 ? SIMD_NAME(test_folding)(patch, edge, placement->place, attempt->folds)
-                                : (struct folding){0, true};
+                                : (struct folding){0, .gentle = true};
     placement->bends = !folding.gentle;
+    placement->acute = folding.acute;
     placement->cost += folding.cost > walk->most_folding ? INFINITY : folding.cost;
     /* A run to an error limit alone needs no order among such steps, and its guard measures them anyway. */
     if ((sharp || (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN) &&
@@ -135,19 +178,6 @@ SIMD_INLINE void measure(patch *patch, const attempt *attempt, placement *placem
         const displacement moved = SIMD_NAME(measure_displacement)(patch, edge, placement->place);
         placement->cost += moved.cost;
         placement->radius = moved.radius;
-    }
-}
-
-/* Later collapses of the pass test for folds only at sharp points, so a bend must mark its ring. */
-static void mark_ring_sharp(patch *patch, edge edge)
-{
-    for (int end = 0; end < 2; end++) {
-        const local_index point = end ? edge.b : edge.a;
-        for (const spoke *face = fan_of(patch, point); face < fan_of(patch, point + 1); face++) {
-            const local_index next = current_point(patch, face->next);
-            const local_index partner = patch->flags[next] & POINT_USED ? patch->partners[next] : next;
-            patch->points[next] = patch->points[partner] = named(patch->points[next], next | NAME_SHARP);
-        }
     }
 }
 
@@ -182,7 +212,9 @@ SIMD_INLINE bool commit(patch *patch, const attempt *attempt, placement *placeme
     if (attempt->junction)
         remove_repeated_faces(patch, edge, attempt->junction, attempt->spoke_faces);
     if (placement->bends)
-        mark_ring_sharp(patch, edge);
+        SIMD_NAME(mark_ring_sharp)(patch, edge);
+    if (placement->acute.any)
+        SIMD_NAME(mark_acute_points)(patch, edge, &placement->acute);
     merge(patch, edge, placement->place);
     const uint64_t removed = count_removed_faces(patch, edge.a, attempt->link.removed_faces);
     patch->closed_edges += attempt->link.removed_faces == 1;
@@ -266,8 +298,8 @@ SIMD_INLINE cost_level try_places(patch *patch, const attempt *attempt, float4 p
 
 bool SIMD_NAME(move_point)(patch *patch, local_index point, float4 place, const walk *walk)
 {
-    fold_memo folds;
-    const attempt attempt = {{point, point}, .ceiling = walk->ceiling, emptied(&folds)};
+    fold_memo folds = {0};
+    const attempt attempt = {{point, point}, .ceiling = walk->ceiling, &folds};
     placement placement = {place, .cost = place[3]};
     measure(patch, &attempt, &placement, simd_bits(scan_edge(patch, attempt.edge, place).suspect), walk);
     const bool moved = level_of_placement(patch, &attempt, &placement) <= attempt.ceiling &&
@@ -289,8 +321,8 @@ SIMD_INLINE void try_candidate(patch *patch, const candidates *candidates, uint3
         edge = (struct edge){edge.b, edge.a};
     const float4 place = candidates->places[chosen];
     const cost_level rank = candidates->levels[chosen];
-    fold_memo folds;
-    attempt attempt = {edge, .ceiling = rank > walk->ceiling ? rank : walk->ceiling, emptied(&folds)};
+    fold_memo folds = {0};
+    attempt attempt = {edge, .ceiling = rank > walk->ceiling ? rank : walk->ceiling, &folds};
     if ((patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN &&
         attempt.ceiling > walk->boundary_ceiling) {
         if (rank > walk->boundary_ceiling)

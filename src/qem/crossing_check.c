@@ -61,7 +61,7 @@ typedef struct contact_count {
 
 static bool is_placed_anew(const contact_count *count, float4 corner)
 {
-    const local_index point = name_of(corner) & ~NAME_SHARP;
+    const local_index point = name_of(corner) & ~NAME_FLAGS;
     return !count->is_before && (point == count->change->moved || point >= count->patch->point_count);
 }
 
@@ -72,7 +72,7 @@ static exact_face exact_corners(const contact_count *count, const step_face *fac
     const mesh *mesh = count->check->mesh;
     exact_face exact;
     for (int k = 0; k < 3; k++) {
-        const local_index point = name_of(face->corners[k]) & ~NAME_SHARP;
+        const local_index point = name_of(face->corners[k]) & ~NAME_FLAGS;
         if (is_placed_anew(count, face->corners[k]) || patch->flags[point] & POINT_MOVED)
             patch_position(patch, face->corners[k], exact.corners[k]);
         else

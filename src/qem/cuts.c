@@ -152,14 +152,13 @@ static bool place_copy(patch *patch, cut *cut, uint32_t i)
             is_on_cut(cut, face.previous) ? (float4){0} : float3_between(from, patch->points[face.previous]);
     }
     toward /= 2 * (float)__builtin_popcountll(cut->moving[i]);
-    fold_memo memo;
     for (int steps = 256; steps >= 4; steps /= 4) {
         float4 place = from + toward / (float)steps;
         for (int axis = 0; axis < 3 && patch->grid > 0; axis++)
             place[axis] = patch->grid * nearbyintf(place[axis] / patch->grid);
         cut->copies[i] = place;
         if (float4_square(place - from) > 0)
-            return SIMD_PICK(test_folding)(patch, (edge){point, point}, place, emptied(&memo)).cost == 0;
+            return SIMD_PICK(test_folding)(patch, (edge){point, point}, place, &(fold_memo){0}).cost == 0;
     }
     return false;
 }
@@ -186,6 +185,24 @@ static float cap_cost(const patch *patch, const cut *cut, float *inradius)
     return *inradius > 1e-5f * perimeter && float3_cosine(normal, copied) > 0.5f
                ? displacement_cost(areas * *inradius / 3, 0, *inradius, false)
                : INFINITY;
+}
+
+/* The boundary's next point beyond `point`, coming from `from`; NO_INDEX unless there is exactly one. */
+static local_index along_boundary(const patch *patch, local_index point, local_index from)
+{
+    if (fan_size(patch, point) > MAX_FAN)
+        return NO_INDEX;
+    one_ring ring;
+    one_ring_of(patch, point, &ring);
+    local_index ends = 0;
+    uint32_t count = 0, has_from = 0;
+    for (const neighbour *to = ring.neighbours; to < ring.neighbours + ring.count; to++) {
+        const uint32_t is_open = edge_faces(to) == 1;
+        ends ^= to->point & -is_open;
+        count += is_open;
+        has_from |= is_open & (to->point == from);
+    }
+    return count == 2 && has_from ? ends ^ from : NO_INDEX;
 }
 
 /* Follows the boundary at the cut's first point. If that leads to the second, the strip is a handle, and

@@ -1,6 +1,7 @@
 #include "qem/displacement.h"
+#include "qem/fan_lanes.h"
 #include "qem/float3.h"
-#include "qem/merged_fan.h"
+#include <float.h>
 
 enum { MOST_PROBES = 3 }; /* the merged point, and the middles of its two open edges */
 
@@ -30,57 +31,66 @@ SIMD_INLINE simd segment_squared(simd3 at, simd3 along, simd per_squared_length)
     return simd3_dot(gap, gap);
 }
 
-/* Measures the faces around `centre` that do not hold `left_out`, and gives their areas. Each face meets only
- * a few probes, so it is not laid flat: that chain of roots and divisions took a third longer. A sliver is
- * taken as its edges, since its normal is mostly rounding. */
-SIMD_INLINE simd measure_faces(const patch *patch, const spoke *spokes, uint32_t count, float4 centre,
-                               float4 origin, local_index left_out, probe_set *probes)
+/* Measures eight faces around `centre`, and gives their areas. Each face meets only a few probes, so it is not
+ * laid flat: that chain of roots and divisions took a third longer. A sliver is taken as its edges, since its
+ * normal is mostly rounding. In a closed fan each face's last edge is the first of another. */
+SIMD_INLINE simd measure_faces(fan_lanes faces, float4 centre, float4 origin, bool is_closed, probe_set *probes)
 {
     const simd tiny = simd_of(0x1p-100f);
+    const simd3 u = simd3_sub(faces.next.xyz, simd3_of(centre)), v = simd3_sub(faces.previous.xyz, simd3_of(centre)),
+                w = simd3_sub(v, u), normal = simd3_cross(u, v);
+    const simd uu = simd3_dot(u, u), vv = simd3_dot(v, v), nn = simd3_dot(normal, normal);
+    const simd per_uu = 1 / (uu + tiny), per_ww = 1 / (simd3_dot(w, w) + tiny), per_nn = 1 / (nn + tiny);
+    const simd3 toward_u = simd3_cross(v, normal), toward_v = simd3_cross(normal, u);
+    const simd_int has_normal = nn > simd_fma(1e-7f * uu, vv, tiny);
+    for (int i = 0; i < probes->count; i++) {
+        const simd3 probe = simd3_of(probes->points[i] - (centre - origin));
+        const simd s = simd3_dot(probe, toward_u), t = simd3_dot(probe, toward_v), height = simd3_dot(probe, normal);
+        simd to_edges = simd_min(segment_squared(probe, u, per_uu), segment_squared(simd3_sub(probe, u), w, per_ww));
+        if (!is_closed)
+            to_edges = simd_min(to_edges, segment_squared(probe, v, 1 / (vv + tiny)));
+        const simd squared = simd_select(has_normal & (simd_min(simd_min(s, t), nn - s - t) >= 0),
+                                         height * (height * per_nn), to_edges);
+        probes->squared[i] = simd_min(simd_select(faces.live, squared, probes->squared[i]), probes->squared[i]);
+    }
+    return simd_keep(faces.live, 0.5f * simd_sqrt(nn));
+}
+
+/* Gives the area that the faces gain. */
+SIMD_INLINE simd measure_fans(const patch *patch, edge edge, float4 place, bool is_closed, probe_set *old,
+                              probe_set *new)
+{
     simd areas = {0};
-    for (uint32_t at = 0; at < count; at += SIMD_WIDTH) {
-        const simd3 u = simd3_sub(simd_gather(patch->points, 1, &spokes[at].next, 2).xyz, simd3_of(centre)),
-                    v = simd3_sub(simd_gather(patch->points, 1, &spokes[at].previous, 2).xyz,
-                                  simd3_of(centre)),
-                    w = simd3_sub(v, u), normal = simd3_cross(u, v);
-        const simd uu = simd3_dot(u, u), vv = simd3_dot(v, v), nn = simd3_dot(normal, normal);
-        const simd per_uu = 1 / (uu + tiny), per_vv = 1 / (vv + tiny), per_ww = 1 / (simd3_dot(w, w) + tiny),
-                   per_nn = 1 / (nn + tiny);
-        const simd3 toward_u = simd3_cross(v, normal), toward_v = simd3_cross(normal, u);
-        const simd_int counted = spokes_without(spokes + at, count - at, left_out),
-                       has_normal = nn > simd_fma(1e-7f * uu, vv, tiny);
-        areas += simd_keep(counted, 0.5f * simd_sqrt(nn));
-        for (int i = 0; i < probes->count; i++) {
-            const simd3 probe = simd3_of(probes->points[i] - (centre - origin));
-            const simd s = simd3_dot(probe, toward_u), t = simd3_dot(probe, toward_v),
-                       height = simd3_dot(probe, normal);
-            const simd to_edges =
-                simd_min(simd_min(segment_squared(probe, u, per_uu), segment_squared(probe, v, per_vv)),
-                         segment_squared(simd3_sub(probe, u), w, per_ww));
-            const simd squared = simd_select(has_normal & (simd_min(simd_min(s, t), nn - s - t) >= 0),
-                                             height * (height * per_nn), to_edges);
-            probes->squared[i] =
-                simd_min(simd_select(counted, squared, probes->squared[i]), probes->squared[i]);
+    for (int end = 0; end < 1 + (edge.a != edge.b); end++) {
+        const local_index point = end ? edge.b : edge.a, other = end ? edge.a : edge.b;
+        for (uint32_t first = 0; first < fan_size(patch, point); first += SIMD_WIDTH) {
+            fan_lanes faces = load_fan_lanes(patch, point, first);
+            const simd_int stays = faces.live & ~holding(faces, point_name(patch, other));
+            faces.live = end ? stays : faces.live;
+            areas -= measure_faces(faces, float3_of(patch->points[point]), place, is_closed, new);
+            faces.live = stays;
+            areas += measure_faces(faces, place, place, is_closed, old);
         }
     }
     return areas;
 }
 
-/* The middles of the new open edges, which leave the surface where they span a concavity. */
-SIMD_INLINE void add_boundary_probes(const patch *patch, const spoke *spokes, uint32_t count, float4 place,
-                                     probe_set *probes)
+/* The middles of the new open edges, which leave the surface where they span a concavity. Two that lead to
+ * one point have closed a hole. */
+SIMD_INLINE void add_boundary_probes(const patch *patch, edge edge, float4 place, probe_set *probes)
 {
-    local_index ends[2 * MERGED_FAN_CAPACITY];
-    uint8_t *uses = patch->ring_slots;
-    for (uint32_t i = 0; i < 2 * count; i++)
-        uses[ends[i] = current_point(patch, (&spokes->next)[i ^ 1])] = 0;
-    for (uint32_t i = 0; i < 2 * count; i++)
-        uses[ends[i]]++;
-    uint32_t open = 0;
-    for (uint32_t i = 0; i < 2 * count; i++)
-        open += uses[ends[open] = ends[i]] == 1;
-    for (uint32_t i = 0; i < open && probes->count < MOST_PROBES; i++)
-        add_probe(probes, (named(patch->points[ends[i]], 0) - place) * 0.5f);
+    local_index ends[4] = {0};
+    uint32_t count = 0;
+    for (int end = 0; end < 1 + (edge.a != edge.b); end++) {
+        const local_index point = end ? edge.b : edge.a;
+        for (int side = 0; side < 2 && patch->flags[point] & POINT_OPEN; side++) {
+            const spoke boundary = patch->boundary_spokes[point];
+            const local_index to = ends[count] = current_point(patch, side ? boundary.previous : boundary.next);
+            count += (to != edge.a) & (to != edge.b);
+        }
+    }
+    for (uint32_t i = 0; i < count && probes->count < MOST_PROBES && !(count == 2 && ends[0] == ends[1]); i++)
+        add_probe(probes, (float3_of(patch->points[ends[i]]) - place) * 0.5f);
 }
 
 /* From the origin. */
@@ -111,19 +121,18 @@ displacement SIMD_NAME(measure_displacement)(const patch *patch, edge edge, floa
     place = named(place, 0);
     const float4 a = named(patch->points[edge.a], 0), b = named(patch->points[edge.b], 0);
     const bool at_boundary = (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN;
-    spoke spokes[MERGED_FAN_CAPACITY];
-    const uint32_t count = list_merged_fan(patch, edge, spokes, NULL);
     probe_set old, new;
     old.count = new.count = 0;
     add_probe(&old, a - place);
     add_probe(&old, b - place);
     add_probe(&new, (float4){0});
-    if (at_boundary)
-        add_boundary_probes(patch, spokes, count, place, &new);
-    const simd areas =
-        measure_faces(patch, spokes, count, place, place, NO_INDEX, &old) -
-        measure_faces(patch, fan_of(patch, edge.a), fan_size(patch, edge.a), a, place, NO_INDEX, &new) -
-        measure_faces(patch, fan_of(patch, edge.b), fan_size(patch, edge.b), b, place, edge.a, &new);
+    simd areas;
+    if ((patch->flags[edge.a] | patch->flags[edge.b]) & (POINT_IRREGULAR | POINT_LOCKED)) {
+        add_boundary_probes(patch, edge, place, &new);
+        areas = measure_fans(patch, edge, place, false, &old, &new);
+    } else {
+        areas = measure_fans(patch, edge, place, true, &old, &new);
+    }
     const float changed_area = fabsf(simd_sum(areas)[0]);
 
     const float radius_a = point_radius(patch, edge.a), radius_b = point_radius(patch, edge.b);

@@ -125,25 +125,58 @@ static bool is_crease(const patch *patch, local_index point, const neighbour *to
                          spoke_normal(patch, centre, fan[to->arriving_spoke])) < patch->crease_cosine;
 }
 
-static void constrain_point(patch *patch, local_index point, const qem_options *options)
+static const point_flags FEATURE_FLAGS = POINT_IRREGULAR | POINT_OPEN | POINT_MISORIENTED | POINT_PINCHED;
+
+static void set_flags(patch *patch, local_index point, point_flags flags, const qem_options *options)
+{
+    patch->flags[point] = flags & POINT_OPEN && options->lock_open_borders ? flags | POINT_LOCKED : flags;
+}
+
+static void add_line_to(patch *patch, local_index point, local_index to, float weight, float least)
+{
+    add_line_quadric(&patch->quadrics[point], float3_between(patch->points[point], patch->points[to]), weight, least);
+}
+
+void constrain_ordinary_point(patch *patch, local_index point, const fan_features *features,
+                              const qem_options *options)
+{
+    const spoke *fan = fan_of(patch, point);
+    spoke *boundary = &patch->boundary_spokes[point];
+    for (unsigned left = features->creases; left; left &= left - 1)
+        add_line_to(patch, point, fan[__builtin_ctz(left)].next, CREASE_WEIGHT, 0);
+    /* There are as many of the one as of the other. */
+    for (unsigned next = features->open_next, previous = features->open_previous; next;
+         next &= next - 1, previous &= previous - 1) {
+        *boundary = (spoke){fan[__builtin_ctz(next)].next, fan[__builtin_ctz(previous)].previous};
+        add_line_to(patch, point, boundary->next, BOUNDARY_WEIGHT, 0);
+        add_line_to(patch, point, boundary->previous, BOUNDARY_WEIGHT, 0);
+    }
+    const unsigned open = features->open_next,
+                   flags = (open ? POINT_IRREGULAR | POINT_OPEN : 0) | (open & (open - 1) ? POINT_PINCHED : 0);
+    set_flags(patch, point, (point_flags)((patch->flags[point] & (point_flags)~FEATURE_FLAGS) | flags), options);
+}
+
+void constrain_point(patch *patch, local_index point, const qem_options *options)
 {
     const spoke *fan = fan_of(patch, point);
     one_ring ring;
     one_ring_of(patch, point, &ring);
-    quadric *quadric = &patch->quadrics[point];
+    const quadric *quadric = &patch->quadrics[point];
     /* A seam holds as firmly as the surface, or one with short edges would drag its island over the gutter.
      */
     const float faces_weight = quadric->diagonal[0] + quadric->diagonal[1] + quadric->diagonal[2];
-    point_flags flags =
-        patch->flags[point] & (point_flags) ~(POINT_IRREGULAR | POINT_OPEN | POINT_MISORIENTED);
+    point_flags flags = patch->flags[point] & (point_flags)~FEATURE_FLAGS;
     if (flags & POINT_SEAM && !attributes_update_seam(patch, point))
         flags &= (point_flags)~POINT_SEAM;
+    local_index open_ends[2] = {point, point};
+    uint32_t open_edges = 0;
     for (const neighbour *to = ring.neighbours; to < ring.neighbours + ring.count; to++) {
-        const float4 along = float3_between(patch->points[point], patch->points[to->point]);
+        if (edge_faces(to) == 1) /* two that run the same way still get a place each */
+            open_ends[open_edges++ == 1 ? open_ends[0] != point : to->arriving] = to->point;
         if (edge_faces(to) != 2 || to->doubled) {
             flags |= POINT_IRREGULAR | (edge_faces(to) == 1 ? POINT_OPEN : POINT_MISORIENTED);
             if (edge_sheets(to) != 2)
-                add_line_quadric(quadric, along, to->doubled ? 2 * BOUNDARY_WEIGHT : BOUNDARY_WEIGHT, 0);
+                add_line_to(patch, point, to->point, to->doubled ? 2 * BOUNDARY_WEIGHT : BOUNDARY_WEIGHT, 0);
         } else if (to->leaving != to->arriving) {
             flags |= POINT_IRREGULAR | POINT_MISORIENTED;
         } else {
@@ -152,51 +185,31 @@ static void constrain_point(patch *patch, local_index point, const qem_options *
                                                   : 0;
             const float crease = is_crease(patch, point, to) ? CREASE_WEIGHT : 0;
             if (seam + crease > 0)
-                add_line_quadric(quadric, along, fmaxf(SEAM_WEIGHT * seam, crease), seam * faces_weight);
+                add_line_to(patch, point, to->point, fmaxf(SEAM_WEIGHT * seam, crease), seam * faces_weight);
         }
     }
-    if (flags & POINT_OPEN && options->lock_open_borders)
-        flags |= POINT_LOCKED;
-    patch->flags[point] = flags;
+    patch->boundary_spokes[point] = (spoke){open_ends[0], open_ends[1]};
+    set_flags(patch, point, open_edges && open_edges != 2 ? flags | POINT_PINCHED : flags, options);
 }
 
 void constrain_features(patch *patch, const qem_options *options)
 {
-    __auto_type may_have_crease = SIMD_PICK(may_have_crease);
-    for (local_index point = 0; point < patch->point_count; point++) {
-        if (!(patch->flags[point] & POINT_LOCKED) &&
-            (patch->flags[point] & (POINT_IRREGULAR | POINT_SEAM) ||
-             (may_crease(patch, point) && may_have_crease(patch, point))) &&
-            fan_size(patch, point) <= MAX_FAN)
-            constrain_point(patch, point, options);
-        const uint32_t flags = patch->flags[point];
-        memcpy((char *)&patch->quadrics[point].diagonal + 12, &flags, sizeof flags);
-    }
+    SIMD_PICK(constrain_points)(patch, options);
     if (patch->attributes)
         attributes_list_texture_spokes(patch);
 }
 
-local_index along_boundary(const patch *patch, local_index point, local_index from)
+/* The boundary's next point beyond an open `point`, coming from `from`; NO_INDEX unless there is just one. */
+static local_index beyond(const patch *patch, local_index point, local_index from)
 {
-    if (fan_size(patch, point) > MAX_FAN)
-        return NO_INDEX;
-    one_ring ring;
-    list_neighbours(patch, point, &ring);
-    local_index ends = 0;
-    uint32_t count = 0, has_from = 0;
-    for (const neighbour *to = ring.neighbours; to < ring.neighbours + ring.count; to++) {
-        const uint32_t is_open = edge_faces(to) == 1;
-        ends ^= to->point & -is_open;
-        count += is_open;
-        has_from |= is_open & (to->point == from);
-    }
-    return count == 2 && has_from ? ends ^ from : NO_INDEX;
+    const spoke ends = patch->boundary_spokes[point];
+    return spoke_holds(ends, from) && !(patch->flags[point] & POINT_PINCHED) ? ends.next ^ ends.previous ^ from
+                                                                              : NO_INDEX;
 }
 
 float4 boundary_area_plane(const patch *patch, edge edge)
 {
-    const local_index before = along_boundary(patch, edge.a, edge.b),
-                      after = along_boundary(patch, edge.b, edge.a);
+    const local_index before = beyond(patch, edge.a, edge.b), after = beyond(patch, edge.b, edge.a);
     if (before == NO_INDEX || after == NO_INDEX)
         return (float4){0};
     /* From the midpoint, the path p a b q sweeps p x a + b x q, and p x q sweeps x x (q - p). */

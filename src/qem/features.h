@@ -36,9 +36,6 @@ static inline bool is_misoriented(const neighbour *edge)
     return edge_faces(edge) == 2 && edge->leaving != edge->arriving;
 }
 
-/* The boundary's next point beyond `point`, coming from `from`; NO_INDEX unless there is exactly one. */
-local_index along_boundary(const patch *patch, local_index point, local_index from);
-
 /* The current neighbours of an unused point with at most MAX_FAN faces. */
 void one_ring_of(const patch *patch, local_index point, one_ring *ring);
 /* Adds spoke `number`, whose corners are current and differ, to the ring that was begun last. */
@@ -46,8 +43,21 @@ void one_ring_add(const patch *patch, one_ring *ring, spoke face, uint32_t numbe
 /* NULL when `point` is no neighbour. */
 const neighbour *one_ring_find(const one_ring *ring, local_index point);
 
-/* Adds constraint planes along those lines to the quadrics, and makes the points' flags exact. */
+/* Adds constraint planes along those lines to the quadrics, makes the points' flags exact, and marks the acute
+ * points. */
 void constrain_features(patch *patch, const qem_options *options);
+SIMD_DECLARE(void, constrain_points, (patch * patch, const qem_options *options));
+
+/* A bit for each spoke whose edge to its next or previous point is open, or to its next point a crease. */
+typedef struct fan_features {
+    unsigned open_next, open_previous, creases;
+    bool is_acute;
+} fan_features;
+
+/* For one unlocked point: of any kind, or one that is manifold and has no seam. */
+void constrain_point(patch *patch, local_index point, const qem_options *options);
+void constrain_ordinary_point(patch *patch, local_index point, const fan_features *features,
+                              const qem_options *options);
 
 /* The plane on which the merged point of an open edge keeps the boundary's area: its unit normal, and its
  * offset from the edge's midpoint. All zeroes for other edges. */

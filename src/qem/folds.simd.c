@@ -1,36 +1,161 @@
 #include "qem/folds.h"
 #include "qem/fan_lanes.h"
+#include "qem/float3.h"
 
 /* A face may turn by 84 degrees at no cost. On four scans 60 and 90 degrees do as well. */
 static const float LEAST_TURN = 0.1f;
+/* 22 degrees. Each face on a link edge turns about it at most once a pass, so two such turns cannot shut an
+ * edge that was not acute. */
+static const float SLIGHT_TURN = 0.927f;
 /* Of the cost of turning a face over. It is small, since real knife edges are steep too. On four scans 0.01
  * and 1 do as well. */
 static const float STEEP_SHARE = 0.1f;
 
-/* 0 where either has no length. */
-SIMD_INLINE simd cosines(simd3 a, simd3 b)
+/* Faces of a neighbour's fan. Searching a huge one for each collapse beside it would be quadratic. */
+enum { MOST_SEARCHED = 4 * MAX_FAN };
+
+/* Eight faces around a point, by the names of their other corners. */
+typedef struct face_block {
+    simd_int next, previous, live;
+    simd3 normal;
+    simd squared, size; /* the normal's squared length, and the sum of the two spokes' */
+} face_block;
+
+SIMD_INLINE face_block block_of(fan_lanes faces, float4 centre)
 {
-    const simd lengths = simd_sqrt(simd3_dot(a, a)) * simd_sqrt(simd3_dot(b, b));
-    return simd_keep(lengths > 0, simd3_dot(a, b) / lengths);
+    const simd3 u = simd3_sub(faces.next.xyz, simd3_of(centre)),
+                v = simd3_sub(faces.previous.xyz, simd3_of(centre)), normal = simd3_cross(u, v);
+    return (face_block){(simd_int)faces.next.w,    (simd_int)faces.previous.w,       faces.live, normal,
+                        simd3_dot(normal, normal), simd3_dot(u, u) + simd3_dot(v, v)};
 }
 
-typedef struct face_shapes {
-    simd3 normal;
-    simd size, fullness; /* the first is the sum of two sides' squared lengths */
-} face_shapes;
-
-SIMD_INLINE face_shapes shapes_of(simd3 centre, simd3 next, simd3 previous)
+/* 0 where there is no length. */
+SIMD_INLINE simd inverse_root(simd squared)
 {
-    const simd3 u = simd3_sub(next, centre), v = simd3_sub(previous, centre), normal = simd3_cross(u, v);
-    const simd size = simd3_dot(u, u) + simd3_dot(v, v);
-    return (face_shapes){normal, size, simd_keep(size > 0, simd3_dot(normal, normal) / (size * size))};
+    return simd_keep(squared > 0, 1 / simd_sqrt(squared));
 }
 
 /* Turning a face over costs about as much as moving it by a third of its length. A hundredth of that changes
  * the mean error of scans by under 1%; refusing instead doubled the error of a folded sheet. */
-SIMD_INLINE simd turning_cost(const face_shapes *faces)
+SIMD_INLINE simd turning_cost(const face_block *faces)
 {
-    return 0.1f * simd3_dot(faces->normal, faces->normal) * faces->size;
+    return 0.1f * faces->squared * faces->size;
+}
+
+/* The faces around one point, or around both ends of an edge, and those whose edges may be steep. */
+typedef struct tested_fan {
+    face_block faces;
+    simd3 unit;
+    unsigned at_spokes, at_link;
+} tested_fan;
+
+enum { FAN_BLOCKS = MAX_FAN / SIMD_WIDTH };
+
+/* Counts the edges between one face and those of `others` that run `along` with it or `against` it. Gives
+ * whether any is acute. */
+SIMD_INLINE bool count_hinges(const tested_fan *own, int lane, const face_block *others, simd_int along,
+                              simd_int against, fold_counts *counts)
+{
+    const simd dot = simd3_dot(others->normal, (simd3){simd_of(own->unit.x[lane]), simd_of(own->unit.y[lane]),
+                                                       simd_of(own->unit.z[lane])}),
+               facing = simd_select(along, -dot, dot);
+    const simd_int acute = (along | against) & others->live &
+                           (facing * simd_abs(facing) < -ACUTE_COSINE * ACUTE_COSINE * others->squared);
+    if (!simd_bits(acute))
+        return false;
+    const simd cosine = simd_keep(acute, facing * inverse_root(others->squared));
+    const simd_int steep = cosine < STEEP_COSINE;
+    counts->steep += __builtin_popcount(simd_bits(steep));
+    counts->shut += __builtin_popcount(simd_bits(cosine < SHUT_COSINE));
+    counts->folded += __builtin_popcount(simd_bits(cosine < FOLDED_COSINE));
+    const simd costs = simd_min(turning_cost(others), simd_of(turning_cost(&own->faces)[lane]));
+    counts->steep_cost += STEEP_SHARE * simd_sum(simd_keep(steep, costs))[0];
+    return true;
+}
+
+/* The face's two edges at the centre. It then leaves the fan, so that no edge counts twice. Faces on the same
+ * three points have no edge between them. */
+SIMD_INLINE bool count_at_spokes(tested_fan *blocks, uint32_t count, tested_fan *own, int lane,
+                                 fold_counts *counts)
+{
+    const int32_t next = own->faces.next[lane], previous = own->faces.previous[lane];
+    bool is_acute = false;
+    for (const tested_fan *at = blocks; at < blocks + count; at++)
+        is_acute |= count_hinges(own, lane, &at->faces, (at->faces.next == next) ^ (at->faces.previous == previous),
+                                 (at->faces.previous == next) ^ (at->faces.next == previous), counts);
+    own->faces.live &= LANE_NUMBERS != lane;
+    return is_acute;
+}
+
+/* Either end's fan has the faces on the link edge, but a merged end has two fans. */
+SIMD_INLINE bool count_at_link(const patch *patch, edge edge, const tested_fan *own, int lane,
+                               fold_counts *counts)
+{
+    const uint32_t next = (uint32_t)own->faces.next[lane], previous = (uint32_t)own->faces.previous[lane];
+    const local_index from = next & ~NAME_FLAGS, to = previous & ~NAME_FLAGS;
+    const bool is_turned = fan_size(patch, to) + (patch->flags[to] & POINT_USED) <
+                           fan_size(patch, from) + (patch->flags[from] & POINT_USED);
+    const local_index centre = is_turned ? to : from;
+    const int32_t end = (int32_t)(is_turned ? next : previous), a = (int32_t)point_name(patch, edge.a),
+                  b = (int32_t)point_name(patch, edge.b);
+    bool is_acute = false;
+    for (local_index point = centre;; point = patch->partners[point]) {
+        const uint32_t size = fan_size(patch, point) <= MOST_SEARCHED ? fan_size(patch, point) : 0;
+        for (uint32_t first = 0; first < size; first += SIMD_WIDTH) {
+            const face_block faces = block_of(load_fan_lanes(patch, point, first), patch->points[point]);
+            const simd_int leaving = faces.next == end, third = faces.next ^ faces.previous ^ end,
+                           beyond = (leaving | (faces.previous == end)) & (third != a) & (third != b),
+                           along = beyond & (leaving ^ -(int32_t)is_turned);
+            is_acute |= count_hinges(own, lane, &faces, along, beyond, counts);
+        }
+        if (point != centre || !(patch->flags[centre] & POINT_USED))
+            return is_acute;
+    }
+}
+
+/* Counts the edges of the faces that are marked, and notes those that have an acute one. */
+static void count_folds(const patch *patch, edge edge, tested_fan *blocks, uint32_t count, fold_counts *counts,
+                        acute_faces *acute)
+{
+    for (tested_fan *at = blocks; at < blocks + count; at++) {
+        unsigned found = 0;
+        for (unsigned left = at->at_link; left; left &= left - 1)
+            found |= count_at_link(patch, edge, at, __builtin_ctz(left), counts) ? left & -left : 0;
+        for (unsigned left = at->at_spokes; left; left &= left - 1)
+            found |= count_at_spokes(blocks, count, at, __builtin_ctz(left), counts) ? left & -left : 0;
+        acute->blocks[at - blocks] = (uint8_t)found;
+        acute->any |= found;
+    }
+}
+
+SIMD_INLINE simd_int has_acute_link(const face_block *faces)
+{
+    return (faces->next & faces->previous & NAME_ACUTE) != 0;
+}
+
+static fold_counts count_folds_before(const patch *patch, edge edge)
+{
+    fold_counts counts = {0};
+    for (int end = 0; end < 1 + (edge.a != edge.b); end++) {
+        const local_index point = end ? edge.b : edge.a, other = end ? edge.a : edge.b;
+        const int32_t name = (int32_t)point_name(patch, other);
+        tested_fan blocks[FAN_BLOCKS], *at = blocks;
+        for (uint32_t first = 0; first < fan_size(patch, point); first += SIMD_WIDTH, at++) {
+            const fan_lanes lanes = load_fan_lanes(patch, point, first);
+            face_block *faces = &at->faces;
+            *faces = block_of(lanes, patch->points[point]);
+            at->unit = simd3_scale(faces->normal, inverse_root(faces->squared));
+            at->at_spokes = simd_bits(faces->live);
+            at->at_link = simd_bits(faces->live & ~holding(lanes, (uint32_t)name) & has_acute_link(faces));
+            if (end) { /* the first end has counted the edge itself, so here it gets names that match none */
+                const simd_int unique = ~(LANE_NUMBERS + (int32_t)first);
+                faces->next = (simd_int)simd_select(faces->next == name, (simd)unique, (simd)faces->next);
+                faces->previous = (simd_int)simd_select(faces->previous == name, (simd)unique, (simd)faces->previous);
+            }
+        }
+        count_folds(patch, edge, blocks, (uint32_t)(at - blocks), &counts, &(acute_faces){0});
+    }
+    return counts;
 }
 
 SIMD_INLINE simd_int loses_facing(float sign, simd before, simd after, simd size)
@@ -52,222 +177,102 @@ static bool has_locked_edge(const patch *patch, const spoke *faces, unsigned cho
     return false;
 }
 
-/* Clears `gentle` unless the faces come within 60 degrees of the mean normal. */
-SIMD_INLINE float cost_of_faces(const patch *patch, local_index point, local_index other, float4 place,
-                                bool *gentle)
+/* Moves eight faces of `point` to `place`, and gives what that costs. `axis` is their mean normal, of length
+ * 1 or 0. */
+SIMD_INLINE float move_faces(const patch *patch, local_index point, local_index other, uint32_t first,
+                             float4 place, simd3 axis, tested_fan *moved)
 {
-    const simd3 axis = simd3_of(patch->quadrics[point].normal + patch->quadrics[other].normal);
+    fan_lanes faces = load_fan_lanes(patch, point, first);
+    faces.live &= ~holding(faces, point_name(patch, other));
+    const face_block was = block_of(faces, patch->points[point]), is = moved->faces = block_of(faces, place);
+    const simd was_fullness = simd_keep(was.size > 0, was.squared / (was.size * was.size));
+    const simd_int had_area = is.live & (was_fullness > FLAT_FULLNESS);
+    const simd least_fullness = simd_clamp(was_fullness / 16, simd_of(FLAT_FULLNESS), simd_of(THIN_FULLNESS));
+    simd_int is_lost = had_area & (is.squared <= least_fullness * is.size * is.size);
     const float4 facing = patch->facing;
-    simd costs = {0};
-    for (uint32_t first = 0; first < fan_size(patch, point); first += SIMD_WIDTH) {
-        const fan_lanes faces = load_fan_lanes(patch, point, first);
-        const simd_int stays = faces.live & ~holding(faces, point_name(patch, other));
-        const face_shapes was = shapes_of(simd3_of(patch->points[point]), faces.next.xyz, faces.previous.xyz);
-        const face_shapes is = shapes_of(simd3_of(place), faces.next.xyz, faces.previous.xyz);
-        const simd_int had_area = stays & (was.fullness > FLAT_FULLNESS);
-        const simd_int thin = (is.fullness <= FLAT_FULLNESS) |
-                              (is.fullness < simd_min(simd_of(THIN_FULLNESS), was.fullness / 16));
-        const simd_int looks_away = loses_facing(facing[0], was.normal.x, is.normal.x, is.size) |
-                                    loses_facing(facing[1], was.normal.y, is.normal.y, is.size) |
-                                    loses_facing(facing[2], was.normal.z, is.normal.z, is.size);
-        const simd turn = cosines(was.normal, is.normal);
-        const simd with_axis = cosines(is.normal, axis);
-        const simd_int outside_cone = stays & (with_axis < 0.5f);
-        *gentle &= !simd_bits(outside_cone);
-        const unsigned turning_away =
-            simd_bits(had_area & outside_cone &
-                      ((turn < 0.95f) | (with_axis < simd_min(cosines(was.normal, axis), simd_of(0)))));
-        if (simd_bits((had_area & thin) | (stays & looks_away)) ||
-            has_locked_edge(patch, fan_of(patch, point) + first, turning_away,
-                            (patch->flags[point] | patch->flags[other]) & POINT_LOCKED))
-            return INFINITY;
-        costs += simd_keep(had_area & (turn < LEAST_TURN), turning_cost(&is));
+    if (facing[0] != 0 || facing[1] != 0 || facing[2] != 0)
+        is_lost |= is.live & (loses_facing(facing[0], was.normal.x, is.normal.x, is.size) |
+                              loses_facing(facing[1], was.normal.y, is.normal.y, is.size) |
+                              loses_facing(facing[2], was.normal.z, is.normal.z, is.size));
+    const simd3 unit = moved->unit = simd3_scale(is.normal, inverse_root(is.squared)),
+                old_unit = simd3_scale(was.normal, inverse_root(was.squared));
+    const simd turn = simd3_dot(old_unit, unit), with_axis = simd3_dot(unit, axis);
+    const simd_int outside_cone = is.live & (with_axis < 0.5f);
+    moved->at_spokes = simd_bits(outside_cone);
+    moved->at_link = simd_bits(is.live & (~had_area | (turn < SLIGHT_TURN) | has_acute_link(&is)));
+    const unsigned turning_away = simd_bits(
+        had_area & outside_cone & ((turn < 0.95f) | (with_axis < simd_min(simd3_dot(old_unit, axis), simd_of(0)))));
+    if (simd_bits(is_lost) || has_locked_edge(patch, fan_of(patch, point) + first, turning_away,
+                                              (patch->flags[point] | patch->flags[other]) & POINT_LOCKED))
+        return INFINITY;
+    return simd_sum(simd_keep(had_area & (turn < LEAST_TURN), turning_cost(&is)))[0];
+}
+
+folding SIMD_NAME(test_folding)(const patch *patch, edge edge, float4 place, fold_memo *memo)
+{
+    const simd3 sum = simd3_of(patch->quadrics[edge.a].normal + patch->quadrics[edge.b].normal),
+                axis = simd3_scale(sum, inverse_root(simd3_dot(sum, sum)));
+    tested_fan blocks[2 * FAN_BLOCKS];
+    uint32_t count = 0;
+    folding result = {0, .gentle = true};
+    for (int end = 0; end < 1 + (edge.a != edge.b); end++) {
+        const local_index point = end ? edge.b : edge.a, other = end ? edge.a : edge.b;
+        for (uint32_t first = 0; first < fan_size(patch, point); first += SIMD_WIDTH, count++) {
+            result.cost += move_faces(patch, point, other, first, place, axis, &blocks[count]);
+            result.gentle &= !blocks[count].at_spokes;
+        }
     }
-    return simd_sum(costs)[0];
-}
-
-/* Faces of a neighbour's fan. Searching a huge one for each collapse beside it would be quadratic. */
-enum { MOST_SEARCHED = 16 * MAX_FAN };
-
-/* Adds the listed hinges to the counts. */
-static void count_hinges(hinge_list *folds)
-{
-    memset(folds->hinges + folds->waiting, 0, SIMD_WIDTH * sizeof(hinge));
-    for (const hinge *at = folds->hinges; at < folds->hinges + folds->waiting; at += SIMD_WIDTH) {
-        const simd3 from = simd_gather(folds->points, 1, &at->from, 4).xyz,
-                    to = simd_gather(folds->points, 1, &at->to, 4).xyz;
-        const face_shapes first = shapes_of(from, to, simd_gather(folds->points, 1, &at->apex, 4).xyz);
-        const face_shapes second = shapes_of(from, simd_gather(folds->points, 1, &at->third, 4).xyz, to);
-        const simd cosine = cosines(first.normal, second.normal);
-        const simd_int steep = cosine < STEEP_COSINE;
-        if (!simd_bits(steep))
-            continue;
-        folds->counts.steep += __builtin_popcount(simd_bits(steep));
-        folds->counts.shut += __builtin_popcount(simd_bits(cosine < SHUT_COSINE));
-        folds->counts.folded += __builtin_popcount(simd_bits(cosine < FOLDED_COSINE));
-        folds->counts.steep_cost +=
-            STEEP_SHARE *
-            simd_sum(simd_keep(steep, simd_min(turning_cost(&first), turning_cost(&second))))[0];
+    if (!(result.cost < INFINITY))
+        return (folding){INFINITY, .gentle = result.gentle};
+    /* Faces within the cone cannot be acute to each other, nor steep to those beyond a link edge, unless that
+     * or the centre has a sharp end. Between unlike windings the cone says nothing. */
+    const bool is_smooth = result.gentle && !has_sharp_end(patch, edge),
+               is_misoriented = (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_MISORIENTED;
+    for (tested_fan *at = blocks; at < blocks + count; at++) {
+        at->at_link &= is_smooth ? simd_bits(at->faces.next | at->faces.previous) : ~0u;
+        at->at_spokes |= is_misoriented && !is_smooth ? simd_bits(at->faces.live) : 0;
     }
+    fold_counts after = {0};
+    count_folds(patch, edge, blocks, count, &after, &result.acute);
+    if (!after.steep)
+        return result;
+    if (!memo->has_before)
+        *memo = (fold_memo){count_folds_before(patch, edge), true};
+    if (after.shut > memo->before.shut || after.folded > memo->before.folded)
+        result.cost = INFINITY;
+    else if (after.steep > memo->before.steep)
+        result.cost += after.steep_cost;
+    return result;
 }
 
-enum { FIRST_ENDS = 0x5555, SECOND_ENDS = 0xaaaa, BOTH_ENDS = 0xffff };
-
-/* A bit for each end of eight spokes that is one of two points, in a face that has not both. */
-SIMD_INLINE unsigned find_ends(const spoke *spokes, uint32_t count, local_index point, local_index alias)
+static void mark_point(patch *patch, local_index point, uint32_t marks)
 {
-    const simd_int low = (simd_int)simd_load(spokes), high = (simd_int)simd_load(spokes + SIMD_WIDTH / 2);
-    const unsigned met = simd_bits((low == (int32_t)point) | (low == (int32_t)alias)) |
-                         simd_bits((high == (int32_t)point) | (high == (int32_t)alias)) << SIMD_WIDTH;
-    return met & ~(3 * (met & met >> 1 & FIRST_ENDS)) &
-           ((1u << 2 * (count < SIMD_WIDTH ? count : SIMD_WIDTH)) - 1);
+    point = current_point(patch, point);
+    const local_index partner = patch->flags[point] & POINT_USED ? patch->partners[point] : point;
+    patch->points[point] = patch->points[partner] = named(patch->points[point], point_name(patch, point) | marks);
 }
 
-/* Adds a hinge for each other face among `spokes` that has `point`, or `alias`, which has merged with it, at
- * one of `ends`. There is nearly always one, so the first is added without a branch. */
-SIMD_INLINE void search_spokes(const patch *patch, const spoke *spokes, uint32_t count, hinge hinge,
-                               local_index point, local_index alias, unsigned ends, hinge_list *found)
+void SIMD_NAME(mark_acute_points)(patch *patch, edge edge, const acute_faces *acute)
 {
-    for (uint32_t first = 0; first < count; first += SIMD_WIDTH) {
-        uint32_t waiting = found->waiting;
-        unsigned met = find_ends(spokes + first, count - first, point, alias) & ends;
-        do {
-            hinge.third = current_point(patch, (&spokes[first].next)[__builtin_ctz(met | !met) ^ 1]);
-            found->hinges[waiting] = hinge;
-            waiting += (met != 0) & (hinge.third != hinge.apex) & (hinge.third != hinge.to) &
-                       (hinge.third != hinge.from);
-        } while (met &= met - 1);
-        found->waiting = waiting;
-        if (waiting >= HINGE_BATCH) {
-            count_hinges(found);
-            found->waiting = 0;
-            found->suspects = NO_EDGES;
+    const uint8_t *block = acute->blocks;
+    for (int end = 0; end < 1 + (edge.a != edge.b); end++) {
+        const local_index point = end ? edge.b : edge.a;
+        mark_point(patch, point, NAME_FLAGS);
+        for (uint32_t first = 0; first < fan_size(patch, point); first += SIMD_WIDTH) {
+            for (unsigned left = *block++; left; left &= left - 1) {
+                const spoke face = fan_of(patch, point)[first + (uint32_t)__builtin_ctz(left)];
+                mark_point(patch, face.next, NAME_FLAGS);
+                mark_point(patch, face.previous, NAME_FLAGS);
+            }
         }
     }
 }
 
-/* Either end's fan has the faces on an edge, but a merged end has two fans. If the surface is regular there,
- * the other face runs the other way. */
-SIMD_INLINE void search_beyond_link(const patch *patch, hinge hinge, hinge_list *found)
+void SIMD_NAME(mark_ring_sharp)(patch *patch, edge edge)
 {
-    const point_flags from_flags = patch->flags[hinge.from], to_flags = patch->flags[hinge.to];
-    const uint32_t is_turned = -(uint32_t)((from_flags & POINT_USED) != 0), both = hinge.from ^ hinge.to;
-    const local_index centre = hinge.from ^ (both & is_turned), other = centre ^ both,
-                      is_merged = -(uint32_t)(((from_flags | to_flags) & POINT_USED) != 0),
-                      alias = other ^ ((other ^ patch->partners[other]) & is_merged);
-    const unsigned ends =
-        from_flags & to_flags & POINT_MISORIENTED ? BOTH_ENDS : SECOND_ENDS ^ (BOTH_ENDS & is_turned);
-    for (local_index point = centre;; point = patch->partners[point]) {
-        if (fan_size(patch, point) <= MOST_SEARCHED)
-            search_spokes(patch, fan_of(patch, point), fan_size(patch, point), hinge, other, alias, ends,
-                          found);
-        if (point != centre || !(from_flags & to_flags & POINT_USED))
-            return;
+    for (int end = 0; end < 2; end++) {
+        const local_index point = end ? edge.b : edge.a;
+        for (const spoke *face = fan_of(patch, point); face < fan_of(patch, point + 1); face++)
+            mark_point(patch, face->next, NAME_SHARP);
     }
-}
-
-/* Lists the faces that have three current points, by those points. */
-SIMD_INLINE uint32_t list_faces(const patch *patch, local_index point, spoke *faces)
-{
-    const local_index self = current_point(patch, point);
-    uint32_t count = 0;
-    for (const spoke *at = fan_of(patch, point); at < fan_of(patch, point + 1); at++) {
-        const spoke face = faces[count] =
-            (spoke){current_point(patch, at->next), current_point(patch, at->previous)};
-        count += (face.next != face.previous) & (face.next != self) & (face.previous != self);
-    }
-    return count;
-}
-
-/* The edges of the faces around `centre`, but for the link edges at `other`, which are that point's spokes.
- * Only the lower of the two counts their common edge. */
-static void count_around(const patch *patch, local_index centre, const spoke *faces, uint32_t count,
-                         local_index other, suspects suspects, hinge_list *found)
-{
-    const struct patch own = {.points = patch->points, /* which writes to `found` cannot change */
-                              .flags = patch->flags,
-                              .partners = patch->partners,
-                              .fan_start = patch->fan_start,
-                              .spokes = patch->spokes};
-    for (const spoke *face = faces; suspects == ALL_EDGES && face < faces + count; face++)
-        if (face->next != other || centre < other)
-            search_spokes(&own, faces, count, (hinge){centre, face->next, face->previous, 0}, face->next,
-                          face->next, own.flags[face->next] & POINT_MISORIENTED ? BOTH_ENDS : SECOND_ENDS,
-                          found);
-    for (const spoke *face = faces; face < faces + count; face++)
-        if (!spoke_holds(*face, other) &&
-            (suspects != SHARP_LINK_EDGES ||
-             (point_name(&own, face->next) | point_name(&own, face->previous)) & NAME_SHARP))
-            search_beyond_link(&own, (hinge){face->next, face->previous, centre, 0}, found);
-}
-
-static void count_folds(const patch *patch, edge edge, bool merged, suspects suspects, hinge_list *found)
-{
-    found->points = patch->points;
-    found->counts = (fold_counts){0};
-    found->suspects = suspects;
-    found->waiting = 0;
-    spoke faces[2 * MAX_FAN + SIMD_WIDTH];
-    const uint32_t at_a = list_faces(patch, edge.a, faces),
-                   at_b = edge.b != edge.a ? list_faces(patch, edge.b, faces + at_a) : 0;
-    count_around(patch, edge.a, faces, merged ? at_a + at_b : at_a, merged ? NO_INDEX : edge.b, suspects,
-                 found);
-    if (!merged)
-        count_around(patch, edge.b, faces + at_a, at_b, edge.a, suspects, found);
-    count_hinges(found);
-}
-
-folding SIMD_NAME(test_folding)(patch *patch, edge edge, float4 place, fold_memo *memo)
-{
-    bool gentle = true;
-    const bool was_sharp = has_sharp_end(patch, edge);
-    const float cost = cost_of_faces(patch, edge.a, edge.b, place, &gentle) +
-                       (edge.b != edge.a ? cost_of_faces(patch, edge.b, edge.a, place, &gentle) : 0);
-    if (!(cost < INFINITY))
-        return (folding){INFINITY, gentle};
-    const bool is_misoriented = (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_MISORIENTED;
-    const suspects suspects = gentle && !was_sharp        ? SHARP_LINK_EDGES
-                              : gentle && !is_misoriented ? LINK_EDGES
-                                                          : ALL_EDGES;
-    const float4 old_a = patch->points[edge.a], old_b = patch->points[edge.b];
-    patch->points[edge.a] = patch->points[edge.b] = named(place, point_name(patch, edge.a));
-    if (memo->after.suspects >= suspects) {
-        memo->after.counts = (fold_counts){0};
-        count_hinges(&memo->after);
-    } else {
-        count_folds(patch, edge, true, suspects, &memo->after);
-    }
-    patch->points[edge.a] = old_a;
-    patch->points[edge.b] = old_b;
-    const fold_counts after = memo->after.counts, *before = &memo->before;
-    if (!after.steep)
-        return (folding){cost, gentle};
-    if (!memo->has_before) {
-        hinge_list listed;
-        count_folds(patch, edge, false, ALL_EDGES, &listed);
-        memo->before = listed.counts;
-        memo->has_before = true;
-    }
-    if (after.shut > before->shut || after.folded > before->folded)
-        return (folding){INFINITY, gentle};
-    return (folding){after.steep > before->steep ? cost + after.steep_cost : cost, gentle};
-}
-
-bool SIMD_NAME(may_have_crease)(const patch *patch, local_index point)
-{
-    if (fan_size(patch, point) > SIMD_WIDTH)
-        return true;
-    const fan_lanes faces = load_fan_lanes(patch, point, 0);
-    const simd3 normal = shapes_of(simd3_of(patch->points[point]), faces.next.xyz, faces.previous.xyz).normal;
-    const simd squared = simd3_dot(normal, normal);
-    const simd3 unit = simd3_keep(faces.live & (squared > 0), simd3_scale(normal, 1 / simd_sqrt(squared)));
-    simd least = simd_of(0);
-#pragma GCC unroll 4
-    for (int turn = 1; turn <= SIMD_WIDTH / 2; turn++) {
-        const simd_int other = LANE_NUMBERS + turn;
-        least =
-            simd_min(least, simd3_dot(unit, (simd3){simd_permute(unit.x, other), simd_permute(unit.y, other),
-                                                    simd_permute(unit.z, other)}));
-    }
-    return simd_bits(least < patch->crease_cosine + 0.001f);
 }

@@ -1,15 +1,20 @@
 #include "qem/patch.h"
 #include "mesh/adjacency.h"
 
-static void find_spoke_corners(patch *patch)
+/* Faces in a row share points, so each cursor waits for the one before. Finding a run's places before using
+ * them keeps the stores out of that chain. */
+enum { RUN_FACES = 128 };
+
+static uint32_t place_corners(const patch *patch, uint32_t first, uint32_t *restrict cursor,
+                              uint32_t places[3 * RUN_FACES])
 {
-    uint32_t *restrict cursor = patch->partners, *restrict spoke_corners = patch->spoke_corners;
-    memcpy(cursor, patch->fan_start, patch->point_count * sizeof *cursor);
-    const local_index *corner = patch->corners;
-    for (uint32_t face = 0, count = patch->face_count; face < count; face++)
-        for (uint32_t turn = 0, source = patch->face_sources[face]; turn < 3; turn++)
-            spoke_corners[cursor[*corner++]++] = 4 * source + turn;
-    memset(patch->face_sources + patch->face_count, 0, SIMD_WIDTH * sizeof(local_index));
+    const uint32_t count = patch->listed_faces - first < RUN_FACES ? patch->listed_faces - first : RUN_FACES;
+    const local_index *restrict corners = patch->corners + 3 * (size_t)first;
+    for (size_t i = 0; i < 3 * (size_t)count; i += 3) {
+        const local_index a = corners[i], b = corners[i + 1], c = corners[i + 2];
+        places[i] = cursor[a]++, places[i + 1] = cursor[b]++, places[i + 2] = cursor[c]++;
+    }
+    return count;
 }
 
 /* Expects each point's face count two places up in fan_start. */
@@ -22,18 +27,24 @@ void patch_build_fans(patch *patch)
     spoke *restrict spokes = patch->spokes;
     for (uint32_t point = 0, sum = 0, count = patch->point_count; point < count; point++)
         cursor[point + 1] = sum += cursor[point + 1];
-    local_index *end = patch->corners + 3 * (size_t)patch->face_count;
-    for (const local_index *face = patch->corners; face < end; face += 3) {
-        const local_index a = face[0], b = face[1], c = face[2];
-        spokes[cursor[a]++] = (spoke){b, c};
-        spokes[cursor[b]++] = (spoke){c, a};
-        spokes[cursor[c]++] = (spoke){a, b};
+    for (uint32_t first = 0, places[3 * RUN_FACES]; first < patch->face_count; first += RUN_FACES) {
+        const size_t count = place_corners(patch, first, cursor, places);
+        const local_index *corners = patch->corners + 3 * (size_t)first;
+        for (size_t i = 0; i < 3 * count; i += 3) {
+            const local_index a = corners[i], b = corners[i + 1], c = corners[i + 2];
+            spokes[places[i]] = (spoke){b, c};
+            spokes[places[i + 1]] = (spoke){c, a};
+            spokes[places[i + 2]] = (spoke){a, b};
+        }
+        for (size_t face = 0; patch->face_sources && face < count; face++)
+            for (uint32_t turn = 0, source = patch->face_sources[first + face]; turn < 3; turn++)
+                patch->spoke_corners[places[3 * face + turn]] = 4 * source + turn;
     }
     /* Vector loops run past both ends, and must find real points there. */
     memset(spokes + 3 * (size_t)patch->face_count, 0, SIMD_WIDTH * sizeof *spokes);
-    memset(end, 0, 3 * sizeof *end * SIMD_WIDTH);
+    memset(patch->corners + 3 * (size_t)patch->face_count, 0, sizeof(local_index[3 * SIMD_WIDTH]));
     if (patch->face_sources)
-        find_spoke_corners(patch);
+        memset(patch->face_sources + patch->face_count, 0, SIMD_WIDTH * sizeof(local_index));
 }
 
 uint32_t *patch_spoke_faces(const patch *patch, arena *arena)
@@ -42,10 +53,10 @@ uint32_t *patch_spoke_faces(const patch *patch, arena *arena)
     uint32_t *cursor = arena_copy(arena, patch->fan_start, patch->point_count, sizeof *cursor);
     if (arena_failed(arena))
         return NULL;
-    const local_index *corner = patch->corners;
-    for (uint32_t face = 0; face < patch->listed_faces; face++)
-        for (int turn = 0; turn < 3; turn++)
-            faces[cursor[*corner++]++] = face;
+    for (uint32_t first = 0, places[3 * RUN_FACES]; first < patch->listed_faces; first += RUN_FACES)
+        for (uint32_t face = 0, count = place_corners(patch, first, cursor, places); face < count; face++)
+            for (size_t turn = 0; turn < 3; turn++)
+                faces[places[3 * (size_t)face + turn]] = first + face;
     return faces;
 }
 

@@ -20,14 +20,17 @@ enum {
     POINT_DISPLACED = 128, /* has an error radius */
     POINT_PENALISED = 256, /* an edge or a component at it may cost more than its quadrics say */
     POINT_JUNCTION = 512,  /* of labelled regions; see regions.h */
-    POINT_CORNER = 1024    /* where their junctions meet or end */
+    POINT_CORNER = 1024,   /* where their junctions meet or end */
+    POINT_PINCHED = 2048   /* open, with other than one open edge each way */
 };
 
 typedef uint16_t point_flags;
 
-/* The fourth word of a point is its name: the index of the point it now is, and this bit where the surface
- * bends sharply. */
+/* The fourth word of a point is its name: the index of the point it now is, with one bit where the surface
+ * bends sharply, and another where it may have an acute edge (see folds.h). */
 #define NAME_SHARP 0x80000000u
+#define NAME_ACUTE 0x40000000
+#define NAME_FLAGS (NAME_SHARP | NAME_ACUTE)
 
 /* A fan's faces fit a 64-bit mask. Points with more wait until collapses around them have removed some. */
 enum { MAX_FAN = 64 };
@@ -77,6 +80,9 @@ typedef struct patch {
     uint32_t *fan_start;
     spoke *spokes;
     quadric *quadrics;
+    /* For each open point, once features are held: the ends of an open edge that leaves it and of one that
+     * arrives, or else the point itself. */
+    spoke *boundary_spokes;
     /* These two are NULL unless there are attributes, or indexed spokes were asked for. */
     local_index *face_sources;    /* for each listed face, its index in the mesh */
     uint32_t *spoke_corners;      /* for each spoke, four times that index plus the corner */
@@ -149,7 +155,7 @@ static inline float4 named(float4 position, uint32_t name)
 
 static inline local_index current_point(const patch *patch, local_index point)
 {
-    return point_name(patch, point) & ~NAME_SHARP;
+    return point_name(patch, point) & ~NAME_FLAGS;
 }
 
 static inline uint32_t fan_size(const patch *patch, local_index point)

@@ -131,12 +131,15 @@ static bool try_move(patch *patch, local_index point, float4 place)
         const fan_lanes faces = load_fan_lanes(patch, point, first);
         suspect |= faces.live & suspect_faces(faces, cone);
     }
-    fold_memo memo;
-    if ((simd_bits(suspect) || point_name(patch, point) & NAME_SHARP) &&
-        SIMD_NAME(test_folding)(patch, (edge){point, point}, place, emptied(&memo)).cost > 0)
+    const edge edge = {point, point};
+    const folding folding = simd_bits(suspect) || has_sharp_end(patch, edge)
+                                ? SIMD_NAME(test_folding)(patch, edge, place, &(fold_memo){0})
+                                : (struct folding){0};
+    if (folding.cost > 0 ||
+        (patch->checks && !checks_accept(patch, &(proposed_step){STEP_MOVE, edge, .place = place})))
         return false;
-    if (patch->checks && !checks_accept(patch, &(proposed_step){STEP_MOVE, {point, point}, .place = place}))
-        return false;
+    if (folding.acute.any)
+        SIMD_NAME(mark_acute_points)(patch, edge, &folding.acute);
     patch->points[point] = named(place, point_name(patch, point));
     patch->flags[point] |= POINT_MOVED;
     return true;
