@@ -6,6 +6,7 @@
 #include "qem/collapse.h"
 #include "qem/displacement.h"
 #include "qem/float3.h"
+#include "qem/vicinity.h"
 
 /* A thin component can be stuck well above a tetrahedron, since it may not fold. A tangled one can be larger
  * still, and may go once nothing else can. Both sizes are chosen. */
@@ -96,10 +97,37 @@ static void find_component(pruner *pruner, edge edge, cost_level rank)
         pruner->owners[pruner->faces[--pruner->face_count]] = TOO_LARGE;
 }
 
+/* About the component's first corner, with the radius in the fourth word. */
+static float4 ball_around(const pruner *pruner, const small_component *component)
+{
+    const float4 *points = pruner->patch->points;
+    float4 ball = float3_of(points[*corners_of(pruner, pruner->faces[component->first])]);
+    float squared = 0;
+    for (uint32_t i = 0; i < 3 * component->count; i++) {
+        const local_index point = corners_of(pruner, pruner->faces[component->first + i / 3])[i % 3];
+        squared = fmaxf(squared, float4_square(float3_between(ball, points[point])));
+    }
+    ball[3] = sqrtf(squared);
+    return ball;
+}
+
+/* Most passes find only a few components. A guard searches from other points too. */
+static uint32_t keep_what_is_near(const pruner *pruner, local_index *corners, uint32_t count)
+{
+    if (!count || pruner->walk->guard || pruner->count > 2 * MOST_BALLS)
+        return count;
+    float4 balls[MOST_BALLS];
+    uint32_t ball_count = 0;
+    for (const small_component *at = pruner->components; at < pruner->components + pruner->count; at++)
+        if (!at->is_waiting)
+            balls[ball_count++] = ball_around(pruner, at);
+    return SIMD_PICK(keep_faces_near)(pruner->patch, corners, count, balls, ball_count);
+}
+
 static bool index_the_rest(pruner *pruner, arena *arena)
 {
     const patch *patch = pruner->patch;
-    local_index *corners = ARENA_NEW(arena, local_index, 3 * (size_t)patch->face_count);
+    local_index *corners = ARENA_NEW(arena, local_index, 3 * ((size_t)patch->face_count + SIMD_WIDTH));
     pruner->rest_faces = ARENA_NEW(arena, uint32_t, patch->face_count);
     if (!patch_as_mesh(patch, &pruner->rest, arena))
         return false;
@@ -111,7 +139,7 @@ static bool index_the_rest(pruner *pruner, arena *arena)
         count += !owner || owner == TOO_LARGE || pruner->components[owner - 1].is_waiting;
     }
     pruner->rest.corners = corners;
-    pruner->rest.face_count = count;
+    pruner->rest.face_count = keep_what_is_near(pruner, corners, count);
     return count && nearest_build(&pruner->nearest, &pruner->rest, arena);
 }
 
@@ -153,13 +181,7 @@ static local_index point_of(const pruner *pruner, const small_component *compone
  * they touch in the scene, so there a component costs no more than shrinking it to a point. */
 static float reach_of(const pruner *pruner, const small_component *component)
 {
-    const float4 *points = pruner->patch->points, start = points[point_of(pruner, component)];
-    float squared = pruner->patch->labels ? 0 : INFINITY;
-    for (uint32_t i = 0; pruner->patch->labels && i < 3 * component->count; i++) {
-        const local_index point = corners_of(pruner, pruner->faces[component->first + i / 3])[i % 3];
-        squared = fmaxf(squared, float4_square(float3_between(start, points[point])));
-    }
-    return sqrtf(squared) / 2;
+    return pruner->patch->labels ? ball_around(pruner, component)[3] / 2 : INFINITY;
 }
 
 /* For two of its faces, which is what a collapse removes. */
