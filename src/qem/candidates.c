@@ -24,8 +24,28 @@ void list_all_edges(const patch *patch, candidates *candidates)
     candidates->count = (uint32_t)(to - candidates->edges);
 }
 
-void match_edges(const patch *patch, candidates *candidates, uint8_t *taken)
+static uint8_t exponent_of(float value)
 {
+    return (uint8_t)((attribute_word){.real = value}.label >> 23);
+}
+
+/* To within a factor of two. Finer steps gain under 0.5% of the error on seven scans. */
+static void sort_by_sag(const flattest_edges *flattest, uint32_t count, edge *sorted)
+{
+    uint32_t starts[UINT8_MAX + 2] = {0};
+    for (uint32_t i = 0; i < count; i++)
+        starts[exponent_of(flattest->sags[i]) + 1]++;
+    for (int i = 0; i < UINT8_MAX; i++)
+        starts[i + 1] += starts[i];
+    for (uint32_t i = 0; i < count; i++)
+        sorted[starts[exponent_of(flattest->sags[i])]++] = flattest->edges[i];
+}
+
+/* The flattest go first, or a sliver's short edge would often lose an end to a long one. On seven scans that
+ * takes 2.5% off the error, and spares many tests for folds. */
+void match_edges(const patch *patch, const flattest_edges *flattest, candidates *candidates, uint8_t *taken)
+{
+    sort_by_sag(flattest, patch->face_count, candidates->edges);
     for (local_index point = 0, count = patch->point_count; point < count; point++)
         taken[point] = patch->flags[point] & POINT_LOCKED;
     edge *to = candidates->edges;

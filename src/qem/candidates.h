@@ -5,8 +5,8 @@
 /* Every edge that has an unlocked end. Any beyond the capacity wait for a later pass. */
 void list_all_edges(const patch *patch, candidates *candidates);
 
-/* Thins the faces' flattest edges, which `candidates` holds, to unlocked ones that share no point. */
-void match_edges(const patch *patch, candidates *candidates, uint8_t *taken);
+/* Thins the faces' flattest edges to unlocked ones that share no point. */
+void match_edges(const patch *patch, const flattest_edges *flattest, candidates *candidates, uint8_t *taken);
 
 /* Edges at seams take several times as long to cost, and would slow every eight that held one. */
 void put_seams_last(const patch *patch, candidates *candidates);

@@ -167,10 +167,9 @@ SIMD_INLINE void measure(patch *patch, const attempt *attempt, placement *placem
     const bool sharp = has_sharp_end(patch, edge);
     placement->is_measured = true;
     const folding folding = (suspect || sharp || attempt->junction) && !walk->forced
-                                ? SIMD_NAME(test_folding)(patch, edge, placement->place, attempt->folds)
+                                ? SIMD_NAME(test_folding)(patch, edge, placement->place, attempt->folds, &placement->acute)
                                 : (struct folding){0, .gentle = true};
     placement->bends = !folding.gentle;
-    placement->acute = folding.acute;
     placement->cost += folding.cost > walk->most_folding ? INFINITY : folding.cost;
     /* A run to an error limit alone needs no order among such steps, and its guard measures them anyway. */
     if ((sharp || (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN) &&
@@ -368,24 +367,59 @@ SIMD_INLINE void try_candidate(patch *patch, const candidates *candidates, uint3
     counts->refused += !(listed && by_topology);
 }
 
+SIMD_INLINE bool is_unused(const patch *patch, edge edge)
+{
+    return !((patch->flags[edge.a] | patch->flags[edge.b]) & POINT_USED);
+}
+
+enum { LOOKAHEAD = 48 };
+
+/* Lists the next places in the walk whose edges are still unused, and fetches what their tests will read.
+ * Most edges have lost an end by their turn, and a branch on that would often be mispredicted. */
+SIMD_INLINE uint32_t look_ahead(const patch *patch, const candidates *candidates, const walk *walk, uint32_t first,
+                                uint32_t unused[LOOKAHEAD])
+{
+    uint32_t count = 0;
+    for (uint32_t i = first, end = walk->count - first < LOOKAHEAD ? walk->count : first + LOOKAHEAD; i < end; i++) {
+        unused[count] = i;
+        count += is_unused(patch, candidates->edges[walk->order[i]]);
+    }
+    for (const uint32_t *i = unused; i < unused + count; i++) {
+        const uint32_t chosen = walk->order[*i];
+        const edge edge = candidates->edges[chosen];
+        __builtin_prefetch(&candidates->places[chosen]), __builtin_prefetch(&candidates->levels[chosen]);
+        __builtin_prefetch(&patch->quadrics[edge.a]), __builtin_prefetch(&patch->quadrics[edge.b]);
+        __builtin_prefetch(fan_of(patch, edge.a)), __builtin_prefetch(fan_of(patch, edge.a) + SIMD_WIDTH - 1);
+        __builtin_prefetch(fan_of(patch, edge.b)), __builtin_prefetch(fan_of(patch, edge.b) + SIMD_WIDTH - 1);
+    }
+    return count;
+}
+
+SIMD_INLINE bool goes_on(const patch *patch, const walk *walk, const walk_counts *counts, uint32_t place)
+{
+    return place - counts->refused - counts->deferred < walk->quota &&
+           placed_faces(patch) > walk->options->target_faces && counts->blocked < walk->most_blocked;
+}
+
 walk_counts SIMD_NAME(collapse_edges)(patch *patch, const candidates *candidates, const walk *walk)
 {
     walk_counts counts = {0};
     const arena_mark mark = arena_save(walk->scratch);
     const uint32_t *spoke_faces = NULL; /* until a junction needs them */
-    const uint64_t target = walk->options->target_faces;
-    for (uint32_t i = 0; i < walk->count && i - counts.refused - counts.deferred < walk->quota &&
-                         placed_faces(patch) > target && counts.blocked < walk->most_blocked;
-         i++) {
-        const uint32_t chosen = walk->order[i];
-        const edge edge = candidates->edges[chosen];
-        if ((patch->flags[edge.a] | patch->flags[edge.b]) & POINT_USED)
-            continue;
-        if (walk->most_squared > 0 &&
-            estimate_exceeds(patch, edge, candidates->places[chosen], walk->most_squared))
-            counts.refused++, counts.too_far++;
-        else
-            try_candidate(patch, candidates, chosen, walk, &counts, &spoke_faces);
+    for (uint32_t first = 0; first < walk->count && goes_on(patch, walk, &counts, first); first += LOOKAHEAD) {
+        uint32_t unused[LOOKAHEAD];
+        const uint32_t count = look_ahead(patch, candidates, walk, first, unused);
+        for (const uint32_t *i = unused; i < unused + count && goes_on(patch, walk, &counts, *i); i++) {
+            const uint32_t chosen = walk->order[*i];
+            const edge edge = candidates->edges[chosen];
+            if (!is_unused(patch, edge))
+                continue;
+            if (walk->most_squared > 0 &&
+                estimate_exceeds(patch, edge, candidates->places[chosen], walk->most_squared))
+                counts.refused++, counts.too_far++;
+            else
+                try_candidate(patch, candidates, chosen, walk, &counts, &spoke_faces);
+        }
     }
     arena_restore(walk->scratch, mark);
     return counts;

@@ -27,7 +27,6 @@ typedef struct acute_faces {
 typedef struct folding {
     float cost;
     bool gentle; /* all the faces come within 60 degrees of their mean normal */
-    acute_faces acute;
 } folding;
 
 typedef struct fold_counts {
@@ -44,8 +43,8 @@ typedef struct fold_memo {
 /* The full test of moving both ends of `edge` to `place`, face by face. The cost is INFINITY if a face would
  * lose its area or its facing, or more edges would be shut or folded. Turning a face over or making an edge
  * steep has a finite cost, since a crumpled spot can be undone in no other way. With equal ends it tests
- * moving one point. */
-SIMD_DECLARE(folding, test_folding, (const patch *patch, edge edge, float4 place, fold_memo *memo));
+ * moving one point. `acute` starts as all zeroes. */
+SIMD_DECLARE(folding, test_folding, (const patch *patch, edge edge, float4 place, fold_memo *memo, acute_faces *acute));
 
 /* Later steps of a pass look for folds only at the points that are marked, so a step that passed its test
  * marks them before it is made: the corners of its acute faces, and all its ring unless it is gentle. */

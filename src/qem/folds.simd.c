@@ -208,7 +208,7 @@ SIMD_INLINE float move_faces(const patch *patch, local_index point, local_index 
     return simd_sum(simd_keep(had_area & (turn < LEAST_TURN), turning_cost(&is)))[0];
 }
 
-folding SIMD_NAME(test_folding)(const patch *patch, edge edge, float4 place, fold_memo *memo)
+folding SIMD_NAME(test_folding)(const patch *patch, edge edge, float4 place, fold_memo *memo, acute_faces *acute)
 {
     const simd3 sum = simd3_of(patch->quadrics[edge.a].normal + patch->quadrics[edge.b].normal),
                 axis = simd3_scale(sum, inverse_root(simd3_dot(sum, sum)));
@@ -233,7 +233,7 @@ folding SIMD_NAME(test_folding)(const patch *patch, edge edge, float4 place, fol
         at->at_spokes |= is_misoriented && !is_smooth ? simd_bits(at->faces.live) : 0;
     }
     fold_counts after = {0};
-    count_folds(patch, edge, blocks, count, &after, &result.acute);
+    count_folds(patch, edge, blocks, count, &after, acute);
     if (!after.steep)
         return result;
     if (!memo->has_before)

@@ -49,7 +49,7 @@ bool kernel_store_patch(kernel *kernel)
     return patch_store(&kernel->patch, kernel->cluster, kernel->scratch);
 }
 
-void kernel_sum_quadrics(kernel *kernel, edge *flattest)
+void kernel_sum_quadrics(kernel *kernel, const flattest_edges *flattest)
 {
     patch_build_fans(&kernel->patch);
     SIMD_PICK(sum_face_quadrics)(&kernel->patch, flattest);
@@ -65,9 +65,11 @@ void kernel_cost_candidates(kernel *kernel, int texture_halvings, bool retry)
     const bool matching = kernel->options->pass_kind == QEM_MATCHING;
     if (patch->attributes)
         patch->attributes->texture_share = ldexpf(1, -texture_halvings);
-    kernel_sum_quadrics(kernel, matching ? candidates->edges : NULL);
+    /* These borrow arrays that are filled later. */
+    const flattest_edges flattest = {(edge *)candidates->places, (float *)candidates->levels};
+    kernel_sum_quadrics(kernel, matching ? &flattest : NULL);
     if (matching)
-        match_edges(patch, candidates, (uint8_t *)kernel->order);
+        match_edges(patch, &flattest, candidates, (uint8_t *)kernel->order);
     else
         list_all_edges(patch, candidates);
     if (patch->attributes)

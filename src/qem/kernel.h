@@ -38,7 +38,7 @@ bool kernel_store_patch(kernel *kernel);
 bool kernel_reload_patch(kernel *kernel);
 
 /* `flattest` is as for sum_face_quadrics. */
-void kernel_sum_quadrics(kernel *kernel, edge *flattest);
+void kernel_sum_quadrics(kernel *kernel, const flattest_edges *flattest);
 /* Lists and costs the edges that the kind of pass looks at. `retry` is as for apply_penalties. */
 void kernel_cost_candidates(kernel *kernel, int texture_halvings, bool retry);
 

@@ -241,6 +241,12 @@ SIMD_DECLARE(float4, common_facing, (const patch *patch));
 /* Ends a pass: drops the merged points and their faces. The fans are stale until rebuilt. */
 void patch_compact(patch *patch);
 
-/* Sums the faces' planes, and marks the sharp points. Also lists each face's flattest edge,
- * unless `flattest` is NULL; it has room for SIMD_WIDTH more. */
-SIMD_DECLARE(void, sum_face_quadrics, (patch * patch, edge *flattest));
+/* For each face, its flattest edge and the squared height of the arc over that. Both have room for SIMD_WIDTH
+ * more. */
+typedef struct flattest_edges {
+    edge *edges;
+    float *sags;
+} flattest_edges;
+
+/* Sums the faces' planes, and marks the sharp points. `flattest` may be NULL. */
+SIMD_DECLARE(void, sum_face_quadrics, (patch * patch, const flattest_edges *flattest));

@@ -19,8 +19,9 @@ SIMD_INLINE simd3 mean_normals(const patch *patch, const local_index *corners)
     return simd_gather(&patch->quadrics->unit_normal, QUADRIC_VECTORS, corners, 3).xyz;
 }
 
-SIMD_INLINE void list_flattest_edges(const patch *patch, const local_index *corners, edge *flattest)
+SIMD_INLINE void list_flattest_edges(const patch *patch, size_t first, const flattest_edges *flattest)
 {
+    const local_index *corners = patch->corners + 3 * first;
     const float4 *points = patch->points;
     const simd4 a = simd_gather(points, 1, corners, 3), b = simd_gather(points, 1, corners + 1, 3),
                 c = simd_gather(points, 1, corners + 2, 3);
@@ -32,8 +33,9 @@ SIMD_INLINE void list_flattest_edges(const patch *patch, const local_index *corn
     /* The names' top bit is NAME_SHARP. */
     const simd from = simd_abs(simd_select(take_ca, c.w, simd_select(take_bc, b.w, a.w)));
     const simd to = simd_abs(simd_select(take_ca, a.w, simd_select(take_bc, c.w, b.w)));
-    simd_store(flattest, SIMD_SHUFFLE(from, to, 0, 8, 1, 9, 2, 10, 3, 11));
-    simd_store(flattest + 4, SIMD_SHUFFLE(from, to, 4, 12, 5, 13, 6, 14, 7, 15));
+    simd_store(flattest->sags + first, simd_min(simd_min(sag_ab, sag_bc), sag_ca));
+    simd_store(flattest->edges + first, SIMD_SHUFFLE(from, to, 0, 8, 1, 9, 2, 10, 3, 11));
+    simd_store(flattest->edges + first + 4, SIMD_SHUFFLE(from, to, 4, 12, 5, 13, 6, 14, 7, 15));
 }
 
 /* A point is sharp when its normals sum to well under their total length. A sliver that stands on end has no
@@ -184,7 +186,7 @@ SIMD_INLINE void sum_faces(patch *patch, const patch_attributes *attributes)
     }
 }
 
-void SIMD_NAME(sum_face_quadrics)(patch *patch, edge *flattest)
+void SIMD_NAME(sum_face_quadrics)(patch *patch, const flattest_edges *flattest)
 {
     const patch_attributes *attributes = patch->attributes;
     if (attributes) {
@@ -198,5 +200,5 @@ void SIMD_NAME(sum_face_quadrics)(patch *patch, edge *flattest)
     }
     mark_sharp_points(patch);
     for (size_t first = 0; flattest && first < patch->face_count; first += SIMD_WIDTH)
-        list_flattest_edges(patch, patch->corners + 3 * first, flattest + first);
+        list_flattest_edges(patch, first, flattest);
 }

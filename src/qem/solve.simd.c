@@ -132,14 +132,14 @@ static bool try_move(patch *patch, local_index point, float4 place)
         suspect |= faces.live & suspect_faces(faces, cone);
     }
     const edge edge = {point, point};
-    const folding folding = simd_bits(suspect) || has_sharp_end(patch, edge)
-                                ? SIMD_NAME(test_folding)(patch, edge, place, &(fold_memo){0})
-                                : (struct folding){0};
-    if (folding.cost > 0 ||
-        (patch->checks && !checks_accept(patch, &(proposed_step){STEP_MOVE, edge, .place = place})))
+    acute_faces acute = {0};
+    if ((simd_bits(suspect) || has_sharp_end(patch, edge)) &&
+        SIMD_NAME(test_folding)(patch, edge, place, &(fold_memo){0}, &acute).cost > 0)
         return false;
-    if (folding.acute.any)
-        SIMD_NAME(mark_acute_points)(patch, edge, &folding.acute);
+    if (patch->checks && !checks_accept(patch, &(proposed_step){STEP_MOVE, edge, .place = place}))
+        return false;
+    if (acute.any)
+        SIMD_NAME(mark_acute_points)(patch, edge, &acute);
     patch->points[point] = named(place, point_name(patch, point));
     patch->flags[point] |= POINT_MOVED;
     return true;
