@@ -26,8 +26,9 @@ typedef struct dense_level {
 static void reduce_and_fit(mesh *mesh, const dense_level *dense, const qem_options *kernel, uint64_t target,
                            double accurate_level, arena *scratch)
 {
-    /* Under an error limit one measured step is best: with no borders to move, more would only add up. */
-    if (kernel->error_limit == 0)
+    /* Under an error limit one measured step is best: with no borders to move, more would only add up. A
+     * fast pass that could remove little would cost as much as any other. */
+    if (kernel->error_limit == 0 && (double)mesh_placed_faces(mesh) > 1.1 * accurate_level * (double)target)
         simplify_to(mesh, kernel, QEM_FAST, accurate_level * (double)target, scratch);
     simplify_to(mesh, kernel, QEM_ACCURATE, (double)target, scratch);
     const qem_options fitting = kernel_at(*kernel, QEM_ACCURATE, target);

@@ -9,6 +9,10 @@
 enum { DEPTH = 3 };
 /* Without borders, this only bounds the work of the trial. */
 enum { DEPTH_WITHOUT_BORDERS = 16 };
+/* Of the faces that a matching trial removed. On a rough scan it falls short of the aim, and its costliest
+ * steps are far above the result's. On a house at 1%, leaving them out takes a tenth off the mean error and
+ * two fifths off the largest; 0.94 gains 2% more, in 7% more time. */
+static const double MOST_MATCHED = 0.97;
 
 typedef struct round_plan {
     const distributed_mesh *clusters;
@@ -100,6 +104,14 @@ static void weigh_clusters(distributed_mesh *clusters, round_plan *trial)
     prefix_sum(task, trial->starts, count);
 }
 
+static double sum_of_levels(const uint64_t *removed)
+{
+    uint64_t sum = 0;
+    for (size_t level = 0; level < COST_LEVELS; level++)
+        sum += removed[level];
+    return (double)sum;
+}
+
 /* Collective. Simplifies some clusters with no limit, and finds the cost below which they lose the round's
  * share. The counts are integers, so their sum does not depend on the ranks. */
 static cost_level estimate_limit(distributed_mesh *clusters, round_plan trial, uint64_t *stuck_faces)
@@ -115,7 +127,9 @@ static cost_level estimate_limit(distributed_mesh *clusters, round_plan trial, u
     comm_sum(&task->comm, removed, COST_LEVELS);
     const uint64_t stuck = tally_in(&map.totals)->stuck_faces;
     const double faces = (double)map.totals.sums[QEM_TALLY_COUNTS], aim = trial.kept * faces;
-    const double wanted = faces - fmax(aim, (double)qem_attainable((uint64_t)aim, stuck));
+    double wanted = faces - fmax(aim, (double)qem_attainable((uint64_t)aim, stuck));
+    if (removed && trial.kernel.pass_kind == QEM_MATCHING)
+        wanted = fmin(wanted, MOST_MATCHED * sum_of_levels(removed));
     *stuck_faces = (uint64_t)((double)stuck / fmax(1, faces) * (double)clusters->placed);
     cost_level limit = 0;
     for (uint64_t level = 0, sum = 0; removed && level < COST_LEVELS - 1 && (double)sum < wanted; level++) {

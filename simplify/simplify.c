@@ -47,9 +47,31 @@ static void show_stage(const simplifier *run, const char *name, double triangles
     progress_stage(run->task, name, run->last_progress - left * (run->last_progress - run->first_progress));
 }
 
+static bool has_labels(const simplifier *run)
+{
+    const layout *layout = &run->mesh->layout;
+    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
+        if (may_name_regions(layout, at))
+            return true;
+    return false;
+}
+
+static bool is_plain(const simplifier *run)
+{
+    return run->kernel.error_limit == 0 && !qem_is_restricted(&run->kernel) && !run->goal->sites &&
+           !run->goal->scene && !has_labels(run);
+}
+
 static bool is_small(const simplifier *run)
 {
-    return run->mesh->triangles <= FINAL_PASS_TRIANGLES;
+    return run->mesh->triangles <= (is_plain(run) ? PLAIN_FINAL_PASS_TRIANGLES : FINAL_PASS_TRIANGLES);
+}
+
+/* A mesh of a few usual clusters gets smaller ones, or the ranks could not share it evenly. */
+static uint32_t cluster_size(const simplifier *run)
+{
+    enum { LEAST_CLUSTERS = 8 };
+    return (uint32_t)fmin(CLUSTER_TRIANGLES, 1 + (double)run->mesh->triangles / LEAST_CLUSTERS);
 }
 
 static bool is_above(const simplifier *run, double times_target)
@@ -95,7 +117,7 @@ static void fence_clusters(simplifier *run, const partition *plan)
  * follows them and is larger. */
 static distributed_mesh *cut_anew(simplifier *run, qem_pass_kind kind, bool is_last, partition *plan)
 {
-    partition_cut(plan, run->mesh, is_small(run) ? UINT32_MAX : CLUSTER_TRIANGLES, run->report->rounds);
+    partition_cut(plan, run->mesh, is_small(run) ? UINT32_MAX : cluster_size(run), run->report->rounds);
     assign_clusters(plan, run->mesh, is_last && run->dense.meshes ? &run->dense : NULL, kind == QEM_MATCHING);
     distributed_mesh *from = set_aside_for_fit(run, kind);
     partition_scatter(plan, from, from == run->mesh ? CHUNK_CONSUME : CHUNK_KEEP, NULL, run->mesh);
@@ -178,8 +200,24 @@ static bool fast_rounds(simplifier *run)
                      fmax((double)run->mesh->placed / 6, ACCURATE_LEVEL * (double)run->target));
 }
 
+/* Among few clusters, a trial that is large enough for this round would be half of the work, and quotas need
+ * none. On seven scans at 10% they gave 0.3% less error. */
+static bool run_quota_round(simplifier *run)
+{
+    const uint64_t aim = (uint64_t)(QUOTA_LEVEL * (double)run->target);
+    partition plan;
+    distributed_mesh *clusters = repartition(run, QEM_ACCURATE, false, &plan);
+    show_stage(run, "simplify", (double)aim);
+    run_quota_pass(clusters, run->mesh, kernel_at(run->kernel, QEM_ACCURATE, run->target), aim);
+    return false;
+}
+
 static bool accurate_rounds(simplifier *run)
 {
+    enum { FEW_CLUSTERS = 20 };
+    if (needs_rounds(run) && is_plain(run) && !is_above(run, 1.4 * ACCURATE_LEVEL) &&
+        run->mesh->triangles <= (uint64_t)FEW_CLUSTERS * CLUSTER_TRIANGLES)
+        return run_quota_round(run);
     const double level = keeps_bodies_whole(run) ? QUOTA_LEVEL_WITHOUT_BORDERS : QUOTA_LEVEL;
     return needs_rounds(run) && run_round(run, QEM_ACCURATE, level * (double)run->target);
 }
@@ -196,7 +234,7 @@ static void fit_large_result(simplifier *run, partition *plan)
     partition_scatter_unjoined(plan, &run->dense, CHUNK_KEEP, &dense);
     fit_clusters(run->mesh, &dense, kernel, false);
     distributed_close(&dense);
-    partition_cut(plan, run->mesh, CLUSTER_TRIANGLES, run->report->rounds);
+    partition_cut(plan, run->mesh, cluster_size(run), run->report->rounds);
     assign_clusters(plan, run->mesh, &run->dense, false);
     partition_scatter(plan, run->mesh, CHUNK_CONSUME, NULL, run->mesh);
     fence_clusters(run, plan);
@@ -353,15 +391,6 @@ static uint32_t take_step(simplifier *run, uint32_t stage)
         save(run, next);
     arena_restore(&run->task->scratch, mark);
     return next;
-}
-
-static bool has_labels(const simplifier *run)
-{
-    const layout *layout = &run->mesh->layout;
-    for (const attribute *at = layout->attributes; at < layout->attributes + layout->count; at++)
-        if (may_name_regions(layout, at))
-            return true;
-    return false;
 }
 
 /* NULL if none of these limits holds anything back. Fields do not if most of their allowance is left. */
