@@ -15,7 +15,7 @@ whittle_status run_final_pass(distributed_mesh *whole, const distributed_mesh *d
                               uint64_t target);
 
 /* Collective. Each cluster becomes one chunk of `result`, on its rank; that may be `clusters`. It then has
- * `target` triangles or up to two fewer, or more if the clusters run out of collapses. Best when about half or
- * less must go. Adds to the kernel's tally. */
+ * `target` triangles or up to two fewer, or more if the clusters run out of collapses. Best when about half
+ * or less must go. Adds to the kernel's tally. */
 whittle_status run_quota_pass(distributed_mesh *clusters, distributed_mesh *result, qem_options kernel,
                               uint64_t target);

@@ -189,7 +189,9 @@ static bool thinning_stage(simplifier *run)
 
 static bool matching_rounds(simplifier *run)
 {
-    return !is_small(run) && needs_matching(run->mesh->placed, run->target) &&
+    /* Where a round has fallen a little short, another would remove few faces for its time. */
+    return is_above(run, run->report->rounds ? 2 * FIT_LEVEL : 0) &&
+           needs_matching(run->mesh->placed, run->target) &&
            run_round(run, QEM_MATCHING, fmax((double)run->mesh->placed / 9, FIT_LEVEL * (double)run->target));
 }
 

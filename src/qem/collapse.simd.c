@@ -57,8 +57,8 @@ SIMD_INLINE fan_scan scan_edge(const patch *patch, edge edge, float4 place)
                : scan_fans(patch, edge, place, size_a, size_b);
 }
 
-/* The link condition where `plain` is manifold, and its spokes' next points are all its neighbours but perhaps
- * `other`. The edge has `shared` faces. */
+/* The link condition where `plain` is manifold, and its spokes' next points are all its neighbours but
+ * perhaps `other`. The edge has `shared` faces. */
 static link_result link_beside_plain_end(const patch *patch, edge edge, local_index plain, uint32_t shared)
 {
     const local_index other = edge.a ^ edge.b ^ plain;
@@ -77,24 +77,29 @@ static link_result link_beside_plain_end(const patch *patch, edge edge, local_in
         common_neighbours += (uint32_t)__builtin_popcount(simd_bits(common & own.live));
         const simd_int is_new = own.live & ~common & (names != (int32_t)point_name(patch, other));
         for (int lane = 0; patch->flags[other] & POINT_LOCKED && lane < SIMD_WIDTH; lane++)
-            gained |= patch->flags[(uint32_t)(names[lane] & is_new[lane]) & ~NAME_FLAGS] & (point_flags)is_new[lane];
+            gained |= patch->flags[(uint32_t)(names[lane] & is_new[lane]) & ~NAME_FLAGS] &
+                      (point_flags)is_new[lane];
     }
     if (gained & POINT_LOCKED || (shared == 2 && common_neighbours > 2))
         return (link_result){0};
     /* The rest may be a hole, a lone face or a tetrahedron. */
-    return common_neighbours == shared && faces > 2 * shared - 1 ? (link_result){shared, 0} : test_link(patch, edge);
+    return common_neighbours == shared && faces > 2 * shared - 1 ? (link_result){shared, 0}
+                                                                 : test_link(patch, edge);
 }
 
 /* Only `edge.a` may be locked. */
 static link_result link_at_boundary(const patch *patch, edge edge, int shared_faces)
 {
-    const point_flags a = patch->flags[edge.a], b = patch->flags[edge.b], unusual = POINT_LOCKED | POINT_IRREGULAR;
+    const point_flags a = patch->flags[edge.a], b = patch->flags[edge.b],
+                      unusual = POINT_LOCKED | POINT_IRREGULAR;
     if ((a | b) & POINT_JUNCTION)
         return test_link(patch, edge);
     if (shared_faces == 2 && !(a & unusual && b & unusual))
         return link_beside_plain_end(patch, edge, b & unusual ? edge.a : edge.b, 2);
-    if (shared_faces == 1 && a & b & POINT_OPEN && !((a | b) & (POINT_LOCKED | POINT_MISORIENTED | POINT_PINCHED)))
-        return link_beside_plain_end(patch, edge, patch->boundary_spokes[edge.a].previous == edge.b ? edge.a : edge.b, 1);
+    if (shared_faces == 1 && a & b & POINT_OPEN &&
+        !((a | b) & (POINT_LOCKED | POINT_MISORIENTED | POINT_PINCHED)))
+        return link_beside_plain_end(patch, edge,
+                                     patch->boundary_spokes[edge.a].previous == edge.b ? edge.a : edge.b, 1);
     return test_link(patch, edge);
 }
 
@@ -166,9 +171,10 @@ SIMD_INLINE void measure(patch *patch, const attempt *attempt, placement *placem
     const edge edge = attempt->edge;
     const bool sharp = has_sharp_end(patch, edge);
     placement->is_measured = true;
-    const folding folding = (suspect || sharp || attempt->junction) && !walk->forced
-                                ? SIMD_NAME(test_folding)(patch, edge, placement->place, attempt->folds, &placement->acute)
-                                : (struct folding){0, .gentle = true};
+    const folding folding =
+        (suspect || sharp || attempt->junction) && !walk->forced
+            ? SIMD_NAME(test_folding)(patch, edge, placement->place, attempt->folds, &placement->acute)
+            : (struct folding){0, .gentle = true};
     placement->bends = !folding.gentle;
     placement->cost += folding.cost > walk->most_folding ? INFINITY : folding.cost;
     /* A run to an error limit alone needs no order among such steps, and its guard measures them anyway. */
@@ -376,11 +382,12 @@ enum { LOOKAHEAD = 48 };
 
 /* Lists the next places in the walk whose edges are still unused, and fetches what their tests will read.
  * Most edges have lost an end by their turn, and a branch on that would often be mispredicted. */
-SIMD_INLINE uint32_t look_ahead(const patch *patch, const candidates *candidates, const walk *walk, uint32_t first,
-                                uint32_t unused[LOOKAHEAD])
+SIMD_INLINE uint32_t look_ahead(const patch *patch, const candidates *candidates, const walk *walk,
+                                uint32_t first, uint32_t unused[LOOKAHEAD])
 {
     uint32_t count = 0;
-    for (uint32_t i = first, end = walk->count - first < LOOKAHEAD ? walk->count : first + LOOKAHEAD; i < end; i++) {
+    for (uint32_t i = first, end = walk->count - first < LOOKAHEAD ? walk->count : first + LOOKAHEAD; i < end;
+         i++) {
         unused[count] = i;
         count += is_unused(patch, candidates->edges[walk->order[i]]);
     }
@@ -406,7 +413,8 @@ walk_counts SIMD_NAME(collapse_edges)(patch *patch, const candidates *candidates
     walk_counts counts = {0};
     const arena_mark mark = arena_save(walk->scratch);
     const uint32_t *spoke_faces = NULL; /* until a junction needs them */
-    for (uint32_t first = 0; first < walk->count && goes_on(patch, walk, &counts, first); first += LOOKAHEAD) {
+    for (uint32_t first = 0; first < walk->count && goes_on(patch, walk, &counts, first);
+         first += LOOKAHEAD) {
         uint32_t unused[LOOKAHEAD];
         const uint32_t count = look_ahead(patch, candidates, walk, first, unused);
         for (const uint32_t *i = unused; i < unused + count && goes_on(patch, walk, &counts, *i); i++) {

@@ -158,7 +158,9 @@ static bool place_copy(patch *patch, cut *cut, uint32_t i)
             place[axis] = patch->grid * nearbyintf(place[axis] / patch->grid);
         cut->copies[i] = place;
         if (float4_square(place - from) > 0)
-            return SIMD_PICK(test_folding)(patch, (edge){point, point}, place, &(fold_memo){0}, &(acute_faces){0}).cost == 0;
+            return SIMD_PICK(test_folding)(patch, (edge){point, point}, place, &(fold_memo){0},
+                                           &(acute_faces){0})
+                       .cost == 0;
     }
     return false;
 }

@@ -31,27 +31,32 @@ SIMD_INLINE simd segment_squared(simd3 at, simd3 along, simd per_squared_length)
     return simd3_dot(gap, gap);
 }
 
-/* Measures eight faces around `centre`, and gives their areas. Each face meets only a few probes, so it is not
- * laid flat: that chain of roots and divisions took a third longer. A sliver is taken as its edges, since its
- * normal is mostly rounding. In a closed fan each face's last edge is the first of another. */
-SIMD_INLINE simd measure_faces(fan_lanes faces, float4 centre, float4 origin, bool is_closed, probe_set *probes)
+/* Measures eight faces around `centre`, and gives their areas. Each face meets only a few probes, so it is
+ * not laid flat: that chain of roots and divisions took a third longer. A sliver is taken as its edges, since
+ * its normal is mostly rounding. In a closed fan each face's last edge is the first of another. */
+SIMD_INLINE simd measure_faces(fan_lanes faces, float4 centre, float4 origin, bool is_closed,
+                               probe_set *probes)
 {
     const simd tiny = simd_of(0x1p-100f);
-    const simd3 u = simd3_sub(faces.next.xyz, simd3_of(centre)), v = simd3_sub(faces.previous.xyz, simd3_of(centre)),
-                w = simd3_sub(v, u), normal = simd3_cross(u, v);
+    const simd3 u = simd3_sub(faces.next.xyz, simd3_of(centre)),
+                v = simd3_sub(faces.previous.xyz, simd3_of(centre)), w = simd3_sub(v, u),
+                normal = simd3_cross(u, v);
     const simd uu = simd3_dot(u, u), vv = simd3_dot(v, v), nn = simd3_dot(normal, normal);
     const simd per_uu = 1 / (uu + tiny), per_ww = 1 / (simd3_dot(w, w) + tiny), per_nn = 1 / (nn + tiny);
     const simd3 toward_u = simd3_cross(v, normal), toward_v = simd3_cross(normal, u);
     const simd_int has_normal = nn > simd_fma(1e-7f * uu, vv, tiny);
     for (int i = 0; i < probes->count; i++) {
         const simd3 probe = simd3_of(probes->points[i] - (centre - origin));
-        const simd s = simd3_dot(probe, toward_u), t = simd3_dot(probe, toward_v), height = simd3_dot(probe, normal);
-        simd to_edges = simd_min(segment_squared(probe, u, per_uu), segment_squared(simd3_sub(probe, u), w, per_ww));
+        const simd s = simd3_dot(probe, toward_u), t = simd3_dot(probe, toward_v),
+                   height = simd3_dot(probe, normal);
+        simd to_edges =
+            simd_min(segment_squared(probe, u, per_uu), segment_squared(simd3_sub(probe, u), w, per_ww));
         if (!is_closed)
             to_edges = simd_min(to_edges, segment_squared(probe, v, 1 / (vv + tiny)));
         const simd squared = simd_select(has_normal & (simd_min(simd_min(s, t), nn - s - t) >= 0),
                                          height * (height * per_nn), to_edges);
-        probes->squared[i] = simd_min(simd_select(faces.live, squared, probes->squared[i]), probes->squared[i]);
+        probes->squared[i] =
+            simd_min(simd_select(faces.live, squared, probes->squared[i]), probes->squared[i]);
     }
     return simd_keep(faces.live, 0.5f * simd_sqrt(nn));
 }
@@ -85,7 +90,8 @@ SIMD_INLINE void add_boundary_probes(const patch *patch, edge edge, float4 place
         const local_index point = end ? edge.b : edge.a;
         for (int side = 0; side < 2 && patch->flags[point] & POINT_OPEN; side++) {
             const spoke boundary = patch->boundary_spokes[point];
-            const local_index to = ends[count] = current_point(patch, side ? boundary.previous : boundary.next);
+            const local_index to = ends[count] =
+                current_point(patch, side ? boundary.previous : boundary.next);
             count += (to != edge.a) & (to != edge.b);
         }
     }

@@ -134,7 +134,8 @@ static void set_flags(patch *patch, local_index point, point_flags flags, const 
 
 static void add_line_to(patch *patch, local_index point, local_index to, float weight, float least)
 {
-    add_line_quadric(&patch->quadrics[point], float3_between(patch->points[point], patch->points[to]), weight, least);
+    add_line_quadric(&patch->quadrics[point], float3_between(patch->points[point], patch->points[to]), weight,
+                     least);
 }
 
 void constrain_ordinary_point(patch *patch, local_index point, const fan_features *features,
@@ -151,9 +152,10 @@ void constrain_ordinary_point(patch *patch, local_index point, const fan_feature
         add_line_to(patch, point, boundary->next, BOUNDARY_WEIGHT, 0);
         add_line_to(patch, point, boundary->previous, BOUNDARY_WEIGHT, 0);
     }
-    const unsigned open = features->open_next,
-                   flags = (open ? POINT_IRREGULAR | POINT_OPEN : 0) | (open & (open - 1) ? POINT_PINCHED : 0);
-    set_flags(patch, point, (point_flags)((patch->flags[point] & (point_flags)~FEATURE_FLAGS) | flags), options);
+    const unsigned open = features->open_next, flags = (open ? POINT_IRREGULAR | POINT_OPEN : 0) |
+                                                       (open & (open - 1) ? POINT_PINCHED : 0);
+    set_flags(patch, point, (point_flags)((patch->flags[point] & (point_flags)~FEATURE_FLAGS) | flags),
+              options);
 }
 
 void constrain_point(patch *patch, local_index point, const qem_options *options)
@@ -203,8 +205,9 @@ void constrain_features(patch *patch, const qem_options *options)
 static local_index beyond(const patch *patch, local_index point, local_index from)
 {
     const spoke ends = patch->boundary_spokes[point];
-    return spoke_holds(ends, from) && !(patch->flags[point] & POINT_PINCHED) ? ends.next ^ ends.previous ^ from
-                                                                              : NO_INDEX;
+    return spoke_holds(ends, from) && !(patch->flags[point] & POINT_PINCHED)
+               ? ends.next ^ ends.previous ^ from
+               : NO_INDEX;
 }
 
 float4 boundary_area_plane(const patch *patch, edge edge)

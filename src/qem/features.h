@@ -43,8 +43,8 @@ void one_ring_add(const patch *patch, one_ring *ring, spoke face, uint32_t numbe
 /* NULL when `point` is no neighbour. */
 const neighbour *one_ring_find(const one_ring *ring, local_index point);
 
-/* Adds constraint planes along those lines to the quadrics, makes the points' flags exact, and marks the acute
- * points. */
+/* Adds constraint planes along those lines to the quadrics, makes the points' flags exact, and marks the
+ * acute points. */
 void constrain_features(patch *patch, const qem_options *options);
 SIMD_DECLARE(void, constrain_points, (patch * patch, const qem_options *options));
 

@@ -14,9 +14,11 @@ SIMD_INLINE fan_block load_block(const patch *patch, local_index point, uint32_t
 {
     const fan_lanes faces = load_fan_lanes(patch, point, first);
     const simd3 centre = simd3_of(patch->points[point]),
-                normal = simd3_cross(simd3_sub(faces.next.xyz, centre), simd3_sub(faces.previous.xyz, centre));
+                normal =
+                    simd3_cross(simd3_sub(faces.next.xyz, centre), simd3_sub(faces.previous.xyz, centre));
     const simd squared = simd3_dot(normal, normal);
-    return (fan_block){(simd_int)faces.next.w | ~faces.live, (simd_int)faces.previous.w | ~faces.live, faces.live,
+    return (fan_block){(simd_int)faces.next.w | ~faces.live, (simd_int)faces.previous.w | ~faces.live,
+                       faces.live,
                        simd3_keep(faces.live & (squared > 0), simd3_scale(normal, 1 / simd_sqrt(squared)))};
 }
 
@@ -54,7 +56,8 @@ SIMD_INLINE bool find_features(const patch *patch, const fan_block *blocks, uint
             has_previous |= own->previous == next;
             repeats -= (own->next == next) + (own->previous == previous);
         }
-        const simd_int inner = own->live & (beyond_next != 0), faces = beyond_next & inner & (int32_t)(count * SIMD_WIDTH - 1);
+        const simd_int inner = own->live & (beyond_next != 0),
+                       faces = beyond_next & inner & (int32_t)(count * SIMD_WIDTH - 1);
         uint32_t indices[SIMD_WIDTH];
         memcpy(indices, &faces, sizeof indices);
         const simd4 beyond = simd_gather(normals, 1, indices, 1);

@@ -18,7 +18,8 @@ static inline bool has_sharp_end(const patch *patch, edge edge)
     return (point_name(patch, edge.a) | point_name(patch, edge.b)) & NAME_SHARP;
 }
 
-/* For each eight faces of the first end's fan and then of the second's, a bit for those with an acute edge. */
+/* For each eight faces of the first end's fan and then of the second's, a bit for those with an acute edge.
+ */
 typedef struct acute_faces {
     uint8_t blocks[2 * MAX_FAN / SIMD_WIDTH];
     bool any;
@@ -44,7 +45,8 @@ typedef struct fold_memo {
  * lose its area or its facing, or more edges would be shut or folded. Turning a face over or making an edge
  * steep has a finite cost, since a crumpled spot can be undone in no other way. With equal ends it tests
  * moving one point. `acute` starts as all zeroes. */
-SIMD_DECLARE(folding, test_folding, (const patch *patch, edge edge, float4 place, fold_memo *memo, acute_faces *acute));
+SIMD_DECLARE(folding, test_folding,
+             (const patch *patch, edge edge, float4 place, fold_memo *memo, acute_faces *acute));
 
 /* Later steps of a pass look for folds only at the points that are marked, so a step that passed its test
  * marks them before it is made: the corners of its acute faces, and all its ring unless it is gentle. */

@@ -35,6 +35,11 @@ SIMD_INLINE simd inverse_root(simd squared)
     return simd_keep(squared > 0, 1 / simd_sqrt(squared));
 }
 
+SIMD_INLINE simd3 unit_normals(const face_block *faces)
+{
+    return simd3_scale(faces->normal, inverse_root(faces->squared));
+}
+
 /* Turning a face over costs about as much as moving it by a third of its length. A hundredth of that changes
  * the mean error of scans by under 1%; refusing instead doubled the error of a folded sheet. */
 SIMD_INLINE simd turning_cost(const face_block *faces)
@@ -45,7 +50,7 @@ SIMD_INLINE simd turning_cost(const face_block *faces)
 /* The faces around one point, or around both ends of an edge, and those whose edges may be steep. */
 typedef struct tested_fan {
     face_block faces;
-    simd3 unit;
+    simd3 unit; /* set by count_folds */
     unsigned at_spokes, at_link;
 } tested_fan;
 
@@ -81,8 +86,9 @@ SIMD_INLINE bool count_at_spokes(tested_fan *blocks, uint32_t count, tested_fan 
     const int32_t next = own->faces.next[lane], previous = own->faces.previous[lane];
     bool is_acute = false;
     for (const tested_fan *at = blocks; at < blocks + count; at++)
-        is_acute |= count_hinges(own, lane, &at->faces, (at->faces.next == next) ^ (at->faces.previous == previous),
-                                 (at->faces.previous == next) ^ (at->faces.next == previous), counts);
+        is_acute |=
+            count_hinges(own, lane, &at->faces, (at->faces.next == next) ^ (at->faces.previous == previous),
+                         (at->faces.previous == next) ^ (at->faces.next == previous), counts);
     own->faces.live &= LANE_NUMBERS != lane;
     return is_acute;
 }
@@ -114,11 +120,12 @@ SIMD_INLINE bool count_at_link(const patch *patch, edge edge, const tested_fan *
 }
 
 /* Counts the edges of the faces that are marked, and notes those that have an acute one. */
-static void count_folds(const patch *patch, edge edge, tested_fan *blocks, uint32_t count, fold_counts *counts,
-                        acute_faces *acute)
+static void count_folds(const patch *patch, edge edge, tested_fan *blocks, uint32_t count,
+                        fold_counts *counts, acute_faces *acute)
 {
     for (tested_fan *at = blocks; at < blocks + count; at++) {
         unsigned found = 0;
+        at->unit = unit_normals(&at->faces);
         for (unsigned left = at->at_link; left; left &= left - 1)
             found |= count_at_link(patch, edge, at, __builtin_ctz(left), counts) ? left & -left : 0;
         for (unsigned left = at->at_spokes; left; left &= left - 1)
@@ -144,13 +151,13 @@ static fold_counts count_folds_before(const patch *patch, edge edge)
             const fan_lanes lanes = load_fan_lanes(patch, point, first);
             face_block *faces = &at->faces;
             *faces = block_of(lanes, patch->points[point]);
-            at->unit = simd3_scale(faces->normal, inverse_root(faces->squared));
             at->at_spokes = simd_bits(faces->live);
             at->at_link = simd_bits(faces->live & ~holding(lanes, (uint32_t)name) & has_acute_link(faces));
             if (end) { /* the first end has counted the edge itself, so here it gets names that match none */
                 const simd_int unique = ~(LANE_NUMBERS + (int32_t)first);
                 faces->next = (simd_int)simd_select(faces->next == name, (simd)unique, (simd)faces->next);
-                faces->previous = (simd_int)simd_select(faces->previous == name, (simd)unique, (simd)faces->previous);
+                faces->previous =
+                    (simd_int)simd_select(faces->previous == name, (simd)unique, (simd)faces->previous);
             }
         }
         count_folds(patch, edge, blocks, (uint32_t)(at - blocks), &counts, &(acute_faces){0});
@@ -177,41 +184,64 @@ static bool has_locked_edge(const patch *patch, const spoke *faces, unsigned cho
     return false;
 }
 
-/* Moves eight faces of `point` to `place`, and gives what that costs. `axis` is their mean normal, of length
- * 1 or 0. */
+/* Whether two vectors, with this dot product and this product of their squared lengths, are within an angle.
+ */
+SIMD_INLINE simd_int is_within(simd dot, simd squares, float cosine)
+{
+    return dot * simd_abs(dot) > cosine * cosine * squares;
+}
+
+/* The rare part of moving eight faces: INFINITY if one is lost, or else the cost of turning them over. */
+static float cost_of_faces(const patch *patch, const spoke *spokes, bool centre_is_locked,
+                           const face_block *was, const face_block *is, float4 axis)
+{
+    const simd was_fullness = simd_keep(was->size > 0, was->squared / (was->size * was->size)),
+               least = simd_clamp(was_fullness / 16, simd_of(FLAT_FULLNESS), simd_of(THIN_FULLNESS));
+    const simd_int had_area = is->live & (was_fullness > FLAT_FULLNESS);
+    const simd3 unit = unit_normals(is), old_unit = unit_normals(was),
+                up = simd3_of(axis / (float3_length(axis) + 0x1p-100f));
+    const simd turn = simd3_dot(old_unit, unit), with_axis = simd3_dot(unit, up);
+    const simd_int turns_away =
+        had_area & (with_axis < 0.5f) &
+        ((turn < 0.95f) | (with_axis < simd_min(simd3_dot(old_unit, up), simd_of(0))));
+    if (simd_bits(had_area & (is->squared <= least * is->size * is->size)) ||
+        has_locked_edge(patch, spokes, simd_bits(turns_away), centre_is_locked))
+        return INFINITY;
+    return simd_sum(simd_keep(had_area & (turn < LEAST_TURN), turning_cost(is)))[0];
+}
+
+/* Moves eight faces of `point` to `place`, and gives what that costs. `axis` is their mean normal. */
 SIMD_INLINE float move_faces(const patch *patch, local_index point, local_index other, uint32_t first,
-                             float4 place, simd3 axis, tested_fan *moved)
+                             float4 place, float4 axis, tested_fan *moved)
 {
     fan_lanes faces = load_fan_lanes(patch, point, first);
     faces.live &= ~holding(faces, point_name(patch, other));
     const face_block was = block_of(faces, patch->points[point]), is = moved->faces = block_of(faces, place);
-    const simd was_fullness = simd_keep(was.size > 0, was.squared / (was.size * was.size));
-    const simd_int had_area = is.live & (was_fullness > FLAT_FULLNESS);
-    const simd least_fullness = simd_clamp(was_fullness / 16, simd_of(FLAT_FULLNESS), simd_of(THIN_FULLNESS));
-    simd_int is_lost = had_area & (is.squared <= least_fullness * is.size * is.size);
     const float4 facing = patch->facing;
-    if (facing[0] != 0 || facing[1] != 0 || facing[2] != 0)
-        is_lost |= is.live & (loses_facing(facing[0], was.normal.x, is.normal.x, is.size) |
-                              loses_facing(facing[1], was.normal.y, is.normal.y, is.size) |
-                              loses_facing(facing[2], was.normal.z, is.normal.z, is.size));
-    const simd3 unit = moved->unit = simd3_scale(is.normal, inverse_root(is.squared)),
-                old_unit = simd3_scale(was.normal, inverse_root(was.squared));
-    const simd turn = simd3_dot(old_unit, unit), with_axis = simd3_dot(unit, axis);
-    const simd_int outside_cone = is.live & (with_axis < 0.5f);
-    moved->at_spokes = simd_bits(outside_cone);
-    moved->at_link = simd_bits(is.live & (~had_area | (turn < SLIGHT_TURN) | has_acute_link(&is)));
-    const unsigned turning_away = simd_bits(
-        had_area & outside_cone & ((turn < 0.95f) | (with_axis < simd_min(simd3_dot(old_unit, axis), simd_of(0)))));
-    if (simd_bits(is_lost) || has_locked_edge(patch, fan_of(patch, point) + first, turning_away,
-                                              (patch->flags[point] | patch->flags[other]) & POINT_LOCKED))
+    if ((facing[0] != 0 || facing[1] != 0 || facing[2] != 0) &&
+        simd_bits(is.live & (loses_facing(facing[0], was.normal.x, is.normal.x, is.size) |
+                             loses_facing(facing[1], was.normal.y, is.normal.y, is.size) |
+                             loses_facing(facing[2], was.normal.z, is.normal.z, is.size))))
         return INFINITY;
-    return simd_sum(simd_keep(had_area & (turn < LEAST_TURN), turning_cost(&is)))[0];
+    const simd turn = simd3_dot(was.normal, is.normal), squares = was.squared * is.squared;
+    moved->at_spokes = simd_bits(is.live & ~is_within(simd3_dot(is.normal, simd3_of(axis)),
+                                                      is.squared * float3_dot(axis, axis), 0.5f));
+    moved->at_link = simd_bits(is.live & (~is_within(turn, squares, SLIGHT_TURN) | has_acute_link(&is) |
+                                          (was.squared <= FLAT_FULLNESS * was.size * was.size)));
+    const bool is_locked = (patch->flags[point] | patch->flags[other]) & POINT_LOCKED;
+    const simd_int may_cost =
+        ~is_within(turn, squares, LEAST_TURN) | (is.squared <= THIN_FULLNESS * is.size * is.size);
+    const spoke *spokes = fan_of(patch, point) + first;
+    if (!simd_bits(is.live & may_cost) && !has_locked_edge(patch, spokes, moved->at_spokes, is_locked))
+        return 0;
+    const face_block copy = was; /* so that the usual case keeps it in registers */
+    return cost_of_faces(patch, spokes, is_locked, &copy, &moved->faces, axis);
 }
 
-folding SIMD_NAME(test_folding)(const patch *patch, edge edge, float4 place, fold_memo *memo, acute_faces *acute)
+folding SIMD_NAME(test_folding)(const patch *patch, edge edge, float4 place, fold_memo *memo,
+                                acute_faces *acute)
 {
-    const simd3 sum = simd3_of(patch->quadrics[edge.a].normal + patch->quadrics[edge.b].normal),
-                axis = simd3_scale(sum, inverse_root(simd3_dot(sum, sum)));
+    const float4 axis = float3_of(patch->quadrics[edge.a].normal + patch->quadrics[edge.b].normal);
     tested_fan blocks[2 * FAN_BLOCKS];
     uint32_t count = 0;
     folding result = {0, .gentle = true};
@@ -219,21 +249,24 @@ folding SIMD_NAME(test_folding)(const patch *patch, edge edge, float4 place, fol
         const local_index point = end ? edge.b : edge.a, other = end ? edge.a : edge.b;
         for (uint32_t first = 0; first < fan_size(patch, point); first += SIMD_WIDTH, count++) {
             result.cost += move_faces(patch, point, other, first, place, axis, &blocks[count]);
+            if (!(result.cost < INFINITY))
+                return result;
             result.gentle &= !blocks[count].at_spokes;
         }
     }
-    if (!(result.cost < INFINITY))
-        return (folding){INFINITY, .gentle = result.gentle};
     /* Faces within the cone cannot be acute to each other, nor steep to those beyond a link edge, unless that
      * or the centre has a sharp end. Between unlike windings the cone says nothing. */
     const bool is_smooth = result.gentle && !has_sharp_end(patch, edge),
                is_misoriented = (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_MISORIENTED;
+    unsigned suspects = 0;
     for (tested_fan *at = blocks; at < blocks + count; at++) {
         at->at_link &= is_smooth ? simd_bits(at->faces.next | at->faces.previous) : ~0u;
         at->at_spokes |= is_misoriented && !is_smooth ? simd_bits(at->faces.live) : 0;
+        suspects |= at->at_link | at->at_spokes;
     }
     fold_counts after = {0};
-    count_folds(patch, edge, blocks, count, &after, acute);
+    if (suspects)
+        count_folds(patch, edge, blocks, count, &after, acute);
     if (!after.steep)
         return result;
     if (!memo->has_before)
@@ -249,7 +282,8 @@ static void mark_point(patch *patch, local_index point, uint32_t marks)
 {
     point = current_point(patch, point);
     const local_index partner = patch->flags[point] & POINT_USED ? patch->partners[point] : point;
-    patch->points[point] = patch->points[partner] = named(patch->points[point], point_name(patch, point) | marks);
+    patch->points[point] = patch->points[partner] =
+        named(patch->points[point], point_name(patch, point) | marks);
 }
 
 void SIMD_NAME(mark_acute_points)(patch *patch, edge edge, const acute_faces *acute)

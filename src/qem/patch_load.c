@@ -143,7 +143,7 @@ bool patch_load(patch *patch, const mesh *mesh, const qem_options *options, bool
                             .fan_start = ARENA_NEW(arena, uint32_t, (size_t)points + 2),
                             .spokes = ARENA_NEW(arena, spoke, corners + SIMD_WIDTH),
                             .quadrics = ARENA_NEW(arena, quadric, points),
-.boundary_spokes = ARENA_NEW(arena, spoke, points)};
+                            .boundary_spokes = ARENA_NEW(arena, spoke, points)};
     const local_index *scene_points = layout_is_scene(mesh->layout) ? mesh_points(mesh, arena) : NULL;
     const bool has_attributes = !arena_failed(arena) && attributes_are_needed(mesh, scene_points, options);
     if (has_attributes || index_spokes) {

@@ -5,8 +5,8 @@ SIMD_INLINE simd gap_to(simd centre, simd a, simd b, simd c)
     return centre - simd_clamp(centre, simd_min(simd_min(a, b), c), simd_max(simd_max(a, b), c));
 }
 
-uint32_t SIMD_NAME(keep_faces_near)(const patch *patch, local_index *corners, uint32_t count, const float4 *balls,
-                                    uint32_t ball_count)
+uint32_t SIMD_NAME(keep_faces_near)(const patch *patch, local_index *corners, uint32_t count,
+                                    const float4 *balls, uint32_t ball_count)
 {
     simd reaches[MOST_BALLS];
     for (size_t i = 0; i < 3 * (size_t)SIMD_WIDTH; i++)
@@ -30,14 +30,15 @@ uint32_t SIMD_NAME(keep_faces_near)(const patch *patch, local_index *corners, ui
         const simd_triangles at = simd_gather_triangles(patch->points, corners + 3 * (size_t)first);
         simd_int is_near = {0};
         for (uint32_t i = 0; i < ball_count; i++) {
-            const simd3 centre = simd3_of(balls[i]),
-                        gap = {gap_to(centre.x, at.a.x, at.b.x, at.c.x), gap_to(centre.y, at.a.y, at.b.y, at.c.y),
-                               gap_to(centre.z, at.a.z, at.b.z, at.c.z)};
+            const simd3 centre = simd3_of(balls[i]), gap = {gap_to(centre.x, at.a.x, at.b.x, at.c.x),
+                                                            gap_to(centre.y, at.a.y, at.b.y, at.c.y),
+                                                            gap_to(centre.z, at.a.z, at.b.z, at.c.z)};
             is_near |= simd3_dot(gap, gap) <= reaches[i];
         }
-        for (unsigned left = simd_bits(is_near & (LANE_NUMBERS < (int32_t)(count - first))); left; left &= left - 1)
-            memmove(corners + 3 * (size_t)kept++, corners + 3 * (size_t)(first + (uint32_t)__builtin_ctz(left)),
-                    sizeof(local_index[3]));
+        for (unsigned left = simd_bits(is_near & (LANE_NUMBERS < (int32_t)(count - first))); left;
+             left &= left - 1)
+            memmove(corners + 3 * (size_t)kept++,
+                    corners + 3 * (size_t)(first + (uint32_t)__builtin_ctz(left)), sizeof(local_index[3]));
     }
     return kept;
 }
