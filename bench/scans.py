@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from measuring import WHITTLE, Bench, cached, measure_once
+from measuring import DATA, WHITTLE, Bench, cached, measure_once
 
 HUGE_TRIANGLES, HUGE_TEXELS, HUGE_BUDGET = 100e6, 2e9, 4 << 30
 LEAST_BUDGET = 256 << 20  # for scaled runs
@@ -17,6 +17,10 @@ def textured_scan(triangles: int, texels: int) -> Path:
     return cached(f"scan-{triangles}-{texels}.ply", lambda path: generate(path, triangles, texels))
 
 
+def hierarchy_path(triangles: int) -> Path:
+    return DATA / f"textured-{triangles}.h5"
+
+
 def textured_hierarchy(triangles: int) -> Path:
     """Of a generated scan that is as densely textured as the huge one."""
 
@@ -24,7 +28,7 @@ def textured_hierarchy(triangles: int) -> Path:
         source = textured_scan(triangles, int(triangles * HUGE_TEXELS / HUGE_TRIANGLES))
         measure_once((WHITTLE, "hierarchy", source, path, "--memory", HUGE_BUDGET, "--scratch", path.parent), 0)
 
-    return cached(f"textured-{triangles}.h5", make)
+    return cached(hierarchy_path(triangles).name, make)
 
 
 def decoding_seconds(bench: Bench, source: Path) -> float:

@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 from measuring import WHITTLE, Bench, Run, measure_once, short_count, table
-from scans import GIB, HUGE_BUDGET, HUGE_TEXELS, HUGE_TRIANGLES, LEAST_BUDGET, decoding_seconds, textured_scan
+from scans import GIB, HUGE_BUDGET, HUGE_TEXELS, HUGE_TRIANGLES, LEAST_BUDGET
+from scans import decoding_seconds, hierarchy_path, textured_scan
 
 JOBS = [(1e6, 40e6), (10e6, 200e6)]
 LEAST_SPEED = 0.3  # millions of triangles a second, beyond decoding
@@ -44,6 +45,7 @@ def huge(bench: Bench) -> None:
     table(f"A textured hierarchy on two threads in {budget / GIB:.3g} GiB", COLUMNS, [cells])
     if run.peak_bytes > budget:
         sys.exit(f"it took {run.peak_bytes} bytes under a budget of {budget}")
+    Path("lod.h5").replace(hierarchy_path(sizes[0]))  # the viewer's benchmark streams the same file
 
 
 def run(bench: Bench) -> None:

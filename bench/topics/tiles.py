@@ -38,9 +38,9 @@ def speed(bench: Bench) -> None:
 
 def huge(bench: Bench) -> None:
     texels, budget = bench.size(HUGE_TEXELS), max(LEAST_BUDGET, int(HUGE_BUDGET * bench.scale))
-    generate(Path("in.ply"), bench.size(HUGE_TRIANGLES), texels)
+    source = textured_scan(bench.size(HUGE_TRIANGLES), texels)
     title = f"Tiles on two threads in {budget / GIB:.3g} GiB"
-    run = make_tiles(bench, Path("in.ply"), texels, title, "--memory", budget, "--scratch", ".")
+    run = make_tiles(bench, source, texels, title, "--memory", budget, "--scratch", ".")
     if run.peak_bytes > budget:
         sys.exit(f"it took {run.peak_bytes} bytes under a budget of {budget}")
 

@@ -256,6 +256,7 @@ AWKWARD = {
     "flat shaded": flat_shaded,
     "book": book,
     "cube": lambda: meshes.cube(40),
+    "most bins": lambda: Mesh(meshes.cube(19).points, meshes.cube(19).faces[:4094]),  # fills a split's histogram
     "one triangle": lambda: Mesh(np.eye(3, dtype="f4"), np.array([[0, 1, 2]])),
 }
 
