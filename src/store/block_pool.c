@@ -256,14 +256,16 @@ static bool spill_some(block_pool *pool)
                : spill_block(fullest, block_to_spill(fullest));
 }
 
-/* What the process may come to hold before the pool next looks. */
+/* What the process may come to hold before the pool next looks. The heap's passing needs grow with the job,
+ * so the margin grows with the limit. */
 static size_t bytes_promised(const block_pool *pool)
 {
     size_t most_extents = 0;
     for (const record_log *log = pool->logs; log; log = log->next)
         if (!log->sorted && log->count > most_extents)
             most_extents = log->count;
-    return pool->mapped + pool->arena->reached + pool->foreign + most_extents * SORTING_BYTES + POOL_MARGIN;
+    return pool->mapped + pool->arena->reached + pool->foreign + most_extents * SORTING_BYTES + POOL_MARGIN +
+           pool->limit / 256;
 }
 
 /* Tells the other threads of this rank's own bytes, and of `coming` more. */

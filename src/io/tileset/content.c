@@ -172,6 +172,8 @@ bool encode_tile(task *task, const tile_content *content, const whittle_files *f
     gltf_plan_arrays(&encoder.plan, &(distributed_mesh){.layout = *mesh->layout}, WHITTLE_COMPRESSION_MESHOPT,
                      0);
     plan_positions(&encoder.plan, &bounds, content->step, encoded);
+    size_t heap_bytes = 0; /* of meshoptimizer, and as much again for the buffer */
+    pool_set_aside(&task->pool, &heap_bytes, 2 * encoder_heap_bytes(&encoder.plan, mesh));
     const keyed *faces = sort_faces(&encoder, content);
     for (uint32_t first = 0, end = 0; first < mesh->face_count && !task_failed(task); first = end) {
         while (end < mesh->face_count && faces[end].key == faces[first].key)
@@ -184,6 +186,7 @@ bool encode_tile(task *task, const tile_content *content, const whittle_files *f
     }
     free(encoder.primitives);
     free(encoder.buffer);
+    pool_set_aside(&task->pool, &heap_bytes, 0);
     extras_close(&encoder.extras);
     return !task_failed(task);
 }
