@@ -14,6 +14,7 @@ SIZES = (1e4, 1e6, 1e7)
 MOST_GROWTH = 12  # in time, for ten times the triangles
 PATIENCE = 20_000  # triangles a second; a slower job is stopped
 FORMATS = ("ply", "obj", "stl", "glb", "h5")
+SLIVERS = ("fan", "cylinder", "turned-cylinder")
 
 Job = Callable[[int], list[object]]  # from a size to a command line, making the inputs
 
@@ -28,6 +29,27 @@ def fan(triangles: int) -> meshes.Mesh:
     spokes = np.arange(triangles)
     faces = np.stack([np.full(triangles, triangles), spokes, np.roll(spokes, -1)], axis=1)
     return meshes.Mesh(np.vstack([boundary, [0, 0, 0.3]]), faces)
+
+
+def cylinder(triangles: int) -> meshes.Mesh:
+    """As CAD programs write it: each side runs the whole length, and each cap is a fan."""
+    count = triangles // 4
+    turn = np.linspace(0, 2 * np.pi, count, endpoint=False)
+    rims = [np.stack([np.cos(turn), np.sin(turn), np.full(count, height)], axis=1) for height in (0, 3)]
+    low, centre = np.arange(count), np.full(count, 2 * count)
+    after = np.roll(low, -1)
+    faces = [
+        (low, after, after + count),
+        (low, after + count, low + count),
+        (centre, after, low),
+        (centre + 1, low + count, after + count),
+    ]
+    return meshes.Mesh(np.vstack([*rims, [0, 0, 0], [0, 0, 3]]), np.hstack(faces).T)
+
+
+def turned_cylinder(triangles: int) -> meshes.Mesh:
+    mesh = cylinder(triangles)
+    return meshes.Mesh(mesh.points @ np.array([[2, -1, 2], [2, 2, -1], [-1, 2, 2]]) / 3, mesh.faces)
 
 
 def islands(triangles: int) -> meshes.Mesh:
@@ -64,6 +86,8 @@ def textured(triangles: int) -> meshes.Mesh:
 SHAPES: dict[str, Callable[[int], meshes.Mesh]] = {
     "plane": lambda triangles: meshes.grid(side_for(triangles)),
     "fan": fan,
+    "cylinder": cylinder,
+    "turned-cylinder": turned_cylinder,
     "islands": islands,
     "one-spot": one_spot,
     "soup": lambda triangles: meshes.soup(meshes.torus(side_for(triangles))),
@@ -121,6 +145,8 @@ def jobs() -> dict[str, Job]:
         "cut <lod.h5 out.ply --error 0",
         "cut <lod.h5 out.ply --eye=3,1,2 --pixels 1",
         *(f"simplify <{shape} out.ply --ratio 1%" for shape in SHAPES),
+        *(f"simplify <{shape} out.ply --error 0.1%" for shape in SLIVERS),
+        *(f"compare <{shape} <{shape}" for shape in SLIVERS),
         *(f"hierarchy <{shape} out.h5" for shape in SHAPES),
         *(f"info <{shape}" for shape in SHAPES),
     ]

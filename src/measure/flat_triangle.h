@@ -26,6 +26,20 @@ SIMD_INLINE simd3 without_part_along(simd3 a, simd3 unit)
     return simd3_fma(unit, -simd3_dot(a, unit), a);
 }
 
+/* A unit vector at a right angle to the unit vector `x`, against `descent` if that leaves x's line. */
+SIMD_INLINE simd3 direction_across(simd3 descent, simd3 x)
+{
+    const simd zero = {0};
+    const simd3 any_across =
+        simd3_select(simd_abs(x.x) > 0.5f, (simd3){x.y, -x.x, zero}, (simd3){zero, x.z, -x.y});
+    /* One projection leaves a sliver's rounding along x. Where a second removes most of what was left,
+     * all of it was rounding, and any direction serves. */
+    const simd3 once = without_part_along(descent, x), twice = without_part_along(once, x);
+    const simd_int has_height =
+        simd3_dot(twice, twice) > simd_fma(simd3_dot(once, once), simd_of(0.25f), simd_of(1e-29f));
+    return direction_or(simd3_select(has_height, simd3_scale(twice, simd_of(-1)), any_across), any_across);
+}
+
 SIMD_INLINE simd3 simd3_pick(simd_int second, simd_int third, simd3 a, simd3 b, simd3 c)
 {
     return simd3_select(third, c, simd3_select(second, b, a));
@@ -43,16 +57,7 @@ SIMD_INLINE flat_triangles flat_from_triangles(simd_triangles faces)
     const simd3 descent = simd3_pick(from_b, from_c, ca, ab, bc);
 
     const simd3 x = direction_or(base, (simd3){simd_of(1), zero, zero});
-    const simd3 any_across =
-        simd3_select(simd_abs(x.x) > 0.5f, (simd3){x.y, -x.x, zero}, (simd3){zero, x.z, -x.y});
-    /* One projection leaves a sliver's rounding along x. Where a second removes most of what was left,
-     * all of it was rounding, and any direction serves. */
-    const simd3 once = without_part_along(descent, x), twice = without_part_along(once, x);
-    const simd_int has_height =
-        simd3_dot(twice, twice) > simd_fma(simd3_dot(once, once), simd_of(0.25f), simd_of(1e-29f));
-    const simd3 y =
-        direction_or(simd3_select(has_height, simd3_scale(twice, simd_of(-1)), any_across), any_across);
-    const simd3 z = simd3_cross(x, y);
+    const simd3 y = direction_across(descent, x), z = simd3_cross(x, y);
 
     const simd left = simd_max(-simd3_dot(descent, x), zero), height = simd_max(-simd3_dot(descent, y), zero);
     return (flat_triangles){{x, -simd3_dot(apex, x)},

@@ -175,8 +175,9 @@ bool SIMD_NAME(nearest_build_tree)(nearest_index *index, arena *arena)
                                box_of(points[corner[2]]));
         order[face] = (keyed){0, face};
     }
-    SIMD_NAME(build_box_tree)(index->nodes, boxes, order, (keyed *)(boxes + count), count);
+    const uint32_t node_count =
+        SIMD_NAME(build_box_tree)(index->nodes, boxes, order, (keyed *)(boxes + count), count);
     lay_faces_flat(index, order);
     arena_restore(arena, mark);
-    return true;
+    return SIMD_NAME(nearest_orient)(index, node_count, arena);
 }

@@ -12,10 +12,11 @@ typedef struct nearest_index {
     float_space space;
     uint32_t face_count;
     const local_index *corners;
-    float *points;              /* four floats for each vertex */
-    struct nearest_node *nodes; /* the root is first */
-    local_index *faces;         /* by slot, the order of the tree's leaves */
-    float *rows;                /* each term of the faces' flat_triangles is a row, by slot */
+    float *points;                          /* four floats for each vertex */
+    struct nearest_node *nodes;             /* the root is first */
+    const struct oriented_boxes **oriented; /* by node, for those among slivers; NULL if there are none */
+    local_index *faces;                     /* by slot, the order of the tree's leaves */
+    float *rows;                            /* each term of the faces' flat_triangles is a row, by slot */
     size_t row_length;
     /* May be set once built. If not 0, a search stops at the best face of this many leaves. */
     uint32_t most_leaves;

@@ -13,12 +13,35 @@ typedef struct best_face {
     uint32_t slot, leaf;
 } best_face;
 
+SIMD_INLINE simd3 load_rows(const float rows[3][NODE_WIDTH])
+{
+    return (simd3){simd_load(rows[0]), simd_load(rows[1]), simd_load(rows[2])};
+}
+
+SIMD_INLINE simd gaps_squared(simd3 lower, simd3 upper, simd3 point)
+{
+    const simd3 gap = {simd_clamp(point.x, lower.x, upper.x) - point.x,
+                       simd_clamp(point.y, lower.y, upper.y) - point.y,
+                       simd_clamp(point.z, lower.z, upper.z) - point.z};
+    return simd3_dot(gap, gap);
+}
+
 SIMD_INLINE simd box_distances_squared(const nearest_node *node, simd3 point)
 {
-    const simd3 gap = {simd_clamp(point.x, simd_load(node->lower[0]), simd_load(node->upper[0])) - point.x,
-                       simd_clamp(point.y, simd_load(node->lower[1]), simd_load(node->upper[1])) - point.y,
-                       simd_clamp(point.z, simd_load(node->lower[2]), simd_load(node->upper[2])) - point.z};
-    return simd3_dot(gap, gap);
+    return gaps_squared(load_rows(node->lower), load_rows(node->upper), point);
+}
+
+/* By the farther of a child's two boxes. The oriented one rounds as much as a face's own distance does. */
+SIMD_INLINE simd child_distances_squared(const nearest_index *index, uint32_t node, simd3 point)
+{
+    const simd squared = box_distances_squared(&index->nodes[node], point);
+    const oriented_boxes *boxes = index->oriented ? index->oriented[node] : NULL;
+    if (!boxes)
+        return squared;
+    const simd3 turned = {simd3_dot(load_rows(boxes->axes[0]), point),
+                          simd3_dot(load_rows(boxes->axes[1]), point),
+                          simd3_dot(load_rows(boxes->axes[2]), point)};
+    return simd_max(gaps_squared(load_rows(boxes->lower), load_rows(boxes->upper), turned), squared);
 }
 
 SIMD_INLINE simd4 load_axis(const float *row, size_t length)
@@ -70,7 +93,7 @@ SIMD_INLINE void descend(const nearest_index *index, simd3 point, nearest_facing
     for (uint32_t at = 0, leaves = 0;;) {
         if (!(at & LEAF_BIT)) {
             const nearest_node *node = &index->nodes[at];
-            const simd squared = box_distances_squared(node, point);
+            const simd squared = child_distances_squared(index, at, point);
             unsigned near = simd_bits(squared < best->squared);
             if (near) {
                 int first = __builtin_ctz(near);

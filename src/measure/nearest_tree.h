@@ -13,12 +13,19 @@ typedef struct nearest_node {
     uint32_t children[NODE_WIDTH];
 } nearest_node;
 
+/* A second box for each child of a node, along unit axes of its own. */
+typedef struct oriented_boxes {
+    float axes[3][3][NODE_WIDTH], lower[3][NODE_WIDTH], upper[3][NODE_WIDTH];
+} oriented_boxes;
+
 /* A search in the index's float space. It finds only what is nearer than `squared` is at first. */
 typedef struct nearest_search {
     float point[3], squared;
 } nearest_search;
 
 SIMD_DECLARE(bool, nearest_build_tree, (nearest_index * index, arena *arena));
+/* The last step of building. Both are false when the arena has failed. */
+SIMD_DECLARE(bool, nearest_orient, (nearest_index * index, uint32_t node_count, arena *arena));
 /* Gives each search its face or NO_INDEX. The mesh has faces. */
 SIMD_DECLARE(void, nearest_search_tree,
              (const nearest_index *index, nearest_search *searches, size_t count, local_index *faces));
