@@ -18,6 +18,8 @@ static inline size_t most_tree_nodes(uint32_t boxes)
     return boxes / (NODE_WIDTH - 1) + 1;
 }
 
-/* `order` has a key of 0 and the number of each box, and gets them by slot. Gives the number of nodes. */
+/* `order` has a key of 0 and the number of each box, and gets them by slot. The centres of `places`, which
+ * may be `boxes`, decide that order. Gives the number of nodes. */
 SIMD_DECLARE(uint32_t, build_box_tree,
-             (nearest_node * nodes, const simd_box *boxes, keyed *order, keyed *spare, uint32_t count));
+             (nearest_node * nodes, const simd_box *boxes, const simd_box *places, keyed *order, keyed *spare,
+              uint32_t count));

@@ -72,7 +72,8 @@ bool SIMD_NAME(face_tree_build)(face_tree *tree, uint32_t count, arena *scratch)
         order[face] = (keyed){0, face};
     }
     tree->slot_count = tree->indexed = count;
-    tree->node_count = count ? SIMD_NAME(build_box_tree)(tree->nodes, boxes, order, order + count, count) : 0;
+    tree->node_count =
+        count ? SIMD_NAME(build_box_tree)(tree->nodes, boxes, boxes, order, order + count, count) : 0;
     for (uint32_t slot = 0; slot < count; slot++)
         set_bounds(tree, slot, boxes[tree->faces[slot] = (local_index)order[slot].value]);
     link_parents(tree);

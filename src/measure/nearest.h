@@ -5,7 +5,7 @@
 /* The space in which `bounds` lies within the unit ball. */
 float_space float_space_around(const box *bounds);
 
-/* Takes about 110 bytes a face of `arena`. False when that has failed. */
+/* Takes about 110 bytes a face of `arena`, and about 30 more among slivers. False when that has failed. */
 bool nearest_build(nearest_index *index, const mesh *mesh, arena *arena);
 bool nearest_build_in(nearest_index *index, const mesh *mesh, const float_space *space, arena *arena);
 

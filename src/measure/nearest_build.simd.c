@@ -10,8 +10,8 @@ enum { CELLS_PER_AXIS = 256 }; /* codes of 24 bits, which the radix sort takes i
 typedef struct tree_builder {
     nearest_node *nodes;
     uint32_t node_count;
-    const simd_box *boxes; /* by face */
-    keyed *order, *spare;  /* a code and a face, by slot */
+    const simd_box *boxes, *places; /* by face; the centres of the second decide the order */
+    keyed *order, *spare;           /* a code and a face, by slot */
 } tree_builder;
 
 typedef struct slot_range {
@@ -37,7 +37,7 @@ static bool sort_by_morton_code(tree_builder *builder, slot_range slots)
     keyed *order = builder->order;
     simd_box all = simd_of(INFINITY);
     for (uint32_t slot = slots.begin; slot < slots.end; slot++)
-        all = simd_min(all, box_of(doubled_centre(builder->boxes[order[slot].value])));
+        all = simd_min(all, box_of(doubled_centre(builder->places[order[slot].value])));
     const simd sizes = -(all + SIMD_SHUFFLE(all, all, 4, 5, 6, 7, 0, 1, 2, 3));
     const float extent = simd_greatest(sizes)[0];
     if (!(extent > LEAST_EXTENT))
@@ -48,7 +48,7 @@ static bool sort_by_morton_code(tree_builder *builder, slot_range slots)
         const uint32_t count = slots.end - slot < SIMD_WIDTH ? slots.end - slot : SIMD_WIDTH;
         float4 centres[SIMD_WIDTH];
         for (uint32_t lane = 0; lane < SIMD_WIDTH; lane++)
-            centres[lane] = doubled_centre(builder->boxes[order[slot + (lane < count ? lane : 0)].value]);
+            centres[lane] = doubled_centre(builder->places[order[slot + (lane < count ? lane : 0)].value]);
         const simd3 centre = simd_gather(centres, 1, LANE_INDICES, 1).xyz;
         const simd3 cell = simd3_scale(simd3_sub(centre, lower), scale);
         const simd_int codes = spread_bits(cell.x) << 2 | spread_bits(cell.y) << 1 | spread_bits(cell.z);
@@ -125,27 +125,60 @@ static simd_box build_node(tree_builder *builder, slot_range whole)
     return all;
 }
 
-uint32_t SIMD_NAME(build_box_tree)(nearest_node *nodes, const simd_box *boxes, keyed *order, keyed *spare,
-                                   uint32_t count)
+uint32_t SIMD_NAME(build_box_tree)(nearest_node *nodes, const simd_box *boxes, const simd_box *places,
+                                   keyed *order, keyed *spare, uint32_t count)
 {
-    tree_builder builder = {nodes, 0, boxes, order, spare};
+    tree_builder builder = {nodes, 0, boxes, places, order, spare};
     build_node(&builder, (slot_range){0, count});
     return builder.node_count;
 }
 
-/* A leaf always reads eight slots, so the last face is repeated past the end. */
-static void lay_faces_flat(nearest_index *index, const keyed *order)
+/* Eight faces from a slot on. A leaf always reads eight slots, so the last face is repeated past the end. */
+SIMD_INLINE flat_triangles flatten_slots(nearest_index *index, const keyed *order, size_t first)
 {
     const size_t last = index->face_count - 1;
-    for (size_t first = 0; first < last + SIMD_WIDTH; first += SIMD_WIDTH) {
-        uint32_t corners[3 * SIMD_WIDTH];
-        for (size_t lane = 0; lane < SIMD_WIDTH; lane++) {
-            const size_t face = order[first + lane < last ? first + lane : last].value;
-            index->faces[first + lane] = (local_index)face;
-            memcpy(&corners[3 * lane], &index->corners[3 * face], 3 * sizeof *corners);
-        }
-        const flat_triangles flat =
-            flat_from_triangles(simd_gather_triangles((const float4 *)index->points, corners));
+    uint32_t corners[3 * SIMD_WIDTH];
+    for (size_t lane = 0; lane < SIMD_WIDTH; lane++) {
+        const size_t face = order[first + lane < last ? first + lane : last].value;
+        index->faces[first + lane] = (local_index)face;
+        memcpy(&corners[3 * lane], &index->corners[3 * face], 3 * sizeof *corners);
+    }
+    return flat_from_triangles(simd_gather_triangles((const float4 *)index->points, corners));
+}
+
+/* The number between the two that has the fewest binary digits. Both lie between -2 and 2. */
+SIMD_INLINE simd roundest_between(simd lower, simd upper)
+{
+    const simd_int from = __builtin_convertvector((lower + 2) * 0x1p22f, simd_int),
+                   to = __builtin_convertvector((upper + 2) * 0x1p22f, simd_int);
+    const simd top_bit = (simd)((simd_int) __builtin_convertvector((from ^ to) | 1, simd) & 0x7f800000);
+    return __builtin_convertvector(to & -__builtin_convertvector(top_bit, simd_int), simd) * 0x1p-22f - 2;
+}
+
+/* The centres of slivers that lie side by side can be far apart. A point of each one's base, at a round
+ * coordinate along it, keeps them together. It stays clear of the ends, which all the faces of a fan share.
+ */
+static void place_slivers(nearest_index *index, keyed *order, simd_box *places)
+{
+    for (size_t first = 0; first < index->face_count; first += SIMD_WIDTH) {
+        const flat_triangles flat = flatten_slots(index, order, first);
+        const simd margin = (flat.left + flat.right) / 8;
+        const simd along = roundest_between(margin - flat.left - flat.x.w, flat.right - margin - flat.x.w);
+        const simd3 place = simd3_fma(flat.x.xyz, along,
+                                      simd3_fma(flat.y.xyz, -flat.y.w, simd3_scale(flat.z.xyz, -flat.z.w)));
+        float4 points[SIMD_WIDTH];
+        simd_to_float4((simd4){.xyz = place}, points);
+        for (size_t lane = 0; lane < SIMD_WIDTH; lane++)
+            places[index->faces[first + lane]] = box_of(points[lane]);
+    }
+    for (size_t slot = 0; slot < index->face_count; slot++)
+        order[slot].key = 0;
+}
+
+static void lay_faces_flat(nearest_index *index, const keyed *order)
+{
+    for (size_t first = 0; first < index->face_count - 1 + (size_t)SIMD_WIDTH; first += SIMD_WIDTH) {
+        const flat_triangles flat = flatten_slots(index, order, first);
         simd terms[FLAT_TERMS];
         memcpy(terms, &flat, sizeof terms);
         for (size_t term = 0; term < FLAT_TERMS; term++)
@@ -175,9 +208,17 @@ bool SIMD_NAME(nearest_build_tree)(nearest_index *index, arena *arena)
                                box_of(points[corner[2]]));
         order[face] = (keyed){0, face};
     }
-    const uint32_t node_count =
-        SIMD_NAME(build_box_tree)(index->nodes, boxes, order, (keyed *)(boxes + count), count);
+    keyed *spare = (keyed *)(boxes + count);
+    uint32_t node_count = SIMD_NAME(build_box_tree)(index->nodes, boxes, boxes, order, spare, count);
+    simd_box *places =
+        SIMD_NAME(nearest_is_crowded)(index, node_count) ? ARENA_NEW(arena, simd_box, count) : NULL;
+    if (places) {
+        place_slivers(index, order, places);
+        node_count = SIMD_NAME(build_box_tree)(index->nodes, boxes, places, order, spare, count);
+    }
     lay_faces_flat(index, order);
     arena_restore(arena, mark);
-    return SIMD_NAME(nearest_orient)(index, node_count, arena);
+    if (places)
+        SIMD_NAME(nearest_orient)(index, node_count, arena);
+    return !arena_failed(arena);
 }

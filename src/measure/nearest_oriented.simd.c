@@ -137,12 +137,17 @@ static void orient_below(nearest_index *index, uint32_t at, uint32_t end, bool i
                          arena);
 }
 
-bool SIMD_NAME(nearest_orient)(nearest_index *index, uint32_t node_count, arena *arena)
+bool SIMD_NAME(nearest_is_crowded)(const nearest_index *index, uint32_t node_count)
 {
-    uint32_t at = 0;
-    while (at < node_count && !is_crowded(&index->nodes[at]))
-        at++;
-    if (at < node_count && (index->oriented = ARENA_ZEROED(arena, const oriented_boxes *, node_count)))
+    for (uint32_t at = 0; at < node_count; at++)
+        if (is_crowded(&index->nodes[at]))
+            return true;
+    return false;
+}
+
+void SIMD_NAME(nearest_orient)(nearest_index *index, uint32_t node_count, arena *arena)
+{
+    index->oriented = ARENA_ZEROED(arena, const oriented_boxes *, node_count);
+    if (index->oriented)
         orient_below(index, 0, index->face_count, false, arena);
-    return !arena_failed(arena);
 }

@@ -24,8 +24,9 @@ typedef struct nearest_search {
 } nearest_search;
 
 SIMD_DECLARE(bool, nearest_build_tree, (nearest_index * index, arena *arena));
-/* The last step of building. Both are false when the arena has failed. */
-SIMD_DECLARE(bool, nearest_orient, (nearest_index * index, uint32_t node_count, arena *arena));
+/* Whether some node's children overlap as those over slivers do. If so, building ends with the next. */
+SIMD_DECLARE(bool, nearest_is_crowded, (const nearest_index *index, uint32_t node_count));
+SIMD_DECLARE(void, nearest_orient, (nearest_index * index, uint32_t node_count, arena *arena));
 /* Gives each search its face or NO_INDEX. The mesh has faces. */
 SIMD_DECLARE(void, nearest_search_tree,
              (const nearest_index *index, nearest_search *searches, size_t count, local_index *faces));
