@@ -31,27 +31,6 @@ def fan(triangles: int) -> meshes.Mesh:
     return meshes.Mesh(np.vstack([boundary, [0, 0, 0.3]]), faces)
 
 
-def cylinder(triangles: int) -> meshes.Mesh:
-    """As CAD programs write it: each side runs the whole length, and each cap is a fan."""
-    count = triangles // 4
-    turn = np.linspace(0, 2 * np.pi, count, endpoint=False)
-    rims = [np.stack([np.cos(turn), np.sin(turn), np.full(count, height)], axis=1) for height in (0, 3)]
-    low, centre = np.arange(count), np.full(count, 2 * count)
-    after = np.roll(low, -1)
-    faces = [
-        (low, after, after + count),
-        (low, after + count, low + count),
-        (centre, after, low),
-        (centre + 1, low + count, after + count),
-    ]
-    return meshes.Mesh(np.vstack([*rims, [0, 0, 0], [0, 0, 3]]), np.hstack(faces).T)
-
-
-def turned_cylinder(triangles: int) -> meshes.Mesh:
-    mesh = cylinder(triangles)
-    return meshes.Mesh(mesh.points @ np.array([[2, -1, 2], [2, 2, -1], [-1, 2, 2]]) / 3, mesh.faces)
-
-
 def islands(triangles: int) -> meshes.Mesh:
     count = triangles // 4
     places = np.random.default_rng(0).random((count, 1, 3)) * 10 * count ** (1 / 3)
@@ -86,8 +65,8 @@ def textured(triangles: int) -> meshes.Mesh:
 SHAPES: dict[str, Callable[[int], meshes.Mesh]] = {
     "plane": lambda triangles: meshes.grid(side_for(triangles)),
     "fan": fan,
-    "cylinder": cylinder,
-    "turned-cylinder": turned_cylinder,
+    "cylinder": lambda triangles: meshes.cylinder(triangles // 4),
+    "turned-cylinder": lambda triangles: meshes.turned(meshes.cylinder(triangles // 4)),
     "islands": islands,
     "one-spot": one_spot,
     "soup": lambda triangles: meshes.soup(meshes.torus(side_for(triangles))),

@@ -65,5 +65,8 @@ SIMD_DECLARE(void, bound_lay_flat, (const bound_surface *surface));
 /* Pushes up to SUBTRIANGLE_BATCH whole faces of the source. */
 SIMD_DECLARE(void, bound_seed, (subtriangle_walk * walk, uint32_t first, uint32_t count));
 /* Pops up to SUBTRIANGLE_BATCH subtriangles. Each raises the bound, or is stuck, or is replaced by up to
- * three. */
-SIMD_DECLARE(void, bound_step, (subtriangle_walk * walk, size_t count));
+ * three. Gives the work that it took, in steps of one subtriangle. */
+SIMD_DECLARE(size_t, bound_step, (subtriangle_walk * walk, size_t count));
+/* Tries to finish a subtriangle that lies across slivers, and adds to `work`. It may raise the bound and the
+ * faces' errors even if it fails. */
+SIMD_DECLARE(bool, bound_slices, (subtriangle_walk * walk, const subtriangle *whole, size_t *work));

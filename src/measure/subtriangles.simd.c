@@ -1,29 +1,17 @@
 #include "measure/subtriangles.h"
-#include "measure/flat_triangle.h"
 #include "measure/packing.h"
+#include "measure/subtriangles_cut.h"
 
-/* Cuts are made this much of the goal outside an edge, which spares most subtriangles some cuts. */
-#define OVERHANG 0.33f
-/* A corner this many face lengths away is found sooner by the tree than by walking. */
+/* A corner this many face lengths away is found sooner by the tree than by walking. Chosen. */
 #define FAR_AWAY 6.0f
-
-/* With per-face errors, subtriangles aim this far below the goal for their first steps, so that a face does
- * not just report the largest distance anywhere. These four constants are chosen; any values give a true
- * bound. */
-#define EAGER_SHARE 0.25f
-enum { EAGER_STEPS = 6 };
+/* A face is a sliver if it is this many times as long as it is high. Chosen. */
+#define SLIVER 32.0f
+enum { EAGER_STEPS = 6 }; /* chosen; see EAGER_SHARE */
 
 typedef struct subtriangles {
     simd3 a, b, c;
     simd_int source, target, age;
 } subtriangles;
-
-/* The points with x * normal_x + y * normal_y > offset, in flat coordinates, lie beyond `side`. */
-typedef struct cut_line {
-    simd normal_x, normal_y, offset;
-    simd depth; /* of the face, behind the line */
-    simd_int side;
-} cut_line;
 
 SIMD_INLINE simd_int ints_select(simd_int mask, simd_int yes, simd_int no)
 {
@@ -111,33 +99,6 @@ void SIMD_NAME(bound_seed)(subtriangle_walk *walk, uint32_t first, uint32_t coun
     }
 }
 
-SIMD_INLINE simd beyond_line(const cut_line *line, simd3 at)
-{
-    return simd_fma(at.x, line->normal_x, simd_fma(at.y, line->normal_y, -line->offset));
-}
-
-/* The line that parts `corner` from the face: along the side that it is farthest beyond, or else across the
- * tip, since a sharp tip's sides run on together for a long way. */
-SIMD_INLINE cut_line choose_cut(const flat_triangles *flat, simd3 corner, simd overhang)
-{
-    const simd zero = {0}, height = flat->height;
-    const simd_int on_left = corner.x < 0;
-    const simd width = simd_select(on_left, flat->left, flat->right),
-               sign = simd_select(on_left, simd_of(-1), simd_of(1));
-    const simd unit = 1 / simd_sqrt(simd_fma(width, width, simd_fma(height, height, simd_of(FLT_MIN))));
-    const cut_line slope = {sign * height * unit, width * unit, width * height * unit, {0}, {0}};
-    const simd length = flat->left + flat->right;
-    const simd past_slope = beyond_line(&slope, corner);
-    const simd_int base = -corner.y > past_slope, tip = simd_max(-corner.y, past_slope) <= 1.25f * overhang;
-    const simd_int side = flat->base + (~base & (1 - on_left));
-    return (cut_line){simd_select(tip, sign, simd_select(base, zero, slope.normal_x)),
-                      simd_keep(~tip, simd_select(base, simd_of(-1), slope.normal_y)),
-                      simd_select(tip, width, simd_select(base, zero, slope.offset)) + overhang,
-                      simd_select(tip, length, simd_select(base, height, length * height * unit)) +
-                          2 * overhang,
-                      side - ((side > 2) & 3)};
-}
-
 /* What is known of a corner: its squared distance to the face, and how far it is beyond the cut. */
 typedef struct corner_state {
     simd3 at;
@@ -182,7 +143,7 @@ typedef struct step_batch {
     simd3 flat_at[3];
     outcomes outcomes;
     simd goal, rounding, squared;
-    simd_int face, neighbour, present, open, whole, stuck, b_farthest, c_farthest;
+    simd_int face, neighbour, present, open, whole, stuck, over_slivers, b_farthest, c_farthest;
 } step_batch;
 
 SIMD_INLINE simd load_word(const subtriangle_stack *stack, size_t word, size_t first)
@@ -240,8 +201,8 @@ SIMD_INLINE void plan_cuts(const subtriangle_walk *walk, step_batch *batch)
     const int32_t *beyond = (const int32_t *)walk->target->beyond;
     batch->neighbour = (simd_int){beyond[sides[0]], beyond[sides[1]], beyond[sides[2]], beyond[sides[3]],
                                   beyond[sides[4]], beyond[sides[5]], beyond[sides[6]], beyond[sides[7]]};
-    const simd_int whole = batch->whole =
-        simd_min(simd_min(corners[0].beyond, corners[1].beyond), corners[2].beyond) > -2 * overhang;
+    const simd_int whole = batch->whole = is_wholly_beyond(
+        simd_min(simd_min(corners[0].beyond, corners[1].beyond), corners[2].beyond), overhang);
     const simd past = beyond_line(&cut, farthest);
     const simd_int steps = batch->outcomes.age & (AGE_CUT - 1);
     /* Shaving thin slices off a long subtriangle multiplies it, so after a few it is halved until it is
@@ -249,8 +210,35 @@ SIMD_INLINE void plan_cuts(const subtriangle_walk *walk, step_batch *batch)
     const simd_int shaving =
         ~whole & (past > FAR_AWAY * cut.depth) & ((steps == 0) | (steps > MAX_STEPS / 3));
     batch->stuck =
-        batch->open & ((past <= 0.2f * overhang) | (steps >= MAX_STEPS) | shaving |
+        batch->open & (is_barely_beyond(past, overhang) | (steps >= MAX_STEPS) | shaving |
                        (whole & (batch->neighbour == batch->face)) | (batch->squared > reach * reach));
+    /* Slicing is tried once: on a whole face, or where the tree has just chosen the target. */
+    batch->over_slivers = batch->open & (steps <= AGE_STEP) & (past > cut.depth) &
+                          (batch->flat.left + batch->flat.right > SLIVER * batch->flat.height);
+}
+
+SIMD_INLINE subtriangle subtriangle_in(const step_batch *batch, int lane)
+{
+    const int farthest = batch->c_farthest[lane] ? 2 : batch->b_farthest[lane] != 0;
+    subtriangle taken = {.source = (local_index)batch->outcomes.source[lane],
+                         .target = (local_index)batch->face[lane],
+                         .age = (uint32_t)batch->outcomes.age[lane]};
+    for (int i = 0; i < 3; i++) {
+        const simd3 *at = &batch->corners[(farthest + i) % 3].at;
+        memcpy(taken.corners[i], (float[]){at->x[lane], at->y[lane], at->z[lane]}, sizeof taken.corners[i]);
+    }
+    return taken;
+}
+
+/* Those that slicing does not finish go on as any other. */
+static void try_slicing(subtriangle_walk *walk, step_batch *batch, size_t *work)
+{
+    for (unsigned lanes = simd_bits(batch->over_slivers); lanes; lanes &= lanes - 1) {
+        const int lane = __builtin_ctz(lanes);
+        const subtriangle whole = subtriangle_in(batch, lane);
+        if (SIMD_NAME(bound_slices)(walk, &whole, work))
+            batch->open[lane] = batch->stuck[lane] = 0;
+    }
 }
 
 /* An eager subtriangle that is stuck within the real goal is done. */
@@ -267,18 +255,8 @@ SIMD_INLINE void accept_eager(const subtriangle_walk *walk, step_batch *batch)
 
 static void set_aside(subtriangle_walk *walk, const step_batch *batch)
 {
-    for (unsigned stuck = simd_bits(batch->stuck); stuck; stuck &= stuck - 1) {
-        const int lane = __builtin_ctz(stuck),
-                  farthest = batch->c_farthest[lane] ? 2 : batch->b_farthest[lane] != 0;
-        subtriangle *aside = &walk->stuck[walk->stuck_count++];
-        *aside = (subtriangle){.source = (local_index)batch->outcomes.source[lane],
-                               .age = (uint32_t)batch->outcomes.age[lane]};
-        for (int i = 0; i < 3; i++) {
-            const simd3 *at = &batch->corners[(farthest + i) % 3].at;
-            memcpy(aside->corners[i], (float[]){at->x[lane], at->y[lane], at->z[lane]},
-                   sizeof aside->corners[i]);
-        }
-    }
+    for (unsigned stuck = simd_bits(batch->stuck); stuck; stuck &= stuck - 1)
+        walk->stuck[walk->stuck_count++] = subtriangle_in(batch, __builtin_ctz(stuck));
 }
 
 /* Turns the corner that is alone on its side of the cut to the front. */
@@ -316,18 +294,21 @@ SIMD_INLINE void push_parts(subtriangle_walk *walk, step_batch *batch)
     finish_or_push(walk, &batch->outcomes, crossings[0], corners[2], crossings[1], rest, moving & ~whole);
 }
 
-void SIMD_NAME(bound_step)(subtriangle_walk *walk, size_t count)
+size_t SIMD_NAME(bound_step)(subtriangle_walk *walk, size_t count)
 {
     step_batch batches[SUBTRIANGLE_BATCH / SIMD_WIDTH];
     const size_t batch_count = (count + SIMD_WIDTH - 1) / SIMD_WIDTH;
     walk->stack.count -= count;
     walk->stuck_count = 0;
+    size_t work = count;
     for (size_t i = 0; i < batch_count; i++)
         measure_corners(walk, walk->stack.count + SIMD_WIDTH * i,
                         LANE_NUMBERS < (int32_t)(count - SIMD_WIDTH * i), &batches[i]);
     for (size_t i = 0; i < batch_count; i++)
         plan_cuts(walk, &batches[i]);
     for (step_batch *at = batches; at < batches + batch_count; at++) {
+        if (simd_bits(at->over_slivers))
+            try_slicing(walk, at, &work);
         if (walk->errors)
             accept_eager(walk, at);
         if (simd_bits(at->stuck))
@@ -349,4 +330,5 @@ void SIMD_NAME(bound_step)(subtriangle_walk *walk, size_t count)
         }
     }
     walk->bound = simd_greatest(bound)[0];
+    return work;
 }

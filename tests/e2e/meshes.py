@@ -83,6 +83,26 @@ def sphere(side) -> Mesh:
     return Mesh(box.points / np.linalg.norm(box.points, axis=1, keepdims=True), box.faces)
 
 
+def cylinder(count) -> Mesh:
+    """4 * count slivers, as CAD programs write it: each side runs the whole length, and each cap is a fan."""
+    turn = np.linspace(0, 2 * np.pi, count, endpoint=False)
+    rims = [np.stack([np.cos(turn), np.sin(turn), np.full(count, height)], axis=1) for height in (0, 3)]
+    low, centre = np.arange(count), np.full(count, 2 * count)
+    after = np.roll(low, -1)
+    faces = [
+        (low, after, after + count),
+        (low, after + count, low + count),
+        (centre, after, low),
+        (centre + 1, low + count, after + count),
+    ]
+    return Mesh(np.vstack([*rims, [0, 0, 0], [0, 0, 3]]), np.hstack(faces).T)
+
+
+def turned(mesh) -> Mesh:
+    """Off all the axes."""
+    return Mesh(mesh.points @ np.array([[2, -1, 2], [2, 2, -1], [-1, 2, 2]]) / 3, mesh.faces)
+
+
 def joined(*parts) -> Mesh:
     starts = np.cumsum([0] + [len(part.points) for part in parts])
     faces = [part.faces + start for part, start in zip(parts, starts)]

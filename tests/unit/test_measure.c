@@ -76,6 +76,32 @@ static mesh moved(mesh mesh, double scale, double offset)
     return mesh;
 }
 
+/* Off all the axes. */
+static mesh turned(mesh mesh)
+{
+    for (uint32_t v = 0; v < mesh.vertex_count; v++) {
+        double *at = mesh.vertices[v].position;
+        const double x = at[0], y = at[1], z = at[2];
+        at[0] = (2 * x + 2 * y - z) / 3, at[1] = (2 * y + 2 * z - x) / 3, at[2] = (2 * z + 2 * x - y) / 3;
+    }
+    return mesh;
+}
+
+/* A cone of slivers around one vertex, with a wavy rim. */
+static mesh fan(uint32_t blades)
+{
+    mesh made;
+    assert_true(mesh_allocate(&made, &bare, blades + 1, blades, &memory));
+    made.vertices[blades] = (vertex){{0, 0, 0.2}, blades};
+    for (uint32_t v = 0; v < blades; v++) {
+        const double turn = 2 * M_PI * v / blades;
+        made.vertices[v] = (vertex){{cos(turn) / 2, sin(turn) / 2, 0.02 * sin(5 * turn)}, v};
+        memcpy(made.corners + 3 * (size_t)v, (local_index[]){blades, v, (v + 1) % blades},
+               sizeof(local_index[3]));
+    }
+    return made;
+}
+
 static double to_face(const mesh *mesh, size_t face, const double point[3])
 {
     double normal[3], least = INFINITY, above = 0;
@@ -154,12 +180,34 @@ static void nearest_agrees_with_brute_force(void **state)
     check_nearest(waves(40, 40, 0.1, 9), 1);
     check_nearest(waves(500, 1, 0.1, 1), 1);
     check_nearest(tangle(300), 1);
+    check_nearest(fan(2000), 1);
+    check_nearest(turned(waves(500, 3, 0.1, 1)), 1);
     check_nearest(moved(waves(20, 20, 0.1, 1), 10, 5e6), 10);
     check_nearest(moved(waves(20, 20, 0.1, 1), 1e-20, 0), 1e-20);
     mesh pile = waves(20, 20, 0.1, 1);
     for (size_t corner = 3; corner < 3 * (size_t)pile.face_count; corner++)
         pile.corners[corner] = pile.corners[corner % 3];
     check_nearest(pile, 1);
+}
+
+/* A search that may look at few leaves must still find the face that its point lies on. */
+static void nearest_tries_few_leaves_among_slivers(void **state)
+{
+    (void)state;
+    const mesh shapes[] = {fan(20000), turned(waves(10000, 1, 0.1, 1)), turned(waves(3000, 3, 0, 1))};
+    for (const mesh *shape = shapes; shape < shapes + sizeof shapes / sizeof *shapes; shape++) {
+        nearest_index index;
+        assert_true(nearest_build(&index, shape, &memory));
+        index.most_leaves = 128; /* twice what the worst of these takes */
+        for (int i = 0; i < 500; i++) {
+            double point[3];
+            nearest_hit hit;
+            blend(shape, (size_t)(uniform() * shape->face_count), 0.1 + 0.4 * uniform(),
+                  0.1 + 0.4 * uniform(), point);
+            nearest_find(&index, point, 0, 1, &hit);
+            assert_true(hit.distance < 1e-6);
+        }
+    }
 }
 
 enum { STEPS = 24, FINE_STEPS = 400 };
@@ -234,6 +282,8 @@ static void bound_is_true_and_tight(void **state)
         check_bound(tangle(10 + 5 * round), tangle(40));
     }
     check_bound(waves(100, 2, 0.01, 1), waves(2, 100, 0.01, 1));
+    check_bound(fan(600), fan(23));
+    check_bound(turned(waves(300, 1, 0.05, 1)), turned(waves(17, 1, 0.05, 1)));
     check_bound(moved(waves(16, 16, 0.1, 1), 3, 6e6), moved(waves(11, 11, 0.1, 1), 3, 6e6));
     check_bound(waves(8, 8, 0.1, 1), moved(waves(5, 5, 0.1, 1), 1, 100));
 }
@@ -260,6 +310,15 @@ static void bound_ends_on_coincident_surfaces(void **state)
                              {loose, loose}};
     for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++)
         assert_true(bound_of(&pairs[i][0], &pairs[i][1], (bound_options){0}).distance < 3e-5);
+}
+
+/* Cut into triangles alone, each wide face would use up the work that is allowed. */
+static void bound_is_tight_across_thousands_of_slivers(void **state)
+{
+    (void)state;
+    const mesh fine = turned(waves(4000, 1, 0, 1)), coarse = turned(waves(2, 1, 0, 1));
+    assert_true(bound_of(&fine, &coarse, (bound_options){0}).distance < 1e-5);
+    assert_int_equal(bound_of(&fine, &coarse, (bound_options){.limit = 1e-5}).excluded_count, 0);
 }
 
 static void bound_stays_true_when_work_runs_out(void **state)
@@ -336,25 +395,19 @@ static void validity_sees_through_seams_and_fans(void **state)
     check_validity(&seamed, (validity){4, 5, 2, .open_edges = 4});
 
     enum { BLADES = 20 };
-    double points[BLADES + 1][3] = {{0}};
-    local_index corners[BLADES][3] = {{0}};
-    for (uint32_t i = 1; i <= BLADES; i++) {
-        points[i][0] = cos(2 * M_PI * i / BLADES);
-        points[i][1] = sin(2 * M_PI * i / BLADES);
-        corners[i - 1][1] = i;
-        corners[i - 1][2] = i % BLADES + 1;
-    }
-    const mesh fan = made_of((const double(*)[3])points, BLADES + 1, corners[0], BLADES);
-    check_validity(&fan, (validity){21, 40, BLADES, .open_edges = BLADES});
+    const mesh cone = fan(BLADES);
+    check_validity(&cone, (validity){21, 40, BLADES, .open_edges = BLADES});
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nearest_agrees_with_brute_force),
+        cmocka_unit_test(nearest_tries_few_leaves_among_slivers),
         cmocka_unit_test(bound_is_true_and_tight),
         cmocka_unit_test(bound_sees_a_hole_that_no_vertex_does),
         cmocka_unit_test(bound_ends_on_coincident_surfaces),
+        cmocka_unit_test(bound_is_tight_across_thousands_of_slivers),
         cmocka_unit_test(bound_stays_true_when_work_runs_out),
         cmocka_unit_test(bound_of_nothing),
         cmocka_unit_test(validity_counts_each_defect),
