@@ -193,8 +193,7 @@ static void bound_one_way(bounder *bounder)
         }
         const size_t most = walk->stack.count > SUBTRIANGLE_ROOM / 2 ? NODE_WIDTH / 2 : SUBTRIANGLE_BATCH;
         const size_t count = walk->stack.count < most ? walk->stack.count : most;
-        step(walk, count);
-        bounder->work_left -= (int64_t)count;
+        bounder->work_left -= (int64_t)step(walk, count);
         for (size_t i = 0; i < walk->stuck_count; i++)
             resolve_stuck(bounder, &walk->stuck[i]);
     }
