@@ -68,9 +68,22 @@ static void link_faces(charter *charter, arena *scratch)
     arena_restore(scratch, mark);
 }
 
-static bool is_within_radius(const charter *charter, const chart *chart, local_index face)
+/* A chart reaches past its first face where that is a sliver, or each of a fan's would be a chart. */
+static double radius_from(const charter *charter, local_index seed)
 {
-    const double radius = charter->options->most_radius * charter->options->texel_size;
+    static const double SLIVER_LENGTHS = 1.25; /* chosen */
+    const mesh *mesh = charter->mesh;
+    double length = 0;
+    for (size_t corner = 0; corner < 3; corner++)
+        length = fmax(length, distance3(corner_position(mesh, seed, corner),
+                                        corner_position(mesh, seed, side_end(corner))));
+    const double size = charter->options->texel_size, radius = charter->options->most_radius * size;
+    const bool is_sliver = length > MOST_SLENDERNESS * size * sqrtf(charter->shapes[seed].area);
+    return is_sliver ? fmax(radius, SLIVER_LENGTHS * length) : radius;
+}
+
+static bool is_within_radius(const charter *charter, const chart *chart, local_index face, double radius)
+{
     bool is_beyond = false;
     for (size_t corner = 0; corner < 3; corner++) {
         double offset[3];
@@ -92,6 +105,7 @@ static void grow(charter *charter, chart *chart, const double normal[3])
     for (; chart->face_count > 1; chart->face_count--)
         charter->is_taken[faces[chart->face_count - 1]] = false;
     charter->losses[0] = 0;
+    const double radius = radius_from(charter, faces[0]);
     for (uint32_t at = 0; at < chart->face_count; at++) {
         for (size_t side = 0; side < 3 && chart->face_count < MOST_CHART_FACES; side++) {
             const local_index face = charter->set->neighbours[3 * (size_t)faces[at] + side];
@@ -101,7 +115,7 @@ static void grow(charter *charter, chart *chart, const double normal[3])
             const float cosine = shape->area > 0 ? cosine_to(shape, normal) : 1;
             const float loss = cosine < FLAT_COSINE ? charter->losses[at] + shape->area * (1 - cosine) : 0;
             if ((cosine < STEEP_COSINE && !(loss < charter->options->crumple_texels)) ||
-                loss > STEEP_TEXELS || !is_within_radius(charter, chart, face))
+                loss > STEEP_TEXELS || !is_within_radius(charter, chart, face, radius))
                 continue;
             charter->is_taken[face] = true;
             charter->losses[chart->face_count] = loss;

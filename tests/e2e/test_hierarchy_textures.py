@@ -309,6 +309,17 @@ def test_faces_with_the_same_corners_keep_their_own_texels():
     assert (primitives()[0].shows()[:, 0] > 128).mean() == 0.5
 
 
+def test_slivers_share_their_charts():
+    """With a chart for each, a fan would have three corners for each face, and an atlas full of gutters."""
+    can = meshes.cylinder(1000)
+    cap = meshes.Mesh(can.points, can.faces[-1000:], comments=["TextureFile grey.png"])
+    cap.face_fields = {"texcoord": (cap.corners[..., :2].reshape(-1, 6) / 2 + 0.5).astype("f4")}
+    Path("grey.png").write_bytes(encoded(np.full((128, 128), 99, "u1")))
+    build(meshes.write_ply("in.ply", cap), *BAKE)
+    whittle("cut", "lod.h5", "out.obj", "--error", 0)
+    assert Path("out.obj").read_text().count("\nvt ") < 1100
+
+
 def test_texels_beyond_the_largest_atlas_are_averaged_and_told():
     stripes = np.tile(np.array([[0, 255]], "u1"), (64, 32))
     report = build(scene([encoded(stripes)], base(), texcoords=lambda xy: 90 * xy, side=1), *BAKE)
