@@ -73,6 +73,7 @@ def test_cmake_looks_for_every_library_header():
     system = run(["dpkg-query", "--listfiles", "libc6-dev", "linux-libc-dev"]).stdout
     foreign = {name for name in included if not re.search(rf"/{name}(\.h)?$", system, re.MULTILINE)}
     compilers = {"stdbool", "stddef", "stdarg", "stdatomic", "float", "immintrin", "sanitizer", "whittle"}
+    compilers.add("arm_neon")
     foreign.discard("jerror")  # it comes with jpeglib.h
     sought = " ".join(re.findall(r"^ *\w*(?:find|check_modules)\w*\(.*", cmake_text(), re.MULTILINE)).lower()
     assert "cglm" in foreign and [name for name in foreign - compilers if name.lower() not in sought] == []
