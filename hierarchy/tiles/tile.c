@@ -128,8 +128,10 @@ static void measure(const mesh *fine, const mesh *coarse, tile *tile, arena *scr
     if (arena_failed(scratch) || !bound_distance(fine, coarse, &options, scratch, &(distance_bound){0}))
         return;
     tile->errors = errors.reached;
+    float largest = 0; /* with fmax in this loop, GCC 12 crashes for AArch64 */
     for (uint32_t face = 0; face < coarse->face_count; face++)
-        tile->told.distance = fmax(tile->told.distance, errors.reached[face]);
+        largest = errors.reached[face] > largest ? errors.reached[face] : largest;
+    tile->told.distance = fmax(tile->told.distance, largest);
     const double factor = layout_find(fine->layout, ATTRIBUTE_COLOR, NULL) ? ERROR_PER_LOST_COLOR : 1;
     if (shows_detail(fine->layout))
         tile->told.summary.error =

@@ -91,10 +91,12 @@ void SIMD_NAME(bound_seed)(subtriangle_walk *walk, uint32_t first, uint32_t coun
         uint32_t corners[3 * SIMD_WIDTH];
         load_corners(&source->index, face, corners);
         const simd_triangles at = simd_gather_triangles(points, corners);
-        subtriangles whole = {at.a, at.b, at.c, LANE_NUMBERS + (int32_t)face, {0}, (simd_int){0} + AGE_STEP};
+        simd_int targets = {0};
 #pragma GCC unroll 8
         for (size_t lane = 0; lane < SIMD_WIDTH; lane++)
-            whole.target[lane] = (int32_t)source->nearest[corners[3 * lane]];
+            targets[lane] = (int32_t)source->nearest[corners[3 * lane]];
+        const subtriangles whole = {
+            at.a, at.b, at.c, LANE_NUMBERS + (int32_t)face, targets, (simd_int){0} + AGE_STEP};
         push(walk, whole, whole.source < (int32_t)(first + count));
     }
 }
