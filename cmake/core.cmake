@@ -24,9 +24,9 @@ set_property(SOURCE src/comm/mpi.c app/mpi.c PROPERTY COMPILE_DEFINITIONS
 target_link_libraries(whittle_core PUBLIC whittle_flags ${mpi_target} PkgConfig::JANSSON ZLIB::ZLIB ${METIS_LIBRARY}
                                           Threads::Threads m)
 
+list(FILTER core_sources INCLUDE REGEX "\\.simd\\.c$")
 # Vector code is compiled a second time for AVX2; see src/mesh/dispatch.h.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  list(FILTER core_sources INCLUDE REGEX "\\.simd\\.c$")
   if(core_sources)
     add_library(whittle_avx2 OBJECT ${core_sources})
     target_compile_definitions(whittle_avx2 PRIVATE SIMD_AVX2)
@@ -45,4 +45,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     target_link_libraries(whittle_avx512 PRIVATE whittle_flags ${mpi_target})
     target_sources(whittle_core PRIVATE $<TARGET_OBJECTS:whittle_avx512>)
   endif()
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  message(WARNING "GCC 12 leaves part of whittle's vector code scalar on AArch64. Clang does not: set CC=clang CXX=clang++.")
+  # GCC 12's pass moves half of a vector above its definition, and the compiler then crashes.
+  set_property(SOURCE ${core_sources} PROPERTY COMPILE_OPTIONS -fno-tree-pre)
 endif()

@@ -44,6 +44,8 @@ SIMD_INLINE simd simd_of(float value)
 
 #if defined SIMD_AVX512
 #include "mesh/simd_avx512.h"
+#elif defined __aarch64__
+#include "mesh/simd_neon.h"
 #elif defined SIMD_AVX2
 
 SIMD_INLINE simd simd_fma(simd a, simd b, simd c)
@@ -145,19 +147,39 @@ SIMD_INLINE simd simd_pair(float4 low, float4 high)
 
 #ifndef SIMD_AVX512
 
+#ifndef __aarch64__
+
+/* The same shuffle in each half: 0 to 3 name the lanes of a's, and 4 to 7 those of b's. */
+#define SHUFFLE_HALVES(a, b, i, j, k, l)                                                                     \
+    SIMD_SHUFFLE(a, b, LOW_LANE(i), LOW_LANE(j), LOW_LANE(k), LOW_LANE(l), LOW_LANE(i) + 4, LOW_LANE(j) + 4, \
+                 LOW_LANE(k) + 4, LOW_LANE(l) + 4)
+#define LOW_LANE(i) ((i) + ((i)&4))
+
+SIMD_INLINE float4 simd_half(simd a, int half)
+{
+    return half ? SIMD_SHUFFLE(a, a, 4, 5, 6, 7) : SIMD_SHUFFLE(a, a, 0, 1, 2, 3);
+}
+
+SIMD_INLINE simd simd_swap_halves(simd a)
+{
+    return SIMD_SHUFFLE(a, a, 4, 5, 6, 7, 0, 1, 2, 3);
+}
+
+#endif
+
 /* These three put the sum, the least or the greatest of the lanes in every lane. */
 SIMD_INLINE simd simd_sum(simd a)
 {
-    a += SIMD_SHUFFLE(a, a, 4, 5, 6, 7, 0, 1, 2, 3);
-    a += SIMD_SHUFFLE(a, a, 2, 3, 0, 1, 6, 7, 4, 5);
-    return a + SIMD_SHUFFLE(a, a, 1, 0, 3, 2, 5, 4, 7, 6);
+    a += simd_swap_halves(a);
+    a += SHUFFLE_HALVES(a, a, 2, 3, 0, 1);
+    return a + SHUFFLE_HALVES(a, a, 1, 0, 3, 2);
 }
 
 SIMD_INLINE simd simd_least(simd a)
 {
-    a = simd_min(a, SIMD_SHUFFLE(a, a, 4, 5, 6, 7, 0, 1, 2, 3));
-    a = simd_min(a, SIMD_SHUFFLE(a, a, 2, 3, 0, 1, 6, 7, 4, 5));
-    return simd_min(a, SIMD_SHUFFLE(a, a, 1, 0, 3, 2, 5, 4, 7, 6));
+    a = simd_min(a, simd_swap_halves(a));
+    a = simd_min(a, SHUFFLE_HALVES(a, a, 2, 3, 0, 1));
+    return simd_min(a, SHUFFLE_HALVES(a, a, 1, 0, 3, 2));
 }
 
 SIMD_INLINE simd simd_greatest(simd a)
@@ -168,14 +190,13 @@ SIMD_INLINE simd simd_greatest(simd a)
 /* Transposes each half of four vectors as a 4 x 4 matrix. */
 SIMD_INLINE simd4 simd_transpose(simd a, simd b, simd c, simd d)
 {
-    const simd ab_low = SIMD_SHUFFLE(a, b, 0, 8, 1, 9, 4, 12, 5, 13);
-    const simd ab_high = SIMD_SHUFFLE(a, b, 2, 10, 3, 11, 6, 14, 7, 15);
-    const simd cd_low = SIMD_SHUFFLE(c, d, 0, 8, 1, 9, 4, 12, 5, 13);
-    const simd cd_high = SIMD_SHUFFLE(c, d, 2, 10, 3, 11, 6, 14, 7, 15);
-    return (simd4){{SIMD_SHUFFLE(ab_low, cd_low, 0, 1, 8, 9, 4, 5, 12, 13),
-                    SIMD_SHUFFLE(ab_low, cd_low, 2, 3, 10, 11, 6, 7, 14, 15),
-                    SIMD_SHUFFLE(ab_high, cd_high, 0, 1, 8, 9, 4, 5, 12, 13)},
-                   SIMD_SHUFFLE(ab_high, cd_high, 2, 3, 10, 11, 6, 7, 14, 15)};
+    const simd ab_low = SHUFFLE_HALVES(a, b, 0, 4, 1, 5);
+    const simd ab_high = SHUFFLE_HALVES(a, b, 2, 6, 3, 7);
+    const simd cd_low = SHUFFLE_HALVES(c, d, 0, 4, 1, 5);
+    const simd cd_high = SHUFFLE_HALVES(c, d, 2, 6, 3, 7);
+    return (simd4){{SHUFFLE_HALVES(ab_low, cd_low, 0, 1, 4, 5), SHUFFLE_HALVES(ab_low, cd_low, 2, 3, 6, 7),
+                    SHUFFLE_HALVES(ab_high, cd_high, 0, 1, 4, 5)},
+                   SHUFFLE_HALVES(ab_high, cd_high, 2, 3, 6, 7)};
 }
 
 /* The entries of every fourth lane, from the one at `index`. */
@@ -186,8 +207,8 @@ SIMD_INLINE simd simd_gather_row(const float4 *table, size_t step, const uint32_
 
 SIMD_INLINE void simd_store_row(simd row, float4 *vectors)
 {
-    vectors[0] = SIMD_SHUFFLE(row, row, 0, 1, 2, 3);
-    vectors[4] = SIMD_SHUFFLE(row, row, 4, 5, 6, 7);
+    vectors[0] = simd_half(row, 0);
+    vectors[4] = simd_half(row, 1);
 }
 
 #endif
