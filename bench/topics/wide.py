@@ -14,6 +14,7 @@ SIZES = (1e4, 1e6, 1e7)
 MOST_GROWTH = 12  # in time, for ten times the triangles
 PATIENCE = 20_000  # triangles a second; a slower job is stopped
 FORMATS = ("ply", "obj", "stl", "glb", "h5")
+SLIVERS = ("fan", "cylinder", "turned-cylinder")
 
 Job = Callable[[int], list[object]]  # from a size to a command line, making the inputs
 
@@ -64,6 +65,8 @@ def textured(triangles: int) -> meshes.Mesh:
 SHAPES: dict[str, Callable[[int], meshes.Mesh]] = {
     "plane": lambda triangles: meshes.grid(side_for(triangles)),
     "fan": fan,
+    "cylinder": lambda triangles: meshes.cylinder(triangles // 4),
+    "turned-cylinder": lambda triangles: meshes.turned(meshes.cylinder(triangles // 4)),
     "islands": islands,
     "one-spot": one_spot,
     "soup": lambda triangles: meshes.soup(meshes.torus(side_for(triangles))),
@@ -121,6 +124,8 @@ def jobs() -> dict[str, Job]:
         "cut <lod.h5 out.ply --error 0",
         "cut <lod.h5 out.ply --eye=3,1,2 --pixels 1",
         *(f"simplify <{shape} out.ply --ratio 1%" for shape in SHAPES),
+        *(f"simplify <{shape} out.ply --error 0.1%" for shape in SLIVERS),
+        *(f"compare <{shape} <{shape}" for shape in SLIVERS),
         *(f"hierarchy <{shape} out.h5" for shape in SHAPES),
         *(f"info <{shape}" for shape in SHAPES),
     ]
