@@ -1,13 +1,18 @@
 """What benchmark topics share: inputs, timed runs and tables."""
 
 import json
+import math
 import os
+import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
@@ -35,6 +40,8 @@ class Bench:
     repeats: int
     rows: str  # a regular expression, for topics that let rows be chosen
     pictures: Path  # the folder for plots
+    scans: Path | None  # the user's own, for topics with TAKES_SCANS
+    missed_goals: list[str] = field(default_factory=list)
 
     def size(self, triangles: float) -> int:
         return max(1000, int(triangles * self.scale))
@@ -48,6 +55,20 @@ class Bench:
 
     def whittle(self, *words: object, ranks: int = 2) -> Run:
         return self.measure(WHITTLE, *words, ranks=ranks)
+
+    def call_seconds(self, *words: object) -> list[float]:
+        """The medians of the wall and processor seconds that a program prints for one call."""
+        runs: list[list[float]] = []
+        while len(runs) < self.repeats and not (runs and runs[0][0] > LONG_RUN_SECONDS):
+            runs.append([float(word) for word in measure_once(words, 0).stdout.split()])
+        return [statistics.median(column) for column in zip(*runs)]
+
+    def goal(self, name: str, value: float, least: float = -math.inf, most: float = math.inf) -> float:
+        """Returns `value`. A miss is told after the tables, so that those can go into the manual as they are."""
+        if not least <= value <= most:
+            limit = f"at most {most:g}" if value > most else f"at least {least:g}"
+            self.missed_goals.append(f"{name}: {value:.3g}, and the goal is {limit}")
+        return value
 
 
 def measure_once(words: Sequence[object], ranks: int) -> Run:
@@ -86,17 +107,37 @@ def generated(kind: str, triangles: int, extension: str = ".ply") -> Path:
     return cached(f"{kind}-{triangles}{extension}", lambda path: measure_once((*words, path, "-t", triangles), 0))
 
 
+@cache
+def build(target: str) -> None:
+    done = subprocess.run(["cmake", "--build", BUILD, "--target", target], capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"cannot build {target}:\n{done.stdout}{done.stderr}")
+
+
 def program(name: str) -> Path:
     """Builds bench/programs/NAME.c or NAME.cpp; see cmake/bench.cmake."""
-    done = subprocess.run(["cmake", "--build", BUILD, "--target", f"bench_{name}"], capture_output=True, text=True)
-    if done.returncode:
-        raise RuntimeError(f"cannot build {name}:\n{done.stdout}{done.stderr}")
+    build(f"bench_{name}")
     return BUILD / "bench" / name
+
+
+def python_with_whittle() -> list[object]:
+    build("whittle_python")
+    return ["env", f"PYTHONPATH={BUILD / 'python'}", sys.executable, "-B"]
+
+
+def python_program(name: str) -> list[object]:
+    """The words that run bench/programs/NAME.py."""
+    return [*python_with_whittle(), ROOT / f"bench/programs/{name}.py"]
+
+
+def comparison(source: Path, result: str) -> Any:
+    """What `whittle compare --json` prints."""
+    return json.loads(measure_once((WHITTLE, "compare", source, result, "--json"), 0).stdout)
 
 
 def mean_error(source: Path, result: str) -> float:
     """The two-sided mean distance, in model units."""
-    return float(json.loads(measure_once((WHITTLE, "compare", source, result, "--json"), 0).stdout)["mean"])
+    return float(comparison(source, result)["mean"])
 
 
 def triangles_in(ply: Path) -> int:
@@ -112,11 +153,15 @@ def short_count(count: float) -> str:
 
 
 def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Prints Markdown, each row as it arrives. Floats get three significant digits."""
+    """Prints Markdown, each row as it arrives. Floats get three significant digits, and NaN a dash."""
+
+    def text(cell: object) -> str:
+        if not isinstance(cell, float):
+            return str(cell)
+        return "-" if math.isnan(cell) else f"{float(f'{cell:.3g}'):g}"
 
     def show(cells: Sequence[object]) -> None:
-        texts = (f"{float(f'{cell:.3g}'):g}" if isinstance(cell, float) else str(cell) for cell in cells)
-        print("|", " | ".join(texts), "|", flush=True)
+        print("|", " | ".join(map(text, cells)), "|", flush=True)
 
     print(f"\n### {title}\n")
     show(header)

@@ -14,7 +14,10 @@ static Surface surface_of(const arrays &mesh)
         surface.add_vertex(Point(at[0], at[1], at[2]));
     using Vertex = Surface::Vertex_index;
     for (const uint32_t *at = mesh.indices; at < mesh.indices + 3 * mesh.triangle_count; at += 3)
-        surface.add_face(Vertex(at[0]), Vertex(at[1]), Vertex(at[2]));
+        if (surface.add_face(Vertex(at[0]), Vertex(at[1]), Vertex(at[2])) == Surface::null_face()) {
+            fputs("the mesh is not manifold, or not consistently wound\n", stderr);
+            exit(EXIT_FAILURE);
+        }
     return surface;
 }
 

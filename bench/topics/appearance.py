@@ -1,5 +1,6 @@
 """What attributes, an error bound and a chain of levels cost beside the plain job, on two ranks."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -38,11 +39,11 @@ def dressed(source: Path, dress: Callable[[meshes.Mesh], None]) -> Path:
 def rows(bench: Bench, kind: str) -> Iterator[list[object]]:
     source = generated(kind, bench.size(TRIANGLES))
 
-    def row(name: str, most: object, job: list[object], plain: Callable[[], list[object]]) -> list[object]:
+    def row(name: str, most: float, job: list[object], plain: Callable[[], list[object]]) -> list[object]:
         ours = bench.whittle("simplify", *job)
         base = bench.whittle("simplify", source, "plain.ply", *plain())
-        ratios = ours.seconds / base.seconds, ours.cpu_seconds / base.cpu_seconds
-        return [f"{kind}, {name}", ours.seconds, base.seconds, *ratios, most]
+        ratio = bench.goal(f"{kind}, {name}, over the plain job", ours.seconds / base.seconds, most=most)
+        return [f"{kind}, {name}", ours.seconds, base.seconds, ratio, ours.cpu_seconds / base.cpu_seconds]
 
     for name, dress in {"colours": add_colors, "texture": add_atlas}.items():
         if re.search(bench.rows, name):
@@ -51,12 +52,12 @@ def rows(bench: Bench, kind: str) -> Iterator[list[object]]:
         if re.search(bench.rows, name := f"`--error {error}`"):
             yield row(name, 3, [source, "out.ply", "--error", error], lambda: ["-t", triangles_in(Path("out.ply"))])
     if re.search(bench.rows, name := "chain `30%,10%,2%`"):
-        yield row(name, "", [source, "out_{}.ply", "--ratio", "30%,10%,2%"], lambda: ["--ratio", "30%"])
+        yield row(name, math.inf, [source, "out_{}.ply", "--ratio", "30%,10%,2%"], lambda: ["--ratio", "30%"])
 
 
 def run(bench: Bench) -> None:
     table(
         f"{short_count(bench.size(TRIANGLES))} triangles; the plain job takes positions to the same (first) count",
-        ["Job", "Seconds", "Plain job", "Ratio", "Ratio of CPU time", "Goal, at most"],
-        (row for kind in ("body", "terrain") for row in rows(bench, kind)),
+        ["Job", "Seconds", "Plain job", "Ratio", "Ratio of CPU time"],
+        (row for kind in ("body", "terrain", "scan") for row in rows(bench, kind)),
     )

@@ -1,4 +1,4 @@
-"""Baking generated scans against its targets; the row "huge" takes ten minutes and 25 GB of disk."""
+"""Baking generated scans; the row "huge" takes ten minutes and 25 GB of disk."""
 
 import json
 import re
@@ -41,13 +41,14 @@ def growth(bench: Bench) -> None:
     sources = [textured_scan(triangles, texels) for triangles, texels, _ in sizes]
     small, large = (bake(bench, source, *size[1:]) for source, size in zip(sources, sizes))
     table("Baking at 1% on two threads", COLUMNS, [small.cells(), large.cells()])
-    decoding = decoding_seconds(bench, sources[0])
-    rows: list[list[object]] = [
-        ["Seconds beyond decoding, for the smaller", small.run.seconds - decoding, MOST_SECONDS],
-        ["Ten times the input, in times the time", large.run.seconds / small.run.seconds, MOST_GROWTH],
-        ["The same in CPU time", large.run.cpu_seconds / small.run.cpu_seconds, MOST_GROWTH],
+    beyond = small.run.seconds - decoding_seconds(bench, sources[0])
+    figures = [
+        ("Seconds beyond decoding, for the smaller", beyond, MOST_SECONDS),
+        ("Ten times the input, in times the time", large.run.seconds / small.run.seconds, MOST_GROWTH),
+        ("The same in CPU time", large.run.cpu_seconds / small.run.cpu_seconds, MOST_GROWTH),
     ]
-    table("Targets", ["Figure", "Measured", "Goal, at most"], rows)
+    rows = ([name, bench.goal(name, value, most=most)] for name, value, most in figures)
+    table("Decoding and growth", ["Figure", "Measured"], rows)
 
 
 def huge(bench: Bench) -> None:

@@ -62,8 +62,8 @@ def reading(bench: Bench) -> Iterator[list[object]]:
             peer = bench.measure(program("assimp"), source)
             ours = bench.measure(program("read_write"), 2, source)
             assert ours.stdout.split()[0] == peer.stdout.strip(), "the two read different numbers of triangles"
-            speed = peer.seconds / ours.seconds
-            yield [name, peer.seconds, ours.seconds, speed, LEAST_SPEED, peer.cpu_seconds / ours.cpu_seconds]
+            speed = bench.goal(f"{name}, speed over Assimp's", peer.seconds / ours.seconds, least=LEAST_SPEED)
+            yield [name, peer.seconds, ours.seconds, speed, peer.cpu_seconds / ours.cpu_seconds]
 
 
 def saved_by_vtk(triangles: int) -> Path:
@@ -81,7 +81,8 @@ def simplifying(bench: Bench, triangles: int) -> Iterator[list[object]]:
             source = saved_by_vtk(triangles) if extension == BY_VTK else generated("body", triangles, extension)
             run = runs[extension] = bench.whittle("simplify", source, "out.ply", "--ratio", 0.01)
             ply = runs[".ply"]
-            yield [extension, run.seconds, run.seconds / ply.seconds, target, run.cpu_seconds / ply.cpu_seconds]
+            times = bench.goal(f"{extension}, time over PLY's", run.seconds / ply.seconds, most=target)
+            yield [extension, run.seconds, times, run.cpu_seconds / ply.cpu_seconds]
 
 
 def faces_with_area(path: Path) -> int:
@@ -113,12 +114,12 @@ def run(bench: Bench) -> None:
     triangles = bench.size(TRIANGLES)
     table(
         "Reading text: Assimp's bare import, and whittle on two ranks with mpirun",
-        ["Input", "Assimp, seconds", "whittle, seconds", "Speed", "Target", "Speed by CPU time"],
+        ["Input", "Assimp, seconds", "whittle, seconds", "Speed", "Speed by CPU time"],
         reading(bench),
     )
     table(
         f"Simplifying {short_count(triangles)} triangles to 1% on two ranks, relative to binary PLY",
-        ["Input", "Seconds", "Time", "Target", "CPU time"],
+        ["Input", "Seconds", "Time", "CPU time"],
         simplifying(bench, triangles),
     )
     table(

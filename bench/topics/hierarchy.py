@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from measuring import WHITTLE, Bench, generated, mean_error, measure_once, program, short_count, table, triangles_in
+from own_scans import own_scans
 
+TAKES_SCANS = True
 JOBS = [("body", 7e4), ("body", 4e6), ("terrain", 4e6), ("scan", 2e6), ("body", 17e6)]
 HUGE = 100e6
 # Debian's meshoptimizer has no hierarchy builder. That of version 1.2 took this many times its `simplify`.
@@ -17,12 +19,17 @@ def answer(*words: object) -> dict[str, float]:
     return dict(json.loads(measure_once((WHITTLE, *words, "--json"), 0).stdout))
 
 
+def jobs(bench: Bench) -> Iterator[tuple[str, Path]]:
+    for name, source in own_scans(bench.scans).items() if bench.scans else ():
+        if re.search(bench.rows, job := f"{name}, {short_count(triangles_in(source))}"):
+            yield job, source
+    for kind, triangles in () if bench.scans else JOBS:
+        if re.search(bench.rows, job := f"{kind}, {short_count(bench.size(triangles))}"):
+            yield job, generated(kind, bench.size(triangles))
+
+
 def build_rows(bench: Bench) -> Iterator[list[object]]:
-    for kind, triangles in JOBS:
-        job = f"{kind}, {short_count(bench.size(triangles))}"
-        if not re.search(bench.rows, job):
-            continue
-        source = generated(kind, bench.size(triangles))
+    for job, source in jobs(bench):
         count = triangles_in(source)
         target = max(count // 100, 128)
         peer = bench.measure(program("meshoptimizer"), source, "peer.ply", target)
@@ -60,5 +67,7 @@ def run(bench: Bench) -> None:
     header += ["CPU ns a triangle", "Bytes a triangle"]
     header += ["Triangles a cluster", "1% cut: seconds", "Mean error over meshoptimizer's", "Measured over stated"]
     table("Building a hierarchy on two ranks", header, build_rows(bench))
+    if bench.scans:
+        return
     header = ["Mesh", "Build: seconds", "Build: GiB", "Clusters", "Triangles chosen", "Tree: ms", "Every cluster: ms"]
     table("A camera's cut (the mean of 16 cameras, 1080p, one pixel)", [*header, "Speed"], selection_rows(bench))

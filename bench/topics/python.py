@@ -1,18 +1,14 @@
 """Arrays from C and from Python beside VTK's vtkQuadricDecimation, on an isosurface. VTK takes minutes."""
 
-import os
 import re
-import statistics
-import subprocess
-import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import meshes
 import numpy as np
 from skimage.measure import marching_cubes
 
-from measuring import BUILD, LONG_RUN_SECONDS, ROOT, WHITTLE, Bench, cached, mean_error, measure_once, program
+from measuring import WHITTLE, Bench, cached, mean_error, measure_once, program, python_program
 from measuring import short_count, table, triangles_in
 
 CALLERS = {
@@ -43,31 +39,20 @@ def write_isosurface(path: Path, triangles: int) -> None:
     measure_once((WHITTLE, "convert", "raw.ply", path), 0)  # to the plain form that the programs read
 
 
-def call_seconds(bench: Bench, words: Sequence[object]) -> list[float]:
-    """The medians of the wall and processor seconds that the program prints."""
-    runs: list[list[float]] = []
-    while len(runs) < bench.repeats and not (runs and runs[0][0] > LONG_RUN_SECONDS):
-        runs.append([float(word) for word in measure_once(words, 0).stdout.split()])
-    return [statistics.median(column) for column in zip(*runs)]
-
-
 def rows(bench: Bench, source: Path, ratio: float) -> Iterator[list[object]]:
     kept, in_c = f"{100 * ratio:g}%", None
     for name, caller in CALLERS.items():
         if not re.search(bench.rows, f"{kept} {name}"):
             continue
         if not in_c:
-            in_c = call_seconds(bench, [program("library"), "whittle_simplify_mesh", source, ratio])
+            in_c = bench.call_seconds(program("library"), "whittle_simplify_mesh", source, ratio)
             yield [kept, "C", *in_c, 1.0, "", ""]
-        script = ROOT / "bench/programs/in_python.py"
-        seconds = call_seconds(bench, [sys.executable, "-B", script, caller, source, ratio, "out.ply"])
+        seconds = bench.call_seconds(*python_program("in_python"), caller, source, ratio, "out.ply")
         error = 1e6 * mean_error(source, "out.ply")
         yield [kept, name, *seconds, seconds[0] / in_c[0], f"{triangles_in(Path('out.ply')):,}", error]
 
 
 def run(bench: Bench) -> None:
-    subprocess.run(["cmake", "--build", BUILD, "--target", "whittle_python"], check=True, stdout=subprocess.DEVNULL)
-    os.environ["PYTHONPATH"] = str(BUILD / "python")
     triangles = bench.size(4e6)
     source = cached(f"isosurface-{triangles}.ply", lambda path: write_isosurface(path, triangles))
     table(

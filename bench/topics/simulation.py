@@ -1,6 +1,5 @@
 """What fields, and limits on fields, angles and edge lengths, cost and give, on two ranks."""
 
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import meshes
 import simulating
 
-from measuring import WHITTLE, Bench, cached, generated, measure_once, short_count, table
+from measuring import Bench, cached, comparison, generated, short_count, table
 
 TRIANGLES = 1e6
 JOBS: dict[str, list[object]] = {
@@ -36,7 +35,7 @@ def rows(bench: Bench) -> Iterator[list[object]]:
         if not re.search(bench.rows, name):
             continue
         job = bench.whittle("simplify", source, "out.ply", "--ratio", "2%", *options)
-        seen = json.loads(measure_once((WHITTLE, "compare", source, "out.ply", "--json"), 0).stdout)
+        seen = comparison(source, "out.ply")
         result, diagonal, heat = meshes.read_ply("out.ply"), seen["a"]["diagonal"], seen["fields"]["heat"]
         shapes = simulating.least_angles(result).min(), 100 * simulating.edge_lengths(result).max() / diagonal
         errors = 1e6 * seen["mean"] / diagonal, heat["mean"], heat["max"]
