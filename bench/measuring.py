@@ -20,6 +20,7 @@ WHITTLE = BUILD / "whittle"
 DATA = Path(os.environ.get("WHITTLE_BENCH_DATA", BUILD / "bench-data"))
 MPIRUN = "mpirun -q --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1".split()
 LONG_RUN_SECONDS = 10  # a run this long is not repeated
+CPU_RESOLUTION = 0.01  # of /usr/bin/time; a shorter run counts as this, so that ratios stay finite
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def measure_once(words: Sequence[object], ranks: int) -> Run:
         if done.returncode:
             raise RuntimeError(f"{' '.join(command)} gave {done.returncode}:\n{done.stderr or 'no message'}")
         user, system, kibibytes = map(sum, zip(*(map(float, line.split()) for line in usage)))
-    return Run(seconds, user + system, int(kibibytes) * 1024, done.stdout)
+    return Run(seconds, max(user + system, CPU_RESOLUTION), int(kibibytes) * 1024, done.stdout)
 
 
 def cached(name: str, make: Callable[[Path], object]) -> Path:

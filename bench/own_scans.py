@@ -3,7 +3,7 @@
 import hashlib
 import re
 import sys
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from measuring import WHITTLE, Bench, cached, generated, measure_once
@@ -24,6 +24,7 @@ def fingerprint(scan: Path) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
 
 
+@cache
 def own_scans(folder: Path) -> dict[str, Path]:
     """Each mesh file is a scan, and so is each inner folder, whose files are its tiles."""
     scans = {}

@@ -14,6 +14,7 @@ import tempfile
 from pathlib import Path
 
 from measuring import BUILD, DATA, ROOT, Bench
+from own_scans import own_scans
 
 
 def topics() -> dict[str, str]:
@@ -65,6 +66,8 @@ def main() -> None:
     for name in arguments.topics:
         with tempfile.TemporaryDirectory(dir=DATA) as folder:
             os.chdir(folder)
+            if bench.scans:
+                own_scans(bench.scans)  # names those that it leaves out before a table begins
             importlib.import_module(f"topics.{name}").run(bench)
             os.chdir(ROOT)
     for miss in bench.missed_goals:

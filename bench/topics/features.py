@@ -57,7 +57,8 @@ def row(bench: Bench, name: str, triangles: int) -> list[object]:
     words = (command, make(triangles), output, *options)
     run = bench.whittle(*words, ranks=0)
     expected, calls = take_output(Path(output)), []
-    for caller in ([program("features")], python_program("features_in_python")):
+    callers: list[list[object]] = [[program("features")], python_program("features_in_python")]
+    for caller in callers:
         calls.append(bench.call_seconds(*caller, *words)[0])
         if take_output(Path(output)) != expected:
             sys.exit(f"{name}: {caller[-1]} and the command wrote different bytes")
