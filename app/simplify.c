@@ -49,7 +49,7 @@ static const struct argp_option options[] = {
     {0, 0, 0, 0, "Simulation:", 4},
     {"field-error", KEY_FIELD_ERROR, "NAME=E", 0, "Change this vertex field by at most E; may be repeated",
      0},
-    {"field-weight", KEY_FIELD_WEIGHT, "W", 0, "How much fields count (default 0.25)", 0},
+    {"field-weight", KEY_FIELD_WEIGHT, "W", 0, "How much fields count (default 2)", 0},
     {"min-angle", KEY_MIN_ANGLE, "DEGREES", 0, "Make no smaller angle, up to 45", 0},
     {"max-edge", KEY_MAX_EDGE, "D", 0, "Make no longer edge: model units, or % of the diagonal", 0},
     {0, 0, 0, 0, "Inspection:", 5},
