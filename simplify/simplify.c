@@ -56,10 +56,12 @@ static bool has_labels(const simplifier *run)
     return false;
 }
 
+/* Nothing holds it back from its target: no limit, lock, label or texture island. */
 static bool is_plain(const simplifier *run)
 {
     return run->kernel.error_limit == 0 && !qem_is_restricted(&run->kernel) && !run->goal->sites &&
-           !run->goal->scene && !has_labels(run);
+           !run->goal->scene && !has_labels(run) &&
+           !layout_find(&run->mesh->layout, ATTRIBUTE_TEXCOORD, NULL);
 }
 
 static bool is_small(const simplifier *run)

@@ -82,9 +82,9 @@ static link_result link_beside_plain_end(const patch *patch, edge edge, local_in
     }
     if (gained & POINT_LOCKED || (shared == 2 && common_neighbours > 2))
         return (link_result){0};
-    /* The rest may be a hole, a lone face or a tetrahedron. */
-    return common_neighbours == shared && faces > 2 * shared - 1 ? (link_result){shared, 0}
-                                                                 : test_link(patch, edge);
+    /* With three faces, the plain end may be on a tetrahedron. */
+    return common_neighbours == shared && (shared == 1 || faces > 3) ? (link_result){shared, 0}
+                                                                     : test_link(patch, edge);
 }
 
 /* Only `edge.a` may be locked. */
@@ -96,11 +96,16 @@ static link_result link_at_boundary(const patch *patch, edge edge, int shared_fa
         return test_link(patch, edge);
     if (shared_faces == 2 && !(a & unusual && b & unusual))
         return link_beside_plain_end(patch, edge, b & unusual ? edge.a : edge.b, 2);
-    if (shared_faces == 1 && a & b & POINT_OPEN &&
-        !((a | b) & (POINT_LOCKED | POINT_MISORIENTED | POINT_PINCHED)))
-        return link_beside_plain_end(patch, edge,
-                                     patch->boundary_spokes[edge.a].previous == edge.b ? edge.a : edge.b, 1);
-    return test_link(patch, edge);
+    if (shared_faces != 1 || !(a & b & POINT_OPEN) ||
+        (a | b) & (POINT_LOCKED | POINT_MISORIENTED | POINT_PINCHED))
+        return test_link(patch, edge);
+    const bool leaves_b = patch->boundary_spokes[edge.a].previous == edge.b;
+    const local_index first = leaves_b ? edge.b : edge.a, second = leaves_b ? edge.a : edge.b;
+    /* A boundary of three edges is a hole or a lone face. */
+    return current_point(patch, patch->boundary_spokes[first].previous) ==
+                   current_point(patch, patch->boundary_spokes[second].next)
+               ? test_link(patch, edge)
+               : link_beside_plain_end(patch, edge, second, 1);
 }
 
 SIMD_INLINE link_result link_of(const patch *patch, edge edge, const fan_scan *found)
