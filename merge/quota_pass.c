@@ -32,6 +32,7 @@ static void summarize_costs(work_unit *unit, void *context)
     if (summary)
         summary->edges =
             qem_cost_quantiles(&unit->mesh, &pass->kernel, summary->quantiles, QUANTILES, unit->scratch);
+    unit->totals.sums[0] = summary ? summary->edges : 0;
     unit->payload = (record){0, sizeof *summary, summary};
 }
 
@@ -121,8 +122,13 @@ whittle_status run_quota_pass(distributed_mesh *clusters, distributed_mesh *resu
     kernel.limit = NO_COST_LIMIT;
     quota_pass pass = {kernel, .histogram = ARENA_NEW(&task->scratch, uint64_t, COST_LEVELS),
                        .weights = ARENA_NEW(&task->scratch, keyed, chunk_count(clusters))};
-    map_clusters(clusters, &(cluster_map){summarize_costs, &pass,
-                                          clusters == result ? CHUNK_CONSUME : CHUNK_KEEP, .result = result});
+    cluster_map summed = {summarize_costs, &pass, clusters == result ? CHUNK_CONSUME : CHUNK_KEEP,
+                          .result = result};
+    map_clusters(clusters, &summed);
+    /* Where borders lock much of the mesh, as they do among long slivers, the rest must not make up for it.
+     * Three edges stand for two faces, so this is two thirds of those that are free. */
+    const uint64_t most = summed.totals.sums[0] * 4 / 9;
+    target = result->placed > target + most ? result->placed - most : target;
     while (result->placed > target && !task_failed(task)) {
         pass.excess = result->placed - target;
         weigh_clusters(&pass, result);

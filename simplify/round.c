@@ -14,6 +14,14 @@ enum { DEPTH_WITHOUT_BORDERS = 16 };
  * two fifths off the largest; 0.94 gains 2% more, in 7% more time. */
 static const double MOST_MATCHED = 0.97;
 
+/* Each locked point holds about one face, and the rest may make up for that only until they keep this much of
+ * the round's share. Without that, a cylinder of long slivers got 30 times the error. 0.6 left scans 1% more.
+ */
+static const double LEAST_INSIDE = 0.85;
+
+/* The sums of a trial, after its tally. */
+enum { TRIED_FACES = QEM_TALLY_COUNTS, TRIED_LOCKS };
+
 typedef struct round_plan {
     const distributed_mesh *clusters;
     qem_options kernel;
@@ -51,14 +59,17 @@ static uint64_t trial_size(const round_plan *trial)
     return may_miss && few < usual ? few : usual;
 }
 
-/* A few evenly spaced clusters stand for all. Their faces are counted after the tally. */
+/* A few evenly spaced clusters stand for all. */
 static void try_cluster(work_unit *unit, void *context)
 {
     const round_plan *trial = context;
     const uint64_t count = trial->goal.cluster_count, samples = trial_size(trial);
     if ((unit->cluster * samples + count / 2) % count < samples &&
         chunk_read(trial->clusters, unit->order, CHUNK_KEEP, &unit->mesh)) {
-        unit->totals.sums[QEM_TALLY_COUNTS] = unit->mesh.face_count;
+        unit->totals.sums[TRIED_FACES] = unit->mesh.face_count;
+        const local_index *points = mesh_points(&unit->mesh, unit->scratch);
+        for (local_index v = 0; points && v < unit->mesh.vertex_count; v++)
+            unit->totals.sums[TRIED_LOCKS] += points[v] == v && unit->mesh.vertices[v].tag & VERTEX_LOCKED;
         simplify_cluster(unit, context);
     }
 }
@@ -87,7 +98,7 @@ static void try_placed_cluster(work_unit *unit, void *context)
     for (size_t level = 0; level < COST_LEVELS; level++)
         sums[level] += (uint64_t)(scale * (double)trial.kernel.removed[level]);
     tally_in(&unit->totals)->stuck_faces = (uint64_t)(scale * (double)tally_in(&unit->totals)->stuck_faces);
-    unit->totals.sums[QEM_TALLY_COUNTS] = hits * FACES_PER_HIT;
+    unit->totals.sums[TRIED_FACES] = hits * FACES_PER_HIT;
 }
 
 /* Collective. */
@@ -126,8 +137,10 @@ static cost_level estimate_limit(distributed_mesh *clusters, round_plan trial, u
     map_clusters(clusters, &map);
     comm_sum(&task->comm, removed, COST_LEVELS);
     const uint64_t stuck = tally_in(&map.totals)->stuck_faces;
-    const double faces = (double)map.totals.sums[QEM_TALLY_COUNTS], aim = trial.kept * faces;
+    const double faces = (double)map.totals.sums[TRIED_FACES], aim = trial.kept * faces;
     double wanted = faces - fmax(aim, (double)qem_attainable((uint64_t)aim, stuck));
+    const double unlocked = fmax(0, faces - (double)map.totals.sums[TRIED_LOCKS]);
+    wanted = fmin(wanted, unlocked * (1 - LEAST_INSIDE * trial.kept));
     if (removed && trial.kernel.pass_kind == QEM_MATCHING)
         wanted = fmin(wanted, MOST_MATCHED * sum_of_levels(removed));
     *stuck_faces = (uint64_t)((double)stuck / fmax(1, faces) * (double)clusters->placed);

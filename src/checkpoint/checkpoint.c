@@ -15,7 +15,7 @@
 
 #define MANIFEST_FILE "whittle.checkpoint"
 #define MAGIC "whittle resume\n"
-enum { FORMAT = 2 };
+enum { FORMAT = 3 };
 
 /* A manifest is written under this name, as a journal of no step, and then renamed. */
 static file_name unpublished_file(const checkpoint *checkpoint)

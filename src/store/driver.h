@@ -11,7 +11,7 @@ typedef struct saved_step {
 
 /* What a unit tells beside its mesh. Both are combined over all units on all ranks. */
 typedef struct unit_totals {
-    uint64_t sums[6];
+    uint64_t sums[7];
     double largest;
 } unit_totals;
 

@@ -232,3 +232,10 @@ def test_locked_borders_keep_the_scraps_of_a_tile(target):
     source = meshes.joined(meshes.hills(20), scraps, copies(TETRAHEDRON, np.arange(300.0).reshape(-1, 3), 0.001))
     result, report = simplify(source, "--triangles", target, "--borders", "lock")
     assert border(result) == border(source) and report["dropped_components"] > 80
+
+
+def test_slivers_that_borders_lock_take_no_triangles_from_the_rest():
+    result = reduced(meshes.turned(meshes.cylinder(50_000)), 2000)
+    points = result.points @ np.linalg.inv(meshes.turned(Mesh(np.eye(3), TETRAHEDRON.faces[:0])).points)
+    turns = np.sort(np.arctan2(points[:, 1], points[:, 0]))
+    assert np.diff(turns).max() < 3 * 2 * np.pi / 500
