@@ -3,6 +3,7 @@
 #include "load/rows.h"
 #include "mesh/hash.h"
 #include "mesh/rounding.h"
+#include <inttypes.h>
 #include <string.h>
 
 /* One run on its way to a chunk. */
@@ -242,7 +243,7 @@ static bool build_chunk(const assembly *assembly, mesh *chunk)
     return !arena_failed(scratch);
 }
 
-static bool has_coincident_vertices(const mesh *points, arena *scratch)
+bool has_coincident_vertices(const mesh *points, arena *scratch)
 {
     const local_index *welded = mesh_points(points, scratch);
     local_index moved = 0;
@@ -305,6 +306,13 @@ static void assemble_run(assembly *assembly, uint32_t run, distributed_mesh *set
     if (chunk_add(set, order, &chunk) && chunk.face_count * face_size > 0)
         store_put_copy(set->payloads, loader->rank, order, 0, assembly->face_rows,
                        chunk.face_count * face_size);
+}
+
+void warn_of_left_out(task *task, uint64_t triangles)
+{
+    if (triangles && !task_failed(task))
+        task_warn(task, "left out: %" PRIu64 " of the input's triangles, which have two corners at one point",
+                  triangles);
 }
 
 void assemble_chunks(loader *loader, distributed_mesh *set)

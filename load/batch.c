@@ -118,7 +118,7 @@ static uint64_t run_reader(batch *batch, source *source)
 /* Collective over the task's present communicator. A failure goes to the summary, and gives false. */
 static bool read_file(batch *batch, uint32_t index)
 {
-    static const source_sink sink = {source_admit, source_put_entries, source_put_faces};
+    static const source_sink sink = {source_admit, source_put_entries, source_put_faces, source_offer_rows};
     loader *loader = batch->loader;
     task *task = loader->task;
     if (task->comm.rank == 0)

@@ -1,8 +1,8 @@
 #include "io/polygon.h"
 #include "load/localize.h"
+#include "load/neighbours.h"
 #include "load/regroup.h"
 #include "mesh/grow.h"
-#include "mesh/hash.h"
 #include "store/prefix_sum.h"
 #include <inttypes.h>
 #include <string.h>
@@ -101,36 +101,6 @@ static bool put_part(const stretch *stretch, int part, const void *bytes, size_t
                           size);
 }
 
-typedef struct neighbourhood {
-    uint32_t hash, neighbours;
-} neighbourhood;
-
-/* A polygon's diagonals would cancel, so its outline is enough. */
-static void mix_neighbours(stretch *stretch, const uint16_t *corners, neighbourhood *around)
-{
-    const uint32_t *sizes = stretch->run->sizes;
-    const size_t face_count = stretch->header.face_count;
-    bool valid = !sizes;
-    for (size_t face = 0; !sizes && face < face_count; face++, corners += 3) {
-        neighbourhood *a = &around[corners[0]], *b = &around[corners[1]], *c = &around[corners[2]];
-        const uint32_t a_hash = a->hash, b_hash = b->hash, c_hash = c->hash;
-        a->neighbours ^= b_hash ^ c_hash;
-        b->neighbours ^= c_hash ^ a_hash;
-        c->neighbours ^= a_hash ^ b_hash;
-        if (__builtin_expect(a == b || b == c || c == a, 0))
-            valid = false;
-    }
-    stretch->header.valid = valid;
-    for (size_t face = 0; sizes && face < face_count; face++) {
-        const uint32_t size = sizes[stretch->first_face + face];
-        for (uint32_t from = size - 1, to = 0; to < size; from = to++) {
-            around[corners[from]].neighbours ^= around[corners[to]].hash;
-            around[corners[to]].neighbours ^= around[corners[from]].hash;
-        }
-        corners += size;
-    }
-}
-
 static bool fail_index(const source *source, int table, uint64_t index)
 {
     const uint64_t count = source->tables[table].count;
@@ -227,13 +197,14 @@ static bool put_indices(stretch *stretch, int table, const uint32_t *narrow, con
         localize_indices(narrow ? narrow + stretch->first_corner : NULL,
                          wide ? wide + stretch->first_corner : NULL, corner_count, locals, distinct, scratch);
     stretch->header.distinct[table] = count;
-    neighbourhood *around = ARENA_NEW(scratch, neighbourhood, count);
+    neighbourhood *around = neighbourhoods_of(distinct, count, scratch);
     if (arena_failed(scratch))
         return false;
-    for (uint32_t i = 0; i < count; i++)
-        around[i] = (neighbourhood){(uint32_t)hash_mix(distinct[i]), 0};
-    if (table == 0)
-        mix_neighbours(stretch, locals, around);
+    const uint32_t *sizes = stretch->run->sizes;
+    if (table == 0 && sizes)
+        mix_polygons(locals, sizes + stretch->first_face, stretch->header.face_count, around);
+    else if (table == 0)
+        stretch->header.valid = mix_triangles(locals, stretch->header.face_count, around);
     return put_part(stretch, RUN_LOCALS + table, locals, corner_count * sizeof *locals) &&
            send_requests(stretch, table, distinct, around);
 }

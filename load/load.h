@@ -13,7 +13,13 @@
  * of first use. Faces that come in random order may be regrouped, and are then numbered after the others. */
 whittle_status io_read(task *task, const whittle_files *files, distributed_mesh *mesh, extras *extras);
 
-/* The same, with all faces in the files' order. */
+/* The same, but one large file in good order becomes a stream, and `mesh` then has a `source`; see stream.h.
+ * If it turns out to be none, the second call reads it, without repeating its warnings. */
+whittle_status io_read_or_stream(task *task, const whittle_files *files, uint64_t least_triangles,
+                                 distributed_mesh *mesh, extras *extras);
+whittle_status io_read_again(task *task, const whittle_files *files, distributed_mesh *mesh, extras *extras);
+
+/* The same as io_read, with all faces in the files' order. */
 whittle_status io_read_in_order(task *task, const whittle_files *files, distributed_mesh *mesh,
                                 extras *extras);
 

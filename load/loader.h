@@ -58,6 +58,8 @@ typedef struct load_job {
     /* The omissions and images that have been warned of, and the files whose warnings an earlier try gave. */
     json_t *warned;
     uint32_t warned_files;
+    distributed_mesh *stream; /* if not NULL, a file of `least_streamed` triangles or more may open it */
+    uint64_t least_streamed;
 } load_job;
 
 typedef struct loader {
@@ -125,9 +127,7 @@ typedef struct request_key {
 
 typedef struct request {
     request_key key;
-    /* The XOR of hashes of the vertex's neighbours, over its faces in the run. Over all runs each edge with
-     * two faces cancels, so what is left tells an open edge. */
-    uint32_t neighbours;
+    uint32_t neighbours; /* over its faces in the run; see neighbours.h */
 } request;
 
 typedef struct request_list {
@@ -185,6 +185,7 @@ static inline void entry_position(const entries_view *entries, size_t index, dou
 bool source_admit(source *source, uint64_t vertices, uint64_t triangles);
 bool source_put_entries(source *source, int table, const entry_batch *batch);
 bool source_put_faces(source *source, const face_run *run);
+bool source_offer_rows(source *source, const stored_rows *rows);
 
 /* Blocks are numbered within their file, table after table. */
 uint64_t table_blocks(const source *source, int table);
@@ -217,6 +218,9 @@ mesh_size size_of_both(mesh_size a, mesh_size b);
 void admit_merged(loader *loader);
 /* Sets the layout to the union of the files', which may need more memory than any of them did. */
 whittle_status admit_together(loader *loader);
+
+bool has_coincident_vertices(const mesh *points, arena *scratch);
+void warn_of_left_out(task *task, uint64_t triangles);
 
 void answer_requests(loader *loader);
 void assemble_chunks(loader *loader, distributed_mesh *set);

@@ -5,8 +5,9 @@
 #include "load/loader.h"
 #include "load/regroup.h"
 #include "load/scene.h"
-#include <inttypes.h>
+#include "load/stream.h"
 #include <stdlib.h>
+#include <sys/param.h>
 
 static void loader_open(loader *loader, task *task, load_job job, extras *extras)
 {
@@ -59,7 +60,7 @@ static void read_files(loader *loader, task *task, load_job job, extras *extras)
     const error_info error = comm_recover(&task->comm);
     if (comm_max_of(&task->comm, loader->guessed_wrong) && error.status == WHITTLE_BAD_INPUT) {
         job.must_not_guess = true;
-        job.warned_files = loader->file_count;
+        job.warned_files = MAX(job.warned_files, loader->file_count);
         loader_close(loader);
         extras_close(extras);
         loader_open(loader, task, job, extras);
@@ -122,6 +123,26 @@ static whittle_status join_runs(loader *loader, distributed_mesh *mesh)
     return distributed_seal(mesh);
 }
 
+static void fill_mesh(loader *loader, distributed_mesh *mesh)
+{
+    task *task = loader->task;
+    const char *name = loader->job.files->inputs[0];
+    if (!loader->face_count)
+        fail(&task->error, WHITTLE_BAD_INPUT, "%s: there are no faces; a point cloud must be meshed first",
+             name);
+    watch_check(task, WATCH_READING);
+    if (join_runs(loader, mesh) == WHITTLE_OK && !mesh->triangles)
+        fail(&task->error, WHITTLE_BAD_INPUT, "%s: no face has three different corners", name);
+    warn_of_left_out(task, loader->face_count - mesh->triangles);
+}
+
+bool source_offer_rows(source *source, const stored_rows *rows)
+{
+    const load_job *job = &source->loader->job;
+    return job->stream && job->files->input_count == 1 && !job->files->recenter &&
+           rows->faces.count >= job->least_streamed && stream_open(job->stream, source, rows);
+}
+
 static whittle_status load(task *task, load_job job, distributed_mesh *mesh, extras *extras)
 {
     *mesh = (distributed_mesh){0};
@@ -131,16 +152,8 @@ static whittle_status load(task *task, load_job job, distributed_mesh *mesh, ext
     const arena_mark mark = arena_save(&task->scratch);
     loader loader;
     read_files(&loader, task, job, extras);
-    if (!loader.face_count)
-        fail(&task->error, WHITTLE_BAD_INPUT, "%s: there are no faces; a point cloud must be meshed first",
-             job.files->inputs[0]);
-    watch_check(task, WATCH_READING);
-    if (join_runs(&loader, mesh) == WHITTLE_OK && !mesh->triangles)
-        fail(&task->error, WHITTLE_BAD_INPUT, "%s: no face has three different corners",
-             job.files->inputs[0]);
-    if (!task_failed(task) && mesh->triangles < loader.face_count)
-        task_warn(task, "left out: %" PRIu64 " of the input's triangles, which have two corners at one point",
-                  loader.face_count - mesh->triangles);
+    if (!mesh->source)
+        fill_mesh(&loader, mesh);
     for (int axis = 0; axis < 3; axis++)
         extras->offset[axis] += loader.offset[axis];
     loader_close(&loader);
@@ -178,6 +191,19 @@ static whittle_status load_files(task *task, load_job job, distributed_mesh *mes
 whittle_status io_read(task *task, const whittle_files *files, distributed_mesh *mesh, extras *extras)
 {
     return load_files(task, (load_job){.files = files}, mesh, extras);
+}
+
+whittle_status io_read_or_stream(task *task, const whittle_files *files, uint64_t least_triangles,
+                                 distributed_mesh *mesh, extras *extras)
+{
+    return load_files(task, (load_job){files, .stream = mesh, .least_streamed = least_triangles}, mesh,
+                      extras);
+}
+
+whittle_status io_read_again(task *task, const whittle_files *files, distributed_mesh *mesh, extras *extras)
+{
+    extras_close(extras);
+    return load_files(task, (load_job){files, .warned_files = 1}, mesh, extras);
 }
 
 whittle_status io_read_in_order(task *task, const whittle_files *files, distributed_mesh *mesh,

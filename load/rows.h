@@ -16,12 +16,18 @@ bool unite_layouts(loader *loader);
 
 void map_layout(const layout *from, const layout *all, row_map *map);
 
+/* There is one zero, too: rows are compared by their bits. */
+static inline float finite_value(float value)
+{
+    return isfinite(value) ? value + 0.0f : 0;
+}
+
 static inline void map_row(const row_map *map, const attribute_word *from, attribute_word *to)
 {
     for (uint32_t word = 0; word < map->count; word++) {
         attribute_word value = from[map->words[word].from];
-        if (map->words[word].finite) /* one zero, too: rows are compared by their bits */
-            value.real = isfinite(value.real) ? value.real + 0.0f : 0;
+        if (map->words[word].finite)
+            value.real = finite_value(value.real);
         to[map->words[word].to] = value;
     }
 }

@@ -6,6 +6,7 @@
 #include "io/omissions.h"
 #include "io/paths.h"
 #include "load/scene.h"
+#include "load/stream.h"
 #include "merge/attributes.h"
 #include "merge/face_fields.h"
 #include "merge/face_ids.h"
@@ -15,6 +16,7 @@
 #include "pipeline/lone_pass.h"
 #include "pipeline/no_intersections.h"
 #include "simplify/dump.h"
+#include "simplify/streamed_round.h"
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -52,6 +54,9 @@ typedef struct chain {
     survey survey;
     crossing_promise promise;
     distributed_mesh face_fields; /* the input's, with its shape */
+    /* Where the input was streamed, it is here, and `kept` starts as the first round's result. */
+    distributed_mesh stream;
+    int stream_exponent; /* the unit of the radii that this round left in the vertices */
 } chain;
 
 static void name_level(const chain *chain, size_t number)
@@ -381,24 +386,43 @@ static whittle_status set_face_data_aside(chain *chain)
     return face_fields_take(&chain->face_fields, &chain->kept);
 }
 
+/* The goals that the stream's estimates give serve its round, and refuse bad options before it. */
+static whittle_status read_or_stream(chain *chain)
+{
+    task *task = chain->task;
+    const uint64_t least =
+        records_errors(chain) ? UINT64_MAX : least_streamed_triangles(chain->options, chain->count);
+    io_read_or_stream(task, chain->files, least, &chain->kept, &chain->extras);
+    if (!chain->kept.source)
+        return task->error.status;
+    chain->stream = chain->kept;
+    chain->kept = (distributed_mesh){0};
+    set_goals(chain, &chain->stream, &chain->extras);
+    chain->stream_exponent = chain->levels->goal.kernel.unit_exponent;
+    if (simplify_stream(&chain->stream, &chain->kept, &chain->levels->goal, chain->saved, chain->reports))
+        return task->error.status;
+    stream_close(&chain->stream);
+    return io_read_again(task, chain->files, &chain->kept, &chain->extras);
+}
+
 static whittle_status read_input(chain *chain)
 {
     if (!keeps_scene(chain->files))
-        return io_read(chain->task, chain->files, &chain->kept, &chain->extras);
+        return read_or_stream(chain);
     if (io_read_scene(chain->task, chain->files, &chain->scene, &chain->kept, &chain->extras) == WHITTLE_OK)
         scene_join_borders(&chain->scene, &chain->kept);
     return chain->task->error.status;
 }
 
 /* Keeps what the levels are measured against. Only then may a scene's meshes leave their places. */
-static whittle_status prepare_input(chain *chain)
+static whittle_status prepare_input(chain *chain, distributed_mesh *input)
 {
     double limit = 0;
     for (size_t i = 0; i < chain->count; i++) {
-        chain->reports[i].input_triangles = chain->kept.placed;
+        chain->reports[i].input_triangles = input->placed;
         limit = fmax(limit, chain->levels[i].goal.kernel.error_limit);
     }
-    sample_surface(&chain->kept, &chain->sample);
+    sample_surface(input, &chain->sample);
     if (records_errors(chain) && chain->levels[chain->count - 1].goal.kernel.error_limit == 0 &&
         copy_shape(&chain->original, &chain->kept, NULL) == WHITTLE_OK)
         survey_mesh(&chain->survey, &chain->original, &chain->kept.bounds, CHUNK_KEEP);
@@ -411,6 +435,20 @@ static whittle_status prepare_input(chain *chain)
         scene_keep_together(&chain->scene);
     return scene_spread(&chain->scene, &chain->kept,
                         fmin(2 * limit + join, box_diagonal(&chain->scene.bounds)));
+}
+
+/* A stream has resumed the checkpoint already. */
+static whittle_status begin_levels(chain *chain)
+{
+    distributed_mesh *input = chain->stream.source ? &chain->stream : &chain->kept;
+    if (set_goals(chain, input, &chain->extras) != WHITTLE_OK || prepare_input(chain, input) != WHITTLE_OK)
+        return chain->task->error.status;
+    if (!input->source)
+        return checkpoint_resume(input, chain->saved);
+    for (size_t i = 0; i < chain->count; i++)
+        chain->levels[i].goal.kernel.unit_exponent = chain->stream_exponent;
+    stream_close(input);
+    return WHITTLE_OK;
 }
 
 static void make_levels(chain *chain)
@@ -432,12 +470,11 @@ static void simplify_files(task *task, const call *call, void *reports)
         task->budget.lone_pass = lone_pass_for(chain.options, chain.count);
     progress_stage(task, "read", READING);
     if (check_levels(&chain) == WHITTLE_OK && read_input(&chain) == WHITTLE_OK &&
-        set_face_data_aside(&chain) == WHITTLE_OK &&
-        set_goals(&chain, &chain.kept, &chain.extras) == WHITTLE_OK && prepare_input(&chain) == WHITTLE_OK &&
-        checkpoint_resume(&chain.kept, chain.saved) == WHITTLE_OK)
+        set_face_data_aside(&chain) == WHITTLE_OK && begin_levels(&chain) == WHITTLE_OK)
         make_levels(&chain);
     for (size_t i = 0; chain.plans && i < chain.count; i++)
         bake_plan_close(&chain.plans[i]);
+    stream_close(&chain.stream);
     distributed_close(&chain.kept);
     distributed_close(&chain.shape);
     distributed_close(&chain.source.clusters);

@@ -10,6 +10,7 @@
 #include "io/extras.h"
 #include "io/input.h"
 #include "io/omissions.h"
+#include "io/stored_rows.h"
 #include "io/words.h"
 #include "store/progress.h"
 #include <whittle/files.h>
@@ -111,4 +112,7 @@ typedef struct source_sink {
     bool (*admit)(source *source, uint64_t vertices, uint64_t triangles);
     bool (*put_entries)(source *source, int table, const entry_batch *batch);
     bool (*put_faces)(source *source, const face_run *run);
+    /* Collective. A reader whose file has this form may offer it in the place of entries and faces. If the
+     * loader takes it, the reader gives nothing more. */
+    bool (*offer_rows)(source *source, const stored_rows *rows);
 } source_sink;

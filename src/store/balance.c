@@ -22,8 +22,9 @@ void balancer_open(balancer *balancer, const distributed_mesh *mesh, chunk_acces
     const uint64_t ranks = (uint64_t)mesh->task->comm.size;
     *balancer = (struct balancer){mesh, access, .stride = 1};
     balancer->is_moving = may_move && ranks > 1 && mesh->cluster_count >= LEAST_CHUNKS_PER_RANK * ranks;
-    /* By the golden ratio, so that the chunks done so far are a fair sample of those that are left. */
-    if (balancer->is_moving)
+    /* By the golden ratio, so that the chunks done so far are a fair sample of those that are left. A file
+     * is read in order. */
+    if (balancer->is_moving && !mesh->source)
         balancer->stride += (size_t)(0.618 * (double)chunk_count(mesh));
     while (chunk_count(mesh) && common_divisor(chunk_count(mesh), balancer->stride) > 1)
         balancer->stride++;
@@ -42,7 +43,9 @@ static void give_chunk(balancer *balancer, int rank)
     const size_t count = chunk_count(whole);
     const uint64_t order = chunk_order(whole, (count - ++balancer->given) * balancer->stride % count);
     mesh chunk;
-    if (chunk_read(whole, order, balancer->access, &chunk)) {
+    if (whole->source) {
+        store_put(balancer->received.meshes, rank, order, 0, 0);
+    } else if (chunk_read(whole, order, balancer->access, &chunk)) {
         const submesh all = whole_mesh(&chunk);
         const record packed = mesh_compress(&all, scratch);
         store_put_copy(balancer->received.meshes, rank, order, 0, packed.bytes, packed.size);
@@ -94,6 +97,7 @@ static void begin_slice(balancer *balancer)
     const double half_chunk = mean / fmax(1, chunks) / 2;
     distributed_close(&balancer->received);
     distributed_open(&balancer->received, task, &balancer->mesh->layout);
+    balancer->received.source = balancer->mesh->source;
     balancer->received_done = 0;
     /* The first slice is one chunk. That gives the mean, but says too little of any one rank. */
     const double taken = balancer->slices++ && loads

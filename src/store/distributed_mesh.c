@@ -31,17 +31,17 @@ void distributed_replace(distributed_mesh *whole, const distributed_mesh *next)
 }
 
 /* One face from each run of face numbers, at a hashed place: a fixed stride would alias with grids. */
-static bool add_sample(distributed_mesh *whole, uint64_t order, const mesh *chunk)
+bool chunk_add_sample(distributed_mesh *whole, int rank, uint64_t order, const mesh *chunk, uint64_t spacing)
 {
     arena *scratch = &whole->task->scratch;
     const arena_mark mark = arena_save(scratch);
-    const uint32_t most = chunk->face_count / FACES_PER_SAMPLE + 2;
+    const uint32_t most = (uint32_t)(chunk->face_count / spacing) + 2;
     mesh sample;
     if (!mesh_allocate(&sample, layout_bare(&whole->layout), 3 * most, most, scratch))
         return false;
     local_index count = 0;
-    for (uint64_t run = order / FACES_PER_SAMPLE; run * FACES_PER_SAMPLE < order + chunk->face_count; run++) {
-        const uint64_t face = run * FACES_PER_SAMPLE + hash_mix(run) % FACES_PER_SAMPLE - order;
+    for (uint64_t run = order / spacing; run * spacing < order + chunk->face_count; run++) {
+        const uint64_t face = run * spacing + hash_mix(run) % spacing - order;
         for (size_t corner = 0; corner < 3 && face < chunk->face_count; corner++, count++) {
             sample.vertices[count] = chunk->vertices[chunk->corners[3 * face + corner]];
             sample.corners[count] = count;
@@ -49,7 +49,7 @@ static bool add_sample(distributed_mesh *whole, uint64_t order, const mesh *chun
     }
     sample.vertex_count = count;
     sample.face_count = count / 3;
-    const bool added = store_put_mesh(whole->samples, whole->task->comm.rank, order, 0, &sample);
+    const bool added = store_put_mesh(whole->samples, rank, order, 0, &sample);
     arena_restore(scratch, mark);
     return added;
 }
@@ -79,7 +79,8 @@ bool chunk_add(distributed_mesh *whole, uint64_t order, const mesh *chunk)
         whole->shared_vertices += (chunk->vertices[v].tag & VERTEX_SHARED) != 0;
     whole->error = fmax(whole->error, chunk->error);
     return store_put_mesh(whole->meshes, whole->task->comm.rank, order, 0, chunk) &&
-           add_sample(whole, order, chunk) && add_box(whole, bounds);
+           chunk_add_sample(whole, whole->task->comm.rank, order, chunk, FACES_PER_SAMPLE) &&
+           add_box(whole, bounds);
 }
 
 whittle_status distributed_seal(distributed_mesh *whole)
@@ -113,9 +114,11 @@ bool chunk_read(const distributed_mesh *whole, uint64_t order, chunk_access acce
     *chunk = (mesh){.layout = access == CHUNK_SAMPLE ? layout_bare(&whole->layout) : &whole->layout};
     if (access == CHUNK_UNREAD)
         return !arena_failed(scratch);
+    if (whole->source && access != CHUNK_SAMPLE)
+        return whole->source->read(whole->source, order, chunk);
     const record_list parts = store_read(access == CHUNK_SAMPLE ? whole->samples : whole->meshes, order,
                                          access == CHUNK_CONSUME ? STORE_CONSUME : STORE_KEEP, scratch);
-    return whole->cluster_count
+    return whole->cluster_count && access != CHUNK_SAMPLE
                ? mesh_join(chunk, chunk->layout, parts, true, scratch)
                : parts.count && mesh_unpack(chunk, chunk->layout, parts.items[0].bytes, scratch);
 }

@@ -13,6 +13,12 @@
 /* One face in FACES_PER_SAMPLE is noted as chunks are added, so partitioning needs no pass of its own. */
 enum { FACES_PER_SAMPLE = 32 };
 
+/* Makes the chunks of a mesh whose bins hold only an empty record. It works on any rank, in the task's
+ * scratch arena, and is fastest with rising orders. */
+typedef struct chunk_source {
+    bool (*read)(struct chunk_source *source, uint64_t order, mesh *chunk);
+} chunk_source;
+
 typedef struct distributed_mesh {
     task *task;
     layout layout;
@@ -29,6 +35,7 @@ typedef struct distributed_mesh {
     /* The fields of faces. Each chunk's payload is then a row of these for each face. A scatter loses them,
      * as does a map with a result, unless it `keeps_faces`. */
     layout face_layout;
+    chunk_source *source; /* borrowed; NULL unless the chunks are still in their file */
 } distributed_mesh;
 
 static inline uint64_t cluster_order(uint64_t cluster)
@@ -45,6 +52,9 @@ void distributed_replace(distributed_mesh *whole, const distributed_mesh *next);
 /* Keeps a copy on this rank; an empty chunk is ignored. Face i is sampled by its number `order + i`, so
  * where orders are face numbers the sample does not depend on where chunks end. False on failure. */
 bool chunk_add(distributed_mesh *whole, uint64_t order, const mesh *chunk);
+
+/* Only the sample of a chunk, for any rank: one face in `spacing`. */
+bool chunk_add_sample(distributed_mesh *whole, int rank, uint64_t order, const mesh *chunk, uint64_t spacing);
 
 /* Collective. Ends the adding and sums the totals. */
 whittle_status distributed_seal(distributed_mesh *whole);

@@ -31,5 +31,8 @@ bool write_range(int file, const void *from, size_t size, uint64_t offset)
 
 void expect_range(int file, size_t size, uint64_t offset)
 {
-    posix_fadvise(file, (off_t)offset, (off_t)size, POSIX_FADV_WILLNEED);
+    enum { STEP = 512 << 10 }; /* Linux ignores what is past the size of the device's largest request */
+    for (size_t done = 0; done < size; done += STEP)
+        posix_fadvise(file, (off_t)(offset + done), (off_t)(size - done < STEP ? size - done : STEP),
+                      POSIX_FADV_WILLNEED);
 }

@@ -247,6 +247,62 @@ static bool admit(source *source, const ply_meaning *meaning)
                                            : source->sink->admit(source, vertices, faces);
 }
 
+/* The rows are all alike. A list's value is its first item. */
+static stored_value stored_property(const ply_row_groups *groups, uint32_t property)
+{
+    const ply_property *properties = groups->element->properties;
+    size_t offset = 0;
+    for (uint32_t i = 0; i <= property; i++)
+        offset += (properties[i].is_list ? number_size(properties[i].length_type) : 0) +
+                  (i < property ? groups->lengths[i] * number_size(properties[i].type) : 0);
+    return (stored_value){(uint32_t)offset, properties[property].type, 1};
+}
+
+static stored_table stored_element(const ply_row_groups *groups)
+{
+    return (stored_table){groups->items->offset, groups->element->count,
+                          groups->items->size / groups->items->row_count};
+}
+
+static uint32_t list_count(const ply_element *element)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < element->property_count; i++)
+        count += element->properties[i].is_list;
+    return count;
+}
+
+/* Collective, once the vertices are begun. Offers binary triangles with at most colours and normals at their
+ * vertices, and gives whether the loader took them. */
+static bool offer_rows(const reader *reader, const ply_row_groups *vertices, const ply_row_groups *faces)
+{
+    enum { MOST_ROW_BYTES = 64 }; /* so that a run's rows are small beside its working memory */
+    source *source = reader->body.source;
+    const ply_meaning *meaning = &reader->meaning;
+    const ply_property *list = &faces->element->properties[meaning->face_indices];
+    if (!vertices->lengths || !faces->lengths || faces->lengths[meaning->face_indices] != 3 ||
+        list->type > SCALAR_UINT32 || list_count(vertices->element) + list_count(faces->element) > 1 ||
+        source->face_layout.count || source->tables[0].layout.width != meaning->of_vertex.count)
+        return false;
+    stored_rows rows = {stored_element(vertices), stored_element(faces),
+                        .indices = stored_property(faces, meaning->face_indices),
+                        .swapped = reader->body.header->swapped};
+    rows.corner_count =
+        (stored_value){rows.indices.offset - (uint32_t)number_size(list->length_type), list->length_type, 1};
+    for (size_t axis = 0; axis < 3; axis++)
+        rows.axes[axis] = stored_property(vertices, meaning->axes[axis]);
+    for (uint32_t i = 0; i < meaning->of_vertex.count; i++) {
+        const ply_binding *at = &meaning->of_vertex.items[i];
+        if (at->attribute->kind > ATTRIBUTE_NORMAL || at->word >= MOST_STORED_WORDS)
+            return false;
+        rows.words[at->word] = stored_property(vertices, at->property);
+        rows.words[at->word].divisor =
+            at->attribute->kind == ATTRIBUTE_COLOR ? full_brightness(reader, at) : 1;
+    }
+    return rows.vertices.row_size <= MOST_ROW_BYTES && rows.faces.row_size <= MOST_ROW_BYTES &&
+           source->sink->offer_rows(source, &rows);
+}
+
 /* Collective. */
 static void omit_of_rows(reader *reader)
 {
@@ -275,6 +331,8 @@ void ply_read(task *task, source *source)
 
     const ply_row_groups *vertices = &groups[meaning->vertices - header.elements];
     begin_element(&reader, vertices, &meaning->of_vertex);
+    if (!meaning->strips && offer_rows(&reader, vertices, &groups[meaning->faces - header.elements]))
+        return;
     visit_groups(&reader, vertices, put_vertices, (progress_range){0, 0.3});
     if (meaning->faces) {
         const ply_row_groups *faces = &groups[meaning->faces - header.elements];
