@@ -156,43 +156,68 @@ bool stored_run_read_faces(stored_file *file, uint64_t number, arena *arena, sto
     return run->page_count <= MOST_PAGES || input_fail(&file->input, "the vertices are out of order");
 }
 
-static inline __attribute__((always_inline)) void copy_rows(const stored_run *run, uint32_t begin,
-                                                            uint32_t end, const char *from, uint64_t first,
-                                                            size_t size, char *to)
+/* Neighbouring pages, which one call reads. */
+typedef struct page_span {
+    uint32_t next_page;
+    uint32_t begin, end;   /* in `by_page` */
+    uint64_t first, count; /* of the file's vertices */
+} page_span;
+
+/* Starts from all zeroes. A span has at most READ_SIZE bytes. */
+static bool next_span(const stored_file *file, const stored_run *run, page_span *span)
 {
-    const vertex *vertices = run->mesh.vertices;
-    for (const uint16_t *at = run->by_page + begin, *last = run->by_page + end; at < last; at++)
-        memcpy(to + *at * size, from + (vertex_id(&vertices[*at]) - first) * size, size);
+    const stored_table *table = &file->rows.vertices;
+    const uint32_t page = span->next_page, most = READ_SIZE / PAGE_VERTICES / table->row_size;
+    if (page == run->page_count)
+        return false;
+    uint32_t next = page + 1;
+    while (next < run->page_count && next - page < most &&
+           run->pages[next].key - run->pages[page].key == next - page)
+        next++;
+    const uint64_t first = run->pages[page].key << PAGE_BITS;
+    *span = (page_span){next, span->end, (uint32_t)run->pages[next - 1].value, first,
+                        MIN((uint64_t)(next - page) << PAGE_BITS, table->count - first)};
+    return true;
 }
 
-/* Reads neighbouring pages in one call. The longest such stretch shows where the run's own vertices are,
- * which those of the next runs follow. */
+/* In order, a run's fullest span shows where the next runs' vertices are, and the rest were read before.
+ * After a jump, the disk gets all spans at once. */
+static void expect_vertices(stored_file *file, const stored_run *run)
+{
+    const stored_table *table = &file->rows.vertices;
+    page_span fullest = {0};
+    for (page_span span = {0}; next_span(file, run, &span);) {
+        fullest = span.end - span.begin > fullest.end - fullest.begin ? span : fullest;
+        if (run->number != file->next_run)
+            expect_range(file->input.file, span.count * table->row_size,
+                         table->offset + span.first * table->row_size);
+    }
+    if (run->number == file->next_run)
+        read_ahead(file, table->offset + fullest.first * table->row_size, &file->vertices_expected);
+    file->next_run = run->number + 1;
+}
+
+static inline __attribute__((always_inline)) void copy_rows(const stored_run *run, page_span span,
+                                                            const char *from, size_t size, char *to)
+{
+    const vertex *vertices = run->mesh.vertices;
+    for (const uint16_t *at = run->by_page + span.begin, *end = run->by_page + span.end; at < end; at++)
+        memcpy(to + *at * size, from + (vertex_id(&vertices[*at]) - span.first) * size, size);
+}
+
 static bool gather_rows(stored_file *file, const stored_run *run, char *to, arena *scratch)
 {
     const stored_table *table = &file->rows.vertices;
-    const size_t size = table->row_size, most = READ_SIZE / size / PAGE_VERTICES + 1;
-    char *buffer = arena_take(scratch, most * PAGE_VERTICES, size);
-    uint64_t longest = 0, longest_end = 0;
-    for (uint32_t page = 0, next = 0, done = 0; buffer && page < run->page_count; page = next) {
-        while (next < run->page_count && next - page < most &&
-               run->pages[next].key - run->pages[page].key == next - page)
-            next++;
-        const uint64_t first = run->pages[page].key << PAGE_BITS;
-        const uint64_t count = MIN((uint64_t)(next - page) << PAGE_BITS, table->count - first);
-        const uint32_t end = (uint32_t)run->pages[next - 1].value;
-        if (!read_rows(file, table, first, count, buffer))
+    char *buffer = ARENA_NEW(scratch, char, READ_SIZE);
+    expect_vertices(file, run);
+    for (page_span span = {0}; buffer && next_span(file, run, &span);) {
+        if (!read_rows(file, table, span.first, span.count, buffer))
             return false;
-        if (size == sizeof(float[3]))
-            copy_rows(run, done, end, buffer, first, sizeof(float[3]), to);
+        if (table->row_size == sizeof(float[3]))
+            copy_rows(run, span, buffer, sizeof(float[3]), to);
         else
-            copy_rows(run, done, end, buffer, first, size, to);
-        longest_end = end - done > longest ? first + count : longest_end;
-        longest = MAX(longest, end - done);
-        done = end;
+            copy_rows(run, span, buffer, table->row_size, to);
     }
-    if (run->number == file->next_run)
-        read_ahead(file, table->offset + longest_end * size, &file->vertices_expected);
-    file->next_run = run->number + 1;
     return buffer != NULL;
 }
 

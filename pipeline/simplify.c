@@ -390,8 +390,8 @@ static whittle_status set_face_data_aside(chain *chain)
 static whittle_status read_or_stream(chain *chain)
 {
     task *task = chain->task;
-    const uint64_t least =
-        records_errors(chain) ? UINT64_MAX : least_streamed_triangles(chain->options, chain->count);
+    const bool keeps_input = records_errors(chain) || task->budget.lone_pass.must_bake;
+    const uint64_t least = keeps_input ? UINT64_MAX : least_streamed_triangles(chain->options, chain->count);
     io_read_or_stream(task, chain->files, least, &chain->kept, &chain->extras);
     if (!chain->kept.source)
         return task->error.status;

@@ -1,5 +1,4 @@
 #include "simplify/streamed_round.h"
-#include "bake/materials.h"
 #include "load/stream.h"
 #include "merge/schedule.h"
 #include "simplify/dump.h"
@@ -15,7 +14,7 @@ uint64_t least_streamed_triangles(const whittle_simplify_options *levels, size_t
 {
     for (const whittle_simplify_options *at = levels; at < levels + count; at++)
         if (at->max_error.value > 0 || at->join.value > 0 || at->no_intersections ||
-            has_simulation_limits(at) || bake_is_forced(at))
+            has_simulation_limits(at))
             return UINT64_MAX;
     uint64_t least = LEAST_TRIANGLES;
     while (least < UINT64_MAX / 4 && !needs_matching(least, simplify_target_of(levels, least)))

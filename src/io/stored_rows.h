@@ -16,6 +16,8 @@ typedef struct stored_value {
 
 /* A colour with alpha, and a normal. */
 enum { MOST_STORED_WORDS = 7 };
+/* So that a run's rows are small beside its working memory. */
+enum { MOST_STORED_ROW_BYTES = 64 };
 
 typedef struct stored_rows {
     stored_table vertices, faces;

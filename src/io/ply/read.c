@@ -276,7 +276,6 @@ static uint32_t list_count(const ply_element *element)
  * vertices, and gives whether the loader took them. */
 static bool offer_rows(const reader *reader, const ply_row_groups *vertices, const ply_row_groups *faces)
 {
-    enum { MOST_ROW_BYTES = 64 }; /* so that a run's rows are small beside its working memory */
     source *source = reader->body.source;
     const ply_meaning *meaning = &reader->meaning;
     const ply_property *list = &faces->element->properties[meaning->face_indices];
@@ -299,7 +298,7 @@ static bool offer_rows(const reader *reader, const ply_row_groups *vertices, con
         rows.words[at->word].divisor =
             at->attribute->kind == ATTRIBUTE_COLOR ? full_brightness(reader, at) : 1;
     }
-    return rows.vertices.row_size <= MOST_ROW_BYTES && rows.faces.row_size <= MOST_ROW_BYTES &&
+    return rows.vertices.row_size <= MOST_STORED_ROW_BYTES && rows.faces.row_size <= MOST_STORED_ROW_BYTES &&
            source->sink->offer_rows(source, &rows);
 }
 
