@@ -3,6 +3,8 @@
 
 /* Each slice ends with a wait of up to one chunk's time, which fewer chunks a rank would not repay. */
 enum { LEAST_CHUNKS_PER_RANK = 10, CHUNKS_IN_LAST_SLICE = 4 };
+/* Of the one in hand, for those that have spilled. Chosen: some tens of milliseconds of work. */
+enum { CHUNKS_AHEAD = 8 };
 /* Of the mean work that is left. A rank with half the mean then runs out just before the slice's end. */
 static const double SLICE = 0.6;
 /* Of the mean rank's whole work: what a rank may keep above the mean, so that few chunks move. */
@@ -35,13 +37,18 @@ static size_t own_left(const balancer *balancer)
     return chunk_count(balancer->mesh) - balancer->done - balancer->given;
 }
 
+/* The index of the chunk that comes at this turn. */
+static size_t index_at(const balancer *balancer, size_t turn)
+{
+    return turn * balancer->stride % chunk_count(balancer->mesh);
+}
+
 static void give_chunk(balancer *balancer, int rank)
 {
     const distributed_mesh *whole = balancer->mesh;
     arena *scratch = &whole->task->scratch;
     const arena_mark mark = arena_save(scratch);
-    const size_t count = chunk_count(whole);
-    const uint64_t order = chunk_order(whole, (count - ++balancer->given) * balancer->stride % count);
+    const uint64_t order = chunk_order(whole, index_at(balancer, chunk_count(whole) - ++balancer->given));
     mesh chunk;
     if (whole->source) {
         store_put(balancer->received.meshes, rank, order, 0, 0);
@@ -131,7 +138,9 @@ const distributed_mesh *balancer_next(balancer *balancer, size_t *index)
         distributed_close(&balancer->received);
         return NULL;
     }
-    *index = balancer->has_own_in_hand ? balancer->done++ * balancer->stride % chunk_count(balancer->mesh)
-                                       : balancer->received_done++;
+    if (balancer->has_own_in_hand && balancer->stride > 1 && own_left(balancer) > CHUNKS_AHEAD)
+        store_expect(balancer->mesh->meshes,
+                     chunk_order(balancer->mesh, index_at(balancer, balancer->done + CHUNKS_AHEAD)));
+    *index = balancer->has_own_in_hand ? index_at(balancer, balancer->done++) : balancer->received_done++;
     return balancer->has_own_in_hand ? balancer->mesh : &balancer->received;
 }

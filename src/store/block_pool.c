@@ -445,6 +445,18 @@ size_t log_size(const record_log *log, uint64_t key)
     return size;
 }
 
+static void expect_extent(const record_log *log, const extent *at)
+{
+    if (at->block && !at->block->bytes)
+        expect_range(log->pool->spill.file, at->size, at->block->place + at->offset);
+}
+
+void log_expect(const record_log *log, uint64_t key)
+{
+    for (size_t i = first_extent(log, key); i < log->count && log->extents[i].key == key; i++)
+        expect_extent(log, &log->extents[i]);
+}
+
 /* For a reader that goes from key to key. One that skips would pay for what it never reads. */
 static void read_ahead(record_log *log)
 {
@@ -452,8 +464,8 @@ static void read_ahead(record_log *log)
     for (size_t ahead = 0; i < log->count && ahead < READ_AHEAD; i++) {
         const extent *at = &log->extents[i];
         ahead += at->size + SMALL_EXTENT_SIZE;
-        if (i >= log->expected_end && at->block && !at->block->bytes)
-            expect_range(log->pool->spill.file, at->size, at->block->place + at->offset);
+        if (i >= log->expected_end)
+            expect_extent(log, at);
     }
     log->expected_end = i;
 }

@@ -71,6 +71,9 @@ bool log_sort(record_log *log);
 /* The bytes under a key that are not yet consumed. */
 size_t log_size(const record_log *log, uint64_t key);
 
+/* Has the system start reading what has spilled of a key. Keys that are read in order need no such call. */
+void log_expect(const record_log *log, uint64_t key);
+
 /* Copies part of one extent, `offset` bytes into those under its key. */
 void log_read_part(const record_log *log, uint64_t key, size_t offset, void *to, size_t size);
 

@@ -231,6 +231,12 @@ record_list store_read(store *store, uint64_t bin, store_access access, arena *a
     return arena_failed(arena) ? no_records() : list_records(bytes, size, arena);
 }
 
+void store_expect(const store *store, uint64_t bin)
+{
+    if (store)
+        log_expect(&store->own, bin);
+}
+
 record_list store_take_some(store *store, uint64_t bin, arena *arena)
 {
     if (!store)

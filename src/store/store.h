@@ -36,6 +36,8 @@ typedef enum store_access { STORE_KEEP, STORE_CONSUME } store_access;
 
 /* Copies a bin's records, sorted by order, to `arena`. There are none after a failure. */
 record_list store_read(store *store, uint64_t bin, store_access access, arena *arena);
+/* Announces a read that is not of the next bin, so that the disk can work meanwhile. */
+void store_expect(const store *store, uint64_t bin);
 /* Consumes about a mebibyte of a bin that may be too large to read at once: any of its records, and none once
  * it is empty. */
 record_list store_take_some(store *store, uint64_t bin, arena *arena);
