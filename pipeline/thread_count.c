@@ -8,6 +8,8 @@
 enum { MOST_CORES = 8192 };
 /* About three clusters of a binary file. */
 static const double BYTES_PER_THREAD = 1 << 20;
+/* A second thread pays sooner than the rest, since it can halve the time. Chosen. */
+static const double BYTES_FOR_TWO = 512 << 10;
 /* A thread needs about this much before it holds any of the mesh. */
 static const double MEMORY_PER_THREAD = 28 << 20;
 
@@ -39,9 +41,9 @@ int threads_worthwhile(const whittle_job *job, const whittle_files *files, uint6
     const int cores = cores_allowed();
     for (size_t i = 0; i < files->input_count && bytes < cores * BYTES_PER_THREAD; i++)
         bytes += (double)input_cost(files->inputs[i]);
-    if (bytes < 2 * BYTES_PER_THREAD)
+    if (bytes < BYTES_FOR_TWO)
         return 1;
     /* Threads get at most half the memory for themselves. */
     const double memory = (double)(job->memory ? job->memory : machine_free_memory());
-    return (int)fmax(1, fmin(fmin(bytes / BYTES_PER_THREAD, memory / 2 / MEMORY_PER_THREAD), cores));
+    return (int)fmax(1, fmin(fmin(fmax(2, bytes / BYTES_PER_THREAD), memory / 2 / MEMORY_PER_THREAD), cores));
 }
