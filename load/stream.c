@@ -10,8 +10,11 @@
 
 enum { LEAST_TRIAL_RUNS = 8, MOST_TRIAL_RUNS = 256, RUNS_PER_TRIAL_RUN = 64 };
 /* Vertices for each face; a planned cluster has 0.04. In memory, streaming took 15% off the time of a run at
- * 0.03 and 7% at 0.07, nothing at 0.13, and added 5% at 0.16. */
+ * 0.03, 10% at 0.07, and nothing from 0.085 on. */
 static const double MOST_LOCKED = 0.1;
+/* For each run, by its Euler number. A stream's round keeps its holes and handles, so the surface pays for
+ * them: at 60 to 90, that added up to 20% to the mean error. Clean meshes have under 4. */
+enum { MOST_MEAN_HOLES = 16 };
 /* Each page may take a system call. An orderly file has 50 to 200 for a run. */
 enum { MOST_MEAN_PAGES = 400 };
 /* Sixteen for each point of the sampled error. */
@@ -65,7 +68,7 @@ static void weld(vertex *open)
 }
 
 typedef struct trial {
-    uint64_t faces, locked, pages;
+    uint64_t faces, vertices, locked, pages;
     uint64_t split_runs; /* that may have to be read again */
     uint64_t inexact;    /* coordinates that are no floats */
 } trial;
@@ -89,6 +92,7 @@ static void try_run(stream_state *state, uint64_t number, trial *sums, box *boun
             weld(at);
     }
     sums->faces += run.mesh.face_count;
+    sums->vertices += run.mesh.vertex_count;
     sums->locked += run.locked_count;
     sums->pages += run.page_count;
     sums->split_runs += has_coincident_vertices(&run.mesh, scratch);
@@ -114,8 +118,10 @@ static bool is_worth_streaming(stream_state *state, distributed_mesh *mesh)
     bool is_precision_known = true;
     for (int axis = 0; axis < 3; axis++)
         is_precision_known &= sums.inexact || state->file.rows.axes[axis].type == SCALAR_FLOAT32;
-    return error.status == WHITTLE_OK && is_precision_known && sums.faces > count * RUN_TRIANGLES / 2 &&
-           locked <= MOST_LOCKED && sums.pages <= count * MOST_MEAN_PAGES && sums.split_runs <= count / 8;
+    const double euler = (double)sums.vertices - (double)(sums.faces + sums.locked) / 2;
+    return error.status == WHITTLE_OK && -euler <= (double)(count * MOST_MEAN_HOLES) && is_precision_known &&
+           sums.faces > count * RUN_TRIANGLES / 2 && locked <= MOST_LOCKED &&
+           sums.pages <= count * MOST_MEAN_PAGES && sums.split_runs <= count / 8;
 }
 
 bool stream_open(distributed_mesh *mesh, const source *source, const stored_rows *rows)

@@ -23,7 +23,8 @@ def ribbon() -> meshes.Mesh:
     index = np.arange(len(x), dtype="i4").reshape(-1, WIDTH + 1)
     copies = len(x) + index[:2]
     apex = copies[-1, -1] + 1
-    points = np.vstack([points, points[index[2000]], points[index[3000]], points[index[500, 50]] + np.float32([0, 0, 5])])
+    above = points[index[500, 50]] + np.array([0, 0, 5], "f4")
+    points = np.vstack([points, points[index[2000]], points[index[3000]], above])
     faces = [
         meshes.quad_faces(index[:2001]),
         [[index[2000, 7], copies[0, 7], index[2000, 8]], [9, 9, 10]],  # two corners at one point
@@ -72,12 +73,20 @@ def test_a_bad_face_has_its_usual_message(job: Job) -> None:
 
 def test_polygons_that_only_a_late_face_shows_take_the_usual_way() -> None:
     """A quadrilateral and a line take the bytes of two triangles."""
-    flat = ribbon()
-    data = meshes.write_ply("in.ply", meshes.Mesh(flat.points, flat.faces)).read_bytes()
-    first, (a, b, c), d = len(data) - 13 * len(flat.faces), flat.faces[0], flat.faces[1, 2]
+    whole = ribbon()
+    data = meshes.write_ply("in.ply", meshes.Mesh(whole.points, whole.faces)).read_bytes()
+    first, (a, b, c), d = len(data) - 13 * len(whole.faces), whole.faces[0], whole.faces[1, 2]
     rows = b"\4" + np.array([a, b, c, d], "<i4").tobytes() + b"\2" + np.array([a, b], "<i4").tobytes()
     Path("in.ply").write_bytes(data[:first] + rows + data[first + 26:])
     told = whittle("simplify", "in.ply", "out.ply", *OPTIONS, "--report", "report.json", "--jobs", 1).stderr
     report = json.loads(Path("report.json").read_text())
     assert told.count("faces of fewer than three corners") == 1
     assert report["input_triangles"] == FACES + 1 and report["clusters"] != RUNS
+
+
+def test_a_mesh_full_of_pinholes_takes_the_usual_way() -> None:
+    """Its first round must be free to close them."""
+    whole = ribbon()
+    meshes.write_ply("in.ply", meshes.Mesh(whole.points, np.delete(whole.faces, np.s_[::531], axis=0)))
+    whittle("simplify", "in.ply", "out.ply", "--ratio", "1%", "--report", "report.json", "--jobs", 1)
+    assert json.loads(Path("report.json").read_text())["clusters"] > RUNS
