@@ -1,6 +1,7 @@
 """From a million to a billion triangles in bounded memory, with a plot; takes minutes and tens of gigabytes."""
 
 import json
+import os
 import re
 import shutil
 import sys
@@ -12,11 +13,11 @@ import matplotlib.pyplot as plt
 from measuring import WHITTLE, Bench, Run, measure_once, short_count, table
 
 SIZES = (1e6, 4e6, 17e6, 100e6, 1e9)
-REFERENCE = 17e6  # the largest size must keep half of this one's rate
+REFERENCE = 17e6  # the largest size should keep 0.9 of this one's rate, unless the disk is slower
 HIERARCHY = 250e6
 SIMPLIFY_BUDGET, HIERARCHY_BUDGET = 8 << 30, 4 << 30
 LEAST_BUDGET = 256 << 20  # for scaled runs
-DISK_PER_TRIANGLE = 19 + 36  # the input, and scratch
+DISK_PER_TRIANGLE = 19 + 36  # the input, and the scratch of compare
 GIB = 1 << 30
 
 
@@ -32,15 +33,28 @@ class Job:
 
     def cells(self) -> list[object]:
         memory, scratch = self.run.peak_bytes / GIB, self.report["scratch_bytes"] / GIB
-        return [short_count(self.triangles), self.run.seconds, self.run.cpu_seconds, self.rate / 1e6, memory, scratch]
+        times = [self.run.seconds, self.run.cpu_seconds, self.rate / 1e6]
+        return [short_count(self.triangles), *times, memory, scratch, self.report["spilled_bytes"] / GIB]
 
 
-COLUMNS = ["Triangles", "Seconds", "CPU seconds", "M triangles/s", "Peak GiB", "Scratch GiB"]
+COLUMNS = ["Triangles", "Seconds", "CPU seconds", "M triangles/s", "Peak GiB", "Scratch GiB", "Spilled GiB"]
 
 
 def generate(triangles: int) -> int:
     measure_once((WHITTLE, "generate", "body", "in.ply", "-t", triangles, "--report", "report.json"), 2)
     return int(json.loads(Path("report.json").read_text())["output_triangles"])
+
+
+def forget(path: str) -> None:
+    """Drops a file from the page cache."""
+    with open(path, "rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def seconds_to_read(path: str) -> float:
+    forget(path)
+    return measure_once(("dd", f"if={path}", "of=/dev/null", "bs=1M", "status=none"), 0).seconds
 
 
 def within(bench: Bench, budget: int, triangles: int, *words: object) -> Job:
@@ -74,6 +88,7 @@ def check_result(bench: Bench, largest: Job, reference: Job) -> None:
     damage = ("open_edges", "nonmanifold_edges", "misoriented_edges", "degenerate_faces", "duplicate_faces")
     rows: list[list[object]] = [
         [f"Rate, of the {short_count(reference.triangles)} run's", largest.rate / reference.rate],
+        ["Rate, of the disk's", seconds_to_read("in.ply") / largest.run.seconds],
         ["Triangles short of the target", short],
         *([name.replace("_", " ").capitalize(), figures[name]] for name in ("components", "euler", *damage)),
     ]
@@ -91,6 +106,8 @@ def simplify_all(bench: Bench) -> None:
     jobs = []
     for size in SIZES:
         count = generate(bench.size(size))
+        if size == SIZES[-1]:  # it would not all be cached on a machine that needs the budget
+            forget("in.ply")
         jobs.append(within(bench, SIMPLIFY_BUDGET, count, "simplify", "in.ply", "out.ply", "--ratio", "1%"))
     budget = max(LEAST_BUDGET, SIMPLIFY_BUDGET * bench.scale)
     table(f"Simplifying to 1% on two ranks in {budget / GIB:.3g} GiB", COLUMNS, (job.cells() for job in jobs))
