@@ -21,6 +21,14 @@ typedef struct point_picker {
     size_t count, capacity;
 } point_picker;
 
+/* The points take up to 0.1 bytes a triangle, and come when reading has just filled the budget. */
+static bool make_room_for_point(point_picker *picker, task *task)
+{
+    return picker->count < picker->capacity ||
+           (pool_make_room(&task->pool, 3 * picker->count / 2 * sizeof(vertex)) &&
+            GROW(picker->points, picker->capacity, picker->count + 1, &task->error));
+}
+
 /* Thins the sample by a hash of the id, so that the choice is the same wherever a vertex is held. */
 static void pick_points(work_unit *sample, void *context)
 {
@@ -28,7 +36,7 @@ static void pick_points(work_unit *sample, void *context)
     for (const vertex *at = sample->mesh.vertices; at < sample->mesh.vertices + sample->mesh.vertex_count;
          at++)
         if (hash_mix(vertex_id(at) + picker->seed) >> 32 < picker->below &&
-            GROW(picker->points, picker->capacity, picker->count + 1, &sample->task->error))
+            make_room_for_point(picker, sample->task))
             picker->points[picker->count++] = *at;
 }
 
