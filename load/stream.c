@@ -129,7 +129,8 @@ bool stream_open(distributed_mesh *mesh, const source *source, const stored_rows
     task *task = source->task;
     if (collective_status(&task->comm) != WHITTLE_OK)
         return false;
-    stream_state tried = {{read_and_note}, task, .file = {source->input, *rows, source->tables[0].layout}};
+    stream_state tried = {
+        {read_and_note}, task, .file = {source->input, *rows, .layout = source->tables[0].layout}};
     distributed_mesh estimates = {.bounds = box_empty()};
     if (!is_worth_streaming(&tried, &estimates))
         return false;
