@@ -3,6 +3,8 @@
 
 /* Each slice ends with a wait of up to one chunk's time, which fewer chunks a rank would not repay. */
 enum { LEAST_CHUNKS_PER_RANK = 10, CHUNKS_IN_LAST_SLICE = 4 };
+/* Of the one in hand, for those that have spilled. Chosen: some tens of milliseconds of work. */
+enum { CHUNKS_AHEAD = 8 };
 /* Of the mean work that is left. A rank with half the mean then runs out just before the slice's end. */
 static const double SLICE = 0.6;
 /* Of the mean rank's whole work: what a rank may keep above the mean, so that few chunks move. */
@@ -22,8 +24,9 @@ void balancer_open(balancer *balancer, const distributed_mesh *mesh, chunk_acces
     const uint64_t ranks = (uint64_t)mesh->task->comm.size;
     *balancer = (struct balancer){mesh, access, .stride = 1};
     balancer->is_moving = may_move && ranks > 1 && mesh->cluster_count >= LEAST_CHUNKS_PER_RANK * ranks;
-    /* By the golden ratio, so that the chunks done so far are a fair sample of those that are left. */
-    if (balancer->is_moving)
+    /* By the golden ratio, so that the chunks done so far are a fair sample of those that are left. A file
+     * is read in order. */
+    if (balancer->is_moving && !mesh->source)
         balancer->stride += (size_t)(0.618 * (double)chunk_count(mesh));
     while (chunk_count(mesh) && common_divisor(chunk_count(mesh), balancer->stride) > 1)
         balancer->stride++;
@@ -34,15 +37,22 @@ static size_t own_left(const balancer *balancer)
     return chunk_count(balancer->mesh) - balancer->done - balancer->given;
 }
 
+/* The index of the chunk that comes at this turn. */
+static size_t index_at(const balancer *balancer, size_t turn)
+{
+    return turn * balancer->stride % chunk_count(balancer->mesh);
+}
+
 static void give_chunk(balancer *balancer, int rank)
 {
     const distributed_mesh *whole = balancer->mesh;
     arena *scratch = &whole->task->scratch;
     const arena_mark mark = arena_save(scratch);
-    const size_t count = chunk_count(whole);
-    const uint64_t order = chunk_order(whole, (count - ++balancer->given) * balancer->stride % count);
+    const uint64_t order = chunk_order(whole, index_at(balancer, chunk_count(whole) - ++balancer->given));
     mesh chunk;
-    if (chunk_read(whole, order, balancer->access, &chunk)) {
+    if (whole->source) {
+        store_put(balancer->received.meshes, rank, order, 0, 0);
+    } else if (chunk_read(whole, order, balancer->access, &chunk)) {
         const submesh all = whole_mesh(&chunk);
         const record packed = mesh_compress(&all, scratch);
         store_put_copy(balancer->received.meshes, rank, order, 0, packed.bytes, packed.size);
@@ -94,6 +104,7 @@ static void begin_slice(balancer *balancer)
     const double half_chunk = mean / fmax(1, chunks) / 2;
     distributed_close(&balancer->received);
     distributed_open(&balancer->received, task, &balancer->mesh->layout);
+    balancer->received.source = balancer->mesh->source;
     balancer->received_done = 0;
     /* The first slice is one chunk. That gives the mean, but says too little of any one rank. */
     const double taken = balancer->slices++ && loads
@@ -127,7 +138,9 @@ const distributed_mesh *balancer_next(balancer *balancer, size_t *index)
         distributed_close(&balancer->received);
         return NULL;
     }
-    *index = balancer->has_own_in_hand ? balancer->done++ * balancer->stride % chunk_count(balancer->mesh)
-                                       : balancer->received_done++;
+    if (balancer->has_own_in_hand && balancer->stride > 1 && own_left(balancer) > CHUNKS_AHEAD)
+        store_expect(balancer->mesh->meshes,
+                     chunk_order(balancer->mesh, index_at(balancer, balancer->done + CHUNKS_AHEAD)));
+    *index = balancer->has_own_in_hand ? index_at(balancer, balancer->done++) : balancer->received_done++;
     return balancer->has_own_in_hand ? balancer->mesh : &balancer->received;
 }
