@@ -1,6 +1,7 @@
 /* Which passes a run uses as the mesh nears the target. A target of 0 leaves the end to the error. */
 #pragma once
 #include "qem/qem.h"
+#include <math.h>
 
 /* Multiples of the target, tried on a scan and a generated body at 1 to 20%.
  *
@@ -21,6 +22,12 @@
 static inline bool needs_matching(uint64_t triangles, uint64_t target)
 {
     return (double)triangles > 1.5 * FIT_LEVEL * (double)target;
+}
+
+/* The faces that a matching round aims at. */
+static inline double matching_aim(uint64_t triangles, uint64_t target)
+{
+    return fmax((double)triangles / 9, FIT_LEVEL * (double)target);
 }
 
 /* The errors of steps add up, so the early kinds of pass get only a small part of the run's limit. The last

@@ -194,7 +194,7 @@ static bool matching_rounds(simplifier *run)
     /* Where a round has fallen a little short, another would remove few faces for its time. */
     return is_above(run, run->report->rounds ? 2 * FIT_LEVEL : 0) &&
            needs_matching(run->mesh->placed, run->target) &&
-           run_round(run, QEM_MATCHING, fmax((double)run->mesh->placed / 9, FIT_LEVEL * (double)run->target));
+           run_round(run, QEM_MATCHING, matching_aim(run->mesh->placed, run->target));
 }
 
 static bool fast_rounds(simplifier *run)

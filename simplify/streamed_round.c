@@ -41,20 +41,10 @@ static bool is_refused(task *task)
     return error.status == WHITTLE_BAD_INPUT;
 }
 
-/* A run has a longer border than a planned cluster, and what the border keeps, its inside must lose. Three
- * faces for each locked vertex cost nothing, and nor do two if another matching round follows. Without one,
- * two added up to 2% to the mean error, and 1.7 added 6%. */
-static double aim_of_round(const distributed_mesh *stream, double target)
-{
-    const double locked = (double)stream->shared_vertices;
-    return fmax(fmax((double)stream->placed / 9, FIT_LEVEL * target),
-                fmin(3 * locked, fmax(2 * locked, 1.5 * FIT_LEVEL * target)));
-}
-
 /* The topology is kept, since a run that is read again would have its holes and handles counted twice. */
 static void run_round(distributed_mesh *stream, distributed_mesh *result, const simplify_goal *goal)
 {
-    const double aim = aim_of_round(stream, (double)goal->triangles);
+    const double aim = matching_aim(stream->placed, goal->triangles);
     qem_options kernel = kernel_at(goal_kernel(goal), QEM_MATCHING, goal->triangles);
     qem_tally tally = {0};
     kernel.tally = &tally;
