@@ -141,7 +141,7 @@ static int run(session *session)
 
 const command cut_command = {
     .name = "cut",
-    .summary = "Write one level of detail of a hierarchy as a mesh",
+    .summary = "Write one level of a hierarchy as a mesh",
     .parser =
         {.options = options,
          .parser = parse,

@@ -34,8 +34,8 @@ def speed(bench: Bench) -> None:
     for triangles, texels in ([bench.size(count) for count in job] for job in JOBS):
         run, cells = build(bench, triangles, texels)
         beyond = run.seconds - decoding_seconds(bench, textured_scan(triangles, texels))
-        rows.append([*cells, triangles / beyond / 1e6, LEAST_SPEED])
-    table("A textured hierarchy on two threads", [*COLUMNS, "M triangles a second beyond decoding", "Goal"], rows)
+        rows.append([*cells, bench.goal("a textured hierarchy's speed", triangles / beyond / 1e6, least=LEAST_SPEED)])
+    table("A textured hierarchy on two threads", [*COLUMNS, "M triangles a second beyond decoding"], rows)
 
 
 def huge(bench: Bench) -> None:

@@ -32,8 +32,8 @@ def speed(bench: Bench) -> None:
     source = textured_scan(triangles, texels)
     run = make_tiles(bench, source, texels, "Tiles on two threads")
     rate = triangles / (run.seconds - decoding_seconds(bench, source))
-    row = ["Triangles a second, beyond decoding", short_count(rate), short_count(LEAST_RATE)]
-    table("Target", ["Figure", "Measured", "Goal, at least"], [row])
+    bench.goal("triangles a second into tiles", rate, least=LEAST_RATE)
+    table("Their rate", ["Figure", "Value"], [["Triangles a second, beyond decoding", short_count(rate)]])
 
 
 def huge(bench: Bench) -> None:
