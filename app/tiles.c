@@ -88,7 +88,7 @@ static int run(session *session)
 
 const command tiles_command = {
     .name = "tiles",
-    .summary = "Write 3D Tiles, for Cesium, Unreal, Unity and QGIS",
+    .summary = "Write 3D Tiles, for Cesium and other clients",
     .parser = {.options = options,
                .parser = parse,
                .args_doc = "IN... FOLDER",
