@@ -54,6 +54,14 @@ typedef struct subtriangle_walk {
     size_t stuck_count;
 } subtriangle_walk;
 
+/* With errors, the limit is on their sums with the distances. */
+static inline float limit_between(const subtriangle_walk *walk, local_index source, local_index target)
+{
+    return walk->errors ? walk->limit - walk->errors->carried[walk->from_second ? target : source] *
+                                            (float)walk->source->index.space.scale
+                        : walk->limit;
+}
+
 static inline void note_face_error(const subtriangle_walk *walk, local_index source, local_index target,
                                    float distance)
 {

@@ -181,7 +181,7 @@ typedef struct step_batch {
     corner_state corners[3], crossings[2];
     simd3 flat_at[3];
     outcomes outcomes;
-    simd goal, rounding, squared;
+    simd goal, limit, rounding, squared;
     simd_int face, neighbour, present, open, whole, stuck, b_farthest, c_farthest;
 } step_batch;
 
@@ -214,7 +214,11 @@ SIMD_INLINE void measure_corners(const subtriangle_walk *walk, size_t first, sim
     batch->rounding = simd_fma(cuts, simd_of(ROUNDING_PER_CUT), simd_of(ROUNDING));
     const simd_int eager = (age & (AGE_CUT - 1)) < (walk->errors ? EAGER_STEPS : 0);
     batch->goal = walk->goal * simd_select(eager, simd_of(EAGER_SHARE), simd_of(1));
-    const simd allowed = simd_min(batch->goal, walk->limit - batch->rounding),
+    batch->limit = simd_of(walk->limit);
+    for (size_t lane = 0; walk->errors && walk->limit < INFINITY && lane < SIMD_WIDTH; lane++)
+        batch->limit[lane] =
+            limit_between(walk, present[lane] ? stack->rows[SOURCE_WORD][first + lane] : 0, faces[lane]);
+    const simd allowed = simd_min(batch->goal, batch->limit - batch->rounding),
                allowed_squared = allowed * simd_abs(allowed);
     const simd_int done = squared <= allowed_squared;
     batch->squared = squared;
@@ -256,7 +260,7 @@ SIMD_INLINE void plan_cuts(const subtriangle_walk *walk, step_batch *batch)
 /* An eager subtriangle that is stuck within the real goal is done. */
 SIMD_INLINE void accept_eager(const subtriangle_walk *walk, step_batch *batch)
 {
-    const simd allowed = simd_min(simd_of(walk->goal), walk->limit - batch->rounding);
+    const simd allowed = simd_min(simd_of(walk->goal), batch->limit - batch->rounding);
     const simd_int accepted = batch->stuck & (batch->squared <= allowed * simd_abs(allowed));
     batch->outcomes.some_done |= accepted;
     batch->outcomes.farthest_squared =
