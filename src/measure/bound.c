@@ -24,6 +24,7 @@ typedef struct bounder {
     bool *excluded; /* of the source's faces */
     uint32_t excluded_count;
     int64_t work_left, grant;
+    float least_goal; /* to which a lack of work has raised it */
     __typeof__(&nearest_search_until_portable) search;
     uint32_t hint; /* in the target's tree */
 } bounder;
@@ -50,10 +51,9 @@ static bool prepare_surface(bound_surface *surface, const mesh *mesh, const floa
     return true;
 }
 
-/* Gives subtriangles a face to start from, and the goal a first value. The order of the source's leaves keeps
- * successive points close, and passes over vertices that no face uses. */
-static void measure_vertices(bounder *bounder, const bound_surface *source, const bound_surface *target,
-                             bool *seen)
+/* Gives subtriangles a face to start from, and the goal a first value, which it returns. The order of the
+ * source's leaves keeps successive points close, and passes over vertices that no face uses. */
+static float measure_vertices(const bound_surface *source, const bound_surface *target, bool *seen)
 {
     const nearest_index *index = &source->index;
     float farthest_squared = 0;
@@ -75,7 +75,7 @@ static void measure_vertices(bounder *bounder, const bound_surface *source, cons
                 searches[i].squared > farthest_squared ? searches[i].squared : farthest_squared;
         }
     }
-    raise_goal(bounder->walk, TOLERANCE * sqrtf(farthest_squared));
+    return TOLERANCE * sqrtf(farthest_squared);
 }
 
 static float distance_squared(const float a[3], const float b[3])
@@ -143,11 +143,13 @@ static void resolve_stuck(bounder *bounder, const subtriangle *stuck)
     const bool last_chance =
         cuts >= MAX_CUTS || bounder->work_left < 0 || walk->stack.count > SUBTRIANGLE_ROOM - STACK_RESERVE;
     raise_goal(walk, TOLERANCE * met);
-    if (covered + rounding <= walk->limit && (covered <= walk->goal || last_chance)) {
+    const float limit = limit_between(walk, stuck->source, faces[0]);
+    if (covered + rounding <= limit && (covered <= walk->goal || last_chance)) {
         walk->bound = fmaxf(walk->bound, covered + rounding);
         if (walk->errors)
             note_face_error(walk, stuck->source, faces[0], covered + rounding);
-    } else if (last_chance || met + rounding > NEAR_LIMIT * walk->limit) {
+    } else if (last_chance || sqrtf(searches[0].squared) + rounding > NEAR_LIMIT * limit ||
+               met + rounding > NEAR_LIMIT * (walk->from_second ? walk->limit : limit)) {
         bounder->excluded[stuck->source] = true;
         bounder->excluded_count++;
     } else {
@@ -170,21 +172,20 @@ static void resolve_top(bounder *bounder)
     resolve_stuck(bounder, &top);
 }
 
-static void bound_one_way(bounder *bounder)
+static void bound_faces(bounder *bounder, uint32_t first, uint32_t end)
 {
     subtriangle_walk *walk = bounder->walk;
     __auto_type seed = SIMD_PICK(bound_seed);
     __auto_type step = SIMD_PICK(bound_step);
-    const uint32_t face_count = walk->source->index.face_count;
-    for (uint32_t face = 0; face < face_count || walk->stack.count;) {
-        if (walk->stack.count < SUBTRIANGLE_BATCH && face < face_count) {
-            const uint32_t count =
-                face_count - face < SUBTRIANGLE_BATCH ? face_count - face : SUBTRIANGLE_BATCH;
+    for (uint32_t face = first; face < end || walk->stack.count;) {
+        if (walk->stack.count < SUBTRIANGLE_BATCH && face < end) {
+            const uint32_t count = end - face < SUBTRIANGLE_BATCH ? end - face : SUBTRIANGLE_BATCH;
             seed(walk, face, count);
             face += count;
         }
         if (bounder->work_left < bounder->grant && walk->goal < walk->limit) {
-            raise_goal(walk, 2 * walk->goal);
+            bounder->least_goal = 2 * walk->goal;
+            raise_goal(walk, bounder->least_goal);
             bounder->work_left += bounder->grant;
         }
         if (bounder->work_left < 0 || walk->stack.count > SUBTRIANGLE_ROOM - STACK_RESERVE) {
@@ -210,39 +211,49 @@ static void start_walk(subtriangle_walk *walk, const bound_options *options, dou
     raise_goal(walk, (float)(options->enough * scale));
 }
 
-static void bound_both_ways(const mesh *meshes[2], const bound_options *options, bool *excluded[2],
-                            arena *scratch, distance_bound *bound)
+/* False when `arena` has failed. */
+static bool open_bounder(bounder *bounder, const mesh *meshes[2], bound_surface surfaces[2], bool *seen[2],
+                         arena *arena)
 {
     box bounds = mesh_bounds(meshes[0]);
     const box second = mesh_bounds(meshes[1]);
     box_include(&bounds, second.lower);
     box_include(&bounds, second.upper);
     const float_space space = float_space_around(&bounds);
-    bound_surface surfaces[2];
-    bool *seen[2];
     for (int i = 0; i < 2; i++) {
-        prepare_surface(&surfaces[i], meshes[i], &space, scratch);
-        seen[i] = ARENA_ZEROED(scratch, bool, meshes[i]->vertex_count);
+        prepare_surface(&surfaces[i], meshes[i], &space, arena);
+        seen[i] = ARENA_ZEROED(arena, bool, meshes[i]->vertex_count);
     }
-    subtriangle_walk *walk = ARENA_NEW(scratch, subtriangle_walk, 1);
-    if (arena_failed(scratch))
-        return;
-    start_walk(walk, options, space.scale);
     const int64_t work =
         WORK_AT_LEAST + WORK_PER_FACE * ((int64_t)meshes[0]->face_count + meshes[1]->face_count);
-    bounder bounder = {walk,    NULL, 0, work, work / GRANTS_PER_BUDGET, SIMD_PICK(nearest_search_until),
-                       LEAF_BIT};
+    *bounder = (struct bounder){ARENA_NEW(arena, subtriangle_walk, 1), .work_left = work,
+                                .grant = work / GRANTS_PER_BUDGET, .search = SIMD_PICK(nearest_search_until),
+                                .hint = LEAF_BIT};
+    return !arena_failed(arena);
+}
+
+static void bound_both_ways(const mesh *meshes[2], const bound_options *options, bool *excluded[2],
+                            arena *scratch, distance_bound *bound)
+{
+    bounder bounder;
+    bound_surface surfaces[2];
+    bool *seen[2];
+    if (!open_bounder(&bounder, meshes, surfaces, seen, scratch))
+        return;
+    subtriangle_walk *walk = bounder.walk;
+    const double scale = surfaces[0].index.space.scale;
+    start_walk(walk, options, scale);
     for (int i = 0; i < 2; i++)
-        measure_vertices(&bounder, &surfaces[i], &surfaces[1 - i], seen[i]);
+        raise_goal(walk, measure_vertices(&surfaces[i], &surfaces[1 - i], seen[i]));
     for (int i = 0; i < 2; i++) {
         walk->source = &surfaces[i];
         walk->target = &surfaces[1 - i];
         walk->from_second = i;
         bounder.excluded = excluded[i];
         bounder.hint = LEAF_BIT;
-        bound_one_way(&bounder);
+        bound_faces(&bounder, 0, meshes[i]->face_count);
     }
-    *bound = (distance_bound){fminf(walk->bound, walk->limit) / space.scale, bounder.excluded_count};
+    *bound = (distance_bound){fminf(walk->bound, walk->limit) / scale, bounder.excluded_count};
 }
 
 bool bound_distance(const mesh *first, const mesh *second, const bound_options *options, arena *scratch,
@@ -272,4 +283,35 @@ bool bound_distance(const mesh *first, const mesh *second, const bound_options *
         bound_both_ways(meshes, options, excluded, scratch, bound);
     arena_restore(scratch, mark);
     return !arena_failed(scratch);
+}
+
+bool bound_each_face(const mesh *source, const mesh *target, bool from_second, const bound_options *options,
+                     arena *scratch)
+{
+    /* Faces that share a goal. More would fill the vectors better, and spread the worst one's error further.
+     */
+    enum { MOST_IN_RUN = 8 };
+    const arena_mark mark = arena_save(scratch);
+    bounder bounder;
+    bound_surface surfaces[2];
+    bool *seen[2];
+    if (!target->face_count)
+        memset(options->excluded[0], true, source->face_count);
+    if (!target->face_count ||
+        !open_bounder(&bounder, (const mesh *[]){source, target}, surfaces, seen, scratch))
+        return !arena_failed(scratch);
+    subtriangle_walk *walk = bounder.walk;
+    walk->source = &surfaces[0];
+    walk->target = &surfaces[1];
+    walk->from_second = from_second;
+    bounder.excluded = options->excluded[0];
+    measure_vertices(walk->source, walk->target, seen[0]);
+    for (uint32_t first = 0; first < source->face_count; first += MOST_IN_RUN) {
+        start_walk(walk, options, walk->source->index.space.scale);
+        raise_goal(walk, bounder.least_goal);
+        bound_faces(&bounder, first,
+                    source->face_count - first < MOST_IN_RUN ? source->face_count : first + MOST_IN_RUN);
+    }
+    arena_restore(scratch, mark);
+    return true;
 }
