@@ -1,5 +1,6 @@
 #include "qem/band.h"
 #include "measure/geometry.h"
+#include "mesh/radius.h"
 #include <string.h>
 
 static bool has_marked_corner(const mesh *mesh, const local_index *points, const uint8_t *rings, size_t face,
@@ -58,7 +59,8 @@ band *band_extract(mesh *cluster, bool keeps_all, arena *arena)
         const uint64_t tag = cluster->vertices[v].tag;
         const bool moves = (tag & (VERTEX_UNFITTED | VERTEX_LOCKED)) == VERTEX_UNFITTED;
         rings[points[v]] |= moves ? UNFITTED : 0;
-        band->mesh.vertices[v].tag = points[v] | VERTEX_SHARED | (moves ? 0 : VERTEX_LOCKED);
+        band->mesh.vertices[v].tag =
+            points[v] | (tag & VERTEX_RADIUS) | VERTEX_SHARED | (moves ? 0 : VERTEX_LOCKED);
         cluster->vertices[v].tag = tag & ~VERTEX_UNFITTED;
     }
     for (size_t face = 0; face < cluster->face_count; face++) {
@@ -96,10 +98,17 @@ void band_filter(const band *band, mesh *dense)
 void band_apply(const band *band)
 {
     mesh *cluster = band->cluster;
-    for (const vertex *at = band->mesh.vertices; at < band->mesh.vertices + band->mesh.vertex_count; at++)
-        memcpy(cluster->vertices[vertex_id(at)].position, at->position, sizeof at->position);
-    for (local_index v = 0; v < cluster->vertex_count; v++)
-        memmove(cluster->vertices[v].position, cluster->vertices[band->points[v]].position,
-                sizeof(double[3]));
+    for (const vertex *at = band->mesh.vertices; at < band->mesh.vertices + band->mesh.vertex_count; at++) {
+        vertex *own = &cluster->vertices[vertex_id(at)];
+        memcpy(own->position, at->position, sizeof at->position);
+        if (band->mesh.error > 0)
+            raise_radius_code(own, radius_code(at));
+    }
+    for (local_index v = 0; v < cluster->vertex_count; v++) {
+        const vertex *point = &cluster->vertices[band->points[v]];
+        memmove(cluster->vertices[v].position, point->position, sizeof point->position);
+        if (band->mesh.error > 0)
+            raise_radius_code(&cluster->vertices[v], radius_code(point));
+    }
     cluster->error = band->mesh.error;
 }

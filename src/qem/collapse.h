@@ -22,7 +22,7 @@ typedef struct walk {
     /* A step whose true cost is above both this and its rank is deferred. */
     cost_level ceiling;
     cost_level boundary_ceiling; /* no collapse at an open point costs more, whatever its rank */
-    float most_squared; /* if not 0, a limit on the quadrics' estimate of the squared distance moved */
+    unguarded_limits unguarded;
     /* The most that turning faces over may cost. A run under an error limit has no limit on cost, and would
      * turn over any face that stays near. */
     float most_folding;

@@ -131,7 +131,8 @@ SIMD_INLINE void measure(patch *patch, const attempt *attempt, placement *placem
     placement->cost += folding.cost > walk->most_folding ? INFINITY : folding.cost;
     /* A run to an error limit alone needs no order among such steps, and its guard measures them anyway. */
     if ((sharp || (patch->flags[edge.a] | patch->flags[edge.b]) & POINT_OPEN) &&
-        (!walk->guard || walk->options->target_faces) && placement->cost < INFINITY) {
+        (!walk->log || walk->unguarded.limit > 0 || walk->options->target_faces) &&
+        placement->cost < INFINITY) {
         const displacement moved = SIMD_NAME(measure_displacement)(patch, edge, placement->place);
         placement->cost += moved.cost;
         placement->radius = moved.radius;
@@ -161,7 +162,10 @@ SIMD_INLINE bool commit(patch *patch, const attempt *attempt, placement *placeme
         placement->failed_check = true;
         return false;
     }
-    if (walk->guard && !SIMD_NAME(guard_allows)(walk->guard, patch, edge, placement->place)) {
+    if (walk->guard
+            ? !SIMD_NAME(guard_allows)(walk->guard, patch, edge, placement->place)
+            : walk->unguarded.limit > 0 && SIMD_NAME(needs_guard)(&walk->unguarded, patch, edge,
+                                                                  placement->place, placement->radius)) {
         placement->cost = INFINITY;
         return false;
     }
@@ -349,8 +353,8 @@ walk_counts SIMD_NAME(collapse_edges)(patch *patch, const candidates *candidates
         const edge edge = candidates->edges[chosen];
         if ((patch->flags[edge.a] | patch->flags[edge.b]) & POINT_USED)
             continue;
-        if (walk->most_squared > 0 &&
-            estimate_exceeds(patch, edge, candidates->places[chosen], walk->most_squared))
+        if (walk->unguarded.limit > 0 &&
+            estimate_needs_guard(&walk->unguarded, patch, edge, candidates->places[chosen]))
             counts.refused++, counts.too_far++;
         else
             try_candidate(patch, candidates, chosen, walk, &counts, &spoke_faces);

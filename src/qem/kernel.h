@@ -28,7 +28,6 @@ typedef struct kernel {
     walk_counts last;       /* of the last pass */
     uint32_t refused_edges; /* of its candidates, those that were known not to collapse */
     int idle_passes;        /* in a row, that removed no face */
-    bool needs_guard;       /* see `try_limits` */
     validator validator;
 } kernel;
 

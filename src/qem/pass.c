@@ -10,8 +10,6 @@
  * matching share of 1, a fast one of 0.3 or 0.9, or an accurate one of 0.1 or 0.4. Under --error 0.1%, a
  * guarded share of 0.2 or 0.8 left up to 1% more triangles of the bunny and the gargoyle. */
 static const float MATCHING_SHARE = 0.875f, FAST_SHARE = 0.6f, ACCURATE_SHARE = 0.2f, GUARDED_SHARE = 0.4f;
-/* Without a guard, the share of the faces that may be refused for their estimate. Chosen. */
-static const float UNGUARDED_REFUSALS = 0.01f;
 
 /* Prunes and cuts where the walk was blocked, adds that to `result`, and gives the number of cuts. */
 static uint32_t change_topology(kernel *kernel, const walk *walk, pass_result *result)
@@ -54,7 +52,6 @@ static pass_result collapse_in_order(kernel *kernel, walk walk, cost_level limit
     else if (walk.count)
         walk.ceiling = clamp_level(last_level(kernel, &walk) + LEVELS_PER_DOUBLING / 2);
     kernel->last = SIMD_PICK(collapse_edges)(&kernel->patch, &kernel->candidates, &walk);
-    kernel->needs_guard = (float)kernel->last.too_far > UNGUARDED_REFUSALS * (float)before;
     patch_compact(&kernel->patch);
     if (walk.log)
         walk.log->pass++;
@@ -164,7 +161,7 @@ pass_result ranked_pass(kernel *kernel, bool retry)
     if (walk.quality && walk.count && !retry)
         kernel->remeshing_ceiling = last_level(kernel, &walk);
     pass_result result = collapse_in_order(kernel, walk, limit);
-    if (walk.quality && !kernel->needs_guard && !arena_failed(kernel->scratch)) {
+    if (walk.quality && !arena_failed(kernel->scratch)) {
         walk = kernel->walk;
         walk.ceiling = kernel->remeshing_ceiling;
         result.deferred |= SIMD_PICK(remesh)(kernel, walk);

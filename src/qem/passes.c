@@ -1,17 +1,14 @@
 /* The kernel works in passes. This decides how many. */
 #include "qem/passes.h"
+#include "mesh/radius.h"
 #include "qem/attributes.h"
 #include "qem/candidates.h"
 #include "qem/kernel.h"
 #include "qem/pass.h"
 #include "qem/regions.h"
-#include <float.h>
 
 /* The share of the faces that a pass of each kind must remove for another to follow. Chosen. */
 static const float LEAST_GAIN[] = {[QEM_MATCHING] = 0.2f, [QEM_FAST] = 0.08f, [QEM_ACCURATE] = 0.03f};
-/* Without a guard, the share of the tolerance that a collapse's estimate may reach. The estimate is a mean
- * over one step, and the true distance a maximum over many. Chosen: the step is measured afterwards. */
-static const float UNGUARDED_TOLERANCE = 0.1f;
 
 /* Each point that can still go takes two faces with it. This estimates those that cannot from the locked
  * points and from the refused edges. Locks at a cluster's border are no obstacle, since the next round moves
@@ -68,7 +65,7 @@ static bool can_lose_one_face(const kernel *kernel, bool was_idle)
 static bool above_target(const kernel *kernel, bool was_idle)
 {
     const qem_options *options = kernel->options;
-    if (arena_failed(kernel->scratch) || kernel->needs_guard)
+    if (arena_failed(kernel->scratch))
         return false;
     const uint64_t faces = placed_faces(&kernel->patch),
                    target = options->limit == NO_COST_LIMIT && !options->removed
@@ -128,47 +125,39 @@ static void run_to_target(kernel *kernel)
     }
 }
 
-bool run_passes(mesh *cluster, const qem_options *options, try_limits *limits, arena *scratch)
+void begin_passes(kernel *kernel)
 {
-    const bool guarded = limits && !limits->unguarded;
-    kernel kernel;
-    guard guard;
-    if (mesh_placed_faces(cluster) <= options->target_faces ||
-        !kernel_open(&kernel, cluster, options, guarded, scratch) ||
-        (guarded &&
-         !guard_open(&guard, &kernel.patch, options, limits->tolerance, limits->violations, scratch)))
-        return !arena_failed(scratch);
-    kernel.walk.guard = guarded ? &guard : NULL;
-    if (limits) {
-        const float tolerance = (float)fmin(
-                        options->ignores_distance ? INFINITY : limits->tolerance * kernel.patch.scale,
-                        0x1p20),
-                    squared = tolerance * tolerance;
-        kernel.walk.most_squared =
-            guarded ? 0 : UNGUARDED_TOLERANCE * UNGUARDED_TOLERANCE * squared + FLT_MIN;
-        kernel.walk.most_folding = squared * squared * squared; /* faces of about the tolerance's size */
-    }
-    for (local_index point = 0; limits && point < kernel.patch.point_count; point++)
-        kernel.patch.flags[point] |=
-            limits->violations[kernel.patch.sources[point]] == LOCKING_VIOLATIONS ? POINT_LOCKED : 0;
-    if (kernel.patch.attributes && kernel.patch.attributes->has_regions)
-        kernel_sum_quadrics(&kernel, NULL); /* finds the corners, which may leave no room for even one pass */
-    validate_begin(&kernel.validator, &kernel.patch, options->keep_topology, scratch);
-    if (guarded) {
-        kernel.walk.log = &limits->log;
-        repeat_passes(&kernel, &limits->earlier);
-    }
-    const bool goes_on = !guarded || !limits->only_repeats;
-    if (goes_on && (options->pass_kind == QEM_MATCHING || options->limit < NO_COST_LIMIT || options->removed))
-        run_while_gaining(&kernel);
-    else if (goes_on)
-        run_to_target(&kernel);
-    if (kernel.needs_guard)
-        limits->unguarded = false;
-    if (arena_failed(scratch))
+    if (kernel->patch.attributes && kernel->patch.attributes->has_regions)
+        kernel_sum_quadrics(kernel, NULL); /* finds the corners, which may leave no room for even one pass */
+    validate_begin(&kernel->validator, &kernel->patch, kernel->options->keep_topology, kernel->scratch);
+}
+
+void take_passes(kernel *kernel)
+{
+    const qem_options *options = kernel->options;
+    if (options->pass_kind == QEM_MATCHING || options->limit < NO_COST_LIMIT || options->removed)
+        run_while_gaining(kernel);
+    else
+        run_to_target(kernel);
+}
+
+bool finish_passes(kernel *kernel)
+{
+    if (arena_failed(kernel->scratch))
         return false;
-    kernel.patch.tally.stuck_faces = count_stuck_faces(&kernel);
-    return kernel_store_patch(&kernel);
+    kernel->patch.tally.stuck_faces = count_stuck_faces(kernel);
+    return kernel_store_patch(kernel);
+}
+
+bool run_passes(mesh *cluster, const qem_options *options, arena *scratch)
+{
+    kernel kernel;
+    if (mesh_placed_faces(cluster) <= options->target_faces ||
+        !kernel_open(&kernel, cluster, options, false, scratch))
+        return !arena_failed(scratch);
+    begin_passes(&kernel);
+    take_passes(&kernel);
+    return finish_passes(&kernel);
 }
 
 static uint32_t copies_of_rank(const kernel *kernel, uint32_t rank)
@@ -181,6 +170,8 @@ uint64_t qem_cost_quantiles(mesh *cluster, const qem_options *options, cost_leve
 {
     const arena_mark mark = arena_save(scratch);
     kernel kernel;
+    if (options->error_limit > 0) /* the quota pass may do nothing else with it */
+        spread_error(cluster, options->unit_exponent, false);
     if (!cluster->face_count || !kernel_open(&kernel, cluster, options, false, scratch))
         return 0;
     cost_with_texture_weighed(&kernel, false);

@@ -18,8 +18,8 @@ bool qem_simplify(mesh *cluster, const qem_options *options, arena *scratch)
     if (options->error_limit == 0 && options->surroundings)
         run_passes_without_crossings(cluster, options, scratch);
     else if (options->error_limit == 0)
-        run_passes(cluster, options, NULL, scratch);
-    else if (options->error_limit > cluster->error && mesh_placed_faces(cluster) > options->target_faces)
+        run_passes(cluster, options, scratch);
+    else
         simplify_within_limit(cluster, options, scratch);
     arena_restore(scratch, mark);
     return !arena_failed(scratch);

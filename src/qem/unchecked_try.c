@@ -203,7 +203,7 @@ void work_without_crossings(mesh *cluster, const qem_options *options, cluster_w
 static void make_passes(mesh *cluster, const qem_options *options, const void *context, arena *scratch)
 {
     (void)context;
-    run_passes(cluster, options, NULL, scratch);
+    run_passes(cluster, options, scratch);
 }
 
 void run_passes_without_crossings(mesh *cluster, const qem_options *options, arena *scratch)
@@ -217,5 +217,5 @@ void run_passes_without_crossings(mesh *cluster, const qem_options *options, are
             return;
         is_clear &= cluster->face_count < before - before / 8;
     }
-    run_passes(cluster, options, NULL, scratch);
+    run_passes(cluster, options, scratch);
 }
