@@ -1,6 +1,6 @@
 /* Which passes a run uses as the mesh nears the target. A target of 0 leaves the end to the error. */
 #pragma once
-#include "qem/qem.h"
+#include "qem/field_rules.h"
 
 /* Multiples of the target, tried on a scan and a generated body at 1 to 20%.
  *
@@ -23,13 +23,15 @@ static inline bool needs_matching(uint64_t triangles, uint64_t target)
     return (double)triangles > 1.5 * FIT_LEVEL * (double)target;
 }
 
-/* The errors of steps add up, so the early kinds of pass get only a small part of the run's limit. The last
- * step of a run without a target is free to use the rest, and need not measure how much it took. */
+/* The errors of steps add up, so the early kinds of pass get only a part of the run's limit. It is small
+ * under a limit on fields, where a cluster has one error and not one for each place. The last step of a run
+ * without a target is free to use the rest, and need not measure how much it took. */
 static inline qem_options kernel_at(qem_options kernel, qem_pass_kind pass_kind, uint64_t target)
 {
     kernel.pass_kind = pass_kind;
     kernel.error_enough = kernel.error_limit * (pass_kind == QEM_ACCURATE && !target ? 1 : 0.03);
-    kernel.error_limit *= pass_kind == QEM_MATCHING ? 0.08 : pass_kind == QEM_FAST ? 0.25 : 1;
+    if (pass_kind != QEM_ACCURATE)
+        kernel.error_limit *= !limits_fields(kernel.fields) ? 0.4 : pass_kind == QEM_MATCHING ? 0.08 : 0.25;
     return kernel;
 }
 

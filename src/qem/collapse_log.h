@@ -14,6 +14,10 @@ typedef struct logged_collapse {
 typedef struct collapse_log {
     logged_collapse *items; /* with room for a collapse of each vertex, and `spare` more steps */
     uint32_t count, pass, spare;
+    /* If not NULL, a flag for each vertex of the mesh. No collapse is repeated at or beside such a point, and
+     * its ends are then flagged too. So those that are repeated make the faces that they made before. */
+    bool *is_changed;
+    uint32_t unguarded; /* the first so many went without the guard */
 } collapse_log;
 
 static inline void log_collapse(collapse_log *log, const patch *patch, edge edge, float4 place)

@@ -1,5 +1,11 @@
 #include "qem/guard.h"
+#include "mesh/disjoint_sets.h"
 #include "qem/field_guard.h"
+
+/* With less than this share of the limit left, a point stays as it is: rounding and the errors of its
+ * neighbours would decide. On a terrain that spares half of the last round's tries, for 0.7% more triangles.
+ */
+static const float LEAST_LEFT = 0.1f;
 
 static void keep_old_surface(old_surface *old, const patch *patch, size_t face_numbers, bool keeps_corners,
                              arena *arena)
@@ -38,41 +44,85 @@ static void index_if_open(old_surface *old, const patch *patch, arena *arena)
         nearest_build(&old->nearest, &view, arena);
 }
 
-static void list_witness(guard *guard, local_index witness, local_index face)
-{
-    guard->next_witness[witness] = guard->first_at_face[face];
-    guard->first_at_face[face] = witness;
-}
-
-bool guard_open(guard *guard, patch *patch, const qem_options *options, double tolerance,
+bool guard_open(guard *guard, patch *patch, const mesh *mesh, const qem_options *options, double share,
                 const uint8_t *violations, arena *arena)
 {
-    const size_t points = patch->point_count;
+    static const float narrowing[LOCKING_VIOLATIONS + 1] = {1, 0.5f, 0.15f, 0.15f}; /* chosen */
+    const uint32_t points = patch->point_count;
     const size_t face_numbers =
         patch->face_count ? (size_t)patch->face_sources[patch->face_count - 1] + 1 : 0;
-    const float distance =
-        (float)fmin(options->ignores_distance ? INFINITY : tolerance * patch->scale, 0x1p30);
-    *guard = (struct guard){.whole_squared_tolerance = distance * distance,
-                            .violations = ARENA_NEW(arena, uint8_t, points),
+    *guard = (struct guard){.squared_tolerances = ARENA_NEW(arena, float, points),
+                            .squared_at_edges = ARENA_ZEROED(arena, float, 4 * face_numbers),
+                            .witness_of = ARENA_NEW(arena, local_index, mesh->vertex_count),
+                            .witness_count = points,
                             .first_at_face = ARENA_NO_INDICES(arena, face_numbers),
                             .next_witness = ARENA_NEW(arena, local_index, points),
                             .arrivals = ARENA_ZEROED(arena, uint8_t, points),
                             .moving = ARENA_NEW(arena, local_index, points),
                             .moving_to = ARENA_NEW(arena, local_index, points)};
+    const double left = share * (options->error_limit - mesh->error);
+    const float least = (float)fmin(options->ignores_distance ? INFINITY : left * patch->scale, 0x1p30);
     guard->keeps_components = limits_fields(options->fields); /* their values would have no counterparts */
     if (guard->keeps_components)
-        guard->fields = field_guard_open(patch, options->fields,
-                                         distance * options->fields->limit_length / tolerance, arena);
+        guard->fields =
+            field_guard_open(patch, options->fields, least * options->fields->limit_length / left, arena);
     keep_old_surface(&guard->old, patch, face_numbers, guard->fields, arena);
     if (!arena_failed(arena))
         index_if_open(&guard->old, patch, arena);
     if (arena_failed(arena))
         return false;
+    const float limit = (float)fmin(options->error_limit * patch->scale, 0x1p30);
     for (local_index point = 0; point < points; point++) {
-        guard->violations[point] = violations[patch->sources[point]];
-        if (fan_size(patch, point))
-            list_witness(guard, point, spoke_face(patch, fan_of(patch, point)));
+        const float own = guard->keeps_components ? 0 : (float)share * (limit - point_radius(patch, point));
+        const float tolerance = own < LEAST_LEFT * limit && !guard->keeps_components ? 0 : fmaxf(own, least);
+        guard->squared_tolerances[point] =
+            narrowing[violations[patch->sources[point]]] * tolerance * tolerance;
+        guard->witness_of[patch->sources[point]] = point;
     }
+    for (size_t face = 0; face < patch->face_count; face++) {
+        const local_index *corners = patch->corners + 3 * face;
+        for (size_t i = 0; i < 3; i++) {
+            guard->witness_of[mesh->corners[3 * (size_t)patch->face_sources[face] + i]] = corners[i];
+            const float a = guard->squared_tolerances[corners[(i + 1) % 3]],
+                        b = guard->squared_tolerances[corners[(i + 2) % 3]];
+            guard->squared_at_edges[4 * (size_t)patch->face_sources[face] + i] = a > b ? a : b;
+        }
+    }
+    return true;
+}
+
+/* Where a seam closes, a point's source may become any vertex that was merged into it. */
+bool guard_list_witnesses(guard *guard, patch *patch, const collapse_log *log, arena *scratch)
+{
+    const arena_mark mark = arena_save(scratch);
+    const local_index *witness_of = guard->witness_of;
+    local_index *sets = ARENA_NEW(scratch, local_index, guard->witness_count);
+    local_index *points = ARENA_NEW(scratch, local_index, guard->witness_count);
+    local_index *chains = ARENA_NO_INDICES(scratch, patch->point_count);
+    if (arena_failed(scratch))
+        return false;
+    patch_build_fans(patch);
+    for (local_index witness = 0; witness < guard->witness_count; witness++)
+        sets[witness] = witness;
+    for (const logged_collapse *at = log->items; at < log->items + log->count; at++) {
+        const local_index kept = find_root(sets, witness_of[at->sources.a]);
+        sets[find_root(sets, witness_of[at->sources.b])] = kept;
+    }
+    for (local_index point = 0; point < patch->point_count; point++)
+        points[find_root(sets, witness_of[patch->sources[point]])] = point;
+    for (local_index witness = 0; witness < guard->witness_count; witness++) {
+        const local_index point = points[find_root(sets, witness)];
+        if (guard->old.fan_start[witness] == guard->old.fan_start[witness + 1] || !fan_size(patch, point))
+            continue;
+        if (log->count) {
+            guard->next_witness[witness] = chains[point];
+            chains[point] = witness;
+        } else {
+            list_witness(guard, witness, spoke_face(patch, fan_of(patch, point)));
+        }
+    }
+    SIMD_PICK(guard_place_witnesses)(guard, patch, chains);
+    arena_restore(scratch, mark);
     return true;
 }
 
@@ -94,7 +144,7 @@ bool guard_hand_over(guard *guard, const local_index *faces, uint32_t count, con
             const float4 at = guard->old.points[witness];
             nearest_hit hit;
             nearest_find(rest, (double[3]){at[0], at[1], at[2]}, 0, 1, &hit);
-            if (hit.distance * hit.distance > guard_squared_tolerance(guard, guard->violations[witness]))
+            if (hit.distance * hit.distance > guard->squared_tolerances[witness])
                 return false;
             guard->moving[guard->moving_count] = witness;
             guard->moving_to[guard->moving_count++] = rest_faces[hit.face];

@@ -7,9 +7,12 @@
 #include "qem/merged_fan.h"
 
 /* Shares of the squared tolerance. Where the witnesses and the quadrics' estimate are both this near, the new
- * edges need no tracing. Both are chosen; on the bunny and the gargoyle, always tracing gives as many
- * triangles. */
-static const float SAFE_FOR_WITNESSES = 0.1f, SAFE_FOR_ESTIMATE = 0.004f;
+ * edges need no tracing. On a terrain and a casting, 0.1 for the first lets more faces exceed the limit, and
+ * takes 7 to 10% more time for the further tries. */
+static const float SAFE_FOR_WITNESSES = 0.03f, SAFE_FOR_ESTIMATE = 0.002f;
+/* Of the squared limit on the distance from a plane: with an estimate below this, no plane is tested. Chosen.
+ */
+static const float SAFE_FOR_PLANES = 0.001f;
 
 /* The faces that a collapse leaves. */
 typedef struct new_fan {
@@ -39,47 +42,23 @@ SIMD_INLINE void gather_fan(guard *guard, const patch *patch, edge edge, uint32_
     }
     fan->count = list_merged_fan(patch, edge, fan->spokes, fan->faces);
     guard->moving_count = moving;
-    uint8_t violations = 0;
-    for (uint32_t i = 0; i < moving; i++)
-        violations = guard->violations[guard->moving[i]] > violations ? guard->violations[guard->moving[i]]
-                                                                      : violations;
-    guard->squared_tolerance = guard_squared_tolerance(guard, violations);
+    float least = guard->squared_tolerances[guard->witness_of[patch->sources[edge.a]]];
+    for (uint32_t i = 0; i < moving; i++) {
+        const float own = guard->squared_tolerances[guard->moving[i]];
+        least = own < least ? own : least;
+    }
+    guard->squared_tolerance = least;
+}
+
+SIMD_INLINE float tolerance_at(const guard *guard, local_index witness)
+{
+    return guard->is_strict ? guard->squared_tolerance : guard->squared_tolerances[witness];
 }
 
 /* A squared distance with a small number in its lowest bits, so that the minimum also tells which it was. */
 SIMD_INLINE simd numbered(simd squared, uint32_t first)
 {
     return (simd)(((simd_int)(squared + FLT_MIN) & ~0xff) | (LANE_NUMBERS + (int32_t)first));
-}
-
-/* The largest squared distance of a witness from the new faces, or any that exceeds the tolerance. Raises
- * `field_change` likewise. */
-SIMD_INLINE float move_witnesses(guard *guard, const new_fan *fan, float4 place, float *field_change)
-{
-    simd farthest = {0};
-    for (uint32_t i = 0; i < guard->moving_count; i++) {
-        const simd3 at = simd3_sub(simd3_of(guard->old.points[guard->moving[i]]), simd3_of(place));
-        simd best = simd_of(FLT_MAX);
-        for (uint32_t first = 0; first < fan->count; first += SIMD_WIDTH) {
-            const flat_triangles *flat = &fan->flat[first / SIMD_WIDTH];
-            best = simd_min(numbered(flat_distance_squared(flat, flat_coordinates(flat, at)), first), best);
-        }
-        best = simd_least(best);
-        farthest = simd_max(farthest, best);
-        const uint32_t nearest = (uint32_t)((simd_int)best)[0] & (2 * MAX_FAN - 1);
-        guard->moving_to[i] = fan->faces[nearest];
-        if (guard->fields) { /* the padding repeats the first face */
-            const float change =
-                change_at_witness(guard->fields, guard->moving[i], guard->old.points[guard->moving[i]],
-                                  nearest < fan->count ? nearest : 0);
-            *field_change = change > *field_change ? change : *field_change;
-            if (change > guard->squared_tolerance)
-                break;
-        }
-        if (i % 8 == 7 && farthest[0] > guard->squared_tolerance)
-            break;
-    }
-    return farthest[0];
 }
 
 /* The old face nearest to the new point, as a spoke of one of its corners. */
@@ -104,8 +83,48 @@ SIMD_INLINE void search_fan(const old_surface *old, local_index centre, float4 p
     }
 }
 
-/* Starts at the nearest witness, and while the face found is too far, moves on to that face's other corners.
- */
+/* While the face found is too far, moves on to that face's other corners. */
+SIMD_INLINE void search_beyond(const old_surface *old, float4 place, float enough, nearest_face *best)
+{
+    for (float before = FLT_MAX; best->squared > enough && best->squared < 0.99f * before;) {
+        const spoke face = old->spokes[best->spoke];
+        before = best->squared;
+        search_fan(old, face.next, place, best);
+        search_fan(old, face.previous, place, best);
+    }
+}
+
+/* The largest squared distance of a witness from the new faces, or INFINITY if one exceeds its tolerance.
+ * Raises `field_change` likewise. */
+SIMD_INLINE float move_witnesses(guard *guard, const new_fan *fan, float4 place, float *field_change)
+{
+    simd farthest = {0};
+    for (uint32_t i = 0; i < guard->moving_count; i++) {
+        const simd3 at = simd3_sub(simd3_of(guard->old.points[guard->moving[i]]), simd3_of(place));
+        simd best = simd_of(FLT_MAX);
+        for (uint32_t first = 0; first < fan->count; first += SIMD_WIDTH) {
+            const flat_triangles *flat = &fan->flat[first / SIMD_WIDTH];
+            best = simd_min(numbered(flat_distance_squared(flat, flat_coordinates(flat, at)), first), best);
+        }
+        best = simd_least(best);
+        farthest = simd_max(farthest, best);
+        const uint32_t nearest = (uint32_t)((simd_int)best)[0] & (2 * MAX_FAN - 1);
+        guard->moving_to[i] = fan->faces[nearest];
+        if (guard->fields) { /* the padding repeats the first face */
+            const float change =
+                change_at_witness(guard->fields, guard->moving[i], guard->old.points[guard->moving[i]],
+                                  nearest < fan->count ? nearest : 0);
+            *field_change = change > *field_change ? change : *field_change;
+            if (change > guard->squared_tolerance)
+                break;
+        }
+        if (best[0] > tolerance_at(guard, guard->moving[i]))
+            return INFINITY;
+    }
+    return farthest[0];
+}
+
+/* Starts at the nearest witness. */
 SIMD_INLINE nearest_face find_nearest_face(const guard *guard, float4 place)
 {
     const old_surface *old = &guard->old;
@@ -119,14 +138,39 @@ SIMD_INLINE nearest_face find_nearest_face(const guard *guard, float4 place)
     nearest_face best = {.squared = FLT_MAX};
     if (guard->moving_count)
         search_fan(old, (local_index)nearest, place, &best);
-    const float enough = guard->traces_fields ? 0 : guard->squared_tolerance;
-    for (float before = FLT_MAX; best.squared > enough && best.squared < 0.99f * before;) {
-        const spoke face = old->spokes[best.spoke];
-        before = best.squared;
-        search_fan(old, face.next, place, &best);
-        search_fan(old, face.previous, place, &best);
-    }
+    search_beyond(old, place, guard->traces_fields ? 0 : guard->squared_tolerance, &best);
     return best;
+}
+
+/* Most witnesses lie over the fan of the point that they were merged into, and the rest just beyond it. */
+void SIMD_NAME(guard_place_witnesses)(guard *guard, const patch *patch, const local_index *chains)
+{
+    const old_surface now = {patch->points, patch->fan_start, .spokes = patch->spokes};
+    flat_triangles flat[MAX_FAN / SIMD_WIDTH];
+    for (local_index point = 0; point < patch->point_count; point++) {
+        const uint32_t start = patch->fan_start[point],
+                       size = fan_size(patch, point) < MAX_FAN ? fan_size(patch, point) : MAX_FAN;
+        const float4 centre = patch->points[point];
+        for (uint32_t first = 0; chains[point] != NO_INDEX && first < size; first += SIMD_WIDTH)
+            flat[first / SIMD_WIDTH] = flatten(patch->points, patch->spokes + start + first, centre, centre);
+        for (local_index witness = chains[point], next; witness != NO_INDEX; witness = next) {
+            const float4 place = guard->old.points[witness];
+            const simd3 at = simd3_sub(simd3_of(place), simd3_of(centre));
+            simd least = simd_of(FLT_MAX);
+            for (uint32_t first = 0; first < size; first += SIMD_WIDTH) {
+                const flat_triangles *faces = &flat[first / SIMD_WIDTH];
+                const simd squared =
+                    numbered(flat_distance_squared(faces, flat_coordinates(faces, at)), first);
+                least = simd_select(LANE_NUMBERS < (int32_t)(size - first), simd_min(squared, least), least);
+            }
+            least = simd_least(least);
+            const uint32_t nearest = (uint32_t)((simd_int)least)[0] & 0xff;
+            nearest_face best = {least[0], point, start + (nearest < size ? nearest : 0)};
+            search_beyond(&now, place, SAFE_FOR_WITNESSES * guard->squared_tolerances[witness], &best);
+            next = guard->next_witness[witness];
+            list_witness(guard, witness, patch->spoke_corners[best.spoke] / 4);
+        }
+    }
 }
 
 /* An old face relative to the new point, and a point inside it that is about the nearest. */
@@ -168,6 +212,7 @@ SIMD_INLINE trace_start start_from(const old_surface *old, nearest_face under, f
 static bool stays_near_by_search(const guard *guard, float4 place, float4 end, float along)
 {
     enum { MOST_STEPS = 256 };
+    const float OVERSTEP = 1.02f; /* or steps would dwindle; any more would reach the limit itself */
     const float tolerance = sqrtf(guard->squared_tolerance), length = float3_length(end);
     while (along < 1) {
         const float4 at = place + end * along;
@@ -175,7 +220,7 @@ static bool stays_near_by_search(const guard *guard, float4 place, float4 end, f
         nearest_lower(&guard->old.nearest, (double[3]){at[0], at[1], at[2]}, 0, 1, &distance);
         if (distance > tolerance)
             return false;
-        along += fmaxf((1.1f * tolerance - distance) / length, 1.0f / MOST_STEPS);
+        along += fmaxf((OVERSTEP * tolerance - distance) / length, 1.0f / MOST_STEPS);
     }
     return true;
 }
@@ -235,8 +280,13 @@ SIMD_INLINE bool traces_stay_near(const guard *guard, const trace_start *start, 
         const simd3 to_end = simd3_sub(at, end), gap = simd3_fma(end, -simd_max(along, simd_of(0)), at);
         tracing &=
             (along < 0.999f) & (simd3_dot(to_end, to_end) > (guard->traces_fields ? (simd){0} : tolerance));
-        if (simd_bits(tracing & (simd3_dot(gap, gap) > tolerance)))
-            return false;
+        uint32_t corners[SIMD_WIDTH];
+        simd_store(corners, (simd)corner);
+        const simd squared = simd3_dot(gap, gap);
+        for (unsigned far = simd_bits(tracing & (squared > tolerance)); far; far &= far - 1)
+            if (guard->is_strict ||
+                squared[__builtin_ctz(far)] > guard->squared_at_edges[corners[__builtin_ctz(far)]])
+                return false;
         if (guard->traces_fields) {
             crossed.toward_left = right_side / (right_side - left_side), crossed.along = along;
             if (!keeps_fields(guard, &crossed, simd_bits(tracing & live), first))
@@ -244,8 +294,6 @@ SIMD_INLINE bool traces_stay_near(const guard *guard, const trace_start *start, 
         }
         if (!simd_bits(tracing))
             break;
-        uint32_t corners[SIMD_WIDTH];
-        simd_store(corners, (simd)corner);
         const simd4 beyond = simd_gather(guard->old.beyond, 1, corners, 1);
         const simd3 point = simd3_sub(beyond.xyz, simd3_of(place));
         const simd side = simd3_dot(leftward, simd3_sub(point, foot));
@@ -309,6 +357,41 @@ static bool last_edge_stays_near(const guard *guard, const patch *patch, const n
     return true;
 }
 
+/* Whether the point of an old open edge that is nearest to the new point stays near the fan. Its ends may,
+ * while the new point cuts a notch between them. */
+static bool open_edge_stays_near(const guard *guard, const new_fan *fan, float4 place, edge edge)
+{
+    const float4 from = float3_between(place, guard->old.points[edge.a]),
+                 along = float3_between(guard->old.points[edge.a], guard->old.points[edge.b]);
+    const float share = -float3_dot(from, along) / float3_dot(along, along);
+    if (!(share > 0 && share < 1))
+        return true;
+    simd_int is_near = {0};
+    for (const flat_triangles *flat = fan->flat;
+         flat < fan->flat + (fan->count + SIMD_WIDTH - 1) / SIMD_WIDTH; flat++)
+        is_near |= flat_distance_squared(flat, flat_coordinates(flat, simd3_of(from + along * share))) <=
+                   tolerance_at(guard, edge.a);
+    return simd_bits(is_near);
+}
+
+static bool boundary_stays_near(const guard *guard, const new_fan *fan, float4 place)
+{
+    const old_surface *old = &guard->old;
+    for (const local_index *witness = guard->moving; witness < guard->moving + guard->moving_count;
+         witness++) {
+        const uint32_t start = old->fan_start[*witness], size = old->fan_start[*witness + 1] - start;
+        for (uint32_t at = start; at < start + size && size <= MAX_FAN; at++)
+            for (uint32_t turn = 1; turn < 3; turn++)
+                if ((attribute_word){.real = old->beyond[turned_corner(old->spoke_corners[at], turn)][3]}
+                            .label == NO_INDEX &&
+                    !open_edge_stays_near(
+                        guard, fan, place,
+                        (edge){*witness, turn == 2 ? old->spokes[at].next : old->spokes[at].previous}))
+                    return false;
+    }
+    return true;
+}
+
 /* Where witnesses are this many for each face, a field can do little between them. Chosen. */
 enum { DENSE_WITNESSES = 2 };
 
@@ -324,7 +407,7 @@ SIMD_INLINE bool allows_fan(guard *guard, const patch *patch, edge edge, float4 
                                        : 0;
     float field_change = 0;
     const float farthest = move_witnesses(guard, fan, place, &field_change);
-    if (farthest > guard->squared_tolerance || field_change > guard->squared_tolerance)
+    if (farthest == INFINITY || field_change > guard->squared_tolerance)
         return false;
     const float safe = SAFE_FOR_WITNESSES * guard->squared_tolerance;
     guard->traces_fields =
@@ -334,14 +417,15 @@ SIMD_INLINE bool allows_fan(guard *guard, const patch *patch, edge edge, float4 
         !estimate_exceeds(patch, edge, place, SAFE_FOR_ESTIMATE * guard->squared_tolerance))
         return true;
     const nearest_face under = find_nearest_face(guard, place);
-    if (under.squared > guard->squared_tolerance)
+    if (under.squared > tolerance_at(guard, under.centre))
         return false;
     const trace_start start = start_from(&guard->old, under, place);
     if (guard->traces_fields &&
         change_on_edge(guard->fields, start.points, start.weights, 0, 0) > guard->squared_tolerance)
         return false;
     return edges_stay_near(guard, patch, fan, &start, place) &&
-           (!at_boundary || last_edge_stays_near(guard, patch, fan, place));
+           (!at_boundary ||
+            (last_edge_stays_near(guard, patch, fan, place) && boundary_stays_near(guard, fan, place)));
 }
 
 /* The merged fan of a point with itself has each face twice. */
@@ -378,4 +462,36 @@ bool SIMD_NAME(guard_allows_flip)(guard *guard, const patch *patch, const propos
     fan.faces[count] = added;
     keep_first_faces(&fan, count + 1);
     return allows_fan(guard, patch, centre, float3_of(patch->points[centre.a]), true, &fan);
+}
+
+/* The quadrics weigh faces by squared area, so they miss a small, steep face among large ones. */
+SIMD_INLINE bool leaves_planes(const patch *patch, local_index point, float4 place, float squared)
+{
+    const simd3 centre = simd3_of(patch->points[point]), move = simd3_sub(simd3_of(place), centre);
+    simd_int leaves = {0};
+    for (uint32_t first = 0, size = fan_size(patch, point); first < size; first += SIMD_WIDTH) {
+        const spoke *spokes = fan_of(patch, point) + first;
+        const simd3 normal =
+            simd3_cross(simd3_sub(simd_gather(patch->points, 1, &spokes->next, 2).xyz, centre),
+                        simd3_sub(simd_gather(patch->points, 1, &spokes->previous, 2).xyz, centre));
+        const simd height = simd3_dot(normal, move);
+        leaves |= (LANE_NUMBERS < (int32_t)(size - first)) &
+                  (height * height > squared * simd3_dot(normal, normal));
+    }
+    return simd_bits(leaves);
+}
+
+bool SIMD_NAME(needs_guard)(const unguarded_limits *limits, const patch *patch, edge edge, float4 place,
+                            float radius)
+{
+    const float left = limit_left(limits, patch, edge), most = limits->plane_share * left;
+    if (radius > limits->limit - (1 - limits->radius_share) * left ||
+        estimate_needs_guard(limits, patch, edge, place))
+        return true;
+    if (!estimate_exceeds(patch, edge, place, SAFE_FOR_PLANES * most * most))
+        return false;
+    const float4 from_a = float3_between(patch->points[edge.a], place),
+                 from_b = float3_between(patch->points[edge.b], place);
+    return (float3_dot(from_a, from_a) > most * most && leaves_planes(patch, edge.a, place, most * most)) ||
+           (float3_dot(from_b, from_b) > most * most && leaves_planes(patch, edge.b, place, most * most));
 }
