@@ -100,12 +100,11 @@ static void weigh_clusters(distributed_mesh *clusters, round_plan *trial)
     prefix_sum(task, trial->starts, count);
 }
 
-/* Collective. Simplifies some clusters with no limit, and finds the cost below which they lose the round's
- * share. The counts are integers, so their sum does not depend on the ranks. */
-static cost_level estimate_limit(distributed_mesh *clusters, round_plan trial, uint64_t *stuck_faces)
+/* The counts are integers, so their sum does not depend on the ranks. */
+round_trial try_round(distributed_mesh *clusters, qem_options kernel, round_goal goal)
 {
     task *task = clusters->task;
-    const arena_mark mark = arena_save(&task->scratch);
+    round_plan trial = {clusters, kernel, goal, .kept = (double)goal.triangles / (double)clusters->placed};
     uint64_t *removed = trial.kernel.removed = ARENA_ZEROED(&task->scratch, uint64_t, COST_LEVELS);
     trial.kernel.limit = NO_COST_LIMIT;
     if (clusters->placed > clusters->triangles)
@@ -113,16 +112,31 @@ static cost_level estimate_limit(distributed_mesh *clusters, round_plan trial, u
     cluster_map map = {trial.starts ? try_placed_cluster : try_cluster, &trial, .access = CHUNK_UNREAD};
     map_clusters(clusters, &map);
     comm_sum(&task->comm, removed, COST_LEVELS);
-    const uint64_t stuck = tally_in(&map.totals)->stuck_faces;
-    const double faces = (double)map.totals.sums[QEM_TALLY_COUNTS], aim = trial.kept * faces;
-    const double wanted = faces - fmax(aim, (double)qem_attainable((uint64_t)aim, stuck));
-    *stuck_faces = (uint64_t)((double)stuck / fmax(1, faces) * (double)clusters->placed);
+    return (round_trial){removed, (double)map.totals.sums[QEM_TALLY_COUNTS],
+                         tally_in(&map.totals)->stuck_faces};
+}
+
+cost_level limit_that_removes(const round_trial *trial, double faces)
+{
     cost_level limit = 0;
-    for (uint64_t level = 0, sum = 0; removed && level < COST_LEVELS - 1 && (double)sum < wanted; level++) {
-        sum += removed[level];
-        limit = removed[level] ? (cost_level)level + 1 : limit;
+    for (uint64_t level = 0, sum = 0; trial->removed && level < COST_LEVELS - 1 && (double)sum < faces;
+         level++) {
+        sum += trial->removed[level];
+        limit = trial->removed[level] ? (cost_level)level + 1 : limit;
     }
-    arena_restore(&task->scratch, mark);
+    return limit;
+}
+
+/* Collective. Finds the cost below which a trial's clusters lose the round's share. */
+static cost_level estimate_limit(distributed_mesh *clusters, const round_plan *round, uint64_t *stuck_faces)
+{
+    const arena_mark mark = arena_save(&clusters->task->scratch);
+    const round_trial trial = try_round(clusters, round->kernel, round->goal);
+    const double aim = round->kept * trial.faces;
+    *stuck_faces = (uint64_t)((double)trial.stuck_faces / fmax(1, trial.faces) * (double)clusters->placed);
+    const cost_level limit = limit_that_removes(
+        &trial, trial.faces - fmax(aim, (double)qem_attainable((uint64_t)aim, trial.stuck_faces)));
+    arena_restore(&clusters->task->scratch, mark);
     return limit;
 }
 
@@ -131,7 +145,9 @@ uint64_t simplify_clusters(distributed_mesh *clusters, distributed_mesh *result,
 {
     uint64_t stuck_faces = 0;
     round_plan round = {clusters, kernel, goal, .kept = (double)goal.triangles / (double)clusters->placed};
-    round.kernel.limit = goal.triangles ? estimate_limit(clusters, round, &stuck_faces) : NO_COST_LIMIT - 1;
+    round.kernel.limit = goal.triangles                 ? estimate_limit(clusters, &round, &stuck_faces)
+                         : kernel.limit < NO_COST_LIMIT ? kernel.limit
+                                                        : NO_COST_LIMIT - 1;
     distributed_mesh next = {0};
     cluster_map map = {simplify_cluster,
                        &round,

@@ -3,7 +3,7 @@
 #include "merge/tally.h"
 
 typedef struct round_goal {
-    uint64_t triangles; /* aimed at; 0 to go as far as the error limit lets it */
+    uint64_t triangles; /* aimed at; 0 to go as far as the kernel's limits let it */
     uint64_t least;     /* never undershot */
     uint32_t cluster_count;
     bool has_borders; /* between the clusters; without, each stays on its rank, beside its dense level */
@@ -14,3 +14,16 @@ typedef struct round_goal {
  * place; where they are too many for the goal, the round aims higher. */
 uint64_t simplify_clusters(distributed_mesh *clusters, distributed_mesh *result, qem_options kernel,
                            round_goal goal);
+
+/* What became of a few of the clusters with no limit on cost. */
+typedef struct round_trial {
+    const uint64_t *removed; /* faces at each of the COST_LEVELS; in the task's scratch, or NULL on failure */
+    double faces;            /* at first */
+    uint64_t stuck_faces;
+} round_trial;
+
+/* Collective. Leaves the clusters as they are. */
+round_trial try_round(distributed_mesh *clusters, qem_options kernel, round_goal goal);
+
+/* The cost below which the trial removed so many faces. */
+cost_level limit_that_removes(const round_trial *trial, double faces);
