@@ -9,6 +9,7 @@
 #include "qem/quality.h"
 #include "simplify/bodies.h"
 #include "simplify/dump.h"
+#include "simplify/error_plan.h"
 #include "simplify/join.h"
 #include "simplify/lost_labels.h"
 #include "simplify/round.h"
@@ -95,7 +96,9 @@ static void fence_clusters(simplifier *run, const partition *plan)
  * follows them and is larger. */
 static distributed_mesh *cut_anew(simplifier *run, qem_pass_kind kind, bool is_last, partition *plan)
 {
-    partition_cut(plan, run->mesh, is_small(run) ? UINT32_MAX : CLUSTER_TRIANGLES, run->report->rounds);
+    const bool is_large = run->report->rounds && is_led_by_error(&run->kernel, run->target);
+    const uint32_t size = is_large ? ERROR_CLUSTER_TRIANGLES : CLUSTER_TRIANGLES;
+    partition_cut(plan, run->mesh, is_small(run) ? UINT32_MAX : size, run->report->rounds);
     assign_clusters(plan, run->mesh, is_last && run->dense.meshes ? &run->dense : NULL, kind == QEM_MATCHING);
     distributed_mesh *from = set_aside_for_fit(run, kind);
     partition_scatter(plan, from, from == run->mesh ? CHUNK_CONSUME : CHUNK_KEEP, NULL, run->mesh);
@@ -165,8 +168,39 @@ static bool thinning_stage(simplifier *run)
     return false;
 }
 
+/* A round of a run that only its error limit ends. The last is followed by one that thins its borders. Gives
+ * whether it was an early one. */
+static bool run_error_round(simplifier *run, bool must_end)
+{
+    partition plan;
+    round_goal goal = {.has_borders = !keeps_bodies_whole(run)};
+    distributed_mesh *clusters = repartition(run, QEM_MATCHING, false, &plan);
+    goal.cluster_count = plan.cluster_count;
+    const error_plan next = plan_error_round(clusters, run->kernel, goal, must_end);
+    show_stage(run, "simplify", (double)next.triangles);
+    goal.triangles = next.is_last ? 0 : next.triangles;
+    simplify_clusters(clusters, run->mesh, next.kernel, goal);
+    if (next.is_last && plan.cluster_count > 1 &&
+        (goal.has_borders || was_misled(&next, run->mesh->placed))) {
+        clusters = repartition(run, QEM_ACCURATE, false, &plan);
+        goal.cluster_count = plan.cluster_count;
+        show_stage(run, "simplify", 0);
+        simplify_clusters(clusters, run->mesh, plan_border_round(clusters, run->kernel, goal, &next), goal);
+    }
+    return !next.is_last;
+}
+
+/* After an early round that did not halve the mesh, the next is the last. */
+static bool error_rounds(simplifier *run)
+{
+    const uint64_t before = run->mesh->placed;
+    return run_error_round(run, false) && (run->mesh->placed < before / 2 || run_error_round(run, true));
+}
+
 static bool matching_rounds(simplifier *run)
 {
+    if (is_led_by_error(&run->kernel, run->target))
+        return error_rounds(run);
     return !is_small(run) && needs_matching(run->mesh->placed, run->target) &&
            run_round(run, QEM_MATCHING, fmax((double)run->mesh->placed / 9, FIT_LEVEL * (double)run->target));
 }
@@ -340,6 +374,8 @@ static uint32_t take_step(simplifier *run, uint32_t stage)
     fence_close(&run->fence);
     if (STAGES[stage] == join_stage && run->mesh->placed <= run->target)
         next = STAGE_COUNT;
+    if (STAGES[stage] == matching_rounds && next > stage && is_led_by_error(&run->kernel, run->target))
+        next = STAGE_COUNT - 1;
     /* Cutting a handle at a border opens a hole, so a step can gain some. */
     report->closed_holes = (uint64_t)fmax(0, (double)(int64_t)(report->closed_holes + tally.holes));
     report->cut_handles += tally.handles;

@@ -9,10 +9,11 @@
 static const double DEFAULT_SHARE = 0.75;
 
 enum {
-    WORKING_BYTES = 10 << 20, /* of the arena, on one cluster */
-    FENCE_BYTES = 4 << 20,    /* more, to test its faces for crossings */
-    SITES_BYTES = 8 << 20,    /* and in the lone pass, for all places where the input crossed */
-    START_STEP = 4 << 20      /* a rank's size at the start varies from run to run, by less than this */
+    WORKING_BYTES = 10 << 20,  /* of the arena, on one cluster */
+    GUARDED_FACE_BYTES = 1020, /* under an error limit */
+    FENCE_BYTES = 4 << 20,     /* more, to test its faces for crossings */
+    SITES_BYTES = 8 << 20,     /* and in the lone pass, for all places where the input crossed */
+    START_STEP = 4 << 20       /* a rank's size at the start varies from run to run, by less than this */
 };
 
 /* The first folder on a real disk that has room, or else the roomiest. NULL if there is none. */
@@ -95,16 +96,23 @@ static double lone_pass_bytes(lone_pass pass, mesh_size size)
         return 0;
     /* Without a target it may end anywhere, and a guard keeps the whole old surface. */
     if (!(target > 0))
-        return more + start * (880 + attributes);
+        return more + start * (GUARDED_FACE_BYTES + attributes);
     /* The fit keeps up to sixteen samples for each face of the result. */
     const double result = fmin(target, start), samples = fmin(16, 3 * size.triangles / result);
     return more + fmax(start * (335 + attributes), result * (540 + 20 * samples + attributes));
 }
 
+static double working_bytes(lone_pass pass, mesh_size size)
+{
+    const double attributes = 6 * (size.vertex_bytes - sizeof(float[3]));
+    return fmax(WORKING_BYTES,
+                fmin(size.triangles, pass.guarded_triangles) * (GUARDED_FACE_BYTES + attributes));
+}
+
 /* What rank 0 needs beyond any other. While it works alone, its blocks give way. */
 static double lone_extra(lone_pass pass, mesh_size size)
 {
-    return fmax(0, lone_pass_bytes(pass, size) - WORKING_BYTES - 0.5 * POOL_LEAST_BYTES);
+    return fmax(0, lone_pass_bytes(pass, size) - working_bytes(pass, size) - 0.5 * POOL_LEAST_BYTES);
 }
 
 /* For the atlas of a cluster. A small result is one cluster, which has the room of the lone pass. */
@@ -138,7 +146,8 @@ whittle_estimate budget_estimate(const task *task, mesh_size size)
     /* The tables of subtrees, of placed clusters and of ranks; see partition/. */
     const double replicated =
         triangles / 8192 + 2048.0 * task->comm.size + 256 * size.files + size.extras_bytes;
-    const double per_rank = start + POOL_MARGIN + POOL_LEAST_BYTES + WORKING_BYTES + attributes + replicated +
+    const double per_rank = start + POOL_MARGIN + POOL_LEAST_BYTES +
+                            working_bytes(task->budget.lone_pass, size) + attributes + replicated +
                             atlas_bytes(task->budget.lone_pass, size) + task->budget.atlas_bytes +
                             (task->budget.lone_pass.tests_crossings ? FENCE_BYTES : 0) +
                             tile_bytes(task->budget.tile_needs, size);

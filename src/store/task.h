@@ -10,6 +10,7 @@ typedef struct lone_pass {
     double target, ratio;     /* where it ends: the larger counts, and 0 is unknown */
     bool may_bake, must_bake; /* afterwards, on every rank; it may only where the mesh has seams */
     bool tests_crossings;     /* in every pass */
+    double guarded_triangles; /* of a cluster on any rank, where that is larger than usual; else 0 */
 } lone_pass;
 
 /* Making 3D Tiles, which every rank does. All zeroes for none. */

@@ -47,6 +47,13 @@ def test_a_large_result_is_within_its_error():
     assert 131_072 < len(result.faces) < 190_000
 
 
+def test_a_small_rough_part_is_simplified_though_the_trial_misses_it():
+    ball = meshes.sphere(45)
+    ball.points = (ball.points * 0.01 + [1.02, 1.02, 0]).astype(ball.points.dtype)
+    alone = len(simplify(ball, "--error", 5e-5)[0].faces)
+    assert len(simplify(meshes.joined(meshes.grid(330), ball), "--error", 5e-5)[0].faces) < 1.5 * alone
+
+
 def test_a_percentage_is_of_the_diagonal():
     source = moved(meshes.hills(50), 100)
     result, _ = simplify(source, "--error", "0.2%")
