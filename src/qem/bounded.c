@@ -7,9 +7,9 @@
 #include "qem/guarded_fit.h"
 #include "qem/quality.h"
 
-/* The later tries make no new collapses, and the last lock twice as many rings each time around the faces
- * that exceed the limit. The counts are chosen. */
-enum { MOST_TRIES = 13, COLLAPSING_TRIES = 4, NARROW_TRIES = 6 };
+/* The later tries make no new collapses, and lock twice as many rings each time around the faces that exceed
+ * the limit. Both counts are chosen. */
+enum { MOST_TRIES = 14, COLLAPSING_TRIES = 7 };
 
 /* The most moves and flips of a try, for each vertex. Chosen. */
 enum { REMESHING_STEPS = 4 };
@@ -78,7 +78,7 @@ static bool accept_try(mesh *cluster, const mesh *before, const qem_options *opt
         return false;
     mark_origins(before, cluster, exceeding[1], points, near, scratch);
     const size_t corners = 3 * (size_t)before->face_count;
-    for (int ring = 0; ring < (try < NARROW_TRIES ? 1 : 1 << (try - NARROW_TRIES)); ring++) {
+    for (int ring = 0; ring < (try < COLLAPSING_TRIES ? 1 : 1 << (try - COLLAPSING_TRIES)); ring++) {
         for (size_t corner = 0; corner < corners; corner++)
             near[points[before->corners[corner]]] |= exceeding[0][corner / 3];
         for (size_t corner = 0; corner < corners; corner++)

@@ -199,8 +199,9 @@ bool run_try(mesh *cluster, const qem_options *options, try_history *history, ar
     blocked_edge *blocked = kernel.walk.blocked;
     kernel.walk.blocked = NULL;
     kernel.walk.log = &history->log;
-    /* The moves and flips for the limits on angles and lengths are repeated under the guard. */
-    const bool repeats = history->kind != TRY_FIRST && !has_quality_limits(options);
+    /* Where the guard saw every step, nearly all would be redone, and could exceed the limit anew. It checks
+     * them instead. */
+    const bool repeats = history->kind != TRY_FIRST && !guards_every_step(options);
     bool *is_changed = repeats ? repeat_collapses(&kernel, history) : NULL;
     if (history->kind == TRY_FIRST && !guards_every_step(options))
         collapse_unguarded(&kernel);
