@@ -212,7 +212,7 @@ SIMD_INLINE void finish_batch(flood *flood, uint32_t count, bool from_second)
         const uint32_t slot = flood->slots[pair], face = flood->faces[slot], target = flood->targets[pair];
         const float gap = flood->gaps[pair];
         link_face_errors(&job->errors, from_second ? target : face, from_second ? face : target,
-                         (covered >> slot & 1) & (gap >= 0) ? gap : -INFINITY);
+                         ((covered >> slot & 1) & (gap >= 0)) ? gap : -INFINITY);
     }
 }
 
