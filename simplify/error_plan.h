@@ -5,8 +5,8 @@
 #include "simplify/round.h"
 
 /* For all rounds but the first. The last round's borders keep their points, and little of the limit is left
- * for thinning them. On a porous solid and a scanned dragon, clusters of the usual size leave about 12% more
- * triangles. */
+ * for thinning them. On a porous solid, the usual size left 15% more triangles than four times that size;
+ * this is a little less, for the memory. */
 enum { ERROR_CLUSTER_TRIANGLES = 3 * CLUSTER_TRIANGLES };
 
 typedef struct error_plan {

@@ -3,8 +3,7 @@
 #include "qem/field_guard.h"
 
 /* With less than this share of the limit left, a point stays as it is: rounding and the errors of its
- * neighbours would decide. On a terrain that spares half of the last round's tries, for 0.7% more triangles.
- */
+ * neighbours would decide. Chosen. */
 static const float LEAST_LEFT = 0.1f;
 
 static void keep_old_surface(old_surface *old, const patch *patch, size_t face_numbers, bool keeps_corners,
