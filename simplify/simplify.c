@@ -9,6 +9,7 @@
 #include "qem/quality.h"
 #include "simplify/bodies.h"
 #include "simplify/dump.h"
+#include "simplify/error_plan.h"
 #include "simplify/join.h"
 #include "simplify/lost_labels.h"
 #include "simplify/round.h"
@@ -73,6 +74,8 @@ static bool is_small(const simplifier *run)
 static uint32_t cluster_size(const simplifier *run)
 {
     enum { LEAST_CLUSTERS = 8 };
+    if (run->report->rounds && is_led_by_error(&run->kernel, run->target))
+        return ERROR_CLUSTER_TRIANGLES;
     return (uint32_t)fmin(CLUSTER_TRIANGLES, 1 + (double)run->mesh->triangles / LEAST_CLUSTERS);
 }
 
@@ -189,8 +192,39 @@ static bool thinning_stage(simplifier *run)
     return false;
 }
 
+/* A round of a run that only its error limit ends. The last is followed by one that thins its borders. Gives
+ * whether it was an early one. */
+static bool run_error_round(simplifier *run, bool must_end)
+{
+    partition plan;
+    round_goal goal = {.has_borders = !keeps_bodies_whole(run)};
+    distributed_mesh *clusters = repartition(run, QEM_MATCHING, false, &plan);
+    goal.cluster_count = plan.cluster_count;
+    const error_plan next = plan_error_round(clusters, run->kernel, goal, must_end);
+    show_stage(run, "simplify", (double)next.triangles);
+    goal.triangles = next.is_last ? 0 : next.triangles;
+    simplify_clusters(clusters, run->mesh, next.kernel, goal);
+    if (next.is_last && plan.cluster_count > 1 &&
+        (goal.has_borders || was_misled(&next, run->mesh->placed))) {
+        clusters = repartition(run, QEM_ACCURATE, false, &plan);
+        goal.cluster_count = plan.cluster_count;
+        show_stage(run, "simplify", 0);
+        simplify_clusters(clusters, run->mesh, plan_border_round(clusters, run->kernel, goal, &next), goal);
+    }
+    return !next.is_last;
+}
+
+/* After an early round that did not halve the mesh, the next is the last. */
+static bool error_rounds(simplifier *run)
+{
+    const uint64_t before = run->mesh->placed;
+    return run_error_round(run, false) && (run->mesh->placed < before / 2 || run_error_round(run, true));
+}
+
 static bool matching_rounds(simplifier *run)
 {
+    if (is_led_by_error(&run->kernel, run->target))
+        return error_rounds(run);
     /* Where a round has fallen a little short, another would remove few faces for its time. */
     return is_above(run, run->report->rounds ? 2 * FIT_LEVEL : 0) &&
            needs_matching(run->mesh->placed, run->target) &&
@@ -382,6 +416,8 @@ static uint32_t take_step(simplifier *run, uint32_t stage)
     fence_close(&run->fence);
     if (STAGES[stage] == join_stage && run->mesh->placed <= run->target)
         next = STAGE_COUNT;
+    if (STAGES[stage] == matching_rounds && next > stage && is_led_by_error(&run->kernel, run->target))
+        next = STAGE_COUNT - 1;
     /* Cutting a handle at a border opens a hole, so a step can gain some. */
     report->closed_holes = (uint64_t)fmax(0, (double)(int64_t)(report->closed_holes + tally.holes));
     report->cut_handles += tally.handles;

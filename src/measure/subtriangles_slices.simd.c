@@ -120,7 +120,9 @@ SIMD_INLINE slice_outcome step(slicer *slicer)
     const simd3 at = flat_coordinates(&flat, corners_of(top));
     const simd squared = flat_distance_squared(&flat, at), most = simd_greatest(squared);
     const float distance = sqrtf(most[0]);
-    if (distance <= slicer->aim)
+    const bool keeps_limit =
+        distance + slicer->rounding <= limit_between(slicer->walk, slicer->source, top->target);
+    if (distance <= slicer->aim && keeps_limit)
         return finish(slicer, distance);
     const int lane = __builtin_ctz(simd_bits(squared == most) | 1u << (SIMD_WIDTH - 1));
     const simd overhang = simd_of(OVERHANG * slicer->aim);
@@ -132,7 +134,7 @@ SIMD_INLINE slice_outcome step(slicer *slicer)
     const bool is_over = simd_bits(is_barely_beyond(beyond, overhang)) >> lane & 1;
     if (!is_over && simd_bits(~is_wholly_beyond(beyond, overhang)))
         return split(slicer, beyond, neighbour);
-    if ((is_over || top->moves) && distance <= slicer->allowed)
+    if ((is_over || top->moves) && distance <= slicer->allowed && keeps_limit)
         return finish(slicer, distance);
     top->target = top->moves ? neighbour : face_at_centre(slicer, top);
     return top->moves++ < MOST_MOVES ? SLICE_WAITS : SLICE_FAILED;
