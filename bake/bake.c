@@ -73,7 +73,8 @@ whittle_status bake_prepare(bake_source *source, bake_plan *plans, distributed_m
         bakes_any |= plans[i].baked_count > 0;
         needs_normals |= plans[i].has_normal_maps;
     }
-    if (levels->texels && !bake_is_forced(levels) && !json_item(extras->materials, "images", 0))
+    if (!task_failed(task) && levels->texels && !bake_is_forced(levels) &&
+        !json_item(extras->materials, "images", 0))
         task_warn(task, "--texels has no effect, since the input has no images; --textures bake makes one of "
                         "vertex colours");
     if (bakes_any)

@@ -22,6 +22,10 @@ uint64_t texels_to_keep(const bake_plan *plan, uint64_t asked, uint64_t triangle
 /* Roughly; photographs differ by a factor of two. */
 double encoded_bytes(double texels, whittle_image_format format);
 
+/* Levels of detail of an input with at most this many texels get a higher quality. Each is encoded from a
+ * decoded one, and small inputs cost few bytes at any quality. */
+enum { FINELY_ENCODED_TEXELS = 1 << 22 };
+
 typedef struct bake_work {
     double texels, samples; /* of all maps */
     double held_bytes;      /* at once, in the ranks' stores */

@@ -1,4 +1,5 @@
 /* A textured mesh's images as files, and the record that carries it to another rank. */
+#include "bake/sizes.h"
 #include "bake/textured_mesh.h"
 #include "io/image/decode.h"
 #include "io/image/encode.h"
@@ -40,8 +41,7 @@ static encoded_image encode_map(const textured_mesh *textured, const baker *bake
     const map_kind kind = baker->plan.maps[map].kind;
     image_spec spec = {baker->format, textured->width, textured->height, needs_alpha(textured, baker, map),
                        .is_data = kind == MAP_DATA || kind == MAP_NORMALS};
-    /* Each level is encoded from a decoded one, and small inputs cost few bytes at any quality. */
-    spec.finer = baker->plan.input_texels <= 1 << 22 ? 6 : 0;
+    spec.finer = baker->plan.input_texels <= FINELY_ENCODED_TEXELS ? 6 : 0;
     spec.is_hurried = image_format_of(&spec) == WHITTLE_IMAGE_JPEG;
     byte_list file = {.error = &task->error};
     const arena_mark mark = arena_save(&task->scratch);

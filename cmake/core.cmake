@@ -33,9 +33,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     target_compile_options(whittle_avx2 PRIVATE -mavx2 -mfma -mbmi -mpopcnt)
     target_link_libraries(whittle_avx2 PRIVATE whittle_flags ${mpi_target})
     target_sources(whittle_core PRIVATE $<TARGET_OBJECTS:whittle_avx2>)
+    # Here the portable build is only a fallback, whose time goes to the C library's fmaf. Optimising it fully would
+    # take a quarter of the whole build's time.
+    set_property(SOURCE ${core_sources} PROPERTY COMPILE_OPTIONS
+                 "$<$<AND:$<CONFIG:Release>,$<STREQUAL:$<TARGET_PROPERTY:NAME>,whittle_core>>:-O1>")
     # Instrumenting the same source twice would take a seventh of a sanitized build's time.
     if(WHITTLE_SANITIZE OR WHITTLE_SANITIZE_THREADS)
-      set_property(SOURCE ${core_sources} PROPERTY COMPILE_OPTIONS
+      set_property(SOURCE ${core_sources} APPEND PROPERTY COMPILE_OPTIONS
                    "$<$<STREQUAL:$<TARGET_PROPERTY:NAME>,whittle_core>:-fno-sanitize=all>")
     endif()
     # The wide files. The rest of the kernel works a fan at a time, or waits for memory.

@@ -61,7 +61,8 @@ foreach(source ${e2e_tests})
 endforeach()
 
 # The longest start first, so that no core is idle at the end.
-foreach(name checkpoint memory install failures hosts cluster_scripts simplify_scans simplify_appearance hierarchy)
+foreach(name checkpoint memory install failures hosts cluster_scripts simplify_scans simplify_appearance hierarchy
+             simplify_shapes tiles_judged)
   set_tests_properties(e2e.${name} PROPERTIES COST 100)
 endforeach()
 

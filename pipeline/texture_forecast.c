@@ -134,7 +134,8 @@ static output_forecast forecast_hierarchy(forecaster *forecaster, whittle_textur
         forecast->paged_texels = work.texels;
         forecast->rank_bytes =
             hierarchy_baking_bytes(finest_texels_per_face(source), source->clusters.triangles, format);
-        output.image_bytes = encoded_bytes(work.texels, format);
+        const bool is_finer = plan.input_texels <= FINELY_ENCODED_TEXELS && format != WHITTLE_IMAGE_PNG;
+        output.image_bytes = (is_finer ? 1.5 : 1) * encoded_bytes(work.texels, format);
     }
     bake_plan_close(&plan);
     return output.is_baked ? output : forecast_kept(forecaster, 0);

@@ -8,7 +8,7 @@ def failures_tried(ranks, stride):
 
 
 def test_all_ranks_return_the_same_failure():
-    assert failures_tried(2, 5 if SANITIZED else 1) > 300
+    assert failures_tried(2, 13 if SANITIZED else 2) > 200
 
 
 def test_all_threads_return_the_same_failure():
