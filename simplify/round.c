@@ -14,11 +14,6 @@ enum { DEPTH_WITHOUT_BORDERS = 16 };
  * two fifths off the largest; 0.94 gains 2% more, in 7% more time. */
 static const double MOST_MATCHED = 0.97;
 
-/* Each locked point holds about one face, and the rest may make up for that only until they keep this much of
- * the round's share. Without that, a cylinder of long slivers got 30 times the error. 0.6 left scans 1% more.
- */
-static const double LEAST_INSIDE = 0.85;
-
 /* The sums of a trial, after its tally. */
 enum { TRIED_FACES = QEM_TALLY_COUNTS, TRIED_LOCKS };
 
@@ -158,7 +153,9 @@ static cost_level estimate_limit(distributed_mesh *clusters, const round_plan *r
     const double aim = round->kept * trial.faces;
     *stuck_faces = (uint64_t)((double)trial.stuck_faces / fmax(1, trial.faces) * (double)clusters->placed);
     double wanted = trial.faces - fmax(aim, (double)qem_attainable((uint64_t)aim, trial.stuck_faces));
-    wanted = fmin(wanted, fmax(0, trial.faces - trial.locked_points) * (1 - LEAST_INSIDE * round->kept));
+    /* Each locked point holds about one face. Where the rest made up for that, scans got 1% more error, and a
+     * cylinder of long slivers 30 times as much. */
+    wanted = fmin(wanted, fmax(0, trial.faces - trial.locked_points) * (1 - round->kept));
     if (trial.removed && round->kernel.pass_kind == QEM_MATCHING)
         wanted = fmin(wanted, MOST_MATCHED * sum_of_levels(trial.removed));
     const cost_level limit = limit_that_removes(&trial, wanted);
