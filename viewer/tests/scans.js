@@ -163,6 +163,8 @@ export function scanTests() {
         const canvas = document.querySelector('canvas');
         const loss = canvas.getContext('webgl2').getExtension('WEBGL_lose_context');
         loss.loseContext();
+        // A frame can see the loss before its event, and until that has passed the context cannot be restored.
+        await new Promise((resolve) => canvas.addEventListener('webglcontextlost', () => setTimeout(resolve)));
         while (!document.getElementById('error').textContent) await new Promise(requestAnimationFrame);
         loss.restoreContext();
       });
