@@ -149,7 +149,7 @@ static whittle_status build_cells(cells *cells, loader *loader, store *by_block,
     for (size_t i = 0; i < count; i++) /* a vertex that no face uses may be anywhere */
         if (fabs(points[i].position[0]) + fabs(points[i].position[1]) + fabs(points[i].position[2]) < 0x1p130)
             points[kept++] = points[i];
-    cells_build(cells, task, points, kept, UINT32_MAX);
+    cells_build(cells, task, points, kept, CELLS_NEARLY_UPRIGHT, NULL);
     arena_restore(&task->scratch, mark);
     return cells_subtree_count(cells) <= MOST_FETCHED_SUBTREES ? cells_fetch(cells, task, NULL)
                                                                : task->error.status;

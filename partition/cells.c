@@ -1,4 +1,5 @@
 #include "partition/cells.h"
+#include "measure/geometry.h"
 #include "mesh/hash.h"
 #include "mesh/sort.h"
 #include "partition/fetch.h"
@@ -356,10 +357,16 @@ void cells_allocate(cells *cells, const comm *comm, uint64_t wanted, arena *aren
     cells->fetched = NULL;
 }
 
-whittle_status cells_build(cells *cells, task *task, const vertex *points, size_t count, uint32_t seed)
+whittle_status cells_build(cells *cells, task *task, const vertex *points, size_t count, uint32_t seed,
+                           const double *unsplit)
 {
     choose_origin(cells, task, points, count);
     choose_axes(cells, seed);
+    for (int row = 0; unsplit && row < 3; row++) {
+        const double along = dot3(cells->axes[row], unsplit);
+        for (int axis = 0; axis < 3; axis++)
+            cells->axes[row][axis] -= along * unsplit[axis];
+    }
     build_top(cells, task, points, count);
     build_subtrees(cells, task, points, count);
     return task->error.status;

@@ -55,8 +55,10 @@ void cells_allocate(cells *cells, const comm *comm, uint64_t wanted, arena *aren
  * split runs along a wall. */
 #define CELLS_NEARLY_UPRIGHT UINT32_MAX
 
-/* Collective. It takes several points for each cell, which may be repeated and on any rank. */
-whittle_status cells_build(cells *cells, task *task, const vertex *points, size_t count, uint32_t seed);
+/* Collective. It takes several points for each cell, which may be repeated and on any rank. The cells
+ * are endless along `unsplit`, a unit vector, unless that is NULL. */
+whittle_status cells_build(cells *cells, task *task, const vertex *points, size_t count, uint32_t seed,
+                           const double *unsplit);
 
 /* Collective. Fetches to the scratch arena the subtrees that this rank's chunks of `near` reach into, or all
  * of them if that is NULL. Those that it has already are kept. */

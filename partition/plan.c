@@ -2,6 +2,7 @@
 #include "mesh/grow.h"
 #include "mesh/hash.h"
 #include "partition/assign.h"
+#include "partition/edge_direction.h"
 #include "partition/graph.h"
 #include "store/driver.h"
 #include "store/send_buffer.h"
@@ -13,6 +14,11 @@ enum { CELLS_PER_CLUSTER = 3, POINTS_PER_CELL = 8 };
 enum {
     FACE_WEIGHT = 4
 }; /* of a sampled face that joins two cells, against 1 for being siblings in the tree */
+
+/* METIS cannot join cells of different subtrees, so the faces between those end up locked. Scans have under
+ * 1% of them. Where a split parts the two ends of long slivers, as on a CAD cylinder, the cells are made
+ * again and not split along those. */
+static const double MOST_CROSSING_SHARE = 0.125;
 
 typedef struct point_picker {
     uint64_t below; /* of 32 bits of hash */
@@ -41,13 +47,13 @@ static void pick_points(work_unit *sample, void *context)
 }
 
 /* Collective. */
-static whittle_status build_cells(cells *cells, distributed_mesh *mesh, uint32_t seed)
+static whittle_status build_cells(cells *cells, distributed_mesh *mesh, uint32_t seed, const double *unsplit)
 {
     const double corners = 3.0 * (double)mesh->triangles / FACES_PER_SAMPLE;
     point_picker picker = {
         (uint64_t)(fmin(1, (double)POINTS_PER_CELL * cells_count(cells) / corners) * 0x1p32), .seed = seed};
     map_clusters(mesh, &(cluster_map){pick_points, &picker, .access = CHUNK_SAMPLE});
-    cells_build(cells, mesh->task, picker.points, picker.count, seed);
+    cells_build(cells, mesh->task, picker.points, picker.count, seed, unsplit);
     free(picker.points);
     return mesh->task->error.status;
 }
@@ -55,8 +61,11 @@ static whittle_status build_cells(cells *cells, distributed_mesh *mesh, uint32_t
 typedef struct cell_weigher {
     cells cells;
     uint64_t *subtree_weights;
-    send_buffer edges; /* a bin for each subtree */
+    send_buffer edges;     /* a bin for each subtree */
+    double crossing_share; /* of the faces, that have corners in several subtrees */
 } cell_weigher;
+
+enum { SAMPLED_FACES, CROSSING_FACES };
 
 static void weigh_sample(work_unit *sample, void *context)
 {
@@ -65,6 +74,7 @@ static void weigh_sample(work_unit *sample, void *context)
     keyed *edges = ARENA_NEW(sample->scratch, keyed, 2 * (size_t)sample->mesh.face_count);
     if (arena_failed(sample->scratch))
         return;
+    sample->totals.sums[SAMPLED_FACES] = sample->mesh.face_count;
     cells_locate(&weigher->cells, sample->mesh.vertices, sample->mesh.vertex_count, found);
     const size_t count = graph_count_faces(found, sample->mesh.face_count, edges, sample->scratch);
     for (const keyed *edge = edges; edge < edges + count; edge++) {
@@ -73,7 +83,9 @@ static void weigh_sample(work_unit *sample, void *context)
         const int owner =
             comm_share_owner(&sample->task->comm, cells_subtree_count(&weigher->cells), subtree);
         weigher->subtree_weights[subtree] += a == b ? edge->value : 0;
-        if (b / CELLS_PER_SUBTREE == subtree)
+        if (b / CELLS_PER_SUBTREE != subtree)
+            sample->totals.sums[CROSSING_FACES] += edge->value;
+        else
             *(keyed *)send_buffer_add(&weigher->edges, owner, subtree) =
                 (keyed){graph_edge_key(a % CELLS_PER_SUBTREE, b % CELLS_PER_SUBTREE), edge->value};
     }
@@ -87,7 +99,10 @@ static whittle_status weigh_cells(cell_weigher *weigher, distributed_mesh *mesh,
     const arena_mark mark = arena_save(&task->scratch);
     cells_fetch(&weigher->cells, task, mesh);
     send_buffer_open(&weigher->edges, task, edges, sizeof(keyed));
-    map_clusters(mesh, &(cluster_map){weigh_sample, weigher, .access = CHUNK_SAMPLE});
+    cluster_map map = {weigh_sample, weigher, .access = CHUNK_SAMPLE};
+    map_clusters(mesh, &map);
+    weigher->crossing_share =
+        (double)map.totals.sums[CROSSING_FACES] / ((double)map.totals.sums[SAMPLED_FACES] + 1);
     send_buffer_exchange(&weigher->edges);
     arena_restore(&task->scratch, mark);
     comm_sum(&task->comm, weigher->subtree_weights, cells_subtree_count(&weigher->cells));
@@ -139,20 +154,24 @@ static uint32_t split_subtrees(const cells *cells, const uint64_t *weights, stor
     return end;
 }
 
-/* Collective. Gives the number of clusters. */
-static uint32_t group_cells(const cells *cells, distributed_mesh *mesh, uint64_t wanted)
+/* Collective. Builds the cells and groups them. Gives the share of the faces that join several subtrees. */
+static double cut_into_clusters(partition *plan, distributed_mesh *mesh, uint64_t wanted, uint32_t seed,
+                                const double *unsplit)
 {
     task *task = mesh->task;
+    cells *cells = &plan->cells;
+    cells_allocate(cells, &task->comm, CELLS_PER_CLUSTER * wanted, &task->scratch);
+    if (build_cells(cells, mesh, seed, unsplit) != WHITTLE_OK)
+        return 0;
     const arena_mark mark = arena_save(&task->scratch);
     store *edges = store_create(task);
     cell_weigher weigher = {*cells, .subtree_weights =
                                         ARENA_ZEROED(&task->scratch, uint64_t, cells_subtree_count(cells))};
-    const uint32_t count = weigh_cells(&weigher, mesh, edges) == WHITTLE_OK
-                               ? split_subtrees(cells, weigher.subtree_weights, edges, wanted, task)
-                               : 1;
+    if (weigh_cells(&weigher, mesh, edges) == WHITTLE_OK)
+        plan->cluster_count = split_subtrees(cells, weigher.subtree_weights, edges, wanted, task);
     store_destroy(edges);
     arena_restore(&task->scratch, mark);
-    return count;
+    return weigher.crossing_share;
 }
 
 whittle_status partition_cut(partition *plan, distributed_mesh *mesh, uint32_t triangles, uint32_t seed)
@@ -161,10 +180,10 @@ whittle_status partition_cut(partition *plan, distributed_mesh *mesh, uint32_t t
     arena *arena = &task->scratch;
     const uint64_t wanted = (mesh->triangles + triangles / 2) / triangles;
     *plan = (partition){.cluster_count = 1};
-    if (wanted > 1)
-        cells_allocate(&plan->cells, &task->comm, CELLS_PER_CLUSTER * wanted, arena);
-    if (wanted > 1 && build_cells(&plan->cells, mesh, seed) == WHITTLE_OK)
-        plan->cluster_count = group_cells(&plan->cells, mesh, wanted);
+    double direction[3];
+    if (wanted > 1 && cut_into_clusters(plan, mesh, wanted, seed, NULL) > MOST_CROSSING_SHARE &&
+        find_edge_direction(mesh, direction) == WHITTLE_OK)
+        cut_into_clusters(plan, mesh, wanted, seed, direction);
     cells_fetch(&plan->cells, task, mesh);
     while (plan->cluster_count >> plan->node_shift > NODES_PER_RANK * (uint64_t)task->comm.size)
         plan->node_shift++;

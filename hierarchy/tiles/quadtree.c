@@ -92,7 +92,7 @@ whittle_status quadtree_plan(quadtree *tree, distributed_mesh *mesh, const whitt
     const double tiles = ceil((double)map.totals.sums[0] / WHOLE_POINT / POINTS_PER_TILE);
     if (tiles > 1 && !task_failed(task)) {
         cells_allocate(&tree->cells, &task->comm, (uint64_t)tiles, &task->scratch);
-        cells_build(&tree->cells, task, weigher.points, weigher.count, CELLS_NEARLY_UPRIGHT);
+        cells_build(&tree->cells, task, weigher.points, weigher.count, CELLS_NEARLY_UPRIGHT, NULL);
         tree->top = (tree->cells.depth + 1) / 2;
     }
     free(weigher.points);

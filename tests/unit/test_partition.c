@@ -129,6 +129,17 @@ static void a_crowd_in_one_spot_is_split_by_id(void **state)
     assert_compact_and_even(&whole, *state);
 }
 
+/* With enough clusters for two subtrees, whose split would part the pleats' ridges from their valleys. */
+static void long_slivers_are_not_cut_across(void **state)
+{
+    mesh whole = sheet(450, *state);
+    for (local_index v = 0; v < whole.vertex_count; v++) {
+        const double *at = whole.vertices[v].position;
+        place_vertex(&whole, v, at[0], at[1], 5000 * fmod(at[1], 2));
+    }
+    assert_compact_and_even(&whole, *state);
+}
+
 static void another_seed_moves_the_borders(void **state)
 {
     const mesh whole = ring(SIDE, *state);
@@ -386,7 +397,7 @@ static void locate_on_rank(comm *comm, void *context)
     task_open(&task, NULL, comm);
     cells cells;
     cells_allocate(&cells, comm, DEEP_CELLS, &task.scratch);
-    cells_build(&cells, &task, points, own.end - own.begin, 0);
+    cells_build(&cells, &task, points, own.end - own.begin, 0, NULL);
     if (cells_fetch(&cells, &task, NULL) == WHITTLE_OK)
         cells_locate(&cells, points, own.end - own.begin, tree->found + own.begin);
     task_close(&task, NULL);
@@ -438,6 +449,7 @@ int main(void)
         ARENA_TEST(faces_in_random_order),
         ARENA_TEST(density_that_varies_a_millionfold),
         ARENA_TEST(a_crowd_in_one_spot_is_split_by_id),
+        ARENA_TEST(long_slivers_are_not_cut_across),
         ARENA_TEST(another_seed_moves_the_borders),
         ARENA_TEST(a_tiny_mesh_is_one_cluster),
         ARENA_TEST(joining_keeps_seams_and_tells_points_by_id_and_position),
