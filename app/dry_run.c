@@ -22,8 +22,8 @@ void plan_print(const whittle_plan *plan)
     const whittle_estimate *estimate = &plan->estimate;
     const uint64_t nodes = (uint64_t)plan->nodes;
     printf("triangles       %s\n", show_count(estimate->triangles).text);
-    printf("machine         %d node%s with %d rank%s", plan->nodes, nodes == 1 ? "" : "s",
-           plan->ranks_per_node, plan->ranks_per_node == 1 ? "" : "s");
+    printf("machine         %s with %s", show_counted(nodes, "node").text,
+           show_counted((uint64_t)plan->ranks_per_node, "rank").text);
     printf(nodes == 1 ? "\n" : " each, %d in all\n", estimate->ranks);
     print_row("budget", estimate->budget, estimate->budget / nodes, plan, "");
     print_row("least memory", estimate->least_memory, plan->least_node_memory, plan, "");

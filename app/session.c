@@ -134,8 +134,8 @@ void session_summarize(session *session, const whittle_outcome *outcome, const c
     if (outcome->restored_clusters)
         session_say(session, "Resumed with %s clusters from %s", show_count(outcome->restored_clusters).text,
                     session->job.checkpoint);
-    session_say(session, "%s (%s, %d rank%s, %s of memory)", result, show_seconds(outcome->seconds).text,
-                outcome->ranks, outcome->ranks == 1 ? "" : "s", show_size(outcome->peak_bytes).text);
+    session_say(session, "%s (%s, %s, %s of memory)", result, show_seconds(outcome->seconds).text,
+                show_counted((uint64_t)outcome->ranks, "rank").text, show_size(outcome->peak_bytes).text);
 }
 
 int session_finish(session *session, whittle_status status, const whittle_outcome *outcome, json_t *figures)

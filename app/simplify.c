@@ -243,18 +243,18 @@ static void tell_level(session *session, const whittle_simplify_options *level,
                        const whittle_simplify_report *report)
 {
     if (report->closed_holes || report->cut_handles || report->dropped_components)
-        session_say(session, "Small features that gave way: %s holes, %s handles, %s components",
-                    show_count(report->closed_holes).text, show_count(report->cut_handles).text,
-                    show_count(report->dropped_components).text);
+        session_say(session, "Small features that gave way: %s, %s, %s",
+                    show_counted(report->closed_holes, "hole").text,
+                    show_counted(report->cut_handles, "handle").text,
+                    show_counted(report->dropped_components, "component").text);
     if (report->lost_texture_islands)
-        session_say(session, "%s small texture islands gave way",
-                    show_count(report->lost_texture_islands).text);
+        session_say(session, "%s gave way",
+                    show_counted(report->lost_texture_islands, "small texture island").text);
     if (report->baked_texels)
-        session_say(session, "Textures %s: %s texels on %s page%s, in %s chart%s",
+        session_say(session, "Textures %s: %s texels on %s, in %s",
                     show_textures(report->baked_texels, report->kept_textures),
-                    show_count(report->baked_texels).text, show_count(report->baked_pages).text,
-                    report->baked_pages == 1 ? "" : "s", show_count(report->baked_charts).text,
-                    report->baked_charts == 1 ? "" : "s");
+                    show_count(report->baked_texels).text, show_counted(report->baked_pages, "page").text,
+                    show_counted(report->baked_charts, "chart").text);
     else if (report->kept_textures)
         session_say(session, "Textures kept");
     if (report->shrunk_texels)

@@ -78,10 +78,10 @@ static int run(session *session)
     const whittle_status status = whittle_tiles_files(&session->job, &session->files, &options, &report);
     if (status == WHITTLE_OK) {
         tell_place(session, &report);
-        session_summarize(session, &report.outcome, "%s: %s tile%s in %u level%s over %s triangles, %s",
-                          session->files.output, show_count(report.tiles).text, report.tiles == 1 ? "" : "s",
-                          report.levels, report.levels == 1 ? "" : "s",
-                          show_count(report.input_triangles).text, show_size(report.bytes).text);
+        session_summarize(session, &report.outcome, "%s: %s in %s over %s triangles, %s",
+                          session->files.output, show_counted(report.tiles, "tile").text,
+                          show_counted(report.levels, "level").text, show_count(report.input_triangles).text,
+                          show_size(report.bytes).text);
     }
     return session_finish(session, status, &report.outcome, figures_of(&report));
 }

@@ -136,6 +136,14 @@ shown show_count(uint64_t count)
     return result;
 }
 
+shown show_counted(uint64_t count, const char *noun)
+{
+    shown result;
+    snprintf(result.text, sizeof result.text, "%.26s %s%s", show_count(count).text, noun,
+             count == 1 ? "" : "s");
+    return result;
+}
+
 shown show_size(uint64_t bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

@@ -25,10 +25,12 @@ whittle_textures parse_textures(struct argp_state *state, const char *text);
 
 /* Use as printf("%s", show_count(n).text). */
 typedef struct shown {
-    char text[32];
+    char text[64];
 } shown;
 
-shown show_count(uint64_t count);   /* 1,234,567 */
+shown show_count(uint64_t count); /* 1,234,567 */
+/* With a noun that takes an s for the plural: 1 hole, 1,024 holes. */
+shown show_counted(uint64_t count, const char *noun);
 shown show_size(uint64_t bytes);    /* 1.2 GiB */
 shown show_seconds(double seconds); /* 0.25 s, 3 min 20 s */
 /* What became of them; NULL for a result without any. */

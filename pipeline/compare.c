@@ -1,6 +1,7 @@
 #include "compare/color_error.h"
 #include "compare/field_changes.h"
 #include "compare/pictures.h"
+#include "measure/geometry.h"
 #include "merge/write.h"
 #include "pipeline/call.h"
 #include <string.h>
@@ -61,6 +62,17 @@ static double choose_color_scale(const whittle_distances *distances)
     return 4 * power * (digits < 30 ? 5 * ceil(digits / 5) : 10 * ceil(digits / 10));
 }
 
+/* A simplified mesh keeps about the same box and area. One that keeps the area alone was moved. */
+static void warn_if_moved(task *task, const whittle_compare_report *report)
+{
+    const whittle_mesh_figures *a = &report->original, *b = &report->result;
+    const double shift = fmax(distance3(a->lower, b->lower), distance3(a->upper, b->upper));
+    const double nearer = fmin(report->original_to_result.mean, report->result_to_original.mean);
+    if (shift > a->diagonal / 10 && nearer > a->diagonal / 100 && fabs(b->area - a->area) < a->area / 5)
+        task_warn(task, "the meshes seem to be moved or turned against each other, as by --up or a tileset's "
+                        "placement; they are compared where they lie");
+}
+
 static whittle_status measure_both(task *task, compared meshes[2], double until,
                                    whittle_compare_report *report)
 {
@@ -81,6 +93,7 @@ static whittle_status measure_both(task *task, compared meshes[2], double until,
                              ? NAN
                              : color_psnr((const survey *[]){&meshes[0].survey, &meshes[1].survey},
                                           (base_colors *[]){&meshes[0].colors, &meshes[1].colors});
+    warn_if_moved(task, report);
     return task->error.status;
 }
 

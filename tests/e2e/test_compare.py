@@ -46,6 +46,13 @@ def test_meshes_that_lie_far_apart():
     assert (told["mean"], told["max"]) == approx((49 + 1 / 150, 50), abs=0.005)
 
 
+def test_a_turned_result_gets_a_warning_and_a_coarse_one_none():
+    meshes.write_ply("a.ply", meshes.hills(60))
+    for options, is_turned in ((["--up", "z"], True), ([], False)):
+        whittle("simplify", "a.ply", "b.glb", "--triangles", 20, *options)
+        assert ("moved or turned" in whittle("compare", "a.ply", "b.glb").stderr) == is_turned
+
+
 def test_a_missing_half_shows_one_way():
     told = compare(meshes.grid(200), moved(meshes.grid(150), [0.5, 1, 1]))
     assert told["b_to_a"]["max"] < 1e-6
