@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(whittle VERSION 0.1.0 DESCRIPTION "A distributed simplifier for huge triangle meshes" LANGUAGES C CXX)
+project(whittle VERSION 0.2.0 DESCRIPTION "A distributed simplifier for huge triangle meshes" LANGUAGES C CXX)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.22)
 project(whittle_examples C)
 
 if(NOT TARGET whittle::whittle)
-  find_package(whittle 0.1 REQUIRED)
+  find_package(whittle 0.2 REQUIRED)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
