@@ -15,9 +15,9 @@ enum {
     FACE_WEIGHT = 4
 }; /* of a sampled face that joins two cells, against 1 for being siblings in the tree */
 
-/* METIS cannot join cells of different subtrees, so the faces between those end up locked. Scans have under
- * 1% of them. Where a split parts the two ends of long slivers, as on a CAD cylinder, the cells are made
- * again and not split along those. */
+/* METIS cannot join cells of different subtrees, so the faces between those end up locked. Where a split
+ * parts the two ends of long slivers, as on a CAD cylinder, the cells are made again and not split along
+ * those. */
 static const double MOST_CROSSING_SHARE = 0.125;
 
 typedef struct point_picker {
