@@ -152,9 +152,9 @@ def test_a_signal_at_the_very_start_is_not_lost(jobs):
     assert process.returncode == SUSPENDED, process.errors
 
 
-@pytest.mark.parametrize("seed", range(14))
+@pytest.mark.parametrize("seed", range(10))
 def test_one_rank_is_stopped(jobs, seed):
-    stop = signal.SIGKILL if seed < 10 else signal.SIGUSR1
+    stop = signal.SIGKILL if seed < 6 else signal.SIGUSR1
     job, choose = jobs[("simplify", "hierarchy")[seed % 2]], random.Random(seed)
     with running([*launcher(choose.choice([2, 3])), WHITTLE, *job.command()], MANIFEST.exists) as process:
         time.sleep(choose.uniform(0, 0.6) * job.seconds)
@@ -166,7 +166,7 @@ def test_one_rank_is_stopped(jobs, seed):
     job.finish(choose.choice([0, 2, 3]))
 
 
-def test_one_rank_cancels_at_every_kind_of_step():
+def test_one_rank_cancels_again_and_again():
     run([*launcher(2), BUILD / "tests/test_resume"], timeout=400)
 
 

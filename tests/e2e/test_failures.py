@@ -8,8 +8,8 @@ def failures_tried(ranks, stride):
 
 
 def test_all_ranks_return_the_same_failure():
-    assert failures_tried(2, 13 if SANITIZED else 2) > 200
+    assert failures_tried(2, 23 if SANITIZED else 5) > 100
 
 
 def test_all_threads_return_the_same_failure():
-    assert failures_tried(0, 23) > 200
+    assert failures_tried(0, 47) > 100

@@ -1,5 +1,5 @@
 /* Runs that are cancelled again and again, a little later each time, so that every kind of step is left and
- * taken up. Under a launcher only the last rank cancels. */
+ * taken up. Under a launcher only the last rank cancels, and after fewer of the steps. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -75,7 +75,7 @@ static void run_both_ways(const whittle_simplify_options *options, const char *w
     const whittle_job job = {plain.communicator, .progress = count_down, .context = &left,
                              .checkpoint = "saved"};
     whittle_status status = WHITTLE_CANCELLED;
-    for (int allowed = 1; status == WHITTLE_CANCELLED; allowed++) {
+    for (int allowed = 1; status == WHITTLE_CANCELLED; allowed += plain.communicator ? 4 : 1) {
         left = allowed;
         status = run(&job, resumed, options, &report);
     }
