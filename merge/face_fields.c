@@ -282,8 +282,10 @@ static void gather_sums(const averager *averager, const work_unit *unit, weighte
         const arena_mark mark = arena_save(unit->scratch);
         const uint64_t *faces =
             store_fetch(averager->sums, unit->cluster, tickets[i], SIZE_MAX, unit->scratch);
+        if (!faces)
+            return;
         const char *at = (const char *)(faces + 1);
-        for (uint64_t left = faces ? *faces : 0; left; left--, at += sums_size(fields)) {
+        for (uint64_t left = *faces; left; left--, at += sums_size(fields)) {
             const uint64_t face = *(const uint64_t *)at;
             const weighted_mean *added = (const weighted_mean *)(at + sizeof face);
             weighted_mean *to = sums + face * fields->count;

@@ -72,7 +72,7 @@ bool patch_as_mesh(const patch *patch, mesh *view, arena *arena)
         const float4 at = patch->points[point];
         view->vertices[point] = (vertex){{at[0], at[1], at[2]}, point};
     }
-    return view->vertices;
+    return !arena_failed(arena);
 }
 
 static uint32_t corner_opposite(const patch *patch, uint32_t side)

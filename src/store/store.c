@@ -282,7 +282,8 @@ const keyed *store_tickets(store *store, uint64_t bin, arena *arena, size_t *cou
         at += stored_size(header.size);
     }
     *count = arena_failed(arena) ? 0 : found;
-    sort_keyed(tickets, tickets + *count, *count);
+    if (*count)
+        sort_keyed(tickets, tickets + *count, *count);
     return tickets;
 }
 
