@@ -165,6 +165,8 @@ static void make_plan(task *task, const whittle_job *job, const whittle_files *f
     input->has_face_fields &= options->operation == WHITTLE_OPERATION_SIMPLIFY && files->output &&
                               format_holds_face_fields(files->output);
     choose_ranks(task, job, files, options, input, textures, &planned, plan);
+    if (collective_status(&task->comm) != WHITTLE_OK) /* from here on, a failure is only an obstacle */
+        return;
     plan->free_memory = machine_free_memory();
     plan->least_node_memory = budget_on_first_host(&planned, input->mesh);
     if (options->operation == WHITTLE_OPERATION_COMPARE) /* both meshes stay, beside their surveys */

@@ -20,3 +20,7 @@ def test_all_threads_return_the_same_failure():
 def test_no_step_uses_memory_that_it_did_not_get(call):
     """Between them, these fetch stored records, average the faces' fields, and prune."""
     assert failures_tried(0, 1, call) > 500
+
+
+def test_a_plan_does_not_take_a_ranks_failure_for_an_obstacle():
+    assert failures_tried(2, 1, "plan") > 10
